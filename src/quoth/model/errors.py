@@ -1,0 +1,37 @@
+"""Quoth's errors. Each message names its cause and what to do about it."""
+
+
+class QuothError(Exception):
+    """The base of every error that Quoth raises on purpose."""
+
+
+class InvalidInput(QuothError, ValueError):
+    """An argument or a setting that cannot be used."""
+
+
+class NotFound(QuothError, LookupError):
+    """A ref or a name that matches nothing in this space."""
+
+
+class Ambiguous(QuothError):
+    """A name that matches several things. The message lists them."""
+
+
+class Unreadable(QuothError):
+    """A file that is refused whole. Intake puts the file's name before the message."""
+
+
+class NotAConversation(Unreadable):
+    """A known kind of file that Quoth does not read: an error when named, a counted skip in a folder."""
+
+
+class Unsettled(QuothError):
+    """An import that needs a human's answer before it writes anything."""
+
+
+class Busy(QuothError):
+    """Another process holds what this one needs."""
+
+
+class StoreError(QuothError):
+    """The database cannot be opened, read or written."""

@@ -1,0 +1,1 @@
+"""One module a format. Each recognises its files and streams their turns and problems."""

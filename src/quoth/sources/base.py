@@ -1,0 +1,54 @@
+"""The contract between intake and a source."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
+from typing import Literal
+
+from quoth.model.stream import Event
+from quoth.sources.files import File
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+Category = Literal["assistant", "chat", "meeting", "native"]
+
+
+@dataclass(frozen=True, slots=True)
+class ReadOptions:
+    """The flags of an import that change how a file is read."""
+
+    # Intake applies this to naive times. A source needs it only where a printed offset cannot be trusted.
+    timezone: tzinfo = UTC
+    date_order: DateOrder | None = None
+    # The start of a file that has only offsets or clock times. Naive means a wall clock.
+    date: datetime | None = None
+    tool_output: bool = False
+    include_subagents: bool = False
+
+
+def _alone(file: File) -> Iterable[File]:
+    return ()
+
+
+def _nowhere() -> Iterable[Path]:
+    return ()
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """One format. It parses, and never stores, prompts or prints."""
+
+    name: str
+    title: str
+    category: Category
+    # How a person gets this export, in a sentence or two.
+    obtain: str
+    # Decides by content, cheaply. May raise NotAConversation for a related file, to say why it is not read.
+    recognise: Callable[[File], bool]
+    # Streams the file, and may run twice. Raising Unreadable refuses the file whole, wherever it is raised;
+    # yielding a Problem keeps the rest.
+    read: Callable[[File, ReadOptions], Iterator[Event]]
+    # Other files of the same export, which `read` covers or which repeat it. They are not imported again.
+    companions: Callable[[File], Iterable[File]] = _alone
+    # Where the program keeps its transcripts on this machine, whether or not those places exist.
+    places: Callable[[], Iterable[Path]] = _nowhere

@@ -1,0 +1,88 @@
+"""The list of sources, and which of them reads a file."""
+
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+
+from quoth.model.errors import InvalidInput, NotAConversation
+from quoth.sources.base import Source
+from quoth.sources.files import File
+
+ENTRY_POINT_GROUP = "quoth.sources"
+
+# The first source that recognises a file reads it, so formats with a firm signature come first.
+_SIGNED = (
+    "native",
+    "claude_code",
+    "codex",
+    "gemini_cli",
+    "cursor",
+    "chatgpt",
+    "claude_ai",
+    "telegram",
+    "slack",
+    "discord",
+    "meta",
+    "linkedin",
+    "imessage",
+    "signal",
+    "whatsapp",
+    "email",
+    "transcripts",
+)
+_LOOSE = (
+    "plain",
+    "minutes",
+)
+
+
+def built_in(name: str) -> Source:
+    """One source, without loading the others."""
+    source: Source = import_module(f"quoth.sources.{name.replace('-', '_')}").SOURCE
+    return source
+
+
+def each_source() -> Iterator[Source]:
+    """Every source in the order of asking, loaded as it is reached."""
+    yield from map(built_in, _SIGNED)
+    yield from _plugins()
+    yield from map(built_in, _LOOSE)
+
+
+def source_named(name: str) -> Source:
+    for source in each_source():
+        if source.name == name.lower():
+            return source
+    raise InvalidInput(f"There is no source called {name!r}. The sources are: {source_names()}.")
+
+
+def source_names() -> str:
+    return ", ".join(source.name for source in each_source())
+
+
+def recognise(file: File) -> Source | None:
+    """The source that reads this file. Raises NotAConversation if a source knows why none should."""
+    for source in each_source():
+        if source.recognise(file):
+            return source
+    if not file.size:
+        raise NotAConversation("the file is empty")
+    return None
+
+
+@cache
+def _plugins() -> tuple[Source, ...]:
+    from importlib.metadata import entry_points
+
+    sources = []
+    for point in entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            source = point.load()
+        except Exception as error:
+            raise InvalidInput(
+                f"The source plug-in {point.value} failed to load ({error}). Update or remove it."
+            ) from error
+        if not isinstance(source, Source):
+            raise InvalidInput(f"The source plug-in {point.value} is not a quoth.sources.Source. Update or remove it.")
+        sources.append(source)
+    return tuple(sources)

@@ -1,0 +1,1 @@
+"""Reading tools that several sources share."""

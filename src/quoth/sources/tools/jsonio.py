@@ -1,0 +1,143 @@
+"""JSON and JSON Lines, streamed, in any encoding that `text` reads."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import IO, Any
+
+from quoth.model.stream import Problem
+from quoth.sources.tools.text import Openable, open_text
+
+Record = dict[str, Any]
+
+_CHUNK = 1 << 18
+_SPACE = re.compile(r"[ \t\r\n]*")
+_decoder = json.JSONDecoder(strict=False)
+
+
+def json_lines(file: Openable) -> Iterator[tuple[int, Record] | Problem]:
+    """Each line's number and object, or a problem for a line that holds none."""
+    with open_text(file) as text:
+        for number, line in enumerate(text, 1):
+            if not line.isspace():
+                yield parse_line(line, number)
+
+
+def parse_line(line: str, number: int) -> tuple[int, Record] | Problem:
+    try:
+        record = _decoder.decode(line)
+    except (ValueError, RecursionError) as error:
+        if not line.endswith("\n"):
+            return Problem("the last line is unfinished: the file is cut off or still being written", number)
+        return Problem(f"not valid JSON: {getattr(error, 'msg', 'too large or too deeply nested')}", number)
+    return (number, record) if isinstance(record, dict) else Problem("not a JSON object", number)
+
+
+def head_records(head_text: str, most: int = 200) -> Iterator[Record]:
+    """The objects on the first whole lines of a file, for recognising it."""
+    for line in head_text.split("\n", most)[:most]:
+        if line.lstrip().startswith("{") and isinstance(parsed := parse_line(line, 0), tuple):
+            yield parsed[1]
+
+
+class BrokenJson(ValueError):
+    """The document is cut off or invalid from here on."""
+
+    def __init__(self, reason: str, line: int) -> None:
+        super().__init__(reason)
+        self.line = line
+
+
+class JsonStream:
+    """Walks one large JSON document, holding only the value that is asked for.
+
+    `keys` and `items` step through a container; at each step the caller must consume the value with `value`,
+    `skip`, `keys` or `items`. Values go through the standard decoder, which keeps the lone surrogates and huge
+    numbers that real exports hold and that streaming C parsers replace or reject.
+    """
+
+    def __init__(self, text: IO[str], repair: Callable[[str], str] | None = None) -> None:
+        """`repair` rewrites the text, in pieces that end at a line end, before it is parsed."""
+        self._text = text
+        self._repair = repair
+        self._buffer = ""
+        self._at = 0
+        self._counted = 0
+        self._line = 1
+
+    @property
+    def line(self) -> int:
+        self._line += self._buffer.count("\n", self._counted, self._at)
+        self._counted = self._at
+        return self._line
+
+    def peek(self) -> str:
+        """The first character of the next value, or nothing at the end."""
+        while True:
+            space = _SPACE.match(self._buffer, self._at)
+            self._at = space.end() if space else self._at
+            if self._at < len(self._buffer) or not self._fill():
+                return self._buffer[self._at : self._at + 1]
+
+    def value(self) -> Any:
+        self.peek()
+        while True:
+            try:
+                value, end = _decoder.raw_decode(self._buffer, self._at)
+            except json.JSONDecodeError as error:
+                ran_out = error.pos > len(self._buffer) - 12 or error.msg.startswith("Unterminated string")
+                if ran_out and self._fill():
+                    continue
+                line = self.line + self._buffer.count("\n", self._at, error.pos)
+                raise BrokenJson("the JSON is cut off" if ran_out else f"not valid JSON: {error.msg}", line) from None
+            except (ValueError, RecursionError):
+                raise BrokenJson("a JSON value is too large or too deeply nested", self.line) from None
+            # A number near the end of the buffer may go on in the next piece.
+            if end < len(self._buffer) - 2 or not isinstance(value, int | float) or not self._fill():
+                self._at = end
+                return value
+
+    def skip(self) -> None:
+        """Pass over a value, holding one of its members at a time."""
+        opener = self.peek()
+        if opener not in ("{", "["):
+            self.value()
+            return
+        for _ in self.keys() if opener == "{" else self.items():
+            self.value()
+
+    def keys(self) -> Iterator[str]:
+        for _ in self._members("{", "}"):
+            key = self.value()
+            self._take(":")
+            yield str(key)
+
+    def items(self) -> Iterator[int]:
+        """Yields the line on which each item starts."""
+        for _ in self._members("[", "]"):
+            yield self.line
+
+    def _members(self, opener: str, closer: str) -> Iterator[None]:
+        self._take(opener)
+        while self.peek() != closer:
+            yield
+            if self.peek() != closer:
+                self._take(",")
+        self._at += 1
+
+    def _take(self, expected: str) -> None:
+        found = self.peek()
+        if found != expected:
+            raise BrokenJson(f"not valid JSON: expected {expected!r}" if found else "the JSON is cut off", self.line)
+        self._at += 1
+
+    def _fill(self) -> bool:
+        # Doubling keeps the retries on one large value linear in its size.
+        more = self._text.read(max(_CHUNK, len(self._buffer) - self._at))
+        if self._repair:
+            more = self._repair(more + self._text.readline())
+        if more:
+            self._line = self.line
+            self._buffer = self._buffer[self._at :] + more
+            self._at = self._counted = 0
+        return bool(more)
