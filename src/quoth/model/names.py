@@ -29,7 +29,7 @@ def random_letters(count: int) -> str:
 
 
 def new_ref(letter: str) -> str:
-    """A ref is one letter for its kind (m message, s session, c conversation, p person, h handle) and 50 random bits."""
+    """One letter for the kind (m message, s session, c conversation, p person, h handle), then 50 random bits."""
     return letter + random_letters(10)
 
 
