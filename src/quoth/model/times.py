@@ -1,0 +1,36 @@
+"""Times as whole microseconds, which is how they are stored and compared."""
+
+from datetime import UTC, datetime, timedelta
+
+SECOND = 1_000_000
+SESSION_GAP = 8 * 3600 * SECOND
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_WALL_EPOCH = datetime(1970, 1, 1)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def to_micros(time: datetime) -> int:
+    """Microseconds since 1970: of the instant if `time` is aware, of the clock face if it is naive."""
+    return (time - (_EPOCH if time.tzinfo else _WALL_EPOCH)) // _MICROSECOND
+
+
+def instant(micros: int | None) -> datetime | None:
+    return None if micros is None else _EPOCH + timedelta(0, 0, micros)
+
+
+def wall_clock(micros: int) -> datetime:
+    return _WALL_EPOCH + timedelta(0, 0, micros)
+
+
+def now_micros() -> int:
+    return to_micros(datetime.now(UTC))
+
+
+def iso(time: datetime | None) -> str | None:
+    return None if time is None else time.isoformat().replace("+00:00", "Z")
+
+
+def starts_session(previous: int | None, time: int | None) -> bool:
+    """Whether a message at `time` opens a new session after the last timed message. Clocks can step back."""
+    return previous is not None and time is not None and abs(time - previous) >= SESSION_GAP

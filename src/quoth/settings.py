@@ -1,0 +1,162 @@
+"""Settings: a flag beats the environment, which beats `config.toml` in the home, which beats the default."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from datetime import UTC, datetime, tzinfo
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from quoth.model.errors import InvalidInput
+from quoth.model.names import DEFAULT_SPACE, is_space_name
+
+CONFIG_FILE = "config.toml"
+_SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
+
+
+def default_home() -> Path:
+    if home := os.environ.get("QUOTH_HOME"):
+        return Path(home).expanduser()
+    from platformdirs import user_data_path
+
+    return user_data_path("quoth", appauthor=False)
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError("it must be text")
+    return value.strip()
+
+
+def _space(value: Any) -> str:
+    if not is_space_name(_text(value)):
+        raise ValueError("it must be up to 128 letters, digits, _ and -")
+    return _text(value)
+
+
+def _switch(value: Any) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise ValueError("it must be true or false")
+    return word in ("true", "yes", "on", "1")
+
+
+def _size(value: Any) -> int:
+    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?([kmgt]?)b?", str(value).strip().lower())
+    size = int(float(match[1]) * _SIZE_UNITS[match[2]]) if match else 0
+    if size < 1:
+        raise ValueError("it must be a size above zero, such as 500MB or 4GB")
+    return size
+
+
+def _zone(name: str) -> tzinfo:
+    if name.upper() in ("UTC", "Z"):
+        return UTC
+    if offset := re.fullmatch(r"(?:UTC)?([+-]\d\d:?\d\d)", name):
+        return datetime.strptime(offset[1], "%z").tzinfo or UTC
+    from zoneinfo import ZoneInfo
+
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError("it must be a time zone such as Europe/Berlin, UTC or +02:00") from None
+
+
+def _zone_name(value: Any) -> str:
+    _zone(_text(value))
+    return _text(value)
+
+
+def _date_order(value: Any) -> str:
+    if _text(value).lower() not in ("dmy", "mdy", "ymd"):
+        raise ValueError("it must be dmy, mdy or ymd")
+    return _text(value).lower()
+
+
+def _rooms(value: Any) -> dict[str, tuple[str, ...]]:
+    if isinstance(value, str):
+        import tomllib
+
+        value = tomllib.loads(f"rooms = {value}")["rooms"]
+    if not isinstance(value, dict) or not all(isinstance(words, list) and words for words in value.values()):
+        raise ValueError('it must be a table of keyword lists, such as garden = ["soil", "seeds"]')
+    return {_text(room): tuple(map(_text, words)) for room, words in value.items()}
+
+
+def _setting(default: Any, parse: Callable[[Any], Any], about: str) -> Any:
+    return field(default=default, metadata={"parse": parse, "about": about})
+
+
+@dataclass(frozen=True)
+class Settings:
+    space: str = _setting(DEFAULT_SPACE, _space, "The space that commands use without --space")
+    timezone: str | None = _setting(None, _zone_name, "The zone of wall-clock times; by default the machine's")
+    date_order: str | None = _setting(None, _date_order, "dmy, mdy or ymd; by default each file decides")
+    embedder: str = _setting("Xenova/all-MiniLM-L6-v2", _text, "The embedding model: a hub name, a folder, or none")
+    max_file_size: int = _setting(4 * 10**9, _size, "Larger files and zip members are skipped and named")
+    tool_output: bool = _setting(False, _switch, "Keep the output of tool calls in AI transcripts")
+    include_subagents: bool = _setting(False, _switch, "Import the transcripts of subagents too")
+    rooms: Mapping[str, tuple[str, ...]] | None = _setting(None, _rooms, "Keywords for each room, replacing the seven")
+    # Where each value that is not a default came from.
+    origins: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, home: Path) -> "Settings":
+        path = home / CONFIG_FILE
+        settings = cls().overridden(_read_config(path), lambda name: str(path))
+        environment = {name: os.environ.get(_variable(name)) or None for name in descriptions()}
+        return settings.overridden(environment, _variable)
+
+    def with_flags(self, **flags: Any) -> "Settings":
+        """These settings with the flags that were given, that is, those that are not None."""
+        return self.overridden(flags, lambda name: "--" + name.replace("_", "-"))
+
+    def overridden(self, values: Mapping[str, Any], origin: Callable[[str], str]) -> "Settings":
+        parsers = {each.name: each.metadata["parse"] for each in fields(self) if each.metadata}
+        merged, origins = {name: getattr(self, name) for name in parsers}, dict(self.origins)
+        for name, value in values.items():
+            if name not in parsers:
+                raise InvalidInput(f"{origin(name)}: there is no setting {name!r}. They are: {', '.join(parsers)}.")
+            if value is not None:
+                try:
+                    merged[name], origins[name] = parsers[name](value), origin(name)
+                except ValueError as error:
+                    raise InvalidInput(f"{origin(name)}: {name} cannot be {value!r}: {error}.") from None
+        return Settings(**merged, origins=origins)
+
+    @cached_property
+    def zone(self) -> tzinfo:
+        if self.timezone:
+            return _zone(self.timezone)
+        from tzlocal import get_localzone
+
+        try:
+            return get_localzone()
+        except (KeyError, ValueError, OSError):  # TZ holds a POSIX rule, or the machine's settings conflict.
+            return datetime.now().astimezone().tzinfo or UTC
+
+
+def descriptions() -> dict[str, str]:
+    """What each setting is for, by name."""
+    return {each.name: each.metadata["about"] for each in fields(Settings) if each.metadata}
+
+
+def _variable(name: str) -> str:
+    return f"QUOTH_{name.upper()}"
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        content = path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise InvalidInput(f"{path} cannot be read: {error.strerror}.") from None
+    import tomllib
+
+    try:
+        return tomllib.loads(content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+    except ValueError as error:
+        raise InvalidInput(f"{path} is not valid TOML: {error}. Correct it or remove it.") from None

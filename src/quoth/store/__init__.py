@@ -1,0 +1,57 @@
+"""The record: all SQL, the migrations and the change feed. Callers see ids and dataclasses, never rows."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from quoth.store.conversations import Conversations
+from quoth.store.database import Database
+from quoth.store.exporting import Exporting
+from quoth.store.feed import Feed
+from quoth.store.handles import Handles
+from quoth.store.imports import Imports
+from quoth.store.matching import Matching
+from quoth.store.messages import Messages
+from quoth.store.people import People
+from quoth.store.revising import Revising
+from quoth.store.segments import Segments
+from quoth.store.sessions import Sessions
+from quoth.store.spaces import Spaces
+from quoth.store.timeline import Timeline
+
+DATABASE_FILE = "memory.db"
+
+
+class Store:
+    """The record of one home, by topic. Safe to share between threads."""
+
+    def __init__(self, home: Path) -> None:
+        db = self._db = Database(home / DATABASE_FILE)
+        self.spaces = Spaces(db)
+        self.feed = Feed(db)
+        self.conversations = Conversations(db, self.feed)
+        self.sessions = Sessions(db)
+        self.messages = Messages(db)
+        self.handles = Handles(db)
+        self.people = People(db)
+        self.imports = Imports(db)
+        self.matching = Matching(db)
+        self.exporting = Exporting(db)
+        segments = Segments(db, self.feed)
+        self.revising = Revising(db, self.feed, segments, self.conversations)
+        self.timeline = Timeline(db, self.feed, segments, self.conversations, self.revising)
+
+    @property
+    def identity(self) -> str:
+        """A random name that this record got when it was created; empty until then."""
+        return str(self._db.value("SELECT value FROM facts WHERE name = 'identity'") or "")
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """All writes inside happen together or not at all. Every write needs one; they nest."""
+        return self._db.transaction()
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        """All reads inside see one state of the record."""
+        return self._db.snapshot()
+
+    def close(self) -> None:
+        self._db.close()

@@ -1,0 +1,44 @@
+"""Text that a database cannot hold as it is (NUL, lone surrogates), escaped so that it round-trips."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, overload
+
+# A Unicode noncharacter. Text that itself starts with it is escaped too.
+_ESCAPED = "\ufdd0"
+
+
+@overload
+def pack(text: str) -> str: ...
+@overload
+def pack(text: None) -> None: ...
+def pack(text: str | None) -> str | None:
+    if text is None:
+        return None
+    if "\0" not in text and (text.isascii() or (text[0] != _ESCAPED and _encodes(text))):
+        return text
+    return _ESCAPED + json.dumps(text)
+
+
+@overload
+def unpack(stored: str) -> str: ...
+@overload
+def unpack(stored: None) -> None: ...
+def unpack(stored: str | None) -> str | None:
+    return json.loads(stored[1:]) if stored and stored[0] == _ESCAPED else stored
+
+
+def pack_json(value: Mapping[str, Any] | None) -> str | None:
+    return pack(json.dumps(dict(value), ensure_ascii=False)) if value else None
+
+
+def unpack_json(stored: str | None) -> dict[str, Any]:
+    return dict(json.loads(unpack(stored))) if stored else {}
+
+
+def _encodes(text: str) -> bool:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True

@@ -1,0 +1,62 @@
+"""Every stored message as a native JSONL record."""
+
+from collections.abc import Iterator
+from datetime import timedelta, timezone
+from typing import Any
+
+from quoth.model.times import instant, iso, wall_clock
+from quoth.store.codec import unpack, unpack_json
+from quoth.store.database import Database, Row
+
+_PAGE = 500
+_CONVERSATIONS = """
+    SELECT id, ref, source_id, source, own_title, project, folder, parent_source_id, shared_ids
+    FROM conversations WHERE space_id = ? AND trashed_at IS NULL ORDER BY id"""
+_MESSAGES = """
+    SELECT m.position, m.id, m.ref, m.source_id, m.author, h.author_id, m.role, m.kind, m.time, m.utc_offset, m.wall,
+           m.reply_to, m.thread, m.edited, m.edited_at, m.meta, m.filed_by, m.text
+    FROM messages m LEFT JOIN handles h ON h.id = m.handle_id
+    WHERE m.conversation_id = ? AND m.position > ? ORDER BY m.position LIMIT ?"""
+
+
+class Exporting:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def records(self, space: str, space_id: int) -> Iterator[dict[str, Any]]:
+        """A space's records, conversation by conversation, without the trash. Fields with no value are left out."""
+        for id, ref, source_id, *labels, shared_ids in self._db.rows(_CONVERSATIONS, [space_id]):
+            first = {"space": space, "conversation": unpack(source_id) or ref}
+            last = dict(zip(("source", "title", "project", "folder", "parent"), map(unpack, labels), strict=True))
+            last |= {"conversation_ref": ref, "shared_ids": bool(shared_ids) or None}
+            position = -(1 << 62)
+            while rows := self._db.rows(_MESSAGES, [id, position, _PAGE]):
+                position = rows[-1][0]
+                for row in rows:
+                    record = first | self._fields(row) | last
+                    yield {name: value for name, value in record.items() if value is not None}
+
+    def _fields(self, row: Row) -> dict[str, Any]:
+        _, id, ref, source_id, author, author_id, role, kind, time, offset, wall, *rest = row
+        reply_to, thread, edited, edited_at, meta, filed_by, text = rest
+        earlier = (
+            self._db.column("SELECT text FROM revisions WHERE message_id = ? ORDER BY number", [id]) if edited else []
+        )
+        return {
+            "id": unpack(source_id),
+            "author": unpack(author),
+            "role": role,
+            "kind": kind,
+            "time": iso(instant(time)),
+            "text": unpack(text),
+            "author_id": unpack(author_id),
+            "offset": timezone(timedelta(seconds=offset)).tzname(None).removeprefix("UTC") if offset else None,
+            "wall": None if wall is None else wall_clock(wall).isoformat(),
+            "reply_to": unpack(reply_to),
+            "thread": unpack(thread),
+            "edited": iso(instant(edited_at)) or bool(edited) or None,
+            "earlier": [unpack(wording) for wording in earlier] or None,
+            "meta": unpack_json(meta) or None,
+            "ref": ref,
+            "filed_by": unpack(filed_by),
+        }

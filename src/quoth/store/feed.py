@@ -1,0 +1,66 @@
+"""The change feed: which blocks changed, in order. An index follows it by replacing whole blocks."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from quoth.model.stream import Kind, Role
+from quoth.store.codec import unpack
+from quoth.store.database import Database
+
+
+class Entry(NamedTuple):
+    """A message as an index needs it."""
+
+    id: int
+    text: str
+    author: str | None
+    handle_id: int | None
+    role: Role
+    kind: Kind
+    time: int | None
+
+
+class Block(NamedTuple):
+    id: int
+    conversation_id: int
+    session_id: int
+    entries: list[Entry]
+
+
+class Feed:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def head(self, space_id: int) -> int:
+        """The number of the newest change."""
+        return int(self._db.value("SELECT feed_head FROM spaces WHERE id = ?", [space_id]) or 0)
+
+    def after(self, space_id: int, seq: int, limit: int) -> list[tuple[int, int]]:
+        """The next changes, as (number, block id)."""
+        sql = "SELECT seq, block_id FROM feed WHERE space_id = ? AND seq > ? ORDER BY seq LIMIT ?"
+        return self._db.rows(sql, [space_id, seq, limit])
+
+    def blocks(self, space_id: int, block_ids: Collection[int]) -> dict[int, Block]:
+        """What these blocks hold now, in order. A block that is gone or trashed is absent."""
+        sql = """
+            SELECT b.id, s.conversation_id, s.id, m.id, m.text, m.author, m.handle_id, m.role, m.kind, m.time
+            FROM blocks b JOIN sessions s ON s.id = b.session_id JOIN conversations c ON c.id = s.conversation_id
+            JOIN messages m ON m.block_id = b.id
+            WHERE b.space_id = ? AND c.trashed_at IS NULL AND b.id IN (...) ORDER BY b.id, m.position"""
+        found: dict[int, Block] = {}
+        for block, conversation, session, id, text, author, *rest in self._db.among(sql, [space_id], block_ids):
+            if block not in found:
+                found[block] = Block(block, conversation, session, [])
+            found[block].entries.append(Entry(id, unpack(text), unpack(author), *rest))
+        return found
+
+    def append(self, space_id: int, block_ids: Iterable[int]) -> None:
+        changed = list(dict.fromkeys(block_ids))
+        # Updating the counter first locks it, so numbers become visible in order.
+        self._db.run("UPDATE spaces SET feed_head = feed_head + ? WHERE id = ?", [len(changed), space_id])
+        numbered = enumerate(changed, self.head(space_id) - len(changed) + 1)
+        self._db.run_many("INSERT INTO feed VALUES (?, ?, ?)", [(space_id, seq, block) for seq, block in numbered])
+
+    def append_conversation(self, space_id: int, conversation_id: int) -> None:
+        sql = "SELECT b.id FROM blocks b JOIN sessions s ON s.id = b.session_id WHERE s.conversation_id = ?"
+        self.append(space_id, self._db.column(sql, [conversation_id]))

@@ -1,0 +1,79 @@
+"""The look-ups by which an import tells stored messages from new ones."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from quoth.store.codec import pack, unpack
+from quoth.store.database import Database, Row
+
+_PAGE = 5000
+_KNOWN = (
+    "SELECT m.id, m.conversation_id, m.source_id, m.text, m.time, m.wall, m.edited, m.edited_at, m.import_id"
+    " FROM messages m"
+)
+
+
+class Known(NamedTuple):
+    """A stored message that an incoming turn was matched with."""
+
+    id: int
+    conversation_id: int
+    source_id: str | None
+    text: str
+    time: int | None
+    wall: int | None
+    edited: bool
+    edited_at: int | None
+    import_id: int | None
+
+
+class Print(NamedTuple):
+    """A stored message without an id, as sequence matching sees it."""
+
+    id: int
+    match_key: int
+    clock: int | None
+    kind: str
+    length: int
+    author: str | None
+    handle_id: int | None
+    edited: bool
+
+
+class Matching:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def by_source_ids(self, conversation_id: int, source_ids: Collection[str]) -> dict[str | None, Known]:
+        sql = f"{_KNOWN} WHERE conversation_id = ? AND source_id IN (...)"
+        found = map(_known, self._db.among(sql, [conversation_id], [pack(id) for id in source_ids]))
+        return {known.source_id: known for known in found}
+
+    def by_shared_ids(self, space_id: int, match_keys: Collection[int]) -> dict[str | None, Known]:
+        sql = f"{_KNOWN} WHERE space_id = ? AND match_key IN (...)"
+        return {known.source_id: known for known in map(_known, self._db.among(sql, [space_id], match_keys))}
+
+    def by_ids(self, ids: Collection[int]) -> dict[int, Known]:
+        return {known.id: known for known in map(_known, self._db.among(f"{_KNOWN} WHERE id IN (...)", [], ids))}
+
+    def sharing_texts(self, space_id: int, match_keys: Collection[int]) -> Counter[int]:
+        """How many of these texts each conversation holds."""
+        sql = "SELECT DISTINCT conversation_id, match_key FROM messages WHERE space_id = ? AND match_key IN (...)"
+        return Counter(row[0] for row in self._db.among(sql, [space_id], match_keys))
+
+    def prints(self, conversation_id: int) -> Iterator[Print]:
+        """A conversation's messages without ids, in order."""
+        sql = """
+            SELECT position, id, match_key, coalesce(wall, time), kind, length(text), author, handle_id, edited
+            FROM messages WHERE conversation_id = ? AND position > ? AND source_id IS NULL ORDER BY position LIMIT ?"""
+        position = -(1 << 62)
+        while rows := self._db.rows(sql, [conversation_id, position, _PAGE]):
+            position = rows[-1][0]
+            for _, id, key, clock, kind, length, author, handle_id, edited in rows:
+                yield Print(id, key, clock, kind, length, unpack(author), handle_id, bool(edited))
+
+
+def _known(row: Row) -> Known:
+    id, conversation_id, source_id, text, time, wall, edited, edited_at, import_id = row
+    return Known(id, conversation_id, unpack(source_id), unpack(text), time, wall, bool(edited), edited_at, import_id)

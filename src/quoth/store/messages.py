@@ -1,0 +1,108 @@
+"""Reading messages. Nothing here returns one from another space or from the trash."""
+
+from collections.abc import Collection
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from quoth.model.records import Message
+from quoth.model.times import instant
+from quoth.store.codec import pack, unpack, unpack_json
+from quoth.store.database import Database, Row
+
+_END = 1 << 62
+_SELECT = """
+    SELECT m.id, m.ref, m.text, m.author, h.author_id, p.name, m.role, m.kind, m.time, m.utc_offset, sp.name,
+           c.source, m.source_id, c.source_id, c.ref, c.title, c.project, s.ref, m.reply_to, m.thread, m.edited,
+           m.meta, i.ref, m.filed_by
+    FROM messages m JOIN conversations c ON c.id = m.conversation_id JOIN spaces sp ON sp.id = c.space_id
+    JOIN blocks b ON b.id = m.block_id JOIN sessions s ON s.id = b.session_id
+    LEFT JOIN handles h ON h.id = m.handle_id LEFT JOIN people p ON p.id = h.person_id
+    LEFT JOIN imports i ON i.id = m.import_id
+    WHERE c.trashed_at IS NULL AND sp.id = ?
+    """
+
+
+class Place(NamedTuple):
+    """Where a message stands."""
+
+    id: int
+    conversation_id: int
+    session_id: int
+    position: int
+    handle_id: int | None
+
+
+class Messages:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def load(self, space_id: int, ids: Collection[int]) -> dict[int, Message]:
+        return {id: Message(**fields) for id, fields in self.load_fields(space_id, ids).items()}
+
+    def load_fields(self, space_id: int, ids: Collection[int]) -> dict[int, dict[str, Any]]:
+        """The arguments of `Message` for each id, for building a subclass."""
+        return {row[0]: _fields(row) for row in self._db.among(_SELECT + "AND m.id IN (...)", [space_id], ids)}
+
+    def place(self, space_id: int, ref: str) -> Place | None:
+        row = self._db.row(
+            "SELECT m.id, m.conversation_id, b.session_id, m.position, m.handle_id FROM messages m"
+            " JOIN blocks b ON b.id = m.block_id JOIN conversations c ON c.id = m.conversation_id"
+            " WHERE m.ref = ? AND c.space_id = ? AND c.trashed_at IS NULL",
+            [pack(ref), space_id],
+        )
+        return Place(*row) if row else None
+
+    def forward(
+        self, space_id: int, conversation_id: int, limit: int, start: int = -_END, stop: int = _END
+    ) -> list[Message]:
+        """The first messages at positions from `start` up to but not including `stop`."""
+        return self._range(space_id, conversation_id, start, stop, "ASC", limit)
+
+    def backward(
+        self, space_id: int, conversation_id: int, limit: int, start: int = -_END, stop: int = _END
+    ) -> list[Message]:
+        """The last messages in that range, in the conversation's order."""
+        return self._range(space_id, conversation_id, start, stop, "DESC", limit)[::-1]
+
+    def exchange(self, place: Place) -> tuple[int, int]:
+        """The range of positions from the user's turn that a message belongs to, up to the next one."""
+        turn = "SELECT position FROM messages WHERE conversation_id = ? AND role = 'user' AND kind = 'message' AND"
+        params = [place.conversation_id, place.position]
+        start = self._db.value(f"{turn} position <= ? ORDER BY position DESC LIMIT 1", params)
+        stop = self._db.value(f"{turn} position > ? ORDER BY position LIMIT 1", params)
+        return -_END if start is None else start, _END if stop is None else stop
+
+    def _range(
+        self, space_id: int, conversation_id: int, start: int, stop: int, order: str, limit: int
+    ) -> list[Message]:
+        where = f"AND m.conversation_id = ? AND m.position >= ? AND m.position < ? ORDER BY m.position {order} LIMIT ?"
+        rows = self._db.rows(_SELECT + where, [space_id, conversation_id, start, stop, limit])
+        return [Message(**_fields(row)) for row in rows]
+
+
+def _fields(row: Row) -> dict[str, Any]:
+    return {
+        "ref": row[1],
+        "text": unpack(row[2]),
+        "author": unpack(row[3]),
+        "author_id": unpack(row[4]),
+        "person": unpack(row[5]),
+        "role": row[6],
+        "kind": row[7],
+        "time": instant(row[8]),
+        "offset": None if row[9] is None else timedelta(seconds=row[9]),
+        "space": row[10],
+        "source": unpack(row[11]),
+        "source_id": unpack(row[12]),
+        "conversation": unpack(row[13]) or row[14],
+        "conversation_ref": row[14],
+        "title": unpack(row[15]),
+        "project": unpack(row[16]),
+        "session_ref": row[17],
+        "reply_to": unpack(row[18]),
+        "thread": unpack(row[19]),
+        "edited": bool(row[20]),
+        "meta": unpack_json(row[21]),
+        "import_ref": row[22],
+        "filed_by": unpack(row[23]),
+    }

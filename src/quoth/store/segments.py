@@ -1,0 +1,152 @@
+"""Cutting a conversation into sessions, and sessions into blocks, as messages arrive in any order."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from quoth.model.times import starts_session
+from quoth.store.database import Database
+from quoth.store.feed import Feed
+from quoth.store.refs import redirect, unused_ref
+
+BLOCK_SIZE = 64
+# Insertions may stretch a block this far before it is split.
+BLOCK_LIMIT = 2 * BLOCK_SIZE
+
+
+class Neighbour(NamedTuple):
+    """The stored message on one side of an insertion."""
+
+    id: int
+    position: int
+    block_id: int
+    session_id: int
+
+
+def cut(times: Sequence[int | None], previous: int | None) -> list[range]:
+    """The runs of `times` with no session gap. The first continues `previous`, and is empty if a gap comes first."""
+    starts = [0]
+    for index, time in enumerate(times):
+        if starts_session(previous, time):
+            starts.append(index)
+        previous = previous if time is None else time
+    return [range(start, end) for start, end in zip(starts, [*starts[1:], len(times)], strict=True)]
+
+
+class Segments:
+    def __init__(self, db: Database, feed: Feed) -> None:
+        self._db = db
+        self._feed = feed
+
+    def assign(
+        self, space_id: int, conversation_id: int, times: Sequence[int | None], sides: Sequence[Neighbour | None]
+    ) -> tuple[list[int], bool]:
+        """The block of each message about to be inserted between `sides`, and whether a recut must follow."""
+        left, right = sides
+        timed = [time for time in times if time is not None]
+        before = self._nearest_time(conversation_id, left, "<=", "DESC") if timed else None
+        after = self._nearest_time(conversation_id, right, ">=", "ASC") if timed else None
+        runs = cut(times, before)
+        reaches_right = right is not None and not (timed and starts_session(timed[-1], after))
+        if left and right and left.session_id == right.session_id:
+            self._grow(left.session_id, times)
+            return self._fill(space_id, left.session_id, len(times), left, right), len(runs) > 1 or not reaches_right
+
+        blocks: list[int] = []
+        for run in filter(None, runs):
+            joins_left = left if run is runs[0] else None
+            joins_right = right if run is runs[-1] and reaches_right else None
+            if joins_left and joins_right and timed:
+                self._join(space_id, joins_left.session_id, joins_right.session_id)
+            joined = joins_left or joins_right
+            session_id = joined.session_id if joined else self._new_session(space_id, conversation_id)
+            self._grow(session_id, times[run.start : run.stop])
+            blocks += self._fill(space_id, session_id, len(run), joins_left, joins_right)
+        return blocks, False
+
+    def recut(self, space_id: int, conversation_id: int) -> None:
+        """Cut a whole conversation afresh, after times changed or messages went. Sessions keep their refs."""
+        db = self._db
+        self._feed.append_conversation(space_id, conversation_id)
+        rows = db.rows(
+            "SELECT m.id, m.time, m.block_id, b.session_id FROM messages m JOIN blocks b ON b.id = m.block_id"
+            " WHERE m.conversation_id = ? ORDER BY m.position",
+            [conversation_id],
+        )
+        heirs: dict[int, int] = {}
+        kept_blocks: set[int] = set()
+        for run in filter(None, cut([row[1] for row in rows], None)):
+            members = rows[run.start : run.stop]
+            session_id = members[0][3]
+            if session_id in heirs:
+                session_id = self._new_session(space_id, conversation_id)
+            heirs = {row[3]: session_id for row in members} | heirs | {session_id: session_id}
+            db.run("UPDATE sessions SET first_time = NULL, last_time = NULL, records = 0 WHERE id = ?", [session_id])
+            self._grow(session_id, [row[1] for row in members])
+            for block_id, group in groupby(members, lambda row: row[2]):
+                if block_id in kept_blocks:
+                    block_id = db.insert("blocks", space_id=space_id, session_id=session_id)
+                    db.run_many("UPDATE messages SET block_id = ? WHERE id = ?", [(block_id, row[0]) for row in group])
+                    self._feed.append(space_id, [block_id])
+                db.run("UPDATE blocks SET session_id = ? WHERE id = ?", [session_id, block_id])
+                kept_blocks.add(block_id)
+        for session_id in db.column("SELECT id FROM sessions WHERE conversation_id = ?", [conversation_id]):
+            blocks = set(db.column("SELECT id FROM blocks WHERE session_id = ?", [session_id]))
+            db.run_many("DELETE FROM blocks WHERE id = ?", [(block_id,) for block_id in blocks - kept_blocks])
+            if heirs.get(session_id) != session_id:
+                self._retire(space_id, session_id, heirs.get(session_id))
+
+    def _nearest_time(self, conversation_id: int, side: Neighbour | None, towards: str, order: str) -> int | None:
+        if side is None:
+            return None
+        time: int | None = self._db.value(
+            f"SELECT time FROM messages WHERE conversation_id = ? AND position {towards} ? AND time IS NOT NULL"
+            f" ORDER BY position {order} LIMIT 1",
+            [conversation_id, side.position],
+        )
+        return time
+
+    def _new_session(self, space_id: int, conversation_id: int) -> int:
+        ref = unused_ref(self._db, "sessions", "s")
+        return self._db.insert("sessions", space_id=space_id, conversation_id=conversation_id, ref=ref)
+
+    def _grow(self, session_id: int, times: Sequence[int | None], records: int | None = None) -> None:
+        known = self._db.rows("SELECT first_time, last_time FROM sessions WHERE id = ?", [session_id])[0]
+        timed = [time for time in (*times, *known) if time is not None]
+        self._db.run(
+            "UPDATE sessions SET first_time = ?, last_time = ?, records = records + ?, digest = NULL WHERE id = ?",
+            [min(timed, default=None), max(timed, default=None), records or len(times), session_id],
+        )
+
+    def _join(self, space_id: int, kept: int, absorbed: int) -> None:
+        db = self._db
+        *times, records = db.rows("SELECT first_time, last_time, records FROM sessions WHERE id = ?", [absorbed])[0]
+        self._grow(kept, times, records)
+        self._feed.append(space_id, db.column("SELECT id FROM blocks WHERE session_id = ?", [absorbed]))
+        db.run("UPDATE blocks SET session_id = ? WHERE session_id = ?", [kept, absorbed])
+        self._retire(space_id, absorbed, kept)
+
+    def _retire(self, space_id: int, session_id: int, heir: int | None) -> None:
+        refs = dict(self._db.rows("SELECT id, ref FROM sessions WHERE id IN (?, ?)", [session_id, heir]))
+        if heir:
+            redirect(self._db, space_id, refs[session_id], refs[heir])
+        self._db.run("DELETE FROM sessions WHERE id = ?", [session_id])
+
+    def _fill(
+        self, space_id: int, session_id: int, count: int, left: Neighbour | None, right: Neighbour | None
+    ) -> list[int]:
+        """Blocks for `count` consecutive messages: room in a neighbour's block first, then new ones."""
+        db = self._db
+        beside = left or right
+        size = db.value("SELECT count(*) FROM messages WHERE block_id = ?", [beside.block_id]) if beside else 0
+        if beside and right and size + count <= BLOCK_LIMIT:
+            return [beside.block_id] * count
+        if left and right and left.block_id == right.block_id:
+            tail = db.insert("blocks", space_id=space_id, session_id=session_id)
+            sql = "UPDATE messages SET block_id = ? WHERE block_id = ? AND position > ?"
+            db.run(sql, [tail, left.block_id, left.position])
+            self._feed.append(space_id, [left.block_id, tail])
+        blocks = [left.block_id] * max(0, BLOCK_SIZE - size) if left else []
+        while len(blocks) < count:
+            blocks += [db.insert("blocks", space_id=space_id, session_id=session_id)] * BLOCK_SIZE
+        return blocks[:count]

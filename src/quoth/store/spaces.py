@@ -1,0 +1,48 @@
+"""Spaces, and what each holds."""
+
+from dataclasses import dataclass
+
+from quoth.model.names import checked_space
+from quoth.store.database import Database
+
+# The id of a space that nothing was written to yet. No row has it, so every read comes back empty.
+NO_SPACE = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counts:
+    conversations: int
+    sessions: int
+    messages: int
+    people: int
+    trashed: int
+
+
+class Spaces:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def find(self, name: str) -> int:
+        return int(self._db.value("SELECT id FROM spaces WHERE name = ?", [checked_space(name)]) or NO_SPACE)
+
+    def ensure(self, name: str) -> int:
+        return self.find(name) or self._db.insert("spaces", name=name)
+
+    def all(self) -> dict[str, int]:
+        return dict(self._db.rows("SELECT name, id FROM spaces ORDER BY name"))
+
+    def counts(self, space_id: int) -> Counts:
+        shown = "c.space_id = ? AND c.records > 0 AND c.trashed_at IS NULL"
+
+        def count(sql: str) -> int:
+            return int(self._db.value(sql, [space_id]) or 0)
+
+        return Counts(
+            conversations=count(f"SELECT count(*) FROM conversations c WHERE {shown}"),
+            sessions=count(
+                f"SELECT count(*) FROM sessions s JOIN conversations c ON c.id = s.conversation_id WHERE {shown}"
+            ),
+            messages=count(f"SELECT sum(records) FROM conversations c WHERE {shown}"),
+            people=count("SELECT count(*) FROM people WHERE space_id = ?"),
+            trashed=count("SELECT count(*) FROM conversations WHERE space_id = ? AND trashed_at IS NOT NULL"),
+        )
