@@ -1,0 +1,158 @@
+"""Load a language's words and phrases from `words/`, whose README describes the format."""
+
+from collections.abc import Iterator
+from functools import cache, cached_property
+from pathlib import Path
+
+from quoth.recall.dates.tokens import fold, pattern, split
+
+# Every phrase holds a number or a word of one of these tables, so a text without any is not read.
+_ANCHORS = {"near", "month", "weekday", "season", "unit", "pair", "years", "quarter", "moment", "yearpart"}
+_LEADS = {"cue", "relation", "from", "between", "yearword"}
+_RULES = {"calendar", "ago", "ahead", "past", "never"}
+_LATIN = ("en", "de", "es", "fr", "pt", "it", "nl")
+_BY_BLOCK = {0x04: "ru", 0x05: "he", 0x06: "ar"} | dict.fromkeys(range(0x4E, 0xA0), "zh")
+_BY_BLOCK |= dict.fromkeys(range(0xAC, 0xD8), "ko")
+_ALSO_ENGLISH = {"in", "ad", "no", "begin", "half", "weekend", "week"}
+_JAPANESE = "[ぁ-ヺ]|曜日|[先今来]週|先月"
+
+Entry = tuple[list[str], str, str]
+"""The tokens of a word, the slot that it fills, and its value."""
+
+
+class Node:
+    """A point in the tree of phrases: the slots that may follow, and the rule of a phrase that ends here."""
+
+    __slots__ = ("doubtful", "following", "rule")
+
+    def __init__(self) -> None:
+        self.following: dict[str, Node] = {}
+        self.rule = ""
+        self.doubtful = False
+
+
+class Language:
+    """One language's tables. Each index over them is built when first needed."""
+
+    def __init__(self, code: str) -> None:
+        self._tables: dict[str, list[str]] = {}
+        for line in (_read("common") + _read(code)).splitlines():
+            name, _, items = line.partition(" = ")
+            if items and not name.startswith("#"):
+                self._tables.setdefault(name, []).extend(items.split("; "))
+
+    def has(self, table: str) -> bool:
+        return table in self._tables
+
+    def _words(self, table: str) -> Iterator[tuple[list[str], str]]:
+        for position, item in enumerate(self._tables.get(table, ()), 1):
+            value, _, words = item.rpartition(": ")
+            for word in words.split():
+                yield split(word.replace("_", " ")), value or str(position)
+
+    def _longest_tokens(self, fields: set[str]) -> set[str]:
+        tables = (table for table in self._tables if table.partition(".")[0] in fields)
+        return {max(reversed(tokens), key=len) for table in tables for tokens, _ in self._words(table)}
+
+    @cached_property
+    def anchors(self) -> set[str]:
+        """Words of which a phrase without a year in digits holds at least one."""
+        anchors = self._longest_tokens(_ANCHORS)
+        return anchors | {word for word, (_, rest) in self.glued.items() if rest in anchors}
+
+    @cached_property
+    def leads(self) -> set[str]:
+        """Words that can stand right before a year or a numeric date."""
+        tables = (table for table in self._tables if table.partition(".")[0] in _LEADS or table == "part")
+        return {tokens[-1] for table in tables for tokens, _ in self._words(table)}
+
+    @cached_property
+    def evidence(self) -> set[str]:
+        """Common words that show a text to be in this language."""
+        return self._longest_tokens({"evidence"})
+
+    @cached_property
+    def signs(self) -> set[str]:
+        """The evidence, and the language's own words for last, early, since and on."""
+        return self.evidence | self._longest_tokens({"shift", "part", "relation", "cue"}) - _ALSO_ENGLISH
+
+    @cached_property
+    def glued(self) -> dict[str, tuple[str, str]]:
+        """Words with a preposition or a conjunction written onto their front."""
+        prefixes = [tokens[0] for tokens, _ in self._words("prefix")]
+        if not prefixes:
+            return {}
+        known = self.lexicon
+        pairs = ((prefix, word) for prefix in prefixes for word in known if len(word) > 1)
+        return {prefix + word: (prefix, word) for prefix, word in pairs if prefix + word not in known}
+
+    @cached_property
+    def lexicon(self) -> dict[str, list[Entry]]:
+        """Every word, under its first token. A template's literal words fill a slot named after them."""
+        entries = [
+            (tokens, table, value)
+            for table in self._tables
+            if table not in _RULES and table != "evidence"
+            for tokens, value in self._words(table)
+        ]
+        elements = {element.removesuffix("?") for _, template in self._templates() for element in template.split()} - {
+            "~"
+        }
+        for choice in elements:
+            if not choice.startswith("{"):
+                entries += [(split(word.replace("_", " ")), f"={choice}", "") for word in choice.split("|")]
+        lexicon: dict[str, list[Entry]] = {}
+        for entry in entries:
+            lexicon.setdefault(entry[0][0], []).append(entry)
+        return lexicon
+
+    @cached_property
+    def phrases(self) -> Node:
+        """The tree of all templates, with every choice of their optional elements."""
+        root = Node()
+        for rule, template in self._templates():
+            nodes = [root]
+            for element in template.removeprefix("~ ").split():
+                name = element.removesuffix("?")
+                slot = name[1:-1] if name.startswith("{") else f"={name}"
+                reached = [node.following.get(slot) or node.following.setdefault(slot, Node()) for node in nodes]
+                nodes = reached if name == element else nodes + reached
+            for node in nodes:
+                if not node.rule:
+                    node.rule, node.doubtful = rule, template.startswith("~")
+        return root
+
+    def _templates(self) -> list[tuple[str, str]]:
+        return [(rule, template) for rule, items in self._tables.items() if rule in _RULES for template in items]
+
+
+@cache
+def _read(name: str) -> str:
+    return fold((Path(__file__).parent / "words" / f"{name}.txt").read_text(encoding="utf-8"))
+
+
+@cache
+def _language(code: str) -> Language:
+    return Language(code)
+
+
+@cache
+def latin_languages() -> list[Language]:
+    """The languages written in Latin letters, English first."""
+    return [_language(code) for code in _LATIN]
+
+
+@cache
+def latin_anchors() -> set[str]:
+    return {word for language in latin_languages() for word in language.anchors}
+
+
+def other_languages(text: str) -> list[Language]:
+    """The languages of the other scripts that occur in a text."""
+    if text.isascii():
+        return []
+    blocks = set(text.encode("utf-16-be", "surrogatepass")[::2])
+    codes = {_BY_BLOCK[block] for block in blocks & _BY_BLOCK.keys()}
+    if ("zh" in codes or 0x30 in blocks) and pattern(_JAPANESE).search(text):
+        codes = codes - {"zh"} | {"ja"}
+    return [_language(code) for code in sorted(codes)]

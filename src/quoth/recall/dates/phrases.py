@@ -1,0 +1,186 @@
+"""Find one language's date phrases in a text, and refuse those that only look like dates."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from quoth.recall.dates import numeric
+from quoth.recall.dates.language import Language, Node
+from quoth.recall.dates.tokens import Tokens, is_unspaced, pattern
+
+_REACH = 8  # the most tokens that a phrase has before its first anchor
+_CODE_BEFORE = r"(?a)(?:[\w$€£#@=\\/]|\w[-.]|::)\Z"
+_CODE_AFTER = r"(?a)[\w%(=@°]|[-/]\d|\.[a-z]|/\w"
+
+
+class Term(NamedTuple):
+    """One date, as the tokens from `first` up to `stop` give it."""
+
+    rule: str
+    fields: dict[str, str]
+    first: int
+    stop: int
+    doubtful: bool
+
+
+class Phrase(NamedTuple):
+    """A term, a range of two, or a term with a relation such as "since"."""
+
+    at: tuple[int, int]
+    term: Term
+    last: Term | None
+    relation: str
+    language: Language
+
+
+class Scanner:
+    """Reads from left to right, taking the longest phrase at each place. `trusting` skips the doubts."""
+
+    def __init__(self, tokens: Tokens, language: Language, *, trusting: bool) -> None:
+        self._tokens = tokens
+        self._language = language
+        self._trusting = trusting
+        self._slots: dict[int, list[tuple[str, str, int]]] = {}
+
+    def phrases(self) -> Iterator[Phrase]:
+        words, anchors, lexicon = self._tokens.words, self._language.anchors, self._language.lexicon
+        position = 0
+        for anchor in [index for index, word in enumerate(words) if word in anchors or word[:1].isdecimal()]:
+            position = max(position, anchor - _REACH)
+            while position <= anchor:
+                known = words[position] in lexicon or position == anchor
+                term = self._term(position) if known else None
+                if term is None:
+                    position += 1
+                elif term.rule == "never":
+                    position = term.stop
+                elif found := self._range(term) or self._single(term):
+                    phrase, position = found
+                    yield phrase
+                else:
+                    position = term.stop
+
+    def _slots_at(self, index: int) -> list[tuple[str, str, int]]:
+        """Each slot that the tokens from here can fill, with its value and the index after it."""
+        slots = self._slots.get(index)
+        if slots is None:
+            words, word = self._tokens.words, self._tokens.word(index)
+            slots = self._slots[index] = [
+                (slot, value, index + len(tokens))
+                for tokens, slot, value in self._language.lexicon.get(word, ())
+                if len(tokens) == 1 or words[index : index + len(tokens)] == tokens
+            ]
+            if word[:1].isdecimal():
+                slots += [(slot, word, index + 1) for slot in numeric.slots_of(word)]
+        return slots
+
+    def _after(self, index: int, slot: str) -> tuple[int, str] | None:
+        """The end and value of the longest word of a table that begins here."""
+        return max(((stop, value) for name, value, stop in self._slots_at(index) if name == slot), default=None)
+
+    def _before(self, index: int, slot: str) -> tuple[int, str] | None:
+        """The start and value of the longest word of a table that ends here."""
+        for first in range(max(index - 4, 0), index):
+            for name, value, stop in self._slots_at(first):
+                if stop == index and name == slot:
+                    return first, value
+        return None
+
+    def _term(self, first: int) -> Term | None:
+        best: Term | None = None
+        paths: list[tuple[Node, int, tuple[tuple[str, str], ...]]] = [(self._language.phrases, first, ())]
+        for node, index, filled in paths:
+            for slot, value, stop in self._slots_at(index):
+                following = node.following.get(slot)
+                if following is None:
+                    continue
+                values = (*filled, (slot.partition(".")[0], value)) if value else filled
+                paths.append((following, stop, values))
+                if following.rule and (best is None or stop > best.stop) and not self._is_amount(slot, stop):
+                    best = Term(following.rule, dict(values), first, stop, following.doubtful)
+        return best
+
+    def _is_amount(self, slot: str, stop: int) -> bool:
+        """Whether a phrase would end in a number that counts something: "in 2000 words"."""
+        return slot in ("day", "until", "year") and self._after(stop, "measure") is not None
+
+    def _range(self, term: Term) -> tuple[Phrase, int] | None:
+        between = self._before(term.first, "between")
+        link = self._after(term.stop, "to") or self._after(term.stop, "and")
+        last = self._term(link[0]) if link else None
+        if last is None or last.rule == "never":
+            return None
+        closer = self._after(last.stop, "closer")
+        if not (between or closer or self._after(term.stop, "to")):
+            return None
+        opener = between or self._before(term.first, "from") or self._cue(term)
+        if not (opener or closer) and (self._is_doubtful(last) or (term.doubtful and not last.doubtful)):
+            return None
+        return self._phrase(opener[0] if opener else term.first, closer[0] if closer else last.stop, term, last, "")
+
+    def _single(self, term: Term) -> tuple[Phrase, int] | None:
+        before = self._before(term.first, "relation")
+        lead = before or self._cue(term)
+        after = self._after(term.stop, "relation.after")
+        if not self._trusting and not self._is_credible(term, led=bool(lead or after), by_relation=bool(before)):
+            return None
+        relation = after or before
+        first, stop = lead[0] if lead else term.first, after[0] if after else term.stop
+        return self._phrase(first, stop, term, None, relation[1] if relation else "")
+
+    def _cue(self, term: Term) -> tuple[int, str] | None:
+        """The preposition that fits the term: "on" for a day, "in" for anything longer."""
+        fields = term.fields
+        is_day = "day" in fields or "weekday" in fields or len(fields.get("date", "")) > len("2024-03")
+        is_day = is_day or "/" in fields.get("date", "")
+        return self._before(term.first, "cue.day" if is_day else "cue")
+
+    def _is_marked(self, term: Term, table: str) -> list[int]:
+        return [index for index in range(term.first, term.stop) if self._after(index, table)]
+
+    def _is_doubtful(self, term: Term) -> bool:
+        """Whether the term could as well be a name, a verb or a plain number."""
+        if self._trusting:
+            return False
+        if term.doubtful:
+            return True
+        if term.stop - term.first == 1:
+            return bool(self._is_marked(term, "name") or self._is_marked(term, "verb"))
+        if "year" in term.fields or "part" in term.fields:
+            return False
+        return any(self._tokens.written(index).islower() for index in self._is_marked(term, "verb"))
+
+    def _is_credible(self, term: Term, *, led: bool, by_relation: bool) -> bool:
+        tokens = self._tokens
+        alone = term.stop - term.first == 1
+        if alone and self._after(term.first, "foreign") and self._language.evidence.isdisjoint(tokens.words):
+            return False
+        if not self._is_doubtful(term):
+            return True
+        if not led or (tokens.word(term.stop) == "'" and tokens.word(term.stop + 1) == "s"):
+            return False
+        if not alone or not self._language.has("sequel"):
+            return True
+        # "After April left" and "the box it is in may vary" go on as no date would.
+        verb = self._after(term.first, "verb") and not tokens.written(term.first).istitle()
+        if verb or (by_relation and self._after(term.first, "name")):
+            return not tokens.word(term.stop).isalnum() or self._after(term.stop, "sequel") is not None
+        return True
+
+    def _phrase(self, first: int, stop: int, term: Term, last: Term | None, relation: str) -> tuple[Phrase, int] | None:
+        start, end = self._tokens.starts[first], self._tokens.ends[stop - 1]
+        if self._is_inside_something(first, start, end):
+            return None
+        return Phrase((start, end), term, last, relation, self._language), stop
+
+    def _is_inside_something(self, first: int, start: int, end: int) -> bool:
+        """Whether the characters are part of an identifier, a path, a version, a longer number or a longer word."""
+        text = self._tokens.text
+        before = text[max(start - 2, 0) : start]
+        if not is_unspaced(text[end - 1]) and pattern(_CODE_AFTER).match(text, end):
+            return True
+        if not is_unspaced(text[start]):
+            labelled = text[start].isdecimal() and self._before(first, "label") is not None
+            return labelled or pattern(_CODE_BEFORE).search(before) is not None
+        if self._language.has("spaced"):
+            return before[-1:].isalpha()
+        return bool(self._after(first, "count") and self._before(first, "count"))
