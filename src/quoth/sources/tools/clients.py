@@ -1,0 +1,80 @@
+"""The files of coding assistants: where they are, and what their first lines hold."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from quoth.model.stream import Problem
+from quoth.sources.files import READ_ERRORS, File
+from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record, head_records
+from quoth.sources.tools.text import open_text
+from quoth.sources.tools.values import as_dict
+
+UUID = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+PROMPT_HISTORY = "this is a list of prompts without their answers; import the transcripts in {}"
+
+_LINES_EXAMINED = 50
+
+
+def folder_in(variable: str) -> Path | None:
+    """The folder that an environment variable names."""
+    value = os.environ.get(variable, "").strip()
+    return Path(os.path.expanduser(value)) if value else None  # noqa: PTH111 - Path.expanduser raises on ~nobody.
+
+
+def lies_in(file: File, pattern: str) -> bool:
+    """Whether the file's path, on disk or in a zip and written with `/`, holds the pattern."""
+    return bool(re.search(pattern, file.label.replace("\\", "/")))
+
+
+def first_records(file: File) -> Iterator[Record]:
+    """The first objects of a JSON Lines file. None of a text that only quotes a few such lines."""
+    lines = [line.lstrip() for line in file.head_text.split("\n", _LINES_EXAMINED)[:_LINES_EXAMINED] if line.strip()]
+    if 2 * sum(line.startswith(('{"', '{ "')) for line in lines) >= len(lines):
+        yield from head_records(file.head_text, _LINES_EXAMINED)
+
+
+def opens_with(file: File, pattern: str) -> bool:
+    """Whether the file's first key matches: for a first record that is cut off, or is longer than the head."""
+    return bool(re.match(rf"\s*\{{\s*(?:{pattern})", file.head_text))
+
+
+def small_object(file: File | None) -> Record:
+    """A small JSON file beside a transcript. It only adds labels, so a missing or damaged one is empty."""
+    with suppress(BrokenJson, *READ_ERRORS):
+        if file:
+            with open_text(file) as text:
+                return as_dict(JsonStream(text).value())
+    return {}
+
+
+def document_records(file: File, list_key: str) -> Iterator[tuple[int, Record] | Problem]:
+    """One JSON object as if it were JSON Lines: first all its other members, then each item of one list."""
+    header: Record = {}
+    with open_text(file) as text, suppress(BrokenJson):  # The second pass reports it, after what is whole.
+        stream = JsonStream(text)
+        for key in stream.keys():  # noqa: SIM118
+            if key == list_key:
+                stream.skip()
+            else:
+                header[key] = stream.value()
+    yield 1, header
+    try:
+        with open_text(file) as text:
+            yield from _items(JsonStream(text), list_key)
+    except BrokenJson as error:
+        yield Problem(str(error), error.line)
+
+
+def _items(stream: JsonStream, list_key: str) -> Iterator[tuple[int, Record] | Problem]:
+    for key in stream.keys():  # noqa: SIM118
+        if key != list_key:
+            stream.skip()
+            continue
+        for line in stream.items():
+            item = stream.value()
+            yield (line, item) if isinstance(item, dict) else Problem("not a JSON object", line)
+    if stream.peek():
+        yield Problem("there is more after the end of the JSON", stream.line)

@@ -1,0 +1,210 @@
+"""A coding assistant's transcript, read whole or from where an earlier read stopped, by the same code."""
+
+import json
+import zlib
+from abc import ABC, abstractmethod
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, fields, replace
+from datetime import UTC, datetime
+from hashlib import blake2b
+from typing import IO, Any, NamedTuple
+
+from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
+from quoth.sources.base import ReadOptions
+from quoth.sources.files import File
+from quoth.sources.tools.calls import tool_call, tool_output
+from quoth.sources.tools.jsonio import Record, json_lines, parse_line
+from quoth.sources.tools.text import encoding_of
+from quoth.sources.tools.values import as_id, iso_time
+
+Records = Iterator[tuple[int, Record] | Problem]
+SUBAGENT_TURNS = "messages of subagents (see --include-subagents)"
+
+_MOST_REMEMBERED = 100
+_REWRITE_WINDOW = 64
+_SEAL_BYTES = 1024
+# What a reader yielded, and in which conversation: None for that of a subagent who was not asked for.
+_Placed = tuple[Chat | None, Event]
+
+
+@dataclass
+class Reader(ABC):
+    """Turns a transcript's records into events, one record at a time.
+
+    Every field but the first three is state that outlives the process: JSON values, and few of them.
+    """
+
+    file: File
+    options: ReadOptions
+    complaints: list[str] = field(default_factory=list)
+    has_turns: bool = False
+    # The calls whose output is wanted and still to come: the host's id of each, to its tool and its turn's id.
+    open_calls: dict[str, list[Any]] = field(default_factory=dict)
+
+    @abstractmethod
+    def feed(self, record: Record, line: int) -> Iterator[Turn | Omitted]:
+        """What one record says. A turn with the id of an earlier one replaces it."""
+
+    @abstractmethod
+    def chat(self) -> Chat:
+        """The conversation of the turn that was yielded last, as far as it is known."""
+
+    @abstractmethod
+    def in_subagent(self) -> bool: ...
+
+    @staticmethod
+    def other_form(file: File) -> Records | None:
+        """The records of a file that is not JSON Lines, such as an older client's."""
+        return None
+
+    def state(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)[3:]}
+
+    def time_of(self, value: Any) -> datetime | None:
+        """A record's time. These clients write UTC, so that is what a time without an offset means."""
+        time = iso_time(value)
+        if time and 1 < time.year < 9999:
+            return time if time.tzinfo else time.replace(tzinfo=UTC)
+        if value not in (None, ""):
+            self.complaints.append("the time is not an ISO 8601 time, so the record is read without one")
+        return None
+
+    def call(self, beside: Turn, name: Any, arguments: Any, call_id: Any) -> Iterator[Turn]:
+        tool = as_id(name) or "tool"
+        if turn := tool_call(beside, tool, arguments):
+            if self.options.tool_output and (key := as_id(call_id)):
+                remember(self.open_calls, key, [tool, turn.id])
+            yield turn
+
+    def output(self, beside: Turn, call_id: Any, text: str) -> Iterator[Turn]:
+        """The output of an open call. That of an unknown call is dropped, since the call may have been to Quoth."""
+        tool, turn_id = self.open_calls.pop(as_id(call_id) or "", (None, None))
+        if tool and (turn := tool_output(replace(beside, id=turn_id and f"{turn_id}#output"), tool, text)):
+            yield turn
+
+
+def remember(recent: dict[str, Any], key: str, value: Any) -> None:
+    """Add to a part of a reader's state, which must stay small: the oldest entry makes room."""
+    recent[key] = value
+    if len(recent) > _MOST_REMEMBERED:
+        del recent[next(iter(recent))]
+
+
+def digest(*parts: str | None) -> str:
+    """A short stand-in for some texts, in an id or in a reader's state."""
+    return blake2b("\0".join(part or "" for part in parts).encode("utf-8", "surrogatepass"), digest_size=8).hexdigest()
+
+
+def read_whole(kind: type[Reader], file: File, options: ReadOptions) -> Iterator[Event]:
+    return events_of(kind(file, options), kind.other_form(file) or json_lines(file))
+
+
+def events_of(reader: Reader, records: Records) -> Iterator[Event]:
+    """The reader's events, with a Chat wherever the conversation changes or gains a title."""
+    announced, title = None, reader.chat().title
+    for chat, event in _last_wordings(_fed(reader, records)):
+        if chat is None:
+            if isinstance(event, Problem):
+                yield event
+            elif isinstance(event, Turn) and event.kind == "message":
+                yield Omitted(SUBAGENT_TURNS)
+            continue
+        if isinstance(event, Turn) and chat != announced:
+            announced, title = chat, chat.title
+            yield chat
+        yield event
+    last = _wanted_chat(reader)
+    if last and last.id and last.title not in (None, title) and reader.has_turns:
+        yield last
+
+
+def _wanted_chat(reader: Reader) -> Chat | None:
+    return reader.chat() if reader.options.include_subagents or not reader.in_subagent() else None
+
+
+def _fed(reader: Reader, records: Records) -> Iterator[_Placed]:
+    for item in records:
+        if isinstance(item, Problem):
+            yield None, item
+            continue
+        line, record = item
+        for event in reader.feed(record, line):
+            reader.has_turns |= isinstance(event, Turn)
+            yield _wanted_chat(reader), event
+        while reader.complaints:
+            yield None, Problem(reader.complaints.pop(0), line)
+
+
+def _last_wordings(events: Iterable[_Placed]) -> Iterator[_Placed]:
+    """Clients write a turn again as it is completed. Within a short run, only its last form goes on, in its place."""
+    waiting: OrderedDict[object, _Placed] = OrderedDict()
+    for number, (chat, event) in enumerate(events):
+        key = (chat and chat.id, event.id) if isinstance(event, Turn) and event.id else number
+        waiting[key] = chat, event
+        if len(waiting) > _REWRITE_WINDOW:
+            yield waiting.popitem(last=False)[1]
+    yield from waiting.values()
+
+
+class Position(NamedTuple):
+    """Where a read stopped. `json.dumps` saves it, and `Position(*json.loads(saved))` brings it back."""
+
+    offset: int
+    line: int
+    state: dict[str, Any]
+    # A checksum of the bytes just before the offset, which tells a file that grew from one that was rewritten.
+    seal: int
+
+
+class Tail:
+    """The events of the whole lines after a position. Once they are all taken, `position` is the one to save.
+
+    A file that was rewritten, or is not UTF-8 JSON Lines, is read from its start: ids make that harmless.
+    """
+
+    def __init__(self, kind: type[Reader], file: File, options: ReadOptions, position: Position | None = None) -> None:
+        self._kind = kind
+        self._file = file
+        self._options = options
+        self.position = position or Position(0, 0, {}, 0)
+
+    def __iter__(self) -> Iterator[Event]:
+        with self._file.open() as stream:
+            reader = self._restored(stream)
+            self._offset, self._line = self.position[:2] if reader else (0, 0)
+            if not reader and (records := self._unfollowable()):
+                yield from events_of(self._kind(self._file, self._options), records)
+                self.position = Position(0, 0, {}, 0)
+                return
+            reader = reader or self._kind(self._file, self._options)
+            yield from events_of(reader, self._whole_lines(stream))
+            self.position = Position(self._offset, self._line, reader.state(), _seal(stream, self._offset))
+
+    def _restored(self, stream: IO[bytes]) -> Reader | None:
+        offset, _, state, seal = self.position
+        same_version = state.keys() == self._kind(self._file, self._options).state().keys()
+        if offset <= 0 or not same_version or _seal(stream, offset) != seal:
+            return None
+        # A copy, so that the caller's position still holds if the events are not stored.
+        return self._kind(self._file, self._options, **json.loads(json.dumps(state)))
+
+    def _unfollowable(self) -> Records | None:
+        is_utf8 = encoding_of(self._file.head).startswith("utf-8")
+        return self._kind.other_form(self._file) or (None if is_utf8 else json_lines(self._file))
+
+    def _whole_lines(self, stream: IO[bytes]) -> Records:
+        stream.seek(self._offset)
+        for raw in stream:
+            if not raw.endswith(b"\n"):
+                return
+            text = raw.decode("utf-8" if self._offset else "utf-8-sig", "quoth-windows-1252")
+            self._offset += len(raw)
+            self._line += 1
+            if not text.isspace():
+                yield parse_line(text, self._line)
+
+
+def _seal(stream: IO[bytes], offset: int) -> int:
+    stream.seek(max(0, offset - _SEAL_BYTES))
+    return zlib.crc32(stream.read(min(offset, _SEAL_BYTES)))
