@@ -50,6 +50,14 @@ READINGS = {
     "3月から5月まで|3월부터 5월까지|entre marzo y mayo|2025年3月到5月|بين مارس ومايو",
     "2023-11-01 2024-02-29": "from November to February 2024|from November 2023 to February",
     "2025-05-03 2025-05-07": "May 3-7|from 3 to 7 May|between 3 and 7 May|5月3日至7日|vom 3. bis 7. Mai",
+    "2025-03-15": "on 3/15|on 15/3|two days before 17 March|the day after March 14|the Saturday before March 20, 2025",
+    "2025-03-08 2025-03-14": "the week before 15 March 2025|the week after March 7",
+    "2025-03-08 2025-03-09": "the weekend before 2025-03-12",
+    "2025-06-13": "on Friday before lunch|last Friday after work",
+    "2025-06-23 2025-06-29": "next week|下周三个重点",
+    "2025-05-27": "twenty-two days ago|twenty two days ago|двадцать два дня назад",
+    "2024-12-03 2025-01-02": "half a year ago|six months ago",
+    "2020-01-01 2025-06-18": "since 2020|منذ عام 2020|מאז שנת 2020",
     "2025-06-16 2025-06-20": "from Monday to Friday",
     "2025-03-01 2025-06-18": "since March|seit März|desde marzo|3月以来|3월부터|с марта",
 }
@@ -60,7 +68,7 @@ NOT_DATES = (
     "get_today|logs/2024-03-05.txt|30 February 2024|2024-13-45|every Tuesday|the last week of school|in Spring Boot|"
     "Ich bin hier|ik ben hier|Guten Morgen|por la mañana|non ci vado mai|a trip to Mars|hold the mayo|Marco and Julio|"
     "real estate|il a été là|Rio de Janeiro|среда разработки|马上周转|如今天下|每周三次|三个月|오늘날|다음 주제|"
-    "Q1: why?"
+    "Q1: why?|it is on 24/7|the day before the party|第5年后|много лет назад|1.5 years ago"
 )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 
 from quoth.recall.dates.tokens import fold, pattern, split
@@ -9,7 +10,7 @@ from quoth.recall.dates.tokens import fold, pattern, split
 # Every phrase holds a number or a word of one of these tables, so a text without any is not read.
 _ANCHORS = {"near", "month", "weekday", "season", "unit", "pair", "years", "quarter", "moment", "yearpart"}
 _LEADS = {"cue", "relation", "from", "between", "yearword"}
-_RULES = {"calendar", "ago", "ahead", "past", "never"}
+_RULES = {"calendar", "ago", "ahead", "past", "offset", "never"}
 _LATIN = ("en", "de", "es", "fr", "pt", "it", "nl")
 _BY_BLOCK = {0x04: "ru", 0x05: "he", 0x06: "ar"} | dict.fromkeys(range(0x4E, 0xA0), "zh")
 _BY_BLOCK |= dict.fromkeys(range(0xAC, 0xD8), "ko")
@@ -105,6 +106,20 @@ class Language:
         for entry in entries:
             lexicon.setdefault(entry[0][0], []).append(entry)
         return lexicon
+
+    @cached_property
+    def endings(self) -> dict[tuple[str, str], list[Entry]]:
+        """Every word, under its last token and its slot, the longest first."""
+        endings: dict[tuple[str, str], list[Entry]] = {}
+        for entry in sorted(chain.from_iterable(self.lexicon.values()), key=lambda entry: -len(entry[0])):
+            endings.setdefault((entry[0][-1], entry[1]), []).append(entry)
+        return endings
+
+    @cached_property
+    def openers(self) -> set[str]:
+        """The words with which a phrase can begin."""
+        slots = self.phrases.following
+        return {word for word, entries in self.lexicon.items() for _, slot, _ in entries if slot in slots}
 
     @cached_property
     def phrases(self) -> Node:

@@ -6,7 +6,16 @@ from datetime import datetime
 from functools import partial
 
 from quoth.recall.dates import numeric
-from quoth.recall.dates.periods import DAY, WEEK, Calendar, is_recurring, latest_year, occurrence, period_of
+from quoth.recall.dates.periods import (
+    DAY,
+    WEEK,
+    Calendar,
+    is_recurring,
+    latest_year,
+    occurrence,
+    offset_from,
+    period_of,
+)
 from quoth.recall.dates.phrases import Phrase, Term
 from quoth.recall.dates.span import EARLIEST, LATEST, DateSpan, Period, in_zone
 
@@ -41,15 +50,17 @@ def _spelled_out(term: Term, this_year: int, month_first: bool) -> Term:
 
 def _span(phrase: Phrase, term: Term, last: Term | None, calendar: Calendar, now: datetime) -> DateSpan:
     yearly: Callable[[int], Period] | None = None
-    if is_recurring(term.fields) and (last is None or is_recurring(last.fields)):
+    terms = [each for each in (term, last) if each and each.rule != "offset"]
+    dated = [each for each in terms if not is_recurring(each.fields)]
+    if not dated:
         yearly = partial(_yearly, term, last, calendar)
-        start, end = yearly(latest_year(term.fields, calendar, calendar.now))
+        start, end = yearly(latest_year(terms[0].fields, calendar, calendar.now))
     elif last is None:
         start, end = period_of(term.rule, term.fields, calendar)
+    elif term.rule == "offset":
+        start, end = offset_from(period_of(last.rule, last.fields, calendar), term.fields, calendar)
     else:
         start, end = _range(term, last, calendar)
-    terms = [term, last] if last else [term]
-    dated = [each for each in terms if not is_recurring(each.fields)]
     relative = not dated or any("year" not in each.fields for each in dated) or phrase.relation == "since"
     if phrase.relation:
         yearly = None
@@ -63,6 +74,8 @@ def _span(phrase: Phrase, term: Term, last: Term | None, calendar: Calendar, now
 
 
 def _yearly(term: Term, last: Term | None, calendar: Calendar, year: int) -> Period:
+    if last and term.rule == "offset":
+        return offset_from(occurrence(last.fields, calendar, year), term.fields, calendar)
     start, end = occurrence(term.fields, calendar, year)
     return start, _end_after(start, last, calendar) if last else end
 

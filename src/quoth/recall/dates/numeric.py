@@ -5,7 +5,13 @@ from quoth.recall.dates.tokens import pattern
 _YEAR_FIRST = r"(\d{4})([-/.])(\d\d?)(?:\2(\d\d?)(?:t.*)?)?"
 _YEAR_LAST = r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)"
 _YEARS = range(1900, 2100)
-_RANGES = {"day": range(1, 32), "until": range(1, 32), "month.number": range(1, 13), "count": range(1, 100)}
+_RANGES = {
+    "day": range(1, 32),
+    "day.late": range(13, 32),
+    "until": range(1, 32),
+    "month.number": range(1, 13),
+    "count": range(1, 100),
+}
 
 
 def slots_of(token: str) -> list[str]:

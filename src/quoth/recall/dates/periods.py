@@ -74,6 +74,23 @@ def latest_year(fields: Fields, calendar: Calendar, moment: datetime) -> int:
     raise ValueError("no year has this day")
 
 
+def offset_from(base: Period, fields: Fields, calendar: Calendar) -> Period:
+    """The Monday, the week or two days before or after a period."""
+    direction = int(fields["direction"])
+    edge = base[0] if direction < 0 else base[1] - DAY
+    calendar = calendar._replace(now=edge)
+    if "count" in fields:
+        return _counted("ago" if direction < 0 else "ahead", fields, calendar)
+    if "weekday" in fields:
+        return _day(fields | {"shift": str(direction)}, calendar)
+    if fields["unit"] == "weekend":
+        saturday = _weekday({"weekday": "6", "shift": str(direction)}, calendar)
+        return saturday, saturday + 2 * DAY
+    if direction < 0:
+        return _moved(base[0], fields["unit"], -1), base[0]
+    return base[1], _moved(base[1], fields["unit"], 1)
+
+
 def _shifted_occurrence(fields: Fields, calendar: Calendar) -> Period:
     """Last March is the latest that is over, next March the first to come, this March that of this year."""
     shift = int(fields["shift"])
@@ -143,7 +160,8 @@ def _counted(rule: str, fields: Fields, calendar: Calendar) -> Period:
     """So many units ago or ahead, or the past so many. A loose count, such as "a few", has two values."""
     unit = fields.get("unit") or fields["pair"]
     counts = fields.get("count", "2" if "pair" in fields else "1").split("-")
-    least, most = int(counts[0]), int(counts[-1])
+    tens = int(fields.get("tens", 0))
+    least, most = tens + int(counts[0]), tens + int(counts[-1])
     today = calendar.today
     if rule == "past":
         return _moved(today, unit, -most), today + DAY

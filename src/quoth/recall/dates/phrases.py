@@ -1,6 +1,7 @@
 """Find one language's date phrases in a text, and refuse those that only look like dates."""
 
 from collections.abc import Iterator
+from sys import maxsize
 from typing import NamedTuple
 
 from quoth.recall.dates import numeric
@@ -8,6 +9,7 @@ from quoth.recall.dates.language import Language, Node
 from quoth.recall.dates.tokens import Tokens, is_unspaced, pattern
 
 _REACH = 8  # the most tokens that a phrase has before its first anchor
+_NUMBERS = {"day", "day.late", "until", "year", "weekday.numeral"}
 _CODE_BEFORE = r"(?a)(?:[\w$€£#@=\\/]|\w[-.]|::)\Z"
 _CODE_AFTER = r"(?a)[\w%(=@°]|[-/]\d|\.[a-z]|/\w"
 
@@ -23,7 +25,7 @@ class Term(NamedTuple):
 
 
 class Phrase(NamedTuple):
-    """A term, a range of two, or a term with a relation such as "since"."""
+    """A term, a range of two, an offset and the date it counts from, or a term with a relation such as "since"."""
 
     at: tuple[int, int]
     term: Term
@@ -42,22 +44,32 @@ class Scanner:
         self._slots: dict[int, list[tuple[str, str, int]]] = {}
 
     def phrases(self) -> Iterator[Phrase]:
-        words, anchors, lexicon = self._tokens.words, self._language.anchors, self._language.lexicon
+        words, anchors, openers = self._tokens.words, self._language.anchors, self._language.openers
         position = 0
-        for anchor in [index for index, word in enumerate(words) if word in anchors or word[:1].isdecimal()]:
+        for anchor in [at for at, word in enumerate(words) if word in anchors or (word[1:] and word[0].isdecimal())]:
             position = max(position, anchor - _REACH)
             while position <= anchor:
-                known = words[position] in lexicon or position == anchor
-                term = self._term(position) if known else None
+                word = words[position]
+                term = self._term(position) if word in openers or word[:1].isdecimal() else None
                 if term is None:
                     position += 1
-                elif term.rule == "never":
-                    position = term.stop
-                elif found := self._range(term) or self._single(term):
+                elif found := self._composed(term):
                     phrase, position = found
                     yield phrase
                 else:
-                    position = term.stop
+                    position = position + 1 if term.rule == "offset" else term.stop
+
+    def _composed(self, term: Term) -> tuple[Phrase, int] | None:
+        """The phrase that begins with a term, and the index after it."""
+        if term.rule == "never":
+            return None
+        if term.rule != "offset":
+            return self._range(term) or self._single(term)
+        base = self._term(term.stop)
+        if base and base.rule not in ("never", "offset") and not self._is_doubtful(base):
+            return self._phrase(term.first, base.stop, term, base, "")
+        plain = self._term(term.first, limit=term.stop - 1)
+        return plain and self._composed(plain)
 
     def _slots_at(self, index: int) -> list[tuple[str, str, int]]:
         """Each slot that the tokens from here can fill, with its value and the index after it."""
@@ -75,40 +87,42 @@ class Scanner:
 
     def _after(self, index: int, slot: str) -> tuple[int, str] | None:
         """The end and value of the longest word of a table that begins here."""
-        return max(((stop, value) for name, value, stop in self._slots_at(index) if name == slot), default=None)
+        found = [(stop, value) for name, value, stop in self._slots_at(index) if name == slot]
+        return max(found) if found else None
 
     def _before(self, index: int, slot: str) -> tuple[int, str] | None:
         """The start and value of the longest word of a table that ends here."""
-        for first in range(max(index - 4, 0), index):
-            for name, value, stop in self._slots_at(first):
-                if stop == index and name == slot:
-                    return first, value
+        for tokens, _, value in self._language.endings.get((self._tokens.word(index - 1), slot), ()):
+            if self._tokens.words[max(index - len(tokens), 0) : index] == tokens:
+                return index - len(tokens), value
         return None
 
-    def _term(self, first: int) -> Term | None:
+    def _term(self, first: int, limit: int = maxsize) -> Term | None:
         best: Term | None = None
         paths: list[tuple[Node, int, tuple[tuple[str, str], ...]]] = [(self._language.phrases, first, ())]
         for node, index, filled in paths:
             for slot, value, stop in self._slots_at(index):
                 following = node.following.get(slot)
-                if following is None:
+                if following is None or stop > limit:
                     continue
                 values = (*filled, (slot.partition(".")[0], value)) if value else filled
                 paths.append((following, stop, values))
-                if following.rule and (best is None or stop > best.stop) and not self._is_amount(slot, stop):
+                if following.rule and (best is None or stop > best.stop) and not self._goes_on(slot, stop):
                     best = Term(following.rule, dict(values), first, stop, following.doubtful)
         return best
 
-    def _is_amount(self, slot: str, stop: int) -> bool:
-        """Whether a phrase would end in a number that counts something: "in 2000 words"."""
-        return slot in ("day", "until", "year") and self._after(stop, "measure") is not None
+    def _goes_on(self, slot: str, stop: int) -> bool:
+        """Whether a phrase would end in a word that belongs to the next: "in 2000 words", "since year 2020"."""
+        if slot == "unit.single":
+            return bool(self._after(stop, "year") or self._after(stop, "month"))
+        return slot in _NUMBERS and self._after(stop, "measure") is not None
 
     def _range(self, term: Term) -> tuple[Phrase, int] | None:
-        between = self._before(term.first, "between")
         link = self._after(term.stop, "to") or self._after(term.stop, "and")
         last = self._term(link[0]) if link else None
-        if last is None or last.rule == "never":
+        if last is None or last.rule in ("never", "offset"):
             return None
+        between = self._before(term.first, "between")
         closer = self._after(last.stop, "closer")
         if not (between or closer or self._after(term.stop, "to")):
             return None
@@ -130,11 +144,10 @@ class Scanner:
     def _cue(self, term: Term) -> tuple[int, str] | None:
         """The preposition that fits the term: "on" for a day, "in" for anything longer."""
         fields = term.fields
-        is_day = "day" in fields or "weekday" in fields or len(fields.get("date", "")) > len("2024-03")
-        is_day = is_day or "/" in fields.get("date", "")
+        is_day = "day" in fields or "weekday" in fields or sum(map(fields.get("date", "").count, "-/.")) > 1
         return self._before(term.first, "cue.day" if is_day else "cue")
 
-    def _is_marked(self, term: Term, table: str) -> list[int]:
+    def _places_of(self, term: Term, table: str) -> list[int]:
         return [index for index in range(term.first, term.stop) if self._after(index, table)]
 
     def _is_doubtful(self, term: Term) -> bool:
@@ -144,10 +157,10 @@ class Scanner:
         if term.doubtful:
             return True
         if term.stop - term.first == 1:
-            return bool(self._is_marked(term, "name") or self._is_marked(term, "verb"))
+            return bool(self._places_of(term, "name") or self._places_of(term, "verb"))
         if "year" in term.fields or "part" in term.fields:
             return False
-        return any(self._tokens.written(index).islower() for index in self._is_marked(term, "verb"))
+        return any(self._tokens.written(index).islower() for index in self._places_of(term, "verb"))
 
     def _is_credible(self, term: Term, *, led: bool, by_relation: bool) -> bool:
         tokens = self._tokens

@@ -9,9 +9,9 @@ from quoth.recall.dates.language import Language, latin_anchors, latin_languages
 from quoth.recall.dates.meaning import spans_of
 from quoth.recall.dates.phrases import Phrase, Scanner
 from quoth.recall.dates.span import EARLIEST, DateSpan, in_zone
-from quoth.recall.dates.tokens import Tokens, fold, pattern, rough_words, split
+from quoth.recall.dates.tokens import Tokens, pattern, rough_words
 
-_DIGITS = r"\d(?:\d{3}|[-/.]\d\d?[-/.]\d\d)"
+_DIGITS = r"\d(?:\d{3}|\d?[-/.]\d\d?[-/.]\d\d|\d?/\d)"
 _SENTENCE = r"[^\n?!。？！]+"
 _FORMS = (
     "Give an ISO date or time (2024-03-05, 2024-03-05T14:00) or one phrase "
@@ -64,20 +64,21 @@ def _phrases(text: str, *, trusting: bool) -> list[Phrase]:
 def _languages(text: str) -> Iterator[Language]:
     """The languages in which the text might hold a date: for most texts, none."""
     words = rough_words(text)
-    has_digits = pattern(_DIGITS).search(text) is not None
+    numbers = [found.start() for found in pattern(_DIGITS).finditer(text)]
     for language in other_languages(text):
-        if has_digits or not language.anchors.isdisjoint(words):
+        if numbers or not language.anchors.isdisjoint(words):
             yield language
     anchors = latin_anchors().intersection(words)
-    if not anchors and not has_digits:
+    if not anchors and not numbers:
         return
-    tokens = split(fold(text)) if has_digits else []
-    leads = {tokens[index] for index, word in enumerate(tokens[1:]) if len(word) > 3 and word[0].isdecimal()}
+    leads = {word for number in numbers for word in rough_words(text[max(number - 12, 0) : number])[-1:]}
     english, *others = latin_languages()
-    if has_digits or not anchors.isdisjoint(english.anchors):
+    if numbers or not anchors.isdisjoint(english.anchors):
         yield english
     for language in others:
-        shown = anchors & language.anchors | (leads and leads & language.leads)
+        if anchors.isdisjoint(language.anchors) and not (leads and leads & language.leads):
+            continue
+        own = (anchors & language.anchors) - english.anchors or (leads and (leads & language.leads) - english.leads)
         # A word that English has too is read as English, unless the text shows another language.
-        if shown and (shown - english.anchors - english.leads or not language.signs.isdisjoint(words)):
+        if own or not language.signs.isdisjoint(words):
             yield language
