@@ -16,6 +16,11 @@ def as_id(value: Any) -> str | None:
     return str(value) if isinstance(value, str | int) and not isinstance(value, bool) and value != "" else None
 
 
+def as_size(value: Any) -> int | None:
+    """A count of bytes."""
+    return value if type(value) is int and 0 <= value < 1 << 63 else None
+
+
 def as_dict(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 

@@ -1,0 +1,106 @@
+"""One message of the tree: words, a tool call or its output, or machinery."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from quoth.model.stream import Omitted, Turn
+from quoth.sources.chatgpt.citations import without_citations
+from quoth.sources.chatgpt.media import MediaFiles
+from quoth.sources.tools.calls import without_injected
+from quoth.sources.tools.exports import utc_time
+from quoth.sources.tools.jsonio import Record
+from quoth.sources.tools.parts import ToolLog
+from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_list, as_text
+
+_SPOKEN = ("text", "multimodal_text")
+_MACHINERY = (
+    *("user_editable_context", "model_editable_context", "thoughts", "reasoning_recap", "code", "execution_output"),
+    *("tether_quote", "tether_browsing_display", "sonic_webpage", "system_error", "computer_output"),
+)
+# Connectors are all called through one tool, with the server and its tool in a path.
+_CONNECTOR_PATH = re.compile(r'"path"\s*:\s*"/?([^"]{1,300})"')
+
+
+class DamagedMessage(ValueError):
+    pass
+
+
+def read_message(key: str, message: Any, media: MediaFiles, tools: ToolLog) -> Iterator[Turn | Omitted]:
+    if message is None:
+        return
+    role = _role(as_dict(message))
+    if role is None or not isinstance(message.get("content"), dict):
+        raise DamagedMessage("it has no author or no content")
+    turn_id = as_id(message.get("id")) or key
+    beside = Turn("", "user" if role == "user" else "assistant", id=turn_id, time=time_of(message))
+    if role == "tool":
+        name = as_text(message["author"].get("name")) or ""
+        yield from tools.output(beside, name.partition(".")[0], _tool_text(message["content"]))
+        yield from media.generated(beside, as_dicts(message["content"].get("parts")))
+    elif role == "assistant" and (recipient := _recipient(message)) != "all":
+        tool, arguments = recipient, _tool_text(message["content"])
+        if recipient.startswith("api_tool") and (connector := _CONNECTOR_PATH.search(arguments)):
+            tool, arguments = connector[1], ""
+        yield from tools.call(beside, tool, arguments, recipient.partition(".")[0])
+    elif _is_shown(message):
+        yield from _shown(beside, message, media)
+
+
+def is_spoken(message: Record) -> bool:
+    content = as_dict(message.get("content"))
+    return _is_shown(message) and _content_type(content) in _SPOKEN and bool(_words(content).strip())
+
+
+def time_of(message: Record) -> datetime | None:
+    return utc_time(message.get("create_time"))
+
+
+def _shown(beside: Turn, message: Record, media: MediaFiles) -> Iterator[Turn | Omitted]:
+    content = message["content"]
+    if _content_type(content) not in _SPOKEN:
+        if _content_type(content) not in _MACHINERY:
+            yield Omitted("messages of an unknown content type")
+        return
+    if not isinstance(content.get("parts"), list | None):
+        raise DamagedMessage('"parts" is not a list')
+    text = without_injected(_words(content))
+    if beside.role == "assistant":
+        text = without_citations(text)
+    if text.strip():
+        yield replace(beside, text=text)
+    uploads = as_dicts(as_dict(message.get("metadata")).get("attachments"))
+    yield from media.attached(beside, as_dicts(content.get("parts")), uploads)
+
+
+def _is_shown(message: Record) -> bool:
+    hidden = as_dict(message.get("metadata")).get("is_visually_hidden_from_conversation") is True
+    return _role(message) in ("user", "assistant") and _recipient(message) == "all" and not hidden
+
+
+def _role(message: Record) -> str | None:
+    role = as_text(as_dict(message.get("author")).get("role"))
+    return role and role.lower()
+
+
+def _recipient(message: Record) -> str:
+    return as_text(message.get("recipient")) or "all"
+
+
+def _content_type(content: Record) -> str:
+    return as_text(content.get("content_type")) or "text"
+
+
+def _words(content: Record) -> str:
+    """A voice turn's words are in a part of their own."""
+    parts = (
+        part.get("text") if as_dict(part).get("content_type") in ("audio_transcription", "text") else part
+        for part in as_list(content.get("parts"))
+    )
+    return "\n".join(filter(as_text, parts))
+
+
+def _tool_text(content: Record) -> str:
+    return _words(content) or as_text(content.get("text")) or as_text(content.get("result")) or ""

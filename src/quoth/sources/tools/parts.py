@@ -1,0 +1,57 @@
+"""Message content in the shape of the model APIs: a string, or a list of typed parts."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from quoth.model.stream import Turn
+from quoth.sources.tools.calls import tool_call, tool_output, without_injected
+from quoth.sources.tools.jsonio import Record
+from quoth.sources.tools.values import as_id, as_list, as_text
+
+_TEXT_TYPES = ("text", "input_text", "output_text")
+
+
+def words_of(content: Any) -> str:
+    """The text parts, trimmed, with a blank line between them."""
+    texts = (_text_of(part) for part in ([content] if isinstance(content, str) else as_list(content)))
+    return "\n\n".join(words for text in texts if text and (words := without_injected(text).strip()))
+
+
+def _text_of(part: Any) -> str | None:
+    is_text_part = isinstance(part, dict) and part.get("type", "text") in _TEXT_TYPES
+    return as_text(part.get("text") if is_text_part else part)
+
+
+class ToolLog:
+    """One conversation's tool calls. An output is kept only if it was asked for and its call was kept."""
+
+    def __init__(self, keep_output: bool) -> None:
+        self._keep_output = keep_output
+        self._names: dict[str, str | None] = {}
+
+    def call(self, beside: Turn, name: Any, arguments: Any, key: Any = None) -> Iterator[Turn]:
+        """`key` is what the output will refer to: the call's id, or by default the tool's name."""
+        tool = as_id(name) or "tool"
+        turn = tool_call(beside, tool, arguments)
+        if self._keep_output:
+            self._names[as_id(key) or tool] = tool if turn else None
+        if turn:
+            yield turn
+
+    def output(self, beside: Turn, key: Any, text: str) -> Iterator[Turn]:
+        if (tool := self._names.get(as_id(key) or "")) and (turn := tool_output(beside, tool, text)):
+            yield turn
+
+    def among(self, parts: Iterable[Record], beside: Turn) -> Iterator[Turn]:
+        """The calls and outputs among the parts of one message."""
+        for number, part in enumerate(parts, 1):
+            if part.get("type") == "tool_use":
+                yield from self.call(_numbered(beside, number), part.get("name"), part.get("input"), part.get("id"))
+            elif part.get("type") == "tool_result":
+                key = part.get("tool_use_id") or part.get("name")
+                yield from self.output(_numbered(beside, number), key, words_of(part.get("content")))
+
+
+def _numbered(beside: Turn, number: int) -> Turn:
+    return replace(beside, id=beside.id and f"{beside.id}#part{number}")
