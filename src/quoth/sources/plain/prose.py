@@ -1,0 +1,95 @@
+"""Tells ordinary writing from data, code and logs."""
+
+import re
+from collections import Counter
+
+from quoth.sources.files import File
+from quoth.sources.plain.lines import unfenced_lines
+from quoth.sources.tools.clock import DATE
+
+_PROSE_ENDINGS = ("", ".txt", ".text", ".md", ".markdown")
+_ENDING = re.compile(r"\.[a-z][a-z\d]{0,9}")
+_PROJECT_FILE = re.compile(
+    r"(?:readme|changelog|contributing|license|skill)(?:\.[a-z_-]+)*|(?-i:AGENTS|CLAUDE|GEMINI)\.md"
+    r"|.*\.(?:pyi?|[cm]?[jt]sx?|go|rs|java|kt|swift|rb|php|cs|cc?|cpp|hp*|sh|ps1|sql|lua|ya?ml|toml|ini|cfg|conf"
+    r"|env|properties|html?|xml|css|csv|tsv|j2|jinja2?|tm?pl|prompt|mdc|rst|tex|diff|patch)",
+    re.IGNORECASE,
+)
+_JSON = re.compile(r'\s*+(?:\[\s*+){0,9}(?:\{\s*+["}]|"(?:[^"\n\\]|\\.)*+"\s*+,|[\d.-]++\s*+,|[\[{]\s*+\]?\s*+$)')
+_CONTAINERS = (
+    b"%PDF-",
+    b"PK\x03\x04",
+    b"{\\rtf",
+    b"\xd0\xcf\x11\xe0",
+    b"\x89PNG",
+    b"\xff\xd8\xff",
+    b"GIF8",
+    b"\x1f\x8b",
+)
+_MARKUP = re.compile(r"\s*+(?:<\?|<!doctype|<(?:html|head|body|svg)\b|#!)", re.IGNORECASE)
+_CODE = re.compile(
+    r"\s*+(?:"
+    r"(?:def|class|func|fn|function|if|elif|for|while|with) .*[(\[=_].*[:{]$|(?:else|try|except.*):$"
+    r"|import [\w.{\"'*]+(?:$|[,;]| as | from )|from [\w.]+ import |#include|package [\w.]+;?$|return\b(?!.*\.$)"
+    r"|(?:const|let|var|export) \w+ ?=|[\w.$\[\]-]+ ?(?:[+:<>=~]?=|<-) ?\S|[\w.]+\(.*\)$|//|/\*|</?[\w:-]+[ >/].*>$"
+    r"|</?[\w:-]+>|[)\]}]+[,;]?$|.*(?:[)\w\"']\s?\{|[)\]\"'=\d];)$|\[[\w.-]+\]$|[a-z_][\w.-]*:(?: \S+)?$"
+    r"|[A-Za-z\d+/=]{60,}$|(?:SELECT|INSERT|UPDATE|CREATE|FROM|WHERE|RUN|COPY|CMD|WORKDIR) |\$ \w"
+    r")"
+)
+_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
+_CLOCK = r"\d{1,2}:\d\d"
+_STAMPED = re.compile(
+    rf"[\s\u200e\u200f\[(<*]{{0,9}}(?:[a-z]{{3,9}},? )?(?:{DATE}|{_CLOCK}|\d{{10}}|{_MONTH} +\d\d?\b.{{0,12}}{_CLOCK}"
+    rf"|\d\d? {_MONTH}.{{0,12}}{_CLOCK})"
+    rf"|[^.!?]{{0,50}}[\[(].{{0,24}}{_CLOCK}.{{0,14}}[\])]"
+    r"|.{0,30}(?-i:\b(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b)|\s+(?:at \S+ ?\(|File \")",
+    re.IGNORECASE,
+)
+_QUOTED_CELL = re.compile(r'"[^"]*"')
+_SAMPLE_LINES = 400
+_SAMPLE_WIDTH = 300
+
+
+def is_prose(file: File) -> bool:
+    """Whether a file that no source recognised is ordinary writing, which is worth keeping as paragraphs."""
+    if file.suffix not in _PROSE_ENDINGS and _ENDING.fullmatch(file.suffix):
+        return False
+    if is_binary(file) or is_json(file) or _MARKUP.match(file.head_text):
+        return False
+    lines = [line[:_SAMPLE_WIDTH].rstrip() for line in unfenced_lines(file.head_text)[:_SAMPLE_LINES]]
+    visible = "".join("".join(lines).split())
+    if sum(map(str.isalpha, visible)) * 5 <= len(visible) * 2:
+        return False
+    stamped = sum(bool(_STAMPED.match(line)) for line in lines)
+    if stamped * 2 > len(lines) or (stamped >= 2 and stamped * 5 >= len(lines)):
+        return False
+    return sum(bool(_CODE.match(line)) for line in lines) * 3 <= len(lines) and not _is_table(lines)
+
+
+def is_binary(file: File) -> bool:
+    head = file.head_text
+    return not head or file.head.startswith(_CONTAINERS) or head.count("\0") * 100 > len(head)
+
+
+def is_json(file: File) -> bool:
+    """Whether it is meant as JSON, whole or broken."""
+    opens = file.head_text.lstrip().startswith(("{", "["))
+    return opens and (file.suffix in (".json", ".jsonl", ".ndjson") or bool(_JSON.match(file.head_text)))
+
+
+def is_named_as_project_file(file: File) -> bool:
+    """Code, settings and their documentation quote dialogues without being one."""
+    return bool(_PROJECT_FILE.fullmatch(file.name))
+
+
+def _is_table(lines: list[str]) -> bool:
+    """Most lines have the same number of cells, and do not end as sentences do."""
+    rows = [_QUOTED_CELL.sub("x", line).strip() for line in lines]
+    for separator in "\t;,|":
+        cells = Counter(row.count(separator) for row in rows if separator in row)
+        fitting = max(cells.values(), default=0)
+        if fitting >= 2 and fitting * 4 >= len(rows) * 3:
+            spaced = separator in ";," and all(f"{separator} " in row for row in rows if separator in row)
+            if not spaced or (fitting >= 3 and not any(row.endswith((".", "?", "!", ",")) for row in rows)):
+                return True
+    return False
