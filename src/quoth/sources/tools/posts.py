@@ -1,0 +1,80 @@
+"""What the readers of chat apps share."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
+
+from quoth.model.errors import NotAConversation
+from quoth.model.stream import Event, Omitted, Turn
+from quoth.sources.files import Folder
+from quoth.sources.tools.attachments import attachment
+
+# The author of one's own messages, where an export has no name for its owner.
+OWNER = "Me"
+BLANK = "messages with neither words nor a file"
+DELETED = "deleted messages"
+REACTIONS = "reactions"
+
+Header = TypeVar("Header")
+
+
+@dataclass(frozen=True, slots=True)
+class Media:
+    """A file, or something else that is not words, which came with a message."""
+
+    name: str | None = None
+    type: str | None = None
+    size: int | None = None
+    path: str | None = None
+
+
+def post(turn: Turn, media: Iterable[Media] = (), folder: Folder | None = None, reactions: int = 0) -> list[Event]:
+    """A message's records: its words, if it has any, then its media, which are looked for under `folder`."""
+    events: list[Event] = [turn] if turn.text.strip() else []
+    for number, item in enumerate(media, 1):
+        under = folder if item.path else None
+        record = attachment(turn, number, name=item.name, type=item.type, size=item.size, path=item.path, folder=under)
+        # A bot's file is still a bot's, and a forwarded one still someone else's.
+        events.append(replace(record, meta={**turn.meta, **(record.meta or {})}) if turn.meta else record)
+    events = events or [Omitted(BLANK)]
+    return [*events, Omitted(REACTIONS, reactions)] if reactions else events
+
+
+def as_size(value: object) -> int | None:
+    """A count of bytes."""
+    return value if isinstance(value, int) and not isinstance(value, bool) and 0 <= value < 2**63 else None
+
+
+def sent_in_a_chat(app: str) -> NotAConversation:
+    """Why a document in an export's media folder is not imported as a conversation of its own."""
+    return NotAConversation(f"a file sent in a chat on {app}; to import it by itself, copy it out of the export")
+
+
+@dataclass(slots=True)
+class Block(Generic[Header]):
+    """A header and the lines up to the next one. Text before the first header has none."""
+
+    line: int
+    header: Header | None
+    body: list[str]
+
+
+def blocks(
+    lines: Iterable[tuple[int, str]], header_of: Callable[[str], Header | None], *, after_blank: bool = False
+) -> Iterator[Block[Header]]:
+    """Cuts a text at its headers. With `after_blank`, a header counts only if it is the first or follows a gap."""
+    block: Block[Header] | None = None
+    gap = True
+    for number, line in lines:
+        may_start = gap or not after_blank or block is None or block.header is None
+        gap = not line.strip()
+        if may_start and not gap and (header := header_of(line)) is not None:
+            if block:
+                yield block
+            block = Block(number, header, [])
+        elif block is None:
+            block = None if gap else Block(number, None, [])
+        elif block.header is not None:
+            block.body.append(line)
+    if block:
+        yield block
