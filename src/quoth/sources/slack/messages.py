@@ -1,0 +1,96 @@
+"""One entry of a day file."""
+
+from typing import Any
+
+from quoth.model.stream import Event, Omitted, Problem, Turn
+from quoth.sources.slack.directory import Directory, person_name
+from quoth.sources.slack.layout import TIMESTAMP
+from quoth.sources.slack.markup import from_blocks, plain
+from quoth.sources.tools.jsonio import Record
+from quoth.sources.tools.posts import DELETED, Media, as_size, post
+from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_list, as_text, epoch_time
+
+_SPEECH = (None, "thread_broadcast", "file_share", "me_message", "file_comment")
+_EDIT_LOG = ("message_changed", "message_deleted")
+
+
+def events_of(record: Any, directory: Directory) -> list[Event]:
+    if not isinstance(record, dict):
+        return [Problem("not a Slack message")]
+    subtype = as_text(record.get("subtype"))
+    if subtype in _EDIT_LOG:
+        return [Omitted("entries of Slack's log of edits and deletions")]
+    if subtype == "tombstone":
+        return [Omitted(DELETED)]
+    if subtype == "file_comment" and (comment := as_dict(record.get("comment"))):
+        record = record | {"user": comment.get("user"), "text": comment.get("comment"), "file": None, "files": None}
+    stamp = _stamp(record.get("ts"))
+    if stamp is None:
+        return [Problem('"ts" is missing or is not a Slack timestamp')]
+    if not isinstance(record.get("text"), str | None):
+        return [Problem('"text" is not a string')]
+    user = as_id(record.get("user"))
+    bot = _is_bot(record, user, directory)
+    thread = _stamp(record.get("thread_ts"))
+    turn = Turn(
+        _words(record, directory, bot),
+        "human",
+        "message" if subtype in _SPEECH and not bot else "system",
+        stamp,
+        _author(record, user, directory),
+        user or as_id(record.get("bot_id")),
+        epoch_time(stamp),
+        thread=None if thread == stamp else thread,
+        edited=bool(record.get("edited")) and (epoch_time(as_dict(record["edited"]).get("ts")) or True),
+        meta={"bot": True} if bot else None,
+    )
+    return post(turn, _media(record), reactions=len(as_list(record.get("reactions"))))
+
+
+def _stamp(value: Any) -> str | None:
+    # A tool that rewrote the export may have made numbers of the strings.
+    if isinstance(value, int | float) and not isinstance(value, bool) and 0 < value < 1e11:
+        return f"{value:.6f}"
+    return value if isinstance(value, str) and TIMESTAMP.fullmatch(value) else None
+
+
+def _is_bot(record: Record, user: str | None, directory: Directory) -> bool:
+    if record.get("subtype") == "bot_message" or user in directory.bots:
+        return True
+    # A person who posts through an app has its `bot_id` too.
+    return bool(record.get("bot_id")) and user not in directory.people
+
+
+def _author(record: Record, user: str | None, directory: Directory) -> str | None:
+    username = as_text(record.get("username"))
+    return (
+        (username if record.get("subtype") == "bot_message" else None)
+        or directory.people.get(user or "")
+        or person_name(as_dict(record.get("user_profile")))
+        or username
+        or as_text(as_dict(record.get("bot_profile")).get("name"))
+        or user
+    )
+
+
+def _words(record: Record, directory: Directory, bot: bool) -> str:
+    words = plain(record.get("text") or "", directory) or from_blocks(record.get("blocks"), directory)
+    if words or not bot:
+        return words
+    # Under a person's message a card is a preview of someone else's words. A bot's card is all that it said.
+    cards = (as_text(card.get("text")) or as_text(card.get("fallback")) for card in as_dicts(record.get("attachments")))
+    return plain("\n".join(filter(None, cards)), directory)
+
+
+def _media(record: Record) -> list[Media]:
+    files = as_dicts(record.get("files")) or as_dicts([record.get("file")])
+    return [
+        Media(type="deleted file")
+        if file.get("mode") == "tombstone"
+        else Media(
+            as_text(file.get("name")) or as_text(file.get("title")),
+            as_text(file.get("mimetype")),
+            as_size(file.get("size")),
+        )
+        for file in files
+    ]
