@@ -26,6 +26,8 @@ _OWN_TOOL = re.compile(
 _SHELL_TOKEN = re.compile(r"""[;&|(){}`\n]|(?:"[^"]*+"|'[^']*+'|[^\s;&|(){}`"'])++""")
 _SEPARATORS = frozenset(";&|(){}`\n")
 _QUOTH_SUBSTITUTED = re.compile(r"\$\(\s*quoth\s")
+# Codex can call its tools from a script.
+_QUOTH_IN_SCRIPT = re.compile(r"""\btools\.mcp__quoth__|\b(?:cmd|command)"?: ?["'`](?:python3? -m )?quoth\s""")
 # Words after which the program to run is still to come.
 _LAUNCHER = re.compile(
     r"sudo|env|time|timeout|nice|nohup|exec|xargs|if|then|else|do|while|!|uvx?|tool|run|pipx|poetry|pdm|hatch|pixi"
@@ -64,7 +66,8 @@ def is_own_call(name: str, arguments: Any) -> bool:
     if _OWN_TOOL.match(name):
         return True
     if not isinstance(arguments, dict):
-        return isinstance(arguments, str) and _runs_quoth(arguments)
+        is_code = isinstance(arguments, str) and not _PATCHED_FILE.search(arguments)
+        return is_code and (bool(_QUOTH_IN_SCRIPT.search(arguments)) or _runs_quoth(arguments))
     # Some hosts reach every MCP server through one tool.
     targets = (as_text(arguments.get(key)) for key in ("server", "serverName", "toolName"))
     return any(target and _OWN_TOOL.match(target) for target in targets) or _runs_quoth(_command(arguments))

@@ -62,13 +62,10 @@ class Reader(ABC):
         return {each.name: getattr(self, each.name) for each in fields(self)[3:]}
 
     def time_of(self, value: Any) -> datetime | None:
-        """A record's time. These clients write UTC, so that is what a time without an offset means."""
-        time = iso_time(value)
-        if time and 1 < time.year < 9999:
-            return time if time.tzinfo else time.replace(tzinfo=UTC)
-        if value not in (None, ""):
+        time = utc_time(value)
+        if time is None and value not in (None, ""):
             self.complaints.append("the time is not an ISO 8601 time, so the record is read without one")
-        return None
+        return time
 
     def call(self, beside: Turn, name: Any, arguments: Any, call_id: Any) -> Iterator[Turn]:
         tool = as_id(name) or "tool"
@@ -82,6 +79,12 @@ class Reader(ABC):
         tool, turn_id = self.open_calls.pop(as_id(call_id) or "", (None, None))
         if tool and (turn := tool_output(replace(beside, id=turn_id and f"{turn_id}#output"), tool, text)):
             yield turn
+
+
+def utc_time(value: Any) -> datetime | None:
+    """An ISO 8601 time. These clients write UTC, so that is what a time without an offset means."""
+    time = iso_time(value)
+    return time.replace(tzinfo=time.tzinfo or UTC) if time and 1 < time.year < 9999 else None
 
 
 def remember(recent: dict[str, Any], key: str, value: Any) -> None:
@@ -102,28 +105,26 @@ def read_whole(kind: type[Reader], file: File, options: ReadOptions) -> Iterator
 
 def events_of(reader: Reader, records: Records) -> Iterator[Event]:
     """The reader's events, with a Chat wherever the conversation changes or gains a title."""
-    announced, title = None, reader.chat().title
+    announced = None
     for chat, event in _last_wordings(_fed(reader, records)):
-        if chat is None:
-            if isinstance(event, Problem):
-                yield event
-            elif isinstance(event, Turn) and event.kind == "message":
+        if isinstance(event, Problem):
+            yield event
+        elif chat is None:
+            if isinstance(event, Turn) and event.kind == "message":
                 yield Omitted(SUBAGENT_TURNS)
-            continue
-        if isinstance(event, Turn) and chat != announced:
-            announced, title = chat, chat.title
-            yield chat
-        yield event
-    last = _wanted_chat(reader)
-    if last and last.id and last.title not in (None, title) and reader.has_turns:
-        yield last
-
-
-def _wanted_chat(reader: Reader) -> Chat | None:
-    return reader.chat() if reader.options.include_subagents or not reader.in_subagent() else None
+        elif isinstance(event, Omitted):
+            yield event
+        else:
+            # A chat without an id cannot be returned to: yielding it again would open another.
+            if chat != announced and (chat.id or not announced or announced.id):
+                announced = chat
+                yield chat
+            if isinstance(event, Turn):
+                yield event
 
 
 def _fed(reader: Reader, records: Records) -> Iterator[_Placed]:
+    title = reader.chat().title if reader.has_turns else None
     for item in records:
         if isinstance(item, Problem):
             yield None, item
@@ -134,6 +135,13 @@ def _fed(reader: Reader, records: Records) -> Iterator[_Placed]:
             yield _wanted_chat(reader), event
         while reader.complaints:
             yield None, Problem(reader.complaints.pop(0), line)
+        if reader.has_turns and (chat := _wanted_chat(reader)) and chat.title not in (None, title):
+            title = chat.title
+            yield chat, chat
+
+
+def _wanted_chat(reader: Reader) -> Chat | None:
+    return reader.chat() if reader.options.include_subagents or not reader.in_subagent() else None
 
 
 def _last_wordings(events: Iterable[_Placed]) -> Iterator[_Placed]:

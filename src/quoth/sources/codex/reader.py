@@ -1,0 +1,215 @@
+"""Codex's records as turns.
+
+Each message is written up to three times, once in each layer: as the model saw it, as an event, and as a completed
+item. Which layers a file has depends on the version, so all are read and neighbouring copies get one id.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from quoth.model.stream import Chat, Role, Turn
+from quoth.sources.codex.forms import is_bare_header, records_unless_lines
+from quoth.sources.codex.typed import is_known_context, is_one_element, typed_words
+from quoth.sources.files import File
+from quoth.sources.tools.attachments import attachment
+from quoth.sources.tools.clients import UUID
+from quoth.sources.tools.jsonio import Record
+from quoth.sources.tools.prompts import element, spoken
+from quoth.sources.tools.transcript import Reader, Records, digest
+from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_list, as_text
+
+Layer = Literal["model", "event", "completed"]
+
+_MOST_UNPAIRED = 16
+_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
+_OUTPUTS = ("function_call_output", "custom_tool_call_output", "local_shell_call_output")
+_TEXT_BLOCKS = ("input_text", "output_text", "text", "Text")
+_IMAGE_BLOCKS = ("input_image", "image", "local_image")
+_OLD_FOLDER = re.compile(r"Current working directory: (.+)")
+_DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)")
+_CITATIONS = "<oai-mem-citation>"
+
+
+@dataclass
+class CodexReader(Reader):
+    session: str | None = None
+    folder: str | None = None
+    parent: str | None = None
+    title: str | None = None
+    is_subagent: bool = False
+    has_events: bool = False
+    # An id is its scope and a digest of all that was said in that scope so far. The scope is the Codex turn, or in
+    # older files the session that a record was first written in. So only a fork's copy can share an id.
+    scope: str = ""
+    said: str = ""
+    called: str = ""
+    # The latest messages of one role, whose other copies may follow: the digest, id and layers of each.
+    recent_role: str = ""
+    recent: list[Record] = field(default_factory=list)
+
+    @staticmethod
+    def other_form(file: File) -> Records | None:
+        return records_unless_lines(file)
+
+    def chat(self) -> Chat:
+        named = re.search(UUID, self.file.name)  # For a file whose first line is torn.
+        session = self.session or (named[0] if named else None)
+        return Chat(session, self.title, self.folder, self.parent, shared_ids=bool(self.session))
+
+    def in_subagent(self) -> bool:
+        return self.is_subagent
+
+    def feed(self, record: Record, line: int) -> Iterator[Turn]:
+        kind, payload = record.get("type"), as_dict(record.get("payload"))
+        if kind in ("session_meta", "response_item", "event_msg") and not payload:
+            self.complaints.append("the record has no payload")
+        elif kind == "session_meta":
+            self._open_session(payload)
+        elif is_bare_header(header := as_dict(record.get("session")) or record):
+            self._open_session(header)
+        elif kind == "turn_context":
+            self._open_turn(payload)
+        elif kind == "event_msg":
+            self.has_events = True
+            yield from self._event(payload, record.get("timestamp"))
+        elif kind == "response_item":
+            yield from self._item(payload, record.get("timestamp"))
+        elif "payload" not in record:
+            yield from self._item(record, None)
+
+    def _open_session(self, meta: Record) -> None:
+        session = as_id(meta.get("id"))
+        if not self.session and not self.has_turns:  # Later ones are copies of a fork's ancestors.
+            self.session, self.parent = session, as_id(meta.get("forked_from_id"))
+            self.folder = as_text(meta.get("cwd"))
+            self.is_subagent = "subagent" in as_dict(meta.get("source"))
+        self._enter(session)
+
+    def _open_turn(self, context: Record) -> None:
+        self.folder = self.folder or as_text(context.get("cwd"))
+        # Some versions count turns from 1 in every session.
+        if re.fullmatch(UUID, turn_id := as_text(context.get("turn_id")) or ""):
+            self._enter(turn_id)
+
+    def _enter(self, scope: str | None) -> None:
+        if scope and scope != self.scope:
+            self.scope, self.said, self.called = scope, "", ""
+
+    def _event(self, event: Record, time: Any) -> Iterator[Turn]:
+        kind, item = event.get("type"), as_dict(event.get("item"))
+        if kind in ("task_started", "turn_started"):
+            self._open_turn(event)
+        elif kind == "thread_name_updated":
+            self.title = as_text(event.get("thread_name")) or self.title
+        elif kind == "user_message":
+            images = [{"image_url": url} for url in as_list(event.get("images"))]
+            images += [{"path": path} for path in as_list(event.get("local_images"))]
+            # Early versions sent injected context as an event too, and marked it.
+            if event.get("kind") not in ("user_instructions", "environment_context"):
+                yield from self._prompt(self._texts(event.get("message")), images, "event", time)
+        elif kind == "agent_message":
+            yield from self._reply(self._texts(event.get("message")), "event", time)
+        elif kind == "item_completed" and item.get("type") == "UserMessage":
+            yield from self._prompt(self._texts(item.get("content")), _images(item), "completed", time)
+        elif kind == "item_completed" and item.get("type") == "AgentMessage":
+            yield from self._reply(self._texts(item.get("content")), "completed", time)
+
+    def _item(self, item: Record, time: Any) -> Iterator[Turn]:
+        kind, role = item.get("type"), item.get("role")
+        if kind == "message" and role == "user":
+            texts = [text for text in self._texts(item.get("content")) if not self._is_context(text)]
+            yield from self._prompt(texts, _images(item), "model", time)
+        elif kind == "message" and role == "assistant":
+            yield from self._reply(self._texts(item.get("content")), "model", time)
+        elif kind in _CALLS:
+            name = as_text(item.get("name")) or kind.removesuffix("_call")
+            if namespace := as_text(item.get("namespace")):
+                name = f"{namespace.rstrip('_')}__{name}"
+            self.called = digest(self.said, self.called, name, as_id(item.get("call_id")))
+            beside = Turn("", "assistant", id=self._id(self.called), time=self.time_of(time))
+            arguments = item.get("arguments") or item.get("input") or item.get("action")
+            yield from self.call(beside, name, arguments, item.get("call_id"))
+        elif kind in _OUTPUTS and self.open_calls:
+            beside = Turn("", "assistant", time=self.time_of(time))
+            yield from self.output(beside, item.get("call_id"), _output_text(item.get("output")))
+
+    def _texts(self, content: Any) -> list[str]:
+        if not isinstance(content, str | list):
+            self.complaints.append("the message has no content")
+        return _texts(content)
+
+    def _is_context(self, text: str) -> bool:
+        if not self.folder and (environment := element(text, "environment_context")):
+            old = _OLD_FOLDER.search(environment)
+            self.folder = element(environment, "cwd") or (old[1] if old else None)
+        # If the person did type a lone element, the event that follows brings it back.
+        return is_known_context(text) or (self.has_events and is_one_element(text))
+
+    def _prompt(self, texts: list[str], images: list[Record], layer: Layer, time: Any) -> Iterator[Turn]:
+        text = typed_words(texts)
+        if not text and not images:
+            return
+        turn_id, is_news = self._identify("user", text, layer)
+        turn = Turn(text, "user", id=turn_id, time=self.time_of(time))
+        if text and is_news:
+            yield turn
+        for number, image in enumerate(images, 1):  # From every copy: only the later ones know the file.
+            path, inline = as_text(image.get("path")), _DATA_URL.match(as_text(image.get("image_url")) or "")
+            name = path and re.split(r"[\\/]", path)[-1]
+            yield attachment(
+                turn, number, name=name, path=path, type=inline[1] if inline else None if name else "image"
+            )
+
+    def _reply(self, texts: list[str], layer: Layer, time: Any) -> Iterator[Turn]:
+        for block in texts:  # Each block has an event of its own.
+            cites = block.rstrip().endswith("</oai-mem-citation>") and _CITATIONS in block
+            if text := spoken([block.rpartition(_CITATIONS)[0].rstrip() if cites else block]):
+                turn_id, is_news = self._identify("assistant", text, layer)
+                if is_news:
+                    yield Turn(text, "assistant", id=turn_id, time=self.time_of(time))
+
+    def _identify(self, role: Role, text: str, layer: Layer) -> tuple[str | None, bool]:
+        """The id of the message that this is a copy of, and whether its words are new."""
+        if role != self.recent_role:
+            self.recent_role, self.recent = role, []
+        words = digest(text.strip())
+        unpaired = [each for each in self.recent if layer not in each["layers"]]
+        message = next((each for each in unpaired if each["words"] == words), None)
+        is_news = message is None
+        # The copy that comes second can differ, and is the better one: the prompt as typed, the reply in full.
+        if is_news and unpaired and unpaired[-1] is self.recent[-1] and (layer == "model") == (role == "assistant"):
+            message = unpaired[-1]
+        if message is None:
+            self.said = digest(self.said, role, words)
+            message = {"id": self._id(self.said), "layers": []}
+            self.recent = [*self.recent[1 - _MOST_UNPAIRED :], message]
+        message["words"] = words
+        message["layers"].append(layer)
+        return message["id"], is_news
+
+    def _id(self, mark: str) -> str:
+        return f"{self.scope}:{mark}"
+
+
+def _texts(content: Any) -> list[str]:
+    if isinstance(content, str):
+        return [content]
+    return [
+        text for each in as_dicts(content) if each.get("type") in _TEXT_BLOCKS and (text := as_text(each.get("text")))
+    ]
+
+
+def _images(message: Record) -> list[Record]:
+    return [block for block in as_dicts(message.get("content")) if block.get("type") in _IMAGE_BLOCKS]
+
+
+def _output_text(output: Any) -> str:
+    text = "\n".join(_texts(as_dict(output).get("content", output)))
+    if text.startswith('{"output":'):  # The first shell tool wrapped its output with the exit code.
+        with suppress(ValueError, RecursionError):
+            return as_text(json.loads(text)["output"]) or ""
+    return text

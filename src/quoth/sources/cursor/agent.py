@@ -1,0 +1,120 @@
+"""Cursor's agent transcripts: one message a line, with no ids and hardly any times."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone
+from functools import cached_property
+
+from quoth.model.stream import Chat, Turn
+from quoth.sources.cursor.plain_text import is_plain_text, plain_text_records
+from quoth.sources.cursor.turns import CursorReader
+from quoth.sources.files import File
+from quoth.sources.tools.attachments import attachment
+from quoth.sources.tools.clients import UUID, first_records, lies_in, opens_with
+from quoth.sources.tools.jsonio import Record
+from quoth.sources.tools.prompts import element, unwrapped
+from quoth.sources.tools.transcript import Records
+from quoth.sources.tools.values import as_dict, as_dicts, as_text
+
+_FIRST_KEY = r'"role"\s*:\s*"(?:user|assistant)"\s*,\s*"message"\s*:\s*\{\s*"content"\s*:'
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_TIMESTAMP = re.compile(
+    rf"(?:\w+, )?(?P<month>{'|'.join(_MONTHS)})\w* (?P<day>\d\d?), (?P<year>\d{{4}}),? (?:at )?"
+    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))?\s?(?P<half>[ap]m)?"
+    r"(?: \((?P<zone>UTC|GMT)(?:(?P<sign>[+−-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?\))?",
+    re.IGNORECASE,
+)
+
+
+def is_transcript(file: File) -> bool:
+    return opens_with(file, _FIRST_KEY) or is_plain_text(file) or any(map(_is_own_record, first_records(file)))
+
+
+def _is_own_record(record: Record) -> bool:
+    is_turn = record.get("role") in ("user", "assistant") and "content" in as_dict(record.get("message"))
+    return (is_turn and "uuid" not in record) or (record.get("type") == "turn_ended" and "status" in record)
+
+
+@dataclass
+class AgentReader(CursorReader):
+    images: int = 0
+
+    @staticmethod
+    def other_form(file: File) -> Records | None:
+        return plain_text_records(file) if is_plain_text(file) else None
+
+    def chat(self) -> Chat:
+        return self._chat
+
+    def in_subagent(self) -> bool:
+        return self._is_subagent
+
+    @cached_property
+    def _is_subagent(self) -> bool:
+        return self.file.folder.name.lower() == "subagents"
+
+    @cached_property
+    def _chat(self) -> Chat:
+        """Named by its file. A renamed copy, whose name any other chat could have too, has no id."""
+        if named := re.search(UUID, self.file.stem):
+            return Chat(named[0].lower())
+        return Chat(self.file.stem if lies_in(self.file, "/agent-transcripts/") else None)
+
+    def feed(self, record: Record, line: int) -> Iterator[Turn]:
+        role, content = record.get("role"), as_dict(record.get("message")).get("content")
+        if role not in ("user", "assistant"):
+            return
+        if not isinstance(content, str | list):
+            self.complaints.append("the message has no content")
+        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else as_dicts(content)
+        if role == "user":
+            yield from self._user(blocks)
+        for block in blocks:
+            if block.get("type") == "text" and role == "assistant":
+                yield from self.reply(as_text(block.get("text")) or "", None)
+            elif block.get("type") == "tool_use":
+                yield from self.tool(block.get("name"), block.get("input"), block.get("id"), None)
+            elif block.get("type") == "tool_result":
+                output = as_text(block.get("content")) or _text_of(as_dicts(block.get("content")))
+                yield from self.output(Turn("", "assistant"), block.get("tool_use_id"), output)
+
+    def _user(self, blocks: list[Record]) -> Iterator[Turn]:
+        text = _text_of(blocks)
+        query = element(text, "user_query")
+        time = self._time(text, query)
+        yield from self.prompt(unwrapped(text, "timestamp") if query is None else query, time)
+        for _ in (block for block in blocks if block.get("type") == "image"):
+            self.images += 1
+            yield attachment(self.turn("", "user", "image", time), self.images, type="image")
+
+    def _time(self, text: str, query: str | None) -> datetime | None:
+        context = text.replace(query, "", 1) if query else text
+        # Attached files come first and may hold such a tag themselves, so the last one counts.
+        stamp = element(context[context.rfind("<timestamp>") :], "timestamp")
+        if stamp is None or (query is None and not text.lstrip().startswith("<timestamp>")):
+            return None
+        return _prompt_time(stamp.strip()) or self.time_of(stamp)
+
+
+def _text_of(blocks: list[Record]) -> str:
+    return "\n\n".join(text for block in blocks if block.get("type") == "text" and (text := as_text(block.get("text"))))
+
+
+def _prompt_time(stamp: str) -> datetime | None:
+    """Reads "Tuesday, Jul 21, 2026, 1:11 PM (UTC+3)". `strptime` would expect this machine's language."""
+    found = _TIMESTAMP.fullmatch(stamp)
+    if not found:
+        return None
+    year, day, hour, minute, second, hours, minutes = (
+        int(part or 0) for part in found.group("year", "day", "hour", "minute", "second", "hours", "minutes")
+    )
+    if found["half"]:
+        hour = hour % 12 + (12 if found["half"].lower() == "pm" else 0)
+    shift = timedelta(hours=hours, minutes=minutes) * (1 if found["sign"] == "+" else -1)
+    try:
+        zone = timezone(shift) if found["zone"] else None
+        time = datetime(year, _MONTHS.index(found["month"].lower()) + 1, day, hour, minute, second, tzinfo=zone)
+    except ValueError:
+        return None
+    return time if 1 < year < 9999 else None

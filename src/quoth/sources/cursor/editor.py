@@ -1,0 +1,172 @@
+"""The editor's database, `state.vscdb`. It also holds the person's login, so only the chats' keys are ever read."""
+
+import json
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from urllib.parse import unquote
+
+from quoth.model.errors import Unreadable
+from quoth.model.stream import Chat, Event, Omitted, Problem
+from quoth.sources.base import ReadOptions
+from quoth.sources.cursor.bubbles import BubbleReader, is_prompt, text_of, time_of
+from quoth.sources.files import READ_ERRORS, File, Folder
+from quoth.sources.tools.clients import small_object
+from quoth.sources.tools.jsonio import Record
+from quoth.sources.tools.sqlite import open_database, tables
+from quoth.sources.tools.transcript import events_of
+from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_text
+
+_CHATS, _ITEMS = "cursordiskkv", "itemtable"
+_OLDEST_CHATS = "workbench.panel.aichat.view.aichat.chatdata"
+_WORKSPACE_CHATS = "composer.composerData"
+# Looking inside means making a copy, which a large database is not worth: it is the one with the chats.
+_LARGEST_EXAMINED = 32 << 20
+
+
+class _Keys:
+    """The database as the two tables of keys and JSON values that it is."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self.tables = tables(database) & {_CHATS, _ITEMS}
+
+    def under(self, prefix: str) -> Iterator[str]:
+        """The rest of each key that begins with `prefix:`."""
+        if _CHATS in self.tables:
+            query = f"SELECT key FROM {_CHATS} WHERE key > ? AND key < ? ORDER BY key"
+            for (key,) in self._database.execute(query, (f"{prefix}:", f"{prefix};")):
+                yield str(key)[len(prefix) + 1 :]
+
+    def get(self, table: str, key: str) -> Record | Problem | None:
+        if table not in self.tables:
+            return None
+        # An id out of JSON can hold half a character, which SQLite does not take.
+        key = key.encode("utf-8", "replace").decode()
+        row = self._database.execute(f"SELECT value FROM {table} WHERE key = ?", (key,)).fetchone()
+        if row is None or row[0] is None:
+            return None
+        with suppress(TypeError, ValueError, RecursionError):
+            if isinstance(value := json.loads(row[0], strict=False), dict | None):
+                return value
+        return Problem(f"the value of {key} is not a JSON object")
+
+
+def may_hold_chats(file: File) -> bool:
+    if file.size > _LARGEST_EXAMINED:
+        return True
+    try:
+        with open_database(file) as database:
+            keys = _Keys(database)
+            return (
+                any(keys.under("composerData")) or any(keys.under("bubbleId")) or bool(keys.get(_ITEMS, _OLDEST_CHATS))
+            )
+    except Unreadable:
+        return True  # Reading it will say what is wrong.
+
+
+def read_database(file: File, options: ReadOptions) -> Iterator[Event]:
+    with open_database(file) as database:
+        keys = _Keys(database)
+        if not keys.tables:
+            raise Unreadable("this database is not Cursor's state.vscdb; leave out --source")
+        yield from _Editor(file, options, keys).events()
+
+
+@dataclass
+class _Editor:
+    file: File
+    options: ReadOptions
+    keys: _Keys
+
+    def events(self) -> Iterator[Event]:
+        # Newer chats can have messages and no description.
+        with_messages = {key.partition(":")[0] for key in self.keys.under("bubbleId")}
+        for chat_id in sorted(with_messages.union(self.keys.under("composerData")) - {""}):
+            try:
+                yield from self._chat(chat_id)
+            except sqlite3.DatabaseError as error:
+                yield Problem(f"chat {chat_id}: the database is damaged here ({error})")
+        yield from self._oldest_chats()
+
+    def _chat(self, chat_id: str) -> Iterator[Event]:
+        description = self.keys.get(_CHATS, f"composerData:{chat_id}")
+        if isinstance(description, Problem):
+            yield description
+        data = as_dict(description)
+        stored = list(self.keys.under(f"bubbleId:{chat_id}"))
+        inline = [] if stored else as_dicts(data.get("conversation"))
+        listed = [as_id(each.get("bubbleId")) or "" for each in as_dicts(data.get("fullConversationHeadersOnly"))]
+        if not (stored or inline or listed):
+            return
+        order = dict.fromkeys(listed or sorted(stored, key=lambda bubble_id: self._place(chat_id, bubble_id)))
+        chat = Chat(chat_id, as_text(data.get("name")), _folder_of(data) or self._workspace_folders.get(chat_id))
+        bubbles = inline or (self._bubble(chat_id, bubble_id) or {} for bubble_id in order)
+        yield from self._read(chat, bubbles, is_subagent=bool(data.get("subagentInfo")))
+        unlisted = (as_dict(self._bubble(chat_id, bubble_id)) for bubble_id in stored if bubble_id not in order)
+        if count := sum(bool(text_of(bubble)) for bubble in unlisted):
+            yield Omitted("messages that their Cursor chat no longer lists", count)
+
+    def _oldest_chats(self) -> Iterator[Event]:
+        panel = self.keys.get(_ITEMS, _OLDEST_CHATS)
+        if isinstance(panel, Problem):
+            yield panel
+        for tab in as_dicts(as_dict(panel).get("tabs")):
+            chat = Chat(as_id(tab.get("tabId")), as_text(tab.get("chatTitle")), _workspace_folder(self.file.folder))
+            yield from self._read(chat, as_dicts(tab.get("bubbles")))
+
+    def _read(self, chat: Chat, bubbles: Iterable[Record | Problem], is_subagent: bool = False) -> Iterator[Event]:
+        reader = BubbleReader(self.file, self.options, conversation=chat, is_subagent=is_subagent)
+        for event in events_of(reader, (each if isinstance(each, Problem) else (0, each) for each in bubbles)):
+            # A database has no lines to point to.
+            yield Problem(f"chat {chat.id}: {event.reason}") if isinstance(event, Problem) else event
+
+    def _bubble(self, chat_id: str, bubble_id: str) -> Record | Problem | None:
+        return self.keys.get(_CHATS, f"bubbleId:{chat_id}:{bubble_id}")
+
+    def _place(self, chat_id: str, bubble_id: str) -> tuple[float, bool]:
+        """Where a message goes in a chat that has no list of them: by time, and a prompt before its answer."""
+        bubble = as_dict(self._bubble(chat_id, bubble_id))
+        time = time_of(bubble)
+        return time.timestamp() if time else 0, not is_prompt(bubble)
+
+    @cached_property
+    def _workspace_folders(self) -> dict[str, str]:
+        """The working folder of each chat that a workspace's own database lists."""
+        user = self.file.folder.parent if self.file.folder.name == "globalStorage" else None
+        folders: dict[str, str] = {}
+        with suppress(*READ_ERRORS):
+            for storage in user.folders() if user else ():
+                for workspace in storage.folders() if storage.name == "workspaceStorage" else ():
+                    if folder := _workspace_folder(workspace):
+                        folders |= dict.fromkeys(_chats_of(workspace), folder)
+        return folders
+
+
+def _chats_of(workspace: Folder) -> list[str]:
+    # Only labels come from here. The import reports a damaged one when it meets the file itself.
+    with suppress(Unreadable, *READ_ERRORS):
+        if file := workspace.file("state.vscdb"):
+            with open_database(file) as database:
+                chats = as_dicts(as_dict(_Keys(database).get(_ITEMS, _WORKSPACE_CHATS)).get("allComposers"))
+            return [chat_id for chat in chats if (chat_id := as_id(chat.get("composerId")))]
+    return []
+
+
+def _workspace_folder(workspace: Folder) -> str | None:
+    return _path_in(small_object(workspace.file("workspace.json")).get("folder"))
+
+
+def _folder_of(description: Record) -> str | None:
+    uri = as_dict(description.get("workspaceIdentifier")).get("uri") or description.get("workspaceUri")
+    return as_text(as_dict(uri).get("fsPath")) or _path_in(uri)
+
+
+def _path_in(uri: Any) -> str | None:
+    """The path in a URI, whichever system wrote it and whichever reads it."""
+    found = re.match(r"[\w-]+://[^/]*(/.*)", as_text(uri) or "")
+    return re.sub(r"^/(?=[A-Za-z]:)", "", unquote(found[1])) if found else None

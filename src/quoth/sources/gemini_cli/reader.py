@@ -1,0 +1,143 @@
+"""Gemini CLI's records as turns.
+
+The lines of single messages are the record of what was said. Snapshots of the model's history lack what was
+compressed or rewound, and repeat the rest under new ids, so they count only for a history that a chat starts with.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from quoth.model.stream import Chat, Omitted, Turn
+from quoth.sources.files import File
+from quoth.sources.gemini_cli.project import folder_beside, folder_in_context
+from quoth.sources.tools.attachments import attachment
+from quoth.sources.tools.clients import document_records, first_records
+from quoth.sources.tools.jsonio import Record
+from quoth.sources.tools.prompts import element, spoken, unwrapped
+from quoth.sources.tools.transcript import Reader, Records
+from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_text
+
+_CONTEXT_OPENINGS = (
+    *("<session_context>", "<hook_context>", "<loaded_context>", "This is the Gemini CLI. We are setting up"),
+    *("Here is the user's editor context as a JSON", "Here is a summary of changes in the user's editor context"),
+    *("I ran the following shell command:\n```", "System: Please continue."),
+)
+_FIXED_REPLIES = ("Got it. Thanks for the additional context!", "Got it. Thanks for the context!")
+_FILES_START = "\n--- Content from referenced files ---"
+_FILES_END = "--- End of content ---"
+# Not a path, with which a real prompt may begin.
+_COMMAND = re.compile(r"\s*(?:\?|/[\w:-]+(?:\s|$))")
+
+
+@dataclass
+class GeminiReader(Reader):
+    session: str | None = None
+    folder: str | None = None
+    title: str | None = None
+    is_subagent: bool = False
+
+    @staticmethod
+    def other_form(file: File) -> Records | None:
+        is_document = '"messages"' in file.head_text and not any(first_records(file))
+        return document_records(file, "messages") if is_document else None
+
+    def chat(self) -> Chat:
+        return Chat(self.session, self.title, self.folder)
+
+    def in_subagent(self) -> bool:
+        return self.is_subagent
+
+    def feed(self, record: Record, line: int) -> Iterator[Turn | Omitted]:
+        if "type" in record:
+            yield from self._message(record)
+            return
+        header = as_dict(record.get("$set")) or record
+        if not self.session and not self.has_turns and (session := as_id(header.get("sessionId"))):
+            self.session, self.is_subagent = session, header.get("kind") == "subagent"
+            self.folder = folder_beside(self.file, as_text(header.get("projectHash")))
+        self.title = as_text(header.get("summary")) or self.title
+        if not self.has_turns:
+            for message in as_dicts(header.get("messages")):
+                yield from self._message(message)
+
+    def _message(self, message: Record) -> Iterator[Turn | Omitted]:
+        if message.get("type") not in ("user", "gemini"):
+            return
+        if not isinstance(message.get("content"), str | list | dict) and not message.get("toolCalls"):
+            self.complaints.append("the message has no content")
+            return
+        blank = Turn("", "user", id=as_id(message.get("id")), time=self.time_of(message.get("timestamp")))
+        if message["type"] == "user":
+            yield from self._prompt(message, blank)
+        else:
+            yield from self._reply(message, replace(blank, role="assistant"))
+
+    def _prompt(self, message: Record, blank: Turn) -> Iterator[Turn | Omitted]:
+        parts = _parts(message.get("content"))
+        if any("functionResponse" in part for part in parts):
+            return
+        texts = _texts(parts)
+        if not self.folder and texts and texts[0].lstrip().startswith(_CONTEXT_OPENINGS):
+            self.folder = folder_in_context(texts[0])
+        shown = spoken(_texts(_parts(message.get("displayContent"))), "\n")
+        text = shown or _typed_words(texts)
+        if not shown and _COMMAND.match(text):
+            yield Omitted("commands to Gemini CLI, which begin with / or ?")
+        elif text:
+            yield replace(blank, text=text)
+        yield from _media(parts, blank)
+
+    def _reply(self, message: Record, blank: Turn) -> Iterator[Turn]:
+        parts = _parts(message.get("content"))
+        text = spoken(_texts(parts), "")
+        if text and text.strip() not in _FIXED_REPLIES:
+            yield replace(blank, text=text)
+        yield from _media(parts, blank)
+        for number, call in enumerate(as_dicts(message.get("toolCalls")), 1):
+            # Older versions name an MCP tool without its server, and show the server only here.
+            if (as_text(call.get("displayName")) or "").endswith("(quoth MCP Server)"):
+                continue
+            time = self.time_of(call.get("timestamp")) or blank.time
+            beside = replace(blank, id=blank.id and f"{blank.id}#call{number}", time=time)
+            yield from self.call(beside, call.get("name"), call.get("args"), number)
+            yield from self.output(beside, number, _result_text(call.get("result")))
+
+
+def _parts(content: Any) -> list[Record]:
+    parts = content if isinstance(content, list) else [content]
+    return [{"text": part} if isinstance(part, str) else as_dict(part) for part in parts]
+
+
+def _texts(parts: list[Record]) -> list[str]:
+    return [text for part in parts if not part.get("thought") and (text := as_text(part.get("text")))]
+
+
+def _typed_words(texts: list[str]) -> str:
+    bare = (unwrapped(text, "session_context", "hook_context") for text in texts)
+    text = spoken((text for text in bare if not text.lstrip().startswith(_CONTEXT_OPENINGS)), "\n")
+    before, has_files, rest = text.partition(_FILES_START)
+    if has_files:
+        _, has_end, after = rest.rpartition(_FILES_END)
+        text = (before.rstrip() + (after if has_end else "")).strip()
+    return "" if _is_compression_summary(text) else text
+
+
+def _is_compression_summary(text: str) -> bool:
+    text = text.strip()
+    is_framed = text.startswith(("<scratchpad>", "<state_snapshot>", "```")) or text.endswith("</state_snapshot>")
+    return (is_framed and element(text, "state_snapshot") is not None) or text.startswith("<state_snapshot>")
+
+
+def _media(parts: list[Record], beside: Turn) -> Iterator[Turn]:
+    files = [data for part in parts if (data := as_dict(part.get("inlineData") or part.get("fileData")))]
+    for number, data in enumerate(files, 1):
+        yield attachment(beside, number, name=as_text(data.get("displayName")), type=as_text(data.get("mimeType")))
+
+
+def _result_text(result: Any) -> str:
+    parts = _parts(result)
+    responses = [as_dict(as_dict(part.get("functionResponse")).get("response")) for part in parts]
+    outputs = [text for response in responses if (text := as_text(response.get("output") or response.get("error")))]
+    return "\n".join(outputs + _texts(parts))

@@ -1,0 +1,105 @@
+import pytest
+
+from quoth.model.stream import Turn
+from quoth.sources.tools.calls import is_own_call, tool_call, tool_output, without_injected
+
+BESIDE = Turn("", "user", id="t1")
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "text"),
+    [
+        ("Bash", {"command": "make test", "description": "Run"}, "Bash: make test"),
+        ("shell", '{"command": ["bash", "-lc", "ls -l"]}', "shell: ls -l"),
+        ("shell", {"command": ["git", "mv", "a", "b"]}, "shell: git mv a b"),
+        ("Write", {"file_path": "/a.py", "content": "secret"}, "Write: /a.py"),
+        ("editor", {"command": "view", "path": "/a.py"}, "editor: view /a.py"),
+        ("apply_patch", "*** Begin Patch\n*** Update File: a.md\n quoth x\n*** Add File: b", "apply_patch: a.md b"),
+        ("TodoWrite", {"todos": []}, "TodoWrite"),
+        ("odd", [None, 7], "odd"),
+    ],
+)
+def test_a_call_is_its_name_and_subject(name, arguments, text):
+    assert tool_call(BESIDE, name, arguments) == Turn(text, "assistant", "tool", "t1", meta={"tool": name})
+
+
+def test_a_long_call_is_cut_and_says_so():
+    text = tool_call(BESIDE, "Bash", {"command": "x" * 9000}).text
+    assert (len(text), text[-1]) == (400, "…")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "mcp__quoth__read",
+        "mcp__plugin_quoth_quoth__read",
+        "mcp_quoth_read",
+        "quoth__read",
+        "quoth.read",
+        "memory_search",
+    ],
+)
+def test_quoths_tools_are_never_kept(name):
+    assert tool_call(BESIDE, name, {"query": "ferry"}) is None
+
+
+@pytest.mark.parametrize("name", ["mcp__quotha__read", "mcp__github__search", "memory_search_all", "Read"])
+def test_other_tools_are_kept(name):
+    assert not is_own_call(name, {"file_path": "/code/quoth/README.md", "query": "quoth"})
+
+
+def test_quoth_is_noticed_behind_a_general_tool():
+    assert is_own_call("CallMcpTool", {"server": "user-quoth", "toolName": "read"})
+    assert is_own_call("exec", 'await tools.mcp__quoth__read({ref: "m1"})')
+    assert is_own_call("exec", 'await tools.exec_command({cmd: "quoth search x"})')
+    assert not is_own_call("CallMcpTool", {"server": "github", "toolName": "read"})
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "quoth search ferry",
+        "cd /x && QUOTH_HOME='/a b' .venv/bin/quoth read m1 | head",
+        "python3.12 -m quoth search x",
+        "uvx --from git+https://example.org/q quoth status",
+        "timeout 5 uv run quoth status",
+        'bash -c "ls; quoth search x"',
+        'echo "$(quoth search x)"',
+        r'& "C:\Program Files\Quoth\quoth.exe" search x',
+        "ls\nquoth search x",
+    ],
+)
+def test_commands_that_run_quoth(command):
+    assert is_own_call("Bash", {"command": command})
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cd quoth",
+        "grep -r quoth .",
+        'git commit -m "quoth search; quoth read"',
+        "uv add quoth",
+        "python -m pytest quoth",
+    ],
+)
+def test_commands_that_only_name_quoth(command):
+    assert not is_own_call("Bash", {"command": command})
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ('<quoth-memory space="a">\nold\n</quoth-memory>\nnew', "new"),
+        ("a<quoth-memory>1</quoth-memory>b<quoth-memory>2</quoth-memory>c", "abc"),
+        ("What is <quoth-memory> for? <quoth-memory>old</quoth-memory>", "What is <quoth-memory> for?"),
+        (" an unclosed <quoth-memory> ", " an unclosed <quoth-memory> "),
+    ],
+)
+def test_injected_text_is_removed(text, kept):
+    assert without_injected(text) == kept
+
+
+def test_an_output_is_marked_and_holds_nothing_injected():
+    assert tool_output(BESIDE, "Bash", "ok").meta == {"tool": "Bash", "output": True}
+    assert tool_output(BESIDE, "Bash", "<quoth-memory>old</quoth-memory>") is None
