@@ -1,0 +1,93 @@
+"""The body of a Word document, in order."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO, TYPE_CHECKING
+
+from quoth.model.errors import Unreadable
+from quoth.sources.files import File
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+_BODY = "word/document.xml"
+_MOST_BYTES = 256 << 20
+# Tracked deletions, tab stops among the properties, and the second copy of a text box.
+_NOT_TEXT = {"del", "moveFrom", "pPr", "Fallback"}
+_MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_HEADING_STYLES = ("heading", "title", "subtitle", "berschrift", "titre", "titel", "ttulo", "titolo", "kop")
+
+
+@dataclass(frozen=True, slots=True)
+class Paragraph:
+    """A paragraph, or a table's row with its `cells`. `level` counts from 0 for the items of a list."""
+
+    text: str
+    heading: bool = False
+    level: int | None = None
+    cells: tuple[str, ...] = ()
+
+
+def is_docx(file: File) -> bool:
+    return file.head.startswith(b"PK") and (file.suffix == ".docx" or _BODY.encode() in file.head)
+
+
+def paragraphs(file: File) -> Iterator[Paragraph]:
+    from xml.etree.ElementTree import ParseError
+
+    try:
+        with file.open() as packed, zipfile.ZipFile(packed) as archive:
+            if archive.getinfo(_BODY).file_size > _MOST_BYTES:
+                raise Unreadable("the Word document is too large to read; save it as plain text")
+            with archive.open(_BODY) as body:
+                yield from _walk(body)
+    except (LookupError, ValueError, RuntimeError, EOFError, ParseError, zipfile.BadZipFile, zlib.error) as error:
+        raise Unreadable("the Word document is damaged or cut off; open it in Word and save it again") from error
+
+
+def _walk(body: IO[bytes]) -> Iterator[Paragraph]:
+    from xml.etree.ElementTree import iterparse
+
+    depth = 0
+    for event, element in iterparse(body, ("start", "end")):
+        if _name(element) in ("p", "tr"):
+            depth += 1 if event == "start" else -1
+            if not depth:
+                yield _paragraph(element) if _name(element) == "p" else _row(element)
+                element.clear()
+
+
+def _paragraph(element: "Element") -> Paragraph:
+    style = _setting(element, "{*}pStyle").lower()
+    level = _setting(element, "{*}numPr/{*}ilvl")
+    listed = style.startswith("list") or element.find("{*}pPr/{*}numPr") is not None
+    # Styles such as "ListBullet2" carry the level in their name.
+    depth = int(level[-1]) if level.isdecimal() else int(style[-1]) - 1 if style[-1:].isdecimal() else 0
+    return Paragraph(_text(element), style.startswith(_HEADING_STYLES), depth if listed else None)
+
+
+def _row(element: "Element") -> Paragraph:
+    cells = tuple(_text(cell).strip() for cell in element.iterfind("{*}tc"))
+    return Paragraph("\t".join(cells), cells=cells)
+
+
+def _text(element: "Element") -> str:
+    pieces = []
+    for child in element:
+        name = _name(child)
+        if name == "t":
+            pieces.append(child.text or "")
+        elif name not in _NOT_TEXT:
+            pieces.append(_MARKS.get(name) or _text(child) + ("\n" if name == "p" else ""))
+    return "".join(pieces)
+
+
+def _setting(paragraph: "Element", path: str) -> str:
+    found = paragraph.find("{*}pPr/" + path)
+    return "" if found is None else next(iter(found.attrib.values()), "")
+
+
+def _name(element: "Element") -> str:
+    return element.tag.rpartition("}")[2]
