@@ -17,6 +17,7 @@ from quoth.sources.tools.parts import ToolLog, words_of
 from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_size, as_text
 
 _ROLES: dict[str, Role] = {"human": "user", "assistant": "assistant"}
+_KNOWN = ("text", "thinking", "tool_use", "tool_result", "token_budget", "injected_prompt_block")
 _ROOT = "00000000-0000-4000-8000-000000000000"
 _PLACEHOLDER = re.compile(r"```\nThis block is not supported on your current device yet\.\n```")
 # What each of the export's other files holds, and a key that only it has.
@@ -95,8 +96,8 @@ def _turns(message: Record, role: Role, tools: ToolLog) -> Iterator[Event]:
     yield from tools.among(blocks, beside)
     if text := _words(message):
         yield replace(beside, text=text)
-    if voice_notes := sum(block.get("type") == "voice_note" for block in blocks):
-        yield Omitted("voice notes", voice_notes)
+    if unknown := sum(bool(as_text(block.get("text"))) and block.get("type", "text") not in _KNOWN for block in blocks):
+        yield Omitted("blocks of an unknown type, such as voice notes", unknown)
     yield from _attachments(message, beside)
 
 

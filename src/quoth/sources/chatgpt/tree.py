@@ -21,8 +21,8 @@ def read_conversation(line: int, record: Record, media: MediaFiles, options: Rea
 
 def _events(record: Record, media: MediaFiles, tools: ToolLog) -> Iterator[Event]:
     nodes = record["mapping"]
-    if not isinstance(nodes, dict):
-        yield Problem('"mapping" is not an object')
+    if not isinstance(nodes, dict) or (nodes and not any("message" in as_dict(node) for node in nodes.values())):
+        yield Problem('"mapping" is not a tree of messages')
         return
     parents = _parents(nodes)
     leaf = as_id(record.get("current_node"))

@@ -11,7 +11,7 @@ from quoth.sources.tools.values import iso_time
 
 HISTORY_NAME = ".aider.chat.history.md"
 
-_RUN = re.compile(r"# (aider chat started at (\d[\d :./T-]{6,30}?))\s*", re.IGNORECASE)
+_RUN = re.compile(r"#\s(aider\schat\sstarted\sat\s(\d[\d\s:./T-]{6,30}?))\s*", re.IGNORECASE)
 # Answers are not escaped. Only this ending tells Aider's lines from an answer's headings and quotations.
 _ENDING = "  "
 _HAS_ENDINGS = re.compile(r"^(?:####|>) .*  $", re.MULTILINE)
@@ -24,7 +24,7 @@ _Part = Literal["run", "prompt", "output", "thinking", "answer"]
 
 
 def recognise(head_text: str) -> bool:
-    if "aider chat started" not in head_text[:2000].lower():
+    if "aider" not in head_text[:2000].lower():
         return False
     lines = unfenced_lines(head_text)
     return any(_RUN.fullmatch(line) and is_title(lines[:number]) for number, line in enumerate(lines[:10]))
@@ -41,7 +41,7 @@ def read(lines: Iterable[Line], head_text: str) -> Iterator[Turn]:
             headers = filter(None, map(_RUN.fullmatch, texts))
             yield from (Turn(header[1], "user", "system", time=iso_time(header[2])) for header in headers)
         elif part == "prompt":
-            prompt = "\n".join(text[5:].removesuffix(_ENDING) for text in texts).strip()
+            prompt = "\n".join(text[5:].rstrip() for text in texts).strip()
             repeated, asked = prompt == asked, None
             if command := _COMMAND_WITH_WORDS.match(prompt):
                 # Aider then logs the words a second time, as it hands them on.
@@ -69,6 +69,7 @@ def _parts(lines: Iterable[Line], ending: str) -> Iterator[tuple[_Part, str]]:
 
 
 def _part(text: str, ending: str, previous: _Part) -> _Part:
+    text = text.replace("\u00a0", " ")
     if _RUN.fullmatch(text):
         return "run"
     if f"{text} ".startswith("#### ") and (text.endswith(ending) or previous == "prompt"):

@@ -10,16 +10,17 @@ from quoth.sources.files import File
 from quoth.sources.plain.lines import Line, is_title, turn_of, unfenced_lines
 
 # A closed list, since `Note:` and `Error:` open lines too.
-_NAME = r"(?:(?P<user>user|human|you)|assistant|ai|claude|chatgpt|gemini|copilot)(?: said)?"
+_NAME = r"(?:(?P<user>user|human|you)|assistant|ai|claude|chatgpt|gemini|copilot)(?:\ssaid)?"
 _COLON = r"\s?[:：]"
 _LABELS = tuple(
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        rf"(?:#{{1,6}} )?(?P<bold>\*\*|__)?{_NAME}(?(bold)(?:{_COLON}(?P=bold)|(?P=bold){_COLON})|{_COLON}(?!:|//))",
-        rf"#{{1,6}} (?:\*\*)?{_NAME}(?:\*\*)?\s*$",
+        rf"(?:#{{1,6}}\s)?(?P<bold>\*\*|__)?{_NAME}(?(bold)(?:{_COLON}(?P=bold)|(?P=bold){_COLON})|{_COLON}(?!:|//))",
+        rf"#{{1,6}}\s(?:\*\*)?{_NAME}(?:\*\*)?\s*$",
         rf"\*\*{_NAME}\*\*\s*$",
     )
 )
+_TOP = 8000
 
 
 class _Label(NamedTuple):
@@ -30,7 +31,9 @@ class _Label(NamedTuple):
 
 def recognise(file: File) -> bool:
     """Both sides speak, from the top of the file: further down, labels are more likely a document's example."""
-    lines = unfenced_lines(file.head_text) if _may_have_labels(file.head_text) else []
+    if not any(map(_label, unfenced_lines(file.head_text[:_TOP]))):
+        return False
+    lines = unfenced_lines(file.head_text)
     labels = [(number, label) for number, label in enumerate(map(_label, lines)) if label]
     if not labels or not is_title(lines[: labels[0][0]]):
         return False
@@ -60,10 +63,6 @@ def read(lines: Iterable[Line], head_text: str) -> Iterator[Turn]:
         else:
             words.append(line.text)
     yield from turn_of(words, role)
-
-
-def _may_have_labels(head_text: str) -> bool:
-    return any(map(_label, head_text.split("\n", 200)[:200]))
 
 
 def _label(line: str) -> _Label | None:

@@ -12,6 +12,7 @@ from quoth.sources.tools.text import numbered_lines
 
 # A block may open right after a speaker's label.
 _FENCE = re.compile(r"(?:\s*+|[\w* ]{1,24}:\**+\s*+)(`{3,}+|~{3,}+)\s*+([^`]*)")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]{0,20}m")
 _MOST_FENCED_LINES = 50_000
 _MOST_TITLE_LINES = 6
 _INTRODUCES_EXAMPLE = re.compile(r"\b(?:examples?|usage|template|format)\b|\"\"\"|'''|[={(`]$", re.IGNORECASE)
@@ -51,7 +52,9 @@ def _marked(lines: Iterable[str]) -> Iterator[Line]:
     """A block counts only once it closes: an answer that was cut off in one must not swallow the turns after it."""
     held: list[str] = []
     opening, nests = "", False
-    for line in lines:
+    for raw in lines:
+        # Text that was captured from a terminal has colour codes before its markers.
+        line = _COLOUR_CODE.sub("", raw)
         match = _FENCE.fullmatch(line) if "```" in line or "~~~" in line else None
         fence, language = (match[1], match[2].strip()) if match else ("", "")
         if opening and fence.startswith(opening) and not language and line.lstrip().startswith(fence):

@@ -26,7 +26,10 @@ _CONTAINERS = (
     b"GIF8",
     b"\x1f\x8b",
 )
-_MARKUP = re.compile(r"\s*+(?:<\?|<!doctype|<(?:html|head|body|svg)\b|#!)", re.IGNORECASE)
+_OPENS_AS_CODE = re.compile(r'\s*+(?:<\?|<!doctype|<(?:html|head|body|svg)\b|#!|"""|/\*|//)', re.IGNORECASE)
+_DECLARATION = re.compile(
+    r"(?:from [\w.]+ import \S+|import [\w.]+$|def \w+\(|class \w+[(:]|#(?:include|define|ifndef) )"
+)
 _CODE = re.compile(
     r"\s*+(?:"
     r"(?:def|class|func|fn|function|if|elif|for|while|with) .*[(\[=_].*[:{]$|(?:else|try|except.*):$"
@@ -34,6 +37,7 @@ _CODE = re.compile(
     r"|(?:const|let|var|export) \w+ ?=|[\w.$\[\]-]+ ?(?:[+:<>=~]?=|<-) ?\S|[\w.]+\(.*\)$|//|/\*|</?[\w:-]+[ >/].*>$"
     r"|</?[\w:-]+>|[)\]}]+[,;]?$|.*(?:[)\w\"']\s?\{|[)\]\"'=\d];)$|\[[\w.-]+\]$|[a-z_][\w.-]*:(?: \S+)?$"
     r"|[A-Za-z\d+/=]{60,}$|(?:SELECT|INSERT|UPDATE|CREATE|FROM|WHERE|RUN|COPY|CMD|WORKDIR) |\$ \w"
+    r"|[\"'][^\"']*[\"'](?::|,$)"
     r")"
 )
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
@@ -54,16 +58,13 @@ def is_prose(file: File) -> bool:
     """Whether a file that no source recognised is ordinary writing, which is worth keeping as paragraphs."""
     if file.suffix not in _PROSE_ENDINGS and _ENDING.fullmatch(file.suffix):
         return False
-    if is_binary(file) or is_json(file) or _MARKUP.match(file.head_text):
+    if is_binary(file) or is_json(file) or _OPENS_AS_CODE.match(file.head_text):
         return False
     lines = [line[:_SAMPLE_WIDTH].rstrip() for line in unfenced_lines(file.head_text)[:_SAMPLE_LINES]]
     visible = "".join("".join(lines).split())
     if sum(map(str.isalpha, visible)) * 5 <= len(visible) * 2:
         return False
-    stamped = sum(bool(_STAMPED.match(line)) for line in lines)
-    if stamped * 2 > len(lines) or (stamped >= 2 and stamped * 5 >= len(lines)):
-        return False
-    return sum(bool(_CODE.match(line)) for line in lines) * 3 <= len(lines) and not _is_table(lines)
+    return not (_is_stamped(lines) or _is_code(lines) or _is_table(lines))
 
 
 def is_binary(file: File) -> bool:
@@ -80,6 +81,19 @@ def is_json(file: File) -> bool:
 def is_named_as_project_file(file: File) -> bool:
     """Code, settings and their documentation quote dialogues without being one."""
     return bool(_PROJECT_FILE.fullmatch(file.name))
+
+
+def _is_stamped(lines: list[str]) -> bool:
+    """Logs and chat exports open many of their lines with a date or a clock."""
+    stamped = sum(bool(_STAMPED.match(line)) for line in lines)
+    return stamped * 2 > len(lines) or (stamped >= 2 and stamped * 5 >= len(lines))
+
+
+def _is_code(lines: list[str]) -> bool:
+    # Comments and headings look alike, so neither counts.
+    telling = [line for line in lines if not line.lstrip().startswith("# ")]
+    declarations = sum(bool(_DECLARATION.match(line)) for line in telling)
+    return declarations >= 3 or sum(bool(_CODE.match(line)) for line in telling) * 3 > len(telling)
 
 
 def _is_table(lines: list[str]) -> bool:

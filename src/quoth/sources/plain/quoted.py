@@ -7,7 +7,7 @@ from itertools import groupby
 from quoth.model.stream import Role, Turn
 from quoth.sources.plain.lines import Line, is_title, turn_of, unfenced_lines
 
-_PROMPT = re.compile(r">(?: |$)")
+_PROMPT = re.compile(r">(?:[ \u00a0]|$)")
 # Callouts, mail and sayings with their source use the same marker.
 _NOT_A_CHAT = re.compile(r"> ?\[!|> ?>|(?:> )?(?:On .{0,200} wrote:|(?:From|Subject): .*)$|> (?:—|–|--) ?[A-Z]")
 _SIGN_OFF = re.compile(r"(?:(?:best|kind) regards|regards|best|cheers|sincerely|thanks),\s*$|-- $", re.IGNORECASE)
@@ -17,8 +17,8 @@ _COMMAND = re.compile(
 )
 # What people say to an assistant: a question, a request, or something about themselves.
 _ADDRESSES = re.compile(
-    r"[?？؟]|^[a-z]|\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur|[Pp]lease|[Tt]hanks?|OK)\b"
-    r"|^(?:Wh(?:at|y|o|en|ere|ich)|How|Can|Could|Hi|Hello|Ok|Yes|No|Now|Let's|Add|Build|Change|Check|Compare|Create"
+    r"[?？؟]|^[a-z]\S*(?: \S+){3}|\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur|[Pp]lease|[Tt]hanks?|OK)\b"
+    r"|^(?i:Wh(?:at|y|o|en|ere|ich)|How|Can|Could|Hi|Hello|Ok|Yes|No|Now|Let's|Add|Build|Change|Check|Compare|Create"
     r"|Describe|Draft|Explain|Find|Fix|Give|Help|List|Make|Name|Plan|Remember|Remove|Show|Suggest|Summari[sz]e"
     r"|Translate|Update|Use|Write)\b"
 )
@@ -26,7 +26,7 @@ _ADDRESSES = re.compile(
 
 def recognise(head_text: str) -> bool:
     """Whether the quoted lines read as someone's prompts, which takes more under a title."""
-    if not head_text.startswith(">") and "\n> " not in head_text:
+    if not head_text.startswith(">") and "\n>" not in head_text:
         return False
     runs = [(quoted, list(run)) for quoted, run in groupby(unfenced_lines(head_text), key=_is_prompt)]
     title = runs.pop(0)[1] if runs and not runs[0][0] else []
@@ -39,7 +39,7 @@ def recognise(head_text: str) -> bool:
     # An answer may hold a real quotation, so a long chat outweighs a few of these signs.
     signs = sum(any(map(_NOT_A_CHAT.match, run)) for _, run in runs)
     addressed = sum(bool(_ADDRESSES.search(text)) for text in texts if not _is_command_or_saying(text))
-    return signs * 5 < len(prompts) and addressed * 2 >= len(prompts)
+    return signs * 5 < len(prompts) and addressed * 3 >= len(prompts) * (2 if title else 1)
 
 
 def is_one_exchange(head_text: str) -> bool:

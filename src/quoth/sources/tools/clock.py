@@ -36,8 +36,10 @@ _PARTS_OF_THE_DAY = {
     18: "nachts atnight midnight delanoche danoite meia-noite 晚上 午夜 밤 रात",
 }
 _FIRST_HOUR = {word: hour for hour, words in _PARTS_OF_THE_DAY.items() for word in words.split()}
-# "At" and "o'clock", and the word for "year" that ends a Russian or Bulgarian date.
-_FILLERS = re.compile("|at|um|uhr|à|às|alas|ales|alle|ore|om|uur|kl|klo|o|v|в|о|г|гв|ч|h|hs|hrs|pukul|lúc|saat|น|เวลา")
+# "At" and "o'clock", and the word for "year" or the era that ends some regions' dates.
+_FILLERS = re.compile(
+    "|at|um|uhr|à|às|alas|ales|alle|ore|om|uur|kl|klo|o|v|в|о|г|гв|ч|h|hs|hrs|pukul|lúc|saat|be|น|เวลา"
+)
 
 
 def read_clock(text: str) -> time | None:

@@ -4,7 +4,8 @@ import re
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile(rf"(?:{'|'.join(patterns)})\.?", re.IGNORECASE)
+    # Translations have no-break spaces.
+    return re.compile(rf"(?:{'|'.join(patterns)})\.?".replace(" ", r"\s"), re.IGNORECASE)
 
 
 # Android's `<Media omitted>`, between the angle brackets.
