@@ -1,0 +1,166 @@
+"""Choose the blocks worth ranking in a large space, at a cost that hardly grows with its size."""
+
+from collections.abc import Iterable, Sequence
+
+import tantivy
+from tantivy import FieldType, Occur, Query
+
+from quoth.model.hits import Filters
+from quoth.model.times import to_micros
+from quoth.recall.question import Period, Question
+from quoth.recall.table import Table, time_limits
+from quoth.recall.words.cards import DAY
+from quoth.recall.words.index import schema
+from quoth.recall.words.view import View, any_label, in_a_row, label
+
+# How many blocks each way of finding candidates contributes, for a search of up to `USUAL_LIMIT` hits.
+BY_WORDS = 96
+BY_MEANING = 48
+BY_NAME_OR_DATE = 32
+BY_TOOL = 12
+COPIES = 24
+USUAL_LIMIT = 100
+# Messages looked at for each block wanted: the best often share a block, or are copies of each other.
+_DEPTH = 4
+_MOST_DAYS = 4000
+_MOST_FILTERED = 1000
+
+
+def candidates(view: View, question: Question, filters: Filters, nearest: Sequence[int], limit: int) -> Table:
+    """`nearest` are the digests of the texts closest in meaning, best first."""
+    if view.is_small:
+        return view.whole_table
+    finder = _Finder(view.searcher, max(1.0, limit / USUAL_LIMIT))
+    limits = _limits(filters)
+    if question.phrases:
+        limits.append((Occur.Must, _phrases(question)))
+    words = _words(question, "speech")
+    finder.take(_all(words, limits), BY_WORDS)
+    finder.take(_all(_words(question, "tool"), limits), BY_TOOL)
+    for narrower in (_authors(question), _days(question.periods)):
+        if narrower:
+            finder.take(_all(words, [*limits, (Occur.Must, Query.const_score_query(narrower, 0))]), BY_NAME_OR_DATE)
+    if nearest:
+        finder.take_texts(nearest, limits, BY_MEANING)
+        if limits:  # the nearest of the whole space may all be filtered out
+            finder.take_if_few(_all(Query.all_query(), limits))
+    return view.table(finder.blocks)
+
+
+def blocks_of_period(view: View, period: Period, filters: Filters, count: int) -> Table:
+    """The latest blocks that reach into a period."""
+    if view.is_small:
+        return view.whole_table
+    start = max(period.start, to_micros(filters.since)) if filters.since else period.start
+    end = min(period.end, to_micros(filters.before)) if filters.before else period.end
+    reaching = [(Occur.Must, _between("end", start, None)), (Occur.Must, _between("start", None, end))]
+    cards = _all(label("card"), [*reaching, *_conversation_limits(filters)])
+    found = [address for _, address in view.searcher.search(cards, count, False, "end").hits]
+    return view.table(_numbers(view.searcher, "block", found))
+
+
+class _Finder:
+    def __init__(self, searcher: tantivy.Searcher, scale: float) -> None:
+        self.blocks: set[int] = set()
+        self._searcher = searcher
+        self._scale = scale
+
+    def take(self, query: Query, count: int) -> None:
+        count = int(count * self._scale)
+        self._add(self._blocks_by_text(query, _DEPTH * count).values(), count)
+
+    def take_texts(self, digests: Sequence[int], limits: list[tuple[Occur, Query]], count: int) -> None:
+        texts = any_label("text", (f"{digest:x}" for digest in digests))
+        found = self._blocks_by_text(_all(texts, limits), 2 * _DEPTH * len(digests))
+        self._add([found[digest] for digest in digests if digest in found], int(count * self._scale))
+
+    def take_if_few(self, query: Query) -> None:
+        found = self._searcher.search(query, _MOST_FILTERED, count=False).hits
+        blocks = set(_numbers(self._searcher, "block", [address for _, address in found]))
+        if len(blocks) <= BY_WORDS + BY_MEANING:
+            self.blocks |= blocks
+
+    def _blocks_by_text(self, query: Query, depth: int) -> dict[int, list[int]]:
+        depth = min(depth, self._searcher.num_docs + 1)
+        found = [address for _, address in self._searcher.search(query, depth, count=False).hits]
+        by_text: dict[int, list[int]] = {}
+        for digest, block in zip(*(_numbers(self._searcher, name, found) for name in ("digest", "block")), strict=True):
+            by_text.setdefault(digest, []).append(block)
+        return by_text
+
+    def _add(self, blocks_of_texts: Iterable[list[int]], count: int) -> None:
+        """The latest block of each text, and for the best texts their other blocks too, so that copies are counted."""
+        latest: set[int] = set()
+        copies: set[int] = set()
+        for blocks in blocks_of_texts:
+            blocks.sort()
+            latest.add(blocks.pop())
+            while blocks and len(copies) < COPIES:
+                copies.add(blocks.pop())
+            if len(latest) >= count:
+                break
+        self.blocks |= latest | copies
+
+
+def _numbers(searcher: tantivy.Searcher, field: str, addresses: list[tantivy.DocAddress]) -> list[int]:
+    return [int(value or 0) for value in searcher.fast_field_values(field, addresses)]
+
+
+def _any(queries: Iterable[Query]) -> Query:
+    return Query.boolean_query([(Occur.Should, query) for query in queries])
+
+
+def _all(query: Query, limits: list[tuple[Occur, Query]]) -> Query:
+    return Query.boolean_query([(Occur.Must, query), *limits]) if limits else query
+
+
+def _words(question: Question, field: str) -> Query:
+    weighted: list[tuple[Sequence[str], float]] = []
+    for clue in question.clues:
+        if clue.frequency:
+            weighted += [(clue.run, clue.weight)] if clue.run else []
+            weighted += [([term], clue.weight * share) for term, share in clue.forms.items()]
+    return _any(Query.boost_query(in_a_row(field, terms), weight) for terms, weight in weighted)
+
+
+def _phrases(question: Question) -> Query:
+    runs = [clue.run for clue in question.clues if clue.run and clue.word in question.phrases]
+    occur = Occur.Must if question.needs_every_phrase else Occur.Should
+    return Query.boolean_query([(occur, _any(in_a_row(field, run) for field in ("speech", "tool"))) for run in runs])
+
+
+def _authors(question: Question) -> Query | None:
+    if not question.names:
+        return None
+    return _any([any_label("name", question.names), any_label("handle", question.handles)])
+
+
+def _days(periods: Sequence[Period]) -> Query | None:
+    spans = [range(period.start // DAY - 1, period.end // DAY + 2) for period in periods]
+    return any_label("day", {day for span in spans for day in span}) if 0 < sum(map(len, spans)) <= _MOST_DAYS else None
+
+
+def _between(field: str, start: int | None, end: int | None) -> Query:
+    return Query.range_query(schema(), field, FieldType.Integer, start, end, include_upper=end is None)
+
+
+def _conversation_limits(filters: Filters) -> list[tuple[Occur, Query]]:
+    limits = []
+    if filters.conversations is not None:
+        limits.append((Occur.Must, any_label("conversation", filters.conversations)))
+    if filters.excluded_conversations:
+        limits.append((Occur.MustNot, any_label("conversation", filters.excluded_conversations)))
+    return limits
+
+
+def _limits(filters: Filters) -> list[tuple[Occur, Query]]:
+    needed = [
+        any_label(kind, values)
+        for kind, values in (("role", filters.roles), ("kind", filters.kinds))
+        if values is not None
+    ]
+    if filters.handles is not None:
+        needed.append(_any([any_label("handle", filters.handles), any_label("role", ["user"] * filters.owner)]))
+    if filters.since or filters.before:
+        needed.append(_between("time", *time_limits(filters)))
+    return [*_conversation_limits(filters), *((Occur.Must, Query.const_score_query(query, 0)) for query in needed)]

@@ -1,0 +1,116 @@
+"""Find a question's words in a hit's text, and the passage that shows them best."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from quoth.model.hits import Span
+from quoth.recall.question import Question
+from quoth.recall.text.passages import passages
+from quoth.recall.text.terms import WORD, fold, is_unspaced, terms_of, words
+
+# A message up to this long is its own passage.
+WHOLE_CHARS = 480
+
+
+class Marker:
+    def __init__(self, question: Question, weights: Sequence[float]) -> None:
+        self._question = question
+        self._weights = list(weights)
+        self._clue_of = {term: number for number, clue in enumerate(question.clues) for term in clue.forms}
+        self._phrases = [_exact_units(phrase) for phrase in question.phrases]
+
+    def phrase_spans(self, text: str) -> list[Span] | None:
+        """Where the quoted phrases stand, word for word; None if the text lacks them."""
+        if not self._phrases:
+            return []
+        units = list(_units(text))
+        folded = [unit for unit, _ in units]
+        found = [
+            [
+                (units[at][1][0], units[at + len(phrase) - 1][1][1])
+                for at, unit in enumerate(folded)
+                if unit == phrase[0] and folded[at : at + len(phrase)] == phrase
+            ]
+            for phrase in self._phrases
+        ]
+        holds = all(found) if self._question.needs_every_phrase else any(found)
+        return [span for spans in found for span in spans] if holds else None
+
+    def mark(
+        self, text: str, distinct_words: set[str], phrases: list[Span], closest: int | None
+    ) -> tuple[tuple[Span, ...], Span]:
+        """The marks and the best passage. `closest` is the passage that is nearest in meaning, if that is known."""
+        found = sorted([*self._matches(text, distinct_words), *((span, -1) for span in phrases)])
+        return _merged([span for span, _ in found]), self._passage(text, found, closest)
+
+    def _matches(self, text: str, distinct_words: set[str]) -> Iterator[tuple[Span, int]]:
+        for word in distinct_words:
+            terms = _terms(word)
+            if self._clue_of.keys().isdisjoint(terms):
+                continue
+            for start in _places(word, text):
+                if not is_unspaced(word):
+                    clues = (self._clue_of[term] for term in terms if term in self._clue_of)
+                    yield from (((start, start + len(word)), clue) for clue in clues)
+                    continue
+                for term in self._clue_of.keys() & terms:
+                    if self._question.clues[self._clue_of[term]].telling:
+                        for match in re.finditer(re.escape(term), word):
+                            yield (start + match.start(), start + match.end()), self._clue_of[term]
+
+    def _passage(self, text: str, found: list[tuple[Span, int]], closest: int | None) -> Span:
+        if len(text) <= WHOLE_CHARS:
+            return 0, len(text)
+        total = sum(self._weights) or 1
+        starts = [span[0] for span, _ in found]
+
+        def worth(numbered: tuple[int, Span]) -> float:
+            number, (start, end) = numbered
+            clues = {clue for _, clue in found[bisect_left(starts, start) : bisect_left(starts, end)]}
+            return sum(self._weights[clue] / total if clue >= 0 else 2 for clue in clues) + 0.3 * (number == closest)
+
+        _, (start, end) = max(enumerate(passages(text)), key=worth)
+        # A phrase may run on into the next passage.
+        return start, max([end, *(span[1] for span, _ in found if start <= span[0] < end)])
+
+
+@lru_cache(maxsize=1 << 15)
+def _terms(word: str) -> tuple[str, ...]:
+    main, extra = terms_of(word)
+    return main + extra
+
+
+def _places(word: str, text: str) -> Iterator[int]:
+    """Where a word stands as a whole word."""
+    at = text.find(word)
+    while at >= 0:
+        before = WORD.match(text, at - 1) if at else None
+        here = WORD.match(text, at)
+        if here and here.end() == at + len(word) and not (before and before.end() > at):
+            yield at
+        at = text.find(word, at + len(word))
+
+
+def _units(text: str) -> Iterator[tuple[str, Span]]:
+    """What a phrase is matched by: each word, or each character of an unspaced script, folded."""
+    for match in WORD.finditer(text):
+        if is_unspaced(match[0]):
+            yield from ((fold(letter), (at, at + 1)) for at, letter in enumerate(match[0], match.start()))
+        elif folded := fold(match[0]):
+            yield folded, match.span()
+
+
+def _exact_units(phrase: str) -> list[str]:
+    return [unit for unit, _ in _units(" ".join(words(phrase)))]
+
+
+def _merged(spans: list[Span]) -> tuple[Span, ...]:
+    merged: list[Span] = []
+    for start, end in spans:
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return tuple(merged)

@@ -1,0 +1,61 @@
+"""Answer a question that names a period and no topic with that period's sessions."""
+
+import numpy as np
+
+from quoth.model.hits import Filters, Hit, Hits
+from quoth.recall.arrays import Ints
+from quoth.recall.candidates import blocks_of_period
+from quoth.recall.marking import Marker
+from quoth.recall.question import Period, Question
+from quoth.recall.ranking.signals import Evidence
+from quoth.recall.words.view import View
+from quoth.store import Store
+
+MOST_BLOCKS = 400
+# A message with this many topic words says what a session is about as well as a longer one.
+_ENOUGH_WORDS = 6
+
+
+def sessions_of(store: Store, space_id: int, view: View, question: Question, filters: Filters, limit: int) -> Hits:
+    """Each session's manifest, the latest first, and as hits the messages that open them."""
+    meant = [period for period in question.periods if period.meant]
+    # A date without a year is its latest occurrence that has any messages.
+    for periods in [meant, *([period] for period in question.periods if not period.meant)]:
+        whole = Period(min(period.start for period in periods), max(period.end for period in periods), True)
+        table = blocks_of_period(view, whole, filters, MOST_BLOCKS)
+        if not table.size:
+            continue
+        inside = np.any([table.written_between(period.start, period.end) for period in periods], axis=0)
+        inside &= table.passing(filters) & (filters.kinds is not None or ~table.is_tool)
+        evidence = Evidence(table, question, view.messages, None)
+        if question.names:
+            inside &= evidence.signals["author: named"]
+        if inside.any():
+            return _listing(store, space_id, evidence, np.flatnonzero(inside), limit)
+    return Hits()
+
+
+def _listing(store: Store, space_id: int, evidence: Evidence, rows: Ints, limit: int) -> Hits:
+    table = evidence.table
+    slight = table["topic_words"][rows] < _ENOUGH_WORDS
+    rows = rows[np.lexsort((rows, slight, table.is_role("assistant")[rows], table.is_kind("system")[rows]))]
+    by_session: dict[int, list[int]] = {}
+    for session_id, row in zip(table["session"][rows].tolist(), rows.tolist(), strict=True):
+        by_session.setdefault(session_id, []).append(row)
+    latest_first = sorted(by_session, key=lambda id: table["time"][by_session[id]].max(), reverse=True)
+    shown = latest_first[:limit]
+    # One message of each session, then a second of each, and so on.
+    turns = sorted(
+        (turn, order, row) for order, id in enumerate(shown) for turn, row in enumerate(by_session[id][:limit])
+    )
+    ids = [int(table["id"][row]) for _, _, row in turns[:limit]]
+    loaded = store.messages.load_fields(space_id, ids)
+    marker = Marker(evidence.question, [])
+    hits = [
+        Hit(**loaded[id], score=0.0, passage=marker.mark(loaded[id]["text"], set(), [], None)[1])
+        for id in ids
+        if id in loaded
+    ]
+    manifests = (store.sessions.manifest(space_id, id, store.sessions.topic(id)) for id in shown)
+    more = [f"Showing the latest {limit} sessions of that period. Raise the limit to see more."]
+    return Hits(hits, more if len(latest_first) > limit else [], filter(None, manifests))

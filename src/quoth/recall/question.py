@@ -1,0 +1,221 @@
+"""Read a question: its topic words, phrases, names and dates. Any text is a valid question."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from quoth.model.times import to_micros
+from quoth.recall.dates import DateSpan, read_dates
+from quoth.recall.text import languages
+from quoth.recall.text.terms import UNSPACED, WORD, fold, is_unspaced, main_terms, terms_of, words
+from quoth.recall.words import forms
+from quoth.recall.words.cards import name_words
+from quoth.recall.words.view import View
+from quoth.store.people import Named
+
+LONGEST_QUESTION = 4000
+MOST_CLUES = 64
+MOST_GUESSED_WORDS = 4
+YEARS_BACK = 30
+
+# How much a clue counts, or one of its forms, where a plain word counts 1.
+PART = 0.4
+CHARACTER = 0.3
+DATE_WORD = 0.3
+VAGUE_WORD = 0.5
+OTHER_FORM = 0.7
+
+# Chinese and Japanese use their quotation marks for emphasis too, so there they only make a clue.
+_PHRASE = re.compile(f'(?<![0-9])"([^"]+)"|[“„«]([^“”«»{UNSPACED}]+)[”“»]')
+_RUN = re.compile(r"[“‘「『《]([^”’」』》]{2,40})[”’」』》]|([A-Za-z0-9_]+(?:[-./\\:@#=?&]+[A-Za-z0-9_]+)+)")
+_HIRAGANA = re.compile("[\u3041-\u3096]+")
+
+
+@dataclass
+class Clue:
+    """One thing to look for: any of some terms, or several terms in a row."""
+
+    word: str
+    weight: float
+    forms: dict[str, float] = field(default_factory=dict)
+    run: tuple[str, ...] = ()
+    frequency: int = 0
+    # Whether a message that matches only this is worth showing.
+    telling: bool = True
+    identifier: bool = False
+
+
+class Period(NamedTuple):
+    start: int
+    end: int
+    # False for the other years of a date that names none.
+    meant: bool
+
+
+@dataclass
+class Question:
+    text: str
+    # None for a list of keywords.
+    language: str | None = None
+    is_worded: bool = False
+    clues: list[Clue] = field(default_factory=list)
+    phrases: list[str] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
+    handles: set[int] = field(default_factory=set)
+    names_owner: bool = False
+    periods: list[Period] = field(default_factory=list)
+    # The question without the names of authors, which would pull its vector towards greetings.
+    gist: str = ""
+
+    @property
+    def has_topic(self) -> bool:
+        return any(clue.telling for clue in self.clues)
+
+    @property
+    def needs_every_phrase(self) -> bool:
+        """A worded question that quotes two titles asks about each, not for a message that holds both."""
+        return not self.is_worded
+
+
+def read_question(text: str, now: datetime, view: View, people: Sequence[Named]) -> Question:
+    text = text[:LONGEST_QUESTION]
+    question = Question(text, gist=text)
+    question.phrases = [phrase for match in _PHRASE.finditer(text) if main_terms(phrase := match[1] or match[2])]
+    unquoted = _PHRASE.sub(lambda match: " " * len(match[0]), text)
+    question.language = languages.language_of(words(unquoted))
+    question.is_worded = question.language is not None or any(
+        languages.is_stop_word(term, None) for word in words(unquoted) for term in _pieces(word)
+    )
+    dates = read_dates(unquoted, now)
+    question.periods = [period for date in dates for period in _periods(date)]
+    nameless = _take_names(question, view, people)
+
+    clues = list(_clues(nameless, question.language, dates))
+    if not any(clue.telling for clue in clues) and not dates:
+        # Nothing but names and stop words: then those are the topic.
+        clues = [Clue(word, 1, {term: 1}) for word in words(text) for term in terms_of(word)[0]]
+        question.gist = text
+    runs = [*question.phrases, *(match[1] or match[2] for match in _RUN.finditer(_without(nameless, dates)))]
+    clues += [_run_clue(run) for run in runs if len(main_terms(run)) > 1 or run in question.phrases]
+    question.clues = _looked_up(clues, question.language, view)
+    return question
+
+
+def _periods(date: DateSpan) -> Iterator[Period]:
+    yield Period(to_micros(date.start), to_micros(date.end), True)
+    if date.recurring:
+        for year in [*range(date.start.year - 1, date.start.year - YEARS_BACK, -1), date.start.year + 1]:
+            other = date.in_year(year)
+            if other.start < other.end:
+                yield Period(to_micros(other.start), to_micros(other.end), False)
+
+
+def _without(text: str, dates: Sequence[DateSpan]) -> str:
+    for start, end in (date.at for date in dates):
+        text = text[:start] + " " * (end - start) + text[end:]
+    return text
+
+
+def _pieces(word: str) -> Sequence[str]:
+    return [*word, *terms_of(word)[1]] if is_unspaced(word) else [word]
+
+
+def _take_names(question: Question, view: View, people: Sequence[Named]) -> str:
+    """Note the authors that the question names, and return it with blanks in their place."""
+    known = {word for person in people for word in name_words(person.name)}
+    letters, gist = list(question.text), list(question.text)
+    for start, end in _possible_names(question):
+        name = fold(question.text[start:end])
+        written = view.written_by(name)
+        if letters[start] == " " or not (written or name in known):
+            continue
+        said = view.frequency(terms_of(name)[0][0]) if not is_unspaced(name) else 0
+        if name not in known and question.text[start].islower() and said > written:
+            continue  # an everyday word that somebody also goes by
+        question.names.append(name)
+        if name in known or said <= 10 * written:
+            letters[start:end], gist[start:end] = " " * (end - start), [""] * (end - start)
+    for person in people:
+        if not set(question.names).isdisjoint(name_words(person.name)):
+            question.handles.update(person.handle_ids)
+            question.names_owner |= person.owner
+    question.gist = "".join(gist)
+    return "".join(letters)
+
+
+def _possible_names(question: Question) -> Iterator[tuple[int, int]]:
+    for match in WORD.finditer(question.text):
+        word, (start, end) = match[0], match.span()
+        if is_unspaced(word):
+            yield from ((at, at + size) for size in (4, 3, 2) for at in range(start, end - size + 1))
+        elif not languages.is_stop_word(word, question.language) or (start and word.istitle()):
+            yield start, end
+
+
+def _clues(text: str, language: str | None, dates: Sequence[DateSpan]) -> Iterator[Clue]:
+    for word in words(_without(text, dates)):
+        yield from _word_clues(word, language)
+    # People also write dates out, so these words count a little.
+    for word in words(" ".join(text[slice(*date.at)] for date in dates)):
+        for clue in _word_clues(word, language):
+            clue.weight, clue.telling = clue.weight * DATE_WORD, False
+            yield clue
+
+
+def _word_clues(word: str, language: str | None) -> Iterator[Clue]:
+    main, extra = terms_of(word)
+    if is_unspaced(word):
+        yield from _unspaced_clues(main, extra)
+    elif main and (not languages.is_stop_word(word, language) or (len(word) > 1 and word.isupper())):
+        vague = main[0] in languages.VAGUE
+        clue = Clue(word, VAGUE_WORD if vague else 1, {main[0]: 1}, telling=not vague)
+        if word.isascii() and extra:
+            clue.identifier = True
+            parts = (part for part in extra if not languages.is_stop_word(part, None))
+            yield from (Clue("", PART, {part: 1}, telling=False) for part in parts)
+        else:
+            clue.forms |= dict.fromkeys(extra, OTHER_FORM)
+        yield clue
+
+
+def _unspaced_clues(characters: Sequence[str], pairs: Sequence[str]) -> Iterator[Clue]:
+    def is_empty(term: str) -> bool:
+        return term in languages.VAGUE or languages.is_stop_word(term, None) or bool(_HIRAGANA.fullmatch(term))
+
+    for pair in pairs:
+        if not languages.is_stop_word(pair, None):
+            empty = sum(map(is_empty, pair))
+            yield Clue(pair, VAGUE_WORD**empty, {pair: 1}, telling=empty < 2)
+    for at, character in enumerate(characters):
+        if not is_empty(character):
+            alone = all(map(is_empty, [*characters[max(at - 1, 0) : at], *characters[at + 1 : at + 2]]))
+            yield Clue(character, 1 if not pairs else CHARACTER, {character: 1}, telling=alone)
+
+
+def _run_clue(text: str) -> Clue:
+    return Clue(text, 1, run=tuple(main_terms(text)), identifier=True)
+
+
+def _looked_up(clues: list[Clue], language: str | None, view: View) -> list[Clue]:
+    """The distinct clues, with the forms that this space has of each and how common they are."""
+    distinct = {clue.run or next(iter(clue.forms)): clue for clue in sorted(clues, key=lambda clue: clue.weight)}
+    spoken = [language] if language in languages.MARKERS else [] if language else forms.spoken_in(view)
+    guesses_left = MOST_GUESSED_WORDS
+    for clue in distinct.values():
+        if clue.run:
+            clue.frequency = view.frequency_in_a_row(clue.run)
+            continue
+        if clue.telling and not is_unspaced(clue.word):
+            folded = fold(clue.word)
+            others = [
+                term for each in spoken if each and folded.isascii() for term in forms.inflections(view, folded, each)
+            ]
+            if guesses_left and not others and not any(map(view.frequency, clue.forms)):
+                guesses_left -= 1
+                others = forms.guesses(view, folded)
+            clue.forms = dict.fromkeys(others, OTHER_FORM) | clue.forms
+        clue.frequency = sum(map(view.frequency, clue.forms))
+    rarest_first = sorted(distinct.values(), key=lambda c: (not c.run, not c.frequency, c.frequency / c.weight**2))
+    return rarest_first[:MOST_CLUES]

@@ -1,0 +1,1 @@
+"""Ranking: features of each candidate message, and the model that weighs them."""

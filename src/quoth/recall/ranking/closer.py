@@ -1,0 +1,136 @@
+"""A closer look at the shortlist: signals that cost more, or that depend on what the first round found."""
+
+import math
+
+import numpy as np
+
+from quoth.recall.arrays import Floats, Ints, find, ranges, share_of_best
+from quoth.recall.ranking.signals import Evidence, Signals
+from quoth.recall.text import languages
+from quoth.recall.text.terms import main_terms
+from quoth.recall.words.cards import DAY, term_hash
+
+# How many of the first round's best messages the others are compared with.
+LEADERS = 8
+_COMPARED_TERMS = 200
+
+
+def closer_look(evidence: Evidence, first: Floats, rows: Ints) -> Signals:
+    """`first` is every row's score in the first round, and `rows` the shortlist, best first."""
+    lead = np.exp(first[rows[:LEADERS]] - first[rows[0]])
+    whole = evidence.signals | _standing(evidence, first - first[rows[0]]) | _wording(evidence)
+    signals = {name: values[rows] for name, values in whole.items()}
+    signals |= _manner(evidence, rows) | _shared_words(evidence, rows, lead / lead.sum())
+    if evidence.closeness:
+        signals |= _meaning(evidence, rows, lead / lead.sum())
+    return signals | {name: np.full(len(rows), value) for name, value in _question(evidence).items()}
+
+
+def _standing(evidence: Evidence, behind: Floats) -> Signals:
+    table = evidence.table
+    standing = np.exp(np.minimum(behind, 0) / 2)
+    previous, following = table.beside(standing, table.previous), table.beside(standing, table.next)
+    return {
+        "other hits: previous": previous,
+        "other hits: next": following,
+        "other hits: second previous": table.beside(previous, table.previous),
+        "other hits: second next": table.beside(following, table.next),
+        "other hits: best in session": table.best_in_block(standing),
+        "other hits: against best in session": standing / (table.best_in_block(standing) + 1e-9),
+    }
+
+
+def _wording(evidence: Evidence) -> Signals:
+    table, matches = evidence.table, evidence.matches
+    before = table.beside(matches.counts, table.previous)
+    earlier = np.cumsum(matches.counts, axis=0) - matches.counts
+    first_mention = (matches.counts > 0) & (earlier - earlier[table.block_starts][table.block_of] < 0.1)
+    named = evidence.signals["author: named"]
+    _, places = find(
+        np.unique(np.array([term_hash(t) for n in evidence.question.names for t in main_terms(n)[-1:]], np.uint32)),
+        table.terms,
+    )[::-1]
+    mentions = np.zeros(table.size, np.bool_)
+    mentions[np.searchsorted(table.term_ends, places, "right")] = True
+    return {
+        "words: best passage": share_of_best(matches.best_passage()),
+        "words: close together": share_of_best(matches.nearness(), 1),
+        "words: rarest": share_of_best((np.minimum(matches.counts, 1) * matches.weights).max(axis=1, initial=0)),
+        "words: first in session": matches.coverage(first_mention.astype(np.float32)),
+        "words nearby: coverage": matches.coverage(evidence.window),
+        "words nearby: with previous": matches.coverage(matches.counts + before),
+        "author: mentioned": mentions,
+        "author: present": table.best_in_block(named),
+        "author: another": ~named & named.any(),
+        "date: weeks around": evidence.dated(7 * DAY, 30 * DAY),
+    }
+
+
+def _manner(evidence: Evidence, rows: Ints) -> Signals:
+    """How a message is written, whatever it is about: news is told in the first person, with times and numbers."""
+    table = evidence.table
+    previous, following = table.previous[rows], table.next[rows]
+    return {
+        **{
+            f"manner: {column}": np.log1p(np.minimum(table[column][rows], 8))
+            for column in ("speaker_words", "listener_words", "time_words", "numbers", "capitalised", "questions")
+        },
+        "manner: ends asking": table["ends_asking"][rows],
+        "manner: answers": table.beside(np.minimum(table["questions"], 1), previous),
+        "manner: is answered": table.beside(np.minimum(table["questions"], 1), following),
+        "manner: opens": previous == table.size,
+        "manner: place": np.log1p(rows - table.block_starts[table.block_of[rows]]) / 3,
+    }
+
+
+def _shared_words(evidence: Evidence, rows: Ints, lead: Floats) -> Signals:
+    """Likeness to the leaders in words that are rare on the shortlist, and how much rare matter a message holds."""
+    table = evidence.table
+    counts = np.minimum(table.term_counts[rows], _COMPARED_TERMS)
+    terms = table.terms[ranges((table.term_ends - table.term_counts)[rows], counts)].astype(np.int64)
+    pairs = np.sort(terms << 16 | np.repeat(np.arange(len(rows)), counts))
+    pairs = pairs[np.diff(pairs, prepend=-1) != 0]
+    holder, term = pairs & 0xFFFF, np.cumsum(np.diff(pairs >> 16, prepend=-1) != 0) - 1
+    rarity = np.log((len(rows) + 1) / np.bincount(term))[term]
+    size = np.sqrt(np.bincount(holder, rarity**2, len(rows))) + 1
+    led = rarity / size[holder] * np.pad(lead, (0, len(rows) - len(lead)))[holder]
+    likeness = np.bincount(holder, (np.bincount(term, led)[term] - led) * rarity, len(rows)) / size
+    return {
+        "other hits: shared words": share_of_best(likeness, 0.02),
+        "manner: rare words": np.bincount(holder, rarity, len(rows)) / (np.bincount(holder, None, len(rows)) + 3) / 3,
+    }
+
+
+def _meaning(evidence: Evidence, rows: Ints, lead: Floats) -> Signals:
+    closeness = evidence.closeness
+    assert closeness
+    embedded = closeness.embedded[rows]
+    vectors = closeness.vectors[closeness.vector_row[rows]].astype(np.float32) * embedded[:, None]
+    # What the whole shortlist has in common says nothing.
+    vectors -= vectors.sum(axis=0) / max(embedded.sum(), 1) * embedded[:, None]
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
+    to_leaders = vectors @ vectors[: len(lead)].T
+    np.fill_diagonal(to_leaders, 0)
+    own = evidence.signals["meaning: best passage"]
+    top = max(float(closeness.best.max()), 1e-9)
+    return {
+        "meaning: absolute": own[rows] * top,
+        "meaning: all passages": np.where(embedded, closeness.mean[rows] / top, own[rows]),
+        "meaning: against session": (own - evidence.signals["meaning in session: best"])[rows],
+        "other hits: shared meaning": to_leaders @ lead,
+        "other hits: closest leader": to_leaders.max(axis=1),
+    }
+
+
+def _question(evidence: Evidence) -> dict[str, float]:
+    """The same for every row. They let the other signals count differently for different kinds of question."""
+    question = evidence.question
+    terms = set(main_terms(question.text))
+    return {
+        "question: worded": question.is_worded,
+        "question: clues": math.log1p(min(sum(clue.weight for clue in question.clues), 12)) / 2,
+        "question: best coverage": float(evidence.signals["words: coverage"].max()),
+        "question: asks when": not terms.isdisjoint(languages.ASKS_WHEN),
+        "question: asks amount": not terms.isdisjoint(languages.ASKS_AMOUNT),
+        "question: to the listener": not terms.isdisjoint(languages.LISTENER),
+    }

@@ -1,0 +1,90 @@
+"""The fitted ranker: a weighted sum picks a shortlist, and a small network adds to each score on it.
+
+`weights.json` is written by `bench/fit_ranker.py`. It holds one ranker for words only and one with vectors.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from quoth.recall.arrays import Bools, Floats, Ints, best
+from quoth.recall.ranking.closer import closer_look
+from quoth.recall.ranking.signals import Evidence, Signals
+
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+SHORTLIST = 200
+_EXPLANATION_STEPS = 32
+
+
+@dataclass(frozen=True)
+class Ranker:
+    first: dict[str, float]
+    inputs: list[str]
+    # The second round's score is `x @ direct + relu(x @ hidden + bias) @ output`.
+    direct: Floats
+    hidden: Floats
+    bias: Floats
+    output: Floats
+
+    @classmethod
+    def of(cls, stored: dict[str, Any]) -> "Ranker":
+        arrays = (np.array(stored[name], np.float32) for name in ("direct", "hidden", "bias", "output"))
+        return cls(stored["first"], stored["inputs"], *arrays)
+
+    def first_round(self, signals: Signals) -> Floats:
+        return np.asarray(np.array(list(self.first.values()), np.float32) @ stacked(signals, list(self.first)))
+
+    def second_round(self, inputs: Floats) -> Floats:
+        return inputs @ self.direct + np.maximum(inputs @ self.hidden + self.bias, 0) @ self.output
+
+    def explain(self, inputs: Floats) -> dict[str, float]:
+        """Each group's part in one score, by integrated gradients from a message that has no signal at all."""
+        blank = np.where([name.startswith("question") for name in self.inputs], inputs, 0)
+        steps = (np.arange(_EXPLANATION_STEPS)[:, None] + 0.5) / _EXPLANATION_STEPS
+        active = ((blank + steps * (inputs - blank)) @ self.hidden + self.bias > 0).mean(axis=0)
+        parts = (inputs - blank) * (self.direct + self.hidden @ (active * self.output))
+        groups: dict[str, float] = {}
+        for name, part in zip(self.inputs, parts.tolist(), strict=True):
+            group = name.partition(":")[0]
+            groups[group] = groups.get(group, 0) + part
+        return groups
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """A shortlist, in no order."""
+
+    ranker: Ranker
+    rows: Ints
+    inputs: Floats
+    scores: Floats
+
+
+def stacked(signals: Signals, names: Sequence[str]) -> Floats:
+    return np.array([signals[name] for name in names], np.float32)
+
+
+@cache
+def shipped(with_vectors: bool) -> Ranker:
+    return Ranker.of(json.loads(WEIGHTS_FILE.read_bytes())["vectors" if with_vectors else "words"])
+
+
+def shortlist(evidence: Evidence, first: Floats, eligible: Bools, count: int) -> Ints:
+    """The best rows of the first round. Copies of a text by one author take one place."""
+    rows = np.flatnonzero(eligible)
+    rows = rows[best(first[rows], 8 * count)]
+    copies = evidence.table["digest"][rows] ^ evidence.table["handle"][rows].astype(np.uint64)
+    return rows[np.sort(np.unique(copies, return_index=True)[1])[:count]]
+
+
+def rank(evidence: Evidence, eligible: Bools, limit: int) -> Ranking:
+    ranker = shipped(evidence.closeness is not None)
+    first = ranker.first_round(evidence.signals)
+    rows = shortlist(evidence, first, eligible, min(max(SHORTLIST, 2 * limit), 0xFFFF))
+    inputs = stacked(closer_look(evidence, first, rows), ranker.inputs).T
+    return Ranking(ranker, rows, inputs, ranker.second_round(inputs))

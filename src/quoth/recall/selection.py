@@ -1,0 +1,140 @@
+"""Turn a ranking into hits: load them from the record, fold copies, and keep tool records from crowding speech."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from quoth.model.hits import Hit, Span
+from quoth.recall.arrays import Bools, Floats
+from quoth.recall.marking import Marker
+from quoth.recall.ranking.eligible import names_identifier
+from quoth.recall.ranking.model import Ranking
+from quoth.recall.ranking.signals import Evidence
+from quoth.recall.text.terms import words
+from quoth.recall.words.cards import text_digest
+from quoth.store import Store
+
+# What a record that is not speech loses, unless it holds an identifier of the question.
+NOT_SPEECH = 1.5
+# While speech is waiting, a tool record comes only after this many other hits.
+SPEECH_BETWEEN_TOOLS = 2
+# Texts with this many distinct words fold when they share this much of them, whoever pasted them.
+PASTED_WORDS = 12
+NEAR_IDENTICAL = 0.9
+
+
+@dataclass
+class _Found:
+    place: int  # on the shortlist
+    row: int
+    fields: dict[str, Any]
+    phrases: list[Span]
+    words: set[str]
+    # The words without those that hold a digit: a log's times and ids differ from paste to paste.
+    plain_words: set[str]
+    copies: int
+
+
+class Selection:
+    def __init__(self, store: Store, space_id: int, evidence: Evidence, allowed: Bools, ranking: Ranking) -> None:
+        self._store = store
+        self._space_id = space_id
+        self._evidence = evidence
+        self._table = table = evidence.table
+        self._ranking = ranking
+        self._marker = Marker(evidence.question, evidence.matches.weights.tolist())
+        aside = (table.is_tool | table.is_kind("system")) & ~names_identifier(evidence)
+        self._penalty: Floats = np.where(aside[ranking.rows], -NOT_SPEECH, 0).astype(np.float32)
+        self._scores = ranking.scores + self._penalty
+        self._newest, self._copies = self._exact_copies(allowed)
+
+    def hits(self, limit: int, explain: bool) -> list[Hit]:
+        kept: list[_Found] = []
+        for found in self._loaded(limit):
+            twin = next((other for other in kept if self._near_identical(found, other)), None)
+            if twin is None:
+                if len(kept) == limit:
+                    break
+                kept.append(found)
+                continue
+            found.place, found.copies = twin.place, twin.copies + found.copies
+            twin.copies = found.copies
+            if self._age(found.row) > self._age(twin.row):
+                kept[kept.index(twin)] = found
+        return [self._hit(found, explain) for found in kept]
+
+    def _age(self, row: int) -> tuple[int, int]:
+        return self._table["time"][row], self._table["id"][row]
+
+    def _exact_copies(self, allowed: Bools) -> tuple[list[int], list[int]]:
+        """For each place on the shortlist: the newest row with the same text and author, and how many there are."""
+        table = self._table
+        keys = table["digest"] ^ table["handle"].astype(np.uint64)
+        rows = np.flatnonzero(allowed)
+        rows = rows[np.isin(keys[rows], keys[self._ranking.rows], kind="sort")]
+        rows = rows[np.lexsort((table["id"][rows], table["time"][rows], keys[rows]))]
+        first, end = (np.searchsorted(keys[rows], keys[self._ranking.rows], side) for side in ("left", "right"))
+        return rows[end - 1].tolist(), (end - first).tolist()
+
+    def _order(self) -> list[int]:
+        """Places on the shortlist, best first, and between equals the newer first."""
+        newest = np.array(self._newest)
+        order = np.lexsort((self._table["id"][newest], self._table["time"][newest], self._scores.round(4)))[::-1]
+        is_tool = self._table.is_tool[newest[order]]
+        if not is_tool.any():
+            return list(order.tolist())
+        turn = np.arange(len(order), dtype=np.float32)
+        speech_ahead = np.maximum(np.cumsum(~is_tool)[is_tool], SPEECH_BETWEEN_TOOLS * np.arange(is_tool.sum()))
+        turn[~is_tool], turn[is_tool] = np.arange((~is_tool).sum()), speech_ahead - 0.5
+        order = order[np.argsort(turn, kind="stable")]
+        self._scores[order] = np.minimum.accumulate(self._scores[order])
+        return list(order.tolist())
+
+    def _loaded(self, limit: int) -> Iterator[_Found]:
+        order, step = self._order(), limit + 4
+        for start in range(0, len(order), step):
+            ids = {place: int(self._table["id"][self._newest[place]]) for place in order[start : start + step]}
+            loaded = self._store.messages.load_fields(self._space_id, ids.values())
+            for place, message_id in ids.items():
+                fields, row = loaded.get(message_id), self._newest[place]
+                # An index that lags far behind may still know a message by a text that it no longer has.
+                if fields is None or text_digest(fields["text"]) != self._table["digest"][row]:
+                    continue
+                if (phrases := self._marker.phrase_spans(fields["text"])) is not None:
+                    distinct = set(words(fields["text"]))
+                    plain = set(map(str.lower, filter(str.isalpha, distinct)))
+                    yield _Found(place, row, fields, phrases, distinct, plain, self._copies[place])
+
+    def _near_identical(self, one: _Found, other: _Found) -> bool:
+        fewer, more = sorted((len(one.plain_words), len(other.plain_words)))
+        if fewer < NEAR_IDENTICAL * more:
+            return False
+        if len(one.plain_words & other.plain_words) < NEAR_IDENTICAL * len(one.plain_words | other.plain_words):
+            return False
+        counts = self._evidence.matches.counts
+        if not np.array_equal(counts[one.row] > 0, counts[other.row] > 0):
+            return False  # they differ in just what was asked
+        if min(len(one.words), len(other.words)) >= PASTED_WORDS:
+            return True
+        # Between short messages, a number or the author is the point.
+        same_author = self._table["handle"][one.row] == self._table["handle"][other.row]
+        return bool(same_author) and words(one.fields["text"].lower()) == words(other.fields["text"].lower())
+
+    def _hit(self, found: _Found, explain: bool) -> Hit:
+        closeness = self._evidence.closeness
+        closest = int(closeness.passage[found.row]) if closeness and closeness.embedded[found.row] else None
+        marks, passage = self._marker.mark(found.fields["text"], found.words, found.phrases, closest)
+        score = round(float(self._scores[found.place]), 4)
+        explanation = self._explanation(found.place, score) if explain else None
+        return Hit(
+            **found.fields, score=score, passage=passage, marks=marks, folded=found.copies - 1, explanation=explanation
+        )
+
+    def _explanation(self, place: int, score: float) -> dict[str, float]:
+        parts = self._ranking.ranker.explain(self._ranking.inputs[place])
+        parts["kind"] = float(self._scores[place] - self._ranking.scores[place])
+        shown = {name: round(part, 2) for name, part in sorted(parts.items(), key=lambda pair: -pair[1])}
+        shown = {name: part for name, part in shown.items() if part}
+        return shown | {"base": round(score - sum(shown.values()), 2)}

@@ -1,0 +1,1 @@
+"""Text analysis: terms, languages and passages. Pure functions, with no heavy imports."""

@@ -1,0 +1,1 @@
+"""Search by words: the tantivy index and the cards that it keeps."""

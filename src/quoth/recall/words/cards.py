@@ -1,0 +1,169 @@
+"""A card is a block made ready for ranking: a few numbers for each message, and its terms as hashes.
+
+Cards are kept in the word index. Ranking joins those of the candidate blocks into one table, and so sees every
+candidate among its neighbours without reading or analysing any text.
+"""
+
+import struct
+from collections.abc import Iterator
+from functools import lru_cache
+from hashlib import blake2b
+from typing import NamedTuple
+from zlib import crc32
+
+from quoth.model.stream import KINDS, ROLES
+from quoth.model.times import SECOND
+from quoth.recall.folder import Damaged
+from quoth.recall.text import languages, stopwords
+from quoth.recall.text.terms import fold, is_unspaced, terms_of, words
+from quoth.store.feed import Block, Entry
+
+DAY = 86_400 * SECOND
+NO_TIME = -(1 << 62)
+NAME_WORDS = 3
+
+# One record for each message. The codes mean the same to `struct` and to numpy.
+COLUMNS = {
+    "id": "q",
+    "digest": "Q",
+    "time": "q",
+    "handle": "q",
+    "block": "q",
+    "session": "q",
+    "conversation": "q",
+    **{f"name{number}": "I" for number in range(NAME_WORDS)},
+    "terms": "I",
+    "topic_words": "I",
+    "tokens": "I",
+    "speaker_words": "I",
+    "listener_words": "I",
+    "time_words": "I",
+    "numbers": "I",
+    "capitalised": "I",
+    "questions": "I",
+    "ends_asking": "H",
+    "role": "B",
+    "kind": "B",
+}
+_RECORD = struct.Struct("<" + "".join(COLUMNS.values()))
+_HEADER = struct.Struct("<II")
+_QUESTION_MARKS = ("?", "？", "؟")
+
+
+class Card(NamedTuple):
+    records: bytes
+    terms: bytes
+
+    def to_bytes(self) -> bytes:
+        body = self.records + self.terms
+        return _HEADER.pack(crc32(body), len(self.records)) + body
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> "Card":
+        checksum, split = _HEADER.unpack_from(stored)
+        body = stored[_HEADER.size :]
+        if crc32(body) != checksum:
+            raise Damaged("A card does not match its checksum.")
+        return cls(body[:split], body[split:])
+
+
+class Analysed(NamedTuple):
+    entry: Entry
+    digest: int
+    # With spaces between them: the main terms in order, then the extra ones.
+    terms: str
+
+
+def term_hash(term: str) -> int:
+    return crc32(term.encode())
+
+
+def text_digest(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest(), "little")
+
+
+@lru_cache(maxsize=4096)
+def name_words(name: str | None) -> tuple[str, ...]:
+    """The words by which a question may name this author. A role is no name: "user" is a topic like any other."""
+    if not name or name.lower() in ROLES:
+        return ()
+    found = [folded for word in words(name) if len(folded := "".join(fold(word).split())) > 1]
+    return tuple(found if len(found) <= NAME_WORDS else [*found[: NAME_WORDS - 1], found[-1]])
+
+
+def analyse(block: Block) -> tuple[Card, list[Analysed]]:
+    records, hashes, messages = [], [], []
+    for entry in block.entries:
+        text = entry.text
+        main, extra, main_hashes, extra_hashes, classes = zip(_NO_WORD, *map(_word, words(text)), strict=True)
+        hashes.append(b"".join(main_hashes + extra_hashes))
+        digest = text_digest(text)
+        messages.append(Analysed(entry, digest, "".join(main + extra)))
+        records.append(
+            _RECORD.pack(
+                entry.id,
+                digest,
+                NO_TIME if entry.time is None else entry.time,
+                entry.handle_id or 0,
+                block.id,
+                block.session_id,
+                block.conversation_id,
+                *_name_hashes(entry.author),
+                len(hashes[-1]) // 4,
+                *_counts(text, "".join(classes)),
+                ROLES.index(entry.role),
+                KINDS.index(entry.kind),
+            )
+        )
+    return Card(b"".join(records), b"".join(hashes)), messages
+
+
+def _counts(text: str, classes: str) -> Iterator[int]:
+    unspaced = classes.count("u")
+    yield classes.count("w") + unspaced // 2
+    yield unspaced + (len(text) - unspaced + 3) // 4
+    yield from map(classes.count, "sltnc")
+    yield text.count("?") if text.isascii() else sum(map(text.count, _QUESTION_MARKS))
+    yield any(mark in text[-3:] for mark in _QUESTION_MARKS)
+
+
+@lru_cache(maxsize=4096)
+def _name_hashes(name: str | None) -> tuple[int, ...]:
+    return (*map(term_hash, name_words(name)), *[0] * NAME_WORDS)[:NAME_WORDS]
+
+
+_NO_WORD = ("", "", b"", b"", "")
+
+
+def _word(word: str) -> tuple[str, str, bytes, bytes, str]:
+    # Runs of unspaced scripts and blobs of data rarely repeat, and would only fill the cache.
+    return _analyse_common_word(word) if len(word) < 16 else _analyse_word(word)
+
+
+def _analyse_word(word: str) -> tuple[str, str, bytes, bytes, str]:
+    """All that a card needs of a word, in forms that only have to be joined."""
+    main, extra = terms_of(word)
+    if is_unspaced(word):
+        classes = "u" * len(main) + "".join(map(_class_of, main))
+    else:
+        classes = "".join(map(_class_of, main))
+        if word.lower() not in stopwords.ENGLISH:
+            classes += "wc" if word[0].isupper() else "w"
+    return " ".join((*main, "")), " ".join((*extra, "")), _hashed(main), _hashed(extra), classes
+
+
+_analyse_common_word = lru_cache(maxsize=1 << 16)(_analyse_word)
+
+
+def _class_of(term: str) -> str:
+    if term in languages.SPEAKER:
+        return "s"
+    if term in languages.LISTENER:
+        return "l"
+    if term in languages.TIME_WORDS:
+        return "t"
+    return "n" if term[0].isdigit() else ""
+
+
+def _hashed(terms: tuple[str, ...]) -> bytes:
+    return struct.pack(f"<{len(terms)}I", *map(term_hash, terms))

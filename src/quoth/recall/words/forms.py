@@ -1,0 +1,59 @@
+"""Other forms of a question's word that the space holds: inflections, completions and spellings."""
+
+import string
+from collections.abc import Iterator
+
+from quoth.recall.text.languages import COMPOUNDING, MARKERS
+from quoth.recall.text.terms import main_terms, stem, stem_in
+from quoth.recall.words.view import View
+
+SHORTEST_STEM = 4
+SHORTEST_GUESS = 5
+LONGEST_GUESS = 32
+_MOST_FORMS = 8
+# The share of messages that must hold a language's marker words for the space to count as speaking it.
+_SPOKEN = 0.005
+_ALPHABETS = (
+    string.ascii_lowercase,
+    *("".join(map(chr, range(*ends))) for ends in ((0x3B1, 0x3CA), (0x430, 0x450), (0x5D0, 0x5EB), (0x627, 0x64B))),
+)
+
+
+def spoken_in(view: View) -> list[str]:
+    """The languages besides English that a space seems to hold."""
+    return [
+        language
+        for language, markers in MARKERS.items()
+        if max(map(view.frequency, main_terms(markers))) > _SPOKEN * view.messages
+    ]
+
+
+def inflections(view: View, folded: str, language: str) -> Iterator[str]:
+    """The index stems Latin letters as English, so other languages are stemmed here, where the language is known."""
+    root = stem_in(language, folded)
+    if len(root) >= SHORTEST_STEM:
+        compounds = language in COMPOUNDING and len(root) > SHORTEST_STEM
+        for term in view.terms_starting(root, 4 * _MOST_FORMS):
+            roots = {stem_in(language, term + lost) for lost in ("", "s", "e", "es")}  # English stemming cut these
+            if compounds or root in roots or term == root:
+                yield term
+
+
+def guesses(view: View, folded: str) -> list[str]:
+    """For a word that no message holds: the terms that it is the start of, or one slip of the hand away from."""
+    if not SHORTEST_GUESS <= len(folded) <= LONGEST_GUESS or folded.isdigit():
+        return []
+    spellings = (term for term in dict.fromkeys(map(stem, _slips(folded))) if len(term) >= SHORTEST_STEM)
+    return [*view.terms_starting(folded, _MOST_FORMS), *filter(view.frequency, spellings)]
+
+
+def _slips(word: str) -> Iterator[str]:
+    alphabet = next((letters for letters in _ALPHABETS if word[-1] in letters or word[0] in letters), "")
+    # In a short word, another first letter makes another word. Another digit always does.
+    for at in range(len(word) < 7, len(word) + 1):
+        before, here, after = word[:at], word[at : at + 1], word[at + 1 :]
+        yield from (before + letter + here + after for letter in alphabet)
+        if here and not here.isdigit():
+            yield before + after
+            yield before + after[:1] + here + after[1:]
+            yield from (before + letter + after for letter in alphabet)

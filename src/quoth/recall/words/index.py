@@ -1,0 +1,124 @@
+"""Write one space's word index: a tantivy document for each message, and one that holds each block's card."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import tantivy
+
+from quoth.recall.feed import changes_after
+from quoth.recall.folder import Damaged, IndexFolder, Mark
+from quoth.recall.words.cards import DAY, analyse, name_words
+from quoth.store import Store
+from quoth.store.feed import Block
+
+# Raise this when terms, cards or documents change: every index is then built again.
+LAYOUT = 1
+BATCH_CHARACTERS = 4_000_000
+_WRITER_HEAP = 64_000_000
+_DISK_FAULTS = ("No space left", "not enough space", "quota", "denied", "Read-only", "too large", "Too many open")
+
+
+@cache
+def schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    # Tool records have a field of their own, so that they cannot take the place of speech among the candidates.
+    for field in ("speech", "tool"):
+        builder.add_text_field(field, tokenizer_name="whitespace")
+    builder.add_text_field("labels", tokenizer_name="whitespace", index_option="basic")
+    for field in ("block", "digest"):
+        builder.add_unsigned_field(field, fast=True)
+    for field in ("time", "start", "end"):
+        builder.add_integer_field(field, fast=True)
+    builder.add_bytes_field("card", stored=True)
+    return builder.build()
+
+
+@contextmanager
+def damage_explained() -> Iterator[None]:
+    """tantivy reports every fault as a ValueError or a panic. Tell a disk that refuses from an index that is broken."""
+    try:
+        yield
+    except BaseException as error:
+        if type(error) is not ValueError and type(error).__name__ != "PanicException":
+            raise
+        if any(fault in str(error) for fault in _DISK_FAULTS):
+            raise OSError(str(error)) from error
+        raise Damaged(f"The word index is damaged: {error}") from error
+
+
+def open_index(path: Path) -> tantivy.Index:
+    with damage_explained():
+        index = tantivy.Index.open(str(path))
+        index.config_reader("manual")  # ends the thread that watches for commits
+        return index
+
+
+class WordIndex:
+    def __init__(self, store: Store, space_id: int, path: Path) -> None:
+        self.folder = IndexFolder(path, LAYOUT, store, space_id)
+        self._store = store
+        self._space_id = space_id
+
+    def is_sound(self, mark: Mark) -> bool:
+        try:
+            open_index(self.folder.data(mark))
+        except Damaged:
+            return False
+        return True
+
+    def write_batch(self, wait: bool, characters: int = BATCH_CHARACTERS) -> Mark:
+        """Index the next changes, holding the writer for just this batch."""
+        with self.folder.writing(wait):
+            if mark := self.folder.mark():
+                try:
+                    return self._extend(mark, open_index(self.folder.data(mark)), characters)
+                except Damaged:
+                    pass
+            mark = self.folder.start_afresh()
+            with damage_explained():
+                index = tantivy.Index(schema(), str(self.folder.data(mark)))
+            return self._extend(mark, index, characters)
+
+    def _extend(self, mark: Mark, index: tantivy.Index, characters: int) -> Mark:
+        with damage_explained():
+            writer = index.writer(_WRITER_HEAP, 1)
+            try:
+                for changes in changes_after(self._store, self._space_id, mark.seq, characters):
+                    for block_id in changes.blocks:
+                        writer.delete_documents_by_term("labels", f"block:{block_id}")
+                    for block in changes.present:
+                        for document in _documents(block):
+                            writer.add_document(document)
+                    mark = mark._replace(seq=changes.seq, block=changes.block)
+                writer.commit()
+            finally:
+                writer.wait_merging_threads()  # also gives up tantivy's own lock
+        self.folder.advance(mark)
+        return mark
+
+
+def _documents(block: Block) -> Iterator[tantivy.Document]:
+    card, messages = analyse(block)
+    shared = f"block:{block.id} conversation:{block.conversation_id}"
+    for entry, digest, terms in messages:
+        day = None if entry.time is None else entry.time // DAY
+        labels = f"{shared} handle:{entry.handle_id} role:{entry.role} kind:{entry.kind} day:{day} text:{digest:x}"
+        document = tantivy.Document()
+        document.add_text("tool" if entry.kind == "tool" else "speech", terms)
+        document.add_text("labels", " name:".join((labels, *name_words(entry.author))))
+        document.add_unsigned("block", block.id)
+        document.add_unsigned("digest", digest)
+        if entry.time is not None:
+            document.add_integer("time", entry.time)
+        yield document
+
+    document = tantivy.Document()
+    document.add_text("labels", f"{shared} card card:{block.id}")
+    document.add_unsigned("block", block.id)
+    if times := [entry.time for entry in block.entries if entry.time is not None]:
+        document.add_integer("start", min(times))
+        document.add_integer("end", max(times))
+    document.add_bytes("card", card.to_bytes())
+    yield document

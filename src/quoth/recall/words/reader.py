@@ -1,0 +1,82 @@
+"""Keep a space's view up to date, without ever waiting for a writer."""
+
+import time
+from contextlib import suppress
+
+import tantivy
+
+from quoth.model.errors import Busy, StoreError
+from quoth.recall.folder import Damaged, Mark
+from quoth.recall.words.index import WordIndex, damage_explained, open_index, schema
+from quoth.recall.words.view import Fresh, View
+from quoth.store import Store
+
+# A commit costs more than reading this many blocks, so a shorter tail is left unindexed.
+SHORT_TAIL_BLOCKS = 8
+LONGEST_TAIL_BLOCKS = 128
+CATCH_UP_SECONDS = 3.0
+_TAIL_CHANGES = 4096
+
+
+class Reader:
+    def __init__(self, store: Store, space_id: int, index: WordIndex) -> None:
+        self._store = store
+        self._space_id = space_id
+        self._index = index
+        self._view: View | None = None
+        self._damaged: set[str] = set()
+
+    def view(self) -> View:
+        mark, head, known = self._mark(), self._store.feed.head(self._space_id), self._view
+        if known and (known.mark, known.head) == (mark, head) and len(known.tail) <= SHORT_TAIL_BLOCKS:
+            return known
+        changed, unseen = self._changed(mark, head)
+        if unseen or len(changed) > SHORT_TAIL_BLOCKS:
+            self._catch_up(head)
+            mark = self._mark()
+            changed, unseen = self._changed(mark, head)
+        try:
+            with damage_explained():
+                searcher = known.searcher if known and known.mark == mark else self._searcher(mark)
+                view = self._view = View(searcher, mark, head, self._tail(changed, known), unseen)
+        except (Damaged, OSError):
+            if mark is None:
+                raise
+            self.give_up_on(mark)
+            return self.view()
+        return view
+
+    def give_up_on(self, mark: Mark) -> None:
+        """Stop reading a damaged build, and have it replaced if nobody else is writing."""
+        self._damaged.add(mark.build)
+        with suppress(Busy, StoreError):
+            self._index.folder.discard(mark.build, wait=False)
+
+    def _mark(self) -> Mark | None:
+        mark = self._index.folder.mark()
+        return None if mark is None or mark.build in self._damaged else mark
+
+    def _changed(self, mark: Mark | None, head: int) -> tuple[dict[int, int], int]:
+        """The newest unindexed blocks, each with its last change; and how many older changes that leaves out."""
+        indexed = mark.seq if mark else 0
+        start = max(indexed, head - _TAIL_CHANGES)
+        changed: dict[int, int] = {}
+        for seq, block_id in reversed(self._store.feed.after(self._space_id, start, max(head - start, 0))):
+            if block_id not in changed and len(changed) == LONGEST_TAIL_BLOCKS:
+                return changed, seq - indexed
+            changed.setdefault(block_id, seq)
+        return changed, start - indexed
+
+    def _catch_up(self, head: int) -> None:
+        deadline = time.monotonic() + CATCH_UP_SECONDS
+        with suppress(Busy, StoreError, Damaged):
+            while self._index.write_batch(wait=False).seq < head and time.monotonic() < deadline:
+                pass
+
+    def _searcher(self, mark: Mark | None) -> tantivy.Searcher:
+        return (open_index(self._index.folder.data(mark)) if mark else tantivy.Index(schema())).searcher()
+
+    def _tail(self, changed: dict[int, int], known: View | None) -> dict[int, Fresh]:
+        tail = {id: fresh for id, fresh in (known.tail if known else {}).items() if changed.get(id) == fresh.seq}
+        blocks = self._store.feed.blocks(self._space_id, changed.keys() - tail.keys())
+        return {id: tail.get(id) or Fresh.of(seq, blocks.get(id)) for id, seq in changed.items()}
