@@ -35,7 +35,7 @@ def read_messages(tmp_path):
 
 def test_a_reply_keeps_its_ids_offset_and_edit(read_messages):
     fields = {"reference": {"messageId": "1200000000000000001"}, "timestampEdited": "2024-06-01T20:00:00+02:00"}
-    reading = read_messages(message(2, type="Reply", author={"id": "6", "name": "wren", "nickname": None}, **fields))
+    reading = read_messages(message(2, type="REPLY", author={"id": "6", "name": "wren", "nickname": None}, **fields))
     [turn] = reading.turns
     assert (reading.chats[0].id, reading.chats[0].title) == ("9", "planning")
     assert (turn.id, turn.reply_to, turn.edited.hour) == ("1200000000000000002", "1200000000000000001", 20)

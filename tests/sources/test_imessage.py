@@ -197,6 +197,13 @@ def test_the_exporters_lines_are_told_from_typed_ones(read_text):
     assert omitted(reading) == {"reactions": 2, "deleted messages": 1, "unsent messages": 1}
 
 
+@pytest.mark.parametrize(("old", "new"), [("\n", " \r\n"), (" PM", "\u202fPM"), ("Mar 0", "MARCH\xa0")])
+def test_the_text_reads_the_same_however_it_was_saved(tmp_path, old, new):
+    [sample] = (CASES / "imessage-exporter-txt" / "input").iterdir()
+    saved = write(tmp_path / sample.name, sample.read_text("utf-8").replace(old, new), "utf-8-sig")
+    assert read(SOURCE, saved) == read(SOURCE, sample)
+
+
 def test_damage_in_the_text_is_named_by_line(read_text):
     reading = read_text("My export", "Feb 30, 2024  2:02:00 PM\nMe\nLost", "Mar 05, 2024 12:05:00 AM\nMe\nKept", WHEN)
     assert [(turn.text, turn.time.hour) for turn in reading.turns] == [("Kept", 0)]

@@ -203,7 +203,7 @@ def test_ids_outlast_an_edit_and_the_renumbering_of_recipients(read_frames):
 
 
 def test_mentions_count_utf16_units_from_an_omitted_zero(read_frames):
-    ranges = [{"length": 1, "mentionAci": "SECRETaci"}, {"start": 5, "length": 1, "mentionAci": "SECRETaci"}]
+    ranges = [{"length": 1, "mentionAci": "SECRETaci"}, {"start": "5", "length": 1, "mentionAci": "SECRETaci"}]
     assert read_frames(*frames(), item("\ufffc 🎉 \ufffc!", ranges=ranges)).texts == ["@Noor 🎉 @Noor!"]
 
 

@@ -207,8 +207,10 @@ def test_notices_and_calls_are_kept_but_day_dividers_are_not(read_html):
 
 
 def test_damaged_markup_costs_no_later_message(read_html):
-    reading = read_html(div(1, "<b>" * 2000 + "deep"), div(2, when="31.02.2024 10:15:00"), div(3, "<![x]>Last"))
-    assert (reading.texts, len(reading.problems)) == (["deep", "Last"], 1)
+    reading = read_html(
+        div(1, "<b>" * 2000 + "deep"), div(2, when="31.02.2024 10:15:00"), div(3, f"<![x]>Last&#{'9' * 5000};")
+    )
+    assert (reading.texts, len(reading.problems)) == (["deep", "Last\ufffd"], 1)
 
 
 def test_both_forms_give_the_same_ids_words_and_instants(tmp_path):

@@ -13,12 +13,12 @@ from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File, Folder
 from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record
 from quoth.sources.tools.outline import outline
-from quoth.sources.tools.posts import Media, as_size, post, sent_in_a_chat
+from quoth.sources.tools.posts import Media, as_count, as_keyword, post, sent_in_a_chat
 from quoth.sources.tools.spool import Spool
 from quoth.sources.tools.text import open_text
 from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_list, as_text, epoch_time, iso_time
 
-_SPEECH = ("Default", "Reply")
+_SPEECH = ("default", "reply")
 _PART = re.compile(r" \[part \d+\]$")
 _OTHER_FORMAT = re.compile(
     r'={20,}\nGuild: .*\nChannel: |"?AuthorID"?[,;\t]"?Author"?[,;\t]"?Date"?[,;\t]"?Content"?[,;\t]'
@@ -137,7 +137,7 @@ def _spool_messages(stream: JsonStream, folder: Folder, label: str | None, spool
 def _turn(record: Record, time: datetime) -> Turn:
     author = as_dict(record.get("author"))
     bot = author.get("isBot") is True
-    speech = record.get("type", "Default") in _SPEECH
+    speech = as_keyword(record.get("type", "Default")) in _SPEECH
     words = _words(record)
     if bot and not words:
         cards = as_dicts(record.get("embeds"))
@@ -186,7 +186,9 @@ def _media(record: Record) -> Iterator[Media]:
         yield Media(words, "forwarded message")
     for carrier in (record, forwarded):
         for file in as_dicts(carrier.get("attachments")):
-            yield Media(as_text(file.get("fileName")), None, as_size(file.get("fileSizeBytes")), _path(file.get("url")))
+            yield Media(
+                as_text(file.get("fileName")), None, as_count(file.get("fileSizeBytes")), _path(file.get("url"))
+            )
         for sticker in as_dicts(carrier.get("stickers")):
             yield Media(as_text(sticker.get("name")), "sticker")
 

@@ -11,7 +11,7 @@ from quoth.model.errors import Unreadable
 from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.files import File
 from quoth.sources.imessage.archives import archived_text, edit_histories
-from quoth.sources.tools.posts import DELETED, OWNER, REACTIONS, Media, as_size, post
+from quoth.sources.tools.posts import DELETED, OWNER, REACTIONS, Media, as_count, post
 from quoth.sources.tools.sqlite import columns, has_tables, is_database, open_database
 from quoth.sources.tools.values import as_id, as_text, epoch_time
 
@@ -162,7 +162,7 @@ def _media(rows: list["Row"], body: str) -> list[Media]:
         name = as_text(row["transfer_name"]) or (PurePosixPath(path).name if path else None)
         # Messages keeps the pictures of a link's preview as files of this type.
         if not (name or "").endswith(".pluginPayloadAttachment"):
-            media.append(Media(name, as_text(row["mime_type"]), as_size(row["total_bytes"]), path))
+            media.append(Media(name, as_text(row["mime_type"]), as_count(row["total_bytes"]), path))
     if not media and body.strip() == _APP_MARK:
         return [Media(type="app")]
     return media or [Media()] * body.count(_ATTACHMENT_MARK)

@@ -13,9 +13,9 @@ from quoth.sources.tools.posts import DELETED, Block, Media, blocks, post
 from quoth.sources.tools.text import numbered_lines
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_WHEN = rf"({'|'.join(_MONTHS)})[a-z]{{0,6}} (\d\d?), (\d{{4}})\s\s?(\d\d?:\d\d:\d\d\s[AP]M)"
+_WHEN = rf"({'|'.join(_MONTHS)})[a-z]{{0,6}}\s(\d\d?),\s(\d{{4}})\s\s?(\d\d?:\d\d:\d\d\s[AP]M)"
 # The last group is an announcement's words.
-_HEADER = re.compile(rf"{_WHEN}(?: \((?:Read|Delivered) .*\)| (\S.*))?\s*+", re.IGNORECASE)
+_HEADER = re.compile(rf"{_WHEN}(?:\s\((?:Read|Delivered)\s.*\)|\s(\S.*))?\s*+", re.IGNORECASE)
 _FIRST_WORDING = re.compile(rf"{_WHEN} ", re.IGNORECASE)
 _LATER_WORDING = re.compile(r"^Edited [\w, ]{1,80} later: ", re.MULTILINE)
 _HANDLE = re.compile(r"\+?\d{3,}|[^\s@]+@[^\s@]+")
@@ -91,9 +91,9 @@ def _paragraphs_of_replies(file: File) -> _Paragraphs:
     return {
         (_time(block.header), line)
         for block in _blocks(file)
-        if block.header and _IS_A_REPLY in block.body
+        if block.header and _IS_A_REPLY in map(str.rstrip, block.body)
         for before, line in pairwise(block.body)
-        if not before.strip() and line.strip() and line != _IS_A_REPLY
+        if not before.strip() and line.rstrip() not in ("", _IS_A_REPLY)
     }
 
 
@@ -112,17 +112,18 @@ def _without_replies(lines: list[str], paragraphs: _Paragraphs) -> list[str]:
 
 
 def _message(time: datetime, sender: str, lines: list[str], folder: Folder) -> list[Event]:
-    if lines[:1] == [_WAS_DELETED]:
+    if lines and lines[0].rstrip() == _WAS_DELETED:
         return [Omitted(DELETED)]
     lines, reactions = _without_tapbacks(lines)
     words: list[str] = []
     media, stubs = [], 0
     for line in lines:
-        if item := _media(line):
+        bare = line.rstrip()
+        if item := _media(bare):
             media.append(item)
-        elif _STUB.fullmatch(line):
+        elif _STUB.fullmatch(bare):
             stubs += 1
-        elif line != _IS_A_REPLY and not (_EFFECT.fullmatch(line) and (words or media)):
+        elif bare != _IS_A_REPLY and not (_EFFECT.fullmatch(bare) and (words or media)):
             words.append(line)
     *earlier, text = _wordings("\n".join(words).strip())
     if stubs and not text and not media:
@@ -135,12 +136,12 @@ def _message(time: datetime, sender: str, lines: list[str], folder: Folder) -> l
 def _without_tapbacks(lines: list[str]) -> tuple[list[str], int]:
     kept, count, listing = [], 0, False
     for line, following in pairwise([*lines, ""]):
-        if line in ("Reactions:", "Tapbacks:") and _TAPBACK.fullmatch(following.strip()):
+        if line.rstrip() in ("Reactions:", "Tapbacks:") and _TAPBACK.fullmatch(following.strip()):
             listing = True
         elif listing and _TAPBACK.fullmatch(line.strip()):
             count += 1
         else:
-            if line or not listing:
+            if line.strip() or not listing:
                 kept.append(line)
             listing = False
     return kept, count

@@ -7,7 +7,7 @@ from typing import Any
 
 from quoth.sources.files import File, Folder
 from quoth.sources.tools.jsonio import Record
-from quoth.sources.tools.posts import Media, as_size
+from quoth.sources.tools.posts import Media, as_count
 from quoth.sources.tools.text import open_text
 from quoth.sources.tools.values import as_dict, as_text
 
@@ -25,7 +25,7 @@ class SentFiles:
         self.top = top
 
     def media(self, pointer: Record) -> Media:
-        size = as_size(as_dict(pointer.get("locatorInfo")).get("size"))
+        size = as_count(as_dict(pointer.get("locatorInfo")).get("size"))
         return Media(as_text(pointer.get("fileName")), as_text(pointer.get("contentType")), size, self._path(pointer))
 
     def whole_text(self, start: str, pointer: Any) -> str | None:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from quoth.model.stream import Problem
 from quoth.sources.files import File
-from quoth.sources.tools.posts import OWNER
+from quoth.sources.tools.posts import OWNER, as_count
 from quoth.sources.tools.values import iso_time
 
 SPEECH = ("incoming", "outgoing")
@@ -51,7 +51,7 @@ def with_mentions(body: str, mentions: Iterable[tuple[object, str]]) -> str:
     if "\ufffc" not in body:
         return body
     units = body.encode("utf-16-le", "surrogatepass")
-    names = {2 * start: name for start, name in mentions if isinstance(start, int) and start >= 0}
+    names = {2 * offset: name for start, name in mentions if (offset := as_count(start)) is not None}
     pieces, done = [], 0
     for start in sorted(names):
         if units[start : start + 2] == _PLACEHOLDER:

@@ -8,7 +8,7 @@ from quoth.sources.files import File
 from quoth.sources.signal.common import SPEECH, named_by_sigtop, with_mentions
 from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record
 from quoth.sources.tools.outline import outline
-from quoth.sources.tools.posts import DELETED, OWNER, Media, as_size, post
+from quoth.sources.tools.posts import DELETED, OWNER, Media, as_count, post
 from quoth.sources.tools.text import open_text
 from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_list, as_text, epoch_time
 
@@ -71,7 +71,7 @@ def _message(record: Record, line: int, other: tuple[str | None, str] | None) ->
         earlier=tuple(filter(None, earlier)),
     )
     media = [
-        Media(as_text(file.get("fileName")), as_text(file.get("contentType")), as_size(file.get("size")))
+        Media(as_text(file.get("fileName")), as_text(file.get("contentType")), as_count(file.get("size")))
         for file in as_dicts(record.get("attachments"))
     ]
     return post(turn, media, reactions=len(as_list(record.get("reactions"))))

@@ -7,7 +7,7 @@ from quoth.sources.slack.directory import Directory, person_name
 from quoth.sources.slack.layout import TIMESTAMP
 from quoth.sources.slack.markup import from_blocks, plain
 from quoth.sources.tools.jsonio import Record
-from quoth.sources.tools.posts import DELETED, Media, as_size, post
+from quoth.sources.tools.posts import DELETED, Media, as_count, as_keyword, post
 from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_list, as_text, epoch_time
 
 _SPEECH = (None, "thread_broadcast", "file_share", "me_message", "file_comment")
@@ -17,7 +17,7 @@ _EDIT_LOG = ("message_changed", "message_deleted")
 def events_of(record: Any, directory: Directory) -> list[Event]:
     if not isinstance(record, dict):
         return [Problem("not a Slack message")]
-    subtype = as_text(record.get("subtype"))
+    subtype = as_keyword(record.get("subtype"))
     if subtype in _EDIT_LOG:
         return [Omitted("entries of Slack's log of edits and deletions")]
     if subtype == "tombstone":
@@ -90,7 +90,7 @@ def _media(record: Record) -> list[Media]:
         else Media(
             as_text(file.get("name")) or as_text(file.get("title")),
             as_text(file.get("mimetype")),
-            as_size(file.get("size")),
+            as_count(file.get("size")),
         )
         for file in files
     ]

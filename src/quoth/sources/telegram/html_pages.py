@@ -111,7 +111,7 @@ class _Reader:
     def page(self, page: File, label: str | None) -> Iterator[Event]:
         trees = Trees(_is_wanted)
         with open_text(page) as text:
-            while piece := text.read(_PIECE):
+            while piece := text.read(_PIECE) + text.readline():
                 for element in trees.take(piece):
                     if "service" in element.classes:
                         yield from _notice(element)

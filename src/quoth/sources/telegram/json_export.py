@@ -12,7 +12,7 @@ from quoth.sources.files import File, Folder
 from quoth.sources.telegram.common import DELETED_ACCOUNT, LOGIN_CODES, exported_file, poll
 from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record
 from quoth.sources.tools.outline import outline
-from quoth.sources.tools.posts import Media, as_size, post
+from quoth.sources.tools.posts import Media, as_count, as_keyword, post
 from quoth.sources.tools.text import open_text
 from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_list, as_text, epoch_time, iso_time
 
@@ -145,7 +145,7 @@ def _listed_chats(stream: JsonStream) -> Iterator[Record]:
 
 
 def _chat(header: Record, stream: JsonStream, folder: Folder) -> Iterator[Event]:
-    chat_id, chat_type = as_id(header.get("id")), header.get("type")
+    chat_id, chat_type = as_id(header.get("id")), as_keyword(header.get("type"))
     if chat_type == "verification_codes" or (chat_type == "personal_chat" and chat_id == _SERVICE_ACCOUNT):
         stream.skip()
         yield Omitted(LOGIN_CODES)
@@ -160,7 +160,7 @@ def _chat(header: Record, stream: JsonStream, folder: Folder) -> Iterator[Event]
 
 
 def _message(record: Record, line: int, bot_ids: tuple[str, ...], folder: Folder) -> list[Event]:
-    kind = record.get("type")
+    kind = as_keyword(record.get("type"))
     if kind == "unsupported":
         return [Omitted("messages that Telegram Desktop could not export")]
     if kind not in ("message", "service"):
@@ -233,11 +233,11 @@ def _notice(record: Record) -> str:
 
 def _media(record: Record) -> Iterator[Media]:
     if "photo" in record:
-        yield exported_file(_path(record["photo"]), "image", size=as_size(record.get("photo_file_size")))
+        yield exported_file(_path(record["photo"]), "image", size=as_count(record.get("photo_file_size")))
     if "file" in record:
         kind = _MEDIA_TYPES.get(as_text(record.get("media_type")) or "") or as_text(record.get("mime_type"))
         name = as_text(record.get("sticker_emoji")) or as_text(record.get("file_name"))
-        yield exported_file(_path(record["file"]), kind, name, as_size(record.get("file_size")))
+        yield exported_file(_path(record["file"]), kind, name, as_count(record.get("file_size")))
     if vote := as_dict(record.get("poll")):
         yield poll(_words(vote.get("question")), [_words(each.get("text")) for each in as_dicts(vote.get("answers"))])
     if contact := as_dict(record.get("contact_information")):

@@ -1,11 +1,14 @@
 """An HTML page as a stream of small trees, one for each element that is asked for."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
 # Telegram nests about ten deep. Tags past this are passed over, so that walking a tree cannot overflow the stack.
 _DEEPEST = 60
+# The parser raises an error on a character whose number has thousands of digits.
+_NO_SUCH_CHARACTER = re.compile(r"&#[0-9]{20,};?")
 _NEVER_CLOSED = ("br", "img", "meta", "link", "hr", "input", "source", "wbr")
 
 
@@ -55,8 +58,8 @@ class Trees(HTMLParser):
         self.page_ended = False
 
     def take(self, text: str) -> list[Element]:
-        """The elements that this next piece of the page completes."""
-        self.feed(text)
+        """The elements that these next lines of the page complete."""
+        self.feed(_NO_SUCH_CHARACTER.sub("\ufffd", text))
         whole, self._whole = self._whole, []
         return whole
 

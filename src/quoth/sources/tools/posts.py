@@ -1,5 +1,6 @@
 """What the readers of chat apps share."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
@@ -14,6 +15,8 @@ OWNER = "Me"
 BLANK = "messages with neither words nor a file"
 DELETED = "deleted messages"
 REACTIONS = "reactions"
+
+_COUNT = re.compile(r"([0-9]{1,18})(?:\.0)?")
 
 Header = TypeVar("Header")
 
@@ -40,9 +43,15 @@ def post(turn: Turn, media: Iterable[Media] = (), folder: Folder | None = None, 
     return [*events, Omitted(REACTIONS, reactions)] if reactions else events
 
 
-def as_size(value: object) -> int | None:
-    """A count of bytes."""
-    return value if isinstance(value, int) and not isinstance(value, bool) and 0 <= value < 2**63 else None
+def as_count(value: object) -> int | None:
+    """A size or an offset, written as a number or a string."""
+    found = _COUNT.fullmatch(str(value)) if isinstance(value, int | float | str) else None
+    return int(found[1]) if found else None
+
+
+def as_keyword(value: object) -> str | None:
+    """The name of a record's type, in lower case."""
+    return (value.strip().lower() or None) if isinstance(value, str) else None
 
 
 def sent_in_a_chat(app: str) -> NotAConversation:
