@@ -175,6 +175,23 @@ def test_a_wrong_value_anywhere_costs_no_other_record(module, tmp_path, odd):
     assert read(module.SOURCE, path, tool_output=True, include_subagents=True).texts[-1] == "last"
 
 
+@pytest.mark.parametrize(
+    ("module", "record"),
+    [
+        (claude_code, a.claude("assistant", [{"type": "text", "text": None}], "a1")),
+        (claude_code, a.claude("user", ["bare words"], "u1")),
+        (codex, a.codex("response_item", type="message", role="user", content=[{"type": "new", "text": "words"}])),
+        (gemini_cli, a.gemini("model", "words", "g1")),
+        (gemini_cli, a.gemini("user", [{"text": None}], "u1")),
+        (cursor, a.cursor("user", {"type": "TEXT", "text": "words"})),
+        (cursor, a.cursor("human", "words")),
+    ],
+)
+def test_words_that_cannot_be_read_are_reported(module, record, tmp_path):
+    result = read(module.SOURCE, a.write(tmp_path / "chat", [OPENINGS[module], record]))
+    assert [problem.line for problem in result.problems] == [2]
+
+
 @each_assistant
 def test_a_file_that_is_cut_off_early_gets_a_true_error(module, tmp_path):
     result = read(module.SOURCE, a.write(tmp_path / "cut", a.lines([OPENINGS[module]])[:-5]))

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from quoth.model.stream import Chat, Role, Turn
-from quoth.sources.claude_code.typed import blocks_of, is_flagged_as_machinery, texts_of, typed_words
+from quoth.sources.claude_code.typed import is_flagged_as_machinery, typed_words
 from quoth.sources.tools.attachments import attachment
+from quoth.sources.tools.blocks import blocks_of, faults_in, texts_of
 from quoth.sources.tools.jsonio import Record
 from quoth.sources.tools.prompts import spoken, unwrapped
 from quoth.sources.tools.transcript import Reader, digest, remember
@@ -49,9 +50,8 @@ class ClaudeCodeReader(Reader):
         kind = record.get("type")
         if kind in ("user", "assistant"):
             content = as_dict(record.get("message")).get("content")
-            if not isinstance(content, str | list):
-                self.complaints.append("the message has no content")
-            elif kind == "user":
+            self.complaints += faults_in(content)
+            if kind == "user":
                 yield from self._user(record, content, line)
             else:
                 yield from self._absorbed_before(record, line)
@@ -103,14 +103,12 @@ class ClaudeCodeReader(Reader):
         if is_flagged_as_machinery(record):
             return
         turn = self._turn(record, typed_words(content), "user", line)
-        blocks = blocks_of(content)
-        for block in blocks:
-            if block.get("type") == "tool_result" and self.open_calls:
-                output = unwrapped("\n".join(texts_of(block.get("content"))), "system-reminder")
-                yield from self.output(turn, block.get("tool_use_id"), output)
+        for block in blocks_of(content, "tool_result") if self.open_calls else ():
+            output = unwrapped("\n".join(texts_of(block.get("content"))), "system-reminder")
+            yield from self.output(turn, block.get("tool_use_id"), output)
         if turn.text:
             yield turn
-        for number, block in enumerate((each for each in blocks if each.get("type") in ("image", "document")), 1):
+        for number, block in enumerate(blocks_of(content, "image", "document"), 1):
             media_type = as_text(as_dict(block.get("source")).get("media_type")) or block["type"]
             yield attachment(turn, number, name=as_text(block.get("title")), type=media_type)
 

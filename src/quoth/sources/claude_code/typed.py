@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from quoth.sources.tools.blocks import texts_of
 from quoth.sources.tools.calls import without_injected
 from quoth.sources.tools.jsonio import Record
 from quoth.sources.tools.prompts import element, spoken, unwrapped
-from quoth.sources.tools.values import as_dict, as_dicts, as_text
+from quoth.sources.tools.values import as_dict
 
 _ADDED_ELEMENTS = ("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics", "local-command-caveat")
 _COMMAND_OPENINGS = ("<command-name>", "<command-message>")
@@ -17,16 +18,6 @@ _MACHINE_OPENINGS = (
     "This session is being continued from a previous conversation",
 )
 _MACHINE_ORIGINS = ("task-notification", "peer")
-
-
-def blocks_of(content: Any) -> list[Record]:
-    return [{"type": "text", "text": content}] if isinstance(content, str) else as_dicts(content)
-
-
-def texts_of(content: Any) -> list[str]:
-    return [
-        text for block in blocks_of(content) if block.get("type") == "text" and (text := as_text(block.get("text")))
-    ]
 
 
 def is_flagged_as_machinery(record: Record) -> bool:

@@ -16,18 +16,18 @@ from quoth.sources.codex.forms import is_bare_header, records_unless_lines
 from quoth.sources.codex.typed import is_known_context, is_one_element, typed_words
 from quoth.sources.files import File
 from quoth.sources.tools.attachments import attachment
+from quoth.sources.tools.blocks import blocks_of, faults_in, texts_of
 from quoth.sources.tools.clients import UUID
 from quoth.sources.tools.jsonio import Record
 from quoth.sources.tools.prompts import element, spoken
 from quoth.sources.tools.transcript import Reader, Records, digest
-from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_list, as_text
+from quoth.sources.tools.values import as_dict, as_id, as_list, as_text
 
 Layer = Literal["model", "event", "completed"]
 
 _MOST_UNPAIRED = 16
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output", "local_shell_call_output")
-_TEXT_BLOCKS = ("input_text", "output_text", "text", "Text")
 _IMAGE_BLOCKS = ("input_image", "image", "local_image")
 _OLD_FOLDER = re.compile(r"Current working directory: (.+)")
 _DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)")
@@ -138,9 +138,8 @@ class CodexReader(Reader):
             yield from self.output(beside, item.get("call_id"), _output_text(item.get("output")))
 
     def _texts(self, content: Any) -> list[str]:
-        if not isinstance(content, str | list):
-            self.complaints.append("the message has no content")
-        return _texts(content)
+        self.complaints += faults_in(content)
+        return texts_of(content)
 
     def _is_context(self, text: str) -> bool:
         if not self.folder and (environment := element(text, "environment_context")):
@@ -195,20 +194,12 @@ class CodexReader(Reader):
         return f"{self.scope}:{mark}"
 
 
-def _texts(content: Any) -> list[str]:
-    if isinstance(content, str):
-        return [content]
-    return [
-        text for each in as_dicts(content) if each.get("type") in _TEXT_BLOCKS and (text := as_text(each.get("text")))
-    ]
-
-
 def _images(message: Record) -> list[Record]:
-    return [block for block in as_dicts(message.get("content")) if block.get("type") in _IMAGE_BLOCKS]
+    return blocks_of(message.get("content"), *_IMAGE_BLOCKS)
 
 
 def _output_text(output: Any) -> str:
-    text = "\n".join(_texts(as_dict(output).get("content", output)))
+    text = "\n".join(texts_of(as_dict(output).get("content", output)))
     if text.startswith('{"output":'):  # The first shell tool wrapped its output with the exit code.
         with suppress(ValueError, RecursionError):
             return as_text(json.loads(text)["output"]) or ""

@@ -5,17 +5,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from functools import cached_property
+from typing import Any
 
 from quoth.model.stream import Chat, Turn
 from quoth.sources.cursor.plain_text import is_plain_text, plain_text_records
 from quoth.sources.cursor.turns import CursorReader
 from quoth.sources.files import File
 from quoth.sources.tools.attachments import attachment
+from quoth.sources.tools.blocks import blocks_of, faults_in, texts_of
 from quoth.sources.tools.clients import UUID, first_records, lies_in, opens_with
 from quoth.sources.tools.jsonio import Record
 from quoth.sources.tools.prompts import element, unwrapped
 from quoth.sources.tools.transcript import Records
-from quoth.sources.tools.values import as_dict, as_dicts, as_text
+from quoth.sources.tools.values import as_dict
 
 _FIRST_KEY = r'"role"\s*:\s*"(?:user|assistant)"\s*,\s*"message"\s*:\s*\{\s*"content"\s*:'
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -64,27 +66,27 @@ class AgentReader(CursorReader):
     def feed(self, record: Record, line: int) -> Iterator[Turn]:
         role, content = record.get("role"), as_dict(record.get("message")).get("content")
         if role not in ("user", "assistant"):
+            if content and role not in ("system", "tool"):
+                self.complaints.append("the message is neither the person's nor the assistant's")
             return
-        if not isinstance(content, str | list):
-            self.complaints.append("the message has no content")
-        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else as_dicts(content)
+        self.complaints += faults_in(content)
         if role == "user":
-            yield from self._user(blocks)
-        for block in blocks:
-            if block.get("type") == "text" and role == "assistant":
-                yield from self.reply(as_text(block.get("text")) or "", None)
-            elif block.get("type") == "tool_use":
+            yield from self._user(content)
+        for block in blocks_of(content):
+            if block.get("type") == "tool_use":
                 yield from self.tool(block.get("name"), block.get("input"), block.get("id"), None)
             elif block.get("type") == "tool_result":
-                output = as_text(block.get("content")) or _text_of(as_dicts(block.get("content")))
+                output = "\n".join(texts_of(block.get("content")))
                 yield from self.output(Turn("", "assistant"), block.get("tool_use_id"), output)
+            elif role == "assistant":
+                yield from self.reply("".join(texts_of([block])), None)
 
-    def _user(self, blocks: list[Record]) -> Iterator[Turn]:
-        text = _text_of(blocks)
+    def _user(self, content: Any) -> Iterator[Turn]:
+        text = "\n\n".join(texts_of(content))
         query = element(text, "user_query")
         time = self._time(text, query)
         yield from self.prompt(unwrapped(text, "timestamp") if query is None else query, time)
-        for _ in (block for block in blocks if block.get("type") == "image"):
+        for _ in blocks_of(content, "image"):
             self.images += 1
             yield attachment(self.turn("", "user", "image", time), self.images, type="image")
 
@@ -95,10 +97,6 @@ class AgentReader(CursorReader):
         if stamp is None or (query is None and not text.lstrip().startswith("<timestamp>")):
             return None
         return _prompt_time(stamp.strip()) or self.time_of(stamp)
-
-
-def _text_of(blocks: list[Record]) -> str:
-    return "\n\n".join(text for block in blocks if block.get("type") == "text" and (text := as_text(block.get("text"))))
 
 
 def _prompt_time(stamp: str) -> datetime | None:

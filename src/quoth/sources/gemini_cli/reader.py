@@ -24,6 +24,7 @@ _CONTEXT_OPENINGS = (
     *("Here is the user's editor context as a JSON", "Here is a summary of changes in the user's editor context"),
     *("I ran the following shell command:\n```", "System: Please continue."),
 )
+_NOTICES = ("info", "warning", "error")
 _FIXED_REPLIES = ("Got it. Thanks for the additional context!", "Got it. Thanks for the context!")
 _FILES_START = "\n--- Content from referenced files ---"
 _FILES_END = "--- End of content ---"
@@ -64,10 +65,11 @@ class GeminiReader(Reader):
 
     def _message(self, message: Record) -> Iterator[Turn | Omitted]:
         if message.get("type") not in ("user", "gemini"):
+            if message.get("type") not in _NOTICES:
+                self.complaints.append("the message is neither the person's nor the assistant's")
             return
-        if not isinstance(message.get("content"), str | list | dict) and not message.get("toolCalls"):
-            self.complaints.append("the message has no content")
-            return
+        if not all(map(_is_whole, _parts(message.get("content")))) and not message.get("toolCalls"):
+            self.complaints.append("the message has no content, or a part of it is damaged")
         blank = Turn("", "user", id=as_id(message.get("id")), time=self.time_of(message.get("timestamp")))
         if message["type"] == "user":
             yield from self._prompt(message, blank)
@@ -108,6 +110,10 @@ class GeminiReader(Reader):
 def _parts(content: Any) -> list[Record]:
     parts = content if isinstance(content, list) else [content]
     return [{"text": part} if isinstance(part, str) else as_dict(part) for part in parts]
+
+
+def _is_whole(part: Record) -> bool:
+    return bool(part) and isinstance(part.get("text", ""), str)
 
 
 def _texts(parts: list[Record]) -> list[str]:

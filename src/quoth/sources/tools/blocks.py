@@ -1,0 +1,33 @@
+"""A message's content as Claude Code, Codex and Cursor write it: one string, or a list of typed blocks."""
+
+from typing import Any
+
+from quoth.sources.tools.jsonio import Record
+from quoth.sources.tools.values import as_dicts, as_text
+
+_TEXT = ("text", "Text", "input_text", "output_text")
+_UNSPOKEN = ("thinking", "reasoning")
+
+
+def blocks_of(content: Any, *types: str) -> list[Record]:
+    """The blocks of these types, or all of them."""
+    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else as_dicts(content)
+    return [block for block in blocks if not types or block.get("type") in types]
+
+
+def texts_of(content: Any) -> list[str]:
+    return [text for block in blocks_of(content, *_TEXT) if (text := as_text(block.get("text")))]
+
+
+def faults_in(content: Any) -> list[str]:
+    """Why some of a message's words may be missing from `texts_of`. Blocks without words come in ever new types."""
+    if not isinstance(content, str | list):
+        return ["the message has no content"]
+    is_whole = isinstance(content, str) or all(map(_is_understood, content))
+    return [] if is_whole else ["a part of the message is damaged, or is text of an unknown type"]
+
+
+def _is_understood(block: Any) -> bool:
+    if not isinstance(block, dict):
+        return False
+    return block.get("type") in _UNSPOKEN or (block.get("type") in _TEXT) == isinstance(block.get("text"), str)
