@@ -13,6 +13,8 @@ def as_text(value: Any) -> str | None:
 
 def as_id(value: Any) -> str | None:
     """An id, which exports write as a string or an integer."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))  # Data tools add `.0`. A larger float has lost digits.
     return str(value) if isinstance(value, str | int) and not isinstance(value, bool) and value != "" else None
 
 
