@@ -79,7 +79,7 @@ def test_sigtops_short_form(tmp_path):
 def test_sigtops_json_is_read_only_if_it_has_the_words(tmp_path):
     record = {"id": "a", "conversationId": "c", "type": "incoming", "sent_at": 1709647320000}
     path = write(tmp_path / "Ines (+15555550117).json", [record | {"body": "Friday"}])
-    assert [(turn.id, turn.author, turn.text) for turn in read(SOURCE, path).turns] == [("a", "Ines", "Friday")]
+    assert [(turn.author, turn.text) for turn in read(SOURCE, path).turns] == [("Ines", "Friday")]
     with pytest.raises(Unreadable, match="-f text"):
         read(SOURCE, write(path, [{"sendStateByConversationId": {}, "timestamp": 1709647320000}]))
 

@@ -7,8 +7,8 @@ from support.chats import companions, forced, omitted, recognises, spoiled, writ
 from support.reading import CASES, PUBLIC, needs_public, read
 
 from quoth.model.errors import NotAConversation, Unreadable
-from quoth.sources.files import HEAD_BYTES
-from quoth.sources.telegram import SOURCE
+from quoth.sources.files import HEAD_BYTES, DiskFile
+from quoth.sources.telegram import SOURCE, html_pages
 
 
 def message(number=1, text="Hello", **fields):
@@ -213,18 +213,31 @@ def test_damaged_markup_costs_no_later_message(read_html):
     assert (reading.texts, len(reading.problems)) == (["deep", "Last\ufffd"], 1)
 
 
-def test_both_forms_give_the_same_ids_words_and_instants(tmp_path):
+def test_both_forms_give_the_same_authors_words_and_instants(tmp_path):
     pieces = ["A & B\n", {"type": "text_link", "text": "map", "href": "https://example.org"}]
     as_json = write(tmp_path / "a" / "result.json", chat(message(7, pieces, photo="photos/1.jpg")))
     photo = '<div class="media_wrap"><a class="photo_wrap" href="photos/1.jpg"><img src="t.jpg"/></a></div>'
     words = 'A &amp; B<br><a href="https://example.org">map</a>'
     as_html = write(tmp_path / "b" / "messages.html", page(div(7, words, inside=photo)))
     one, other = (
-        [(turn.id, turn.author, turn.time, turn.text, turn.meta) for turn in reading.turns]
+        [(turn.author, turn.time, turn.text, turn.meta) for turn in reading.turns]
         for reading in (read(SOURCE, path, timezone=ZoneInfo("Europe/Berlin")) for path in (as_json, as_html))
     )
     assert one == other
     assert len(one) == 2
+
+
+def test_pages_have_no_chat_id_so_their_messages_are_left_to_be_matched_by_sequence(tmp_path):
+    reply = '<div class="reply_to details">In reply to <a href="messages.html#go_to_message6">this message</a></div>'
+    path = write(tmp_path / "messages.html", page(div(7, inside=reply)))
+    _, parsed = html_pages.read(DiskFile(path), UTC)
+    [turn] = read(SOURCE, path).turns
+    assert (parsed.id, parsed.reply_to, turn.id, turn.reply_to) == ("7", "6", None, None)
+
+
+def test_ids_that_a_data_tool_wrote_as_floats_are_the_same_ids(read_json):
+    reading = read_json(chat(message(7.0), id=52.0))
+    assert (reading.chats[0].id, reading.turns[0].id) == ("52", "7")
 
 
 def test_an_export_in_both_forms_is_read_once_as_json(tmp_path):
@@ -260,7 +273,7 @@ def test_a_wrong_file_is_refused_when_forced(tmp_path, content):
 @needs_public
 def test_the_public_twins_agree_in_their_zone():
     one, other = (
-        [(turn.id, turn.author, turn.time, turn.text) for turn in read(SOURCE, path, timezone=zone).turns]
+        [(turn.author, turn.time, turn.text) for turn in read(SOURCE, path, timezone=zone).turns]
         for zone in [ZoneInfo("America/Los_Angeles")]
         for path in sorted((PUBLIC / "telegram").glob("single-*/*"))
     )

@@ -10,7 +10,7 @@ from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record
 from quoth.sources.tools.outline import outline
 from quoth.sources.tools.posts import DELETED, OWNER, Media, as_count, post
 from quoth.sources.tools.text import open_text
-from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_list, as_text, epoch_time
+from quoth.sources.tools.values import as_dict, as_dicts, as_list, as_text, epoch_time
 
 # Recent versions keep the words, the sender and the conversation in columns that the dump leaves out. These remain.
 _DESKTOP_FIELDS = ("sendStateByConversationId", "unidentifiedDeliveryReceived", "decrypted_at")
@@ -54,7 +54,7 @@ def _message(record: Record, line: int, other: tuple[str | None, str] | None) ->
     if record.get("deletedForEveryone"):
         return [Omitted(DELETED)]
     if kind not in SPEECH:
-        return [Turn(kind, "human", "system", as_id(record.get("id")), time=time)]
+        return [Turn(kind, "human", "system", time=time)]
     address = next(
         filter(None, (as_text(record.get(key)) for key in ("source", "sourceServiceId", "sourceUuid"))), None
     )
@@ -63,7 +63,6 @@ def _message(record: Record, line: int, other: tuple[str | None, str] | None) ->
     turn = Turn(
         _words(record),
         "human",
-        id=as_id(record.get("id")),
         author=author,
         author_id=author_id,
         time=time,
