@@ -9,10 +9,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from quoth.model.disk import CONFIG_FILE
 from quoth.model.errors import InvalidInput
 from quoth.model.names import DEFAULT_SPACE, is_space_name
 
-CONFIG_FILE = "config.toml"
 _SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 
 

@@ -1,7 +1,10 @@
 """Owner-only folders and atomic files."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
+
+CONFIG_FILE = "config.toml"
 
 
 def private_folder(path: Path) -> Path:
@@ -12,11 +15,19 @@ def private_folder(path: Path) -> Path:
     return path
 
 
+def private_home(home: Path) -> Path:
+    """Create a home. An existing folder is closed to others too, unless it holds more than Quoth's settings."""
+    if home.is_dir() and all(entry.name == CONFIG_FILE for entry in home.iterdir()):
+        with suppress(PermissionError):  # Someone else's mount point.
+            home.chmod(0o700)
+    return private_folder(home)
+
+
 def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
     """Replace a file so that a crash leaves either the old content or the new."""
     scratch = path.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
-        with open(scratch, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:  # noqa: PTH123
+        with open(scratch, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

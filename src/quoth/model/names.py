@@ -1,7 +1,8 @@
-"""The forms of space names and refs."""
+"""The forms of names and refs."""
 
 import os
 import re
+import unicodedata
 
 from quoth.model.errors import InvalidInput
 
@@ -22,6 +23,12 @@ def checked_space(name: str) -> str:
     if not is_space_name(name):
         raise InvalidInput(f"{name!r} cannot name a space. Use up to 128 letters, digits, _ and -.")
     return name
+
+
+def folded(name: str) -> str:
+    """A name without letter case, accents or extra spaces, for comparing."""
+    letters = unicodedata.normalize("NFKD", name.casefold())
+    return " ".join("".join(letter for letter in letters if not unicodedata.combining(letter)).split())
 
 
 def random_letters(count: int) -> str:

@@ -84,6 +84,20 @@ class Session:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Reading:
+    """What a ref opens: messages in the conversation's order."""
+
+    title: str
+    messages: tuple[Message, ...]
+    # The message that was asked for, and its earlier wordings, oldest first.
+    focus: Message | None = None
+    earlier: tuple[str, ...] = ()
+    session: Session | None = None
+    # Where the reading was cut short: the ref to pass as `after` for the rest.
+    more: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Handle:
     """An author as one source knows them."""
 
@@ -94,6 +108,7 @@ class Handle:
     # A sender known only by name is a handle of one conversation, since two people can share a name.
     conversation_ref: str | None
     conversation_title: str | None
+    person: str | None
     person_ref: str | None
     blocked: bool
     messages: int

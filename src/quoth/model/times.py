@@ -1,6 +1,6 @@
 """Times as whole microseconds, which is how they are stored and compared."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 SECOND = 1_000_000
 SESSION_GAP = 8 * 3600 * SECOND
@@ -13,6 +13,11 @@ _MICROSECOND = timedelta(microseconds=1)
 def to_micros(time: datetime) -> int:
     """Microseconds since 1970: of the instant if `time` is aware, of the clock face if it is naive."""
     return (time - (_EPOCH if time.tzinfo else _WALL_EPOCH)) // _MICROSECOND
+
+
+def bound(time: datetime | None, zone: tzinfo) -> int | None:
+    """A caller's limit on time. A naive one is a wall clock in the user's zone."""
+    return None if time is None else to_micros(time if time.tzinfo else time.replace(tzinfo=zone))
 
 
 def instant(micros: int | None) -> datetime | None:
@@ -29,6 +34,11 @@ def now_micros() -> int:
 
 def iso(time: datetime | None) -> str | None:
     return None if time is None else time.isoformat().replace("+00:00", "Z")
+
+
+def offset_text(offset: timedelta) -> str:
+    """As in ISO 8601: +05:30."""
+    return timezone(offset).tzname(None).removeprefix("UTC") or "+00:00"
 
 
 def starts_session(previous: int | None, time: int | None) -> bool:

@@ -40,6 +40,10 @@ class Conversations:
     def get(self, conversation_id: int) -> Conversation:
         return _conversation(self._db.rows(_SELECT + "WHERE c.id = ?", [conversation_id])[0])
 
+    def newest_time(self, conversation_id: int) -> int | None:
+        time: int | None = self._db.value("SELECT last_time FROM conversations WHERE id = ?", [conversation_id])
+        return time
+
     def by_ref(self, space_id: int, ref: str) -> int | None:
         sql = "SELECT id FROM conversations WHERE ref = ? AND space_id = ?"
         found: int | None = self._db.value(sql, [pack(ref), space_id])
@@ -49,6 +53,10 @@ class Conversations:
         sql = "SELECT id FROM conversations WHERE space_id = ? AND source_id = ? AND source = ?"
         found: int | None = self._db.value(sql, [space_id, pack(source_id), pack(source)])
         return found
+
+    def by_file(self, space_id: int, file_name: str) -> list[int]:
+        sql = "SELECT id FROM conversations WHERE space_id = ? AND file_name = ?"
+        return self._db.column(sql, [space_id, pack(file_name)])
 
     def without_ids(self, space_id: int, source: str) -> dict[int, Naming]:
         rows = self._db.rows(

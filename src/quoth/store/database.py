@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from quoth.model.disk import private_folder
+from quoth.model.disk import private_home
 from quoth.model.errors import Busy, QuothError, StoreError
 from quoth.model.names import random_letters
 from quoth.store import schema
@@ -126,7 +126,7 @@ class Database:
 
     def _open_file(self, create: bool) -> _Connection | None:
         if create:
-            private_folder(self.path.parent)
+            private_home(self.path.parent)
             _create_private(self.path)
         connection = _connect(str(self.path))
         try:

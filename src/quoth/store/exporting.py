@@ -1,10 +1,10 @@
 """Every stored message as a native JSONL record."""
 
 from collections.abc import Iterator
-from datetime import timedelta, timezone
+from datetime import timedelta
 from typing import Any
 
-from quoth.model.times import instant, iso, wall_clock
+from quoth.model.times import instant, iso, offset_text, wall_clock
 from quoth.store.codec import unpack, unpack_json
 from quoth.store.database import Database, Row
 
@@ -27,7 +27,9 @@ class Exporting:
         """A space's records, conversation by conversation, without the trash. Fields with no value are left out."""
         for id, ref, source_id, *labels, shared_ids in self._db.rows(_CONVERSATIONS, [space_id]):
             first = {"space": space, "conversation": unpack(source_id) or ref}
-            last = dict(zip(("source", "title", "project", "folder", "parent"), map(unpack, labels), strict=True))
+            last: dict[str, Any] = dict(
+                zip(("source", "title", "project", "folder", "parent"), map(unpack, labels), strict=True)
+            )
             last |= {"conversation_ref": ref, "shared_ids": bool(shared_ids) or None}
             position = -(1 << 62)
             while rows := self._db.rows(_MESSAGES, [id, position, _PAGE]):
@@ -50,7 +52,7 @@ class Exporting:
             "time": iso(instant(time)),
             "text": unpack(text),
             "author_id": unpack(author_id),
-            "offset": timezone(timedelta(seconds=offset)).tzname(None).removeprefix("UTC") if offset else None,
+            "offset": offset_text(timedelta(seconds=offset)) if offset else None,
             "wall": None if wall is None else wall_clock(wall).isoformat(),
             "reply_to": unpack(reply_to),
             "thread": unpack(thread),

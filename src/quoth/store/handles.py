@@ -9,7 +9,7 @@ from quoth.store.database import Database, Row
 from quoth.store.refs import unused_ref
 
 _SELECT = """
-    SELECT h.id, h.ref, h.name, h.source, h.author_id, c.ref, c.title, p.ref, h.blocked,
+    SELECT h.id, h.ref, h.name, h.source, h.author_id, c.ref, c.title, p.name, p.ref, h.blocked,
            (SELECT sum(n.records) FROM participants n JOIN conversations nc ON nc.id = n.conversation_id
             WHERE n.handle_id = h.id AND nc.trashed_at IS NULL)
     FROM handles h LEFT JOIN conversations c ON c.id = h.conversation_id LEFT JOIN people p ON p.id = h.person_id
@@ -35,6 +35,7 @@ class Standing(NamedTuple):
 
     id: int
     person_id: int | None
+    settled: bool
     blocked: bool
 
 
@@ -43,9 +44,9 @@ class Handles:
         self._db = db
 
     def find(self, space_id: int, key: HandleKey) -> Standing | None:
-        sql = "SELECT id, person_id, blocked FROM handles WHERE space_id = ? AND source = ? AND lookup = ?"
+        sql = "SELECT id, person_id, settled, blocked FROM handles WHERE space_id = ? AND source = ? AND lookup = ?"
         row = self._db.row(sql, [space_id, pack(key.source), key.lookup])
-        return Standing(row[0], row[1], bool(row[2])) if row else None
+        return Standing(row[0], row[1], bool(row[2]), bool(row[3])) if row else None
 
     def create(self, space_id: int, key: HandleKey) -> Standing:
         id = self._db.insert(
@@ -58,7 +59,7 @@ class Handles:
             conversation_id=None if key.author_id else key.conversation_id,
             name=pack(key.name),
         )
-        return Standing(id, None, False)
+        return Standing(id, None, False, False)
 
     def rename(self, handle_id: int, name: str, time: int | None) -> None:
         """Keep the name as the current one, unless a later message gave another."""
@@ -69,7 +70,10 @@ class Handles:
         )
 
     def settle(self, handle_id: int, person_id: int | None, blocked: bool = False) -> None:
-        self._db.run("UPDATE handles SET person_id = ?, blocked = ? WHERE id = ?", [person_id, int(blocked), handle_id])
+        self._db.run(
+            "UPDATE handles SET settled = 1, person_id = ?, blocked = ? WHERE id = ?",
+            [person_id, int(blocked), handle_id],
+        )
 
     def blocked_in(self, conversation_id: int) -> set[str]:
         """The names that were blocked in one conversation."""
@@ -95,7 +99,7 @@ class Handles:
 
 
 def _handle(row: Row) -> Handle:
-    _, ref, name, source, author_id, conversation_ref, title, person_ref, blocked, records = row
+    _, ref, name, source, author_id, conversation_ref, title, person, person_ref, blocked, records = row
     return Handle(
         ref=ref,
         name=unpack(name),
@@ -103,6 +107,7 @@ def _handle(row: Row) -> Handle:
         author_id=unpack(author_id),
         conversation_ref=conversation_ref,
         conversation_title=unpack(title),
+        person=unpack(person),
         person_ref=person_ref,
         blocked=bool(blocked),
         messages=records or 0,

@@ -63,12 +63,14 @@ class Matching:
         return Counter(row[0] for row in self._db.among(sql, [space_id], match_keys))
 
     def prints(self, conversation_id: int) -> Iterator[Print]:
-        """A conversation's messages without ids, in order."""
+        """A conversation's messages that are matched by sequence, in order."""
         sql = """
             SELECT position, id, match_key, coalesce(wall, time), kind, length(text), author, handle_id, edited
-            FROM messages WHERE conversation_id = ? AND position > ? AND source_id IS NULL ORDER BY position LIMIT ?"""
+            FROM messages WHERE conversation_id = ? AND position > ? AND match_key IS NOT NULL
+            AND (source_id IS NULL OR (SELECT source_id FROM conversations WHERE id = ?) IS NULL)
+            ORDER BY position LIMIT ?"""
         position = -(1 << 62)
-        while rows := self._db.rows(sql, [conversation_id, position, _PAGE]):
+        while rows := self._db.rows(sql, [conversation_id, position, conversation_id, _PAGE]):
             position = rows[-1][0]
             for _, id, key, clock, kind, length, author, handle_id, edited in rows:
                 yield Print(id, key, clock, kind, length, unpack(author), handle_id, bool(edited))

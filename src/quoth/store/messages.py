@@ -9,7 +9,7 @@ from quoth.model.times import instant
 from quoth.store.codec import pack, unpack, unpack_json
 from quoth.store.database import Database, Row
 
-_END = 1 << 62
+END = 1 << 62
 _SELECT = """
     SELECT m.id, m.ref, m.text, m.author, h.author_id, p.name, m.role, m.kind, m.time, m.utc_offset, sp.name,
            c.source, m.source_id, c.source_id, c.ref, c.title, c.project, s.ref, m.reply_to, m.thread, m.edited,
@@ -53,13 +53,13 @@ class Messages:
         return Place(*row) if row else None
 
     def forward(
-        self, space_id: int, conversation_id: int, limit: int, start: int = -_END, stop: int = _END
+        self, space_id: int, conversation_id: int, limit: int, start: int = -END, stop: int = END
     ) -> list[Message]:
         """The first messages at positions from `start` up to but not including `stop`."""
         return self._range(space_id, conversation_id, start, stop, "ASC", limit)
 
     def backward(
-        self, space_id: int, conversation_id: int, limit: int, start: int = -_END, stop: int = _END
+        self, space_id: int, conversation_id: int, limit: int, start: int = -END, stop: int = END
     ) -> list[Message]:
         """The last messages in that range, in the conversation's order."""
         return self._range(space_id, conversation_id, start, stop, "DESC", limit)[::-1]
@@ -70,7 +70,7 @@ class Messages:
         params = [place.conversation_id, place.position]
         start = self._db.value(f"{turn} position <= ? ORDER BY position DESC LIMIT 1", params)
         stop = self._db.value(f"{turn} position > ? ORDER BY position LIMIT 1", params)
-        return -_END if start is None else start, _END if stop is None else stop
+        return -END if start is None else start, END if stop is None else stop
 
     def _range(
         self, space_id: int, conversation_id: int, start: int, stop: int, order: str, limit: int

@@ -24,13 +24,14 @@ def message_refs(db: Database, wanted: Sequence[str | None]) -> list[str]:
     taken |= brought
     refs = []
     for ref in wanted:
-        if ref in brought:
+        if ref and ref in brought:
             brought.remove(ref)
+            refs.append(ref)
         else:
-            while (ref := start + random_letters(6)) in taken:
+            while (fresh := start + random_letters(6)) in taken:
                 pass
-            taken.add(ref)
-        refs.append(ref)
+            taken.add(fresh)
+            refs.append(fresh)
     return refs
 
 

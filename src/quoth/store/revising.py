@@ -38,10 +38,13 @@ class Revising:
         self._db.run(stale, [block_id])
         self._feed.append(space_id, [block_id])
 
-    def restate(self, message_id: int, draft: Draft) -> None:
+    def restate(self, message_id: int, draft: Draft, keep_wording: bool) -> None:
         """Replace all that the source said of a message. `settle` must follow."""
-        columns = ", ".join(f"{column.strip()} = ?" for column in CONTENT.split(","))
-        self._db.run(f"UPDATE messages SET {columns} WHERE id = ?", [*content(draft), message_id])
+        values = dict(zip(CONTENT.split(", "), content(draft), strict=True))
+        for column in ("text", "match_key", "edited", "edited_at") if keep_wording else ():
+            del values[column]
+        columns = ", ".join(f"{column} = ?" for column in values)
+        self._db.run(f"UPDATE messages SET {columns} WHERE id = ?", [*values.values(), message_id])
 
     def delete(self, message_ids: Collection[int]) -> None:
         """Remove messages with their earlier wordings. `settle` must follow."""

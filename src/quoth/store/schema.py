@@ -37,7 +37,7 @@ _RECORD = (
     f"""CREATE TABLE handles (
         {_ID}, {_SPACE}, ref TEXT NOT NULL UNIQUE, source TEXT NOT NULL, lookup TEXT NOT NULL,
         author_id TEXT, conversation_id BIGINT REFERENCES conversations, name TEXT, named_at BIGINT,
-        person_id BIGINT REFERENCES people, blocked INTEGER NOT NULL DEFAULT 0)""",
+        person_id BIGINT REFERENCES people, settled INTEGER NOT NULL DEFAULT 0, blocked INTEGER NOT NULL DEFAULT 0)""",
     "CREATE UNIQUE INDEX handles_by_lookup ON handles (space_id, source, lookup)",
     "CREATE INDEX handles_by_person ON handles (person_id) WHERE person_id IS NOT NULL",
     "CREATE INDEX handles_by_conversation ON handles (conversation_id) WHERE conversation_id IS NOT NULL",

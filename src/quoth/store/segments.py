@@ -80,7 +80,8 @@ class Segments:
             session_id = members[0][3]
             if session_id in heirs:
                 session_id = self._new_session(space_id, conversation_id)
-            heirs = {row[3]: session_id for row in members} | heirs | {session_id: session_id}
+            for old in (session_id, *(row[3] for row in members)):
+                heirs.setdefault(old, session_id)
             db.run("UPDATE sessions SET first_time = NULL, last_time = NULL, records = 0 WHERE id = ?", [session_id])
             self._grow(session_id, [row[1] for row in members])
             for block_id, group in groupby(members, lambda row: row[2]):
@@ -127,7 +128,9 @@ class Segments:
         self._retire(space_id, absorbed, kept)
 
     def _retire(self, space_id: int, session_id: int, heir: int | None) -> None:
-        refs = dict(self._db.rows("SELECT id, ref FROM sessions WHERE id IN (?, ?)", [session_id, heir]))
+        refs: dict[int, str] = dict(
+            self._db.rows("SELECT id, ref FROM sessions WHERE id IN (?, ?)", [session_id, heir])
+        )
         if heir:
             redirect(self._db, space_id, refs[session_id], refs[heir])
         self._db.run("DELETE FROM sessions WHERE id = ?", [session_id])

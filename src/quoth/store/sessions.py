@@ -60,12 +60,12 @@ class Sessions:
         sql = "UPDATE sessions SET digest = ?, room = ?, keywords = ? WHERE id = ?"
         self._db.run(sql, [topic.digest, pack(topic.room), pack(" ".join(topic.keywords)), session_id])
 
-    def sample(self, session_id: int) -> list[tuple[str, str, str | None]]:
-        """(text, role, author) of the speech in a few blocks spread over the session, which may be endless."""
+    def sample(self, session_id: int) -> list[tuple[str, str | None]]:
+        """(text, author) of the speech in a few blocks spread over the session, which may be endless."""
         blocks = self._db.column("SELECT id FROM blocks WHERE session_id = ? ORDER BY id", [session_id])
         chosen = blocks[:: -(-len(blocks) // _SAMPLE_BLOCKS) or 1]
-        sql = "SELECT text, role, author FROM messages WHERE kind = 'message' AND block_id IN (...) ORDER BY position"
-        return [(unpack(text), role, unpack(author)) for text, role, author in self._db.among(sql, [], chosen)]
+        sql = "SELECT text, author FROM messages WHERE kind = 'message' AND block_id IN (...) ORDER BY position"
+        return [(unpack(text), unpack(author)) for text, author in self._db.among(sql, [], chosen)]
 
     def has_author(self, session_id: int, handle_ids: Collection[int], owner: bool) -> bool:
         senders = self._db.rows(f"SELECT DISTINCT m.handle_id, m.role {_MESSAGES}", [session_id])

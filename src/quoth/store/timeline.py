@@ -67,7 +67,7 @@ class Timeline:
         low, high = self._neighbour(after), self._neighbour(before)
         if low and high and high.position <= low.position:
             high = None
-        newest = self._db.value("SELECT last_time FROM conversations WHERE id = ?", [conversation_id])
+        newest = self._conversations.newest_time(conversation_id)
         if time is None or newest is None or time >= newest:
             return high, None
         later = self._db.row(

@@ -7,7 +7,6 @@ from quoth.model.stream import Event
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File
 from quoth.sources.imessage import database, exporter
-from quoth.sources.tools.posts import matchable
 from quoth.sources.tools.sqlite import is_database, side_files
 
 
@@ -38,6 +37,6 @@ SOURCE = Source(
     obtain="On a Mac, give your terminal Full Disk Access and import ~/Library/Messages/chat.db. "
     "An unencrypted iPhone backup's sms.db and the output of `imessage-exporter -f txt` work too.",
     recognise=_recognise,
-    read=matchable(_read),
+    read=_read,
     companions=_companions,
 )

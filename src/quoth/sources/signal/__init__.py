@@ -8,7 +8,7 @@ from quoth.model.stream import Event
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File
 from quoth.sources.signal import app_export, sigexport, sigtop, sigtop_json, sigtop_short
-from quoth.sources.tools.posts import matchable, sent_in_a_chat
+from quoth.sources.tools.posts import sent_in_a_chat
 from quoth.sources.tools.sqlite import is_database
 
 _ROUTES = (
@@ -69,6 +69,6 @@ SOURCE = Source(
     category="chat",
     obtain=f"E{_ROUTES[1:]}.",
     recognise=_recognise,
-    read=matchable(_read),
+    read=_read,
     companions=_companions,
 )

@@ -13,7 +13,6 @@ from quoth.sources.slack import layout
 from quoth.sources.slack.directory import Directory, directory_of
 from quoth.sources.slack.messages import events_of
 from quoth.sources.tools.jsonio import BrokenJson, JsonStream
-from quoth.sources.tools.posts import matchable
 from quoth.sources.tools.text import open_text
 
 
@@ -75,6 +74,6 @@ SOURCE = Source(
     obtain="A workspace owner or admin chooses Import/Export Data in the workspace settings. "
     "Import the zip, or the folder that it unpacks to.",
     recognise=_recognise,
-    read=matchable(_read),
+    read=_read,
     companions=_companions,
 )

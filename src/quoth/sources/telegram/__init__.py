@@ -7,7 +7,7 @@ from quoth.model.stream import Event
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File, Folder
 from quoth.sources.telegram import html_pages, json_export
-from quoth.sources.tools.posts import matchable, sent_in_a_chat
+from quoth.sources.tools.posts import sent_in_a_chat
 
 _JSON_NAME = "result.json"
 
@@ -85,6 +85,6 @@ SOURCE = Source(
     obtain="In Telegram Desktop, choose Export chat history in a chat's menu, or Settings > Advanced > "
     "Export Telegram Data for every chat. JSON is better than HTML: it has exact times and the senders' ids.",
     recognise=_recognise,
-    read=matchable(_read),
+    read=_read,
     companions=_companions,
 )

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from quoth.model.errors import NotAConversation
-from quoth.model.stream import Chat, Event, Omitted, Turn
-from quoth.sources.base import ReadOptions
-from quoth.sources.files import File, Folder
+from quoth.model.stream import Event, Omitted, Turn
+from quoth.sources.files import Folder
 from quoth.sources.tools.attachments import attachment
 
 # The author of one's own messages, where an export has no name for its owner.
@@ -20,7 +19,6 @@ REACTIONS = "reactions"
 _COUNT = re.compile(r"([0-9]{1,18})(?:\.0)?")
 
 Header = TypeVar("Header")
-Read = Callable[[File, ReadOptions], Iterator[Event]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,21 +41,6 @@ def post(turn: Turn, media: Iterable[Media] = (), folder: Folder | None = None, 
         events.append(replace(record, meta={**turn.meta, **(record.meta or {})}) if turn.meta else record)
     events = events or [Omitted(BLANK)]
     return [*events, Omitted(REACTIONS, reactions)] if reactions else events
-
-
-def matchable(read: Read) -> Read:
-    """Drops the turn ids of a chat that has no id: intake finds such a chat again only by turns that have none."""
-
-    def reading(file: File, options: ReadOptions) -> Iterator[Event]:
-        anonymous = False
-        for event in read(file, options):
-            if isinstance(event, Chat):
-                anonymous = event.id is None
-            yield (
-                replace(event, id=None, reply_to=None, thread=None) if anonymous and isinstance(event, Turn) else event
-            )
-
-    return reading
 
 
 def as_count(value: object) -> int | None:

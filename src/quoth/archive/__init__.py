@@ -1,0 +1,1 @@
+"""Browsing and keeping the record: conversations, sessions, reading, captions and the trash."""

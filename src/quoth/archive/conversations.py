@@ -1,0 +1,81 @@
+"""Listing, naming and trashing conversations."""
+
+import builtins
+
+from quoth.feature import Feature
+from quoth.model.errors import Ambiguous, NotFound
+from quoth.model.names import folded
+from quoth.model.records import Conversation
+from quoth.store import Store
+
+_MOST_LISTED = 10
+
+
+def matching(store: Store, space_id: int, name: str, trashed: bool | None = False) -> dict[int, Conversation]:
+    """The conversations that a name means: by ref, source id, whole title, file or part of a title, in turn."""
+    stored = {id: each for id, each in store.conversations.all(space_id).items() if trashed in (None, each.trashed)}
+    wanted = folded(name)
+    from_file = store.conversations.by_file(space_id, name.replace("\\", "/").rpartition("/")[2].rsplit(".", 1)[0])
+    return (
+        {id: each for id, each in stored.items() if each.ref == name}
+        or {id: each for id, each in stored.items() if each.source_id == name}
+        or {id: each for id, each in stored.items() if folded(each.title) == wanted}
+        or {id: stored[id] for id in from_file if id in stored}
+        or {id: each for id, each in stored.items() if wanted and wanted in folded(each.title)}
+    )
+
+
+def named(store: Store, space_id: int, name: str, trashed: bool | None = False) -> tuple[int, Conversation]:
+    """The one conversation that a name means."""
+    found = matching(store, space_id, name, trashed)
+    if not found:
+        raise _unknown(name, trashed)
+    if len(found) > 1:
+        lines = [f"  {each.ref}  {each.title}" for each in found.values()][:_MOST_LISTED]
+        raise Ambiguous("\n".join([f"{name!r} matches {len(found)} conversations. Name one by its ref:", *lines]))
+    return next(iter(found.items()))
+
+
+def labelled(conversation: Conversation, project: str | None, source: str | None) -> bool:
+    same_project = project is None or folded(project) == folded(conversation.project or "")
+    return same_project and (source is None or source.lower() == conversation.source.lower())
+
+
+def chosen(
+    store: Store, space_id: int, name: str | None, project: str | None, source: str | None
+) -> frozenset[int] | None:
+    """The conversations that these filters leave, or None if there are no filters."""
+    if name is None and project is None and source is None:
+        return None
+    stored = store.conversations.all(space_id) if name is None else matching(store, space_id, name)
+    if name is not None and not stored:
+        raise _unknown(name, trashed=False)
+    return frozenset(id for id, each in stored.items() if labelled(each, project, source))
+
+
+def _unknown(name: str, trashed: bool | None) -> NotFound:
+    place, command = (" in the trash", "conversations --trashed") if trashed else ("", "conversations")
+    return NotFound(f"No conversation{place} is called {name!r}. `quoth {command}` lists them.")
+
+
+class Conversations(Feature):
+    def list(
+        self, *, space: str | None = None, project: str | None = None, source: str | None = None, trashed: bool = False
+    ) -> builtins.list[Conversation]:
+        """The conversations of a space, or of its trash, the most recent first."""
+        stored = self._store.conversations.all(self._space_id(space)).values()
+        return [each for each in stored if each.trashed == trashed and labelled(each, project, source)]
+
+    def trash(self, name: str, *, space: str | None = None) -> Conversation:
+        """Hide a conversation everywhere. Nothing is deleted."""
+        return self._move(name, space, trashed=True)
+
+    def restore(self, name: str, *, space: str | None = None) -> Conversation:
+        return self._move(name, space, trashed=False)
+
+    def _move(self, name: str, space: str | None, trashed: bool) -> Conversation:
+        space_id = self._space_id(space)
+        id, _ = named(self._store, space_id, name, not trashed)
+        with self._store.transaction():
+            self._store.conversations.set_trashed(space_id, id, trashed)
+        return self._store.conversations.get(id)

@@ -1,0 +1,84 @@
+"""Session manifests."""
+
+import builtins
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from functools import cached_property
+from itertools import islice
+
+from quoth.archive import conversations
+from quoth.archive.topics import Rooms
+from quoth.feature import Feature
+from quoth.model.errors import InvalidInput
+from quoth.model.records import Progress, Session
+from quoth.model.times import bound
+from quoth.people.naming import authors_named
+from quoth.store.sessions import Topic
+
+_BATCH = 100
+
+
+class Sessions(Feature):
+    def list(
+        self,
+        name: str | None = None,
+        *,
+        space: str | None = None,
+        since: datetime | None = None,
+        before: datetime | None = None,
+        project: str | None = None,
+        source: str | None = None,
+        room: str | None = None,
+        person: str | None = None,
+        limit: int | None = 20,
+    ) -> builtins.list[Session]:
+        """Manifests, the most recent first.
+
+        `name` is a session's ref or names a conversation, as a coding client's own session id does.
+        """
+        store, space_id, zone = self._store, self._space_id(space), self._settings.zone
+        if room is not None and room not in self._rooms.names:
+            raise InvalidInput(f"There is no room called {room!r}. The rooms are: {', '.join(self._rooms.names)}.")
+        with store.snapshot():
+            if name and (session_id := store.sessions.by_ref(space_id, name)):
+                return self.manifests(space_id, [session_id])
+            listed = iter(store.sessions.listed(space_id, bound(since, zone), bound(before, zone)))
+            if (chosen := conversations.chosen(store, space_id, name, project, source)) is not None:
+                listed = (each for each in listed if each.conversation_id in chosen)
+            if person is not None:
+                handles, owner = authors_named(store, space_id, person)
+                theirs = store.conversations.with_handles(handles)
+                listed = (each for each in listed if owner or each.conversation_id in theirs)
+                listed = (each for each in listed if store.sessions.has_author(each.id, handles, owner))
+            if room is not None:
+                listed = (each for each in listed if self._current(each.id, each.topic).room == room)
+            return self.manifests(space_id, [each.id for each in islice(listed, limit)])
+
+    def manifests(self, space_id: int, session_ids: Iterable[int]) -> builtins.list[Session]:
+        sessions = self._store.sessions
+        found = (sessions.manifest(space_id, id, self._current(id, sessions.topic(id))) for id in session_ids)
+        return [manifest for manifest in found if manifest]
+
+    def refresh(self, space: str) -> Iterator[Progress]:
+        """Store the topics of the sessions that changed, so that listing need not work them out."""
+        store = self._store
+        outdated = store.sessions.outdated(self._space_id(space), self._rooms.digest)
+        for start in range(0, len(outdated), _BATCH):
+            # Inside the transaction, so that a turn arriving meanwhile marks the session as changed again.
+            with store.transaction():
+                for id in outdated[start : start + _BATCH]:
+                    store.sessions.set_topic(id, self._derive(id))
+            done = min(start + _BATCH, len(outdated))
+            yield Progress(phase="manifests", done=done, total=len(outdated), unit="sessions")
+
+    @cached_property
+    def _rooms(self) -> Rooms:
+        return Rooms(self._settings.rooms)
+
+    def _current(self, session_id: int, stored: Topic) -> Topic:
+        return stored if stored.digest == self._rooms.digest else self._derive(session_id)
+
+    def _derive(self, session_id: int) -> Topic:
+        sample = self._store.sessions.sample(session_id)
+        room, words = self._rooms.describe([text for text, _ in sample], {author for _, author in sample if author})
+        return Topic(self._rooms.digest, room, tuple(words))

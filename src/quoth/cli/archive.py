@@ -1,0 +1,117 @@
+"""Reading and keeping the record: read, conversations, sessions, trash, restore, caption."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from quoth.cli.common import Call, period_options, table, warn, with_memory
+from quoth.context.quoting import clock, label
+from quoth.context.reading import manifest_text, reading_text
+from quoth.model.errors import InvalidInput
+from quoth.sources.files import DiskFile
+from quoth.sources.tools.text import open_text
+
+_NOTHING_YET = "There are no conversations here. `quoth import` adds some."
+
+
+@click.command()
+@click.argument("ref")
+@click.option("--around", type=click.IntRange(0), metavar="N", help="Show N messages on each side of a message.")
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="Show only N messages of a session.")
+@click.option("--after", metavar="REF", help="Start after this message.")
+@with_memory
+def read(call: Call, ref: str, **options: Any) -> None:
+    """Show a message among its neighbours, a whole session, or a conversation.
+
+    \b
+      quoth read m4k2x9q7d1c
+      quoth read "Allotment Crew" --limit 50
+    """
+    reading = call.memory.read(ref, space=call.space, **options)
+    call.show(reading, lambda: reading_text(reading, call.zone))
+    if reading.more:
+        warn(f"There is more: add --after {reading.more}")
+
+
+@click.command()
+@click.option("--project", metavar="NAME", help="Only this project.")
+@click.option("--source", metavar="NAME", help="Only this source.")
+@click.option("--trashed", is_flag=True, help="List the trash instead.")
+@with_memory
+def conversations(call: Call, **filters: Any) -> None:
+    """List conversations, the most recent first."""
+    found = call.memory.conversations.list(space=call.space, **filters)
+    rows = ((c.ref, clock(c.end, call.zone), c.messages, c.source, c.project, c.title) for c in found)
+    empty = "No conversation matches." if any(filters.values()) else _NOTHING_YET
+    call.show({"conversations": found}, table(("ref", "last", "records", "source", "project", "title"), rows, empty))
+
+
+@click.command()
+@click.argument("name", required=False)
+@period_options
+@click.option("--project", metavar="NAME", help="Only this project.")
+@click.option("--source", metavar="NAME", help="Only this source.")
+@click.option("--room", metavar="NAME", help="Only sessions with this topic.")
+@click.option("--person", metavar="NAME", help="Only sessions in which they wrote.")
+@click.option("--limit", type=click.IntRange(1), default=50, metavar="N", help="The most sessions (50).")
+@with_memory
+def sessions(call: Call, name: str | None, since: str, before: str, limit: int, **filters: Any) -> None:
+    """List sessions, or open the manifests that NAME means: a ref, the source's own session id, or a title.
+
+    \b
+      quoth sessions --since "last week" --project shop
+      quoth sessions 123402c0-4dcf-4662-9f68-8f771a5fc05d
+    """
+    found = call.memory.sessions.list(
+        name, space=call.space, since=call.time(since), before=call.time(before), limit=limit + 1, **filters
+    )
+    if found[limit:]:
+        warn(f"Showing the latest {limit}. Raise --limit to see more.")
+    found = found[:limit]
+    rows = ((s.ref, clock(s.start, call.zone), s.messages, s.room, s.title, ", ".join(s.keywords[:4])) for s in found)
+    if name and found:
+        text = "\n".join(f"{label(each.title)}\n{manifest_text(each, call.zone)}" for each in found)
+    else:
+        text = table(("ref", "start", "records", "room", "conversation", "keywords"), rows, "No session matches.")
+    call.show({"sessions": found}, text)
+
+
+@click.command()
+@click.argument("conversation")
+@with_memory
+def trash(call: Call, conversation: str) -> None:
+    """Hide a conversation everywhere. `quoth restore` brings it back."""
+    moved = call.memory.conversations.trash(conversation, space=call.space)
+    call.show(moved, f"Moved to the trash: {label(moved.title)}. `quoth restore {moved.ref}` brings it back.")
+
+
+@click.command()
+@click.argument("conversation")
+@with_memory
+def restore(call: Call, conversation: str) -> None:
+    """Bring a conversation back from the trash."""
+    moved = call.memory.conversations.restore(conversation, space=call.space)
+    call.show(moved, f"Restored: {label(moved.title)}.")
+
+
+@click.command()
+@click.argument("ref")
+@click.argument("text", required=False)
+@click.option("--file", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Read the text from a file.")
+@click.option("--transcript", is_flag=True, help="The text is what the sender says in the recording.")
+@with_memory
+def caption(call: Call, ref: str, text: str | None, file: Path | None, transcript: bool) -> None:
+    """Give an attachment a caption or a transcript, which a search then finds.
+
+    \b
+      quoth caption m4k2x9q7d1c "The receipt for the ferry tickets"
+      quoth caption m4k2x9q7d1c --transcript --file voice-note.txt
+    """
+    if (text is None) == (file is None):
+        raise InvalidInput("Give the text, or --file, but not both.")
+    if file:
+        with open_text(DiskFile(file)) as stream:
+            text = stream.read()
+    message = call.memory.caption(ref, text or "", transcript=transcript, space=call.space)
+    call.show(message, f"Stored as {message.ref}.")

@@ -1,0 +1,171 @@
+"""An import's questions, put to a human on a terminal."""
+
+import sys
+
+from quoth.cli.common import counted, warn
+from quoth.context.quoting import label, period
+from quoth.intake.answers import Answering
+from quoth.intake.chats import Answer, NewPerson
+from quoth.intake.job import Doubt, ImportJob
+from quoth.intake.senders import Sender
+from quoth.memory import Memory
+from quoth.model.errors import Unsettled
+from quoth.model.records import Person
+from quoth.people.naming import likeness
+
+_LARGE_GROUP = 8
+_PEOPLE_SHOWN = 5
+_SENDERS_SHOWN = 50
+Choice = Person | NewPerson
+
+
+def on_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def confirm(question: str, default: bool) -> bool:
+    return (
+        ask(f"{question} [{'Y/n' if default else 'y/N'}]", ["y", "n", "yes", "no"], "y" if default else "n")[0] == "y"
+    )
+
+
+def ask(prompt: str, choices: list[str] | None = None, default: str | None = None) -> str:
+    """Prompts go to standard error, so that standard output holds only the result."""
+    while True:
+        print(f"{prompt}: ", end="", file=sys.stderr, flush=True)
+        line = sys.stdin.readline()
+        if not line:
+            raise Unsettled("The question was not answered. Nothing was written.")
+        answer = line.strip() or default
+        if answer is not None and (choices is None or answer.lower() in choices):
+            return answer if choices is None else answer.lower()
+        warn(f"Type one of: {', '.join(choices or ())}")
+
+
+class Interview:
+    def __init__(self, memory: Memory, job: ImportJob, answering: Answering) -> None:
+        self._memory = memory
+        self._job = job
+        self._answering = answering
+        self._new: dict[str, list[NewPerson]] = {}
+        self._results: list[tuple[Sender, Choice | str]] = []
+
+    def place_chats(self) -> None:
+        for doubt in self._job.doubts:
+            self._place(doubt)
+
+    def settle_senders(self) -> None:
+        pending = self._job.unsettled
+        if not pending:
+            return
+        warn("Who is who? Each sender is asked for once, and the answers are remembered.")
+        for sender in pending[:_SENDERS_SHOWN]:
+            warn(f"  {_who(sender)}")
+        if pending[_SENDERS_SHOWN:]:
+            warn(f"  and {len(pending) - _SENDERS_SHOWN:,} more")
+        offers_rest = len(pending) >= _LARGE_GROUP
+        while pending:
+            self._settle(pending, offers_rest)
+        owners = [self._ask_owner(space) for space in dict.fromkeys(sender.space for sender, _ in self._results)]
+        warn("\nTo be stored:")
+        shown = [result for result in self._results if result[1] != "unlinked" or not offers_rest]
+        for sender, outcome in shown:
+            warn(f"  {label(sender.name)} -> {_name(outcome)}{', the owner' * any(outcome is o for o in owners)}")
+        if rest := len(self._results) - len(shown):
+            warn(f"  {counted(rest, 'sender')} -> unlinked")
+        if not confirm("Import?", default=True):
+            raise Unsettled("Not confirmed. Nothing was written.")
+
+    def _place(self, doubt: Doubt) -> None:
+        warn(f"{label(doubt.incoming.name)} has the title and senders of a stored chat, but shares no message with it.")
+        options = {str(number): id for number, id in enumerate(doubt.candidates, 1)}
+        for number, id in options.items():
+            stored = doubt.candidates[id]
+            when = period(stored.start, stored.end, self._memory.settings.zone)
+            warn(f"  {number}  it continues {label(stored.title)} ({when}, {counted(stored.messages, 'record')})")
+        warn("  n  it is another chat")
+        choice = ask("Which", [*options, "n"])
+        if choice == "n":
+            doubt.incoming.is_new = True
+        else:
+            self._job.continue_into(doubt.incoming, options[choice])
+
+    def _settle(self, pending: list[Sender], offers_rest: bool) -> None:
+        """Ask about the first sender, and take those who are answered off the list."""
+        sender = pending[0]
+        people = self._candidates(sender)
+        numbered = {str(number): person for number, person in enumerate(people, 1)}
+        actions = {"n": "a new person", "u": "leave unlinked", "b": "block: store none of their messages"}
+        actions |= {"d": "not the same person in each chat"} if sender.can_differ_by_chat else {}
+        actions |= {"r": "leave this one and all the rest unlinked"} if offers_rest else {}
+        warn(f"\n{_who(sender)}")
+        if sender.formerly:
+            warn(f"  An earlier export gives these messages to {label(sender.formerly.name or '')}.")
+        listed = {number: _name(person) for number, person in list(numbered.items())[:_PEOPLE_SHOWN]}
+        more = {"m": "more people"} if people[_PEOPLE_SHOWN:] else {}
+        _offer(listed | more | actions)
+        while (choice := ask("Who is this", [*numbered, *more, *actions])) == "m":
+            _offer({number: _name(person) for number, person in numbered.items()})
+
+        if choice == "d":
+            pending[:1] = sender.by_chat()
+        elif choice in ("u", "b", "r"):
+            for each in [pending.pop(0) for _ in range(len(pending) if choice == "r" else 1)]:
+                each.settle(Answer(blocked=choice == "b"))
+                self._results.append((each, "blocked" if choice == "b" else "unlinked"))
+        else:
+            person = numbered.get(choice) or self._create(sender)
+            self._answering.link(pending.pop(0), person.ref if isinstance(person, Person) else person)
+            self._results.append((sender, person))
+
+    def _create(self, sender: Sender) -> NewPerson:
+        person = NewPerson(ask(f"Their name [{label(sender.name)}]", default=sender.name))
+        self._new.setdefault(sender.space, []).append(person)
+        return person
+
+    def _candidates(self, sender: Sender) -> list[Choice]:
+        people: list[Choice] = [*self._memory.people.list(space=sender.space), *self._new.get(sender.space, ())]
+
+        def rank(person: Choice) -> tuple[bool, float]:
+            if isinstance(person, NewPerson):
+                return False, likeness(sender.name, person.name)
+            names = [person.name, *(handle.name or "" for handle in person.handles)]
+            suggested = sender.formerly is not None and sender.formerly.person_ref == person.ref
+            return suggested, max(likeness(sender.name, name) for name in names)
+
+        return sorted(people, key=rank, reverse=True)
+
+    def _ask_owner(self, space: str) -> Choice | None:
+        if any(person.owner for person in self._memory.people.list(space=space)):
+            return None
+        linked = (
+            outcome for sender, outcome in self._results if sender.space == space and not isinstance(outcome, str)
+        )
+        people = [each for each in dict.fromkeys(linked) if isinstance(each, NewPerson) or each.kind == "person"]
+        if not people:
+            return None
+        numbered = {str(number): person for number, person in enumerate(people, 1)}
+        warn("\nWhich one is you, the owner of this memory?")
+        _offer({number: _name(person) for number, person in numbered.items()} | {"n": "none of them"})
+        owner = numbered.get(ask("Owner", [*numbered, "n"]))
+        if owner:
+            self._answering.name_owner(space, owner.ref if isinstance(owner, Person) else owner)
+        return owner
+
+
+def _offer(choices: dict[str, str]) -> None:
+    for key, meaning in choices.items():
+        warn(f"  {key}  {meaning}")
+
+
+def _who(sender: Sender) -> str:
+    chats = label(sender.chats[0]) if len(sender.chats) == 1 else counted(len(sender.chats), "chat")
+    known_as = f" ({label(sender.author_id)})" if sender.author_id and sender.author_id != sender.name else ""
+    return f"{label(sender.name)}{known_as}: {counted(sender.messages, 'message')} in {chats}"
+
+
+def _name(outcome: Choice | str) -> str:
+    if isinstance(outcome, Person):
+        sources = ", ".join(sorted({handle.source for handle in outcome.handles}))
+        return f"{label(outcome.name)} ({label(sources) + ', ' if sources else ''}{outcome.ref})"
+    return f"{label(outcome.name)} (new)" if isinstance(outcome, NewPerson) else outcome

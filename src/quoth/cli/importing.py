@@ -1,0 +1,200 @@
+"""`quoth import`."""
+
+import signal
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from quoth.cli.app import explain, fail
+from quoth.cli.asking import Interview, ask, confirm, on_terminal
+from quoth.cli.common import Call, counted, table, warn, with_memory
+from quoth.cli.import_summary import headline, summary_text
+from quoth.cli.progress import ProgressBar, ProgressFile
+from quoth.context.quoting import label
+from quoth.intake.answers import Answering
+from quoth.intake.job import ImportJob
+from quoth.intake.request import Request
+from quoth.model.errors import Busy, InvalidInput, NotFound, Unsettled
+from quoth.model.records import Progress
+
+_INCOMPLETE = 1
+_SETTINGS = ("timezone", "date_order", "max_file_size", "tool_output", "include_subagents")
+
+
+@dataclass(frozen=True)
+class _Answers:
+    people: dict[str, str]
+    block: tuple[str, ...]
+    unlinked: bool
+    into: str | None
+    new: bool
+    yes: bool
+
+
+@click.command("import")
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path, readable=False))
+@click.option("--source", metavar="NAME", help="Read the files as this source. See `quoth sources`.")
+@click.option("--timezone", metavar="ZONE", help="The zone of wall-clock times; by default this machine's.")
+@click.option("--date-order", metavar="dmy|mdy|ymd", help="The order of dates that could be read two ways.")
+@click.option("--date", metavar="ISO", help="The start of a file that has only offsets or clock times.")
+@click.option("--project", metavar="NAME", help="Label the conversations with this project.")
+@click.option("--person", multiple=True, metavar="SENDER=PERSON", help="Link a sender to an existing person.")
+@click.option("--block", multiple=True, metavar="SENDER", help="Store none of this sender's messages.")
+@click.option("--unlinked", is_flag=True, help="Leave the remaining senders linked to nobody.")
+@click.option("--into", metavar="CONVERSATION", help="The stored chat that a chat without ids continues.")
+@click.option("--new", is_flag=True, help="A chat that only looks like a stored one is another chat.")
+@click.option("--tool-output", is_flag=True, default=None, help="Keep the output of tool calls too.")
+@click.option("--include-subagents", is_flag=True, default=None, help="Import subagents' transcripts too.")
+@click.option("--max-file-size", metavar="SIZE", help="Skip and name larger files (4GB).")
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="Take N files that are not imported yet.")
+@click.option("--no-embed", is_flag=True, help="Leave vectors to `quoth index`.")
+@click.option("--dry-run", is_flag=True, help="Give the summary, and write nothing.")
+@click.option("--progress-file", type=click.Path(dir_okay=False, path_type=Path), help="Log each commit to this file.")
+@click.option("--rebuild", is_flag=True, help="Read this export afresh, and replace what it brought.")
+@click.option("--yes", is_flag=True, help="Confirm --rebuild, or the transcripts that were found, without asking.")
+@with_memory
+def import_(call: Call, paths: tuple[Path, ...], progress_file: Path | None, no_embed: bool, **flags: Any) -> int:
+    """Import files, folders or zips. With no path, look for your assistants' transcripts on this machine.
+
+    Running it again is safe: only what is new is added.
+
+    \b
+      quoth import ~/.claude/projects
+      quoth import chatgpt-export.zip
+      quoth import "WhatsApp Chat with Ana.txt" --timezone Europe/Madrid
+    """
+    # A stop from outside ends like Ctrl-C, so that the progress file gets its last line.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    run = _Run(call, ProgressFile(progress_file))
+    note = f", with progress in {progress_file.absolute()}" if progress_file else ""
+    try:
+        answers = _Answers(
+            _links(flags["person"]), *(flags[name] for name in ("block", "unlinked", "into", "new", "yes"))
+        )
+        request = _request(call, paths or _discovered(call, answers.yes or flags["dry_run"]), flags)
+        with call.memory.imports.start(request, note) as (job, answering), run.bar:
+            return run.carry_out(job, answering, answers, embed=not no_embed)
+    except BaseException as error:
+        reason = explain(error) if isinstance(error, Exception) else "it was stopped"
+        # The running import may be writing to the same file.
+        if not (isinstance(error, Busy) and note and note in reason):
+            with suppress(OSError):
+                run.log.failed(reason)
+        if run.has_written and isinstance(error, Exception):
+            return fail(
+                f"{reason}\nWhat was stored is kept, and the same command carries on.", call.wants_json, _INCOMPLETE
+            )
+        raise
+
+
+class _Run:
+    def __init__(self, call: Call, log: ProgressFile) -> None:
+        self._call = call
+        self.log = log
+        self.bar = ProgressBar()
+        self.has_written = False
+
+    def carry_out(self, job: ImportJob, answering: Answering, answers: _Answers, embed: bool) -> int:
+        call, request = self._call, job.request
+        self.log.begin()
+        self._follow("reading", job.plan())
+        self.bar.stop()
+        self.log.enter("settling")
+        interview = Interview(call.memory, job, answering) if on_terminal() and not request.dry_run else None
+        answering.place(answers.into, answers.new)
+        if interview:
+            interview.place_chats()
+        answering.settle(answers.people, answers.block, answers.unlinked)
+        if interview:
+            interview.settle_senders()
+        if not request.dry_run:
+            job.check_settled()
+        if request.rebuild:
+            _confirm_rebuild(job, answers.yes or request.dry_run)
+        self._follow("storing", job.run(), commits=not request.rebuild)
+        self.has_written = not request.dry_run
+        self._follow("indexing", call.memory.imports.catch_up(job, embed))
+        self.bar.stop()
+        return self._report(job)
+
+    def _follow(self, phase: str, steps: Iterable[Progress], commits: bool = False) -> None:
+        self.log.enter(phase)
+        for step in steps:
+            self.has_written |= commits
+            self.bar.update(step)
+            self.log.update(step)
+
+    def _report(self, job: ImportJob) -> int:
+        summary = job.summary()
+        unsettled = [
+            {
+                "name": each.name,
+                "id": each.author_id,
+                "source": each.source,
+                "messages": each.messages,
+                "chats": each.chats,
+            }
+            for each in job.unsettled
+        ]
+        questions = [str(doubt) for doubt in job.doubts]
+        document = summary.as_json() | {"unsettled": unsettled, "questions": questions, "notices": self.bar.notices}
+        self._call.show(document, summary_text(summary, job.request.settings.zone))
+        for warning in (*summary.warnings, *questions):
+            warn(warning)
+        if unsettled:
+            names = ", ".join(label(each.name) for each in job.unsettled[:20])
+            warn(f"{counted(len(unsettled), 'sender')} to settle, with --person, --block or --unlinked: {names}")
+        self.log.done(headline(summary))
+        return _INCOMPLETE if summary.problems else 0
+
+
+def _request(call: Call, paths: tuple[Path, ...], flags: dict[str, Any]) -> Request:
+    try:
+        date = datetime.fromisoformat(flags["date"]) if flags["date"] else None
+    except ValueError:
+        raise InvalidInput(f"--date cannot be {flags['date']!r}: write it as 2024-05-06T09:00.") from None
+    return Request(
+        paths=paths,
+        settings=call.memory.settings.with_flags(**{name: flags[name] for name in _SETTINGS}),
+        space=call.space,
+        date=date,
+        reread=bool(flags["person"] or flags["block"]),
+        **{name: flags[name] for name in ("source", "project", "limit", "dry_run", "rebuild")},
+    )
+
+
+def _links(pairs: Iterable[str]) -> dict[str, str]:
+    links = {}
+    for pair in pairs:
+        sender, _, person = (part.strip() for part in pair.rpartition("="))
+        if not sender or not person:
+            raise InvalidInput(f'--person takes "SENDER=PERSON", not {pair!r}.')
+        links[sender] = person
+    return links
+
+
+def _discovered(call: Call, agreed: bool) -> tuple[Path, ...]:
+    places = call.memory.imports.discover()
+    if not places:
+        raise NotFound("No assistant's transcripts were found on this machine. Name a path; `quoth sources` says how.")
+    rows = ((place.source, place.files, f"{place.size / 1e6:,.1f} MB", str(place.path)) for place in places)
+    warn(table(("found", "files", "size", "in"), rows))
+    if not (agreed or on_terminal()):
+        raise Unsettled("Nothing was written. Pass --yes to import these, or name the paths.")
+    if not (agreed or confirm("Import these?", default=True)):
+        raise Unsettled("Not confirmed. Nothing was written.")
+    return tuple(place.path for place in places)
+
+
+def _confirm_rebuild(job: ImportJob, agreed: bool) -> None:
+    replaced, dropped = job.rebuild_counts()
+    warn(f"The rebuild replaces {counted(replaced, 'stored record')}, and will drop {dropped:,} of them for good.")
+    if not (agreed or on_terminal()):
+        raise Unsettled("Nothing was changed. Confirm on a terminal, or with --yes.")
+    if not agreed and ask("Type rebuild to go on", default="") != "rebuild":
+        raise Unsettled("Not confirmed. Nothing was changed.")

@@ -1,0 +1,150 @@
+"""`quoth people`."""
+
+from collections.abc import Iterable
+
+import click
+
+from quoth.cli.common import Call, is_alone, table, with_memory
+from quoth.context.quoting import clock, label
+from quoth.model.records import Handle, Person
+
+
+@click.group(invoke_without_command=True)
+@with_memory
+def people(call: Call) -> None:
+    """List and edit the people whom you confirmed, and link their handles.
+
+    A PERSON is a ref or a whole name. A HANDLE is a ref, the source's id or a name.
+
+    \b
+      quoth people add "Ana Ruiz"
+      quoth people link U024BE7LH "Ana Ruiz"
+    """
+    if is_alone():
+        _list(call)
+
+
+@people.command("list")
+@with_memory
+def list_people(call: Call) -> None:
+    """List people."""
+    _list(call)
+
+
+@people.command()
+@click.argument("person")
+@with_memory
+def show(call: Call, person: str) -> None:
+    """Show a person's handles and conversations."""
+    found = call.memory.people.get(person, space=call.space)
+    conversations = call.memory.people.conversations(found.ref, space=call.space)
+    rows = ((each.ref, clock(each.end, call.zone), each.source, each.title) for each in conversations)
+    parts = [_introduce(found), _handles(found.handles), table(("conversation", "last", "source", "title"), rows)]
+    call.show({**vars(found), "conversations": conversations}, "\n\n".join(filter(None, parts)))
+
+
+@people.command()
+@click.option("--unlinked", is_flag=True, help="Only handles that belong to no person.")
+@with_memory
+def handles(call: Call, unlinked: bool) -> None:
+    """List the authors that the sources have shown."""
+    found = [each for each in call.memory.people.handles(space=call.space) if not (unlinked and each.person_ref)]
+    call.show({"handles": found}, _handles(found) or "There are no such handles.")
+
+
+@people.command()
+@click.argument("name")
+@click.option("--organisation", "--organization", is_flag=True, help="Add an organisation, not a person.")
+@with_memory
+def add(call: Call, name: str, organisation: bool) -> None:
+    """Add a person or an organisation."""
+    added = call.memory.people.add(name, kind="organisation" if organisation else "person", space=call.space)
+    namesakes = sum(each.name == added.name for each in call.memory.people.list(space=call.space)) > 1
+    call.show(added, f"Added {_introduce(added)}." + " Someone else has that name too: use the ref." * namesakes)
+
+
+@people.command()
+@click.argument("person")
+@click.argument("name")
+@with_memory
+def rename(call: Call, person: str, name: str) -> None:
+    """Rename a person. Messages keep the names of their time."""
+    renamed = call.memory.people.rename(person, name, space=call.space)
+    call.show(renamed, f"Renamed to {_introduce(renamed)}.")
+
+
+@people.command()
+@click.argument("handle")
+@click.argument("person")
+@with_memory
+def link(call: Call, handle: str, person: str) -> None:
+    """Say that a handle is this person."""
+    linked = call.memory.people.link(handle, person, space=call.space)
+    call.show(linked, _handles([linked]))
+
+
+@people.command()
+@click.argument("handle")
+@with_memory
+def unlink(call: Call, handle: str) -> None:
+    """Leave a handle with no person. This also lifts a block."""
+    unlinked = call.memory.people.unlink(handle, space=call.space)
+    call.show(unlinked, _handles([unlinked]))
+
+
+@people.command()
+@click.argument("person")
+@click.argument("into")
+@with_memory
+def merge(call: Call, person: str, into: str) -> None:
+    """Make PERSON part of INTO, which keeps its name."""
+    kept = call.memory.people.merge(person, into, space=call.space)
+    call.show(kept, f"Merged into {_introduce(kept)}.")
+
+
+@people.command()
+@click.argument("person")
+@with_memory
+def owner(call: Call, person: str) -> None:
+    """Say whose memory this is."""
+    named = call.memory.people.set_owner(person, space=call.space)
+    call.show(named, f"The owner is {label(named.name)}.")
+
+
+def _list(call: Call) -> None:
+    found = call.memory.people.list(space=call.space)
+    rows = (
+        (
+            p.ref,
+            p.name,
+            _standing(p),
+            sum(h.messages for h in p.handles),
+            ", ".join(sorted({h.source for h in p.handles})),
+        )
+        for p in found
+    )
+    empty = "Nobody is confirmed yet. `quoth people handles` lists the authors, and `quoth people add` adds a person."
+    call.show({"people": found}, table(("ref", "name", "kind", "records", "sources"), rows, empty))
+
+
+def _standing(person: Person) -> str:
+    return "owner" if person.owner else person.kind
+
+
+def _introduce(person: Person) -> str:
+    return f"{label(person.name)} ({_standing(person)}, {person.ref})"
+
+
+def _handles(found: Iterable[Handle]) -> str:
+    rows = (
+        (
+            h.ref,
+            h.name,
+            h.source,
+            h.author_id or h.conversation_title,
+            h.messages,
+            "(blocked)" if h.blocked else h.person,
+        )
+        for h in found
+    )
+    return table(("handle", "name", "source", "id or chat", "records", "person"), rows)

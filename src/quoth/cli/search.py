@@ -1,0 +1,74 @@
+"""`quoth search`."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from quoth.cli.common import Call, period_options, warn, with_memory
+from quoth.context.as_json import hits_json
+from quoth.context.hits import results
+from quoth.model.stream import KINDS, ROLES
+
+_DEFAULT_LIMIT = 10
+_LIMIT_UNDER_BUDGET = 50
+# What `{"hits": []}` costs.
+_SMALLEST_JSON_BUDGET = 4
+
+
+# A question may hold words that start with a dash, such as `rm -rf`.
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.argument("query", nargs=-1, required=True)
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="The most hits: 10, or 50 with --budget.")
+@click.option("--budget", type=click.IntRange(1), metavar="TOKENS", help="The most tokens to print.")
+@click.option("--author", metavar="NAME", help="A person, a sender's name or a sender's id.")
+@click.option("--conversation", metavar="NAME", help="A ref, the source's id or a title.")
+@click.option("--project", metavar="NAME", help="Only this project.")
+@click.option("--source", metavar="NAME", help="Only this source, such as whatsapp.")
+@click.option("--role", type=click.Choice(ROLES), help="Only this role.")
+@click.option("--kind", type=click.Choice(KINDS), help="Only this kind of record.")
+@period_options
+@click.option("--explain", is_flag=True, help="Show why each hit ranks where it does.")
+@with_memory
+def search(
+    call: Call, query: tuple[str, ...], limit: int | None, budget: int | None, since: str, before: str, **options: Any
+) -> None:
+    """Find who said what, and when. Words in "double quotes" must match exactly.
+
+    \b
+      quoth search "when does the ferry leave?"
+      quoth search "what did Ana say last week" --budget 300
+      quoth search '"ERR_CONN_RESET"' --project shop --since 2024-03-01
+    """
+    if len(query) > 1 and (typo := next((word for word in query if word.startswith("--")), None)):
+        raise click.UsageError(f"There is no option {typo}. To search for it, put the whole question in quotes.")
+    if call.wants_json and budget is not None and budget < _SMALLEST_JSON_BUDGET:
+        raise click.UsageError(f"With --json, --budget must be at least {_SMALLEST_JSON_BUDGET}.")
+    hits = call.memory.search(
+        " ".join(query),
+        space=call.space,
+        limit=limit or (_DEFAULT_LIMIT if budget is None else _LIMIT_UNDER_BUDGET),
+        since=call.time(since),
+        before=call.time(before),
+        **options,
+    )
+    if call.wants_json:
+        document = hits_json(hits, budget)
+        call.show(document, "")
+        shown = len(document["hits"])
+    else:
+        text, shown = results(hits, call.zone, budget, _highlight if _has_colour() else None)
+        click.echo(text, nl=False)
+    for notice in hits.notices:
+        warn(notice)
+    if hits and not shown:
+        warn("There are hits, but the budget is too small to show one. Raise --budget.")
+
+
+def _has_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def _highlight(words: str) -> str:
+    return click.style(words, bold=True, fg="yellow")

@@ -1,0 +1,95 @@
+"""The home as a whole: index, status, export, config."""
+
+import sys
+from typing import Any
+
+import click
+
+from quoth.archive.topics import DEFAULT_ROOMS
+from quoth.cli.common import Call, table, with_memory
+from quoth.cli.progress import ProgressBar
+from quoth.context.escape import json_text, one_line
+from quoth.model.disk import CONFIG_FILE
+from quoth.settings import descriptions
+
+
+@click.command()
+@with_memory
+def index(call: Call) -> None:
+    """Bring every index up to date, vectors included."""
+    with ProgressBar() as bar:
+        call.memory.indexes.update(space=call.space, progress=bar.update)
+    _show_status(call)
+
+
+@click.command()
+@with_memory
+def status(call: Call) -> None:
+    """Show the home, what it holds, and how far each index is."""
+    _show_status(call)
+
+
+@click.command()
+@with_memory
+def export(call: Call) -> None:
+    """Print native JSONL: one space, or all without --space. With --json, one array.
+
+    \b
+      quoth export > memory.jsonl
+    """
+    lines = map(json_text, call.memory.export(space=call.space))
+    if call.wants_json:
+        print("[" + next(lines, ""), end="")
+        sys.stdout.writelines(f",\n{line}" for line in lines)
+        print("]")
+    else:
+        sys.stdout.writelines(f"{line}\n" for line in lines)
+
+
+@click.command()
+@with_memory
+def config(call: Call) -> None:
+    """Print each setting's value, and where it came from."""
+    settings = call.memory.settings.with_flags(space=call.space)
+    values = vars(settings) | {"timezone": str(settings.zone), "rooms": settings.rooms or DEFAULT_ROOMS}
+    listed = {
+        name: {"value": values[name], "origin": settings.origins.get(name, "default"), "about": about}
+        for name, about in descriptions().items()
+    }
+    path = call.memory.home / CONFIG_FILE
+    rows = ((name, _shown(each["value"]), each["origin"]) for name, each in listed.items())
+    text = f"Settings file: {one_line(str(path))}{'' if path.exists() else ' (not there yet)'}\n\n"
+    call.show({"file": str(path), "settings": listed}, text + table(("setting", "value", "from"), rows))
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(value)
+    return "unset" if value is None else value if isinstance(value, str) else json_text(value)
+
+
+def _show_status(call: Call) -> None:
+    spaces = call.memory.indexes.status(space=call.space)
+    totals = {
+        name: sum(getattr(each.counts, name) for each in spaces) for name in ("conversations", "sessions", "messages")
+    }
+    rows = (
+        (
+            each.space,
+            *vars(each.counts).values(),
+            _share(each.index.words, each.index.changes),
+            _share(each.index.vectors, each.index.changes),
+        )
+        for each in spaces
+    )
+    headings = ("space", "conversations", "sessions", "records", "people", "trashed", "word index", "vectors")
+    text = table(headings, rows, "The memory is empty. `quoth import` fills it.")
+    home, model = str(call.memory.home), call.memory.settings.embedder
+    listed = [{"space": each.space, **vars(each.counts), "index": each.index} for each in spaces]
+    call.show({"home": home, **totals, "spaces": listed}, f"Home: {one_line(home)}\nModel: {one_line(model)}\n\n{text}")
+
+
+def _share(done: int | None, total: int) -> str:
+    if done is None:
+        return "off"
+    return "up to date" if done >= total else f"{100 * done // total}% (run `quoth index`)"

@@ -1,0 +1,48 @@
+"""What `read` opens, as text."""
+
+from datetime import tzinfo
+
+from quoth.context.quoting import body, header, label, period
+from quoth.model.records import Message, Reading, Session
+
+_ATTACHMENT_FACTS = ("type", "size", "path")
+
+
+def manifest_text(session: Session, zone: tzinfo) -> str:
+    facts = {
+        "session": session.ref,
+        "time": period(session.start, session.end, zone),
+        "participants": label(", ".join(session.participants), 400),
+        "records": f"{session.messages}, in {session.exchanges} exchanges",
+        "project": label(session.project or ""),
+        "folder": label(session.folder or "", 400),
+        "room": label(session.room),
+        "keywords": label(", ".join(session.keywords), 400),
+        "first": label(session.first_message or "", 400),
+        "last": label(session.last_message or "", 400),
+        "previous": session.previous,
+        "next": session.next,
+    }
+    return "".join(f"{name + ':':<14}{value}\n" for name, value in facts.items() if value)
+
+
+def message_text(message: Message, reading: Reading, zone: tzinfo) -> str:
+    is_focus = reading.focus is not None and message.ref == reading.focus.ref
+    details = [message.ref]
+    if message.reply_to:
+        quoted = next((each.ref for each in reading.messages if each.source_id == message.reply_to), None)
+        details.append(f"replies to {quoted}" if quoted else "a reply")
+    if message.kind == "attachment":
+        details += [
+            f"{fact} {label(str(message.meta[fact]), 400)}" for fact in _ATTACHMENT_FACTS if fact in message.meta
+        ]
+    lines = ["> " * is_focus + header(message, zone, *details), body(message.text)]
+    for wording in reading.earlier if is_focus else ():
+        lines += ["earlier wording:", body(wording)]
+    return "\n".join(lines) + "\n"
+
+
+def reading_text(reading: Reading, zone: tzinfo) -> str:
+    top = label(reading.title) + (f" · session {reading.focus.session_ref}" if reading.focus else "") + "\n"
+    top += manifest_text(reading.session, zone) if reading.session else ""
+    return "\n".join([top, *(message_text(message, reading, zone) for message in reading.messages)])

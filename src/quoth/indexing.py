@@ -1,0 +1,50 @@
+"""`memory.indexes`: everything that is derived from the record, and how far it is."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from quoth.archive.sessions import Sessions
+from quoth.model.records import Progress
+from quoth.recall import IndexStatus, Recall
+from quoth.store import Store
+from quoth.store.spaces import Counts
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpaceStatus:
+    space: str
+    counts: Counts
+    index: IndexStatus
+
+
+class Indexes:
+    def __init__(self, store: Store, recall: Recall, sessions: Sessions) -> None:
+        self._store = store
+        self._recall = recall
+        self._sessions = sessions
+
+    def update(
+        self, *, space: str | None = None, embed: bool = True, progress: Callable[[Progress], object] = lambda _: None
+    ) -> None:
+        """Bring one space, or every space, up to date."""
+        for step in self.catch_up(list(self._spaces(space)), embed):
+            progress(step)
+
+    def catch_up(self, spaces: list[str], embed: bool) -> Iterator[Progress]:
+        """Words first, in every space, so that all is searchable before the slow part starts."""
+        ids = {space: id for space in spaces if (id := self._store.spaces.find(space))}
+        for id in ids.values():
+            yield from self._recall.index_words(id)
+        for space in ids:
+            yield from self._sessions.refresh(space)
+        for id in ids.values() if embed else ():
+            yield from self._recall.embed(id)
+
+    def status(self, *, space: str | None = None) -> list[SpaceStatus]:
+        return [
+            SpaceStatus(space=name, counts=self._store.spaces.counts(id), index=self._recall.status(id))
+            for name, id in self._spaces(space).items()
+        ]
+
+    def _spaces(self, space: str | None) -> dict[str, int]:
+        return self._store.spaces.all() if space is None else {space: self._store.spaces.find(space)}

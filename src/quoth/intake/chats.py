@@ -1,0 +1,150 @@
+"""A conversation as one file presents it, and the stream of its turns."""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, fields, replace
+from datetime import timedelta, tzinfo
+from typing import NamedTuple
+
+from quoth.intake.prints import Prints
+from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
+from quoth.model.times import to_micros
+from quoth.store.handles import HandleKey
+
+_SECOND = timedelta(seconds=1)
+# A sender inside one chat: the source's id, or else the name.
+SenderKey = tuple[str | None, str | None]
+
+
+class NewPerson:
+    """Someone whom the human asked to create. They come to exist when the import is confirmed."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.id: int | None = None
+
+
+class Answer(NamedTuple):
+    """How a human settled a sender. With neither field, the sender stays unlinked."""
+
+    person: int | NewPerson | None = None
+    blocked: bool = False
+
+
+@dataclass
+class Voice:
+    """What one sender wrote in one chat."""
+
+    name: str | None
+    records: int = 0
+    messages: int = 0
+    # They speak as a person among people, so a human has to settle who they are.
+    speaks: bool = False
+    answer: Answer | None = None
+    # Their records that are stored already: the ids, for a rebuild, and the number.
+    stored_ids: list[int] = field(default_factory=list)
+    stored: int = 0
+    # The handles under which the overlap shows those messages, when names are all there is.
+    earlier_handles: Counter[int] = field(default_factory=Counter)
+
+
+@dataclass(eq=False)
+class Incoming:
+    chat: Chat
+    space: str
+    source: str
+    file_name: str | None = None
+    turns: int = 0
+    last_time: int | None = None
+    voices: dict[SenderKey, Voice] = field(default_factory=dict)
+    prints: Prints | None = None
+    # Set by matching: the stored conversation; the stored id, or 0, of each turn without an id;
+    # and (number of the turn, stored id) wherever a stored turn follows new ones.
+    conversation_id: int | None = None
+    aligned: "array[int] | None" = None
+    anchors: list[tuple[int, int]] = field(default_factory=list)
+    # Set by the human: the conversation that it continues, or that it continues none.
+    into: int | None = None
+    is_new: bool = False
+
+    @property
+    def anonymous(self) -> bool:
+        return self.chat.id is None
+
+    @property
+    def name(self) -> str:
+        return self.chat.title or self.file_name or self.chat.id or self.source
+
+    def is_sequenced(self, turn: Turn) -> bool:
+        """Whether a turn is matched by sequence. An id cannot say which conversation it belongs to."""
+        return not turn.id or self.chat.id is None
+
+    def handle_key(self, sender: SenderKey) -> HandleKey | None:
+        """None while a sender known only by name has no conversation to belong to."""
+        author_id, _ = sender
+        name = self.voices[sender].name
+        # A native file's maker chose its names, so they hold across its conversations.
+        if author_id or self.source == "native":
+            return HandleKey(self.source, author_id, name, None)
+        return HandleKey(self.source, None, name, self.conversation_id) if self.conversation_id else None
+
+
+NOBODY: SenderKey = (None, None)
+
+
+def sender_of(turn: Turn) -> SenderKey:
+    return (turn.author_id, None) if turn.author_id else (None, turn.author or None)
+
+
+def times_of(turn: Turn, zone: tzinfo) -> tuple[int | None, int | None, int | None]:
+    """A turn's instant, its offset in seconds, and its raw wall clock."""
+    time, wall = turn.time, turn.wall
+    if time is None:
+        return None, None, None
+    if time.tzinfo is None:
+        time, wall = time.replace(tzinfo=zone), time
+    offset = time.utcoffset()
+    return to_micros(time), offset // _SECOND if offset else None, to_micros(wall) if wall else None
+
+
+class Chats:
+    """The conversations of one file. A second reading of the file finds the same objects again."""
+
+    def __init__(self, source: str, file_name: str | None, forced_space: str | None, default_space: str) -> None:
+        self._source = source
+        self._file_name = file_name
+        self._forced_space = forced_space
+        self._default_space = default_space
+        self._by_key: dict[tuple[str, str, str | int], Incoming] = {}
+
+    def __iter__(self) -> Iterator[Incoming]:
+        return (incoming for incoming in self._by_key.values() if incoming.turns)
+
+    def assign(self, events: Iterable[Event]) -> Iterator[tuple[Incoming, Turn] | Problem | Omitted]:
+        """Pair each turn with its conversation."""
+        current = None
+        unnamed = 0
+        for event in events:
+            if isinstance(event, Turn):
+                current = current or self._open(Chat(), 0)
+                if event.time and not 1 < event.time.year < 9999:
+                    yield Problem(f"a message is dated in the year {event.time.year}, and is kept without a time")
+                    event = replace(event, time=None)
+                yield current, event
+            elif isinstance(event, Chat):
+                unnamed += event.id is None
+                current = self._open(event, unnamed)
+            else:
+                yield event
+
+    def _open(self, chat: Chat, number: int) -> Incoming:
+        space, source = self._forced_space or chat.space or self._default_space, chat.source or self._source
+        key = (space, source, chat.id or chat.ref or number)
+        incoming = self._by_key.get(key)
+        if incoming is None:
+            incoming = self._by_key[key] = Incoming(chat, space, source, self._file_name)
+        elif chat != incoming.chat:
+            learnt = {each.name: value for each in fields(chat) if (value := getattr(chat, each.name))}
+            incoming.chat = replace(incoming.chat, **learnt)
+        return incoming

@@ -1,0 +1,265 @@
+"""One import, in three steps: `plan` reads, the caller answers the questions, `run` writes."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from quoth.archive.topics import keywords
+from quoth.intake import matching, senders
+from quoth.intake.chats import Incoming, NewPerson
+from quoth.intake.finding import Export, Finder, reason_of
+from quoth.intake.rebuilding import brought_by
+from quoth.intake.report import FileSummary, ImportSummary
+from quoth.intake.request import Request
+from quoth.intake.senders import Sender
+from quoth.intake.storing import BATCH_TURNS, ExportWriter
+from quoth.intake.survey import Survey
+from quoth.model.errors import QuothError, Unreadable, Unsettled
+from quoth.model.records import Conversation, Progress
+from quoth.model.stream import Problem
+from quoth.sources.files import READ_ERRORS
+from quoth.store import Store
+
+_SAMPLE_SIZE = 1000
+_MOST_NAMED = 20
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A chat that looks like stored ones but shares no message with them."""
+
+    incoming: Incoming
+    candidates: dict[int, Conversation]
+
+    def __str__(self) -> str:
+        refs = " or ".join(f"--into {each.ref}" for each in self.candidates.values())
+        return (
+            f"{self.incoming.name!r} has the title and senders of a stored chat but shares no message with it."
+            f" If it continues that chat, pass {refs}. If it is another chat, pass --new."
+        )
+
+
+class ImportJob:
+    def __init__(self, store: Store, home: Path, request: Request, keep: ExitStack) -> None:
+        self._store = store
+        self._finder = Finder(request, home, keep)
+        self._surveys: list[Survey] = []
+        self._files: list[FileSummary] = []
+        self._sample: list[str] = []
+        self._doubts: list[Doubt] = []
+        self._extends = False
+        self._started = time.monotonic()
+        self.request = request
+        self.senders: list[Sender] = []
+        # The owner of each space, where the human named one.
+        self.owners: dict[str, int | NewPerson] = {}
+        self.warnings: list[str] = []
+
+    @property
+    def unsettled(self) -> list[Sender]:
+        return senders.unsettled(self.senders)
+
+    @property
+    def doubts(self) -> list[Doubt]:
+        return [doubt for doubt in self._doubts if not (doubt.incoming.into or doubt.incoming.is_new)]
+
+    @property
+    def chats(self) -> list[Incoming]:
+        return [incoming for survey in self._surveys for incoming in survey.chats]
+
+    @property
+    def spaces(self) -> list[str]:
+        """The spaces that the files go to, or went to before."""
+        earlier = (space for file in self._files for space in file.spaces)
+        return list(dict.fromkeys([*(incoming.space for incoming in self.chats), *earlier]))
+
+    def plan(self) -> Iterator[Progress]:
+        """Find and read the files. Raises Unreadable if some were refused and none can be imported."""
+        for number, _ in enumerate(self._finder.walk(), 1):
+            if number % 500 == 0:
+                yield Progress(phase="finding", done=number, total=0, unit="files")
+        exports = self._finder.exports
+        seen: set[int] | None = set() if self.request.dry_run else None
+        turns = 0
+        for number, export in enumerate(exports):
+            if self.request.limit is not None and len(self._surveys) >= self.request.limit:
+                self.warnings.append(f"--limit left {len(exports) - number:,} files for another run.")
+                break
+            for read in self._survey(export, seen):
+                yield Progress(phase="reading", done=number, total=len(exports), unit="files", messages=turns + read)
+            turns += self._surveys[-1].turns if self._surveys and self._surveys[-1].export is export else 0
+        if self._finder.refused and not self._files:
+            raise Unreadable("\n".join(map(describe, self._finder.refused[:_MOST_NAMED])))
+        self._extends = any(incoming.conversation_id for incoming in self.chats)
+        self._doubts = list(self._find_doubts())
+        self.senders = senders.gather(self._store, self.chats)
+
+    def continue_into(self, incoming: Incoming, conversation_id: int) -> None:
+        """Have a chat without ids go into a stored one, whose senders are settled already."""
+        incoming.into = incoming.conversation_id = conversation_id
+        self.senders = senders.gather(self._store, self.chats)
+
+    def rebuild_counts(self) -> tuple[int, int]:
+        """How many stored messages a rebuild replaces, and how many of those will not come back."""
+        brought = {id for each in self._surveys for ids in brought_by(self._store, each).values() for id in ids}
+        blocked = self._blocked_voices()
+        voices = (voice for incoming in self.chats for voice in incoming.voices.values() if id(voice) not in blocked)
+        return len(brought), len(brought.difference(*(voice.stored_ids for voice in voices)))
+
+    def check_settled(self) -> None:
+        questions = [str(doubt) for doubt in self.doubts]
+        if not questions and (open_senders := self.unsettled):
+            listed = [f"  {_introduce(sender)}" for sender in open_senders[:_MOST_NAMED]]
+            if len(open_senders) > _MOST_NAMED:
+                listed.append(f"  and {len(open_senders) - _MOST_NAMED:,} more, which --dry-run --json lists")
+            flags = (
+                'Settle each with --person "SENDER=PERSON" (someone in `quoth people`) or --block SENDER, leave the'
+                " rest unlinked with --unlinked, or run this on a terminal to be asked."
+            )
+            questions = ["Nothing was written, because these senders are not settled:", *listed, flags]
+        if questions:
+            raise Unsettled("\n".join(questions))
+
+    def run(self) -> Iterator[Progress]:
+        """Store the messages, yielding after each commit."""
+        if self.request.dry_run:
+            self._estimate()
+            return
+        self.check_settled()
+        total = sum(survey.summary.sessions for survey in self._surveys)
+        sessions = turns = 0
+        touched: set[tuple[str, str, str | None]] = set()
+        with self._store.transaction() if self.request.rebuild else nullcontext():
+            self._create_people()
+            for survey in self._surveys:
+                writer = ExportWriter(self._store, self.request, survey)
+                for _ in self._store_export(survey, writer, touched):
+                    done, messages = sessions + writer.sessions, turns + writer.turns
+                    yield Progress(phase="storing", done=done, total=total, unit="sessions", messages=messages)
+                sessions, turns = sessions + writer.sessions, turns + writer.turns
+
+    def summary(self) -> ImportSummary:
+        names = {voice.name for incoming in self.chats for voice in incoming.voices.values() if voice.name}
+        summary = ImportSummary(
+            files=self._files,
+            skipped=self._finder.skipped,
+            problems=list(self._finder.refused),
+            warnings=list(self.warnings),
+            topics=keywords(self._sample, names),
+            timezone=str(self.request.settings.zone),
+            dry_run=self.request.dry_run,
+            extends=self._extends or any(file.unchanged or file.extends for file in self._files),
+            seconds=time.monotonic() - self._started,
+        )
+        for file in self._files:
+            summary.include(file)
+        return summary
+
+    def _survey(self, export: Export, seen: set[int] | None) -> Iterator[int]:
+        request = self.request
+        summary = FileSummary(file=export.file.label, source=export.source.name)
+        survey = Survey(self._store, request, export, summary)
+        try:
+            summary.hash = export.hash()
+            memo = self._store.imports.finished(summary.hash, request.signature(export.source.name))
+            if memo and not (request.rebuild or request.reread):
+                summary.recall(memo)
+                self._files.append(summary)
+                return
+            for _ in survey.take(seen):
+                yield survey.turns
+        except Exception as error:
+            self._finder.refused.append(Problem(_failure(error, export), file=summary.file))
+            return
+        if summary.problems and not survey.turns:
+            self._finder.refused += summary.problems
+            return
+        summary.extends = any(incoming.conversation_id for incoming in survey.chats)
+        summary.spaces = list(dict.fromkeys(incoming.space for incoming in survey.chats))
+        self._sample += survey.sample
+        self._sample, survey.sample = self._sample[:: 1 + len(self._sample) // (2 * _SAMPLE_SIZE)], []
+        self._files.append(summary)
+        if survey.turns:
+            self._surveys.append(survey)
+        yield survey.turns
+
+    def _find_doubts(self) -> Iterator[Doubt]:
+        for survey in self._surveys:
+            for incoming in survey.chats if survey.export.source.category == "chat" else ():
+                is_unmatched = incoming.anonymous and not incoming.conversation_id
+                if is_unmatched and (alike := matching.lookalikes(self._store, incoming)):
+                    yield Doubt(incoming, {id: self._store.conversations.get(id) for id in alike})
+
+    def _blocked_voices(self) -> set[int]:
+        return {id(seat.voice) for sender in self.senders for seat in sender.seats if seat.is_blocked}
+
+    def _estimate(self) -> None:
+        blocked = self._blocked_voices()
+        for survey in self._surveys:
+            summary = survey.summary
+            for incoming in survey.chats:
+                if (
+                    incoming.conversation_id
+                    and (stored := self._store.conversations.get(incoming.conversation_id)).trashed
+                ):
+                    summary.restored.append(stored.title)
+                for voice in incoming.voices.values():
+                    if id(voice) in blocked:
+                        summary.blocked += voice.records
+                    else:
+                        summary.known += voice.stored
+                        summary.added += voice.records - voice.stored
+
+    def _create_people(self) -> None:
+        store = self._store
+        answered = [(sender.space, seat.voice.answer) for sender in self.senders for seat in sender.seats]
+        people = [(space, answer.person) for space, answer in answered if answer] + list(self.owners.items())
+        new = [(space, person) for space, person in people if isinstance(person, NewPerson)]
+        if not new and not self.owners:
+            return
+        with store.transaction():
+            for space, person in new:
+                person.id = person.id or store.people.create(store.spaces.ensure(space), person.name, "person")
+            for space, owner in self.owners.items():
+                store.people.set_owner(store.spaces.ensure(space), owner if isinstance(owner, int) else owner.id or 0)
+
+    def _store_export(
+        self, survey: Survey, writer: ExportWriter, touched: set[tuple[str, str, str | None]]
+    ) -> Iterator[None]:
+        keys = {(incoming.space, incoming.source, incoming.chat.id) for incoming in survey.chats if incoming.chat.id}
+        try:
+            if survey.turns > BATCH_TURNS and keys & touched:
+                survey.find_anchors()
+            touched |= keys
+            yield from writer.write()
+        except (Unreadable, *READ_ERRORS) as error:
+            if self.request.rebuild:
+                raise Unreadable(f"{survey.summary.file}: {reason_of(error)}. Nothing was changed.") from error
+            survey.summary.note(Problem(reason_of(error)))
+        finally:
+            survey.export.file.drop_head()
+
+
+def describe(problem: Problem) -> str:
+    return f"{problem.file}{f', line {problem.line}' if problem.line else ''}: {problem.reason}"
+
+
+def _failure(error: Exception, export: Export) -> str:
+    if isinstance(error, (Unreadable, *READ_ERRORS)):
+        return reason_of(error)
+    if isinstance(error, QuothError):
+        raise error
+    # One reader's fault, a plug-in's say, must not cost the other files.
+    return f"the {export.source.name} reader failed on it ({type(error).__name__}: {error}); please report this"
+
+
+def _introduce(sender: Sender) -> str:
+    details = [f"{sender.messages:,} message{'s' * (sender.messages != 1)}"]
+    if sender.author_id and sender.author_id != sender.name:
+        details.append(f"id {sender.author_id}")
+    if former := sender.formerly:
+        linked = f", who is linked to {former.person}" if former.person else ""
+        details.append(f"wrote the messages that an earlier export gives to {former.name}{linked}")
+    return f"{sender.name} ({', '.join(details)})"

@@ -1,0 +1,68 @@
+"""Messages without ids, reduced to a few numbers each, so that a whole chat can be matched without holding it."""
+
+from array import array
+from hashlib import blake2b
+
+from quoth.model.stream import Turn
+from quoth.store.matching import Print
+
+NO_CLOCK = -(1 << 62)
+
+
+def _hash(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest(), signed=True)
+
+
+def text_key(turn: Turn, wall: int | None, anonymous: bool) -> int:
+    # Phone exports word the same notice or photo differently: with or without media, after a contact is renamed.
+    varies = anonymous and wall is not None and turn.kind != "message"
+    return _hash(turn.kind if varies else f"{turn.kind}:{turn.text}")
+
+
+def shared_id_key(source: str, source_id: str) -> int:
+    return _hash(f"id:{source}:{source_id}")
+
+
+class Prints:
+    """A sequence of messages as parallel arrays."""
+
+    def __init__(self) -> None:
+        self.keys = array("q")
+        # The raw wall time where there is one, which no time zone changes; else the instant.
+        self.clocks = array("q")
+        # How much a match says: nothing for a notice, more for a longer text.
+        self.weights = array("b")
+        self._authors = array("i")
+        self._numbers: dict[str | None, int] = {}
+        self._names: list[str | None] = []
+        self.edited: set[int] = set()
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def author(self, index: int) -> str | None:
+        return self._names[self._authors[index]]
+
+    def add(self, key: int, clock: int | None, weight: int, author: str | None, edited: bool) -> None:
+        if edited:
+            self.edited.add(len(self.keys))
+        if author not in self._numbers:
+            self._numbers[author] = len(self._names)
+            self._names.append(author)
+        self.keys.append(key)
+        self.clocks.append(NO_CLOCK if clock is None else clock)
+        self.weights.append(weight)
+        self._authors.append(self._numbers[author])
+
+    def add_stored(self, stored: Print) -> None:
+        self.add(stored.match_key, stored.clock, weight_of(stored.kind, stored.length), stored.author, stored.edited)
+
+    def only(self, indexes: list[int]) -> "Prints":
+        chosen = Prints()
+        for i in indexes:
+            chosen.add(self.keys[i], self.clocks[i], self.weights[i], self.author(i), i in self.edited)
+        return chosen
+
+
+def weight_of(kind: str, length: int) -> int:
+    return 1 + min(length, 60) // 4 if kind == "message" else 0

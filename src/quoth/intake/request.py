@@ -1,0 +1,41 @@
+"""What an import was asked to do."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import cast
+
+from quoth.model.version import __version__
+from quoth.settings import Settings
+from quoth.sources.base import DateOrder, ReadOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    paths: tuple[Path, ...]
+    settings: Settings
+    # Overrides the space that a native record names.
+    space: str | None = None
+    source: str | None = None
+    date: datetime | None = None
+    project: str | None = None
+    limit: int | None = None
+    dry_run: bool = False
+    rebuild: bool = False
+    # Read even the files that are unchanged, because their senders are being settled anew.
+    reread: bool = False
+    filed_by: str = "import"
+
+    @property
+    def read_options(self) -> ReadOptions:
+        settings = self.settings
+        order = cast(DateOrder | None, settings.date_order)
+        return ReadOptions(settings.zone, order, self.date, settings.tool_output, settings.include_subagents)
+
+    def signature(self, source: str) -> str:
+        """Everything besides a file's bytes that decides what importing it stores."""
+        options = self.read_options
+        reading = [str(options.timezone), options.date_order, str(self.date), options.tool_output]
+        filing = [self.space, self.settings.space, self.project]
+        return json.dumps([__version__, source, *reading, options.include_subagents, *filing])

@@ -1,0 +1,105 @@
+"""Who speaks in an import, and what a human said about each of them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from quoth.intake.chats import Answer, Incoming, SenderKey, Voice
+from quoth.model.errors import Ambiguous, NotFound
+from quoth.model.names import folded
+from quoth.model.records import Handle
+from quoth.store import Store
+from quoth.store.handles import Standing
+
+
+@dataclass(frozen=True)
+class Seat:
+    """A sender in one chat, and what is on record about them there."""
+
+    incoming: Incoming
+    voice: Voice
+    standing: Standing | None
+
+    @property
+    def is_settled(self) -> bool:
+        return not self.voice.speaks or bool(self.voice.answer or (self.standing and self.standing.settled))
+
+    @property
+    def is_blocked(self) -> bool:
+        decided = self.voice.answer or self.standing
+        return bool(decided and decided.blocked)
+
+
+@dataclass(eq=False)
+class Sender:
+    """One id, or one name, across the chats of an import."""
+
+    space: str
+    source: str
+    author_id: str | None
+    seats: list[Seat] = field(default_factory=list)
+    # The handle that wrote these same messages in an earlier export, under another name.
+    formerly: Handle | None = None
+
+    @property
+    def name(self) -> str:
+        return self.seats[-1].voice.name or self.author_id or ""
+
+    @property
+    def messages(self) -> int:
+        return sum(seat.voice.messages for seat in self.seats)
+
+    @property
+    def chats(self) -> list[str]:
+        return list(dict.fromkeys(seat.incoming.name for seat in self.seats))
+
+    @property
+    def can_differ_by_chat(self) -> bool:
+        return self.author_id is None and self.source != "native" and len(self.seats) > 1
+
+    def by_chat(self) -> list["Sender"]:
+        return [replace(self, seats=[seat]) for seat in self.seats]
+
+    def settle(self, answer: Answer) -> None:
+        for seat in self.seats:
+            seat.voice.answer = answer
+
+
+def gather(store: Store, chats: Iterable[Incoming]) -> list[Sender]:
+    """Everyone who has a name or an id in these chats, the most talkative first."""
+    senders: dict[tuple[str, str, SenderKey], Sender] = {}
+    for incoming in chats:
+        space_id = store.spaces.find(incoming.space)
+        for key, voice in incoming.voices.items():
+            if any(key):
+                handle = incoming.handle_key(key)
+                standing = store.handles.find(space_id, handle) if handle and space_id else None
+                identity = (incoming.space, incoming.source, key)
+                if identity not in senders:
+                    senders[identity] = Sender(incoming.space, incoming.source, key[0])
+                senders[identity].seats.append(Seat(incoming, voice, standing))
+                if standing is None and voice.earlier_handles:
+                    earlier = voice.earlier_handles.most_common(1)[0][0]
+                    senders[identity].formerly = store.handles.load(space_id, [earlier]).get(earlier)
+    return sorted(senders.values(), key=lambda sender: -sender.messages)
+
+
+def unsettled(senders: Iterable[Sender]) -> list[Sender]:
+    """The senders that still need an answer, each with only the chats in which they do."""
+    open_seats = ((sender, [seat for seat in sender.seats if not seat.is_settled]) for sender in senders)
+    return [replace(sender, seats=seats) for sender, seats in open_seats if seats]
+
+
+def named(senders: list[Sender], word: str) -> list[Sender]:
+    """The senders that a flag means: by id, else by name."""
+    found = (
+        [sender for sender in senders if sender.author_id == word]
+        or [sender for sender in senders if sender.name == word]
+        or [sender for sender in senders if folded(sender.name) == folded(word)]
+    )
+    if not found:
+        names = ", ".join(dict.fromkeys(sender.name for sender in senders[:30])) or "none"
+        raise NotFound(f"No sender in these files is called {word!r}. The senders are: {names}.")
+    if len({(sender.space, sender.source) for sender in found}) < len(found):
+        choices = ", ".join(f"{sender.author_id or sender.name} ({sender.messages} messages)" for sender in found)
+        raise Ambiguous(f"Several senders are called {word!r}. Name one of: {choices}.")
+    return found

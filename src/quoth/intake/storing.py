@@ -1,0 +1,122 @@
+"""The second reading of an export: its turns go to the store in bounded commits."""
+
+from collections.abc import Iterator
+
+from quoth.intake import matching
+from quoth.intake.chats import Incoming, times_of
+from quoth.intake.rebuilding import brought_by
+from quoth.intake.request import Request
+from quoth.intake.survey import Survey
+from quoth.intake.writer import ChatWriter, open_conversation
+from quoth.model.stream import Turn
+from quoth.model.times import starts_session
+from quoth.store import Store
+from quoth.store.drafts import Filing
+
+BATCH_TURNS = 2000
+_BATCH_CHARACTERS = 8_000_000
+
+Batch = list[tuple[Incoming, Turn]]
+
+
+class ExportWriter:
+    def __init__(self, store: Store, request: Request, survey: Survey) -> None:
+        self._store = store
+        self._request = request
+        self._survey = survey
+        self._signature = request.signature(survey.export.source.name)
+        self._writers: dict[Incoming, ChatWriter] = {}
+        self._import_ids: dict[int, int] = {}
+        self._brought = brought_by(store, survey) if request.rebuild else {}
+        self.sessions = 0
+        self.turns = 0
+
+    def write(self) -> Iterator[None]:
+        """Yields after each commit."""
+        for batch, finished in self._batches():
+            by_chat: dict[Incoming, list[Turn]] = {}
+            for incoming, turn in batch:
+                by_chat.setdefault(incoming, []).append(turn)
+            with self._store.transaction():
+                for incoming, turns in by_chat.items():
+                    (self._writers.get(incoming) or self._open(incoming)).write(turns)
+                if finished:
+                    self._finish()
+            self.turns += len(batch)
+            yield
+
+    def _batches(self) -> Iterator[tuple[Batch, bool]]:
+        """Whole sessions where they fit, with whether each batch is the last."""
+        zone = self._request.settings.zone
+        batch: Batch = []
+        boundary = characters = 0
+        current = None
+        previous: dict[Incoming, int | None] = {}
+        taken: dict[Incoming, int] = {}
+        for item in self._survey.read():
+            if not isinstance(item, tuple):
+                continue
+            incoming, turn = item
+            # What a growing file gained since the survey was neither matched nor settled. The next import takes it.
+            taken[incoming] = taken.get(incoming, 0) + 1
+            if taken[incoming] > incoming.turns:
+                continue
+            time = times_of(turn, zone)[0]
+            opens = taken[incoming] == 1 or starts_session(previous.get(incoming), time)
+            if opens or incoming is not current:
+                boundary, current = len(batch), incoming
+            if len(batch) >= BATCH_TURNS or characters > _BATCH_CHARACTERS:
+                end = boundary or len(batch)
+                yield batch[:end], False
+                batch, boundary = batch[end:], 0
+                characters = sum(len(turn.text) for _, turn in batch)
+            self.sessions += opens
+            if time is not None:
+                previous[incoming] = time
+            batch.append(item)
+            characters += len(turn.text)
+        yield batch, True
+
+    def _open(self, incoming: Incoming) -> ChatWriter:
+        store, request, summary = self._store, self._request, self._survey.summary
+        space_id = store.spaces.ensure(incoming.space)
+        # Matched again, since an earlier file or a hook may have stored some of it by now.
+        matching.locate(store, incoming)
+        matching.match_sequence(store, incoming)
+        conversation_id = open_conversation(store, space_id, incoming, request.project)
+        stored = store.conversations.get(conversation_id)
+        if stored.trashed:
+            store.conversations.set_trashed(space_id, conversation_id, False)
+            summary.restored.append(stored.title)
+        import_id = self._import_id(space_id)
+        store.imports.cover(space_id, import_id, conversation_id)
+        filing = Filing(space_id, conversation_id, import_id, request.filed_by)
+        replacing = self._brought.get((space_id, conversation_id), ())
+        self._writers[incoming] = ChatWriter(store, incoming, filing, request.settings.zone, summary, replacing)
+        return self._writers[incoming]
+
+    def _import_id(self, space_id: int) -> int:
+        if space_id not in self._import_ids:
+            summary = self._survey.summary
+            self._import_ids[space_id] = self._store.imports.begin(
+                space_id, summary.file, summary.hash, self._signature
+            )
+        return self._import_ids[space_id]
+
+    def _finish(self) -> None:
+        store, summary = self._store, self._survey.summary
+        if shifted := sum(writer.shifted for writer in self._writers.values()):
+            summary.warnings.append(
+                f"{summary.file}: {shifted:,} stored messages read as other times now, so the time zone, date order or"
+                " --date differs from their first import. They were not doubled, and keep their stored times."
+            )
+        restated = {id for writer in self._writers.values() for id in writer.restated}
+        for (space_id, conversation_id), ids in self._brought.items():
+            summary.dropped += len(ids - restated)
+            store.revising.delete(ids - restated)
+            store.revising.settle(space_id, conversation_id)
+            store.imports.reopen(space_id)
+        if sum(incoming.turns for incoming in self._survey.chats) == summary.added + summary.known + summary.blocked:
+            store.imports.finish(self._import_ids.values(), summary.memo())
+        else:
+            summary.warnings.append(f"{summary.file} changed while it was read. Import it again.")

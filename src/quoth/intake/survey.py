@@ -1,0 +1,165 @@
+"""The first reading of an export: what it holds, who speaks, and how much of it is stored. It writes nothing."""
+
+from array import array
+from collections.abc import Iterator
+
+from quoth.intake import matching
+from quoth.intake.chats import Chats, Incoming, SenderKey, Voice, sender_of, times_of
+from quoth.intake.finding import Export
+from quoth.intake.prints import Prints, text_key, weight_of
+from quoth.intake.report import FileSummary
+from quoth.intake.request import Request
+from quoth.model.stream import Omitted, Problem, Turn
+from quoth.model.times import instant, starts_session
+from quoth.store import Store
+
+_LOOKUP_SIZE = 2000
+_SAMPLE_SIZE = 200
+_SAMPLE_LENGTH = 500
+
+
+class Survey:
+    def __init__(self, store: Store, request: Request, export: Export, summary: FileSummary) -> None:
+        self._store = store
+        self._request = request
+        self.export = export
+        self.summary = summary
+        self.chats = Chats(export.source.name, export.file.stem, request.space, request.settings.space)
+        self.turns = 0
+        # Texts spread over the export, from which the summary names its topics.
+        self.sample: list[str] = []
+        self._stride = 1
+        self._previous: dict[Incoming, int | None] = {}
+        self._senders: dict[Incoming, tuple[array[int], dict[SenderKey, int]]] = {}
+        self._pending: list[tuple[Incoming, int, str, Voice]] = []
+        self._after_new: set[Incoming] = set()
+
+    def read(self) -> Iterator[tuple[Incoming, Turn] | Problem | Omitted]:
+        return self.chats.assign(self.export.source.read(self.export.file, self._request.read_options))
+
+    def take(self, seen: set[int] | None) -> Iterator[None]:
+        """Read the export, yielding now and then. `seen` lets a dry run count once what several files repeat."""
+        zone, summary = self._request.settings.zone, self.summary
+        earliest = latest = None
+        for item in self.read():
+            if isinstance(item, Problem):
+                summary.note(item)
+            elif isinstance(item, Omitted):
+                summary.omitted[item.reason] += item.count
+            else:
+                time, _, wall = times_of(item[1], zone)
+                self._count(*item, time, wall)
+                if time is not None:
+                    earliest = time if earliest is None or time < earliest else earliest
+                    latest = time if latest is None or time > latest else latest
+                if self.turns % _LOOKUP_SIZE == 0:
+                    self._look_up(seen)
+                    yield
+        self._look_up(seen)
+        summary.span(time for time in map(instant, (earliest, latest)) if time)
+        for incoming in self.chats:
+            summary.conversations += 1
+            self._match_sequence(incoming)
+        self._previous, self._senders = {}, {}
+        self.export.file.drop_head()
+
+    def find_anchors(self) -> None:
+        """Look again for where stored turns follow new ones, after other files added to these conversations."""
+        numbers: dict[Incoming, int] = {}
+        self._after_new.clear()
+        for incoming in self.chats:
+            matching.locate(self._store, incoming)
+            incoming.anchors = []
+        unused = Voice(None)
+        for incoming, turn in (item for item in self.read() if isinstance(item, tuple)):
+            number = numbers[incoming] = numbers.get(incoming, -1) + 1
+            if turn.id and not incoming.anonymous:
+                self._pending.append((incoming, number, turn.id, unused))
+            if len(self._pending) >= _LOOKUP_SIZE:
+                self._look_up(None)
+        self._look_up(None)
+
+    def _count(self, incoming: Incoming, turn: Turn, time: int | None, wall: int | None) -> None:
+        summary = self.summary
+        if not incoming.turns:
+            matching.locate(self._store, incoming)
+        previous = self._previous.get(incoming)
+        summary.sessions += not incoming.turns or starts_session(previous, time)
+        if time is not None:
+            self._previous[incoming] = time
+            incoming.last_time = max(time, incoming.last_time or time)
+
+        sender = sender_of(turn)
+        voice = incoming.voices.get(sender) or incoming.voices.setdefault(sender, Voice(turn.author))
+        voice.name = turn.author or voice.name
+        voice.records += 1
+        voice.speaks |= turn.role == "human" and turn.kind in ("message", "attachment") and any(sender)
+        if turn.kind == "message":
+            voice.messages += 1
+            summary.senders[
+                turn.author or turn.author_id or ("(no author)" if turn.role == "human" else turn.role)
+            ] += 1
+            self._sample(turn)
+        else:
+            summary.media += turn.kind == "attachment"
+            summary.system += turn.kind == "system"
+            summary.tool += turn.kind == "tool"
+
+        if turn.id and not incoming.anonymous:
+            self._pending.append((incoming, incoming.turns, turn.id, voice))
+        else:
+            self._print(incoming, turn, sender, time, wall)
+        incoming.turns += 1
+        self.turns += 1
+
+    def _sample(self, turn: Turn) -> None:
+        if turn.role != "assistant" and self.turns >= len(self.sample) * self._stride:
+            self.sample.append(turn.text[:_SAMPLE_LENGTH])
+            if len(self.sample) > _SAMPLE_SIZE:
+                self.sample, self._stride = self.sample[::2], self._stride * 2
+
+    def _print(self, incoming: Incoming, turn: Turn, sender: SenderKey, time: int | None, wall: int | None) -> None:
+        if incoming.prints is None:
+            incoming.prints, self._senders[incoming] = Prints(), (array("i"), {})
+        key, weight = text_key(turn, wall, incoming.anonymous), weight_of(turn.kind, len(turn.text))
+        incoming.prints.add(key, time if wall is None else wall, weight, turn.author, bool(turn.edited))
+        senders, numbers = self._senders[incoming]
+        senders.append(numbers.setdefault(sender, len(numbers)))
+
+    def _look_up(self, seen: set[int] | None) -> None:
+        groups: dict[Incoming, list[tuple[int, str, Voice]]] = {}
+        for incoming, number, id, voice in self._pending:
+            groups.setdefault(incoming, []).append((number, id, voice))
+        self._pending = []
+        for incoming, turns in groups.items():
+            space_id = self._store.spaces.find(incoming.space)
+            stored = (
+                matching.known_by_id(self._store, space_id, incoming, [id for _, id, _ in turns]) if space_id else {}
+            )
+            scope = (incoming.space, incoming.source, incoming.chat.shared_ids or incoming.chat.id)
+            for number, id, voice in turns:
+                if known := stored.get(id):
+                    self._note_stored(voice, known.id)
+                    if incoming in self._after_new and known.conversation_id == incoming.conversation_id:
+                        incoming.anchors.append((number, known.id))
+                        self._after_new.remove(incoming)
+                    continue
+                self._after_new.add(incoming)
+                if seen is not None:
+                    voice.stored += hash((scope, id)) in seen
+                    seen.add(hash((scope, id)))
+
+    def _match_sequence(self, incoming: Incoming) -> None:
+        handles = matching.match_sequence(self._store, incoming)
+        if handles and incoming.aligned:
+            senders, numbers = self._senders[incoming]
+            voices = [incoming.voices[sender] for sender in numbers]
+            for number, message_id, handle_id in zip(senders, incoming.aligned, handles, strict=True):
+                if message_id:
+                    self._note_stored(voices[number], message_id)
+                    voices[number].earlier_handles[handle_id] += 1
+
+    def _note_stored(self, voice: Voice, message_id: int) -> None:
+        voice.stored += 1
+        if self._request.rebuild:
+            voice.stored_ids.append(message_id)

@@ -1,0 +1,171 @@
+"""Storing one conversation's turns, batch by batch. The caller holds the transaction."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from datetime import tzinfo
+from itertools import chain
+
+from quoth.intake import matching
+from quoth.intake.chats import NOBODY, Incoming, NewPerson, SenderKey, Voice, sender_of, times_of
+from quoth.intake.edits import reconcile
+from quoth.intake.prints import shared_id_key, text_key
+from quoth.intake.projects import project_of
+from quoth.intake.report import Summary
+from quoth.model.errors import Unreadable
+from quoth.model.stream import Turn
+from quoth.store import Store
+from quoth.store.drafts import Draft, Filing
+from quoth.store.handles import Standing
+from quoth.store.matching import Known
+
+
+def open_conversation(store: Store, space_id: int, incoming: Incoming, project: str | None) -> int:
+    """Create the conversation if it is new, and bring its labels up to date."""
+    chat = incoming.chat
+    newest = None
+    if incoming.conversation_id is None:
+        incoming.conversation_id = store.conversations.create(space_id, incoming.source, chat, incoming.file_name)
+    else:
+        newest = store.conversations.newest_time(incoming.conversation_id)
+    labels = replace(chat, project=project or chat.project or (project_of(chat.folder) if chat.folder else None))
+    # An older export must not bring an old title back.
+    is_latest = newest is None or incoming.last_time is None or incoming.last_time >= newest
+    store.conversations.label(incoming.conversation_id, labels, replace_title=is_latest, replace_project=bool(project))
+    return incoming.conversation_id
+
+
+class ChatWriter:
+    def __init__(
+        self,
+        store: Store,
+        incoming: Incoming,
+        filing: Filing,
+        zone: tzinfo,
+        summary: Summary,
+        replacing: Collection[int] = (),
+    ) -> None:
+        """`replacing` are the stored messages that a rebuild states afresh."""
+        self._store = store
+        self._incoming = incoming
+        self._filing = filing
+        self._zone = zone
+        self._summary = summary
+        self._replacing = replacing
+        self._standings: dict[SenderKey, Standing] = {}
+        self._run: list[Draft] = []
+        self._turns = self._sequenced = 0
+        # The stored message that the next new one follows.
+        self.cursor: int | None = None
+        self.restated: set[int] = set()
+        # Stored messages whose clock now reads as another moment.
+        self.shifted = 0
+        for sender, voice in incoming.voices.items():
+            if voice.answer:
+                self._standing(sender, voice)
+
+    def write(self, turns: Sequence[Turn]) -> None:
+        store, incoming, space_id = self._store, self._incoming, self._filing.space_id
+        by_id = matching.known_by_id(store, space_id, incoming, {turn.id for turn in turns if turn.id})
+        aligned = incoming.aligned[self._sequenced : self._sequenced + len(turns)] if incoming.aligned else ()
+        by_place = store.matching.by_ids([id for id in aligned if id])
+        met: set[str] = set()
+        names: dict[int, tuple[str, int | None]] = {}
+        for turn in turns:
+            self._turns += 1
+            if turn.id in met:  # Written again, as streaming clients do: the first may still be in the run.
+                self._flush(None)
+                by_id |= matching.known_by_id(store, space_id, incoming, [turn.id])
+            known = self._next_in_sequence(turn, by_place) if incoming.is_sequenced(turn) else None
+            if turn.id:
+                met.add(turn.id)
+                known = by_id.get(turn.id) or (None if known and known.source_id else known)
+            if (draft := self._draft(turn)) is None:
+                self._summary.blocked += 1
+            elif known:
+                self._meet(known, draft)
+            else:
+                self._run.append(draft)
+                if draft.handle_id and turn.author:
+                    names[draft.handle_id] = turn.author, draft.time
+        self._flush(self._upcoming())
+        for handle_id, (name, time) in names.items():
+            store.handles.rename(handle_id, name, time)
+
+    def _next_in_sequence(self, turn: Turn, by_place: dict[int, Known]) -> Known | None:
+        incoming, index = self._incoming, self._sequenced
+        self._sequenced += 1
+        if incoming.prints is None or incoming.aligned is None:
+            return None
+        key = text_key(turn, times_of(turn, self._zone)[2], incoming.anonymous)
+        if index >= len(incoming.prints) or incoming.prints.keys[index] != key:
+            raise Unreadable("it changed while it was read; import it again")
+        return by_place.get(incoming.aligned[index])
+
+    def _draft(self, turn: Turn) -> Draft | None:
+        """None if the sender is blocked."""
+        incoming, sender, handle_id = self._incoming, sender_of(turn), None
+        if sender != NOBODY:
+            standing = self._standings.get(sender) or self._standing(
+                sender, incoming.voices.setdefault(sender, Voice(turn.author))
+            )
+            if standing.blocked:
+                return None
+            handle_id = standing.id
+        time, offset, wall = times_of(turn, self._zone)
+        if incoming.is_sequenced(turn):
+            key: int | None = text_key(turn, wall, incoming.anonymous)
+        else:
+            key = shared_id_key(incoming.source, turn.id) if turn.id and incoming.chat.shared_ids else None
+        return Draft(turn, time, offset, wall, handle_id, key)
+
+    def _standing(self, sender: SenderKey, voice: Voice) -> Standing:
+        """The sender's handle, with the human's answer applied."""
+        handles, space_id, key = self._store.handles, self._filing.space_id, self._incoming.handle_key(sender)
+        assert key
+        standing = handles.find(space_id, key) or handles.create(space_id, key)
+        if voice.answer:
+            person, blocked = voice.answer
+            answered = Standing(standing.id, person.id if isinstance(person, NewPerson) else person, True, blocked)
+            if answered != standing:
+                handles.settle(standing.id, answered.person_id, blocked)
+                if standing.blocked:  # Other files may hold what was left out.
+                    self._store.imports.reopen(space_id)
+            standing = answered
+        self._standings[sender] = standing
+        return standing
+
+    def _meet(self, known: Known, draft: Draft) -> None:
+        store, filing = self._store, self._filing
+        self._summary.known += 1
+        if known.conversation_id == filing.conversation_id:
+            self._flush(known.id)
+            self.cursor = known.id
+        else:
+            store.conversations.fork_from(filing.conversation_id, known.conversation_id)
+        if known.id in self._replacing:
+            self.restated.add(known.id)
+            edited_since = draft.turn.text in store.revising.earlier(known.id)
+            store.revising.restate(known.id, draft, keep_wording=edited_since)
+            return
+        if draft.turn.kind == "message" or not self._incoming.is_sequenced(draft.turn):
+            self._summary.edited += reconcile(store, filing.space_id, known, draft)
+        if (draft.wall is not None or not draft.turn.id) and _differ(known.time, draft.time):
+            self.shifted += 1
+
+    def _flush(self, before: int | None) -> None:
+        if self._run:
+            self.cursor = self._store.timeline.add(self._filing, self._run, self.cursor, before)
+            self._summary.added += len(self._run)
+            self._run = []
+
+    def _upcoming(self) -> int | None:
+        """The next stored message that a later batch will meet."""
+        incoming = self._incoming
+        aligned = memoryview(incoming.aligned)[self._sequenced :] if incoming.aligned else ()
+        anchors = (id for number, id in incoming.anchors if number >= self._turns)
+        return next(filter(None, chain(aligned, anchors)), None) if self._run else None
+
+
+def _differ(stored: int | None, incoming: int | None) -> bool:
+    """By the minute, since some phones leave the seconds out."""
+    return incoming is not None and (stored is None or stored // 60_000_000 != incoming // 60_000_000)

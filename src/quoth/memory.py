@@ -1,0 +1,149 @@
+"""`Memory` wires the parts and offers them by topic. Each part loads when it is first used."""
+
+import os
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from quoth.model.errors import InvalidInput
+from quoth.model.stream import Kind, Role
+from quoth.settings import Settings, default_home
+from quoth.store import Store
+
+if TYPE_CHECKING:
+    from quoth.archive.conversations import Conversations
+    from quoth.archive.sessions import Sessions
+    from quoth.indexing import Indexes
+    from quoth.intake.imports import Imports
+    from quoth.model.hits import Hits
+    from quoth.model.records import Message, Reading
+    from quoth.people.directory import People
+    from quoth.recall import Recall
+
+
+class Memory:
+    """One home. Opening it creates nothing and loads nothing, and threads may share it.
+
+    Wherever `space` is None, the `space` setting applies, which is "default" unless changed.
+    """
+
+    def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
+        self.home = (default_home() if home is None else Path(home).expanduser()).absolute()
+        if self.home.exists() and not self.home.is_dir():
+            raise InvalidInput(f"The home {self.home} is a file. Name a folder.")
+        self.settings = Settings.load(self.home)
+        self._store = Store(self.home)
+
+    def search(
+        self,
+        query: str,
+        *,
+        space: str | None = None,
+        limit: int = 10,
+        now: datetime | None = None,
+        author: str | None = None,
+        conversation: str | None = None,
+        project: str | None = None,
+        source: str | None = None,
+        role: Role | None = None,
+        kind: Kind | None = None,
+        since: datetime | None = None,
+        before: datetime | None = None,
+        explain: bool = False,
+    ) -> "Hits":
+        """The messages that best answer a question. `now` anchors phrases such as "last week"."""
+        from quoth.archive.filters import resolve
+
+        space_id = self._space_id(space)
+        filters = resolve(
+            self._store,
+            space_id,
+            self.settings.zone,
+            author=author,
+            conversation=conversation,
+            project=project,
+            source=source,
+            role=role,
+            kind=kind,
+            since=since,
+            before=before,
+        )
+        return self._recall.search(space_id, query, limit=limit, now=now, filters=filters, explain=explain)
+
+    def read(
+        self,
+        ref: str,
+        *,
+        space: str | None = None,
+        around: int | None = None,
+        after: str | None = None,
+        limit: int | None = None,
+    ) -> "Reading":
+        """A message among its neighbours, a session or a conversation. `after` and `limit` page the last two."""
+        from quoth.archive.reading import Reader
+
+        return Reader(self._store, self.sessions, self._space_id(space)).read(ref, around, after, limit)
+
+    def caption(self, ref: str, text: str, *, transcript: bool = False, space: str | None = None) -> "Message":
+        """Give an attachment a caption, or a transcript of what is said in it, which a search then finds."""
+        from quoth.intake.captions import describe
+
+        return describe(self._store, self._space_id(space), ref, text, transcript)
+
+    def export(self, *, space: str | None = None) -> Iterator[dict[str, Any]]:
+        """Native records: those of one space, or of all spaces."""
+        spaces = self._store.spaces.all() if space is None else {space: self._space_id(space)}
+        for name, space_id in spaces.items():
+            yield from self._store.exporting.records(name, space_id)
+
+    @cached_property
+    def imports(self) -> "Imports":
+        from quoth.intake.imports import Imports
+
+        return Imports(self._store, self.settings, self.home, self.indexes.catch_up)
+
+    @cached_property
+    def conversations(self) -> "Conversations":
+        from quoth.archive.conversations import Conversations
+
+        return Conversations(self._store, self.settings)
+
+    @cached_property
+    def sessions(self) -> "Sessions":
+        from quoth.archive.sessions import Sessions
+
+        return Sessions(self._store, self.settings)
+
+    @cached_property
+    def people(self) -> "People":
+        from quoth.people.directory import People
+
+        return People(self._store, self.settings)
+
+    @cached_property
+    def indexes(self) -> "Indexes":
+        from quoth.indexing import Indexes
+
+        return Indexes(self._store, self._recall, self.sessions)
+
+    def close(self) -> None:
+        if "_recall" in vars(self):
+            self._recall.close()
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @cached_property
+    def _recall(self) -> "Recall":
+        from quoth.recall import Recall
+
+        return Recall(self._store, self.home / "index", self.settings)
+
+    def _space_id(self, space: str | None) -> int:
+        return self._store.spaces.find(self.settings.space if space is None else space)

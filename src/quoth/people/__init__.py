@@ -1,0 +1,1 @@
+"""Handles, and the people whom a human linked them to."""
