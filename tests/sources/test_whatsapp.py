@@ -85,6 +85,10 @@ def test_dated_lines_inside_a_message_stay_there(save, line):
     assert read(SOURCE, file).texts == [f"plan\n{line}", "ok", "ok"]
 
 
+def test_a_flood_of_direction_marks_is_only_text(save):
+    assert read(SOURCE, save(f"{ANDROID}Ana: a", MARK * 60_000 + "b")).texts == [f"a\n{MARK * 60_000}b"]
+
+
 def test_an_export_appended_from_another_phone_is_read(save):
     assert read(SOURCE, save(f"{ANDROID}Ana: old", "[15/03/2024, 09:00:00] Ana: new")).texts == ["old", "new"]
 

@@ -11,7 +11,7 @@ from quoth.sources.tools.clock import CLOCK, DATE, read_clock
 LEFT_TO_RIGHT = "\u200e"
 DIRECTION_MARKS = "\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 
-_OPEN = rf"[\ufeff{DIRECTION_MARKS}]*(?P<bracket>\[)?[{DIRECTION_MARKS}]*"
+_OPEN = rf"[\ufeff{DIRECTION_MARKS}]*+(?P<bracket>\[)?[{DIRECTION_MARKS}]*+"
 _WORD = r"[^\d\[\]:]"
 _CLOSE = r"(?(bracket)\]\s?|(?:(?P<dash>\s[-–—])|:)(?:\s|$))[{DIRECTION_MARKS}]*?"
 _DATE_FIRST = re.compile(
