@@ -1,10 +1,35 @@
 """What every topic of `Memory` stands on."""
 
+from pathlib import Path
+from typing import NamedTuple
+
 from quoth.settings import Settings
 from quoth.store import Store
 
 
+class Bound(NamedTuple):
+    """The ground of a topic that can reach only one space."""
+
+    store: Store
+    settings: Settings
+    home: Path
+    space: str
+
+    @property
+    def space_id(self) -> int:
+        """For reading. A write calls `store.spaces.ensure` in its transaction."""
+        return self.store.spaces.find(self.space)
+
+    @property
+    def folder(self) -> Path:
+        """The space's own files. Capitals are marked, since some disks cannot tell `Work` from `work`."""
+        name = "".join(f"+{letter.lower()}" if letter.isupper() else letter for letter in self.space)
+        return self.home / "spaces" / name
+
+
 class Feature:
+    """A topic of the owner's, whose methods take the space."""
+
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._settings = settings

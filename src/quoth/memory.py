@@ -7,20 +7,26 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from quoth.feature import Bound
 from quoth.model.errors import InvalidInput
+from quoth.model.names import checked_space
 from quoth.model.stream import Kind, Role
 from quoth.settings import Settings, default_home
 from quoth.store import Store
 
 if TYPE_CHECKING:
+    from quoth.agent import AgentMemory
     from quoth.archive.conversations import Conversations
     from quoth.archive.sessions import Sessions
+    from quoth.capture import Capture
+    from quoth.graph import Graph
     from quoth.indexing import Indexes
     from quoth.intake.imports import Imports
     from quoth.model.hits import Hits
     from quoth.model.records import Message, Reading
     from quoth.people.directory import People
     from quoth.recall import Recall
+    from quoth.vault import Vault
 
 
 class Memory:
@@ -98,6 +104,30 @@ class Memory:
         for name, space_id in spaces.items():
             yield from self._store.exporting.records(name, space_id)
 
+    def agent(self, space: str | None = None, *, name: str = "agent") -> "AgentMemory":
+        """The narrow interface for an agent or a bot, bound to one space. `name` is recorded with what it files."""
+        from quoth.agent import AgentMemory
+
+        return AgentMemory(self._bound(space), name, self)
+
+    def vault(self, space: str | None = None, *, folder: str | os.PathLike[str] | None = None) -> "Vault":
+        """A space's notes, or those in any folder."""
+        from quoth.vault import Vault
+
+        return Vault(self._bound(space), None if folder is None else Path(folder))
+
+    def graph(self, space: str | None = None, *, folder: str | os.PathLike[str] | None = None) -> "Graph":
+        """The links between those notes."""
+        from quoth.graph import Graph
+
+        return Graph(self._bound(space), self.vault(space, folder=folder), lambda: self._recall)
+
+    def capture(self, space: str | None = None) -> "Capture":
+        """Live transcripts of coding agents, and what the owner excluded."""
+        from quoth.capture import Capture
+
+        return Capture(self._bound(space))
+
     @cached_property
     def imports(self) -> "Imports":
         from quoth.intake.imports import Imports
@@ -144,6 +174,11 @@ class Memory:
         from quoth.recall import Recall
 
         return Recall(self._store, self.home / "index", self.settings)
+
+    def _bound(self, space: str | None) -> Bound:
+        return Bound(
+            self._store, self.settings, self.home, checked_space(self.settings.space if space is None else space)
+        )
 
     def _space_id(self, space: str | None) -> int:
         return self._store.spaces.find(self.settings.space if space is None else space)

@@ -99,6 +99,11 @@ class Settings:
     tool_output: bool = _setting(False, _switch, "Keep the output of tool calls in AI transcripts")
     include_subagents: bool = _setting(False, _switch, "Import the transcripts of subagents too")
     rooms: Mapping[str, tuple[str, ...]] | None = _setting(None, _rooms, "Keywords for each room, replacing the seven")
+    attachments: bool = _setting(True, _switch, "Whether a bot may use the media that members send")
+    max_attachment_size: int = _setting(64 * 10**6, _size, "The largest attachment that a bot may use")
+    recall_on_prompt: bool = _setting(False, _switch, "Have the hook add a few good hits to each prompt")
+    vault: str | None = _setting(None, _text, "Your own vault's folder, for the space that `space` names")
+    vault_commits: bool = _setting(False, _switch, "Commit Quoth's changes when your own vault is under git")
     # Where each value that is not a default came from.
     origins: Mapping[str, str] = field(default_factory=dict)
 

@@ -7,8 +7,8 @@ from support.chats import companions, forced, omitted, recognises, spoiled, writ
 from support.reading import CASES, PUBLIC, needs_public, read
 
 from quoth.model.errors import NotAConversation, Unreadable
-from quoth.sources.files import HEAD_BYTES, DiskFile
-from quoth.sources.telegram import SOURCE, html_pages
+from quoth.sources.files import HEAD_BYTES
+from quoth.sources.telegram import SOURCE
 
 
 def message(number=1, text="Hello", **fields):
@@ -227,12 +227,11 @@ def test_both_forms_give_the_same_authors_words_and_instants(tmp_path):
     assert len(one) == 2
 
 
-def test_pages_have_no_chat_id_so_their_messages_are_left_to_be_matched_by_sequence(tmp_path):
+def test_pages_keep_message_ids_and_replies(tmp_path):
     reply = '<div class="reply_to details">In reply to <a href="messages.html#go_to_message6">this message</a></div>'
     path = write(tmp_path / "messages.html", page(div(7, inside=reply)))
-    _, parsed = html_pages.read(DiskFile(path), UTC)
     [turn] = read(SOURCE, path).turns
-    assert (parsed.id, parsed.reply_to, turn.id, turn.reply_to) == ("7", "6", None, None)
+    assert (turn.id, turn.reply_to) == ("7", "6")
 
 
 def test_ids_that_a_data_tool_wrote_as_floats_are_the_same_ids(read_json):

@@ -3,20 +3,25 @@
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from quoth.store.captures import Captures
 from quoth.store.conversations import Conversations
 from quoth.store.database import Database
 from quoth.store.exporting import Exporting
 from quoth.store.feed import Feed
 from quoth.store.handles import Handles
+from quoth.store.handoffs import Handoffs
 from quoth.store.imports import Imports
 from quoth.store.matching import Matching
 from quoth.store.messages import Messages
 from quoth.store.people import People
+from quoth.store.preferences import Preferences
 from quoth.store.revising import Revising
+from quoth.store.rosters import Rosters
 from quoth.store.segments import Segments
 from quoth.store.sessions import Sessions
 from quoth.store.spaces import Spaces
 from quoth.store.timeline import Timeline
+from quoth.store.tokens import Tokens
 
 DATABASE_FILE = "memory.db"
 
@@ -36,6 +41,11 @@ class Store:
         self.imports = Imports(db)
         self.matching = Matching(db)
         self.exporting = Exporting(db)
+        self.rosters = Rosters(db)
+        self.preferences = Preferences(db)
+        self.handoffs = Handoffs(db)
+        self.captures = Captures(db)
+        self.tokens = Tokens(db)
         segments = Segments(db, self.feed)
         self.revising = Revising(db, self.feed, segments, self.conversations)
         self.timeline = Timeline(db, self.feed, segments, self.conversations, self.revising)

@@ -13,7 +13,7 @@ from typing import Any
 from quoth.model.disk import private_home
 from quoth.model.errors import Busy, QuothError, StoreError
 from quoth.model.names import random_letters
-from quoth.store import schema
+from quoth.store import migrations
 
 Row = tuple[Any, ...]
 
@@ -136,7 +136,7 @@ class Database:
                 return None
             for pragma in _PRAGMAS:
                 connection.execute(f"PRAGMA {pragma}")
-            if version < len(schema.MIGRATIONS):
+            if version < len(migrations.MIGRATIONS):
                 _use_wal(connection)
                 with _exclusive(connection):
                     _migrate(connection, self._checked_version(connection))
@@ -152,10 +152,10 @@ class Database:
         ).fetchone()
         if owner != APPLICATION_ID and (owner or version or tables):
             raise StoreError(f"{self.path} is another program's database, not a Quoth memory. Choose another --home.")
-        if version > len(schema.MIGRATIONS):
+        if version > len(migrations.MIGRATIONS):
             raise StoreError(
                 f"{self.path} was written by a newer Quoth: it has format {version}, and this one reads up to"
-                f" {len(schema.MIGRATIONS)}. Upgrade Quoth."
+                f" {len(migrations.MIGRATIONS)}. Upgrade Quoth."
             )
         return int(version)
 
@@ -188,20 +188,20 @@ def _create_private(path: Path) -> None:
 def _blank() -> _Connection:
     connection = _connect(":memory:")
     connection.is_blank = True
-    for migration in schema.MIGRATIONS:
+    for migration in migrations.MIGRATIONS:
         for statement in migration:
             connection.execute(statement)
     return connection
 
 
 def _migrate(connection: _Connection, version: int) -> None:
-    for migration in schema.MIGRATIONS[version:]:
+    for migration in migrations.MIGRATIONS[version:]:
         for statement in migration:
             connection.execute(statement)
     if version == 0:
         connection.execute("INSERT INTO facts VALUES ('identity', ?)", [random_letters(20)])
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-    connection.execute(f"PRAGMA user_version = {len(schema.MIGRATIONS)}")
+    connection.execute(f"PRAGMA user_version = {len(migrations.MIGRATIONS)}")
 
 
 def _use_wal(connection: _Connection) -> None:

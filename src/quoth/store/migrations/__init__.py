@@ -1,0 +1,14 @@
+"""The tables, as numbered migrations. The format version is the number of the last one.
+
+Times are microseconds since 1970 in UTC. Ids are never reused. A released migration never changes.
+"""
+
+from quoth.store.migrations import m1_record, m2_groups, m3_profile, m4_capture, m5_tokens
+
+MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    m1_record.STATEMENTS,
+    m2_groups.STATEMENTS,
+    m3_profile.STATEMENTS,
+    m4_capture.STATEMENTS,
+    m5_tokens.STATEMENTS,
+)

@@ -1,0 +1,3 @@
+"""Rosters and alias ids."""
+
+STATEMENTS: tuple[str, ...] = ()

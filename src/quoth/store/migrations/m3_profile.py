@@ -1,0 +1,3 @@
+"""Preferences, profile fields and hand-offs."""
+
+STATEMENTS: tuple[str, ...] = ()

@@ -1,0 +1,3 @@
+"""How far each live transcript was captured, and what is excluded."""
+
+STATEMENTS: tuple[str, ...] = ()

@@ -1,0 +1,3 @@
+"""Bearer tokens."""
+
+STATEMENTS: tuple[str, ...] = ()

@@ -1,0 +1,100 @@
+"""A real record with recall on it, filled directly, for the tests of search."""
+
+from datetime import UTC, datetime, timedelta
+from functools import cache
+
+import pytest
+
+from quoth.model.stream import Chat, Turn
+from quoth.model.times import to_micros
+from quoth.recall import Recall
+from quoth.recall.vectors.files import ModelUnavailable, download, locate
+from quoth.settings import Settings
+from quoth.store import Store
+from quoth.store.drafts import Draft, Filing
+from quoth.store.handles import HandleKey
+
+START = datetime(2024, 3, 4, 9, tzinfo=UTC)
+DEFAULT_MODEL = Settings().embedder
+SMALL_TALK = [
+    "Morning! How did you sleep?",
+    "The printer on the second floor is jammed again.",
+    "I'll bring soup for lunch.",
+    "Has anybody seen my blue umbrella?",
+    "The quarterly numbers look fine to me.",
+    "Let's repaint the fence in spring.",
+    "That film was much too long.",
+]
+
+
+@cache
+def _problem_with(model):
+    try:
+        locate(model) or download(model)
+    except ModelUnavailable as error:
+        return str(error)
+
+
+def need_model(model=DEFAULT_MODEL):
+    if problem := _problem_with(model):
+        pytest.skip(problem)
+    return model
+
+
+class Corpus:
+    def __init__(self, home, embedder="none", space="default", timezone="UTC"):
+        self.home = home
+        self.store = Store(home)
+        self.recall = Recall(self.store, home / "index", Settings(embedder=embedder, timezone=timezone))
+        with self.store.transaction():
+            self.space = self.store.spaces.ensure(space)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self.recall.close()
+        self.store.close()
+
+    def say(self, *lines, chat="chat", at=START, author="Ana", role="human", kind="message"):
+        """Each line is a text, or a dict of what differs from the arguments. Lines are a minute apart."""
+        turns = []
+        for number, line in enumerate(lines):
+            usual = {"author": author, "role": role, "kind": kind, "time": at and at + timedelta(minutes=number)}
+            turns.append(Turn(**usual | (line if isinstance(line, dict) else {"text": line})))
+        with self.store.transaction():
+            drafts = [
+                Draft(turn, turn.time and to_micros(turn.time), 0, None, self.handle(turn.author), None)
+                for turn in turns
+            ]
+            return self.store.timeline.add(Filing(self.space, self.conversation(chat), None, "test"), drafts)
+
+    def conversation(self, chat):
+        conversations = self.store.conversations
+        with self.store.transaction():
+            known = conversations.by_source_id(self.space, "native", chat)
+            return known or conversations.create(self.space, "native", Chat(id=chat), None)
+
+    def handle(self, author):
+        key = HandleKey("native", None, author, None)
+        with self.store.transaction():
+            return (
+                author and (self.store.handles.find(self.space, key) or self.store.handles.create(self.space, key)).id
+            )
+
+    def index(self):
+        return [*self.recall.index_words(self.space), *self.recall.embed(self.space)]
+
+    def search(self, query, **options):
+        return self.recall.search(self.space, query, **options)
+
+    def texts(self, query, **options):
+        return [hit.text for hit in self.search(query, **options)]
+
+
+def marked(hit):
+    return [hit.text[start:end] for start, end in hit.marks]
+
+
+def passage(hit):
+    return hit.text[slice(*hit.passage)]
