@@ -7,9 +7,10 @@ from support.chats import companions, forced, omitted, recognises, spoiled, writ
 from support.reading import CASES, PUBLIC, needs_public, read
 
 from quoth.model.errors import NotAConversation, Unreadable
-from quoth.sources.files import HEAD_BYTES, DiskFile, open_zip
+from quoth.sources.files import HEAD_BYTES, DiskFile
 from quoth.sources.slack import SOURCE
 from quoth.sources.slack.directory import Directory
+from quoth.sources.zips import open_zip
 
 USERS = [
     {"id": "U1", "name": "ana", "real_name": "Ana <Ruiz>", "profile": {}},

@@ -7,8 +7,9 @@ from support.reading import PUBLIC, needs_public, read
 
 from quoth.model.errors import NotAConversation, Unreadable
 from quoth.sources.base import ReadOptions
-from quoth.sources.files import DiskFile, open_zip
+from quoth.sources.files import DiskFile
 from quoth.sources.whatsapp import SOURCE
+from quoth.sources.zips import open_zip
 
 ANDROID = "14/03/2024, 18:05 - "
 IOS = "[14/03/2024, 18:05:00] "

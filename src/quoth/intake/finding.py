@@ -3,7 +3,6 @@
 import hashlib
 import os
 import stat
-import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -14,7 +13,8 @@ from quoth.model.errors import NotAConversation, Unreadable
 from quoth.model.stream import Problem
 from quoth.sources import registry
 from quoth.sources.base import Source
-from quoth.sources.files import READ_ERRORS, DiskFile, File, Folder, ZipMember, open_zip
+from quoth.sources.files import DiskFile, File, Folder
+from quoth.sources.zips import ZipMember, open_zip
 
 _ZIP_MARKS = (b"PK\x03\x04", b"PK\x05\x06")
 _ZIP_DEPTH = 3
@@ -36,15 +36,9 @@ class Export:
 
 def reason_of(error: BaseException) -> str:
     """Why a file could not be read, without its name."""
-    if isinstance(error, Unreadable):
-        return str(error).rstrip(".")
     if isinstance(error, OSError) and error.strerror:
         return f"it cannot be read: {error.strerror}"
-    if isinstance(error, RuntimeError) and "password" in str(error):
-        return "the zip is locked with a password; unpack it and import the folder"
-    if isinstance(error, zipfile.BadZipFile | EOFError):
-        return f"the zip is damaged or cut off ({error}); download it again"
-    return f"it cannot be read: {error or type(error).__name__}"
+    return str(error).rstrip(".")
 
 
 class Finder:
@@ -126,7 +120,7 @@ class Finder:
                 self._refuse(file.label, reason_of(error))
             else:
                 self._skipped[file.label] = reason_of(error)
-        except (Unreadable, *READ_ERRORS) as error:
+        except (Unreadable, OSError) as error:
             self._refuse(file.label, reason_of(error))
         finally:
             file.drop_head()

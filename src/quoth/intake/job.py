@@ -19,7 +19,6 @@ from quoth.intake.survey import Survey
 from quoth.model.errors import QuothError, Unreadable, Unsettled
 from quoth.model.records import Conversation, Progress
 from quoth.model.stream import Problem
-from quoth.sources.files import READ_ERRORS
 from quoth.store import Store
 
 _SAMPLE_SIZE = 1000
@@ -234,7 +233,7 @@ class ImportJob:
                 survey.find_anchors()
             touched |= keys
             yield from writer.write()
-        except (Unreadable, *READ_ERRORS) as error:
+        except (Unreadable, OSError) as error:
             if self.request.rebuild:
                 raise Unreadable(f"{survey.summary.file}: {reason_of(error)}. Nothing was changed.") from error
             survey.summary.note(Problem(reason_of(error)))
@@ -247,7 +246,7 @@ def describe(problem: Problem) -> str:
 
 
 def _failure(error: Exception, export: Export) -> str:
-    if isinstance(error, (Unreadable, *READ_ERRORS)):
+    if isinstance(error, (Unreadable, OSError)):
         return reason_of(error)
     if isinstance(error, QuothError):
         raise error

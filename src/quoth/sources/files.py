@@ -1,13 +1,9 @@
-"""Files on disk and in zips, behind one read-only interface."""
+"""Input files behind one read-only interface, which `zips` also implements. A failure to read is an OSError."""
 
 import os
-import shutil
-import tempfile
-import zipfile
-import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -15,9 +11,6 @@ from typing import IO
 from quoth.sources.tools.text import decode_head
 
 HEAD_BYTES = 256 * 1024
-# What reading a file or a zip member can raise. A locked member is a RuntimeError.
-READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError, RuntimeError)
-_UTF8_NAME_FLAG = 0x800
 
 
 class Folder(ABC):
@@ -101,7 +94,7 @@ class DiskFolder(Folder):
     def file(self, relative: str) -> File | None:
         path = self.path
         try:
-            for part in _safe_parts(relative):
+            for part in safe_parts(relative):
                 path /= part
                 if path.is_symlink():
                     return None
@@ -131,81 +124,12 @@ class DiskFile(File):
         return self.path.open("rb")
 
 
-class ZipFolder(Folder):
-    def __init__(self, name: str, label: str, parent: Folder | None) -> None:
-        self.name = name
-        self.label = label
-        self._parent = parent
-        self._files: dict[str, File] = {}
-        self._folders: dict[str, ZipFolder] = {}
-
-    @property
-    def parent(self) -> Folder | None:
-        return self._parent
-
-    def files(self) -> list[File]:
-        return [self._files[name] for name in sorted(self._files)]
-
-    def folders(self) -> list[Folder]:
-        return [self._folders[name] for name in sorted(self._folders)]
-
-    def file(self, relative: str) -> File | None:
-        *folders, name = _safe_parts(relative) or [""]
-        folder: ZipFolder | None = self
-        for part in folders:
-            folder = folder and folder._folders.get(part)
-        return folder._files.get(name) if folder else None
-
-    def add(self, archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> None:
-        # Members are only ever streamed, so a name with `..` in it is a label and never a path.
-        *folders, name = [part for part in _member_name(info).split("/") if part not in ("", ".")] or ["?"]
-        folder = self
-        for part in folders:
-            if part not in folder._folders:
-                folder._folders[part] = ZipFolder(part, f"{folder.label}/{part}", folder)
-            folder = folder._folders[part]
-        while name in folder._files:
-            name = f"copy of {name}"
-        folder._files[name] = ZipMember(archive, info, name, folder)
-
-
-class ZipMember(File):
-    def __init__(self, archive: zipfile.ZipFile, info: zipfile.ZipInfo, name: str, folder: ZipFolder) -> None:
-        self._archive = archive
-        self._folder = folder
-        self.info = info
-        self.name = name
-        self.label = f"{folder.label}/{name}"
-        self.size = info.file_size
-
-    @property
-    def folder(self) -> Folder:
-        return self._folder
-
-    def open(self) -> IO[bytes]:
-        return self._archive.open(self.info)
-
-
-def open_zip(file: File, keep: ExitStack) -> ZipFolder:
-    """The top folder of a zip, which stays readable until `keep` closes."""
-    if file.path:
-        stream = keep.enter_context(file.open())
-    else:
-        # Seeking back in a compressed member restarts it, so a zip in a zip is spooled to a nameless file.
-        stream = keep.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        with file.open() as packed:
-            shutil.copyfileobj(packed, stream)
-    archive = keep.enter_context(zipfile.ZipFile(stream))
-    top = ZipFolder(file.name, file.label, None)
-    for info in archive.infolist():
-        if not info.is_dir():
-            top.add(archive, info)
-    return top
-
-
 @contextmanager
 def scratch_copy(file: File, *companions: File) -> Iterator[Path]:
     """A private copy on disk, with its companions beside it, for libraries that need a path."""
+    import shutil
+    import tempfile
+
     with tempfile.TemporaryDirectory(prefix="quoth-") as scratch:
         main = Path(scratch, "copy")
         for each in (file, *companions):
@@ -215,17 +139,8 @@ def scratch_copy(file: File, *companions: File) -> Iterator[Path]:
         yield main
 
 
-def _member_name(info: zipfile.ZipInfo) -> str:
-    name = info.filename.replace("\\", "/")
-    if info.flag_bits & _UTF8_NAME_FLAG:
-        return name
-    try:  # Slack and macOS write UTF-8 names without the flag.
-        return name.encode("cp437").decode("utf-8")
-    except UnicodeError:
-        return name
-
-
-def _safe_parts(relative: str) -> list[str]:
+def safe_parts(relative: str) -> list[str]:
+    """The steps of a relative path, or none if it would climb out."""
     parts = [part for part in relative.replace("\\", "/").split("/") if part not in ("", ".")]
     climbs = relative.startswith(("/", "\\")) or ".." in parts or (os.name == "nt" and ":" in relative)
     return [] if climbs else parts

@@ -14,7 +14,7 @@ from quoth.model.errors import Unreadable
 from quoth.model.stream import Chat, Event, Omitted, Problem
 from quoth.sources.base import ReadOptions
 from quoth.sources.cursor.bubbles import BubbleReader, is_prompt, text_of, time_of
-from quoth.sources.files import READ_ERRORS, File, Folder
+from quoth.sources.files import File, Folder
 from quoth.sources.tools.clients import small_object
 from quoth.sources.tools.jsonio import Record
 from quoth.sources.tools.sqlite import open_database, tables
@@ -139,7 +139,7 @@ class _Editor:
         """The working folder of each chat that a workspace's own database lists."""
         user = self.file.folder.parent if self.file.folder.name == "globalStorage" else None
         folders: dict[str, str] = {}
-        with suppress(*READ_ERRORS):
+        with suppress(OSError):
             for storage in user.folders() if user else ():
                 for workspace in storage.folders() if storage.name == "workspaceStorage" else ():
                     if folder := _workspace_folder(workspace):
@@ -149,7 +149,7 @@ class _Editor:
 
 def _chats_of(workspace: Folder) -> list[str]:
     # Only labels come from here. The import reports a damaged one when it meets the file itself.
-    with suppress(Unreadable, *READ_ERRORS):
+    with suppress(Unreadable, OSError):
         if file := workspace.file("state.vscdb"):
             with open_database(file) as database:
                 chats = as_dicts(as_dict(_Keys(database).get(_ITEMS, _WORKSPACE_CHATS)).get("allComposers"))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from quoth.sources.email.boxes import header_bytes
 from quoth.sources.email.headers import Headers
-from quoth.sources.files import READ_ERRORS, DiskFolder, File, Folder
+from quoth.sources.files import DiskFolder, File, Folder
 
 
 class Threads:
@@ -50,6 +50,6 @@ def _threads_in(place: Path | Folder, suffix: str, changed: int) -> Threads:
             if file.suffix in (suffix, ".eml"):
                 headers = Headers(BytesHeaderParser().parsebytes(header_bytes(file)))
                 threads.link(headers.id or "", headers.ancestors)
-        except READ_ERRORS:
+        except OSError:
             continue  # Reported when that file has its turn.
     return threads

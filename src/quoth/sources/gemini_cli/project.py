@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from hashlib import sha256
 
-from quoth.sources.files import READ_ERRORS, File, Folder
+from quoth.sources.files import File, Folder
 from quoth.sources.tools.clients import small_object
 from quoth.sources.tools.values import as_dict
 
@@ -16,7 +16,7 @@ def folder_beside(file: File, project_hash: str | None) -> str | None:
     project = _project_of(file)
     if not project:
         return None
-    with suppress(*READ_ERRORS):
+    with suppress(OSError):
         if (marker := project.file(".project_root")) and (root := marker.head_text.strip()):
             return root
     home = project.parent and project.parent.parent

@@ -5,11 +5,12 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
 from quoth.model.stream import Chat, Problem
-from quoth.sources.files import File, Folder, ZipMember
+from quoth.sources.files import File, Folder
 from quoth.sources.slack.layout import CHANNEL_LISTS, PEOPLE_LISTS
 from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record
 from quoth.sources.tools.text import open_text
 from quoth.sources.tools.values import as_dict, as_id, as_text
+from quoth.sources.zips import ZipMember
 
 
 @dataclass(slots=True)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from quoth.model.stream import Problem
-from quoth.sources.files import READ_ERRORS, File
+from quoth.sources.files import File
 from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record, head_records
 from quoth.sources.tools.text import open_text
 from quoth.sources.tools.values import as_dict
@@ -43,7 +43,7 @@ def opens_with(file: File, pattern: str) -> bool:
 
 def small_object(file: File | None) -> Record:
     """A small JSON file beside a transcript. It only adds labels, so a missing or damaged one is empty."""
-    with suppress(BrokenJson, *READ_ERRORS):
+    with suppress(BrokenJson, OSError):
         if file:
             with open_text(file) as text:
                 return as_dict(JsonStream(text).value())
