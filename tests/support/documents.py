@@ -32,7 +32,7 @@ def _dictionary(**entries):
 
 
 def write_pdf(path, *pages, password=None):
-    """Each page is a list of lines; an empty one stands for a scan. In the standard encoding, `\\256` is the ligature fi."""
+    """Each page is a list of lines; an empty one stands for a scan. `\\256` is the ligature fi."""
     writer = pypdf.PdfWriter()
     font = _dictionary(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica", Encoding="/StandardEncoding")
     for lines in pages:

@@ -28,7 +28,7 @@ _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 10
 _LONGEST_FIELD = 16 << 20
 _NOT_PEOPLE = re.compile(r"(?:learning_coach|learning_role_play|guide)_messages\b", re.IGNORECASE)
-_CONNECTIONS = "first name,last name,"
+_CONNECTIONS = "FIRST NAME,LAST NAME,"
 _CLOSED_ACCOUNT = "LinkedIn Member"
 # People type <b> or <p> when they talk about markup, so only a closing tag or an editor's habit counts.
 _MARKUP = re.compile(
@@ -36,7 +36,6 @@ _MARKUP = re.compile(
     re.IGNORECASE,
 )
 _LINK = re.compile(r"(https?://[^\s,\"?#]+)[^\s,\"]*")
-_FLAT = "this is a flat data set, not a conversation; of LinkedIn's tables, only messages.csv is read"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,8 +58,7 @@ def _recognise(file: File) -> bool:
         if _NOT_PEOPLE.match(file.name):
             raise NotAConversation("these are prompts of LinkedIn's own assistant, not talk between people")
         return True
-    if _is_table(file):
-        raise NotAConversation(_FLAT)
+    _refuse_table(file)
     return False
 
 
@@ -72,25 +70,26 @@ def _header(file: File) -> _Header | None:
     for number, line in enumerate(_first_lines(file), 1):
         for delimiter in _DELIMITERS if "CONTENT" in line.upper() else "":
             columns = [cell.strip(' "').upper().replace("_", " ") for cell in line.split(delimiter)]
-            # A Markdown table has the same shape, with a bar at its start.
-            if set(columns) >= _NEEDED and not line.startswith("|"):
+            # A Markdown table, or code that quotes the header, has the same words.
+            if set(columns) >= _NEEDED and not line.startswith("|") and not any('"' in name for name in columns):
                 return _Header(number, delimiter, columns)
     return None
 
 
-def _is_table(file: File) -> bool:
-    lines = _first_lines(file)
-    if any(line.lower().startswith(_CONNECTIONS) for line in lines):
-        return True
-    # Chat exports have a comma on every line too, so only the name tells a table from them.
-    return file.suffix in (".csv", ".tsv") and bool(file.head_text.strip())
+def _refuse_table(file: File) -> None:
+    lines = [line.upper() for line in _first_lines(file)]
+    # Chat exports have a comma on every line too, so only the name tells another table from them.
+    named_so = file.suffix in (".csv", ".tsv") and any(lines)
+    if named_so and any("SENDER PROFILE URL" in line for line in lines):
+        raise NotAConversation("a column FROM, DATE or CONTENT is missing; pass messages.csv as LinkedIn wrote it")
+    if named_so or any(line.startswith(_CONNECTIONS) for line in lines):
+        raise NotAConversation("this is a flat data set, not a conversation; pass an export of messages instead")
 
 
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:
     header = _header(file)
     if header is None:
-        if _is_table(file):
-            raise NotAConversation(_FLAT)
+        _refuse_table(file)
         raise Unreadable("no header names the columns FROM, DATE and CONTENT; pass LinkedIn's messages.csv")
     order = _date_order(file, header, options.date_order)
     with Sorter[_Message]() as messages:

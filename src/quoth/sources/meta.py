@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 from itertools import chain, count, groupby
 from typing import Any
 
@@ -19,7 +20,7 @@ from quoth.sources.tools.values import as_dict, as_dicts, as_text, epoch_time
 
 _PART = re.compile(r"message_(\d{1,9})\.json", re.IGNORECASE)
 _THREAD_FOLDER = re.compile(r"(?:.*_)?(\d{10,})")
-_TOP_KEY = re.compile(r'\s*\{\s*"(?:participants|messages|threadName|title|thread_\w+|is_still_participant)"\s*:')
+_OBJECT_WITH_MESSAGES = re.compile(r'\s*\{.*?"(?:messages|participants)"\s*:\s*\[', re.DOTALL)
 _SIGNATURES = (
     ("messages", "sender_name", "timestamp_ms"),
     ("participants", "messages", "thread_path"),
@@ -38,6 +39,7 @@ _NOTICE = re.compile(
     r"|(?:set|cleared) (?:the nickname for .+|(?:your|his|her|their)(?: own)? nickname(?: to .+)?)\."
     r"|(?:voted for|changed \w+ vote to|removed \w+ vote for) \".+ in the poll(?:\.|: .+)"
 )
+_LONGEST_NOTICE = 500
 _NAMELESS_NOTICES = ("This poll is no longer available.", "The video call ended.", "The call ended.")
 
 
@@ -49,7 +51,7 @@ def _recognise(file: File) -> bool:
 
 def _is_thread(file: File) -> bool:
     head = file.head_text
-    if not _TOP_KEY.match(head):
+    if not _OBJECT_WITH_MESSAGES.match(head):
         return False
     cut_off_early = bool(_PART.fullmatch(file.name)) and '"participants"' in head[:100]
     return cut_off_early or any(all(f'"{key}"' in head for key in keys) for keys in _SIGNATURES)
@@ -149,7 +151,7 @@ def _entries(part: File) -> Iterator[tuple[int, Any]]:
 def _entry(entry: Any, line: int, folder: Folder) -> list[Turn] | Omitted | Problem:
     if not isinstance(entry, dict):
         return Problem("a message is not a JSON object", line)
-    time = epoch_time(entry.get("timestamp_ms", entry.get("timestamp")), 1000)
+    time = _time(entry.get("timestamp_ms", entry.get("timestamp")))
     words = entry.get("content", entry.get("text"))
     if time is None or not isinstance(words, str | None):
         return Problem("a message has no readable " + ("text" if time else "time"), line)
@@ -171,10 +173,16 @@ def _entry(entry: Any, line: int, folder: Folder) -> list[Turn] | Omitted | Prob
     return ([turn] if turn.text.strip() else []) + files or Omitted("messages whose content Meta left out")
 
 
+def _time(stamp: Any) -> datetime | None:
+    """Milliseconds, or seconds where only those give a time since Facebook began."""
+    in_seconds = epoch_time(stamp)
+    return in_seconds if in_seconds and 2004 <= in_seconds.year < 2100 else epoch_time(stamp, 1000)
+
+
 def _after_name(text: str, author: str) -> str:
     """The rest of a sentence that starts by naming its own sender."""
     for name in (author, author.partition(" ")[0], "You"):
-        if name and text.startswith(name + " "):
+        if name and len(text) <= _LONGEST_NOTICE and text.startswith(name + " "):
             return text[len(name) + 1 :]
     return ""
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from quoth.sources.tools.speakers import looks_like_name
 
 _LONGEST_ATTRIBUTION = 400
-_OPENER = re.compile(r"(?:On|Le|Am|Op|Em|El|Den|Il|Dne|W dniu|På|No dia|在) .*\d|\d{1,4}[-./年]\d\d?[-./月]\d")
+_OPENER = re.compile(r"(?:On|Le|Am|Op|Em|El|Den|Il|Dne|W dniu|På|No dia|在)\s.*\d|\d{1,4}[-./年]\d\d?[-./月]\d")
 _WROTE = re.compile(
-    r"\b(?:wrote|writes|a écrit|schrieb|schreef|escreveu|escribió|skrev|ha scritto|napisał|napsal|kirjoitti"
+    r"\b(?:wrote|writes|a\sécrit|schrieb|schreef|escreveu|escribió|skrev|ha\sscritto|napisał|napsal|kirjoitti"
     r"|написал|написала|пишет)\b|写道"
 )
 _CLOCK_OR_ADDRESS = re.compile(r"\d[:.]\d\d\b|\w@\w")
+_SENTENCE_END = re.compile(r"(?:\w\w\.|[!?])$")
 _ENDS_IN_ADDRESS = re.compile(r"@[^\s<>]{1,200} ?> ?[:：]$")
 
 _LABELS = {
@@ -113,8 +114,8 @@ def _attribution_length(lines: list[str], at: int) -> int:
         joined += " " + line[:_LONGEST_ATTRIBUTION]
         if joined.endswith((":", "：")) and (_WROTE.search(joined) or _ENDS_IN_ADDRESS.search(joined)):
             return length
-        if not _CLOCK_OR_ADDRESS.search(joined) and not re.search(r"\d{4}", joined):
-            break  # Only a long line is wrapped, and by then it has given the date.
+        if _SENTENCE_END.search(line) or not (_CLOCK_OR_ADDRESS.search(joined) or re.search(r"\d{4}", joined)):
+            break  # Only a long attribution is wrapped, and by then it has given the date.
     return 0
 
 
@@ -152,7 +153,7 @@ def _own_words(lines: list[str]) -> str:
         if skipped := 1 if line.startswith(">") else _introduction_length(lines, at):
             runs.append([])
             signed = False  # Words may go on below a quote that follows the signature.
-        elif line in ("-- ", "--\xa0"):
+        elif line != "--" and line.rstrip() == "--":
             signed = True
         elif not signed and not _DEVICE_SIGNATURE.fullmatch(line.strip()):
             runs[-1].append(line)

@@ -9,12 +9,13 @@ from quoth.model.errors import NotAConversation, Unreadable
 from quoth.model.stream import Chat, Event, Turn
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File
-from quoth.sources.minutes.document import Line, document_lines
+from quoth.sources.minutes.document import Line, read_document
 from quoth.sources.minutes.header import Header, split_header
 from quoth.sources.minutes.pdf import is_pdf
 from quoth.sources.minutes.statements import statements
 from quoth.sources.tools.dates import find_date, plain_date
 from quoth.sources.tools.docx import is_docx
+from quoth.sources.tools.speakers import looks_like_name
 
 _OFFICE_FILE = b"\xd0\xcf\x11\xe0"
 _CALLED_MINUTES = re.compile(r"(?<!\d[ _-])(?<![a-z])(?:minutes|meeting[ _-]notes|protokoll|notulen)(?![a-z])", re.I)
@@ -30,7 +31,7 @@ def _recognise(file: File) -> bool:
     if not document and (_PROJECT_FILE.match(file.name) or _CODE.fullmatch(file.suffix)):
         return False
     try:
-        lines = document_lines(file, opening_only=True)
+        lines, _ = read_document(file, opening_only=True)
     except Unreadable as error:
         raise NotAConversation(str(error)) from error
     if _are_minutes(file, lines):
@@ -58,7 +59,8 @@ def _are_minutes(file: File, lines: list[Line]) -> bool:
     names = f"{header.title} {file.stem}"
     dated = bool(header.dated or plain_date(file.stem))
     if header.attendees.listed:
-        return bool(speakers or (said and dated and _CALLED_MINUTES.search(names)))
+        speaking = len(speakers) > 1 or any(map(looks_like_name, speakers))
+        return bool(speaking or (said and dated and _CALLED_MINUTES.search(names)))
     # With no list, any capitalised label passes for a speaker, so they must also take turns or have full names.
     people = len(speakers) > 1 and (max(speakers.values()) > 1 or all(" " in name for name in speakers))
     return people and bool(_CALLED_MINUTES.search(names) or (dated and _CALLED_MEETING.search(names)))
@@ -66,12 +68,14 @@ def _are_minutes(file: File, lines: list[Line]) -> bool:
 
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:
     _refuse_old_word(file)
-    header, body = split_header(document_lines(file))
+    lines, problems = read_document(file)
+    header, body = split_header(lines)
     held = options.date or _date(file, header, options)
     said = list(statements(body, header.attendees))
     if not said:
         raise NotAConversation("the document holds no statements, only headings and facts about the meeting")
     yield Chat(title=header.title)
+    yield from problems
     for statement in said:
         meta = {"topic": statement.topic} if statement.topic else None
         yield Turn(statement.text, "human", author=statement.speaker, time=held, meta=meta)

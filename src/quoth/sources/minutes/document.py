@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from quoth.model.errors import NotAConversation
+from quoth.model.stream import Problem
 from quoth.sources.files import File
 from quoth.sources.minutes.pdf import is_pdf, pdf_lines
 from quoth.sources.tools.docx import is_docx, paragraphs
@@ -47,10 +48,12 @@ class Line:
         return match[2].strip(), words.strip()
 
 
-def document_lines(file: File, opening_only: bool = False) -> list[Line]:
+def read_document(file: File, opening_only: bool = False) -> tuple[list[Line], list[Problem]]:
     lines: Iterable[Line]
+    problems: list[Problem] = []
     if is_pdf(file):
-        lines = _marked_up(enumerate(pdf_lines(file, _OPENING_PAGES if opening_only else None), 1))
+        texts, problems = pdf_lines(file, _OPENING_PAGES if opening_only else None)
+        lines = _marked_up(enumerate(texts, 1))
     elif is_docx(file):
         lines = _marked_up(_word_lines(file))
     elif opening_only:
@@ -61,11 +64,12 @@ def document_lines(file: File, opening_only: bool = False) -> list[Line]:
         raise NotAConversation("this is not text, Markdown, docx or PDF; save the minutes as one of those")
     else:
         lines = _marked_up(numbered_lines(file))
-    return list(islice(lines, _OPENING_LINES if opening_only else None))
+    return list(islice(lines, _OPENING_LINES if opening_only else None)), problems
 
 
 def _word_lines(file: File) -> Iterator[tuple[int, str]]:
     """The document as Markdown, numbered by paragraph."""
+    in_list = False
     for number, paragraph in enumerate(paragraphs(file), 1):
         text = paragraph.text
         if paragraph.cells:
@@ -74,7 +78,10 @@ def _word_lines(file: File) -> Iterator[tuple[int, str]]:
             text = "# " + text.replace("\n", " ")
         elif paragraph.level is not None:
             text = "  " * paragraph.level + "- " + text
-        yield from ((number, line) for line in (*text.split("\n"), ""))
+        if paragraph.level is None or not in_list:
+            yield number, ""
+        in_list = paragraph.level is not None
+        yield from ((number, line) for line in text.split("\n"))
 
 
 def _row(cells: Iterable[str]) -> str:

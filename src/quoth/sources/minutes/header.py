@@ -18,6 +18,8 @@ _LABELS = {
     "other": "time,location,venue,place,where,agenda,next meeting,date of next meeting,tags",
 }
 _KINDS = {label: kind for kind, labels in _LABELS.items() for label in labels.split(",")}
+_PEOPLE = ("present", "absent")
+_LONGEST_LIST = 500
 _TOP_LINES = 4
 _LONGEST_TITLE = 120
 
@@ -50,41 +52,52 @@ def split_header(lines: list[Line]) -> tuple[Header, list[Line]]:
 def _fact(line: Line) -> tuple[str | None, str]:
     label, value = line.labelled or line.text.partition("\t")[::2]
     kind = None if line.fenced or len(label) > 60 else _KINDS.get(without_asides(label).strip("*_ ").lower())
-    # A section called "Meeting" or "Agenda" holds the discussion, and "Chair: We start at nine." is speech.
-    if (line.heading and not value and kind in ("title", "other")) or (kind == "officer" and not names_in(value)):
-        return None, ""
-    return kind, value.strip()
+    # "Chair: We start at nine." is speech, and a section called "Meeting" holds the discussion.
+    speech = kind == "officer" and (value.endswith(".") or not names_in(value))
+    return (None, "") if speech or (kind == "title" and not value) else (kind, value.strip())
 
 
 def _continuation(lines: list[Line], at: int, kind: str, value: str) -> list[Line]:
     """The lines under a label that belong to it: a list, or the rest of a wrapped line."""
     more: list[Line] = []
-    last = lines[at] if value else None
-    for index in range(at + 1, len(lines)):
+    for index in range(at + 1, min(at + _LONGEST_LIST, len(lines))):
         line = lines[index]
-        if line.text:
-            if line.heading or line.labelled or _fact(line)[0] or not _belongs(line, last, kind, bool(value), more):
-                break
-            last = line
-        elif value:
+        above = [each for each in more if each.text]
+        if line.heading or line.labelled or _fact(line)[0]:
+            break
+        if value:
+            belongs = kind in _PEOPLE and _is_wrapped(line, (above or [lines[at]])[-1])
+        elif not line.text:
+            belongs = True
+        elif kind in _PEOPLE:
+            belongs = _lists_someone(line, above, after_gap=not lines[index - 1].text)
+        else:
+            belongs = _is_item(line, above, lines[index + 1 : index + 2])
+        if not belongs:
             break
         more.append(line)
     return more
 
 
-def _belongs(line: Line, last: Line | None, kind: str, inline: bool, above: list[Line]) -> bool:
-    if kind not in ("present", "absent"):
-        return not inline and (last is None or (line.bullet and last.bullet))
-    if inline and last:
-        wrapped = last.text.endswith((",", ";", " and")) or "," in line.text or len(last.text) > 60
-        return wrapped and not line.bullet and all(map(looks_like_name, names_in(line.text) or [""]))
-    after_gap = bool(last and not above[-1].text)
-    in_step = last is None or (line.bullet == last.bullet and (line.bullet or not after_gap or _is_full_name(line)))
-    return in_step and bool(names_in(line.text))
+def _is_wrapped(line: Line, last: Line) -> bool:
+    goes_on = last.text.endswith((",", ";", " and")) or "," in line.text or len(last.text) > 60
+    return goes_on and not line.bullet and all(map(looks_like_name, names_in(line.text) or [""]))
 
 
-def _is_full_name(line: Line) -> bool:
-    return any(" " in name and looks_like_name(name) for name in names_in(line.text))
+def _lists_someone(line: Line, above: list[Line], after_gap: bool) -> bool:
+    names = names_in(line.text)
+    if not names or not above:
+        return bool(names)
+    # After a gap the discussion may have begun, with a name of its own.
+    is_new = " " in names[0] and looks_like_name(names[0]) and not any(names[0] in each.text for each in above)
+    return line.bullet == above[-1].bullet and (is_new or not after_gap)
+
+
+def _is_item(line: Line, above: list[Line], below: list[Line]) -> bool:
+    """A short value or a point of the agenda, with no discussion in or under it."""
+    in_step = not above or (line.bullet and above[-1].bullet and line.indent == above[-1].indent)
+    prose = (line.text.endswith(".") or "," in line.text) and not plain_date(line.text)
+    return in_step and len(line.text) <= 80 and not prose and not (below and below[0].indent > line.indent)
 
 
 def _note(header: Header, kind: str, number: int, values: list[str]) -> None:
@@ -112,7 +125,8 @@ def _take_top(header: Header, body: list[Line]) -> None:
         dated = plain_date(line.text) or IN_FIGURES.search(line.text)
         if dated and not re.search(r"\b(?:next|last|previous)\b", line.text, re.IGNORECASE):
             header.dated.append(line)
-        sentence = line.text.endswith(".") and not line.heading
+        goes_on = at + 1 < len(body) and body[at + 1].text[:1].islower() and not body[at + 1].labelled
+        sentence = (line.text.endswith(".") or goes_on) and not line.heading
         if at == top[0] and not sentence:
             header.title = header.title or line.text.strip("*_")
         if not sentence and (dated or at == top[0]):

@@ -7,6 +7,7 @@ from collections import Counter
 from itertools import islice
 
 from quoth.model.errors import NotAConversation, Unreadable
+from quoth.model.stream import Problem
 from quoth.sources.files import File
 
 _EDGE_LINES = 2
@@ -23,8 +24,11 @@ def is_pdf(file: File) -> bool:
     return file.head[:100].lstrip().startswith(b"%PDF-")
 
 
-def pdf_lines(file: File, most_pages: int | None) -> list[str]:
-    pages = [_trimmed(text) for text in _page_texts(file, most_pages)]
+def pdf_lines(file: File, most_pages: int | None) -> tuple[list[str], list[Problem]]:
+    extracted = _pages(file, most_pages)
+    pages = [_trimmed(text) for text, _ in extracted]
+    scans = [number for number, (text, has_pictures) in enumerate(extracted, 1) if has_pictures and not text.strip()]
+    problems = [Problem(f"page {number} has no text layer, as in a scan; run OCR on it") for number in scans]
     if not any(pages):
         raise NotAConversation("the PDF has no text layer, as in a scan; run OCR on it and import the result")
     # Running headers and footers stand at the same place on most pages.
@@ -39,15 +43,17 @@ def pdf_lines(file: File, most_pages: int | None) -> list[str]:
             if not repeated and not _is_page_number(line, number, at in edges):
                 kept.append(line)
     text = _LIGATURE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), "\n".join(kept))
-    return _BROKEN_WORD.sub("", text).split("\n")
+    return _BROKEN_WORD.sub("", text).split("\n"), problems
 
 
-def _page_texts(file: File, most: int | None) -> list[str]:
+def _pages(file: File, most: int | None) -> list[tuple[str, bool]]:
+    """Each page's text, and whether it holds pictures."""
     import pypdf
 
     with file.open() as stream:
         try:
-            return [page.extract_text() for page in islice(pypdf.PdfReader(stream).pages, most)]
+            pages = islice(pypdf.PdfReader(stream).pages, most)
+            return [(page.extract_text(), "/XObject" in page.get("/Resources", page).get_object()) for page in pages]
         except (pypdf.errors.FileNotDecryptedError, pypdf.errors.DependencyError) as error:
             raise NotAConversation("the PDF is encrypted; save a copy without protection") from error
         except Exception as error:  # pypdf raises errors of every type on a damaged file.

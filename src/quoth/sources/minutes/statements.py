@@ -75,11 +75,12 @@ def _attendee(label: str, attendees: Attendees) -> str | None:
 
 def _continues(statement: Statement, lines: list[Line], at: int, attendees: Attendees) -> bool:
     line, before = lines[at], lines[at - 1]
-    if line.heading or _opens_with_label(line, before):
-        return False
     nested = line.indent > statement.opener.indent
+    # Under a name that stands alone, a colon is part of the words.
+    awaited = statement.pieces == [""] and not is_topic(line.text.partition(":")[0])
+    if line.heading or (_opens_with_label(line, before) and not awaited):
+        return False
     if line.bullet:
-        # Word puts each item in a paragraph of its own, so a gap does not end a list.
         return bool(statement.speaker) and (nested or (not statement.opener.bullet and statement.pieces[0] == ""))
     if not before.text:
         return statement.pieces == [""]

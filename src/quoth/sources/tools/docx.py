@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _BODY = "word/document.xml"
 _MOST_BYTES = 256 << 20
+_DAMAGE = (OSError, EOFError, LookupError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error)
 # Tracked deletions, tab stops among the properties, and the second copy of a text box.
 _NOT_TEXT = {"del", "moveFrom", "pPr", "Fallback"}
 _MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
@@ -43,7 +44,7 @@ def paragraphs(file: File) -> Iterator[Paragraph]:
                 raise Unreadable("the Word document is too large to read; save it as plain text")
             with archive.open(_BODY) as body:
                 yield from _walk(body)
-    except (LookupError, ValueError, RuntimeError, EOFError, ParseError, zipfile.BadZipFile, zlib.error) as error:
+    except (*_DAMAGE, ParseError) as error:
         raise Unreadable("the Word document is damaged or cut off; open it in Word and save it again") from error
 
 

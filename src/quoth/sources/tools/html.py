@@ -26,8 +26,8 @@ def decode_entities(text: str) -> str:
 def html_to_text(markup: str, is_quote: QuoteTest = lambda tag, classes: tag == "blockquote") -> str:
     """Blocks become lines, quoted lines start with `> `, and a link's address follows its words."""
     renderer = _Renderer(is_quote)
-    renderer.feed(_HUGE_REFERENCE.sub("\ufffd", markup))
-    renderer.close()
+    # The last tag flushes the text. `close` would, too, but takes quadratic time on unfinished tags in older Pythons.
+    renderer.feed(_HUGE_REFERENCE.sub("\ufffd", markup) + "<br>")
     return renderer.text()
 
 

@@ -19,6 +19,7 @@ from quoth.sources.transcripts.timing import Timeline, start_of, title_of
 _FIRST_LINES = 2000
 # Room for a title and a date above the first cue.
 _LINES_ABOVE = 4
+_LOG_LEVEL = re.compile(r"(?:[\d:]+\t|\[)(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR)[]:]", re.IGNORECASE)
 _CUE_TIME = re.compile(r"-->|(?:^|\s\s|\] )\d+:\d\d(?::\d\d)?$|^\d+:\d\d:\d\d\s|:\d\d\s+From ")
 
 
@@ -68,13 +69,13 @@ def _form(lines: list[str]) -> _Form | None:
     if top and top[0].upper().startswith("WEBVTT"):
         return _VTT
     for at, line in enumerate(top):
-        if line.startswith(("```", "~~~")) or line.endswith(('"""', "'''", "`")):
-            return None  # A sample in a manual or in code.
+        if line.startswith(("```", "~~~")) or line.endswith(('"""', "'''", "`")) or _LOG_LEVEL.match(line):
+            return None  # A sample in a manual or in code, or a log.
         if timing := subtitles.TIMING.fullmatch(line):
             return _timed_form(timing[1], top[:at], top[at + 1 :])
-        if zoom_chat.SAVED.fullmatch(line):
+        if zoom_chat.SAVED.fullmatch(line) and zoom_chat.is_saved_chat(lines):
             return _SAVED_CHAT
-        if zoom_chat.CLOUD.fullmatch(line) and not _is_log_level(line):
+        if zoom_chat.CLOUD.fullmatch(line):
             return _CLOUD_CHAT
         if headed.CAPTION_HEADER.fullmatch(line):
             return _CAPTIONS
@@ -87,10 +88,6 @@ def _timed_form(stamp: str, above: list[str], below: list[str]) -> _Form:
     counted = bool(above) and above[-1].isdecimal()
     named = len(below) > 1 and ": " not in below[0] and not subtitles.TIMING.fullmatch(below[1])
     return _OLD_TEAMS if named and not counted and "," not in stamp else _SRT
-
-
-def _is_log_level(line: str) -> bool:
-    return line.split("\t")[1].upper() in ("DEBUG:", "INFO:", "WARN:", "WARNING:", "ERROR:")
 
 
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:

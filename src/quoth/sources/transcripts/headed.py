@@ -18,6 +18,8 @@ _EARLY_SECONDS = 300
 def has_offset_headers(lines: list[str]) -> bool:
     filled = [line.strip() for line in lines if line.strip()]
     headers = [(at, match) for at, line in enumerate(filled) if (match := _OFFSET_HEADER.fullmatch(line))]
+    if any(match["name"] for _, match in headers):
+        headers = [(at, match) for at, match in headers if match["name"]]
     if not headers or headers[0][0] > _LINES_ABOVE:
         return False
     if _FOOTER.fullmatch(filled[-1]) or any(line.endswith(" started transcription") for line in filled[:_LINES_ABOVE]):

@@ -18,7 +18,7 @@ _NOT_SPEECH = re.compile(r"(?:NOTE|STYLE|REGION)(?:\s|$)")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]*)>")
 # Only the formats' own tags: Zoom does not escape a spoken "<".
 _TAG = re.compile(r"</?(?:[cibuv]|lang|ruby|rt|font)(?:[.\s][^<>]*)?>|<\d[\d:.]*>|\{\\[^{}]*\}", re.IGNORECASE)
-_LABEL = re.compile(r"(?:- |>> ?)?(.{1,80}?)(?:: |：|:$)")
+_LABEL = re.compile(r"(?:- |>> ?)?(.{1,80}?)(?::\s|：|:$)")
 
 
 @dataclass(slots=True)
@@ -75,8 +75,8 @@ def _voices(block: _Block, speakers: set[str]) -> Iterator[tuple[str | None, str
     turns: list[tuple[str | None, list[str]]] = [(None, [])]
     for number, line in enumerate(map(_plain, block.lines)):
         label = _LABEL.match(line)
-        if label and label[1].strip() in speakers and (not number or looks_like_name(label[1])):
-            turns.append((label[1].strip(), []))
+        if label and _name(label) in speakers and (not number or looks_like_name(label[1])):
+            turns.append((_name(label), []))
             line = line[label.end() :]
         turns[-1][1].append(line)
     yield from ((speaker, one_line(words)) for speaker, words in turns)
@@ -93,8 +93,8 @@ def _speakers(lines: Lines, is_srt: bool) -> set[str]:
             return set()
         cues += 1
         if label := _LABEL.match(_plain(block.lines[0])):
-            labels[label[1].strip()] += 1
-            first = label[1].strip() if cues == 1 else first
+            labels[_name(label)] += 1
+            first = _name(label) if cues == 1 else first
     names = {label for label in labels if looks_like_name(label)}
     if labels.total() >= 0.6 * cues:
         # People type anything as their name in a meeting, and Zoom labels nearly every cue.
@@ -102,6 +102,10 @@ def _speakers(lines: Lines, is_srt: bool) -> set[str]:
         short = {label for label in labels if len(label.split()) <= longest and not is_topic(label)}
         return names | short | {label for label, uses in labels.items() if uses > 1}
     return names if first in names or sum(labels[name] for name in names) >= max(2, cues / 20) else set()
+
+
+def _name(label: re.Match[str]) -> str:
+    return " ".join(label[1].split())
 
 
 def _plain(text: str) -> str:

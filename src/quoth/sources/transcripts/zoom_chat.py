@@ -10,18 +10,25 @@ from quoth.sources.transcripts.cues import Cue, Item, Lines, seconds
 
 # "From" and "to" in the client's language.
 _TO = {"from": "to", "von": "an", "de": "à|a|para", "van": "aan|naar", "da": "a", "fra": "til", "från": "till"}
-_RECIPIENT = {start: re.compile(rf"(.+) (?:{to}) (.+)", re.IGNORECASE) for start, to in _TO.items()}
+_RECIPIENT = {start: re.compile(rf"(.+)\s(?:{to})\s(.+)", re.IGNORECASE) for start, to in _TO.items()}
 SAVED = re.compile(
-    rf"(?:(?P<day>{DATE}) )?(?P<time>(?:[01]?\d|2[0-3]):[0-5]\d:[0-5]\d)\s{{1,4}}(?P<from>{'|'.join(_TO)}) "
+    rf"(?:(?P<day>{DATE}) )?(?P<time>(?:[01]?\d|2[0-3]):[0-5]\d:[0-5]\d)\s{{1,4}}(?P<from>{'|'.join(_TO)})\s"
     r"(?P<people>.{1,300}?):(?:\s(?P<text>.*))?",
     re.IGNORECASE,
 )
 CLOUD = re.compile(r"(?P<time>\d\d?:[0-5]\d:[0-5]\d)\t(?P<people>[^\t]{1,200}):(?:\t(?P<text>.*))?")
-_TIMED = re.compile(r"\d\d:\d\d:\d\d\s+From ")
+_TIMED = re.compile(rf"(?:{DATE} )?\d\d?:\d\d:\d\d\s")
+_DAMAGED_HEADER = re.compile(_TIMED.pattern + r"\s*From\b")
 _PRIVATE = re.compile(r"(.*)\((?:direct message|privately|direktnachricht|message direct|mensaje directo)\)", re.I)
 _PREVIEW = r"[\"“].{0,200}?[\"”]"
 _REACTION = re.compile(rf"Reacted to {_PREVIEW} with \S+|Removed an? \S+ reaction from {_PREVIEW}", re.DOTALL)
 _REPLY = re.compile(rf"Replying to {_PREVIEW}:?[ \t]*(?:\n|$)", re.DOTALL)
+
+
+def is_saved_chat(lines: list[str]) -> bool:
+    """In a log, few of the lines that start with a time go on like a chat's."""
+    timed = [line for line in lines if _TIMED.match(line)]
+    return 2 * sum(bool(SAVED.fullmatch(line)) for line in timed) > len(timed)
 
 
 def saved_cues(lines: Callable[[], Lines]) -> Iterator[Item]:
@@ -38,7 +45,7 @@ def _cues(lines: Lines, pattern: re.Pattern[str]) -> Iterator[Item]:
     opened = 0
     for number, line in lines:
         match = pattern.fullmatch(line)
-        if match or (pattern is SAVED and _TIMED.match(line)):
+        if match or (pattern is SAVED and _DAMAGED_HEADER.match(line)):
             yield from _finished(cue, body, opened)
             cue, body, opened = _opened(match) if match else None, [match["text"] or ""] if match else [], number
         else:
