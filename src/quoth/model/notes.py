@@ -1,0 +1,80 @@
+"""Notes, their links, and what is reported about them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from quoth.model.errors import QuothError
+
+TYPES = ("Decision", "Playbook", "Entity", "Lesson", "Unclassified")
+SCOPES = ("global", "project")
+FACETS = ("type", "client", "project", "domain", "tool", "convention")
+# The properties whose links are typed edges.
+EDGES = ("applies_to", "supersedes", "conflicts_with", "relatesTo", "derivedFrom")
+
+
+class Stale(QuothError):
+    """An edit of a note that has changed since it was read."""
+
+
+class NeedsApproval(QuothError):
+    """A change that an agent may not make by itself."""
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """A link as it is written. An empty `target` is the same note; `property` is None in the body."""
+
+    target: str
+    anchor: str | None = None
+    property: str | None = None
+    embed: bool = False
+    wikilink: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """One Markdown file. Its text is `frontmatter + body`, and `problem` says why the frontmatter is not valid."""
+
+    ref: str
+    path: str
+    title: str
+    version: str
+    summary: str | None
+    type: str | None
+    tags: tuple[str, ...]
+    aliases: tuple[str, ...]
+    cites: tuple[str, ...]
+    requires_approval: bool
+    properties: Mapping[str, Any]
+    links: tuple[Link, ...]
+    frontmatter: str
+    body: str
+    lines: int
+    problem: str | None
+
+
+@dataclass(frozen=True)
+class NoteChange:
+    """One commit: who changed which notes, and why."""
+
+    commit: str
+    time: datetime
+    author: str
+    action: str
+    why: str
+    paths: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Finding:
+    path: str
+    kind: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Lint:
+    counts: Mapping[str, int]
+    findings: tuple[Finding, ...]

@@ -1,0 +1,97 @@
+"""The links and tags in Markdown, as Obsidian sees them. Every pattern here takes linear time."""
+
+import re
+from collections import defaultdict, deque
+from functools import cache
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from quoth.model.notes import Link
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+_LINK = re.compile(
+    r"\[(?<!\\\[)(?:\[(?!\[)(?P<wiki>(?:[^\[\]\n]++|\[(?!\[)|\](?!\]))++)\]\]"
+    r"|(?:[^\[\]\n]++|\[[^\[\]\n]*+\])*+\]\( *+(?:<(?P<angled>[^<>\n]*+)>|(?P<bare>(?:[^\s()]++|\([^\s()]*+\))++))"
+    r"""(?: ++(?:"[^"\n]*+"|'[^'\n]*+'))? *+\))"""
+)
+_EXTERNAL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
+# Anything but spaces and punctuation; the joiners inside emoji and Persian words belong to a tag.
+TAG_LETTERS = (
+    r"[^\s\x00-,.:-@\[-^`{-\x7f«»\u2000-\u200b\u200e-\u206f\u2e00-\u2e7f\u3001\u3002\u3008-\u3011，！？：；（）]"
+)
+_TAG = re.compile(rf"#(?<![^\s*>]#)({TAG_LETTERS}++)")
+_TICKS = re.compile(r"`+")
+# Inline code ends with its paragraph, list item, heading or table row.
+_BLOCK_START = re.compile(r"(\n(?=[ \t>]*+(?:\n|[-*+] |#{1,6} |\d{1,9}[.)] |\|)))")
+_BLANK = "\0"
+
+
+def links_in(text: str, key: str | None = None) -> list[Link]:
+    """The links in a property's text, where nothing is code."""
+    return [link for found in _LINK.finditer(text) if (link := _link(found, text, key))]
+
+
+def scan(body: str) -> tuple[list[Link], list[str]]:
+    """A body's links and tags, leaving out what is in code."""
+    text = body.replace("\r\n", "\n").replace("\r", "\n") if "\r" in body else body
+    if "```" in text or "~~~" in text:
+        text = _without_fences(text)
+    prose = "".join(map(_without_code, _BLOCK_START.split(text))) if "`" in text else text
+    links = [link for found in _LINK.finditer(prose) if (link := _link(found, text, None))]
+    tags = _TAG.findall(_LINK.sub(_BLANK, prose)) if _TAG.search(prose) else []
+    return links, [tag for tag in tags if not tag.isdecimal()]
+
+
+def _link(found: re.Match[str], text: str, key: str | None) -> Link | None:
+    form = found.lastgroup or ""
+    written, embed = text[found.start(form) : found.end(form)], text[found.start() - 1 : found.start()] == "!"
+    if form == "wiki":
+        target, _, anchor = written.replace("\\|", "|").partition("|")[0].partition("#")
+    elif _EXTERNAL.match(written):
+        return None
+    else:
+        target, _, anchor = map(unquote, written.partition("#"))
+    target, anchor = target.strip(), anchor.strip()
+    return Link(target, anchor or None, key, embed, form == "wiki") if target or anchor else None
+
+
+@cache
+def _block_parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    # People indent freely in Obsidian, so only a fence makes a block of code.
+    return MarkdownIt("zero", {"maxNesting": 50}).enable(["fence", "blockquote", "list"]).disable("inline")
+
+
+def _without_fences(text: str) -> str:
+    lines = text.split("\n")
+    for token in _block_parser().parse(text):
+        if token.type == "fence" and token.map:
+            first, stop = token.map
+            lines[first:stop] = [""] * (stop - first)
+    return "\n".join(lines)
+
+
+def _without_code(block: str) -> str:
+    """The block with its inline code blanked out, at the same length."""
+    if "`" not in block:
+        return block
+    runs = [found.span() for found in _TICKS.finditer(block)]
+    starts: defaultdict[int, deque[int]] = defaultdict(deque)
+    for start, end in runs:
+        starts[end - start].append(start)
+    pieces, at = [], 0
+    for start, end in runs:
+        if start < at:
+            continue
+        length = end - start - (block[start - 1 : start] == "\\")
+        closers = starts[length]
+        while closers and closers[0] < end:
+            closers.popleft()
+        if closers:
+            stop = closers[0] + length
+            pieces += [block[at:start], _BLANK * (stop - start)]
+            at = stop
+    return "".join(pieces) + block[at:]

@@ -1,0 +1,76 @@
+"""Where a space's vault is, and finding notes in it. Nothing here writes."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from quoth.feature import Bound
+from quoth.model.errors import Ambiguous, InvalidInput, NotFound, Unreadable
+from quoth.model.names import is_ref
+from quoth.model.notes import Note
+from quoth.vault.files import Listing, read_bytes, walk
+from quoth.vault.markdown import links_in
+from quoth.vault.parsing import codec, fold, parse_note, path_ref
+from quoth.vault.resolving import Resolver
+
+_MOST_CANDIDATES = 10
+
+
+class VaultReader:
+    def __init__(self, bound: Bound, folder: Path | None = None) -> None:
+        settings, own = bound.settings, bound.folder.resolve() / "vault"
+        if folder is None and settings.vault and bound.space == settings.space:
+            # Never relative to the working folder, which for an agent is some project.
+            folder = bound.home / Path(settings.vault).expanduser()
+        self.folder = (folder or own).expanduser().resolve()
+        # Whether this is Quoth's own vault, and not the user's.
+        self.managed = self.folder == own
+        self._home = bound.home.resolve()
+
+    def listing(self) -> Listing:
+        """The files, with a stamp for each note that changes when the note does."""
+        self._check_folder()
+        return walk(self.folder, self._home)
+
+    def load(self, path: str) -> Note:
+        """The note at a path of the listing. Raises NotFound if it has gone, and Unreadable."""
+        return parse_note(path, read_bytes(self.folder, path))
+
+    def read(self, name: str) -> Note:
+        """A note by its ref, title, path or alias."""
+        listing = self.listing()
+        wanted = next((link.target for link in links_in(name) if name.startswith("[[")), name.strip())
+        paths = [wanted] if wanted in listing.notes else self._named(wanted, listing)
+        if not paths:
+            raise NotFound(f"There is no note {name!r} in this vault. Give its ref, its title or its path.")
+        if len(paths) > 1:
+            more = f" and {len(paths) - _MOST_CANDIDATES} more" if len(paths) > _MOST_CANDIDATES else ""
+            listed = ", ".join(sorted(paths)[:_MOST_CANDIDATES])
+            raise Ambiguous(f"{name!r} matches several notes: {listed}{more}. Give one of these paths.")
+        return self.load(paths[0])
+
+    def _named(self, name: str, listing: Listing) -> list[str]:
+        if is_ref(ref := name.lower(), "n"):
+            paths = [path for path in listing.notes if path_ref(path) == ref]
+            if paths := paths or [note.path for note in self._holding(ref, listing) if note.ref == ref]:
+                return paths
+        if paths := Resolver(listing.notes).candidates(name):
+            return paths
+        alias = fold(name)
+        return [note.path for note in self._holding(alias, listing) if alias in map(fold, note.aliases)]
+
+    def _holding(self, words: str, listing: Listing) -> Iterator[Note]:
+        """The notes that hold these words. The others are not parsed."""
+        for path in listing.notes:
+            with suppress(NotFound, Unreadable):
+                content = read_bytes(self.folder, path)
+                if words in fold(content.decode(*codec(content))):
+                    yield parse_note(path, content)
+
+    def _check_folder(self) -> None:
+        if self.managed:
+            return
+        if not self.folder.is_dir():
+            raise NotFound(f"The vault {self.folder} is not a folder. Create it, or correct --vault or the setting.")
+        if self.folder in (self._home, self._home / "spaces"):
+            raise InvalidInput(f"{self.folder} holds every space, so it cannot be a vault. Name another folder.")

@@ -1,0 +1,60 @@
+"""Which file a link means, by Obsidian's rules."""
+
+import posixpath
+from collections.abc import Iterable
+
+from quoth.vault.parsing import fold
+
+_ATTACHMENTS = frozenset(
+    "3gp avif base bmp canvas csv docx epub excalidraw flac gif heic jpeg jpg m4a mkv mov mp3 mp4 ogg ogv opus pdf png "
+    "pptx svg tif tiff txt wav webm webp xlsx zip".split()
+)
+
+
+def name_key(path_or_target: str) -> str:
+    """A link can only resolve to a file with the same key, so a new or removed file affects just those links."""
+    return fold(path_or_target.rpartition("/")[2]).removesuffix(".md")
+
+
+def is_note(path: str) -> bool:
+    return path[-3:].lower() == ".md"
+
+
+def names_attachment(target: str) -> bool:
+    """Whether an unresolved link looks like a missing image or document rather than a note not yet written."""
+    _, dot, ending = target.rpartition(".")
+    return bool(dot) and ending.lower() in _ATTACHMENTS
+
+
+class Resolver:
+    """Built from the paths of notes and attachments. Aliases resolve nothing."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._named: dict[str, list[str]] = {}
+        for path in paths:
+            self._named.setdefault(name_key(path), []).append(path)
+
+    def resolve(self, target: str, source: str = "") -> str | None:
+        """The path that a link in the note at `source` leads to, if any."""
+        if not target:
+            return source or None
+        found = self.candidates(target, source)
+        return found[0] if found else None
+
+    def candidates(self, target: str, source: str = "") -> list[str]:
+        """Every file that the target can mean, Obsidian's choice first."""
+        named = self._named.get(name_key(target))
+        if not named:
+            return []
+        folder, anchored = source.rpartition("/")[0], target.startswith(("./", "../", "/"))
+        if anchored:
+            target = posixpath.normpath(posixpath.join(folder, target)).lstrip("/")
+        wanted = fold(target)
+        # A file with no extension is never a target.
+        forms = (wanted, f"{wanted}.md") if "." in wanted.rpartition("/")[2] else (f"{wanted}.md",)
+        endings = () if anchored else tuple(f"/{form}" for form in forms)
+        found = [path for path in named if fold(path) in forms or fold(path).endswith(endings)]
+        if len(found) > 1:
+            beside = [fold(folder) + ending for ending in endings]
+            found.sort(key=lambda p: (fold(p) not in forms, fold(p) not in beside, len(p), target not in p, p))
+        return found
