@@ -1,0 +1,138 @@
+"""A hand-off with no model: whole sentences, quoted as they stand, that say outright what they are.
+
+Few and right beats many, so a sentence needs a plain cue. The cues are English; the ending works in any language.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from quoth.model.profile import Section
+from quoth.model.secrets import mask
+from quoth.store.handoffs import Line, Said
+
+_EACH_END = 3000
+_MOST_IN_SECTION = 3
+_SHORTEST, _LONGEST = 15, 300
+
+_BULLET = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+(?:\[([ xX])\]\s+)?")
+_HEADING = re.compile(r"\s*(?:#+\s+(.+)|\*\*([^*]+)\*\*:?|([^.!?]{1,40}):)\s*$")
+_SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<=[.!?؟])\s+|(?<=[。！？])")
+_QUESTION = re.compile(r"[?？؟][*_\"')]*$")
+_CLOSING_OFFER = re.compile(
+    r"(?i)anything else|any (?:other|more) questions|make sense|(?:can|may) i help|sounds? good"
+)
+_HEDGE = re.compile(r"(?i)\b(?:if|unless|whether|maybe|might|perhaps|probably|possibly|could|suppose)\b")
+_WORK_LEFT = re.compile(
+    r"(?i)\W*(?:next steps?|to-?dos?|still to do|left to do|remaining(?: work| tasks)?|not done(?: yet)?|"
+    r"what's (?:left|next)|follow-ups?)\W*$"
+)
+_CUES: dict[Section, re.Pattern[str]] = {
+    "unfinished": re.compile(
+        r"(?i)\bstill (?:needs?|ha(?:ve|s) to|to do|fails?|failing|missing|broken|open)\b|\bremains? to be\b"
+        r"|\bnot (?:\w+ ){0,2}yet\b|\bha(?:ve|s)n['’]t (?:\S+ ){1,6}yet\b|^\W*(?:todo|next step|remaining)\W*:"
+        r"|\bthe next step is\b|\bleft to do\b"
+    ),
+    "settled": re.compile(
+        r"(?i)\b(?:we|i)(?:['’]ve| have)? (?:decided|agreed|settled on|chose|went with)\b|^\W*decision\W*:"
+        r"|\b(?:let['’]s|we['’]ll|we will) (?:go with|stick with|stay with|use|keep|switch to)\b"
+    ),
+    "discovered": re.compile(
+        r"(?i)\b(?:root cause|the cause|the culprit|the (?:real )?(?:bug|problem|issue)) (?:is|was)\b"
+        r"|\bturn(?:s|ed) out\b|\b(?:is|was|were) caused by\b|\b(?:found|discovered) that\b|^\W*root cause\W*:"
+    ),
+}
+_NOT_THE_CUE = re.compile(r"(?i)\b(?:nothing|no (?:work|tasks?))\b|\b(?:is|was) (?:now )?(?:fixed|resolved|gone)\b")
+
+
+class _Sentence(NamedTuple):
+    text: str
+    # It is an open box, or is listed under a heading such as "Next steps".
+    is_work_left: bool
+
+
+def glean(said: Sequence[Said]) -> list[Line]:
+    """The points of a stretch of messages."""
+    read = [(each, sentences) for each in said if (sentences := list(_sentences(each.text)))]
+    if not read:
+        return []
+    request = max((at for at, (each, _) in enumerate(read) if each.role != "assistant"), default=0)
+    last, last_sentences = read[-1]
+    # A question is open only if nobody has spoken since.
+    lines = [Line("unanswered", each.text, last.id) for each in last_sentences if _is_open_question(each.text)]
+    for at, (message, sentences) in enumerate(read):
+        for sentence in sentences:
+            section = _section(sentence)
+            # What was left to do earlier has usually been done since.
+            is_current = at == len(read) - 1 or (at == request and last.role != "assistant")
+            if section and (section != "unfinished" or is_current):
+                lines.append(Line(section, sentence.text, message.id))
+    lines = _newest(lines)
+    ending = [_opening(*read[at]) for at in dict.fromkeys([request, len(read) - 1])]
+    return lines + [line for line in ending if all(line.text != other.text for other in lines)]
+
+
+def _section(sentence: _Sentence) -> Section | None:
+    text = sentence.text
+    if len(text) > _LONGEST or text.endswith(":") or _QUESTION.search(text):
+        return None
+    if sentence.is_work_left:
+        return "unfinished"
+    if len(text) < _SHORTEST or _HEDGE.search(text) or _NOT_THE_CUE.search(text):
+        return None
+    return next((section for section, cue in _CUES.items() if cue.search(text)), None)
+
+
+def _is_open_question(text: str) -> bool:
+    return len(text) <= _LONGEST and bool(_QUESTION.search(text)) and not _CLOSING_OFFER.search(text)
+
+
+def _newest(lines: Sequence[Line]) -> list[Line]:
+    """Each wording once, and the last few of a section; but of work left the first, which are the most urgent."""
+    sections: dict[Section, dict[str, Line]] = {}
+    for line in lines:
+        sections.setdefault(line.section, {})[line.text] = line
+    kept: list[Line] = []
+    for section, by_text in sections.items():
+        found = list(by_text.values())
+        kept += found[:_MOST_IN_SECTION] if section == "unfinished" else found[-_MOST_IN_SECTION:]
+    return kept
+
+
+def _opening(message: Said, sentences: Sequence[_Sentence]) -> Line:
+    """A message's first sentence that says more than "Done."."""
+    text = next((each for each in sentences if len(each.text) >= _SHORTEST), sentences[0]).text
+    return Line("ending", text if len(text) <= _LONGEST else text[:_LONGEST].rsplit(" ", 1)[0] + "…", message.id)
+
+
+def _sentences(text: str) -> Iterator[_Sentence]:
+    under_work_left = False
+    for line in _prose(text):
+        bullet = _BULLET.match(line)
+        if not bullet and (heading := _HEADING.match(line)):
+            under_work_left = bool(_WORK_LEFT.match(heading[heading.lastindex or 0]))
+            if not heading[3]:
+                continue
+        elif not bullet:
+            under_work_left = False
+        box = bullet[1] if bullet else None
+        is_work_left = box == " " or bool(bullet and under_work_left and not box)
+        for number, sentence in enumerate(_SENTENCE_END.split(line[bullet.end() if bullet else 0 :].strip())):
+            # Masking is of the whole text, since a sentence alone may not show that it holds a secret.
+            if "[masked " not in sentence and any(map(str.isalnum, sentence)):
+                yield _Sentence(sentence.strip(), is_work_left and number == 0)
+
+
+def _prose(text: str) -> Iterator[str]:
+    """The lines outside code, quotations and tables. Of a long text, those at its two ends."""
+    parts = [(text, False)]
+    if len(text) > 2 * _EACH_END:
+        head, tail = text[:_EACH_END], text[-_EACH_END:].partition("\n")[2]
+        # A fence that the end closes but does not open began in the part that is skipped.
+        parts = [(head.rpartition("\n")[0] or head, False), (tail, tail.count("```") % 2 == 1)]
+    for part, in_code in parts:
+        for line in mask(part).splitlines():
+            if line.lstrip().startswith(("```", "~~~")):
+                in_code = not in_code
+            elif line.strip() and not in_code and not line.lstrip().startswith((">", "|")):
+                yield line

@@ -1,0 +1,217 @@
+"""Hand-offs: where a conversation left the work, for whoever takes it up."""
+
+import builtins
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+
+from quoth.feature import Bound
+from quoth.model.errors import InvalidInput, NotFound
+from quoth.model.profile import SECTIONS, Handoff, Point, Section
+from quoth.model.secrets import mask
+from quoth.model.times import starts_session
+from quoth.profile import checks, placing
+from quoth.profile.showing import when
+from quoth.store.handoffs import Filed, Line, Said
+
+Points = str | Iterable[str]
+
+_POINT_LENGTH = 2000
+_MOST_POINTS = 50
+# How much of a conversation's end an automatic hand-off reads: spoken messages, among so many records.
+_MESSAGES_READ = 60
+_RECORDS_READ = 2000
+# After this many more turns of the user's, a written hand-off no longer tells where the work stands.
+_OUTDATING_TURNS = 5
+
+
+class Handoffs:
+    """One space's hand-offs. `name` is recorded with each. Those of a trashed conversation are hidden."""
+
+    def __init__(self, bound: Bound, name: str) -> None:
+        self._bound = bound
+        self._store = bound.store
+        self._handoffs = bound.store.handoffs
+        self._name = name
+
+    def write(
+        self,
+        *,
+        settled: Points = (),
+        unfinished: Points = (),
+        unanswered: Points = (),
+        discovered: Points = (),
+        conversation: str | None = None,
+        project: str | None = None,
+        now: datetime | None = None,
+    ) -> Handoff:
+        """Store a hand-off, with its secrets masked. It replaces the conversation's earlier one.
+
+        `conversation` is a ref or a source id. With only a `project`, it belongs to the conversation that was running.
+        """
+        lines = _lines(
+            {"settled": settled, "unfinished": unfinished, "unanswered": unanswered, "discovered": discovered}
+        )
+        project, time = checks.project(project), checks.moment(now, self._bound.settings)
+        if not conversation and not project:
+            raise InvalidInput("A hand-off needs a project or a conversation. Name one.")
+        id = placing.conversation_id(self._store, self._bound.space_id, conversation) if conversation else None
+        with self._store.transaction():
+            space_id = self._store.spaces.ensure(self._bound.space)
+            earlier = self._handoffs.of_conversation(space_id, id) if id else []
+            project = project or (self._store.conversations.get(id).project if id else None)
+            ref = self._replace(earlier, id, lines, project, time, automatic=False)
+            filed = self._handoffs.by_ref(space_id, ref)
+            assert filed
+            placed = self._placed(filed, placing.Running(self._store, space_id))
+            return self._whole(filed if _is_hidden(placed) else placed)
+
+    def get(self, ref: str) -> Handoff:
+        with self._store.snapshot():
+            space_id = self._bound.space_id
+            filed = self._handoffs.by_ref(space_id, ref.strip())
+            placed = filed and self._placed(filed, placing.Running(self._store, space_id))
+            if placed is None or _is_hidden(placed):
+                raise NotFound(f"No hand-off in this space has the ref {mask(ref)[:80]!r}. Ask for a project's latest.")
+            return self._whole(placed)
+
+    def latest(self, project: str | None = None) -> Handoff | None:
+        """The newest of a project, or of the whole space."""
+        return next(iter(self.list(project=project, limit=1)), None)
+
+    def list(self, *, project: str | None = None, limit: int = 20) -> builtins.list[Handoff]:
+        """The newest first, and one for each conversation, unless work went on after its written one."""
+        if limit < 1:
+            raise InvalidInput(f"The limit cannot be {limit}. Use 1 or more.")
+        with self._store.snapshot():
+            current = self._current(checks.project(project))
+            return [self._whole(filed) for filed, _ in zip(current, range(limit), strict=False)]
+
+    def ensure(self, conversation_id: int, *, now: datetime | None = None) -> Handoff | None:
+        """The hand-off for a conversation's last stretch of work: a written one, or else one that is built now.
+
+        `conversation_id` is the store's. None if the conversation is in the trash or nothing was said in it.
+        """
+        from quoth.profile.gleaning import glean
+
+        space_id = self._bound.space_id
+        if not self._handoffs.is_shown(space_id, conversation_id):
+            return None
+        with self._store.transaction():
+            project = self._store.conversations.get(conversation_id).project
+            said = _last_stretch(self._handoffs.last_said(conversation_id, _MESSAGES_READ, _RECORDS_READ))
+            filed = self._handoffs.of_conversation(space_id, conversation_id)
+            if written := self._written(conversation_id, project, filed, said):
+                if not _is_outdated(written, said):
+                    return self._whole(written)
+                said = [each for each in said if (each.time or 0) > written.time]
+            lines = glean(said)
+            if not lines:
+                return None
+            times = [each.time for each in said if each.time is not None]
+            time = max(times) if times else checks.moment(now, self._bound.settings)
+            earlier = [each for each in filed if each.automatic]
+            return self.get(self._replace(earlier, conversation_id, lines, project, time, automatic=True))
+
+    def _written(
+        self, conversation_id: int, project: str | None, filed: Sequence[Filed], said: Sequence[Said]
+    ) -> Filed | None:
+        """The newest that was written for the conversation by name, or for its project during these messages."""
+        found = [each for each in filed if not each.automatic]
+        times = [each.time for each in said if each.time is not None]
+        if project and times:
+            running = placing.Running(self._store, self._bound.space_id)
+            for each in self._handoffs.newest_first(self._bound.space_id, project):
+                if each.time < min(times):
+                    break
+                placed = self._placed(each, running)
+                if not each.automatic and placed.conversation and placed.conversation.id == conversation_id:
+                    found.append(placed)
+        return max(found, key=lambda each: (each.time, each.id), default=None)
+
+    def _current(self, project: str | None) -> Iterator[Filed]:
+        running = placing.Running(self._store, self._bound.space_id)
+        closed = set()
+        for filed in self._handoffs.newest_first(self._bound.space_id, project):
+            placed = self._placed(filed, running)
+            if _is_hidden(placed) or placed.conversation in closed:
+                continue
+            if placed.conversation and not placed.automatic:
+                closed.add(placed.conversation)
+            yield placed
+
+    def _placed(self, filed: Filed, running: placing.Running) -> Filed:
+        return filed._replace(conversation=filed.conversation or running.at(filed.project, filed.time))
+
+    def _replace(
+        self,
+        earlier: Sequence[Filed],
+        conversation_id: int | None,
+        lines: Iterable[Line],
+        project: str | None,
+        time: int,
+        automatic: bool,
+    ) -> str:
+        for filed in earlier:
+            self._handoffs.delete(filed.id)
+        return self._handoffs.create(
+            self._bound.space_id,
+            conversation_id,
+            lines,
+            project=project,
+            time=time,
+            automatic=automatic,
+            filed_by=self._name,
+            ref=min(earlier, key=lambda each: each.automatic).ref if earlier else None,
+        )
+
+    def _whole(self, filed: Filed) -> Handoff:
+        points = self._handoffs.points(filed.id)
+        sections: dict[str, tuple[Point, ...]] = {
+            name: tuple(point for section, point in points if section == name) for name in SECTIONS
+        }
+        return Handoff(
+            ref=filed.ref,
+            project=filed.project,
+            conversation_ref=filed.conversation.ref if filed.conversation else None,
+            time=when(filed.time),
+            automatic=filed.automatic,
+            filed_by=filed.filed_by,
+            **sections,
+        )
+
+
+def _lines(sections: Mapping[Section, Points]) -> list[Line]:
+    lines = [
+        Line(section, text.strip())
+        for section, points in sections.items()
+        for text in ([points] if isinstance(points, str) else points)
+        if text.strip()
+    ]
+    if not lines:
+        raise InvalidInput("A hand-off cannot be empty. Say what is settled, unfinished, unanswered or discovered.")
+    if len(lines) > _MOST_POINTS or any(len(line.text) > _POINT_LENGTH for line in lines):
+        raise InvalidInput(
+            f"A hand-off holds up to {_MOST_POINTS} points of {_POINT_LENGTH:,} characters each. Shorten it."
+        )
+    return [line._replace(text=mask(line.text)) for line in dict.fromkeys(lines)]
+
+
+def _is_hidden(filed: Filed) -> bool:
+    return filed.conversation is not None and filed.conversation.trashed
+
+
+def _last_stretch(newest_first: Iterable[Said]) -> list[Said]:
+    """The messages since the last long gap, in order."""
+    said: list[Said] = []
+    later = None
+    for each in newest_first:
+        if starts_session(each.time, later):
+            break
+        said.append(each)
+        later = later if each.time is None else each.time
+    return said[::-1]
+
+
+def _is_outdated(written: Filed, said: Sequence[Said]) -> bool:
+    since = [each.time for each in said if each.role != "assistant" and each.time and each.time > written.time]
+    return len(since) >= _OUTDATING_TURNS or any(starts_session(written.time, time) for time in since[:1])
