@@ -16,7 +16,8 @@ from quoth.store.drafts import Filing
 BATCH_TURNS = 2000
 _BATCH_CHARACTERS = 8_000_000
 
-Batch = list[tuple[Incoming, Turn]]
+# Each turn with its conversation, and whether it opens a session.
+Batch = list[tuple[Incoming, Turn, bool]]
 
 
 class ExportWriter:
@@ -35,7 +36,7 @@ class ExportWriter:
         """Yields after each commit."""
         for batch, finished in self._batches():
             by_chat: dict[Incoming, list[Turn]] = {}
-            for incoming, turn in batch:
+            for incoming, turn, _ in batch:
                 by_chat.setdefault(incoming, []).append(turn)
             with self._store.transaction():
                 for incoming, turns in by_chat.items():
@@ -43,6 +44,7 @@ class ExportWriter:
                 if finished:
                     self._finish()
             self.turns += len(batch)
+            self.sessions += sum(opens for _, _, opens in batch)
             yield
 
     def _batches(self) -> Iterator[tuple[Batch, bool]]:
@@ -69,11 +71,10 @@ class ExportWriter:
                 end = boundary or len(batch)
                 yield batch[:end], False
                 batch, boundary = batch[end:], 0
-                characters = sum(len(turn.text) for _, turn in batch)
-            self.sessions += opens
+                characters = sum(len(turn.text) for _, turn, _ in batch)
             if time is not None:
                 previous[incoming] = time
-            batch.append(item)
+            batch.append((incoming, turn, opens))
             characters += len(turn.text)
         yield batch, True
 

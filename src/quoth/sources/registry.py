@@ -62,9 +62,16 @@ def source_names() -> str:
 
 def recognise(file: File) -> Source | None:
     """The source that reads this file. Raises NotAConversation if a source knows why none should."""
-    for source in each_source():
-        if source.recognise(file):
-            return source
+    try:
+        for source in each_source():
+            if source.recognise(file):
+                return source
+    except NotAConversation:
+        # A plug-in may read what the built-in sources turn away, such as another program's CSV.
+        for source in _plugins():
+            if source.recognise(file):
+                return source
+        raise
     if not file.size:
         raise NotAConversation("the file is empty")
     return None

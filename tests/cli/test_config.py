@@ -1,0 +1,54 @@
+import pytest
+from support.exports import lines, whatsapp
+
+
+def test_a_flag_beats_the_environment_which_beats_the_file(quoth, home, tmp_path, monkeypatch):
+    home.mkdir()
+    (home / "config.toml").write_text('timezone = "Asia/Tokyo"\nmax_file_size = "2MB"\nspace = "filed"')
+    listed = quoth.json("config", "--space", "flagged")["settings"]
+    assert {
+        name: (listed[name]["value"], listed[name]["origin"])
+        for name in ("space", "timezone", "max_file_size", "tool_output")
+    } == {
+        "space": ("flagged", "--space"),
+        "timezone": ("UTC", "QUOTH_TIMEZONE"),
+        "max_file_size": (2_000_000, str(home / "config.toml")),
+        "tool_output": (False, "default"),
+    }
+    monkeypatch.delenv("QUOTH_TIMEZONE")
+    path = whatsapp(tmp_path, lines(1))
+    assert quoth.json("import", path, "--dry-run", "--timezone", "+02:00")["timezone"] == "UTC+02:00"
+    assert quoth.json("import", path, "--unlinked")["timezone"] == "Asia/Tokyo"
+    assert quoth.records()[0]["space"] == "filed"
+
+
+def test_the_machines_zone_is_the_default(quoth, monkeypatch):
+    monkeypatch.delenv("QUOTH_TIMEZONE")
+    monkeypatch.setenv("TZ", "America/Lima")
+    assert '"value": "America/Lima"' in quoth.process("config", "--json").out
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ('timezone = "Mars/Olympus"', "timezone"),
+        ("max_file_size = -1", "max_file_size"),
+        ('tool_output = "perhaps"', "tool_output"),
+        ('space = "a b"', "space"),
+        ('rooms = ["a"]', "rooms"),
+        ("time_zone = 1", "time_zone"),
+        ("= broken", "not valid TOML"),
+    ],
+)
+def test_an_impossible_value_is_refused_by_name(quoth, home, line, named):
+    home.mkdir()
+    (home / "config.toml").write_text(line)
+    error = quoth("config", status=2).err
+    assert named in error and "config.toml" in error
+
+
+def test_an_impossible_variable_or_flag_is_refused_by_name(quoth, tmp_path, monkeypatch):
+    assert "--date-order" in quoth("import", tmp_path, "--date-order", "dym", status=2).err
+    assert "cannot name a space" in quoth("status", "--space", "../x", status=2).err
+    monkeypatch.setenv("QUOTH_MAX_FILE_SIZE", "lots")
+    assert "QUOTH_MAX_FILE_SIZE" in quoth("status", status=2).err
