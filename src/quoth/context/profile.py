@@ -28,8 +28,9 @@ def preferences_text(portrait: Portrait, budget: int) -> str:
     counted = [each for each in portrait.preferences if each.fresh or not (each.waiting or each.label == "weak")]
     fresh = sorted((each for each in counted if each.fresh), key=lambda each: each.last_seen, reverse=True)
     places = {each.key: place for place, each in enumerate(counted)}
-    lines = [((places[each.key],), _brief(each)) for each in [*fresh, *(each for each in counted if not each.fresh)]]
-    lines[1:1] = _field_lines(portrait)
+    older = [each for each in counted if not each.fresh]
+    lines: list[_Placed] = [((places[each.key],), _brief(each)) for each in fresh + older]
+    lines[1:1] = _field_lines(portrait)  # After the newest, which must never be crowded out.
     opening = _STANDING + _TENTATIVE * any(map(_is_tentative, counted))
     return _fitted(lambda body: element("preferences", f"\n{opening}\n{body}"), lines, budget) if lines else ""
 
@@ -132,10 +133,9 @@ def _field_lines(portrait: Portrait) -> list[_Placed]:
 def _point_lines(handoff: Handoff, length: int) -> list[_Placed]:
     """The first point of every section, then the second, and so on. What is open comes before what is closed."""
     sections = [
-        [((rank, place), _point(name, point, length)) for place, point in enumerate(getattr(handoff, name))]
-        for rank, name in enumerate(SECTIONS)
+        [((SECTIONS.index(name), at), _point(name, point, length)) for at, point in enumerate(getattr(handoff, name))]
+        for name in sorted(SECTIONS, key=lambda name: name not in ("unfinished", "unanswered"))
     ]
-    sections.sort(key=lambda lines: not (lines and SECTIONS[lines[0][0][0]] in ("unfinished", "unanswered")))
     return [line for turn in zip_longest(*sections) for line in turn if line]
 
 

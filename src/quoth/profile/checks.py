@@ -26,7 +26,7 @@ _LOCALE = r"(?ai)([a-z]{2,3})(-[a-z]{4})?(-[a-z]{2}|-\d{3})?((?:-[a-z\d]{5,8})*)
 def moment(now: datetime | None, settings: Settings) -> int:
     """`now` in microseconds. None is the present."""
     # The machine's zone is slow to find, so it is asked for only when it is needed.
-    given = now and bound(now, now.tzinfo or settings.zone)
+    given = None if now is None else bound(now, now.tzinfo or settings.zone)
     return now_micros() if given is None else given
 
 
@@ -36,7 +36,7 @@ def lookup(key: str) -> str:
 
 
 def key(given: str) -> str:
-    name = _text(given, "A key", _KEY_LENGTH).replace(" ", "-")
+    name = "-".join(_text(given, "A key", _KEY_LENGTH).split())
     letters = lookup(name).replace("-", "")
     if not letters or any(unicodedata.category(letter)[0] not in "LMN" for letter in letters):
         raise InvalidInput(f"{given!r} cannot be a key. Use letters, digits and -, as in reply-length.")

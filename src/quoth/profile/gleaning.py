@@ -18,6 +18,7 @@ _SHORTEST, _LONGEST = 15, 300
 _BULLET = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+(?:\[([ xX])\]\s+)?")
 _HEADING = re.compile(r"\s*(?:#+\s+(.+)|\*\*([^*]+)\*\*:?|([^.!?]{1,40}):)\s*$")
 _SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<=[.!?؟])\s+|(?<=[。！？])")
+_BREAK = re.compile(r"\n|[.!?] |[。！？]")
 _QUESTION = re.compile(r"[?？؟][*_\"')]*$")
 _CLOSING_OFFER = re.compile(
     r"(?i)anything else|any (?:other|more) questions|make sense|(?:can|may) i help|sounds? good"
@@ -56,7 +57,7 @@ def glean(said: Sequence[Said]) -> list[Line]:
     read = [(each, sentences) for each in said if (sentences := list(_sentences(each.text)))]
     if not read:
         return []
-    request = max((at for at, (each, _) in enumerate(read) if each.role != "assistant"), default=0)
+    request = max((at for at, (each, _) in enumerate(read) if each.role != "assistant"), default=len(read) - 1)
     last, last_sentences = read[-1]
     # A question is open only if nobody has spoken since.
     lines = [Line("unanswered", each.text, last.id) for each in last_sentences if _is_open_question(each.text)]
@@ -127,9 +128,11 @@ def _prose(text: str) -> Iterator[str]:
     """The lines outside code, quotations and tables. Of a long text, those at its two ends."""
     parts = [(text, False)]
     if len(text) > 2 * _EACH_END:
-        head, tail = text[:_EACH_END], text[-_EACH_END:].partition("\n")[2]
+        head, tail = text[:_EACH_END], text[-_EACH_END:]
+        head = head[: max((found.end() for found in _BREAK.finditer(head)), default=len(head))]
+        tail = tail[found.end() :] if (found := _BREAK.search(tail)) else ""
         # A fence that the end closes but does not open began in the part that is skipped.
-        parts = [(head.rpartition("\n")[0] or head, False), (tail, tail.count("```") % 2 == 1)]
+        parts = [(head, False), (tail, tail.count("```") % 2 == 1)]
     for part, in_code in parts:
         for line in mask(part).splitlines():
             if line.lstrip().startswith(("```", "~~~")):

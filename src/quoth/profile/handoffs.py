@@ -84,7 +84,7 @@ class Handoffs:
             raise InvalidInput(f"The limit cannot be {limit}. Use 1 or more.")
         with self._store.snapshot():
             current = self._current(checks.project(project))
-            return [self._whole(filed) for filed, _ in zip(current, range(limit), strict=False)]
+            return [self._whole(filed) for _, filed in zip(range(limit), current, strict=False)]
 
     def ensure(self, conversation_id: int, *, now: datetime | None = None) -> Handoff | None:
         """The hand-off for a conversation's last stretch of work: a written one, or else one that is built now.
@@ -101,9 +101,9 @@ class Handoffs:
             said = _last_stretch(self._handoffs.last_said(conversation_id, _MESSAGES_READ, _RECORDS_READ))
             filed = self._handoffs.of_conversation(space_id, conversation_id)
             if written := self._written(conversation_id, project, filed, said):
+                said = [each for each in said if each.time is not None and each.time > written.time]
                 if not _is_outdated(written, said):
                     return self._whole(written)
-                said = [each for each in said if (each.time or 0) > written.time]
             lines = glean(said)
             if not lines:
                 return None
@@ -212,6 +212,9 @@ def _last_stretch(newest_first: Iterable[Said]) -> list[Said]:
     return said[::-1]
 
 
-def _is_outdated(written: Filed, said: Sequence[Said]) -> bool:
-    since = [each.time for each in said if each.role != "assistant" and each.time and each.time > written.time]
-    return len(since) >= _OUTDATING_TURNS or any(starts_session(written.time, time) for time in since[:1])
+def _is_outdated(written: Filed, since: Sequence[Said]) -> bool:
+    """Whether the messages since a written hand-off are another stretch of work."""
+    if not since:
+        return False
+    turns = sum(each.role != "assistant" for each in since)
+    return starts_session(written.time, since[0].time) or turns >= _OUTDATING_TURNS or len(since) == _MESSAGES_READ

@@ -63,8 +63,8 @@ class Profile:
         placing.citations(self._store, self._bound.space_id, evidence)
         with self._store.transaction():
             space_id = self._store.spaces.ensure(self._bound.space)
-            if self._preferences.by_lookup(space_id, checks.lookup(key)):
-                _require_same(self._find(key)[1], held.value)
+            if found := self._preferences.by_lookup(space_id, checks.lookup(key)):
+                _require_same(found[1], held.value)
                 return self.reinforce(key, source=source, evidence=evidence, project=project, now=now)
             id = self._preferences.create(space_id, checks.lookup(key), held)
             self._preferences.cite(space_id, id, sighting, placing.citations(self._store, space_id, evidence))
@@ -182,12 +182,10 @@ class Profile:
             yield self._find(key)
 
     def _find(self, key: str) -> tuple[int, Held]:
-        with self._store.snapshot():
-            space_id = self._bound.space_id
-            id, stored = self._preferences.by_lookup(space_id, checks.lookup(key)), self._preferences.all(space_id)
-        if id is None:
-            raise _unknown(key, [each.key for each in stored.values()])
-        return id, stored[id]
+        space_id = self._bound.space_id
+        if found := self._preferences.by_lookup(space_id, checks.lookup(key)):
+            return found
+        raise _unknown(key, [each.key for each in self._preferences.all(space_id).values()])
 
     def _cite(self, id: int, sighting: Sighting, evidence: Refs, *, again: bool = False) -> bool:
         """Add the evidence, unless all of it is messages that were counted before."""

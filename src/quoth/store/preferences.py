@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from quoth.model.profile import Action, Category, FieldName, Learned
 from quoth.store.codec import pack, unpack
-from quoth.store.database import Database
+from quoth.store.database import Database, Row
 
 _COLUMNS = ("name", "category", "value", "source", "confidence", "sightings", "first_seen", "last_seen", "stated_at")
+_SELECT = f"SELECT id, {', '.join(_COLUMNS)} FROM preferences WHERE space_id = ?"
 
 
 class Held(NamedTuple):
@@ -55,13 +56,11 @@ class Preferences:
         self._db = db
 
     def all(self, space_id: int) -> dict[int, Held]:
-        rows = self._db.rows(f"SELECT id, {', '.join(_COLUMNS)} FROM preferences WHERE space_id = ?", [space_id])
-        return {id: Held(unpack(key), category, unpack(value), *rest) for id, key, category, value, *rest in rows}
+        return dict(map(_held, self._db.rows(_SELECT, [space_id])))
 
-    def by_lookup(self, space_id: int, lookup: str) -> int | None:
-        sql = "SELECT id FROM preferences WHERE space_id = ? AND lookup = ?"
-        found: int | None = self._db.value(sql, [space_id, pack(lookup)])
-        return found
+    def by_lookup(self, space_id: int, lookup: str) -> tuple[int, Held] | None:
+        row = self._db.row(_SELECT + " AND lookup = ?", [space_id, pack(lookup)])
+        return _held(row) if row else None
 
     def create(self, space_id: int, lookup: str, held: Held) -> int:
         values = dict(zip(_COLUMNS, _packed(held), strict=True))
@@ -119,6 +118,11 @@ class Preferences:
 
     def clear_field(self, space_id: int, name: FieldName) -> None:
         self._db.run("DELETE FROM profile_fields WHERE space_id = ? AND name = ?", [space_id, name])
+
+
+def _held(row: Row) -> tuple[int, Held]:
+    id, key, category, value, *rest = row
+    return id, Held(unpack(key), category, unpack(value), *rest)
 
 
 def _packed(held: Held) -> Held:
