@@ -164,6 +164,11 @@ def test_a_quotation_goes_with_its_message(memory, handoffs):
         "> We decided to use Redis.",
         "The problem is fixed in this version.",
         "Here is what we decided on:",
+        "Let's use the cosine rule to find the angle.",
+        "Let's go with that approach.",
+        "A survey found that most people agree.",
+        '"We agreed on Tuesday," you wrote.',
+        "Why does it matter? It is slow. It is large. It is old.",
         f"We decided to use {KEY} everywhere.",
     ],
 )

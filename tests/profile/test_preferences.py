@@ -165,6 +165,7 @@ def test_evidence_in_the_trash_is_not_named(memory, profile, talk):
     [
         {"value": f"Use {KEY} for the API"},
         {"key": KEY},
+        {"key": "db-password", "value": "hunter2"},
         {"value": " \n"},
         {"value": "long " * 200},
         {"key": "<b>"},

@@ -43,8 +43,11 @@ def key(given: str) -> str:
     return name
 
 
-def value(given: str) -> str:
-    return _text(given, "A preference", _VALUE_LENGTH)
+def value(key: str, given: str) -> str:
+    text = _text(given, "A preference", _VALUE_LENGTH)
+    # Some secrets show only beside their name, as in db-password: hunter2.
+    _refuse_secret(f"{key}: {text}", "A preference")
+    return text
 
 
 def category(given: str) -> Category:
@@ -74,12 +77,16 @@ def _text(given: str, what: str, most: int) -> str:
         raise InvalidInput(f"{what} cannot be empty. Give it some words.")
     if len(text) > most:
         raise InvalidInput(f"{what} holds up to {most} characters, and this has {len(text):,}. Shorten it.")
+    _refuse_secret(text, what)
+    return text
+
+
+def _refuse_secret(text: str, what: str) -> None:
     if kind := find_secret(text):
         raise InvalidInput(
             f"{what} cannot hold a secret, and this looks like a {kind}. Nothing was saved."
             " Say where the secret is kept instead."
         )
-    return text
 
 
 def _one_of(given: str, words: Sequence[_Word], what: str) -> _Word:

@@ -14,15 +14,14 @@ from quoth.store.handoffs import Line, Said
 _EACH_END = 3000
 _MOST_IN_SECTION = 3
 _SHORTEST, _LONGEST = 15, 300
+_QUOTES = '"“”'
 
 _BULLET = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+(?:\[([ xX])\]\s+)?")
 _HEADING = re.compile(r"\s*(?:#+\s+(.+)|\*\*([^*]+)\*\*:?|([^.!?]{1,40}):)\s*$")
 _SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<=[.!?؟])\s+|(?<=[。！？])")
 _BREAK = re.compile(r"\n|[.!?] |[。！？]")
 _QUESTION = re.compile(r"[?？؟][*_\"')]*$")
-_CLOSING_OFFER = re.compile(
-    r"(?i)anything else|any (?:other|more) questions|make sense|(?:can|may) i help|sounds? good"
-)
+_CLOSING_OFFER = re.compile(r"(?i)anything else|any (?:\w+ )?questions|make sense|(?:can|may) i help|sounds? good")
 _HEDGE = re.compile(r"(?i)\b(?:if|unless|whether|maybe|might|perhaps|probably|possibly|could|suppose)\b")
 _WORK_LEFT = re.compile(
     r"(?i)\W*(?:next steps?|to-?dos?|still to do|left to do|remaining(?: work| tasks)?|not done(?: yet)?|"
@@ -30,19 +29,22 @@ _WORK_LEFT = re.compile(
 )
 _CUES: dict[Section, re.Pattern[str]] = {
     "unfinished": re.compile(
-        r"(?i)\bstill (?:needs?|ha(?:ve|s) to|to do|fails?|failing|missing|broken|open)\b|\bremains? to be\b"
-        r"|\bnot (?:\w+ ){0,2}yet\b|\bha(?:ve|s)n['’]t (?:\S+ ){1,6}yet\b|^\W*(?:todo|next step|remaining)\W*:"
-        r"|\bthe next step is\b|\bleft to do\b"
+        r"(?i)\bstill (?:needs?|ha(?:ve|s) to|to do|fails?|failing|missing|broken|open)\b|\bleft to do\b"
+        r"|\bnot (?:yet \w+ed|(?:\w+ed|done|run|written) yet)\b|\bha(?:ve|s)(?:n['’]t| not) (?:\S+ ){1,6}yet\b"
+        r"|^\W*(?:todo|next step|remaining)\W*:|\bthe next step is\b"
     ),
     "settled": re.compile(
-        r"(?i)\b(?:we|i)(?:['’]ve| have)? (?:decided|agreed|settled on|chose|went with)\b|^\W*decision\W*:"
-        r"|\b(?:let['’]s|we['’]ll|we will) (?:go with|stick with|stay with|use|keep|switch to)\b"
+        r"(?i)\b(?:we|(?:we|i)(?:['’]ve| have)) (?:decided|agreed|settled on)\b|^decision:"
+        r"|\b(?:let['’]s|we['’]ll|we will) (?:go with|stick with|stay with|switch to)\b(?! (?:it|this|that|these|those)\b)"
     ),
     "discovered": re.compile(
-        r"(?i)\b(?:root cause|the cause|the culprit|the (?:real )?(?:bug|problem|issue)) (?:is|was)\b"
-        r"|\bturn(?:s|ed) out\b|\b(?:is|was|were) caused by\b|\b(?:found|discovered) that\b|^\W*root cause\W*:"
+        r"(?i)\b(?:root cause|the cause|the culprit) (?:is|was)\b|^\W*root cause\W*:|\b(?:was|were) caused by\b"
+        r"|\bthe (?:real )?(?:bug|problem|issue) (?:was|is that|is in)\b|(?:^|\bit )turn(?:s|ed) out that\b"
+        r"|^(?:it )?turns out\b|^(?:i|we) (?:found|discovered) that\b"
     ),
 }
+# From an assistant these open an explanation; from a person they are a choice.
+_CHOICE = re.compile(r"(?i)\b(?:let['’]s|we['’]ll|we will) use\b")
 _NOT_THE_CUE = re.compile(r"(?i)\b(?:nothing|no (?:work|tasks?))\b|\b(?:is|was) (?:now )?(?:fixed|resolved|gone)\b")
 
 
@@ -59,11 +61,12 @@ def glean(said: Sequence[Said]) -> list[Line]:
         return []
     request = max((at for at, (each, _) in enumerate(read) if each.role != "assistant"), default=len(read) - 1)
     last, last_sentences = read[-1]
-    # A question is open only if nobody has spoken since.
-    lines = [Line("unanswered", each.text, last.id) for each in last_sentences if _is_open_question(each.text)]
+    # A question is open if nobody has spoken since. One that its own message talks past is rhetorical.
+    closing = last_sentences[-_MOST_IN_SECTION:]
+    lines = [Line("unanswered", each.text, last.id) for each in closing if _is_open_question(each.text)]
     for at, (message, sentences) in enumerate(read):
         for sentence in sentences:
-            section = _section(sentence)
+            section = _section(sentence, message)
             # What was left to do earlier has usually been done since.
             is_current = at == len(read) - 1 or (at == request and last.role != "assistant")
             if section and (section != "unfinished" or is_current):
@@ -73,19 +76,28 @@ def glean(said: Sequence[Said]) -> list[Line]:
     return lines + [line for line in ending if all(line.text != other.text for other in lines)]
 
 
-def _section(sentence: _Sentence) -> Section | None:
+def _section(sentence: _Sentence, message: Said) -> Section | None:
     text = sentence.text
-    if len(text) > _LONGEST or text.endswith(":") or _QUESTION.search(text):
+    if (
+        len(text) > _LONGEST
+        or text.endswith(":")
+        or text[0] in _QUOTES
+        or _QUESTION.search(text)
+        or _HEDGE.search(text)
+    ):
         return None
     if sentence.is_work_left:
         return "unfinished"
-    if len(text) < _SHORTEST or _HEDGE.search(text) or _NOT_THE_CUE.search(text):
+    if len(text) < _SHORTEST or _NOT_THE_CUE.search(text):
         return None
+    if message.role != "assistant" and _CHOICE.search(text):
+        return "settled"
     return next((section for section, cue in _CUES.items() if cue.search(text)), None)
 
 
 def _is_open_question(text: str) -> bool:
-    return len(text) <= _LONGEST and bool(_QUESTION.search(text)) and not _CLOSING_OFFER.search(text)
+    is_quoted = text[0] in _QUOTES or text[-1] in _QUOTES
+    return len(text) <= _LONGEST and not is_quoted and bool(_QUESTION.search(text)) and not _CLOSING_OFFER.search(text)
 
 
 def _newest(lines: Sequence[Line]) -> list[Line]:

@@ -6,7 +6,8 @@ from datetime import datetime
 
 from quoth.feature import Bound
 from quoth.model.errors import InvalidInput, NotFound
-from quoth.model.profile import SECTIONS, Handoff, Point, Section
+from quoth.model.names import new_ref
+from quoth.model.profile import HANDOFF_LETTER, SECTIONS, Handoff, Point, Section
 from quoth.model.secrets import mask
 from quoth.model.times import starts_session
 from quoth.profile import checks, placing
@@ -161,11 +162,14 @@ class Handoffs:
             time=time,
             automatic=automatic,
             filed_by=self._name,
-            ref=min(earlier, key=lambda each: each.automatic).ref if earlier else None,
+            ref=min(earlier, key=lambda each: each.automatic).ref if earlier else new_ref(HANDOFF_LETTER),
         )
 
     def _whole(self, filed: Filed) -> Handoff:
-        points = self._handoffs.points(filed.id)
+        points = [
+            (section, Point(text=text, message_ref=ref, role=role))
+            for section, text, ref, role in self._handoffs.points(filed.id)
+        ]
         sections: dict[str, tuple[Point, ...]] = {
             name: tuple(point for section, point in points if section == name) for name in SECTIONS
         }

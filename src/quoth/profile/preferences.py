@@ -56,7 +56,7 @@ class Profile:
         """Save a preference. The same again reinforces it; other words under a key in use are refused."""
         sighting = self._sighting("add", source, project, now)
         held = confidence.new(
-            checks.key(key), checks.category(category), checks.value(value), sighting.source, sighting.time
+            checks.key(key), checks.category(category), checks.value(key, value), sighting.source, sighting.time
         )
         # Checked before the transaction too, so that a refusal creates no home.
         evidence = [evidence] if isinstance(evidence, str) else list(evidence)
@@ -102,7 +102,7 @@ class Profile:
         now: datetime | None = None,
     ) -> PreferenceChange:
         """Change the value, and the category if one is given. The confidence stays."""
-        sighting, value = self._sighting("update", source, project, now), checks.value(value)
+        sighting, value = self._sighting("update", source, project, now), checks.value(key, value)
         with self._changing(key) as (id, held):
             if held.source == "explicit" and sighting.source != "explicit":
                 raise InvalidInput(
@@ -140,7 +140,7 @@ class Profile:
             if len(parts) < 2:
                 raise InvalidInput(f"Name at least one other preference to merge into {held.key}.")
             changed = confidence.merged(list(parts.values()), self._distinct_sightings(parts), time)
-            changed = changed._replace(value=held.value if value is None else checks.value(value))
+            changed = changed._replace(value=held.value if value is None else checks.value(key, value))
             for other in parts.keys() - {id}:
                 self._preferences.absorb(id, other)
             self._preferences.replace(id, changed)

@@ -2,14 +2,17 @@
 
 from bisect import bisect
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from quoth.model.names import folded
-from quoth.model.profile import HANDOFF_LETTER, Point, Section
 from quoth.model.stream import Role
 from quoth.store.codec import pack, unpack
 from quoth.store.database import Database, Row
 from quoth.store.refs import unused_ref
+
+# Every hook loads the store, and few need this.
+if TYPE_CHECKING:
+    from quoth.model.profile import Section
 
 _PAGE = 50
 _SELECT = """
@@ -41,7 +44,7 @@ class Filed(NamedTuple):
 class Line(NamedTuple):
     """A point to store."""
 
-    section: Section
+    section: "Section"
     text: str
     message_id: int | None = None
 
@@ -84,13 +87,14 @@ class Handoffs:
             yield from map(_filed, rows)
             skipped += len(rows)
 
-    def points(self, handoff_id: int) -> list[tuple[Section, Point]]:
+    def points(self, handoff_id: int) -> list[tuple["Section", str, str | None, Role | None]]:
+        """Each one's section and text, and the ref and role of the message that it quotes."""
         rows = self._db.rows(
             "SELECT p.section, p.text, m.ref, m.role FROM handoff_points p"
             " LEFT JOIN messages m ON m.id = p.message_id WHERE p.handoff_id = ? ORDER BY p.id",
             [handoff_id],
         )
-        return [(section, Point(text=unpack(text), message_ref=ref, role=role)) for section, text, ref, role in rows]
+        return [(section, unpack(text), ref, role) for section, text, ref, role in rows]
 
     def create(
         self,
@@ -102,10 +106,10 @@ class Handoffs:
         time: int,
         automatic: bool,
         filed_by: str,
-        ref: str | None,
+        ref: str,
     ) -> str:
-        """Store a hand-off, under the `ref` of one that it replaces or else a new one, and return that."""
-        ref = unused_ref(self._db, "handoffs", HANDOFF_LETTER, ref)
+        """Store a hand-off, and return its ref: the one given, unless that is taken."""
+        ref = unused_ref(self._db, "handoffs", ref[0], ref)
         handoff_id = self._db.insert(
             "handoffs",
             space_id=space_id,

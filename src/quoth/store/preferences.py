@@ -1,11 +1,14 @@
 """Preferences with their evidence, and the profile fields."""
 
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from quoth.model.profile import Action, Category, FieldName, Learned
 from quoth.store.codec import pack, unpack
 from quoth.store.database import Database, Row
+
+# Every hook loads the store, and few need these.
+if TYPE_CHECKING:
+    from quoth.model.profile import Action, Category, FieldName, Learned
 
 _COLUMNS = ("name", "category", "value", "source", "confidence", "sightings", "first_seen", "last_seen", "stated_at")
 _SELECT = f"SELECT id, {', '.join(_COLUMNS)} FROM preferences WHERE space_id = ?"
@@ -15,9 +18,9 @@ class Held(NamedTuple):
     """A preference as it is stored: `confidence` is that at `last_seen`."""
 
     key: str
-    category: Category
+    category: "Category"
     value: str
-    source: Learned
+    source: "Learned"
     confidence: float
     sightings: int
     first_seen: int
@@ -34,8 +37,8 @@ class Citation(NamedTuple):
 class Sighting(NamedTuple):
     """What one call said of a preference."""
 
-    action: Action
-    source: Learned
+    action: "Action"
+    source: "Learned"
     time: int
     filed_by: str
     project: str | None
@@ -105,18 +108,18 @@ class Preferences:
             for id, action, source, time, by, project, ref, message, trashed in rows
         ]
 
-    def fields(self, space_id: int) -> dict[FieldName, str]:
+    def fields(self, space_id: int) -> dict["FieldName", str]:
         rows = self._db.rows("SELECT name, value FROM profile_fields WHERE space_id = ?", [space_id])
         return {name: unpack(value) for name, value in rows}
 
-    def set_field(self, space_id: int, name: FieldName, value: str) -> None:
+    def set_field(self, space_id: int, name: "FieldName", value: str) -> None:
         self._db.run(
             "INSERT INTO profile_fields VALUES (?, ?, ?)"
             " ON CONFLICT (space_id, name) DO UPDATE SET value = excluded.value",
             [space_id, name, pack(value)],
         )
 
-    def clear_field(self, space_id: int, name: FieldName) -> None:
+    def clear_field(self, space_id: int, name: "FieldName") -> None:
         self._db.run("DELETE FROM profile_fields WHERE space_id = ? AND name = ?", [space_id, name])
 
 
