@@ -1,0 +1,63 @@
+"""Notes as the hits of a search."""
+
+import re
+from dataclasses import replace
+
+from quoth.graph.matching import Match
+from quoth.graph.notes import NoteNetwork
+from quoth.graph.words import terms_in
+from quoth.model.graph import Node, NoteHit, NoteHits
+from quoth.model.secrets import mask
+from quoth.recall.text.passages import passages
+from quoth.recall.text.terms import fold, is_unspaced, words
+from quoth.vault import title_of
+
+# Notes are shown unasked beside messages, so one word of a long question is not enough.
+_LEAST_COVERED = 1 / 3
+_WORTH_SHOWING = 0.3
+_SUPERSEDED = 0.6
+_MOST_READ_FOR_PHRASES = 1000
+_PHRASE = re.compile(r'["“„]([^"“”„]+)["”“]')
+
+
+def search(network: NoteNetwork, query: str, limit: int) -> NoteHits:
+    match = Match(network, query)
+    ranked = match.best(_LEAST_COVERED)
+    if phrases := [_spelled(phrase) for phrase in _PHRASE.findall(query) if words(phrase)]:
+        ranked = [id for id in ranked[:_MOST_READ_FOR_PHRASES] if _holds(network, id, phrases)]
+    good = [id for id in ranked[: 2 * limit] if match.scores[id] >= _WORTH_SHOWING * match.scores[ranked[0]]]
+    hits = {id: _hit(node, match.scores[id]) for id, node in network.nodes(good).items()}
+    best = sorted(hits, key=lambda id: -hits[id].score)[:limit]
+    shown = (replace(hits[id], passage=_passage(network.index.text(id)[0], match)) for id in best)
+    return NoteHits(shown, network.notices)
+
+
+def _hit(node: Node, score: float) -> NoteHit:
+    return NoteHit(
+        ref=node.ref,
+        title=title_of(node.path),
+        path=node.path,
+        summary=node.summary,
+        passage="",
+        score=score * (_SUPERSEDED if node.superseded_by else 1),
+        superseded_by=node.superseded_by,
+        conflicts_with=node.conflicts_with,
+    )
+
+
+def _passage(body: str, match: Match) -> str:
+    # Masked before it is cut: half a secret is not recognised.
+    text = mask(body).strip()
+    pieces = (text[start:end] for start, end in passages(text))
+    return max(pieces, key=lambda piece: sum(match.rarity.get(term, 0) for term in sorted(terms_in(piece)))).strip()
+
+
+def _holds(network: NoteNetwork, id: int, phrases: list[str]) -> bool:
+    note = network.index.notes([id])[id]
+    text = _spelled(f"{title_of(note.path)} {note.summary or ''} {network.index.text(id)[0]}")
+    return all(phrase in text for phrase in phrases)
+
+
+def _spelled(text: str) -> str:
+    """Folded words between single spaces. In a script without spaces, each character is a word."""
+    return " " + " ".join(" ".join(fold(word)) if is_unspaced(word) else fold(word) for word in words(text)) + " "
