@@ -35,7 +35,8 @@ _CUES: dict[Section, re.Pattern[str]] = {
     ),
     "settled": re.compile(
         r"(?i)\b(?:we|(?:we|i)(?:['’]ve| have)) (?:decided|agreed|settled on)\b|^decision:"
-        r"|\b(?:let['’]s|we['’]ll|we will) (?:go with|stick with|stay with|switch to)\b(?! (?:it|this|that|these|those)\b)"
+        r"|\b(?:let['’]s|we['’]ll|we will) (?:go with|stick with|stay with|switch to)\b"
+        r"(?! (?:it|this|that|these|those)\b)"
     ),
     "discovered": re.compile(
         r"(?i)\b(?:root cause|the cause|the culprit) (?:is|was)\b|^\W*root cause\W*:|\b(?:was|were) caused by\b"
