@@ -1,23 +1,25 @@
 """Choose the blocks worth ranking in a large space, at a cost that hardly grows with its size."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 
 import tantivy
 from tantivy import FieldType, Occur, Query
 
 from quoth.model.hits import Filters
 from quoth.model.times import to_micros
-from quoth.recall.question import Period, Question
+from quoth.recall.question import Clue, Period, Question
 from quoth.recall.table import Table, time_limits
 from quoth.recall.words.cards import DAY
 from quoth.recall.words.index import schema
 from quoth.recall.words.view import View, any_label, in_a_row, label
 
-# How many blocks each way of finding candidates contributes, for a search of up to `USUAL_LIMIT` hits.
+# How many blocks each way of finding candidates adds at a limit of `USUAL_LIMIT` hits; half as many for one hit.
 BY_WORDS = 96
 BY_MEANING = 48
 BY_NAME_OR_DATE = 32
 BY_TOOL = 12
+BY_LONG = 12
 COPIES = 24
 USUAL_LIMIT = 100
 # Messages looked at for each block wanted: the best often share a block, or are copies of each other.
@@ -30,16 +32,22 @@ def candidates(view: View, question: Question, filters: Filters, nearest: Sequen
     """`nearest` are the digests of the texts closest in meaning, best first."""
     if view.is_small:
         return view.whole_table
-    finder = _Finder(view.searcher, max(1.0, limit / USUAL_LIMIT))
+    finder = _Finder(view.searcher, _scale(limit))
     limits = _limits(filters)
     if question.phrases:
         limits.append((Occur.Must, _phrases(question)))
     words = _words(question, "speech")
     finder.take(_all(words, limits), BY_WORDS)
-    finder.take(_all(_words(question, "tool"), limits), BY_TOOL)
-    for narrower in (_authors(question), _days(question.periods)):
-        if narrower:
-            finder.take(_all(words, [*limits, (Occur.Must, Query.const_score_query(narrower, 0))]), BY_NAME_OR_DATE)
+    if view.has_tools:
+        finder.take(_all(_words(question, "tool"), limits), BY_TOOL)
+    if view.searcher.doc_freq("labels", "long"):
+        # BM25 buries a fact in a long message, so those are also asked for by which words they hold at all.
+        finder.take(_all(_coverage(question, view.messages), [*limits, (Occur.Must, label("long"))]), BY_LONG)
+    narrowers = [(Occur.Must, query) for query in (_authors(question), _days(question.periods)) if query]
+    for narrower in narrowers:
+        finder.take(_all(words, [*limits, narrower]), BY_NAME_OR_DATE)
+    if len(narrowers) > 1:
+        finder.take(Query.boolean_query([(Occur.Should, words), *limits, *narrowers]), BY_NAME_OR_DATE)
     if nearest:
         finder.take_texts(nearest, limits, BY_MEANING)
         if limits:  # the nearest of the whole space may all be filtered out
@@ -57,6 +65,10 @@ def blocks_of_period(view: View, period: Period, filters: Filters, count: int) -
     cards = _all(label("card"), [*reaching, *_conversation_limits(filters)])
     found = [address for _, address in view.searcher.search(cards, count, False, "end").hits]
     return view.table(_numbers(view.searcher, "block", found))
+
+
+def _scale(limit: int) -> float:
+    return 0.5 + limit / USUAL_LIMIT / 2
 
 
 class _Finder:
@@ -114,13 +126,26 @@ def _all(query: Query, limits: list[tuple[Occur, Query]]) -> Query:
     return Query.boolean_query([(Occur.Must, query), *limits]) if limits else query
 
 
+def _spellings(clue: Clue, field: str) -> Iterator[tuple[Query, float]]:
+    if clue.frequency:
+        yield from [(in_a_row(field, clue.run), 1)] if clue.run else []
+        yield from ((in_a_row(field, [term]), share) for term, share in clue.forms.items())
+
+
 def _words(question: Question, field: str) -> Query:
-    weighted: list[tuple[Sequence[str], float]] = []
-    for clue in question.clues:
-        if clue.frequency:
-            weighted += [(clue.run, clue.weight)] if clue.run else []
-            weighted += [([term], clue.weight * share) for term, share in clue.forms.items()]
-    return _any(Query.boost_query(in_a_row(field, terms), weight) for terms, weight in weighted)
+    return _any(
+        Query.boost_query(query, clue.weight * share)
+        for clue in question.clues
+        for query, share in _spellings(clue, field)
+    )
+
+
+def _coverage(question: Question, messages: int) -> Query:
+    return _any(
+        Query.const_score_query(query, clue.weight * share * math.log1p(messages / clue.frequency))
+        for clue in question.clues
+        for query, share in _spellings(clue, "speech")
+    )
 
 
 def _phrases(question: Question) -> Query:
@@ -132,7 +157,8 @@ def _phrases(question: Question) -> Query:
 def _authors(question: Question) -> Query | None:
     if not question.names:
         return None
-    return _any([any_label("name", question.names), any_label("handle", question.handles)])
+    # One query for each name, so that an author who says little counts for more than one who is everywhere.
+    return _any([*(label(f"name:{name}") for name in set(question.names)), any_label("handle", question.handles)])
 
 
 def _days(periods: Sequence[Period]) -> Query | None:

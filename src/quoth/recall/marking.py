@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 
 from quoth.model.hits import Span
 from quoth.recall.question import Question
@@ -19,6 +18,7 @@ class Marker:
         self._question = question
         self._weights = list(weights)
         self._clue_of = {term: number for number, clue in enumerate(question.clues) for term in clue.forms}
+        self._unmarked: set[str] = set()
         self._phrases = [_exact_units(phrase) for phrase in question.phrases]
 
     def phrase_spans(self, text: str) -> list[Span] | None:
@@ -46,19 +46,21 @@ class Marker:
         return _merged([span for span, _ in found]), self._passage(text, found, closest)
 
     def _matches(self, text: str, distinct_words: set[str]) -> Iterator[tuple[Span, int]]:
-        for word in distinct_words:
-            terms = _terms(word)
-            if self._clue_of.keys().isdisjoint(terms):
+        for word in distinct_words - self._unmarked:
+            main, extra = terms_of(word)
+            if self._clue_of.keys().isdisjoint(main + extra):
+                self._unmarked.add(word)
                 continue
-            for start in _places(word, text):
-                if not is_unspaced(word):
-                    clues = (self._clue_of[term] for term in terms if term in self._clue_of)
-                    yield from (((start, start + len(word)), clue) for clue in clues)
-                    continue
-                for term in self._clue_of.keys() & terms:
-                    if self._question.clues[self._clue_of[term]].telling:
-                        for match in re.finditer(re.escape(term), word):
-                            yield (start + match.start(), start + match.end()), self._clue_of[term]
+            inside = self._inside(word, self._clue_of.keys() & (main + extra))
+            yield from (((at + start, at + end), clue) for at in _places(word, text) for (start, end), clue in inside)
+
+    def _inside(self, word: str, terms: set[str]) -> list[tuple[Span, int]]:
+        """A word is marked whole; a run of an unspaced script only where it matches."""
+        clues = {term: self._clue_of[term] for term in terms}
+        if not is_unspaced(word):
+            return [((0, len(word)), clue) for clue in clues.values()]
+        telling = (term for term, clue in clues.items() if self._question.clues[clue].telling)
+        return [(match.span(), clues[term]) for term in telling for match in re.finditer(re.escape(term), word)]
 
     def _passage(self, text: str, found: list[tuple[Span, int]], closest: int | None) -> Span:
         if len(text) <= WHOLE_CHARS:
@@ -74,12 +76,6 @@ class Marker:
         _, (start, end) = max(enumerate(passages(text)), key=worth)
         # A phrase may run on into the next passage.
         return start, max([end, *(span[1] for span, _ in found if start <= span[0] < end)])
-
-
-@lru_cache(maxsize=1 << 15)
-def _terms(word: str) -> tuple[str, ...]:
-    main, extra = terms_of(word)
-    return main + extra
 
 
 def _places(word: str, text: str) -> Iterator[int]:

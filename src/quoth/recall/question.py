@@ -26,6 +26,9 @@ CHARACTER = 0.3
 DATE_WORD = 0.3
 VAGUE_WORD = 0.5
 OTHER_FORM = 0.7
+MENTION = 0.7
+# The share of messages up to which a name counts as rarely said.
+RARELY = 0.02
 
 # Chinese and Japanese use their quotation marks for emphasis too, so there they only make a clue.
 _PHRASE = re.compile(f'(?<![0-9])"([^"]+)"|[“„«]([^“”«»{UNSPACED}]+)[”“»]')
@@ -84,11 +87,11 @@ def read_question(text: str, now: datetime, view: View, people: Sequence[Named])
     question = Question(text, gist=text)
     question.phrases = [phrase for match in _PHRASE.finditer(text) if main_terms(phrase := match[1] or match[2])]
     unquoted = _PHRASE.sub(lambda match: " " * len(match[0]), text)
+    dates = read_dates(unquoted, now)
     question.language = languages.language_of(words(unquoted))
     question.is_worded = question.language is not None or any(
         languages.is_stop_word(term, None) for word in words(unquoted) for term in _pieces(word)
     )
-    dates = read_dates(unquoted, now)
     question.periods = [period for date in dates for period in _periods(date)]
     nameless = _take_names(question, view, people)
 
@@ -97,6 +100,7 @@ def read_question(text: str, now: datetime, view: View, people: Sequence[Named])
         # Nothing but names and stop words: then those are the topic.
         clues = [Clue(word, 1, {term: 1}) for word in words(text) for term in terms_of(word)[0]]
         question.gist = text
+    clues = [*_mention_clues(question.names, view), *clues]
     runs = [*question.phrases, *(match[1] or match[2] for match in _RUN.finditer(_without(nameless, dates)))]
     clues += [_run_clue(run) for run in runs if len(main_terms(run)) > 1 or run in question.phrases]
     question.clues = _looked_up(clues, question.language, view)
@@ -192,6 +196,15 @@ def _unspaced_clues(characters: Sequence[str], pairs: Sequence[str]) -> Iterator
         if not is_empty(character):
             alone = all(map(is_empty, [*characters[max(at - 1, 0) : at], *characters[at + 1 : at + 2]]))
             yield Clue(character, 1 if not pairs else CHARACTER, {character: 1}, telling=alone)
+
+
+def _mention_clues(names: Sequence[str], view: View) -> Iterator[Clue]:
+    """An author may also be who the question is about. A name that is said all the time is only a greeting."""
+    for name in names:
+        terms = terms_of(name)[0]
+        if view.frequency_in_a_row(terms) <= max(RARELY * view.messages, 3):
+            single = len(terms) == 1
+            yield Clue(name, MENTION, {terms[0]: 1} if single else {}, () if single else terms, telling=False)
 
 
 def _run_clue(text: str) -> Clue:

@@ -44,19 +44,23 @@ class Search:
         return Evidence(table, question, view.messages, scan.closeness(table) if scan else None) if table.size else None
 
     def hits(self, question: Question, limit: int, explain: bool) -> Hits:
-        if question.has_topic and (evidence := self.evidence(question, limit)):
-            allowed = eligible(evidence) & evidence.table.passing(self._filters)
-            if allowed.any():
-                selection = Selection(self._store, self._space_id, evidence, allowed, rank(evidence, allowed, limit))
-                if hits := selection.hits(limit, explain):
-                    return Hits(hits)
+        if question.has_topic and (ranked := self._ranked(question, limit, explain)):
+            return ranked
         if question.phrases:
             return Hits(notices=[NO_PHRASE])
         if not question.periods or (question.has_topic and not question.is_worded):
             return Hits(notices=[NOTHING])
         listing = sessions_of(self._store, self._space_id, self._view, question, self._filters, limit)
         if question.has_topic:
-            listing.notices.insert(0, ONLY_PERIOD if listing else NOTHING)
-        elif not listing:
-            listing.notices.append(EMPTY_PERIOD)
-        return listing
+            return Hits(listing, [ONLY_PERIOD if listing else NOTHING, *listing.notices], listing.sessions)
+        if listing:
+            return listing
+        # Someone who was silent then may have told of it a little later.
+        return Hits(self._ranked(question, limit, explain) if question.names else [], [EMPTY_PERIOD])
+
+    def _ranked(self, question: Question, limit: int, explain: bool) -> Hits:
+        evidence = self.evidence(question, limit)
+        if evidence is None or not (allowed := eligible(evidence) & evidence.table.passing(self._filters)).any():
+            return Hits()
+        selection = Selection(self._store, self._space_id, evidence, allowed, rank(evidence, allowed, limit))
+        return Hits(selection.hits(limit, explain))

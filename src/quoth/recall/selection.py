@@ -1,13 +1,14 @@
 """Turn a ranking into hits: load them from the record, fold copies, and keep tool records from crowding speech."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from quoth.model.hits import Hit, Span
 from quoth.recall.arrays import Bools, Floats
+from quoth.recall.folding import Twins
 from quoth.recall.marking import Marker
 from quoth.recall.ranking.eligible import names_identifier
 from quoth.recall.ranking.model import Ranking
@@ -20,9 +21,6 @@ from quoth.store import Store
 NOT_SPEECH = 1.5
 # While speech is waiting, a tool record comes only after this many other hits.
 SPEECH_BETWEEN_TOOLS = 2
-# Texts with this many distinct words fold when they share this much of them, whoever pasted them.
-PASTED_WORDS = 12
-NEAR_IDENTICAL = 0.9
 
 
 @dataclass
@@ -32,8 +30,6 @@ class _Found:
     fields: dict[str, Any]
     phrases: list[Span]
     words: set[str]
-    # The words without those that hold a digit: a log's times and ids differ from paste to paste.
-    plain_words: set[str]
     copies: int
 
 
@@ -52,21 +48,22 @@ class Selection:
 
     def hits(self, limit: int, explain: bool) -> list[Hit]:
         kept: list[_Found] = []
+        twins = Twins()
         for found in self._loaded(limit):
-            twin = next((other for other in kept if self._near_identical(found, other)), None)
-            if twin is None:
-                if len(kept) == limit:
-                    break
+            clues = (self._evidence.matches.counts[found.row] > 0).tobytes()
+            group = twins.group_of(found.fields["text"], found.words, self._table["handle"][found.row], clues)
+            if group < len(kept):
+                twin = kept[group]
+                newer = max(twin, found, key=self._recency)
+                kept[group] = replace(newer, place=twin.place, copies=twin.copies + found.copies)
+            elif group < limit:
                 kept.append(found)
-                continue
-            found.place, found.copies = twin.place, twin.copies + found.copies
-            twin.copies = found.copies
-            if self._age(found.row) > self._age(twin.row):
-                kept[kept.index(twin)] = found
+            else:
+                break
         return [self._hit(found, explain) for found in kept]
 
-    def _age(self, row: int) -> tuple[int, int]:
-        return self._table["time"][row], self._table["id"][row]
+    def _recency(self, found: _Found) -> tuple[int, int]:
+        return self._table["time"][found.row], self._table["id"][found.row]
 
     def _exact_copies(self, allowed: Bools) -> tuple[list[int], list[int]]:
         """For each place on the shortlist: the newest row with the same text and author, and how many there are."""
@@ -93,7 +90,7 @@ class Selection:
         return list(order.tolist())
 
     def _loaded(self, limit: int) -> Iterator[_Found]:
-        order, step = self._order(), limit + 4
+        order, step = self._order(), limit + 2
         for start in range(0, len(order), step):
             ids = {place: int(self._table["id"][self._newest[place]]) for place in order[start : start + step]}
             loaded = self._store.messages.load_fields(self._space_id, ids.values())
@@ -103,24 +100,7 @@ class Selection:
                 if fields is None or text_digest(fields["text"]) != self._table["digest"][row]:
                     continue
                 if (phrases := self._marker.phrase_spans(fields["text"])) is not None:
-                    distinct = set(words(fields["text"]))
-                    plain = set(map(str.lower, filter(str.isalpha, distinct)))
-                    yield _Found(place, row, fields, phrases, distinct, plain, self._copies[place])
-
-    def _near_identical(self, one: _Found, other: _Found) -> bool:
-        fewer, more = sorted((len(one.plain_words), len(other.plain_words)))
-        if fewer < NEAR_IDENTICAL * more:
-            return False
-        if len(one.plain_words & other.plain_words) < NEAR_IDENTICAL * len(one.plain_words | other.plain_words):
-            return False
-        counts = self._evidence.matches.counts
-        if not np.array_equal(counts[one.row] > 0, counts[other.row] > 0):
-            return False  # they differ in just what was asked
-        if min(len(one.words), len(other.words)) >= PASTED_WORDS:
-            return True
-        # Between short messages, a number or the author is the point.
-        same_author = self._table["handle"][one.row] == self._table["handle"][other.row]
-        return bool(same_author) and words(one.fields["text"].lower()) == words(other.fields["text"].lower())
+                    yield _Found(place, row, fields, phrases, set(words(fields["text"])), self._copies[place])
 
     def _hit(self, found: _Found, explain: bool) -> Hit:
         closeness = self._evidence.closeness

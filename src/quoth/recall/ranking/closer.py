@@ -12,6 +12,8 @@ from quoth.recall.words.cards import DAY, term_hash
 
 # How many of the first round's best messages the others are compared with.
 LEADERS = 8
+# What showing a hit costs besides its text.
+HEADER_TOKENS = 10
 _COMPARED_TERMS = 200
 
 
@@ -45,15 +47,16 @@ def _wording(evidence: Evidence) -> Signals:
     before = table.beside(matches.counts, table.previous)
     earlier = np.cumsum(matches.counts, axis=0) - matches.counts
     first_mention = (matches.counts > 0) & (earlier - earlier[table.block_starts][table.block_of] < 0.1)
+    passage = matches.best_passage()
     named = evidence.signals["author: named"]
-    _, places = find(
-        np.unique(np.array([term_hash(t) for n in evidence.question.names for t in main_terms(n)[-1:]], np.uint32)),
-        table.terms,
-    )[::-1]
+    spoken_names = [term_hash(term) for name in evidence.question.names for term in main_terms(name)[-1:]]
+    places, _ = find(np.unique(np.array(spoken_names, np.uint32)), table.terms)
     mentions = np.zeros(table.size, np.bool_)
     mentions[np.searchsorted(table.term_ends, places, "right")] = True
     return {
-        "words: best passage": share_of_best(matches.best_passage()),
+        "words: best passage": share_of_best(passage),
+        "words: passage coverage": passage,
+        "words: lead": _lead(passage),
         "words: close together": share_of_best(matches.nearness(), 1),
         "words: rarest": share_of_best((np.minimum(matches.counts, 1) * matches.weights).max(axis=1, initial=0)),
         "words: first in session": matches.coverage(first_mention.astype(np.float32)),
@@ -66,6 +69,11 @@ def _wording(evidence: Evidence) -> Signals:
     }
 
 
+def _lead(values: Floats) -> Floats:
+    """For the one best row, how far it is ahead of the next; zero for the others."""
+    return np.maximum(values - (np.partition(values, -2)[-2] if len(values) > 1 else 0), 0)
+
+
 def _manner(evidence: Evidence, rows: Ints) -> Signals:
     """How a message is written, whatever it is about: news is told in the first person, with times and numbers."""
     table = evidence.table
@@ -75,6 +83,7 @@ def _manner(evidence: Evidence, rows: Ints) -> Signals:
             f"manner: {column}": np.log1p(np.minimum(table[column][rows], 8))
             for column in ("speaker_words", "listener_words", "time_words", "numbers", "capitalised", "questions")
         },
+        "length: cost": np.log(evidence.tokens[rows] + HEADER_TOKENS),
         "manner: ends asking": table["ends_asking"][rows],
         "manner: answers": table.beside(np.minimum(table["questions"], 1), previous),
         "manner: is answered": table.beside(np.minimum(table["questions"], 1), following),
@@ -115,6 +124,7 @@ def _meaning(evidence: Evidence, rows: Ints, lead: Floats) -> Signals:
     top = max(float(closeness.best.max()), 1e-9)
     return {
         "meaning: absolute": own[rows] * top,
+        "meaning: lead": _lead(own)[rows],
         "meaning: all passages": np.where(embedded, closeness.mean[rows] / top, own[rows]),
         "meaning: against session": (own - evidence.signals["meaning in session: best"])[rows],
         "other hits: shared meaning": to_leaders @ lead,

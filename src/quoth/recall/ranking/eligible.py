@@ -8,7 +8,7 @@ from quoth.recall.ranking.signals import Evidence
 # How close in meaning a message must be with no word in common; and once something else in the space has matched.
 CLOSE = 0.3
 CLOSE_FOR_KEYWORDS = 0.36
-RELATED = 0.15
+RELATED = 0.12
 # The share of the question's weight that a tool record must hold, unless it holds one of its identifiers.
 TOOL_COVERAGE = 0.6
 
@@ -21,6 +21,8 @@ def eligible(evidence: Evidence) -> Bools:
             for phrase in {c.word for c in question.clues if c.run and c.word in question.phrases}
         ]
         return np.asarray(np.all(each, axis=0) if question.needs_every_phrase else np.any(each, axis=0))
+    if not question.has_topic:
+        return np.asarray(evidence.signals["author: named"] & (evidence.signals["date: around"] > 0) & ~table.is_tool)
     telling = [clue.telling for clue in question.clues]
     by_words = matches.holding(telling) | _holds_all_parts(evidence)
     speech = by_words.copy()
@@ -32,7 +34,10 @@ def eligible(evidence: Evidence) -> Bools:
         speech |= evidence.closeness.best >= (CLOSE if question.is_worded else CLOSE_FOR_KEYWORDS)
     if question.is_worded and speech.any():
         # The answer to a question often stands beside its words, and shares none of them.
-        speech |= (evidence.window @ np.array(telling, np.float32) > 0) | (evidence.signals["date: around"] > 0)
+        speech |= evidence.window @ np.array(telling, np.float32) > 0
+        speech |= evidence.signals["author: named"]
+        then = evidence.signals["date: around"] > 0
+        speech |= then & ~(then & speech).any()
         if evidence.closeness and not only_identifiers:
             speech |= evidence.closeness.best >= RELATED
     covered = evidence.signals["words: coverage"] >= TOOL_COVERAGE

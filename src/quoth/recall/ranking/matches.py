@@ -44,7 +44,7 @@ class Matches:
         return np.asarray(np.minimum(counts, 1) @ self.weights / max(self.weights.sum(), 1e-9), np.float32)
 
     def best_passage(self) -> Floats:
-        """The most weight that one stretch of each row holds. Unlike BM25, it does not mind how long the rest is."""
+        """The coverage of the best stretch of each row. Unlike BM25, it does not mind how long the rest is."""
         table = self._table
         starts = (table.term_ends - table.term_counts)[self._rows]
         stretches = self._places - (self._places - starts) % PASSAGE_TERMS
@@ -52,7 +52,7 @@ class Matches:
         distinct, which = np.unique(stretch, return_inverse=True)
         most = np.zeros(table.size)
         np.maximum.at(most, np.searchsorted(table.term_ends, distinct, "right"), np.bincount(which, self.weights[clue]))
-        return most.astype(np.float32)
+        return np.asarray(most / max(self.weights.sum(), 1e-9), np.float32)
 
     def nearness(self) -> Floats:
         """The weight of different clues that stand close together."""

@@ -1,4 +1,4 @@
-"""The fitted ranker: a weighted sum picks a shortlist, and a small network adds to each score on it.
+"""The fitted ranker: a weighted sum picks a shortlist, and a small network orders it.
 
 `weights.json` is written by `bench/fit_ranker.py`. It holds one ranker for words only and one with vectors.
 """
@@ -20,10 +20,30 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 SHORTLIST = 200
 _EXPLANATION_STEPS = 32
 
+# Each signal's weight in the first round: with words only, and with vectors.
+FIRST_ROUND = {
+    "words: bm25": (2.0, 1.5),
+    "words: coverage": (2.0, 1.5),
+    "words nearby: window": (3.3, 3.2),
+    "words nearby: previous": (-0.6, -1.1),
+    "words nearby: next": (-0.9, -0.9),
+    "words nearby: second previous": (-0.3, -0.3),
+    "words nearby: second next": (-0.6, -0.6),
+    "words in session: bm25": (2.1, 0.9),
+    "author: named": (2.5, 2.6),
+    "date: around": (3.2, 3.0),
+    "length: words": (1.1, 1.3),
+    "length: excess": (-1.2, -1.2),
+    "role: assistant": (-0.9, -1.4),
+    "meaning: best passage": (0, 2.2),
+    "meaning nearby: previous": (0, 1.7),
+    "meaning nearby: next": (0, 0.8),
+    "meaning in session: best": (0, 2.1),
+}
+
 
 @dataclass(frozen=True)
 class Ranker:
-    first: dict[str, float]
     inputs: list[str]
     # The second round's score is `x @ direct + relu(x @ hidden + bias) @ output`.
     direct: Floats
@@ -34,10 +54,7 @@ class Ranker:
     @classmethod
     def of(cls, stored: dict[str, Any]) -> "Ranker":
         arrays = (np.array(stored[name], np.float32) for name in ("direct", "hidden", "bias", "output"))
-        return cls(stored["first"], stored["inputs"], *arrays)
-
-    def first_round(self, signals: Signals) -> Floats:
-        return np.asarray(np.array(list(self.first.values()), np.float32) @ stacked(signals, list(self.first)))
+        return cls(stored["inputs"], *arrays)
 
     def second_round(self, inputs: Floats) -> Floats:
         return inputs @ self.direct + np.maximum(inputs @ self.hidden + self.bias, 0) @ self.output
@@ -74,6 +91,12 @@ def shipped(with_vectors: bool) -> Ranker:
     return Ranker.of(json.loads(WEIGHTS_FILE.read_bytes())["vectors" if with_vectors else "words"])
 
 
+def first_round(evidence: Evidence) -> Floats:
+    weights = {name: both[evidence.closeness is not None] for name, both in FIRST_ROUND.items()}
+    used = [name for name, weight in weights.items() if weight]
+    return np.array([weights[name] for name in used], np.float32) @ stacked(evidence.signals, used)
+
+
 def shortlist(evidence: Evidence, first: Floats, eligible: Bools, count: int) -> Ints:
     """The best rows of the first round. Copies of a text by one author take one place."""
     rows = np.flatnonzero(eligible)
@@ -84,7 +107,7 @@ def shortlist(evidence: Evidence, first: Floats, eligible: Bools, count: int) ->
 
 def rank(evidence: Evidence, eligible: Bools, limit: int) -> Ranking:
     ranker = shipped(evidence.closeness is not None)
-    first = ranker.first_round(evidence.signals)
+    first = first_round(evidence)
     rows = shortlist(evidence, first, eligible, min(max(SHORTLIST, 2 * limit), 0xFFFF))
     inputs = stacked(closer_look(evidence, first, rows), ranker.inputs).T
     return Ranking(ranker, rows, inputs, ranker.second_round(inputs))

@@ -8,6 +8,7 @@ character as a main term and each pair of characters as an extra one.
 import re
 import threading
 import unicodedata
+from functools import lru_cache
 
 import Stemmer
 
@@ -23,8 +24,12 @@ _LETTER = f"[^\\W{UNSPACED}]"
 
 WORD = re.compile(f"{_LETTER}+(?:[{_ACCENTS}{_INDIC}]+{_LETTER}*)*|[{UNSPACED}]+|[{_EMOJI}]")
 LONGEST_TERM = 64
+# Longer ones are runs of unspaced scripts and blobs of data. They rarely repeat, and would only fill a cache.
+SHORT_WORD = 16
 
-_ASCII_WORD = re.compile(r"\w+", re.ASCII)
+Terms = tuple[tuple[str, ...], tuple[str, ...]]
+
+_ASCII_BREAKS = {code: " " for code in range(128) if not (chr(code).isalnum() or chr(code) == "_")}
 _ACCENT = re.compile(f"[{_ACCENTS}]")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _IDENTIFIER_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
@@ -55,7 +60,7 @@ _stemmers = threading.local()  # a stemmer must not be shared between threads
 
 def words(text: str) -> list[str]:
     """The words of a text as they are written; a run of an unspaced script counts as one."""
-    return (_ASCII_WORD if text.isascii() else WORD).findall(text)
+    return text.translate(_ASCII_BREAKS).split() if text.isascii() else WORD.findall(text)
 
 
 def is_unspaced(word: str) -> bool:
@@ -89,8 +94,12 @@ def stem(folded: str) -> str:
     return folded[:LONGEST_TERM]
 
 
-def terms_of(word: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def terms_of(word: str) -> Terms:
     """A word's main terms and its extra terms."""
+    return _terms_of_short(word) if len(word) < SHORT_WORD else _terms_of(word)
+
+
+def _terms_of(word: str) -> Terms:
     folded = "".join(fold(word).split())  # a few ligatures unfold into several words
     if not folded:
         return (), ()
@@ -99,6 +108,9 @@ def terms_of(word: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     main = stem(folded)
     extras = dict.fromkeys(stem(part) for part in _parts(word, folded) if part)
     return (main,), tuple(extra for extra in extras if extra != main)
+
+
+_terms_of_short = lru_cache(maxsize=1 << 15)(_terms_of)
 
 
 def main_terms(text: str) -> list[str]:

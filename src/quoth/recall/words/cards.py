@@ -15,7 +15,7 @@ from quoth.model.stream import KINDS, ROLES
 from quoth.model.times import SECOND
 from quoth.recall.folder import Damaged
 from quoth.recall.text import languages, stopwords
-from quoth.recall.text.terms import fold, is_unspaced, terms_of, words
+from quoth.recall.text.terms import SHORT_WORD, fold, is_unspaced, terms_of, words
 from quoth.store.feed import Block, Entry
 
 DAY = 86_400 * SECOND
@@ -47,6 +47,7 @@ COLUMNS = {
 }
 _RECORD = struct.Struct("<" + "".join(COLUMNS.values()))
 _HEADER = struct.Struct("<II")
+_REMEMBERED_WORDS = 1 << 16
 _QUESTION_MARKS = ("?", "？", "؟")
 
 
@@ -132,15 +133,26 @@ def _name_hashes(name: str | None) -> tuple[int, ...]:
     return (*map(term_hash, name_words(name)), *[0] * NAME_WORDS)[:NAME_WORDS]
 
 
-_NO_WORD = ("", "", b"", b"", "")
+_Word = tuple[str, str, bytes, bytes, str]
+_NO_WORD: _Word = ("", "", b"", b"", "")
 
 
-def _word(word: str) -> tuple[str, str, bytes, bytes, str]:
-    # Runs of unspaced scripts and blobs of data rarely repeat, and would only fill the cache.
-    return _analyse_common_word(word) if len(word) < 16 else _analyse_word(word)
+class _Words(dict[str, _Word]):
+    """Remembers analysed words. Indexing spends most of its time looking here, and a plain dict is the fastest."""
+
+    def __missing__(self, word: str) -> _Word:
+        analysed = _analyse_word(word)
+        if len(word) < SHORT_WORD:
+            if len(self) >= _REMEMBERED_WORDS:
+                self.clear()
+            self[word] = analysed
+        return analysed
 
 
-def _analyse_word(word: str) -> tuple[str, str, bytes, bytes, str]:
+_word = _Words().__getitem__
+
+
+def _analyse_word(word: str) -> _Word:
     """All that a card needs of a word, in forms that only have to be joined."""
     main, extra = terms_of(word)
     if is_unspaced(word):
@@ -150,9 +162,6 @@ def _analyse_word(word: str) -> tuple[str, str, bytes, bytes, str]:
         if word.lower() not in stopwords.ENGLISH:
             classes += "wc" if word[0].isupper() else "w"
     return " ".join((*main, "")), " ".join((*extra, "")), _hashed(main), _hashed(extra), classes
-
-
-_analyse_common_word = lru_cache(maxsize=1 << 16)(_analyse_word)
 
 
 def _class_of(term: str) -> str:

@@ -16,6 +16,7 @@ from quoth.store.feed import Block
 # Raise this when terms, cards or documents change: every index is then built again.
 LAYOUT = 1
 BATCH_CHARACTERS = 4_000_000
+LONG_CHARACTERS = 2000
 _WRITER_HEAP = 64_000_000
 _DISK_FAULTS = ("No space left", "not enough space", "quota", "denied", "Read-only", "too large", "Too many open")
 
@@ -105,6 +106,7 @@ def _documents(block: Block) -> Iterator[tantivy.Document]:
     for entry, digest, terms in messages:
         day = None if entry.time is None else entry.time // DAY
         labels = f"{shared} handle:{entry.handle_id} role:{entry.role} kind:{entry.kind} day:{day} text:{digest:x}"
+        labels += " long" * (len(entry.text) > LONG_CHARACTERS)
         document = tantivy.Document()
         document.add_text("tool" if entry.kind == "tool" else "speech", terms)
         document.add_text("labels", " name:".join((labels, *name_words(entry.author))))

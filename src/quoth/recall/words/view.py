@@ -64,6 +64,7 @@ class View:
         # Changes that neither the index nor the tail covers.
         self.unseen = unseen
         self._blocks = searcher.doc_freq("labels", "card")
+        self.has_tools = searcher.doc_freq("labels", "kind:tool") > 0
         self._tail_terms: Counter[str] = Counter()
         for fresh in tail.values():
             self._tail_terms.update(fresh.terms)
@@ -72,7 +73,8 @@ class View:
 
     def frequency(self, term: str) -> int:
         """About how many messages hold a term."""
-        return self.searcher.doc_freq("speech", term) + self.searcher.doc_freq("tool", term) + self._tail_terms[term]
+        found = self.searcher.doc_freq("speech", term) + self._tail_terms.get(term, 0)
+        return found + self.searcher.doc_freq("tool", term) if self.has_tools else found
 
     def frequency_in_a_row(self, terms: Sequence[str]) -> int:
         return sum(self.searcher.search(in_a_row(field, terms), 1).count for field in _TEXT_FIELDS)  # type: ignore[attr-defined]
