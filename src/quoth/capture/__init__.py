@@ -1,8 +1,5 @@
 """Live transcripts of coding agents, and what the owner excluded."""
 
-from quoth.feature import Bound
+from quoth.capture.live import Capture
 
-
-class Capture:
-    def __init__(self, bound: Bound) -> None:
-        self._bound = bound
+__all__ = ["Capture"]

@@ -53,6 +53,7 @@ class ChatWriter:
         self._replacing = replacing
         self._standings: dict[SenderKey, Standing] = {}
         self._run: list[Draft] = []
+        self._appends = False
         self._turns = self._sequenced = 0
         # The stored message that the next new one follows.
         self.cursor: int | None = None
@@ -62,6 +63,10 @@ class ChatWriter:
         for sender, voice in incoming.voices.items():
             if voice.answer:
                 self._standing(sender, voice)
+
+    def append_after(self, last_id: int | None) -> None:
+        """The turns continue a transcript. New ones go to its end, whichever stored ones are written again."""
+        self.cursor, self._appends = last_id, True
 
     def write(self, turns: Sequence[Turn]) -> None:
         store, incoming, space_id = self._store, self._incoming, self._filing.space_id
@@ -137,11 +142,11 @@ class ChatWriter:
     def _meet(self, known: Known, draft: Draft) -> None:
         store, filing = self._store, self._filing
         self._summary.known += 1
-        if known.conversation_id == filing.conversation_id:
+        if known.conversation_id != filing.conversation_id:
+            store.conversations.fork_from(filing.conversation_id, known.conversation_id)
+        elif not self._appends:
             self._flush(known.id)
             self.cursor = known.id
-        else:
-            store.conversations.fork_from(filing.conversation_id, known.conversation_id)
         if known.id in self._replacing:
             self.restated.add(known.id)
             edited_since = draft.turn.text in store.revising.earlier(known.id)

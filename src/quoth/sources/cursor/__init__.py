@@ -1,6 +1,5 @@
 """Cursor: the agent's transcripts, and the editor's database. One chat can be in both."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from quoth.sources.base import ReadOptions, Source
 from quoth.sources.cursor.agent import AgentReader, is_transcript
 from quoth.sources.cursor.plain_text import is_plain_text
 from quoth.sources.files import File
-from quoth.sources.tools.clients import folder_in, lies_in
+from quoth.sources.tools.clients import application_data, folder_in, lies_in
 from quoth.sources.tools.sqlite import has_tables, is_database, side_files
 from quoth.sources.tools.transcript import Position, Tail, read_whole
 
@@ -71,18 +70,10 @@ def _companions(file: File) -> list[File]:
 
 
 def _places() -> list[Path]:
-    user = _application_data() / "Cursor" / "User"
+    user = application_data() / "Cursor" / "User"
     projects = (folder_in("CURSOR_DATA_DIR") or Path.home() / ".cursor") / "projects"
     # The database first: it has the titles, the folders and the times of replies.
     return [user / "globalStorage" / "state.vscdb", user / "workspaceStorage", projects]
-
-
-def _application_data() -> Path:
-    if sys.platform.startswith("win"):
-        return folder_in("APPDATA") or Path.home() / "AppData" / "Roaming"
-    if sys.platform.startswith("darwin"):
-        return Path.home() / "Library" / "Application Support"
-    return folder_in("XDG_CONFIG_HOME") or Path.home() / ".config"
 
 
 SOURCE = Source(

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -22,6 +23,15 @@ def folder_in(variable: str) -> Path | None:
     """The folder that an environment variable names."""
     value = os.environ.get(variable, "").strip()
     return Path(os.path.expanduser(value)) if value else None  # noqa: PTH111 - Path.expanduser raises on ~nobody.
+
+
+def application_data() -> Path:
+    """Where desktop programs keep their settings."""
+    if sys.platform.startswith("win"):
+        return folder_in("APPDATA") or Path.home() / "AppData" / "Roaming"
+    if sys.platform.startswith("darwin"):
+        return Path.home() / "Library" / "Application Support"
+    return folder_in("XDG_CONFIG_HOME") or Path.home() / ".config"
 
 
 def lies_in(file: File, pattern: str) -> bool:

@@ -1,6 +1,7 @@
 """A coding assistant's transcript, read whole or from where an earlier read stopped, by the same code."""
 
 import json
+import math
 import zlib
 from abc import ABC, abstractmethod
 from collections import OrderedDict
@@ -24,6 +25,8 @@ SUBAGENT_TURNS = "messages of subagents (see --include-subagents)"
 _MOST_REMEMBERED = 100
 _REWRITE_WINDOW = 64
 _SEAL_BYTES = 1024
+# The parts of a reader's state that hold a conversation's words.
+_WORDED = ("title", "summaries", "absorbed")
 # What a reader yielded, and in which conversation: None for that of a subagent who was not asked for.
 _Placed = tuple[Chat | None, Event]
 
@@ -164,6 +167,10 @@ class Position(NamedTuple):
     # A checksum of the bytes just before the offset, which tells a file that grew from one that was rewritten.
     seal: int
 
+    def wordless(self) -> "Position":
+        """Without the title and the queued prompts, for a conversation of which nothing may be kept."""
+        return self._replace(state={key: type(held)() if key in _WORDED else held for key, held in self.state.items()})
+
 
 class Tail:
     """The events of the whole lines after a position. Once they are all taken, `position` is the one to save.
@@ -176,10 +183,16 @@ class Tail:
         self._file = file
         self._options = options
         self.position = position or Position(0, 0, {}, 0)
+        # Set this to stop at the first line's end past so many bytes; `has_more` then says that it did.
+        self.most_bytes = math.inf
+        self.has_more = False
+        # Whether the read went on from the position, and did not start again.
+        self.is_resumed = False
 
     def __iter__(self) -> Iterator[Event]:
         with self._file.open() as stream:
             reader = self._restored(stream)
+            self.is_resumed = reader is not None
             self._offset, self._line = self.position[:2] if reader else (0, 0)
             if not reader and (records := self._unfollowable()):
                 yield from events_of(self._kind(self._file, self._options), records)
@@ -203,8 +216,10 @@ class Tail:
 
     def _whole_lines(self, stream: IO[bytes]) -> Records:
         stream.seek(self._offset)
+        stop = self._offset + self.most_bytes
         for raw in stream:
-            if not raw.endswith(b"\n"):
+            self.has_more = self._offset >= stop
+            if self.has_more or not raw.endswith(b"\n"):
                 return
             text = raw.decode("utf-8" if self._offset else "utf-8-sig", "quoth-windows-1252")
             self._offset += len(raw)

@@ -1,0 +1,179 @@
+"""Storing what a live transcript has gained, with the same readers and the same writer as an import."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, tzinfo
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
+
+from quoth.capture.sightings import Sighting
+from quoth.feature import Bound
+from quoth.intake import matching
+from quoth.intake.chats import Chats, Incoming, times_of
+from quoth.intake.exclusions import LIVE_SOURCES, Screen
+from quoth.intake.prints import Prints, text_key, weight_of
+from quoth.intake.report import Summary
+from quoth.intake.writer import ChatWriter, open_conversation
+from quoth.model.errors import Unreadable
+from quoth.model.stream import Chat, Event, Problem, Turn
+from quoth.sources import registry
+from quoth.sources.base import ReadOptions
+from quoth.sources.files import DiskFile
+from quoth.sources.tools.transcript import Position, Tail
+from quoth.store.captures import Bookmark
+from quoth.store.drafts import Filing
+
+# Each piece of a long transcript moves the bookmark, so a capture that is cut short has still made progress.
+PIECE_BYTES = 2_000_000
+BATCH_TURNS = 1000
+_FILED_BY = "hook"
+
+
+class Captured(NamedTuple):
+    added: int = 0
+    problems: tuple[Problem, ...] = ()
+    # The conversation that the transcript last added to.
+    conversation_id: int | None = None
+
+    @property
+    def complaint(self) -> str | None:
+        """The first line that could not be read, and how many more there were."""
+        if not self.problems:
+            return None
+        first, more = self.problems[0], len(self.problems) - 1
+        return f"{first.file}, line {first.line}: {first.reason}" + (f" (and {more} more)." if more else ".")
+
+
+class _Overtaken(Exception):
+    """Another process moved the bookmark, so what this one has read may be out of date."""
+
+
+def follow(bound: Bound, sighting: Sighting) -> Captured:
+    """Hosts make a transcript late, or never, and delete it after a while. So a missing one is no error."""
+    if not sighting.transcript or not Path(sighting.transcript).is_file():
+        return Captured()
+    summary = Summary()
+    while True:
+        piece = _Piece(bound, sighting, DiskFile(Path(sighting.transcript)), summary)
+        with suppress(_Overtaken):
+            if not piece.take():
+                return Captured(summary.added, tuple(summary.problems), piece.conversation_id)
+
+
+def is_behind(bound: Bound, sighting: Sighting) -> bool:
+    """Whether the transcript has changed since it was last read to its end."""
+    if not sighting.transcript or not Path(sighting.transcript).is_file():
+        return False
+    file = DiskFile(Path(sighting.transcript))
+    mark = bound.store.captures.bookmark(bound.space_id, file.label)
+    return (mark.size if mark else 0) != file.size
+
+
+class _Piece:
+    def __init__(self, bound: Bound, sighting: Sighting, file: DiskFile, summary: Summary) -> None:
+        self._bound = bound
+        self._store = bound.store
+        self._sighting = sighting
+        self._file = file
+        self._summary = summary
+        self._mark = bound.store.captures.bookmark(bound.space_id, file.label)
+        self._writers: dict[Incoming, ChatWriter] = {}
+        self.conversation_id = self._mark.conversation_id if self._mark else None
+
+    def take(self) -> bool:
+        """Store the next piece, and return whether there is more."""
+        source = self._mark.source if self._mark else _source_of(self._file, self._sighting.host)
+        if source is None:
+            return False
+        tail, events = self._read(source)
+        screen = Screen(self._store, self._bound.space, source, self._sighting.session)
+        chats = Chats(source, self._file.stem, self._bound.space, self._bound.space)
+        items = list(chats.assign(screen.sift(events)))
+        turns = [item for item in items if isinstance(item, tuple)]
+        is_excluded = screen.withheld or screen.is_closed_to(Chat(folder=self._sighting.folder))
+        position = tail.position.wordless() if is_excluded else tail.position
+        mark = Bookmark(source, json.dumps(position), None if tail.has_more else self._file.size, self.conversation_id)
+        if turns or screen.withheld or mark != self._mark:
+            self._commit(turns, tail.is_resumed, mark, screen.withheld)
+        self._summary.problems += [replace(each, file=self._file.label) for each in items if isinstance(each, Problem)]
+        return tail.has_more
+
+    def _read(self, source: str) -> tuple[Tail, list[Event]]:
+        settings = self._bound.settings
+        options = ReadOptions(tool_output=settings.tool_output, include_subagents=settings.include_subagents)
+        resume = import_module(f"quoth.sources.{source.replace('-', '_')}").resume
+        tail: Tail = resume(self._file, options, Position(*json.loads(self._mark.position)) if self._mark else None)
+        tail.most_bytes = PIECE_BYTES
+        events = list(tail)
+        if any(isinstance(each, Chat | Turn) and not each.id for each in events):
+            # With no ids, turns are told apart by their place in the whole.
+            tail = resume(self._file, options)
+            events = list(tail)
+        # Cursor's transcripts do not name their folder.
+        folder = self._sighting.folder
+        return tail, [
+            replace(each, folder=each.folder or folder) if isinstance(each, Chat) else each for each in events
+        ]
+
+    def _commit(
+        self, turns: list[tuple[Incoming, Turn]], is_resumed: bool, mark: Bookmark, withheld: list[int]
+    ) -> None:
+        store, zone = self._store, self._zone(turns)
+        for incoming, turn in turns:
+            _count(incoming, turn, zone)
+        for start in range(0, len(turns) or 1, BATCH_TURNS):
+            with store.transaction():
+                space_id = store.spaces.ensure(self._bound.space)
+                if store.captures.bookmark(space_id, self._file.label) != self._mark:
+                    raise _Overtaken
+                for incoming, batch in _by_chat(turns[start : start + BATCH_TURNS]):
+                    (self._writers.get(incoming) or self._open(space_id, incoming, is_resumed, zone)).write(batch)
+                    self.conversation_id = incoming.conversation_id
+                if start + BATCH_TURNS >= len(turns):
+                    store.captures.withhold(space_id, withheld)
+                    mark = mark._replace(conversation_id=self.conversation_id)
+                    store.captures.set_bookmark(space_id, self._file.label, mark)
+
+    def _open(self, space_id: int, incoming: Incoming, is_resumed: bool, zone: tzinfo) -> ChatWriter:
+        """Unlike an import, this leaves a trashed conversation in the trash."""
+        store = self._store
+        matching.locate(store, incoming)
+        matching.match_sequence(store, incoming)
+        filing = Filing(space_id, open_conversation(store, space_id, incoming, None), None, _FILED_BY)
+        writer = self._writers[incoming] = ChatWriter(store, incoming, filing, zone, self._summary)
+        if is_resumed:
+            writer.append_after(store.captures.last_message(filing.conversation_id))
+        return writer
+
+    def _zone(self, turns: list[tuple[Incoming, Turn]]) -> tzinfo:
+        """Finding the machine's zone is slow, and only a wall clock needs it."""
+        has_wall_clock = any(turn.time and not turn.time.tzinfo for _, turn in turns)
+        return self._bound.settings.zone if has_wall_clock else UTC
+
+
+def _source_of(file: DiskFile, host: str) -> str | None:
+    """By content, since hosts run each other's hooks. None while the first line is unfinished."""
+    for name in sorted(LIVE_SOURCES, key=lambda name: name != host):
+        with suppress(Unreadable):
+            if registry.built_in(name).recognise(file):
+                return name
+    if b"\n" in file.head:
+        raise Unreadable(f"{file.label} is in no form of transcript that Quoth knows. Upgrade Quoth.")
+    return None
+
+
+def _count(incoming: Incoming, turn: Turn, zone: tzinfo) -> None:
+    if incoming.is_sequenced(turn):
+        time, _, wall = times_of(turn, zone)
+        key, weight = text_key(turn, wall, incoming.anonymous), weight_of(turn.kind, len(turn.text))
+        incoming.prints = incoming.prints or Prints()
+        incoming.prints.add(key, time if wall is None else wall, weight, turn.author, bool(turn.edited))
+    incoming.turns += 1
+
+
+def _by_chat(turns: list[tuple[Incoming, Turn]]) -> Iterator[tuple[Incoming, list[Turn]]]:
+    for incoming in dict.fromkeys(incoming for incoming, _ in turns):
+        yield incoming, [turn for owner, turn in turns if owner is incoming]

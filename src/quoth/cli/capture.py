@@ -1,0 +1,98 @@
+"""`quoth capture`, and the help of `quoth hook`."""
+
+import click
+
+from quoth.cli.common import Call, counted, is_alone, table, with_memory
+from quoth.context.quoting import clock, label
+from quoth.model.capture import Exclusion
+
+_MOST_NAMED = 5
+_conversation = click.argument("conversation", required=False)
+_project = click.option(
+    "--project", is_flag=False, flag_value=".", metavar="[NAME|DIR]", help="A whole project; by default this folder's."
+)
+
+
+@click.group(invoke_without_command=True)
+@with_memory
+def capture(call: Call) -> None:
+    """List the projects and conversations that hooks do not capture, and change that.
+
+    \b
+      quoth capture exclude
+      quoth capture exclude --project ~/code/diary
+    """
+    if is_alone():
+        _list(call)
+
+
+@capture.command("list")
+@with_memory
+def list_exclusions(call: Call) -> None:
+    """List what is excluded."""
+    _list(call)
+
+
+@capture.command()
+@_conversation
+@_project
+@with_memory
+def exclude(call: Call, conversation: str | None, project: str | None) -> None:
+    """Stop capturing a conversation or a project. With no more words: the running conversation.
+
+    CONVERSATION is the host's id, a ref or a title. What is stored already stays until it is trashed.
+
+    \b
+      quoth capture exclude
+      quoth capture exclude --project
+    """
+    excluded = call.memory.capture(call.space).exclusions.exclude(conversation, project=project)
+    call.show(excluded, f"The {_named(excluded)} is no longer captured. {_stored(excluded)}")
+
+
+@capture.command()
+@_conversation
+@_project
+@with_memory
+def include(call: Call, conversation: str | None, project: str | None) -> None:
+    """Capture a conversation or a project again. What was said while it was excluded stays out.
+
+    \b
+      quoth capture include
+      quoth capture include --project diary
+    """
+    included = call.memory.capture(call.space).exclusions.include(conversation, project=project)
+    call.show(included, f"The {_named(included)} is included again. What was said meanwhile stays out.")
+
+
+@click.command()
+@with_memory
+def hook(call: Call) -> None:
+    """Handle one event of Claude Code, Codex, Gemini CLI or Cursor, read as JSON from standard input.
+
+    Hosts run this, once `quoth connect` has set them up. It always exits 0; `quoth doctor` shows its failures.
+
+    \b
+      quoth hook < event.json
+    """
+    raise click.UsageError("A hook needs a process of its own.")
+
+
+def _list(call: Call) -> None:
+    found = call.memory.capture(call.space).exclusions.list()
+    rows = ((each.kind, each.name, clock(each.since, call.zone)) for each in found)
+    call.show({"exclusions": found}, table(("excluded", "name", "since"), rows, "Nothing is excluded from capture."))
+
+
+def _named(exclusion: Exclusion) -> str:
+    return f"{exclusion.kind} {label(exclusion.name)}"
+
+
+def _stored(exclusion: Exclusion) -> str:
+    refs = exclusion.stored
+    if not refs:
+        return "Nothing of it is stored."
+    if len(refs) == 1:
+        return f"What was stored before stays: `quoth trash {refs[0]}` hides it."
+    named = ", ".join(refs[:_MOST_NAMED]) + (" and more" if refs[_MOST_NAMED:] else "")
+    return f"{counted(len(refs), 'conversation')} stored before stay ({named}): `quoth trash REF` hides one."

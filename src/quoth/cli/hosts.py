@@ -1,0 +1,187 @@
+"""`quoth connect`, `disconnect` and `doctor`."""
+
+import os
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from quoth.cli.asking import confirm, on_terminal
+from quoth.cli.common import Call, counted, table, warn, with_memory
+from quoth.cli.import_summary import headline
+from quoth.cli.progress import ProgressBar
+from quoth.context.escape import one_line, printable
+from quoth.context.quoting import clock
+from quoth.hooks.failures import recent_failures
+from quoth.hosts.catalogue import NAMES, Host, all_hosts, host_named
+from quoth.hosts.doctor import Finding, examine
+from quoth.hosts.plan import Plan, connecting, disconnecting
+from quoth.intake.job import describe
+from quoth.memory import Memory
+from quoth.model.command import Command, own_command, shell_line
+from quoth.model.errors import QuothError, Unsettled
+
+_INCOMPLETE = 1
+_MOST_LISTED = 10
+_host = click.argument("host", metavar="HOST", type=click.Choice(NAMES, case_sensitive=False))
+_yes = click.option("--yes", is_flag=True, help="Make the change without asking.")
+_dry_run = click.option("--dry-run", is_flag=True, help="Show the change, and write nothing.")
+
+
+@click.command()
+@_host
+@_yes
+@_dry_run
+@click.option("--import/--no-import", "imports", default=None, help="Import its transcripts, or not, without asking.")
+@with_memory
+def connect(call: Call, host: str, yes: bool, dry_run: bool, imports: bool | None) -> int:
+    """Give a host Quoth's server, hooks and skills. The rest of its settings stays as it is.
+
+    HOST is claude-code, codex, gemini-cli, cursor or claude-desktop. Running it again is safe.
+
+    \b
+      quoth connect claude-code
+      quoth connect codex --space work --yes --import
+    """
+    chosen, command = host_named(host), _command(call)
+    plan = _carry_out(call, lambda: connecting(chosen, command), yes, dry_run)
+    outcome = (
+        f"{chosen.title} is connected. {chosen.next_step}" if plan.changes else f"{chosen.title} is connected already."
+    )
+    lines = ["Nothing was written." if dry_run and plan.changes else outcome, *plan.notes]
+    if not call.wants_json:
+        print(printable("\n".join(lines)), flush=True)
+    offer, status = _offer_import(call, chosen, command, False if dry_run else imports, asks=not yes)
+    call.show(_as_json(chosen, plan, dry_run) | offer, "")
+    return status
+
+
+@click.command()
+@_host
+@_yes
+@_dry_run
+@with_memory
+def disconnect(call: Call, host: str, yes: bool, dry_run: bool) -> None:
+    """Take out of a host what `connect` put in. The memory itself stays.
+
+    \b
+      quoth disconnect claude-code
+    """
+    chosen = host_named(host)
+    plan = _carry_out(call, lambda: disconnecting(chosen), yes, dry_run)
+    outcome = "Nothing was written." if dry_run else f"{chosen.title} is disconnected. The memory is kept."
+    lines = [outcome if plan.changes else f"{chosen.title}'s settings hold nothing of Quoth's.", *plan.notes]
+    call.show(_as_json(chosen, plan, dry_run), printable("\n".join(lines)))
+
+
+@click.command()
+@with_memory
+def doctor(call: Call) -> int:
+    """Check each host's connection, and show the hooks' failures of the last week.
+
+    The status is 1 if a connection is broken.
+
+    \b
+      quoth doctor
+    """
+    findings = [examine(host) for host in all_hosts()]
+    seen = {each.host: _last_event(call, each) for each in findings}
+    homes = dict.fromkeys([call.memory.home, *(Path(each.home) for each in findings if each.home)])
+    failures = [failure for home in homes for failure in recent_failures(home)]
+    rows = ((each.host, _state(each), each.home, each.space, clock(seen[each.host], call.zone)) for each in findings)
+    lines = [table(("host", "state", "home", "space", "last event"), rows), ""]
+    lines += [one_line(f"{each.host}: {problem}") for each in findings for problem in each.problems]
+    lines += [
+        one_line(f"{clock(each.time, call.zone)} {each.during}, {counted(each.times, 'time')}: {each.reason}")
+        for each in failures[:_MOST_LISTED]
+    ]
+    if not any(each.connected for each in findings):
+        lines.append("No host is connected. `quoth connect HOST` connects one.")
+    hosts = [vars(each) | {"last_event": seen[each.host]} for each in findings]
+    call.show({"hosts": hosts, "failures": [each._asdict() for each in failures]}, "\n".join(lines))
+    return _INCOMPLETE if any(each.problems for each in findings) else 0
+
+
+def _command(call: Call) -> Command:
+    """What the environment chose is spelled out too, since a host may start Quoth without it."""
+    is_chosen = click.get_current_context().params["home"] or any(map(os.environ.get, ("QUOTH_HOME", "XDG_DATA_HOME")))
+    space = call.space or (call.memory.settings.space if os.environ.get("QUOTH_SPACE") else None)
+    return own_command(call.memory.home if is_chosen else None, space)
+
+
+def _carry_out(call: Call, planned: Callable[[], Plan], agreed: bool, dry_run: bool) -> Plan:
+    plan = planned()
+    if shown := _shown(plan):
+        (warn if call.wants_json else print)(shown + "\n")
+    if dry_run or not plan.changes:
+        return plan
+    if not agreed:
+        if not on_terminal():
+            raise Unsettled("Nothing was written. Confirm on a terminal, or with --yes.")
+        if not confirm("Make this change?", default=True):
+            raise Unsettled("Not confirmed. Nothing was written.")
+        # A running host may have saved its settings while the question was open.
+        plan = planned()
+    plan.apply()
+    return plan
+
+
+def _shown(plan: Plan) -> str:
+    diffs = [change.diff() for change in plan.changes if change.kind == "settings"]
+    others = [f"{change.action} {change.path}" for change in plan.changes if change.kind != "settings"]
+    return printable("\n\n".join(filter(None, [*diffs, "\n".join(others)])))
+
+
+def _as_json(host: Host, plan: Plan, dry_run: bool) -> dict[str, Any]:
+    changes = [
+        {"file": str(each.path), "action": each.action, "diff": each.diff() if each.kind == "settings" else None}
+        for each in plan.changes
+    ]
+    return {"host": host.name, "dry_run": dry_run, "changes": changes, "notes": plan.notes}
+
+
+def _offer_import(
+    call: Call, host: Host, command: Command, wanted: bool | None, asks: bool
+) -> tuple[dict[str, Any], int]:
+    places = [place for place in call.memory.imports.discover() if place.source == host.name]
+    paths = [str(place.path) for place in places]
+    offer: dict[str, Any] = {"transcripts": paths, "imported": None}
+    if not places:
+        return offer, 0
+    found = f"{host.title} has {counted(sum(place.files for place in places), 'transcript')} here, and may delete them."
+    if wanted is None and asks and on_terminal():
+        wanted = confirm(f"{found} Import them now?", default=True)
+    if not wanted:
+        warn(f"{found} This imports them: {shell_line(['quoth', 'import', *paths, *command.options])}")
+        return offer, 0
+    try:
+        with ProgressBar() as bar:
+            summary = call.memory.imports.run(*paths, space=call.space, progress=bar.update)
+    except QuothError as error:
+        warn(f"The connection is made, but the import failed: {error}")
+        return offer, _INCOMPLETE
+    warn("\n".join([headline(summary), *map(describe, summary.problems[:_MOST_LISTED])]))
+    return offer | {"imported": summary.as_json()}, _INCOMPLETE if summary.problems else 0
+
+
+def _last_event(call: Call, finding: Finding) -> datetime | None:
+    """This opens the host's memory as a hook would, so one that cannot be opened becomes a problem of the finding."""
+    if not finding.connected:
+        return None
+    try:
+        with Memory(finding.home or call.memory.home) as memory:
+            capture = memory.capture(finding.space)
+            times = [each.time for each in capture.sightings.all() if each.host == finding.host]
+            capture.exclusions.list()
+    except QuothError as error:
+        finding.problems.append(str(error))
+        return None
+    return datetime.fromtimestamp(max(times), UTC) if times else None
+
+
+def _state(finding: Finding) -> str:
+    if finding.problems:
+        return "broken"
+    return "plugin" if finding.plugin else "connected" if finding.connected else "not connected"

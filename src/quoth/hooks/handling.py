@@ -1,0 +1,52 @@
+"""What each kind of event does."""
+
+import time
+from typing import TYPE_CHECKING
+
+from quoth.capture import Capture
+from quoth.capture.sightings import Sighting
+from quoth.hooks import background
+from quoth.hooks.events import Event
+from quoth.memory import Memory
+
+if TYPE_CHECKING:
+    from quoth.hooks.firing import Firing
+
+
+def handle(firing: "Firing", event: Event) -> None:
+    assert event.kind
+    with Memory(firing.home) as memory:
+        capture = memory.capture(firing.space)
+        moment = "stop" if event.kind == "subagent" else event.kind
+        sighting = Sighting(
+            event.host, moment, event.session, event.transcript, event.folder, time.time(), moment in ("compact", "end")
+        )
+        if event.kind == "subagent":
+            if memory.settings.include_subagents:
+                capture.take(sighting)
+            return
+        # First of all, so that the work can be finished later if the host ends this process.
+        with firing.guard():
+            capture.sightings.note(sighting)
+        if event.kind == "start":
+            from quoth.hooks.injecting import brief
+
+            brief(firing, memory, sighting)
+        elif event.kind != "prompt":
+            _capture(firing, capture, sighting)
+        elif memory.settings.recall_on_prompt and event.takes_context:
+            from quoth.hooks.injecting import recall
+
+            recall(firing, memory, event)
+        if event.kind != "prompt":
+            background.start_if_due(memory, capture, looks_back=event.kind == "start")
+
+
+def _capture(firing: "Firing", capture: Capture, sighting: Sighting) -> None:
+    if not sighting.transcript and sighting.moment == "stop":
+        firing.log("The host named no transcript, so nothing was captured. See that it is set to keep them.")
+    firing.capturing = capture.space
+    captured = capture.take(sighting)
+    firing.capturing = None
+    if captured.complaint:
+        firing.log(captured.complaint)

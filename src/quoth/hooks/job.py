@@ -1,0 +1,73 @@
+"""The background job: unfinished captures, then the indexes. One runs at a time in a home, and it ends by itself."""
+
+import os
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from quoth.capture import Capture
+from quoth.hooks.failures import hooks_folder, log_failure, reason_of
+from quoth.memory import Memory
+from quoth.model.disk import private_folder
+from quoth.model.errors import Unreadable
+
+LIMIT_SECONDS = 600
+_DURING = "background job"
+
+
+def job_lock(home: Path) -> FileLock:
+    return FileLock(private_folder(hooks_folder(home)) / "job.lock", blocking=False, mode=0o600)
+
+
+def work(home: Path, space: str) -> None:
+    """Does nothing if another job is running."""
+    try:
+        with suppress(Timeout), job_lock(home), Memory(home) as memory:
+            capture = memory.capture(space)
+            _finish_captures(home, capture)
+            changes = capture.changes
+            for step in memory.indexes.catch_up([space], embed=True):
+                if step.notice and not step.notice.startswith("Downloading"):
+                    log_failure(home, _DURING, step.notice)
+            # A hook that ran out of time meanwhile could start no second job.
+            _finish_captures(home, capture)
+            private_folder(capture.job_stamp.parent)
+            capture.job_stamp.write_text(str(changes), "ascii")
+    except Exception as error:
+        if home.is_dir():
+            log_failure(home, _DURING, reason_of(error))
+
+
+def end_when_due(home: Path, seconds: float) -> None:
+    """Ends the process, wherever it is: each step is a transaction or a batch, and the next job carries on."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline and home.is_dir():
+        time.sleep(0.1)
+    os._exit(0)
+
+
+def _finish_captures(home: Path, capture: Capture) -> None:
+    for sighting in capture.unfinished():
+        try:
+            if complaint := capture.take(sighting).complaint:
+                log_failure(home, _DURING, complaint)
+        except (Unreadable, OSError) as error:
+            capture.sightings.drop(sighting)
+            log_failure(home, _DURING, reason_of(error))
+
+
+def main(home: Path, space: str) -> None:
+    if hasattr(os, "nice"):
+        with suppress(OSError):
+            os.nice(10)
+    if home.is_dir():
+        threading.Thread(target=end_when_due, args=[home, LIMIT_SECONDS], daemon=True).start()
+        work(home, space)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2])

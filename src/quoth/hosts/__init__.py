@@ -1,0 +1,1 @@
+"""Wiring Quoth into the programs that host agents, by editing their settings files."""
