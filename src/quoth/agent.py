@@ -1,22 +1,40 @@
 """The narrow interface that MCP, hooks and bots get. Nothing here leaves its space."""
 
+from collections.abc import Callable, Iterable, Mapping, Sized
 from datetime import datetime, tzinfo
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from quoth.feature import Bound
 from quoth.model.stream import Kind, Role
 
 if TYPE_CHECKING:
+    from quoth.graph import Graph
+    from quoth.graph.doors import AgentGraph
+    from quoth.groups.members import Members
+    from quoth.model.groups import Attachment, Id, Quoted, Recorded
     from quoth.model.hits import Hits
     from quoth.model.records import Reading
     from quoth.profile import Handoffs, Profile
+    from quoth.vault import Vault
+    from quoth.vault.notes import AgentNotes
+
+
+class _Whole(Protocol):
+    """What is used of `Memory`, which stands above this module."""
+
+    @property
+    def search(self) -> Callable[..., "Hits"]: ...
+    @property
+    def read(self) -> Callable[..., "Reading"]: ...
+    def vault(self, space: str) -> "Vault": ...
+    def graph(self, space: str) -> "Graph": ...
 
 
 class AgentMemory:
     """One space, as an agent or a bot may use it. Threads may share it."""
 
-    def __init__(self, bound: Bound, name: str, memory: Any) -> None:
+    def __init__(self, bound: Bound, name: str, memory: _Whole) -> None:
         self._bound = bound
         self._name = name
         self._memory = memory
@@ -67,6 +85,107 @@ class AgentMemory:
         """A message among its neighbours, a session or a conversation. `after` and `limit` page the last two."""
         return self._memory.read(ref, space=self.space, around=around, after=after, limit=limit)
 
+    def record(
+        self,
+        conversation: "Id",
+        text: str | None = "",
+        *,
+        role: Role | None = None,
+        author_id: "Id | None" = None,
+        author_name: str | None = None,
+        id: "Id | None" = None,
+        time: datetime | str | float | None = None,
+        kind: Kind = "message",
+        reply_to: "Id | None" = None,
+        quoted: "Quoted | None" = None,
+        thread: "Id | None" = None,
+        edited: datetime | bool = False,
+        attachments: "Iterable[Attachment]" = (),
+        answer: str | None = None,
+        title: str | None = None,
+        project: str | None = None,
+        room: str | None = None,
+        meta: Mapping[str, Any] | None = None,
+    ) -> "Recorded":
+        """Store a turn at the end of a conversation; with `answer`, the assistant's reply after it.
+
+        `role` is "human" if there is an author, else "user". With an `id` the call is safe to repeat, and new text is
+        an edit. Going back to an earlier wording needs `edited`, or it is taken for a late second delivery.
+        """
+        from quoth.groups.recording import record
+        from quoth.groups.turns import Said
+
+        said = Said(
+            text=text,
+            role=role,
+            kind=kind,
+            id=id,
+            author_id=author_id,
+            author_name=author_name,
+            time=time,
+            reply_to=reply_to,
+            quoted=quoted,
+            thread=thread,
+            edited=edited,
+            attachments=attachments,
+            answer=answer,
+            title=title,
+            project=project,
+            room=room,
+            meta=meta,
+        )
+        return record(self._bound, self._name, conversation, said)
+
+    def retract(
+        self, conversation: "Id | None" = None, id: "Id | None" = None, *, author_id: "Id | None" = None
+    ) -> int:
+        """Erase one recorded turn, or all of an author's in one conversation or in the space. Counts the records."""
+        from quoth.groups.retracting import retract
+
+        return retract(self._bound, conversation, id, author_id)
+
+    def context(
+        self,
+        conversation: "Id",
+        query: str | None = None,
+        *,
+        caller: "Id | None" = None,
+        budget: int = 2000,
+        also: "Iterable[Id]" = (),
+        direct: bool | None = None,
+    ) -> str:
+        """What a model needs to answer `caller`, in at most `budget` tokens, escaped and masked.
+
+        `also` names other conversations to search for `query`. `direct` says whether the platform calls this a chat
+        with one person. A chat that ever had two is a group, whatever it says.
+        """
+        from quoth.groups.scene import Stage
+
+        def search(query: str, ref: str, limit: int) -> "Hits":
+            return self.search(query, conversation=ref, limit=limit)
+
+        stage = Stage(self._bound, conversation, search, lambda: self.profile.read(evidence=False))
+        return stage.text(query, caller, budget, also, direct)
+
+    def check_attachment(self, name: str | None, type: str | None = None, size: int | None = None) -> "Attachment":
+        """Before a download: whether the file is `usable`, going by what the platform declares."""
+        from quoth.groups.attachments import checked
+        from quoth.model.groups import Attachment
+
+        return checked(Attachment(name, type, size), self._bound.settings)
+
+    def check_download(self, attachment: "Attachment", content: Sized | int | None) -> "Attachment":
+        """After a download: the same check on the bytes that came, or on their number. None means that it failed."""
+        from quoth.groups.attachments import downloaded
+
+        return downloaded(attachment, content, self._bound.settings)
+
+    @cached_property
+    def members(self) -> "Members":
+        from quoth.groups.members import Members
+
+        return Members(self._bound)
+
     @cached_property
     def profile(self) -> "Profile":
         from quoth.profile import Profile
@@ -80,9 +199,9 @@ class AgentMemory:
         return Handoffs(self._bound, self._name)
 
     @cached_property
-    def notes(self) -> Any:
+    def notes(self) -> "AgentNotes":
         return self._memory.vault(self.space).for_agent(self._name)
 
     @cached_property
-    def graph(self) -> Any:
+    def graph(self) -> "AgentGraph":
         return self._memory.graph(self.space).for_agent()

@@ -11,11 +11,13 @@ from quoth.archive.topics import Rooms
 from quoth.feature import Feature
 from quoth.model.errors import InvalidInput
 from quoth.model.records import Progress, Session
+from quoth.model.secrets import without_secrets
 from quoth.model.times import bound
 from quoth.people.naming import authors_named
 from quoth.store.sessions import Topic
 
 _BATCH = 100
+_SAMPLED_LENGTH = 1000
 
 
 class Sessions(Feature):
@@ -80,5 +82,8 @@ class Sessions(Feature):
 
     def _derive(self, session_id: int) -> Topic:
         sample = self._store.sessions.sample(session_id)
-        room, words = self._rooms.describe([text for text, _ in sample], {author for _, author in sample if author})
-        return Topic(self._rooms.digest, room, tuple(words))
+        # A password that became a keyword could no longer be told from any other word.
+        texts = [without_secrets(text[:_SAMPLED_LENGTH]) for text, _ in sample]
+        room, words = self._rooms.describe(texts, {author for _, author in sample if author})
+        given = self._store.sessions.given_room(session_id)
+        return Topic(self._rooms.digest, given if given and given in self._rooms.names else room, tuple(words))

@@ -46,7 +46,7 @@ def element(tag: str, content: str | None = None, /, **attributes: object) -> st
     """`<tag a="1">content</tag>`, or `<tag a="1"/>` with no content.
 
     `content` must be safe already: the result of `for_model`, or other elements. Attribute values are raw, and are
-    masked and escaped here. None, False and "" leave an attribute out. `reply_to` is written `reply-to`, `from_` `from`.
+    masked and escaped here. None, False and "" leave one out. `reply_to` is written `reply-to`, and `in_` is `in`.
     """
     shown = "".join(
         f' {name.rstrip("_").replace("_", "-")}="{_attribute(value)}"'

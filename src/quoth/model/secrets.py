@@ -1,24 +1,19 @@
 """Finding keys and passwords in text, in linear time. A safety net by form and wording, not a guarantee."""
 
 import re
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Iterator
+from functools import cache, lru_cache
 from typing import NamedTuple
+
+from quoth.model.secret_forms import FORMS, Form
+
+_CUES = frozenset(cue for form in FORMS for cue in form.cues)
 
 
 class Secret(NamedTuple):
     start: int
     end: int
     kind: str
-
-
-class _Rule(NamedTuple):
-    """`pattern` runs only on a text that holds one of the `cues`. Its last group is the secret, if it is `real`."""
-
-    kind: str
-    cues: tuple[str, ...]
-    pattern: str
-    real: Callable[[str], bool]
 
 
 def find_secret(text: str) -> str | None:
@@ -29,6 +24,12 @@ def find_secret(text: str) -> str | None:
 def mask(text: str) -> str:
     """The text with each secret replaced by its kind, as `[masked password]`."""
     return masked_span(text, 0, len(text), secrets_in(text))
+
+
+def without_secrets(text: str) -> str:
+    """The text with a space in place of each secret."""
+    edges = [0, *(edge for secret in secrets_in(text) for edge in (secret.start, secret.end)), len(text)]
+    return " ".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
 def masked_span(text: str, start: int, end: int, secrets: list[Secret]) -> str:
@@ -54,17 +55,19 @@ def secrets_in(text: str) -> list[Secret]:
 
 def _candidates(text: str) -> Iterator[Secret]:
     lowered = text.lower()
-    for rule in _RULES:
-        if any(cue in lowered for cue in rule.cues):
-            for found in _compiled(rule.pattern).finditer(text):
-                group = found.lastindex or 0
-                if rule.real(found[group]):
-                    yield Secret(*found.span(group), rule.kind)
+    for form in _forms(frozenset(cue for cue in _CUES if cue in lowered)):
+        for found in _compiled(form.pattern).finditer(text):
+            group = found.lastindex or 0
+            if form.real(found[group]):
+                yield Secret(*found.span(group), form.kind)
+
+
+@lru_cache(maxsize=256)
+def _forms(cues: frozenset[str]) -> list[Form]:
+    return [form for form in FORMS if cues.intersection(form.cues)]
 
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
+    """On first need, since a hook has no time to compile them all."""
     return re.compile(pattern)
-
-
-_RULES: tuple[_Rule, ...] = (_Rule("key", ("sk-",), r"\bsk-[\w-]{20,}", bool),)

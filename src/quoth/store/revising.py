@@ -2,12 +2,17 @@
 
 from collections.abc import Collection, Sequence
 
+from quoth.model.times import starts_session
 from quoth.store.codec import pack, unpack
 from quoth.store.conversations import Conversations
 from quoth.store.database import Database
 from quoth.store.drafts import CONTENT, Draft, content
 from quoth.store.feed import Feed
 from quoth.store.segments import Segments
+
+# Up to this many messages are erased one by one. For more, cutting the conversation afresh is cheaper.
+_FEW = 32
+_PLACED = "FROM messages m JOIN blocks b ON b.id = m.block_id"
 
 
 class Revising:
@@ -56,3 +61,53 @@ class Revising:
         """Bring a conversation's sessions, counts and feed in line with its messages."""
         self._segments.recut(space_id, conversation_id)
         self._conversations.recount(space_id, conversation_id)
+
+    def erase(self, space_id: int, conversation_id: int, message_ids: Collection[int]) -> set[int]:
+        """Remove messages and all that was derived from their words. Returns the handles that wrote them."""
+        rows = self._db.among(f"SELECT b.session_id, m.handle_id {_PLACED} WHERE m.id IN (...)", [], message_ids)
+        stale = "UPDATE sessions SET digest = NULL, keywords = NULL, room = given_room WHERE id = ?"
+        self._db.run_many(stale, {(session_id,) for session_id, _ in rows})
+        remaining = list(message_ids)
+        while 0 < len(remaining) <= _FEW and self._pluck(space_id, conversation_id, remaining[-1]):
+            remaining.pop()
+        if remaining:
+            self.delete(remaining)
+            self.settle(space_id, conversation_id)
+        return {handle_id for _, handle_id in rows if handle_id}
+
+    def _pluck(self, space_id: int, conversation_id: int, message_id: int) -> bool:
+        """Remove one message so that indexes read only its block again. False if sessions would split or join."""
+        db = self._db
+        sql = f"SELECT m.position, m.handle_id, b.id, b.session_id {_PLACED} WHERE m.id = ?"
+        position, handle_id, block_id, session_id = db.rows(sql, [message_id])[0]
+        if not self._keeps_sessions(conversation_id, position):
+            return False
+        self.delete([message_id])
+        self._feed.append(space_id, [block_id])
+        db.run(
+            "DELETE FROM blocks WHERE id = ? AND NOT EXISTS (SELECT 1 FROM messages WHERE block_id = ?)", [block_id] * 2
+        )
+        left = db.rows(f"SELECT min(m.time), max(m.time), count(*) {_PLACED} WHERE b.session_id = ?", [session_id])[0]
+        db.run("UPDATE sessions SET first_time = ?, last_time = ?, records = ? WHERE id = ?", [*left, session_id])
+        db.run("DELETE FROM sessions WHERE id = ? AND records = 0", [session_id])
+        sql = (
+            "SELECT min(first_time), max(last_time), coalesce(sum(records), 0) FROM sessions WHERE conversation_id = ?"
+        )
+        left = db.rows(sql, [conversation_id])[0]
+        db.run(
+            "UPDATE conversations SET first_time = ?, last_time = ?, records = ? WHERE id = ?", [*left, conversation_id]
+        )
+        theirs, params = "WHERE conversation_id = ? AND handle_id = ?", [conversation_id, handle_id]
+        db.run(f"UPDATE participants SET records = records - 1 {theirs}", params)
+        db.run(f"DELETE FROM participants {theirs} AND records = 0", params)
+        self._conversations.grow(space_id, conversation_id, [], {})  # For the title, which names authors and days.
+        return True
+
+    def _keeps_sessions(self, conversation_id: int, position: int) -> bool:
+        """Whether the messages on both sides of a position would be cut as they are now, were they neighbours."""
+        beside = f"SELECT m.time, b.session_id {_PLACED} WHERE m.conversation_id = ? AND m.position"
+        before = self._db.row(f"{beside} < ? ORDER BY m.position DESC LIMIT 1", [conversation_id, position])
+        after = self._db.row(f"{beside} > ? ORDER BY m.position LIMIT 1", [conversation_id, position])
+        if any(side and side[0] is None for side in (before, after)):
+            return False
+        return not (before and after) or starts_session(before[0], after[0]) == (before[1] != after[1])

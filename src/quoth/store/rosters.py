@@ -1,8 +1,117 @@
-"""Who is in each group, and their alias ids."""
+"""Who is in each group."""
 
+from typing import Literal, NamedTuple
+
+from quoth.store.aliases import Aliases
+from quoth.store.codec import pack, unpack
 from quoth.store.database import Database
+from quoth.store.handles import HandleKey
+from quoth.store.live import Live
+
+State = Literal["spoke", "joined", "left", "assistant"]
+
+# An import does not say which author is a bot, so that is read from this many of its last messages.
+_RECENT = 200
+
+
+class Seat(NamedTuple):
+    """One handle's place in one conversation."""
+
+    name: str | None = None
+    named_at: int | None = None
+    role: str | None = None
+    state: State = "spoke"
+    state_at: int | None = None
+    active_at: int | None = None
+
+
+class Seated(NamedTuple):
+    author_id: str | None
+    seat: Seat
+
+
+_SEAT = ", ".join(Seat._fields)
 
 
 class Rosters:
     def __init__(self, db: Database) -> None:
         self._db = db
+        self.aliases = Aliases(db)
+        self.live = Live(db)
+
+    def seat(self, conversation_id: int, handle_id: int) -> Seat | None:
+        sql = f"SELECT {_SEAT} FROM members WHERE conversation_id = ? AND handle_id = ?"
+        row = self._db.row(sql, [conversation_id, handle_id])
+        return _seat(*row) if row else None
+
+    def save(self, space_id: int, conversation_id: int, handle_id: int, seat: Seat) -> None:
+        self._db.run(
+            f"INSERT INTO members (space_id, conversation_id, handle_id, {_SEAT}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+            " ON CONFLICT (conversation_id, handle_id) DO UPDATE SET "
+            + ", ".join(f"{column} = excluded.{column}" for column in Seat._fields),
+            [space_id, conversation_id, handle_id, *seat._replace(name=pack(seat.name), role=pack(seat.role))],
+        )
+
+    def everyone(self, conversation_id: int) -> list[Seated]:
+        """The authors that an import brought, then all who spoke, joined or left live."""
+        imported = self._db.rows(
+            """SELECT h.author_id, h.name, h.named_at FROM participants p JOIN handles h ON h.id = p.handle_id
+               WHERE p.conversation_id = ?
+               AND NOT EXISTS (
+                   SELECT 1 FROM members m WHERE m.conversation_id = p.conversation_id AND m.handle_id = h.id)
+               AND h.id NOT IN (
+                   SELECT handle_id FROM (
+                       SELECT handle_id, role FROM messages WHERE conversation_id = ? ORDER BY position DESC LIMIT ?
+                   ) recent WHERE role = 'assistant' AND handle_id IS NOT NULL)""",
+            [conversation_id, conversation_id, _RECENT],
+        )
+        live = self._db.rows(
+            f"SELECT h.author_id, {', '.join(f'm.{column}' for column in Seat._fields)}"
+            " FROM members m JOIN handles h ON h.id = m.handle_id WHERE m.conversation_id = ?",
+            [conversation_id],
+        )
+        return [Seated(unpack(id), Seat(unpack(name), active_at=time)) for id, name, time in imported] + [
+            Seated(unpack(id), _seat(*rest)) for id, *rest in live
+        ]
+
+    def groups(self, space_id: int) -> list[str]:
+        """The ids of the live conversations that have members."""
+        sql = """SELECT source_id FROM conversations c WHERE space_id = ? AND trashed_at IS NULL
+                 AND EXISTS (SELECT 1 FROM members m WHERE m.conversation_id = c.id) ORDER BY source_id"""
+        return [unpack(id) for id in self._db.column(sql, [space_id])]
+
+    def knows(self, space_id: int, author_id: str) -> bool:
+        """Whether any source has shown this id."""
+        sql = "SELECT 1 FROM handles WHERE space_id = ? AND author_id = ? LIMIT 1"
+        return bool(self._db.value(sql, [space_id, pack(author_id)]))
+
+    def any_blocked(self, space_id: int, keys: list[HandleKey]) -> bool:
+        """Whether one of these senders was blocked, in whichever source."""
+        sql = "SELECT 1 FROM handles WHERE blocked = 1 AND space_id = ? AND lookup IN (...)"
+        return bool(self._db.among(sql, [space_id], {key.lookup for key in keys}))
+
+    def is_owner(self, space_id: int, key: HandleKey) -> bool:
+        sql = """SELECT p.is_owner FROM handles h JOIN people p ON p.id = h.person_id
+                 WHERE h.space_id = ? AND h.source = ? AND h.lookup = ?"""
+        return bool(self._db.value(sql, [space_id, pack(key.source), key.lookup]))
+
+    def drop_silent(self, handle_id: int) -> None:
+        """After turns were erased: remove the places, and the name, that only those turns gave a handle."""
+        self._db.run(
+            """DELETE FROM members WHERE handle_id = ? AND state <> 'joined' AND NOT EXISTS (
+                   SELECT 1 FROM participants p
+                   WHERE p.conversation_id = members.conversation_id AND p.handle_id = members.handle_id)""",
+            [handle_id],
+        )
+        self._db.run(
+            """UPDATE handles SET name = NULL, named_at = NULL WHERE id = ? AND author_id IS NOT NULL
+               AND NOT EXISTS (SELECT 1 FROM participants WHERE handle_id = handles.id)
+               AND NOT EXISTS (SELECT 1 FROM members WHERE handle_id = handles.id)""",
+            [handle_id],
+        )
+
+
+def _seat(
+    name: str | None, named_at: int | None, role: str | None, state: State, state_at: int | None, active_at: int | None
+) -> Seat:
+    return Seat(unpack(name), named_at, unpack(role), state, state_at, active_at)

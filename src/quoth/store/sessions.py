@@ -60,6 +60,18 @@ class Sessions:
         sql = "UPDATE sessions SET digest = ?, room = ?, keywords = ? WHERE id = ?"
         self._db.run(sql, [topic.digest, pack(topic.room), pack(" ".join(topic.keywords)), session_id])
 
+    def given_room(self, session_id: int) -> str | None:
+        room: str | None = self._db.value("SELECT given_room FROM sessions WHERE id = ?", [session_id])
+        return unpack(room)
+
+    def give_room(self, message_id: int, room: str) -> None:
+        """Put a message's session in a room, whatever its words say."""
+        self._db.run(
+            "UPDATE sessions SET given_room = ?, room = ?, digest = NULL WHERE id = ("
+            "SELECT b.session_id FROM messages m JOIN blocks b ON b.id = m.block_id WHERE m.id = ?)",
+            [pack(room), pack(room), message_id],
+        )
+
     def sample(self, session_id: int) -> list[tuple[str, str | None]]:
         """(text, author) of the speech in a few blocks spread over the session, which may be endless."""
         blocks = self._db.column("SELECT id FROM blocks WHERE session_id = ? ORDER BY id", [session_id])

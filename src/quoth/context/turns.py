@@ -1,0 +1,91 @@
+"""One message as an element for a model. Who wrote it is in the attributes, where no text can reach."""
+
+from datetime import tzinfo
+from functools import cache
+
+from quoth.context.budget import largest, quarters
+from quoth.context.markup import element, escaped, line_for_model
+from quoth.context.quoting import CUT, clock
+from quoth.model.groups import Attachment, Quoted, attachment_from
+from quoth.model.hits import Span
+from quoth.model.records import Message
+from quoth.model.secrets import masked_span, secrets_in
+
+_QUOTE_LENGTH = 200
+_REASONS = {
+    "too large": "it is too large",
+    "media off": "media is turned off",
+    "download failed": "the download failed",
+    "empty": "the download was empty",
+}
+
+
+class Turns:
+    """Renders messages for one answer, and looks for each text's secrets once, however often it is cut."""
+
+    def __init__(self, zone: tzinfo) -> None:
+        self._zone = zone
+        self._secrets = cache(secrets_in)
+
+    def line(self, message: Message, span: Span | None = None, quote: Quoted | None = None, **more: object) -> str:
+        """The message, or one span of it marked as cut, on a line of its own."""
+        if message.kind == "attachment":
+            content = attachment_text(attachment_from({"name": message.text, **message.meta}))
+        else:
+            content = self.excerpt(message.text, span)
+        origin, described = message.meta.get("forwarded_from"), message.meta.get("describes")
+        attributes = {
+            "author": message.author,
+            "id": message.author_id,
+            "role": message.role != "human" and message.role,
+            "kind": message.kind in ("system", "tool") and message.kind,
+            "time": clock(message.time, self._zone),
+            "edited": message.edited,
+            "forwarded_from": isinstance(origin, str) and origin,
+            "describes": isinstance(described, str) and described,
+            "ref": message.ref,
+        }
+        return element("turn", (_quote(quote) if quote else "") + content, **attributes | more) + "\n"
+
+    def reach(self, message: Message, room: int, start: int = 0, quote: Quoted | None = None, **more: object) -> int:
+        """Up to which character the message fits in `room` quarters of a token. `start` if nothing of it does."""
+
+        def fits(length: int) -> bool:
+            return quarters(self.line(message, (start, start + length), quote, **more)) <= room
+
+        rest = len(message.text) - start
+        return start + (rest if fits(rest) else largest(min(rest, room), fits))
+
+    def excerpt(self, text: str, span: Span | None = None) -> str:
+        start, end = span or (0, len(text))
+        shown = escaped(masked_span(text, start, end, self._secrets(text)))
+        return f"{CUT} " * (start > 0) + shown + f" {CUT}" * (end < len(text))
+
+
+def attachment_text(file: Attachment) -> str:
+    """The facts of a file, and a note if it could not be used."""
+    if file.problem is None:
+        return element(
+            "attachment", name=file.name, type=file.type, size=None if file.size is None else _size(file.size)
+        )
+    reason = _REASONS[file.problem]
+    if file.problem == "too large" and file.size and file.limit:
+        exact = _size(file.size) == _size(file.limit)
+        reason += f" ({_size(file.size, exact)}; the limit is {_size(file.limit, exact)})"
+    note = f"You cannot use this file: {reason}. Give that reason if asked, and do not invent another."
+    size = "unknown" if file.size is None else _size(file.size)
+    return element("attachment", note, name=file.name or "unnamed", type=file.type or "unknown", size=size)
+
+
+def _quote(quote: Quoted) -> str:
+    content = line_for_model(quote.text, _QUOTE_LENGTH) + "".join(map(attachment_text, quote.attachments))
+    is_known = content or quote.author_name or quote.author_id
+    return element("quote", content or None, author=quote.author_name, id=quote.author_id, unknown=not is_known)
+
+
+def _size(size: int, exact: bool = False) -> str:
+    for unit, factor in () if exact else (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
+        if size >= factor:
+            whole, tenths = divmod((10 * size + factor // 2) // factor, 10)
+            return f"{whole}.{tenths} {unit}" if tenths else f"{whole} {unit}"
+    return f"{size:,} bytes"

@@ -1,0 +1,66 @@
+"""Member notes: one Markdown file for each member of a space."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from quoth.feature import Bound
+from quoth.model.disk import private_folder, write_atomically
+from quoth.model.errors import StoreError
+
+_LONGEST_NAME = 120
+_PLAIN = frozenset(b"abcdefghijklmnopqrstuvwxyz0123456789_-")
+_DEVICE = re.compile(r"con|prn|aux|nul|(?:com|lpt)\d")
+
+
+def file_name(id: str) -> str:
+    """A name that no other id has, even on a disk that ignores case or normalises letters."""
+    raw = id.encode("utf-8", "surrogatepass")
+    name = "".join(chr(byte) if byte in _PLAIN else f"%{byte:02x}" for byte in raw)
+    if len(name) > _LONGEST_NAME or _DEVICE.fullmatch(name):  # Windows reserves those, whatever their ending.
+        name = f"{name[:40]}~{hashlib.sha256(raw).hexdigest()}"
+    return f"{name}.md"
+
+
+class NoteFiles:
+    def __init__(self, bound: Bound) -> None:
+        self._folder = bound.folder / "members"
+
+    def path(self, id: str) -> Path:
+        return self._folder / file_name(id)
+
+    def among(self, ids: list[str]) -> list[str]:
+        """Those of these members that have a note, from one look at the folder."""
+        names = {path.name for path in self._folder.glob("*.md")}
+        return [id for id in ids if file_name(id) in names] if names else []
+
+    def read(self, id: str) -> str | None:
+        try:
+            content = self.path(id).read_bytes()
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise self._failed(id, "read", error) from error
+        encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+        return content.decode(encoding, "replace").strip() or None
+
+    def write(self, id: str, text: str) -> None:
+        try:
+            private_folder(self._folder)
+            write_atomically(self.path(id), f"{text}\n".encode("utf-8", "backslashreplace"))
+        except OSError as error:
+            raise self._failed(id, "written", error) from error
+
+    def delete(self, id: str) -> bool:
+        try:
+            self.path(id).unlink()
+        except FileNotFoundError:
+            return False
+        except OSError as error:
+            raise self._failed(id, "deleted", error) from error
+        return True
+
+    def _failed(self, id: str, verb: str, error: OSError) -> StoreError:
+        return StoreError(
+            f"The note {self.path(id)} cannot be {verb}: {error.strerror}. Check that file and its folder."
+        )

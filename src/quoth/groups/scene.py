@@ -1,0 +1,158 @@
+"""Gathering what a bot may be told about one chat. The rules of privacy are here."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from typing import TypeVar
+
+from quoth.context.group import Scene, context_text
+from quoth.feature import Bound
+from quoth.groups.ids import chat_named, optional_id, records_of
+from quoth.groups.notes import NoteFiles
+from quoth.groups.seats import as_member, seated
+from quoth.model.errors import InvalidInput, NotFound
+from quoth.model.groups import LIVE, Id, Member, Quoted, attachment_from, quote_in
+from quoth.model.hits import Hit
+from quoth.model.profile import Portrait
+from quoth.model.records import Message
+from quoth.store.handles import HandleKey
+from quoth.store.live import Strand
+from quoth.store.rosters import Seated
+
+# A query, a conversation's ref and a limit.
+Search = Callable[[str, str, int], Sequence[Hit]]
+_Shown = TypeVar("_Shown", bound=Message)
+
+# No turn costs fewer tokens than this.
+_LEAST_TURN = 8
+# Whether a chat is a group is read from at least this many turns, so that it does not depend on the budget.
+_LEAST_HISTORY = 50
+_MOST_HISTORY = 5000
+_MOST_EARLIER = 8
+_MOST_PASSED_OVER = 40
+
+
+class Stage:
+    """One chat, for one call of `context`."""
+
+    def __init__(self, bound: Bound, conversation: Id, search: Search, portrait: Callable[[], Portrait]) -> None:
+        self._bound = bound
+        self._store = bound.store
+        self._space_id = bound.space_id
+        self._search = search
+        self._portrait = portrait
+        self._strands = self._shown(conversation)
+        self._ids = {strand.ref: strand.id for strand in self._strands}
+
+    def text(self, query: str | None, caller: Id | None, budget: int, also: Iterable[Id], direct: bool | None) -> str:
+        if not isinstance(budget, int) or budget < 0:
+            raise InvalidInput(f"The budget must be a number of tokens, not {budget!r}.")
+        store, notes, others = self._store, NoteFiles(self._bound), self._others(also)
+        with store.snapshot():
+            everyone = seated(store, self._space_id, self._strands)
+            history = self._history(min(max(budget // _LEAST_TURN, _LEAST_HISTORY), _MOST_HISTORY))
+        members = [as_member(each) for each in everyone]
+        asking = self._caller(caller, members)
+        is_group = direct is False or _is_group(everyone, members, asking)
+        # So far, a group in which only the owner has spoken looks like a direct chat, but for the turns' role.
+        roles = {message.role for message in history}
+        is_private = not is_group and (direct or ("user" in roles and "human" not in roles))
+        present = [member for member in members if not member.left]
+        first = {each.id: each for each in [*filter(None, [asking]), *present] if each.id}
+        scene = Scene(
+            caller=asking,
+            roster=present if is_group else [],
+            noted=[first[id] for id in notes.among(list(first))],
+            note=cache(notes.read),
+            portrait=self._portrait() if is_private and asking and self._is_owner(asking) else None,
+            history=history,
+            records=max(len(history), sum(strand.records for strand in self._strands)),
+            search=lambda shown: self._earlier(query, [*(strand.ref for strand in self._strands), *others], shown),
+            quote=cache(self._quote),
+            others=others,
+        )
+        return context_text(scene, self._bound.settings.zone, budget)
+
+    def _shown(self, conversation: Id) -> list[Strand]:
+        return [each for each in chat_named(self._store, self._space_id, conversation)[1] if not each.trashed]
+
+    def _others(self, names: Iterable[Id]) -> dict[str, str]:
+        others = {}
+        for name in [names] if isinstance(names, str | int) else names:
+            if not chat_named(self._store, self._space_id, name)[1]:
+                raise NotFound(
+                    f"No conversation in this space has the id or ref {name!r}. `quoth conversations` lists them."
+                )
+            for strand in self._shown(name):
+                if strand.ref not in self._ids:
+                    self._ids[strand.ref], others[strand.ref] = strand.id, str(name)
+        return others
+
+    def _history(self, most: int) -> list[Message]:
+        history: list[Message] = []
+        for strand in reversed(self._strands):
+            if len(history) < most:
+                history[:0] = self._store.messages.backward(self._space_id, strand.id, most - len(history))
+        return [self._resolved(message) for message in history]
+
+    def _caller(self, caller: Id | None, members: Sequence[Member]) -> Member | None:
+        if (given := optional_id(caller, "The caller")) is None:
+            return None
+        id = self._canonical(given)
+        by_id = (member for member in members if member.id == id)
+        by_name = (member for member in members if member.id is None and member.name == given)
+        return next(by_id, None) or next(by_name, None) or Member(id=id)
+
+    def _is_owner(self, caller: Member) -> bool:
+        """Only in this chat's own sources, since another platform may use the same id for someone else."""
+        places: list[tuple[str, int | None]] = [(strand.source, strand.id) for strand in self._strands]
+        places += [("native", None)] if any(strand.source == "native" for strand in self._strands) else []
+        keys = (HandleKey(source, caller.id, caller.name, place) for source, place in places or [(LIVE, None)])
+        return any(self._store.rosters.is_owner(self._space_id, key) for key in keys)
+
+    def _earlier(self, query: str | None, refs: Sequence[str], shown: int) -> list[Hit]:
+        if not query or not query.strip():
+            return []
+        limit = _MOST_EARLIER + min(shown, _MOST_PASSED_OVER)
+        hits = []
+        for ref in refs:
+            with suppress(NotFound):  # It holds no message yet, or went to the trash just now.
+                hits += [hit for hit in self._search(query, ref, limit) if hit.conversation_ref == ref]
+        return [self._resolved(hit) for hit in sorted(hits, key=lambda hit: -hit.score)[:limit]]
+
+    def _quote(self, reply: Message) -> Quoted | None:
+        """Whom and what a reply quotes: from the record if it is there, else as the platform sent it along."""
+        sent = quote_in(reply.meta) or Quoted()
+        if not reply.reply_to and sent == Quoted():
+            return None
+        own = self._ids[reply.conversation_ref]
+        places = [own, *(each.id for each in self._strands if any(own == other.id for other in self._strands))]
+        ids = next(filter(None, (records_of(self._store, id, reply.reply_to) for id in places if reply.reply_to)), [])
+        loaded = self._store.messages.load(self._space_id, ids)
+        if not (records := [self._resolved(loaded[id]) for id in ids if id in loaded]):
+            return replace(sent, author_id=sent.author_id and self._canonical(str(sent.author_id)))
+        first = records[0]
+        files = [attachment_from({"name": each.text, **each.meta}) for each in records if each.kind == "attachment"]
+        refused = {file.name for file in sent.attachments}
+        return Quoted(
+            text="" if first.kind == "attachment" else first.text,
+            author_id=first.author_id,
+            author_name=first.author or (None if first.author_id or first.role == "human" else first.role),
+            attachments=(*(file for file in files if file.name not in refused), *sent.attachments),
+        )
+
+    def _resolved(self, message: _Shown) -> _Shown:
+        """Live turns were moved when their alias became known. Imported ones were not."""
+        if message.source == LIVE or not message.author_id:
+            return message
+        return replace(message, author_id=self._canonical(message.author_id))
+
+    def _canonical(self, id: str) -> str:
+        return self._store.rosters.aliases.canonical(self._space_id, id)
+
+
+def _is_group(everyone: Sequence[Seated], members: Sequence[Member], caller: Member | None) -> bool:
+    """Someone's joining or leaving was reported, or there ever was more than one person."""
+    people = {(member.id, None if member.id else member.name) for member in [*members, *filter(None, [caller])]}
+    return len(people) > 1 or any(each.seat.state != "spoke" for each in everyone)
