@@ -12,8 +12,9 @@ from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File
 from quoth.sources.tools import exports
 from quoth.sources.tools.attachments import attachment
+from quoth.sources.tools.blocks import words_of
 from quoth.sources.tools.jsonio import Record
-from quoth.sources.tools.parts import ToolLog, words_of
+from quoth.sources.tools.tool_log import ToolLog
 from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_size, as_text
 
 _ROLES: dict[str, Role] = {"human": "user", "assistant": "assistant"}

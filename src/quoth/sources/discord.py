@@ -2,20 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing
 from datetime import datetime
-from itertools import count
-from typing import Any
+from itertools import count, groupby
+from typing import Any, NamedTuple
 
 from quoth.model.errors import NotAConversation, Unreadable
 from quoth.model.stream import Chat, Event, Problem, Turn
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File, Folder
-from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record
+from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record, open_json
 from quoth.sources.tools.outline import outline
 from quoth.sources.tools.posts import Media, as_count, as_keyword, post, sent_in_a_chat
-from quoth.sources.tools.spool import Spool
-from quoth.sources.tools.text import open_text
+from quoth.sources.tools.sorter import Sorter
 from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_list, as_text, epoch_time, iso_time
 
 _SPEECH = ("default", "reply")
@@ -25,6 +23,15 @@ _OTHER_FORMAT = re.compile(
 )
 # Code is matched first, so that markup inside it stays as typed.
 _MARKUP = re.compile(r"```.*?(?:```|\Z)|`[^`]*`|<@!?(\d+)>|<a?(:\w+:)\d+>|<t:(-?\d{1,11})(?::\w)?>", re.DOTALL)
+
+
+class _Entry(NamedTuple):
+    """One message. `part` is the label of its file, unless that is the file being read."""
+
+    part: str | None
+    seconds: float
+    id: str | None
+    events: list[Event]
 
 
 def _recognise(file: File) -> bool:
@@ -82,33 +89,42 @@ def _companions(file: File) -> list[File]:
 
 
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:
-    # Nothing is yielded from a file until its end is seen. The spool also undoes an export made newest first.
-    with closing(Spool[list[Event]]()) as spool:
+    # Nothing is yielded from a file until its end is seen. Sorting also undoes an export made newest first.
+    with Sorter[_Entry]() as entries:
         chat, refusals = None, []
         for part in _parts(file):
             label = None if part.label == file.label else part.label
             try:
-                with spool.all_or_nothing():
-                    chat = _spool_part(part, label, spool)
+                chat = _add_part(part, label, entries)
             except Unreadable as error:
                 refusals.append(Problem(str(error), file=label))
         if chat is None:
             raise Unreadable(refusals[0].reason)
         yield from refusals
         yield chat
-        for events in spool:
-            yield from events
+        refused = {refusal.file for refusal in refusals}
+        yield from _once_each(entry for entry in entries if entry.part not in refused)
 
 
-def _spool_part(part: File, label: str | None, spool: Spool[list[Event]]) -> Chat:
+def _once_each(entries: Iterator[_Entry]) -> Iterator[Event]:
+    """Parts may overlap. Two copies of a message have the same time, so they meet."""
+    for _, tied in groupby(entries, key=lambda entry: entry.seconds):
+        seen = set()
+        for entry in tied:
+            if entry.id is None or entry.id not in seen:
+                seen.add(entry.id)
+                yield from entry.events
+
+
+def _add_part(part: File, label: str | None, entries: Sorter[_Entry]) -> Chat:
     top: Record = {}
     try:
-        with open_text(part) as text:
-            stream = JsonStream(text)
+        with open_json(part) as stream:
             for key in stream.keys() if stream.peek() == "{" else ():
                 if key == "messages" and stream.peek() == "[":
                     top[key] = []
-                    _spool_messages(stream, part.folder, label, spool)
+                    for entry in _entries(stream, part.folder, label):
+                        entries.add(entry.seconds, entry)
                 else:
                     top[key] = stream.value()
             if top and stream.peek():
@@ -120,18 +136,18 @@ def _spool_part(part: File, label: str | None, spool: Spool[list[Event]]) -> Cha
     return Chat(as_id(top["channel"].get("id")), as_text(top["channel"].get("name")))
 
 
-def _spool_messages(stream: JsonStream, folder: Folder, label: str | None, spool: Spool[list[Event]]) -> None:
+def _entries(stream: JsonStream, folder: Folder, label: str | None) -> Iterator[_Entry]:
     for line in stream.items():
         record = as_dict(stream.value())
         time = iso_time(record.get("timestamp"))
         if time is None or not 1970 < time.year < 9999:
-            spool.add(0, [Problem('"timestamp" is missing or is not an ISO 8601 time', line, label)])
+            yield _Entry(label, 0, None, [Problem('"timestamp" is missing or is not an ISO 8601 time', line, label)])
         elif not isinstance(record.get("content"), str | None):
-            spool.add(0, [Problem('"content" is not a string', line, label)])
+            yield _Entry(label, 0, None, [Problem('"content" is not a string', line, label)])
         else:
             turn = _turn(record, time)
             events = post(turn, _media(record), folder, len(as_list(record.get("reactions"))))
-            spool.add(time.timestamp(), events, turn.id)
+            yield _Entry(label, time.timestamp(), turn.id, events)
 
 
 def _turn(record: Record, time: datetime) -> Turn:

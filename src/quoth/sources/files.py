@@ -11,6 +11,8 @@ from typing import IO
 from quoth.sources.tools.text import decode_head
 
 HEAD_BYTES = 256 * 1024
+# How .doc, .msg and Office files with a password begin.
+OLD_OFFICE_MARK = b"\xd0\xcf\x11\xe0"
 
 
 class Folder(ABC):

@@ -14,8 +14,8 @@ from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.base import DateOrder, ReadOptions, Source
 from quoth.sources.files import File
 from quoth.sources.tools.attachments import attachment
-from quoth.sources.tools.clock import decide_order, read_clock
-from quoth.sources.tools.dates import IN_FIGURES, find_date
+from quoth.sources.tools.clock import read_clock
+from quoth.sources.tools.dates import IN_FIGURES, decide_order, find_date
 from quoth.sources.tools.html import html_to_text
 from quoth.sources.tools.sorter import Sorter
 from quoth.sources.tools.text import open_text

@@ -13,9 +13,8 @@ from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File, Folder
 from quoth.sources.tools.attachments import attachment
-from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record
+from quoth.sources.tools.jsonio import BrokenJson, Record, open_json
 from quoth.sources.tools.sorter import Sorter
-from quoth.sources.tools.text import open_text
 from quoth.sources.tools.values import as_dict, as_dicts, as_text, epoch_time
 
 _PART = re.compile(r"message_(\d{1,9})\.json", re.IGNORECASE)
@@ -89,8 +88,7 @@ def _id_from_folder(file: File) -> str | None:
 
 def _chat(part: File) -> Chat:
     fields: Record = {}
-    with open_text(part) as text:
-        stream = JsonStream(text)
+    with open_json(part) as stream:
         try:
             for key in stream.keys():  # noqa: SIM118
                 if key in ("title", "threadName", "thread_path"):
@@ -136,8 +134,7 @@ def _with_ids(entries: Sorter[list[Turn]]) -> Iterator[Turn]:
 
 
 def _entries(part: File) -> Iterator[tuple[int, Any]]:
-    with open_text(part) as text:
-        stream = JsonStream(text)
+    with open_json(part) as stream:
         try:
             for key in stream.keys():  # noqa: SIM118
                 if key == "messages":

@@ -12,7 +12,7 @@ from quoth.sources.chatgpt.media import MediaFiles
 from quoth.sources.tools.calls import without_injected
 from quoth.sources.tools.exports import utc_time
 from quoth.sources.tools.jsonio import Record
-from quoth.sources.tools.parts import ToolLog
+from quoth.sources.tools.tool_log import ToolLog
 from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_list, as_text
 
 _SPOKEN = ("text", "multimodal_text")

@@ -10,7 +10,7 @@ from quoth.sources.chatgpt.media import MediaFiles
 from quoth.sources.chatgpt.messages import DamagedMessage, is_spoken, read_message, time_of
 from quoth.sources.tools.exports import LONG_AGO, OTHER_BRANCHES, branch_to, under_chat
 from quoth.sources.tools.jsonio import Record
-from quoth.sources.tools.parts import ToolLog
+from quoth.sources.tools.tool_log import ToolLog
 from quoth.sources.tools.values import as_dict, as_id, as_list, as_text
 
 

@@ -9,20 +9,19 @@ from quoth.model.errors import NotAConversation, Unreadable
 from quoth.model.stream import Chat, Event, Omitted, Problem
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.email.boxes import is_mail, is_mbox, raw_mails
-from quoth.sources.files import File
+from quoth.sources.files import OLD_OFFICE_MARK, File
 from quoth.sources.tools.sorter import Sorter
 
 if TYPE_CHECKING:
     from quoth.sources.email.mail import Mail
 
-_OFFICE_FILE = b"\xd0\xcf\x11\xe0"
 _OUTLOOK_PROPERTY = "__substg1.0_".encode("utf-16-le")
 
 
 def _recognise(file: File) -> bool:
     if file.head.startswith(b"!BDN"):
         raise NotAConversation("Outlook's .pst and .ost files are not read; convert it to mbox, with readpst for one")
-    if file.head.startswith(_OFFICE_FILE) and (file.suffix == ".msg" or _OUTLOOK_PROPERTY in file.head):
+    if file.head.startswith(OLD_OFFICE_MARK) and (file.suffix == ".msg" or _OUTLOOK_PROPERTY in file.head):
         raise NotAConversation("Outlook's .msg files are not read; save the mail as .eml")
     return is_mbox(file) or is_mail(file)
 

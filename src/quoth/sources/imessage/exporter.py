@@ -9,11 +9,12 @@ from pathlib import PurePosixPath
 from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.files import File, Folder
 from quoth.sources.tools.clock import read_clock
-from quoth.sources.tools.posts import DELETED, Block, Media, blocks, post
+from quoth.sources.tools.dates import read_date
+from quoth.sources.tools.posts import DELETED, Media, post
+from quoth.sources.tools.sections import Section, sections
 from quoth.sources.tools.text import numbered_lines
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_WHEN = rf"({'|'.join(_MONTHS)})[a-z]{{0,6}}\s(\d\d?),\s(\d{{4}})\s\s?(\d\d?:\d\d:\d\d\s[AP]M)"
+_WHEN = r"([a-z]{3,9}\s\d\d?,\s\d{4})\s\s?(\d\d?:\d\d:\d\d\s[AP]M)"
 # The last group is an announcement's words.
 _HEADER = re.compile(rf"{_WHEN}(?:\s\((?:Read|Delivered)\s.*\)|\s(\S.*))?\s*+", re.IGNORECASE)
 _FIRST_WORDING = re.compile(rf"{_WHEN} ", re.IGNORECASE)
@@ -44,7 +45,7 @@ def matches(file: File) -> bool:
     if not has_headers(file):
         return False
     for line, following in pairwise(file.head_text.split("\n")):
-        if (header := _HEADER.fullmatch(line)) and not header[5]:
+        if (header := _HEADER.fullmatch(line)) and not header[3]:
             sender = following.strip()
             if sender == "Me" or _HANDLE.fullmatch(sender) or "(Read by " in line:
                 return True
@@ -60,39 +61,37 @@ def read(file: File) -> Iterator[Event]:
     # The exporter names a file after its chat, and keeps one for the messages that are in no chat.
     yield Chat(title=None if file.stem == "orphaned" else file.stem)
     paragraphs = _paragraphs_of_replies(file)
-    for block in _blocks(file):
-        if block.header is None:
-            yield Problem("text before the first message is not read", block.line)
-        elif (time := _time(block.header)) is None:
-            yield Problem("the message's date or time is impossible", block.line)
-        elif announcement := block.header[5]:
-            yield Turn("\n".join([announcement, *block.body]).strip(), "human", "system", time=time)
-        elif not block.body or not block.body[0].strip():
-            yield Problem("the message has no sender: the file is cut off or damaged", block.line)
+    for section in _sections(file):
+        if section.header is None:
+            yield Problem("text before the first message is not read", section.line)
+        elif (time := _time(section.header)) is None:
+            yield Problem("the message's date or time is impossible", section.line)
+        elif announcement := section.header[3]:
+            yield Turn("\n".join([announcement, *section.body]).strip(), "human", "system", time=time)
+        elif not section.body or not section.body[0].strip():
+            yield Problem("the message has no sender: the file is cut off or damaged", section.line)
         else:
-            yield from _message(time, block.body[0].strip(), _without_replies(block.body[1:], paragraphs), file.folder)
+            yield from _message(
+                time, section.body[0].strip(), _without_replies(section.body[1:], paragraphs), file.folder
+            )
 
 
-def _blocks(file: File) -> Iterator[Block[re.Match[str]]]:
-    return blocks(numbered_lines(file), _HEADER.fullmatch, after_blank=True)
+def _sections(file: File) -> Iterator[Section[re.Match[str]]]:
+    return sections(numbered_lines(file), _HEADER.fullmatch, after_blank=True)
 
 
 def _time(header: re.Match[str]) -> datetime | None:
-    clock = read_clock(header[4])
-    try:
-        day = datetime(int(header[3]), _MONTHS.index(header[1].lower()) + 1, int(header[2]))
-    except ValueError:
-        return None
-    return None if clock is None else datetime.combine(day, clock)
+    day, clock = read_date(header[1], "mdy"), read_clock(header[2])
+    return None if day is None or clock is None else datetime.combine(day, clock)
 
 
 def _paragraphs_of_replies(file: File) -> _Paragraphs:
     """Under its parent, only a reply's first line may be indented. Its second printing shows where it ends."""
     return {
-        (_time(block.header), line)
-        for block in _blocks(file)
-        if block.header and _IS_A_REPLY in map(str.rstrip, block.body)
-        for before, line in pairwise(block.body)
+        (_time(section.header), line)
+        for section in _sections(file)
+        if section.header and _IS_A_REPLY in map(str.rstrip, section.body)
+        for before, line in pairwise(section.body)
         if not before.strip() and line.rstrip() not in ("", _IS_A_REPLY)
     }
 
@@ -101,7 +100,7 @@ def _without_replies(lines: list[str], paragraphs: _Paragraphs) -> list[str]:
     """Drops the replies that are printed under a part of this message. They are printed again in their turn."""
     kept, reply, gap = [], None, False
     for line in lines:
-        if line.startswith(_INDENT) and (header := _HEADER.fullmatch(line.lstrip())) and not header[5]:
+        if line.startswith(_INDENT) and (header := _HEADER.fullmatch(line.lstrip())) and not header[3]:
             reply = header
         elif reply and gap and line.strip() and not line.startswith(_INDENT) and (_time(reply), line) not in paragraphs:
             reply = None

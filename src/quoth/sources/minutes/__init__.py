@@ -8,7 +8,7 @@ from datetime import datetime, time
 from quoth.model.errors import NotAConversation, Unreadable
 from quoth.model.stream import Chat, Event, Turn
 from quoth.sources.base import ReadOptions, Source
-from quoth.sources.files import File
+from quoth.sources.files import OLD_OFFICE_MARK, File
 from quoth.sources.minutes.document import Line, read_document
 from quoth.sources.minutes.header import Header, split_header
 from quoth.sources.minutes.pdf import is_pdf
@@ -17,7 +17,6 @@ from quoth.sources.tools.dates import find_date, plain_date
 from quoth.sources.tools.docx import is_docx
 from quoth.sources.tools.speakers import looks_like_name
 
-_OFFICE_FILE = b"\xd0\xcf\x11\xe0"
 _CALLED_MINUTES = re.compile(r"(?<!\d[ _-])(?<![a-z])(?:minutes|meeting[ _-]notes|protokoll|notulen)(?![a-z])", re.I)
 _CALLED_MEETING = re.compile(r"\b(?:meeting|stand-?up|committee)\b", re.IGNORECASE)
 _PROJECT_FILE = re.compile(r"(?:readme|changelog|contributing|license)\b|.*template", re.IGNORECASE)
@@ -45,7 +44,7 @@ def _recognise(file: File) -> bool:
 
 
 def _refuse_old_word(file: File) -> None:
-    if file.head.startswith(_OFFICE_FILE):
+    if file.head.startswith(OLD_OFFICE_MARK):
         if file.suffix == ".docx" and "EncryptedPackage".encode("utf-16-le") in file.head:
             raise NotAConversation("the Word document has a password; save a copy without one")
         if file.suffix in (".doc", ".docx") or "WordDocument".encode("utf-16-le") in file.head:

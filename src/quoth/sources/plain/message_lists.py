@@ -11,10 +11,11 @@ from quoth.model.stream import Chat, Event, Problem, Role, Turn
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import File
 from quoth.sources.tools.attachments import attachment
+from quoth.sources.tools.blocks import words_of
 from quoth.sources.tools.exports import opening_keys
-from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record
-from quoth.sources.tools.parts import ToolLog, words_of
-from quoth.sources.tools.text import numbered_lines, open_text
+from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record, open_json
+from quoth.sources.tools.text import numbered_lines
+from quoth.sources.tools.tool_log import ToolLog
 from quoth.sources.tools.values import as_dict, as_dicts, as_text
 
 _SPEAKERS: dict[str, Role] = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant"}
@@ -78,8 +79,7 @@ def _is_json_lines(head_text: str) -> bool:
 
 
 def _in_document(file: File) -> Iterator[_Found]:
-    with open_text(file) as text:
-        stream = JsonStream(text)
+    with open_json(file) as stream:
         while stream.peek():
             yield from _walk(stream, 0)
 

@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 
-from quoth.sources.files import File
+from quoth.sources.files import OLD_OFFICE_MARK, File
 from quoth.sources.plain.lines import unfenced_lines
-from quoth.sources.tools.clock import DATE
+from quoth.sources.tools.dates import DATE
 
 _PROSE_ENDINGS = ("", ".txt", ".text", ".md", ".markdown")
 _ENDING = re.compile(r"\.[a-z][a-z\d]{0,9}")
@@ -20,7 +20,7 @@ _CONTAINERS = (
     b"%PDF-",
     b"PK\x03\x04",
     b"{\\rtf",
-    b"\xd0\xcf\x11\xe0",
+    OLD_OFFICE_MARK,
     b"\x89PNG",
     b"\xff\xd8\xff",
     b"GIF8",

@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from operator import itemgetter
@@ -16,7 +15,7 @@ from quoth.sources.signal.app_files import SentFiles, export_folder
 from quoth.sources.signal.common import with_mentions
 from quoth.sources.tools.jsonio import Record, head_records, json_lines
 from quoth.sources.tools.posts import DELETED, OWNER, Media, post
-from quoth.sources.tools.spool import Spool
+from quoth.sources.tools.sorter import Sorter
 from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_list, as_text, epoch_time
 
 _DELETIONS = ("remoteDeletedMessage", "adminDeletedMessage")
@@ -100,7 +99,7 @@ def read(file: File) -> Iterator[Event]:
     export = _Export(SentFiles(file.folder))
     ranks: dict[str, int] = {}
     # The messages of all chats are mixed, and nothing promises that what they refer to comes first.
-    with closing(Spool[tuple[str, int, str]]()) as spool:
+    with Sorter[tuple[str, int, str]]() as by_chat:
         for entry in json_lines(file):
             if isinstance(entry, Problem):
                 yield entry
@@ -109,10 +108,10 @@ def read(file: File) -> Iterator[Event]:
             export.learn(frame)
             if chat_id := as_id(as_dict(frame.get("chatItem")).get("chatId")):
                 # As JSON, because nesting that the parser takes can be too deep to pickle.
-                spool.add(ranks.setdefault(chat_id, len(ranks)), (chat_id, number, json.dumps(frame["chatItem"])))
+                by_chat.add(ranks.setdefault(chat_id, len(ranks)), (chat_id, number, json.dumps(frame["chatItem"])))
             elif "chatItem" in frame:
                 yield Problem("the message names no chat", number)
-        for chat_id, items in groupby(spool, key=itemgetter(0)):
+        for chat_id, items in groupby(by_chat, key=itemgetter(0)):
             peer = export.recipient(export.chats.get(chat_id))
             yield Chat(peer.key, peer.name)
             for _, number, item in items:

@@ -10,7 +10,8 @@ from quoth.sources.files import File, Folder
 from quoth.sources.signal.common import before_first_message, known, wall_time
 from quoth.sources.tools.jsonio import Record, json_lines
 from quoth.sources.tools.outline import outline
-from quoth.sources.tools.posts import DELETED, OWNER, Media, blocks, post
+from quoth.sources.tools.posts import DELETED, OWNER, Media, post
+from quoth.sources.tools.sections import sections
 from quoth.sources.tools.text import numbered_lines
 from quoth.sources.tools.values import as_dict, as_dicts, as_list, as_text, iso_time
 
@@ -75,7 +76,9 @@ def _is_markdown(file: File) -> bool:
     head = file.head_text
     if file.name == "_chat.txt" or "whatsapp" in file.name.lower() or _WHATSAPP_MARK.search(head):
         return False
-    found = [(each.header, each.body) for each in blocks(enumerate(head.split("\n")), _HEADER.fullmatch) if each.header]
+    found = [
+        (each.header, each.body) for each in sections(enumerate(head.split("\n")), _HEADER.fullmatch) if each.header
+    ]
     padded = sum(any(line.endswith("  ") for line in (header[0], *body)) for header, body in found)
     # An iPhone always writes seconds, and leaves no empty line between messages.
     old_layout = all(header[2] and not header[4] for header, _ in found)
@@ -94,15 +97,15 @@ def read(file: File) -> Iterator[Event]:
 
 
 def _markdown(file: File) -> Iterator[Event]:
-    for block in blocks(numbered_lines(file), _HEADER.fullmatch):
-        if block.header is None:
-            yield before_first_message(block.line)
+    for section in sections(numbered_lines(file), _HEADER.fullmatch):
+        if section.header is None:
+            yield before_first_message(section.line)
             continue
-        day, _, clock, _, sender, first = block.header.groups("")
+        day, _, clock, _, sender, first = section.header.groups("")
         if (time := wall_time(day, clock)) is None:
-            yield Problem(f"{day} {clock} is not a time", block.line)
+            yield Problem(f"{day} {clock} is not a time", section.line)
             continue
-        text = "\n".join(_without_quote([first, *block.body]))
+        text = "\n".join(_without_quote([first, *section.body]))
         reactions = sum(found.count(": ") for found in _REACTIONS.findall(text))
         media = [Media(found[1] or found[2], "sticker") for found in _STICKER.finditer(text)]
         media += [_file(found[1], found[2]) for found in _FILE.finditer(text)]

@@ -6,10 +6,9 @@ from quoth.model.errors import Unreadable
 from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.files import File
 from quoth.sources.signal.common import SPEECH, named_by_sigtop, with_mentions
-from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record
+from quoth.sources.tools.jsonio import BrokenJson, Record, open_json
 from quoth.sources.tools.outline import outline
 from quoth.sources.tools.posts import DELETED, OWNER, Media, as_count, post
-from quoth.sources.tools.text import open_text
 from quoth.sources.tools.values import as_dict, as_dicts, as_list, as_text, epoch_time
 
 # Recent versions keep the words, the sender and the conversation in columns that the dump leaves out. These remain.
@@ -34,8 +33,7 @@ def read(file: File) -> Iterator[Event]:
     has_words = False
     yield Chat(title=title)
     try:
-        with open_text(file) as text:
-            stream = JsonStream(text)
+        with open_json(file) as stream:
             for line in stream.items():
                 record = as_dict(stream.value())
                 has_words = has_words or bool(as_text(record.get("body")))

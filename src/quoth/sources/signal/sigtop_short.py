@@ -7,7 +7,8 @@ from dataclasses import replace
 from quoth.model.stream import Chat, Event, Problem, Turn
 from quoth.sources.files import File
 from quoth.sources.signal.common import before_first_message, known, named_by_sigtop, wall_time
-from quoth.sources.tools.posts import OWNER, Media, blocks, post
+from quoth.sources.tools.posts import OWNER, Media, post
+from quoth.sources.tools.sections import sections
 from quoth.sources.tools.text import numbered_lines
 
 _WHEN = r"\d{4}-\d\d-\d\d \d\d:\d\d"
@@ -36,15 +37,15 @@ def matches(file: File) -> bool:
 
 def read(file: File) -> Iterator[Event]:
     yield Chat(title=named_by_sigtop(file)[0])
-    for block in blocks(numbered_lines(file), _HEADER.fullmatch):
-        if block.header is None:
-            yield before_first_message(block.line)
+    for section in sections(numbered_lines(file), _HEADER.fullmatch):
+        if section.header is None:
+            yield before_first_message(section.line)
             continue
-        when, name, first = block.header.groups("")
+        when, name, first = section.header.groups("")
         if (time := wall_time(*when.split())) is None:
-            yield Problem(f"{when} is not a time", block.line)
+            yield Problem(f"{when} is not a time", section.line)
             continue
-        text = "\n".join([first, *block.body]).rstrip("\n")
+        text = "\n".join([first, *section.body]).rstrip("\n")
         turn = Turn(text, "human", author={"You": OWNER, "Unknown": None}.get(name, name), time=known(time))
         if notice := _NOTICE.fullmatch(text):
             yield replace(turn, kind="system", text=notice[1] or "unknown")

@@ -12,8 +12,7 @@ from quoth.sources.files import File, Folder
 from quoth.sources.slack import layout
 from quoth.sources.slack.directory import Directory, directory_of
 from quoth.sources.slack.messages import events_of
-from quoth.sources.tools.jsonio import BrokenJson, JsonStream
-from quoth.sources.tools.text import open_text
+from quoth.sources.tools.jsonio import BrokenJson, open_json
 
 
 def _recognise(file: File) -> bool:
@@ -56,8 +55,7 @@ def _companions(file: File) -> list[File]:
 
 def _day(day: File, directory: Directory, label: str | None) -> Iterator[Event]:
     try:
-        with open_text(day) as text:
-            stream = JsonStream(text)
+        with open_json(day) as stream:
             for line in stream.items():
                 for event in events_of(stream.value(), directory):
                     yield Problem(event.reason, line, label) if isinstance(event, Problem) else event

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from quoth.model.stream import Chat, Problem
 from quoth.sources.files import File, Folder
 from quoth.sources.slack.layout import CHANNEL_LISTS, PEOPLE_LISTS
-from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record
-from quoth.sources.tools.text import open_text
+from quoth.sources.tools.jsonio import BrokenJson, Record, open_json
 from quoth.sources.tools.values import as_dict, as_id, as_text
 from quoth.sources.zips import ZipMember
 
@@ -40,8 +39,7 @@ class Directory:
 
     def _entries(self, file: File) -> Iterator[tuple[str, Record]]:
         try:
-            with open_text(file) as text:
-                stream = JsonStream(text)
+            with open_json(file) as stream:
                 for _ in stream.items():
                     record = as_dict(stream.value())
                     if listed_id := as_id(record.get("id")):

@@ -10,10 +10,9 @@ from quoth.model.errors import Unreadable
 from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.files import File, Folder
 from quoth.sources.telegram.common import DELETED_ACCOUNT, LOGIN_CODES, exported_file, poll
-from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record
+from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record, open_json
 from quoth.sources.tools.outline import outline
 from quoth.sources.tools.posts import Media, as_count, as_keyword, post
-from quoth.sources.tools.text import open_text
 from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_list, as_text, epoch_time, iso_time
 
 _CHAT_TYPES = (
@@ -91,8 +90,7 @@ def _repair(text: str) -> str:
 
 def read(file: File) -> Iterator[Event]:
     try:
-        with open_text(file) as text:
-            stream = JsonStream(text, _repair)
+        with open_json(file, _repair) as stream:
             headers = iter(_headers(file))
             header = None
             for _ in _chats(stream):
@@ -110,8 +108,7 @@ def read(file: File) -> Iterator[Event]:
 def _headers(file: File) -> list[Record]:
     """Each chat's name, type and id. A tool that sorts keys puts some of them after the messages."""
     headers = []
-    with suppress(BrokenJson), open_text(file) as text:
-        stream = JsonStream(text, _repair)
+    with suppress(BrokenJson), open_json(file, _repair) as stream:
         for header in _chats(stream):
             headers.append(header)
             stream.skip()

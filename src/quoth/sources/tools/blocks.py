@@ -1,9 +1,10 @@
-"""A message's content as Claude Code, Codex and Cursor write it: one string, or a list of typed blocks."""
+"""A message's content as assistants and model APIs write it: one string, or a list of typed blocks."""
 
 from typing import Any
 
+from quoth.sources.tools.calls import without_injected
 from quoth.sources.tools.jsonio import Record
-from quoth.sources.tools.values import as_dicts, as_text
+from quoth.sources.tools.values import as_dict, as_dicts, as_list, as_text
 
 _TEXT = ("text", "Text", "input_text", "output_text")
 _UNSPOKEN = ("thinking", "reasoning")
@@ -17,6 +18,13 @@ def blocks_of(content: Any, *types: str) -> list[Record]:
 
 def texts_of(content: Any) -> list[str]:
     return [text for block in blocks_of(content, *_TEXT) if (text := as_text(block.get("text")))]
+
+
+def words_of(content: Any) -> str:
+    """The texts, trimmed, with a blank line between them. A bare string or a block with no type is text too."""
+    parts = [content] if isinstance(content, str) else as_list(content)
+    blocks = [{"type": "text"} | (as_dict(part) or {"text": part}) for part in parts]
+    return "\n\n".join(words for text in texts_of(blocks) if (words := without_injected(text).strip()))
 
 
 def faults_in(content: Any) -> list[str]:

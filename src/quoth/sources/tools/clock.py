@@ -1,30 +1,15 @@
-"""Dates in figures and clocks, as people's regions write them. Day-month order is decided once for a file."""
+"""The time of day, as people's regions write it."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import date, time, timedelta
+from datetime import time
 from functools import lru_cache
 
-from quoth.model.errors import Unreadable
-from quoth.sources.base import DateOrder
-
-# Patterns to build on, with no groups. `\d` takes the digits of any script, and `\s` the no-break spaces.
-_BETWEEN = r"[\u200e\u200f]?[-/.]\s?"
-DATE = rf"\d{{1,4}}{_BETWEEN}\d{{1,2}}{_BETWEEN}\d{{1,4}}"
+# A pattern to build on, with no groups. `\d` takes the digits of any script, and `\s` the no-break spaces.
 CLOCK = r"\d{1,2}(?:[:.]|\s?h\s?)\d\d(?:[:.]\d\d)?"
 
 _FIGURES = re.compile(r"\d+")
 _CLOCK_AMONG_WORDS = re.compile(rf"(\D*)({CLOCK})(\D*)")
 _NOT_A_LETTER = re.compile(r"[\s.,'\"\u05f4\u060c\u200c-\u200f]")
-_ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
-_YEARS = range(1970, 2100)
-# Thai phones may count years from 543 BC.
-_BUDDHIST_ERA = 543
-# Travel, clock changes and late delivery move a chat back by no more than this.
-_SMALL_STEP = timedelta(days=2)
-# Reading the day as a two-digit year moves it back by more than this at each new month.
-_LEAP = timedelta(days=5 * 365)
 
 # Each part of the day by the hour at which its twelve hours start. Words are lower case, without spaces and dots.
 _PARTS_OF_THE_DAY = {
@@ -59,89 +44,6 @@ def read_clock(text: str) -> time | None:
         if 1 <= hour <= 12:
             return None
     return time(hour, minute, second)
-
-
-def read_date(text: str, order: DateOrder) -> date | None:
-    """A date that matches DATE, or None if it is impossible. Four figures at the start are a year in any order."""
-    return _date_as(text, "ymd" if text[:4].isdecimal() else order)
-
-
-def decide_order(dates: Iterable[tuple[int, str]], given: DateOrder | None = None) -> DateOrder:
-    """The order of a file's dates, from all of them with their lines, in file order.
-
-    Raises Unreadable if they do not settle it, or contradict `given`. A few damaged dates are outvoted.
-    """
-    readings = {order: _Reading() for order in _ORDERS}
-    ambiguous: tuple[int, str] | None = None
-    for line, text in dates:
-        days = [_date_as(text, order) for order in _ORDERS]
-        if any(days):
-            for reading, day in zip(readings.values(), days, strict=True):
-                reading.add(day, line, text)
-            if not ambiguous and days[0] != days[1]:
-                ambiguous = line, text
-    fewest = min(reading.misfits for reading in readings.values())
-    fitting = {order: reading for order, reading in readings.items() if reading.misfits == fewest}
-    if given in fitting:
-        return given
-    if given:
-        line, text = readings[given].first_misfit
-        raise Unreadable(
-            f"the date {text} on line {line} contradicts --date-order {given}; "
-            f"leave the flag out, or pass --date-order {next(iter(fitting))}"
-        )
-    likely = _running_forward(fitting)
-    if len(likely) == 1 or not ambiguous:
-        return likely[0]
-    raise Unreadable(
-        f"the dates do not show whether day or month comes first ({ambiguous[1]} on line {ambiguous[0]}); "
-        "pass --date-order dmy or --date-order mdy"
-    )
-
-
-@dataclass(slots=True)
-class _Reading:
-    """How a file's dates fare in one order."""
-
-    misfits: int = 0
-    first_misfit: tuple[int, str] = (0, "")
-    latest: date | None = None
-    longest_step_back: timedelta = timedelta()
-
-    def add(self, day: date | None, line: int, text: str) -> None:
-        if day is None:
-            self.misfits += 1
-            if self.misfits == 1:
-                self.first_misfit = line, text
-        elif day != self.latest:
-            self.longest_step_back = max(self.longest_step_back, (self.latest or day) - day)
-            self.latest = day
-
-
-def _running_forward(fitting: dict[DateOrder, _Reading]) -> list[DateOrder]:
-    forward = [order for order, reading in fitting.items() if reading.longest_step_back <= _SMALL_STEP]
-    year_last: list[DateOrder] = [order for order in fitting if order != "ymd"]
-    # A two-digit year comes last unless that makes nonsense of the file.
-    if not year_last or ("ymd" in forward and all(fitting[order].longest_step_back > _LEAP for order in year_last)):
-        return ["ymd"]
-    return [order for order in year_last if order in forward] or year_last
-
-
-@lru_cache(maxsize=64)
-def _date_as(text: str, order: DateOrder) -> date | None:
-    figures = _FIGURES.findall(text)
-    if len(figures) != 3:
-        return None
-    year, month, day = (figures[order.index(field)] for field in "ymd")
-    if len(year) not in (2, 4) or len(month) > 2 or len(day) > 2:
-        return None
-    full_year = int(year) + (2000 if len(year) == 2 else 0)
-    if full_year - _BUDDHIST_ERA in _YEARS:
-        full_year -= _BUDDHIST_ERA
-    try:
-        return date(full_year, int(month), int(day)) if full_year in _YEARS else None
-    except ValueError:
-        return None
 
 
 @lru_cache(maxsize=64)

@@ -1,10 +1,31 @@
-"""A date among other words, as people type it in a heading, a cell or a file name."""
+"""Dates, as people's regions write them. Day-month order is decided once for a file."""
 
 import re
-from datetime import date
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import lru_cache
 
+from quoth.model.errors import Unreadable
 from quoth.sources.base import DateOrder
-from quoth.sources.tools.clock import decide_order, read_date
+
+# Patterns to build on, with no groups. `\d` takes the digits of any script, and `\s` the no-break spaces.
+_BETWEEN = r"[\u200e\u200f]?[-/.]\s?"
+DATE = rf"\d{{1,4}}{_BETWEEN}\d{{1,2}}{_BETWEEN}\d{{1,4}}"
+_WORD = r"[^\W\d]{3,10}\.?"
+NAMED_MONTH_DATE = (
+    rf"(?:\d\d?\.?[\s/-](?:de\s)?{_WORD},?[\s/-](?:de\s)?\d{{4}}|\d\d?-{_WORD}-\d\d|{_WORD}\s\d\d?,?\s\d{{4}})"
+)
+
+_FIGURES = re.compile(r"\d+")
+_ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
+_YEARS = range(1970, 2100)
+# Thai phones may count years from 543 BC.
+_BUDDHIST_ERA = 543
+# Travel, clock changes and late delivery move a chat back by no more than this.
+_SMALL_STEP = timedelta(days=2)
+# Reading the day as a two-digit year moves it back by more than this at each new month.
+_LEAP = timedelta(days=5 * 365)
 
 _MONTH_NAMES = (
     "january jan januar jänner janvier janv enero ene janeiro gennaio januari",
@@ -57,3 +78,88 @@ def find_date(text: str, order: DateOrder | None, line: int = 1) -> tuple[date, 
     figures = IN_FIGURES.search(text)
     day = figures and read_date(figures[0], order or decide_order([(line, figures[0])]))
     return (day, text[figures.end() :]) if figures and day else None
+
+
+def read_date(text: str, order: DateOrder) -> date | None:
+    """What DATE or NAMED_MONTH_DATE matched, or None if it is impossible. Four figures at the start are a year."""
+    if any(map(str.isalpha, text)):
+        return found[0] if (found := plain_date(text)) else None
+    return _date_as(text, "ymd" if text[:4].isdecimal() else order)
+
+
+def decide_order(dates: Iterable[tuple[int, str]], given: DateOrder | None = None) -> DateOrder:
+    """The order of a file's dates, from all of them with their lines, in file order.
+
+    Raises Unreadable if they do not settle it, or contradict `given`. A few damaged dates are outvoted.
+    """
+    readings = {order: _Reading() for order in _ORDERS}
+    ambiguous: tuple[int, str] | None = None
+    for line, text in dates:
+        days = [_date_as(text, order) for order in _ORDERS]
+        if any(days):
+            for reading, day in zip(readings.values(), days, strict=True):
+                reading.add(day, line, text)
+            if not ambiguous and days[0] != days[1]:
+                ambiguous = line, text
+    fewest = min(reading.misfits for reading in readings.values())
+    fitting = {order: reading for order, reading in readings.items() if reading.misfits == fewest}
+    if given in fitting:
+        return given
+    if given:
+        line, text = readings[given].first_misfit
+        raise Unreadable(
+            f"the date {text} on line {line} contradicts --date-order {given}; "
+            f"leave the flag out, or pass --date-order {next(iter(fitting))}"
+        )
+    likely = _running_forward(fitting)
+    if len(likely) == 1 or not ambiguous:
+        return likely[0]
+    raise Unreadable(
+        f"the dates do not show whether day or month comes first ({ambiguous[1]} on line {ambiguous[0]}); "
+        "pass --date-order dmy or --date-order mdy"
+    )
+
+
+@dataclass(slots=True)
+class _Reading:
+    """How a file's dates fare in one order."""
+
+    misfits: int = 0
+    first_misfit: tuple[int, str] = (0, "")
+    latest: date | None = None
+    longest_step_back: timedelta = timedelta()
+
+    def add(self, day: date | None, line: int, text: str) -> None:
+        if day is None:
+            self.misfits += 1
+            if self.misfits == 1:
+                self.first_misfit = line, text
+        elif day != self.latest:
+            self.longest_step_back = max(self.longest_step_back, (self.latest or day) - day)
+            self.latest = day
+
+
+def _running_forward(fitting: dict[DateOrder, _Reading]) -> list[DateOrder]:
+    forward = [order for order, reading in fitting.items() if reading.longest_step_back <= _SMALL_STEP]
+    year_last: list[DateOrder] = [order for order in fitting if order != "ymd"]
+    # A two-digit year comes last unless that makes nonsense of the file.
+    if not year_last or ("ymd" in forward and all(fitting[order].longest_step_back > _LEAP for order in year_last)):
+        return ["ymd"]
+    return [order for order in year_last if order in forward] or year_last
+
+
+@lru_cache(maxsize=64)
+def _date_as(text: str, order: DateOrder) -> date | None:
+    figures = _FIGURES.findall(text)
+    if len(figures) != 3:
+        return None
+    year, month, day = (figures[order.index(field)] for field in "ymd")
+    if len(year) not in (2, 4) or len(month) > 2 or len(day) > 2:
+        return None
+    full_year = int(year) + (2000 if len(year) == 2 else 0)
+    if full_year - _BUDDHIST_ERA in _YEARS:
+        full_year -= _BUDDHIST_ERA
+    try:
+        return date(full_year, int(month), int(day)) if full_year in _YEARS else None
+    except ValueError:
+        return None

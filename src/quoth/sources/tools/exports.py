@@ -1,16 +1,14 @@
 """Web assistants' data exports: one large JSON document that lists conversations, each a tree of messages."""
 
-import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from datetime import UTC, datetime
 
 from quoth.model.errors import Unreadable
 from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.files import File
-from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record
-from quoth.sources.tools.text import open_text
+from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record, open_json
+from quoth.sources.tools.outline import outline
 from quoth.sources.tools.values import epoch_time, iso_time
 
 LONG_AGO = datetime.min.replace(tzinfo=UTC)
@@ -36,30 +34,24 @@ def is_beside_export(file: File) -> bool:
 
 def opening_keys(head_text: str, list_key: str = _LIST_KEY) -> set[str]:
     """The keys of the first objects, bare or in a list or in a list under `list_key`, however soon the text ends."""
-    keys: set[str] = set()
-    with suppress(BrokenJson):
-        _gather_keys(JsonStream(io.StringIO(head_text)), list_key, keys, depth=4)
-    return keys
+    return set(_keys_in(outline(head_text), list_key, depth=4))
 
 
-def _gather_keys(stream: JsonStream, list_key: str, keys: set[str], depth: int) -> None:
-    if depth and stream.peek() == "[":
-        for number, _ in enumerate(stream.items()):
-            _gather_keys(stream, list_key, keys, depth - 1 if number < _OPENING_ITEMS else 0)
-    elif depth and stream.peek() == "{":
-        for key in stream.keys():  # noqa: SIM118
-            keys.add(key)
-            _gather_keys(stream, list_key, keys, depth - 1 if key == list_key else 0)
-    else:
-        stream.value()
+def _keys_in(value: object, list_key: str, depth: int) -> Iterator[str]:
+    if depth and isinstance(value, list):
+        for item in value[:_OPENING_ITEMS]:
+            yield from _keys_in(item, list_key, depth - 1)
+    elif depth and isinstance(value, dict):
+        yield from value
+        yield from _keys_in(value.get(list_key), list_key, depth - 1)
 
 
 def each_conversation(file: File, key: str, product: str) -> Iterator[tuple[int, Record] | Problem]:
     """Each object that has `key`, with its line, holding one at a time. Raises Unreadable if there is none."""
     count = 0
     try:
-        with open_text(file) as text:
-            for line, value in _values(JsonStream(text)):
+        with open_json(file) as stream:
+            for line, value in _values(stream):
                 if isinstance(value, dict) and key in value:
                     count += 1
                     yield line, value

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import IO, Any
 
 from quoth.model.stream import Problem
@@ -141,3 +142,9 @@ class JsonStream:
             self._buffer = self._buffer[self._at :] + more
             self._at = self._counted = 0
         return bool(more)
+
+
+@contextmanager
+def open_json(file: Openable, repair: Callable[[str], str] | None = None) -> Iterator[JsonStream]:
+    with open_text(file) as text:
+        yield JsonStream(text, repair)

@@ -1,9 +1,8 @@
 """What the readers of chat apps share."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
 
 from quoth.model.errors import NotAConversation
 from quoth.model.stream import Event, Omitted, Turn
@@ -17,8 +16,6 @@ DELETED = "deleted messages"
 REACTIONS = "reactions"
 
 _COUNT = re.compile(r"([0-9]{1,18})(?:\.0)?")
-
-Header = TypeVar("Header")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,33 +54,3 @@ def as_keyword(value: object) -> str | None:
 def sent_in_a_chat(app: str) -> NotAConversation:
     """Why a document in an export's media folder is not imported as a conversation of its own."""
     return NotAConversation(f"a file sent in a chat on {app}; to import it by itself, copy it out of the export")
-
-
-@dataclass(slots=True)
-class Block(Generic[Header]):
-    """A header and the lines up to the next one. Text before the first header has none."""
-
-    line: int
-    header: Header | None
-    body: list[str]
-
-
-def blocks(
-    lines: Iterable[tuple[int, str]], header_of: Callable[[str], Header | None], *, after_blank: bool = False
-) -> Iterator[Block[Header]]:
-    """Cuts a text at its headers. With `after_blank`, a header counts only if it is the first or follows a gap."""
-    block: Block[Header] | None = None
-    gap = True
-    for number, line in lines:
-        may_start = gap or not after_blank or block is None or block.header is None
-        gap = not line.strip()
-        if may_start and not gap and (header := header_of(line)) is not None:
-            if block:
-                yield block
-            block = Block(number, header, [])
-        elif block is None:
-            block = None if gap else Block(number, None, [])
-        elif block.header is not None:
-            block.body.append(line)
-    if block:
-        yield block

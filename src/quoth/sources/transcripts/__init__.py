@@ -9,7 +9,7 @@ from quoth.model.errors import NotAConversation, Unreadable
 from quoth.model.stream import Chat, Event, Turn
 from quoth.sources.base import DateOrder, ReadOptions, Source
 from quoth.sources.files import File
-from quoth.sources.tools.clock import decide_order
+from quoth.sources.tools.dates import decide_order
 from quoth.sources.tools.docx import is_docx, paragraphs
 from quoth.sources.tools.text import numbered_lines
 from quoth.sources.transcripts import headed, subtitles, zoom_chat

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, time, timedelta
 
 from quoth.sources.base import DateOrder, ReadOptions
 from quoth.sources.files import File
-from quoth.sources.tools.clock import read_clock, read_date
-from quoth.sources.tools.dates import plain_date
+from quoth.sources.tools.clock import read_clock
+from quoth.sources.tools.dates import plain_date, read_date
 from quoth.sources.transcripts.cues import Cue
 
 _ZOOM_CLOUD = re.compile(r"GMT(\d{8})-(\d{6})")

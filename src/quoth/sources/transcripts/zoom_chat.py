@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from quoth.model.stream import Omitted, Problem
-from quoth.sources.tools.clock import DATE
+from quoth.sources.tools.dates import DATE
 from quoth.sources.transcripts.cues import Cue, Item, Lines, seconds
 
 # "From" and "to" in the client's language.

@@ -7,7 +7,8 @@ from datetime import datetime
 from quoth.model.stream import Omitted, Problem
 from quoth.sources.base import DateOrder
 from quoth.sources.files import File
-from quoth.sources.tools.clock import decide_order, read_clock, read_date
+from quoth.sources.tools.clock import read_clock
+from quoth.sources.tools.dates import decide_order, read_date
 from quoth.sources.tools.text import numbered_lines
 from quoth.sources.whatsapp.headers import Form, Header, read_header
 

@@ -6,7 +6,8 @@ from collections import Counter
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from quoth.sources.tools.clock import CLOCK, DATE, read_clock
+from quoth.sources.tools.clock import CLOCK, read_clock
+from quoth.sources.tools.dates import DATE
 
 LEFT_TO_RIGHT = "\u200e"
 DIRECTION_MARKS = "\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"

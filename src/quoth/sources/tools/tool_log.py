@@ -1,26 +1,14 @@
-"""Message content in the shape of the model APIs: a string, or a list of typed parts."""
+"""Pairs the tool calls in a list of messages with their outputs."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from quoth.model.stream import Turn
-from quoth.sources.tools.calls import tool_call, tool_output, without_injected
+from quoth.sources.tools.blocks import words_of
+from quoth.sources.tools.calls import tool_call, tool_output
 from quoth.sources.tools.jsonio import Record
-from quoth.sources.tools.values import as_id, as_list, as_text
-
-_TEXT_TYPES = ("text", "input_text", "output_text")
-
-
-def words_of(content: Any) -> str:
-    """The text parts, trimmed, with a blank line between them."""
-    texts = (_text_of(part) for part in ([content] if isinstance(content, str) else as_list(content)))
-    return "\n\n".join(words for text in texts if text and (words := without_injected(text).strip()))
-
-
-def _text_of(part: Any) -> str | None:
-    is_text_part = isinstance(part, dict) and part.get("type", "text") in _TEXT_TYPES
-    return as_text(part.get("text") if is_text_part else part)
+from quoth.sources.tools.values import as_id
 
 
 class ToolLog:

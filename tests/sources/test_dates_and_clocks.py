@@ -3,7 +3,8 @@ from datetime import date, time
 import pytest
 
 from quoth.model.errors import Unreadable
-from quoth.sources.tools.clock import decide_order, read_clock, read_date
+from quoth.sources.tools.clock import read_clock
+from quoth.sources.tools.dates import decide_order, read_date
 
 
 def order_of(dates, given=None):
