@@ -55,6 +55,14 @@ class Note:
     problem: str | None
 
 
+@dataclass(frozen=True, slots=True)
+class SavedNote(Note):
+    """A note just written. `notice` says why there is no `commit` where one was to be expected."""
+
+    commit: str | None
+    notice: str | None
+
+
 @dataclass(frozen=True)
 class NoteChange:
     """One commit: who changed which notes, and why."""
@@ -62,9 +70,11 @@ class NoteChange:
     commit: str
     time: datetime
     author: str
-    action: str
+    what: str
     why: str
     paths: tuple[str, ...]
+    by_quoth: bool
+    undoes: str | None
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ BOM = "\ufeff"
 _OPENING = re.compile(rf"{BOM}?---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*\r?(?:\n|\Z)", re.MULTILINE)
 _KEY = re.compile(r"""^["']?([^\s#"'-][^:\n"']{0,200})["']?:(?!\S)""", re.MULTILINE)
+_FILLED_LINE = re.compile(r"^[ \t]*+[^#\r\n].*\n?", re.MULTILINE)
 
 
 class Parts(NamedTuple):
@@ -46,11 +47,12 @@ def read_properties(source: str) -> tuple[dict[str, Any], str | None]:
 
 
 def entries(source: str) -> Iterator[tuple[str, int, int, int]]:
-    """Each property by the look of its lines alone: its key, its start, the end of its colon, and its end."""
+    """Each property by the look of its lines alone: its key, its start, the end of its colon, and its value's."""
     keys = list(_KEY.finditer(source))
     ends = [key.start() for key in keys[1:]] + [len(source)]
     for key, end in zip(keys, ends, strict=False):
-        yield key[1].strip(), key.start(), key.end(), end
+        last = max(line.end() for line in _FILLED_LINE.finditer(source, key.start(), end))
+        yield key[1].strip(), key.start(), key.end(), last
 
 
 def _read(source: str) -> dict[str, Any]:

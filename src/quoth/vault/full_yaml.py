@@ -1,5 +1,6 @@
 """Any YAML, as JSON values that know where they are written. No tag is obeyed, and the work is bounded."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ MAX_LENGTH = 100_000
 _MAX_DEPTH = 20
 # Counted in characters with every alias spelled out, since that is what a reader of the values goes through.
 _MAX_WEIGHT = 4 * MAX_LENGTH
+_INDICATOR = re.compile(r"(?:\s|#.*+)*+[:-]")
 
 
 class BadYaml(Exception):
@@ -33,14 +35,15 @@ class Node:
 
 
 def read_mapping(source: str) -> Node:
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     if len(source) > MAX_LENGTH:
         raise BadYaml(f"it is longer than {MAX_LENGTH:,} characters")
     try:
         with warnings.catch_warnings(action="ignore"):
             events = iter(YAML(typ="safe", pure=True).parse(source))
-            reader = _Reader(events)
+            reader = _Reader(source, events)
             roots = [reader.node(next(events), 0) for event in events if _kind(event) == "DocumentStart"]
     except (YAMLError, ValueError, OverflowError, AssertionError) as error:  # The last: a bad escape or directive.
         raise BadYaml(str(getattr(error, "problem", None) or error).partition("\n")[0]) from None
@@ -56,7 +59,8 @@ def _kind(event: object) -> str:
 
 
 class _Reader:
-    def __init__(self, events: Iterator[Any]) -> None:
+    def __init__(self, source: str, events: Iterator[Any]) -> None:
+        self._source = source
         self._events = events
         self._anchors: dict[str, Node] = {}
 
@@ -68,6 +72,7 @@ class _Reader:
             return Node(named.value, start, end, "*", named.written, weight=named.weight, height=named.height)
         if _kind(event) == "Scalar":
             value = event.value if event.style or event.tag else plain_value(event.value)
+            end = start + len(self._source[start:end].rstrip(" \t\r\n"))
             node = Node(value, start, end, event.style or "", event.value, weight=len(event.value) + 1)
         else:
             node = self._collection(event, depth)
@@ -85,10 +90,17 @@ class _Reader:
                 node.value = values if _kind(event) == "SequenceEnd" else _mapping(node.children)
                 return node
             child = self.node(event, depth + 1)
+            if child.start == child.end:
+                child.start = child.end = self._after_indicator(node.children[-1].end if node.children else node.start)
             node.children.append(child)
             node.weight += child.weight
             node.height = max(node.height, child.height + 1)
         raise BadYaml("it is nested too deeply, or its aliases expand too far")
+
+    def _after_indicator(self, at: int) -> int:
+        """Where an empty value stands: behind its colon or dash. The parser puts it at whatever comes next."""
+        found = _INDICATOR.match(self._source, at)
+        return found.end() if found else at
 
 
 def _mapping(children: list[Node]) -> dict[str | None, Any]:

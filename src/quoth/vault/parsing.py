@@ -25,6 +25,8 @@ def parse_note(path: str, content: bytes) -> Note:
     links, inline_tags = scan(body)
     declared = properties.get("ref")
     tags = _words(properties.get("tags"), properties.get("tag")) + inline_tags
+    # In frontmatter that cannot be read, the mark protects the note even if its value cannot be told.
+    mark = properties.get("requires_approval", bool(problem) and "requires_approval" in source)
     kind = next(texts(properties.get("type")), "")
     return Note(
         ref=declared if isinstance(declared, str) and is_ref(declared, "n") else path_ref(path),
@@ -36,7 +38,7 @@ def parse_note(path: str, content: bytes) -> Note:
         tags=_distinct(fold(tag).lstrip("#") for tag in tags),
         aliases=_distinct(_aliases(properties.get("aliases")) + _aliases(properties.get("alias"))),
         cites=_distinct(ref for ref in _words(properties.get("cites")) if is_ref(ref, "m")),
-        requires_approval=_is_marked(properties.get("requires_approval")) or "requires_approval" in map(fold, tags),
+        requires_approval=_is_marked(mark) or "requires_approval" in map(fold, tags),
         properties=properties,
         links=(*_property_links(properties), *links),
         frontmatter=opening + source + closing,

@@ -12,7 +12,7 @@ _WORDS = {"": None, "~": None} | {
     for spelling in (word, word.title(), word.upper())
 }
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(\.[0-9]{1,15})?")
-_UNUSUAL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
+UNUSUAL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 _QUOTED = r""""[^"\\]*+"|'[^']*+'"""
 _ITEM = rf"{_QUOTED}|\w[\w/.-]*+(?: ++[\w/.-]++)*+"
 _SCALAR = rf"{_QUOTED}|[\w/(](?:[^ :]++|:(?=[^ ])| ++(?=[^ #]))*+"
@@ -35,7 +35,7 @@ def plain_value(word: str) -> Any:
 def read_plain(source: str) -> dict[str, Any] | None:
     """Properties that hold scalars and lists of scalars; None if there is anything else."""
     source = source.replace("\r\n", "\n")
-    if _UNUSUAL.search(source):
+    if UNUSUAL.search(source):
         return None
     properties: dict[str, Any] = {}
     open_key = indent = None

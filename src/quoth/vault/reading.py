@@ -1,6 +1,7 @@
 """Where a space's vault is, and finding notes in it. Nothing here writes."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,19 +23,38 @@ class VaultReader:
         if folder is None and settings.vault and bound.space == settings.space:
             # Never relative to the working folder, which for an agent is some project.
             folder = bound.home / Path(settings.vault).expanduser()
-        self.folder = (folder or own).expanduser().resolve()
+        self.folder = folder.expanduser().resolve() if folder else own
         # Whether this is Quoth's own vault, and not the user's.
         self.managed = self.folder == own
+        self._bound = bound
         self._home = bound.home.resolve()
 
     def listing(self) -> Listing:
         """The files, with a stamp for each note that changes when the note does."""
-        self._check_folder()
+        self.check_folder()
         return walk(self.folder, self._home)
 
     def load(self, path: str) -> Note:
         """The note at a path of the listing. Raises NotFound if it has gone, and Unreadable."""
         return parse_note(path, read_bytes(self.folder, path))
+
+    def notes(
+        self, *, tag: str | None = None, type: str | None = None, skipped: Callable[[str, str], object] | None = None
+    ) -> list[Note]:
+        """The notes by path. A tag also matches those nested under it. `skipped` is told of each file left out."""
+        listing, found = self.listing(), []
+        for path in sorted(listing.notes):
+            try:
+                found.append(self.load(path))
+            except (NotFound, Unreadable) as error:
+                listing.skipped[path] = str(error)
+        if skipped:
+            for path, reason in listing.skipped.items():
+                skipped(path, reason)
+        if tag:
+            under = fold(tag).strip("#/") + "/"
+            found = [note for note in found if any(f"{each}/".startswith(under) for each in note.tags)]
+        return [note for note in found if not type or fold(note.type or "") == fold(type).strip("[]")]
 
     def read(self, name: str) -> Note:
         """A note by its ref, title, path or alias."""
@@ -55,19 +75,25 @@ class VaultReader:
             if paths := paths or [note.path for note in self._holding(ref, listing) if note.ref == ref]:
                 return paths
         if paths := Resolver(listing.notes).candidates(name):
-            return paths
+            return [path for path in paths if "/" in name and fold(path) in (fold(name), f"{fold(name)}.md")] or paths
         alias = fold(name)
-        return [note.path for note in self._holding(alias, listing) if alias in map(fold, note.aliases)]
+        word = max(re.findall(r"\w+", alias), key=len, default="")  # YAML may have escaped the signs between words.
+        return [note.path for note in self._holding(word, listing) if alias in map(fold, note.aliases)]
 
-    def _holding(self, words: str, listing: Listing) -> Iterator[Note]:
-        """The notes that hold these words. The others are not parsed."""
-        for path in listing.notes:
+    def _holding(self, word: str, listing: Listing) -> Iterator[Note]:
+        """The notes that hold this word. The others are not parsed."""
+        for path in sorted(listing.notes):
             with suppress(NotFound, Unreadable):
                 content = read_bytes(self.folder, path)
-                if words in fold(content.decode(*codec(content))):
+                if word in fold(content.decode(*codec(content))):
                     yield parse_note(path, content)
 
-    def _check_folder(self) -> None:
+    def check_folder(self) -> None:
+        """Refuse a folder that cannot be a vault. Quoth's own need not exist yet."""
+        if self.managed and self.folder.is_symlink():
+            raise InvalidInput(
+                f"{self.folder} is a symbolic link. Remove it, and name your folder in the vault setting."
+            )
         if self.managed:
             return
         if not self.folder.is_dir():

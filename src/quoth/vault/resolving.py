@@ -1,13 +1,15 @@
 """Which file a link means, by Obsidian's rules."""
 
 import posixpath
+import re
 from collections.abc import Iterable
 
 from quoth.vault.parsing import fold
 
-_ATTACHMENTS = frozenset(
-    "3gp avif base bmp canvas csv docx epub excalidraw flac gif heic jpeg jpg m4a mkv mov mp3 mp4 ogg ogv opus pdf png "
-    "pptx svg tif tiff txt wav webm webp xlsx zip".split()
+_ATTACHMENT = re.compile(
+    r"\.(?:3gp|avif|base|bmp|canvas|csv|docx|epub|excalidraw|flac|gif|heic|jpe?g|m4a|mkv|mov|mp[34]|og[gv]|opus|pdf|png"
+    r"|pptx|svg|tiff?|txt|wav|web[mp]|xlsx|zip)$",
+    re.IGNORECASE,
 )
 
 
@@ -22,8 +24,7 @@ def is_note(path: str) -> bool:
 
 def names_attachment(target: str) -> bool:
     """Whether an unresolved link looks like a missing image or document rather than a note not yet written."""
-    _, dot, ending = target.rpartition(".")
-    return bool(dot) and ending.lower() in _ATTACHMENTS
+    return bool(_ATTACHMENT.search(target))
 
 
 class Resolver:

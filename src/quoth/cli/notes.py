@@ -1,0 +1,298 @@
+"""`quoth note`."""
+
+import functools
+import json
+import sys
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from quoth.cli.common import Call, counted, is_alone, table, warn, with_memory
+from quoth.context.notes import note_line, note_text
+from quoth.context.quoting import clock, label
+from quoth.model.errors import InvalidInput
+from quoth.model.notes import EDGES, Lint, SavedNote
+from quoth.vault import Vault
+from quoth.vault.files import MAX_NOTE_SIZE
+from quoth.vault.plain_yaml import plain_value
+from quoth.vault.values import LISTS
+
+_Command = Callable[..., int | None]
+_LISTED = ("ref", "path", "title", "version", "summary", "type", "tags")
+_why = click.option("--why", default="", metavar="TEXT", help="The reason, for the history.")
+_version = click.option("--version", metavar="VERSION", help="Refuse if the note has changed since `show` gave this.")
+_cites = click.option("--cite", "cites", multiple=True, metavar="REF", help="A message that it rests on. Repeatable.")
+
+
+def _with_vault(function: _Command) -> _Command:
+    """Give a command the shared options and --vault, and the vault as its second argument."""
+
+    @functools.wraps(function)
+    def wrapper(call: Call, vault: Path | None, **arguments: Any) -> int | None:
+        parent = click.get_current_context().parent
+        folder = vault or (parent.params.get("vault") if parent else None)
+        return function(call, call.memory.vault(call.space, folder=folder), **arguments)
+
+    about = "A folder of notes to use instead of the space's vault."
+    return click.option("--vault", type=click.Path(path_type=Path), metavar="DIR", help=about)(with_memory(wrapper))
+
+
+def _edge_options(function: _Command) -> _Command:
+    for edge in reversed(EDGES):
+        flag = "".join(f"-{letter.lower()}" if letter.isupper() else letter for letter in edge).replace("_", "-")
+        about = f"Add the edge {edge}. Repeatable."
+        function = click.option(f"--{flag}", edge, multiple=True, metavar="NOTE", help=about)(function)
+    return function
+
+
+@click.group(invoke_without_command=True)
+@_with_vault
+def note(call: Call, vault: Vault) -> None:
+    """Read and write the notes in the vault.
+
+    A NOTE is a ref, a title, a path or an alias. In place of a TEXT, - reads standard input.
+
+    \b
+      quoth note create "Rebase first" --type Playbook --tag tool/git --summary "Rebase before merging."
+      quoth note lint --vault ~/Obsidian
+    """
+    if is_alone():
+        _list(call, vault)
+
+
+@note.command()
+@click.argument("title")
+@click.argument("text", default="")
+@click.option("--summary", default="", metavar="LINE", help="What the note says, in one line. Needed.")
+@click.option("--type", default="", metavar="TYPE", help="Decision, Playbook, Entity, Lesson or Unclassified. Needed.")
+@click.option(
+    "--tag",
+    "tags",
+    multiple=True,
+    metavar="TAG",
+    help="Repeatable. One is needed under type/, client/, project/, domain/, tool/ or convention/.",
+)
+@click.option("--scope", metavar="SCOPE", help="global (the default) or project.")
+@_edge_options
+@_cites
+@click.option("--requires-approval", is_flag=True, help="Keep agents from changing it.")
+@_why
+@_with_vault
+def create(call: Call, vault: Vault, title: str, text: str, **options: Any) -> None:
+    """Write a new note, with TEXT as its body.
+
+    \b
+      quoth note create "Rebase first" "Run git rebase main." --type Playbook --tag tool/git \\
+        --summary "Rebase before merging." --applies-to Git
+    """
+    edges = {edge: options.pop(edge) for edge in EDGES}
+    _report(call, "Created", vault.create(title, _text(text), edges=edges, **options))
+
+
+@note.command()
+@click.argument("name", metavar="NOTE")
+@click.argument("text")
+@_cites
+@_version
+@_why
+@_with_vault
+def append(call: Call, vault: Vault, name: str, text: str, **options: Any) -> None:
+    """Add a paragraph at the end of a note.
+
+    \b
+      quoth note append "Rebase first" "Never rebase a shared branch."
+      quoth note append "Rebase first" -- "- Text that starts with a dash"
+    """
+    _report(call, "Saved", vault.append(name, _text(text), **options))
+
+
+@note.command()
+@click.argument("name", metavar="NOTE")
+@_with_vault
+def show(call: Call, vault: Vault, name: str) -> None:
+    """Show a note, with its ref and version.
+
+    \b
+      quoth note show "Rebase first"
+    """
+    found = vault.read(name)
+    call.show(found, lambda: note_text(found))
+
+
+@note.command("list")
+@click.option("--tag", metavar="TAG", help="Only notes with this tag, or one nested under it.")
+@click.option("--type", metavar="TYPE", help="Only notes of this type.")
+@_with_vault
+def list_notes(call: Call, vault: Vault, tag: str | None, type: str | None) -> None:
+    """List notes.
+
+    \b
+      quoth note list --tag tool/git
+    """
+    _list(call, vault, tag, type)
+
+
+@note.command("set")
+@click.argument("name", metavar="NOTE")
+@click.argument("key", metavar="PROPERTY")
+@click.argument("values", metavar="VALUE...", nargs=-1, required=True)
+@_version
+@_why
+@_with_vault
+def set_property(call: Call, vault: Vault, name: str, key: str, values: tuple[str, ...], **options: Any) -> None:
+    """Set a property. Several values make a list.
+
+    \b
+      quoth note set "Rebase first" requires_approval true
+    """
+    typed = _typed(key, values)
+    _report(call, "Saved", vault.set_property(name, key, typed if len(typed) > 1 else typed[0], **options))
+
+
+@note.command()
+@click.argument("name", metavar="NOTE")
+@click.argument("key", metavar="PROPERTY")
+@click.argument("values", metavar="VALUE...", nargs=-1, required=True)
+@_version
+@_why
+@_with_vault
+def add(call: Call, vault: Vault, name: str, key: str, values: tuple[str, ...], **options: Any) -> None:
+    """Add values to a property that is a list.
+
+    \b
+      quoth note add "Rebase first" tags convention/review
+    """
+    _report(call, "Saved", vault.add_to_property(name, key, _typed(key, values), **options))
+
+
+@note.command()
+@click.argument("name", metavar="NOTE")
+@click.argument("key", metavar="PROPERTY")
+@_version
+@_why
+@_with_vault
+def unset(call: Call, vault: Vault, name: str, key: str, **options: Any) -> None:
+    """Remove a property.
+
+    \b
+      quoth note unset "Rebase first" requires_approval
+    """
+    _report(call, "Saved", vault.remove_property(name, key, **options))
+
+
+@note.command()
+@click.argument("name", metavar="NOTE")
+@click.argument("old")
+@click.argument("new")
+@_version
+@_why
+@_with_vault
+def replace(call: Call, vault: Vault, name: str, old: str, new: str, **options: Any) -> None:
+    """Replace text that occurs once in a note's body.
+
+    \b
+      quoth note replace "Rebase first" "rebase main" "rebase origin/main"
+    """
+    _report(call, "Saved", vault.replace_text(name, old, new, **options))
+
+
+@note.command()
+@click.argument("name", metavar="NOTE")
+@click.argument("text")
+@click.option("--version", required=True, metavar="VERSION", help="The version that `show` gave.")
+@_why
+@_with_vault
+def rewrite(call: Call, vault: Vault, name: str, text: str, **options: Any) -> None:
+    """Replace a note's whole body, and keep its properties.
+
+    \b
+      quoth note rewrite "Rebase first" - --version 0772bfde08de < body.md
+    """
+    _report(call, "Saved", vault.replace_body(name, _text(text), **options))
+
+
+@note.command()
+@_with_vault
+def lint(call: Call, vault: Vault) -> None:
+    """Count notes and links, and report missing summaries and tags, dead links, orphans and long notes.
+
+    \b
+      quoth note lint --vault ~/Obsidian --json
+    """
+    report = vault.lint()
+    call.show(report, lambda: _lint_text(report))
+
+
+@note.command()
+@click.argument("name", metavar="[NOTE]", required=False)
+@click.option(
+    "--limit", type=click.IntRange(1, 10**6), default=20, metavar="N", help="How many changes; 20 by default."
+)
+@_with_vault
+def history(call: Call, vault: Vault, name: str | None, limit: int) -> None:
+    """List who changed a note or the vault, and why.
+
+    \b
+      quoth note history "Rebase first"
+    """
+    changes = vault.history(name, limit=limit)
+    rows = ((each.commit, clock(each.time, call.zone), each.author, each.what, each.why) for each in changes)
+    call.show({"changes": changes}, table(("commit", "time", "who", "what", "why"), rows, "No change is on record."))
+
+
+@note.command()
+@click.argument("commit", required=False)
+@_why
+@_with_vault
+def undo(call: Call, vault: Vault, commit: str | None, why: str) -> None:
+    """Take back Quoth's last change, or the one named. Edits made since are kept.
+
+    \b
+      quoth note undo
+    """
+    change = vault.undo(commit, why=why)
+    call.show(change, f"{label(change.what, 200)}. `quoth note undo {change.commit}` brings it back.")
+
+
+def _text(given: str) -> str:
+    if given != "-":
+        return given
+    content = sys.stdin.buffer.read(MAX_NOTE_SIZE + 1)
+    if len(content) > MAX_NOTE_SIZE:
+        raise InvalidInput(f"A note can hold at most {MAX_NOTE_SIZE // 10**6} MB. Split it.")
+    return content.decode("utf-8-sig", "surrogateescape")
+
+
+def _typed(key: str, values: tuple[str, ...]) -> list[Any]:
+    """Numbers, true and false are meant as such, unless the property holds text or 3.10 would become 3.1."""
+    if key in ("summary", *LISTS):
+        return [*values]
+    return [typed if json.dumps(typed := plain_value(value)) == value.lower() else value for value in values]
+
+
+def _report(call: Call, verb: str, saved: SavedNote) -> None:
+    if saved.notice:
+        warn(saved.notice)
+    call.show(saved, f"{verb} {note_line(saved)}")
+
+
+def _list(call: Call, vault: Vault, tag: str | None = None, type: str | None = None) -> None:
+    found = vault.notes(tag=tag, type=type, skipped=lambda path, reason: warn(f"Skipped {path}: {reason}"))
+    rows = ((each.ref, each.path, each.type, each.summary) for each in found)
+    empty = "No note matches." if tag or type else f"There are no notes in {label(str(vault.folder), 400)} yet."
+    listed = [{name: getattr(each, name) for name in _LISTED} for each in found]
+    call.show(
+        {"vault": str(vault.folder), "notes": listed}, lambda: table(("ref", "path", "type", "summary"), rows, empty)
+    )
+
+
+def _lint_text(report: Lint) -> str:
+    lines = [f"{label(each.path, 200)}: {each.kind}: {label(each.detail, 200)}" for each in report.findings]
+    kinds = Counter(each.kind for each in report.findings)
+    found = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
+    counts = table(("count", "of"), ((count, name.replace("_", " ")) for name, count in report.counts.items()))
+    verdict = f"{counted(len(lines), 'finding')}: {found}." if lines else "Nothing needs attention."
+    return "\n\n".join(filter(None, ["\n".join(lines), counts, verdict]))

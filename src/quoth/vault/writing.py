@@ -1,0 +1,148 @@
+"""The two ways in which a note is written: as a new file, or as an edit of the bytes on disk."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from typing import Any
+
+from quoth.feature import Bound
+from quoth.model.disk import private_folder
+from quoth.model.errors import InvalidInput
+from quoth.model.names import new_ref
+from quoth.model.notes import EDGES, NeedsApproval, Note, SavedNote, Stale
+from quoth.vault import contract, editing
+from quoth.vault.files import read_bytes
+from quoth.vault.ledger import Edit, Ledger, Reason
+from quoth.vault.markdown import links_in
+from quoth.vault.parsing import codec, fold, parse_note
+from quoth.vault.reading import VaultReader
+from quoth.vault.saving import vault_lock
+from quoth.vault.values import Values
+from quoth.vault.yaml_text import property_lines
+
+OWNER = "owner"
+_WHY_LENGTH = 72
+
+
+def needs_a_human(cause: str) -> NeedsApproval:
+    return NeedsApproval(f"{cause}: a human has to make or approve that change.")
+
+
+class Writer:
+    """Creates notes and appends to them, for the owner or for the named agent."""
+
+    def __init__(self, bound: Bound, vault: VaultReader, agent: str | None) -> None:
+        self._bound = bound
+        self._vault = vault
+        self._agent = agent
+        self._ledger = Ledger(vault.folder, vault.managed, bound.settings.vault_commits)
+
+    def create(
+        self,
+        title: str,
+        body: str = "",
+        *,
+        summary: str = "",
+        type: str = "",
+        tags: Sequence[str] = (),
+        scope: str | None = None,
+        edges: Mapping[str, Sequence[str]] | None = None,
+        cites: Sequence[str] = (),
+        requires_approval: bool = False,
+        why: str = "",
+    ) -> SavedNote:
+        """Write a new note. `edges` maps `applies_to` and the like to titles or refs; `cites` are message refs."""
+        name, values = contract.safe_title(title), Values(self._bound, self._vault)
+        if unknown := set(edges or ()) - set(EDGES):
+            raise InvalidInput(f"There is no edge {min(unknown)!r}. They are: {', '.join(EDGES)}.")
+        asked = " ".join(title.split())
+        given = {
+            "summary": summary.strip(),
+            "type": type,
+            "tags": _scoped(values.checked("tags", tags), scope),
+            "aliases": [asked] * (asked not in (name, f"{name}.md")),
+            **(edges or {}),
+            "cites": cites,
+            "requires_approval": requires_approval,
+            "ref": new_ref("n"),
+        }
+        properties = {key: values.checked(key, value) for key, value in given.items() if value}
+        text = "---\n" + "".join(property_lines(*each) for each in properties.items()) + "---\n"
+        content = (editing.append(text, contract.checked_text(body)) if body.strip() else text).encode()
+        note = parse_note(f"{name}.md", content)
+        contract.enforce(None, note, f"{title}\n{why}")
+        self._check_superseded(properties.get("supersedes", []), values)
+        with self._locked():
+            self._check_unused(name)
+            return self._save(note, Edit(None, content), f"Create {name}", why or summary)
+
+    def append(
+        self, name: str, text: str, *, cites: Sequence[str] = (), version: str | None = None, why: str = ""
+    ) -> SavedNote:
+        """Add a paragraph at the end. With `version`, only if the note is still as it was read."""
+        if not contract.checked_text(text).strip():
+            raise InvalidInput("There is no text to append.")
+        refs = Values(self._bound, self._vault).checked("cites", cites)
+
+        def change(old: str) -> str:
+            return editing.append(editing.add_to_property(old, "cites", refs), text)
+
+        return self._edit(name, change, "Append to", version, why or _gist(text))
+
+    def _edit(self, name: str, change: Callable[[str], str], what: str, version: str | None, why: str) -> SavedNote:
+        path = self._vault.read(name).path
+        with self._locked():
+            before = read_bytes(self._vault.folder, path)
+            old = parse_note(path, before)
+            if self._agent is not None and old.requires_approval:
+                raise needs_a_human(f"{old.title!r} is marked requires_approval")
+            if version is not None and version != old.version:
+                raise Stale(f"{path} has changed since it was read, so nothing was written. Read it again.")
+            after = change(old.frontmatter + old.body).encode(*codec(before))
+            new = parse_note(path, after)
+            if after == before:
+                return _saved(new, None, None)
+            contract.enforce(old, new, why)
+            return self._save(new, Edit(before, after), f"{what} {old.title}", why)
+
+    def _save(self, note: Note, edit: Edit, what: str, why: str) -> SavedNote:
+        author = OWNER if self._agent is None else self._agent
+        return _saved(note, *self._ledger.save({note.path: edit}, Reason(author, what, why)))
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        self._vault.check_folder()
+        with vault_lock(self._bound.home, self._vault.folder):
+            private_folder(self._vault.folder)
+            yield
+
+    def _check_unused(self, name: str) -> None:
+        """A namesake in any folder counts, since the new note would take its links."""
+        taken = Values(self._bound, self._vault).resolver.resolve(name)
+        if taken and self._agent is not None:
+            raise needs_a_human(f"{taken} exists. Append to it or choose another title. An agent cannot replace it")
+        if taken:
+            raise InvalidInput(f"{taken} exists. Append to it, or choose another title.")
+
+    def _check_superseded(self, links: Sequence[str], values: Values) -> None:
+        for link in links_in(" ".join(links)) if self._agent is not None else ():
+            path = values.resolver.resolve(link.target)
+            if path and self._vault.load(path).requires_approval:
+                raise needs_a_human(f"This would supersede {path}, which is marked requires_approval")
+
+
+def _scoped(tags: list[str], scope: str | None) -> list[str]:
+    """The tags with the scope among them. Two scopes are left for the contract to refuse."""
+    if scope is None and any(fold(tag).startswith("scope/") for tag in tags):
+        return tags
+    return ["scope/" + fold(scope or "global").removeprefix("scope/"), *tags]
+
+
+def _gist(text: str) -> str:
+    words = " ".join(text.split())
+    return words if len(words) <= _WHY_LENGTH else words[:_WHY_LENGTH].rpartition(" ")[0] + "…"
+
+
+def _saved(note: Note, commit: str | None, notice: str | None) -> SavedNote:
+    values: dict[str, Any] = {each.name: getattr(note, each.name) for each in fields(note)}
+    return SavedNote(**values, commit=commit, notice=notice)
