@@ -26,6 +26,10 @@ class Bound(NamedTuple):
         name = "".join(f"+{letter.lower()}" if letter.isupper() else letter for letter in self.space)
         return self.home / "spaces" / name
 
+    @property
+    def own_vault(self) -> Path:
+        return self.folder / "vault"
+
 
 class Feature:
     """A topic of the owner's, whose methods take the space."""

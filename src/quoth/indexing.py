@@ -2,12 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
+from typing import TYPE_CHECKING
 
 from quoth.archive.sessions import Sessions
 from quoth.model.records import Progress
 from quoth.recall import IndexStatus, Recall
 from quoth.store import Store
 from quoth.store.spaces import Counts
+
+if TYPE_CHECKING:
+    from quoth.graph import Graph
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,16 +23,23 @@ class SpaceStatus:
 
 
 class Indexes:
-    def __init__(self, store: Store, recall: Recall, sessions: Sessions) -> None:
+    def __init__(
+        self, store: Store, recall: Recall, sessions: Sessions, graph: Callable[[str | None], "Graph"]
+    ) -> None:
         self._store = store
         self._recall = recall
         self._sessions = sessions
+        self._graph = graph
 
     def update(
         self, *, space: str | None = None, embed: bool = True, progress: Callable[[Progress], object] = lambda _: None
     ) -> None:
         """Bring one space, or every space, up to date."""
-        for step in self.catch_up(list(self._spaces(space)), embed):
+        spaces = list(self._spaces(space))
+        # The owner's own vault may be there before any message is.
+        vaults: list[str | None] = [*spaces] or [None]
+        notes = (step for name in vaults for step in self._graph(name).update(embed))
+        for step in chain(self.catch_up(spaces, embed), notes):
             progress(step)
 
     def catch_up(self, spaces: list[str], embed: bool) -> Iterator[Progress]:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from quoth.model.records import Message, Reading
     from quoth.people.directory import People
     from quoth.recall import Recall
+    from quoth.tokens import Tokens
     from quoth.vault import Vault
 
 
@@ -61,6 +62,7 @@ class Memory:
     ) -> "Hits":
         """The messages that best answer a question. `now` anchors phrases such as "last week"."""
         from quoth.archive.filters import resolve
+        from quoth.model.hits import Filters
 
         space_id = self._space_id(space)
         filters = resolve(
@@ -76,7 +78,11 @@ class Memory:
             since=since,
             before=before,
         )
-        return self._recall.search(space_id, query, limit=limit, now=now, filters=filters, explain=explain)
+        hits = self._recall.search(space_id, query, limit=limit, now=now, filters=filters, explain=explain)
+        # The filters are about messages, and no note could meet them.
+        if filters == Filters() and (self.settings.vault or self._bound(space).own_vault.is_dir()):
+            hits.add_notes(self.graph(space).search(query))
+        return hits
 
     def read(
         self,
@@ -87,10 +93,10 @@ class Memory:
         after: str | None = None,
         limit: int | None = None,
     ) -> "Reading":
-        """A message among its neighbours, a session or a conversation. `after` and `limit` page the last two."""
-        from quoth.archive.reading import Reader
+        """A message among its neighbours, a note, a hand-off, or by pages a session or a conversation."""
+        from quoth.opening import open_ref
 
-        return Reader(self._store, self.sessions, self._space_id(space)).read(ref, around, after, limit)
+        return open_ref(self._bound(space), self.sessions, lambda: self.vault(space), ref, around, after, limit)
 
     def caption(self, ref: str, text: str, *, transcript: bool = False, space: str | None = None) -> "Message":
         """Give an attachment a caption, or a transcript of what is said in it, which a search then finds."""
@@ -153,10 +159,16 @@ class Memory:
         return People(self._store, self.settings)
 
     @cached_property
+    def tokens(self) -> "Tokens":
+        from quoth.tokens import Tokens
+
+        return Tokens(self._store, self.settings)
+
+    @cached_property
     def indexes(self) -> "Indexes":
         from quoth.indexing import Indexes
 
-        return Indexes(self._store, self._recall, self.sessions)
+        return Indexes(self._store, self._recall, self.sessions, self.graph)
 
     def close(self) -> None:
         if "_recall" in vars(self):

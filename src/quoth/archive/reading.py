@@ -31,7 +31,7 @@ class Reader:
                 messages, more = self._page(conversation_id, max(start, first), stop, limit)
                 [session] = self._sessions.manifests(space_id, [session_id])
                 return Reading(title=session.title, messages=messages, session=session, more=more)
-            if (is_ref(ref, "m") or is_ref(ref, "s")) and not conversations.matching(store, space_id, ref):
+            if any(is_ref(ref, letter) for letter in "msnf") and not conversations.matching(store, space_id, ref):
                 raise _unknown(ref)
             conversation_id, conversation = conversations.named(store, space_id, ref)
             messages, more = self._page(conversation_id, start, END, limit)

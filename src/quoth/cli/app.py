@@ -25,7 +25,7 @@ _COMMANDS = {
     "caption": "archive",
     "people": "people",
     "profile": "profile",
-    "handoff": "profile",
+    "handoff": "handoffs",
     "members": "members",
     "note": "notes",
     "graph": "graph",

@@ -22,7 +22,7 @@ _NOTHING_YET = "There are no conversations here. `quoth import` adds some."
 @click.option("--after", metavar="REF", help="Start after this message.")
 @with_memory
 def read(call: Call, ref: str, **options: Any) -> None:
-    """Show a message among its neighbours, a whole session, or a conversation.
+    """Show a message among its neighbours, a whole session, a conversation, a note or a hand-off.
 
     \b
       quoth read m4k2x9q7d1c

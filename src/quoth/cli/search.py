@@ -7,8 +7,7 @@ from typing import Any
 import click
 
 from quoth.cli.common import Call, period_options, warn, with_memory
-from quoth.context.as_json import hits_json
-from quoth.context.hits import results
+from quoth.context.found import found_json, found_text
 from quoth.model.stream import KINDS, ROLES
 
 _DEFAULT_LIMIT = 10
@@ -54,15 +53,15 @@ def search(
         **options,
     )
     if call.wants_json:
-        document = hits_json(hits, budget)
+        document = found_json(hits, budget)
         call.show(document, "")
-        shown = len(document["hits"])
+        shown = len(document["hits"]) + len(document.get("notes", ()))
     else:
-        text, shown = results(hits, call.zone, budget, _highlight if _has_colour() else None)
+        text, shown = found_text(hits, call.zone, budget, _highlight if _has_colour() else None)
         click.echo(text, nl=False)
     for notice in hits.notices:
         warn(notice)
-    if hits and not shown:
+    if (hits or hits.notes) and not shown:
         warn("There are hits, but the budget is too small to show one. Raise --budget.")
 
 

@@ -6,6 +6,7 @@ from quoth.context.quoting import body, header, label, period
 from quoth.model.records import Message, Reading, Session
 
 _ATTACHMENT_FACTS = ("type", "size", "path")
+_WHOLE = 10**6
 
 
 def manifest_text(session: Session, zone: tzinfo) -> str:
@@ -43,6 +44,14 @@ def message_text(message: Message, reading: Reading, zone: tzinfo) -> str:
 
 
 def reading_text(reading: Reading, zone: tzinfo) -> str:
+    if reading.note:
+        from quoth.context.notes import note_text
+
+        return note_text(reading.note)
+    if reading.handoff:
+        from quoth.context.profile import handoff_text
+
+        return handoff_text(reading.handoff, _WHOLE, zone)
     top = label(reading.title) + (f" · session {reading.focus.session_ref}" if reading.focus else "") + "\n"
     top += manifest_text(reading.session, zone) if reading.session else ""
     return "\n".join([top, *(message_text(message, reading, zone) for message in reading.messages)])

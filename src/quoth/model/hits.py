@@ -3,11 +3,16 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from quoth.model.records import Message, Session
 from quoth.model.stream import Kind, Role
 
+if TYPE_CHECKING:
+    from quoth.model.graph import NoteHit, NoteHits
+
 Span = tuple[int, int]
+NOTHING = "Nothing matches."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,3 +51,8 @@ class Hits(list[Hit]):
         self.notices = list(notices)
         # For a question that names a period and no topic: that period's sessions.
         self.sessions = list(sessions)
+        self.notes: list[NoteHit] = []
+
+    def add_notes(self, notes: "NoteHits") -> None:
+        self.notes = list(notes)
+        self.notices = [each for each in self.notices if not (notes and each == NOTHING)] + notes.notices

@@ -3,9 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from quoth.model.stream import Kind, Role
+
+if TYPE_CHECKING:
+    from quoth.model.notes import Note
+    from quoth.model.profile import Handoff
 
 PersonKind = Literal["person", "organisation"]
 
@@ -95,6 +99,9 @@ class Reading:
     session: Session | None = None
     # Where the reading was cut short: the ref to pass as `after` for the rest.
     more: str | None = None
+    # Where the ref is not one of a conversation: what it is instead.
+    note: "Note | None" = None
+    handoff: "Handoff | None" = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,91 @@
+"""`quoth mcp` and `quoth tokens`."""
+
+import socket
+import sys
+
+import click
+
+from quoth.cli.common import Call, is_alone, table, warn, with_memory
+from quoth.context.quoting import clock, label
+from quoth.model.errors import InvalidInput
+
+
+@click.command()
+@click.option("--http", is_flag=True, help="Serve streamable HTTP instead. A caller's token decides its space.")
+@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="With --http: where to listen (127.0.0.1).")
+@click.option("--port", type=click.IntRange(0, 65535), default=8765, metavar="N", help="With --http: the port (8765).")
+@with_memory
+def mcp(call: Call, http: bool, host: str, port: int) -> None:
+    """Serve the memory to an agent over MCP, on standard input and output.
+
+    \b
+      quoth mcp --space work
+      quoth mcp --http --port 8765
+    """
+    if http and call.space:
+        raise InvalidInput(
+            "Over HTTP a token decides the space. Leave out --space, and give it to `quoth tokens create`."
+        )
+    from quoth.mcp.server import http_app, stdio_server
+
+    if not http:
+        stdio_server(call.memory, call.space).run()
+        return
+    import uvicorn
+
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise InvalidInput(f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --port.") from None
+    address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/mcp"
+    call.show({"address": address}, address)
+    sys.stdout.flush()
+    if not call.memory.tokens.list():
+        warn("There is no token yet, so every request is refused. `quoth tokens create NAME` makes one.")
+    uvicorn.Server(uvicorn.Config(http_app(call.memory, host), log_level="warning")).run([listener])
+
+
+@click.group(invoke_without_command=True)
+@with_memory
+def tokens(call: Call) -> None:
+    """Create, list and revoke the bearer tokens of `quoth mcp --http`.
+
+    \b
+      quoth tokens create family-bot --space family
+      quoth tokens revoke family-bot
+    """
+    if is_alone():
+        _list(call)
+
+
+@tokens.command("list")
+@with_memory
+def list_tokens(call: Call) -> None:
+    """List the tokens of every space, or of one."""
+    _list(call)
+
+
+@tokens.command()
+@click.argument("name")
+@with_memory
+def create(call: Call, name: str) -> None:
+    """Make a token for one space. It is shown only now."""
+    token, secret = call.memory.tokens.create(name, space=call.space)
+    call.show({**vars(token), "token": secret}, secret)
+    warn(f"This token ({token.ref}) opens the space {token.space}. It cannot be shown again.")
+
+
+@tokens.command()
+@click.argument("token")
+@with_memory
+def revoke(call: Call, token: str) -> None:
+    """End a token, by ref or by name."""
+    revoked = call.memory.tokens.revoke(token, space=call.space)
+    call.show(revoked, f"Revoked {label(revoked.name)} ({revoked.ref}).")
+
+
+def _list(call: Call) -> None:
+    found = call.memory.tokens.list(space=call.space)
+    rows = ((token.ref, token.name, token.space, clock(token.created, call.zone)) for token in found)
+    empty = "There are no tokens. `quoth tokens create NAME` makes one."
+    call.show({"tokens": found}, table(("ref", "name", "space", "created"), rows, empty))

@@ -1,0 +1,1 @@
+"""The MCP server: tools that call `memory.agent(space)` and answer through `context`."""

@@ -1,0 +1,49 @@
+"""What the tools share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from quoth.agent import AgentMemory
+from quoth.intake.projects import project_of
+from quoth.model.errors import InvalidInput
+
+Budget = Annotated[int, Field(ge=50, le=10_000, description="Tokens")]
+Method = TypeVar("Method", bound=Callable[..., str])
+Value = TypeVar("Value")
+
+READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    """A group of tools. A tool's docstring is its description, which an agent pays for in every conversation."""
+
+    # The memory of whoever is calling.
+    agent: Callable[[], AgentMemory]
+    # The host's working folder. A client over HTTP has none here.
+    folder: Path | None
+
+    def project(self, named: str | None) -> str | None:
+        return named or (project_of(str(self.folder)) if self.folder else None)
+
+
+def tool(annotations: ToolAnnotations) -> Callable[[Method], Method]:
+    def mark(method: Method) -> Method:
+        marked: Any = method
+        marked.annotations = annotations
+        return method
+
+    return mark
+
+
+def needed(action: str, name: str, value: Value | None) -> Value:
+    if value is None:
+        raise InvalidInput(f"`{action}` needs `{name}`. Call again with it.")
+    return value
