@@ -218,3 +218,14 @@ def test_processes_write_at_once(quoth, vault, git):
     assert sorted(vault.read("A").body.split()) == [f"{name}{turn}" for name in "abcd" for turn in range(4)]
     assert [change.by_quoth for change in vault.history(limit=99)] == [True] * 17
     assert git(vault.folder, "status", "--porcelain") == ""
+
+
+def test_text_may_start_with_a_bullet(quoth, vault, valid):
+    vault.create("A", **valid)
+    quoth("note", "append", "A", "- the first", "--why", "- because")
+    assert quoth.json("note", "replace", "A", "- the", "- a")["body"] == "\n- a first\n"
+    assert vault.history()[1].why == "- because"
+
+
+def test_an_empty_vault_flag_is_not_the_working_folder(quoth):
+    assert "--vault is empty" in quoth("note", "list", "--vault", "", status=2).err

@@ -1,16 +1,14 @@
 """`quoth note`."""
 
-import functools
 import json
 import sys
 from collections import Counter
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import click
 
-from quoth.cli.common import Call, counted, is_alone, table, warn, with_memory
+from quoth.cli.common import Call, counted, is_alone, table, warn
+from quoth.cli.note_options import TakesMarkdown, cite_option, edge_options, version_option, why_option, with_vault
 from quoth.context.notes import note_line, note_text
 from quoth.context.quoting import clock, label
 from quoth.model.errors import InvalidInput
@@ -20,36 +18,11 @@ from quoth.vault.files import MAX_NOTE_SIZE
 from quoth.vault.plain_yaml import plain_value
 from quoth.vault.values import LISTS
 
-_Command = Callable[..., int | None]
 _LISTED = ("ref", "path", "title", "version", "summary", "type", "tags")
-_why = click.option("--why", default="", metavar="TEXT", help="The reason, for the history.")
-_version = click.option("--version", metavar="VERSION", help="Refuse if the note has changed since `show` gave this.")
-_cites = click.option("--cite", "cites", multiple=True, metavar="REF", help="A message that it rests on. Repeatable.")
-
-
-def _with_vault(function: _Command) -> _Command:
-    """Give a command the shared options and --vault, and the vault as its second argument."""
-
-    @functools.wraps(function)
-    def wrapper(call: Call, vault: Path | None, **arguments: Any) -> int | None:
-        parent = click.get_current_context().parent
-        folder = vault or (parent.params.get("vault") if parent else None)
-        return function(call, call.memory.vault(call.space, folder=folder), **arguments)
-
-    about = "A folder of notes to use instead of the space's vault."
-    return click.option("--vault", type=click.Path(path_type=Path), metavar="DIR", help=about)(with_memory(wrapper))
-
-
-def _edge_options(function: _Command) -> _Command:
-    for edge in reversed(EDGES):
-        flag = "".join(f"-{letter.lower()}" if letter.isupper() else letter for letter in edge).replace("_", "-")
-        about = f"Add the edge {edge}. Repeatable."
-        function = click.option(f"--{flag}", edge, multiple=True, metavar="NOTE", help=about)(function)
-    return function
 
 
 @click.group(invoke_without_command=True)
-@_with_vault
+@with_vault
 def note(call: Call, vault: Vault) -> None:
     """Read and write the notes in the vault.
 
@@ -61,6 +34,9 @@ def note(call: Call, vault: Vault) -> None:
     """
     if is_alone():
         _list(call, vault)
+
+
+note.command_class = TakesMarkdown
 
 
 @note.command()
@@ -76,11 +52,11 @@ def note(call: Call, vault: Vault) -> None:
     help="Repeatable. One is needed under type/, client/, project/, domain/, tool/ or convention/.",
 )
 @click.option("--scope", metavar="SCOPE", help="global (the default) or project.")
-@_edge_options
-@_cites
+@edge_options
+@cite_option
 @click.option("--requires-approval", is_flag=True, help="Keep agents from changing it.")
-@_why
-@_with_vault
+@why_option
+@with_vault
 def create(call: Call, vault: Vault, title: str, text: str, **options: Any) -> None:
     """Write a new note, with TEXT as its body.
 
@@ -95,23 +71,22 @@ def create(call: Call, vault: Vault, title: str, text: str, **options: Any) -> N
 @note.command()
 @click.argument("name", metavar="NOTE")
 @click.argument("text")
-@_cites
-@_version
-@_why
-@_with_vault
+@cite_option
+@version_option
+@why_option
+@with_vault
 def append(call: Call, vault: Vault, name: str, text: str, **options: Any) -> None:
     """Add a paragraph at the end of a note.
 
     \b
       quoth note append "Rebase first" "Never rebase a shared branch."
-      quoth note append "Rebase first" -- "- Text that starts with a dash"
     """
     _report(call, "Saved", vault.append(name, _text(text), **options))
 
 
 @note.command()
 @click.argument("name", metavar="NOTE")
-@_with_vault
+@with_vault
 def show(call: Call, vault: Vault, name: str) -> None:
     """Show a note, with its ref and version.
 
@@ -125,7 +100,7 @@ def show(call: Call, vault: Vault, name: str) -> None:
 @note.command("list")
 @click.option("--tag", metavar="TAG", help="Only notes with this tag, or one nested under it.")
 @click.option("--type", metavar="TYPE", help="Only notes of this type.")
-@_with_vault
+@with_vault
 def list_notes(call: Call, vault: Vault, tag: str | None, type: str | None) -> None:
     """List notes.
 
@@ -139,9 +114,9 @@ def list_notes(call: Call, vault: Vault, tag: str | None, type: str | None) -> N
 @click.argument("name", metavar="NOTE")
 @click.argument("key", metavar="PROPERTY")
 @click.argument("values", metavar="VALUE...", nargs=-1, required=True)
-@_version
-@_why
-@_with_vault
+@version_option
+@why_option
+@with_vault
 def set_property(call: Call, vault: Vault, name: str, key: str, values: tuple[str, ...], **options: Any) -> None:
     """Set a property. Several values make a list.
 
@@ -156,9 +131,9 @@ def set_property(call: Call, vault: Vault, name: str, key: str, values: tuple[st
 @click.argument("name", metavar="NOTE")
 @click.argument("key", metavar="PROPERTY")
 @click.argument("values", metavar="VALUE...", nargs=-1, required=True)
-@_version
-@_why
-@_with_vault
+@version_option
+@why_option
+@with_vault
 def add(call: Call, vault: Vault, name: str, key: str, values: tuple[str, ...], **options: Any) -> None:
     """Add values to a property that is a list.
 
@@ -171,9 +146,9 @@ def add(call: Call, vault: Vault, name: str, key: str, values: tuple[str, ...], 
 @note.command()
 @click.argument("name", metavar="NOTE")
 @click.argument("key", metavar="PROPERTY")
-@_version
-@_why
-@_with_vault
+@version_option
+@why_option
+@with_vault
 def unset(call: Call, vault: Vault, name: str, key: str, **options: Any) -> None:
     """Remove a property.
 
@@ -187,9 +162,9 @@ def unset(call: Call, vault: Vault, name: str, key: str, **options: Any) -> None
 @click.argument("name", metavar="NOTE")
 @click.argument("old")
 @click.argument("new")
-@_version
-@_why
-@_with_vault
+@version_option
+@why_option
+@with_vault
 def replace(call: Call, vault: Vault, name: str, old: str, new: str, **options: Any) -> None:
     """Replace text that occurs once in a note's body.
 
@@ -203,8 +178,8 @@ def replace(call: Call, vault: Vault, name: str, old: str, new: str, **options: 
 @click.argument("name", metavar="NOTE")
 @click.argument("text")
 @click.option("--version", required=True, metavar="VERSION", help="The version that `show` gave.")
-@_why
-@_with_vault
+@why_option
+@with_vault
 def rewrite(call: Call, vault: Vault, name: str, text: str, **options: Any) -> None:
     """Replace a note's whole body, and keep its properties.
 
@@ -215,7 +190,7 @@ def rewrite(call: Call, vault: Vault, name: str, text: str, **options: Any) -> N
 
 
 @note.command()
-@_with_vault
+@with_vault
 def lint(call: Call, vault: Vault) -> None:
     """Count notes and links, and report missing summaries and tags, dead links, orphans and long notes.
 
@@ -231,7 +206,7 @@ def lint(call: Call, vault: Vault) -> None:
 @click.option(
     "--limit", type=click.IntRange(1, 10**6), default=20, metavar="N", help="How many changes; 20 by default."
 )
-@_with_vault
+@with_vault
 def history(call: Call, vault: Vault, name: str | None, limit: int) -> None:
     """List who changed a note or the vault, and why.
 
@@ -245,8 +220,8 @@ def history(call: Call, vault: Vault, name: str | None, limit: int) -> None:
 
 @note.command()
 @click.argument("commit", required=False)
-@_why
-@_with_vault
+@why_option
+@with_vault
 def undo(call: Call, vault: Vault, commit: str | None, why: str) -> None:
     """Take back Quoth's last change, or the one named. Edits made since are kept.
 
