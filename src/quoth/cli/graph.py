@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import UTC
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,8 @@ def _show(call: Call, answer: GraphAnswer, budget: int) -> None:
             raise click.UsageError(f"With --json, this needs a --budget of at least {tokens(document)}.")
         click.echo(document, nl=False)
     else:
-        click.echo(answer_text(replace(answer, notices=()), call.zone, budget, for_model=False), nl=False)
+        zone = call.zone if answer.evidence else UTC  # Finding the machine's zone is slow.
+        click.echo(answer_text(replace(answer, notices=()), zone, budget, for_model=False), nl=False)
     for notice in answer.notices:
         warn(notice)
 

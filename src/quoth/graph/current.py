@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from quoth.feature import Bound
 from quoth.graph.keeping import Keeper, Result
-from quoth.graph.meaning import NoteMeaning
+from quoth.graph.meaning import CATCH_UP, NoteMeaning
 from quoth.graph.notes import NoteNetwork
 from quoth.graph.refreshing import Refresh
 from quoth.model.errors import Busy, QuothError
@@ -43,7 +43,7 @@ class CurrentGraph:
             if len(refresh.pending) >= _MANY and not self._keeper.has_home:
                 notices.append("There is no home yet, so every note was read. `quoth graph rebuild` keeps an index.")
             if behind := _catch_up(refresh, deadline):
-                notices.append(f"{behind:,} changed notes are not indexed yet. Run `quoth index`.")
+                notices.append(f"{behind:,} changed notes are not indexed yet. {CATCH_UP}")
             if deadline is None:
                 notices += _left_out(index, listing)
             near = self._meaning.closeness(index, topic, notices) if topic else {}

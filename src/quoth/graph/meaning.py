@@ -1,9 +1,11 @@
 """Notes by meaning: a few vectors for each, made by the model that recall uses."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
+from quoth.model.errors import Busy
 from quoth.model.records import Progress
 from quoth.recall.text.passages import passages
 from quoth.recall.vectors.files import ModelUnavailable, download, is_folder
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from quoth.recall.vectors.embedder import Embedder
 
 PHASE = "embedding notes"
+CATCH_UP = "Run `quoth index`, or `quoth graph rebuild` with the same --vault."
 # A note is embedded by its title with its summary, and by the passages at its start.
 _BODY_CHARS = 2400
 # A question embeds the notes that lack vectors, up to this many passages. A long backlog is left to `quoth index`.
@@ -27,7 +30,8 @@ _WORDS_ONLY = "Notes are matched by words only"
 
 class Model(NamedTuple):
     fingerprint: str
-    embedder: "Embedder"
+    # Loads the model when it is first called.
+    embedder: Callable[[], "Embedder"]
 
 
 class NoteMeaning:
@@ -39,20 +43,10 @@ class NoteMeaning:
         """Never downloads, and embeds little. What it could not compare, it says in `notices`."""
         try:
             model = self._model() if index.size() else None
+            return _compare(index, model, text, notices) if model else {}
         except ModelUnavailable as error:
             notices.append(f"{_WORDS_ONLY}. {error}")
             return {}
-        if not model or not model.embedder.reads(text):
-            return {}
-        vectors = index.vectors(model.fingerprint)
-        missing = [id for id, data in vectors.items() if data is None]
-        if len(missing) <= SHORT_BACKLOG:
-            vectors |= _embed(index, model, missing, PASSAGES_A_QUESTION)
-        ready = {id: data for id, data in vectors.items() if data and len(data) % model.embedder.width == 0}
-        if len(ready) < len(vectors):
-            count = f"{len(vectors) - len(ready):,} of {len(vectors):,}"
-            notices.append(f"{count} notes are matched by words only. Run `quoth index` to embed them.")
-        return _nearest(model.embedder, ready, text) if ready else {}
 
     def embed_all(self, index: NoteIndex) -> Iterator[Progress]:
         """A model that cannot be had is a notice, not an error."""
@@ -66,14 +60,9 @@ class NoteMeaning:
                     yield _notice(f"Downloading the embedding model {self._name}. This happens once.")
                 download(self._name)
                 model = self._model()
+            yield from _embed_missing(index, model) if model else ()
         except ModelUnavailable as error:
             yield _notice(f"{error} {_WORDS_ONLY} until `quoth index` succeeds.")
-            return
-        if model:
-            missing = [id for id, data in index.vectors(model.fingerprint).items() if data is None]
-            for start in range(0, len(missing), _BATCH):
-                _embed(index, model, missing[start : start + _BATCH], None)
-                yield Progress(phase=PHASE, done=min(start + _BATCH, len(missing)), total=len(missing), unit="notes")
 
     def _model(self) -> Model | None:
         """Recall's own, so that a search loads it once. None when vectors are turned off."""
@@ -81,10 +70,33 @@ class NoteMeaning:
             return None
         if not (located := shared._located()):
             raise ModelUnavailable(f"The model {self._name} is not on this machine. Run `quoth index` to get it.")
-        return Model(located[1], shared._loaded())
+        return Model(located[1], shared._loaded)
 
 
-def _embed(index: NoteIndex, model: Model, ids: Sequence[int], most_passages: int | None) -> dict[int, bytes]:
+def _compare(index: NoteIndex, model: Model, text: str, notices: list[str]) -> dict[int, float]:
+    stored = index.vectors(model.fingerprint)
+    ready = {id: data for id, data in stored.items() if data}
+    if len(stored) - len(ready) <= SHORT_BACKLOG:
+        made = _embed(index, model, stored.keys() - ready.keys(), PASSAGES_A_QUESTION)
+        ready |= {note.id: data for note, data in made}
+        with suppress(Busy):  # They still serve this question.
+            index.put_vectors(model.fingerprint, made)
+    if len(ready) < len(stored):
+        count = f"{len(stored) - len(ready):,} of {len(stored):,}"
+        notices.append(f"{count} notes are not embedded yet, and are matched by words only. {CATCH_UP}")
+    return _nearest(model.embedder(), ready, text) if ready and model.embedder().reads(text) else {}
+
+
+def _embed_missing(index: NoteIndex, model: Model) -> Iterator[Progress]:
+    missing = [id for id, data in index.vectors(model.fingerprint).items() if not data]
+    for start in range(0, len(missing), _BATCH):
+        index.put_vectors(model.fingerprint, _embed(index, model, missing[start : start + _BATCH], None))
+        yield Progress(phase=PHASE, done=min(start + _BATCH, len(missing)), total=len(missing), unit="notes")
+
+
+def _embed(
+    index: NoteIndex, model: Model, ids: Collection[int], most_passages: int | None
+) -> list[tuple[NoteRow, bytes]]:
     notes: list[tuple[NoteRow, int]] = []
     pieces: list[str] = []
     for note in index.notes(ids).values():
@@ -94,13 +106,8 @@ def _embed(index: NoteIndex, model: Model, ids: Sequence[int], most_passages: in
         own = [f"{title_of(note.path)}. {note.summary or ''}", *(body[a:b] for a, b in passages(body) if b > a)]
         notes.append((note, len(own)))
         pieces += own
-    if not notes:
-        return {}
-    rows = iter(model.embedder.passages(pieces))
-    made = [(note, b"".join(row.tobytes() for row in islice(rows, count))) for note, count in notes]
-    with index.transaction():
-        index.put_vectors(model.fingerprint, made)
-    return {note.id: data for note, data in made}
+    rows = (row.tobytes() for row in model.embedder().passages(pieces)) if pieces else iter(())
+    return [(note, b"".join(islice(rows, count))) for note, count in notes]
 
 
 def _nearest(embedder: "Embedder", vectors: dict[int, bytes], text: str) -> dict[int, float]:

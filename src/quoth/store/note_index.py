@@ -2,8 +2,10 @@
 
 import sqlite3
 import zlib
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -141,8 +143,12 @@ class NoteIndex:
     def add_terms(self, weights: Mapping[int, Mapping[str, int]]) -> None:
         """Terms hold no line feed, and nothing that needs packing."""
         self._many("UPDATE texts SET terms = ? WHERE id = ?", [("\n".join(each), id) for id, each in weights.items()])
-        rows = ((term, id, weight) for id, each in weights.items() for term, weight in each.items())
-        self._many("INSERT INTO terms VALUES (?, ?, ?)", rows)
+        holders = defaultdict(list)
+        for id in sorted(weights):
+            for term, weight in weights[id].items():
+                holders[term].append((term, id, weight))
+        # In the table's own order, which touches each page once.
+        self._many("INSERT INTO terms VALUES (?, ?, ?)", chain.from_iterable(holders[term] for term in sorted(holders)))
 
     def remove(self, id: int) -> list[int]:
         """Returns the notes that it linked to."""
@@ -225,10 +231,12 @@ class NoteIndex:
 
     def put_vectors(self, model: str, made: Iterable[tuple[NoteRow, bytes]]) -> None:
         """Those of a note that has changed in the meantime are left out."""
-        self._many(
-            "INSERT OR REPLACE INTO vectors SELECT id, version, ?, ? FROM notes WHERE id = ? AND version = ?",
-            [(model, data, note.id, note.version) for note, data in made],
-        )
+        if rows := [(model, data, note.id, note.version) for note, data in made]:
+            with self.transaction():
+                self._many(
+                    "INSERT OR REPLACE INTO vectors SELECT id, version, ?, ? FROM notes WHERE id = ? AND version = ?",
+                    rows,
+                )
 
     def drop_stale_vectors(self) -> None:
         self._rows("DELETE FROM vectors WHERE (id, version) NOT IN (SELECT id, version FROM notes)")
