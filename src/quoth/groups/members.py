@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from quoth.feature import Bound
 from quoth.groups.ids import chat_named, optional_name, required_id
 from quoth.groups.notes import NoteFiles
-from quoth.groups.seats import as_member, joined, live_conversation, live_handle, renamed, seated
+from quoth.groups.seats import as_member, joined, listed, live_conversation, live_handle, renamed, seated
 from quoth.model.errors import InvalidInput, NotFound
 from quoth.model.groups import LIVE, Id, Member
 from quoth.model.times import now_micros
@@ -30,7 +30,7 @@ class Members:
         space_id = self._bound.space_id
         with self._store.snapshot():
             everyone = seated(self._store, space_id, chat_named(self._store, space_id, conversation)[1])
-        return [member for member in map(as_member, everyone) if left or not member.left]
+        return [member for member in listed(everyone) if left or not member.left]
 
     def chats(self) -> builtins.list[str]:
         """The ids of the live conversations that have members."""

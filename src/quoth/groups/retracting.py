@@ -46,6 +46,8 @@ def _by_author(store: Store, space_id: int, conversations: list[int], author_id:
             if reply.reply_to in theirs or ((quote := quote_in(reply.meta)) and quote.author_id in ids):
                 live.set_meta(reply.id, _unquoted(reply.meta))
         erased += _erase(store, space_id, conversation_id, written)
+        if handle:
+            store.rosters.unname(conversation_id, handle.id)
     return erased
 
 
@@ -56,8 +58,7 @@ def _erase(store: Store, space_id: int, conversation_id: int, ids: list[int]) ->
     refs = [store.rosters.live.get(id).ref for id in ids]
     described = [f"{form}:{ref}" for ref in refs for form in ("caption", "transcript")]
     gone = {*ids, *(known.id for known in store.matching.by_source_ids(conversation_id, described).values())}
-    for handle_id in store.revising.erase(space_id, conversation_id, gone):
-        store.rosters.drop_silent(handle_id)
+    store.revising.erase(space_id, conversation_id, gone)
     return len(gone)
 
 

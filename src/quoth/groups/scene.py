@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import cache
 from typing import TypeVar
 
-from quoth.context.group import Scene, context_text
+from quoth.context.group import MOST_EARLIER, Scene, context_text
 from quoth.feature import Bound
 from quoth.groups.ids import chat_named, optional_id, records_of
 from quoth.groups.notes import NoteFiles
-from quoth.groups.seats import as_member, seated
+from quoth.groups.seats import listed, seated
 from quoth.model.errors import InvalidInput, NotFound
 from quoth.model.groups import LIVE, Id, Member, Quoted, attachment_from, quote_in
 from quoth.model.hits import Hit
@@ -29,7 +29,6 @@ _LEAST_TURN = 8
 # Whether a chat is a group is read from at least this many turns, so that it does not depend on the budget.
 _LEAST_HISTORY = 50
 _MOST_HISTORY = 5000
-_MOST_EARLIER = 8
 _MOST_PASSED_OVER = 40
 
 
@@ -52,9 +51,9 @@ class Stage:
         with store.snapshot():
             everyone = seated(store, self._space_id, self._strands)
             history = self._history(min(max(budget // _LEAST_TURN, _LEAST_HISTORY), _MOST_HISTORY))
-        members = [as_member(each) for each in everyone]
+        members = listed(everyone)
         asking = self._caller(caller, members)
-        is_group = direct is False or _is_group(everyone, members, asking)
+        is_group = direct is False or _is_group(everyone, asking)
         # So far, a group in which only the owner has spoken looks like a direct chat, but for the turns' role.
         roles = {message.role for message in history}
         is_private = not is_group and (direct or ("user" in roles and "human" not in roles))
@@ -114,7 +113,7 @@ class Stage:
     def _earlier(self, query: str | None, refs: Sequence[str], shown: int) -> list[Hit]:
         if not query or not query.strip():
             return []
-        limit = _MOST_EARLIER + min(shown, _MOST_PASSED_OVER)
+        limit = MOST_EARLIER + min(shown, _MOST_PASSED_OVER)
         hits = []
         for ref in refs:
             with suppress(NotFound):  # It holds no message yet, or went to the trash just now.
@@ -127,7 +126,8 @@ class Stage:
         if not reply.reply_to and sent == Quoted():
             return None
         own = self._ids[reply.conversation_ref]
-        places = [own, *(each.id for each in self._strands if any(own == other.id for other in self._strands))]
+        chat = [strand.id for strand in self._strands]
+        places = [own, *chat] if own in chat else [own]
         ids = next(filter(None, (records_of(self._store, id, reply.reply_to) for id in places if reply.reply_to)), [])
         loaded = self._store.messages.load(self._space_id, ids)
         if not (records := [self._resolved(loaded[id]) for id in ids if id in loaded]):
@@ -152,7 +152,8 @@ class Stage:
         return self._store.rosters.aliases.canonical(self._space_id, id)
 
 
-def _is_group(everyone: Sequence[Seated], members: Sequence[Member], caller: Member | None) -> bool:
+def _is_group(everyone: Sequence[Seated], caller: Member | None) -> bool:
     """Someone's joining or leaving was reported, or there ever was more than one person."""
-    people = {(member.id, None if member.id else member.name) for member in [*members, *filter(None, [caller])]}
-    return len(people) > 1 or any(each.seat.state != "spoke" for each in everyone)
+    people = {id or (None, seat.name) for id, seat in everyone}
+    people |= {caller.id or (None, caller.name)} if caller else set()
+    return len(people) > 1 or any(seat.state in ("joined", "left") for _, seat in everyone)

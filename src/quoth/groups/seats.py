@@ -38,6 +38,8 @@ def is_blocked(store: Store, space_id: int, strands: Sequence[Strand], id: str |
 def spoke(store: Store, filing: Filing, handle_id: int, turn: Turn, time: int) -> None:
     """Whoever speaks is a member, again if they had left before. A notice about someone says nothing of that."""
     seat = store.rosters.seat(filing.conversation_id, handle_id) or Seat()
+    if seat.state == "erased":
+        seat = Seat()
     if turn.role == "assistant":
         seat = seat._replace(state="assistant" if seat.state == "spoke" else seat.state)
     elif turn.kind != "system":
@@ -83,6 +85,10 @@ def seated(store: Store, space_id: int, strands: Sequence[Strand]) -> list[Seate
     return sorted(
         people, key=lambda each: (not each.seat.name, each.seat.active_at is None, -(each.seat.active_at or 0))
     )
+
+
+def listed(everyone: Sequence[Seated]) -> list[Member]:
+    return [as_member(each) for each in everyone if each.seat.state != "erased"]
 
 
 def as_member(each: Seated) -> Member:

@@ -20,7 +20,7 @@ class Form(NamedTuple):
 # Stands for a value: a variable, a template, a row of stars, or what masking left.
 _PLACEHOLDER = re.compile(
     r"\$[{(]|\$[A-Z_]+$|\$[a-z_]*(?:pass|pwd|secret|token|key)\w*$|!(?:Ref|Sub)$"
-    r"|\{\{|[{<\[(].*[}>\])]$|[{<][A-Za-z_.-]+$|\[masked|%[(s]|%\w+%$"
+    r"|\{\{|[{<\[(].*[}>\])]$|[{<][A-Za-z_.-]+(?:\}\W*)?$|\[masked|%[(s]|%\w+%$"
     r"|(?i:(?:your|my|the|new|old|db|user|hashed|some)?[-_ ]?(?:pass(?:word|wd|phrase)?|pwd|token|key)$"
     r"|(?:your|insert|enter|replace)[-_ ]|your[a-z]*(?:password|key|token|secret)|.*[-_]here$|x+$|[\W_]+$)"
 )
@@ -76,6 +76,15 @@ def _is_unlike_a_word(value: str) -> bool:
     return len(value) >= 4 and bool(odd) and not is_measure and not is_name and _is_literal(value)
 
 
+def _has_digit_or_sign(value: str) -> bool:
+    """Where nothing says that a password follows, a capital or a name from code is not enough."""
+    return (
+        len(value) >= 6
+        and bool(re.search(r"[A-Za-z].*\d|\d.*[A-Za-z]|\w[!@#$%^&]\w", value))
+        and _is_unlike_a_word(value)
+    )
+
+
 def _is_last_word(value: str) -> bool:
     return _is_value(value) and not value.endswith(("ed", "ing", "ly", "ble"))
 
@@ -83,7 +92,8 @@ def _is_last_word(value: str) -> bool:
 def _is_phrase(value: str) -> bool:
     """Several words with none of the small ones that a sentence needs."""
     first, *rest = re.split("[ -]", value)
-    return len(rest) >= 2 + (first in _STATES) and _STATES.isdisjoint(rest) and not first.endswith(("ed", "ing", "ly"))
+    is_sentence = _STATES.intersection(rest) or "password" in value or first.endswith(("ed", "ing", "ly"))
+    return len(rest) >= 2 + (first in _STATES) and not is_sentence
 
 
 def _is_random(value: str) -> bool:
@@ -142,10 +152,14 @@ _KEY = (
 _ASSIGNED = r"""\\?["'`*]{0,2}\]?[ \t]{0,20}(?:: ?(?:str|string|String) ?=|:=|=>|[=:：])(?![=:])\*{0,2}[ \t]{0,20}"""
 _QUOTED = r"""\\?(?:"([^"\n]{1,200}?)\\?"|'([^'\n]{1,200})'|`([^`\n]{1,200})`|“([^”\n]{1,200})”)"""
 # Up to a space, without the punctuation that closes a sentence or a statement.
-_BARE = r"""(?!["'`])([!-~]{1,300}?)(?=[.,;:)}\]"'`]{0,3}(?![!-~])|[;&][A-Za-z_ ]{2,20}=)"""
-_LONG_BARE = r"""([A-Za-z0-9_+/=.~:-]{8,}+)(?![(\[])"""
+_SIGN = "[!-~¡-ԯ€]"  # Not the scripts without spaces, where the sentence goes straight on.
+_BARE = rf"""(?!["'`])({_SIGN}{{1,300}}?)(?=[.,;:)}}\]"'`]{{0,3}}(?!{_SIGN})|[;&][A-Za-z_ ]{{2,20}}=)"""
+_LONG_BARE = r"""([A-Za-z0-9_+/=.~:-]{8,}+[(\[]?)"""
 _WHAT_FOR = r"(?: (?:for|to|of|on|at|für|de|del|du|da|do|от|для)(?: [^\s]{1,40}){1,4}?)?"
-_IS = r"(?i:(?: (?:is|was|ist|lautet|es|est|é)(?: now| still| set to)?|'s| (?:changed |reset |set )?to):? |\s?[是为為は]\s?)"
+_IS = (
+    r"(?i:(?: (?:is|was|ist|lautet|es|est|é)(?: now| still| set to)?|'s| (?:changed |reset |set )?to):? "
+    r"|\s?[是为為は]\s?)"
+)
 _STATED = r"(?i:\b(?:my|our|the|his|her|their|your|new|mein|das|mi|la|mon|le)(?: [\w-]{1,20}){0,2}? |^)"
 _PLAINLY_IS = r"(?i: (?:is|ist|lautet|es|est)):? "
 _WORDS = r"((?:[a-z]{3,20}[ -]){2,11}[a-z]{3,20})"
@@ -213,6 +227,14 @@ FORMS: tuple[Form, ...] = (
         rf"{_STATED}{_PASSWORD}{_WHAT_FOR}{_PLAINLY_IS}{_WORDS}{_CLAUSE_END}",
         _is_phrase,
     ),
+    Form(
+        "password",
+        ("password",),
+        rf"(?i:password:\s{{1,3}}|(?:with|and|use|using) (?:the )?password ){_BARE}",
+        _has_digit_or_sign,
+    ),
+    Form("password", ("password>",), r"(?i:<password>)([^<\n]{1,200})</", _is_value),
+    Form("key", ("--",), rf"--(?:[a-z]{{1,10}}-)?(?:token|key|secret) {_LONG_BARE}", _is_bare_key),
     Form("password", ("pin",), r"(?i:\bpin(?: code| number)?(?: is|:| =) ?)(\d{4,8})\b", bool),
     Form(
         "key", _KEY_CUES, rf"{_KEY}(?:{_ASSIGNED}|{_IS}){_QUOTED}", lambda value: " " not in value and _is_random(value)

@@ -62,18 +62,17 @@ class Revising:
         self._segments.recut(space_id, conversation_id)
         self._conversations.recount(space_id, conversation_id)
 
-    def erase(self, space_id: int, conversation_id: int, message_ids: Collection[int]) -> set[int]:
-        """Remove messages and all that was derived from their words. Returns the handles that wrote them."""
-        rows = self._db.among(f"SELECT b.session_id, m.handle_id {_PLACED} WHERE m.id IN (...)", [], message_ids)
+    def erase(self, space_id: int, conversation_id: int, message_ids: Collection[int]) -> None:
+        """Remove messages and all that was derived from their words."""
+        rows = self._db.among(f"SELECT DISTINCT b.session_id {_PLACED} WHERE m.id IN (...)", [], message_ids)
         stale = "UPDATE sessions SET digest = NULL, keywords = NULL, room = given_room WHERE id = ?"
-        self._db.run_many(stale, {(session_id,) for session_id, _ in rows})
+        self._db.run_many(stale, rows)
         remaining = list(message_ids)
         while 0 < len(remaining) <= _FEW and self._pluck(space_id, conversation_id, remaining[-1]):
             remaining.pop()
         if remaining:
             self.delete(remaining)
             self.settle(space_id, conversation_id)
-        return {handle_id for _, handle_id in rows if handle_id}
 
     def _pluck(self, space_id: int, conversation_id: int, message_id: int) -> bool:
         """Remove one message so that indexes read only its block again. False if sessions would split or join."""

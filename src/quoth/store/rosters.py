@@ -8,7 +8,7 @@ from quoth.store.database import Database
 from quoth.store.handles import HandleKey
 from quoth.store.live import Live
 
-State = Literal["spoke", "joined", "left", "assistant"]
+State = Literal["spoke", "joined", "left", "assistant", "erased"]
 
 # An import does not say which author is a bot, so that is read from this many of its last messages.
 _RECENT = 200
@@ -95,18 +95,18 @@ class Rosters:
                  WHERE h.space_id = ? AND h.source = ? AND h.lookup = ?"""
         return bool(self._db.value(sql, [space_id, pack(key.source), key.lookup]))
 
-    def drop_silent(self, handle_id: int) -> None:
-        """After turns were erased: remove the places, and the name, that only those turns gave a handle."""
+    def unname(self, conversation_id: int, handle_id: int) -> None:
+        """Remove the name and the place that a sender's turns gave them. They still make their chat a group."""
         self._db.run(
-            """DELETE FROM members WHERE handle_id = ? AND state <> 'joined' AND NOT EXISTS (
-                   SELECT 1 FROM participants p
-                   WHERE p.conversation_id = members.conversation_id AND p.handle_id = members.handle_id)""",
-            [handle_id],
+            """UPDATE members SET name = NULL, named_at = NULL, active_at = NULL,
+                   state = CASE state WHEN 'spoke' THEN 'erased' ELSE state END
+               WHERE conversation_id = ? AND handle_id = ? AND state <> 'joined'""",
+            [conversation_id, handle_id],
         )
         self._db.run(
-            """UPDATE handles SET name = NULL, named_at = NULL WHERE id = ? AND author_id IS NOT NULL
-               AND NOT EXISTS (SELECT 1 FROM participants WHERE handle_id = handles.id)
-               AND NOT EXISTS (SELECT 1 FROM members WHERE handle_id = handles.id)""",
+            """UPDATE handles SET name = NULL, named_at = NULL
+               WHERE id = ? AND NOT EXISTS (SELECT 1 FROM members WHERE handle_id = handles.id AND name IS NOT NULL)
+               AND NOT EXISTS (SELECT 1 FROM participants WHERE handle_id = handles.id)""",
             [handle_id],
         )
 

@@ -6,7 +6,7 @@ STATEMENTS: tuple[str, ...] = (
     "ALTER TABLE sessions ADD COLUMN given_room TEXT",
     "CREATE INDEX blocked_handles ON handles (space_id, lookup) WHERE blocked = 1",
     # The name is kept here as well as on the handle, since a nickname belongs to one group.
-    # `state` is spoke, joined, left or assistant, and `state_at` is when a join or a leave was reported.
+    # `state` is spoke, joined, left, assistant or erased. `state_at` is when a join or a leave was reported.
     f"""CREATE TABLE members (
         {SPACE}, conversation_id BIGINT NOT NULL REFERENCES conversations,
         handle_id BIGINT NOT NULL REFERENCES handles, name TEXT, named_at BIGINT, role TEXT,

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def bot(memory):
+    return memory.agent(name="bot")

@@ -1,0 +1,158 @@
+import string
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from quoth.model.secrets import find_secret, mask
+
+BODY = "Zq9xK2mW7pLc4RtY8vBn3HdF6sJa1GeU5oXi"
+BEGIN, END = (f"-----{word} RSA PRIVATE " + "KEY-----" for word in ("BEGIN", "END"))
+PREFIXES = [
+    ("sk", "-"),
+    ("sk", "-ant-api03-"),
+    ("sk", "_live_"),
+    ("gh", "p_"),
+    ("github", "_pat_"),
+    ("xo", "xb-"),
+    ("AI", "za"),
+    ("h", "f_"),
+    ("gl", "pat-"),
+    ("123456789", ":AA"),
+]
+PASSWORD_PLACES = [
+    "my password is {}",
+    "My password is {}, keep it safe",
+    "the wifi password is: {}.",
+    "password={}",
+    "pwd: {}",
+    "the password for the router is {} I think",
+    "I changed my password to {} today",
+    'DB_PASSWORD="{}"',
+    "DB_PASS={}",
+    '{{"password": "{}"}}',
+    '{{\\"password\\": \\"{}\\"}}',
+    "password: {}\nuser: ana",
+    "connect(user, password='{}')",
+    'password: str = "{}"',
+    "**Password:** {}",
+    "postgres://ana:{}@db.example/app",
+    "redis://:{}@cache:6379",
+    "Server=db;Pwd={};Port=1",
+    "mysql -u root -p{} app",
+    "curl -u ana:{} https://example.com",
+    "run --password {}",
+    "https://example.com/?user=ana&password={}&x=1",
+    "mein Passwort ist {}",
+    "WiFi密码是{}，别忘了",
+    "Password:\n{}",
+    "CREATE USER ana IDENTIFIED BY '{}'",
+    "<password>{}</password>",
+    "login with password {} please",
+]
+KEY_PLACES = [
+    "api_key = '{}'",
+    "export AWS_SECRET_ACCESS_KEY={}",
+    "Authorization: Bearer {}",
+    "Authorization: Basic {}",
+    "my API key is {} thanks",
+    "https://example.com/?access_token={}&x=1",
+    '"clientSecret": "{}"',
+    "x-api-key: {}",
+    "https://hooks." + "slack.com/services/T01/B02/{}",
+    "ey" + "JhbGciOiJIUzI1.eyJzdWIiOiIxMjM0.{}",
+    "run --token {}",
+    "AccountKey={}==;Endpoint=x",
+    BEGIN + "\n{}\n" + END,
+    BEGIN + "\\n{}\\n",
+    BEGIN + "\nProc-Type: 4,ENCRYPTED\n\n{}\n" + END,
+]
+
+
+@pytest.mark.parametrize("place", PASSWORD_PLACES)
+@pytest.mark.parametrize("password", ["hunter2", "Tr0ub4dor&3", "s3cr3t!p@ss", "Blue.Sky_42", "Grüße2024"])
+def test_passwords_are_masked_whole(place, password):
+    masked = mask(place.format(password))
+    assert "[masked password]" in masked
+    assert password[:4] not in masked and password[-3:] not in masked
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("my password is swordfish", "swordfish"),
+        ("my password is swordfish and it is old", "swordfish"),
+        ("password: swordfish", "swordfish"),
+        ("password=swordfish", "swordfish"),
+        ("My password is Sunshine.", "Sunshine"),
+        ("the password is geheimß9", "geheimß9"),
+        ("my password is correct horse battery staple", "correct horse battery staple"),
+        ('the passphrase is "open the door"', "open the door"),
+        ("my PIN is 4821", "4821"),
+    ],
+)
+def test_only_the_password_is_masked(text, secret):
+    assert mask(text) == text.replace(secret, "[masked password]")
+
+
+@pytest.mark.parametrize("place", KEY_PLACES)
+def test_keys_are_masked_where_they_are_named(place):
+    assert find_secret(place.format(BODY)) in ("key", "token", "private key")
+    assert not any(BODY[start : start + 6] in mask(place.format(BODY)) for start in range(0, 36, 6))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I forgot my password",
+        "my password is wrong",
+        "my password is too short.",
+        "the password is stored in a vault",
+        "The password is incorrect.",
+        "my password is not working",
+        "the password is 8 characters long",
+        "Password:",
+        "password = request.form['password']",
+        "password = os.environ.get('PW')",
+        "password: str",
+        "password=None",
+        "User(password=hashed_password)",
+        "password: ${DB_PASSWORD}",
+        "PASSWORD=<your password>",
+        "password: ********",
+        "if password == other:",
+        '"password": "Password is required"',
+        "api_key = 'YOUR_API_KEY'",
+        "token = lexer.next2()",
+        "max_tokens: 10000000",
+        "sort_key = column_name_2",
+        "the key is under the mat",
+        "the secret is patience",
+        "https://example.com:8080/a@b",
+        "ssh://git@example.com/repo",
+        "postgres://user:password@host/db",
+        "pwd: /home/ana",
+        "sk-learn-is-a-library-for-machine-learning",
+        "task-0123456789abcdefghijklmn",
+        "commit " + "3f9a" * 10,
+        f"such a file starts with {BEGIN} and has several lines",
+        "a bearer of bad news",
+        "use password authentication",
+        'print(f"password: {user.password_hash}")',
+        "the password is your user account password",
+    ],
+)
+def test_ordinary_chat_and_code_are_left_alone(text):
+    assert (mask(text), find_secret(text)) == (text, None)
+
+
+@given(st.text(), st.sampled_from(PREFIXES), st.text(string.ascii_letters + string.digits, min_size=36), st.text())
+def test_a_key_is_masked_in_any_surroundings(before, prefix, body, after):
+    masked = mask(f"{before} {''.join(prefix)}{body} {after}")
+    assert body not in masked or body in before + after
+    assert mask(masked) == masked
+
+
+@pytest.mark.parametrize("place", PASSWORD_PLACES + KEY_PLACES)
+def test_masked_text_holds_no_secret(place):
+    assert find_secret(mask(place.format(BODY))) is None
