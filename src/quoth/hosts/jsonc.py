@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 Key = str | int
 KeyPath = tuple[Key, ...]
 
-_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"|(//[^\n]*|/\*.*?\*/)', re.DOTALL)
+# One that is never closed matches to the end, or it would be tried again from every later mark.
+_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]++|\\.)*+"?|(//[^\n]*|/\*.*?\*/)|/\*.*', re.DOTALL)
 _TOKEN = re.compile(r"\S")
 _DECODER = json.JSONDecoder()
 

@@ -61,7 +61,9 @@ class Wiring:
         if hooks := self._hooks:
             for path, _ in reversed(self.handlers()):
                 self._remove_handler(hooks, path)
-            if hooks.table(()).keys() == {"version"} and self.receipt.lists(hooks.path, ("version",)):
+            # Hooks that the user has put into a file of our making need its version.
+            is_needed = self.receipt.lists(hooks.path) and hooks.has(("hooks",))
+            if hooks.has(("version",)) and self.receipt.lists(hooks.path, ("version",)) and not is_needed:
                 hooks.remove(("version",))
 
     def _connect_hooks(self, hooks: Document, line: str) -> None:
@@ -75,12 +77,12 @@ class Wiring:
             elif path[1] in self._host.events:
                 self._remove_handler(hooks, path)
         for event, timeout in missing.items():
-            listed = hooks.table(("hooks",)).get(event) or []
-            if not isinstance(listed, list):
+            listed = hooks.table(("hooks",)).get(event)
+            if not isinstance(listed, list | None):
                 raise hooks.refusal(f"hooks.{event} is not a list")
             handler = {"command": line, "timeout": timeout}
             entry = handler if self._host.flat_hooks else {"hooks": [{"type": "command"} | handler]}
-            self._add(hooks, ("hooks", event, len(listed)), entry)
+            self._add(hooks, ("hooks", event, len(listed or ())), entry)
 
     def _all_handlers(self) -> Iterator[tuple[KeyPath, Any]]:
         for event, entries in self._hooks.table(("hooks",)).items() if self._hooks else ():

@@ -1,6 +1,7 @@
 """Storing one conversation's turns, batch by batch. The caller holds the transaction."""
 
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import tzinfo
 from itertools import chain
@@ -8,7 +9,7 @@ from itertools import chain
 from quoth.intake import matching
 from quoth.intake.chats import NOBODY, Incoming, NewPerson, SenderKey, Voice, sender_of, times_of
 from quoth.intake.edits import reconcile
-from quoth.intake.prints import shared_id_key, text_key
+from quoth.intake.prints import digest, shared_id_key, text_key
 from quoth.intake.projects import project_of
 from quoth.intake.report import Summary
 from quoth.model.errors import Unreadable
@@ -42,15 +43,15 @@ class ChatWriter:
         filing: Filing,
         zone: tzinfo,
         summary: Summary,
-        replacing: Collection[int] = (),
+        restates: bool = False,
     ) -> None:
-        """`replacing` are the stored messages that a rebuild states afresh."""
+        """`restates`: a rebuild, in which what the source says now replaces what is stored."""
         self._store = store
         self._incoming = incoming
         self._filing = filing
         self._zone = zone
         self._summary = summary
-        self._replacing = replacing
+        self._restates = restates
         self._standings: dict[SenderKey, Standing] = {}
         self._run: list[Draft] = []
         self._appends = False
@@ -60,6 +61,10 @@ class ChatWriter:
         self.restated: set[int] = set()
         # Stored messages whose clock now reads as another moment.
         self.shifted = 0
+        # Turns whose id belongs to another author's message.
+        self.collisions = 0
+        # The other conversations in which its turns are stored, with how many.
+        self.elsewhere: Counter[int] = Counter()
         for sender, voice in incoming.voices.items():
             if voice.answer:
                 self._standing(sender, voice)
@@ -84,7 +89,10 @@ class ChatWriter:
             if turn.id:
                 met.add(turn.id)
                 known = by_id.get(turn.id) or (None if known and known.source_id else known)
-            if (draft := self._draft(turn)) is None:
+            draft = self._draft(turn)
+            if draft and known and turn.id and _is_another_message(known, draft):
+                draft, known = self._set_apart(draft)
+            if draft is None:
                 self._summary.blocked += 1
             elif known:
                 self._meet(known, draft)
@@ -105,6 +113,15 @@ class ChatWriter:
         if index >= len(incoming.prints) or incoming.prints.keys[index] != key:
             raise Unreadable("it changed while it was read; import it again")
         return by_place.get(incoming.aligned[index])
+
+    def _set_apart(self, draft: Draft) -> tuple[Draft | None, Known | None]:
+        """The turn under an id of its own, which is the same in every import."""
+        turn = draft.turn
+        id = f"{turn.id}~{digest(ascii((sender_of(turn), draft.time))) & 0xFFFFFFFF:08x}"
+        self.collisions += 1
+        self._flush(None)
+        known = matching.known_by_id(self._store, self._filing.space_id, self._incoming, [id]).get(id)
+        return self._draft(replace(turn, id=id)), known
 
     def _draft(self, turn: Turn) -> Draft | None:
         """None if the sender is blocked."""
@@ -127,7 +144,11 @@ class ChatWriter:
         """The sender's handle, with the human's answer applied."""
         handles, space_id, key = self._store.handles, self._filing.space_id, self._incoming.handle_key(sender)
         assert key
-        standing = handles.find(space_id, key) or handles.create(space_id, key)
+        standing = handles.find(space_id, key)
+        if standing and voice.is_namesake:
+            handles.free_name(standing.id)
+        if not standing or voice.is_namesake:
+            standing = handles.create(space_id, key)
         if voice.answer:
             person, blocked = voice.answer
             answered = Standing(standing.id, person.id if isinstance(person, NewPerson) else person, True, blocked)
@@ -143,17 +164,21 @@ class ChatWriter:
         store, filing = self._store, self._filing
         self._summary.known += 1
         if known.conversation_id != filing.conversation_id:
-            store.conversations.fork_from(filing.conversation_id, known.conversation_id)
+            if not self.elsewhere[known.conversation_id]:
+                store.conversations.fork_from(filing.conversation_id, known.conversation_id)
+            self.elsewhere[known.conversation_id] += 1
         elif not self._appends:
             self._flush(known.id)
             self.cursor = known.id
-        if known.id in self._replacing:
+        if self._restates and known.conversation_id == filing.conversation_id:
             self.restated.add(known.id)
             edited_since = draft.turn.text in store.revising.earlier(known.id)
             store.revising.restate(known.id, draft, keep_wording=edited_since)
             return
         if draft.turn.kind == "message" or not self._incoming.is_sequenced(draft.turn):
             self._summary.edited += reconcile(store, filing.space_id, known, draft)
+        elif draft.turn.kind == "attachment" and draft.turn.text != known.text:
+            self._summary.edited += store.revising.name_attachment(filing.space_id, known.id, draft)
         if (draft.wall is not None or not draft.turn.id) and _differ(known.time, draft.time):
             self.shifted += 1
 
@@ -169,6 +194,13 @@ class ChatWriter:
         aligned = memoryview(incoming.aligned)[self._sequenced :] if incoming.aligned else ()
         anchors = (id for number, id in incoming.anchors if number >= self._turns)
         return next(filter(None, chain(aligned, anchors)), None) if self._run else None
+
+
+def _is_another_message(known: Known, draft: Draft) -> bool:
+    """An edit keeps its author. Where only a name tells who that is, it at least keeps its time."""
+    if known.handle_id == draft.handle_id or known.text == draft.turn.text or known.source_id is None:
+        return False
+    return bool(draft.turn.author_id) or draft.time is None or known.time != draft.time
 
 
 def _differ(stored: int | None, incoming: int | None) -> bool:
