@@ -35,6 +35,9 @@ def test_notes_are_found_by_meaning_and_follow_edits(with_model, notes):
 
 def test_a_question_embeds_little_and_says_so(with_model, monkeypatch):
     graph = with_model(need_model())
+    monkeypatch.setattr(meaning, "SHORT_BACKLOG", 2)
+    assert "none is embedded yet" in graph.query("boat").notices[0]
+    monkeypatch.setattr(meaning, "SHORT_BACKLOG", 3)
     monkeypatch.setattr(meaning, "PASSAGES_A_QUESTION", 1)
     assert graph.query("boat").notices[0].startswith("2 of 3 notes are not embedded yet")
     monkeypatch.setattr(meaning, "SHORT_BACKLOG", 0)
@@ -49,7 +52,7 @@ def test_another_models_vectors_are_not_used(with_model, tmp_path, monkeypatch):
     with_model(files.name).rebuild()
     other = locate(str(shutil.copytree(files.folder, tmp_path / "model")))
     with other.weights.open("ab") as weights:
-        weights.write(b"\0")
+        weights.write(b"\xc0\x3e\x01")  # A field that ONNX does not know, and skips.
     monkeypatch.setattr(meaning, "SHORT_BACKLOG", 0)
     answer = with_model(other.folder).query("ship timetable")
     assert not answer.nodes and answer.notices[0].startswith("3 of 3")

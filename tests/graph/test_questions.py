@@ -120,6 +120,8 @@ def test_a_node_goes_by_many_names_but_never_by_a_similar_one(pottery):
 def test_an_ambiguous_name_lists_candidates_that_each_work(graph, notes):
     notes.write("Plan")
     notes.write("work/Plan")
+    notes.write("old/work/Plan")
+    assert names(graph.explain("Work/plan")) == ["work/Plan.md"]
     with pytest.raises(Ambiguous) as refusal:
         graph.path("plan", "work/Plan")
     for name in ("Plan.md", "work/Plan.md"):

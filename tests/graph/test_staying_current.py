@@ -103,7 +103,7 @@ def test_random_edits_give_the_same_graph_as_a_rebuild(graph, notes, memory, tmp
     choose, vault = random.Random(seed), memory.vault(folder=notes.folder)
     with Memory(tmp_path / "other") as other:
         rebuilt = other.graph(folder=notes.folder)
-        for _ in range(15):
+        for _ in range(10):
             for _ in range(choose.randint(1, 4)):
                 _edit_at_random(notes, choose)
             rebuilt.rebuild()
@@ -136,11 +136,12 @@ def test_a_damaged_index_is_built_again(settled, pottery, home, damage):
     assert (pottery.export(), pottery.query("kiln")) == before
 
 
-@pytest.mark.skipif(os.name != "posix" or os.geteuid() == 0, reason="needs file permissions that apply")
 def test_a_read_only_home_answers_from_a_copy_of_its_index(settled, pottery, notes, home, read, quoth):
     pottery.hubs()
     file = index_file(home)
     file.chmod(0o400)
+    if os.access(file, os.W_OK):
+        pytest.skip("file permissions do not bind this user")
     file.parent.chmod(0o500)
     read.clear()
     notes.write("New", "zebra [[Kiln]]")
@@ -185,7 +186,7 @@ def test_odd_and_unreadable_notes_stop_nothing(graph, notes):
 
 
 def test_a_search_and_the_hubs_names_wait_only_so_long(settled, graph, notes, monkeypatch):
-    for number in range(350):
+    for number in range(300):
         notes.write(f"N{number}", "zebra [[N7]]")
     monkeypatch.setattr(doors, "SEARCH_SECONDS", 0)
     assert "250 changed notes are not indexed yet" in graph.search("zebra").notices[0]

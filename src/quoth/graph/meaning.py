@@ -30,8 +30,7 @@ _WORDS_ONLY = "Notes are matched by words only"
 
 class Model(NamedTuple):
     fingerprint: str
-    # Loads the model when it is first called.
-    embedder: Callable[[], "Embedder"]
+    embedder: "Embedder"
 
 
 class NoteMeaning:
@@ -41,8 +40,13 @@ class NoteMeaning:
 
     def closeness(self, index: NoteIndex, text: str, notices: list[str]) -> dict[int, float]:
         """Never downloads, and embeds little. What it could not compare, it says in `notices`."""
+        if self._name.lower() == "none" or not (size := index.size()):
+            return {}
+        if size > SHORT_BACKLOG and not index.has_vectors():  # Loading the model would gain nothing.
+            notices.append(f"{_WORDS_ONLY}: none is embedded yet. {CATCH_UP}")
+            return {}
         try:
-            model = self._model() if index.size() else None
+            model = self._model()
             return _compare(index, model, text, notices) if model else {}
         except ModelUnavailable as error:
             notices.append(f"{_WORDS_ONLY}. {error}")
@@ -66,11 +70,8 @@ class NoteMeaning:
 
     def _model(self) -> Model | None:
         """Recall's own, so that a search loads it once. None when vectors are turned off."""
-        if self._name.lower() == "none" or not (shared := self._get_recall()._meaning):
-            return None
-        if not (located := shared._located()):
-            raise ModelUnavailable(f"The model {self._name} is not on this machine. Run `quoth index` to get it.")
-        return Model(located[1], shared._loaded)
+        found = self._get_recall().embedding_model()
+        return Model(*found) if found else None
 
 
 def _compare(index: NoteIndex, model: Model, text: str, notices: list[str]) -> dict[int, float]:
@@ -84,7 +85,7 @@ def _compare(index: NoteIndex, model: Model, text: str, notices: list[str]) -> d
     if len(ready) < len(stored):
         count = f"{len(stored) - len(ready):,} of {len(stored):,}"
         notices.append(f"{count} notes are not embedded yet, and are matched by words only. {CATCH_UP}")
-    return _nearest(model.embedder(), ready, text) if ready and model.embedder().reads(text) else {}
+    return _nearest(model.embedder, ready, text) if ready and model.embedder.reads(text) else {}
 
 
 def _embed_missing(index: NoteIndex, model: Model) -> Iterator[Progress]:
@@ -106,7 +107,7 @@ def _embed(
         own = [f"{title_of(note.path)}. {note.summary or ''}", *(body[a:b] for a, b in passages(body) if b > a)]
         notes.append((note, len(own)))
         pieces += own
-    rows = (row.tobytes() for row in model.embedder().passages(pieces)) if pieces else iter(())
+    rows = (row.tobytes() for row in model.embedder.passages(pieces)) if pieces else iter(())
     return [(note, b"".join(islice(rows, count))) for note, count in notes]
 
 

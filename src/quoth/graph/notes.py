@@ -8,7 +8,7 @@ from quoth.graph.words import key, name_term
 from quoth.model.graph import CONFLICTS, SUPERSEDES, Node
 from quoth.model.records import Message
 from quoth.store.note_index import Arc, NoteIndex, NoteRow
-from quoth.vault import Resolver, name_key, title_of
+from quoth.vault import Resolver, fold, name_key, title_of
 from quoth.vault.markdown import links_in
 
 
@@ -63,7 +63,8 @@ class NoteNetwork:
         if found := self.having(key("ref", name.lower())):
             return found
         notes = {note.path: note for note in self.index.notes(self.having(key("file", name_key(name)))).values()}
-        meant = [notes[path] for path in ([name] if name in notes else Resolver(notes).candidates(name))]
+        whole = [path for path in notes if path == name or ("/" in name and fold(path) == fold(f"{name}.md"))]
+        meant = [notes[path] for path in whole or Resolver(notes).candidates(name)]
         meant = [note for note in meant if not note.template] or meant
         return [note.id for note in meant] or self.having(name_term(name))
 

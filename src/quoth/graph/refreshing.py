@@ -19,7 +19,7 @@ TICK_NS = 3 * 10**9
 # A file server's clock can run ahead of ours.
 _AHEAD_NS = 24 * 3600 * 10**9
 _BATCH = 2000
-_HURRIED_BATCH = 100
+_HURRIED_BATCH = 50
 _OPENING_LENGTH = 300
 _PROSE_LINE = re.compile(r"^[ \t>*_-]*+((?:\w|\[\[).*)", re.MULTILINE)
 _UNSEARCHED = frozenset({"ref", "cites", "summary", "tags", "aliases"})

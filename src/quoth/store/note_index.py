@@ -229,6 +229,9 @@ class NoteIndex:
         join = "LEFT JOIN vectors v ON v.id = n.id AND v.version = n.version AND v.model = ?"
         return dict(self._rows(f"SELECT n.id, v.data FROM notes n {join} WHERE NOT n.template", [model]))
 
+    def has_vectors(self) -> bool:
+        return bool(self._rows("SELECT 1 FROM vectors LIMIT 1"))
+
     def put_vectors(self, model: str, made: Iterable[tuple[NoteRow, bytes]]) -> None:
         """Those of a note that has changed in the meantime are left out."""
         if rows := [(model, data, note.id, note.version) for note, data in made]:
