@@ -52,7 +52,12 @@ class Conversation:
         said = [("user", f"Why is gauge {self.turns} off?"), ("assistant", [call]), ("user", [result])]
         with self.path.open("a", encoding="utf-8") as file:
             for number, (role, content) in enumerate([*said, ("assistant", [reply])]):
-                record = {"parentUuid": None, "isSidechain": False, "type": role, "sessionId": "session"}
+                record: dict[str, object] = {
+                    "parentUuid": None,
+                    "isSidechain": False,
+                    "type": role,
+                    "sessionId": "session",
+                }
                 record |= {"uuid": f"{self.turns}-{number}", "message": {"role": role, "content": content}}
                 stamp = (START + timedelta(seconds=30 * self.turns + number)).isoformat()
                 file.write(json.dumps(record | {"timestamp": stamp, "cwd": str(self.path.parent)}) + "\n")
