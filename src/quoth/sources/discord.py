@@ -13,6 +13,7 @@ from quoth.sources.files import File, Folder
 from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record, open_json
 from quoth.sources.tools.outline import outline
 from quoth.sources.tools.posts import Media, as_count, as_keyword, post, sent_in_a_chat
+from quoth.sources.tools.replies import replies_reach_files
 from quoth.sources.tools.sorter import Sorter
 from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_list, as_text, epoch_time, iso_time
 
@@ -88,6 +89,7 @@ def _companions(file: File) -> list[File]:
     return [part for part in _parts(file) if part.label != file.label]
 
 
+@replies_reach_files
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:
     # Nothing is yielded from a file until its end is seen. Sorting also undoes an export made newest first.
     with Sorter[_Entry]() as entries:

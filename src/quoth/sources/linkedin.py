@@ -106,7 +106,7 @@ def _read(file: File, options: ReadOptions) -> Iterator[Event]:
 
 def _rows(file: File, header: _Header) -> Iterator[tuple[int, Row | Problem]]:
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
-    with open_text(file, newline="") as text:
+    with open_text(file) as text:
         reader = csv.reader(islice(text, header.line, None), delimiter=header.delimiter, strict=True)
         while True:
             line = header.line + reader.line_num + 1
@@ -147,7 +147,7 @@ def _message(row: Row, line: int, order: DateOrder) -> _Message | Omitted | Prob
     sent = _time(cell("DATE"), order)
     if sent is None:
         return Problem(f"{cell('DATE')[:40]!r} is not a date such as 2024-05-02 11:05:12 UTC", line)
-    text = cell("CONTENT").replace("\r\n", "\n")
+    text = cell("CONTENT")
     text = html_to_text(text) if _MARKUP.search(text) else text
     links = _LINK.findall(cell("ATTACHMENTS"))
     if not text and not links:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 
-from quoth.model.errors import InvalidInput, NotAConversation
+from quoth.model.errors import InvalidInput, NotAConversation, Unreadable
 from quoth.sources.base import Source
-from quoth.sources.files import File
+from quoth.sources.files import GARBLED, File
 
 ENTRY_POINT_GROUP = "quoth.sources"
 
@@ -65,7 +65,7 @@ def recognise(file: File) -> Source | None:
     try:
         for source in each_source():
             if source.recognise(file):
-                return source
+                return _legible(file, source)
     except NotAConversation:
         # A plug-in may read what the built-in sources turn away, such as another program's CSV.
         for source in _plugins():
@@ -74,7 +74,22 @@ def recognise(file: File) -> Source | None:
         raise
     if not file.size:
         raise NotAConversation("the file is empty")
+    from quoth.sources.near_misses import explain
+
+    if reason := explain(file, _signed_source_of):
+        raise NotAConversation(reason)
     return None
+
+
+def _legible(file: File, source: Source) -> Source:
+    # Each mail names its own character set.
+    if source.name != "email" and file.is_garbled:
+        raise Unreadable(GARBLED)
+    return source
+
+
+def _signed_source_of(file: File) -> Source | None:
+    return next((source for source in map(built_in, _SIGNED) if source.recognise(file)), None)
 
 
 @cache

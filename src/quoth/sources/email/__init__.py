@@ -10,6 +10,7 @@ from quoth.model.stream import Chat, Event, Omitted, Problem
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.email.boxes import is_mail, is_mbox, raw_mails
 from quoth.sources.files import OLD_OFFICE_MARK, File
+from quoth.sources.tools.replies import replies_reach_files
 from quoth.sources.tools.sorter import Sorter
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ def _recognise(file: File) -> bool:
     return is_mbox(file) or is_mail(file)
 
 
+@replies_reach_files
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:
     from quoth.sources.email.mail import Mail, read_mail
     from quoth.sources.email.threads import Threads, threads_beside

@@ -8,7 +8,7 @@ from itertools import chain, islice, pairwise
 
 from quoth.model.stream import Problem
 from quoth.sources.files import File
-from quoth.sources.tools.text import encoding_of, open_text
+from quoth.sources.tools.text import SNIFF_BYTES, encoding_of, has_doubled_returns, open_text
 
 _LARGEST_MAIL = 100 << 20
 _LINES_ABOVE_MBOX = 4
@@ -90,8 +90,8 @@ def _separator(line: str, after: str) -> re.Match[str] | None:
 def _lines(file: File) -> Iterator[str]:
     """Lines that end in `\\n`, with one character for each byte."""
     with file.open() as raw:
-        encoding = encoding_of(raw.read(2000))
-    if encoding == "utf-8":
+        start = raw.read(SNIFF_BYTES)
+    if encoding_of(start) == "utf-8" and not has_doubled_returns(start):
         with file.open() as raw, io.TextIOWrapper(raw, "latin-1") as text:
             yield from iter(lambda: text.readline(_LARGEST_MAIL), "")
     else:  # An editor has saved it again.

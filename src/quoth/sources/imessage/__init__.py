@@ -7,6 +7,7 @@ from quoth.model.stream import Event
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File
 from quoth.sources.imessage import database, exporter
+from quoth.sources.tools.replies import replies_reach_files
 from quoth.sources.tools.sqlite import is_database, side_files
 
 
@@ -18,6 +19,7 @@ def _recognise(file: File) -> bool:
     return False
 
 
+@replies_reach_files
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:
     if is_database(file):
         return database.read(file)

@@ -120,7 +120,7 @@ def _take_top(header: Header, body: list[Line]) -> None:
         line = body[at]
         label = line.labelled
         spoken = label and not line.heading and (header.attendees.fits(label[0]) or line.text.endswith("."))
-        if spoken or line.bullet or len(line.text) > _LONGEST_TITLE:
+        if spoken or _speaks_again(line, body) or line.bullet or len(line.text) > _LONGEST_TITLE:
             break
         dated = plain_date(line.text) or IN_FIGURES.search(line.text)
         if dated and not re.search(r"\b(?:next|last|previous)\b", line.text, re.IGNORECASE):
@@ -131,3 +131,8 @@ def _take_top(header: Header, body: list[Line]) -> None:
             header.title = header.title or line.text.strip("*_")
         if not sentence and (dated or at == top[0]):
             body[at] = Line(line.number)
+
+
+def _speaks_again(line: Line, body: list[Line]) -> bool:
+    name = line.labelled[0] if line.labelled and not line.heading else ""
+    return looks_like_name(name) and sum(bool(each.labelled and each.labelled[0] == name) for each in body) > 1

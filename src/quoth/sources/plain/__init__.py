@@ -10,15 +10,18 @@ from quoth.sources.plain import aider, labelled, message_lists, paragraphs, pros
 from quoth.sources.plain.lines import lines_of
 from quoth.sources.plain.prose import is_prose
 
-__all__ = ["SOURCE", "is_prose"]
+__all__ = ["SOURCE", "has_signature", "is_prose"]
+
+
+def has_signature(file: File) -> bool:
+    """Whether it is in a form that a program writes, which wording alone does not decide."""
+    return message_lists.recognise(file.head_text) if prose.is_json(file) else aider.recognise(file.head_text)
 
 
 def _recognise(file: File) -> bool:
-    if prose.is_json(file):
-        return message_lists.recognise(file.head_text)
-    if aider.recognise(file.head_text):
+    if has_signature(file):
         return True
-    if prose.is_named_as_project_file(file):
+    if prose.is_json(file) or prose.is_named_as_project_file(file):
         return False
     return labelled.recognise(file) or quoted.recognise(file.head_text)
 

@@ -24,10 +24,15 @@ _Part = Literal["run", "prompt", "output", "thinking", "answer"]
 
 
 def recognise(head_text: str) -> bool:
-    if "aider" not in head_text[:2000].lower():
+    if "aider" not in head_text[:2000].lower() and "#### " not in head_text[:2000]:
         return False
     lines = unfenced_lines(head_text)
-    return any(_RUN.fullmatch(line) and is_title(lines[:number]) for number, line in enumerate(lines[:10]))
+    for number, line in enumerate(lines[:10]):
+        if _RUN.fullmatch(line) and not any(above.startswith("#### ") for above in lines[:number]):
+            return is_title(lines[:number])
+    # A history that has lost its top is still told by its prompts and reports.
+    asks = any(line.startswith("#### ") and line.endswith(_ENDING) for line in lines[:10])
+    return asks and any(_REPORT.match(line) and line.endswith(_ENDING) for line in lines)
 
 
 def read(lines: Iterable[Line], head_text: str) -> Iterator[Turn]:
@@ -42,7 +47,7 @@ def read(lines: Iterable[Line], head_text: str) -> Iterator[Turn]:
             yield from (Turn(header[1], "user", "system", time=iso_time(header[2])) for header in headers)
         elif part == "prompt":
             prompt = "\n".join(text[5:].rstrip() for text in texts).strip()
-            repeated, asked = prompt == asked, None
+            started, repeated, asked = True, prompt == asked, None
             if command := _COMMAND_WITH_WORDS.match(prompt):
                 # Aider then logs the words a second time, as it hands them on.
                 asked = prompt[command.end() :].strip()

@@ -5,6 +5,7 @@ from collections import Counter
 
 from quoth.sources.files import OLD_OFFICE_MARK, File
 from quoth.sources.plain.lines import unfenced_lines
+from quoth.sources.plain.talk import looks_like_talk
 from quoth.sources.tools.dates import DATE
 
 _PROSE_ENDINGS = ("", ".txt", ".text", ".md", ".markdown")
@@ -64,7 +65,7 @@ def is_prose(file: File) -> bool:
     visible = "".join("".join(lines).split())
     if sum(map(str.isalpha, visible)) * 5 <= len(visible) * 2:
         return False
-    return not (_is_stamped(lines) or _is_code(lines) or _is_table(lines))
+    return not (looks_like_talk(file.head_text) or _is_stamped(lines) or _is_code(lines) or _is_table(lines))
 
 
 def is_binary(file: File) -> bool:
@@ -81,6 +82,11 @@ def is_json(file: File) -> bool:
 def is_named_as_project_file(file: File) -> bool:
     """Code, settings and their documentation quote dialogues without being one."""
     return bool(_PROJECT_FILE.fullmatch(file.name))
+
+
+def is_code_or_manual(file: File) -> bool:
+    """A project's file, in a format that no export has."""
+    return is_named_as_project_file(file) and file.suffix not in (".html", ".csv", ".tsv")
 
 
 def _is_stamped(lines: list[str]) -> bool:

@@ -9,6 +9,7 @@ from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File
 from quoth.sources.signal import app_export, sigexport, sigtop, sigtop_json, sigtop_short
 from quoth.sources.tools.posts import sent_in_a_chat
+from quoth.sources.tools.replies import replies_reach_files
 from quoth.sources.tools.sqlite import is_database
 
 _ROUTES = (
@@ -47,6 +48,7 @@ def _is_encrypted(file: File) -> bool:
     return (desktop or file.name in ("signal.db", "signal.sqlite")) and not is_database(file)
 
 
+@replies_reach_files
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:
     # With --source, lines that other programs write too need no further sign of Signal.
     forced = ((sigexport.has_headers, sigexport.read), (sigtop_short.has_headers, sigtop_short.read))

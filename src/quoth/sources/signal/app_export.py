@@ -30,9 +30,10 @@ _CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def matches(file: File) -> bool:
-    return '"backupTimeMs"' in file.head_text and any(
-        "backupTimeMs" in each for each in head_records(file.head_text, 5)
-    )
+    head = file.head_text
+    if '"backupTimeMs"' not in head and '"chatItem"' not in head:
+        return False
+    return any("backupTimeMs" in each or "chatId" in as_dict(each.get("chatItem")) for each in head_records(head))
 
 
 def holds(file: File) -> bool:

@@ -13,6 +13,8 @@ from quoth.sources.tools.posts import Media, post
 from quoth.sources.tools.text import numbered_lines
 
 _OPENING = re.compile(r"^Conversation: .*\n\s*+(?:From: .*\n)?Type: [\w-]+[ \t]*\n(?:Sent|Received): ", re.MULTILINE)
+# An excerpt has lost the opening.
+_MESSAGE = re.compile(r"^From: .*\nType: (?:incoming|outgoing)[ \t]*\nSent: \w{3}, \d", re.MULTILINE)
 _FIRST_TWO_LINES = re.compile(r"From: .*\nType: [\w-]+\s*|Type: [\w-]+\s*\n(?:Sent|Received): .*")
 _FIELDS = ("From", "Type", "Sent", "Received", "Attachment", "Reaction", "Edited")
 _ATTACHMENT = re.compile(r"(.*) \(([^()]*), (\d{1,18}) bytes\)")
@@ -20,7 +22,8 @@ _VERSION = re.compile(r"Version: \d+")
 
 
 def matches(file: File) -> bool:
-    return "Conversation: " in (start := file.head_text[:2000]) and bool(_OPENING.search(start))
+    start = file.head_text[:2000]
+    return "Type: " in start and bool(_OPENING.search(start) or _MESSAGE.search(start.partition("```")[0]))
 
 
 def read(file: File) -> Iterator[Event]:
@@ -40,7 +43,7 @@ def _records(file: File) -> Iterator[tuple[int, list[str]]]:
     """The lines before the first message, then those of each message."""
     start, lines = 1, list[str]()
     for (number, line), (_, following) in pairwise(chain(numbered_lines(file), [(0, "")])):
-        if lines and not lines[-1].strip() and _FIRST_TWO_LINES.fullmatch(f"{line}\n{following}"):
+        if not (lines and lines[-1].strip()) and _FIRST_TWO_LINES.fullmatch(f"{line}\n{following}"):
             yield start, lines
             start, lines = number, []
         lines.append(line)

@@ -6,7 +6,7 @@ One of the lists stands for the whole export. A day file stands for its channel.
 from collections.abc import Iterator
 
 from quoth.model.errors import NotAConversation, Unreadable
-from quoth.model.stream import Event, Problem
+from quoth.model.stream import Event, Omitted, Problem
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File, Folder
 from quoth.sources.slack import layout
@@ -33,6 +33,8 @@ def _read(file: File, options: ReadOptions) -> Iterator[Event]:
         raise Unreadable("this is not part of a Slack export; import the export's zip or folder")
     directory = directory_of(root)
     yield from directory.problems
+    if not directory.people:
+        yield Omitted("names from Slack's users.json, which is not above the channel's folder (ids stand for them)")
     for folder, days in channels:
         yield directory.chat(folder.name)
         for day in days:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from quoth.model.stream import Chat, Problem
 from quoth.sources.files import File, Folder
-from quoth.sources.slack.layout import CHANNEL_LISTS, PEOPLE_LISTS
+from quoth.sources.slack.layout import CHANNEL_LISTS, PEOPLE_LISTS, lists_in
 from quoth.sources.tools.jsonio import BrokenJson, Record, open_json
 from quoth.sources.tools.values import as_dict, as_id, as_text
 from quoth.sources.zips import ZipMember
@@ -29,7 +29,7 @@ class Directory:
     def add(self, file: File) -> None:
         for listed_id, record in self._entries(file):
             name = as_text(record.get("name"))
-            if file.name in PEOPLE_LISTS:
+            if file.name.lower() in PEOPLE_LISTS:
                 self.people[listed_id] = person_name(record) or listed_id
                 if record.get("is_bot") is True:
                     self.bots.add(listed_id)
@@ -63,7 +63,7 @@ _latest: dict[Hashable, Directory] = {}
 def directory_of(root: Folder | None) -> Directory:
     if root is None:
         return Directory()
-    lists = [found for name in (*PEOPLE_LISTS, *CHANNEL_LISTS) if (found := root.file(name))]
+    lists = lists_in(root, (*PEOPLE_LISTS, *CHANNEL_LISTS))
     version = tuple(map(_version, lists))
     if (directory := _latest.get(version)) is None:
         directory = Directory(in_export=True)

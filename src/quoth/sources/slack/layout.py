@@ -28,8 +28,10 @@ def root_above(channel: Folder) -> Folder | None:
     return channel.parent if channel.parent and _is_root(channel.parent) else None
 
 
-def lists_in(root: Folder) -> list[File]:
-    return [found for name in (*_LISTS, *_LOGS) if (found := root.file(name))]
+def lists_in(root: Folder, names: tuple[str, ...] = (*_LISTS, *_LOGS)) -> list[File]:
+    """Each is looked up by name, in the letter cases that copying leaves: a folder may be too large to list."""
+    spellings = ((name, name.replace(".json", ".JSON"), name.capitalize(), name.upper()) for name in names)
+    return [found for each in spellings if (found := next(filter(None, map(root.file, each)), None))]
 
 
 def is_named_as_day(file: File) -> bool:
@@ -50,7 +52,7 @@ def holds_messages(file: File) -> bool:
 
 
 def _is_root(folder: Folder) -> bool:
-    lists = [found for name in _LISTS if (found := folder.file(name))]
+    lists = lists_in(folder, _LISTS)
     return any(_is_list(each) for each in lists) or (bool(lists) and _has_a_channel(folder))
 
 

@@ -8,6 +8,7 @@ from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File, Folder
 from quoth.sources.telegram import html_pages, json_export
 from quoth.sources.tools.posts import sent_in_a_chat
+from quoth.sources.tools.replies import replies_reach_files
 
 _JSON_NAME = "result.json"
 
@@ -26,6 +27,7 @@ def _recognise(file: File) -> bool:
     return False
 
 
+@replies_reach_files
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:
     if html_pages.matches(file):
         twin = _json_twin(file)

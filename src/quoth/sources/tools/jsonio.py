@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import IO, Any
 
 from quoth.model.stream import Problem
-from quoth.sources.tools.text import Openable, open_text
+from quoth.sources.tools.text import MARK, Openable, open_text
 
 Record = dict[str, Any]
 
@@ -26,12 +26,22 @@ def json_lines(file: Openable) -> Iterator[tuple[int, Record] | Problem]:
 
 def parse_line(line: str, number: int) -> tuple[int, Record] | Problem:
     try:
-        record = _decoder.decode(line)
+        record = _decoder.decode(line.lstrip(MARK))  # Files that were joined each bring their mark.
     except (ValueError, RecursionError) as error:
+        if not line.lstrip().startswith(("{", "[")):
+            return Problem(f"not valid JSON: {_stray(line)} stands where a record should start", number)
         if not line.endswith("\n"):
             return Problem("the last line is unfinished: the file is cut off or still being written", number)
         return Problem(f"not valid JSON: {getattr(error, 'msg', 'too large or too deeply nested')}", number)
     return (number, record) if isinstance(record, dict) else Problem("not a JSON object", number)
+
+
+def _stray(text: str) -> str:
+    """What a text is, given that it is not JSON."""
+    text = text.lstrip()
+    if text.startswith(("```", "~~~")):
+        return "a code fence"
+    return "a comment" if text.startswith(("//", "/*", "#", "<!--")) else "other text"
 
 
 def head_records(head_text: str, most: int = 200) -> Iterator[Record]:
@@ -128,8 +138,11 @@ class JsonStream:
 
     def _take(self, expected: str) -> None:
         found = self.peek()
+        if not found:
+            raise BrokenJson("the JSON is cut off", self.line)
         if found != expected:
-            raise BrokenJson(f"not valid JSON: expected {expected!r}" if found else "the JSON is cut off", self.line)
+            stray = repr(found) if found in '{}[]:,"' else _stray(self._buffer[self._at : self._at + 4])
+            raise BrokenJson(f"not valid JSON: expected {expected!r} but found {stray}", self.line)
         self._at += 1
 
     def _fill(self) -> bool:

@@ -2,11 +2,13 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, Protocol
+from typing import IO, Any, Protocol
 
-_SNIFF_BYTES = 64 * 1024
+SNIFF_BYTES = 64 * 1024
+MARK = "\ufeff"
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -14,6 +16,12 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_WIDE_OPENINGS = (
+    ("utf-16-le", re.compile(rb"(?:[ -~]\0){12}")),
+    ("utf-16-be", re.compile(rb"(?:\0[ -~]){12}")),
+)
+_STRAY_WORD = re.compile("[\udcb0-\udcff]{4,}")
+_WELL_FORMED = re.compile("[^\0-\x7f\udc80-\udcff]")
 
 
 class Openable(Protocol):
@@ -40,24 +48,68 @@ def encoding_of(start: bytes) -> str:
     even, odd = sample[0::2].count(0), sample[1::2].count(0)
     if max(even, odd) * 10 > len(sample) and min(even, odd) * 10 < max(even, odd):
         return "utf-16-be" if even > odd else "utf-16-le"
+    # Chinese and Japanese have few zero bytes, but a chat in them still opens with figures.
+    for encoding, opening in _WIDE_OPENINGS:
+        if opening.match(start):
+            return encoding
     return "utf-8"
+
+
+def is_in_other_code_page(start: bytes) -> bool:
+    """Whether whole words are bytes that are not UTF-8, as in Windows-1251 or GBK. Western text has lone accents."""
+    if start.isascii() or encoding_of(start) != "utf-8":
+        return False
+    text = start[:SNIFF_BYTES].decode("utf-8", "surrogateescape")
+    words = _STRAY_WORD.findall(text)
+    return len(words) > 2 and sum(map(len, words)) > len(_WELL_FORMED.findall(text))
+
+
+def has_doubled_returns(start: bytes) -> bool:
+    """Whether every line ends in CR CR LF, as when a Windows program converts line ends that were CRLF already."""
+    return 0 < start.count(b"\n") == start.count(b"\r\r\n")
 
 
 def decode_head(start: bytes) -> str:
     """The start of a file as text with `\\n` line ends, or nothing if it is binary."""
-    text = codecs.getincrementaldecoder(encoding_of(start))("quoth-windows-1252").decode(start)
+    if has_doubled_returns(start[:SNIFF_BYTES]):
+        start = start.replace(b"\r", b"")
+    text = _decoded(start).lstrip(MARK)
     sample = text[:2000]
     controls = sum(c < "\t" or "\x0e" <= c < "\x1b" for c in sample)
     return "" if controls * 50 > len(sample) + 50 else text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager
-def open_text(file: Openable, newline: str | None = None) -> Iterator[IO[str]]:
-    """The file as text. By default CRLF and CR read as `\\n`; `csv` wants `newline=""`."""
+def open_text(file: Openable) -> Iterator[IO[str]]:
+    """The file as text, with `\\n` line ends."""
     with file.open() as raw:
-        encoding = encoding_of(raw.read(_SNIFF_BYTES))
-    with file.open() as raw, io.TextIOWrapper(raw, encoding, "quoth-windows-1252", newline) as text:
-        yield text
+        start = raw.read(SNIFF_BYTES)
+    with file.open() as raw:
+        content = io.BufferedReader(_WithoutReturns(raw)) if has_doubled_returns(start) else raw
+        with io.TextIOWrapper(content, encoding_of(start), "quoth-windows-1252") as text:
+            # An editor that took the mark for text has saved another before it.
+            opening = _decoded(start[:64])
+            text.read(len(opening) - len(opening.lstrip(MARK)))
+            yield text
+
+
+def _decoded(start: bytes) -> str:
+    return codecs.getincrementaldecoder(encoding_of(start))("quoth-windows-1252").decode(start)
+
+
+class _WithoutReturns(io.RawIOBase):
+    def __init__(self, raw: IO[bytes]) -> None:
+        self._raw = raw
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while chunk := self._raw.read(len(buffer)):
+            if kept := chunk.replace(b"\r", b""):
+                buffer[: len(kept)] = kept
+                return len(kept)
+        return 0
 
 
 def numbered_lines(file: Openable) -> Iterator[tuple[int, str]]:

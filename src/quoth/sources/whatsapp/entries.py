@@ -1,5 +1,6 @@
 """A chat's lines, gathered under their headers."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,9 +9,11 @@ from quoth.model.stream import Omitted, Problem
 from quoth.sources.base import DateOrder
 from quoth.sources.files import File
 from quoth.sources.tools.clock import read_clock
-from quoth.sources.tools.dates import decide_order, read_date
+from quoth.sources.tools.dates import DATE, decide_order, read_date
 from quoth.sources.tools.text import numbered_lines
 from quoth.sources.whatsapp.headers import Form, Header, read_header
+
+_PART_OF_A_HEADER = re.compile(rf"\u200e?(?:\[{DATE},?|{DATE},)(?:\s[\d:.]*(?:\s[AaPp][Mm]?)?)?\s?")
 
 
 @dataclass(slots=True)
@@ -47,6 +50,9 @@ def entries(file: File, usual: Form, given_order: DateOrder | None) -> Iterator[
             entry.lines.append(line)
         elif line.strip():
             yield Omitted("lines above the first message")
+    if entry and len(entry.lines) > 1 and _PART_OF_A_HEADER.fullmatch(entry.lines[-1]):
+        entry.lines.pop()
+        yield Problem("the file is cut off at the start of a message; export the chat again for the rest", number)
     if entry:
         yield entry
 
@@ -59,7 +65,8 @@ def _dates(file: File, usual: Form) -> Iterator[tuple[int, str]]:
 
 def _is_usual(header: Header, usual: Form) -> bool:
     """False for what people put inside a message: lines pasted from another phone, or a timetable."""
-    return header.form == usual or (header.form.layout == usual.layout and header.author is not None)
+    alike = header.form.layout == usual.layout and header.form.names_month == usual.names_month
+    return header.form == usual or (alike and header.author is not None)
 
 
 def _follows(time: datetime | None, entry: Entry | None) -> bool:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from quoth.sources.tools.clock import CLOCK, read_clock
-from quoth.sources.tools.dates import DATE
+from quoth.sources.tools.dates import DATE, NAMED_MONTH_DATE
 
 LEFT_TO_RIGHT = "\u200e"
 DIRECTION_MARKS = "\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
@@ -16,17 +16,17 @@ _OPEN = rf"[\ufeff{DIRECTION_MARKS}]*+(?P<bracket>\[)?[{DIRECTION_MARKS}]*+"
 _WORD = r"[^\d\[\]:]"
 _CLOSE = r"(?(bracket)\]\s?|(?:(?P<dash>\s[-–—])|:)(?:\s|$))[{DIRECTION_MARKS}]*?"
 _DATE_FIRST = re.compile(
-    rf"{_OPEN}(?P<date>{DATE})(?P<before>{_WORD}{{0,6}}\s{_WORD}{{0,12}}|,)(?P<clock>{CLOCK})"
+    rf"{_OPEN}(?P<date>{DATE}|{NAMED_MONTH_DATE})(?P<before>{_WORD}{{0,6}}\s{_WORD}{{0,12}}|,)(?P<clock>{CLOCK})"
     rf"(?P<after>{_WORD}{{0,20}}?){_CLOSE}"
 )
 # Copied out of WhatsApp Web, and the oldest Android exports.
 _CLOCK_FIRST = re.compile(
-    rf"{_OPEN}(?P<before>)(?P<clock>{CLOCK})(?P<after>{_WORD}{{0,20}}?),\s(?P<date>{DATE}){_CLOSE}"
+    rf"{_OPEN}(?P<before>)(?P<clock>{CLOCK})(?P<after>{_WORD}{{0,20}}?),\s(?P<date>{DATE}|{NAMED_MONTH_DATE}){_CLOSE}"
 )
 _AUTHOR = re.compile(r"(.{1,120}?):(?:\s|$)|([^:]{1,120}):(?=[^\w/])")
 _QUOTATION_MARK = re.compile('["“”„«»「」『』]')
 _WITHOUT_MARKS = str.maketrans("", "", DIRECTION_MARKS)
-_FIGURES = re.compile(r"\d+")
+_FIELDS = re.compile(r"\d+|[^\W\d]+\.?")
 _SAMPLE_HEADERS = 200
 
 Layout = Literal["dash", "bracket", "colon"]
@@ -37,6 +37,7 @@ class Form(NamedTuple):
 
     layout: Layout
     date_separators: str
+    names_month: bool
     comma: bool
     seconds: bool
     known_words: bool
@@ -92,7 +93,8 @@ def without_marks(text: str) -> str:
 
 @lru_cache(maxsize=64)
 def _form(layout: Layout, date: str, before: str, seconds: bool, after: str) -> Form:
-    return Form(layout, _FIGURES.sub("", date), "," in before, seconds, read_clock(f"{before}1:00{after}") is not None)
+    names_month, known_words = any(map(str.isalpha, date)), read_clock(f"{before}1:00{after}") is not None
+    return Form(layout, _FIELDS.sub("", date), names_month, "," in before, seconds, known_words)
 
 
 @lru_cache(maxsize=1024)
