@@ -25,6 +25,7 @@ from quoth.recall import Recall
 from quoth.recall.ranking import model
 from quoth.recall.ranking.closer import closer_look
 from quoth.recall.ranking.eligible import eligible
+from quoth.recall.ranking.length import excuse_length
 from quoth.settings import Settings
 from quoth.store import Store
 
@@ -102,7 +103,7 @@ def fitted(cases: Sequence[Case], with_vectors: bool) -> model.Ranker:
 def recall_of(ranker: model.Ranker, case: Case) -> float:
     if not case.signals:
         return 0
-    order = np.argsort(-ranker.second_round(model.stacked(case.signals, ranker.inputs).T))
+    order = np.argsort(-ranker.second_round(model.stacked(excuse_length(case.signals), ranker.inputs).T))
     return recall_within(BUDGET, ((case.is_evidence[at], case.costs[at]) for at in order), len(case.asked.evidence))
 
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
-import tantivy
 from tantivy import FieldType, Occur, Query
 
 from quoth.model.hits import Filters
@@ -12,7 +11,8 @@ from quoth.recall.question import Clue, Period, Question
 from quoth.recall.table import Table, time_limits
 from quoth.recall.words.cards import DAY
 from quoth.recall.words.index import schema
-from quoth.recall.words.view import View, any_label, in_a_row, label
+from quoth.recall.words.searcher import Searcher, any_label, in_a_row, label
+from quoth.recall.words.view import View
 
 # How many blocks each way of finding candidates adds at a limit of `USUAL_LIMIT` hits; half as many for one hit.
 BY_WORDS = 96
@@ -38,9 +38,9 @@ def candidates(view: View, question: Question, filters: Filters, nearest: Sequen
         limits.append((Occur.Must, _phrases(question)))
     words = _words(question, "speech")
     finder.take(_all(words, limits), BY_WORDS)
-    if view.has_tools:
+    if "tool" in view.fields:
         finder.take(_all(_words(question, "tool"), limits), BY_TOOL)
-    if view.searcher.doc_freq("labels", "long"):
+    if view.searcher.labelled("long"):
         # BM25 buries a fact in a long message, so those are also asked for by which words they hold at all.
         finder.take(_all(_coverage(question, view.messages), [*limits, (Occur.Must, label("long"))]), BY_LONG)
     narrowers = [(Occur.Must, query) for query in (_authors(question), _days(question.periods)) if query]
@@ -63,8 +63,7 @@ def blocks_of_period(view: View, period: Period, filters: Filters, count: int) -
     end = min(period.end, to_micros(filters.before)) if filters.before else period.end
     reaching = [(Occur.Must, _between("end", start, None)), (Occur.Must, _between("start", None, end))]
     cards = _all(label("card"), [*reaching, *_conversation_limits(filters)])
-    found = [address for _, address in view.searcher.search(cards, count, False, "end").hits]
-    return view.table(_numbers(view.searcher, "block", found))
+    return view.table(view.searcher.best(cards, count, "block", by="end")[0])
 
 
 def _scale(limit: int) -> float:
@@ -72,7 +71,7 @@ def _scale(limit: int) -> float:
 
 
 class _Finder:
-    def __init__(self, searcher: tantivy.Searcher, scale: float) -> None:
+    def __init__(self, searcher: Searcher, scale: float) -> None:
         self.blocks: set[int] = set()
         self._searcher = searcher
         self._scale = scale
@@ -87,16 +86,13 @@ class _Finder:
         self._add([found[digest] for digest in digests if digest in found], int(count * self._scale))
 
     def take_if_few(self, query: Query) -> None:
-        found = self._searcher.search(query, _MOST_FILTERED, count=False).hits
-        blocks = set(_numbers(self._searcher, "block", [address for _, address in found]))
+        blocks = set(self._searcher.best(query, _MOST_FILTERED, "block")[0])
         if len(blocks) <= BY_WORDS + BY_MEANING:
             self.blocks |= blocks
 
     def _blocks_by_text(self, query: Query, depth: int) -> dict[int, list[int]]:
-        depth = min(depth, self._searcher.num_docs + 1)
-        found = [address for _, address in self._searcher.search(query, depth, count=False).hits]
         by_text: dict[int, list[int]] = {}
-        for digest, block in zip(*(_numbers(self._searcher, name, found) for name in ("digest", "block")), strict=True):
+        for digest, block in zip(*self._searcher.best(query, depth, "digest", "block"), strict=True):
             by_text.setdefault(digest, []).append(block)
         return by_text
 
@@ -112,10 +108,6 @@ class _Finder:
             if len(latest) >= count:
                 break
         self.blocks |= latest | copies
-
-
-def _numbers(searcher: tantivy.Searcher, field: str, addresses: list[tantivy.DocAddress]) -> list[int]:
-    return [int(value or 0) for value in searcher.fast_field_values(field, addresses)]
 
 
 def _any(queries: Iterable[Query]) -> Query:
@@ -149,7 +141,7 @@ def _coverage(question: Question, messages: int) -> Query:
 
 
 def _phrases(question: Question) -> Query:
-    runs = [clue.run for clue in question.clues if clue.run and clue.word in question.phrases]
+    runs = [clue.run for clue in question.clues if clue.is_phrase]
     occur = Occur.Must if question.needs_every_phrase else Occur.Should
     return Query.boolean_query([(occur, _any(in_a_row(field, run) for field in ("speech", "tool"))) for run in runs])
 

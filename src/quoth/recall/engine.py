@@ -17,6 +17,7 @@ from quoth.store import Store
 
 if TYPE_CHECKING:
     from quoth.recall.search import Search
+    from quoth.recall.vectors.embedder import Embedder
     from quoth.recall.vectors.scan import Scan
     from quoth.recall.words.index import WordIndex
     from quoth.recall.words.reader import Reader
@@ -58,8 +59,6 @@ class Recall:
         explain: bool = False,
     ) -> Hits:
         """The best messages for a question. Dates in it are read against `now`, in the user's time zone."""
-        from quoth.recall.words.index import damage_explained
-
         if limit < 1:
             raise InvalidInput(f"The limit must be at least 1, not {limit}.")
         while True:
@@ -67,8 +66,7 @@ class Recall:
             view = self._reader(space_id).view()
             search = self.prepare(space_id, view, filters, notices)
             try:
-                with damage_explained():
-                    hits = search.hits(search.question(query, self._local(now)), limit, explain)
+                hits = search.hits(search.question(query, self._local(now)), limit, explain)
             except Damaged:
                 if view.mark is None:
                     raise
@@ -117,6 +115,10 @@ class Recall:
             vectors=self._meaning.seq(space_id) if self._meaning else None,
             model=self._settings.embedder if self._meaning else None,
         )
+
+    def embedding_model(self) -> "tuple[str, Embedder] | None":
+        """The fingerprint and the model that search uses, or None if vectors are off. May raise `ModelUnavailable`."""
+        return self._meaning.model() if self._meaning else None
 
     def close(self) -> None:
         self._reader.cache_clear()

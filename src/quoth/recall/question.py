@@ -48,6 +48,7 @@ class Clue:
     # Whether a message that matches only this is worth showing.
     telling: bool = True
     identifier: bool = False
+    is_phrase: bool = False
 
 
 class Period(NamedTuple):
@@ -60,8 +61,8 @@ class Period(NamedTuple):
 @dataclass
 class Question:
     text: str
-    # None for a list of keywords.
     language: str | None = None
+    # False for a list of keywords.
     is_worded: bool = False
     clues: list[Clue] = field(default_factory=list)
     phrases: list[str] = field(default_factory=list)
@@ -95,14 +96,20 @@ def read_question(text: str, now: datetime, view: View, people: Sequence[Named])
     question.periods = [period for date in dates for period in _periods(date)]
     nameless = _take_names(question, view, people)
 
-    clues = list(_clues(nameless, question.language, dates))
+    clues = list(_clues(nameless, question, dates))
     if not any(clue.telling for clue in clues) and not dates:
         # Nothing but names and stop words: then those are the topic.
         clues = [Clue(word, 1, {term: 1}) for word in words(text) for term in terms_of(word)[0]]
         question.gist = text
     clues = [*_mention_clues(question.names, view), *clues]
-    runs = [*question.phrases, *(match[1] or match[2] for match in _RUN.finditer(_without(nameless, dates)))]
-    clues += [_run_clue(run) for run in runs if len(main_terms(run)) > 1 or run in question.phrases]
+    runs = (match[1] or match[2] for match in _RUN.finditer(_without(nameless, dates)))
+    clues += [_run_clue(run, False) for run in runs if len(main_terms(run)) > 1]
+    clues += [_run_clue(phrase, True) for phrase in question.phrases]
+    # The many words of one path or address must not outweigh the rest of the question.
+    in_paths = {term for clue in clues if len(clue.run) > 2 and " " not in clue.word for term in clue.run}
+    for clue in clues:
+        if not in_paths.isdisjoint(clue.forms):
+            clue.weight = min(clue.weight, PART)
     question.clues = _looked_up(clues, question.language, view)
     return question
 
@@ -135,7 +142,7 @@ def _take_names(question: Question, view: View, people: Sequence[Named]) -> str:
         written = view.written_by(name)
         if letters[start] == " " or not (written or name in known):
             continue
-        said = view.frequency(terms_of(name)[0][0]) if not is_unspaced(name) else 0
+        said = 0 if is_unspaced(name) else sum(view.frequencies(terms_of(name)[0]))
         if name not in known and question.text[start].islower() and said > written:
             continue  # an everyday word that somebody also goes by
         question.names.append(name)
@@ -158,22 +165,22 @@ def _possible_names(question: Question) -> Iterator[tuple[int, int]]:
             yield start, end
 
 
-def _clues(text: str, language: str | None, dates: Sequence[DateSpan]) -> Iterator[Clue]:
+def _clues(text: str, question: Question, dates: Sequence[DateSpan]) -> Iterator[Clue]:
     for word in words(_without(text, dates)):
-        yield from _word_clues(word, language)
+        yield from _word_clues(word, question)
     # People also write dates out, so these words count a little.
     for word in words(" ".join(text[slice(*date.at)] for date in dates)):
-        for clue in _word_clues(word, language):
+        for clue in _word_clues(word, question):
             clue.weight, clue.telling = clue.weight * DATE_WORD, False
             yield clue
 
 
-def _word_clues(word: str, language: str | None) -> Iterator[Clue]:
+def _word_clues(word: str, question: Question) -> Iterator[Clue]:
     main, extra = terms_of(word)
     if is_unspaced(word):
         yield from _unspaced_clues(main, extra)
-    elif main and (not languages.is_stop_word(word, language) or (len(word) > 1 and word.isupper())):
-        vague = main[0] in languages.VAGUE
+    elif main and (not languages.is_stop_word(word, question.language) or (len(word) > 1 and word.isupper())):
+        vague = question.is_worded and main[0] in languages.VAGUE
         clue = Clue(word, VAGUE_WORD if vague else 1, {main[0]: 1}, telling=not vague)
         if word.isascii() and extra:
             clue.identifier = True
@@ -207,14 +214,14 @@ def _mention_clues(names: Sequence[str], view: View) -> Iterator[Clue]:
             yield Clue(name, MENTION, {terms[0]: 1} if single else {}, () if single else terms, telling=False)
 
 
-def _run_clue(text: str) -> Clue:
-    return Clue(text, 1, run=tuple(main_terms(text)), identifier=True)
+def _run_clue(text: str, is_phrase: bool) -> Clue:
+    return Clue(text, 1, run=tuple(main_terms(text)), identifier=True, is_phrase=is_phrase)
 
 
 def _looked_up(clues: list[Clue], language: str | None, view: View) -> list[Clue]:
     """The distinct clues, with the forms that this space has of each and how common they are."""
     distinct = {clue.run or next(iter(clue.forms)): clue for clue in sorted(clues, key=lambda clue: clue.weight)}
-    spoken = [language] if language in languages.MARKERS else [] if language else forms.spoken_in(view)
+    spoken = forms.spoken_in(view) if language is None else [language] if language in languages.MARKERS else []
     guesses_left = MOST_GUESSED_WORDS
     for clue in distinct.values():
         if clue.run:
@@ -222,13 +229,15 @@ def _looked_up(clues: list[Clue], language: str | None, view: View) -> list[Clue
             continue
         if clue.telling and not is_unspaced(clue.word):
             folded = fold(clue.word)
-            others = [
-                term for each in spoken if each and folded.isascii() for term in forms.inflections(view, folded, each)
-            ]
-            if guesses_left and not others and not any(map(view.frequency, clue.forms)):
+            others = [term for each in spoken for term in forms.inflections(view, folded, each)]
+            if guesses_left and not others and not any(view.frequencies(clue.forms)):
                 guesses_left -= 1
-                others = forms.guesses(view, folded)
+                others = forms.guesses(view, folded, clue.identifier)
             clue.forms = dict.fromkeys(others, OTHER_FORM) | clue.forms
-        clue.frequency = sum(map(view.frequency, clue.forms))
-    rarest_first = sorted(distinct.values(), key=lambda c: (not c.run, not c.frequency, c.frequency / c.weight**2))
-    return rarest_first[:MOST_CLUES]
+        clue.frequency = sum(view.frequencies(clue.forms))
+    return sorted(distinct.values(), key=_usefulness)[:MOST_CLUES]
+
+
+def _usefulness(clue: Clue) -> tuple[bool, bool, float]:
+    """Phrases first, then the rarest of what the space holds at all."""
+    return not clue.is_phrase, not clue.frequency, clue.frequency / clue.weight**2

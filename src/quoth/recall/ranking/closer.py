@@ -14,6 +14,7 @@ from quoth.recall.words.cards import DAY, term_hash
 LEADERS = 8
 # What showing a hit costs besides its text.
 HEADER_TOKENS = 10
+DOCUMENT_TOKENS = 2500
 _COMPARED_TERMS = 200
 
 
@@ -84,6 +85,7 @@ def _manner(evidence: Evidence, rows: Ints) -> Signals:
             for column in ("speaker_words", "listener_words", "time_words", "numbers", "capitalised", "questions")
         },
         "length: cost": np.log(evidence.tokens[rows] + HEADER_TOKENS),
+        "length: document": table["tokens"][rows] > DOCUMENT_TOKENS,
         "manner: ends asking": table["ends_asking"][rows],
         "manner: answers": table.beside(np.minimum(table["questions"], 1), previous),
         "manner: is answered": table.beside(np.minimum(table["questions"], 1), following),

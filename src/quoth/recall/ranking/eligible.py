@@ -16,11 +16,8 @@ TOOL_COVERAGE = 0.6
 def eligible(evidence: Evidence) -> Bools:
     question, table, matches = evidence.question, evidence.table, evidence.matches
     if question.phrases:
-        each = [
-            matches.holding([clue.run != () and clue.word == phrase for clue in question.clues])
-            for phrase in {c.word for c in question.clues if c.run and c.word in question.phrases}
-        ]
-        return np.asarray(np.all(each, axis=0) if question.needs_every_phrase else np.any(each, axis=0))
+        each = matches.counts[:, [clue.is_phrase for clue in question.clues]] > 0
+        return np.asarray(each.all(axis=1) if question.needs_every_phrase else each.any(axis=1))
     if not question.has_topic:
         return np.asarray(evidence.signals["author: named"] & (evidence.signals["date: around"] > 0) & ~table.is_tool)
     telling = [clue.telling for clue in question.clues]

@@ -14,10 +14,13 @@ import numpy as np
 
 from quoth.recall.arrays import Bools, Floats, Ints, best
 from quoth.recall.ranking.closer import closer_look
+from quoth.recall.ranking.length import excuse_length
 from quoth.recall.ranking.signals import Evidence, Signals
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 SHORTLIST = 200
+_STRONG = ("words: coverage", "meaning: best passage")
+_WILD_CARDS = 4
 _EXPLANATION_STEPS = 32
 
 # Each signal's weight in the first round: with words only, and with vectors.
@@ -98,9 +101,14 @@ def first_round(evidence: Evidence) -> Floats:
 
 
 def shortlist(evidence: Evidence, first: Floats, eligible: Bools, count: int) -> Ints:
-    """The best rows of the first round. Copies of a text by one author take one place."""
-    rows = np.flatnonzero(eligible)
-    rows = rows[best(first[rows], 8 * count)]
+    """The best rows of the first round, best first. Copies of a text by one author take one place."""
+    allowed = np.flatnonzero(eligible)
+    rows = allowed[best(first[allowed], 8 * count)]
+    # Whatever else is against them, these get a second look.
+    strongest = [
+        allowed[best(evidence.signals[name][allowed], _WILD_CARDS)] for name in _STRONG if name in evidence.signals
+    ]
+    rows = np.concatenate([rows[: count // 2], *strongest, rows[count // 2 :]])
     copies = evidence.table["digest"][rows] ^ evidence.table["handle"][rows].astype(np.uint64)
     return rows[np.sort(np.unique(copies, return_index=True)[1])[:count]]
 
@@ -109,5 +117,5 @@ def rank(evidence: Evidence, eligible: Bools, limit: int) -> Ranking:
     ranker = shipped(evidence.closeness is not None)
     first = first_round(evidence)
     rows = shortlist(evidence, first, eligible, min(max(SHORTLIST, 2 * limit), 0xFFFF))
-    inputs = stacked(closer_look(evidence, first, rows), ranker.inputs).T
+    inputs = stacked(excuse_length(closer_look(evidence, first, rows)), ranker.inputs).T
     return Ranking(ranker, rows, inputs, ranker.second_round(inputs))

@@ -97,11 +97,11 @@ class Evidence:
         if not question.names:
             return named
         hashes = np.array([term_hash(name) for name in question.names], np.uint32)
-        shared = sum((table[f"name{n}"][:, None] == hashes).any(axis=1).astype(np.int8) for n in range(NAME_WORDS))
-        # "Ana Ruiz" does not name Ana Silva; "Ana and Ben" names both.
-        most = np.max(shared)
-        whole = np.asarray(shared) == sum((table[f"name{n}"] != 0).astype(np.int8) for n in range(NAME_WORDS))
-        return np.asarray(named | ((np.asarray(shared) > 0) & (whole | (shared == most))))
+        name_words = np.stack([table[f"name{number}"] for number in range(NAME_WORDS)])
+        shared = np.isin(name_words, hashes).sum(axis=0)
+        # "Ana Ruiz" does not name Ana Silva; "Ana Ruiz and Ben" names both.
+        fits = (shared == shared.max()) | (shared == np.count_nonzero(name_words, axis=0))
+        return np.asarray(named | ((shared > 0) & fits))
 
     def dated(self, before: int, after: int) -> Floats:
         """Written in a period that the question names, or this long before or after it."""

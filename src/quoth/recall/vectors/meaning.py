@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from quoth.recall.vectors.scan import Scan
 
 # Raise this when passages or the vector files change.
-LAYOUT = 1
+LAYOUT = 2
 PHASE = "embedding"
 WORDS_ONLY = "Searching by words only"
 _OPEN_SPACES = 32
@@ -87,6 +87,12 @@ class Meaning:
             mark, count = index.write_batch(embedder)
             seq, messages = mark.seq, messages + count
         yield Progress(phase=PHASE, done=head - start, total=head - start, unit="changes", messages=messages)
+
+    def model(self) -> tuple[str, "Embedder"]:
+        """The model's fingerprint, and the model. Never downloads it."""
+        if not (located := self._located()):
+            raise ModelUnavailable(f"The model {self._name} is not on this machine. Run `quoth index` to get it.")
+        return located[1], self._loaded()
 
     def close(self) -> None:
         self._index.cache_clear()

@@ -61,7 +61,7 @@ class Card(NamedTuple):
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "Card":
-        checksum, split = _HEADER.unpack_from(stored)
+        checksum, split = _HEADER.unpack_from(stored.ljust(_HEADER.size))
         body = stored[_HEADER.size :]
         if crc32(body) != checksum:
             raise Damaged("A card does not match its checksum.")

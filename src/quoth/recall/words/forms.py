@@ -2,6 +2,7 @@
 
 import string
 from collections.abc import Iterator
+from itertools import compress
 
 from quoth.recall.text.languages import COMPOUNDING, MARKERS
 from quoth.recall.text.terms import main_terms, stem, stem_in
@@ -9,6 +10,7 @@ from quoth.recall.words.view import View
 
 SHORTEST_STEM = 4
 SHORTEST_GUESS = 5
+SHORTEST_IDENTIFIER_GUESS = 7
 LONGEST_GUESS = 32
 _MOST_FORMS = 8
 # The share of messages that must hold a language's marker words for the space to count as speaking it.
@@ -24,14 +26,14 @@ def spoken_in(view: View) -> list[str]:
     return [
         language
         for language, markers in MARKERS.items()
-        if max(map(view.frequency, main_terms(markers))) > _SPOKEN * view.messages
+        if max(view.frequencies(main_terms(markers))) > _SPOKEN * view.messages
     ]
 
 
 def inflections(view: View, folded: str, language: str) -> Iterator[str]:
     """The index stems Latin letters as English, so other languages are stemmed here, where the language is known."""
     root = stem_in(language, folded)
-    if len(root) >= SHORTEST_STEM:
+    if folded.isascii() and len(root) >= SHORTEST_STEM:
         compounds = language in COMPOUNDING and len(root) > SHORTEST_STEM
         for term in view.terms_starting(root, 4 * _MOST_FORMS):
             roots = {stem_in(language, term + lost) for lost in ("", "s", "e", "es")}  # English stemming cut these
@@ -39,12 +41,15 @@ def inflections(view: View, folded: str, language: str) -> Iterator[str]:
                 yield term
 
 
-def guesses(view: View, folded: str) -> list[str]:
+def guesses(view: View, folded: str, is_identifier: bool) -> list[str]:
     """For a word that no message holds: the terms that it is the start of, or one slip of the hand away from."""
-    if not SHORTEST_GUESS <= len(folded) <= LONGEST_GUESS or folded.isdigit():
+    if (
+        not (SHORTEST_IDENTIFIER_GUESS if is_identifier else SHORTEST_GUESS) <= len(folded) <= LONGEST_GUESS
+        or folded.isdigit()
+    ):
         return []
-    spellings = (term for term in dict.fromkeys(map(stem, _slips(folded))) if len(term) >= SHORTEST_STEM)
-    return [*view.terms_starting(folded, _MOST_FORMS), *filter(view.frequency, spellings)]
+    spellings = [term for term in dict.fromkeys(map(stem, _slips(folded))) if len(term) >= SHORTEST_STEM]
+    return [*view.terms_starting(folded, _MOST_FORMS), *compress(spellings, view.frequencies(spellings))]
 
 
 def _slips(word: str) -> Iterator[str]:

@@ -3,11 +3,10 @@
 import time
 from contextlib import suppress
 
-import tantivy
-
 from quoth.model.errors import Busy, StoreError
 from quoth.recall.folder import Damaged, Mark
-from quoth.recall.words.index import WordIndex, damage_explained, open_index, schema
+from quoth.recall.words.index import WordIndex
+from quoth.recall.words.searcher import Searcher
 from quoth.recall.words.view import Fresh, View
 from quoth.store import Store
 
@@ -36,9 +35,9 @@ class Reader:
             mark = self._mark()
             changed, unseen = self._changed(mark, head)
         try:
-            with damage_explained():
-                searcher = known.searcher if known and known.mark == mark else self._searcher(mark)
-                view = self._view = View(searcher, mark, head, self._tail(changed, known), unseen)
+            path = self._index.folder.data(mark) if mark else None
+            searcher = known.searcher if known and known.mark == mark else Searcher(path)
+            view = self._view = View(searcher, mark, head, self._tail(changed, known), unseen)
         except (Damaged, OSError):
             if mark is None:
                 raise
@@ -72,9 +71,6 @@ class Reader:
         with suppress(Busy, StoreError, Damaged):
             while self._index.write_batch(wait=False).seq < head and time.monotonic() < deadline:
                 pass
-
-    def _searcher(self, mark: Mark | None) -> tantivy.Searcher:
-        return (open_index(self._index.folder.data(mark)) if mark else tantivy.Index(schema())).searcher()
 
     def _tail(self, changed: dict[int, int], known: View | None) -> dict[int, Fresh]:
         tail = {id: fresh for id, fresh in (known.tail if known else {}).items() if changed.get(id) == fresh.seq}
