@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from quoth.model.version import __version__
 
 if TYPE_CHECKING:
+    from quoth.agent import AgentMemory
     from quoth.intake.report import ImportSummary
     from quoth.memory import Memory
     from quoth.model.errors import (
@@ -18,34 +19,67 @@ if TYPE_CHECKING:
         Unreadable,
         Unsettled,
     )
+    from quoth.model.graph import GraphAnswer, NoteHit
+    from quoth.model.groups import Attachment, Member, Quoted, Recorded
     from quoth.model.hits import Hit, Hits
+    from quoth.model.notes import NeedsApproval, Note, SavedNote, Stale
+    from quoth.model.profile import Handoff, Portrait, Preference, PreferenceChange
     from quoth.model.records import Conversation, Handle, Message, Person, Progress, Reading, Session
+    from quoth.model.tokens import Token
 
 __all__ = [
+    "AgentMemory",
     "Ambiguous",
+    "Attachment",
     "Busy",
     "Conversation",
+    "GraphAnswer",
     "Handle",
+    "Handoff",
     "Hit",
     "Hits",
     "ImportSummary",
     "InvalidInput",
+    "Member",
     "Memory",
     "Message",
+    "NeedsApproval",
     "NotFound",
+    "Note",
+    "NoteHit",
     "Person",
+    "Portrait",
+    "Preference",
+    "PreferenceChange",
     "Progress",
+    "Quoted",
     "QuothError",
     "Reading",
+    "Recorded",
+    "SavedNote",
     "Session",
+    "Stale",
     "StoreError",
+    "Token",
     "Unreadable",
     "Unsettled",
     "__version__",
 ]
 
 # Loaded on first use, cheapest first, so that `import quoth` costs a hook nothing.
-_MODULES = ("model.errors", "model.records", "model.hits", "memory", "intake.report")
+_MODULES = (
+    "model.errors",
+    "model.records",
+    "model.hits",
+    "memory",
+    "agent",
+    "model.groups",
+    "model.profile",
+    "model.notes",
+    "model.graph",
+    "model.tokens",
+    "intake.report",
+)
 
 
 def __getattr__(name: str) -> Any:

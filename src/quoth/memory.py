@@ -19,13 +19,17 @@ if TYPE_CHECKING:
     from quoth.archive.conversations import Conversations
     from quoth.archive.sessions import Sessions
     from quoth.capture import Capture
+    from quoth.curator import Curator
     from quoth.graph import Graph
     from quoth.indexing import Indexes
+    from quoth.insights import Insights
     from quoth.intake.imports import Imports
     from quoth.model.hits import Hits
     from quoth.model.records import Message, Reading
     from quoth.people.directory import People
     from quoth.recall import Recall
+    from quoth.review import Review, Tasks
+    from quoth.summaries import Summaries
     from quoth.tokens import Tokens
     from quoth.vault import Vault
 
@@ -127,6 +131,32 @@ class Memory:
         from quoth.graph import Graph
 
         return Graph(self._bound(space), self.vault(space, folder=folder), lambda: self._recall)
+
+    def review(self, space: str | None = None) -> "Review":
+        """The queue of proposals, for the owner."""
+        from quoth.review import Review
+
+        return Review(self._bound(space), self.vault(space))
+
+    def tasks(self, space: str | None = None) -> "Tasks":
+        from quoth.review import Tasks
+
+        return Tasks(self._bound(space))
+
+    def summaries(self, space: str | None = None) -> "Summaries":
+        from quoth.summaries import Summaries
+
+        return Summaries(self._bound(space))
+
+    def insights(self, space: str | None = None) -> "Insights":
+        from quoth.insights import Insights
+
+        return Insights(self._bound(space), self.review(space))
+
+    def curator(self, space: str | None = None) -> "Curator":
+        from quoth.curator import Curator
+
+        return Curator(self._bound(space), self.vault(space), self.graph(space), self.review(space))
 
     def capture(self, space: str | None = None) -> "Capture":
         """Live transcripts of coding agents, and what the owner excluded."""

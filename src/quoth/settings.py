@@ -69,10 +69,25 @@ def _zone_name(value: Any) -> str:
     return _text(value)
 
 
-def _date_order(value: Any) -> str:
-    if _text(value).lower() not in ("dmy", "mdy", "ymd"):
-        raise ValueError("it must be dmy, mdy or ymd")
-    return _text(value).lower()
+def _one_of(*choices: str) -> Callable[[Any], str]:
+    def parse(value: Any) -> str:
+        if _text(value).lower() not in choices:
+            raise ValueError(f"it must be one of {', '.join(choices)}")
+        return _text(value).lower()
+
+    return parse
+
+
+def _count(value: Any) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,15}", str(value).strip()):
+        raise ValueError("it must be a whole number above zero")
+    return int(value)
+
+
+def _share(value: Any) -> float:
+    if not re.fullmatch(r"0?\.[0-9]+|0|1(\.0*)?", str(value).strip()):
+        raise ValueError("it must be a number from 0 to 1")
+    return float(value)
 
 
 def _rooms(value: Any) -> dict[str, tuple[str, ...]]:
@@ -93,7 +108,9 @@ def _setting(default: Any, parse: Callable[[Any], Any], about: str) -> Any:
 class Settings:
     space: str = _setting(DEFAULT_SPACE, _space, "The space that commands use without --space")
     timezone: str | None = _setting(None, _zone_name, "The zone of wall-clock times; by default the machine's")
-    date_order: str | None = _setting(None, _date_order, "dmy, mdy or ymd; by default each file decides")
+    date_order: str | None = _setting(
+        None, _one_of("dmy", "mdy", "ymd"), "dmy, mdy or ymd; by default each file decides"
+    )
     embedder: str = _setting("Xenova/all-MiniLM-L6-v2", _text, "The embedding model: a hub name, a folder, or none")
     max_file_size: int = _setting(4 * 10**9, _size, "Larger files and zip members are skipped and named")
     tool_output: bool = _setting(False, _switch, "Keep the output of tool calls in AI transcripts")
@@ -104,6 +121,17 @@ class Settings:
     recall_on_prompt: bool = _setting(False, _switch, "Have the hook add a few good hits to each prompt")
     vault: str | None = _setting(None, _text, "Your own vault's folder, for the space that `space` names")
     vault_commits: bool = _setting(False, _switch, "Commit Quoth's changes when your own vault is under git")
+    llm: str | None = _setting(None, _one_of("openai", "anthropic"), "The kind of language model server; off if unset")
+    llm_model: str | None = _setting(None, _text, "The language model's name")
+    llm_url: str | None = _setting(None, _text, "The server's address, such as http://localhost:11434/v1")
+    llm_timeout: int = _setting(120, _count, "Seconds to wait for one answer")
+    llm_context: int = _setting(8000, _count, "The most tokens in one request and its answer")
+    max_tokens: int = _setting(200_000, _count, "The most tokens that one run may spend")
+    summarize: bool = _setting(False, _switch, "Summarize the sessions of every import")
+    curator_threshold: float | None = _setting(None, _share, "The confidence from which the curator applies a change")
+    curator_advice: str | None = _setting(None, _text, "Your advice, added to the curator's prompt")
+    # The space that was in force where `vault` was set, so that QUOTH_SPACE cannot hand the vault to another.
+    vault_space: str | None = None
     # Where each value that is not a default came from.
     origins: Mapping[str, str] = field(default_factory=dict)
 
@@ -129,7 +157,8 @@ class Settings:
                     merged[name], origins[name] = parsers[name](value), origin(name)
                 except ValueError as error:
                     raise InvalidInput(f"{origin(name)}: {name} cannot be {value!r}: {error}.") from None
-        return Settings(**merged, origins=origins)
+        vault_space = merged["space"] if values.get("vault") else self.vault_space
+        return Settings(**merged, vault_space=vault_space, origins=origins)
 
     @cached_property
     def zone(self) -> tzinfo:

@@ -30,12 +30,13 @@ class Reader:
                 conversation_id, first, stop = store.sessions.extent(session_id)
                 messages, more = self._page(conversation_id, max(start, first), stop, limit)
                 [session] = self._sessions.manifests(space_id, [session_id])
-                return Reading(title=session.title, messages=messages, session=session, more=more)
+                parent = None if session.previous else store.conversations.get(conversation_id).parent
+                return Reading(title=session.title, messages=messages, session=session, more=more, parent=parent)
             if any(is_ref(ref, letter) for letter in "msnf") and not conversations.matching(store, space_id, ref):
                 raise _unknown(ref)
             conversation_id, conversation = conversations.named(store, space_id, ref)
             messages, more = self._page(conversation_id, start, END, limit)
-            return Reading(title=conversation.title, messages=messages, more=more)
+            return Reading(title=conversation.title, messages=messages, more=more, parent=conversation.parent)
 
     def _place(self, ref: str) -> Place:
         if place := self._store.messages.place(self._space_id, ref):

@@ -3,10 +3,12 @@
 import sys
 
 from quoth.cli.common import counted, warn
+from quoth.context.escape import one_line
 from quoth.context.quoting import label, period
 from quoth.intake.answers import Answering
-from quoth.intake.chats import Answer, NewPerson
-from quoth.intake.job import Doubt, ImportJob
+from quoth.intake.chats import Answer, Incoming, NewPerson
+from quoth.intake.job import ImportJob
+from quoth.intake.ordering import Doubt
 from quoth.intake.senders import Sender
 from quoth.memory import Memory
 from quoth.model.errors import Unsettled
@@ -77,18 +79,17 @@ class Interview:
             raise Unsettled("Not confirmed. Nothing was written.")
 
     def _place(self, doubt: Doubt) -> None:
-        warn(f"{label(doubt.incoming.name)} has the title and senders of a stored chat, but shares no message with it.")
-        options = {str(number): id for number, id in enumerate(doubt.candidates, 1)}
-        for number, id in options.items():
-            stored = doubt.candidates[id]
-            when = period(stored.start, stored.end, self._memory.settings.zone)
-            warn(f"  {number}  it continues {label(stored.title)} ({when}, {counted(stored.messages, 'record')})")
-        warn("  n  it is another chat")
-        choice = ask("Which", [*options, "n"])
-        if choice == "n":
-            doubt.incoming.is_new = True
-        else:
-            self._job.continue_into(doubt.incoming, options[choice])
+        warn(one_line(doubt.finding))
+        zone = self._memory.settings.zone
+        chats: list[tuple[int | Incoming, str]] = [
+            (id, f"{label(each.title)} ({period(each.start, each.end, zone)}, {counted(each.messages, 'record')})")
+            for id, each in doubt.stored.items()
+        ]
+        chats += [(doubt.sibling, "that chat")] if doubt.sibling else []
+        numbered = {str(number): chat for number, chat in enumerate(chats, 1)}
+        _offer({number: f"it continues {name}" for number, (_, name) in numbered.items()} | {"n": "it is another chat"})
+        choice = ask("Which", [*numbered, "n"])
+        self._job.place(doubt.incoming, None if choice == "n" else numbered[choice][0])
 
     def _settle(self, pending: list[Sender], offers_rest: bool) -> None:
         """Ask about the first sender, and take those who are answered off the list."""
@@ -101,6 +102,8 @@ class Interview:
         warn(f"\n{_who(sender)}")
         if sender.formerly:
             warn(f"  An earlier export gives these messages to {label(sender.formerly.name or '')}.")
+        if sender.maybe_blocked:
+            warn(f"  This may be {label(sender.maybe_blocked)}, who is blocked, under a new name.")
         listed = {number: _name(person) for number, person in list(numbered.items())[:_PEOPLE_SHOWN]}
         more = {"m": "more people"} if people[_PEOPLE_SHOWN:] else {}
         _offer(listed | more | actions)

@@ -163,7 +163,7 @@ def _request(call: Call, paths: tuple[Path, ...], flags: dict[str, Any]) -> Requ
         settings=call.memory.settings.with_flags(**{name: flags[name] for name in _SETTINGS}),
         space=call.space,
         date=date,
-        reread=bool(flags["person"] or flags["block"]),
+        reread=bool(flags["person"] or flags["block"] or flags["into"]),
         **{name: flags[name] for name in ("source", "project", "limit", "dry_run", "rebuild")},
     )
 

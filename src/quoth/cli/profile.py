@@ -6,15 +6,13 @@ from typing import Any
 import click
 
 from quoth.cli.common import Call, is_alone, table, with_memory
-from quoth.cli.handoffs import FILED_BY, handoff
+from quoth.cli.handoffs import FILED_BY
 from quoth.context.as_json import as_json
 from quoth.context.escape import one_line
 from quoth.context.profile import change_text, how_learned, standing
 from quoth.context.quoting import body, clock, label
 from quoth.model.profile import CATEGORIES, Portrait, Preference, PreferenceChange
 from quoth.profile import Profile
-
-__all__ = ["handoff", "profile"]
 
 _Command = Callable[..., Any]
 _CATEGORY_HELP = f"One of {', '.join(CATEGORIES)}."

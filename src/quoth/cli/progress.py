@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from quoth.cli.common import warn
 from quoth.context.escape import one_line
+from quoth.model.errors import InvalidInput
 from quoth.model.records import Progress
 
 if TYPE_CHECKING:
@@ -67,6 +68,8 @@ class ProgressFile:
     """One synced line for each commit, and at most one a second while nothing is committed."""
 
     def __init__(self, path: Path | None) -> None:
+        if path and path.is_file() and not _is_progress_log(path):
+            raise InvalidInput(f"{path} exists and is not a progress file. Give --progress-file another name.")
         self._path = path
         self._started = self._written = time.monotonic()
         self._mode = "w"
@@ -107,3 +110,9 @@ class ProgressFile:
             if self._path.is_file():  # A pipe or a terminal cannot be synced.
                 os.fsync(file.fileno())
         self._mode = "a"
+
+
+def _is_progress_log(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(20)
+    return not start.strip() or start.startswith((b"starting: ", b"failed in "))

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from quoth.archive.topics import DEFAULT_ROOMS
-from quoth.cli.common import Call, table, with_memory
+from quoth.cli.common import Call, table, warn, with_memory
 from quoth.cli.progress import ProgressBar
 from quoth.context.escape import json_text, one_line
 from quoth.model.disk import CONFIG_FILE
@@ -37,6 +37,8 @@ def export(call: Call) -> None:
     \b
       quoth export > memory.jsonl
     """
+    if not any(each.counts.messages for each in call.memory.indexes.status(space=call.space)):
+        warn("There is nothing to export. `quoth status` shows the home and its spaces.")
     lines = map(json_text, call.memory.export(space=call.space))
     if call.wants_json:
         print("[" + next(lines, ""), end="")

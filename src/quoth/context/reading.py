@@ -53,5 +53,6 @@ def reading_text(reading: Reading, zone: tzinfo) -> str:
 
         return handoff_text(reading.handoff, _WHOLE, zone)
     top = label(reading.title) + (f" · session {reading.focus.session_ref}" if reading.focus else "") + "\n"
+    top += f"It continues {reading.parent}, which holds its earlier history.\n" if reading.parent else ""
     top += manifest_text(reading.session, zone) if reading.session else ""
     return "\n".join([top, *(message_text(message, reading, zone) for message in reading.messages)])

@@ -7,7 +7,7 @@ from quoth.intake import senders
 from quoth.intake.chats import Answer, NewPerson
 from quoth.intake.job import ImportJob
 from quoth.intake.senders import Sender
-from quoth.model.errors import InvalidInput
+from quoth.model.errors import InvalidInput, Unsettled
 from quoth.people.naming import person_named
 from quoth.store import Store
 
@@ -24,7 +24,7 @@ class Answering:
         if into is not None:
             self._continue(into)
         for doubt in self._job.doubts if new else ():
-            doubt.incoming.is_new = True
+            self._job.place(doubt.incoming, None)
 
     def settle(self, people: Mapping[str, str], block: Iterable[str], unlinked: bool) -> None:
         linked = []
@@ -38,6 +38,11 @@ class Answering:
                     raise InvalidInput(f"{name!r} cannot be both linked to a person and blocked.")
                 sender.settle(Answer(blocked=True))
         for sender in self._job.unsettled if unlinked else ():
+            if sender.maybe_blocked and not self._job.request.dry_run:
+                raise Unsettled(
+                    f"{sender.name!r} may be {sender.maybe_blocked!r}, who is blocked, under a new name. Nothing was"
+                    " written. Block the new name too with --block, or say who it is with --person."
+                )
             sender.settle(Answer())
 
     def link(self, sender: Sender, person: str | NewPerson) -> None:
@@ -53,8 +58,6 @@ class Answering:
 
     def _continue(self, name: str) -> None:
         anonymous = [incoming for incoming in self._job.chats if incoming.anonymous]
-        if not self._job.chats:
-            return
         if len(anonymous) != 1:
             raise InvalidInput(f"--into takes one chat without ids of its own, and these files hold {len(anonymous)}.")
         [incoming] = anonymous
@@ -66,4 +69,4 @@ class Answering:
         if incoming.conversation_id not in (None, id):
             other = self._store.conversations.get(incoming.conversation_id or 0)
             raise InvalidInput(f"This export shares messages with {other.title!r} ({other.ref}). Leave out --into.")
-        self._job.continue_into(incoming, id)
+        self._job.place(incoming, id)

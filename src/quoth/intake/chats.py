@@ -4,15 +4,18 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
-from datetime import timedelta, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from typing import NamedTuple
 
+from quoth.intake.kinship import Looks
 from quoth.intake.prints import Prints
 from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
 from quoth.model.times import to_micros
 from quoth.store.handles import HandleKey
 
 _SECOND = timedelta(seconds=1)
+_HOUR = timedelta(hours=1)
+_LATE_DELIVERY = timedelta(minutes=5)
 # A sender inside one chat: the source's id, or else the name.
 SenderKey = tuple[str | None, str | None]
 
@@ -47,6 +50,10 @@ class Voice:
     stored: int = 0
     # The handles under which the overlap shows those messages, when names are all there is.
     earlier_handles: Counter[int] = field(default_factory=Counter)
+    # They have messages inside the stretch that is stored.
+    spoke_before: bool = False
+    # Their name was someone else's in an earlier export.
+    is_namesake: bool = False
 
 
 @dataclass(eq=False)
@@ -64,9 +71,12 @@ class Incoming:
     conversation_id: int | None = None
     aligned: "array[int] | None" = None
     anchors: list[tuple[int, int]] = field(default_factory=list)
-    # Set by the human: the conversation that it continues, or that it continues none.
-    into: int | None = None
-    is_new: bool = False
+    # Stored chats that it may continue, with the number of messages that it shares with each.
+    doubtful: dict[int, int] = field(default_factory=dict)
+    # The chat in an earlier file of this import that it continues.
+    follows: "Incoming | None" = None
+    # A human said which conversation it continues, if any.
+    is_placed: bool = False
 
     @property
     def anonymous(self) -> bool:
@@ -75,6 +85,11 @@ class Incoming:
     @property
     def name(self) -> str:
         return self.chat.title or self.file_name or self.chat.id or self.source
+
+    @property
+    def looks(self) -> Looks:
+        senders = frozenset(voice.name for voice in self.voices.values() if voice.speaks and voice.name)
+        return Looks(self.chat.title, self.file_name, senders)
 
     def is_sequenced(self, turn: Turn) -> bool:
         """Whether a turn is matched by sequence. An id cannot say which conversation it belongs to."""
@@ -125,15 +140,24 @@ class Chats:
         """Pair each turn with its conversation."""
         current = None
         unnamed = 0
+        latest = repeated_hour = datetime.min
         for event in events:
             if isinstance(event, Turn):
                 current = current or self._open(Chat(), 0)
                 if event.time and not 1 < event.time.year < 9999:
                     yield Problem(f"a message is dated in the year {event.time.year}, and is kept without a time")
                     event = replace(event, time=None)
+                if event.time and not event.time.tzinfo:
+                    # A wall clock that steps back within the hour is on its second pass through a clock change.
+                    if _LATE_DELIVERY < latest - event.time <= _HOUR:
+                        repeated_hour = latest
+                    if abs(event.time - repeated_hour) < _HOUR:
+                        event = replace(event, time=event.time.replace(fold=1))
+                    latest = event.time or latest
                 yield current, event
             elif isinstance(event, Chat):
                 unnamed += event.id is None
+                latest = repeated_hour = datetime.min
                 current = self._open(event, unnamed)
             else:
                 yield event

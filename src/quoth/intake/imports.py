@@ -71,7 +71,7 @@ class Imports(Feature):
             project=project,
             date=date,
             dry_run=dry_run,
-            reread=bool(people or blocked),
+            reread=bool(people or blocked or into),
             filed_by="library",
         )
         with self.start(request) as (job, answering):

@@ -3,13 +3,13 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 
 from quoth.archive.topics import keywords
-from quoth.intake import matching, senders
+from quoth.intake import senders
 from quoth.intake.chats import Incoming, NewPerson
 from quoth.intake.finding import Export, Finder, reason_of
+from quoth.intake.ordering import Doubt, arrange
 from quoth.intake.rebuilding import brought_by
 from quoth.intake.report import FileSummary, ImportSummary
 from quoth.intake.request import Request
@@ -17,27 +17,12 @@ from quoth.intake.senders import Sender
 from quoth.intake.storing import BATCH_TURNS, ExportWriter
 from quoth.intake.survey import Survey
 from quoth.model.errors import QuothError, Unreadable, Unsettled
-from quoth.model.records import Conversation, Progress
+from quoth.model.records import Progress
 from quoth.model.stream import Problem
 from quoth.store import Store
 
 _SAMPLE_SIZE = 1000
 _MOST_NAMED = 20
-
-
-@dataclass(frozen=True)
-class Doubt:
-    """A chat that looks like stored ones but shares no message with them."""
-
-    incoming: Incoming
-    candidates: dict[int, Conversation]
-
-    def __str__(self) -> str:
-        refs = " or ".join(f"--into {each.ref}" for each in self.candidates.values())
-        return (
-            f"{self.incoming.name!r} has the title and senders of a stored chat but shares no message with it."
-            f" If it continues that chat, pass {refs}. If it is another chat, pass --new."
-        )
 
 
 class ImportJob:
@@ -62,7 +47,7 @@ class ImportJob:
 
     @property
     def doubts(self) -> list[Doubt]:
-        return [doubt for doubt in self._doubts if not (doubt.incoming.into or doubt.incoming.is_new)]
+        return [doubt for doubt in self._doubts if not doubt.incoming.is_placed]
 
     @property
     def chats(self) -> list[Incoming]:
@@ -92,13 +77,17 @@ class ImportJob:
         if self._finder.refused and not self._files:
             raise Unreadable("\n".join(map(describe, self._finder.refused[:_MOST_NAMED])))
         self._extends = any(incoming.conversation_id for incoming in self.chats)
-        self._doubts = list(self._find_doubts())
+        self._surveys, self._doubts = arrange(self._store, self._surveys)
         self.senders = senders.gather(self._store, self.chats)
 
-    def continue_into(self, incoming: Incoming, conversation_id: int) -> None:
-        """Have a chat without ids go into a stored one, whose senders are settled already."""
-        incoming.into = incoming.conversation_id = conversation_id
-        self.senders = senders.gather(self._store, self.chats)
+    def place(self, incoming: Incoming, into: int | Incoming | None) -> None:
+        """Have a chat without ids continue a stored one, one of this import, or none."""
+        incoming.is_placed = True
+        if isinstance(into, Incoming):
+            incoming.follows = into
+        elif into:
+            incoming.conversation_id = into
+            self.senders = senders.gather(self._store, self.chats)
 
     def rebuild_counts(self) -> tuple[int, int]:
         """How many stored messages a rebuild replaces, and how many of those will not come back."""
@@ -149,6 +138,7 @@ class ImportJob:
             topics=keywords(self._sample, names),
             timezone=str(self.request.settings.zone),
             dry_run=self.request.dry_run,
+            rebuilt=self.request.rebuild,
             extends=self._extends or any(file.unchanged or file.extends for file in self._files),
             seconds=time.monotonic() - self._started,
         )
@@ -158,7 +148,7 @@ class ImportJob:
 
     def _survey(self, export: Export, seen: set[int] | None) -> Iterator[int]:
         request = self.request
-        summary = FileSummary(file=export.file.label, source=export.source.name)
+        summary = FileSummary(file=export.file.label, source=export.source.name, rebuilt=request.rebuild)
         survey = Survey(self._store, request, export, summary)
         try:
             summary.hash = export.hash()
@@ -172,6 +162,9 @@ class ImportJob:
         except Exception as error:
             self._finder.refused.append(Problem(_failure(error, export), file=summary.file))
             return
+        if summary.problems and request.rebuild and not self._store.imports.has_read(summary.hash):
+            first = describe(summary.problems[0])
+            raise Unreadable(f"{first}. What cannot be read would be dropped, so nothing was changed.")
         if summary.problems and not survey.turns:
             self._finder.refused += summary.problems
             return
@@ -183,13 +176,6 @@ class ImportJob:
         if survey.turns:
             self._surveys.append(survey)
         yield survey.turns
-
-    def _find_doubts(self) -> Iterator[Doubt]:
-        for survey in self._surveys:
-            for incoming in survey.chats if survey.export.source.category == "chat" else ():
-                is_unmatched = incoming.anonymous and not incoming.conversation_id
-                if is_unmatched and (alike := matching.lookalikes(self._store, incoming)):
-                    yield Doubt(incoming, {id: self._store.conversations.get(id) for id in alike})
 
     def _blocked_voices(self) -> set[int]:
         return {id(seat.voice) for sender in self.senders for seat in sender.seats if seat.is_blocked}
@@ -261,4 +247,6 @@ def _introduce(sender: Sender) -> str:
     if former := sender.formerly:
         linked = f", who is linked to {former.person}" if former.person else ""
         details.append(f"wrote the messages that an earlier export gives to {former.name}{linked}")
+    if sender.maybe_blocked:
+        details.append(f"may be {sender.maybe_blocked}, who is blocked")
     return f"{sender.name} ({', '.join(details)})"

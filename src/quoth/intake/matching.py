@@ -1,11 +1,13 @@
 """Finding the stored conversation that an incoming one continues, and its messages in it."""
 
 from array import array
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from quoth.intake.alignment import UNMATCHED
 from quoth.intake.chats import Incoming
+from quoth.intake.kinship import Kinship, Looks, kinship
 from quoth.intake.overlap import Overlap, overlap
 from quoth.intake.prints import Prints, shared_id_key
 from quoth.store import Store
@@ -13,15 +15,13 @@ from quoth.store.matching import Known
 
 _CANDIDATES = 12
 _PROBES = 20_000
-# Shared messages that make two chats one although their titles differ: groups get renamed.
-_DESPITE_TITLE = 3
 
 
 @dataclass(frozen=True)
 class _Match:
     conversation_id: int
     overlap: Overlap
-    # For each incoming turn without an id: the stored message's id and handle, or 0.
+    # For each turn that is matched by sequence: the stored message's id and handle, or 0.
     ids: "array[int]"
     handles: "array[int]"
 
@@ -32,7 +32,7 @@ def locate(store: Store, incoming: Incoming) -> None:
     if chat.id:
         incoming.conversation_id = store.conversations.by_source_id(space_id, incoming.source, chat.id)
     elif chat.ref:
-        incoming.conversation_id = store.conversations.by_ref(space_id, chat.ref)
+        incoming.conversation_id = store.conversations.by_ref(space_id, chat.ref) or incoming.conversation_id
 
 
 def known_by_id(store: Store, space_id: int, incoming: Incoming, ids: Collection[str]) -> dict[str | None, Known]:
@@ -45,66 +45,70 @@ def known_by_id(store: Store, space_id: int, incoming: Incoming, ids: Collection
 
 
 def match_sequence(store: Store, incoming: Incoming) -> "array[int] | None":
-    """Set the conversation and the alignment of turns without ids. Returns the stored handle of each."""
+    """Set the conversation, and the alignment of the turns matched by sequence. Returns the stored handle of each."""
     incoming.aligned = None
     if incoming.prints is None:
         return None
-    if named := incoming.into or incoming.conversation_id:
-        incoming.conversation_id = named
-        match: _Match | None = _compare(store, incoming.prints, named)
-        # Equal text at an equal time is the same message. With no times, only a true overlap says so.
-        if match and not (match.overlap.timed or match.overlap.is_convincing):
-            match = None
+    if incoming.follows:
+        incoming.conversation_id = incoming.follows.conversation_id
+    if not incoming.anonymous or incoming.is_placed or (incoming.chat.ref and incoming.conversation_id):
+        match = _continued(store, incoming, incoming.prints)
     else:
-        match = _recognise(store, incoming, incoming.prints) if incoming.anonymous else None
+        match = _recognised(store, incoming, incoming.prints)
     if match is None:
         return None
     incoming.conversation_id, incoming.aligned = match.conversation_id, match.ids
     return match.handles
 
 
-def lookalikes(store: Store, incoming: Incoming) -> list[int]:
-    """Stored chats with the title and the senders of one that matched none."""
-    senders = {voice.name for voice in incoming.voices.values() if voice.speaks}
-    name = incoming.chat.title or incoming.file_name
-    alike = []
-    for id, naming in store.conversations.without_ids(store.spaces.find(incoming.space), incoming.source).items():
-        if (naming.own_title or naming.file_name) == name:
-            stored = store.handles.names_in(id)
-            if 2 * len(senders & stored) > min(len(senders), len(stored)):
-                alike.append(id)
-    return alike
-
-
-def _recognise(store: Store, incoming: Incoming, prints: Prints) -> _Match | None:
-    space_id = store.spaces.find(incoming.space)
-    stored = store.conversations.without_ids(space_id, incoming.source)
-    if not stored:
+def _continued(store: Store, incoming: Incoming, prints: Prints) -> _Match | None:
+    if not incoming.conversation_id:
         return None
-    candidates = list(stored)
-    if len(stored) > 1:
-        candidates = [id for id, _ in _sharing(store, space_id, prints) if id in stored][:_CANDIDATES]
-    best = None
-    for id in candidates:
-        match = _compare(store, prints, id)
-        found, titles = match.overlap, (incoming.chat.title, stored[id].own_title)
-        identical = found.covers_incoming and found.covers_stored and found.messages > 1
-        other_title = all(titles) and titles[0] != titles[1] and found.messages < _DESPITE_TITLE and not identical
-        rank = (found.weight, titles[0] == titles[1], found.covers_stored)
-        if found.is_convincing and not other_title and (best is None or rank > best[0]):
-            best = rank, match
-    return best[1] if best else None
+    match = _compare(store, prints, incoming.conversation_id, incoming.is_placed)
+    # Equal text at an equal time is the same message. With no times, only a true overlap says so.
+    return match if match.overlap.timed or match.overlap.is_convincing else None
 
 
-def _sharing(store: Store, space_id: int, prints: Prints) -> list[tuple[int, int]]:
-    """Conversations by the number of this chat's texts that they hold."""
-    counts = store.matching.sharing_texts(space_id, ())
-    for start in range(0, len(prints), _PROBES):
-        counts += store.matching.sharing_texts(space_id, set(prints.keys[start : start + _PROBES]))
-    return counts.most_common()
+def _recognised(store: Store, incoming: Incoming, prints: Prints) -> _Match | None:
+    same: list[_Match] = []
+    incoming.doubtful = {}
+    for match, kin in _candidates(store, incoming, prints):
+        if kin is Kinship.SAME:
+            same.append(match)
+        elif kin is Kinship.DOUBTFUL:
+            incoming.doubtful[match.conversation_id] = match.overlap.messages
+    if not same:
+        return None
+    best, *others = sorted(same, key=lambda match: (-match.overlap.weight, not match.overlap.covers_stored))
+    # An export can bridge two stretches that were stored apart. What the other holds is not stored again.
+    for other in others:
+        for index, id in enumerate(other.ids):
+            best.ids[index] = best.ids[index] or id
+    return best
 
 
-def _compare(store: Store, prints: Prints, conversation_id: int) -> _Match:
+def _candidates(store: Store, incoming: Incoming, prints: Prints) -> Iterator[tuple[_Match, Kinship]]:
+    """The stored chats that share the most texts with this one, and those with its name."""
+    space_id, ours = store.spaces.find(incoming.space), incoming.looks
+    stored = store.conversations.without_ids(space_id, incoming.source)
+    sharing: Counter[int] = Counter()
+    for start in range(0, len(prints) if stored else 0, _PROBES):
+        sharing += store.matching.sharing_texts(space_id, set(prints.keys[start : start + _PROBES]))
+    closest = [id for id, _ in sharing.most_common() if id in stored][:_CANDIDATES]
+    namesakes = [id for id, naming in stored.items() if (naming.own_title or naming.file_name) == ours.name]
+    for id in dict.fromkeys(closest + namesakes):
+        theirs = Looks(stored[id].own_title, stored[id].file_name, frozenset(store.handles.names_in(id)))
+        if id in closest:
+            match = _compare(store, prints, id)
+            yield match, kinship(match.overlap, ours, theirs)
+        elif ours.resembles(theirs):
+            nothing = array("q", [0]) * len(prints)
+            # All of its messages were blocked, so its name and its senders are all that there is to go by.
+            kin = Kinship.DOUBTFUL if stored[id].records else Kinship.SAME
+            yield _Match(id, Overlap(array("q")), nothing, nothing[:]), kin
+
+
+def _compare(store: Store, prints: Prints, conversation_id: int, vouched: bool = False) -> _Match:
     # A blocked sender's messages were never stored, and would look like a disagreement.
     blocked = store.handles.blocked_in(conversation_id)
     kept = [index for index in range(len(prints)) if prints.author(index) not in blocked] if blocked else None
@@ -114,7 +118,7 @@ def _compare(store: Store, prints: Prints, conversation_id: int) -> _Match:
             stored.add_stored(each)
             ids.append(each.id)
             handles.append(each.handle_id or 0)
-    found = overlap(prints if kept is None else prints.only(kept), stored)
+    found = overlap(prints if kept is None else prints.only(kept), stored, vouched)
     match = _Match(conversation_id, found, array("q", [0]) * len(prints), array("q", [0]) * len(prints))
     for index, place in zip(kept or range(len(prints)), found.matches, strict=False):
         if place != UNMATCHED:

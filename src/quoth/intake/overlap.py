@@ -1,6 +1,7 @@
-"""How a chat without ids overlaps a stored conversation."""
+"""How a chat without ids overlaps another: which messages match, and how much that proves."""
 
 from array import array
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,39 +11,50 @@ from quoth.model.times import SECOND, wall_clock
 
 _MINUTE = 60 * SECOND
 _WIDEST_ZONE_SHIFT = 26 * 60
+# The weight of a sentence, as against an "ok".
+TELLING = 5
 # Texts that must differ among themselves before a match that ignores exact times is believed.
 _DISTINCT = 3
-_AGREEMENT = 0.7
-_TELLING_WEIGHT = 5
+# With no times, this many shared messages outweigh a place where the two sides differ.
+_LONG_RUN = 8
 
 
 @dataclass(frozen=True)
 class Overlap:
     matches: "array[int]"
-    # The matched speech, by number and by weight.
-    messages: int
-    weight: int
-    # The matched share of the stretch that both sides cover. A true overlap has nearly 1; a text that was sent
-    # to two groups has little.
-    agreement: float
-    timed: bool
-    covers_incoming: bool
-    covers_stored: bool
+    # The matched speech: by number, by weight, and how many people wrote it.
+    messages: int = 0
+    weight: int = 0
+    speakers: int = 0
+    # The weight of what differs in the stretch that both sides cover. A true overlap has little or none; a text
+    # that was sent to two groups is surrounded by it.
+    conflict: int = 0
+    timed: bool = False
+    covers_incoming: bool = False
+    covers_stored: bool = False
 
     @property
     def is_convincing(self) -> bool:
-        telling = self.messages >= _DISTINCT or self.weight >= (1 if self.timed else _TELLING_WEIGHT)
-        return self.agreement >= _AGREEMENT and (telling or self.covers_incoming or self.covers_stored)
+        """Whether the two sides agree, going by their messages alone."""
+        if self.conflict:
+            outweighs = self.weight >= (2.5 if self.timed else 4) * self.conflict
+            return outweighs and (self.timed or self.messages >= _LONG_RUN)
+        telling = self.messages >= _DISTINCT or self.weight >= (1 if self.timed else TELLING)
+        return telling or self.covers_incoming or self.covers_stored
 
 
-def overlap(incoming: Prints, stored: Prints) -> Overlap:
-    """The better of two matchings: by text and time, or by text where the clocks were read another way."""
+def overlap(incoming: Prints, stored: Prints, vouched: bool = False) -> Overlap:
+    """The better of two matchings: by text and time, or by text where the clocks were read another way.
+
+    `vouched`: a human said that the two are one chat, so less evidence will do.
+    """
     exact = align(_timed_keys(incoming), _timed_keys(stored), incoming.weights)
-    _match_leftovers(exact, incoming, stored)
+    _match_leftovers(exact, incoming, stored, _check_authors(exact, incoming, stored))
     best = _judged(exact, incoming, stored)
     if not best.covers_incoming and not best.covers_stored:
         loose = align(incoming.keys, stored.keys, incoming.weights)
-        if _is_another_reading(loose, incoming, stored):
+        _check_authors(loose, incoming, stored)
+        if _is_another_reading(loose, incoming, stored, vouched):
             other = _judged(loose, incoming, stored)
             if other.is_convincing and other.weight > best.weight:
                 return other
@@ -53,49 +65,82 @@ def _timed_keys(prints: Prints) -> "array[int]":
     return array("q", map(hash, zip(prints.keys, prints.clocks, strict=True)))
 
 
-def _match_leftovers(matches: "array[int]", incoming: Prints, stored: Prints) -> None:
+def _check_authors(matches: "array[int]", incoming: Prints, stored: Prints) -> dict[str | None, str | None]:
+    """Undo the matches of one person's "ok" with another's. Returns the stored name of each renamed author."""
+    pairs: Counter[tuple[str | None, str | None]] = Counter()
+    for index, place in enumerate(matches):
+        if place != UNMATCHED:
+            pairs[incoming.author(index), stored.author(place)] += incoming.weights[index]
+    unrenamed = {ours for (ours, theirs), weight in pairs.items() if ours == theirs and weight}
+    # Notices are told apart by kind and time alone, and whom they name varies.
+    false = {
+        pair
+        for pair, weight in pairs.items()
+        if pair[0] != pair[1] and all(pair) and weight < TELLING and unrenamed.intersection(pair)
+    }
+    for index, place in enumerate(matches if false else ()):
+        if place != UNMATCHED and (incoming.author(index), stored.author(place)) in false:
+            matches[index] = UNMATCHED
+    return {ours: theirs for (ours, theirs), _ in reversed(pairs.most_common()) if (ours, theirs) not in false}
+
+
+def _match_leftovers(
+    matches: "array[int]", incoming: Prints, stored: Prints, names: dict[str | None, str | None]
+) -> None:
     """Pair what the runs left: edited messages, and ones that two exports order differently."""
     stretches = gaps(matches, len(stored))
     if len(stretches) < 2:
         return
-    moved: dict[tuple[int, int], list[int]] = {}
-    for _, theirs in stretches[1:-1]:
-        for place in theirs:
-            moved.setdefault((stored.keys[place], stored.clocks[place]), []).append(place)
+
+    def ours(index: int) -> tuple[int, str | None]:
+        return incoming.clocks[index], names.get(incoming.author(index), incoming.author(index))
+
+    def theirs(place: int) -> tuple[int, str | None]:
+        return stored.clocks[place], stored.author(place)
+
+    moved: dict[object, list[int]] = {}
+    for place in (place for _, places in stretches[1:-1] for place in places if stored.clocks[place] != NO_CLOCK):
+        moved.setdefault((stored.keys[place], theirs(place)), []).append(place)
     used = set()
-    for ours, _ in stretches[1:-1]:
-        for index in ours:
-            clock = incoming.clocks[index]
-            if clock != NO_CLOCK and (places := moved.get((incoming.keys[index], clock))):
-                matches[index] = places.pop(0)
-                used.add(matches[index])
-    if incoming.edited or stored.edited:
-        for ours, theirs in stretches:
-            _match_edits(matches, incoming, stored, ours, [place for place in theirs if place not in used])
+    for index in (index for indexes, _ in stretches[1:-1] for index in indexes):
+        if places := moved.get((incoming.keys[index], ours(index))):
+            matches[index] = places.pop(0)
+            used.add(matches[index])
+
+    for indexes, stretch in stretches if incoming.edited or stored.edited else ():
+        slots: dict[tuple[int, str | None], tuple[list[int], list[int]]] = {}
+        for index in (index for index in indexes if matches[index] == UNMATCHED and incoming.weights[index]):
+            slots.setdefault(ours(index), ([], []))[0].append(index)
+        for place in (place for place in stretch if place not in used and stored.weights[place]):
+            slots.setdefault(theirs(place), ([], []))[1].append(place)
+        _match_edits(matches, incoming, stored, slots)
 
 
-def _match_edits(matches: "array[int]", incoming: Prints, stored: Prints, ours: range, theirs: list[int]) -> None:
-    slots: dict[tuple[int, str | None], list[int]] = {}
-    for place in theirs:
-        if stored.weights[place] and stored.clocks[place] != NO_CLOCK:
-            slots.setdefault((stored.clocks[place], stored.author(place)), []).append(place)
-    for index in ours:
-        if matches[index] == UNMATCHED and incoming.weights[index]:
-            places = slots.get((incoming.clocks[index], incoming.author(index)), [])
-            if found := [place for place in places if index in incoming.edited or place in stored.edited]:
-                matches[index] = found[0]
-                places.remove(found[0])
+def _match_edits(
+    matches: "array[int]",
+    incoming: Prints,
+    stored: Prints,
+    slots: dict[tuple[int, str | None], tuple[list[int], list[int]]],
+) -> None:
+    """An edit keeps its author and its time. Where that leaves a choice, it is stored as a message of its own."""
+    for (clock, _), (indexes, places) in slots.items():
+        if clock != NO_CLOCK and len(indexes) == len(places):
+            for index, place in zip(indexes, places, strict=True):
+                if index in incoming.edited or place in stored.edited:
+                    matches[index] = place
 
 
-def _is_another_reading(matches: Sequence[int], incoming: Prints, stored: Prints) -> bool:
-    """Whether the same texts differ in time only as another zone, date order or start date makes them."""
+def _is_another_reading(matches: Sequence[int], incoming: Prints, stored: Prints, vouched: bool) -> bool:
+    """Whether the same texts differ in time only as another zone, date order, start date or phone makes them."""
     pairs = [(index, place) for index, place in enumerate(matches) if place != UNMATCHED]
-    texts = len({incoming.keys[index] for index, _ in pairs if incoming.weights[index]})
+    weights = {incoming.keys[index]: incoming.weights[index] for index, _ in pairs if incoming.weights[index]}
     whole = len(pairs) == len(incoming) == len(stored)
-    if whole and texts >= _DISTINCT:
+    if whole and len(weights) >= _DISTINCT:
         return True
     alike = sum(_same_moment(incoming.clocks[index], stored.clocks[place]) for index, place in pairs)
-    return alike >= 0.9 * len(pairs) and texts >= (2 if whole else _DISTINCT)
+    sentences = sum(weight >= TELLING for weight in weights.values())
+    enough = len(weights) >= (2 if whole else _DISTINCT) or sentences >= (1 if vouched else 2)
+    return enough and alike >= 0.9 * len(pairs)
 
 
 def _same_moment(ours: int, theirs: int) -> bool:
@@ -112,23 +157,25 @@ def _same_moment(ours: int, theirs: int) -> bool:
 def _judged(matches: "array[int]", incoming: Prints, stored: Prints) -> Overlap:
     ours = [index for index, place in enumerate(matches) if place != UNMATCHED]
     if not ours:
-        return Overlap(matches, 0, 0, 0.0, False, False, False)
+        return Overlap(matches)
     weight = sum(incoming.weights[index] for index in ours)
     first, last = min(matches[index] for index in ours), max(matches)
     missing_here = sum(incoming.weights[ours[0] : ours[-1] + 1]) - weight
     missing_there = sum(stored.weights[first : last + 1]) - sum(stored.weights[matches[index]] for index in ours)
-    # Inside the overlap either side may lack messages, which people delete; it counts when each has its own.
-    # At each end, one side may go on alone.
+    # Inside the overlap either side may lack messages, which people delete, and at each end one side may go on
+    # alone. It counts when each side has its own.
     conflict = (
         min(missing_here, missing_there)
         + min(sum(incoming.weights[: ours[0]]), sum(stored.weights[:first]))
         + min(sum(incoming.weights[ours[-1] + 1 :]), sum(stored.weights[last + 1 :]))
     )
+    spoken = [index for index in ours if incoming.weights[index]]
     return Overlap(
         matches,
-        messages=sum(incoming.weights[index] > 0 for index in ours),
+        messages=len(spoken),
         weight=weight,
-        agreement=weight / (weight + conflict) if conflict else 1.0,
+        speakers=len({incoming.author(index) for index in spoken}),
+        conflict=conflict,
         timed=incoming.clocks[ours[0]] != NO_CLOCK,
         covers_incoming=len(ours) == len(incoming),
         covers_stored=len(ours) == len(stored),

@@ -9,18 +9,18 @@ from quoth.store.matching import Print
 NO_CLOCK = -(1 << 62)
 
 
-def _hash(text: str) -> int:
+def digest(text: str) -> int:
     return int.from_bytes(blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest(), signed=True)
 
 
 def text_key(turn: Turn, wall: int | None, anonymous: bool) -> int:
     # Phone exports word the same notice or photo differently: with or without media, after a contact is renamed.
     varies = anonymous and wall is not None and turn.kind != "message"
-    return _hash(turn.kind if varies else f"{turn.kind}:{turn.text}")
+    return digest(turn.kind if varies else f"{turn.kind}:{turn.role}:{turn.text}")
 
 
 def shared_id_key(source: str, source_id: str) -> int:
-    return _hash(f"id:{source}:{source_id}")
+    return digest(f"id:{source}:{source_id}")
 
 
 class Prints:

@@ -39,9 +39,12 @@ class Summary:
     restored: list[str] = field(default_factory=list)
     # Whether anything went into a conversation that was already stored.
     extends: bool = False
+    rebuilt: bool = False
 
     @property
     def outcome(self) -> str:
+        if self.rebuilt:
+            return "rebuild"
         if not (self.added or self.edited):
             return "nothing new"
         return "addition" if self.extends else "first import"

@@ -23,7 +23,7 @@ class Request:
     limit: int | None = None
     dry_run: bool = False
     rebuild: bool = False
-    # Read even the files that are unchanged, because their senders are being settled anew.
+    # Read even the files that are unchanged, because the human has something new to say of them.
     reread: bool = False
     filed_by: str = "import"
 

@@ -39,6 +39,8 @@ class Sender:
     seats: list[Seat] = field(default_factory=list)
     # The handle that wrote these same messages in an earlier export, under another name.
     formerly: Handle | None = None
+    # A blocked name that has gone from the chat, while this sender fills the gaps that the block left.
+    maybe_blocked: str | None = None
 
     @property
     def name(self) -> str:
@@ -69,18 +71,41 @@ def gather(store: Store, chats: Iterable[Incoming]) -> list[Sender]:
     senders: dict[tuple[str, str, SenderKey], Sender] = {}
     for incoming in chats:
         space_id = store.spaces.find(incoming.space)
-        for key, voice in incoming.voices.items():
-            if any(key):
-                handle = incoming.handle_key(key)
-                standing = store.handles.find(space_id, handle) if handle and space_id else None
-                identity = (incoming.space, incoming.source, key)
-                if identity not in senders:
-                    senders[identity] = Sender(incoming.space, incoming.source, key[0])
-                senders[identity].seats.append(Seat(incoming, voice, standing))
-                if standing is None and voice.earlier_handles:
-                    earlier = voice.earlier_handles.most_common(1)[0][0]
-                    senders[identity].formerly = store.handles.load(space_id, [earlier]).get(earlier)
+        seats = _seats(store, space_id, incoming)
+        missing = _missing_blocked(store, incoming)
+        for key, seat in seats.items():
+            sender = Sender(incoming.space, incoming.source, key[0])
+            sender = senders.setdefault((incoming.space, incoming.source, key), sender)
+            sender.seats.append(seat)
+            if seat.standing is None and (earlier := _earlier_handle(seat.voice)):
+                sender.formerly = store.handles.load(space_id, [earlier]).get(earlier)
+            elif seat.standing is None and seat.voice.spoke_before and missing:
+                sender.maybe_blocked = missing
     return sorted(senders.values(), key=lambda sender: -sender.messages)
+
+
+def _seats(store: Store, space_id: int, incoming: Incoming) -> dict[SenderKey, Seat]:
+    # The handles whose messages go by another name now. Whoever has such a handle's name may be someone else.
+    claims = [(key, _earlier_handle(voice)) for key, voice in incoming.voices.items() if voice.earlier_handles]
+    seats = {}
+    for key, voice in incoming.voices.items():
+        handle = incoming.handle_key(key) if any(key) and space_id else None
+        standing = store.handles.find(space_id, handle) if handle else None
+        if standing and handle and handle.conversation_id and standing.id not in voice.earlier_handles:
+            voice.is_namesake = any(other != key and claimed == standing.id for other, claimed in claims)
+        if any(key):
+            seats[key] = Seat(incoming, voice, None if voice.is_namesake else standing)
+    return seats
+
+
+def _earlier_handle(voice: Voice) -> int | None:
+    return next((id for id, _ in voice.earlier_handles.most_common(1)), None)
+
+
+def _missing_blocked(store: Store, incoming: Incoming) -> str | None:
+    """A name that is blocked in this chat and that the export no longer has."""
+    blocked = store.handles.blocked_in(incoming.conversation_id) if incoming.conversation_id else set()
+    return min(blocked - incoming.looks.senders, default=None) if blocked else None
 
 
 def unsettled(senders: Iterable[Sender]) -> list[Sender]:

@@ -92,8 +92,9 @@ class ExportWriter:
         import_id = self._import_id(space_id)
         store.imports.cover(space_id, import_id, conversation_id)
         filing = Filing(space_id, conversation_id, import_id, request.filed_by)
-        replacing = self._brought.get((space_id, conversation_id), ())
-        self._writers[incoming] = ChatWriter(store, incoming, filing, request.settings.zone, summary, replacing)
+        if request.rebuild:
+            self._brought.setdefault((space_id, conversation_id), set())
+        self._writers[incoming] = ChatWriter(store, incoming, filing, request.settings.zone, summary, request.rebuild)
         return self._writers[incoming]
 
     def _import_id(self, space_id: int) -> int:
@@ -106,11 +107,7 @@ class ExportWriter:
 
     def _finish(self) -> None:
         store, summary = self._store, self._survey.summary
-        if shifted := sum(writer.shifted for writer in self._writers.values()):
-            summary.warnings.append(
-                f"{summary.file}: {shifted:,} stored messages read as other times now, so the time zone, date order or"
-                " --date differs from their first import. They were not doubled, and keep their stored times."
-            )
+        summary.warnings += [f"{summary.file}: {warning}" for warning in self._warnings()]
         restated = {id for writer in self._writers.values() for id in writer.restated}
         for (space_id, conversation_id), ids in self._brought.items():
             summary.dropped += len(ids - restated)
@@ -121,3 +118,22 @@ class ExportWriter:
             store.imports.finish(self._import_ids.values(), summary.memo())
         else:
             summary.warnings.append(f"{summary.file} changed while it was read. Import it again.")
+
+    def _warnings(self) -> Iterator[str]:
+        writers = self._writers.values()
+        if shifted := sum(writer.shifted for writer in writers):
+            yield (
+                f"{shifted:,} stored messages read as other times now, so the time zone, date order or --date differs"
+                " from their first import. They were not doubled, and keep their stored times."
+            )
+        if collisions := sum(writer.collisions for writer in writers):
+            yield f"{collisions:,} messages have the id of another author's message. Each is kept, under a longer id."
+        for incoming, writer in self._writers.items():
+            for conversation_id, count in writer.elsewhere.items():
+                holder = self._store.conversations.get(conversation_id)
+                if holder.trashed or incoming.anonymous:
+                    where = "in the trash; `quoth restore` shows them again" if holder.trashed else "stored apart"
+                    yield f"{count:,} of its messages are in the conversation {holder.ref}, which is {where}."
+            for voice in incoming.voices.values():
+                if voice.answer and voice.answer.blocked and voice.stored and not self._request.rebuild:
+                    yield f"{voice.stored:,} messages of {voice.name} were stored before the block, and they stay."

@@ -154,8 +154,12 @@ class Survey:
         if handles and incoming.aligned:
             senders, numbers = self._senders[incoming]
             voices = [incoming.voices[sender] for sender in numbers]
+            waiting = set()
             for number, message_id, handle_id in zip(senders, incoming.aligned, handles, strict=True):
+                waiting.add(number)
                 if message_id:
+                    while waiting:
+                        voices[waiting.pop()].spoke_before = True
                     self._note_stored(voices[number], message_id)
                     voices[number].earlier_handles[handle_id] += 1
 

@@ -30,17 +30,18 @@ class VaultTools(Toolkit):
         if code and self.folder is None:
             raise InvalidInput("A project's code graph cannot be asked over HTTP. Leave out `code`.")
         graph = agent.graph.of_project(self.folder) if code and self.folder else agent.graph
+        nodes = 1 + budget // 8
         match ask:
             case "hubs":
                 answer = graph.hubs()
             case "query":
-                answer = graph.query(needed(ask, "about", about), dfs=dfs)
+                answer = graph.query(needed(ask, "about", about), dfs=dfs, limit=nodes)
             case "path":
                 answer = graph.path(needed(ask, "about", about), needed(ask, "to", to))
             case "explain":
-                answer = graph.explain(needed(ask, "about", about))
+                answer = graph.explain(needed(ask, "about", about), limit=nodes)
             case "tagged":
-                answer = graph.tagged(needed(ask, "about", about))
+                answer = graph.tagged(needed(ask, "about", about), limit=nodes)
         return answer_text(answer, agent.zone, budget)
 
     @tool(ADDS)

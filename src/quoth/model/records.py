@@ -99,6 +99,8 @@ class Reading:
     session: Session | None = None
     # Where the reading was cut short: the ref to pass as `after` for the rest.
     more: str | None = None
+    # For a fork: the ref of the conversation that holds its earlier history.
+    parent: str | None = None
     # Where the ref is not one of a conversation: what it is instead.
     note: "Note | None" = None
     handoff: "Handoff | None" = None

@@ -3,23 +3,30 @@
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from quoth.store.answers import Answers
 from quoth.store.captures import Captures
 from quoth.store.conversations import Conversations
+from quoth.store.curating import Curating
 from quoth.store.database import Database
 from quoth.store.exporting import Exporting
 from quoth.store.feed import Feed
 from quoth.store.handles import Handles
 from quoth.store.handoffs import Handoffs
 from quoth.store.imports import Imports
+from quoth.store.labels import Labels
+from quoth.store.links import Links
 from quoth.store.matching import Matching
 from quoth.store.messages import Messages
 from quoth.store.people import People
 from quoth.store.preferences import Preferences
+from quoth.store.proposals import Proposals
 from quoth.store.revising import Revising
 from quoth.store.rosters import Rosters
 from quoth.store.segments import Segments
 from quoth.store.sessions import Sessions
 from quoth.store.spaces import Spaces
+from quoth.store.summaries import Summaries
+from quoth.store.tasks import Tasks
 from quoth.store.timeline import Timeline
 from quoth.store.tokens import Tokens
 
@@ -46,6 +53,13 @@ class Store:
         self.handoffs = Handoffs(db)
         self.captures = Captures(db)
         self.tokens = Tokens(db)
+        self.answers = Answers(db)
+        self.summaries = Summaries(db)
+        self.proposals = Proposals(db)
+        self.tasks = Tasks(db)
+        self.links = Links(db)
+        self.labels = Labels(db)
+        self.curating = Curating(db)
         segments = Segments(db, self.feed)
         self.revising = Revising(db, self.feed, segments, self.conversations)
         self.timeline = Timeline(db, self.feed, segments, self.conversations, self.revising)

@@ -25,6 +25,7 @@ class Naming(NamedTuple):
 
     own_title: str | None
     file_name: str | None
+    records: int
 
 
 class Conversations:
@@ -60,11 +61,11 @@ class Conversations:
 
     def without_ids(self, space_id: int, source: str) -> dict[int, Naming]:
         rows = self._db.rows(
-            "SELECT id, own_title, file_name FROM conversations"
-            " WHERE space_id = ? AND source_id IS NULL AND source = ? AND records > 0",
+            "SELECT id, own_title, file_name, records FROM conversations"
+            " WHERE space_id = ? AND source_id IS NULL AND source = ?",
             [space_id, pack(source)],
         )
-        return {id: Naming(unpack(title), unpack(file_name)) for id, title, file_name in rows}
+        return {id: Naming(unpack(title), unpack(file_name), records) for id, title, file_name, records in rows}
 
     def create(self, space_id: int, source: str, chat: Chat, file_name: str | None) -> int:
         return self._db.insert(

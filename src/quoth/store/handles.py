@@ -75,6 +75,10 @@ class Handles:
             [person_id, int(blocked), handle_id],
         )
 
+    def free_name(self, handle_id: int) -> None:
+        """Let someone else have this handle's name. The handle keeps its messages and its person."""
+        self._db.run("UPDATE handles SET lookup = ref WHERE id = ?", [handle_id])
+
     def blocked_in(self, conversation_id: int) -> set[str]:
         """The names that were blocked in one conversation."""
         sql = "SELECT name FROM handles WHERE conversation_id = ? AND blocked = 1"

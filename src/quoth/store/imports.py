@@ -48,6 +48,9 @@ class Imports:
         )
         return unpack_json(rows[0][0]) if rows and all(done and not trashed for done, trashed in rows) else None
 
+    def has_read(self, hash: str) -> bool:
+        return bool(self._db.value("SELECT 1 FROM imports WHERE hash = ? LIMIT 1", [hash]))
+
     def reopen(self, space_id: int) -> None:
         """Have every file read again when it is next imported."""
         self._db.run("UPDATE imports SET summary = NULL WHERE space_id = ?", [space_id])

@@ -9,7 +9,7 @@ from quoth.store.database import Database, Row
 
 _PAGE = 5000
 _KNOWN = (
-    "SELECT m.id, m.conversation_id, m.source_id, m.text, m.time, m.wall, m.edited, m.edited_at, m.import_id"
+    "SELECT m.id, m.conversation_id, m.source_id, m.text, m.time, m.wall, m.edited, m.edited_at, m.handle_id"
     " FROM messages m"
 )
 
@@ -25,7 +25,7 @@ class Known(NamedTuple):
     wall: int | None
     edited: bool
     edited_at: int | None
-    import_id: int | None
+    handle_id: int | None
 
 
 class Print(NamedTuple):
@@ -77,5 +77,5 @@ class Matching:
 
 
 def _known(row: Row) -> Known:
-    id, conversation_id, source_id, text, time, wall, edited, edited_at, import_id = row
-    return Known(id, conversation_id, unpack(source_id), unpack(text), time, wall, bool(edited), edited_at, import_id)
+    id, conversation_id, source_id, text, time, wall, edited, edited_at, handle_id = row
+    return Known(id, conversation_id, unpack(source_id), unpack(text), time, wall, bool(edited), edited_at, handle_id)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from quoth.model.times import starts_session
-from quoth.store.codec import pack, unpack
+from quoth.store.codec import pack, pack_json, unpack, unpack_json
 from quoth.store.conversations import Conversations
 from quoth.store.database import Database
 from quoth.store.drafts import CONTENT, Draft, content
@@ -42,6 +42,16 @@ class Revising:
         stale = "UPDATE sessions SET digest = NULL WHERE id = (SELECT session_id FROM blocks WHERE id = ?)"
         self._db.run(stale, [block_id])
         self._feed.append(space_id, [block_id])
+
+    def name_attachment(self, space_id: int, message_id: int, draft: Draft) -> bool:
+        """Take the draft's facts, if the stored attachment has no name. Returns whether it did."""
+        meta, block_id = self._db.rows("SELECT meta, block_id FROM messages WHERE id = ?", [message_id])[0]
+        if "name" in unpack_json(meta) or "name" not in (draft.turn.meta or {}):
+            return False
+        sql = "UPDATE messages SET text = ?, meta = ? WHERE id = ?"
+        self._db.run(sql, [pack(draft.turn.text), pack_json(draft.turn.meta), message_id])
+        self._feed.append(space_id, [block_id])
+        return True
 
     def restate(self, message_id: int, draft: Draft, keep_wording: bool) -> None:
         """Replace all that the source said of a message. `settle` must follow."""

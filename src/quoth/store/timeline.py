@@ -50,21 +50,22 @@ class Timeline:
 
     def add_beside(self, filing: Filing, draft: Draft, message_id: int) -> int:
         """Store one message directly after another."""
-        left = self._neighbour(message_id)
+        left = self._neighbour(filing.conversation_id, message_id)
         assert left
         where = "WHERE m.conversation_id = ? AND m.position > ? ORDER BY m.position LIMIT 1"
         row = self._db.row(f"{_NEIGHBOUR} {where}", [filing.conversation_id, left.position])
         return self._insert(filing, [draft], left, Neighbour(*row) if row else None)
 
-    def _neighbour(self, message_id: int | None) -> Neighbour | None:
-        row = self._db.row(f"{_NEIGHBOUR} WHERE m.id = ?", [message_id]) if message_id else None
+    def _neighbour(self, conversation_id: int, message_id: int | None) -> Neighbour | None:
+        where = "WHERE m.id = ? AND m.conversation_id = ?"
+        row = self._db.row(f"{_NEIGHBOUR} {where}", [message_id, conversation_id]) if message_id else None
         return Neighbour(*row) if row else None
 
     def _first_later(
         self, conversation_id: int, time: int | None, after: int | None, before: int | None
     ) -> tuple[Neighbour | None, int | None]:
         """The message that must follow one written at `time`; and its time, if that is the reason."""
-        low, high = self._neighbour(after), self._neighbour(before)
+        low, high = self._neighbour(conversation_id, after), self._neighbour(conversation_id, before)
         if low and high and high.position <= low.position:
             high = None
         newest = self._conversations.newest_time(conversation_id)
@@ -75,7 +76,7 @@ class Timeline:
             " ORDER BY position LIMIT 1",
             [conversation_id, low.position if low else -_END, high.position if high else _END, time],
         )
-        return (self._neighbour(later[0]), later[1]) if later else (high, None)
+        return (self._neighbour(conversation_id, later[0]), later[1]) if later else (high, None)
 
     def _left_of(self, conversation_id: int, right: Neighbour | None) -> Neighbour | None:
         where = "WHERE m.conversation_id = ? AND m.position < ? ORDER BY m.position DESC LIMIT 1"

@@ -20,7 +20,7 @@ _MOST_CANDIDATES = 10
 class VaultReader:
     def __init__(self, bound: Bound, folder: Path | None = None) -> None:
         settings, own = bound.settings, bound.folder.resolve() / bound.own_vault.name
-        if folder is None and settings.vault and bound.space == settings.space:
+        if folder is None and settings.vault and bound.space == (settings.vault_space or settings.space):
             # Never relative to the working folder, which for an agent is some project.
             folder = bound.home / Path(settings.vault).expanduser()
         self.folder = folder.expanduser().resolve() if folder else own

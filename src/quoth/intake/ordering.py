@@ -1,0 +1,108 @@
+"""The order in which an import's files are written, and the chats whose place only a human can tell."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from quoth.intake.alignment import UNMATCHED
+from quoth.intake.chats import Incoming
+from quoth.intake.kinship import Kinship, kinship
+from quoth.intake.overlap import overlap
+from quoth.intake.survey import Survey
+from quoth.model.records import Conversation
+from quoth.store import Store
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A chat that may continue stored ones, or one in another file of this import."""
+
+    incoming: Incoming
+    file: str
+    stored: dict[int, Conversation] = field(default_factory=dict)
+    sibling: Incoming | None = None
+
+    @property
+    def finding(self) -> str:
+        shared = max(self.incoming.doubtful.values(), default=0)
+        other = "a chat in another file of this import" if self.sibling else "a stored chat"
+        if shared:
+            return f"{self.file} shares {shared:,} of its messages with {other}, which does not prove them one chat."
+        return f"{self.file} has the title and senders of {other}, but shares no message with it."
+
+    def __str__(self) -> str:
+        refs = " or ".join(f"--into {each.ref}" for each in self.stored.values())
+        into = "import that file first, then this one with --into" if self.sibling else f"pass {refs}"
+        return f"{self.finding} If it continues that chat, {into}. If it is another chat, pass --new."
+
+
+def arrange(store: Store, surveys: list[Survey]) -> tuple[list[Survey], list[Doubt]]:
+    """Put a fork after its parent, and each export of a chat after one that it overlaps."""
+    namesakes: dict[tuple[str, str, str | None], list[tuple[Incoming, Survey]]] = {}
+    for survey in surveys:
+        for incoming in survey.chats:
+            if incoming.anonymous and incoming.prints and survey.export.source.category == "chat":
+                namesakes.setdefault((incoming.space, incoming.source, incoming.looks.name), []).append(
+                    (incoming, survey)
+                )
+    turn: dict[Survey, int] = {}
+    doubts = []
+    for group in namesakes.values():
+        for number, (survey, doubt) in enumerate(_chained(store, group)):
+            turn[survey] = max(number, turn.get(survey, 0))
+            doubts += [doubt] if doubt else []
+    parents = {incoming.chat.id: incoming.chat.parent for survey in surveys for incoming in survey.chats}
+    for survey in surveys:
+        turn.setdefault(survey, max(_generation(incoming.chat.parent, parents) for incoming in survey.chats))
+    return sorted(surveys, key=turn.__getitem__), doubts
+
+
+def _generation(parent: str | None, parents: dict[str | None, str | None]) -> int:
+    line = set()
+    while parent and parent in parents and parent not in line:
+        line.add(parent)
+        parent = parents[parent]
+    return len(line)
+
+
+def _chained(store: Store, group: list[tuple[Incoming, Survey]]) -> Iterator[tuple[Survey, Doubt | None]]:
+    """Chats of one name: first those that are stored, then each that overlaps an earlier one, then the rest."""
+    placed = [incoming for incoming, _ in group if incoming.conversation_id]
+    yield from ((survey, None) for incoming, survey in group if incoming.conversation_id)
+    pending = [(incoming, survey) for incoming, survey in group if not incoming.conversation_id]
+    compared = 0
+    while pending:
+        if compared < len(placed):
+            earlier, compared = placed[compared], compared + 1
+            for incoming, survey in [each for each in pending if _continues(each[0], earlier)]:
+                pending.remove((incoming, survey))
+                _count_repeats(incoming, placed)
+                placed.append(incoming)
+                yield survey, None
+            continue
+        incoming, survey = pending.pop(0)
+        stored = {id: store.conversations.get(id) for id in incoming.doubtful}
+        sibling = None if stored else next((each for each in placed if each.looks.resembles(incoming.looks)), None)
+        placed.append(incoming)
+        yield survey, Doubt(incoming, survey.summary.file, stored, sibling) if stored or sibling else None
+
+
+def _continues(incoming: Incoming, earlier: Incoming) -> bool:
+    if not (incoming.prints and earlier.prints and incoming.looks.senders & earlier.looks.senders):
+        return False
+    if kinship(overlap(incoming.prints, earlier.prints), incoming.looks, earlier.looks) is not Kinship.SAME:
+        return False
+    incoming.follows = earlier
+    return True
+
+
+def _count_repeats(incoming: Incoming, placed: list[Incoming]) -> None:
+    """For a dry run: the messages that earlier files of this import will have stored."""
+    assert incoming.prints
+    repeated: set[int] = set()
+    for earlier in placed:
+        if earlier.prints and (found := overlap(incoming.prints, earlier.prints)).is_convincing:
+            repeated.update(index for index, place in enumerate(found.matches) if place != UNMATCHED)
+    voices = {voice.name: voice for voice in incoming.voices.values()}
+    for index in repeated:
+        if voice := voices.get(incoming.prints.author(index)):
+            voice.stored += 1

@@ -1,0 +1,3 @@
+"""Topic chunks, and the cache of model answers."""
+
+STATEMENTS: tuple[str, ...] = ()

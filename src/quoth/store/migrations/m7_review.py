@@ -1,0 +1,3 @@
+"""Proposals, decisions, tasks and confirmed links."""
+
+STATEMENTS: tuple[str, ...] = ()

@@ -1,0 +1,3 @@
+"""Labels on messages."""
+
+STATEMENTS: tuple[str, ...] = ()

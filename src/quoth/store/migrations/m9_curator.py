@@ -1,0 +1,3 @@
+"""What the curator has seen and archived."""
+
+STATEMENTS: tuple[str, ...] = ()
