@@ -45,6 +45,7 @@ def test_what_was_said_while_excluded_stays_out(host, words, quoth, see, tmp_pat
     live.path.write_bytes(b"\n" + live.path.read_bytes())
     see(live)
     assert quoth.texts() == ["before", "ok", "after", "fine"]
+    assert quoth.json("import", live.path)["added"] == 0
 
 
 def test_nothing_of_an_excluded_conversation_reaches_the_home_even_through_a_fork(quoth, memory, see, home, tmp_path):

@@ -49,7 +49,8 @@ def test_in_a_folder_such_files_are_counted_by_reason(quoth, tmp_path):
     summary = quoth.json("import", folder)
     assert sorted(map(len, skipped(summary).values())) == [1, 2]
     assert quoth.texts() == ["kept"]
-    assert quoth.json("import", folder / "notes.txt")["added"] == 1
+    named = quoth.json("import", folder / "notes.txt")
+    assert named["added"] == 1 and "read as paragraphs" in named["warnings"][0]
 
 
 @posix_only

@@ -9,6 +9,8 @@ from quoth.archive.topics import DEFAULT_ROOMS
 from quoth.cli.common import Call, table, warn, with_memory
 from quoth.cli.progress import ProgressBar
 from quoth.context.escape import json_text, one_line
+from quoth.context.quoting import clock
+from quoth.hooks.failures import recent_failures
 from quoth.model.disk import CONFIG_FILE
 from quoth.settings import descriptions
 
@@ -88,7 +90,12 @@ def _show_status(call: Call) -> None:
     text = table(headings, rows, "The memory is empty. `quoth import` fills it.")
     home, model = str(call.memory.home), call.memory.settings.embedder
     listed = [{"space": each.space, **vars(each.counts), "index": each.index} for each in spaces]
-    call.show({"home": home, **totals, "spaces": listed}, f"Home: {one_line(home)}\nModel: {one_line(model)}\n\n{text}")
+    failures = recent_failures(call.memory.home)
+    if failures:
+        lines = ((clock(each.time, call.zone), each.times, each.during, each.reason) for each in failures)
+        text += "\n\n" + table(("hook failed", "times", "during", "why"), lines)
+    document = {"home": home, **totals, "spaces": listed, "hook_failures": [each._asdict() for each in failures]}
+    call.show(document, f"Home: {one_line(home)}\nModel: {one_line(model)}\n\n{text}")
 
 
 def _share(done: int | None, total: int) -> str:

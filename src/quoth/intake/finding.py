@@ -53,6 +53,7 @@ class Finder:
         self._claimed: set[str] = set()
         self._skipped: dict[str, str] = {}
         self.refused: list[Problem] = []
+        self.warnings: list[str] = []
 
     @property
     def exports(self) -> list[Export]:
@@ -135,6 +136,8 @@ class Finder:
             from quoth.sources import plain
 
             if plain.is_prose(file):
+                if not forced:
+                    self.warnings.append(f"{file.label} has no turns that a source knows, and is read as paragraphs.")
                 return plain.SOURCE
         raise NotAConversation(self._unknown(named))
 

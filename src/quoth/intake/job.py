@@ -134,7 +134,7 @@ class ImportJob:
             files=self._files,
             skipped=self._finder.skipped,
             problems=list(self._finder.refused),
-            warnings=list(self.warnings),
+            warnings=self._finder.warnings + self.warnings,
             topics=keywords(self._sample, names),
             timezone=str(self.request.settings.zone),
             dry_run=self.request.dry_run,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from quoth.intake import matching
 from quoth.intake.chats import Chats, Incoming, SenderKey, Voice, sender_of, times_of
+from quoth.intake.exclusions import Screen
 from quoth.intake.finding import Export
 from quoth.intake.prints import Prints, text_key, weight_of
 from quoth.intake.report import FileSummary
@@ -35,7 +36,9 @@ class Survey:
         self._after_new: set[Incoming] = set()
 
     def read(self) -> Iterator[tuple[Incoming, Turn] | Problem | Omitted]:
-        return self.chats.assign(self.export.source.read(self.export.file, self._request.read_options))
+        source, request = self.export.source, self._request
+        screen = Screen(self._store, request.space or request.settings.space, source.name)
+        return self.chats.assign(screen.sift(source.read(self.export.file, request.read_options)))
 
     def take(self, seen: set[int] | None) -> Iterator[None]:
         """Read the export, yielding now and then. `seen` lets a dry run count once what several files repeat."""
