@@ -64,6 +64,23 @@ class SavedNote(Note):
 
 
 @dataclass(frozen=True)
+class FileChange:
+    """One file's part in a change. `version` is None for a new file, and `content` for one that is removed."""
+
+    path: str
+    version: str | None
+    content: bytes | None
+
+
+@dataclass(frozen=True)
+class Applied:
+    """A change that is on disk. `notice` says why there is no `commit` where one was to be expected."""
+
+    commit: str | None
+    notice: str | None
+
+
+@dataclass(frozen=True)
 class NoteChange:
     """One commit: who changed which notes, and why."""
 

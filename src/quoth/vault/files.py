@@ -12,6 +12,8 @@ from quoth.vault.parsing import fold
 from quoth.vault.resolving import is_note
 
 MAX_NOTE_SIZE = 10 * 10**6
+# Hidden, so that what it holds is in no listing, here or in Obsidian.
+ARCHIVE = ".quoth-archive/"
 _SYMLINK = "it is a symbolic link, which Quoth does not follow"
 
 # Modification time and change time in nanoseconds, size and inode.
@@ -98,7 +100,7 @@ def _templates_folder(settings: Path) -> str | None:
 def locate(root: Path, path: str) -> str:
     """Where a note is or would be, if that is inside the vault."""
     parts = path.split("/")
-    if not is_note(path) or "\0" in path or any(_is_off_limits(part) for part in parts):
+    if not is_note(path) or "\0" in path or any(map(_is_off_limits, parts[path.startswith(ARCHIVE) :])):
         raise InvalidInput(f"{path!r} is not the path of a note in the vault.")
     place = str(root)
     for part in parts:

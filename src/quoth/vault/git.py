@@ -30,6 +30,10 @@ class Git:
         self._folder = folder
         self._isolated = isolated
 
+    @staticmethod
+    def is_installed() -> bool:
+        return bool(shutil.which("git"))
+
     def exists(self) -> bool:
         if self._isolated:
             return (self._folder / ".git" / "HEAD").is_file()

@@ -2,14 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from quoth.model.errors import InvalidInput, NotFound
-from quoth.model.notes import NoteChange, Stale
+from quoth.model.notes import Applied, FileChange, NoteChange, Stale
 from quoth.vault.git import Git, GitError
+from quoth.vault.parsing import version_of
 from quoth.vault.resolving import is_note
 from quoth.vault.saving import check_writable, current, swap
 
@@ -26,6 +28,11 @@ class Edit(NamedTuple):
 
     old: bytes | None
     new: bytes | None
+
+
+def turn(path: str, old: object, new: object) -> tuple[bool, bool, str]:
+    """A file's place in the order of writing: new files, then edits, then removals."""
+    return new is None, old is not None, path
 
 
 class Reason(NamedTuple):
@@ -67,6 +74,31 @@ class Ledger:
             return self._commit(edits, reason), None
         except GitError as error:
             return None, f"Saved, but not committed: {error}."
+
+    def resume(self, files: Sequence[FileChange], left: Mapping[str, Edit], reason: Reason) -> Applied:
+        """Finish a change that was interrupted. `left` is what has not been written yet."""
+        self._write(left)
+        if not self._commits:
+            return Applied(None, None)
+        try:
+            committed = [self._git.content("HEAD", file.path) for file in files]
+            if committed == [file.content for file in files]:
+                return Applied(next((last.commit for last in self.history([files[0].path], 1)), None), None)
+            if [None if old is None else version_of(old) for old in committed] != [file.version for file in files]:
+                raise GitError("the notes have changes that you have not committed")
+            edits = {file.path: Edit(old, file.content) for file, old in zip(files, committed, strict=True)}
+            return Applied(self._commit(edits, reason), None)
+        except GitError as error:
+            return Applied(None, f"Saved, but not committed: {error}.")
+
+    def can_undo(self, paths: Iterable[str]) -> bool:
+        """Whether a change to these files would be committed."""
+        if self._managed or not self._commits:
+            return self._managed and self._git.is_installed()
+        try:
+            return self._git.exists() and not any(map(self._git.obstacle, paths))
+        except GitError:
+            return False
 
     def history(self, paths: Sequence[str], limit: int) -> list[NoteChange]:
         """The newest commits that changed these paths, or with none, anything in the vault."""
@@ -111,8 +143,12 @@ class Ledger:
                 raise GitError(obstacle)
 
     def _write(self, edits: Mapping[str, Edit]) -> None:
-        for path, edit in edits.items():
-            swap(self._root, path, *edit)
+        """All or nothing. Removals come last, so that even a kill leaves every text somewhere."""
+        with ExitStack() as taking_back:
+            for path, edit in sorted(edits.items(), key=lambda each: turn(each[0], *each[1])):
+                swap(self._root, path, edit.old, edit.new)
+                taking_back.callback(swap, self._root, path, edit.new, edit.old)
+            taking_back.pop_all()
 
     def _commit(self, edits: Mapping[str, Edit], reason: Reason) -> str | None:
         if not self._commits:

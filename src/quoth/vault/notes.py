@@ -7,14 +7,15 @@ from typing import Any, NoReturn
 from quoth.feature import Bound
 from quoth.model.errors import InvalidInput, NotFound
 from quoth.model.names import is_ref
-from quoth.model.notes import Lint, Note, NoteChange, SavedNote
+from quoth.model.notes import Applied, FileChange, Lint, Note, NoteChange, SavedNote
 from quoth.model.secrets import mask
-from quoth.vault import editing
+from quoth.vault import archive, changes, editing
 from quoth.vault.contract import checked_text, is_quoths
+from quoth.vault.ledger import Reason
 from quoth.vault.linting import lint
 from quoth.vault.reading import VaultReader
 from quoth.vault.values import Values
-from quoth.vault.writing import OWNER, Writer, needs_a_human
+from quoth.vault.writing import OWNER, Writer, as_saved, needs_a_human
 
 
 class AgentNotes(Writer):
@@ -75,8 +76,8 @@ class Vault(VaultReader, Writer):
         try:
             note = self.read(name)
         except NotFound:
-            if changes := self._history_of_removed(name, limit):
-                return changes
+            if found := self._history_of_removed(name, limit):
+                return found
             raise
         return self._ledger.history([note.path, *(self._ledger.paths_of(note.ref) if is_quoths(note) else ())], limit)
 
@@ -86,6 +87,38 @@ class Vault(VaultReader, Writer):
             raise NotFound("There is nothing to undo: this vault has no history yet.")
         with self._locked():
             return self._ledger.undo(commit, OWNER, mask(why))
+
+    def apply(self, files: Sequence[FileChange], *, what: str, why: str = "", author: str = OWNER) -> Applied:
+        """Change several files as one commit, or none: raises Stale if any is not at its version.
+
+        Calling it again finishes what a crash interrupted, and otherwise changes nothing.
+        """
+        with self._locked():
+            return changes.apply(self.folder, self._ledger, files, Reason(author, mask(what), mask(why)))
+
+    def check(self, files: Sequence[FileChange]) -> None:
+        """Raise what `apply` would, and write nothing."""
+        self.check_folder()
+        changes.left_to_write(self.folder, files)
+
+    def diff(self, files: Sequence[FileChange]) -> str:
+        """A change as a unified diff against the files as they are now, neither masked nor escaped."""
+        return changes.diff(self.folder, files)
+
+    def can_undo(self, files: Sequence[FileChange]) -> bool:
+        return self._ledger.can_undo(file.path for file in files)
+
+    def archived(self) -> list[Note]:
+        """The notes in the archive, each under the path that it had."""
+        self.check_folder()
+        return [note for _, note in archive.notes(self.folder)]
+
+    def restore(self, name: str, *, why: str = "") -> SavedNote:
+        """Bring a note back from the archive, byte for byte."""
+        self.check_folder()
+        note, files = archive.restoring(self.folder, name)
+        applied = self.apply(files, what=f"Restore {note.title}", why=why)
+        return as_saved(note, applied.commit, applied.notice)
 
     def lint(self) -> Lint:
         return lint(self)

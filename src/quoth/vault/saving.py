@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 
-from quoth.model.disk import private_folder, private_home, write_atomically
+from quoth.model.disk import private_folder, private_home, sync_folder, write_atomically
 from quoth.model.errors import Busy, InvalidInput, NotFound
 from quoth.model.notes import Stale
 from quoth.vault.files import MAX_NOTE_SIZE, locate, read_bytes
@@ -66,12 +66,3 @@ def swap(root: Path, path: str, old: bytes | None, new: bytes | None) -> None:
     finally:
         staged.unlink(missing_ok=True)
     sync_folder(file.parent)
-
-
-def sync_folder(folder: Path) -> None:
-    if os.name == "posix":
-        handle = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(handle)
-        finally:
-            os.close(handle)

@@ -101,13 +101,13 @@ class Writer:
             after = change(old.frontmatter + old.body).encode(*codec(before))
             new = parse_note(path, after)
             if after == before:
-                return _saved(new, None, None)
+                return as_saved(new, None, None)
             contract.enforce(old, new, why)
             return self._save(new, Edit(before, after), f"{what} {old.title}", why)
 
     def _save(self, note: Note, edit: Edit, what: str, why: str) -> SavedNote:
         author = OWNER if self._agent is None else self._agent
-        return _saved(note, *self._ledger.save({note.path: edit}, Reason(author, what, why)))
+        return as_saved(note, *self._ledger.save({note.path: edit}, Reason(author, what, why)))
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -143,6 +143,6 @@ def _gist(text: str) -> str:
     return words if len(words) <= _WHY_LENGTH else words[:_WHY_LENGTH].rpartition(" ")[0] + "…"
 
 
-def _saved(note: Note, commit: str | None, notice: str | None) -> SavedNote:
+def as_saved(note: Note, commit: str | None, notice: str | None) -> SavedNote:
     values: dict[str, Any] = {each.name: getattr(note, each.name) for each in fields(note)}
     return SavedNote(**values, commit=commit, notice=notice)
