@@ -77,6 +77,8 @@ class Incoming:
     follows: "Incoming | None" = None
     # A human said which conversation it continues, if any.
     is_placed: bool = False
+    # The space's newest change at the time of matching.
+    matched_at: int | None = None
 
     @property
     def anonymous(self) -> bool:

@@ -83,7 +83,8 @@ class ExportWriter:
         space_id = store.spaces.ensure(incoming.space)
         # Matched again, since an earlier file or a hook may have stored some of it by now.
         matching.locate(store, incoming)
-        matching.match_sequence(store, incoming)
+        if incoming.is_placed or incoming.follows or incoming.matched_at != store.feed.head(space_id):
+            matching.match_sequence(store, incoming)
         conversation_id = open_conversation(store, space_id, incoming, request.project)
         stored = store.conversations.get(conversation_id)
         if stored.trashed:

@@ -153,6 +153,8 @@ class Survey:
                     seen.add(hash((scope, id)))
 
     def _match_sequence(self, incoming: Incoming) -> None:
+        if incoming.prints:
+            incoming.matched_at = self._store.feed.head(self._store.spaces.find(incoming.space))
         handles = matching.match_sequence(self._store, incoming)
         if handles and incoming.aligned:
             senders, numbers = self._senders[incoming]
