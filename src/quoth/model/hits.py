@@ -24,6 +24,8 @@ class Filters:
     owner: bool = False
     conversations: frozenset[int] | None = None
     excluded_conversations: frozenset[int] = frozenset()
+    # Only these messages. With an empty query they are listed, the newest first.
+    messages: frozenset[int] | None = None
     roles: frozenset[Role] | None = None
     kinds: frozenset[Kind] | None = None
     since: datetime | None = None

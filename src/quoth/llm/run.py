@@ -1,0 +1,188 @@
+"""One command's dealings with the model."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Self, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from quoth.context.budget import tokens
+from quoth.context.quoting import label
+from quoth.context.summaries import framed
+from quoth.feature import Bound
+from quoth.llm.clients import Request
+from quoth.llm.endpoint import configured
+from quoth.llm.line import CapReached, Line, Unanswered
+from quoth.model.errors import InvalidInput
+from quoth.model.llm import Failure, ModelUnavailable, Usage
+from quoth.model.records import Message, Progress
+from quoth.model.secrets import mask
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+_MOST_ANSWER_TOKENS = 16_000
+_LEAST_ROOM = 150
+# Markup, numbers and most languages but English take more tokens than the four-character rule says.
+_ESTIMATE_SLACK = 1.5
+# A shorter key is a placeholder such as "ollama", which an answer may well hold as a word.
+_SHORTEST_KEY = 8
+# Servers that do not enforce the schema let a model think aloud first, or fence its JSON.
+_WRAPPED = re.compile(r"(?:<think>.*?</think>\s*)?(?:```(?:json)?(.*)```|(.*))", re.DOTALL)
+
+
+class Run:
+    """Use it in a `with` block, and read `usage` after it.
+
+        with Run(bound, "the messages of 3 sessions", max_tokens=cap, progress=progress) as run:
+            if run.model:
+                for page in pages(messages, run.room(Facts, INSTRUCTIONS), zone):
+                    facts = run.ask(Facts, INSTRUCTIONS, page.text, name=page.name, sources=page.messages)
+
+    At the cap, or when the server goes away, `ask` leaves the block, and `usage.stopped` says why: so save
+    after each answer. If the server is unusable before anything was answered, the block raises ModelUnavailable.
+    """
+
+    def __init__(
+        self,
+        bound: Bound,
+        sending: str,
+        *,
+        max_tokens: int | None = None,
+        progress: Callable[[Progress], object] = lambda _: None,
+        answer_share: float = 0.25,
+    ) -> None:
+        """`sending` names the data, for the notice that `progress` gets before the first request.
+
+        `answer_share` is the part of `llm_context` that is kept for each answer.
+        Raises InvalidInput if `llm` is set and its extra, model name or key is missing.
+        """
+        settings = bound.settings.with_flags(max_tokens=max_tokens)
+        self._bound = bound
+        self._sending = sending
+        self._progress = progress
+        self._cap = settings.max_tokens
+        self._answer_tokens = min(int(settings.llm_context * answer_share), _MOST_ANSWER_TOKENS)
+        self._endpoint = configured(settings)
+        self._line = self._endpoint and Line(self._endpoint, settings.llm_timeout, self._cap, self._announce)
+        self._answered = self._cached = 0
+        self._failures: list[Failure] = []
+        self._stopped: str | None = None
+
+    @property
+    def model(self) -> str | None:
+        """The model's name, or None if none is configured. Then `ask` must not be called."""
+        return self._endpoint.model if self._endpoint else None
+
+    @property
+    def usage(self) -> Usage:
+        if not (self._endpoint and self._line):
+            return Usage()
+        return Usage(
+            model=self._endpoint.model,
+            url=self._endpoint.url,
+            max_tokens=self._cap,
+            requests=self._line.requests,
+            cached=self._cached,
+            input_tokens=self._line.spent["input_tokens"],
+            output_tokens=self._line.spent["output_tokens"],
+            uncounted_tokens=self._line.spent["uncounted_tokens"],
+            failures=tuple(self._failures),
+            stopped=self._stopped,
+        )
+
+    def room(self, shape: type[BaseModel], instructions: str) -> int:
+        """How many tokens of data, as `context.budget` counts them, fit in one request."""
+        context = self._bound.settings.llm_context
+        fixed = tokens("".join(framed(instructions, "", shape.model_json_schema())))
+        room = int((context - self._answer_tokens - fixed) / _ESTIMATE_SLACK)
+        if room < _LEAST_ROOM:
+            raise InvalidInput(f"llm_context is {context:,} tokens, which leaves no room beside the prompt. Raise it.")
+        return room
+
+    def ask(
+        self,
+        shape: type[Shape],
+        instructions: str,
+        data: str,
+        *,
+        name: str,
+        sources: Sequence[Message] = (),
+        check: Callable[[Shape], object] = lambda _: None,
+    ) -> Shape | None:
+        """The model's answer, or None if this chunk failed, which `usage.failures` then lists under `name`.
+
+        `data` is markup from `context/`, masked and escaped; it is marked as data here. `sources` are the messages
+        in it: the cached answer goes when one of them is edited or deleted. `check` refuses an answer by raising
+        ValueError with the reason. Only an answer that passes is cached. Hold no transaction while asking.
+        """
+        assert self._endpoint and self._line, "no model is configured"
+        store, space_id = self._bound.store, self._bound.space_id
+        request = Request(shape, *framed(instructions, data, shape.model_json_schema()), self._answer_tokens)
+        asked = [self._endpoint.url, self.model, request.instructions, request.data, [each.ref for each in sources]]
+        key = hashlib.sha256(json.dumps(asked).encode()).hexdigest()
+        if (known := store.answers.get(space_id, key)) is not None:
+            with suppress(Unanswered):
+                answer = _validated(known, shape, check)
+                self._cached += 1
+                return answer
+        try:
+            text = self._fetch(request)
+            answer = _validated(text, shape, check)
+        except Unanswered as error:
+            self._failures.append(Failure(chunk=name, reason=str(error)))
+            return None
+        self._answered += 1
+        with store.transaction():
+            store.answers.put(store.spaces.ensure(self._bound.space), key, text, sources)
+        return answer
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool | None:
+        if self._line:
+            self._line.close()
+        if isinstance(error, CapReached):
+            self._stopped = str(error)
+        elif isinstance(error, ModelUnavailable) and (self._answered or self._cached or self.usage.tokens):
+            self._stopped = f"{error} What was done is kept, and the same command carries on."
+        else:
+            return None
+        return True
+
+    def _fetch(self, request: Request) -> str:
+        assert self._endpoint and self._line
+        reply = self._line.ask(request)
+        if reply.ending == "refused":
+            raise Unanswered("the model refused")
+        if reply.ending == "cut off":
+            raise Unanswered(f"the answer was cut off; it may take {self._answer_tokens:,} tokens of llm_context")
+        found = _WRAPPED.fullmatch(self._endpoint.scrubbed(reply.text, _SHORTEST_KEY).strip())
+        assert found
+        return found[1] or found[2] or ""
+
+    def _announce(self) -> None:
+        assert self._endpoint
+        place = "on this machine" if self._endpoint.is_local else "not on this machine"
+        notice = (
+            f"Sending {self._sending}, with secrets masked, to {self.model} at {self._endpoint.url} ({place})."
+            f" This run spends at most {self._cap:,} tokens."
+        )
+        self._progress(Progress(phase="asking", done=0, total=0, unit="answers", notice=notice))
+
+
+def _validated(text: str, shape: type[Shape], check: Callable[[Shape], object]) -> Shape:
+    try:
+        answer = shape.model_validate_json(text)
+        check(answer)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        why = "it is not JSON" if first["type"] == "json_invalid" else f"{where or 'it'}: {first['msg']}"
+        raise Unanswered(f"the answer is malformed ({label(mask(why), 200)})") from None
+    except ValueError as error:
+        raise Unanswered(label(mask(str(error)), 200)) from None
+    return answer
