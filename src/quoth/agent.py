@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from quoth.groups.members import Members
     from quoth.model.groups import Attachment, Id, Quoted, Recorded
     from quoth.model.hits import Hits
+    from quoth.model.insights import MessageLabel
     from quoth.model.records import Reading
     from quoth.profile import Handoffs, Profile
     from quoth.vault import Vault
@@ -60,6 +61,7 @@ class AgentMemory:
         source: str | None = None,
         role: Role | None = None,
         kind: Kind | None = None,
+        label: "MessageLabel | None" = None,
         since: datetime | None = None,
         before: datetime | None = None,
     ) -> "Hits":
@@ -75,6 +77,7 @@ class AgentMemory:
             source=source,
             role=role,
             kind=kind,
+            label=label,
             since=since,
             before=before,
         )

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from quoth.insights import Insights
     from quoth.intake.imports import Imports
     from quoth.model.hits import Hits
+    from quoth.model.insights import MessageLabel
     from quoth.model.records import Message, Reading
     from quoth.people.directory import People
     from quoth.recall import Recall
@@ -60,6 +61,7 @@ class Memory:
         source: str | None = None,
         role: Role | None = None,
         kind: Kind | None = None,
+        label: "MessageLabel | None" = None,
         since: datetime | None = None,
         before: datetime | None = None,
         explain: bool = False,
@@ -79,6 +81,7 @@ class Memory:
             source=source,
             role=role,
             kind=kind,
+            label=label,
             since=since,
             before=before,
         )

@@ -1,6 +1,7 @@
 """Listing, naming and trashing conversations."""
 
 import builtins
+import re
 
 from quoth.feature import Feature
 from quoth.model.errors import Ambiguous, NotFound
@@ -15,19 +16,53 @@ def matching(store: Store, space_id: int, name: str, trashed: bool | None = Fals
     """The conversations that a name means: by ref, source id, whole title, file or part of a title, in turn."""
     stored = {id: each for id, each in store.conversations.all(space_id).items() if trashed in (None, each.trashed)}
     wanted = folded(name)
-    from_file = store.conversations.by_file(space_id, name.replace("\\", "/").rpartition("/")[2].rsplit(".", 1)[0])
+    return _exactly(store, space_id, stored, name) or {
+        id: each for id, each in stored.items() if wanted and wanted in folded(each.title)
+    }
+
+
+def identified(store: Store, space_id: int, name: str) -> tuple[int, Conversation]:
+    """The one conversation that a name means, where it may also list participants, as in "Ana and Ben".
+
+    Part of a title counts only by whole words, and no more than participants do: "Ana" never means "Bananas".
+    """
+    stored = {id: each for id, each in store.conversations.all(space_id).items() if not each.trashed}
+    found = _exactly(store, space_id, stored, name)
+    if not found and folded(name):
+        words, shared = re.compile(rf"(?<!\w){re.escape(folded(name))}(?!\w)"), _shared_by(store, space_id, name)
+        found = {id: each for id, each in stored.items() if id in shared or words.search(folded(each.title))}
+    return _only(found, name, trashed=False)
+
+
+def _shared_by(store: Store, space_id: int, names: str) -> set[int]:
+    from quoth.people.naming import authors_named
+
+    listed = [part.strip() for part in re.split(r"[,&+]|\band\b", names) if part.strip()]
+    try:
+        theirs = [store.conversations.with_handles(authors_named(store, space_id, name)[0]) for name in listed]
+    except NotFound:
+        return set()
+    return set.intersection(*theirs) if theirs else set()
+
+
+def _exactly(store: Store, space_id: int, stored: dict[int, Conversation], name: str) -> dict[int, Conversation]:
+    wanted, file = folded(name), name.replace("\\", "/").rpartition("/")[2]
+    # In "notes 1.2" the end is no extension, and the file "notes 1" is another one.
+    from_file = store.conversations.by_file(space_id, re.sub(r"\.[A-Za-z]\w*$", "", file))
     return (
         {id: each for id, each in stored.items() if each.ref == name}
         or {id: each for id, each in stored.items() if each.source_id == name}
         or {id: each for id, each in stored.items() if folded(each.title) == wanted}
         or {id: stored[id] for id in from_file if id in stored}
-        or {id: each for id, each in stored.items() if wanted and wanted in folded(each.title)}
     )
 
 
 def named(store: Store, space_id: int, name: str, trashed: bool | None = False) -> tuple[int, Conversation]:
     """The one conversation that a name means."""
-    found = matching(store, space_id, name, trashed)
+    return _only(matching(store, space_id, name, trashed), name, trashed)
+
+
+def _only(found: dict[int, Conversation], name: str, trashed: bool | None) -> tuple[int, Conversation]:
     if not found:
         raise _unknown(name, trashed)
     if len(found) > 1:

@@ -5,6 +5,7 @@ from datetime import datetime, tzinfo
 from quoth.archive.conversations import chosen
 from quoth.model.errors import InvalidInput
 from quoth.model.hits import Filters
+from quoth.model.insights import LABELS, MessageLabel
 from quoth.model.stream import KINDS, ROLES, Kind, Role
 from quoth.model.times import bound, instant
 from quoth.store import Store
@@ -21,10 +22,11 @@ def resolve(
     source: str | None = None,
     role: Role | None = None,
     kind: Kind | None = None,
+    label: MessageLabel | None = None,
     since: datetime | None = None,
     before: datetime | None = None,
 ) -> Filters:
-    for name, value, allowed in (("role", role, ROLES), ("kind", kind, KINDS)):
+    for name, value, allowed in (("role", role, ROLES), ("kind", kind, KINDS), ("label", label, LABELS)):
         if value is not None and value not in allowed:
             raise InvalidInput(f"{name} must be one of {', '.join(allowed)}, not {value!r}.")
     handles, owner = None, False
@@ -38,6 +40,7 @@ def resolve(
         conversations=chosen(store, space_id, conversation, project, source),
         roles=frozenset([role]) if role else None,
         kinds=frozenset([kind]) if kind else None,
+        messages=store.labels.messages(space_id, label) if label else None,
         since=instant(bound(since, zone)),
         before=instant(bound(before, zone)),
     )

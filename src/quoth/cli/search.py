@@ -8,6 +8,7 @@ import click
 
 from quoth.cli.common import Call, period_options, warn, with_memory
 from quoth.context.found import found_json, found_text
+from quoth.model.insights import LABELS
 from quoth.model.stream import KINDS, ROLES
 
 _DEFAULT_LIMIT = 10
@@ -18,7 +19,7 @@ _SMALLEST_JSON_BUDGET = 4
 
 # A question may hold words that start with a dash, such as `rm -rf`.
 @click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
-@click.argument("query", nargs=-1, required=True)
+@click.argument("query", nargs=-1)
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="The most hits: 10, or 50 with --budget.")
 @click.option("--budget", type=click.IntRange(1), metavar="TOKENS", help="The most tokens to print.")
 @click.option("--author", metavar="NAME", help="A person, a sender's name or a sender's id.")
@@ -27,6 +28,7 @@ _SMALLEST_JSON_BUDGET = 4
 @click.option("--source", metavar="NAME", help="Only this source, such as whatsapp.")
 @click.option("--role", type=click.Choice(ROLES), help="Only this role.")
 @click.option("--kind", type=click.Choice(KINDS), help="Only this kind of record.")
+@click.option("--label", type=click.Choice(LABELS), help="Only what `quoth insights` has given this label.")
 @period_options
 @click.option("--explain", is_flag=True, help="Show why each hit ranks where it does.")
 @with_memory
@@ -39,7 +41,10 @@ def search(
       quoth search "when does the ferry leave?"
       quoth search "what did Ana say last week" --budget 300
       quoth search '"ERR_CONN_RESET"' --project shop --since 2024-03-01
+      quoth search --label problem
     """
+    if not query and not options["label"]:
+        raise click.UsageError("Missing argument 'QUERY...'.")
     if len(query) > 1 and (typo := next((word for word in query if word.startswith("--")), None)):
         raise click.UsageError(f"There is no option {typo}. To search for it, put the whole question in quotes.")
     if call.wants_json and budget is not None and budget < _SMALLEST_JSON_BUDGET:
@@ -59,6 +64,8 @@ def search(
     else:
         text, shown = found_text(hits, call.zone, budget, _highlight if _has_colour() else None)
         click.echo(text, nl=False)
+    if options["label"] and not hits:
+        warn("Messages get their labels from `quoth insights`.")
     for notice in hits.notices:
         warn(notice)
     if (hits or hits.notes) and not shown:

@@ -8,6 +8,7 @@ from pydantic import Field
 from quoth.context.found import found_for_model, opened_for_model
 from quoth.context.markup import cut_for_model, element, line_for_model
 from quoth.mcp.kit import CHANGES, READS, Budget, Toolkit, needed, tool
+from quoth.model.insights import MessageLabel
 from quoth.model.stream import Kind, Role
 
 _PAGE = 200
@@ -24,6 +25,7 @@ class ConversationTools(Toolkit):
         source: str | None = None,
         role: Role | None = None,
         kind: Kind | None = None,
+        label: MessageLabel | None = None,
         since: Annotated[str | None, Field(description="ISO date, or a phrase such as last week")] = None,
         before: str | None = None,
         limit: Annotated[int, Field(ge=1, le=100)] = 10,
@@ -41,6 +43,7 @@ class ConversationTools(Toolkit):
             source=source or None,
             role=role,
             kind=kind,
+            label=label,
             since=self._time(since),
             before=self._time(before),
         )

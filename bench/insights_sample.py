@@ -1,0 +1,72 @@
+"""Draw a seeded sample of what the insight rules propose, for someone to label.
+
+    python bench/insights_sample.py irc/messages.jsonl.xz chats/messages.jsonl --part held-out --each 50 --seed 1
+
+Each file is native JSONL. A hash of a conversation's first message puts it in the part to develop on or in the part
+that is held out, so a conversation that is in two files is always on the same side, and is read once.
+"""
+
+import argparse
+import json
+import lzma
+import random
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import fields
+from hashlib import sha256
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from quoth.insights.rules import Rules
+from quoth.insights.rules.entities import Names
+from quoth.model.insights import Claim
+from quoth.model.records import Message
+
+PARTS = ("develop", "held-out")
+_BLANK: dict[str, Any] = {field.name: None for field in fields(Message)} | {"kind": "message", "meta": {}}
+
+
+def conversations(path: Path, part: str) -> Iterator[list[Message]]:
+    seen = set()
+    with (lzma.open if path.suffix == ".xz" else open)(path, "rt", encoding="utf-8") as lines:
+        for (space, name), group in groupby(map(json.loads, lines), lambda row: (row["space"], row["conversation"])):
+            rows = list(group)
+            digest = sha256(rows[0]["text"].encode()).digest()
+            if PARTS[digest[0] % 2] == part and digest not in seen:
+                seen.add(digest)
+                yield [_message(row, f"{space}/{name}") for row in rows]
+
+
+def _message(row: dict[str, Any], session: str) -> Message:
+    given = {key: row[key] for key in ("text", "author", "role")}
+    return Message(**_BLANK | given | {"ref": f"{row['space']}/{row['id']}", "session_ref": session})
+
+
+def proposals(path: Path, part: str) -> list[tuple[Claim, Message]]:
+    found, read = [], 0
+    for messages in conversations(path, part):
+        rules = Rules(Names([]))
+        found += [(claim, message) for message in messages for claim in rules.read(message)[0]]
+        read += len(messages)
+    print(f"{path}: {read:,} messages, {dict(Counter(claim.kind for claim, _ in found))}", file=sys.stderr)
+    return found
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("--part", choices=PARTS, required=True)
+    parser.add_argument("--each", type=int, default=50, help="proposals to draw from each file")
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    for path in options.files:
+        found = proposals(path, options.part)
+        for claim, message in random.Random(options.seed).sample(found, min(options.each, len(found))):
+            shown = {key: value for key, value in vars(claim).items() if value}
+            print(json.dumps(shown | {"message": message.text}, ensure_ascii=False))
+
+
+if __name__ == "__main__":
+    main()
