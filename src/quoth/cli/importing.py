@@ -14,16 +14,21 @@ from quoth.cli.app import explain, fail
 from quoth.cli.asking import Interview, ask, confirm, on_terminal
 from quoth.cli.common import Call, counted, table, warn, with_memory
 from quoth.cli.import_summary import headline, summary_text
+from quoth.cli.model_options import max_tokens_option, report_usage
 from quoth.cli.progress import ProgressBar, ProgressFile
+from quoth.cli.summarize import summarized_text
+from quoth.context.as_json import as_json
 from quoth.context.quoting import label
 from quoth.intake.answers import Answering
 from quoth.intake.job import ImportJob
+from quoth.intake.report import ImportSummary
 from quoth.intake.request import Request
 from quoth.model.errors import Busy, InvalidInput, NotFound, Unsettled
 from quoth.model.records import Progress
+from quoth.model.summaries import Summarized
 
 _INCOMPLETE = 1
-_SETTINGS = ("timezone", "date_order", "max_file_size", "tool_output", "include_subagents")
+_SETTINGS = ("timezone", "date_order", "max_file_size", "tool_output", "include_subagents", "summarize")
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,8 @@ class _Answers:
 @click.option("--max-file-size", metavar="SIZE", help="Skip and name larger files (4GB).")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Take N files that are not imported yet.")
 @click.option("--no-embed", is_flag=True, help="Leave vectors to `quoth index`.")
+@click.option("--summarize/--no-summarize", default=None, help="Then run `quoth summarize` on these conversations.")
+@max_tokens_option
 @click.option("--dry-run", is_flag=True, help="Give the summary, and write nothing.")
 @click.option("--progress-file", type=click.Path(dir_okay=False, path_type=Path), help="Log each commit to this file.")
 @click.option("--rebuild", is_flag=True, help="Read this export afresh, and replace what it brought.")
@@ -77,8 +84,16 @@ def import_(call: Call, paths: tuple[Path, ...], progress_file: Path | None, no_
             _links(flags["person"]), *(flags[name] for name in ("block", "unlinked", "into", "new", "yes"))
         )
         request = _request(call, paths or _discovered(call, answers.yes or flags["dry_run"]), flags)
-        with call.memory.imports.start(request, note) as (job, answering), run.bar:
-            return run.carry_out(job, answering, answers, embed=not no_embed)
+        if request.settings.summarize:
+            call.memory.summaries(call.space).check_settings()
+        with run.bar:
+            with call.memory.imports.start(request, note) as (job, answering):
+                run.carry_out(job, answering, answers, embed=not no_embed)
+                summary = job.summary()
+            # A model can take hours, so the import's lock is given up first.
+            wanted = request.settings.summarize and not request.dry_run
+            summarized = run.summarize(job, summary, flags["max_tokens"], not no_embed) if wanted else None
+        return run.report(job, summary, summarized)
     except BaseException as error:
         reason = explain(error) if isinstance(error, Exception) else "it was stopped"
         # The running import may be writing to the same file.
@@ -99,7 +114,7 @@ class _Run:
         self.bar = ProgressBar()
         self.has_written = False
 
-    def carry_out(self, job: ImportJob, answering: Answering, answers: _Answers, embed: bool) -> int:
+    def carry_out(self, job: ImportJob, answering: Answering, answers: _Answers, embed: bool) -> None:
         call, request = self._call, job.request
         self.log.begin()
         self._follow("reading", job.plan())
@@ -119,18 +134,28 @@ class _Run:
         self._follow("storing", job.run(), commits=not request.rebuild)
         self.has_written = not request.dry_run
         self._follow("indexing", call.memory.imports.catch_up(job, embed))
-        self.bar.stop()
-        return self._report(job)
+
+    def summarize(self, job: ImportJob, summary: ImportSummary, max_tokens: int | None, embed: bool) -> Summarized:
+        from quoth.summaries import summarize_import
+
+        memory = self._call.memory
+        self.log.enter("summarizing")
+        spaces = [memory.summaries(space) for space in job.spaces]
+        summarized = summarize_import(spaces, summary, max_tokens, self._show)
+        self._follow("indexing", memory.imports.catch_up(job, embed))
+        return summarized
 
     def _follow(self, phase: str, steps: Iterable[Progress], commits: bool = False) -> None:
         self.log.enter(phase)
         for step in steps:
             self.has_written |= commits
-            self.bar.update(step)
-            self.log.update(step)
+            self._show(step)
 
-    def _report(self, job: ImportJob) -> int:
-        summary = job.summary()
+    def _show(self, step: Progress) -> None:
+        self.bar.update(step)
+        self.log.update(step)
+
+    def report(self, job: ImportJob, summary: ImportSummary, summarized: Summarized | None) -> int:
         unsettled = [
             {
                 "name": each.name,
@@ -143,14 +168,19 @@ class _Run:
         ]
         questions = [str(doubt) for doubt in job.doubts]
         document = summary.as_json() | {"unsettled": unsettled, "questions": questions, "notices": self.bar.notices}
-        self._call.show(document, summary_text(summary, job.request.settings.zone))
+        text = summary_text(summary, job.request.settings.zone)
+        if summarized:
+            document["summarized"] = as_json(summarized)
+            text = f"{text.rstrip()}\n{summarized_text(summarized)}"
+        self._call.show(document, text)
         for warning in (*summary.warnings, *questions):
             warn(warning)
         if unsettled:
             names = ", ".join(label(each.name) for each in job.unsettled[:20])
             warn(f"{counted(len(unsettled), 'sender')} to settle, with --person, --block or --unlinked: {names}")
         self.log.done(headline(summary))
-        return _INCOMPLETE if summary.problems else 0
+        status = report_usage(summarized.usage) if summarized else 0
+        return _INCOMPLETE if summary.problems else status
 
 
 def _request(call: Call, paths: tuple[Path, ...], flags: dict[str, Any]) -> Request:

@@ -4,12 +4,16 @@ from datetime import tzinfo
 
 from quoth.context.quoting import body, header, label, period
 from quoth.model.records import Message, Reading, Session
+from quoth.model.summaries import Chunk
 
 _ATTACHMENT_FACTS = ("type", "size", "path")
 _WHOLE = 10**6
+_MARGIN = " " * 14
+# Every page of a session starts with its manifest, and a session may be endless.
+_CHUNKS_ON_A_PAGE = 10
 
 
-def manifest_text(session: Session, zone: tzinfo) -> str:
+def manifest_text(session: Session, zone: tzinfo, most_chunks: int | None = None) -> str:
     facts = {
         "session": session.ref,
         "time": period(session.start, session.end, zone),
@@ -24,7 +28,18 @@ def manifest_text(session: Session, zone: tzinfo) -> str:
         "previous": session.previous,
         "next": session.next,
     }
-    return "".join(f"{name + ':':<14}{value}\n" for name, value in facts.items() if value)
+    lines = [f"{name + ':':<14}{value}" for name, value in facts.items() if value]
+    shown = session.chunks[:most_chunks]
+    lines += (line for chunk in shown for line in _chunk_lines(chunk))
+    if more := len(session.chunks) - len(shown):
+        lines.append(f"{_MARGIN}`quoth sessions {session.ref}` shows {more:,} more.")
+    return "\n".join(lines) + "\n"
+
+
+def _chunk_lines(chunk: Chunk) -> list[str]:
+    extent = chunk.first_ref if chunk.messages == 1 else f"{chunk.first_ref} to {chunk.last_ref}"
+    lines = [f"{'topic:':<14}{extent} · derived by {label(chunk.model or 'rules')}"]
+    return lines + [_MARGIN + label(text, 600) for text in (chunk.summary, ", ".join(chunk.keywords)) if text]
 
 
 def message_text(message: Message, reading: Reading, zone: tzinfo) -> str:
@@ -54,5 +69,5 @@ def reading_text(reading: Reading, zone: tzinfo) -> str:
         return handoff_text(reading.handoff, _WHOLE, zone)
     top = label(reading.title) + (f" · session {reading.focus.session_ref}" if reading.focus else "") + "\n"
     top += f"It continues {reading.parent}, which holds its earlier history.\n" if reading.parent else ""
-    top += manifest_text(reading.session, zone) if reading.session else ""
+    top += manifest_text(reading.session, zone, _CHUNKS_ON_A_PAGE) if reading.session else ""
     return "\n".join([top, *(message_text(message, reading, zone) for message in reading.messages)])

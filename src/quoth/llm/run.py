@@ -119,11 +119,12 @@ class Run:
         ValueError with the reason. Only an answer that passes is cached. Hold no transaction while asking.
         """
         assert self._endpoint and self._line, "no model is configured"
-        store, space_id = self._bound.store, self._bound.space_id
+        # An import's run can reach several spaces. An answer is kept in that of its messages.
+        store, space = self._bound.store, sources[0].space if sources else self._bound.space
         request = Request(shape, *framed(instructions, data, shape.model_json_schema()), self._answer_tokens)
         asked = [self._endpoint.url, self.model, request.instructions, request.data, [each.ref for each in sources]]
         key = hashlib.sha256(json.dumps(asked).encode()).hexdigest()
-        if (known := store.answers.get(space_id, key)) is not None:
+        if (known := store.answers.get(store.spaces.find(space), key)) is not None:
             with suppress(Unanswered):
                 answer = _validated(known, shape, check)
                 self._cached += 1
@@ -136,7 +137,7 @@ class Run:
             return None
         self._answered += 1
         with store.transaction():
-            store.answers.put(store.spaces.ensure(self._bound.space), key, text, sources)
+            store.answers.put(store.spaces.ensure(space), key, text, sources)
         return answer
 
     def __enter__(self) -> Self:

@@ -10,6 +10,7 @@ from quoth.model.stream import Kind, Role
 if TYPE_CHECKING:
     from quoth.model.notes import Note
     from quoth.model.profile import Handoff
+    from quoth.model.summaries import Chunk
 
 PersonKind = Literal["person", "organisation"]
 
@@ -85,6 +86,8 @@ class Session:
     room: str
     previous: str | None
     next: str | None
+    # Derived by `quoth summarize`, in order.
+    chunks: "tuple[Chunk, ...]" = ()
 
 
 @dataclass(frozen=True, kw_only=True)

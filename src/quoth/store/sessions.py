@@ -8,6 +8,7 @@ from quoth.model.times import instant
 from quoth.store.codec import pack, unpack
 from quoth.store.database import Database
 from quoth.store.refs import current_ref
+from quoth.store.summaries import Summaries
 
 QUOTE_LENGTH = 400
 _SAMPLE_BLOCKS = 4
@@ -123,6 +124,7 @@ class Sessions:
             room=topic.room,
             previous=self._ref_beside(conversation_id, "< ? ORDER BY m.position DESC", start),
             next=self._ref_beside(conversation_id, ">= ? ORDER BY m.position", stop),
+            chunks=Summaries(self._db).of_session(session_id),
         )
 
     def _quote(self, inside: str, params: Sequence[int], order: str) -> str | None:

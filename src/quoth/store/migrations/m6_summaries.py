@@ -26,8 +26,8 @@ STATEMENTS: tuple[str, ...] = (
     "CREATE INDEX messages_by_answer ON answer_messages (answer_id)",
     f"CREATE TRIGGER message_deleted BEFORE DELETE ON messages {_DROP_DERIVED}",
     f"CREATE TRIGGER message_reworded AFTER UPDATE OF text ON messages WHEN OLD.text <> NEW.text {_DROP_DERIVED}",
-    # The indexes hold a chunk's words with each of its blocks.
-    f"""CREATE TRIGGER chunk_deleted BEFORE DELETE ON chunks BEGIN
+    # The indexes hold the words of a model's chunk with each of its blocks.
+    f"""CREATE TRIGGER chunk_deleted BEFORE DELETE ON chunks WHEN OLD.model IS NOT NULL BEGIN
         INSERT INTO feed SELECT s.id, s.feed_head + row_number() OVER (ORDER BY b.block_id), b.block_id
             FROM spaces s, (SELECT DISTINCT m.block_id {_BLOCKS}) b WHERE s.id = OLD.space_id;
         UPDATE spaces SET feed_head = feed_head + (SELECT count(DISTINCT m.block_id) {_BLOCKS}) WHERE id = OLD.space_id;

@@ -1,0 +1,60 @@
+"""Chunks from a model. It names only where each starts, so they cover every message once whatever it says."""
+
+from collections.abc import Iterable, Iterator
+from datetime import tzinfo
+from functools import partial
+from itertools import pairwise
+
+from pydantic import BaseModel, Field
+
+from quoth.context.quoting import label
+from quoth.context.summaries import SUMMARY_INSTRUCTIONS
+from quoth.llm import Page, Run, pages
+from quoth.model.records import Message
+from quoth.model.secrets import mask
+from quoth.store.summaries import NewChunk
+
+_SUMMARY_LENGTH = 600
+_KEYWORD_LENGTH = 60
+_MOST_KEYWORDS = 8
+
+
+class Topic(BaseModel):
+    start: int
+    summary: str
+    # A local server enforces the bound, which keeps a small model from listing for ever. Others may exceed it.
+    keywords: list[str] = Field(json_schema_extra={"maxItems": _MOST_KEYWORDS})
+
+
+class Topics(BaseModel):
+    chunks: list[Topic] = Field(min_length=1)
+
+
+def chunks_by_model(run: Run, messages: Iterable[Message], zone: tzinfo) -> Iterator[list[NewChunk] | None]:
+    """The chunks of each page in turn, or None for a page that failed."""
+    for page in pages(messages, run.room(Topics, SUMMARY_INSTRUCTIONS), zone, numbered=True, cut=True):
+        answer = run.ask(
+            Topics, SUMMARY_INSTRUCTIONS, page.text, name=page.name, sources=page.messages, check=partial(_check, page)
+        )
+        yield _chunks(page, answer.chunks) if answer else None
+
+
+def _check(page: Page, answer: Topics) -> None:
+    for topic in answer.chunks:
+        if page.cited(topic.start) is None:
+            raise ValueError(f"the answer names turn {topic.start}, and the turns are 1 to {len(page.messages)}")
+        if not topic.summary.strip():
+            raise ValueError("the answer has an empty summary")
+    if any(one.start >= other.start for one, other in pairwise(answer.chunks)):
+        raise ValueError("the answer's chunks overlap, or are out of order")
+
+
+def _chunks(page: Page, topics: list[Topic]) -> list[NewChunk]:
+    # Models tend to pass over an opening notice or greeting. It joins the first chunk.
+    edges = [0, *(topic.start - 1 for topic in topics[1:]), len(page.messages)]
+    chunks = []
+    for topic, (start, end) in zip(topics, pairwise(edges), strict=True):
+        words = dict.fromkeys(filter(None, (label(mask(word), _KEYWORD_LENGTH) for word in topic.keywords)))
+        summary = label(mask(topic.summary), _SUMMARY_LENGTH)
+        chunks.append(NewChunk(page.messages[start:end], summary, list(words)[:_MOST_KEYWORDS]))
+    return chunks

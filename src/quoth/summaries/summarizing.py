@@ -1,0 +1,146 @@
+"""`memory.summaries(space)`: choosing sessions, and saving their chunks as they are made."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from quoth.archive import conversations
+from quoth.feature import Bound
+from quoth.llm import Run
+from quoth.model.llm import ModelUnavailable, Usage
+from quoth.model.records import Message, Progress
+from quoth.model.summaries import Summarized
+from quoth.model.times import bound as time_bound
+from quoth.store.summaries import NewChunk
+from quoth.summaries.asking import chunks_by_model
+from quoth.summaries.rules import chunks_by_rules
+
+if TYPE_CHECKING:
+    from quoth.intake.report import ImportSummary
+
+_BATCH = 500
+
+
+class Summaries:
+    """The topic chunks of one space. A session's manifest shows them."""
+
+    def __init__(self, bound: Bound) -> None:
+        self._bound = bound
+
+    def run(
+        self,
+        name: str | None = None,
+        *,
+        project: str | None = None,
+        since: datetime | None = None,
+        before: datetime | None = None,
+        redo: bool = False,
+        max_tokens: int | None = None,
+        progress: Callable[[Progress], object] = lambda _: None,
+    ) -> Summarized:
+        """Give chunks to the messages that have none, the most recent session first. `redo` replaces those there are.
+
+        `name` is a session's ref or names one conversation. Before anything is sent to a model, `progress` gets a
+        notice of what goes where. With no model configured, rules make the chunks.
+        """
+        store, space_id, zone = self._bound.store, self._bound.space_id, self._bound.settings.zone
+        with store.snapshot():
+            listed = store.sessions.listed(space_id, time_bound(since, zone), time_bound(before, zone))
+            if name is not None and (session_id := store.sessions.by_ref(space_id, name.lower())):
+                listed = [each for each in listed if each.id == session_id]
+            elif name is not None:
+                conversation_id, _ = conversations.named(store, space_id, name)
+                listed = [each for each in listed if each.conversation_id == conversation_id]
+            if (chosen := conversations.chosen(store, space_id, None, project, None)) is not None:
+                listed = [each for each in listed if each.conversation_id in chosen]
+        return _summarize([(self._bound, [each.id for each in listed])], redo, max_tokens, progress)
+
+    def check_settings(self) -> None:
+        """Raises InvalidInput if a model is configured, and its extra, its name or its key is missing."""
+        Run(self._bound, "nothing")
+
+
+def summarize_import(
+    spaces: Sequence[Summaries],
+    imported: "ImportSummary",
+    max_tokens: int | None,
+    progress: Callable[[Progress], object],
+) -> Summarized:
+    """Summarize the conversations in an import's files, under one cap for all its spaces."""
+    work = []
+    for bound in (each._bound for each in spaces):
+        chosen = bound.store.summaries.imported(bound.space_id, {file.hash for file in imported.files})
+        listed = bound.store.sessions.listed(bound.space_id)
+        work.append((bound, [each.id for each in listed if each.conversation_id in chosen]))
+    try:
+        return _summarize(work, False, max_tokens, progress) if work else Summarized()
+    except ModelUnavailable as error:  # The import itself is done, and is to be reported.
+        remaining = sum(len(bound.store.summaries.unfinished(ids)) for bound, ids in work)
+        return Summarized(remaining=remaining, usage=Usage(stopped=f"{error} Then run `quoth summarize`."))
+
+
+def _summarize(
+    work: Sequence[tuple[Bound, list[int]]], redo: bool, max_tokens: int | None, progress: Callable[[Progress], object]
+) -> Summarized:
+    first = work[0][0]
+    chunks = first.store.summaries
+    chosen = {id: bound for bound, ids in work for id in ids}
+    unfinished = chosen.keys() if redo else chunks.unfinished(chosen)
+    due = [id for id in chosen if id in unfinished]
+    sending = f"the {'' if redo else 'unsummarized '}messages of {len(due):,} session{'s' * (len(due) != 1)}"
+    saved: Counter[str] = Counter()
+    finished = 0
+    with Run(first, f"{sending} and their authors' names", max_tokens=max_tokens, progress=progress) as run:
+        for done, session_id in enumerate(due):
+            progress(Progress(phase="summarizing", done=done, total=len(due), unit="sessions"))
+            finished += _Session(chosen[session_id], run, saved, redo).summarize(session_id)
+    return Summarized(
+        sessions=saved["sessions"],
+        chunks=saved["chunks"],
+        messages=saved["messages"],
+        remaining=len(due) - finished,
+        kept_from_rules=len(chunks.made_by_rules(chosen)) if run.model else 0,
+        usage=run.usage,
+    )
+
+
+class _Session:
+    """The work on one session. It counts into `saved` as it goes, since the cap may end it at any page."""
+
+    def __init__(self, bound: Bound, run: Run, saved: Counter[str], redo: bool) -> None:
+        self._bound = bound
+        self._run = run
+        self._saved = saved
+        self._redo = redo
+        self._is_counted = False
+
+    def summarize(self, session_id: int) -> bool:
+        """Whether all of it was done."""
+        outcomes = []
+        for ids in self._bound.store.summaries.stretches(session_id, whole=self._redo):
+            messages, zone = self._messages(ids), self._bound.settings.zone
+            made = chunks_by_model(self._run, messages, zone) if self._run.model else chunks_by_rules(messages)
+            if self._redo:
+                # Old chunks may lie across pages, so they stay until every page has its new ones.
+                paged = list(made)
+                outcomes.append(None not in paged and self._save([chunk for page in paged for chunk in page or ()]))
+            else:
+                outcomes += [page is not None and self._save(page) for page in made]
+        return all(outcomes)
+
+    def _messages(self, ids: list[int]) -> Iterator[Message]:
+        for start in range(0, len(ids), _BATCH):
+            batch = ids[start : start + _BATCH]
+            loaded = self._bound.store.messages.load(self._bound.space_id, batch)
+            yield from (loaded[id] for id in batch if id in loaded)
+
+    def _save(self, chunks: list[NewChunk]) -> bool:
+        store = self._bound.store
+        with store.transaction():
+            is_saved = store.summaries.save(self._bound.space_id, chunks, self._run.model, replace=self._redo)
+        if is_saved and chunks:
+            messages = sum(len(chunk.messages) for chunk in chunks)
+            self._saved.update(sessions=int(not self._is_counted), chunks=len(chunks), messages=messages)
+            self._is_counted = True
+        return is_saved
