@@ -6,6 +6,8 @@ from typing import get_args
 from quoth.feature import Feature
 from quoth.model.errors import InvalidInput
 from quoth.model.records import Conversation, Handle, Person, PersonKind
+from quoth.model.review import ConfirmedLink, MemberPreference
+from quoth.people import confirmed
 from quoth.people.naming import handle_named, person_named
 from quoth.store.people import Named
 
@@ -29,6 +31,16 @@ class People(Feature):
         store, space_id = self._store, self._space_id(space)
         theirs = store.conversations.with_handles(person_named(store, space_id, person).handle_ids)
         return [each for id, each in store.conversations.all(space_id).items() if id in theirs and not each.trashed]
+
+    def links(self, person: str, *, space: str | None = None) -> builtins.list[ConfirmedLink]:
+        """Their mentions and relationships that were accepted in review."""
+        space_id = self._space_id(space)
+        return confirmed.links(self._store, space_id, person_named(self._store, space_id, person).id)
+
+    def preferences(self, person: str, *, space: str | None = None) -> builtins.list[MemberPreference]:
+        """What they said that they prefer, as accepted in review. The owner's are in the profile."""
+        space_id = self._space_id(space)
+        return confirmed.preferences(self._store, space_id, person_named(self._store, space_id, person).id)
 
     def add(self, name: str, *, kind: PersonKind = "person", space: str | None = None) -> Person:
         """Add someone. Two people may share a name, and are then told apart by ref."""

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import TypeVar
 
 from quoth.model.errors import InvalidInput
+from quoth.model.names import folded
 from quoth.model.profile import CATEGORIES, FIELDS, Category, FieldName, Learned
 from quoth.model.secrets import find_secret, mask
 from quoth.model.times import bound, now_micros
@@ -48,6 +49,10 @@ def value(key: str, given: str) -> str:
     # Some secrets show only beside their name, as in db-password: hunter2.
     _refuse_secret(f"{key}: {text}", "A preference")
     return text
+
+
+def says_the_same(one: str, other: str) -> bool:
+    return folded(one).rstrip(".!") == folded(other).rstrip(".!")
 
 
 def category(given: str) -> Category:

@@ -6,7 +6,6 @@ from datetime import datetime
 
 from quoth.feature import Bound
 from quoth.model.errors import InvalidInput, NotFound
-from quoth.model.names import folded
 from quoth.model.profile import FIELDS, Action, FieldName, Outcome, Portrait, Preference, PreferenceChange
 from quoth.model.secrets import mask
 from quoth.profile import checks, confidence, likeness, placing
@@ -151,6 +150,7 @@ class Profile:
         """Delete a preference and its evidence. The messages that it cited stay."""
         with self._changing(key) as (id, held):
             gone = self._shown(id, held, self._moment(now))
+            self._preferences.mark_deleted(self._bound.space_id, id)
             self._preferences.delete(id)
         return PreferenceChange(outcome="forgotten", preference=gone)
 
@@ -226,7 +226,7 @@ class Profile:
 
 
 def _require_same(held: Held, value: str) -> None:
-    if folded(held.value).rstrip(".!") != folded(value).rstrip(".!"):
+    if not checks.says_the_same(held.value, value):
         raise InvalidInput(
             f"{held.key} already says {mask(held.value)!r}. Reinforce it if this means the same,"
             " update it if the preference has changed, or use another key."

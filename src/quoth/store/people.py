@@ -52,6 +52,8 @@ class People:
 
     def merge(self, space_id: int, absorbed: Named, kept: Named) -> None:
         self._db.run("UPDATE handles SET person_id = ? WHERE person_id = ?", [kept.id, absorbed.id])
+        for end in ("subject_id", "object_id"):
+            self._db.run(f"UPDATE links SET {end} = ? WHERE {end} = ?", [kept.id, absorbed.id])
         self._db.run("DELETE FROM people WHERE id = ?", [absorbed.id])
         redirect(self._db, space_id, absorbed.ref, kept.ref)
         if absorbed.owner:

@@ -76,9 +76,17 @@ class Preferences:
     def delete(self, preference_id: int) -> None:
         self._db.run("DELETE FROM preferences WHERE id = ?", [preference_id])
 
+    def mark_deleted(self, space_id: int, preference_id: int) -> None:
+        """Remember the messages that it stood on, so that it is not proposed from them again."""
+        rows = [(space_id, message_id) for message_id in self.cited_messages(preference_id)]
+        self._db.run_many("INSERT INTO deleted_preferences VALUES (?, ?) ON CONFLICT DO NOTHING", rows)
+
+    def was_deleted(self, message_id: int) -> bool:
+        return bool(self._db.value("SELECT 1 FROM deleted_preferences WHERE message_id = ?", [message_id]))
+
     def absorb(self, kept_id: int, absorbed_id: int) -> None:
-        sql = "UPDATE preference_evidence SET preference_id = ? WHERE preference_id = ?"
-        self._db.run(sql, [kept_id, absorbed_id])
+        for table in ("preference_evidence", "proposals"):
+            self._db.run(f"UPDATE {table} SET preference_id = ? WHERE preference_id = ?", [kept_id, absorbed_id])
         self.delete(absorbed_id)
 
     def cite(self, space_id: int, preference_id: int, sighting: Sighting, citations: Iterable[Citation]) -> None:

@@ -1,8 +1,204 @@
-"""The review queue."""
+"""The review queue. Nothing here returns a proposal from another space, or one that quotes the trash."""
 
-from quoth.store.database import Database
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from quoth.model.times import instant
+from quoth.store.codec import pack, pack_json, unpack, unpack_json
+from quoth.store.database import Database, Row
+from quoth.store.intents import Intents, pack_bytes, unpack_bytes
+from quoth.store.refs import unused_ref
+
+# Every hook loads the store, and few need these.
+if TYPE_CHECKING:
+    from quoth.model.notes import FileChange
+    from quoth.model.review import Proposal, ProposalKind, Status, Testimony
+
+_VISIBLE = """p.space_id = ? AND NOT EXISTS (
+    SELECT 1 FROM proposal_evidence e JOIN messages m ON m.id = e.message_id
+    JOIN conversations c ON c.id = m.conversation_id WHERE e.proposal_id = p.id AND c.trashed_at IS NOT NULL)"""
+_SPOKEN = """JOIN conversations c ON c.id = m.conversation_id
+    LEFT JOIN handles h ON h.id = m.handle_id LEFT JOIN people w ON w.id = h.person_id"""
+
+
+class Cited(NamedTuple):
+    """A quote, and the version of the message in which it was found."""
+
+    message_id: int
+    version: str
+    quote: str
+
+
+class Entry(NamedTuple):
+    """A proposal that has passed the gate."""
+
+    identity: str
+    kind: "ProposalKind"
+    summary: str
+    details: Mapping[str, Any]
+    evidence: Sequence[Cited]
+    files: Sequence["FileChange"] = ()
+    diff: str | None = None
 
 
 class Proposals:
     def __init__(self, db: Database) -> None:
         self._db = db
+        self.intents = Intents(db)
+
+    def add(self, space_id: int, entry: Entry, by: str, time: int) -> int:
+        from quoth.model.review import PROPOSAL_LETTER
+
+        db = self._db
+        id = db.insert(
+            "proposals",
+            space_id=space_id,
+            ref=unused_ref(db, "proposals", PROPOSAL_LETTER),
+            identity=entry.identity,
+            kind=entry.kind,
+            status="pending",
+            summary=pack(entry.summary),
+            details=pack_json(entry.details),
+            diff=pack(entry.diff),
+            proposed_by=pack(by),
+            proposed_at=time,
+        )
+        last = None
+        for cited in entry.evidence:
+            values = cited._replace(quote=pack(cited.quote))._asdict()
+            last = db.insert("proposal_evidence", space_id=space_id, proposal_id=id, previous_id=last, **values)
+        db.run("UPDATE proposals SET last_evidence_id = ? WHERE id = ?", [last, id])
+        files = [(space_id, id, pack(file.path), file.version, pack_bytes(file.content)) for file in entry.files]
+        db.run_many("INSERT INTO proposal_files VALUES (?, ?, ?, ?, ?)", files)
+        return id
+
+    def delete(self, id: int) -> None:
+        self._db.run("DELETE FROM proposals WHERE id = ?", [id])
+
+    def by_identity(self, space_id: int, identity: str) -> tuple[int, "Status"] | None:
+        sql = "SELECT id, status FROM proposals WHERE space_id = ? AND identity = ?"
+        row = self._db.row(sql, [space_id, identity])
+        return (row[0], row[1]) if row else None
+
+    def by_ref(self, space_id: int, ref: str) -> int | None:
+        sql = f"SELECT p.id FROM proposals p WHERE {_VISIBLE} AND p.ref = ?"
+        found: int | None = self._db.value(sql, [space_id, pack(ref)])
+        return found
+
+    def with_status(self, space_id: int, status: "Status") -> list[int]:
+        """Oldest first."""
+        sql = f"SELECT p.id FROM proposals p WHERE {_VISIBLE} AND p.status = ? ORDER BY p.id"
+        return self._db.column(sql, [space_id, status])
+
+    def preferences_of(self, space_id: int, person_id: int) -> list[int]:
+        """The accepted preferences that this person's handles stated, and that are not in the profile."""
+        return self._db.column(
+            "SELECT p.id FROM proposals p JOIN proposal_evidence q ON q.proposal_id = p.id"
+            " JOIN messages said ON said.id = q.message_id JOIN handles h ON h.id = said.handle_id"
+            f" WHERE {_VISIBLE} AND p.status = 'accepted' AND p.kind = 'preference' AND p.preference_id IS NULL"
+            " AND h.person_id = ? ORDER BY p.id",
+            [space_id, person_id],
+        )
+
+    def load(self, space_id: int, ids: Collection[int]) -> dict[int, "Proposal"]:
+        """In the order of `ids`."""
+        with self._db.snapshot():
+            rows = self._db.among(
+                "SELECT p.id, p.ref, p.kind, p.status, p.summary, p.details, p.diff, p.proposed_by, p.proposed_at,"
+                f" p.decided_by, p.decided_at, p.result, p.notice FROM proposals p WHERE {_VISIBLE} AND p.id IN (...)",
+                [space_id],
+                ids,
+            )
+            evidence = self._testimony(ids)
+        found = {row[0]: _proposal(row, evidence[row[0]]) for row in rows}
+        return {id: found[id] for id in ids if id in found}
+
+    def quoted_messages(self, id: int) -> list[tuple[str, str, str]]:
+        """(ref, version when it was quoted, present text) of each message that a proposal cites."""
+        rows = self._db.rows(
+            "SELECT m.ref, e.version, m.text FROM proposal_evidence e JOIN messages m ON m.id = e.message_id"
+            " WHERE e.proposal_id = ?",
+            [id],
+        )
+        return [(ref, version, unpack(text)) for ref, version, text in rows]
+
+    def files(self, id: int) -> list["FileChange"]:
+        from quoth.model.notes import FileChange
+
+        rows = self._db.rows("SELECT path, version, content FROM proposal_files WHERE proposal_id = ?", [id])
+        return [FileChange(unpack(path), version, unpack_bytes(content)) for path, version, content in sorted(rows)]
+
+    def reject(self, id: int, by: str, time: int) -> None:
+        sql = "UPDATE proposals SET status = 'rejected', decided_by = ?, decided_at = ?, notice = NULL WHERE id = ?"
+        self._db.run(sql, [pack(by), time, id])
+
+    def accept(self, id: int, by: str, time: int, result: str | None, notice: str | None = None) -> None:
+        self._db.run(
+            "UPDATE proposals SET status = 'accepted', decided_by = ?, decided_at = ?, result = ?, notice = ?"
+            " WHERE id = ?",
+            [pack(by), time, pack(result), pack(notice), id],
+        )
+        self._db.run("DELETE FROM proposal_files WHERE proposal_id = ?", [id])
+
+    def tie_to_preference(self, id: int, preference_id: int) -> None:
+        self._db.run("UPDATE proposals SET preference_id = ? WHERE id = ?", [preference_id, id])
+
+    def mark_stale(self, id: int, why: str) -> None:
+        """Only a pending one: a rejection stands, and files that are being written only look changed."""
+        self._db.run(
+            "UPDATE proposals SET status = 'stale', notice = ? WHERE id = ? AND status = 'pending'"
+            " AND NOT EXISTS (SELECT 1 FROM intents WHERE proposal_id = ?)",
+            [pack(why), id, id],
+        )
+
+    def _testimony(self, ids: Collection[int]) -> dict[int, list["Testimony"]]:
+        from quoth.model.groups import LIVE
+        from quoth.model.review import Testimony
+
+        found = defaultdict(list)
+        for id, ref, quote, name, role, time, conversation, title, source, handle, is_owner in self._db.among(
+            "SELECT e.proposal_id, m.ref, e.quote, coalesce(w.name, m.author, h.author_id), m.role, m.time, c.ref,"
+            " c.title, c.source, h.id, w.is_owner FROM proposal_evidence e JOIN messages m ON m.id = e.message_id"
+            f" {_SPOKEN} WHERE e.proposal_id IN (...) ORDER BY e.id",
+            [],
+            ids,
+        ):
+            # A bot's user is whoever writes to it, so only a link makes a named one the owner.
+            is_sole_user = role == "user" and is_owner is None and not (source == LIVE and handle)
+            found[id].append(
+                Testimony(
+                    message_ref=ref,
+                    quote=unpack(quote),
+                    author=unpack(name) or (None if role == "human" else role),
+                    time=instant(time),
+                    conversation_ref=conversation,
+                    title=unpack(title),
+                    by_owner=is_sole_user or (bool(is_owner) and role != "assistant"),
+                )
+            )
+        return found
+
+
+def _proposal(row: Row, evidence: Iterable["Testimony"]) -> "Proposal":
+    from quoth.model.review import Entity, Proposal
+
+    _, ref, kind, status, summary, stored, diff, proposed_by, proposed_at, decided_by, decided_at, result, notice = row
+    details, proposed = unpack_json(stored), instant(proposed_at)
+    assert proposed
+    return Proposal(
+        ref=ref,
+        kind=kind,
+        status=status,
+        summary=unpack(summary),
+        entities=tuple(Entity(*each) for each in details.pop("entities", ())),
+        details=details,
+        evidence=tuple(evidence),
+        diff=unpack(diff),
+        proposed_by=unpack(proposed_by),
+        proposed_at=proposed,
+        decided_by=unpack(decided_by),
+        decided_at=instant(decided_at),
+        result=unpack(result),
+        notice=unpack(notice),
+    )

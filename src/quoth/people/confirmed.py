@@ -1,0 +1,37 @@
+"""What a human confirmed about people in review."""
+
+from typing import Any
+
+from quoth.model.graph import MENTIONS
+from quoth.model.review import ConfirmedLink, MemberPreference, Proposal
+from quoth.store import Store
+
+
+def links(store: Store, space_id: int, person_id: int | None = None) -> list[ConfirmedLink]:
+    """Those of the space, or of one person, oldest first."""
+    # Merging two people leaves a relationship between them with one end.
+    stored = [each for each in store.links.all(space_id, person_id) if each.subject_ref != each.object_ref]
+    proposals = store.proposals.load(space_id, [each.proposal_id for each in stored])
+    return [
+        ConfirmedLink(
+            kind="relationship" if each.subject_ref else "mention",
+            subject=each.subject or proposal.evidence[0].title,
+            subject_ref=each.subject_ref or proposal.evidence[0].conversation_ref,
+            relation=proposal.details.get("relation", MENTIONS),
+            object=each.object,
+            object_ref=each.object_ref,
+            **approval(proposal),
+        )
+        for each in stored
+        if (proposal := proposals.get(each.proposal_id))
+    ]
+
+
+def preferences(store: Store, space_id: int, person_id: int) -> list[MemberPreference]:
+    proposals = store.proposals.load(space_id, store.proposals.preferences_of(space_id, person_id))
+    return [MemberPreference(**each.details, **approval(each)) for each in proposals.values()]
+
+
+def approval(proposal: Proposal) -> dict[str, Any]:
+    """The fields that every accepted fact has."""
+    return {"evidence": proposal.evidence[0], "approved_by": proposal.decided_by, "approved_at": proposal.decided_at}

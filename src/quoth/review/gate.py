@@ -1,0 +1,135 @@
+"""The checks that every proposal passes, whoever made it."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+
+from quoth.feature import Bound
+from quoth.model.errors import InvalidInput, NotFound, Unreadable
+from quoth.model.names import folded
+from quoth.model.notes import Stale
+from quoth.model.records import Message
+from quoth.model.review import DropReason, Proposed, ProposedChange, ProposedInsight, ProposedPreference, Quote
+from quoth.model.secrets import find_secret, mask, secrets_in
+from quoth.model.times import now_micros
+from quoth.review import wording
+from quoth.review.quotes import locate, text_version
+from quoth.store.proposals import Cited, Entry
+from quoth.vault import Vault
+from quoth.vault.parsing import codec
+from quoth.vault.saving import current
+
+_LONGEST_QUOTE = 2000
+_MOST_QUOTES = 200
+# A new note gets a fresh ref each time that it is planned.
+_REF_LINE = re.compile(r"^ref: .*\n", re.MULTILINE)
+
+
+class Refused(Exception):
+    def __init__(self, reason: DropReason, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+
+
+class Gate:
+    def __init__(self, bound: Bound, vault: Vault) -> None:
+        self._bound = bound
+        self._store = bound.store
+        self._vault = vault
+
+    def admit(self, proposed: Proposed, by: str) -> tuple[int, bool]:
+        """The proposal's id in the queue, and whether it is new there. Raises Refused."""
+        try:
+            entry = self._change(proposed) if isinstance(proposed, ProposedChange) else self._insight(proposed)
+        except Stale as error:
+            raise Refused("stale", str(error)) from None
+        except (InvalidInput, NotFound, Unreadable) as error:
+            raise Refused("invalid", mask(str(error))) from None
+        store, proposals = self._store, self._store.proposals
+        with store.transaction():
+            space_id = store.spaces.ensure(self._bound.space)
+            cited = {each.message_id for each in entry.evidence}
+            if len(store.messages.load(space_id, cited)) < len(cited):
+                raise Refused("unknown_message", "Its message was removed just now.")
+            if earlier := proposals.by_identity(space_id, entry.identity):
+                if earlier[1] != "stale" and not self._is_outdated(earlier[0], earlier[1]):
+                    return earlier[0], False
+                proposals.delete(earlier[0])
+            if entry.kind == "preference" and store.preferences.was_deleted(entry.evidence[0].message_id):
+                raise Refused("deleted_preference", "The owner deleted a preference that came from this message.")
+            return proposals.add(space_id, entry, by, now_micros()), True
+
+    def _is_outdated(self, id: int, status: str) -> bool:
+        """Whether it waits on an earlier wording of a message, and nobody has noticed yet."""
+        quoted = self._store.proposals.quoted_messages(id) if status == "pending" else ()
+        return any(text_version(text) != version for _, version, text in quoted)
+
+    def _insight(self, proposed: ProposedInsight) -> Entry:
+        if not any(map(str.isalnum, proposed.quote.text)):
+            raise Refused("not_verbatim", "It quotes no words.")
+        message, cited = self._cite(proposed.quote)
+        _refuse_secrets(wording.texts(proposed), [message])
+        if isinstance(proposed, ProposedPreference) and not _is_own_words(message):
+            raise Refused("nobodys_preference", "The message is not a person's own words.")
+        summary, details, content = wording.of(proposed, cited.quote)
+        # Not by the quote itself: two producers may cut the same sentence differently.
+        identity = _identity(proposed.kind, message.ref, *(folded(part).rstrip(".!") for part in content))
+        return Entry(identity, proposed.kind, summary, details, [cited])
+
+    def _change(self, change: ProposedChange) -> Entry:
+        if len(change.evidence) > _MOST_QUOTES:
+            raise InvalidInput(f"A change can cite up to {_MOST_QUOTES} messages.")
+        found = [self._cite(quote) for quote in dict.fromkeys(change.evidence)]
+        messages = [message for message, _ in found]
+        _refuse_secrets([change.operation, change.what, change.rationale], messages)
+        summary, details = wording.of_change(change)
+        self._vault.check(change.files)
+        if not (diff := self._vault.diff(change.files)):
+            raise InvalidInput("It changes nothing.")
+        earlier = "\n".join(_text(current(self._vault.folder, file.path)) for file in change.files)
+        for file in change.files:
+            _refuse_secrets([file.path, _text(file.content)], messages, known=earlier)
+        files = sorted((file.path, file.version, _REF_LINE.sub("", _text(file.content))) for file in change.files)
+        same = change.identity or [sorted(message.ref for message in messages), files]
+        identity = _identity(change.kind, change.operation, same)
+        return Entry(identity, change.kind, summary, details, [cited for _, cited in found], change.files, mask(diff))
+
+    def _cite(self, quote: Quote) -> tuple[Message, Cited]:
+        messages, space_id = self._store.messages, self._bound.space_id
+        place = messages.place(space_id, quote.message_ref.strip().lower())
+        message = place and messages.load(space_id, [place.id]).get(place.id)
+        if not place or not message:
+            raise Refused("unknown_message", "No message in this space has the ref that it cites.")
+        if len(quote.text) > _LONGEST_QUOTE:
+            raise InvalidInput(f"A quote holds up to {_LONGEST_QUOTE:,} characters. Quote only the words that show it.")
+        span = locate(quote.text, message.text)
+        if span is None:
+            if "[masked " in quote.text and locate(quote.text, mask(message.text)):
+                raise Refused("secret", "Its quote holds a secret.")
+            raise Refused("not_verbatim", f"Its quote is not in {message.ref}, word for word.")
+        start, end = span
+        if any(start < secret.end and secret.start < end for secret in secrets_in(message.text)):
+            raise Refused("secret", "Its quote holds a secret.")
+        return message, Cited(place.id, text_version(message.text), message.text[start:end])
+
+
+def _is_own_words(message: Message) -> bool:
+    is_someone = message.role == "user" or (message.role == "human" and bool(message.author or message.author_id))
+    return is_someone and message.kind == "message" and "forwarded_from" not in message.meta
+
+
+def _refuse_secrets(texts: Iterable[str], messages: Sequence[Message], known: str = "") -> None:
+    """A password alone looks like any word, so those of the cited messages are looked for too."""
+    said = [each.text[secret.start : secret.end] for each in messages for secret in secrets_in(each.text)]
+    for text in texts:
+        own = [text[secret.start : secret.end] for secret in secrets_in(text)]
+        if any(secret in text and secret not in known for secret in (*own, *said)):
+            raise Refused("secret", f"It seems to hold a secret ({find_secret(text) or 'from its message'}).")
+
+
+def _text(content: bytes | None) -> str:
+    return content.decode(*codec(content)) if content else ""
+
+
+def _identity(*parts: object) -> str:
+    return text_version(json.dumps(parts))

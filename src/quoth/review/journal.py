@@ -1,0 +1,116 @@
+"""Accepting across database and vault: note the intent, write the files, then record the acceptance.
+
+Whoever holds the lock and finds an intent knows that its writer died, and finishes it or takes it back.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from quoth.feature import Bound
+from quoth.model.disk import private_folder
+from quoth.model.errors import Busy, QuothError
+from quoth.model.notes import Applied, FileChange, Stale
+from quoth.model.times import now_micros
+from quoth.store.intents import Intent
+from quoth.vault import Vault
+from quoth.vault.parsing import version_of
+from quoth.vault.saving import current
+
+_PATIENCE = 120
+_COMMITS_SEARCHED = 200
+
+
+class Journal:
+    def __init__(self, bound: Bound, vault: Vault) -> None:
+        self._bound = bound
+        self._store = bound.store
+        self._proposals = bound.store.proposals
+        self._vault = vault
+
+    def recover(self) -> None:
+        if self._proposals.intents.unfinished(self._bound.space_id):
+            with self.deciding():
+                pass
+
+    @contextmanager
+    def deciding(self) -> Iterator[None]:
+        """One decision at a time in a space, with nothing left half done before it."""
+        from filelock import FileLock, Timeout
+
+        path = private_folder(self._bound.home / "locks") / f"review-{self._bound.space_id}.lock"
+        try:
+            with FileLock(path, timeout=_PATIENCE, mode=0o600):
+                for intent in self._proposals.intents.unfinished(self._bound.space_id):
+                    self._resume(intent)
+                yield
+        except Timeout:
+            raise Busy("Another review has been applying a proposal for two minutes. Try again.") from None
+
+    def misfit(self, files: Sequence[FileChange]) -> str | None:
+        """Why these files can no longer be written as planned. A vault that is out of reach does not make them so."""
+        try:
+            if files:
+                self._vault.check(files)
+        except Stale as error:
+            return str(error)
+        except (QuothError, OSError):
+            return None
+        return None
+
+    def write(self, proposal_id: int, files: Sequence[FileChange], what: str, why: str, by: str) -> None:
+        """Accept a proposal by writing its files, inside `deciding`. No other commit may have the same `why`."""
+        self._vault.check(files)
+        earlier = {file.path: current(self._vault.folder, file.path) for file in files}
+        intent = Intent(proposal_id, what, why, by, now_micros(), files, earlier)
+        with self._store.transaction():
+            self._proposals.intents.open(self._bound.space_id, intent)
+        if failure := self._carry_out(intent):
+            raise failure
+
+    def _resume(self, intent: Intent) -> None:
+        # With the vault out of reach nothing can be told, so the intent stays.
+        self._vault.check_folder()
+        # Looked for first: the notes may have been edited, or the commit undone, since it was made.
+        if commit := self._commit_of(intent):
+            self._finish(intent, Applied(commit, None))
+        else:
+            self._carry_out(intent)
+
+    def _carry_out(self, intent: Intent) -> Exception | None:
+        """Gives the failure, if the change had to be taken back."""
+        try:
+            applied = self._vault.apply(intent.files, what=intent.what, why=intent.why, author=intent.decided_by)
+        except (QuothError, OSError) as error:
+            self._take_back(intent)
+            with self._store.transaction():
+                self._proposals.intents.close(intent.proposal_id)
+                if isinstance(error, Stale):
+                    self._proposals.mark_stale(intent.proposal_id, str(error))
+            return error
+        self._finish(intent, applied)
+        return None
+
+    def _finish(self, intent: Intent, applied: Applied) -> None:
+        with self._store.transaction():
+            id, is_change = intent.proposal_id, bool(self._proposals.files(intent.proposal_id))
+            result = applied.commit if is_change else intent.files[0].path
+            self._proposals.accept(id, intent.decided_by, intent.decided_at, result, applied.notice)
+            self._proposals.intents.close(id)
+
+    def _take_back(self, intent: Intent) -> None:
+        """Restore the files that are as this change left them. One that was edited since is the user's."""
+        written = [
+            FileChange(file.path, None if file.content is None else version_of(file.content), earlier)
+            for file in intent.files
+            if (earlier := intent.earlier[file.path]) != file.content
+            and current(self._vault.folder, file.path) == file.content
+        ]
+        if written:
+            self._vault.apply(written, what=f"Take back: {intent.what}", why="It could not be finished.")
+
+    def _commit_of(self, intent: Intent) -> str | None:
+        mark = intent.why.split()[-1]
+        with suppress(QuothError):  # A vault need not be under git.
+            changes = self._vault.history(limit=_COMMITS_SEARCHED)
+            return next((each.commit for each in changes if each.by_quoth and each.why.endswith(mark)), None)
+        return None

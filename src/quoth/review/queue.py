@@ -1,0 +1,136 @@
+"""One space's queue: what comes in, what waits, and the owner's decisions."""
+
+import builtins
+from collections.abc import Iterable, Mapping
+
+from quoth.feature import Bound
+from quoth.model.errors import InvalidInput, NotFound
+from quoth.model.notes import Stale
+from quoth.model.records import Person
+from quoth.model.review import STATUSES, Dropped, Entity, Proposal, Proposed, ProposedChange, Status, Submission
+from quoth.model.secrets import mask
+from quoth.model.times import now_micros
+from quoth.review import decisions, entities, facts
+from quoth.review.gate import Gate, Refused
+from quoth.review.journal import Journal
+from quoth.review.quotes import text_version
+from quoth.vault import Vault
+from quoth.vault.writing import OWNER
+
+CURATOR = "curator"
+
+
+class Review:
+    """Threads and processes may use it at once. Each use first finishes an acceptance that was interrupted."""
+
+    def __init__(self, bound: Bound, vault: Vault) -> None:
+        self._bound = bound
+        self._store = bound.store
+        self._proposals = bound.store.proposals
+        self._vault = vault
+        self._gate = Gate(bound, vault)
+        self._journal = Journal(bound, vault)
+
+    def submit(self, proposals: Iterable[Proposed], *, by: str) -> Submission:
+        """Queue those that pass the checks and are new. `by` names the producer. A bad one is dropped, not raised."""
+        self._journal.recover()
+        queued: builtins.list[int] = []
+        known: builtins.list[int] = []
+        dropped = []
+        for index, proposed in enumerate(proposals):
+            try:
+                id, is_new = self._gate.admit(proposed, by)
+                (queued if is_new else known).append(id)
+            except Refused as refusal:
+                dropped.append(Dropped(index=index, reason=refusal.reason, detail=str(refusal)))
+        return Submission(queued=self._load(queued), known=self._load(known), dropped=tuple(dropped))
+
+    def apply(self, change: ProposedChange, *, by: str = CURATOR) -> Submission:
+        """Submit a change and, if it is new, accept it at once in the producer's name. It is then under `applied`."""
+        submission = self.submit([change], by=by)
+        try:
+            applied = tuple(self.accept(each.ref, by=by) for each in submission.queued)
+        except Stale as error:
+            return Submission(dropped=(Dropped(index=0, reason="stale", detail=str(error)),))
+        return Submission(applied=applied, known=submission.known, dropped=submission.dropped)
+
+    def list(self, status: Status = "pending") -> builtins.list[Proposal]:
+        """Oldest first."""
+        if status not in STATUSES:
+            raise InvalidInput(f"{status!r} is not a status. Use one of: {', '.join(STATUSES)}.")
+        self._journal.recover()
+        for id in self._proposals.with_status(self._bound.space_id, "pending"):
+            self._mark_if_stale(id)
+        return [*self._load(self._proposals.with_status(self._bound.space_id, status))]
+
+    def get(self, ref: str) -> Proposal:
+        self._journal.recover()
+        id, proposal = self._find(ref)
+        return self._find(ref)[1] if proposal.status == "pending" and self._mark_if_stale(id) else proposal
+
+    def pending_paths(self) -> dict[str, Proposal]:
+        """Each file of the vault that a pending change would write or remove, with that proposal."""
+        return {path: each for each in self.list() if each.kind == "change" for path in each.details["paths"]}
+
+    def candidates(self, entity: Entity) -> builtins.list[Person]:
+        """The confirmed people whose names are like an entity's, the likest first. They decide nothing."""
+        return entities.candidates(self._bound, entity)
+
+    def accept(self, ref: str, *, entities: Mapping[str, str | Entity] | None = None, by: str = OWNER) -> Proposal:
+        """Write the fact, or raise Stale. A rejected proposal can be accepted too.
+
+        `entities` settles each of the proposal's entities by its name: as a confirmed person's ref or whole name,
+        or as an `Entity` to create. Without that, it raises Unsettled.
+        """
+        self._find(ref)  # A wrong ref creates no home.
+        with self._journal.deciding():
+            id, proposal = self._undecided(ref)
+            if why := proposal.notice if proposal.status == "stale" else self._mark_if_stale(id):
+                raise Stale(f"{proposal.ref} is stale, and was not applied: {why}")
+            if entities and not proposal.entities:
+                raise InvalidInput(f"{proposal.ref} is a {proposal.kind}, which names nobody to settle.")
+            if proposal.kind == "change":
+                files, why = self._proposals.files(id), proposal.details["rationale"]
+                self._journal.write(id, files, proposal.summary, f"{why} (Proposal {proposal.ref})", by)
+            elif proposal.kind == "decision":
+                file = decisions.note(self._bound, self._vault, proposal, by)
+                self._journal.write(id, [file], f"Create {file.path[:-3]}", f"(Proposal {proposal.ref})", by)
+            else:
+                with self._store.transaction():
+                    result = facts.write(self._bound, *self._undecided(ref), entities or {}, by)
+                    self._proposals.accept(id, by, now_micros(), result)
+            return self._find(ref)[1]
+
+    def reject(self, ref: str, *, by: str = OWNER) -> Proposal:
+        """Keep it away from now on. Rejecting it again changes nothing."""
+        self._find(ref)
+        with self._journal.deciding(), self._store.transaction():
+            id, proposal = self._undecided(ref)
+            if proposal.status != "rejected":
+                self._proposals.reject(id, by, now_micros())
+            return self._find(ref)[1]
+
+    def _load(self, ids: builtins.list[int]) -> tuple[Proposal, ...]:
+        found = self._proposals.load(self._bound.space_id, ids)
+        return tuple(found[id] for id in ids if id in found)
+
+    def _find(self, ref: str) -> tuple[int, Proposal]:
+        id = self._proposals.by_ref(self._bound.space_id, ref.strip().lower())
+        if id and (found := self._load([id])):
+            return id, found[0]
+        raise NotFound(f"No proposal in this space has the ref {mask(ref)[:80]!r}. `quoth review list` shows them.")
+
+    def _undecided(self, ref: str) -> tuple[int, Proposal]:
+        id, proposal = self._find(ref)
+        if proposal.status == "accepted":
+            raise InvalidInput(f"{proposal.ref} was accepted already, by {proposal.decided_by}. Nothing was changed.")
+        return id, proposal
+
+    def _mark_if_stale(self, id: int) -> str | None:
+        """Why it no longer fits, if it does not."""
+        edited = (ref for ref, version, text in self._proposals.quoted_messages(id) if text_version(text) != version)
+        why = next((f"The message {ref} was edited after it was quoted." for ref in edited), None)
+        if why := why or self._journal.misfit(self._proposals.files(id)):
+            with self._store.transaction():
+                self._proposals.mark_stale(id, why)
+        return why

@@ -1,0 +1,100 @@
+"""What each kind of proposal says: checked, tidied, and put in a line."""
+
+import re
+from typing import Any, NamedTuple, get_args
+
+from quoth.model.errors import InvalidInput
+from quoth.model.names import folded
+from quoth.model.records import PersonKind
+from quoth.model.review import (
+    Entity,
+    ProposedChange,
+    ProposedDecision,
+    ProposedInsight,
+    ProposedMention,
+    ProposedPreference,
+    ProposedRelationship,
+    ProposedTask,
+)
+from quoth.profile import checks
+from quoth.vault.contract import checked_text, safe_title
+
+_NAME = 120
+_SENTENCE = 500
+_RATIONALE = 2000
+_TITLE_WORDS = 8
+_TITLE_LENGTH = 48
+
+
+class Wording(NamedTuple):
+    summary: str
+    details: dict[str, Any]
+    # What tells it from another proposal of its kind about the same message.
+    content: list[str]
+
+
+def texts(proposed: ProposedInsight) -> list[str]:
+    """All that the producer wrote itself."""
+    if isinstance(proposed, ProposedPreference):
+        return [proposed.value, proposed.category, f"{proposed.key}: {proposed.value}"]
+    fields = (each.name if isinstance(each, Entity) else each for each in vars(proposed).values())
+    return [each for each in fields if isinstance(each, str)]
+
+
+def of(proposed: ProposedInsight, quote: str) -> Wording:
+    match proposed:
+        case ProposedMention():
+            name, kind = checked_entity(proposed.entity)
+            if not any(word in folded(quote) for word in re.findall(r"\w+", folded(name))):
+                raise InvalidInput("The quote of a mention has to hold the name.")
+            return Wording(name, {"entities": [(name, kind)]}, [name])
+        case ProposedTask():
+            text = _line(proposed.text, "task", _SENTENCE)
+            due = _line(proposed.due, "due hint", _NAME) if proposed.due and proposed.due.strip() else None
+            return Wording(text, {"text": text, "due": due}, [text])
+        case ProposedPreference():
+            key, category = checks.key(proposed.key), checks.category(proposed.category)
+            value = checks.value(key, _line(proposed.value, "preference", _SENTENCE))
+            return Wording(value, {"key": key, "value": value, "category": category}, [value])
+        case ProposedRelationship():
+            ends = [checked_entity(proposed.subject), checked_entity(proposed.object)]
+            if folded(ends[0][0]) == folded(ends[1][0]):
+                raise InvalidInput("A relationship needs two different entities.")
+            relation = _line(proposed.relation.replace("_", " "), "relation", _NAME)
+            content = [ends[0][0], relation, ends[1][0]]
+            return Wording(" ".join(content), {"relation": relation, "entities": ends}, content)
+        case ProposedDecision():
+            text = checked_text(_line(proposed.text, "decision", _SENTENCE))
+            title = safe_title(proposed.title if proposed.title and proposed.title.strip() else _first_words(text))
+            return Wording(text, {"text": text, "title": title}, [text])
+
+
+def of_change(change: ProposedChange) -> tuple[str, dict[str, Any]]:
+    if not 0 <= change.confidence <= 1:
+        raise InvalidInput("A confidence lies between 0 and 1.")
+    return _line(change.what, "change's description", _SENTENCE), {
+        "operation": _line(change.operation, "operation", _NAME),
+        "rationale": _line(change.rationale, "rationale", _RATIONALE),
+        "confidence": change.confidence,
+        "paths": [file.path for file in change.files],
+    }
+
+
+def checked_entity(entity: Entity) -> tuple[str, PersonKind]:
+    if entity.kind not in get_args(PersonKind):
+        raise InvalidInput("An entity is a person or an organisation.")
+    return _line(entity.name, "name", _NAME), entity.kind
+
+
+def _line(text: str, what: str, most: int) -> str:
+    line = " ".join(text.split())
+    if not any(map(str.isalnum, line)) or len(line) > most:
+        raise InvalidInput(f"The {what} needs some words, in at most {most:,} characters.")
+    return line
+
+
+def _first_words(text: str) -> str:
+    words = text.split()[:_TITLE_WORDS]
+    while len(words) > 1 and len(" ".join(words)) > _TITLE_LENGTH:
+        words.pop()
+    return " ".join(words)[:_TITLE_LENGTH].rstrip(",;")
