@@ -41,6 +41,7 @@ _COMMANDS = {
     "hook": "capture",
     "mcp": "mcp",
     "tokens": "mcp",
+    "serve": "serve",
     "sources": "sources",
     "index": "upkeep",
     "status": "upkeep",
