@@ -26,10 +26,21 @@ def find(needles: NDArray[Any], haystack: NDArray[Any]) -> tuple[Ints, Ints]:
     return places[real], which[real]
 
 
+def distinct(values: NDArray[Any]) -> NDArray[Any]:
+    """`np.unique`, which in this plain form is slower and imports `numpy.ma` on first use."""
+    ordered = np.sort(values)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+
+
 def best(scores: NDArray[Any], count: int) -> Ints:
     """The places of the highest scores, best first."""
     places = np.argpartition(-scores, count)[:count] if len(scores) > count else np.arange(len(scores))
     return places[np.argsort(-scores[places], kind="stable")]
+
+
+def product(rows: NDArray[Any], other: NDArray[Any]) -> Floats:
+    """`rows @ other` on this thread. For such small arrays BLAS's own threads cost far more than they save."""
+    return np.asarray(np.einsum("ij,j->i" if other.ndim == 1 else "ij,jk->ik", rows, other), np.float32)
 
 
 def share_of_best(values: NDArray[Any], at_least: float = 1e-9) -> Floats:

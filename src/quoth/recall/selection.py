@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from quoth.model.hits import Hit, Span
-from quoth.recall.arrays import Bools, Floats
+from quoth.recall.arrays import Bools, Floats, distinct, find
 from quoth.recall.folding import Twins
 from quoth.recall.marking import Marker
 from quoth.recall.ranking.eligible import names_identifier
@@ -70,7 +70,7 @@ class Selection:
         table = self._table
         keys = table["digest"] ^ table["handle"].astype(np.uint64)
         rows = np.flatnonzero(allowed)
-        rows = rows[np.isin(keys[rows], keys[self._ranking.rows], kind="sort")]
+        rows = rows[find(distinct(keys[self._ranking.rows]), keys[rows])[0]]
         rows = rows[np.lexsort((table["id"][rows], table["time"][rows], keys[rows]))]
         first, end = (np.searchsorted(keys[rows], keys[self._ranking.rows], side) for side in ("left", "right"))
         return rows[end - 1].tolist(), (end - first).tolist()

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from quoth.recall.arrays import Floats, Ints, find, ranges, share_of_best
+from quoth.recall.arrays import Floats, Ints, distinct, find, product, ranges, share_of_best
 from quoth.recall.ranking.signals import Evidence, Signals
 from quoth.recall.text import languages
 from quoth.recall.text.terms import main_terms
@@ -51,7 +51,7 @@ def _wording(evidence: Evidence) -> Signals:
     passage = matches.best_passage()
     named = evidence.signals["author: named"]
     spoken_names = [term_hash(term) for name in evidence.question.names for term in main_terms(name)[-1:]]
-    places, _ = find(np.unique(np.array(spoken_names, np.uint32)), table.terms)
+    places, _ = find(distinct(np.array(spoken_names, np.uint32)), table.terms)
     mentions = np.zeros(table.size, np.bool_)
     mentions[np.searchsorted(table.term_ends, places, "right")] = True
     return {
@@ -99,8 +99,7 @@ def _shared_words(evidence: Evidence, rows: Ints, lead: Floats) -> Signals:
     table = evidence.table
     counts = np.minimum(table.term_counts[rows], _COMPARED_TERMS)
     terms = table.terms[ranges((table.term_ends - table.term_counts)[rows], counts)].astype(np.int64)
-    pairs = np.sort(terms << 16 | np.repeat(np.arange(len(rows)), counts))
-    pairs = pairs[np.diff(pairs, prepend=-1) != 0]
+    pairs = distinct(terms << 16 | np.repeat(np.arange(len(rows)), counts))
     holder, term = pairs & 0xFFFF, np.cumsum(np.diff(pairs >> 16, prepend=-1) != 0) - 1
     rarity = np.log((len(rows) + 1) / np.bincount(term))[term]
     size = np.sqrt(np.bincount(holder, rarity**2, len(rows))) + 1
@@ -120,7 +119,7 @@ def _meaning(evidence: Evidence, rows: Ints, lead: Floats) -> Signals:
     # What the whole shortlist has in common says nothing.
     vectors -= vectors.sum(axis=0) / max(embedded.sum(), 1) * embedded[:, None]
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
-    to_leaders = vectors @ vectors[: len(lead)].T
+    to_leaders = product(vectors, vectors[: len(lead)].T)
     np.fill_diagonal(to_leaders, 0)
     own = evidence.signals["meaning: best passage"]
     top = max(float(closeness.best.max()), 1e-9)
@@ -129,7 +128,7 @@ def _meaning(evidence: Evidence, rows: Ints, lead: Floats) -> Signals:
         "meaning: lead": _lead(own)[rows],
         "meaning: all passages": np.where(embedded, closeness.mean[rows] / top, own[rows]),
         "meaning: against session": (own - evidence.signals["meaning in session: best"])[rows],
-        "other hits: shared meaning": to_leaders @ lead,
+        "other hits: shared meaning": product(to_leaders, lead),
         "other hits: closest leader": to_leaders.max(axis=1),
     }
 

@@ -31,7 +31,7 @@ def eligible(evidence: Evidence) -> Bools:
         speech |= evidence.closeness.best >= (CLOSE if question.is_worded else CLOSE_FOR_KEYWORDS)
     if question.is_worded and speech.any():
         # The answer to a question often stands beside its words, and shares none of them.
-        speech |= evidence.window @ np.array(telling, np.float32) > 0
+        speech |= evidence.window[:, telling].any(axis=1)
         speech |= evidence.signals["author: named"]
         then = evidence.signals["date: around"] > 0
         speech |= then & ~(then & speech).any()

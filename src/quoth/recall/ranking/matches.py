@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from quoth.recall.arrays import Bools, Floats, Ints, find
+from quoth.recall.arrays import Bools, Floats, Ints, distinct, find, product
 from quoth.recall.question import Clue
 from quoth.recall.table import Table
 from quoth.recall.words.cards import term_hash
@@ -33,25 +33,25 @@ class Matches:
 
     def holding(self, chosen: Sequence[bool]) -> Bools:
         """The rows that hold any of the chosen clues."""
-        return np.asarray(self.counts @ np.array(chosen, np.float32) > 0)
+        return product(self.counts, np.array(chosen, np.float32)) > 0
 
     def bm25(self, counts: Floats, lengths: Floats) -> Floats:
         damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * lengths / lengths.mean())
-        return np.asarray(counts / (counts + damping[:, None]) @ self.weights, np.float32)
+        return product(counts / (counts + damping[:, None]), self.weights)
 
     def coverage(self, counts: Floats) -> Floats:
         """The share of the question, by weight, that is there at all."""
-        return np.asarray(np.minimum(counts, 1) @ self.weights / max(self.weights.sum(), 1e-9), np.float32)
+        return product(np.minimum(counts, 1), self.weights / max(self.weights.sum(), 1e-9))
 
     def best_passage(self) -> Floats:
         """The coverage of the best stretch of each row. Unlike BM25, it does not mind how long the rest is."""
         table = self._table
         starts = (table.term_ends - table.term_counts)[self._rows]
         stretches = self._places - (self._places - starts) % PASSAGE_TERMS
-        stretch, clue = np.divmod(np.unique(stretches * len(self.weights) + self._clues), max(len(self.weights), 1))
-        distinct, which = np.unique(stretch, return_inverse=True)
+        stretch, clue = np.divmod(distinct(stretches * len(self.weights) + self._clues), max(len(self.weights), 1))
+        starts, which = np.unique(stretch, return_inverse=True)
         most = np.zeros(table.size)
-        np.maximum.at(most, np.searchsorted(table.term_ends, distinct, "right"), np.bincount(which, self.weights[clue]))
+        np.maximum.at(most, np.searchsorted(table.term_ends, starts, "right"), np.bincount(which, self.weights[clue]))
         return np.asarray(most / max(self.weights.sum(), 1e-9), np.float32)
 
     def nearness(self) -> Floats:

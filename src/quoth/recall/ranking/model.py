@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from quoth.recall.arrays import Bools, Floats, Ints, best
+from quoth.recall.arrays import Bools, Floats, Ints, best, product
 from quoth.recall.ranking.closer import closer_look
 from quoth.recall.ranking.length import excuse_length
 from quoth.recall.ranking.signals import Evidence, Signals
@@ -60,7 +60,8 @@ class Ranker:
         return cls(stored["inputs"], *arrays)
 
     def second_round(self, inputs: Floats) -> Floats:
-        return inputs @ self.direct + np.maximum(inputs @ self.hidden + self.bias, 0) @ self.output
+        active = np.maximum(product(inputs, self.hidden) + self.bias, 0)
+        return product(inputs, self.direct) + product(active, self.output)
 
     def explain(self, inputs: Floats) -> dict[str, float]:
         """Each group's part in one score, by integrated gradients from a message that has no signal at all."""
@@ -97,7 +98,7 @@ def shipped(with_vectors: bool) -> Ranker:
 def first_round(evidence: Evidence) -> Floats:
     weights = {name: both[evidence.closeness is not None] for name, both in FIRST_ROUND.items()}
     used = [name for name, weight in weights.items() if weight]
-    return np.array([weights[name] for name in used], np.float32) @ stacked(evidence.signals, used)
+    return product(stacked(evidence.signals, used).T, np.array([weights[name] for name in used], np.float32))
 
 
 def shortlist(evidence: Evidence, first: Floats, eligible: Bools, count: int) -> Ints:

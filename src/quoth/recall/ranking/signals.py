@@ -80,7 +80,7 @@ class Evidence:
         own = share_of_best(closeness.best, WEAK_CLOSENESS)
         if not closeness.embedded.all():
             # With no vector yet, a message is taken to be as close in meaning as its words suggest.
-            usual = float(np.median(own[closeness.embedded]))
+            usual = float(own[closeness.embedded].mean())
             own = np.where(closeness.embedded, own, usual + (1 - usual) * self.signals["words: bm25"])
         return {
             "meaning: best passage": own,

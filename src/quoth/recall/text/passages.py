@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from quoth.recall.text.stopwords import ENGLISH
-from quoth.recall.text.terms import UNSPACED, words
+from quoth.recall.text.terms import is_unspaced, words
 
 PASSAGE_WIDTH = 300
 VERBATIM_CHARS = 800
@@ -12,13 +12,12 @@ _SHORTEST_CLOSING = 24
 
 # The look-behinds come second, since a pattern that starts with them is tried at every character.
 _SENTENCE_END = re.compile(r"[.!?؟](?:(?<=[^\d\s].)|(?<=\d\d.))\s+|[。！？]|\n\s*")
-_UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
 def passages(text: str) -> list[tuple[int, int]]:
     """Character ranges that cover the text, each of whole sentences where those are short enough."""
     # A character of an unspaced script says about as much as three letters.
-    unspaced = 0 if text.isascii() else len(_UNSPACED.findall(text))
+    unspaced = 0 if text.isascii() else sum(map(len, filter(is_unspaced, words(text))))
     width = PASSAGE_WIDTH * (len(text) + 1) // (len(text) + 1 + 2 * unspaced)
     found = []
     start = end = 0

@@ -81,7 +81,7 @@ class Embedder:
         ids = np.zeros(mask.shape, np.int64)
         ids[mask] = np.concatenate(batch)
         states = self._network(ids, mask.astype(np.int64))
-        pooled = states[:, 0] if self._first_token_only else (mask[:, None, :].astype(np.float32) @ states)[:, 0]
+        pooled = states[:, 0] if self._first_token_only else np.einsum("bt,btw->bw", mask.astype(np.float32), states)
         return quantize(pooled)
 
 
