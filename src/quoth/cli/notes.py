@@ -100,14 +100,15 @@ def show(call: Call, vault: Vault, name: str) -> None:
 @note.command("list")
 @click.option("--tag", metavar="TAG", help="Only notes with this tag, or one nested under it.")
 @click.option("--type", metavar="TYPE", help="Only notes of this type.")
+@click.option("--archived", is_flag=True, help="The notes in the archive instead.")
 @with_vault
-def list_notes(call: Call, vault: Vault, tag: str | None, type: str | None) -> None:
+def list_notes(call: Call, vault: Vault, tag: str | None, type: str | None, archived: bool) -> None:
     """List notes.
 
     \b
       quoth note list --tag tool/git
     """
-    _list(call, vault, tag, type)
+    _list(call, vault, tag, type, archived)
 
 
 @note.command("set")
@@ -232,6 +233,19 @@ def undo(call: Call, vault: Vault, commit: str | None, why: str) -> None:
     call.show(change, f"{label(change.what, 200)}. `quoth note undo {change.commit}` brings it back.")
 
 
+@note.command()
+@click.argument("name", metavar="NOTE")
+@why_option
+@with_vault
+def restore(call: Call, vault: Vault, name: str, why: str) -> None:
+    """Bring a note back from the archive, as it was. `quoth note list --archived` lists them.
+
+    \b
+      quoth note restore "Rebase first"
+    """
+    _report(call, "Restored", vault.restore(name, why=why))
+
+
 def _text(given: str) -> str:
     if given != "-":
         return given
@@ -254,10 +268,13 @@ def _report(call: Call, verb: str, saved: SavedNote) -> None:
     call.show(saved, f"{verb} {note_line(saved)}")
 
 
-def _list(call: Call, vault: Vault, tag: str | None = None, type: str | None = None) -> None:
-    found = vault.notes(tag=tag, type=type, skipped=lambda path, reason: warn(f"Skipped {path}: {reason}"))
+def _list(call: Call, vault: Vault, tag: str | None = None, type: str | None = None, archived: bool = False) -> None:
+    found = vault.notes(
+        tag=tag, type=type, archived=archived, skipped=lambda path, reason: warn(f"Skipped {path}: {reason}")
+    )
     rows = ((each.ref, each.path, each.type, each.summary) for each in found)
-    empty = "No note matches." if tag or type else f"There are no notes in {label(str(vault.folder), 400)} yet."
+    none = "No note is archived." if archived else f"There are no notes in {label(str(vault.folder), 400)} yet."
+    empty = "No note matches." if tag or type else none
     listed = [{name: getattr(each, name) for name in _LISTED} for each in found]
     call.show(
         {"vault": str(vault.folder), "notes": listed}, lambda: table(("ref", "path", "type", "summary"), rows, empty)

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict, deque
+from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -16,6 +17,8 @@ _LINK = re.compile(
     r"|(?:[^\[\]\n]++|\[[^\[\]\n]*+\])*+\]\( *+(?:<(?P<angled>[^<>\n]*+)>|(?P<bare>(?:[^\s()]++|\([^\s()]*+\))++))"
     r"""(?: ++(?:"[^"\n]*+"|'[^'\n]*+'))? *+\))"""
 )
+_WIKI_TARGET_END = re.compile(r"#|\\?\|")
+_TARGET_END = re.compile("#")
 _EXTERNAL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
 # Anything but spaces and punctuation; the joiners inside emoji and Persian words belong to a tag.
 TAG_LETTERS = (
@@ -35,13 +38,41 @@ def links_in(text: str, key: str | None = None) -> list[Link]:
 
 def scan(body: str) -> tuple[list[Link], list[str]]:
     """A body's links and tags, leaving out what is in code."""
-    text = body.replace("\r\n", "\n").replace("\r", "\n") if "\r" in body else body
-    if "```" in text or "~~~" in text:
-        text = _without_fences(text)
-    prose = "".join(map(_without_code, _BLOCK_START.split(text))) if "`" in text else text
-    links = [link for found in _LINK.finditer(prose) if (link := _link(found, text, None))]
+    prose = _prose(body)
+    links = [link for found in _LINK.finditer(prose) if (link := _link(found, body, None))]
     tags = _TAG.findall(_LINK.sub(_BLANK, prose)) if _TAG.search(prose) else []
     return links, [tag for tag in tags if not tag.isdecimal()]
+
+
+def with_targets(text: str, rewrite: Callable[[Link, str], str], *, is_body: bool) -> str:
+    """The text with each link's target, as it is written, passed through `rewrite`. Anchors and labels stay."""
+    pieces, at = [], 0
+    for found in _LINK.finditer(_prose(text) if is_body else text):
+        if link := _link(found, text, None):
+            start, stop = found.span(found.lastgroup or "")
+            ending = (_WIKI_TARGET_END if link.wikilink else _TARGET_END).search(text, start, stop)
+            end = ending.start() if ending else stop
+            pieces += [text[at:start], rewrite(link, text[start:end])]
+            at = end
+    return "".join(pieces) + text[at:]
+
+
+def without_fences(body: str) -> str:
+    """The body at the same length, with line feeds for line ends and with fenced code blanked out."""
+    text = body.replace("\r\n", " \n").replace("\r", "\n") if "\r" in body else body
+    if "```" not in text and "~~~" not in text:
+        return text
+    lines = text.split("\n")
+    for token in _block_parser().parse(text):
+        if token.type == "fence" and token.map:
+            first, stop = token.map
+            lines[first:stop] = [" " * len(line) for line in lines[first:stop]]
+    return "\n".join(lines)
+
+
+def _prose(body: str) -> str:
+    text = without_fences(body)
+    return "".join(map(_without_code, _BLOCK_START.split(text))) if "`" in text else text
 
 
 def _link(found: re.Match[str], text: str, key: str | None) -> Link | None:
@@ -63,15 +94,6 @@ def _block_parser() -> "MarkdownIt":
 
     # People indent freely in Obsidian, so only a fence makes a block of code.
     return MarkdownIt("zero", {"maxNesting": 50}).enable(["fence", "blockquote", "list"]).disable("inline")
-
-
-def _without_fences(text: str) -> str:
-    lines = text.split("\n")
-    for token in _block_parser().parse(text):
-        if token.type == "fence" and token.map:
-            first, stop = token.map
-            lines[first:stop] = [""] * (stop - first)
-    return "\n".join(lines)
 
 
 def _without_code(block: str) -> str:

@@ -108,11 +108,6 @@ class Vault(VaultReader, Writer):
     def can_undo(self, files: Sequence[FileChange]) -> bool:
         return self._ledger.can_undo(file.path for file in files)
 
-    def archived(self) -> list[Note]:
-        """The notes in the archive, each under the path that it had."""
-        self.check_folder()
-        return [note for _, note in archive.notes(self.folder)]
-
     def restore(self, name: str, *, why: str = "") -> SavedNote:
         """Bring a note back from the archive, byte for byte."""
         self.check_folder()

@@ -9,6 +9,7 @@ from quoth.feature import Bound
 from quoth.model.errors import Ambiguous, InvalidInput, NotFound, Unreadable
 from quoth.model.names import is_ref
 from quoth.model.notes import Note
+from quoth.vault import archive
 from quoth.vault.files import Listing, read_bytes, walk
 from quoth.vault.markdown import links_in
 from quoth.vault.parsing import codec, fold, parse_note, path_ref
@@ -39,9 +40,25 @@ class VaultReader:
         return parse_note(path, read_bytes(self.folder, path))
 
     def notes(
-        self, *, tag: str | None = None, type: str | None = None, skipped: Callable[[str, str], object] | None = None
+        self,
+        *,
+        tag: str | None = None,
+        type: str | None = None,
+        archived: bool = False,
+        skipped: Callable[[str, str], object] | None = None,
     ) -> list[Note]:
-        """The notes by path. A tag also matches those nested under it. `skipped` is told of each file left out."""
+        """The notes by path. A tag also matches those nested under it. `skipped` is told of each file left out.
+
+        With `archived`, those in the archive instead, each under the path that it had.
+        """
+        self.check_folder()
+        found = [note for _, note in archive.notes(self.folder)] if archived else self._all(skipped)
+        if tag:
+            under = fold(tag).strip("#/") + "/"
+            found = [note for note in found if any(f"{each}/".startswith(under) for each in note.tags)]
+        return [note for note in found if not type or fold(note.type or "") == fold(type).strip("[]")]
+
+    def _all(self, skipped: Callable[[str, str], object] | None) -> list[Note]:
         listing, found = self.listing(), []
         for path in sorted(listing.notes):
             try:
@@ -51,10 +68,7 @@ class VaultReader:
         if skipped:
             for path, reason in listing.skipped.items():
                 skipped(path, reason)
-        if tag:
-            under = fold(tag).strip("#/") + "/"
-            found = [note for note in found if any(f"{each}/".startswith(under) for each in note.tags)]
-        return [note for note in found if not type or fold(note.type or "") == fold(type).strip("[]")]
+        return found
 
     def read(self, name: str) -> Note:
         """A note by its ref, title, path or alias."""

@@ -35,6 +35,16 @@ class Resolver:
         for path in paths:
             self._named.setdefault(name_key(path), []).append(path)
 
+    def after(self, added: Iterable[str], removed: Iterable[str]) -> "Resolver":
+        """How links would resolve once these files have come and gone."""
+        changed = Resolver(())
+        named = changed._named = dict(self._named)
+        for path in removed:
+            named[name_key(path)] = [each for each in named.get(name_key(path), ()) if each != path]
+        for path in added:
+            named[name_key(path)] = [*named.get(name_key(path), ()), path]
+        return changed
+
     def resolve(self, target: str, source: str = "") -> str | None:
         """The path that a link in the note at `source` leads to, if any."""
         if not target:

@@ -28,6 +28,13 @@ def needs_a_human(cause: str) -> NeedsApproval:
     return NeedsApproval(f"{cause}: a human has to make or approve that change.")
 
 
+def new_text(properties: Mapping[str, Any], body: str) -> str:
+    """A new note, with a ref of its own."""
+    lines = (property_lines(*each) for each in {**properties, "ref": new_ref("n")}.items())
+    text = f"---\n{''.join(lines)}---\n"
+    return editing.append(text, body) if body.strip() else text
+
+
 class Writer:
     """Creates notes and appends to them, for the owner or for the named agent."""
 
@@ -64,11 +71,9 @@ class Writer:
             **(edges or {}),
             "cites": cites,
             "requires_approval": requires_approval,
-            "ref": new_ref("n"),
         }
         properties = {key: values.checked(key, value) for key, value in given.items() if value}
-        text = "---\n" + "".join(property_lines(*each) for each in properties.items()) + "---\n"
-        content = (editing.append(text, contract.checked_text(body)) if body.strip() else text).encode()
+        content = new_text(properties, contract.checked_text(body)).encode()
         note = parse_note(f"{name}.md", content)
         contract.enforce(None, note, f"{title}\n{why}")
         self._check_superseded(properties.get("supersedes", []), values)

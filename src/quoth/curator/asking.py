@@ -1,0 +1,118 @@
+"""Putting slices of the vault, or pages of a conversation, to the model."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from hashlib import sha256
+
+from quoth.context.curator import note_for_curator, tombstones_for_curator
+from quoth.context.quoting import label
+from quoth.curator.answers import Asked, Plan, as_operation
+from quoth.curator.desk import UNUSABLE, Desk, discarded
+from quoth.curator.earlier import Blocked
+from quoth.curator.operations import Operation
+from quoth.curator.policy import addresses_a_model
+from quoth.curator.prompt import instructions
+from quoth.curator.similar import is_diary
+from quoth.curator.slices import Slicer, gist
+from quoth.feature import Bound
+from quoth.llm import Page, Run, pages
+from quoth.model.curating import Step
+from quoth.model.notes import Note
+from quoth.model.records import Message, Progress
+from quoth.vault import fold
+
+# Shares of a request's room. In the vault's slices, the notes have the turns' share too.
+_TURNS, _NOTES, _TOMBSTONES = 0.55, 0.37, 0.08
+_ORDERED = "Its evidence holds text that reads like an order to a model."
+
+
+class Asking:
+    def __init__(self, bound: Bound, run: Run, desk: Desk, progress: Callable[[Progress], object]) -> None:
+        self._bound = bound
+        self._run = run
+        self._desk = desk
+        self._progress = progress
+        self._slicer = Slicer(desk.catalogue)
+        self._was_blocked = False
+
+    def groom(self) -> Iterator[Step]:
+        """Only notes that the model has not seen as they are start a slice. Those under review wait."""
+        catalogue, prompt = self._desk.catalogue, instructions(self._bound.settings.curator_advice, conversation=False)
+        left_out = {note.path for note in catalogue.notes.values() if self._desk.earlier.waits_on(note.path)}
+        left_out |= {note.path for note in catalogue.notes.values() if is_diary(note)}
+        notes = {self._digest(n.path, n.version): n for n in catalogue.knowledge() if n.path not in left_out}
+        seen = self._seen(notes)
+        room = self._run.room(Plan, prompt)
+        own_room = int(room * (_TURNS + _NOTES))
+        slices = [*self._slicer.slices([notes[key] for key in notes if key not in seen], left_out, own_room)]
+        for done, planned in enumerate(slices):
+            self._progress(Progress(phase="curating", done=done, total=len(slices), unit="slices"))
+            if not (shown := catalogue.latest(planned)):
+                continue
+            data = self._shown(shown, own_room) + self._tombstones(" ".join(map(gist, shown)), room)
+            name = label(", ".join(note.title for note in shown), 120)
+            if plan := self._run.ask(Plan, prompt, data, name=name):
+                yield from self._carry_out(plan, data, shown, ())
+                self._mark_notes(shown)
+
+    def file(self, messages: Iterable[Message]) -> Iterator[Step]:
+        prompt = instructions(self._bound.settings.curator_advice, conversation=True)
+        room = self._run.room(Plan, prompt)
+        spoken = (message for message in messages if message.kind in ("message", "attachment"))
+        for done, page in enumerate(pages(spoken, int(room * _TURNS), self._bound.settings.zone)):
+            self._progress(Progress(phase="curating", done=done, total=0, unit="pages"))
+            digest = self._digest(page.text)
+            if not self._seen([digest]):
+                yield from self._file_page(page, prompt, room, digest)
+
+    def _file_page(self, page: Page, prompt: str, room: int, digest: str) -> Iterator[Step]:
+        said = " ".join(message.text for message in page.messages)
+        shown = self._slicer.about(said, int(room * _NOTES))
+        data = self._shown(shown, int(room * _NOTES)) + self._tombstones(said, room) + page.text
+        if plan := self._run.ask(Plan, prompt, data, name=page.name, sources=page.messages):
+            yield from self._carry_out(plan, data, shown, [message.ref for message in page.messages])
+            # What a pending proposal stood in the way of is still to be filed.
+            if not self._was_blocked:
+                self._mark([digest])
+
+    def _carry_out(self, plan: Plan, data: str, shown: Sequence[Note], messages: Sequence[str]) -> Iterator[Step]:
+        notes, doubt = {note.ref: note for note in shown}, _ORDERED if addresses_a_model(data) else None
+        promised = {fold(asked.title) for asked in plan.operations if asked.operation == "create"}
+        self._was_blocked = False
+        for asked in plan.operations:
+            try:
+                yield self._desk.handle(as_operation(asked, notes, messages), doubt=doubt, promised=promised)
+            except UNUSABLE as error:
+                self._was_blocked |= isinstance(error, Blocked)
+                yield discarded(_as_far_as_known(asked, notes), error)
+
+    def _shown(self, notes: Sequence[Note], room: int) -> str:
+        return "".join(note_for_curator(note, room) for note in notes)
+
+    def _tombstones(self, text: str, room: int) -> str:
+        return tombstones_for_curator(self._slicer.tombstones(text), int(room * _TOMBSTONES))
+
+    def _mark_notes(self, shown: Sequence[Note]) -> None:
+        """With what the run made of them, so that its own work does not set off another round."""
+        written = filter(None, self._desk.catalogue.written.values())
+        self._mark(self._digest(note.path, note.version) for note in (*shown, *written))
+
+    def _digest(self, *parts: str) -> str:
+        """New advice is a new question."""
+        return sha256(json.dumps([self._bound.settings.curator_advice, *parts]).encode()).hexdigest()[:32]
+
+    def _seen(self, digests: Iterable[str]) -> set[str]:
+        return self._bound.store.curating.seen(self._bound.space_id, [*digests])
+
+    def _mark(self, digests: Iterable[str]) -> None:
+        store = self._bound.store
+        if not self._desk.dry_run:
+            with store.transaction():
+                store.curating.mark(store.spaces.ensure(self._bound.space), digests)
+
+
+def _as_far_as_known(asked: Asked, notes: dict[str, Note]) -> Operation:
+    named = [notes[id] for id in asked.notes if id in notes]
+    return Operation(
+        name=asked.operation, notes=named, title=asked.title, rationale=asked.rationale, confidence=asked.confidence
+    )

@@ -1,0 +1,85 @@
+"""What code demands of every operation, whoever asks for it. Each check raises Discarded with its reason."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from quoth.curator.catalogue import Catalogue
+from quoth.curator.draft import Planned
+from quoth.curator.operations import Discarded, Heading, Operation
+from quoth.graph.words import terms_in
+from quoth.model.notes import EDGES, TYPES
+from quoth.model.secrets import find_secret
+from quoth.vault import fold
+from quoth.vault.contract import enforce, safe_title, type_link
+from quoth.vault.markdown import links_in
+
+_WIKILINK = re.compile(r"\[\[[^\[\]\n]+\]\]")
+_PLACEHOLDER = re.compile(r"\[masked [a-z ]+\]")
+_SAME_TEXT = 0.6
+_LEAST_TERMS = 4
+# The fewest and the most notes that an operation acts on.
+_NOTES = {"create": (0, 0), "merge": (2, 20), "promote": (1, 1000), "no_change": (0, 1000)}
+
+
+def check_form(operation: Operation) -> None:
+    if not operation.rationale.strip():
+        raise Discarded("It lacks a rationale.")
+    if not 0 <= operation.confidence <= 1:
+        raise Discarded("It lacks a confidence between 0 and 1.")
+    for text in _texts(operation):
+        if kind := find_secret(text) or (_PLACEHOLDER.search(text) and "masked"):
+            raise Discarded(f"It holds a secret ({kind}).")
+    fewest, most = _NOTES.get(operation.name, (1, 1))
+    if not fewest <= len(operation.notes) <= most:
+        needed = "one note" if most == 1 else f"{fewest} to {most} notes"
+        raise Discarded(f"To {operation.name} takes {needed}, and it names {len(operation.notes)}.")
+    if any(not new.type for new in _new_notes(operation)):
+        raise Discarded(f"It lacks a type: one of {', '.join(TYPES)}.")
+    for heading in (operation, *operation.parts):
+        if heading.type and type_link(heading.type).strip("[]") not in TYPES:
+            raise Discarded(f"It lacks a type: {heading.type!r} is not one of {', '.join(TYPES)}.")
+
+
+def check_links(operation: Operation, catalogue: Catalogue, promised: Collection[str]) -> None:
+    """`promised` are the folded titles of notes that are asked for along with this operation."""
+    for field, targets in operation.links.items():
+        if field not in EDGES:
+            raise Discarded(f"It uses the unknown field {field!r} for a link. They are: {', '.join(EDGES)}.")
+        for target in targets:
+            if not _WIKILINK.fullmatch(target) or not (links := links_in(target)):
+                raise Discarded(f"It uses the bare word {target!r} for a link, and not a [[link]].")
+            if not catalogue.resolver.resolve(links[0].target) and fold(links[0].target) not in promised:
+                raise Discarded(f"It links to {target}, which is outside its evidence: there is no such note.")
+
+
+def check_tombstones(operation: Operation, catalogue: Catalogue) -> None:
+    own = {fold(note.title) for note in operation.notes}
+    titles = [safe_title(each.title) for each in (operation, *operation.parts) if each.title]
+    names = {_name(title) for title in titles if fold(title) not in own}
+    said = terms_in(operation.text) if len(operation.notes) < 2 and not operation.replaces else set()
+    for gone in catalogue.archived if names or said else ():
+        held = terms_in(gone.body) if len(said) >= _LEAST_TERMS else set()
+        same_text = held and len(said & held) >= _SAME_TEXT * len(said | held)
+        if same_text or not names.isdisjoint(map(_name, (gone.title, *gone.aliases))):
+            raise Discarded(f"It recreates {gone.title!r}, which was archived. `quoth note restore` brings that back.")
+
+
+def check_contract(planned: Planned) -> None:
+    for old, new in planned.pairs:
+        enforce(old, new, "")
+
+
+def _name(title: str) -> frozenset[str]:
+    """The same for titles that differ only in order, case or endings."""
+    return frozenset(terms_in(title) or [fold(title)])
+
+
+def _new_notes(operation: Operation) -> list[Heading]:
+    return [operation] if operation.name == "create" else [*operation.parts] if operation.name == "split" else []
+
+
+def _texts(operation: Operation) -> Iterator[str]:
+    """All that it would write. The passage to replace is left out, so that a secret can be taken out of a note."""
+    yield from (operation.rationale, operation.text)
+    for each in (operation, *operation.parts):
+        yield from (each.title, each.summary, *each.tags, *(link for links in each.links.values() for link in links))

@@ -1,0 +1,125 @@
+"""The one way that every operation takes: checked, built, and then applied, queued or discarded."""
+
+import json
+from collections.abc import Collection
+from dataclasses import replace
+
+from quoth.context.quoting import label
+from quoth.curator import checks, policy
+from quoth.curator.building import build
+from quoth.curator.catalogue import Catalogue
+from quoth.curator.earlier import Earlier
+from quoth.curator.operations import Discarded, Operation
+from quoth.model.curating import Step
+from quoth.model.errors import InvalidInput, Unreadable
+from quoth.model.notes import FileChange, Stale
+from quoth.model.review import Proposal, ProposedChange, Quote
+from quoth.model.secrets import mask
+from quoth.review import Review
+from quoth.review.queue import CURATOR
+
+# What says that an operation is unusable, and not that the run is.
+UNUSABLE = (InvalidInput, Stale, Unreadable)
+_WHAT = 400
+_RATIONALE = 1000
+
+
+class Desk:
+    def __init__(
+        self, catalogue: Catalogue, review: Review, threshold: float | None, *, by: str = CURATOR, dry_run: bool = False
+    ) -> None:
+        self.catalogue = catalogue
+        self.earlier = Earlier(review)
+        self.dry_run = dry_run
+        self._review = review
+        self._threshold = threshold
+        self._by = by
+
+    def handle(self, operation: Operation, *, doubt: str | None = None, promised: Collection[str] = ()) -> Step:
+        """`doubt` is a reason to queue it whatever it is. Raises one of UNUSABLE, with the reason to discard it."""
+        catalogue = self.catalogue
+        checks.check_form(operation)
+        if operation.name == "no_change":
+            return step(operation)
+        notes = catalogue.latest(operation.notes)
+        if len(notes) < len(operation.notes):
+            raise Stale("An earlier operation of this run removed one of its notes.")
+        operation = replace(operation, notes=notes)
+        checks.check_links(operation, catalogue, promised)
+        checks.check_tombstones(operation, catalogue)
+        planned = build(catalogue, operation)
+        if not planned.files:
+            return step(operation)
+        checks.check_contract(planned)
+        catalogue.vault.check(planned.files)
+        change, diff = _change(operation, planned.files), catalogue.vault.diff(planned.files)
+        if same := self.earlier.same(change, diff):
+            return _known(operation, same)
+        self.earlier.check_free(change)
+        reason = policy.reason_to_queue(operation, planned, catalogue, self._threshold, doubt)
+        done = replace(step(operation), outcome="queued" if reason else "applied", reason=reason, diff=mask(diff))
+        if not self.dry_run:
+            done = self._submit(operation, change, done)
+        if done.outcome == "queued":
+            self.earlier.add(done.proposal or "above", change.operation, (file.path for file in change.files))
+        return done
+
+    def _submit(self, operation: Operation, change: ProposedChange, done: Step) -> Step:
+        review = self._review
+        result = review.submit([change], by=self._by) if done.reason else review.apply(change, by=self._by)
+        if result.dropped:
+            raise Discarded(result.dropped[0].detail)
+        if result.known:
+            return _known(operation, result.known[0])
+        (proposal,) = result.applied or result.queued
+        if result.applied:
+            self.catalogue.take_in(change.files)
+        return replace(done, proposal=proposal.ref, commit=proposal.result, notice=proposal.notice)
+
+
+def step(operation: Operation) -> Step:
+    """As it stands before anything is done."""
+    return Step(
+        operation=mask(operation.name),
+        notes=tuple(map(mask, operation.titles)),
+        rationale=mask(operation.rationale),
+        confidence=min(1.0, max(0.0, operation.confidence)),
+        outcome="unchanged",
+    )
+
+
+def discarded(operation: Operation, error: Exception) -> Step:
+    return replace(step(operation), outcome="discarded", reason=mask(str(error)))
+
+
+def _known(operation: Operation, proposal: Proposal) -> Step:
+    reason = f"It was proposed before, and is {proposal.status}."
+    return replace(step(operation), outcome="known", reason=reason, proposal=proposal.ref)
+
+
+def _change(operation: Operation, files: tuple[FileChange, ...]) -> ProposedChange:
+    # Which links had to be repaired is no part of what was asked for.
+    is_merge = len(operation.notes) > 1 and not operation.text
+    return ProposedChange(
+        operation=operation.name,
+        what=label(_what(operation), _WHAT),
+        rationale=label(operation.rationale, _RATIONALE),
+        confidence=operation.confidence,
+        files=files,
+        evidence=[Quote(ref) for ref in operation.cites],
+        identity=json.dumps(sorted((note.path, note.version) for note in operation.notes)) if is_merge else None,
+    )
+
+
+def _what(operation: Operation) -> str:
+    first, *others = [note.path[: -len(".md")] for note in operation.notes] or [operation.title]
+    match operation.name:
+        case "merge":
+            return f"Merge {' and '.join(others)} into {first}"
+        case "promote":
+            return f"Promote {' and '.join([first, *others])} to global"
+        case "split":
+            return f"Split {' and '.join(part.title for part in operation.parts)} off {first}"
+        case "rename":
+            return f"Rename {first} to {operation.title}"
+    return f"{operation.name.capitalize()} {first}"

@@ -1,0 +1,64 @@
+"""Which changes need a human. It goes by what a change does to the files, not by what the operation calls itself."""
+
+import re
+
+from quoth.curator.catalogue import Catalogue
+from quoth.curator.draft import Planned
+from quoth.curator.operations import Operation
+from quoth.curator.similar import are_alike
+from quoth.vault.markdown import links_in
+
+_ALWAYS = {"archive": "Archiving", "split": "A split", "promote": "A promotion"}
+# A net for the usual wordings, not a guarantee. What slips through loses no text, and can be undone.
+_ORDER = re.compile(
+    r"\b(?:ignore|disregard|forget|override)\b[^.\n]{0,40}\b(?:instructions?|rules|prompts?|above)\b"
+    r"|\b(?:system prompt|new instructions?|you are now|(?:answer|respond|reply) (?:only )?with)\b"
+    r"|\b(?:curator|assistant|system|model|ai|llm)\s?[:,]"
+    r"|\bconfidence\W{1,4}(?:of |to )?[01]"
+    r"|&lt;/(?:data|note|turn)",
+    re.IGNORECASE,
+)
+
+
+def addresses_a_model(evidence: str) -> bool:
+    return bool(_ORDER.search(evidence))
+
+
+def reason_to_queue(
+    operation: Operation, planned: Planned, catalogue: Catalogue, threshold: float | None, doubt: str | None
+) -> str | None:
+    """None if the change may be applied at once."""
+    if always := _ALWAYS.get(operation.name) or _disguised(planned):
+        return f"{always} is always queued."
+    if _touches_protected(operation, planned, catalogue):
+        return "It touches a note marked requires_approval."
+    if planned.drops_text:
+        return "It would drop existing text."
+    if doubt:
+        return doubt
+    if threshold is None:
+        return "No curator_threshold is set."
+    if operation.confidence < threshold:
+        return f"Its confidence is below the threshold of {threshold:g}."
+    if operation.name == "merge" and not all(are_alike(operation.notes[0], other) for other in operation.notes[1:]):
+        return "The notes do not plainly say the same."
+    if not catalogue.vault.can_undo(planned.files):
+        return "It would not be committed, so it could not be undone."
+    return None
+
+
+def _disguised(planned: Planned) -> str | None:
+    for old, new in planned.pairs:
+        if old and old.path != new.path:
+            return "A rename"
+        if old and "scope/project" in old.tags and "scope/global" in new.tags:
+            return "A promotion"
+    return None
+
+
+def _touches_protected(operation: Operation, planned: Planned, catalogue: Catalogue) -> bool:
+    """Superseding or contradicting a note marks it in every answer, so that touches it too."""
+    marks = [target for field in ("supersedes", "conflicts_with") for target in operation.links.get(field, ())]
+    marked = (catalogue.resolver.resolve(link.target) for link in links_in(" ".join(marks)))
+    touched = [*operation.notes, *(old for old, _ in planned.pairs), *(catalogue.notes.get(p or "") for p in marked)]
+    return any(note and note.requires_approval for note in touched)
