@@ -99,7 +99,7 @@ def _address(setting: str) -> tuple[str, tuple[str, str] | None]:
     with suppress(ValueError):
         parts = urlsplit(setting)
         is_plain = not (parts.query or parts.fragment or "@" in parts.path or re.search(r"[\0- ]", setting))
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and is_plain:
+        if parts.scheme in ("http", "https") and (parts.hostname or "").encode("idna") and parts.port != 0 and is_plain:
             login = (unquote(parts.username or ""), unquote(parts.password or "")) if "@" in parts.netloc else None
             return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}", login
     raise InvalidInput(
