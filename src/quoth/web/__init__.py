@@ -1,0 +1,1 @@
+"""The site for the owner, and the JSON API for agents."""

@@ -1,0 +1,76 @@
+"""Where the server listens, and the names under which it may be reached."""
+
+import ipaddress
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from quoth.model.errors import InvalidInput
+
+_USUAL_PORTS = {"http": 80, "https": 443}
+
+
+@dataclass(frozen=True)
+class Origin:
+    scheme: str
+    host: str
+    port: int
+
+    @classmethod
+    def parse(cls, url: str) -> "Origin | None":
+        """None unless the text is a scheme, a host and perhaps a port, and nothing more."""
+        try:
+            parts = urlsplit(url)
+            port = parts.port or _USUAL_PORTS[parts.scheme]
+            host = (parts.hostname or "").encode("idna").decode()
+        except (ValueError, KeyError):
+            return None
+        has_more = parts.path not in ("", "/") or parts.query or parts.fragment or "@" in parts.netloc
+        return cls(parts.scheme, host, port) if host and not has_more and parts.scheme in _USUAL_PORTS else None
+
+    def __str__(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{self.scheme}://{host}" + ("" if self.port == _USUAL_PORTS[self.scheme] else f":{self.port}")
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str
+    port: int
+    # What browsers see, behind a proxy.
+    public: Origin | None = None
+
+    @property
+    def origin(self) -> Origin:
+        """The one to print."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return self.public or Origin("http", host.lower(), self.port)
+
+    def reached_as(self, host_header: str) -> Origin | None:
+        """The origin that a request was sent to. None for a foreign name, which someone else may have pointed here."""
+        if self.public and Origin.parse(f"{self.public.scheme}://{host_header}") == self.public:
+            return self.public
+        origin = Origin.parse(f"http://{host_header}")
+        if origin is None:
+            return None
+        # Any port will do, since a tunnel or a container may give us another.
+        is_ours = is_loopback(origin.host) or origin.host == self.host.lower()
+        return origin if is_ours or (self.host in ("0.0.0.0", "::") and _ip(origin.host)) else None
+
+
+def public_origin(url: str) -> Origin:
+    origin = Origin.parse(url)
+    if origin is None:
+        raise InvalidInput(f"--public-url cannot be {url!r}. Give an address with no path: https://memory.example.com")
+    return origin
+
+
+def is_loopback(host: str) -> bool:
+    ip = _ip(host)
+    return ip.is_loopback if ip else host.lower() == "localhost"
+
+
+def _ip(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None

@@ -1,0 +1,65 @@
+"""The whole server: the owner's pages, the API and MCP, behind one guard."""
+
+import pkgutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import import_module
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from quoth.mcp.server import http_app
+from quoth.memory import Memory
+from quoth.web import pages
+from quoth.web.address import Address
+from quoth.web.failures import Failure
+from quoth.web.guard import Guard, Keys, is_for_agents
+from quoth.web.templating import environment
+from quoth.web.visit import Site, Visit
+
+
+def create_app(memory: Memory, space: str | None, address: Address, keys: Keys) -> Starlette:
+    """`space` is the one that the pages open in."""
+    # Without a host the SDK leaves Host and Origin to the guard, which knows the public address.
+    mcp = http_app(memory, host="")
+
+    @asynccontextmanager
+    async def lifespan(app: Starlette) -> AsyncIterator[None]:
+        async with mcp.router.lifespan_context(mcp):
+            yield
+
+    app = Starlette(
+        routes=[
+            Route("/mcp", mcp),
+            Mount("/static", StaticFiles(packages=[("quoth.web", "static")])),
+            *_page_routes(),
+        ],
+        middleware=[Middleware(Guard, address, keys, memory.settings.max_upload_size)],
+        exception_handlers={HTTPException: _failed, Failure: _failed, ClientDisconnect: _gone},
+        lifespan=lifespan,
+    )
+    app.router.redirect_slashes = False
+    app.state.site = Site(memory, space or memory.settings.space, keys, environment())
+    return app
+
+
+def _page_routes() -> list[BaseRoute]:
+    modules = (import_module(f"{pages.__name__}.{each.name}") for each in pkgutil.iter_modules(pages.__path__))
+    return [route for module in modules for route in getattr(module, "ROUTES", ())]
+
+
+def _failed(request: Request, error: Exception) -> Response:
+    path = request.scope["path"]
+    if is_for_agents(path):
+        return Failure.of(error).as_json()
+    # Anyone may ask for a static file, and a page's frame names the spaces.
+    return Failure.of(error).as_bare_page() if path.startswith("/static/") else Visit(request).failed(error)
+
+
+def _gone(request: Request, error: Exception) -> Response:
+    return Response(status_code=400)

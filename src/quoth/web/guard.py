@@ -1,0 +1,147 @@
+"""What every request passes first: Host, Origin, the owner's cookie, the size of the body, and the browser's policy."""
+
+import secrets
+from dataclasses import dataclass, field
+from html import escape
+from urllib.parse import quote, urlencode
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from quoth.web.address import Address, Origin
+from quoth.web.failures import Failure, bare_page
+
+MAX_BODY_SIZE = 4 * 1024 * 1024
+# The one request that may be larger.
+UPLOAD_PATH = "/import/upload"
+
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"
+    " form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+_HEADERS = {
+    "Content-Security-Policy": _POLICY,
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    # With no-referrer, browsers would send our own forms with the origin "null".
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-DNS-Prefetch-Control": "off",
+    "X-Frame-Options": "DENY",
+}
+
+
+def _secret() -> str:
+    return secrets.token_urlsafe(32)
+
+
+@dataclass(frozen=True, repr=False)
+class Keys:
+    """The owner's secrets. They last as long as the server, and are never written down."""
+
+    token: str = field(default_factory=_secret)
+    cookie: str = field(default_factory=_secret)
+    csrf: str = field(default_factory=_secret)
+
+    def check_csrf(self, given: object) -> None:
+        if not _matches(given, self.csrf):
+            raise Failure(403, "Nothing was changed, because that page was out of date. Reload it and try again.")
+
+
+def is_for_agents(path: str) -> bool:
+    """These doors check a bearer token themselves, and never look at the cookie."""
+    return path.split("/")[1:2] in (["api"], ["mcp"])
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, address: Address, keys: Keys, max_upload_size: int) -> None:
+        self._app = app
+        self._address = address
+        self._keys = keys
+        self._max_upload_size = max_upload_size
+        # Browsers share a host's cookies among its ports.
+        self._cookie = f"quoth_{address.port}"
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        request, path = Request(scope), scope["path"]
+        try:
+            origin = self._check_origin(request)
+            answer = None if is_for_agents(path) or path.startswith("/static/") else self._admit(request, origin)
+            receive = self._limited(request, receive)
+        except Failure as failure:
+            answer = failure.as_json() if is_for_agents(path) else failure.as_bare_page()
+        await (answer or self._app)(scope, receive, _with_policy(request, send))
+
+    def _check_origin(self, request: Request) -> Origin:
+        origin = self._address.reached_as(request.headers.get("host", ""))
+        if origin is None:
+            raise Failure(403, "This server does not answer to that name. Behind a proxy, start it with --public-url.")
+        if (sender := request.headers.get("origin")) is not None:
+            sent_from = Origin.parse(sender)
+            if sent_from is None or sent_from not in (origin, self._address.public):
+                raise Failure(403, "Requests from other sites are refused. Behind a proxy, see --public-url.")
+        return origin
+
+    def _admit(self, request: Request, origin: Origin) -> Response | None:
+        """Nothing for the owner, and the way in for whoever brings the token."""
+        is_owner = _matches(request.cookies.get(self._cookie), self._keys.cookie)
+        token = request.query_params.get("token")
+        if token is not None and request.method == "GET" and (is_owner or _matches(token, self._keys.token)):
+            return self._exchange(request, origin)
+        if not is_owner:
+            raise Failure(401, "This memory is locked. Open the address that “quoth serve” printed when it started.")
+        return None
+
+    def _exchange(self, request: Request, origin: Origin) -> Response:
+        query = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "token"])
+        target = "/" + quote(request.scope["path"].lstrip("/")) + (f"?{query}" if query else "")
+        response: Response = RedirectResponse(target, 303)
+        if request.headers.get("sec-fetch-site") == "cross-site":
+            # After a link on another site, a strict cookie is not sent along a redirect. From a page of ours it is.
+            refresh = f'<meta http-equiv="refresh" content="0; url={escape(target)}">'
+            response = bare_page(f'<a href="{escape(target)}">Continue</a>', head=refresh)
+        is_secure = "https" in (origin.scheme, request.headers.get("x-forwarded-proto"))
+        response.set_cookie(self._cookie, self._keys.cookie, httponly=True, samesite="strict", secure=is_secure)
+        return response
+
+    def _limited(self, request: Request, receive: Receive) -> Receive:
+        if request.scope["path"] == UPLOAD_PATH:
+            room = self._max_upload_size
+            advice = "Raise the setting max_upload_size, or use `quoth import`."
+            too_large = Failure(413, f"An upload can have up to {room / 1e6:,g} MB. {advice}")
+        else:
+            room = MAX_BODY_SIZE
+            too_large = Failure(413, f"A request can have up to {room >> 20} MiB. Send less at once.")
+        if int(request.headers.get("content-length", 0)) > room:
+            raise too_large
+
+        async def counting() -> Message:
+            nonlocal room
+            message = await receive()
+            room -= len(message.get("body", b""))
+            if room < 0:
+                raise too_large
+            return message
+
+        return counting
+
+
+def _with_policy(request: Request, send: Send) -> Send:
+    async def sending(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = MutableHeaders(scope=message)
+            headers.update(_HEADERS)
+            headers["Cache-Control"] = "no-cache" if request.scope["path"].startswith("/static/") else "no-store"
+            if "token" in request.query_params:
+                headers["Referrer-Policy"] = "no-referrer"
+        await send(message)
+
+    return sending
+
+
+def _matches(given: object, secret: str) -> bool:
+    return isinstance(given, str) and secrets.compare_digest(given.encode("utf-8", "replace"), secret.encode())

@@ -1,0 +1,1 @@
+"""The owner's pages. The `ROUTES` of every module here are served."""
