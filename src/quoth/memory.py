@@ -16,6 +16,7 @@ from quoth.store import Store
 
 if TYPE_CHECKING:
     from quoth.agent import AgentMemory
+    from quoth.archive.browsing import Browser
     from quoth.archive.conversations import Conversations
     from quoth.archive.sessions import Sessions
     from quoth.capture import Capture
@@ -160,6 +161,12 @@ class Memory:
         from quoth.curator import Curator
 
         return Curator(self._bound(space), self.vault(space), self.graph(space), self.review(space))
+
+    def browser(self, space: str | None = None) -> "Browser":
+        """Windows on a space's conversations, and its activity, for the site."""
+        from quoth.archive.browsing import Browser
+
+        return Browser(self._bound(space))
 
     def capture(self, space: str | None = None) -> "Capture":
         """Live transcripts of coding agents, and what the owner excluded."""

@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from quoth.store.answers import Answers
+from quoth.store.browsing import Browsing
 from quoth.store.captures import Captures
 from quoth.store.conversations import Conversations
 from quoth.store.curating import Curating
@@ -60,6 +61,7 @@ class Store:
         self.links = Links(db)
         self.labels = Labels(db)
         self.curating = Curating(db)
+        self.browsing = Browsing(db)
         segments = Segments(db, self.feed)
         self.revising = Revising(db, self.feed, segments, self.conversations)
         self.timeline = Timeline(db, self.feed, segments, self.conversations, self.revising)

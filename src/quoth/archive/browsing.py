@@ -1,0 +1,110 @@
+"""Leafing through a space: a window on a conversation, and activity over time."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Literal
+
+from quoth.archive.activity import Activity, in_periods
+from quoth.feature import Bound
+from quoth.model.errors import NotFound
+from quoth.model.records import Conversation, Message
+from quoth.model.times import instant, to_micros
+from quoth.store.messages import END
+
+Side = Literal["at", "before", "after"]
+
+WINDOW = 60
+# Far enough from the calendar's ends to add a period or a time zone.
+_DRAWABLE = range(to_micros(datetime(2, 1, 1)), to_micros(datetime(9998, 1, 1)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Window:
+    """A run of a conversation's messages, in order."""
+
+    conversation: Conversation
+    messages: tuple[Message, ...]
+    # The message just before them, which tells whether they open a day or a session.
+    previous: Message | None
+    has_later: bool
+    # The messages that these answer, by source id.
+    answered: Mapping[str, Message]
+
+
+class Browser:
+    def __init__(self, bound: Bound) -> None:
+        self._bound = bound
+        self._store = bound.store
+
+    def spaces(self) -> list[str]:
+        """Every space that holds something, and this one."""
+        return sorted({*self._store.spaces.all(), self._bound.space, self._bound.settings.space}, key=str.casefold)
+
+    def window(self, conversation: str, side: Side = "after", message: str | None = None, size: int = WINDOW) -> Window:
+        """Up to `size` messages around, before or after one. With none: after the start, or before the end.
+
+        They are found by position, so the cost does not depend on the conversation's length.
+        """
+        store, space_id = self._store, self._bound.space_id
+        with store.snapshot():
+            id = store.conversations.by_ref(space_id, conversation)
+            if id is None or (found := store.conversations.get(id)).trashed:
+                raise _unknown(conversation)
+            cut = self._cut(id, side, message)
+            back = {"at": size // 3, "before": size, "after": 0}[side]
+            earlier = store.messages.backward(space_id, id, back + 1, stop=cut)
+            previous = earlier.pop(0) if len(earlier) > back else None
+            ahead = 0 if side == "before" else size - len(earlier)
+            later = store.messages.forward(space_id, id, ahead + 1, start=cut)
+            shown = (*earlier, *later[:ahead])
+            asked = {each for message in shown if (each := message.reply_to or message.thread)}
+            answered = store.messages.load(space_id, store.browsing.by_source_ids(id, asked)).values()
+            return Window(
+                conversation=found,
+                messages=shown,
+                previous=previous,
+                has_later=len(later) > ahead,
+                answered={each.source_id: each for each in answered if each.source_id},
+            )
+
+    def locate(self, ref: str) -> tuple[str, str | None]:
+        """The refs of the conversation and of the message at which a message, a session or a conversation opens."""
+        store, space_id = self._store, self._bound.space_id
+        with store.snapshot():
+            if place := store.messages.place(space_id, ref):
+                return store.conversations.get(place.conversation_id).ref, ref
+            if session_id := store.sessions.by_ref(space_id, ref):
+                id, start, stop = store.sessions.extent(session_id)
+                [first] = store.messages.forward(space_id, id, 1, start, stop)
+                return first.conversation_ref, first.ref
+            if store.conversations.by_ref(space_id, ref):
+                return ref, None
+        raise _unknown(ref)
+
+    def known(self, refs: Collection[str]) -> set[str]:
+        """Those that are refs of this space's messages."""
+        return self._store.browsing.known_refs(self._bound.space_id, refs)
+
+    def activity(self) -> Activity:
+        """A block's messages count on the day when it began, so that a million need not be read."""
+        days: Counter[date] = Counter()
+        zone = self._bound.settings.zone
+        for time, records in self._store.browsing.block_times(self._bound.space_id):
+            if time in _DRAWABLE and (began := instant(time)):
+                days[began.astimezone(zone).date()] += records
+        return in_periods(days)
+
+    def _cut(self, conversation_id: int, side: Side, message: str | None) -> int:
+        """The position from which on messages count as later."""
+        if message is None:
+            return END if side == "before" else -END
+        place = self._store.messages.place(self._bound.space_id, message)
+        if place is None or place.conversation_id != conversation_id:
+            raise _unknown(message)
+        return place.position + (side == "after")
+
+
+def _unknown(ref: str) -> NotFound:
+    return NotFound(f"Nothing in this space has the ref {ref[:80]!r}, or it is in the trash.")
