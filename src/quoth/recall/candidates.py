@@ -46,7 +46,7 @@ def candidates(view: View, question: Question, filters: Filters, nearest: Sequen
     narrowers = [(Occur.Must, query) for query in (_authors(question), _days(question.periods)) if query]
     for narrower in narrowers:
         finder.take(_all(words, [*limits, narrower]), BY_NAME_OR_DATE)
-    if len(narrowers) > 1:
+    if len(narrowers) > 1 or question.only_names:
         finder.take(Query.boolean_query([(Occur.Should, words), *limits, *narrowers]), BY_NAME_OR_DATE)
     if nearest:
         finder.take_texts(nearest, limits, BY_MEANING)

@@ -68,7 +68,11 @@ class Question:
     phrases: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
     handles: set[int] = field(default_factory=set)
+    # The handles of other people, who share a part of a name in the question.
+    namesakes: set[int] = field(default_factory=set)
     names_owner: bool = False
+    # It names authors and nothing else, so all that they wrote answers it.
+    only_names: bool = False
     periods: list[Period] = field(default_factory=list)
     # The question without the names of authors, which would pull its vector towards greetings.
     gist: str = ""
@@ -100,7 +104,7 @@ def read_question(text: str, now: datetime, view: View, people: Sequence[Named])
     if not any(clue.telling for clue in clues) and not dates:
         # Nothing but names and stop words: then those are the topic.
         clues = [Clue(word, 1, {term: 1}) for word in words(text) for term in terms_of(word)[0]]
-        question.gist = text
+        question.gist, question.only_names = text, bool(question.names)
     clues = [*_mention_clues(question.names, view), *clues]
     runs = (match[1] or match[2] for match in _RUN.finditer(_without(nameless, dates)))
     clues += [_run_clue(run, False) for run in runs if len(main_terms(run)) > 1]
@@ -148,12 +152,20 @@ def _take_names(question: Question, view: View, people: Sequence[Named]) -> str:
         question.names.append(name)
         if name in known or said <= 10 * written:
             letters[start:end], gist[start:end] = " " * (end - start), [""] * (end - start)
-    for person in people:
-        if not set(question.names).isdisjoint(name_words(person.name)):
-            question.handles.update(person.handle_ids)
-            question.names_owner |= person.owner
+    _note_people(question, people)
     question.gist = "".join(gist)
     return "".join(letters)
+
+
+def _note_people(question: Question, people: Sequence[Named]) -> None:
+    """The name "Sam" means every Sam, but "Sam Lee" does not mean Sam Ortiz, under whatever name he writes."""
+    fits = [(person, set(question.names).intersection(name_words(person.name))) for person in people]
+    for person, shared in fits:
+        if any(shared and shared < other for _, other in fits) and len(shared) < len(set(name_words(person.name))):
+            question.namesakes.update(person.handle_ids)
+        elif shared:
+            question.handles.update(person.handle_ids)
+            question.names_owner |= person.owner
 
 
 def _possible_names(question: Question) -> Iterator[tuple[int, int]]:

@@ -22,7 +22,7 @@ def eligible(evidence: Evidence) -> Bools:
         return np.asarray(evidence.signals["author: named"] & (evidence.signals["date: around"] > 0) & ~table.is_tool)
     telling = [clue.telling for clue in question.clues]
     by_words = matches.holding(telling) | _holds_all_parts(evidence)
-    speech = by_words.copy()
+    speech = by_words | (question.only_names & evidence.signals["author: named"])
     # An identifier means itself, whatever it resembles.
     only_identifiers = all(
         clue.identifier or any(map(str.isdigit, clue.word)) for clue in question.clues if clue.telling

@@ -101,6 +101,8 @@ class Evidence:
         shared = np.isin(name_words, hashes).sum(axis=0)
         # "Ana Ruiz" does not name Ana Silva; "Ana Ruiz and Ben" names both.
         fits = (shared == shared.max()) | (shared == np.count_nonzero(name_words, axis=0))
+        if question.namesakes:
+            fits &= ~table.is_in("handle", question.namesakes)
         return np.asarray(named | ((shared > 0) & fits))
 
     def dated(self, before: int, after: int) -> Floats:
