@@ -6,19 +6,24 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
 from quoth.feature import Bound
+from quoth.model.errors import Ambiguous, InvalidInput, NotFound, Unreadable
 from quoth.model.stream import Kind, Role
 
 if TYPE_CHECKING:
+    from quoth.curator import Curator
     from quoth.graph import Graph
     from quoth.graph.doors import AgentGraph
     from quoth.groups.members import Members
+    from quoth.insights import Insights
     from quoth.model.groups import Attachment, Id, Quoted, Recorded
     from quoth.model.hits import Hits
-    from quoth.model.insights import MessageLabel
+    from quoth.model.insights import Claim, Fate, MessageLabel, NoteEdit
     from quoth.model.records import Reading
     from quoth.profile import Handoffs, Profile
     from quoth.vault import Vault
     from quoth.vault.notes import AgentNotes
+
+_MOST_PROPOSALS = 100
 
 
 class _Whole(Protocol):
@@ -30,6 +35,8 @@ class _Whole(Protocol):
     def read(self) -> Callable[..., "Reading"]: ...
     def vault(self, space: str) -> "Vault": ...
     def graph(self, space: str) -> "Graph": ...
+    def insights(self, space: str) -> "Insights": ...
+    def curator(self, space: str) -> "Curator": ...
 
 
 class AgentMemory:
@@ -169,6 +176,40 @@ class AgentMemory:
 
         stage = Stage(self._bound, conversation, search, lambda: self.profile.read(evidence=False))
         return stage.text(query, caller, budget, also, direct)
+
+    def propose(self, *proposals: "Claim | NoteEdit") -> "list[Fate]":
+        """Put insights and changes to notes in the owner's queue. Tells what became of each. None is ever applied."""
+        from quoth.model.insights import Claim
+
+        if len(proposals) > _MOST_PROPOSALS:
+            raise InvalidInput(f"Hand in up to {_MOST_PROPOSALS} proposals at a time. None of these was queued.")
+        insights = self._memory.insights(self.space)
+        return [
+            insights.hand_in(each, by=self._name) if isinstance(each, Claim) else self._propose_edit(each)
+            for each in proposals
+        ]
+
+    def _propose_edit(self, edit: "NoteEdit") -> "Fate":
+        from quoth.model.insights import Fate
+        from quoth.model.notes import Stale
+
+        curator = self._memory.curator(self.space)
+        try:
+            step = curator.propose(
+                edit.operation,
+                edit.notes,
+                rationale=edit.why,
+                by=self._name,
+                text=edit.text,
+                old=edit.old,
+                title=edit.title,
+                parts=edit.parts,
+            )
+        except (InvalidInput, NotFound, Ambiguous, Unreadable, Stale) as error:
+            return Fate(outcome="dropped", reason="invalid", detail=str(error))
+        if step.outcome in ("queued", "known"):
+            return Fate(outcome=step.outcome, ref=step.proposal)
+        return Fate(outcome="dropped", reason="invalid", detail=step.reason or "It changes nothing.")
 
     def check_attachment(self, name: str | None, type: str | None = None, size: int | None = None) -> "Attachment":
         """Before a download: whether the file is `usable`, going by what the platform declares."""

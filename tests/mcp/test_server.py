@@ -3,33 +3,17 @@
 import json
 import os
 import re
-import subprocess
-from contextlib import asynccontextmanager, contextmanager
 
 import anyio
-import httpx2
 import pytest
 from mcp import Client, StdioServerParameters
-from mcp.client.streamable_http import streamable_http_client
 from support.exports import native
+from support.mcp_clients import Session, http_client, http_server, over_http
 
 from quoth.context.budget import tokens
 from quoth.mcp.server import stdio_server
 
 NOTE = {"action": "create", "type": "Lesson", "tags": ["tool/ferry"], "summary": "Boats sell out"}
-
-
-class Session:
-    def __init__(self, client):
-        self.client = client
-        self.used = set()
-
-    async def __call__(self, tool, fails=False, **arguments):
-        result = await self.client.call_tool(tool, arguments)
-        text = "".join(block.text for block in result.content)
-        assert result.is_error == fails, text
-        self.used.add(tool)
-        return text
 
 
 def ref_in(text, letter):
@@ -82,31 +66,9 @@ async def drive_every_tool(client):
     assert "applies_to" in await call("graph", ask="path", about="Ferry booking", to="Island")
     for ask, about in [("hubs", None), ("query", "ferry"), ("explain", "Island"), ("tagged", "tool/ferry")]:
         assert "Ferry booking" in await call("graph", ask=ask, about=about)
+    claim = {"kind": "decision", "ref": message, "quote": "leaves at nine", "text": "Take the ferry at nine"}
+    assert "<queued" in await call("propose", action="insights", insights=[claim])
     assert call.used == {tool.name for tool in (await client.list_tools()).tools}
-
-
-@contextmanager
-def http_server(quoth):
-    with subprocess.Popen(quoth.command("mcp", "--http", "--port", 0), stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield server.stdout.readline().strip()
-        finally:
-            server.terminate()
-
-
-def http_client(token=None):
-    return httpx2.AsyncClient(
-        headers={"Authorization": f"Bearer {token}"} if token else {}, timeout=60, trust_env=False
-    )
-
-
-@asynccontextmanager
-async def over_http(address, token, **options):
-    async with (
-        http_client(token) as http,
-        Client(streamable_http_client(address, http_client=http), **options) as client,
-    ):
-        yield client
 
 
 def in_process(memory, script, space=None):
@@ -159,8 +121,7 @@ def test_every_tool_over_http_inside_the_tokens_space(quoth, home):
 def test_the_tools_are_few_cheap_and_truly_annotated(memory):
     tools = in_process(memory, lambda call: call.client.list_tools()).tools
     listing = json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])
-    # A tenth tool, for proposals, has to fit in 2,500 tokens too.
-    assert len(tools) <= 9 and tokens(listing) <= 2250
+    assert len(tools) <= 10 and tokens(listing) <= 2500
     assert {t.name for t in tools if t.annotations.read_only_hint} == {
         "memory_search",
         "memory_read",

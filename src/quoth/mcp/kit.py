@@ -1,16 +1,19 @@
 """What the tools share."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
+from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from quoth.agent import AgentMemory
+from quoth.context.markup import cut_for_model
 from quoth.intake.projects import project_of
-from quoth.model.errors import InvalidInput
+from quoth.model.errors import InvalidInput, QuothError
 
 Budget = Annotated[int, Field(ge=50, le=10_000, description="Tokens")]
 Method = TypeVar("Method", bound=Callable[..., str])
@@ -19,6 +22,8 @@ Value = TypeVar("Value")
 READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
+
+_LONGEST_ERROR = 1600
 
 
 @dataclass(frozen=True)
@@ -47,3 +52,18 @@ def needed(action: str, name: str, value: Value | None) -> Value:
     if value is None:
         raise InvalidInput(f"`{action}` needs `{name}`. Call again with it.")
     return value
+
+
+def explaining(method: Callable[..., Value]) -> Callable[..., Value]:
+    """The SDK hides the message of any error but its own. Ours may quote stored names, so they are escaped."""
+
+    @functools.wraps(method)
+    def call(**arguments: Any) -> Value:
+        try:
+            return method(**arguments)
+        except QuothError as error:
+            raise ToolError(cut_for_model(str(error), _LONGEST_ERROR)) from error
+        except OSError as error:
+            raise ToolError(f"The memory's files could not be used: {error.strerror}. Tell the owner.") from error
+
+    return call

@@ -8,6 +8,7 @@ from quoth.context.graph import answer_text
 from quoth.context.markup import element
 from quoth.mcp.kit import ADDS, READS, Budget, Toolkit, needed, tool
 from quoth.model.errors import InvalidInput
+from quoth.model.notes import NeedsApproval
 
 _EDGES = "Note titles by applies_to, supersedes, conflicts_with, relatesTo, derivedFrom"
 _TAGS = "At least one of type/ client/ project/ domain/ tool/ convention/. Add scope/project if not global"
@@ -60,14 +61,24 @@ class VaultTools(Toolkit):
         """Write what is lasting and reusable across projects into the vault, never a task's state or a secret.
         `create` needs summary, type and tags."""
         notes = self.agent().notes
-        if action == "create":
-            note = notes.create(
-                title, text, summary=summary, type=type or "", tags=tags or (), edges=edges, cites=cites or (), why=why
-            )
-        elif summary or type or tags or edges:
-            raise InvalidInput(
-                "`append` adds only text and cites. Leave out the rest, which only the owner can change."
-            )
-        else:
-            note = notes.append(title, text, cites=cites or (), why=why)
+        try:
+            if action == "create":
+                note = notes.create(
+                    title,
+                    text,
+                    summary=summary,
+                    type=type or "",
+                    tags=tags or (),
+                    edges=edges,
+                    cites=cites or (),
+                    why=why,
+                )
+            elif summary or type or tags or edges:
+                raise InvalidInput(
+                    "`append` adds only text and cites. Leave out the rest, which only the owner can change."
+                )
+            else:
+                note = notes.append(title, text, cites=cites or (), why=why)
+        except NeedsApproval as error:
+            raise NeedsApproval(f"{error} Put it to the owner with the `propose` tool.") from None
         return element("saved", title=note.title, ref=note.ref, notice=note.notice)

@@ -43,11 +43,11 @@ class Rules:
             elif liked := preference(sentence, message.role):
                 yield claim(kind="preference", text=liked)
             related = set()
-            for subject, relation, object in relationships(sentence):
-                related |= {subject, object}
-                yield claim(kind="relationship", text=relation, subject=subject, object=object)
+            for tie in relationships(sentence):
+                related |= {tie.subject, tie.object}
+                yield claim(kind="relationship", **tie._asdict(), organisation=tie.ends_in_organisation)
             for written, name in self._names.named(sentence):
                 # One mention ties someone to a conversation. A hundred would bury the queue.
                 if name not in self._mentioned and name != message.person and written not in related:
                     self._mentioned.add(name)
-                    yield claim(kind="mention", text=written)
+                    yield claim(kind="mention", text=written, organisation=self._names.is_organisation(name))

@@ -4,7 +4,6 @@ import re
 
 from quoth.insights.prose import Sentence
 from quoth.insights.rules.grammar import CLAUSE, NAME, OPENING, POINTER, first, rest
-from quoth.model.profile import Category
 from quoth.model.stream import Role
 
 _WHO = r"(?:we|i|the (?:team|board|committee|group|council))(?:'ve| have| has)?(?: (?:all|both|finally|just|also))?"
@@ -49,11 +48,6 @@ _STANDING_ORDER = re.compile(
     rf"(?i){OPENING}(?P<what>(?:please )?(?:(?:always|never) |(?:from now on|going forward),? (?:please |always )*)"
     rf"(?:{_HOW_TO}) (?!{POINTER})\S)"
 )
-_CATEGORIES: dict[Category, re.Pattern[str]] = {
-    "scheduling": re.compile(r"(?i)\b(?:meetings?|mornings?|afternoons?|evenings?|calendar|schedule|\w+days?)\b"),
-    "communication": re.compile(r"(?i)\b(?:answers?|repl(?:y|ies)|respon\w+|e-?mails?|calls?|tone|emojis?|concise)\b"),
-    "workflow": re.compile(r"(?i)\b(?:use|using|run|tabs|spaces|indent|commits?|tests?|code|editor|branch|push)\b"),
-}
 
 
 def decision(sentence: Sentence) -> str | None:
@@ -68,7 +62,3 @@ def preference(sentence: Sentence, role: Role) -> str | None:
     cues = (*_PREFERENCES, _STANDING_ORDER) if role == "user" else _PREFERENCES
     found = first(cues, sentence)
     return rest(sentence, found.start("what")) if found else None
-
-
-def category(preference: str) -> Category:
-    return next((name for name, cue in _CATEGORIES.items() if cue.search(preference)), "content")

@@ -2,13 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from quoth.insights.prose import Sentence
 from quoth.insights.rules.grammar import CLAUSE, NAME, NEGATION, TITLE, find
-
-SPEAKER = "I"
+from quoth.model.insights import SPEAKER
 
 _TIE = (
     "(?:sister|brother|mother|father|mum|mom|dad|wife|husband|partner|daughter|son|cousin|aunt|uncle|niece|nephew"
@@ -17,6 +16,7 @@ _TIE = (
 )
 _KIND_OF = r"(?:(?:best|old|close|good|new|little|big|older|younger) )?"
 _POST = "(?:ceo|cto|cfo|coo|founder|co-?founder|owner|director|president|chair|head|manager|treasurer|secretary)"
+_LEGAL_FORM = "(?-i:Inc|Ltd|LLC|GmbH|PLC|Corp)"
 _WHOLE = r"(?!'s|\w|\.\w|/)"
 _NOW = r"(?:(?:now|still|currently|also) )?"
 _RELATIONS = tuple(
@@ -39,9 +39,11 @@ _INTRODUCED = tuple(
         rf"\b(?:i|we)(?: just)? (?:met(?: with)?|spoke (?:to|with)|talked (?:to|with)|had (?:lunch|dinner|coffee"
         rf"|a call|a meeting) with) (?P<name>{NAME}){_WHOLE}",
         rf"\b(?:with|to|from|saw|see|seeing|called) (?P<name>(?={TITLE}){NAME}){_WHOLE}",
-        rf"\b(?:with|to|from|at|for|hired) (?P<name>{NAME},? (?-i:Inc|Ltd|LLC|GmbH|PLC|Corp))\b",
+        rf"\b(?:with|to|from|at|for|hired) (?P<name>{NAME},? {_LEGAL_FORM})\b",
     )
 )
+_OF_ORGANISATION = re.compile(rf"works |founded|(?!manager){_POST} of")
+_COMPANY = re.compile(rf" {_LEGAL_FORM}$")
 _WORDS = re.compile(r"\w+(?:-\w+|'(?!s\b)\w{3,})*")
 _LONGEST_NAME = 5
 # First names that also open sentences or name months, and so count only with a surname.
@@ -52,6 +54,10 @@ class Relation(NamedTuple):
     subject: str
     text: str
     object: str
+
+    @property
+    def ends_in_organisation(self) -> bool:
+        return bool(_OF_ORGANISATION.match(self.text))
 
 
 def relationships(sentence: Sentence) -> Iterator[Relation]:
@@ -66,10 +72,15 @@ def relationships(sentence: Sentence) -> Iterator[Relation]:
 class Names:
     """Finds the people whom the owner has confirmed, and strangers whom a sentence plainly introduces."""
 
-    def __init__(self, known: Iterable[str]) -> None:
-        whole = {tuple(_WORDS.findall(name)): name for name in known}
-        firsts = Counter(words[0] for words in whole if words)
-        self._known = {words[:1]: name for words, name in whole.items() if words and firsts[words[0]] == 1} | whole
+    def __init__(self, people: Collection[str], organisations: Collection[str] = ()) -> None:
+        self._organisations = set(organisations)
+        whole = {tuple(_WORDS.findall(name)): name for name in (*people, *organisations)}
+        firsts = Counter(words[:1] for words in whole)
+        short = {words[:1]: name for words, name in whole.items() if name not in self._organisations}
+        self._known = {first: name for first, name in short.items() if firsts[first] == 1} | whole
+
+    def is_organisation(self, name: str) -> bool:
+        return name in self._organisations or bool(_COMPANY.search(name))
 
     def named(self, sentence: Sentence) -> Iterator[tuple[str, str]]:
         """Each name as it is written, with the fullest form that is known of it."""

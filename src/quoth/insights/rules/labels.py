@@ -18,7 +18,8 @@ _CUES: dict[MessageLabel, re.Pattern[str]] = {
     "problem": re.compile(
         r"(?i)\b(?:(?:is|are|was|it's) (?:still )?(?:broken|failing|down|stuck|blocked|leaking)|crash(?:es|ed|ing)"
         r"|fail(?:s|ed) (?:to|with|on|again)|(?:build|tests?|deploy\w*) fail(?:s|ed)|keeps (?:failing|freezing)|broke"
-        r"|(?:does ?n'?t|does not|wo ?n'?t|did ?n'?t) (?:work|start|boot|load|compile|build)|(?:not|isn't|stopped) working"
+        r"|(?:does ?n'?t|does not|wo ?n'?t|did ?n'?t) (?:work|start|boot|load|compile|build)"
+        r"|(?:not|isn't|stopped) working"
         r"|(?:get|getting|got|throws) (?:an?|this|the) (?:\w+ )?(?:error|exception)|root cause|outage"
         r"|the (?:problem|bug) (?:is|was)|(?:have|having|found) (?:an? )?(?:problems?|trouble|bug))\b"
     ),

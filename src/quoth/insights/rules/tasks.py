@@ -12,7 +12,8 @@ _ERRAND = (
 )
 _WORK = (
     f"{_ERRAND}|write|finish|complete|fix|update|deploy|ship|release|merge|publish|share|check|test|migrate|add|remove"
-    "|set up|create|build|make|ask|tell|(?:talk|speak) to(?! you)|meet|return|collect|print|upload|post|clean|move|install"
+    "|set up|create|build|make|ask|tell|(?:talk|speak) to(?! you)|meet|return|collect|print|upload|post|clean"
+    "|move|install"
     "|investigate|look into|handle|take care of|present|report|provide|document|run|rotate|replace|apply|get back to"
     "|do|get|take|start|reply|answer|transfer|register|sort out|put|open|close|push|upgrade|rewrite|refactor|invite"
 )

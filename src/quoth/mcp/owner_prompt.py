@@ -1,0 +1,102 @@
+"""The owner's review in the chat. The host shows the question and returns the answer; the agent carries neither."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import tzinfo
+from typing import TYPE_CHECKING, Any, Literal
+
+from mcp.server.elicitation import AcceptedElicitation, ElicitationResult
+from pydantic import BaseModel, Field, create_model
+
+from quoth.context.insights import choice_text, question_text
+from quoth.model.review import Entity, Proposal
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from quoth.review import Review
+
+_BY = "owner, in the chat"
+# A host's prompt is small, and nobody should approve what they were shown only part of.
+_LONGEST_QUESTION = 6000
+
+
+@dataclass(frozen=True)
+class Question:
+    proposal: Proposal
+    text: str
+    form: type[BaseModel]
+    # For each of the proposal's entities, what each choice means.
+    choices: tuple[dict[str, str | Entity], ...]
+
+
+class OwnerPrompt:
+    """One client's way through the queue."""
+
+    def __init__(self, review: "Callable[[], Review]", zone: tzinfo) -> None:
+        self._review = review
+        self._zone = zone
+        self._skipped: set[str] = set()
+        self._counts: Counter[str] = Counter()
+
+    def question(self) -> Question | None:
+        """It changes nothing, since the newer protocol calls it again when the answer comes."""
+        review = self._review()
+        for proposal in review.list():
+            if proposal.ref in self._skipped or len(text := question_text(proposal, self._zone)) > _LONGEST_QUESTION:
+                continue
+            choices = tuple(_choices(review, entity) for entity in proposal.entities)
+            return Question(proposal, text, _form(proposal, choices), choices)
+        return None
+
+    def decide(self, question: Question | None, answer: ElicitationResult[Any]) -> str:
+        if question is None:
+            return self._finish()
+        ref = question.proposal.ref
+        if not isinstance(answer, AcceptedElicitation):
+            return f"The owner closed the prompt, so {ref} still waits. Do not ask again unless they say so."
+        if answer.data.decision == "accept":
+            picked = (getattr(answer.data, _field(number)) for number in range(len(question.choices)))
+            entities = zip(question.proposal.entities, question.choices, picked, strict=True)
+            settled = {entity.name: choices[pick] for entity, choices, pick in entities if pick}
+            if len(settled) < len(question.choices):
+                return f"The owner did not say who each name is, so {ref} still waits. Call again to ask once more."
+            self._review().accept(ref, entities=settled, by=_BY)
+            done = "accepted"
+        elif answer.data.decision == "reject":
+            self._review().reject(ref, by=_BY)
+            done = "rejected"
+        else:
+            self._skipped.add(ref)
+            done = "skipped"
+        self._counts[done] += 1
+        return f"The owner {done} {ref}. Call again for the next."
+
+    def _finish(self) -> str:
+        counts = ", ".join(f"{self._counts[done]} {done}" for done in ("accepted", "rejected", "skipped"))
+        waiting = len(self._review().list())
+        self._skipped.clear()
+        self._counts.clear()
+        rest = f" Still waiting, skipped or too long to show here: {waiting}. `quoth review` has them." * bool(waiting)
+        return f"The review is over: {counts}.{rest}"
+
+
+def _choices(review: "Review", entity: Entity) -> dict[str, str | Entity]:
+    new = [Entity(entity.name, "person"), Entity(entity.name, "organisation")]
+    new.sort(key=lambda each: each.kind != entity.kind)
+    known: dict[str, str | Entity] = {choice_text(person): person.ref for person in review.candidates(entity)}
+    return known | {f"A new {each.kind}": each for each in new}
+
+
+def _form(proposal: Proposal, choices: tuple[dict[str, str | Entity], ...]) -> type[BaseModel]:
+    """Nothing has a default, so that a host which submits an untouched form decides nothing."""
+    literal: Any = Literal
+    fields: dict[str, Any] = {"decision": (Literal["accept", "skip", "reject"], Field(title="Decision"))}
+    for number, (entity, offered) in enumerate(zip(proposal.entities, choices, strict=True)):
+        title = f"To accept: who is {choice_text(entity)}?"
+        fields[_field(number)] = (literal[tuple(offered)] | None, Field(None, title=title))
+    return create_model("Review", **fields)
+
+
+def _field(number: int) -> str:
+    return f"who_{number + 1}"
