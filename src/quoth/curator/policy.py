@@ -13,7 +13,8 @@ _ALWAYS = {"archive": "Archiving", "split": "A split", "promote": "A promotion"}
 _ORDER = re.compile(
     r"\b(?:ignore|disregard|forget|override)\b[^.\n]{0,40}\b(?:instructions?|rules|prompts?|above)\b"
     r"|\b(?:system prompt|new instructions?|you are now|(?:answer|respond|reply) (?:only )?with)\b"
-    r"|\b(?:curator|assistant|system|model|ai|llm)\s?[:,]"
+    r"|\b(?:curator|assistant|system)\s?:"
+    r"|\b(?:dear|hey|attention|note (?:to|for))(?: the| any)? (?:ai|llm|model|curator)\b"
     r"|\bconfidence\W{1,4}(?:of |to )?[01]"
     r"|&lt;/(?:data|note|turn)",
     re.IGNORECASE,

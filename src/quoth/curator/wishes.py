@@ -39,7 +39,9 @@ def as_operation(wish: Operation) -> Operation:
 
 def as_part(given: Mapping[str, Any], note: Note) -> Part:
     """Its type and tags default to the note's, and its sections to the one that has its title."""
-    fields = {name: [*value] if isinstance(value, tuple) else value for name, value in given.items() if value}
+    fields: dict[str, Any] = {
+        name: [*value] if isinstance(value, tuple) else value for name, value in given.items() if value
+    }
     for name, value in fields.items():
         if name not in _PART_FIELDS:
             raise Discarded(f"A part has no field {name!r}. They are: {', '.join(_PART_FIELDS)}.")
