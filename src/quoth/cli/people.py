@@ -1,12 +1,13 @@
 """`quoth people`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import click
 
 from quoth.cli.common import Call, is_alone, table, with_memory
 from quoth.context.quoting import clock, label
 from quoth.model.records import Handle, Person
+from quoth.model.review import ConfirmedLink, MemberPreference
 
 
 @click.group(invoke_without_command=True)
@@ -35,12 +36,19 @@ def list_people(call: Call) -> None:
 @click.argument("person")
 @with_memory
 def show(call: Call, person: str) -> None:
-    """Show a person's handles and conversations."""
+    """Show a person's handles and conversations, and the links and preferences that you accepted."""
     found = call.memory.people.get(person, space=call.space)
     conversations = call.memory.people.conversations(found.ref, space=call.space)
     rows = ((each.ref, clock(each.end, call.zone), each.source, each.title) for each in conversations)
     parts = [_introduce(found), _handles(found.handles), table(("conversation", "last", "source", "title"), rows)]
-    call.show({**vars(found), "conversations": conversations}, "\n\n".join(filter(None, parts)))
+    links = call.memory.people.links(found.ref, space=call.space)
+    preferences = call.memory.people.preferences(found.ref, space=call.space)
+    parts += [
+        _accepted(call, "link", {each: f"{each.subject} {each.relation} {each.object}" for each in links}),
+        _accepted(call, "preference", {each: each.value for each in preferences}),
+    ]
+    whole = {**vars(found), "conversations": conversations, "links": links, "preferences": preferences}
+    call.show(whole, "\n\n".join(filter(None, parts)))
 
 
 @people.command()
@@ -125,6 +133,19 @@ def _list(call: Call) -> None:
     )
     empty = "Nobody is confirmed yet. `quoth people handles` lists the authors, and `quoth people add` adds a person."
     call.show({"people": found}, table(("ref", "name", "kind", "records", "sources"), rows, empty))
+
+
+def _accepted(call: Call, heading: str, facts: Mapping[ConfirmedLink | MemberPreference, str]) -> str:
+    rows = (
+        (
+            line,
+            f"{fact.approved_by}, {clock(fact.approved_at, call.zone)}",
+            fact.evidence.message_ref,
+            fact.evidence.quote,
+        )
+        for fact, line in facts.items()
+    )
+    return table((heading, "approved", "message", "quote"), rows)
 
 
 def _standing(person: Person) -> str:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from quoth.feature import Bound
+from quoth.graph.confirmed import LinkedNetwork
 from quoth.graph.keeping import Keeper, Result
 from quoth.graph.meaning import CATCH_UP, NoteMeaning
 from quoth.graph.notes import NoteNetwork
@@ -14,6 +15,7 @@ from quoth.graph.refreshing import Refresh
 from quoth.model.errors import Busy, QuothError
 from quoth.model.graph import GraphCounts
 from quoth.model.records import Progress
+from quoth.people import confirmed
 from quoth.store.note_index import NoteIndex
 from quoth.vault import Listing, Vault
 
@@ -51,6 +53,12 @@ class CurrentGraph:
                 return question(NoteNetwork(index, self._bound, near, notices))
 
         return self._keeper.use(work) if seconds is None else self._keeper.use(work, seconds)
+
+    def ask_with_people(self, question: Callable[[LinkedNetwork], Result], topic: str = "") -> Result:
+        """Confirmed links belong to the space, so a folder that is not its vault is asked without them."""
+        bound = self._bound
+        links = confirmed.links(bound.store, bound.space_id) if self._vault.folder == Vault(bound).folder else []
+        return self.ask(lambda notes: question(LinkedNetwork(notes, bound, links)), topic)
 
     def hub_names(self, limit: int, seconds: float) -> list[str]:
         deadline = time.monotonic() + seconds

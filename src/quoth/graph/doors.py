@@ -91,7 +91,7 @@ class Graph(Questions):
     """A vault's graph, always as the files are now. Threads and processes may use it at once."""
 
     def __init__(self, bound: Bound, vault: "Vault", get_recall: Callable[[], "Recall"]) -> None:
-        super().__init__(lambda question, topic="": self._current.ask(question, topic))
+        super().__init__(lambda question, topic="": self._current.ask_with_people(question, topic))
         self._bound = bound
         self._vault = vault
         self._get_recall = get_recall
@@ -126,7 +126,7 @@ class Graph(Questions):
         """The whole graph, templates included, as graphify's `graph.json`."""
         from quoth.graph.graphify import export
 
-        return self._current.ask(export)
+        return self._current.ask_with_people(export)
 
     def update(self, embed: bool = True) -> Iterator[Progress]:
         """Read what changed and embed what has no vectors, downloading the model if need be."""

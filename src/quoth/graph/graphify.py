@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from quoth.graph.confirmed import LinkedNetwork
 from quoth.graph.network import weakness
-from quoth.graph.notes import NoteNetwork
 from quoth.graph.words import name_term, weighed
 from quoth.model.errors import NotFound, Unreadable
 from quoth.model.graph import CONFLICTS, SUPERSEDES, Node
@@ -20,21 +20,24 @@ MAX_FILE_SIZE = 500 * 10**6
 Entry = dict[str, Any]
 
 
-def export(network: NoteNetwork) -> Entry:
+def export(network: LinkedNetwork) -> Entry:
     """The format holds one link from a node to another: the strongest, with all of them under `relations`."""
-    nodes = network.nodes(network.index.notes(None))
+    nodes = network.everything()
+    names = {id: node.path or node.ref for id, node in nodes.items()}
+    files = {names[id]: node.path for id, node in nodes.items()}
     relations = defaultdict(list)
     for arc in sorted(network.arcs(nodes, walked=False), key=lambda arc: (weakness(arc.relation), arc.relation)):
-        relations[nodes[arc.source].path, nodes[arc.target].path].append(arc.relation)
+        relations[names[arc.source], names[arc.target]].append(arc.relation)
     links = [
         {"source": source, "target": target, "relation": kinds[0], "relations": kinds}
-        | {"confidence": "EXTRACTED", "confidence_score": 1.0, "source_file": source}
+        | {"confidence": "EXTRACTED", "confidence_score": 1.0, "source_file": files[source]}
         for (source, target), kinds in sorted(relations.items())
     ]
     entries = [
-        {"id": node.path, "label": node.name, "norm_label": folded(node.name), "file_type": "document"}
+        {"id": names[id], "label": node.name, "norm_label": folded(node.name)}
+        | {"file_type": "document" if node.path else "concept"}
         | {"source_file": node.path, "ref": node.ref, "type": node.type, "summary": node.summary, "tags": [*node.tags]}
-        for node in sorted(nodes.values(), key=lambda node: node.path)
+        for id, node in sorted(nodes.items(), key=lambda each: names[each[0]])
     ]
     return {"directed": True, "multigraph": False, "graph": {}, "nodes": entries, "links": links, "hyperedges": []}
 

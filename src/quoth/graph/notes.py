@@ -76,7 +76,9 @@ class NoteNetwork:
 
     def evidence(self, id: int) -> list[Message]:
         """The cited messages that this space has."""
-        refs = self.index.text(id)[1]
+        return self.messages(self.index.text(id)[1])
+
+    def messages(self, refs: Collection[str]) -> list[Message]:
         if not refs:
             return []
         messages, space_id = self._bound.store.messages, self._bound.space_id

@@ -2,11 +2,15 @@
 
 import builtins
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 
+from quoth.capture import Capture
 from quoth.feature import Bound
+from quoth.intake.projects import checkout_of, project_of
 from quoth.model.errors import InvalidInput, NotFound
-from quoth.model.names import new_ref
+from quoth.model.names import folded, new_ref
 from quoth.model.profile import HANDOFF_LETTER, SECTIONS, Handoff, Point, Section
 from quoth.model.secrets import mask
 from quoth.model.times import starts_session
@@ -48,6 +52,7 @@ class Handoffs:
         """Store a hand-off, with its secrets masked. It replaces the conversation's earlier one.
 
         `conversation` is a ref or a source id. With only a `project`, it belongs to the conversation that was running.
+        One for an excluded conversation or project is refused.
         """
         lines = _lines(
             {"settled": settled, "unfinished": unfinished, "unanswered": unanswered, "discovered": discovered}
@@ -56,13 +61,17 @@ class Handoffs:
         if not conversation and not project:
             raise InvalidInput("A hand-off needs a project or a conversation. Name one.")
         id = placing.conversation_id(self._store, self._bound.space_id, conversation) if conversation else None
+        named = self._store.conversations.get(id) if id else None
+        project = project or (named.project if named else None)
+        Capture(self._bound).exclusions.check_handoff(named, project)
         with self._store.transaction():
             space_id = self._store.spaces.ensure(self._bound.space)
             earlier = self._handoffs.of_conversation(space_id, id) if id else []
-            project = project or (self._store.conversations.get(id).project if id else None)
             ref = self._replace(earlier, id, lines, project, time, automatic=False)
             filed = self._handoffs.by_ref(space_id, ref)
             assert filed
+            if not named and project and (checkout := _checkout_here(project)):
+                self._store.captures.note_checkout("handoffs", filed.id, checkout)
             placed = self._placed(filed, placing.Running(self._store, space_id))
             return self._whole(filed if _is_hidden(placed) else placed)
 
@@ -198,6 +207,14 @@ def _lines(sections: Mapping[Section, Points]) -> list[Line]:
             f"A hand-off holds up to {_MOST_POINTS} points of {_POINT_LENGTH:,} characters each. Shorten it."
         )
     return [line._replace(text=mask(line.text)) for line in dict.fromkeys(lines)]
+
+
+def _checkout_here(project: str) -> str | None:
+    """An agent's shell and its server run in the project's folder, which says whose hand-off this is."""
+    with suppress(OSError):
+        here = str(Path.cwd())
+        return checkout_of(here) if folded(project_of(here) or "") == folded(project) else None
+    return None
 
 
 def _is_hidden(filed: Filed) -> bool:

@@ -14,6 +14,7 @@ from quoth.model.secrets import find_secret, mask, secrets_in
 from quoth.model.times import now_micros
 from quoth.review import wording
 from quoth.review.quotes import locate, text_version
+from quoth.review.staleness import why_stale
 from quoth.store.proposals import Cited, Entry
 from quoth.vault import Vault
 from quoth.vault.parsing import codec
@@ -41,6 +42,10 @@ class Gate:
         """The proposal's id in the queue, and whether it is new there. Raises Refused."""
         try:
             entry = self._change(proposed) if isinstance(proposed, ProposedChange) else self._insight(proposed)
+            # Before the files are checked, since a change that was accepted no longer fits them.
+            if known := self._known(entry):
+                return known, False
+            entry = self._with_diff(entry) if entry.kind == "change" else entry
         except Stale as error:
             raise Refused("stale", str(error)) from None
         except (InvalidInput, NotFound, Unreadable) as error:
@@ -51,18 +56,27 @@ class Gate:
             cited = {each.message_id for each in entry.evidence}
             if len(store.messages.load(space_id, cited)) < len(cited):
                 raise Refused("unknown_message", "Its message was removed just now.")
-            if earlier := proposals.by_identity(space_id, entry.identity):
-                if earlier[1] != "stale" and not self._is_outdated(earlier[0], earlier[1]):
-                    return earlier[0], False
-                proposals.delete(earlier[0])
+            if known := self._known(entry):
+                return known, False
+            proposals.delete(space_id, entry.identity)
             if entry.kind == "preference" and store.preferences.was_deleted(entry.evidence[0].message_id):
                 raise Refused("deleted_preference", "The owner deleted a preference that came from this message.")
             return proposals.add(space_id, entry, by, now_micros()), True
 
-    def _is_outdated(self, id: int, status: str) -> bool:
-        """Whether it waits on an earlier wording of a message, and nobody has noticed yet."""
-        quoted = self._store.proposals.quoted_messages(id) if status == "pending" else ()
-        return any(text_version(text) != version for _, version, text in quoted)
+    def _known(self, entry: Entry) -> int | None:
+        """The proposal that this repeats. One that is stale, even if nobody has noticed yet, gives way to it."""
+        match self._store.proposals.by_identity(self._bound.space_id, entry.identity):
+            case id, "accepted" | "rejected":
+                return id
+            case id, "pending" if not why_stale(self._store, self._vault, id):
+                return id
+        return None
+
+    def _with_diff(self, entry: Entry) -> Entry:
+        self._vault.check(entry.files)
+        if not (diff := self._vault.diff(entry.files)):
+            raise InvalidInput("It changes nothing.")
+        return entry._replace(diff=mask(diff))
 
     def _insight(self, proposed: ProposedInsight) -> Entry:
         if not any(map(str.isalnum, proposed.quote.text)):
@@ -83,16 +97,13 @@ class Gate:
         messages = [message for message, _ in found]
         _refuse_secrets([change.operation, change.what, change.rationale], messages)
         summary, details = wording.of_change(change)
-        self._vault.check(change.files)
-        if not (diff := self._vault.diff(change.files)):
-            raise InvalidInput("It changes nothing.")
         earlier = "\n".join(_text(current(self._vault.folder, file.path)) for file in change.files)
         for file in change.files:
             _refuse_secrets([file.path, _text(file.content)], messages, known=earlier)
         files = sorted((file.path, file.version, _REF_LINE.sub("", _text(file.content))) for file in change.files)
         same = change.identity or [sorted(message.ref for message in messages), files]
         identity = _identity(change.kind, change.operation, same)
-        return Entry(identity, change.kind, summary, details, [cited for _, cited in found], change.files, mask(diff))
+        return Entry(identity, change.kind, summary, details, [cited for _, cited in found], change.files)
 
     def _cite(self, quote: Quote) -> tuple[Message, Cited]:
         messages, space_id = self._store.messages, self._bound.space_id

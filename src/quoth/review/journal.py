@@ -46,19 +46,8 @@ class Journal:
         except Timeout:
             raise Busy("Another review has been applying a proposal for two minutes. Try again.") from None
 
-    def misfit(self, files: Sequence[FileChange]) -> str | None:
-        """Why these files can no longer be written as planned. A vault that is out of reach does not make them so."""
-        try:
-            if files:
-                self._vault.check(files)
-        except Stale as error:
-            return str(error)
-        except (QuothError, OSError):
-            return None
-        return None
-
     def write(self, proposal_id: int, files: Sequence[FileChange], what: str, why: str, by: str) -> None:
-        """Accept a proposal by writing its files, inside `deciding`. No other commit may have the same `why`."""
+        """Accept a proposal, inside `deciding`. `why` must end with its ref, by which the commit is found."""
         self._vault.check(files)
         earlier = {file.path: current(self._vault.folder, file.path) for file in files}
         intent = Intent(proposal_id, what, why, by, now_micros(), files, earlier)

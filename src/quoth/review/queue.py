@@ -13,7 +13,7 @@ from quoth.model.times import now_micros
 from quoth.review import decisions, entities, facts
 from quoth.review.gate import Gate, Refused
 from quoth.review.journal import Journal
-from quoth.review.quotes import text_version
+from quoth.review.staleness import why_stale
 from quoth.vault import Vault
 from quoth.vault.writing import OWNER
 
@@ -128,9 +128,7 @@ class Review:
 
     def _mark_if_stale(self, id: int) -> str | None:
         """Why it no longer fits, if it does not."""
-        edited = (ref for ref, version, text in self._proposals.quoted_messages(id) if text_version(text) != version)
-        why = next((f"The message {ref} was edited after it was quoted." for ref in edited), None)
-        if why := why or self._journal.misfit(self._proposals.files(id)):
+        if why := why_stale(self._store, self._vault, id):
             with self._store.transaction():
                 self._proposals.mark_stale(id, why)
         return why

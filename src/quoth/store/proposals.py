@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from quoth.model.times import instant
@@ -73,11 +74,13 @@ class Proposals:
         db.run_many("INSERT INTO proposal_files VALUES (?, ?, ?, ?, ?)", files)
         return id
 
-    def delete(self, id: int) -> None:
-        self._db.run("DELETE FROM proposals WHERE id = ?", [id])
+    def delete(self, space_id: int, identity: str) -> None:
+        self._db.run("DELETE FROM proposals WHERE space_id = ? AND identity = ?", [space_id, identity])
 
     def by_identity(self, space_id: int, identity: str) -> tuple[int, "Status"] | None:
-        sql = "SELECT id, status FROM proposals WHERE space_id = ? AND identity = ?"
+        """One whose files are being written counts as accepted."""
+        sql = """SELECT p.id, CASE WHEN i.proposal_id IS NULL THEN p.status ELSE 'accepted' END FROM proposals p
+                 LEFT JOIN intents i ON i.proposal_id = p.id WHERE p.space_id = ? AND p.identity = ?"""
         row = self._db.row(sql, [space_id, identity])
         return (row[0], row[1]) if row else None
 
@@ -156,7 +159,7 @@ class Proposals:
         from quoth.model.groups import LIVE
         from quoth.model.review import Testimony
 
-        found = defaultdict(list)
+        found, has_one_user = defaultdict(list), cache(self._has_one_user)
         for id, ref, quote, name, role, time, conversation, title, source, handle, is_owner in self._db.among(
             "SELECT e.proposal_id, m.ref, e.quote, coalesce(w.name, m.author, h.author_id), m.role, m.time, c.ref,"
             " c.title, c.source, h.id, w.is_owner FROM proposal_evidence e JOIN messages m ON m.id = e.message_id"
@@ -164,8 +167,9 @@ class Proposals:
             [],
             ids,
         ):
-            # A bot's user is whoever writes to it, so only a link makes a named one the owner.
-            is_sole_user = role == "user" and is_owner is None and not (source == LIVE and handle)
+            # A bot's user is whoever writes to it, so there only a link makes a named one the owner.
+            is_unlinked_user = role == "user" and is_owner is None
+            is_sole_user = is_unlinked_user and (not handle or (source != LIVE and has_one_user(conversation)))
             found[id].append(
                 Testimony(
                     message_ref=ref,
@@ -178,6 +182,11 @@ class Proposals:
                 )
             )
         return found
+
+    def _has_one_user(self, conversation_ref: str) -> bool:
+        sql = """SELECT count(DISTINCT m.handle_id) FROM messages m JOIN conversations c ON c.id = m.conversation_id
+                 WHERE c.ref = ? AND m.role = 'user'"""
+        return bool(self._db.value(sql, [conversation_ref]) <= 1)
 
 
 def _proposal(row: Row, evidence: Iterable["Testimony"]) -> "Proposal":
