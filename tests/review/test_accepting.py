@@ -138,3 +138,8 @@ def test_the_curator_applies_at_once_and_sees_what_is_pending(desk):
     assert "-old A\n+new A" in applied.diff
     assert desk.queue.pending_paths() == {} and desk.queue.get(waiting).status == "stale"
     assert desk.queue.apply(change).dropped_by_reason == {"stale": 1}
+
+
+def test_a_decision_without_a_title_is_named_by_its_subject(desk):
+    ref = desk.queued(replace(desk.decision(), title=None))
+    assert desk.queue.accept(ref).result == "Fire at cone six.md"

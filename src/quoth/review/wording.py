@@ -24,6 +24,8 @@ _SENTENCE = 500
 _RATIONALE = 2000
 _TITLE_WORDS = 8
 _TITLE_LENGTH = 48
+# A title starts with its subject.
+_LEAD_IN = re.compile(r"(?i)^(?:decision:|(?:we|i)(?:['’]ve| have)? (?:decided|agreed) (?:to|that|on)) (?=\w)")
 
 
 class Wording(NamedTuple):
@@ -94,7 +96,8 @@ def _line(text: str, what: str, most: int) -> str:
 
 
 def _first_words(text: str) -> str:
-    words = text.split()[:_TITLE_WORDS]
+    words = _LEAD_IN.sub("", text).split()[:_TITLE_WORDS]
     while len(words) > 1 and len(" ".join(words)) > _TITLE_LENGTH:
         words.pop()
-    return " ".join(words)[:_TITLE_LENGTH].rstrip(",;")
+    title = " ".join(words)[:_TITLE_LENGTH].rstrip(",;")
+    return title[0].upper() + title[1:] if words[0].islower() else title
