@@ -8,6 +8,7 @@ from quoth.recall.text.terms import is_unspaced, words
 
 PASSAGE_WIDTH = 300
 VERBATIM_CHARS = 800
+DOCUMENT_CHARS = 8000
 _SHORTEST_CLOSING = 24
 
 # The look-behinds come second, since a pattern that starts with them is tried at every character.
@@ -22,10 +23,9 @@ def passages(text: str) -> list[tuple[int, int]]:
     found = []
     start = end = 0
     stops = list(_stops(text, width))
-    # A long message tends to close on its conclusion or its request, so that is not diluted with what came before.
-    closing = max((stop for stop in stops if len(text) - stop >= _SHORTEST_CLOSING), default=0) if is_long(text) else 0
+    closings = _closings(text, stops)
     for stop in stops:
-        if (stop - start > width or end == closing) and end > start:
+        if (stop - start > width or end in closings) and end > start:
             found.append((start, end))
             start = end
         end = stop
@@ -37,12 +37,28 @@ def texts_to_embed(text: str) -> list[str]:
     pieces = [text[start:end] for start, end in passages(text)]
     if not is_long(text):
         return pieces
-    *body, closing = pieces
-    return [*(" ".join(word for word in words(piece) if word.lower() not in ENGLISH) for piece in body), closing]
+    body, closing = pieces[: -_closing_count(text)], pieces[-_closing_count(text) :]
+    return [*(" ".join(word for word in words(piece) if word.lower() not in ENGLISH) for piece in body), *closing]
 
 
 def is_long(text: str) -> bool:
     return len(text) > VERBATIM_CHARS
+
+
+def _closing_count(text: str) -> int:
+    """A long message tends to close on its conclusion or its request. In a document, a sign-off may follow that."""
+    return 4 if len(text) > DOCUMENT_CHARS else int(is_long(text))
+
+
+def _closings(text: str, stops: list[int]) -> list[int]:
+    """Where the last sentences start. Each is a passage of its own, so that nothing dilutes it."""
+    starts: list[int] = []
+    for stop in reversed(stops):
+        if len(starts) == _closing_count(text):
+            break
+        if (starts[-1] if starts else len(text)) - stop >= _SHORTEST_CLOSING:
+            starts.append(stop)
+    return starts
 
 
 def _stops(text: str, width: int) -> Iterator[int]:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from quoth.recall.vectors.scan import Scan
 
 # Raise this when passages or the vector files change.
-LAYOUT = 2
+LAYOUT = 3
 PHASE = "embedding"
 WORDS_ONLY = "Searching by words only"
 _OPEN_SPACES = 32
