@@ -154,7 +154,7 @@ def test_the_cap_keeps_what_was_done_and_the_next_run_carries_on(server, curate,
     assert first.usage.stopped
     assert first.steps[0].outcome == "queued"
     assert curate().usage.is_complete
-    assert sum(asked.data.count('title="Topic 0"') for asked in server.asked) == 1
+    assert len(server.asked) <= 5
     assert all(any(f'title="Topic {n}"' in asked.data for asked in server.asked) for n in range(20))
 
 

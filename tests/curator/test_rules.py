@@ -1,12 +1,14 @@
 """What is proposed without a model."""
 
 import random
+import subprocess
 import tarfile
 
 import pytest
 from support.curating import BACKUPS, REBASE, contents, section, write
 from support.reading import PUBLIC, needs_public
 
+from quoth import Memory
 from quoth.curator import similar
 
 KILN, TAXES = section("Kiln firing", "glaze cone bisque clay shelf"), section("Tax returns", "invoice vat refund form")
@@ -169,3 +171,23 @@ def test_a_real_vault_needs_nothing_but_a_copy_in_it_is_found(own_folder, curate
     longest = max((own_folder / "Clippings").glob("*.md"), key=lambda file: file.stat().st_size)
     longest.with_stem(f"{longest.stem} 1").write_bytes(longest.read_bytes())
     assert outcomes(curate()) == [("merge", "queued")]
+
+
+def test_in_the_users_repository_only_committed_notes_are_changed_unasked(own_folder, curate, home, monkeypatch):
+    def git(*words):
+        command = ["git", "-c", "user.name=Ana", "-c", "user.email=ana@example.org", *words]
+        return subprocess.run(command, cwd=own_folder, check=True, capture_output=True).stdout
+
+    monkeypatch.setenv("QUOTH_VAULT_COMMITS", "true")
+    write(own_folder, "Backups", BACKUPS)
+    write(own_folder, "Backups 1", BACKUPS)
+    before = contents(own_folder)
+    git("init")
+    assert outcomes(curate(threshold=0, dry_run=True)) == [("merge", "queued")]
+    git("add", ".")
+    git("commit", "-m", "Notes")
+    assert outcomes(curate(threshold=0)) == [("merge", "applied")]
+    assert git("status", "--porcelain") == b""
+    with Memory(home) as memory:
+        memory.vault().undo()
+    assert contents(own_folder) == before

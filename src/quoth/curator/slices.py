@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 
 from quoth.context.budget import quarters
 from quoth.context.curator import note_for_curator
@@ -11,6 +12,8 @@ from quoth.graph.words import terms_in
 from quoth.model.notes import Note
 
 _MOST_NOTES = 8
+# Notes that were shown before come again only as the very nearest, or a run would pay for each many times.
+_MOST_REPEATED = 2
 _MOST_TOMBSTONES = 12
 # A text is matched by its rarest terms, and by none that is in more notes than _COMMON, so no search reads them all.
 _RAREST = 96
@@ -50,19 +53,26 @@ class Slicer:
 
     def __init__(self, catalogue: Catalogue) -> None:
         self._catalogue = catalogue
-        self._kin = Kinship(catalogue.knowledge())
-        self._gone = Kinship(catalogue.archived)
         self._archived = catalogue.archived
 
+    @cached_property
+    def _kin(self) -> Kinship:
+        return Kinship(self._catalogue.knowledge())
+
+    @cached_property
+    def _gone(self) -> Kinship:
+        return Kinship(self._archived)
+
     def slices(self, unseen: Sequence[Note], left_out: Collection[str], room: int) -> Iterator[list[Note]]:
-        """Every unseen note once, with its kin. Room that is left goes to the next unseen note and its kin."""
+        """Every unseen note, with its kin. Room that is left goes to the next unseen note and its kin."""
         waiting = {note.path: note for note in unseen}
         held: dict[str, Note] = {}
         for seed in unseen:
             if seed.path not in waiting:
                 continue
-            kin = [*self._kin.nearest(gist(seed), _MOST_NOTES), *self._linked(seed)]
-            group = self._fitting([seed, *(note for note in kin if note.path not in left_out)], room)
+            near = [*self._kin.nearest(gist(seed), 4 * _MOST_NOTES), *self._linked(seed)]
+            kin = [note for note in near if note.path not in left_out and note.path != seed.path]
+            group = self._fitting([seed, *kin[:_MOST_REPEATED], *(note for note in kin if note.path in waiting)], room)
             together = [*held.values(), *(note for note in group if note.path not in held)]
             if held and len(self._fitting(together, room)) < len(together):
                 yield [*held.values()]
