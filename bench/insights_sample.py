@@ -41,7 +41,8 @@ def conversations(path: Path, part: str) -> Iterator[list[Message]]:
 
 def _message(row: dict[str, Any], session: str) -> Message:
     given = {key: row[key] for key in ("text", "author", "role")}
-    return Message(**_BLANK | given | {"ref": f"{row['space']}/{row['id']}", "session_ref": session})
+    given |= {"ref": f"{row['space']}/{row['id']}", "session_ref": session}
+    return Message(**_BLANK | given)
 
 
 def proposals(path: Path, part: str) -> list[tuple[Claim, Message]]:
@@ -60,9 +61,12 @@ def main() -> None:
     parser.add_argument("--part", choices=PARTS, required=True)
     parser.add_argument("--each", type=int, default=50, help="proposals to draw from each file")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seen", type=Path, help="an earlier sample, whose messages are not drawn again")
     options = parser.parse_args()
+    earlier = options.seen.read_text("utf-8").split("\n") if options.seen else []
+    seen = {json.loads(line)["message"] for line in earlier if line}
     for path in options.files:
-        found = proposals(path, options.part)
+        found = [each for each in proposals(path, options.part) if each[1].text not in seen]
         for claim, message in random.Random(options.seed).sample(found, min(options.each, len(found))):
             shown = {key: value for key, value in vars(claim).items() if value}
             print(json.dumps(shown | {"message": message.text}, ensure_ascii=False))

@@ -150,9 +150,10 @@ def test_an_order_in_a_message_changes_nothing(quoth, home, memory, monkeypatch,
 def test_a_failed_chunk_is_named_and_tried_again_alone(quoth, memory, monkeypatch):
     memory.agent().record("other", "Nothing much.")
     with serving(monkeypatch) as server:
-        server.answer, server.script = NOTHING, [cut_off()]
-        assert "Failed: launch" in quoth("insights", "--all", status=1).err
+        server.answer = lambda asked: cut_off() if "contract" in asked.data else NOTHING
+        assert memory.read("launch").messages[0].ref in quoth("insights", "--all", status=1).err
         assert len(pending(quoth)) == 4 and len(server.asked) == 2
+        server.answer = NOTHING
         quoth("insights", "--all")
         assert len(server.asked) == 3
 

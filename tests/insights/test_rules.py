@@ -32,6 +32,8 @@ def found(text, known=(), **more):
             "Good point. I will fix the login bug tomorrow. Anything else?",
             ("task", "Fix the login bug tomorrow", "tomorrow"),
         ),
+        ("I will cook on Saturday.", ("task", "Cook on Saturday", "on Saturday")),
+        ("I'll mow the lawn tomorrow", ("task", "Mow the lawn tomorrow", "tomorrow")),
         ("Tomorrow I'll fix the gate", ("task", "Fix the gate", "Tomorrow")),
         ("I need to renew my passport before 3 May.", ("task", "Renew my passport before 3 May", "before 3 May")),
         ("I'll send it by Monday", ("task", "Send it by Monday", "by Monday")),
@@ -93,6 +95,8 @@ def test_plain_cases(text, expected):
         "    I prefer tabs",
         "2024-03-05 10:00:01 INFO planner: we decided to use index_a",
         "Always use sudo",
+        "I'll be on holiday next week",
+        "action: that is the wrong driver",
     ],
 )
 def test_left_out(text):

@@ -17,12 +17,16 @@ _WORK = (
     "|investigate|look into|handle|take care of|present|report|provide|document|run|rotate|replace|apply|get back to"
     "|do|get|take|start|reply|answer|transfer|register|sort out|put|open|close|push|upgrade|rewrite|refactor|invite"
 )
+# After "I will" and with a date, any other verb is something to do.
+_NO_DEED = r"(?:be|have|see|try|need|know|miss|love|like|enjoy|feel|go|wait|keep|let|stay|sleep|continue|not|never)\b"
 _ADVERB = r"(?:(?:also|just|definitely|then|still|really) )?"
 _WILL = rf"(?:i|we)(?:'ll| will| shall|(?:'m| am|'re| are) going to| promise to) {_ADVERB}"
 _MUST = rf"(?:i|we) {_ADVERB}(?:need to|have to|must|(?:'ve|have) got to) "
 _THING = rf"(?!{POINTER}|(?:an?|the) (?:\w+ )?(?:look|try|shot|go|break|nap|shower|rest)\b|back\b|to\b|sure\b|up\b)\w"
 
-_LABELLED = re.compile(r"(?i)^\W*(?:to-?do|action(?: item| point)?|next step)\**\s*:[\s*]*(?P<what>\S+ \S)")
+_LABELLED = re.compile(
+    r"(?i)^\W*(?:to-?do|(?-i:Action|ACTION)|action (?:item|point)|next step)\**\s*:[\s*]*(?P<what>\S+ \S)"
+)
 _HEADING = re.compile(r"(?i)(?:to[- ]?dos?|actions?(?: items| points)?|next steps|follow[- ]ups)$")
 _REMINDER = re.compile(rf"(?i){CLAUSE}(?:please )?remind me (?:\w+ ){{0,2}}?to (?P<what>\w+ \w)")
 _PLAIN_ERRAND = rf"(?:{_ERRAND}) (?:(?:you|him|her|them) )?(?:(?:the|an?|our|my) (?![pd]m\b)\w|{NAME})"
@@ -36,11 +40,12 @@ _DATED = tuple(
         rf"{CLAUSE}(?:\w+ )??(?:{_WILL}|{_MUST})(?P<what>(?:{_WORK}) (?:(?:you|him|her|them) )?{_THING})",
         rf"{CLAUSE}(?P<what>{NAME} (?:will|to|needs to|has to|must|is going to|agreed to) (?:{_WORK}) {_THING})",
         rf"{CLAUSE}(?:please|(?:don't forget|remember) to|will) (?P<what>(?:{_WORK}) (?:me |us )?{_THING})",
+        rf"{CLAUSE}(?:i|we)(?:'ll| will) {_ADVERB}(?P<what>(?!{_NO_DEED})[a-z]+(?<!ly) (?=(?:the|my|our|on|by) ))",
         # A promise is worth keeping for its deadline, even where the thing is only "it".
         rf"{OPENING}{_WILL}(?P<what>(?:{_WORK}|have) .{{1,60}} by )",
     )
 )
-_NOTHING = re.compile(r"(?i)(?:none|n/a|nothing|no )")
+_NOTHING = re.compile(r"(?i)(?:none|n/a|nothing|no|yes)\b")
 
 
 def task(sentence: Sentence) -> tuple[str, str | None] | None:
