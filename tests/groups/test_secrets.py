@@ -49,6 +49,8 @@ PASSWORD_PLACES = [
     "CREATE USER ana IDENTIFIED BY '{}'",
     "<password>{}</password>",
     "login with password {} please",
+    "| password | {} |",
+    "password - {}",
 ]
 KEY_PLACES = [
     "api_key = '{}'",
@@ -105,6 +107,12 @@ def test_keys_are_masked_where_they_are_named(place):
     "text",
     [
         "I forgot my password",
+        "The password is SHA-256 hashed",
+        "password: bcrypt-hashed",
+        "the password is Argon2id hashed, and the token is base64-encoded",
+        "| password | varchar(255) | PBKDF2-HMAC-SHA256 |",
+        "password - required",
+        "publish-pypi-release-workflow-2025-03",
         "my password is wrong",
         "my password is too short.",
         "the password is stored in a vault",
@@ -156,3 +164,32 @@ def test_a_key_is_masked_in_any_surroundings(before, prefix, body, after):
 @pytest.mark.parametrize("place", PASSWORD_PLACES + KEY_PLACES)
 def test_masked_text_holds_no_secret(place):
     assert find_secret(mask(place.format(BODY))) is None
+
+
+NEIGHBOURS = [
+    "\\n",
+    "\\t",
+    "\\\\n",
+    "\\u003d",
+    "\x1b[32m",
+    "\x1b[m\x1b[K",
+    "key%3D",
+    "Bearer%20",
+    "%253D",
+    "_",
+    "prod-",
+]
+
+
+@pytest.mark.parametrize("before", NEIGHBOURS)
+@given(prefix=st.sampled_from(PREFIXES), after=st.sampled_from(["", "\\n", "\x1b[0m", "_", "%22"]))
+def test_a_key_is_masked_beside_escapes_and_signs(before, prefix, after):
+    assert BODY[:6] not in mask(before + "".join(prefix) + BODY + after)
+
+
+@given(
+    st.text(),
+    st.sampled_from(["sk-" + "ant-" + BODY, "gh" + "p_" + BODY, "AK" + "IA" + BODY[:16].upper(), "xo" + "xb-" + BODY]),
+)
+def test_a_distinctive_prefix_is_masked_whatever_is_before_it(before, key):
+    assert key[-12:] not in mask(before + key)

@@ -24,6 +24,13 @@ _PLACEHOLDER = re.compile(
     r"|(?i:(?:your|my|the|new|old|db|user|hashed|some)?[-_ ]?(?:pass(?:word|wd|phrase)?|pwd|token|key)$"
     r"|(?:your|insert|enter|replace)[-_ ]|your[a-z]*(?:password|key|token|secret)|.*[-_]here$|x+$|[\W_]+$)"
 )
+# Says how a secret is kept or made: "SHA-256", "bcrypt-hashed", "auto-generated".
+_METHOD = (
+    r"(?:sha-?\d{1,3}|md5|[bs]crypt|argon2(?:id?|d)?|pbkdf2|hmac|(?:aes|rsa)(?:-?\d{3,4})?|gcm|cbc|base(?:32|64)"
+    r"|utf-?(?:8|16))"
+)
+_TREATED = "(?:hashed|salted|encrypted|encoded|generated|protected|signed)"
+_DESCRIPTION = re.compile(rf"(?i)(?:{_METHOD}(?:[-/+]{_METHOD}){{0,3}}(?:-{_TREATED})?|[a-z]{{2,12}}-{_TREATED})[.!?]?")
 _CODE = re.compile(r"[A-Za-z_$@][\w$]*+(?:(?:\.|->|::|\?\.)[A-Za-z_$][\w$]*+)*+(?:[(\[<].*)?")
 _STATE_WORDS = """
     about above accepted active after again all alpha also always and any are asked bad before below better blank
@@ -40,7 +47,7 @@ _STATES = frozenset(_STATE_WORDS.split())
 
 
 def _is_literal(value: str) -> bool:
-    return len(value) >= 3 and not _PLACEHOLDER.match(value[:200])
+    return len(value) >= 3 and not _PLACEHOLDER.match(value[:200]) and not _DESCRIPTION.fullmatch(value)
 
 
 def _is_value(value: str) -> bool:
@@ -109,19 +116,22 @@ def _is_bare_key(value: str) -> bool:
 
 def _is_issued(value: str) -> bool:
     """After a known prefix, anything but a name made of words."""
-    return not re.fullmatch(r"(?:[a-z]{1,15}\d?[-_.])+[a-z]{1,15}\d?|(?:[A-Z]{1,15}[-_])+[A-Z]{1,15}", value)
+    lower, upper = (rf"(?:[{letters}]{{1,15}}\d?|\d\d?|20\d\d)" for letters in ("a-z", "A-Z"))
+    return not re.fullmatch(rf"(?:{lower}[-_.])++{lower}?|(?:{upper}[-_])++{upper}?", value)
 
 
 def _has_key_material(value: str) -> bool:
     return bool(re.search("[A-Za-z0-9+/]{16}", value))
 
 
-_START = r"(?<![A-Za-z0-9_-])"
+# Not inside a word. An escape (\n, \x20, \u003d, %3D, %253D) or a colour code ends in a letter or a digit too.
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[a-z])|(?<=\\x\w\w)|(?<=\\u\w{4})|(?<=%\w\w)|(?<=%25\w\w)|(?<=[\d\[]m)|(?<=\[K))"
 _TAIL = "[A-Za-z0-9_-]"
 # Prefixes that a service puts on its keys, with what follows them.
 _PREFIXED = {
     "sk-": f"{_TAIL}{{20,}}+",
     "sk_": f"{_TAIL}{{20,}}+",
+    **dict.fromkeys(("sk-ant-", "sk-proj-", "sk_live_"), f"{_TAIL}{{20,}}+"),
     "rk_": "(?:live|test)_[A-Za-z0-9]{16,}+",
     "whsec_": "[A-Za-z0-9+/=]{20,}+",
     "github_pat_": f"{_TAIL}{{22,}}+",
@@ -135,8 +145,10 @@ _PREFIXED = {
     "ya29.": r"[A-Za-z0-9_.-]{20,}+",
     "SG.": rf"{_TAIL}{{16,}}+\.{_TAIL}{{16,}}+",
     "AGE-SECRET-KEY-": "[A-Z0-9]{40,}+",
-    "eyJ": rf"{_TAIL}{{8,}}+\.{_TAIL}{{8,}}+\.{_TAIL}*+",
+    "eyJ": rf"(?:(?!eyJ){_TAIL}){{8,}}+\.{_TAIL}{{8,}}+\.{_TAIL}*+",
 }
+# These also stand inside ordinary words, as in "task-" and "EURASIA". The others count whatever is before them.
+_WORDLIKE = ("sk-", "sk_", "rk_", "xai-", "xapp-", "pypi-", "lin_api_", "tskey-", "hvs.", "SG.", "ASIA", "ATATT")
 _BEGIN = r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 
 _PASSWORD_CUES = ("pass", "pw", "kennwort", "contrase", "senha", "wachtwoord", "пароль", "密码", "密碼", "パスワード")
@@ -171,10 +183,10 @@ FORMS: tuple[Form, ...] = (
     # A key that was pasted in part has no last line.
     Form("private key", ("private key",), _BEGIN + r"((?:\W{0,20}n?[A-Za-z0-9+/=]{16,}+)++)", bool),
     *(
-        Form("key", (prefix.lower(),), f"{_START}{re.escape(prefix)}{rest}", _is_issued)
+        Form("key", (prefix.lower(),), _START * (prefix in _WORDLIKE) + re.escape(prefix) + rest, _is_issued)
         for prefix, rest in _PREFIXED.items()
     ),
-    Form("token", (":aa",), rf"(?<!\d)\d{{8,12}}:AA{_TAIL}{{30,}}+", bool),
+    Form("token", (":aa",), rf"\d{{8,12}}:AA{_TAIL}{{30,}}+", bool),
     Form("token", (".",), rf"{_START}[MNO]{_TAIL}{{23,27}}\.{_TAIL}{{6}}\.{_TAIL}{{27,}}+", _is_random),
     Form(
         "token",
@@ -182,7 +194,7 @@ FORMS: tuple[Form, ...] = (
         r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,}+)",
         _is_random,
     ),
-    Form("token", ("bearer",), rf"(?i:\bbearer) {{1,3}}{_LONG_BARE}", _is_random),
+    Form("token", ("bearer",), rf"{_START}(?i:bearer)(?: {{1,3}}|%20){_LONG_BARE}", _is_random),
     Form(
         "token",
         ("authorization",),
@@ -231,6 +243,13 @@ FORMS: tuple[Form, ...] = (
         "password",
         ("password",),
         rf"(?i:password:\s{{1,3}}|(?:with|and|use|using) (?:the )?password ){_BARE}",
+        _has_digit_or_sign,
+    ),
+    # A row of a table, or a line of a list.
+    Form(
+        "password",
+        _PASSWORD_CUES,
+        rf"{_PASSWORD}\*{{0,2}}(?: {{0,40}}\| {{0,40}}| [-–—] )`?{_BARE}",
         _has_digit_or_sign,
     ),
     Form("password", ("password>",), r"(?i:<password>)([^<\n]{1,200})</", _is_value),
