@@ -1,17 +1,21 @@
 """One message as an element for a model. Who wrote it is in the attributes, where no text can reach."""
 
+import re
+from dataclasses import replace
 from datetime import tzinfo
 from functools import cache
 
 from quoth.context.budget import largest, quarters
 from quoth.context.markup import element, escaped, line_for_model
-from quoth.context.quoting import CUT, clock
-from quoth.model.groups import Attachment, Quoted, attachment_from
+from quoth.context.quoting import CUT, clock, label
+from quoth.model.groups import Attachment, Id, Quoted, QuotedTurn, attachment_from
 from quoth.model.hits import Span
 from quoth.model.records import Message
-from quoth.model.secrets import masked_span, secrets_in
+from quoth.model.secrets import mask, masked_span, secrets_in
 
 _QUOTE_LENGTH = 200
+# White space that showing an id on one line would drop or change.
+_LOST_SPACE = re.compile(r"[^\S ]|(?<!\S) | (?!\S)")
 _REASONS = {
     "too large": "it is too large",
     "media off": "media is turned off",
@@ -36,7 +40,7 @@ class Turns:
         origin, described = message.meta.get("forwarded_from"), message.meta.get("describes")
         attributes = {
             "author": message.author,
-            "id": message.author_id,
+            "id": exact_id(message.author_id),
             "role": message.role != "human" and message.role,
             "kind": message.kind in ("system", "tool") and message.kind,
             "time": clock(message.time, self._zone),
@@ -56,10 +60,26 @@ class Turns:
         rest = len(message.text) - start
         return start + (rest if fits(rest) else largest(min(rest, room), fits))
 
+    def shortened(self, quote: Quoted, message: Message, end: int, room: int) -> Quoted:
+        """As much of a quote as leaves room for the message up to `end`. Its author always stays."""
+        if not quote.text or quarters(self.line(message, (0, end), quote)) <= room:
+            return quote
+        text = label(mask(quote.text), _QUOTE_LENGTH)
+
+        def cut(length: int) -> Quoted:
+            return replace(quote, text=f"{text[:length]}…")
+
+        return cut(largest(len(text) - 1, lambda length: quarters(self.line(message, (0, end), cut(length))) <= room))
+
     def excerpt(self, text: str, span: Span | None = None) -> str:
         start, end = span or (0, len(text))
         shown = escaped(masked_span(text, start, end, self._secrets(text)))
         return f"{CUT} " * (start > 0) + shown + f" {CUT}" * (end < len(text))
+
+
+def exact_id(id: Id | None) -> str | None:
+    """With odd white space spelled out, so that two ids never look like one."""
+    return None if id is None else _LOST_SPACE.sub(lambda found: f"\\u{ord(found[0]):04x}", str(id))
 
 
 def attachment_text(file: Attachment) -> str:
@@ -79,8 +99,10 @@ def attachment_text(file: Attachment) -> str:
 
 def _quote(quote: Quoted) -> str:
     content = line_for_model(quote.text, _QUOTE_LENGTH) + "".join(map(attachment_text, quote.attachments))
-    is_known = content or quote.author_name or quote.author_id
-    return element("quote", content or None, author=quote.author_name, id=quote.author_id, unknown=not is_known)
+    attributes: dict[str, object] = {"author": quote.author_name, "id": exact_id(quote.author_id)}
+    if isinstance(quote, QuotedTurn):
+        attributes |= {"role": quote.role != "human" and quote.role, "edited": quote.edited}
+    return element("quote", content or None, **attributes, unknown=not (content or any(attributes.values())))
 
 
 def _size(size: int, exact: bool = False) -> str:

@@ -29,7 +29,7 @@ class Members:
         """A chat's members, the named and the active first. With `left`, former members too."""
         space_id = self._bound.space_id
         with self._store.snapshot():
-            everyone = seated(self._store, space_id, chat_named(self._store, space_id, conversation)[1])
+            everyone = seated(self._store, space_id, chat_named(self._store, space_id, conversation).strands)
         return [member for member in listed(everyone) if left or not member.left]
 
     def chats(self) -> builtins.list[str]:
@@ -98,7 +98,7 @@ class Members:
         store, chat = self._store, required_id(conversation, "The conversation")
         with self._locked(required_id(id, "The member's id")) as member:
             space_id, now = store.spaces.ensure(self._bound.space), now_micros()
-            conversation_id = live_conversation(store, space_id, chat_named(store, space_id, chat)[0])
+            conversation_id = live_conversation(store, space_id, chat_named(store, space_id, chat).id)
             handle_id = live_handle(store, space_id, conversation_id, member, name)
             assert handle_id
             seat = renamed(store, handle_id, store.rosters.seat(conversation_id, handle_id) or Seat(), name, now)

@@ -1,7 +1,7 @@
 """Erasing recorded turns."""
 
 from quoth.feature import Bound
-from quoth.groups.ids import chat_named, optional_id, records_of
+from quoth.groups.ids import all_under, answer_id, chat_named, optional_id, turn_of
 from quoth.model.errors import InvalidInput
 from quoth.model.groups import LIVE, QUOTED, Id, quote_in
 from quoth.store import Store
@@ -21,7 +21,9 @@ def retract(bound: Bound, conversation: Id | None, id: Id | None, author_id: Id 
         if conversation is None:
             conversations = store.rosters.live.conversations(space_id)
         else:
-            conversations = [each.id for each in chat_named(store, space_id, conversation)[1] if each.source == LIVE]
+            conversations = [
+                each.id for each in chat_named(store, space_id, conversation).strands if each.source == LIVE
+            ]
         if author:
             return _by_author(store, space_id, conversations, store.rosters.aliases.canonical(space_id, author))
         assert turn_id
@@ -32,7 +34,8 @@ def _by_id(store: Store, space_id: int, conversation_id: int, turn_id: str) -> i
     for reply in store.rosters.live.mentioning(conversation_id, QUOTED):
         if reply.reply_to == turn_id:
             store.rosters.live.set_meta(reply.id, _unquoted(reply.meta))
-    return _erase(store, space_id, conversation_id, records_of(store, conversation_id, turn_id))
+    store.rosters.live.mark_retracted(space_id, conversation_id, [turn_id])
+    return _erase(store, space_id, conversation_id, all_under(store, conversation_id, turn_id))
 
 
 def _by_author(store: Store, space_id: int, conversations: list[int], author_id: str) -> int:
@@ -41,11 +44,13 @@ def _by_author(store: Store, space_id: int, conversations: list[int], author_id:
     erased = 0
     for conversation_id in conversations:
         written = live.written_by(conversation_id, handle.id) if handle else []
-        theirs = {(each.source_id or "").partition("#file")[0] for each in store.matching.by_ids(written).values()}
+        theirs = {turn_of(each.source_id) for each in store.matching.by_ids(written).values() if each.source_id}
+        answers = store.matching.by_source_ids(conversation_id, [answer_id(id) for id in theirs]).values()
         for reply in live.mentioning(conversation_id, QUOTED):
             if reply.reply_to in theirs or ((quote := quote_in(reply.meta)) and quote.author_id in ids):
                 live.set_meta(reply.id, _unquoted(reply.meta))
-        erased += _erase(store, space_id, conversation_id, written)
+        live.mark_retracted(space_id, conversation_id, theirs)
+        erased += _erase(store, space_id, conversation_id, [*written, *(answer.id for answer in answers)])
         if handle:
             store.rosters.unname(conversation_id, handle.id)
     return erased

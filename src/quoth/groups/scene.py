@@ -1,5 +1,6 @@
 """Gathering what a bot may be told about one chat. The rules of privacy are here."""
 
+import logging
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,8 +12,8 @@ from quoth.feature import Bound
 from quoth.groups.ids import chat_named, optional_id, records_of
 from quoth.groups.notes import NoteFiles
 from quoth.groups.seats import listed, seated
-from quoth.model.errors import InvalidInput, NotFound
-from quoth.model.groups import LIVE, Id, Member, Quoted, attachment_from, quote_in
+from quoth.model.errors import Ambiguous, InvalidInput, NotFound
+from quoth.model.groups import LIVE, Id, Member, Quoted, QuotedTurn, attachment_from, quote_in
 from quoth.model.hits import Hit
 from quoth.model.profile import Portrait
 from quoth.model.records import Message
@@ -23,6 +24,8 @@ from quoth.store.rosters import Seated
 # A query, a conversation's ref and a limit.
 Search = Callable[[str, str, int], Sequence[Hit]]
 _Shown = TypeVar("_Shown", bound=Message)
+
+_log = logging.getLogger("quoth")
 
 # No turn costs fewer tokens than this.
 _LEAST_TURN = 8
@@ -74,16 +77,22 @@ class Stage:
         return context_text(scene, self._bound.settings.zone, budget)
 
     def _shown(self, conversation: Id) -> list[Strand]:
-        return [each for each in chat_named(self._store, self._space_id, conversation)[1] if not each.trashed]
+        chat = chat_named(self._store, self._space_id, conversation)
+        if chat.doubt and not chat.strands:
+            raise Ambiguous(chat.doubt)
+        if chat.doubt:  # An import must not stop a running bot, which still has its own turns.
+            _log.warning(chat.doubt)
+        return [each for each in chat.strands if not each.trashed]
 
     def _others(self, names: Iterable[Id]) -> dict[str, str]:
         others = {}
         for name in [names] if isinstance(names, str | int) else names:
-            if not chat_named(self._store, self._space_id, name)[1]:
+            shown = self._shown(name)
+            if not shown and not chat_named(self._store, self._space_id, name).strands:
                 raise NotFound(
                     f"No conversation in this space has the id or ref {name!r}. `quoth conversations` lists them."
                 )
-            for strand in self._shown(name):
+            for strand in shown:
                 if strand.ref not in self._ids:
                     self._ids[strand.ref], others[strand.ref] = strand.id, str(name)
         return others
@@ -135,10 +144,12 @@ class Stage:
         first = records[0]
         files = [attachment_from({"name": each.text, **each.meta}) for each in records if each.kind == "attachment"]
         refused = {file.name for file in sent.attachments}
-        return Quoted(
+        return QuotedTurn(
             text="" if first.kind == "attachment" else first.text,
             author_id=first.author_id,
-            author_name=first.author or (None if first.author_id or first.role == "human" else first.role),
+            author_name=first.author,
+            role=first.role,
+            edited=bool(first.edited),
             attachments=(*(file for file in files if file.name not in refused), *sent.attachments),
         )
 

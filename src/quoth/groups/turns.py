@@ -9,7 +9,7 @@ from typing import Any
 
 from quoth.archive.topics import Rooms
 from quoth.groups.attachments import checked
-from quoth.groups.ids import file_id, optional_id, optional_name
+from quoth.groups.ids import answer_id, file_id, optional_id, optional_name
 from quoth.model.errors import InvalidInput
 from quoth.model.groups import QUOTED, Attachment, Id, Quoted, facts_of
 from quoth.model.stream import KINDS, ROLES, Kind, Role, Turn
@@ -44,6 +44,10 @@ class Said:
     meta: Mapping[str, Any] | None
     warnings: list[str] = field(default_factory=list)
 
+    @property
+    def turn_id(self) -> str | None:
+        return optional_id(self.id, "id")
+
     def turns(self, settings: Settings) -> list[Turn]:
         """The text, each attachment and the answer, as far as there are any."""
         said, extra = self._turn(), self._extra()
@@ -55,7 +59,7 @@ class Said:
             first = replace(record, meta=_apart(extra, _READ_ON_FILES) | facts_of(file))
             turns.append(replace(record, reply_to=None) if turns else first)
         if (answer := _text(self.answer, "answer")).strip():
-            id, meta = said.id and f"{said.id}#answer", None if turns else _apart(extra, _READ_ON_ANY)
+            id, meta = said.id and answer_id(said.id), None if turns else _apart(extra, _READ_ON_ANY)
             turns.append(Turn(answer, "assistant", id=id, time=said.time, thread=said.thread, meta=meta))
         return turns
 
@@ -104,7 +108,7 @@ class Said:
             _text(self.text, "text"),
             role,
             self.kind,
-            id=optional_id(self.id, "id"),
+            id=self.turn_id,
             author=name,
             author_id=author_id,
             time=self._time(),

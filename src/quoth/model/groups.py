@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any, Literal, get_args
 
+from quoth.model.stream import Role
+
 # Platforms give ids as text or as numbers. They are stored as text.
 Id = str | int
 Unusable = Literal["too large", "media off", "download failed", "empty"]
@@ -38,6 +40,14 @@ class Quoted:
     author_id: Id | None = None
     author_name: str | None = None
     attachments: tuple[Attachment, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuotedTurn(Quoted):
+    """A quote of a stored turn, with what only the record can vouch for."""
+
+    role: Role
+    edited: bool
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 """The look-ups of live turns. They see the trash too, since a turn is recorded and erased there as well."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from quoth.model.groups import LIVE
@@ -25,6 +25,9 @@ class Noted(NamedTuple):
     ref: str
     reply_to: str | None
     meta: dict[str, Any]
+    role: str
+    handle_id: int | None
+    time: int | None
 
 
 class Live:
@@ -52,6 +55,27 @@ class Live:
         found: int | None = self._db.value(sql, [conversation_id])
         return found
 
+    def before(self, conversation_id: int, message_id: int) -> int | None:
+        found: int | None = self._db.value(
+            "SELECT id FROM messages WHERE conversation_id = ?"
+            " AND position < (SELECT position FROM messages WHERE id = ?) ORDER BY position DESC LIMIT 1",
+            [conversation_id, message_id],
+        )
+        return found
+
+    def starting_with(self, conversation_id: int, prefix: str) -> dict[int, str]:
+        """The messages whose source id starts so, with that id."""
+        sql = "SELECT id, source_id FROM messages WHERE conversation_id = ? AND substr(source_id, 1, length(?)) = ?"
+        return {id: unpack(found) for id, found in self._db.rows(sql, [conversation_id, pack(prefix), pack(prefix)])}
+
+    def mark_retracted(self, space_id: int, conversation_id: int, turn_ids: Iterable[str]) -> None:
+        sql = "INSERT INTO retracted VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+        self._db.run_many(sql, [(space_id, conversation_id, pack(id)) for id in turn_ids])
+
+    def is_retracted(self, conversation_id: int, turn_id: str) -> bool:
+        sql = "SELECT 1 FROM retracted WHERE conversation_id = ? AND turn_id = ?"
+        return bool(self._db.value(sql, [conversation_id, pack(turn_id)]))
+
     def written_by(self, conversation_id: int, handle_id: int) -> list[int]:
         sql = "SELECT id FROM messages WHERE conversation_id = ? AND handle_id = ?"
         return self._db.column(sql, [conversation_id, handle_id])
@@ -68,5 +92,7 @@ class Live:
         self._db.run("UPDATE messages SET meta = ? WHERE id = ?", [pack_json(meta), message_id])
 
     def _noted(self, where: str, params: list[Any]) -> list[Noted]:
-        rows = self._db.rows(f"SELECT id, ref, reply_to, meta FROM messages WHERE {where}", params)
-        return [Noted(id, ref, unpack(reply_to), unpack_json(meta)) for id, ref, reply_to, meta in rows]
+        rows = self._db.rows(
+            f"SELECT id, ref, reply_to, meta, role, handle_id, time FROM messages WHERE {where}", params
+        )
+        return [Noted(id, ref, unpack(reply_to), unpack_json(meta), *rest) for id, ref, reply_to, meta, *rest in rows]

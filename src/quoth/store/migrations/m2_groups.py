@@ -1,4 +1,4 @@
-"""Rosters, alias ids, and the room that a live turn named."""
+"""Rosters, alias ids, retracted turns, and the room that a live turn named."""
 
 from quoth.store.migrations.columns import SPACE
 
@@ -14,4 +14,8 @@ STATEMENTS: tuple[str, ...] = (
     "CREATE INDEX members_by_handle ON members (handle_id)",
     f"CREATE TABLE aliases ({SPACE}, alias TEXT NOT NULL, author_id TEXT NOT NULL, PRIMARY KEY (space_id, alias))",
     "CREATE INDEX aliases_by_author ON aliases (space_id, author_id)",
+    # Only the platform's id of an erased turn, so that a second delivery or a quote does not bring it back.
+    f"""CREATE TABLE retracted (
+        {SPACE}, conversation_id BIGINT NOT NULL REFERENCES conversations ON DELETE CASCADE,
+        turn_id TEXT NOT NULL, PRIMARY KEY (conversation_id, turn_id))""",
 )
