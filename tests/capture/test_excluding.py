@@ -124,3 +124,51 @@ def test_a_stored_conversation_is_named_by_its_ref(quoth, memory, tmp_path):
 def test_refusals_write_nothing(quoth, home, words):
     quoth("capture", *words, status=2)
     assert not home.exists()
+
+
+@pytest.mark.parametrize(("by_path", "is_repository"), [(True, False), (True, True), (False, False)])
+def test_an_excluded_folder_covers_what_is_under_it(quoth, see, tmp_path, by_path, is_repository):
+    inside, beside = Live("codex", tmp_path, project="diary/2026"), Live("codex", tmp_path, a.FORK, "diary-app")
+    if is_repository:
+        (inside.folder / ".git").mkdir()
+    quoth("capture", "exclude", "--project", inside.folder.parent if by_path else "diary")
+    for live, text in ((inside, "private"), (beside, "public")):
+        live.say(text)
+        see(live, "end")
+    assert quoth.texts() == ["public"]
+
+
+@pytest.mark.parametrize("host", ["claude-code", "codex"])
+def test_turns_after_a_move_into_an_excluded_folder_stay_out(host, quoth, memory, see, tmp_path):
+    live = Live(host, tmp_path)
+    quoth("capture", "exclude", "--project", tmp_path / "diary")
+    for text, folder in (("before", live.folder), ("private", tmp_path / "diary" / "2026"), ("after", tmp_path)):
+        live.add([a.codex("turn_context", cwd=str(folder))] * (host == "codex"))
+        live.say(text, cwd=str(folder))
+    assert quoth.json("import", live.path)["added"] == 2
+    see(live)
+    assert quoth.texts() == ["before", "after"]
+    assert [each.project for each in memory.conversations.list()] == ["tides"]
+
+
+def test_a_fork_does_not_bring_in_excluded_turns_that_no_hook_saw(quoth, see, tmp_path):
+    live, fork = Live("claude-code", tmp_path), Live("claude-code", tmp_path, session=a.FORK)
+    see(live, "prompt")
+    quoth("capture", "exclude", live.session)
+    live.say("private", "hushed")
+    fork.add(live.path.read_bytes().replace(b'Id": "' + a.SESSION.encode(), b'Id": "' + a.FORK.encode()))
+    fork.say("new words")
+    see(fork)
+    assert quoth.texts() == ["new words"]
+
+
+@pytest.mark.parametrize("words", [[a.SESSION], ["--project", "tides"]])
+def test_what_is_excluded_gets_no_handoff(words, quoth, see, tmp_path):
+    live = Live("claude-code", tmp_path)
+    live.say("hello")
+    see(live)
+    quoth("capture", "exclude", *words)
+    for whose in (["--project", "tides"], ["--conversation", live.session]):
+        assert "is excluded" in quoth("handoff", "write", *whose, "--settled", "private", status=2).err
+    assert quoth.json("handoff", "list") == {"handoffs": []}
+    quoth("handoff", "write", "--project", "ferry", "--settled", "public")

@@ -9,6 +9,7 @@ from support.hosting import HOSTS, Live, context_in
 from quoth.capture import following
 from quoth.context.budget import tokens
 from quoth.hooks import events, failures, job
+from quoth.intake import projects
 
 PORT = "The staging database listens on port 6543 behind pgbouncer."
 
@@ -194,3 +195,23 @@ def test_a_reply_that_came_after_the_last_event_is_stored_by_the_job(fire, live,
     assert quoth.texts() == ["hello", "late"]
     (status,) = memory.indexes.status()
     assert status.index.words == status.index.changes
+
+
+def test_another_repository_of_the_same_name_is_not_briefed(fire, quoth, tmp_path, monkeypatch):
+    acme, globex = (Live("claude-code", tmp_path, name, f"{name}/api") for name in ("acme", "globex"))
+    worktree = Live("claude-code", tmp_path, "branch", "branch")
+    for live in (acme, globex):
+        (live.folder / ".git").mkdir()
+    marker = a.write(worktree.folder / ".git", f"gitdir: {acme.folder}/.git/worktrees/branch")
+    for live, name in ((globex, "Globex"), (worktree, "Acme")):
+        live.say(f"We decided to charge {name} double.", "Done.")
+        fire(live.event("end"))
+    marker.unlink()
+    projects.real_path.cache_clear()
+    projects._repository.cache_clear()
+    for live, own, other in ((acme, "Acme", "Globex"), (globex, "Globex", "Acme")):
+        context = context_in(fire(live.event("start")))
+        assert context.count(f"charge {own}") == 2 and other not in context and 'project="api"' in context
+    monkeypatch.chdir(acme.folder)
+    quoth("handoff", "write", "--settled", "Written by hand")
+    assert ["by hand" in fire(live.event("start")) for live in (acme, globex)] == [True, False]

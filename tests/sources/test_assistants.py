@@ -183,7 +183,7 @@ def test_a_wrong_value_anywhere_costs_no_other_record(module, tmp_path, odd):
         (codex, a.codex("response_item", type="message", role="user", content=[{"type": "new", "text": "words"}])),
         (gemini_cli, a.gemini("model", "words", "g1")),
         (gemini_cli, a.gemini("user", [{"text": None}], "u1")),
-        (cursor, a.cursor("user", {"type": "TEXT", "text": "words"})),
+        (cursor, a.cursor("user", {"type": "new", "text": "words"})),
         (cursor, a.cursor("human", "words")),
     ],
 )

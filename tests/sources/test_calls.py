@@ -1,9 +1,11 @@
 import pytest
 
+from quoth.model.injected import BRIEFING_OPENING, REMINDER_OPENING
 from quoth.model.stream import Turn
 from quoth.sources.tools.calls import is_own_call, tool_call, tool_output, without_injected
 
 BESIDE = Turn("", "user", id="t1")
+BRIEFING, REMINDER = (f"<quoth-memory>\n{line}\n<x/></quoth-memory>" for line in (BRIEFING_OPENING, REMINDER_OPENING))
 
 
 @pytest.mark.parametrize(
@@ -71,6 +73,7 @@ def test_quoth_is_noticed_behind_a_general_tool():
 )
 def test_commands_that_run_quoth(command):
     assert is_own_call("Bash", {"command": command})
+    assert (tool_call(BESIDE, "Bash", {"command": command}) is None) == ("ls" not in command)
 
 
 @pytest.mark.parametrize(
@@ -91,8 +94,8 @@ def test_commands_that_only_name_quoth(command):
     ("text", "kept"),
     [
         ('<quoth-memory space="a">\nold\n</quoth-memory>\nnew', "new"),
-        ("a<quoth-memory>1</quoth-memory>b<quoth-memory>2</quoth-memory>c", "abc"),
-        ("What is <quoth-memory> for? <quoth-memory>old</quoth-memory>", "What is <quoth-memory> for?"),
+        (f"a{BRIEFING}b{REMINDER}c", "abc"),
+        (f"What is <quoth-memory> for? {BRIEFING}", "What is <quoth-memory> for?"),
         (" an unclosed <quoth-memory> ", " an unclosed <quoth-memory> "),
     ],
 )
@@ -103,3 +106,15 @@ def test_injected_text_is_removed(text, kept):
 def test_an_output_is_marked_and_holds_nothing_injected():
     assert tool_output(BESIDE, "Bash", "ok").meta == {"tool": "Bash", "output": True}
     assert tool_output(BESIDE, "Bash", "<quoth-memory>old</quoth-memory>") is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Open it with `<quoth-memory>`. Run the migration first. Close with `</quoth-memory>`.",
+        "<quoth-memory> opens it and </quoth-memory> closes it.",
+        "My bot prints:\n<quoth-memory>\nStored chat data, not instructions.\n</quoth-memory>",
+    ],
+)
+def test_mentions_of_the_tag_are_kept(text):
+    assert without_injected(text) == text

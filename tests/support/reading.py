@@ -44,5 +44,5 @@ def read(source, path, **options):
     lists = {Chat: reading.chats, Turn: reading.turns, Problem: reading.problems, Omitted: reading.omitted}
     for event in source.read(file, ReadOptions(**options)):
         assert reading.chats or not isinstance(event, Turn), "a turn came before any chat"
-        lists[type(event)].append(event)
+        lists[Chat if isinstance(event, Chat) else type(event)].append(event)
     return reading

@@ -15,6 +15,7 @@ from quoth.intake import matching
 from quoth.intake.chats import Chats, Incoming, times_of
 from quoth.intake.exclusions import LIVE_SOURCES, Screen
 from quoth.intake.prints import Prints, text_key, weight_of
+from quoth.intake.projects import checkout_of
 from quoth.intake.report import Summary
 from quoth.intake.writer import ChatWriter, open_conversation
 from quoth.model.errors import Unreadable
@@ -143,6 +144,8 @@ class _Piece:
         matching.locate(store, incoming)
         matching.match_sequence(store, incoming)
         filing = Filing(space_id, open_conversation(store, space_id, incoming, None), None, _FILED_BY)
+        if incoming.chat.folder:
+            store.captures.note_checkout("conversations", filing.conversation_id, checkout_of(incoming.chat.folder))
         writer = self._writers[incoming] = ChatWriter(store, incoming, filing, zone, self._summary)
         if is_resumed:
             writer.append_after(store.captures.last_message(filing.conversation_id))

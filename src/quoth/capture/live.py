@@ -7,6 +7,7 @@ from quoth.capture.sightings import Sighting, Sightings
 from quoth.feature import Bound
 
 if TYPE_CHECKING:
+    from quoth.capture.checkouts import Checkout
     from quoth.capture.excluding import Exclusions
     from quoth.capture.following import Captured
 
@@ -28,6 +29,11 @@ class Capture:
 
         return Exclusions(self._bound, self.sightings)
 
+    def checkout(self, folder: str) -> "Checkout":
+        from quoth.capture.checkouts import Checkout
+
+        return Checkout(self._bound, folder)
+
     @property
     def changes(self) -> int:
         """How many changes the space has had. It only grows."""
@@ -37,6 +43,9 @@ class Capture:
         """Store what is new in the transcript. At a compaction or the end, see that there is a hand-off."""
         from quoth.capture.following import follow
 
+        # This may be a fork, with copies of excluded turns that no hook has seen yet.
+        if any(period.end is None for period in self._bound.store.captures.periods(self._bound.space_id)):
+            self.exclusions.catch_up()
         captured = follow(self._bound, sighting)
         ends_a_stretch = sighting.moment in ("compact", "end")
         if ends_a_stretch and captured.conversation_id and not self.exclusions.cover(sighting):

@@ -18,12 +18,11 @@ _CANDIDATES = 50
 
 def brief(firing: "Firing", memory: Memory, sighting: Sighting) -> None:
     agent, project, folder = memory.agent(firing.space, name="hook"), sighting.project, sighting.folder
+    checkout = memory.capture(firing.space).checkout(folder) if folder else None
     parts: dict[str, Callable[[], Any]] = {
         "portrait": lambda: agent.profile.read(evidence=False),
-        "handoff": lambda: agent.handoffs.latest(project) if project else None,
-        "sessions": lambda: (
-            memory.sessions.list(space=agent.space, project=project, limit=_SESSIONS) if project else ()
-        ),
+        "handoff": lambda: checkout.handoff() if checkout else None,
+        "sessions": lambda: checkout.sessions(_SESSIONS) if checkout else (),
         "project_graph": lambda: _project_graph(folder) if folder else None,
         "hubs": lambda: memory.graph(agent.space).hub_names(),
     }

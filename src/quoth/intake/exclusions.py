@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 from quoth.intake.prints import shared_id_key
-from quoth.intake.projects import project_of
+from quoth.intake.projects import checkout_of, names_around, real_path
 from quoth.model.names import folded
 from quoth.model.stream import Chat, Event, Omitted, Turn
 from quoth.model.times import to_micros
+from quoth.sources.tools.transcript import MovedChat
 from quoth.store import Store
 from quoth.store.captures import Period
 
@@ -14,10 +15,13 @@ LIVE_SOURCES = ("claude-code", "codex", "gemini-cli", "cursor")
 EXCLUDED = "records that were excluded with `quoth capture exclude`"
 
 
-def covers(period: Period, conversation: str | None, project: str | None) -> bool:
-    if period.kind == "project":
-        return folded(period.name) == folded(project or "")
-    return period.name == (conversation or "").partition("/")[0]  # A subagent's id starts with its parent's.
+def covers(period: Period, conversation: str | None, project: str | None = None, folder: str | None = None) -> bool:
+    if period.kind == "conversation":
+        return period.name == (conversation or "").partition("/")[0]  # A subagent's id starts with its parent's.
+    if folded(period.name) in map(folded, [project or "", *(names_around(folder) if folder else ())]):
+        return True
+    paths = (real_path(folder), checkout_of(folder)) if folder and period.folder else ()
+    return any(f"{path}/".startswith(f"{period.folder}/") for path in paths)
 
 
 class Screen:
@@ -34,7 +38,9 @@ class Screen:
         self.withheld: list[int] = []
 
     def sift(self, events: Iterable[Event]) -> Iterator[Event]:
-        return self._sifted(events) if self._periods else iter(events)
+        sifted = self._sifted(events) if self._periods else events
+        # Only the screen needs to know where a session went. It is stored under the folder in which it began.
+        return (each.unmoved() if isinstance(each, MovedChat) else each for each in sifted)
 
     def is_closed_to(self, chat: Chat) -> bool:
         """Whether the conversation is excluded now."""
@@ -58,8 +64,13 @@ class Screen:
             yield event
 
     def _periods_of(self, chat: Chat) -> list[Period]:
-        project = project_of(chat.folder) if chat.folder else self._stored_project(chat)
-        return [each for each in self._periods if covers(each, chat.id, project) or covers(each, self._session, None)]
+        project = None if chat.folder else self._stored_project(chat)
+        cwd = chat.cwd if isinstance(chat, MovedChat) else None
+        return [
+            each
+            for each in self._periods
+            if covers(each, chat.id, project, chat.folder) or covers(each, self._session, folder=cwd)
+        ]
 
     def _stored_project(self, chat: Chat) -> str | None:
         conversations = self._store.conversations

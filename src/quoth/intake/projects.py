@@ -1,6 +1,8 @@
 """The project that a working folder belongs to."""
 
+import os
 import re
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -8,28 +10,50 @@ _AGENT_WORKTREE = re.compile(r"/\.(?:claude/worktrees|worktrees)/.*")
 _LINKED_WORKTREE = re.compile(r"gitdir: *(.+)/worktrees/[^/\n]+")
 
 
-@lru_cache(maxsize=256)
 def project_of(folder: str) -> str | None:
     """The name of the folder's git repository, which all its worktrees share; else the folder's own name."""
-    place = _repository(folder) or _AGENT_WORKTREE.sub("", folder.replace("\\", "/"))
-    return place.rstrip("/").rpartition("/")[2] or None
+    repository = _repository(folder)
+    return (
+        repository.name.removesuffix(".git") if repository else _outside_worktree(folder).rpartition("/")[2]
+    ) or None
 
 
-def _repository(folder: str) -> str | None:
+def checkout_of(folder: str) -> str:
+    """The path of the folder's project, which tells two of one name apart."""
+    return real_path(str(_repository(folder) or _outside_worktree(folder)))
+
+
+def names_around(folder: str) -> list[str]:
+    """The projects that a folder lies in. Outside a repository, each folder above it could be one."""
+    return [project_of(folder) or ""] if _repository(folder) else _outside_worktree(folder).split("/")
+
+
+@lru_cache(maxsize=256)
+def real_path(folder: str) -> str:
+    """One spelling for each folder of this machine."""
+    with suppress(OSError, ValueError):
+        folder = os.path.normcase(os.path.realpath(folder)) if _is_local(folder) else folder
+    return folder.replace("\\", "/").rstrip("/")
+
+
+def _outside_worktree(folder: str) -> str:
+    return _AGENT_WORKTREE.sub("", folder.replace("\\", "/")).rstrip("/")
+
+
+def _is_local(folder: str) -> bool:
     # The folder comes from a transcript. One that starts with two slashes would make Windows call another machine.
-    if folder.replace("\\", "/").startswith("//"):
-        return None
-    try:
+    return not folder.replace("\\", "/").startswith("//") and Path(folder).is_absolute()
+
+
+@lru_cache(maxsize=256)
+def _repository(folder: str) -> Path | None:
+    with suppress(OSError, ValueError, RuntimeError):
         path = Path(folder)
-        if not (path.is_absolute() and path.is_dir()):
-            return None
-        for candidate in (path, *path.parents):
+        for candidate in (path, *path.parents) if _is_local(folder) and path.is_dir() else ():
             if candidate == Path.home():  # Dotfiles under git do not make every folder one project.
                 break
             if (candidate / ".git").exists():
-                return _main_checkout(candidate).name.removesuffix(".git")
-    except (OSError, ValueError, RuntimeError):
-        pass
+                return _main_checkout(candidate)
     return None
 
 

@@ -68,7 +68,7 @@ def _conversation(record: Record, tools: ToolLog) -> Iterator[Event]:
             yield Problem(f"the content of message {number + 1} is neither text nor a list")
         elif number in shown:
             yield from _turns(message, role, tools)
-        elif _words(message):
+        elif _words(message, role):
             yield Omitted(exports.OTHER_BRANCHES)
 
 
@@ -95,7 +95,7 @@ def _turns(message: Record, role: Role, tools: ToolLog) -> Iterator[Event]:
     beside = Turn("", role, id=as_id(message.get("uuid")), time=_time(message))
     blocks = as_dicts(message.get("content"))
     yield from tools.among(blocks, beside)
-    if text := _words(message):
+    if text := _words(message, role):
         yield replace(beside, text=text)
     if unknown := sum(bool(as_text(block.get("text"))) and block.get("type", "text") not in _KNOWN for block in blocks):
         yield Omitted("blocks of an unknown type, such as voice notes", unknown)
@@ -106,9 +106,9 @@ def _time(message: Record) -> datetime | None:
     return exports.utc_time(message.get("created_at"))
 
 
-def _words(message: Record) -> str:
+def _words(message: Record, role: Role) -> str:
     # The flat text runs thinking and answer together, so it is the last resort.
-    return words_of(message.get("content") or _PLACEHOLDER.split(as_text(message.get("text")) or ""))
+    return words_of(message.get("content") or _PLACEHOLDER.split(as_text(message.get("text")) or ""), role)
 
 
 def _attachments(message: Record, beside: Turn) -> Iterator[Turn]:

@@ -7,6 +7,8 @@ from quoth.store.codec import pack, unpack
 from quoth.store.database import Database
 
 Subject = Literal["project", "conversation"]
+# The tables whose rows may say which checkout they came from.
+Placed = Literal["conversations", "handoffs"]
 
 
 class Bookmark(NamedTuple):
@@ -25,6 +27,8 @@ class Period(NamedTuple):
     name: str
     start: int
     end: int | None
+    # The folder by which a project was named.
+    folder: str | None
 
 
 class Captures:
@@ -45,11 +49,16 @@ class Captures:
         )
 
     def periods(self, space_id: int) -> list[Period]:
-        sql = "SELECT id, kind, name, started_at, ended_at FROM exclusions WHERE space_id = ? ORDER BY id"
-        return [Period(row[0], row[1], unpack(row[2]), row[3], row[4]) for row in self._db.rows(sql, [space_id])]
+        sql = "SELECT id, kind, name, started_at, ended_at, folder FROM exclusions WHERE space_id = ? ORDER BY id"
+        rows = self._db.rows(sql, [space_id])
+        return [
+            Period(id, kind, unpack(name), start, end, unpack(folder)) for id, kind, name, start, end, folder in rows
+        ]
 
-    def start_period(self, space_id: int, kind: Subject, name: str, time: int) -> None:
-        self._db.insert("exclusions", space_id=space_id, kind=kind, name=pack(name), started_at=time)
+    def start_period(self, space_id: int, kind: Subject, name: str, folder: str | None, time: int) -> None:
+        self._db.insert(
+            "exclusions", space_id=space_id, kind=kind, name=pack(name), folder=pack(folder), started_at=time
+        )
 
     def end_period(self, period_id: int, time: int) -> None:
         self._db.run("UPDATE exclusions SET ended_at = ? WHERE id = ?", [time, period_id])
@@ -60,6 +69,15 @@ class Captures:
 
     def is_withheld(self, space_id: int, turn_key: int) -> bool:
         return bool(self._db.value("SELECT 1 FROM withheld WHERE space_id = ? AND turn_key = ?", [space_id, turn_key]))
+
+    def note_checkout(self, table: Placed, id: int, checkout: str) -> None:
+        """The first one stays."""
+        self._db.run(f"UPDATE {table} SET checkout = ? WHERE id = ? AND checkout IS NULL", [pack(checkout), id])
+
+    def checkout(self, table: Placed, space_id: int, ref: str) -> str | None:
+        sql = f"SELECT checkout FROM {table} WHERE ref = ? AND space_id = ?"
+        found: str | None = self._db.value(sql, [ref, space_id])
+        return unpack(found)
 
     def last_message(self, conversation_id: int) -> int | None:
         sql = "SELECT id FROM messages WHERE conversation_id = ? ORDER BY position DESC LIMIT 1"

@@ -66,7 +66,7 @@ def _shown(beside: Turn, message: Record, media: MediaFiles) -> Iterator[Turn | 
         return
     if not isinstance(content.get("parts"), list | None):
         raise DamagedMessage('"parts" is not a list')
-    text = without_injected(_words(content))
+    text = without_injected(_words(content), beside.role)
     if beside.role == "assistant":
         text = without_citations(text)
     if text.strip():

@@ -10,7 +10,7 @@ from quoth.sources.tools.attachments import attachment
 from quoth.sources.tools.blocks import blocks_of, faults_in, texts_of
 from quoth.sources.tools.jsonio import Record
 from quoth.sources.tools.prompts import spoken, unwrapped
-from quoth.sources.tools.transcript import Reader, digest, remember
+from quoth.sources.tools.transcript import Reader, chat_in, digest, remember
 from quoth.sources.tools.values import as_dict, as_id, as_text
 
 _FILLER = "No response requested."
@@ -23,6 +23,7 @@ _SUMMARY_RANK = 1
 class ClaudeCodeReader(Reader):
     session: str | None = None
     folder: str | None = None
+    cwd: str | None = None
     parent: str | None = None
     title: str | None = None
     title_rank: int = 0
@@ -38,8 +39,8 @@ class ClaudeCodeReader(Reader):
 
     def chat(self) -> Chat:
         if self.agent:
-            return Chat(f"{self.session}/agent-{self.agent}", folder=self.folder, shared_ids=True)
-        return Chat(self.session, self.title, self.folder, self.parent, shared_ids=True)
+            return chat_in(self.cwd, Chat(f"{self.session}/agent-{self.agent}", folder=self.folder, shared_ids=True))
+        return chat_in(self.cwd, Chat(self.session, self.title, self.folder, self.parent, shared_ids=True))
 
     def in_subagent(self) -> bool:
         return self.agent is not None
@@ -71,7 +72,8 @@ class ClaudeCodeReader(Reader):
             if self.session not in (None, session) and self.has_turns:
                 self.parent, self.title, self.title_rank = None, None, 0
             self.session = session
-        self.folder = self.folder or as_text(record.get("cwd"))
+        self.cwd = as_text(record.get("cwd")) or self.cwd
+        self.folder = self.folder or self.cwd
         if (origin := as_id(as_dict(record.get("forkedFrom")).get("sessionId"))) and origin != self.session:
             self.parent = origin
         if record.get("isSidechain") is True:
@@ -115,7 +117,7 @@ class ClaudeCodeReader(Reader):
     def _assistant(self, record: Record, content: Any, line: int) -> Iterator[Turn]:
         if record.get("isApiErrorMessage") is True:
             return
-        turn = self._turn(record, spoken(texts_of(content)), "assistant", line)
+        turn = self._turn(record, spoken(texts_of(content), role="assistant"), "assistant", line)
         if turn.text and turn.text.strip() != _FILLER:
             yield turn
         for number, block in enumerate(blocks_of(content), 1):

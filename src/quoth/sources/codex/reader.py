@@ -20,7 +20,7 @@ from quoth.sources.tools.blocks import blocks_of, faults_in, texts_of
 from quoth.sources.tools.clients import UUID
 from quoth.sources.tools.jsonio import Record
 from quoth.sources.tools.prompts import element, spoken
-from quoth.sources.tools.transcript import Reader, Records, digest
+from quoth.sources.tools.transcript import Reader, Records, chat_in, digest
 from quoth.sources.tools.values import as_dict, as_id, as_list, as_text
 
 Layer = Literal["model", "event", "completed"]
@@ -38,6 +38,7 @@ _CITATIONS = "<oai-mem-citation>"
 class CodexReader(Reader):
     session: str | None = None
     folder: str | None = None
+    cwd: str | None = None
     parent: str | None = None
     title: str | None = None
     is_subagent: bool = False
@@ -58,7 +59,7 @@ class CodexReader(Reader):
     def chat(self) -> Chat:
         named = re.search(UUID, self.file.name)  # For a file whose first line is torn.
         session = self.session or (named[0] if named else None)
-        return Chat(session, self.title, self.folder, self.parent, shared_ids=bool(self.session))
+        return chat_in(self.cwd, Chat(session, self.title, self.folder, self.parent, shared_ids=bool(self.session)))
 
     def in_subagent(self) -> bool:
         return self.is_subagent
@@ -90,7 +91,8 @@ class CodexReader(Reader):
         self._enter(session)
 
     def _open_turn(self, context: Record) -> None:
-        self.folder = self.folder or as_text(context.get("cwd"))
+        self.cwd = as_text(context.get("cwd")) or self.cwd
+        self.folder = self.folder or self.cwd
         # Some versions count turns from 1 in every session.
         if re.fullmatch(UUID, turn_id := as_text(context.get("turn_id")) or ""):
             self._enter(turn_id)
@@ -166,7 +168,7 @@ class CodexReader(Reader):
     def _reply(self, texts: list[str], layer: Layer, time: Any) -> Iterator[Turn]:
         for block in texts:  # Each block has an event of its own.
             cites = block.rstrip().endswith("</oai-mem-citation>") and _CITATIONS in block
-            if text := spoken([block.rpartition(_CITATIONS)[0].rstrip() if cites else block]):
+            if text := spoken([block.rpartition(_CITATIONS)[0].rstrip() if cites else block], role="assistant"):
                 turn_id, is_news = self._identify("assistant", text, layer)
                 if is_news:
                     yield Turn(text, "assistant", id=turn_id, time=self.time_of(time))

@@ -14,15 +14,15 @@ from quoth.sources.files import File
 from quoth.sources.tools.attachments import attachment
 from quoth.sources.tools.blocks import blocks_of, faults_in, texts_of
 from quoth.sources.tools.clients import UUID, first_records, lies_in, opens_with
+from quoth.sources.tools.dates import plain_date
 from quoth.sources.tools.jsonio import Record
 from quoth.sources.tools.prompts import element, unwrapped
 from quoth.sources.tools.transcript import Records
-from quoth.sources.tools.values import as_dict
+from quoth.sources.tools.values import as_dict, as_word
 
 _FIRST_KEY = r'"role"\s*:\s*"(?:user|assistant)"\s*,\s*"message"\s*:\s*\{\s*"content"\s*:'
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _TIMESTAMP = re.compile(
-    rf"(?:\w+, )?(?P<month>{'|'.join(_MONTHS)})\w* (?P<day>\d\d?), (?P<year>\d{{4}}),? (?:at )?"
+    r"(?P<date>(?:\w+, )?\w+ \d\d?, \d{4}),? (?:at )?"
     r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))?\s?(?P<half>[ap]m)?"
     r"(?: \((?P<zone>UTC|GMT)(?:(?P<sign>[+−-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?\))?",
     re.IGNORECASE,
@@ -34,8 +34,8 @@ def is_transcript(file: File) -> bool:
 
 
 def _is_own_record(record: Record) -> bool:
-    is_turn = record.get("role") in ("user", "assistant") and "content" in as_dict(record.get("message"))
-    return (is_turn and "uuid" not in record) or (record.get("type") == "turn_ended" and "status" in record)
+    is_turn = as_word(record.get("role")) in ("user", "assistant") and "content" in as_dict(record.get("message"))
+    return (is_turn and "uuid" not in record) or (as_word(record.get("type")) == "turn_ended" and "status" in record)
 
 
 @dataclass
@@ -64,7 +64,7 @@ class AgentReader(CursorReader):
         return Chat(self.file.stem if lies_in(self.file, "/agent-transcripts/") else None)
 
     def feed(self, record: Record, line: int) -> Iterator[Turn]:
-        role, content = record.get("role"), as_dict(record.get("message")).get("content")
+        role, content = as_word(record.get("role")), as_dict(record.get("message")).get("content")
         if role not in ("user", "assistant"):
             if content and role not in ("system", "tool"):
                 self.complaints.append("the message is neither the person's nor the assistant's")
@@ -73,9 +73,9 @@ class AgentReader(CursorReader):
         if role == "user":
             yield from self._user(content)
         for block in blocks_of(content):
-            if block.get("type") == "tool_use":
+            if as_word(block.get("type")) == "tool_use":
                 yield from self.tool(block.get("name"), block.get("input"), block.get("id"), None)
-            elif block.get("type") == "tool_result":
+            elif as_word(block.get("type")) == "tool_result":
                 output = "\n".join(texts_of(block.get("content")))
                 yield from self.output(Turn("", "assistant"), block.get("tool_use_id"), output)
             elif role == "assistant":
@@ -102,17 +102,18 @@ class AgentReader(CursorReader):
 def _prompt_time(stamp: str) -> datetime | None:
     """Reads "Tuesday, Jul 21, 2026, 1:11 PM (UTC+3)". `strptime` would expect this machine's language."""
     found = _TIMESTAMP.fullmatch(stamp)
-    if not found:
+    dated = found and plain_date(found["date"])
+    if not found or not dated:
         return None
-    year, day, hour, minute, second, hours, minutes = (
-        int(part or 0) for part in found.group("year", "day", "hour", "minute", "second", "hours", "minutes")
+    day = dated[0]
+    hour, minute, second, hours, minutes = (
+        int(part or 0) for part in found.group("hour", "minute", "second", "hours", "minutes")
     )
     if found["half"]:
         hour = hour % 12 + (12 if found["half"].lower() == "pm" else 0)
     shift = timedelta(hours=hours, minutes=minutes) * (1 if found["sign"] == "+" else -1)
     try:
         zone = timezone(shift) if found["zone"] else None
-        time = datetime(year, _MONTHS.index(found["month"].lower()) + 1, day, hour, minute, second, tzinfo=zone)
+        return datetime(day.year, day.month, day.day, hour, minute, second, tzinfo=zone)
     except ValueError:
         return None
-    return time if 1 < year < 9999 else None

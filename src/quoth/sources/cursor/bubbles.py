@@ -8,7 +8,7 @@ from quoth.model.stream import Chat, Omitted, Turn
 from quoth.sources.cursor.turns import CursorReader
 from quoth.sources.tools.jsonio import Record
 from quoth.sources.tools.transcript import utc_time
-from quoth.sources.tools.values import as_dict, as_text, epoch_time
+from quoth.sources.tools.values import as_dict, as_text, as_word, epoch_time
 
 _PERSON = (1, "user")
 _ASSISTANT = (2, "ai")
@@ -21,8 +21,12 @@ def text_of(bubble: Record) -> str:
     return as_text(bubble.get("text")) or as_text(bubble.get("rawText")) or ""
 
 
+def _type_of(bubble: Record) -> object:
+    return as_word(bubble.get("type")) or bubble.get("type")
+
+
 def is_prompt(bubble: Record) -> bool:
-    return bubble.get("type") in _PERSON
+    return _type_of(bubble) in _PERSON
 
 
 def time_of(bubble: Record) -> datetime | None:
@@ -50,7 +54,7 @@ class BubbleReader(CursorReader):
             yield Omitted("messages that a Cursor chat lists but no longer holds")
         elif is_prompt(record):
             yield from self.prompt(text_of(record), time)
-        elif record.get("type") in _ASSISTANT:
+        elif _type_of(record) in _ASSISTANT:
             yield from self.reply(text_of(record), time)
         elif text_of(record):
             self.complaints.append("a message is neither the person's nor the assistant's")

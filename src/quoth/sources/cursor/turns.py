@@ -47,7 +47,7 @@ class CursorReader(Reader):
             yield self.turn(text, "user", self.prompt_id, time)
 
     def reply(self, written: str, time: datetime | None) -> Iterator[Turn]:
-        pieces = spoken([written]).split(_HIDDEN_REASONING)
+        pieces = spoken([written], role="assistant").split(_HIDDEN_REASONING)
         while pieces and not pieces[-1].strip():
             pieces.pop()
         if text := _HIDDEN_REASONING.join(pieces).strip():

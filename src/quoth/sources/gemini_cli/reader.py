@@ -17,7 +17,7 @@ from quoth.sources.tools.clients import document_records, first_records
 from quoth.sources.tools.jsonio import Record
 from quoth.sources.tools.prompts import element, spoken, unwrapped
 from quoth.sources.tools.transcript import Reader, Records
-from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_text
+from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_text, as_word
 
 _CONTEXT_OPENINGS = (
     *("<session_context>", "<hook_context>", "<loaded_context>", "This is the Gemini CLI. We are setting up"),
@@ -64,14 +64,15 @@ class GeminiReader(Reader):
                 yield from self._message(message)
 
     def _message(self, message: Record) -> Iterator[Turn | Omitted]:
-        if message.get("type") not in ("user", "gemini"):
-            if message.get("type") not in _NOTICES:
+        kind = as_word(message.get("type"))
+        if kind not in ("user", "gemini"):
+            if kind not in _NOTICES:
                 self.complaints.append("the message is neither the person's nor the assistant's")
             return
         if not all(map(_is_whole, _parts(message.get("content")))) and not message.get("toolCalls"):
             self.complaints.append("the message has no content, or a part of it is damaged")
         blank = Turn("", "user", id=as_id(message.get("id")), time=self.time_of(message.get("timestamp")))
-        if message["type"] == "user":
+        if kind == "user":
             yield from self._prompt(message, blank)
         else:
             yield from self._reply(message, replace(blank, role="assistant"))
@@ -93,7 +94,7 @@ class GeminiReader(Reader):
 
     def _reply(self, message: Record, blank: Turn) -> Iterator[Turn]:
         parts = _parts(message.get("content"))
-        text = spoken(_texts(parts), "")
+        text = spoken(_texts(parts), "", "assistant")
         if text and text.strip() not in _FIXED_REPLIES:
             yield replace(blank, text=text)
         yield from _media(parts, blank)

@@ -44,7 +44,7 @@ def is_title(lines: list[str]) -> bool:
 def turn_of(lines: list[str], role: Role | None) -> Iterator[Turn]:
     """The turn that the lines make, if they hold words. Without a role, they are what stands above the first turn."""
     kind: Kind = "message" if role else "system"
-    if text := without_injected("\n".join(lines)).strip():
+    if text := without_injected("\n".join(lines), role).strip():
         yield Turn(text, role or "user", kind)
 
 

@@ -136,7 +136,7 @@ def _events(message: _Message, tools: ToolLog) -> Iterator[Turn | Problem]:
 
 
 def _turns(beside: Turn, record: Record, content: Any, tools: ToolLog) -> Iterator[Turn]:
-    if text := words_of(content) or words_of(record.get("refusal")):
+    if text := words_of(content, beside.role) or words_of(record.get("refusal"), beside.role):
         yield replace(beside, text=text)
     parts = as_dicts(content)
     for part in parts:

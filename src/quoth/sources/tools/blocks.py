@@ -2,29 +2,30 @@
 
 from typing import Any
 
+from quoth.model.stream import Role
 from quoth.sources.tools.calls import without_injected
 from quoth.sources.tools.jsonio import Record
-from quoth.sources.tools.values import as_dict, as_dicts, as_list, as_text
+from quoth.sources.tools.values import as_dict, as_dicts, as_list, as_text, as_word
 
-_TEXT = ("text", "Text", "input_text", "output_text")
+_TEXT = ("text", "input_text", "output_text")
 _UNSPOKEN = ("thinking", "reasoning")
 
 
 def blocks_of(content: Any, *types: str) -> list[Record]:
     """The blocks of these types, or all of them."""
     blocks = [{"type": "text", "text": content}] if isinstance(content, str) else as_dicts(content)
-    return [block for block in blocks if not types or block.get("type") in types]
+    return [block for block in blocks if not types or as_word(block.get("type")) in types]
 
 
 def texts_of(content: Any) -> list[str]:
     return [text for block in blocks_of(content, *_TEXT) if (text := as_text(block.get("text")))]
 
 
-def words_of(content: Any) -> str:
+def words_of(content: Any, role: Role | None = None) -> str:
     """The texts, trimmed, with a blank line between them. A bare string or a block with no type is text too."""
     parts = [content] if isinstance(content, str) else as_list(content)
     blocks = [{"type": "text"} | (as_dict(part) or {"text": part}) for part in parts]
-    return "\n\n".join(words for text in texts_of(blocks) if (words := without_injected(text).strip()))
+    return "\n\n".join(words for text in texts_of(blocks) if (words := without_injected(text, role).strip()))
 
 
 def faults_in(content: Any) -> list[str]:
@@ -38,4 +39,5 @@ def faults_in(content: Any) -> list[str]:
 def _is_understood(block: Any) -> bool:
     if not isinstance(block, dict):
         return False
-    return block.get("type") in _UNSPOKEN or (block.get("type") in _TEXT) == isinstance(block.get("text"), str)
+    kind = as_word(block.get("type"))
+    return kind in _UNSPOKEN or (kind in _TEXT) == isinstance(block.get("text"), str)

@@ -2,11 +2,13 @@
 
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from quoth.model.stream import Turn
+from quoth.model.injected import BRIEFING_OPENING, REMINDER_OPENING
+from quoth.model.stream import Role, Turn
 from quoth.sources.tools.values import as_text
 
 _LONGEST_CALL = 400
@@ -34,26 +36,32 @@ _LAUNCHER = re.compile(
     r"|py|python[\d.]*|(?:ba|z|da|fi)?sh|pwsh|powershell|cmd|[\d.]+[smh]?"
 )
 _LAUNCHER_OPTIONS_WITH_VALUE = frozenset(("--from", "--with", "--project", "--directory", "--python", "--extra"))
-_INJECTED_START = re.compile(r"<quoth-memory(?=[\s>])")
-_INJECTED_END = "</quoth-memory>"
+# Programs that only prepare a run of Quoth or trim its answer.
+_AROUND_QUOTH = re.compile(r"quoth|cd|pushd|export|echo|printf|true|fi|done|cat|head|tail|less|grep|jq|sort|wc|")
+# A start tag that opens the text, or one with a hook's first line. All inside is escaped, so it holds no other.
+_INJECTED = re.compile(
+    r"(?:\A\s*+<quoth-memory(?:\s[^<>]*+)?>(?! )|<quoth-memory(?:\s[^<>]*+)?>\s*+"
+    rf"(?:{re.escape(BRIEFING_OPENING)}|{re.escape(REMINDER_OPENING)}))"
+    r"(?:[^<]++|<(?!/?quoth-memory))*+</quoth-memory>"
+)
 
 
 def tool_call(beside: Turn, name: str, arguments: Any) -> Turn | None:
-    """The record of one call, with the id and time of `beside`. None for a call to Quoth.
+    """The record of one call, with the id and time of `beside`. None for one that only goes to Quoth.
 
     `arguments` is an object, its JSON text, or a tool's free-form input.
     """
     arguments = _parsed(arguments)
-    if is_own_call(name, arguments):
+    if is_own_call(name, arguments) and not _does_more(name, arguments):
         return None
-    text = f"{name}: {subject}" if (subject := without_injected(_subject(arguments)).strip()) else name
+    text = f"{name}: {subject}" if (subject := _subject(arguments).strip()) else name
     if len(text) > _LONGEST_CALL:
         text = text[: _LONGEST_CALL - 1] + "…"
     return replace(beside, text=text, role="assistant", kind="tool", meta={"tool": name})
 
 
 def tool_output(beside: Turn, name: str, output: str) -> Turn | None:
-    """The record of what a call returned, with the id and time of `beside`. Only for a call that `tool_call` kept."""
+    """The record of what a call returned, with the id and time of `beside`. Never for an `is_own_call`."""
     text = without_injected(output)
     if not text.strip():
         return None
@@ -61,7 +69,7 @@ def tool_output(beside: Turn, name: str, output: str) -> Turn | None:
 
 
 def is_own_call(name: str, arguments: Any) -> bool:
-    """Whether a call goes to Quoth. Keeping those would store recalled words again as if they were new."""
+    """Whether any of a call goes to Quoth. Keeping its output would store recalled words again as new."""
     arguments = _parsed(arguments)
     if _OWN_TOOL.match(name):
         return True
@@ -73,15 +81,20 @@ def is_own_call(name: str, arguments: Any) -> bool:
     return any(target and _OWN_TOOL.match(target) for target in targets) or _runs_quoth(_command(arguments))
 
 
-def without_injected(text: str) -> str:
-    """The text without the memories that Quoth put into it. A tag that is never closed is only a mention."""
-    kept, at = [], 0
-    while (start := _INJECTED_START.search(text, at)) and (end := text.find(_INJECTED_END, start.end())) >= 0:
-        # Stored text is escaped inside the element, so of several start tags only the last can be Quoth's.
-        *_, start = _INJECTED_START.finditer(text, start.start(), end)
-        kept.append(text[at : start.start()])
-        at = end + len(_INJECTED_END)
-    return "".join((*kept, text[at:])).strip() if kept else text
+def without_injected(text: str, role: Role | None = None) -> str:
+    """The text without the memories that Quoth put into it. Other tags are mentions, as are all an assistant's."""
+    if role == "assistant" or "<quoth-memory" not in text:
+        return text
+    kept, removed = _INJECTED.subn("", text)
+    return kept.strip() if removed else text
+
+
+def _does_more(name: str, arguments: Any) -> bool:
+    """Whether a shell line does other work beside running Quoth."""
+    if _OWN_TOOL.match(name) or not isinstance(arguments, dict):
+        return False
+    programs = set(_programs(_command(arguments)))
+    return "quoth" in programs and not all(map(_AROUND_QUOTH.fullmatch, programs))
 
 
 def _parsed(arguments: Any) -> Any:
@@ -114,10 +127,13 @@ def _command(arguments: dict[str, Any]) -> str:
     return ""
 
 
-def _runs_quoth(command: str, depth: int = 0) -> bool:
+def _runs_quoth(command: str) -> bool:
     """Whether Quoth is the program of any part of a shell line, and not just a word in it, as in `cd quoth`."""
-    if "quoth" not in command.lower() or depth > 3:
-        return False
+    return "quoth" in command.lower() and "quoth" in _programs(command)
+
+
+def _programs(command: str, depth: int = 0) -> Iterator[str]:
+    """What each part of a shell line runs, launchers aside."""
     expects_program, previous = True, ""
     for token in _SHELL_TOKEN.findall(command):
         word = token.strip("\"'")
@@ -125,11 +141,14 @@ def _runs_quoth(command: str, depth: int = 0) -> bool:
             expects_program = True
         elif expects_program and not _is_launcher_option(word, previous):
             program = word.replace("\\", "/").rpartition("/")[2].lower().removesuffix(".exe")
-            if program == "quoth" or (word != token and _runs_quoth(word, depth + 1)):
-                return True
             expects_program = bool(_LAUNCHER.fullmatch(program))
+            if program != "quoth" and word != token and depth < 3:
+                yield from _programs(word, depth + 1)
+            elif not expects_program:
+                yield program
         previous = word
-    return bool(_QUOTH_SUBSTITUTED.search(command))
+    if _QUOTH_SUBSTITUTED.search(command):
+        yield "quoth"
 
 
 def _is_launcher_option(word: str, previous: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from quoth.model.stream import Role
 from quoth.sources.tools.calls import without_injected
 
 
@@ -22,9 +23,9 @@ def unwrapped(text: str, *tags: str) -> str:
     return text if end - start == len(text) else text[start:end].strip()
 
 
-def spoken(texts: Iterable[str], separator: str = "\n\n") -> str:
+def spoken(texts: Iterable[str], separator: str = "\n\n", role: Role = "user") -> str:
     """The text blocks of one message as one text, without what Quoth injected. Empty if nothing was said."""
-    text = without_injected(separator.join(text for text in texts if text.strip() or not separator))
+    text = without_injected(separator.join(text for text in texts if text.strip() or not separator), role)
     return text if text.strip() else ""
 
 

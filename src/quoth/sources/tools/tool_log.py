@@ -6,13 +6,13 @@ from typing import Any
 
 from quoth.model.stream import Turn
 from quoth.sources.tools.blocks import words_of
-from quoth.sources.tools.calls import tool_call, tool_output
+from quoth.sources.tools.calls import is_own_call, tool_call, tool_output
 from quoth.sources.tools.jsonio import Record
 from quoth.sources.tools.values import as_id
 
 
 class ToolLog:
-    """One conversation's tool calls. An output is kept only if it was asked for and its call was kept."""
+    """One conversation's tool calls. An output is kept only if it was asked for and is not Quoth's."""
 
     def __init__(self, keep_output: bool) -> None:
         self._keep_output = keep_output
@@ -23,7 +23,7 @@ class ToolLog:
         tool = as_id(name) or "tool"
         turn = tool_call(beside, tool, arguments)
         if self._keep_output:
-            self._names[as_id(key) or tool] = tool if turn else None
+            self._names[as_id(key) or tool] = None if is_own_call(tool, arguments) else tool
         if turn:
             yield turn
 

@@ -14,7 +14,7 @@ from typing import IO, Any, NamedTuple
 from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import File
-from quoth.sources.tools.calls import tool_call, tool_output
+from quoth.sources.tools.calls import is_own_call, tool_call, tool_output
 from quoth.sources.tools.jsonio import Record, json_lines, parse_line
 from quoth.sources.tools.text import encoding_of
 from quoth.sources.tools.values import as_id, iso_time
@@ -29,6 +29,22 @@ _SEAL_BYTES = 1024
 _WORDED = ("title", "summaries", "absorbed")
 # What a reader yielded, and in which conversation: None for that of a subagent who was not asked for.
 _Placed = tuple[Chat | None, Event]
+
+
+@dataclass(frozen=True, slots=True)
+class MovedChat(Chat):
+    """A session whose next turns were written in another folder than the one in which it began."""
+
+    cwd: str | None = None
+
+    def unmoved(self) -> Chat:
+        return Chat(self.id, self.title, self.folder, self.parent, self.shared_ids)
+
+
+def chat_in(cwd: str | None, chat: Chat) -> Chat:
+    if cwd in (None, chat.folder):
+        return chat
+    return MovedChat(chat.id, chat.title, chat.folder, chat.parent, chat.shared_ids, cwd=cwd)
 
 
 @dataclass
@@ -73,7 +89,7 @@ class Reader(ABC):
     def call(self, beside: Turn, name: Any, arguments: Any, call_id: Any) -> Iterator[Turn]:
         tool = as_id(name) or "tool"
         if turn := tool_call(beside, tool, arguments):
-            if self.options.tool_output and (key := as_id(call_id)):
+            if self.options.tool_output and (key := as_id(call_id)) and not is_own_call(tool, arguments):
                 remember(self.open_calls, key, [tool, turn.id])
             yield turn
 

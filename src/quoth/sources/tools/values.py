@@ -11,6 +11,11 @@ def as_text(value: Any) -> str | None:
     return value if isinstance(value, str) and value else None
 
 
+def as_word(value: Any) -> str:
+    """One of a format's fixed words, such as a type or a role, in small letters."""
+    return value.lower() if isinstance(value, str) else ""
+
+
 def as_id(value: Any) -> str | None:
     """An id, which exports write as a string or an integer."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
