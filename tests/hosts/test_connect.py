@@ -233,3 +233,33 @@ def test_doctor_finds_what_broke_and_connect_mends_it(quoth, home):
     assert [each["host"] for each in quoth.json("doctor")["hosts"] if each["connected"]] == ["cursor"]
     a.write(home / "memory.db", "not a database" * 100)
     assert "damaged" in quoth("doctor", status=1).out
+
+
+@pytest.mark.parametrize("name", ["claude-code", "codex"])
+def test_another_server_of_the_name_is_put_back(name, quoth):
+    host, theirs = host_named(name), {"command": "npx", "args": ["other"], "env": {"K": "v"}}
+    toml = '[mcp_servers.quoth]\ncommand = "npx"\nargs = ["other"]\nenv = { K = "v" }\n'
+    a.write(host.servers_file, toml if name == "codex" else json.dumps({"mcpServers": {"quoth": theirs}}))
+    assert "puts that back" in quoth("connect", name, "--yes").out
+    quoth("connect", name, "--yes", "--space", "work")
+    assert "mcp" in server_of(host)["args"]
+    for _ in range(2):
+        quoth("disconnect", name, "--yes")
+        assert server_of(host) == theirs
+    assert "No host is connected" in quoth("doctor").out
+
+
+@pytest.mark.parametrize("line", ["QUOTH_SPACE=work quoth hook", "uvx quoth hook", "cd /x && '/a b/quoth' hook"])
+def test_a_handwritten_hook_is_pointed_out(line, quoth):
+    a.write(host_named("cursor").hooks_file, json.dumps({"version": 1, "hooks": {"stop": [{"command": line}]}}))
+    assert "runs twice" in quoth("connect", "cursor", "--yes").out
+    assert "a second time for stop" in quoth("doctor", status=1).out
+    assert "goes on capturing" in quoth("disconnect", "cursor", "--yes").out
+
+
+def test_doctor_checks_the_hosts_when_the_settings_are_broken(quoth, home):
+    quoth("connect", "cursor", "--yes")
+    host_named("cursor").hooks_file.unlink()
+    a.write(home / "config.toml", "= broken")
+    shown = quoth("doctor", status=1).out
+    assert "not valid TOML" in shown and "lacks the hook" in shown

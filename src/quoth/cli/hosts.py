@@ -12,7 +12,8 @@ from quoth.cli.asking import confirm, on_terminal
 from quoth.cli.common import Call, counted, table, warn, with_memory
 from quoth.cli.import_summary import headline
 from quoth.cli.progress import ProgressBar
-from quoth.context.escape import one_line, printable
+from quoth.context.as_json import as_json
+from quoth.context.escape import json_text, one_line, printable
 from quoth.context.quoting import clock
 from quoth.hooks.failures import recent_failures
 from quoth.hosts.catalogue import NAMES, Host, all_hosts, host_named
@@ -22,6 +23,7 @@ from quoth.intake.job import describe
 from quoth.memory import Memory
 from quoth.model.command import Command, own_command, shell_line
 from quoth.model.errors import QuothError, Unsettled
+from quoth.settings import Settings, default_home
 
 _INCOMPLETE = 1
 _MOST_LISTED = 10
@@ -76,32 +78,42 @@ def disconnect(call: Call, host: str, yes: bool, dry_run: bool) -> None:
     call.show(_as_json(chosen, plan, dry_run), printable("\n".join(lines)))
 
 
+# It opens the memory itself, since one that cannot be opened is among the faults that it reports.
 @click.command()
-@with_memory
-def doctor(call: Call) -> int:
+@click.option("--home", type=click.Path(path_type=Path), metavar="DIR", help="The folder that holds the memory.")
+@click.option("--space", metavar="NAME", expose_value=False, help="The space to use.")
+@click.option("--json", "wants_json", is_flag=True, help="Print one JSON value.")
+def doctor(home: Path | None, wants_json: bool) -> int:
     """Check each host's connection, and show the hooks' failures of the last week.
 
-    The status is 1 if a connection is broken.
+    The status is 1 if a connection or a setting is broken.
 
     \b
       quoth doctor
     """
+    home, problems = (home or default_home()).expanduser().absolute(), []
+    try:
+        with Memory(home) as memory:
+            zone = memory.settings.zone
+    except QuothError as error:
+        zone, problems = Settings().zone, [str(error)]
     findings = [examine(host) for host in all_hosts()]
-    seen = {each.host: _last_event(call, each) for each in findings}
-    homes = dict.fromkeys([call.memory.home, *(Path(each.home) for each in findings if each.home)])
-    failures = [failure for home in homes for failure in recent_failures(home)]
-    rows = ((each.host, _state(each), each.home, each.space, clock(seen[each.host], call.zone)) for each in findings)
-    lines = [table(("host", "state", "home", "space", "last event"), rows), ""]
+    seen = {each.host: _last_event(home, each) for each in findings}
+    homes = dict.fromkeys([home, *(Path(each.home) for each in findings if each.home)])
+    failures = [failure for each in homes for failure in recent_failures(each)]
+    rows = ((each.host, _state(each), each.home, each.space, clock(seen[each.host], zone)) for each in findings)
+    lines = [table(("host", "state", "home", "space", "last event"), rows), "", *map(one_line, problems)]
     lines += [one_line(f"{each.host}: {problem}") for each in findings for problem in each.problems]
     lines += [
-        one_line(f"{clock(each.time, call.zone)} {each.during}, {counted(each.times, 'time')}: {each.reason}")
+        one_line(f"{clock(each.time, zone)} {each.during}, {counted(each.times, 'time')}: {each.reason}")
         for each in failures[:_MOST_LISTED]
     ]
     if not any(each.connected for each in findings):
         lines.append("No host is connected. `quoth connect HOST` connects one.")
     hosts = [vars(each) | {"last_event": seen[each.host]} for each in findings]
-    call.show({"hosts": hosts, "failures": [each._asdict() for each in failures]}, "\n".join(lines))
-    return _INCOMPLETE if any(each.problems for each in findings) else 0
+    report = {"hosts": hosts, "failures": [each._asdict() for each in failures], "problems": problems}
+    print(json_text(as_json(report)) if wants_json else "\n".join(lines).removesuffix("\n"))
+    return _INCOMPLETE if problems or any(each.problems for each in findings) else 0
 
 
 def _command(call: Call) -> Command:
@@ -166,12 +178,12 @@ def _offer_import(
     return offer | {"imported": summary.as_json()}, _INCOMPLETE if summary.problems else 0
 
 
-def _last_event(call: Call, finding: Finding) -> datetime | None:
+def _last_event(home: Path, finding: Finding) -> datetime | None:
     """This opens the host's memory as a hook would, so one that cannot be opened becomes a problem of the finding."""
     if not finding.connected:
         return None
     try:
-        with Memory(finding.home or call.memory.home) as memory:
+        with Memory(finding.home or home) as memory:
             capture = memory.capture(finding.space)
             times = [each.time for each in capture.sightings.all() if each.host == finding.host]
             capture.exclusions.list()

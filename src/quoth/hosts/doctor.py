@@ -39,7 +39,8 @@ def _examine(host: Host, finding: Finding) -> None:
     handlers, server = wiring.handlers(), command_in(wiring.server, "mcp")
     commands = [command for command in (server, *(command for _, command in handlers)) if command]
     finding.plugin = wiring.has_plugin
-    finding.connected = bool(finding.plugin or commands or wiring.server or Receipt.path(host).exists())
+    has_server = wiring.server and not wiring.has_other_server
+    finding.connected = bool(finding.plugin or commands or has_server or Receipt.path(host).exists())
     if not finding.connected:
         return
     if commands:
@@ -50,6 +51,11 @@ def _examine(host: Host, finding: Finding) -> None:
     else:
         faults = _missing(host, wiring, [str(path[1]) for path, _ in handlers]) + _broken(commands)
     finding.problems += [f"{fault} Run `quoth connect {host.name}`." for fault in faults]
+    wired = {path[1] for path, _ in handlers}
+    if twice := [event for event in wiring.handwritten() if finding.plugin or event in wired]:
+        finding.problems.append(
+            f"Your own line in {host.hooks_file} runs `quoth hook` a second time for {', '.join(twice)}. Remove it."
+        )
     if wiring.hooks_are_off:
         finding.problems.append(f"Hooks are turned off in {host.hooks_file}. Turn them on, or nothing is captured.")
 

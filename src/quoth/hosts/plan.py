@@ -33,6 +33,7 @@ def connecting(host: Host, command: Command) -> Plan:
         if command.options:
             plan.notes.append("The plugin takes no --home or --space: set QUOTH_HOME or QUOTH_SPACE for the host.")
         return plan
+    replaces = wiring.has_other_server
     wiring.connect(command)
     plan, receipt = _with_skills(host, wiring, install=True), wiring.receipt
     for document in wiring.documents.values():
@@ -43,6 +44,8 @@ def connecting(host: Host, command: Command) -> Plan:
             receipt.note(missing)
     plan.folders = _made_folders(receipt)
     plan.changes = _real([_receipt_change(host, receipt.content()), *plan.changes])
+    if replaces:
+        plan.notes.append("The server called quoth started another command. `quoth disconnect` puts that back.")
     if wiring.hooks_are_off:
         plan.notes.append(f"Hooks are turned off in {host.hooks_file}, so nothing is captured until they are on.")
     return plan
@@ -66,6 +69,11 @@ def _removal(host: Host, wiring: Wiring) -> Plan:
 
 def _with_skills(host: Host, wiring: Wiring, install: bool) -> Plan:
     plan = Plan([_settings_change(document, wiring.receipt) for document in wiring.documents.values()])
+    if events := wiring.handwritten():
+        advice = "Remove it, or the hook runs twice." if install or wiring.has_plugin else "It goes on capturing."
+        plan.notes.append(
+            f"A line of your own in {host.hooks_file} runs `quoth hook` for {', '.join(events)}. {advice}"
+        )
     if host.has_skills:
         copies, left = skill_changes(host.folder / "skills", wiring.receipt, install)
         plan.changes += copies

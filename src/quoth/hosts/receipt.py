@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from quoth.hosts.catalogue import Host
 from quoth.hosts.documents import read_if_there
@@ -16,6 +17,8 @@ class Receipt:
     created: set[str] = field(default_factory=set)
     # The checksum of each skill's file as it was written, by its path in the skills folder.
     skills: dict[str, str] = field(default_factory=dict)
+    # The settings of another server of Quoth's name that were written over. None for one that it did not have.
+    replaced: dict[str, Any] = field(default_factory=dict)
 
     @staticmethod
     def path(host: Host) -> Path:
@@ -26,11 +29,13 @@ class Receipt:
         """Empty if it is missing or damaged: then only Quoth's own entries are removed."""
         with suppress(ValueError, LookupError, TypeError, AttributeError):
             saved = json.loads(read_if_there(cls.path(host)) or b"")
-            return cls(set(map(str, saved["created"])), {name: str(mark) for name, mark in saved["skills"].items()})
+            skills = {name: str(mark) for name, mark in saved["skills"].items()}
+            return cls(set(map(str, saved["created"])), skills, dict(saved.get("replaced", {})))
         return cls()
 
     def content(self) -> bytes:
-        return json.dumps({"created": sorted(self.created), "skills": self.skills}, indent=2).encode() + b"\n"
+        saved = {"created": sorted(self.created), "skills": self.skills, "replaced": self.replaced}
+        return json.dumps(saved, indent=2).encode() + b"\n"
 
     def note(self, path: Path, keys: KeyPath = ()) -> None:
         self.created.add(_name(path, keys))

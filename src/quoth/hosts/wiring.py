@@ -8,7 +8,7 @@ from quoth.hosts.catalogue import SERVER, Host
 from quoth.hosts.documents import Document, open_document
 from quoth.hosts.jsonc import KeyPath
 from quoth.hosts.receipt import Receipt
-from quoth.model.command import Command, command_in, shell_line
+from quoth.model.command import Command, command_in, mentions_hook, shell_line
 
 
 class Wiring:
@@ -37,6 +37,16 @@ class Wiring:
     def server(self) -> Any:
         return self._servers.get(self._server_path)
 
+    @property
+    def has_other_server(self) -> bool:
+        """Whether the entry of Quoth's name starts some other command."""
+        return isinstance(self.server, dict) and "command" in self.server and not command_in(self.server, "mcp")
+
+    def handwritten(self) -> list[str]:
+        """The events for which a line of the user's own runs the hook. Such lines are never touched."""
+        found = (path[1] for path, each in self._all_handlers() if mentions_hook(each) and not command_in(each, "hook"))
+        return list(dict.fromkeys(map(str, found)))
+
     def handlers(self) -> list[tuple[KeyPath, Command]]:
         """Each of Quoth's hook handlers, with its place. The second key of that is the event."""
         found = ((path, command_in(handler, "hook")) for path, handler in self._all_handlers())
@@ -45,6 +55,8 @@ class Wiring:
     def connect(self, command: Command) -> None:
         program, *args = command.words("mcp")
         entry = ({"type": "stdio"} if self._host.names_transport else {}) | {"command": program, "args": args}
+        if self.has_other_server:
+            self.receipt.replaced = {key: self.server.get(key) for key in entry}
         if "command" in self._servers.table(self._server_path):  # The user's own additions, such as `env`, stay.
             for key, value in entry.items():
                 self._servers.put((*self._server_path, key), value)
@@ -56,8 +68,8 @@ class Wiring:
             self._connect_hooks(self._hooks, shell_line(command.words("hook")))
 
     def disconnect(self) -> None:
-        if "command" in self._servers.table(self._server_path):
-            self._remove(self._servers, self._server_path)
+        if command_in(self._servers.table(self._server_path), "mcp"):
+            self._disconnect_server()
         if hooks := self._hooks:
             for path, _ in reversed(self.handlers()):
                 self._remove_handler(hooks, path)
@@ -65,6 +77,15 @@ class Wiring:
             is_needed = self.receipt.lists(hooks.path) and hooks.has(("hooks",))
             if hooks.has(("version",)) and self.receipt.lists(hooks.path, ("version",)) and not is_needed:
                 hooks.remove(("version",))
+
+    def _disconnect_server(self) -> None:
+        if not self.receipt.replaced:
+            self._remove(self._servers, self._server_path)
+        for key, value in self.receipt.replaced.items():
+            if value is not None:
+                self._servers.put((*self._server_path, key), value)
+            elif self._servers.has((*self._server_path, key)):
+                self._servers.remove((*self._server_path, key))
 
     def _connect_hooks(self, hooks: Document, line: str) -> None:
         if self._host.flat_hooks and not hooks.has(("version",)):

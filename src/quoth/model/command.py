@@ -55,6 +55,14 @@ def command_in(entry: Any, subcommand: str) -> Command | None:
     return Command(tuple(words[:at]), tuple(words[at + 1 :])) if is_script or is_module else None
 
 
+def mentions_hook(entry: Any) -> bool:
+    """Whether a handler runs `quoth hook` in any form, such as after a variable or through a launcher."""
+    if not isinstance(entry, dict):
+        return False
+    words = [entry.get("command"), *(entry["args"] if isinstance(entry.get("args"), list) else ())]
+    return bool(re.search(r"""(?<![\w-])quoth(?:\.exe|@[\w.]+)?["']?\s+hook\b""", " ".join(map(str, words))))
+
+
 def _split(line: str) -> list[str]:
     lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
