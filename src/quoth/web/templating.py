@@ -2,12 +2,16 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from quoth.web.filters import FILTERS
+
 
 def environment() -> Environment:
-    return Environment(
+    made = Environment(
         loader=PackageLoader("quoth.web"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    made.filters.update(FILTERS)
+    return made

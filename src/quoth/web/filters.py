@@ -1,0 +1,61 @@
+"""Times, names and long texts as the templates show them."""
+
+from datetime import date, datetime
+
+from jinja2 import pass_context
+from jinja2.runtime import Context
+
+from quoth.context.quoting import label
+from quoth.model.records import Message
+from quoth.vault import path_ref
+
+_LABEL_LENGTH = 200
+_NAMELESS = {"user": "You", "assistant": "Assistant", "human": "Unknown"}
+
+
+@pass_context
+def day(context: Context, time: date | None, weekday: bool = False) -> str:
+    """As 5 Mar 2024, or Tuesday, 5 March 2024."""
+    if time is None:
+        return ""
+    local = _local(context, time) if isinstance(time, datetime) else time
+    return f"{local:%A}, {local.day} {local:%B} {local.year}" if weekday else f"{local.day} {local:%b} {local.year}"
+
+
+@pass_context
+def clock(context: Context, time: datetime | None) -> str:
+    return f"{_local(context, time):%H:%M}" if time else ""
+
+
+@pass_context
+def when(context: Context, time: datetime | None) -> str:
+    return f"{day(context, time)}, {clock(context, time)}" if time else ""
+
+
+def clipped(text: object, most: int = _LABEL_LENGTH) -> str:
+    whole = str(text)
+    return whole if len(whole) <= most else whole[: most - 1].rstrip() + "…"
+
+
+def speaker(message: Message) -> str:
+    return message.author or message.author_id or _NAMELESS[message.role]
+
+
+def initial(name: str) -> str:
+    return next(filter(str.isalnum, name), "?").upper()
+
+
+def note_page(path: str) -> str:
+    """By the path's ref, because a copied note carries the same ref as its original."""
+    return f"/notes/{path_ref(path)}"
+
+
+def _local(context: Context, time: datetime) -> datetime:
+    try:
+        return time.astimezone(context["visit"].zone)
+    except OverflowError:  # The first or last day of the calendar.
+        return time
+
+
+# `label` is for where no element can fence direction marks in, such as a <title>: it spells them out.
+FILTERS = {each.__name__: each for each in (day, clock, when, clipped, speaker, initial, label, note_page)}

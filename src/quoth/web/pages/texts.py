@@ -1,0 +1,44 @@
+"""What the pages that show stored text share: where its links lead, and how a long one is split."""
+
+from collections.abc import Callable, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+from quoth.web.rendering import Links, Prose
+from quoth.web.visit import Visit
+
+Items = TypeVar("Items", bound=Sequence[object])
+
+ROWS = 100
+CHARACTERS = 80_000
+_LONGEST_NUMBER = 9
+
+
+class Part(NamedTuple, Generic[Items]):
+    """One page of a list or of a text, counted from 1."""
+
+    items: Items
+    number: int
+    of: int
+
+
+def part(visit: Visit, whole: Items, size: int = ROWS) -> Part[Items]:
+    """The one that the address asks for, or the nearest that there is."""
+    parts = max(-(-len(whole) // size), 1)
+    number = min(whole_number(visit, "page", 1), parts)
+    return Part(whole[(number - 1) * size : number * size], number, parts)  # type: ignore[arg-type]
+
+
+def whole_number(visit: Visit, name: str, default: int) -> int:
+    asked = visit.query.get(name, "")
+    return (asked.isdecimal() and int(asked[:_LONGEST_NUMBER])) or default
+
+
+def prose(visit: Visit, note: Callable[[str], str | None] | None = None) -> Prose:
+    """Without `note`, a wikilink is looked up only when it is followed."""
+    return Prose(
+        Links(
+            note=note or (lambda name: visit.url("/notes/named", name=name) if name else None),
+            message=lambda ref: visit.url(f"/open/{ref}"),
+            known=visit.memory.browser(visit.space).known,
+        )
+    )
