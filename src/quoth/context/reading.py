@@ -62,7 +62,12 @@ def reading_text(reading: Reading, zone: tzinfo) -> str:
     if reading.note:
         from quoth.context.notes import note_text
 
-        return note_text(reading.note)
+        successors = label(", ".join(reading.superseded_by), 400)
+        return f"Superseded by {successors}.\n" * bool(successors) + note_text(reading.note)
+    if reading.proposal:
+        from quoth.context.review import proposal_text
+
+        return proposal_text(reading.proposal, zone)
     if reading.handoff:
         from quoth.context.profile import handoff_text
 

@@ -10,6 +10,7 @@ from quoth.model.stream import Kind, Role
 if TYPE_CHECKING:
     from quoth.model.notes import Note
     from quoth.model.profile import Handoff
+    from quoth.model.review import Proposal
     from quoth.model.summaries import Chunk
 
 PersonKind = Literal["person", "organisation"]
@@ -106,7 +107,9 @@ class Reading:
     parent: str | None = None
     # Where the ref is not one of a conversation: what it is instead.
     note: "Note | None" = None
+    superseded_by: tuple[str, ...] = ()
     handoff: "Handoff | None" = None
+    proposal: "Proposal | None" = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -179,6 +179,8 @@ def _limits(filters: Filters) -> list[tuple[Occur, Query]]:
     ]
     if filters.handles is not None:
         needed.append(_any([any_label("handle", filters.handles), any_label("role", ["user"] * filters.owner)]))
+    if filters.messages is not None:
+        needed.append(Query.term_set_query(schema(), "message", list(filters.messages)))
     if filters.since or filters.before:
         needed.append(_between("time", *time_limits(filters)))
     return [*_conversation_limits(filters), *((Occur.Must, Query.const_score_query(query, 0)) for query in needed)]

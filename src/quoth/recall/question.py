@@ -11,7 +11,7 @@ from quoth.recall.dates import DateSpan, read_dates
 from quoth.recall.text import languages
 from quoth.recall.text.terms import UNSPACED, WORD, fold, is_unspaced, main_terms, terms_of, words
 from quoth.recall.words import forms
-from quoth.recall.words.cards import name_words
+from quoth.recall.words.cards import in_summary, name_words
 from quoth.recall.words.view import View
 from quoth.store.people import Named
 
@@ -27,6 +27,8 @@ DATE_WORD = 0.3
 VAGUE_WORD = 0.5
 OTHER_FORM = 0.7
 MENTION = 0.7
+# A word in a summary, where someone also said it. If nobody did, it counts in full.
+IN_SUMMARY = 0.1
 # The share of messages up to which a name counts as rarely said.
 RARELY = 0.02
 
@@ -239,14 +241,17 @@ def _looked_up(clues: list[Clue], language: str | None, view: View) -> list[Clue
         if clue.run:
             clue.frequency = view.frequency_in_a_row(clue.run)
             continue
+        derived = [term for term in map(in_summary, clue.forms) if clue.telling and view.frequencies([term])[0]]
         if clue.telling and not is_unspaced(clue.word):
             folded = fold(clue.word)
             others = [term for each in spoken for term in forms.inflections(view, folded, each)]
-            if guesses_left and not others and not any(view.frequencies(clue.forms)):
+            if guesses_left and not (others or derived) and not any(view.frequencies(clue.forms)):
                 guesses_left -= 1
                 others = forms.guesses(view, folded, clue.identifier)
             clue.forms = dict.fromkeys(others, OTHER_FORM) | clue.forms
-        clue.frequency = sum(view.frequencies(clue.forms))
+        said = sum(view.frequencies(clue.forms))
+        clue.forms |= dict.fromkeys(derived, IN_SUMMARY if said else 1)
+        clue.frequency = said or sum(view.frequencies(derived))
     return sorted(distinct.values(), key=_usefulness)[:MOST_CLUES]
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from quoth.model.hits import Filters, Hits
 from quoth.recall.candidates import BY_MEANING, candidates
+from quoth.recall.listing import newest_of
 from quoth.recall.period import sessions_of
 from quoth.recall.question import Question, read_question
 from quoth.recall.ranking.eligible import eligible
@@ -44,6 +45,9 @@ class Search:
         return Evidence(table, question, view.messages, scan.closeness(table) if scan else None) if table.size else None
 
     def hits(self, question: Question, limit: int, explain: bool) -> Hits:
+        if self._filters.messages is not None and not question.text.strip():
+            listed = newest_of(self._store, self._space_id, self._view, question, self._filters, limit)
+            return listed or Hits(notices=[NOTHING])
         if question.has_topic and (ranked := self._ranked(question, limit, explain)):
             return ranked
         if question.phrases:

@@ -66,6 +66,8 @@ class Table:
             passes &= self.is_in("conversation", filters.conversations)
         if filters.excluded_conversations:
             passes &= ~self.is_in("conversation", filters.excluded_conversations)
+        if filters.messages is not None:
+            passes &= self.is_in("id", filters.messages)
         if filters.roles is not None:
             passes &= self.is_in("role", [ROLES.index(role) for role in filters.roles])
         if filters.kinds is not None:

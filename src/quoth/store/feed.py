@@ -18,6 +18,8 @@ class Entry(NamedTuple):
     role: Role
     kind: Kind
     time: int | None
+    # The words that its chunk's summary adds to the chunk's messages.
+    summary_words: str | None
 
 
 class Block(NamedTuple):
@@ -43,16 +45,28 @@ class Feed:
     def blocks(self, space_id: int, block_ids: Collection[int]) -> dict[int, Block]:
         """What these blocks hold now, in order. A block that is gone or trashed is absent."""
         sql = """
-            SELECT b.id, s.conversation_id, s.id, m.id, m.text, m.author, m.handle_id, m.role, m.kind, m.time
+            SELECT b.id, s.conversation_id, s.id, m.id, m.text, m.author, m.handle_id, m.role, m.kind, m.time,
+                   k.added_words
             FROM blocks b JOIN sessions s ON s.id = b.session_id JOIN conversations c ON c.id = s.conversation_id
             JOIN messages m ON m.block_id = b.id
+            LEFT JOIN chunk_messages l ON l.message_id = m.id LEFT JOIN chunks k ON k.id = l.chunk_id
             WHERE b.space_id = ? AND c.trashed_at IS NULL AND b.id IN (...) ORDER BY b.id, m.position"""
         found: dict[int, Block] = {}
-        for block, conversation, session, id, text, author, *rest in self._db.among(sql, [space_id], block_ids):
+        for row in self._db.among(sql, [space_id], block_ids):
+            block, conversation, session, id, text, author, handle_id, role, kind, time, added = row
             if block not in found:
                 found[block] = Block(block, conversation, session, [])
-            found[block].entries.append(Entry(id, unpack(text), unpack(author), *rest))
+            found[block].entries.append(
+                Entry(id, unpack(text), unpack(author), handle_id, role, kind, time, unpack(added))
+            )
         return found
+
+    def newest_first(self, space_id: int, message_ids: Collection[int]) -> list[tuple[int, int]]:
+        """(message id, block id) for those of these messages that the space has. Those with no time come last."""
+        sql = "SELECT time, position, id, block_id FROM messages WHERE space_id = ? AND id IN (...)"
+        rows = self._db.among(sql, [space_id], message_ids)
+        rows.sort(key=lambda row: (row[0] is not None, row[0] or 0, row[1], row[2]), reverse=True)
+        return [(id, block_id) for _, _, id, block_id in rows]
 
     def append(self, space_id: int, block_ids: Iterable[int]) -> None:
         changed = list(dict.fromkeys(block_ids))

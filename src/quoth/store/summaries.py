@@ -20,6 +20,8 @@ class NewChunk(NamedTuple):
     messages: Sequence[Message]
     summary: str
     keywords: Sequence[str]
+    # What the summary and keywords say, and the messages do not.
+    added_words: Sequence[str] = ()
 
 
 class Summaries:
@@ -82,9 +84,10 @@ class Summaries:
         db.run_many("DELETE FROM chunks WHERE id = ?", old)
         for chunk, ids in zip(chunks, members, strict=True):
             words = {"summary": pack(chunk.summary), "keywords": pack("\n".join(chunk.keywords))}
-            chunk_id = db.insert("chunks", space_id=space_id, model=pack(model), **words)
+            added = pack(" ".join(chunk.added_words) or None)
+            chunk_id = db.insert("chunks", space_id=space_id, added_words=added, model=pack(model), **words)
             db.run_many("INSERT INTO chunk_messages VALUES (?, ?, ?)", [(space_id, id, chunk_id) for id in ids])
-        if model:  # Rules add no word that the messages lack, so the indexes have nothing to learn from them.
+        if any(chunk.added_words for chunk in chunks):
             blocks = db.among("SELECT DISTINCT block_id FROM messages WHERE id IN (...)", [], message_ids)
             Feed(db).append(space_id, (id for (id,) in blocks))
         return True

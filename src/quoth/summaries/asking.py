@@ -1,6 +1,6 @@
 """Chunks from a model. It names only where each starts, so they cover every message once whatever it says."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import tzinfo
 from functools import partial
 from itertools import pairwise
@@ -12,6 +12,8 @@ from quoth.context.summaries import SUMMARY_INSTRUCTIONS
 from quoth.llm import Page, Run, pages
 from quoth.model.records import Message
 from quoth.model.secrets import mask
+from quoth.recall.text.languages import is_stop_word
+from quoth.recall.text.terms import is_unspaced, terms_of, words
 from quoth.store.summaries import NewChunk
 
 _SUMMARY_LENGTH = 600
@@ -36,7 +38,7 @@ def chunks_by_model(run: Run, messages: Iterable[Message], zone: tzinfo) -> Iter
         answer = run.ask(
             Topics, SUMMARY_INSTRUCTIONS, page.text, name=page.name, sources=page.messages, check=partial(_check, page)
         )
-        yield _chunks(page, answer.chunks) if answer else None
+        yield chunks_of(page, answer.chunks) if answer else None
 
 
 def _check(page: Page, answer: Topics) -> None:
@@ -49,12 +51,28 @@ def _check(page: Page, answer: Topics) -> None:
         raise ValueError("the answer's chunks overlap, or are out of order")
 
 
-def _chunks(page: Page, topics: list[Topic]) -> list[NewChunk]:
+def chunks_of(page: Page, topics: list[Topic]) -> list[NewChunk]:
     # Models tend to pass over an opening notice or greeting. It joins the first chunk.
     edges = [0, *(topic.start - 1 for topic in topics[1:]), len(page.messages)]
     chunks = []
     for topic, (start, end) in zip(topics, pairwise(edges), strict=True):
-        words = dict.fromkeys(filter(None, (label(mask(word), _KEYWORD_LENGTH) for word in topic.keywords)))
+        phrases = dict.fromkeys(filter(None, (label(mask(word), _KEYWORD_LENGTH) for word in topic.keywords)))
         summary = label(mask(topic.summary), _SUMMARY_LENGTH)
-        chunks.append(NewChunk(page.messages[start:end], summary, list(words)[:_MOST_KEYWORDS]))
+        messages, keywords = page.messages[start:end], list(phrases)[:_MOST_KEYWORDS]
+        chunks.append(NewChunk(messages, summary, keywords, _added_words(messages, [summary, *keywords])))
     return chunks
+
+
+def _added_words(messages: Sequence[Message], derived: list[str]) -> list[str]:
+    """A word that one of the messages holds should find that message, not all of its chunk."""
+    said = {term for each in messages for term in _terms(f"{each.text} {each.author or ''}")}
+    added = []
+    for word in words(" ".join(derived)):
+        # A run of an unspaced script is searched by its pairs of characters.
+        pieces = (terms_of(word)[1] or [word]) if is_unspaced(word) else [word]
+        added += [piece for piece in pieces if not (said.issuperset(_terms(piece)) or is_stop_word(piece, None))]
+    return list(dict.fromkeys(added))
+
+
+def _terms(text: str) -> Iterator[str]:
+    return (term for word in words(text) for terms in terms_of(word) for term in terms)

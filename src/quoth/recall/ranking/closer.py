@@ -97,7 +97,7 @@ def _manner(evidence: Evidence, rows: Ints) -> Signals:
 def _shared_words(evidence: Evidence, rows: Ints, lead: Floats) -> Signals:
     """Likeness to the leaders in words that are rare on the shortlist, and how much rare matter a message holds."""
     table = evidence.table
-    counts = np.minimum(table.term_counts[rows], _COMPARED_TERMS)
+    counts = np.minimum(table.term_counts[rows] - table["summary_terms"][rows], _COMPARED_TERMS)
     terms = table.terms[ranges((table.term_ends - table.term_counts)[rows], counts)].astype(np.int64)
     pairs = distinct(terms << 16 | np.repeat(np.arange(len(rows)), counts))
     holder, term = pairs & 0xFFFF, np.cumsum(np.diff(pairs >> 16, prepend=-1) != 0) - 1

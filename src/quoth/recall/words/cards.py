@@ -33,6 +33,8 @@ COLUMNS = {
     "conversation": "q",
     **{f"name{number}": "I" for number in range(NAME_WORDS)},
     "terms": "I",
+    # How many of them, the last ones, are from a summary.
+    "summary_terms": "I",
     "topic_words": "I",
     "tokens": "I",
     "speaker_words": "I",
@@ -71,12 +73,17 @@ class Card(NamedTuple):
 class Analysed(NamedTuple):
     entry: Entry
     digest: int
-    # With spaces between them: the main terms in order, then the extra ones.
+    # With spaces between them: the main terms in order, then the extra ones, then those of a summary.
     terms: str
 
 
 def term_hash(term: str) -> int:
     return crc32(term.encode())
+
+
+def in_summary(term: str) -> str:
+    """A term as it is indexed where only a summary has it. No word starts so, so no phrase or guess can match it."""
+    return f"~{term}"
 
 
 def text_digest(text: str) -> int:
@@ -97,9 +104,10 @@ def analyse(block: Block) -> tuple[Card, list[Analysed]]:
     for entry in block.entries:
         text = entry.text
         main, extra, main_hashes, extra_hashes, classes = zip(_NO_WORD, *map(_word, words(text)), strict=True)
-        hashes.append(b"".join(main_hashes + extra_hashes))
+        derived = _summary_terms(entry.summary_words) if entry.summary_words and entry.kind == "message" else ()
+        hashes.append(b"".join(main_hashes + extra_hashes) + (_hashed(derived) if derived else b""))
         digest = text_digest(text)
-        messages.append(Analysed(entry, digest, "".join(main + extra)))
+        messages.append(Analysed(entry, digest, "".join(main + extra) + " ".join(derived)))
         records.append(
             _RECORD.pack(
                 entry.id,
@@ -111,12 +119,18 @@ def analyse(block: Block) -> tuple[Card, list[Analysed]]:
                 block.conversation_id,
                 *_name_hashes(entry.author),
                 len(hashes[-1]) // 4,
+                len(derived),
                 *_counts(text, "".join(classes)),
                 ROLES.index(entry.role),
                 KINDS.index(entry.kind),
             )
         )
     return Card(b"".join(records), b"".join(hashes)), messages
+
+
+@lru_cache(maxsize=16)
+def _summary_terms(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(in_summary(term) for word in words(text) for terms in terms_of(word) for term in terms))
 
 
 def _counts(text: str, classes: str) -> Iterator[int]:

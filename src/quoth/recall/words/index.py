@@ -14,7 +14,7 @@ from quoth.store import Store
 from quoth.store.feed import Block
 
 # Raise this when terms, cards or documents change: every index is then built again.
-LAYOUT = 1
+LAYOUT = 2
 BATCH_CHARACTERS = 4_000_000
 LONG_CHARACTERS = 2000
 _WRITER_HEAP = 64_000_000
@@ -30,6 +30,7 @@ def schema() -> tantivy.Schema:
     builder.add_text_field("labels", tokenizer_name="whitespace", index_option="basic")
     for field in ("block", "digest"):
         builder.add_unsigned_field(field, fast=True)
+    builder.add_integer_field("message", indexed=True)
     for field in ("time", "start", "end"):
         builder.add_integer_field(field, fast=True)
     builder.add_bytes_field("card", stored=True)
@@ -112,6 +113,7 @@ def _documents(block: Block) -> Iterator[tantivy.Document]:
         document.add_text("labels", " name:".join((labels, *name_words(entry.author))))
         document.add_unsigned("block", block.id)
         document.add_unsigned("digest", digest)
+        document.add_integer("message", entry.id)
         if entry.time is not None:
             document.add_integer("time", entry.time)
         yield document

@@ -11,7 +11,9 @@ _BLOCKS = "FROM chunk_messages l JOIN messages m ON m.id = l.message_id WHERE l.
 
 STATEMENTS: tuple[str, ...] = (
     # `model` is NULL where rules made the chunk. `keywords` has one on each line.
-    f"CREATE TABLE chunks ({ID}, {SPACE}, summary TEXT NOT NULL, keywords TEXT NOT NULL, model TEXT)",
+    # `added_words` are those of the summary and keywords that the messages lack, for the word index.
+    f"""CREATE TABLE chunks (
+        {ID}, {SPACE}, summary TEXT NOT NULL, keywords TEXT NOT NULL, added_words TEXT, model TEXT)""",
     "CREATE INDEX chunks_by_space ON chunks (space_id)",
     f"""CREATE TABLE chunk_messages (
         {SPACE}, message_id BIGINT PRIMARY KEY REFERENCES messages,
@@ -26,8 +28,8 @@ STATEMENTS: tuple[str, ...] = (
     "CREATE INDEX messages_by_answer ON answer_messages (answer_id)",
     f"CREATE TRIGGER message_deleted BEFORE DELETE ON messages {_DROP_DERIVED}",
     f"CREATE TRIGGER message_reworded AFTER UPDATE OF text ON messages WHEN OLD.text <> NEW.text {_DROP_DERIVED}",
-    # The indexes hold the words of a model's chunk with each of its blocks.
-    f"""CREATE TRIGGER chunk_deleted BEFORE DELETE ON chunks WHEN OLD.model IS NOT NULL BEGIN
+    # The indexes hold a chunk's added words with each of its blocks.
+    f"""CREATE TRIGGER chunk_deleted BEFORE DELETE ON chunks WHEN OLD.added_words IS NOT NULL BEGIN
         INSERT INTO feed SELECT s.id, s.feed_head + row_number() OVER (ORDER BY b.block_id), b.block_id
             FROM spaces s, (SELECT DISTINCT m.block_id {_BLOCKS}) b WHERE s.id = OLD.space_id;
         UPDATE spaces SET feed_head = feed_head + (SELECT count(DISTINCT m.block_id) {_BLOCKS}) WHERE id = OLD.space_id;
