@@ -104,7 +104,7 @@ class Memory:
         """A message among its neighbours, a note, a hand-off, or by pages a session or a conversation."""
         from quoth.opening import open_ref
 
-        return open_ref(self._bound(space), self.sessions, lambda: self.vault(space), ref, around, after, limit)
+        return open_ref(self, self._bound(space), ref, around, after, limit)
 
     def caption(self, ref: str, text: str, *, transcript: bool = False, space: str | None = None) -> "Message":
         """Give an attachment a caption, or a transcript of what is said in it, which a search then finds."""
@@ -160,7 +160,7 @@ class Memory:
     def curator(self, space: str | None = None) -> "Curator":
         from quoth.curator import Curator
 
-        return Curator(self._bound(space), self.vault(space), self.graph(space), self.review(space))
+        return Curator(self._bound(space), self.vault(space), self.review(space))
 
     def browser(self, space: str | None = None) -> "Browser":
         """Windows on a space's conversations, and its activity, for the site."""

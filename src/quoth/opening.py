@@ -1,39 +1,49 @@
-"""Opening any ref: it belongs to the archive, the vault or the hand-offs."""
+"""Opening any ref: it belongs to the archive, the vault, the hand-offs or the queue."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from quoth.archive.reading import Reader
 from quoth.archive.sessions import Sessions
 from quoth.feature import Bound
-from quoth.model.errors import NotFound
+from quoth.model.errors import NotFound, QuothError
 from quoth.model.names import is_ref
-from quoth.model.profile import HANDOFF_LETTER
 from quoth.model.records import Reading
 
 if TYPE_CHECKING:
+    from quoth.graph import Graph
+    from quoth.review import Review
     from quoth.vault import Vault
 
 
+class Topics(Protocol):
+    @property
+    def sessions(self) -> Sessions: ...
+    def vault(self, space: str) -> "Vault": ...
+    def graph(self, space: str) -> "Graph": ...
+    def review(self, space: str) -> "Review": ...
+
+
 def open_ref(
-    bound: Bound,
-    sessions: Sessions,
-    vault: Callable[[], "Vault"],
-    ref: str,
-    around: int | None,
-    after: str | None,
-    limit: int | None,
+    topics: Topics, bound: Bound, ref: str, around: int | None, after: str | None, limit: int | None
 ) -> Reading:
     """A name that is no ref means a conversation if there is one, else a note."""
     try:
-        return Reader(bound.store, sessions, bound.space_id).read(ref, around, after, limit)
+        return Reader(bound.store, topics.sessions, bound.space_id).read(ref, around, after, limit)
     except NotFound:
         with suppress(NotFound):
-            if is_ref(ref, HANDOFF_LETTER):
-                from quoth.profile import Handoffs
-
-                return Reading(title="Hand-off", messages=(), handoff=Handoffs(bound, "reader").get(ref))
-            note = vault().read(ref)
-            return Reading(title=note.title, messages=(), note=note)
+            return _outside_the_archive(topics, bound, ref)
         raise
+
+
+def _outside_the_archive(topics: Topics, bound: Bound, ref: str) -> Reading:
+    if is_ref(ref, "f"):
+        from quoth.profile import Handoffs
+
+        return Reading(title="Hand-off", messages=(), handoff=Handoffs(bound, "reader").get(ref))
+    if is_ref(ref, "r"):
+        return Reading(title="Proposal", messages=(), proposal=topics.review(bound.space).get(ref))
+    note, successors = topics.vault(bound.space).read(ref), None
+    with suppress(QuothError):  # The note can be read even where the graph cannot be had.
+        successors = topics.graph(bound.space).explain(note.path, limit=1).nodes[0].superseded_by
+    return Reading(title=note.title, messages=(), note=note, superseded_by=successors or ())

@@ -5,7 +5,7 @@ from datetime import tzinfo
 from typing import Any
 
 from quoth.context.as_json import hits_json
-from quoth.context.budget import tokens
+from quoth.context.budget import fitting, tokens
 from quoth.context.escape import json_text
 from quoth.context.hits import results
 from quoth.model.hits import Hits
@@ -13,6 +13,7 @@ from quoth.model.records import Reading
 
 # What the JSON around the notes costs: their key, and an empty list of hits.
 _JSON_FRAME = 8
+_MORE = "The rest did not fit: raise the budget.\n"
 
 
 def found_text(hits: Hits, zone: tzinfo, budget: int | None, mark: Callable[[str], str] | None) -> tuple[str, int]:
@@ -48,7 +49,13 @@ def opened_for_model(reading: Reading, zone: tzinfo, budget: int, start: int) ->
     from quoth.context.profile import handoff_text
 
     if reading.note:
-        return note_for_model(reading.note, budget, start)
+        return note_for_model(reading.note, budget, start, reading.superseded_by)
+    if reading.proposal:
+        from quoth.context.review import proposal_text
+
+        lines = proposal_text(reading.proposal, zone, for_model=True).splitlines(keepends=True)
+        shown = fitting(lines, budget - tokens(_MORE))
+        return "".join(shown) + _MORE * (len(shown) < len(lines))
     if reading.handoff:
         return handoff_text(reading.handoff, budget, zone)
     return reading_for_model(reading, zone, budget, start)

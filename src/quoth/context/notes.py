@@ -1,5 +1,7 @@
 """A note as text to be read: for a person at a terminal, and for a model."""
 
+from collections.abc import Sequence
+
 from quoth.context.budget import largest, quarters
 from quoth.context.escape import printable
 from quoth.context.markup import element, escaped
@@ -19,7 +21,7 @@ def note_text(note: Note) -> str:
     return "\n".join([note_line(note), *warning, body(_whole(note))])
 
 
-def note_for_model(note: Note, budget: int, start: int = 0) -> str:
+def note_for_model(note: Note, budget: int, start: int = 0, superseded_by: Sequence[str] = ()) -> str:
     """The note, masked and escaped, in at most `budget` tokens. A cut one gives the `start` of its rest as `next`."""
     text = mask(_whole(note))
     if not 0 <= start <= len(text):
@@ -28,7 +30,7 @@ def note_for_model(note: Note, budget: int, start: int = 0) -> str:
     def page(length: int) -> str:
         end = start + length
         cut = {"next": end, "characters_left": len(text) - end} if end < len(text) else {}
-        about = {"ref": note.ref, "path": note.path, "version": note.version}
+        about = {"ref": note.ref, "path": note.path, "version": note.version, "superseded_by": ", ".join(superseded_by)}
         return element("note", escaped(text[start:end]), **about, requires_approval=note.requires_approval, **cut)
 
     def fits(length: int) -> bool:

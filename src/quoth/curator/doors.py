@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from quoth.archive.conversations import identified
 from quoth.curator import wishes
@@ -19,14 +19,11 @@ from quoth.model.records import Progress
 from quoth.review import Review
 from quoth.vault import Vault
 
-if TYPE_CHECKING:
-    from quoth.graph import Graph
-
 _AGENTS_CONFIDENCE = 0.5
 
 
 class Curator:
-    def __init__(self, bound: Bound, vault: Vault, graph: "Graph", review: Review) -> None:
+    def __init__(self, bound: Bound, vault: Vault, review: Review) -> None:
         self._bound = bound
         self._vault = vault
         self._review = review

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from quoth.model.errors import InvalidInput
 from quoth.vault.frontmatter import Parts, entries, read_properties, split
 from quoth.vault.full_yaml import BadYaml, Node, read_mapping
+from quoth.vault.markdown import without_fences
 from quoth.vault.parsing import texts
 from quoth.vault.yaml_text import inline, property_lines
 
@@ -35,8 +36,20 @@ def append(text: str, addition: str) -> str:
     if not parts.closing and not parts.body:
         # At the very start, a rule would open frontmatter.
         return text + newline * addition.startswith("---") + addition
+    if fence := _open_fence(parts.body):
+        text += newline * (not text.endswith("\n")) + fence + newline
     gap = "" if text.endswith(("\n\n", "\n\r\n")) else newline * (1 if text.endswith("\n") else 2)
     return _with_same_frontmatter(text, text + gap + addition)
+
+
+def _open_fence(body: str) -> str | None:
+    """What closes the code block that a note ends in, which would swallow an addition."""
+
+    def is_closed(text: str) -> bool:
+        return without_fences(f"{text}\n\nprose").rstrip().endswith("prose")
+
+    fences = dict.fromkeys(re.findall(r"^ {0,3}(`{3,}|~{3,})", body, re.MULTILINE))
+    return None if not fences or is_closed(body) else next((f for f in fences if is_closed(f"{body}\n{f}")), None)
 
 
 def replace_body(text: str, body: str) -> str:

@@ -90,9 +90,12 @@ class VaultReader:
                 return paths
         if paths := Resolver(listing.notes).candidates(name):
             return [path for path in paths if "/" in name and fold(path) in (fold(name), f"{fold(name)}.md")] or paths
+        return [note.path for note in self.with_alias(name, listing)]
+
+    def with_alias(self, name: str, listing: Listing | None = None) -> list[Note]:
         alias = fold(name)
         word = max(re.findall(r"\w+", alias), key=len, default="")  # YAML may have escaped the signs between words.
-        return [note.path for note in self._holding(word, listing) if alias in map(fold, note.aliases)]
+        return [note for note in self._holding(word, listing or self.listing()) if alias in map(fold, note.aliases)]
 
     def _holding(self, word: str, listing: Listing) -> Iterator[Note]:
         """The notes that hold this word. The others are not parsed."""

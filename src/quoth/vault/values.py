@@ -8,8 +8,8 @@ from typing import Any
 from quoth.feature import Bound
 from quoth.model.errors import InvalidInput, NotFound
 from quoth.model.names import is_ref
-from quoth.model.notes import EDGES
-from quoth.vault.contract import checked_tag, checked_text, type_link
+from quoth.model.notes import EDGES, Note
+from quoth.vault.contract import checked_tag, checked_text, safe_title, type_link
 from quoth.vault.markdown import links_in
 from quoth.vault.reading import VaultReader
 from quoth.vault.resolving import Resolver
@@ -51,12 +51,21 @@ class Values:
             raise NotFound(f"No message in this space has the ref {given!r}. Cite the ref that a search gave.")
         return ref
 
+    def leads_somewhere(self, link: str) -> bool:
+        return any(self.resolver.resolve(each.target) for each in links_in(link) if each.target)
+
+    def _link_name(self, note: Note) -> str:
+        return note.title if self.resolver.candidates(note.title) == [note.path] else note.path[: -len(".md")]
+
     def _link(self, given: str) -> str:
-        """A wikilink from a wikilink, a title or a note's ref. The note need not exist yet."""
+        """A wikilink from a wikilink, a title, an alias or a note's ref. The note need not exist yet."""
         name = given.strip()
         if is_ref(name, "n"):
-            note = self._vault.read(name)
-            name = note.title if self.resolver.candidates(note.title) == [note.path] else note.path[: -len(".md")]
+            name = self._link_name(self._vault.read(name))
+        elif name and "[[" not in name and "]]" not in name and not self.leads_somewhere(f"[[{name}]]"):
+            # Obsidian follows neither an alias nor a title that had to be changed to make a file name.
+            aliased = self._vault.with_alias(name)
+            name = self._link_name(aliased[0]) if len(aliased) == 1 else safe_title(name)
         link = name if name.startswith("[[") else f"[[{name}]]"
         found = links_in(link)
         if len(found) != 1 or not found[0].target or link.count("[[") != 1 or link.find("]]") != len(link) - 2:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from quoth.feature import Bound
@@ -79,7 +79,10 @@ class Writer:
         self._check_superseded(properties.get("supersedes", []), values)
         with self._locked():
             self._check_unused(name)
-            return self._save(note, Edit(None, content), f"Create {name}", why or summary)
+            saved = self._save(note, Edit(None, content), f"Create {name}", why or summary)
+        if dead := [link for edge in EDGES for link in properties.get(edge, ()) if not values.leads_somewhere(link)]:
+            return replace(saved, notice=f"{saved.notice or ''} No note is called {', '.join(dead)} yet.".strip())
+        return saved
 
     def append(
         self, name: str, text: str, *, cites: Sequence[str] = (), version: str | None = None, why: str = ""
@@ -128,6 +131,9 @@ class Writer:
             raise needs_a_human(f"{taken} exists. Append to it or choose another title. An agent cannot replace it")
         if taken:
             raise InvalidInput(f"{taken} exists. Append to it, or choose another title.")
+        for note in self._vault.with_alias(name) if self._agent is not None else ():
+            if note.requires_approval:
+                raise needs_a_human(f"{name!r} is another name of {note.path}, which is marked requires_approval")
 
     def _check_superseded(self, links: Sequence[str], values: Values) -> None:
         for link in links_in(" ".join(links)) if self._agent is not None else ():
