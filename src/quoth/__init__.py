@@ -22,9 +22,11 @@ if TYPE_CHECKING:
     from quoth.model.graph import GraphAnswer, NoteHit
     from quoth.model.groups import Attachment, Member, Quoted, Recorded
     from quoth.model.hits import Hit, Hits
+    from quoth.model.insights import Claim, Fate, NoteEdit
     from quoth.model.notes import NeedsApproval, Note, SavedNote, Stale
     from quoth.model.profile import Handoff, Portrait, Preference, PreferenceChange
     from quoth.model.records import Conversation, Handle, Message, Person, Progress, Reading, Session
+    from quoth.model.review import Entity, Proposal, Task
     from quoth.model.tokens import Token
 
 __all__ = [
@@ -32,7 +34,10 @@ __all__ = [
     "Ambiguous",
     "Attachment",
     "Busy",
+    "Claim",
     "Conversation",
+    "Entity",
+    "Fate",
     "GraphAnswer",
     "Handle",
     "Handoff",
@@ -46,12 +51,14 @@ __all__ = [
     "NeedsApproval",
     "NotFound",
     "Note",
+    "NoteEdit",
     "NoteHit",
     "Person",
     "Portrait",
     "Preference",
     "PreferenceChange",
     "Progress",
+    "Proposal",
     "Quoted",
     "QuothError",
     "Reading",
@@ -60,6 +67,7 @@ __all__ = [
     "Session",
     "Stale",
     "StoreError",
+    "Task",
     "Token",
     "Unreadable",
     "Unsettled",
@@ -78,6 +86,8 @@ _MODULES = (
     "model.notes",
     "model.graph",
     "model.tokens",
+    "model.review",
+    "model.insights",
     "intake.report",
 )
 

@@ -10,7 +10,9 @@ from mcp import Client, StdioServerParameters
 from support.exports import native
 from support.mcp_clients import Session, http_client, http_server, over_http
 
+from quoth import Memory
 from quoth.context.budget import tokens
+from quoth.hooks import background
 from quoth.mcp.server import stdio_server
 
 NOTE = {"action": "create", "type": "Lesson", "tags": ["tool/ferry"], "summary": "Boats sell out"}
@@ -173,3 +175,17 @@ def test_it_starts_without_the_model(quoth, monkeypatch):
     started = quoth.process("mcp")
     assert started.status == 0 and "quoth.mcp.server" in started.err
     assert not re.search(r"\| +(onnxruntime|tokenizers|huggingface_hub|numpy)\b", started.err)
+
+
+def test_recorded_turns_start_one_job_for_their_vectors(home, monkeypatch):
+    started = []
+    monkeypatch.delenv("QUOTH_EMBEDDER")
+    monkeypatch.setattr(background, "start_job", lambda home, space: started.append(space))
+
+    async def script(call):
+        for text in ("one", "two"):
+            await call("memory_record", conversation="c", text=text)
+
+    with Memory(home) as memory:
+        in_process(memory, script, "work")
+    assert started == ["work"]

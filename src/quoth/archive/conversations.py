@@ -15,22 +15,21 @@ _MOST_LISTED = 10
 def matching(store: Store, space_id: int, name: str, trashed: bool | None = False) -> dict[int, Conversation]:
     """The conversations that a name means: by ref, source id, whole title, file or part of a title, in turn."""
     stored = {id: each for id, each in store.conversations.all(space_id).items() if trashed in (None, each.trashed)}
-    wanted = folded(name)
-    return _exactly(store, space_id, stored, name) or {
-        id: each for id, each in stored.items() if wanted and wanted in folded(each.title)
-    }
+    return _exactly(store, space_id, stored, name) or _by_words(stored, name)
+
+
+def _by_words(stored: dict[int, Conversation], name: str) -> dict[int, Conversation]:
+    """Part of a title counts only by whole words: "Ana" never means "Bananas"."""
+    words = re.compile(rf"(?<!\w){re.escape(folded(name))}(?!\w)")
+    return {id: each for id, each in stored.items() if folded(name) and words.search(folded(each.title))}
 
 
 def identified(store: Store, space_id: int, name: str) -> tuple[int, Conversation]:
-    """The one conversation that a name means, where it may also list participants, as in "Ana and Ben".
-
-    Part of a title counts only by whole words, and no more than participants do: "Ana" never means "Bananas".
-    """
+    """The one conversation that a name means, where it may also list participants, as in "Ana and Ben"."""
     stored = {id: each for id, each in store.conversations.all(space_id).items() if not each.trashed}
     found = _exactly(store, space_id, stored, name)
-    if not found and folded(name):
-        words, shared = re.compile(rf"(?<!\w){re.escape(folded(name))}(?!\w)"), _shared_by(store, space_id, name)
-        found = {id: each for id, each in stored.items() if id in shared or words.search(folded(each.title))}
+    if not found:
+        found = _by_words(stored, name) | {id: stored[id] for id in _shared_by(store, space_id, name) if id in stored}
     return _only(found, name, trashed=False)
 
 

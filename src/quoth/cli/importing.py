@@ -94,6 +94,8 @@ def import_(call: Call, paths: tuple[Path, ...], progress_file: Path | None, no_
             wanted = request.settings.summarize and not request.dry_run
             summarized = run.summarize(job, summary, flags["max_tokens"], not no_embed) if wanted else None
         return run.report(job, summary, summarized)
+    except BrokenPipeError:  # Only the summary was cut short.
+        raise
     except BaseException as error:
         reason = explain(error) if isinstance(error, Exception) else "it was stopped"
         # The running import may be writing to the same file.

@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from quoth.model.disk import private_folder
+
 if TYPE_CHECKING:
     from quoth.capture import Capture
     from quoth.memory import Memory
@@ -27,6 +29,7 @@ def start_if_due(memory: "Memory", capture: "Capture", looks_back: bool) -> None
         done = int(stamp.read_bytes())
     least = WORD_BACKLOG if memory.settings.embedder.lower() == "none" else 1
     if is_left or abs(capture.changes - done) >= least:
+        private_folder(stamp.parent)
         stamp.touch(0o600)
         start_job(memory.home, capture.space)
 

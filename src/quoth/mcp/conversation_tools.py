@@ -81,7 +81,8 @@ class ConversationTools(Toolkit):
         room: str | None = None,
     ) -> str:
         """Store one turn, or one exchange, word for word. Not needed where Quoth's hooks capture the transcript."""
-        done = self.agent().record(
+        agent = self.agent()
+        done = agent.record(
             conversation,
             text,
             role=role,
@@ -94,6 +95,8 @@ class ConversationTools(Toolkit):
             project=project,
             room=room,
         )
+        if done.added or done.edited:
+            self.catch_up(agent.space)
         counts = element("recorded", refs=" ".join(done.refs), added=done.added, edited=done.edited, known=done.known)
         return "\n".join([counts, *(line_for_model(warning, 300) for warning in done.warnings)])
 

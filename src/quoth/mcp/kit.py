@@ -34,6 +34,8 @@ class Toolkit:
     agent: Callable[[], AgentMemory]
     # The host's working folder. A client over HTTP has none here.
     folder: Path | None
+    # Has a space's new turns embedded soon.
+    catch_up: Callable[[str], None]
 
     def project(self, named: str | None) -> str | None:
         return named or (project_of(str(self.folder)) if self.folder else None)

@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from pydantic import AnyHttpUrl
 from starlette.applications import Starlette
 
 from quoth.agent import AgentMemory
+from quoth.hooks.background import start_if_due
 from quoth.mcp.conversation_tools import ConversationTools
 from quoth.mcp.kit import Toolkit, explaining
 from quoth.mcp.owner_prompt import OwnerPrompt
@@ -52,7 +54,7 @@ def stdio_server(memory: Memory, space: str | None) -> MCPServer[None]:
     agent = memory.agent(space, name="mcp")
     # Only here is the host known to be the owner's own. A token over HTTP may belong to anybody's bot.
     owner = OwnerPrompt(lambda: memory.review(space), agent.zone)
-    return _build(lambda: agent, Path(os.environ.get("CLAUDE_PROJECT_DIR") or Path.cwd()), owner)
+    return _build(memory, lambda: agent, Path(os.environ.get("CLAUDE_PROJECT_DIR") or Path.cwd()), owner)
 
 
 def http_app(memory: Memory, host: str) -> Starlette:
@@ -65,21 +67,25 @@ def http_app(memory: Memory, host: str) -> Starlette:
 
     # The SDK wants an issuer even where tokens are made by command. Nothing is ever sent to it.
     auth = AuthSettings(issuer_url=AnyHttpUrl("http://localhost"), resource_server_url=None)
-    server = _build(caller, None, None, token_verifier=_Verifier(memory), auth=auth)
+    server = _build(memory, caller, None, None, token_verifier=_Verifier(memory), auth=auth)
     return server.streamable_http_app(stateless_http=True, host=host)
 
 
 def _build(
-    agent: Callable[[], AgentMemory], folder: Path | None, owner: OwnerPrompt | None, **options: Any
+    memory: Memory, agent: Callable[[], AgentMemory], folder: Path | None, owner: OwnerPrompt | None, **options: Any
 ) -> MCPServer[None]:
+    def catch_up(space: str) -> None:
+        with suppress(OSError):  # The turn is stored, and is found by its words meanwhile.
+            start_if_due(memory, memory.capture(space), looks_back=False)
+
     server = _Server("quoth", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING", **options)
     methods: list[Any] = [
-        getattr(kind(agent, folder), name)
+        getattr(kind(agent, folder, catch_up), name)
         for kind in (ConversationTools, ProfileTools, VaultTools)
         for name, member in vars(kind).items()
         if hasattr(member, "annotations")
     ]
-    methods.append(propose_tool(Toolkit(agent, folder), owner))
+    methods.append(propose_tool(Toolkit(agent, folder, catch_up), owner))
     for method in methods:
         description = " ".join((inspect.getdoc(method) or "").split())
         server.add_tool(explaining(method), None, None, description, method.annotations, structured_output=False)
