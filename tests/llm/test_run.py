@@ -3,10 +3,13 @@
 import json
 
 import pytest
+from pydantic import BaseModel, Field
 from support import model_server as faults
 from support.asking import ask
 from support.model_server import Act
 
+from quoth import Memory
+from quoth.llm import Run
 from quoth.model.llm import ModelUnavailable
 
 GOOD = ["one"]
@@ -170,3 +173,17 @@ def test_what_the_server_does_not_count_is_charged_in_full(server, home, fault):
     _, usage = ask(home, *"abcd", max_tokens=7000)
     assert len(server.asked) == 2 and usage.stopped
     assert 4000 < usage.uncounted_tokens == usage.tokens <= 7000
+
+
+@pytest.mark.parametrize("server", ["openai"], indirect=True)
+def test_openais_own_servers_get_the_request_in_their_form(server, home, monkeypatch):
+    class Named(BaseModel):
+        name: str | None = Field(max_length=3)
+
+    monkeypatch.setattr("quoth.llm.endpoint.Endpoint.is_openai_hosted", True)
+    server.answer = {"name": "Greta"}
+    with Memory(home) as memory, Run(memory._bound(None), "a name") as run:
+        assert run.ask(Named, "Name one.", "a", name="a") is None
+    body = server.asked[0].body
+    assert body["max_completion_tokens"] == 2000 and "max_tokens" not in body
+    assert "maxLength" not in str(body["response_format"])

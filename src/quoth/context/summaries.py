@@ -14,7 +14,7 @@ from quoth.model.records import Message
 SUMMARY_INSTRUCTIONS = """
 You index conversations, so that people can find a passage again. The data is a stretch of one conversation, as turns
 numbered by `n`. Cut it into chunks, one for each topic, in order. Start a new chunk only where the subject really
-changes: a short stretch is often a single chunk.
+changes. A chunk holds many turns, never one each: fewer than ten turns are usually a single chunk.
 
 For each chunk give:
 - start: the `n` of its first turn. The first chunk starts at 1. A chunk runs until the next one starts.

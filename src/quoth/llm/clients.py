@@ -86,11 +86,14 @@ class OpenAIClient(Client):
 
         endpoint = self._endpoint
         # OpenAI's newer models refuse the old name of the limit, and Ollama ignores the new one.
-        is_hosted = endpoint.host.endswith((".openai.com", ".azure.com"))
-        options: dict[str, Any] = {"max_completion_tokens" if is_hosted else "max_tokens": request.answer_tokens}
+        options: dict[str, Any] = {
+            "max_completion_tokens" if endpoint.is_openai_hosted else "max_tokens": request.answer_tokens
+        }
         if endpoint.is_local:
             options["temperature"] = _LOCAL_TEMPERATURE
         schema = pydantic_function_tool(request.shape)["function"]["parameters"]
+        if endpoint.is_openai_hosted:
+            schema = _without_lengths(schema)
         return self._sdk.chat.completions.with_raw_response.create(
             model=endpoint.model,
             messages=[{"role": "system", "content": request.instructions}, {"role": "user", "content": request.data}],
@@ -145,6 +148,13 @@ class AnthropicClient(Client):
 
 def client_for(endpoint: Endpoint, seconds: float) -> Client:
     return AnthropicClient(endpoint, seconds) if endpoint.kind == "anthropic" else OpenAIClient(endpoint, seconds)
+
+
+def _without_lengths(schema: Any) -> Any:
+    """Some of OpenAI's models refuse a schema that bounds a string. The answer is validated in full regardless."""
+    if isinstance(schema, dict):
+        return {name: _without_lengths(part) for name, part in schema.items() if name not in ("minLength", "maxLength")}
+    return list(map(_without_lengths, schema)) if isinstance(schema, list) else schema
 
 
 def _text_of(blocks: Any) -> str:

@@ -35,6 +35,10 @@ class Endpoint:
         return _is_vendor(self.kind, self.url)
 
     @property
+    def is_openai_hosted(self) -> bool:
+        return self.host.endswith((".openai.com", ".azure.com"))
+
+    @property
     def is_local(self) -> bool:
         with suppress(ValueError):
             return ip_address(self.host).is_loopback

@@ -16,15 +16,16 @@ from quoth.recall.text.languages import is_stop_word
 from quoth.recall.text.terms import is_unspaced, terms_of, words
 from quoth.store.summaries import NewChunk
 
+_SHORTEST_SUMMARY = 10
 _SUMMARY_LENGTH = 600
 _KEYWORD_LENGTH = 60
 _MOST_KEYWORDS = 8
 
 
 class Topic(BaseModel):
+    # A local server enforces these bounds, without which a small model says nothing or lists for ever.
     start: int
-    summary: str
-    # A local server enforces the bound, which keeps a small model from listing for ever. Others may exceed it.
+    summary: str = Field(json_schema_extra={"minLength": _SHORTEST_SUMMARY})
     keywords: list[str] = Field(json_schema_extra={"maxItems": _MOST_KEYWORDS})
 
 
