@@ -22,13 +22,13 @@ class Answer:
 
 
 class Served:
-    def __init__(self, server, entrance):
-        self.port = server.address.port
-        self.keys = server.keys
+    def __init__(self, port, keys, entrance):
+        self.port = port
+        self.keys = keys
         self.url = f"http://127.0.0.1:{self.port}"
         # The printed address, with the owner's token.
         self.entrance = entrance
-        self.cookie = {"Cookie": f"quoth_{self.port}={server.keys.cookie}"}
+        self.cookie = {"Cookie": f"quoth_{self.port}={keys.cookie}"}
 
     def request(self, method, path, body=None, headers=None):
         """With no credentials but those in `headers`. Redirects are not followed."""
@@ -49,6 +49,15 @@ class Served:
         form = urlencode({"csrf": self.keys.csrf} | fields, doseq=True)
         return self.request("POST", path, form, self.cookie | {"Content-Type": "application/x-www-form-urlencoded"})
 
+    def upload(self, *files, query=""):
+        body, headers = multipart(self.keys.csrf, *files)
+        return self.request("POST", f"/import/upload{query}", body, self.cookie | headers)
+
+    def api(self, token, operation, /, status=200, **body):
+        answer = self.request("POST", f"/api/v1/{operation}", json.dumps(body), {"Authorization": f"Bearer {token}"})
+        assert answer.status == status, answer.text
+        return answer.json
+
 
 @contextmanager
 def serving(memory, space=None, public=None):
@@ -65,7 +74,27 @@ def serving(memory, space=None, public=None):
     thread.start()
     settled.wait()
     try:
-        yield Served(server, entrances[0])
+        yield Served(server.address.port, server.keys, entrances[0])
     finally:
         server.should_exit = True
         thread.join()
+
+
+def multipart(csrf, *files):
+    """The body and the content type of the import form. Each file is a name and its bytes."""
+    parts = [(b'name="csrf"', csrf.encode())]
+    parts += [(f'name="files"; filename="{name}"'.encode(), content) for name, content in files]
+    body = b"".join(b"--edge\r\nContent-Disposition: form-data; %b\r\n\r\n%b\r\n" % part for part in parts)
+    return body + b"--edge--\r\n", {"Content-Type": "multipart/form-data; boundary=edge"}
+
+
+def planted(field):
+    """Markup that would show as an element, run or load if it were not kept as text."""
+    return f"{field}\"'></textarea></option><img src=/planted onerror=alert(1)>"
+
+
+def assert_stays_text(page, *fields):
+    assert page.locator("main img, main script, [onerror]").count() == 0
+    typed = page.locator("input, textarea").evaluate_all("all => all.map(each => each.value)")
+    shown = " ".join([page.locator("main").text_content(), *typed])
+    assert [field for field in fields if planted(field) not in shown] == []

@@ -17,9 +17,11 @@ from quoth.mcp.server import http_app
 from quoth.memory import Memory
 from quoth.web import pages
 from quoth.web.address import Address
+from quoth.web.api.routes import api_routes
 from quoth.web.failures import Failure
 from quoth.web.guard import Guard, Keys, is_for_agents
 from quoth.web.templating import environment
+from quoth.web.uploads.shelf import Shelf
 from quoth.web.visit import Site, Visit
 
 
@@ -27,24 +29,27 @@ def create_app(memory: Memory, space: str | None, address: Address, keys: Keys) 
     """`space` is the one that the pages open in."""
     # Without a host the SDK leaves Host and Origin to the guard, which knows the public address.
     mcp = http_app(memory, host="")
+    uploads = Shelf(memory)
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        async with mcp.router.lifespan_context(mcp):
+        async with mcp.router.lifespan_context(mcp), uploads.tended():
             yield
 
     app = Starlette(
         routes=[
+            *api_routes(memory),
             Route("/mcp", mcp),
             Mount("/static", StaticFiles(packages=[("quoth.web", "static")])),
             *_page_routes(),
         ],
         middleware=[Middleware(Guard, address, keys, memory.settings.max_upload_size)],
-        exception_handlers={HTTPException: _failed, Failure: _failed, ClientDisconnect: _gone},
+        exception_handlers={HTTPException: _failed, Failure: _failed, ClientDisconnect: _failed},
         lifespan=lifespan,
     )
     app.router.redirect_slashes = False
     app.state.site = Site(memory, space or memory.settings.space, keys, environment())
+    app.state.uploads = uploads
     return app
 
 
@@ -59,7 +64,3 @@ def _failed(request: Request, error: Exception) -> Response:
         return Failure.of(error).as_json()
     # Anyone may ask for a static file, and a page's frame names the spaces.
     return Failure.of(error).as_bare_page() if path.startswith("/static/") else Visit(request).failed(error)
-
-
-def _gone(request: Request, error: Exception) -> Response:
-    return Response(status_code=400)

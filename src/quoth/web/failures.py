@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from html import escape
 
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.responses import HTMLResponse, Response
 
 from quoth.context.escape import json_text, printable
@@ -25,8 +26,8 @@ _STATUSES = ((NotFound, 404), (Ambiguous, 409), (Busy, 503), (StoreError, 503), 
 _ROUTING = {404: "There is nothing at this address.", 405: "This address does not take that method."}
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Quoth</title><link rel="icon" href="/static/icon.svg"><link rel="stylesheet" href="/static/quoth.css">{head}
-<main><h1>Quoth</h1><p>{body}</p></main></html>"""
+<title>Quoth</title><link rel="icon" href="/static/icon.svg"><link rel="stylesheet" href="/static/site.css">{head}
+<main class="alone"><h1>Quoth</h1><p>{body}</p></main></html>"""
 _log = logging.getLogger("quoth.web")
 
 
@@ -43,6 +44,8 @@ class Failure(Exception):
             return error
         if isinstance(error, HTTPException):
             return cls(error.status_code, _ROUTING.get(error.status_code, error.detail), error.headers)
+        if isinstance(error, ClientDisconnect):
+            return cls(400, "The request broke off. Send it again.")
         if isinstance(error, QuothError):
             return cls(next(status for kind, status in _STATUSES if isinstance(error, kind)), str(error))
         if isinstance(error, OSError) and error.strerror:

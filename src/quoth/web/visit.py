@@ -71,6 +71,10 @@ class Visit:
         """Every POST carries it, in the field `csrf` or the header `X-CSRF-Token`."""
         return self._site.keys.csrf
 
+    @property
+    def wants_json(self) -> bool:
+        return self.request.headers.get("accept") == "application/json"
+
     def field(self, name: str) -> str:
         """A form's field, trimmed. Empty if it was not sent."""
         value = self.form.get(name)
@@ -101,13 +105,13 @@ class Visit:
                 self._site.notices.popitem(last=False)
         return RedirectResponse(self.url(path, **query), 303)
 
-    def check_csrf(self) -> None:
-        self._site.keys.check_csrf(self.request.headers.get("x-csrf-token") or self.field("csrf"))
+    def check_csrf(self, field: str) -> None:
+        self._site.keys.check_csrf(self.request.headers.get("x-csrf-token") or field)
 
     def failed(self, error: Exception) -> Response:
         """The page for an error. A script that asks for JSON gets JSON."""
         failure = Failure.of(error)
-        if self.request.headers.get("accept") == "application/json":
+        if self.wants_json:
             return failure.as_json()
         try:
             checked_space(self.space)
@@ -133,7 +137,7 @@ def post(path: str, page: Page) -> Route:
 
     async def endpoint(request: Request) -> Response:
         visit = Visit(request, await request.form(max_files=0, max_fields=_MAX_FIELDS, max_part_size=MAX_BODY_SIZE))
-        visit.check_csrf()
+        visit.check_csrf(visit.field("csrf"))
         return await run_in_threadpool(_answer, page, visit)
 
     return Route(path, endpoint, methods=["POST"], name=page.__name__)

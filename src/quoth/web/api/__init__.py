@@ -1,0 +1,1 @@
+"""The JSON API: `memory.agent(space)` for other languages."""

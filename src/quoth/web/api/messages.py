@@ -1,0 +1,135 @@
+"""Searching and reading."""
+
+from datetime import datetime
+from typing import Any
+
+from quoth.agent import AgentMemory
+from quoth.model.insights import MessageLabel
+from quoth.model.stream import Kind, Role
+from quoth.web.api.fields import Id, Limit, Reach, Time
+from quoth.web.api.operation import Input, Operation, Output
+from quoth.web.api.profile import Handoff
+
+
+class Message(Output):
+    """What one author wrote at one time, verbatim: neither escaped nor masked."""
+
+    ref: str
+    text: str
+    author: str | None
+    author_id: str | None
+    person: str | None
+    """The confirmed person behind the author."""
+    role: Role
+    kind: Kind
+    time: datetime | None
+    source: str
+    source_id: str | None
+    """The message's id at its source. `reply_to` and `thread` are such ids too."""
+    conversation: str
+    conversation_ref: str
+    title: str
+    project: str | None
+    session_ref: str
+    reply_to: str | None
+    thread: str | None
+    edited: bool
+    meta: dict[str, Any]
+
+
+class Hit(Message):
+    """A message that a search found. Ranges in `text` count Unicode code points, and leave out their end."""
+
+    score: float
+    passage: tuple[int, int]
+    marks: list[tuple[int, int]]
+
+
+class Session(Output):
+    ref: str
+    conversation_ref: str
+    title: str
+    start: datetime | None
+    end: datetime | None
+    participants: list[str]
+    messages: int
+    keywords: list[str]
+
+
+class NoteHit(Output):
+    ref: str
+    title: str
+    path: str
+    passage: str
+    score: float
+    superseded_by: list[str]
+    conflicts_with: list[str]
+
+
+class Note(Output):
+    ref: str
+    title: str
+    path: str
+    frontmatter: str
+    body: str
+
+
+class Search(Input):
+    query: str
+    limit: Limit = 10
+    now: Time | None = None
+    """The moment against which "last week" is read."""
+    author: str | None = None
+    conversation: Id | None = None
+    project: str | None = None
+    source: str | None = None
+    role: Role | None = None
+    kind: Kind | None = None
+    label: MessageLabel | None = None
+    since: Time | None = None
+    before: Time | None = None
+
+
+class Found(Output):
+    hits: list[Hit]
+    notes: list[NoteHit]
+    sessions: list[Session]
+    """For a question that names a period and no topic: that period's sessions."""
+    notices: list[str]
+
+
+class Read(Input):
+    ref: Id
+    """Any ref, or a conversation's own id."""
+    around: Reach | None = None
+    """For a message: how many neighbours on each side."""
+    after: str | None = None
+    """The `more` of the page before."""
+    limit: Limit = 100
+
+
+class Reading(Output):
+    title: str
+    messages: list[Message]
+    more: str | None
+    """If there is another page: pass this as `after`."""
+    parent: str | None
+    """For a fork: the ref of the conversation that holds its earlier history."""
+    session: Session | None
+    note: Note | None
+    handoff: Handoff | None
+
+
+def search(agent: AgentMemory, given: Search) -> Found:
+    """The messages that best answer a question, best first."""
+    conversation = None if given.conversation is None else str(given.conversation)
+    hits = agent.search(conversation=conversation, **given.arguments("conversation"))
+    return Found.model_validate({"hits": hits} | vars(hits))
+
+
+def read(agent: AgentMemory, given: Read) -> Reading:
+    """A message among its neighbours, a note, a hand-off, or by pages a session or a conversation."""
+    return Reading.model_validate(agent.read(str(given.ref), **given.arguments("ref")))
+
+
+OPERATIONS = [Operation("/search", search), Operation("/read", read)]

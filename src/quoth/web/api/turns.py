@@ -1,0 +1,129 @@
+"""A bot's turn: checking a file, recording what was said, and the context for an answer."""
+
+from typing import Any
+
+from pydantic import Field
+
+from quoth.agent import AgentMemory
+from quoth.model import groups
+from quoth.model.stream import Kind, Role
+from quoth.web.api.fields import Budget, Id, Size, Time
+from quoth.web.api.operation import Input, Operation, Output
+
+
+class File(Input):
+    """What the platform declares about a file."""
+
+    name: str | None = None
+    type: str | None = None
+    """A media type, such as image/png."""
+    size: Size | None = None
+    """In bytes."""
+
+
+class Attachment(File):
+    """Facts about a file, never its contents."""
+
+    problem: groups.Unusable | None = None
+    limit: Size | None = None
+    """The largest size allowed, if it was too large."""
+
+
+class AttachmentCheck(Output):
+    usable: bool
+    attachment: Attachment
+    """Pass it to `record`, usable or not."""
+
+
+class Quoted(Input):
+    """The message that a reply quotes, as the platform sent it along."""
+
+    text: str = ""
+    author_id: Id | None = None
+    author_name: str | None = None
+    attachments: list[Attachment] = Field([])
+
+
+class Record(Input):
+    conversation: Id
+    text: str | None = ""
+    role: Role | None = None
+    """By default "human" if there is an author, else "user"."""
+    author_id: Id | None = None
+    author_name: str | None = None
+    id: Id | None = None
+    """The platform's id of the turn. With it the call is safe to repeat, and new text is an edit."""
+    time: str | float | None = None
+    """ISO 8601, or seconds since 1970. By default the present."""
+    kind: Kind = "message"
+    reply_to: Id | None = None
+    quoted: Quoted | None = None
+    thread: Id | None = None
+    edited: bool | Time = False
+    attachments: list[Attachment] = Field([])
+    answer: str | None = None
+    """The assistant's reply, stored after the turn."""
+    title: str | None = None
+    project: str | None = None
+    room: str | None = None
+    meta: dict[str, Any] | None = None
+
+
+class Recorded(Output):
+    """Counted in records: the text, each attachment and the answer are one each."""
+
+    ref: str | None
+    """The turn's own ref, if anything was stored."""
+    refs: list[str]
+    added: int
+    edited: int
+    known: int
+    warnings: list[str]
+
+
+class Scene(Input):
+    conversation: Id
+    query: str | None = None
+    caller: Id | None = None
+    """The member who is to be answered."""
+    budget: Budget = 2000
+    """In tokens."""
+    also: list[Id] = Field([])
+    """Other conversations to search for `query`."""
+    direct: bool | None = None
+    """Whether the platform calls this a chat with one person."""
+
+
+class Context(Output):
+    text: str
+
+
+def check_attachment(agent: AgentMemory, given: File) -> AttachmentCheck:
+    """Whether a file may be used. Ask before the download, and again with the size that arrived."""
+    checked = agent.check_attachment(**given.arguments())
+    return AttachmentCheck(usable=checked.usable, attachment=Attachment(**vars(checked)))
+
+
+def record(agent: AgentMemory, given: Record) -> Recorded:
+    """Store a turn at the end of a conversation."""
+    quoted = None
+    if given.quoted:
+        quoted = groups.Quoted(attachments=_files(given.quoted.attachments), **given.quoted.arguments("attachments"))
+    said = given.arguments() | {"quoted": quoted, "attachments": _files(given.attachments)}
+    return Recorded.model_validate(agent.record(**said))
+
+
+def context(agent: AgentMemory, given: Scene) -> Context:
+    """What a model needs to answer in a conversation: within the budget, escaped, and with secrets masked."""
+    return Context(text=agent.context(**given.arguments()))
+
+
+def _files(attachments: list[Attachment]) -> tuple[groups.Attachment, ...]:
+    return tuple(groups.Attachment(**each.arguments()) for each in attachments)
+
+
+OPERATIONS = [
+    Operation("/record", record),
+    Operation("/context", context),
+    Operation("/check_attachment", check_attachment),
+]

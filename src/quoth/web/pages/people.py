@@ -1,0 +1,146 @@
+"""People, the handles that link to them, and member notes."""
+
+from starlette.responses import Response
+
+from quoth.groups.members import Members
+from quoth.model.errors import InvalidInput, NotFound
+from quoth.model.groups import LIVE
+from quoth.model.names import folded
+from quoth.model.records import Handle
+from quoth.people.naming import likeness
+from quoth.web.pages.texts import part
+from quoth.web.visit import Visit, get, post
+
+
+def people(visit: Visit) -> Response:
+    directory, wanted = visit.memory.people, folded(visit.query.get("q", ""))
+
+    def is_wanted(*names: str | None) -> bool:
+        return any(wanted in folded(name or "") for name in names)
+
+    everyone = directory.list(space=visit.space)
+    found = [each for each in everyone if is_wanted(each.name, *(handle.name for handle in each.handles))]
+    handles = directory.handles(space=visit.space)
+    unlinked = [each for each in handles if not each.person_ref and is_wanted(each.name, each.author_id)]
+    shown = part(visit, sorted(unlinked, key=lambda handle: -handle.messages))
+    return visit.render(
+        "people/list.html",
+        is_empty=not (everyone or handles),
+        people=sorted(found, key=lambda person: (not person.owner, folded(person.name))),
+        unlinked=shown,
+        notes=_notes(visit, shown.items),
+    )
+
+
+def person(visit: Visit) -> Response:
+    directory, space = visit.memory.people, visit.space
+    found = directory.get(visit.path["ref"], space=space)
+    conversations = directory.conversations(found.ref, space=space)
+    conversations.sort(key=lambda each: each.end.timestamp() if each.end else 0, reverse=True)
+    others = [each for each in directory.list(space=space) if each.ref != found.ref and each.kind == found.kind]
+    return visit.render(
+        "people/person.html",
+        person=found,
+        conversations=part(visit, conversations, 20),
+        links=directory.links(found.ref, space=space),
+        preferences=directory.preferences(found.ref, space=space),
+        notes=_notes(visit, list(found.handles)),
+        others=sorted(others, key=lambda each: -likeness(found.name, each.name)),
+    )
+
+
+def handle(visit: Visit) -> Response:
+    found = _handle(visit)
+    everyone = visit.memory.people.list(space=visit.space)
+    return visit.render(
+        "people/handle.html",
+        handle=found,
+        people=sorted(everyone, key=lambda each: -likeness(found.name or "", each.name)),
+        notes=_notes(visit, [found]),
+    )
+
+
+def add(visit: Visit) -> Response:
+    added = visit.memory.people.add(
+        visit.field("name"),
+        kind="organisation" if visit.field("kind") == "organisation" else "person",
+        space=visit.space,
+    )
+    return visit.redirect(f"/people/{added.ref}", "Added.")
+
+
+def rename(visit: Visit) -> Response:
+    renamed = visit.memory.people.rename(visit.path["ref"], visit.field("name"), space=visit.space)
+    return visit.redirect(f"/people/{renamed.ref}", "Renamed.")
+
+
+def make_owner(visit: Visit) -> Response:
+    owner = visit.memory.people.set_owner(visit.path["ref"], space=visit.space)
+    return visit.redirect(f"/people/{owner.ref}", "This is you now, the owner of this space.")
+
+
+def merge(visit: Visit) -> Response:
+    kept = visit.memory.people.merge(visit.path["ref"], visit.field("into"), space=visit.space)
+    return visit.redirect(f"/people/{kept.ref}", "Merged. The two are one now.")
+
+
+def link(visit: Visit) -> Response:
+    directory, found, person = visit.memory.people, _handle(visit), visit.field("person")
+    person = person or directory.add(visit.field("name"), space=visit.space).ref
+    linked = directory.link(found.ref, person, space=visit.space)
+    return visit.redirect(f"/people/{linked.person_ref}", "Linked.")
+
+
+def unlink(visit: Visit) -> Response:
+    found = _handle(visit)
+    visit.memory.people.unlink(found.ref, space=visit.space)
+    lifted = "The block is lifted. Import the export again to bring in their messages."
+    return visit.redirect(f"/people/handles/{found.ref}", lifted if found.blocked else "Unlinked.")
+
+
+def write_note(visit: Visit) -> Response:
+    found = _handle(visit)
+    id = _member_id(found)
+    if id is None:
+        raise InvalidInput("Only a member of a bot's chat has a member note.")
+    if visit.field("delete"):
+        _members(visit).delete_note(id)
+    else:
+        _members(visit).write_note(id, visit.field("text"))
+    back = f"/people/{found.person_ref}" if found.person_ref else f"/people/handles/{found.ref}"
+    return visit.redirect(back, "The note is deleted." if visit.field("delete") else "The note is saved.")
+
+
+def _handle(visit: Visit) -> Handle:
+    for each in visit.memory.people.handles(space=visit.space):
+        if each.ref == visit.path["ref"]:
+            return each
+    raise NotFound("No sender in this space has that ref. The People page lists them.")
+
+
+def _members(visit: Visit) -> Members:
+    return visit.memory.agent(visit.space, name="owner").members
+
+
+def _member_id(handle: Handle) -> str | None:
+    return handle.author_id if handle.source == LIVE else None
+
+
+def _notes(visit: Visit, handles: list[Handle]) -> dict[str, str]:
+    """By ref, for the handles that can have a note. Empty where there is none yet."""
+    members = _members(visit)
+    return {each.ref: members.note(id) or "" for each in handles if (id := _member_id(each))}
+
+
+ROUTES = [
+    get("/people", people),
+    post("/people/add", add),
+    get("/people/handles/{ref}", handle),
+    post("/people/handles/{ref}/link", link),
+    post("/people/handles/{ref}/unlink", unlink),
+    post("/people/handles/{ref}/note", write_note),
+    get("/people/{ref}", person),
+    post("/people/{ref}/rename", rename),
+    post("/people/{ref}/owner", make_owner),
+    post("/people/{ref}/merge", merge),
+]

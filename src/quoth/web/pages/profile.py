@@ -1,0 +1,88 @@
+"""The profile: preferences with their evidence, the owner's details, and tasks."""
+
+from contextlib import suppress
+
+from starlette.responses import Response
+
+from quoth.model.errors import NotFound, QuothError
+from quoth.model.profile import CATEGORIES, FIELDS, Portrait
+from quoth.model.records import Message
+from quoth.profile import Profile
+from quoth.web.failures import Failure
+from quoth.web.visit import Visit, get, post
+
+_EVIDENCE_SHOWN = 10
+
+
+def profile(visit: Visit, failure: Failure | None = None) -> Response:
+    portrait, tasks = _profile(visit).read(), visit.memory.tasks(visit.space)
+    return visit.render(
+        "profile.html",
+        failure.status if failure else 200,
+        error=failure and failure.message,
+        portrait=portrait,
+        categories=CATEGORIES,
+        evidence_shown=_EVIDENCE_SHOWN,
+        cited=_cited(visit, portrait),
+        tasks=tasks.list(),
+        closed=tasks.list(closed=True),
+    )
+
+
+def correct(visit: Visit) -> Response:
+    try:
+        _profile(visit).update(visit.field("key"), visit.field("value"), category=visit.field("category") or None)
+    except QuothError as error:
+        return profile(visit, Failure.of(error))
+    return visit.redirect("/profile", "Corrected.")
+
+
+def forget(visit: Visit) -> Response:
+    _profile(visit).forget(visit.field("key"))
+    return visit.redirect("/profile", "Forgotten, with its evidence. The messages that it cited stay.")
+
+
+def set_details(visit: Visit) -> Response:
+    mine = _profile(visit)
+    try:
+        for name in (name for name in FIELDS if name in visit.form):
+            if visit.field(name):
+                mine.set_field(name, visit.field(name))
+            else:
+                mine.clear_field(name)
+    except QuothError as error:
+        return profile(visit, Failure.of(error))
+    return visit.redirect("/profile", "Saved.")
+
+
+def close_task(visit: Visit) -> Response:
+    visit.memory.tasks(visit.space).close(visit.path["ref"])
+    return visit.redirect("/profile", "The task is closed.")
+
+
+def reopen_task(visit: Visit) -> Response:
+    visit.memory.tasks(visit.space).reopen(visit.path["ref"])
+    return visit.redirect("/profile", "The task is open again.")
+
+
+def _profile(visit: Visit) -> Profile:
+    return visit.memory.agent(visit.space, name="owner").profile
+
+
+def _cited(visit: Visit, portrait: Portrait) -> dict[str, Message | None]:
+    shown = (each for preference in portrait.preferences for each in preference.evidence[-_EVIDENCE_SHOWN:])
+    messages = {}
+    for ref in {each.message_ref for each in shown if each.message_ref}:
+        with suppress(NotFound):
+            messages[ref] = visit.memory.read(ref, space=visit.space, around=0).focus
+    return messages
+
+
+ROUTES = [
+    get("/profile", profile),
+    post("/profile/correct", correct),
+    post("/profile/forget", forget),
+    post("/profile/details", set_details),
+    post("/profile/tasks/{ref}/close", close_task),
+    post("/profile/tasks/{ref}/reopen", reopen_task),
+]

@@ -1,0 +1,162 @@
+"""An import's questions as plain data, and a form's answers to them.
+
+The preview and the run are two jobs, so that no lock is held while a human thinks. A question's key is made from
+what it asks about, so an answer never lands on another sender if the memory changes in between.
+"""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from quoth.intake.answers import Answering
+from quoth.intake.chats import Answer, Incoming, NewPerson
+from quoth.intake.job import ImportJob
+from quoth.intake.senders import Sender
+from quoth.memory import Memory
+from quoth.model.errors import InvalidInput
+from quoth.model.records import Conversation, Person
+from quoth.people.naming import likeness
+
+# A form's fields.
+Answers = Mapping[str, str]
+
+# With many senders, each is offered only the likeliest people, so that the page stays light.
+_CHOICES_ON_A_PAGE = 10_000
+_FEWEST_CHOICES = 5
+
+
+@dataclass(frozen=True)
+class ChatQuestion:
+    """Answered by a stored chat's ref, "sibling" or "new"."""
+
+    key: str
+    finding: str
+    stored: list[Conversation]
+    sibling: str | None
+
+
+@dataclass(frozen=True)
+class SenderQuestion:
+    """Answered by a person's ref, "new", "unlinked" or "block". A new person's name is in the field `KEY-name`."""
+
+    key: str
+    name: str
+    author_id: str | None
+    messages: int
+    chats: list[str]
+    formerly: str | None
+    maybe_blocked: str | None
+    people: list[Person]
+    # The same question for each chat, where the name may be someone else's in another.
+    parts: list["SenderQuestion"]
+
+
+@dataclass(frozen=True)
+class Questions:
+    """Senders are asked for only once every chat is placed, since that decides which of them are known."""
+
+    chats: list[ChatQuestion]
+    senders: list[SenderQuestion]
+    # For each space that has no owner yet: who it could be. Answered in the field `owner-SPACE` by a sender's key.
+    owners: dict[str, list[SenderQuestion]]
+
+
+def questions_of(job: ImportJob, memory: Memory) -> Questions:
+    chats = [
+        ChatQuestion(
+            _key(_marks(each.incoming)), each.finding, [*each.stored.values()], each.sibling and each.sibling.name
+        )
+        for each in job.doubts
+    ]
+    questions = Questions(chats, [], {})
+    senders = [] if chats else job.unsettled
+    people = {space: memory.people.list(space=space) for space in {sender.space for sender in senders}}
+    most = max(_FEWEST_CHOICES, _CHOICES_ON_A_PAGE // (sum(len(sender.seats) for sender in senders) or 1))
+    for sender in senders:
+        questions.senders.append(_asking(sender, _likeliest(sender, people[sender.space])[:most]))
+        if not any(person.owner for person in people[sender.space]):
+            questions.owners.setdefault(sender.space, []).append(questions.senders[-1])
+    return questions
+
+
+def place_chats(job: ImportJob, answers: Answers) -> None:
+    for doubt in job.doubts:
+        places: dict[str, int | Incoming | None] = {each.ref: id for id, each in doubt.stored.items()}
+        places |= {"new": None} | ({"sibling": doubt.sibling} if doubt.sibling else {})
+        if (answer := answers.get(_key(_marks(doubt.incoming)), "")) in places:
+            job.place(doubt.incoming, places[answer])
+
+
+def settle_senders(job: ImportJob, answering: Answering, answers: Answers) -> None:
+    """Whoever has no answer stays unsettled, and the job then refuses to run."""
+    senders = job.unsettled
+    new = _NewPeople(senders, answers)
+    for sender in senders:
+        key = _sender_key(sender)
+        is_owner = answers.get(f"owner-{sender.space}") == key
+        if is_owner and answers.get(key) == "block":
+            raise InvalidInput(f"{sender.name} cannot be both you and blocked. Change one of the two answers.")
+        for each in (sender, *_parts(sender)):
+            answer = answers.get(_sender_key(each))
+            becomes_owner = is_owner and each is sender
+            if answer == "block" or (answer == "unlinked" and not becomes_owner):
+                each.settle(Answer(blocked=answer == "block"))
+            elif answer:
+                person = new.person(each) if answer in ("new", "unlinked") else answer
+                answering.link(each, person)
+                if becomes_owner:
+                    answering.name_owner(sender.space, person)
+
+
+class _NewPeople:
+    """Senders share a new person only by a name that was typed. Two who merely have one name stay two."""
+
+    def __init__(self, senders: list[Sender], answers: Answers) -> None:
+        keys = ((each.space, _sender_key(each)) for sender in senders for each in (sender, *_parts(sender)))
+        names = ((space, key, " ".join(answers.get(f"{key}-name", "").split())) for space, key in keys)
+        self._names = {key: (space, name) for space, key, name in names if name and answers.get(key) == "new"}
+        self._typed = {named: NewPerson(named[1]) for named in self._names.values()}
+
+    def person(self, sender: Sender) -> NewPerson:
+        named = self._names.get(_sender_key(sender), (sender.space, sender.name))
+        return self._typed.get(named) or NewPerson(sender.name)
+
+
+def _asking(sender: Sender, people: list[Person]) -> SenderQuestion:
+    return SenderQuestion(
+        key=_sender_key(sender),
+        name=sender.name,
+        author_id=None if sender.author_id == sender.name else sender.author_id,
+        messages=sender.messages,
+        chats=sender.chats,
+        formerly=sender.formerly.name if sender.formerly else None,
+        maybe_blocked=sender.maybe_blocked,
+        people=people,
+        parts=[_asking(part, people) for part in _parts(sender)],
+    )
+
+
+def _parts(sender: Sender) -> list[Sender]:
+    return sender.by_chat() if sender.can_differ_by_chat else []
+
+
+def _likeliest(sender: Sender, people: list[Person]) -> list[Person]:
+    def rank(person: Person) -> tuple[bool, float]:
+        names = {person.name, *(handle.name or "" for handle in person.handles)}
+        suggested = sender.formerly is not None and sender.formerly.person_ref == person.ref
+        return suggested, max(likeness(sender.name, name) for name in names)
+
+    return sorted(people, key=rank, reverse=True)
+
+
+def _sender_key(sender: Sender) -> str:
+    chats = sorted(repr(_marks(seat.incoming)) for seat in sender.seats)
+    return _key((sender.author_id or sender.seats[0].voice.name, bool(sender.author_id), chats))
+
+
+def _marks(chat: Incoming) -> tuple[object, ...]:
+    return chat.space, chat.source, chat.chat.id, chat.name, chat.turns, chat.last_time
+
+
+def _key(marks: object) -> str:
+    return "q" + hashlib.sha256(ascii(marks).encode()).hexdigest()[:16]

@@ -1,0 +1,170 @@
+"""One upload, from its preview to its summary. Each slow step runs in a thread of its own."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Literal
+
+from quoth.intake.job import ImportJob
+from quoth.intake.report import ImportSummary
+from quoth.intake.request import Request
+from quoth.memory import Memory
+from quoth.model.errors import InvalidInput, Unsettled
+from quoth.model.records import Progress
+from quoth.web.failures import Failure
+from quoth.web.uploads.questions import Answers, Questions, place_chats, questions_of, settle_senders
+from quoth.web.uploads.scratch import Scratch
+
+Stage = Literal["reading", "waiting", "running", "done", "discarded"]
+OPTIONS = ("timezone", "date_order", "date", "source", "project")
+
+_KEPT = "What was stored is kept, and importing again carries on."
+
+
+class _Stopped(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class State:
+    """Replaced whole, so that a page never sees half a change."""
+
+    stage: Stage = "reading"
+    progress: Progress | None = None
+    # Until it is done, that of the dry run.
+    summary: ImportSummary | None = None
+    spaces: tuple[str, ...] = ()
+    questions: Questions | None = None
+    error: str | None = None
+    notices: tuple[str, ...] = ()
+
+
+class Upload:
+    def __init__(self, memory: Memory, space: str, scratch: Scratch) -> None:
+        self.id = scratch.id
+        self.space = space
+        self.names = [file.name for file in scratch.files]
+        self.unmentioned = scratch.unmentioned
+        self.state = State()
+        self.answers: Answers = {}
+        self.last_used = time.monotonic()
+        self._memory = memory
+        self._scratch = scratch
+        self._turn = threading.Lock()
+        self._stopping = threading.Event()
+        self._thread: threading.Thread | None = None
+
+    @property
+    def is_busy(self) -> bool:
+        return self.state.stage in ("reading", "running")
+
+    def preview(self, answers: Answers) -> None:
+        """A dry run, which takes no lock."""
+        self._begin("reading", answers, self._read)
+
+    def run(self, answers: Answers) -> None:
+        self._begin("running", answers, self._import)
+
+    def discard(self, patience: float = 0) -> None:
+        """Stop after the commit that is under way, and remove the files."""
+        with self._turn:
+            self._stopping.set()
+            if not self.is_busy:
+                self._end(State("discarded"))
+        if self._thread:
+            self._thread.join(patience)
+
+    def _begin(self, stage: Stage, answers: Answers, work: Callable[[], State]) -> None:
+        with self._turn:
+            if self._thread and self.state.stage != "waiting":  # A second click, or a second tab.
+                return
+            self.answers = {**self.answers, **answers}
+            self.state = State(stage)
+            self._thread = threading.Thread(target=self._work, args=[work], daemon=True)
+            self._thread.start()
+
+    def _work(self, work: Callable[[], State]) -> None:
+        try:
+            state = work()
+        except _Stopped:
+            state = State("discarded")
+        except Exception as error:
+            state = State("waiting", error=Failure.of(error).message)
+        with self._turn:
+            self._end(State("discarded") if self._stopping.is_set() else state)
+
+    def _end(self, state: State) -> None:
+        if state.stage != "waiting":
+            self._scratch.remove()
+        self.state, self.last_used = state, time.monotonic()
+
+    def _read(self) -> State:
+        with self._memory.imports.start(self._request(dry_run=True)) as (job, _):
+            self._follow(job.plan())
+            place_chats(job, self.answers)
+            self._follow(job.run())
+            return State("waiting", None, job.summary(), tuple(job.spaces), questions_of(job, self._memory))
+
+    def _import(self) -> State:
+        imports, has_written = self._memory.imports, False
+        try:
+            with imports.start(self._request(dry_run=False), ", from the site") as (job, answering):
+                self._follow(job.plan())
+                place_chats(job, self.answers)
+                settle_senders(job, answering, self.answers)
+                job.check_settled()
+                has_written = True
+                self._follow(job.run())
+                self._follow(imports.catch_up(job, embed=True))
+                summary = job.summary()
+            if job.request.settings.summarize:
+                self._summarize(job, summary)
+            return State("done", None, summary, tuple(job.spaces), notices=self.state.notices)
+        except _Stopped:
+            raise
+        except Unsettled:
+            reason = "Nothing was written, because a question is still open."
+        except Exception as error:
+            reason = Failure.of(error).message + (f" {_KEPT}" if has_written else "")
+        return replace(self._read(), error=reason)
+
+    def _summarize(self, job: ImportJob, summary: ImportSummary) -> None:
+        from quoth.summaries import summarize_import
+
+        done = summarize_import([self._memory.summaries(space) for space in job.spaces], summary, None, self._show)
+        self._notice(done.usage.stopped)
+        self._follow(self._memory.imports.catch_up(job, embed=True))
+
+    def _request(self, dry_run: bool) -> Request:
+        timezone, order, date, source, project = (self.answers.get(name) or None for name in OPTIONS)
+        try:
+            start = datetime.fromisoformat(date) if date else None
+        except ValueError:
+            raise InvalidInput(f"The start cannot be {date!r}: write it as 2024-05-06T09:00.") from None
+        settings = self._memory.settings
+        return Request(
+            paths=tuple(self._scratch.files),
+            settings=settings.with_flags(timezone=timezone, date_order=order),
+            # As on the command line: unless another space was chosen, Quoth's own export keeps its spaces.
+            space=None if self.space == settings.space else self.space,
+            source=source,
+            project=project,
+            date=start,
+            dry_run=dry_run,
+        )
+
+    def _follow(self, steps: Iterable[Progress]) -> None:
+        for step in steps:
+            self._show(step)
+
+    def _show(self, step: Progress) -> None:
+        if self._stopping.is_set():
+            raise _Stopped
+        self.state = replace(self.state, progress=step)
+        self._notice(step.notice)
+
+    def _notice(self, notice: str | None) -> None:
+        if notice and notice not in self.state.notices:
+            self.state = replace(self.state, notices=(*self.state.notices, notice))

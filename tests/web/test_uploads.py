@@ -1,0 +1,123 @@
+import os
+import time
+
+import pytest
+from support.exports import lines, native, whatsapp
+from support.serving import multipart, serving
+
+from quoth import Memory
+from quoth.intake.lock import import_lock
+from quoth.web.uploads.scratch import Scratch, harmless_name
+from quoth.web.uploads.shelf import SECONDS_KEPT, Shelf
+
+
+def settled(site, address):
+    """The page once the step under way is over."""
+    path = address.partition("?")[0]
+    while site.get(f"{path}/progress").status == 200:
+        time.sleep(0.02)
+    return site.get(address).text
+
+
+def uploaded(site, path, query=""):
+    address = site.upload((path.name, path.read_bytes()), query=query).headers["Location"]
+    settled(site, address)
+    return address.partition("?")[0]
+
+
+def left_over(home):
+    return list(home.glob("uploads/*"))
+
+
+@pytest.mark.parametrize(
+    ("given", "name"),
+    [
+        ("WhatsApp Chat with Zoë 🎉.txt", "WhatsApp Chat with Zoë 🎉.txt"),
+        ("../../memory.db", "memory.db"),
+        ("C:\\Users\\ana\\chat.txt", "chat.txt"),
+        ("..", "upload"),
+        ("a/", "upload"),
+        ("a\x00b:c\n.txt", "a_b_c_.txt"),
+        ("NUL.txt", "_NUL.txt"),
+        ("é" * 300 + ".json", "é" * 97 + ".json"),
+    ],
+)
+def test_a_name_keeps_only_what_is_harmless(given, name):
+    assert harmless_name(given) == name
+
+
+def test_files_land_in_a_private_folder_whatever_they_are_called(site, home):
+    assert site.upload(("../../../a.txt", b"one"), ("A.txt", b"two"), ("b.txt", b"three")).status == 303
+    files = list(home.parent.rglob("*.txt"))
+    assert sorted((path.parent.name, path.read_bytes()) for path in files) == [
+        ("Upload", b"one"),
+        ("Upload", b"three"),
+        ("Upload 2", b"two"),
+    ]
+    if os.name == "posix":
+        assert not any(each.stat().st_mode & 0o077 for path in files for each in (path, *path.parents[:4]))
+
+
+def test_a_refused_upload_leaves_nothing(home, monkeypatch):
+    monkeypatch.setenv("QUOTH_MAX_UPLOAD_SIZE", "1000")
+    with Memory(home) as memory, serving(memory) as site:
+        body, headers = multipart(site.keys.csrf, ("a.txt", b"x" * 100))
+        large = multipart(site.keys.csrf, ("a.txt", b"x" * 2000))[0]
+        for content, status, words in [
+            (multipart("wrong", ("a.txt", b"x"))[0], 403, "out of date"),
+            (multipart(site.keys.csrf)[0], 400, "Choose a file"),
+            (body[:-40], 400, "not a whole form"),
+            (b"nonsense", 400, "not a whole form"),
+            (large, 413, "max_upload_size"),
+            (iter([large[:500], large[500:]]), 413, "max_upload_size"),
+        ]:
+            answer = site.request("POST", "/import/upload", content, site.cookie | headers)
+            assert (answer.status, words in answer.text) == (status, True)
+            assert left_over(home) == []
+
+
+def test_a_waiting_preview_holds_no_lock_and_writes_nothing(site, memory, home, tmp_path):
+    address = uploaded(site, whatsapp(tmp_path, lines(4)))
+    assert "Who is who" in site.get(address).text and list(memory.export()) == []
+    assert memory.imports.run(native(tmp_path / "other.jsonl", "hello")).added == 1
+    site.post(f"{address}/discard")
+    assert left_over(home) == [] and site.get(address).status == 404
+
+
+def test_a_run_that_finds_the_lock_held_can_be_tried_again(site, memory, home, tmp_path):
+    address = uploaded(site, native(tmp_path / "chat.jsonl", "hello"), "?space=work")
+    with import_lock(home, "something else"):
+        site.post(f"{address}/run")
+        assert "An import is already running" in settled(site, address)
+    for _ in range(2):
+        site.post(f"{address}/run")
+    assert "Imported" in settled(site, address)
+    assert [(each["space"], each["text"]) for each in memory.export()] == [("work", "hello")]
+    assert left_over(home) == []
+
+
+def test_a_sender_without_an_answer_stops_the_run(site, memory, tmp_path):
+    address = uploaded(site, whatsapp(tmp_path, lines(4)))
+    site.post(f"{address}/run")
+    assert "a question is still open" in settled(site, address)
+    assert list(memory.export()) == []
+
+
+def test_an_export_of_several_spaces_keeps_them_apart(site, memory, tmp_path):
+    address = uploaded(site, native(tmp_path / "all.jsonl", {"text": "a", "space": "x"}, {"text": "b", "space": "y"}))
+    site.post(f"{address}/run")
+    settled(site, address)
+    assert [(each["space"], each["text"]) for each in memory.export()] == [("x", "a"), ("y", "b")]
+
+
+def test_an_abandoned_upload_is_removed(memory, home):
+    shelf, scratch = Shelf(memory), Scratch(home)
+    with scratch.create("chat.txt") as file:
+        file.write(b"Ana: hello")
+    upload = shelf.add(scratch, "default")
+    while upload.is_busy:
+        time.sleep(0.02)
+    shelf.tidy(time.monotonic())
+    assert scratch.files[0].exists()
+    shelf.tidy(time.monotonic() + SECONDS_KEPT + 1)
+    assert left_over(home) == [] and shelf.unfinished("default") == []
