@@ -13,12 +13,14 @@ NOW = datetime(2025, 6, 18, 15, 30, tzinfo=BERLIN)  # a Wednesday
 
 # The first and the last day, with texts that mean them.
 READINGS = {
-    "2025-06-18": "today|heute|¿Qué hice hoy?|aujourd’hui|hoje|oggi|vandaag|сегодня|اليوم|היום|今天|今日は|오늘",
+    "2025-06-18": "hoy|today|heute|¿Qué hice hoy?|aujourd’hui|hoje|oggi|vandaag|сегодня|اليوم|היום|今天|今日は|오늘",
     "2025-06-17": "Yesterday's call|gestern|¿Qué dije ayer?|Qu'ai-je fait hier ?|ontem|ieri|gisteren|вчера|أَمْس|"
+    "ayer|almuerzo equipo ayer|hier|réunion hier|"
     "ואתמול|昨天|昨日の会議|어제는|last Tuesday|on Tuesday|letzten Dienstag|el martes pasado|mardi dernier|"
     "в прошлый вторник|ביום שלישי|يوم الثلاثاء|周二|지난 화요일|terça-feira|martedì scorso|afgelopen dinsdag",
     "2025-06-16": "the day before yesterday|vorgestern|anteayer|avant-hier|前天|一昨日は|그저께|two days ago|قبل يومين|"
-    "לפני יומיים|hace dos días|il y a 2 jours|há dois dias|due giorni fa|два дня назад|两天前|2日前に|이틀 전",
+    "一昨日|לפני יומיים|hace dos días|il y a 2 jours|há dois dias|due giorni fa|два дня назад|两天前|2日前に|이틀 전",
+    "2024-03-01 2024-03-31": "2024-03|lunch 2024-03|03/2024",
     "2025-06-19": "tomorrow|Was ist morgen?|¿Qué hay mañana?|завтра|明天|next Thursday|a day from now",
     "2025-06-11": "last Wednesday|Wednesday last week|上周三|先週の水曜日|지난주 수요일",
     "2025-06-09 2025-06-15": "What kept me busy last week?|letzte Woche|la semana pasada|la semaine dernière|"
@@ -30,7 +32,7 @@ READINGS = {
     "في عام ٢٠٢٤",
     "2024-06-01 2024-08-31": "last summer|summer of 2024|letzten Sommer|прошлым летом|去年夏天|l'été dernier",
     "2024-12-01 2025-02-28": "last winter|this winter",
-    "2025-06-01 2025-06-07": "two weeks ago|a fortnight ago|vor zwei Wochen|2주 전|the first week of June",
+    "2025-06-01 2025-06-07": "2週間前|two weeks ago|a fortnight ago|vor zwei Wochen|2주 전|the first week of June",
     "2025-06-13 2025-06-16": "a few days ago|vor ein paar Tagen",
     "2025-06-15 2025-06-16": "a couple of days ago",
     "2025-06-11 2025-06-18": "the past 7 days|in the last week|in den letzten 7 Tagen|最近七天|за последние 7 дней",
@@ -68,6 +70,7 @@ NOT_DATES = (
     "get_today|logs/2024-03-05.txt|30 February 2024|2024-13-45|every Tuesday|the last week of school|in Spring Boot|"
     "Ich bin hier|ik ben hier|Guten Morgen|por la mañana|non ci vado mai|a trip to Mars|hold the mayo|Marco and Julio|"
     "real estate|il a été là|Rio de Janeiro|среда разработки|马上周转|如今天下|每周三次|三个月|오늘날|다음 주제|"
+    "Chris Hoy won|the 2011-12 season|INV-2024-03|shot at 1/2000|guten morgen|"
     "Q1: why?|it is on 24/7|the day before the party|第5年后|много лет назад|1.5 years ago"
 )
 

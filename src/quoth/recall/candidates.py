@@ -44,9 +44,8 @@ def candidates(view: View, question: Question, filters: Filters, nearest: Sequen
         # BM25 buries a fact in a long message, so those are also asked for by which words they hold at all.
         finder.take(_all(_coverage(question, view.messages), [*limits, (Occur.Must, label("long"))]), BY_LONG)
     narrowers = [(Occur.Must, query) for query in (_authors(question), _days(question.periods)) if query]
-    for narrower in narrowers:
-        finder.take(_all(words, [*limits, narrower]), BY_NAME_OR_DATE)
-    if len(narrowers) > 1 or question.only_names:
+    matched = [finder.take(_all(words, [*limits, narrower]), BY_NAME_OR_DATE) for narrower in narrowers]
+    if len(narrowers) > 1 or question.only_names or (question.is_worded and not all(matched)):
         finder.take(Query.boolean_query([(Occur.Should, words), *limits, *narrowers]), BY_NAME_OR_DATE)
     if nearest:
         finder.take_texts(nearest, limits, BY_MEANING)
@@ -76,9 +75,12 @@ class _Finder:
         self._searcher = searcher
         self._scale = scale
 
-    def take(self, query: Query, count: int) -> None:
+    def take(self, query: Query, count: int) -> bool:
+        """Whether anything matched."""
         count = int(count * self._scale)
-        self._add(self._blocks_by_text(query, _DEPTH * count).values(), count)
+        found = self._blocks_by_text(query, _DEPTH * count)
+        self._add(found.values(), count)
+        return bool(found)
 
     def take_texts(self, digests: Sequence[int], limits: list[tuple[Occur, Query]], count: int) -> None:
         texts = any_label("text", (f"{digest:x}" for digest in digests))

@@ -59,7 +59,8 @@ class Marker:
         clues = {term: self._clue_of[term] for term in terms}
         if not is_unspaced(word):
             return [((0, len(word)), clue) for clue in clues.values()]
-        telling = (term for term, clue in clues.items() if self._question.clues[clue].telling)
+        asked = self._question.clues
+        telling = (term for term, clue in clues.items() if asked[clue].telling or asked[clue].is_piece)
         return [(match.span(), clues[term]) for term in telling for match in re.finditer(re.escape(term), word)]
 
     def _passage(self, text: str, found: list[tuple[Span, int]], closest: int | None) -> Span:

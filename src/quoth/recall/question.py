@@ -1,7 +1,7 @@
 """Read a question: its topic words, phrases, names and dates. Any text is a valid question."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -35,6 +35,11 @@ RARELY = 0.02
 # Chinese and Japanese use their quotation marks for emphasis too, so there they only make a clue.
 _PHRASE = re.compile(f'(?<![0-9])"([^"]+)"|[“„«]([^“”«»{UNSPACED}]+)[”“»]')
 _RUN = re.compile(r"[“‘「『《]([^”’」』》]{2,40})[”’」』》]|([A-Za-z0-9_]+(?:[-./\\:@#=?&]+[A-Za-z0-9_]+)+)")
+# Words that a hyphen or one slash joins are not an identifier: "self-care", "5-year-old", "hiking/camping".
+_COMPOUND = re.compile(r"(?:\d+-)?[A-Za-z]+(?:-[A-Za-z]+)*(?:/[A-Za-z-]+)?|\d+(?:[-:/]\d+[a-z]*)+")
+_EXTENSION = re.compile(r"\.[A-Za-z]{1,4}$")
+_KATAKANA_WORD = re.compile("[\u30a1-\u30fa\u30fc]{4,}")
+_HANGUL = re.compile("[\uac00-\ud7a3]")
 _HIRAGANA = re.compile("[\u3041-\u3096]+")
 
 
@@ -51,6 +56,8 @@ class Clue:
     telling: bool = True
     identifier: bool = False
     is_phrase: bool = False
+    # A piece of an identifier or of a longer word.
+    is_piece: bool = False
 
 
 class Period(NamedTuple):
@@ -89,7 +96,9 @@ class Question:
         return not self.is_worded
 
 
-def read_question(text: str, now: datetime, view: View, people: Sequence[Named]) -> Question:
+def read_question(
+    text: str, now: datetime, view: View, people: Sequence[Named], texts_holding: Callable[[str], str]
+) -> Question:
     text = text[:LONGEST_QUESTION]
     question = Question(text, gist=text)
     question.phrases = [phrase for match in _PHRASE.finditer(text) if main_terms(phrase := match[1] or match[2])]
@@ -99,6 +108,8 @@ def read_question(text: str, now: datetime, view: View, people: Sequence[Named])
     question.is_worded = question.language is not None or any(
         languages.is_stop_word(term, None) for word in words(unquoted) for term in _pieces(word)
     )
+    # "Summarize last week" is a request, though it has no stop word.
+    question.is_worded |= bool(dates) and not languages.VAGUE.isdisjoint(main_terms(_without(unquoted, dates)))
     question.periods = [period for date in dates for period in _periods(date)]
     nameless = _take_names(question, view, people)
 
@@ -108,7 +119,8 @@ def read_question(text: str, now: datetime, view: View, people: Sequence[Named])
         clues = [Clue(word, 1, {term: 1}) for word in words(text) for term in terms_of(word)[0]]
         question.gist, question.only_names = text, bool(question.names)
     clues = [*_mention_clues(question.names, view), *clues]
-    runs = (match[1] or match[2] for match in _RUN.finditer(_without(nameless, dates)))
+    runs = [match[1] or match[2] for match in _RUN.finditer(_without(nameless, dates))]
+    _mark_pieces(clues, runs)
     clues += [_run_clue(run, False) for run in runs if len(main_terms(run)) > 1]
     clues += [_run_clue(phrase, True) for phrase in question.phrases]
     # The many words of one path or address must not outweigh the rest of the question.
@@ -116,8 +128,18 @@ def read_question(text: str, now: datetime, view: View, people: Sequence[Named])
     for clue in clues:
         if not in_paths.isdisjoint(clue.forms):
             clue.weight = min(clue.weight, PART)
-    question.clues = _looked_up(clues, question.language, view)
+    question.clues = _looked_up(clues, question.language, view, texts_holding)
     return question
+
+
+def _mark_pieces(clues: Sequence[Clue], runs: Sequence[str]) -> None:
+    """Of an identifier's words only the last says which one it is: the ticket's number, the file's name."""
+    identifiers = [run for run in runs if run.isascii() and " " not in run and not _COMPOUND.fullmatch(run)]
+    pieces = {word for run in identifiers for word in words(run)}
+    last = {word for run in identifiers for word in words(_EXTENSION.sub("", run))[-1:]}
+    for clue in clues:
+        if clue.word in pieces:
+            clue.is_piece, clue.telling = True, clue.telling and (clue.word in last or clue.identifier)
 
 
 def _periods(date: DateSpan) -> Iterator[Period]:
@@ -209,10 +231,18 @@ def _unspaced_clues(characters: Sequence[str], pairs: Sequence[str]) -> Iterator
     def is_empty(term: str) -> bool:
         return term in languages.VAGUE or languages.is_stop_word(term, None) or bool(_HIRAGANA.fullmatch(term))
 
-    for pair in pairs:
+    # Two characters are only a sound in a katakana word, and after the start of a Korean word mostly its ending.
+    word = "".join(characters)
+    pieces = set(range(1, len(pairs)) if _HANGUL.match(word) else ())
+    for match in _KATAKANA_WORD.finditer(word):
+        pieces.update(range(match.start(), match.end() - 1))
+        for at in range(match.start(), match.end() - 2):
+            yield Clue(word[at : at + 3], CHARACTER, run=tuple(word[at : at + 3]))
+    for at, pair in enumerate(pairs):
         if not languages.is_stop_word(pair, None):
             empty = sum(map(is_empty, pair))
-            yield Clue(pair, VAGUE_WORD**empty, {pair: 1}, telling=empty < 2)
+            piece = empty < 2 and at in pieces
+            yield Clue(pair, VAGUE_WORD**empty, {pair: 1}, telling=empty < 2 and not piece, is_piece=piece)
     for at, character in enumerate(characters):
         if not is_empty(character):
             alone = all(map(is_empty, [*characters[max(at - 1, 0) : at], *characters[at + 1 : at + 2]]))
@@ -232,9 +262,9 @@ def _run_clue(text: str, is_phrase: bool) -> Clue:
     return Clue(text, 1, run=tuple(main_terms(text)), identifier=True, is_phrase=is_phrase)
 
 
-def _looked_up(clues: list[Clue], language: str | None, view: View) -> list[Clue]:
+def _looked_up(clues: list[Clue], language: str | None, view: View, texts_holding: Callable[[str], str]) -> list[Clue]:
     """The distinct clues, with the forms that this space has of each and how common they are."""
-    distinct = {clue.run or next(iter(clue.forms)): clue for clue in sorted(clues, key=lambda clue: clue.weight)}
+    distinct = {clue.run or next(iter(clue.forms)): clue for clue in sorted(clues, key=_strength)}
     spoken = forms.spoken_in(view) if language is None else [language] if language in languages.MARKERS else []
     guesses_left = MOST_GUESSED_WORDS
     for clue in distinct.values():
@@ -245,14 +275,19 @@ def _looked_up(clues: list[Clue], language: str | None, view: View) -> list[Clue
         if clue.telling and not is_unspaced(clue.word):
             folded = fold(clue.word)
             others = [term for each in spoken for term in forms.inflections(view, folded, each)]
-            if guesses_left and not (others or derived) and not any(view.frequencies(clue.forms)):
+            held = sum(view.frequencies(clue.forms))
+            if guesses_left and not (others or derived) and forms.may_be_mistyped(view, folded, held):
                 guesses_left -= 1
-                others = forms.guesses(view, folded, clue.identifier)
+                others = forms.guesses(view, folded, clue.identifier, texts_holding)
             clue.forms = dict.fromkeys(others, OTHER_FORM) | clue.forms
         said = sum(view.frequencies(clue.forms))
         clue.forms |= dict.fromkeys(derived, IN_SUMMARY if said else 1)
         clue.frequency = said or sum(view.frequencies(derived))
     return sorted(distinct.values(), key=_usefulness)[:MOST_CLUES]
+
+
+def _strength(clue: Clue) -> tuple[float, bool]:
+    return clue.weight, clue.telling
 
 
 def _usefulness(clue: Clue) -> tuple[bool, bool, float]:

@@ -1,18 +1,21 @@
 """One search, from the question to its hits."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING
 
-from quoth.model.hits import Filters, Hits
+from quoth.model.hits import Filters, Hit, Hits
 from quoth.recall.candidates import BY_MEANING, candidates
 from quoth.recall.listing import newest_of
 from quoth.recall.period import sessions_of
 from quoth.recall.question import Question, read_question
-from quoth.recall.ranking.eligible import eligible
+from quoth.recall.ranking.eligible import eligible, misses_period, missing_words
 from quoth.recall.ranking.model import rank
 from quoth.recall.ranking.signals import Evidence
 from quoth.recall.selection import Selection
+from quoth.recall.words.spellings import texts_holding
 from quoth.recall.words.view import View
 from quoth.store import Store
 
@@ -22,7 +25,10 @@ if TYPE_CHECKING:
 NOTHING = "Nothing matches."
 NO_PHRASE = "No message holds that exact phrase. Try it without the quotes."
 ONLY_PERIOD = "Nothing matches those words. These are the sessions of that period."
+PERIOD_FIRST = "Nothing in that period matches those words. Its sessions come first, then matches from other times."
+MISSING = "No message holds {}, so these hits may be beside the point."
 EMPTY_PERIOD = "Nothing was said in that period."
+_MOST_NAMED = 5
 
 
 class Search:
@@ -36,10 +42,16 @@ class Search:
         self._scan = scan
 
     def question(self, text: str, now: datetime) -> Question:
-        return read_question(text, now, self._view, self._store.people.names(self._space_id))
+        holding = partial(texts_holding, self._store, self._space_id, self._view)
+        return read_question(text, now, self._view, self._store.people.names(self._space_id), holding)
 
     def evidence(self, question: Question, limit: int) -> Evidence | None:
         view, scan = self._view, self._scan(question.gist)
+        topic = [clue for clue in question.clues if clue.telling]
+        # Only meaning could match these, and the vector of nonsense is close to that of any other nonsense.
+        unseen = [] if any(clue.frequency for clue in topic) else [clue.word for clue in topic]
+        if scan and not scan.knows(unseen, question.language):
+            scan = None
         nearest = scan.nearest(4 * BY_MEANING) if scan and not view.is_small else []
         table = candidates(view, question, self._filters, nearest, limit)
         return Evidence(table, question, view.messages, scan.closeness(table) if scan else None) if table.size else None
@@ -67,4 +79,18 @@ class Search:
         if evidence is None or not (allowed := eligible(evidence) & evidence.table.passing(self._filters)).any():
             return Hits()
         selection = Selection(self._store, self._space_id, evidence, allowed, rank(evidence, allowed, limit))
-        return Hits(selection.hits(limit, explain))
+        hits = selection.hits(limit, explain)
+        if hits and misses_period(evidence) and (led := self._after_period(question, hits, limit)):
+            return led
+        missing = ", ".join(f'"{word}"' for word in missing_words(evidence)[:_MOST_NAMED])
+        return Hits(hits, [MISSING.format(missing)] if hits and missing else [])
+
+    def _after_period(self, question: Question, hits: list[Hit], limit: int) -> Hits:
+        """The period's sessions, with a third of the places left for the hits from other times."""
+        room = limit - min(len(hits), limit // 3)
+        listing = sessions_of(self._store, self._space_id, self._view, question, self._filters, room)
+        if not listing:
+            return listing
+        listed = {hit.ref: replace(hit, score=hits[0].score) for hit in listing}
+        both = [*listed.values(), *(hit for hit in hits if hit.ref not in listed)]
+        return Hits(both[:limit], [PERIOD_FIRST], listing.sessions)

@@ -1,26 +1,41 @@
 """Turn a ranking into hits: load them from the record, fold copies, and keep tool records from crowding speech."""
 
-from collections.abc import Iterator
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quoth.model.hits import Hit, Span
-from quoth.recall.arrays import Bools, Floats, distinct, find
-from quoth.recall.folding import Twins
+from quoth.recall.arrays import Bools, distinct, find
+from quoth.recall.folding import copy_key, without_numbers
 from quoth.recall.marking import Marker
-from quoth.recall.ranking.eligible import names_identifier
+from quoth.recall.ranking.eligible import names_record
 from quoth.recall.ranking.model import Ranking
 from quoth.recall.ranking.signals import Evidence
 from quoth.recall.text.terms import words
 from quoth.recall.words.cards import text_digest
 from quoth.store import Store
 
-# What a record that is not speech loses, unless it holds an identifier of the question.
+# What a record that is not speech loses, unless the question names it.
 NOT_SPEECH = 1.5
 # While speech is waiting, a tool record comes only after this many other hits.
 SPEECH_BETWEEN_TOOLS = 2
+# What a hit gains by holding an identifier letter for letter, which the index cannot tell: it drops signs.
+AS_TYPED = 4.0
+# Keywords with a date look something up, so the date itself beats the days around it.
+ON_THE_DATE = 1.0
+# How far past the limit to look for a fact's update, and for an identifier as it was typed.
+_SPARE = 4
+_SPARE_FOR_IDENTIFIERS = 50
+
+_SIGNED = r"[A-Za-z]+(?:\+\+|#)(?!\w)|[A-Za-z0-9]+(?:_[A-Za-z0-9]+)+|\d+(?:\.\d+){2,}"
+_IN_QUESTION = re.compile(rf"\b(?:{_SIGNED})")
+# In a sentence, mixed case is mostly a brand.
+_IN_KEYWORDS = re.compile(rf"\b(?:{_SIGNED}|[A-Za-z]*[a-z][A-Z][A-Za-z]*)")
 
 
 @dataclass
@@ -29,7 +44,6 @@ class _Found:
     row: int
     fields: dict[str, Any]
     phrases: list[Span]
-    words: set[str]
     copies: int
 
 
@@ -41,45 +55,92 @@ class Selection:
         self._table = table = evidence.table
         self._ranking = ranking
         self._marker = Marker(evidence.question, evidence.matches.weights.tolist())
-        aside = (table.is_tool | table.is_kind("system")) & ~names_identifier(evidence)
-        self._penalty: Floats = np.where(aside[ranking.rows], -NOT_SPEECH, 0).astype(np.float32)
-        self._scores = ranking.scores + self._penalty
-        self._newest, self._copies = self._exact_copies(allowed)
+        question, signals = evidence.question, evidence.signals
+        named = names_record(evidence)[ranking.rows]
+        aside = (table.is_tool | table.is_kind("system"))[ranking.rows] & ~named
+        # What is added to the network's scores, by the part of an explanation that shows it.
+        self._added: dict[str, NDArray[Any]] = {
+            "date": signals["date: inside"][ranking.rows] * (0 if question.is_worded else ON_THE_DATE),
+            "words": np.zeros(len(ranking.rows), np.float32),
+        }
+        self._scores = ranking.scores + self._added["date"] - np.float32(NOT_SPEECH) * aside
+        self._lift_best(named & table.is_tool[ranking.rows])
+        # How well each row fits the author and the date that the question names.
+        self._fit = 4 * signals["author: named"] + 2 * signals["date: inside"] + signals["date: around"]
+        self._shown, self._copies = self._exact_copies(allowed)
+        typed = (_IN_QUESTION if question.is_worded else _IN_KEYWORDS).findall(question.text)
+        self._typed = {identifier.lower() for identifier in typed}
 
     def hits(self, limit: int, explain: bool) -> list[Hit]:
-        kept: list[_Found] = []
-        twins = Twins()
-        for found in self._loaded(limit):
-            clues = (self._evidence.matches.counts[found.row] > 0).tobytes()
-            group = twins.group_of(found.fields["text"], found.words, self._table["handle"][found.row], clues)
-            if group < len(kept):
-                twin = kept[group]
-                newer = max(twin, found, key=self._recency)
-                kept[group] = replace(newer, place=twin.place, copies=twin.copies + found.copies)
-            elif group < limit:
-                kept.append(found)
-            else:
-                break
-        return [self._hit(found, explain) for found in kept]
+        kept = self._folded(limit + (_SPARE_FOR_IDENTIFIERS if self._typed else _SPARE))
+        if self._typed:
+            kept = self._as_typed_first(kept)
+        return [self._hit(found, explain) for found in self._updates_first(kept)[:limit]]
 
-    def _recency(self, found: _Found) -> tuple[int, int]:
-        return self._table["time"][found.row], self._table["id"][found.row]
+    def _lift_best(self, records: Bools) -> None:
+        """A tool record has no neighbours to lift it, so the best one that the question names is put third at worst."""
+        if records.any() and len(records) > SPEECH_BETWEEN_TOOLS:
+            place = np.where(records, self._scores, -np.inf).argmax()
+            third = np.sort(self._scores)[-1 - SPEECH_BETWEEN_TOOLS]
+            if self._scores[place] < third:
+                self._scores[place] = third + 0.001
+
+    def _folded(self, count: int) -> list[_Found]:
+        table, counts = self._table, self._evidence.matches.counts
+        kept: dict[Hashable, _Found] = {}
+        for found in self._loaded(count):
+            row = found.row
+            text = copy_key(found.fields["text"], table["handle"][row], table["speaker_words"][row] > 0)
+            # Texts that differ in a word of the question never fold.
+            key = text, (counts[row] > 0).tobytes()
+            if twin := kept.get(key):
+                found = replace(max(twin, found, key=self._merit), place=twin.place, copies=twin.copies + found.copies)
+            kept[key] = found
+            if len(kept) == count:
+                break
+        return list(kept.values())
+
+    def _as_typed_first(self, kept: list[_Found]) -> list[_Found]:
+        for found in kept:
+            text = found.fields["text"].lower()
+            share = sum(identifier in text for identifier in self._typed) / len(self._typed)
+            self._added["words"][found.place] = AS_TYPED * share
+        self._scores += self._added["words"]
+        return sorted(kept, key=lambda found: -self._scores[found.place].round(4))
+
+    def _updates_first(self, kept: list[_Found]) -> list[_Found]:
+        """Hits that differ only in numbers that were not asked for are equals, and trade places by merit."""
+        equals: dict[Hashable, list[int]] = defaultdict(list)
+        counts, window = self._evidence.matches.counts, self._evidence.window
+        for at, found in enumerate(kept):
+            clues = (counts[found.row] > 0).tobytes(), (window[found.row] > 0).tobytes()
+            equals[without_numbers(found.fields["text"]), clues, self._added["words"][found.place]].append(at)
+        ordered = list(kept)
+        for group in (group for group in equals.values() if len(group) > 1):
+            by_merit = sorted((kept[at] for at in group), key=self._merit, reverse=True)
+            for at, found in zip(group, by_merit, strict=True):
+                ordered[at] = replace(found, place=kept[at].place)
+        return ordered
+
+    def _merit(self, found: _Found) -> tuple[float, int, int]:
+        """Between equals, the one by the named author and of the named date wins, and then the newer."""
+        return self._fit[found.row], self._table["time"][found.row], self._table["id"][found.row]
 
     def _exact_copies(self, allowed: Bools) -> tuple[list[int], list[int]]:
-        """For each place on the shortlist: the newest row with the same text and author, and how many there are."""
+        """For each place on the shortlist: of the rows with its text and author, the one to show and how many."""
         table = self._table
         keys = table["digest"] ^ table["handle"].astype(np.uint64)
         rows = np.flatnonzero(allowed)
         rows = rows[find(distinct(keys[self._ranking.rows]), keys[rows])[0]]
-        rows = rows[np.lexsort((table["id"][rows], table["time"][rows], keys[rows]))]
+        rows = rows[np.lexsort((table["id"][rows], table["time"][rows], self._fit[rows], keys[rows]))]
         first, end = (np.searchsorted(keys[rows], keys[self._ranking.rows], side) for side in ("left", "right"))
         return rows[end - 1].tolist(), (end - first).tolist()
 
     def _order(self) -> list[int]:
         """Places on the shortlist, best first, and between equals the newer first."""
-        newest = np.array(self._newest)
-        order = np.lexsort((self._table["id"][newest], self._table["time"][newest], self._scores.round(4)))[::-1]
-        is_tool = self._table.is_tool[newest[order]]
+        shown = np.array(self._shown)
+        order = np.lexsort((self._table["id"][shown], self._table["time"][shown], self._scores.round(4)))[::-1]
+        is_tool = self._table.is_tool[shown[order]]
         if not is_tool.any():
             return list(order.tolist())
         turn = np.arange(len(order), dtype=np.float32)
@@ -89,23 +150,24 @@ class Selection:
         self._scores[order] = np.minimum.accumulate(self._scores[order])
         return list(order.tolist())
 
-    def _loaded(self, limit: int) -> Iterator[_Found]:
-        order, step = self._order(), limit + 2
+    def _loaded(self, step: int) -> Iterator[_Found]:
+        order = self._order()
         for start in range(0, len(order), step):
-            ids = {place: int(self._table["id"][self._newest[place]]) for place in order[start : start + step]}
+            ids = {place: int(self._table["id"][self._shown[place]]) for place in order[start : start + step]}
             loaded = self._store.messages.load_fields(self._space_id, ids.values())
             for place, message_id in ids.items():
-                fields, row = loaded.get(message_id), self._newest[place]
+                fields, row = loaded.get(message_id), self._shown[place]
                 # An index that lags far behind may still know a message by a text that it no longer has.
                 if fields is None or text_digest(fields["text"]) != self._table["digest"][row]:
                     continue
                 if (phrases := self._marker.phrase_spans(fields["text"])) is not None:
-                    yield _Found(place, row, fields, phrases, set(words(fields["text"])), self._copies[place])
+                    yield _Found(place, row, fields, phrases, self._copies[place])
 
     def _hit(self, found: _Found, explain: bool) -> Hit:
         closeness = self._evidence.closeness
         closest = int(closeness.passage[found.row]) if closeness and closeness.embedded[found.row] else None
-        marks, passage = self._marker.mark(found.fields["text"], found.words, found.phrases, closest)
+        text = found.fields["text"]
+        marks, passage = self._marker.mark(text, set(words(text)), found.phrases, closest)
         score = round(float(self._scores[found.place]), 4)
         explanation = self._explanation(found.place, score) if explain else None
         return Hit(
@@ -115,6 +177,9 @@ class Selection:
     def _explanation(self, place: int, score: float) -> dict[str, float]:
         parts = self._ranking.ranker.explain(self._ranking.inputs[place])
         parts["kind"] = float(self._scores[place] - self._ranking.scores[place])
+        for name, added in self._added.items():
+            parts[name] += float(added[place])
+            parts["kind"] -= float(added[place])
         shown = {name: round(part, 2) for name, part in sorted(parts.items(), key=lambda pair: -pair[1])}
         shown = {name: part for name, part in shown.items() if part}
         return shown | {"base": round(score - sum(shown.values()), 2)}

@@ -15,7 +15,7 @@ _LATIN = ("en", "de", "es", "fr", "pt", "it", "nl")
 _BY_BLOCK = {0x04: "ru", 0x05: "he", 0x06: "ar"} | dict.fromkeys(range(0x4E, 0xA0), "zh")
 _BY_BLOCK |= dict.fromkeys(range(0xAC, 0xD8), "ko")
 _ALSO_ENGLISH = {"in", "ad", "no", "begin", "half", "weekend", "week"}
-_JAPANESE = "[ぁ-ヺ]|曜日|[先今来]週|先月"
+_JAPANESE = "[ぁ-ヺ]|曜日|[先今来]週|先月|週間|一昨|昨年|明後日|箇月"
 
 Entry = tuple[list[str], str, str]
 """The tokens of a word, the slot that it fills, and its value."""

@@ -21,13 +21,16 @@ def slots_of(token: str) -> list[str]:
             return ["year"] if int(token) in _YEARS else []
         if len(token) == 3:
             return ["count"]
-        return [slot for slot, values in _RANGES.items() if len(token) < 3 and int(token) in values]
+        slots = [slot for slot, values in _RANGES.items() if len(token) < 3 and int(token) in values]
+        return [*slots, "month.padded"] if len(token) == 2 and "month.number" in slots else slots
     if found := pattern(_YEAR_FIRST).fullmatch(token):
         year, mark, month, day = found.groups()
         if int(year) not in _YEARS:
             return []
         # 2011-12 may be a season, and 2024.1.2 a version.
-        return ["date.doubtful" if not day or (mark == "." and len(month + day) < 4) else "date"]
+        if not day:
+            return ["date" if mark == "-" and int(month) != (int(year) + 1) % 100 else "date.doubtful"]
+        return ["date.doubtful" if mark == "." and len(month + day) < 4 else "date"]
     if found := pattern(_YEAR_LAST).fullmatch(token):
         first, mark, second, year = found.groups()
         padded = len(first + second) == 4

@@ -9,6 +9,7 @@ from quoth.recall.dates.language import Language, Node
 from quoth.recall.dates.tokens import Tokens, is_unspaced, pattern
 
 _REACH = 8  # the most tokens that a phrase has before its first anchor
+_KEYWORDS = 2  # so few words cannot show their language
 _NUMBERS = {"day", "day.late", "until", "year", "weekday.numeral"}
 _CODE_BEFORE = r"(?a)(?:[\w$€£#@=\\/]|\w[-.]|::)\Z"
 _CODE_AFTER = r"(?a)[\w%(=@°]|[-/]\d|\.[a-z]|/\w"
@@ -162,10 +163,22 @@ class Scanner:
             return False
         return any(self._tokens.written(index).islower() for index in self._places_of(term, "verb"))
 
+    def _is_another_word(self, index: int) -> bool:
+        """Whether a date word is more likely a surname or a word of another language: "Chris Hoy", "ich bin hier"."""
+        tokens = self._tokens
+        capital = index > 0 and tokens.written(index).istitle()
+        if self._after(index, "surname"):
+            doubted = capital
+        elif self._after(index, "foreign"):
+            doubted = capital or sum(word.isalnum() for word in tokens.words) > _KEYWORDS
+        else:
+            return False
+        return doubted and self._language.evidence.isdisjoint(tokens.words)
+
     def _is_credible(self, term: Term, *, led: bool, by_relation: bool) -> bool:
         tokens = self._tokens
         alone = term.stop - term.first == 1
-        if alone and self._after(term.first, "foreign") and self._language.evidence.isdisjoint(tokens.words):
+        if alone and self._is_another_word(term.first):
             return False
         if not self._is_doubtful(term):
             return True

@@ -15,6 +15,8 @@ Network = Callable[[NDArray[np.int64], NDArray[np.int64]], NDArray[np.float32]]
 MOST_TOKENS = 128
 BATCH_TOKENS = 512  # small enough to stay in the processor's cache
 MOST_THREADS = 8
+# The tokenizer cuts a real word into pieces of at least this many letters, on average.
+_KNOWN_PIECE = 3
 
 _ENGLISH_ONLY = re.compile(r"(all|multi-qa)-(minilm|mpnet)|-en\b|\be5-(small|base|large)-v2", re.IGNORECASE)
 _NEEDS_PREFIXES = re.compile(r"\be5-", re.IGNORECASE)
@@ -51,6 +53,18 @@ class Embedder:
         if not self._english_only or text.isascii():
             return True
         return len(_LATIN.findall(text)) >= 2 * len(_OTHER_LETTER.findall(text))
+
+    def knows(self, words: Sequence[str], language: str | None) -> bool:
+        """Whether the model can make anything of one of these words. What it has to spell out means nothing to it."""
+        if not self._english_only:
+            return True
+        if language not in (None, "english"):
+            return False
+        return not words or any(self._pieces(word) <= max(len(word) / _KNOWN_PIECE, 1) for word in words)
+
+    def _pieces(self, word: str) -> int:
+        with_word, without = (self._tokenizer.encode(text, padding=None, truncation=self._cut) for text in (word, ""))
+        return len(with_word.ids) - len(without.ids)
 
     def questions(self, texts: Sequence[str]) -> Vectors:
         return self._embed([self._question_prefix + text for text in texts])

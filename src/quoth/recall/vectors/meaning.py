@@ -43,7 +43,7 @@ class Meaning:
     def scan(self, space_id: int, head: int, text: str, notices: list[str]) -> "Scan | None":
         """Never downloads or embeds the record. If there is nothing to compare with, says why in `notices`."""
         if not self._located():
-            notices.append(f"{WORDS_ONLY}: the model {self._name} is not on this machine. Run `quoth index` to get it.")
+            notices.append(f"{WORDS_ONLY}: {self._absence()}")
             return None
         mark = self._folder_of(space_id).mark()
         if mark and not mark.rows and mark.seq == head:
@@ -63,7 +63,7 @@ class Meaning:
             return None
         from quoth.recall.vectors.scan import Scan
 
-        return Scan(rows, embedder.questions([text]), embedder.chance)
+        return Scan(rows, embedder.questions([text]), embedder.chance, embedder.knows)
 
     def embed(self, space_id: int) -> Iterator[Progress]:
         head = self._store.feed.head(space_id)
@@ -91,12 +91,17 @@ class Meaning:
     def model(self) -> tuple[str, "Embedder"]:
         """The model's fingerprint, and the model. Never downloads it."""
         if not (located := self._located()):
-            raise ModelUnavailable(f"The model {self._name} is not on this machine. Run `quoth index` to get it.")
+            raise ModelUnavailable(f"Nothing can be embedded: {self._absence()}")
         return located[1], self._loaded()
 
     def close(self) -> None:
         self._index.cache_clear()
         self._embedder = None
+
+    def _absence(self) -> str:
+        if is_folder(self._name):
+            return f"there is no model in the folder {self._name}. Put one there, or change the `embedder` setting."
+        return f"the model {self._name} is not on this machine. Run `quoth index` to get it."
 
     def _is_complete(self, space_id: int, head: int) -> bool:
         """Decided without loading the model, so that a repeated import stays quick."""

@@ -1,5 +1,6 @@
 """Compare a question with every vector of a space."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numkong
@@ -29,7 +30,10 @@ def cosines(some: Vectors, others: Vectors) -> Floats:
 
 
 class Scan:
-    def __init__(self, rows: Rows, question: Vectors, chance: float) -> None:
+    def __init__(
+        self, rows: Rows, question: Vectors, chance: float, knows: Callable[[Sequence[str], str | None], bool]
+    ) -> None:
+        self.knows = knows
         self._rows = rows
         self._chance = chance
         self._cosines = cosines(question, rows.vectors)[0]

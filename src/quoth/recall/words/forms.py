@@ -1,7 +1,7 @@
 """Other forms of a question's word that the space holds: inflections, completions and spellings."""
 
 import string
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import compress
 
 from quoth.recall.text.languages import COMPOUNDING, MARKERS
@@ -13,6 +13,8 @@ SHORTEST_GUESS = 5
 SHORTEST_IDENTIFIER_GUESS = 7
 LONGEST_GUESS = 32
 _MOST_FORMS = 8
+_STRAY_TYPOS = 2
+_LONG_WORD = 10
 # The share of messages that must hold a language's marker words for the space to count as speaking it.
 _SPOKEN = 0.005
 _ALPHABETS = (
@@ -41,15 +43,29 @@ def inflections(view: View, folded: str, language: str) -> Iterator[str]:
                 yield term
 
 
-def guesses(view: View, folded: str, is_identifier: bool) -> list[str]:
-    """For a word that no message holds: the terms that it is the start of, or one slip of the hand away from."""
+def guesses(view: View, folded: str, is_identifier: bool, texts_holding: Callable[[str], str]) -> list[str]:
+    """For a word that may be mistyped: the terms that it is the start of, or one slip of the hand away from."""
     if (
         not (SHORTEST_IDENTIFIER_GUESS if is_identifier else SHORTEST_GUESS) <= len(folded) <= LONGEST_GUESS
         or folded.isdigit()
     ):
         return []
-    spellings = [term for term in dict.fromkeys(map(stem, _slips(folded))) if len(term) >= SHORTEST_STEM]
-    return [*view.terms_starting(folded, _MOST_FORMS), *compress(spellings, view.frequencies(spellings))]
+    slips: dict[str, list[str]] = {}
+    for slip in _slips(folded):
+        if len(term := stem(slip)) >= SHORTEST_STEM:
+            slips.setdefault(term, []).append(slip)
+    found = view.terms_starting(folded, _MOST_FORMS)
+    for term in compress(slips, view.frequencies(slips)):
+        # A shared stem proves nothing: "openation" is a slip of "operation", and has the stem of "opened".
+        written = texts_holding(term)
+        if any(slip[:-1] in written for slip in slips[term]):
+            found.append(term)
+    return found
+
+
+def may_be_mistyped(view: View, folded: str, frequency: int) -> bool:
+    """In a large space somebody has made every typo. A long word is seldom one slip away from another real one."""
+    return not frequency or (not view.is_small and frequency <= _STRAY_TYPOS and len(folded) >= _LONG_WORD)
 
 
 def _slips(word: str) -> Iterator[str]:
