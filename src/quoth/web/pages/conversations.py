@@ -19,7 +19,7 @@ from quoth.web.pages.texts import CHARACTERS, part, prose
 from quoth.web.visit import Visit, get, post
 
 _SIDES: tuple[Side, ...] = ("at", "before", "after")
-_TINTS = 6
+_TINTS = 12
 # Someone who goes on within this time is not named again.
 _PAUSE = timedelta(minutes=10)
 

@@ -10,10 +10,11 @@ from markdown_it.token import Token
 from markupsafe import Markup
 
 from quoth.web.rendering.links import WIKILINK, Links, anchor, is_allowed, opening
-from quoth.web.rendering.typed import linked
+from quoth.web.rendering.typed import as_typed, linked
 
 # A short row is filled up with empty cells, so a few thousand characters can make a table of millions.
 _CELLS_PER_CHARACTER = 2
+_DEEPEST = 20
 _TASKS = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 _FIXED = {
     "softbreak": "<br>",
@@ -29,13 +30,18 @@ def as_markdown(text: str, links: Links, refs: Collection[str], *, is_note: bool
     widest = max(line.count("|") for line in text.split("\n"))
     lines = text.count("\n") + text.count("\r")
     tokens = _parser(tables=widest * lines <= _CELLS_PER_CHARACTER * len(text), is_note=is_note).parse(text)
+    # The parser drops what lies deeper than its limit.
+    if any(token.level >= _DEEPEST - 1 for token in tokens):
+        return as_typed(text, links, refs)
     return _Writer(links, refs, is_note).blocks(tokens)
 
 
 @cache
 def _parser(tables: bool, is_note: bool) -> MarkdownIt:
     # Without references, a line such as "[1]: source" stays visible, and no long address can be repeated.
-    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 50}).enable("strikethrough").disable("reference")
+    parser = (
+        MarkdownIt("commonmark", {"html": False, "maxNesting": _DEEPEST}).enable("strikethrough").disable("reference")
+    )
     parser.inline.ruler.before("link", "wikilink", _wikilink)
     if is_note:  # People indent freely in Obsidian.
         parser.disable("code")

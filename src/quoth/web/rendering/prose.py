@@ -9,8 +9,9 @@ from quoth.web.rendering.links import REF, Links
 from quoth.web.rendering.markdown import as_markdown
 from quoth.web.rendering.typed import as_typed
 
-# Characters of Markdown. Past them, the rest of the page is shown as typed, which costs next to nothing.
-_BUDGET = 100_000
+# Parsing costs by these signs, not by the words between them. A text that would take a page past so many is shown as
+# typed, which costs next to nothing.
+_SIGNS, _BUDGET = "[]!*_~`|<>&\\\n\r", 30_000
 
 
 class Prose:
@@ -22,9 +23,9 @@ class Prose:
         return as_typed(text, self._links, self._refs(text))
 
     def markdown(self, text: str, *, is_note: bool = False) -> Markup:
-        if len(text) > self._left:
+        if (cost := sum(map(text.count, _SIGNS))) > self._left:
             return self.typed(text)
-        self._left -= len(text)
+        self._left -= cost
         return as_markdown(text, self._links, self._refs(text), is_note=is_note)
 
     def _refs(self, text: str) -> set[str]:
