@@ -52,3 +52,9 @@ def test_an_impossible_variable_or_flag_is_refused_by_name(quoth, tmp_path, monk
     assert "cannot name a space" in quoth("status", "--space", "../x", status=2).err
     monkeypatch.setenv("QUOTH_MAX_FILE_SIZE", "lots")
     assert "QUOTH_MAX_FILE_SIZE" in quoth("status", status=2).err
+
+
+def test_a_password_in_the_models_address_is_not_printed(quoth, monkeypatch):
+    monkeypatch.setenv("QUOTH_LLM_URL", "http://ana:hunter2@localhost:8080/v1")
+    for out in (quoth("config").out, quoth("config", "--json").out):
+        assert "localhost:8080" in out and "hunter2" not in out

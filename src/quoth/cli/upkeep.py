@@ -56,6 +56,10 @@ def config(call: Call) -> None:
     """Print each setting's value, and where it came from."""
     settings = call.memory.settings.with_flags(space=call.space)
     values = vars(settings) | {"timezone": str(settings.zone), "rooms": settings.rooms or DEFAULT_ROOMS}
+    if settings.llm_url:
+        from quoth.llm.endpoint import shown_url
+
+        values["llm_url"] = shown_url(settings.llm_url)
     listed = {
         name: {"value": values[name], "origin": settings.origins.get(name, "default"), "about": about}
         for name, about in descriptions().items()
