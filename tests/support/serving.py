@@ -97,4 +97,5 @@ def assert_stays_text(page, *fields):
     assert page.locator("main img, main script, [onerror]").count() == 0
     typed = page.locator("input, textarea").evaluate_all("all => all.map(each => each.value)")
     shown = " ".join([page.locator("main").text_content(), *typed])
-    assert [field for field in fields if planted(field) not in shown] == []
+    missing = [field for field in fields if planted(field) not in shown]
+    assert not missing, f"{page.url} does not show {missing}"

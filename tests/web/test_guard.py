@@ -139,7 +139,7 @@ def test_a_missing_static_file_shows_nothing_of_the_memory(site):
 
 
 def test_a_large_body_is_refused_whether_or_not_it_says_so(site, bearer):
-    for path, headers in (("/api/v1/record", bearer), ("/people/add", site.cookie | FORM)):
+    for path, headers in (("/api/v1/record", bearer), ("/mcp", bearer), ("/people/add", site.cookie | FORM)):
         declared = site.request("POST", path, headers=headers | {"Content-Length": str(MAX_BODY_SIZE + 1)})
         streamed = site.request("POST", path, iter([b"x" * MAX_BODY_SIZE, b"x"]), headers)
         assert [(each.status, "4 MiB" in each.text) for each in (declared, streamed)] == [(413, True)] * 2

@@ -8,7 +8,7 @@ from support.serving import assert_stays_text, planted
 
 def preview(page, *paths):
     page.goto("/import")
-    page.get_by_label("Drop an export here").set_input_files(paths)
+    page.get_by_label("Choose files").set_input_files(paths)
     expect(page.get_by_role("heading", name="Preview")).to_be_visible()
 
 
@@ -108,7 +108,7 @@ def test_it_works_without_script(browser, site, memory, tmp_path):
     with browser.new_context(java_script_enabled=False) as context:
         page = context.new_page()
         page.goto(site.entrance.replace("/?", "/import?"))
-        page.get_by_label("Drop an export here").set_input_files(whatsapp(tmp_path, lines(2)))
+        page.get_by_label("Choose files").set_input_files(whatsapp(tmp_path, lines(2)))
         page.get_by_role("button", name="Preview").click()
         finish(page)
     assert len(list(memory.export())) == 2
@@ -121,7 +121,7 @@ def test_markup_in_an_export_stays_text(page, memory, tmp_path):
         tmp_path / "a.jsonl", said | {"text": planted("text")}, {"text": "x", "role": planted("role")}
     ).read_bytes()
     page.goto("/import")
-    page.get_by_label("Drop an export here").set_input_files(
+    page.get_by_label("Choose files").set_input_files(
         {"name": "<img src=x>&amp;.jsonl", "mimeType": "", "buffer": content}
     )
     expect(page.get_by_role("heading", name="Preview")).to_be_visible()

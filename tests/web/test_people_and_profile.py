@@ -34,7 +34,7 @@ def test_senders_are_linked_merged_and_unlinked(page, memory, tmp_path):
     page.keyboard.press("Enter")
     expect(page.get_by_role("link", name="Annie")).to_have_count(0)
     click(page, "A. Ruiz", "link")
-    page.get_by_label("Someone you have").select_option(label="Annie (whatsapp)")
+    page.get_by_label("An existing person").select_option(label="Annie (whatsapp)")
     click(page, "Link")
     page.get_by_label("The same as").select_option(label="Ana (whatsapp)")
     click(page, "Merge")
@@ -130,7 +130,7 @@ def test_markup_in_every_field_stays_text(page, memory):
     memory.people.link(handle.ref, person.ref)
     ends = {"subject": Entity("Ana"), "object": Entity(planted("firm"), "organisation")}
     accept(memory, ProposedRelationship(quote=quote, relation=planted("relation"), **ends), person=person.ref)
-    accept(memory, ProposedMention(quote=quote, entity=Entity("Ana")), person=person.ref)
+    accept(memory, ProposedMention(quote=quote, entity=Entity("text")), person=person.ref)
     accept(memory, ProposedPreference(quote=quote, key="theirs", value=planted("liking"), category="content"))
     accept(memory, ProposedTask(quote=quote, text=planted("task"), due=planted("due")))
     bot.profile.add("mine", planted("preference"), category="content", evidence=quote.message_ref)

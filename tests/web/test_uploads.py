@@ -2,13 +2,15 @@ import os
 import time
 
 import pytest
-from support.exports import lines, native, whatsapp
+from support.exports import lines, native, numbered, whatsapp
 from support.serving import multipart, serving
 
 from quoth import Memory
 from quoth.intake.lock import import_lock
+from quoth.intake.storing import BATCH_TURNS
 from quoth.web.uploads.scratch import Scratch, harmless_name
 from quoth.web.uploads.shelf import SECONDS_KEPT, Shelf
+from quoth.web.uploads.upload import Upload
 
 
 def settled(site, address):
@@ -121,3 +123,21 @@ def test_an_abandoned_upload_is_removed(memory, home):
     assert scratch.files[0].exists()
     shelf.tidy(time.monotonic() + SECONDS_KEPT + 1)
     assert left_over(home) == [] and shelf.unfinished("default") == []
+
+
+def test_a_stopped_import_keeps_what_it_stored_and_frees_the_lock(site, memory, home, tmp_path, monkeypatch):
+    export = native(tmp_path / "long.jsonl", *numbered(range(BATCH_TURNS + 1)))
+    address = uploaded(site, export)
+    show = Upload._show
+
+    def stop_after_the_first_commit(upload, step):
+        if step.phase == "storing":
+            upload._stopping.set()
+        show(upload, step)
+
+    monkeypatch.setattr(Upload, "_show", stop_after_the_first_commit)
+    site.post(f"{address}/run")
+    assert "That upload is gone" in settled(site, address)
+    assert left_over(home) == []
+    summary = memory.imports.run(export)
+    assert (summary.known, summary.added) == (BATCH_TURNS, 1)

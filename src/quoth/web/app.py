@@ -1,5 +1,6 @@
 """The whole server: the owner's pages, the API and MCP, behind one guard."""
 
+import mimetypes
 import pkgutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -27,8 +28,11 @@ from quoth.web.visit import Site, Visit
 
 def create_app(memory: Memory, space: str | None, address: Address, keys: Keys) -> Starlette:
     """`space` is the one that the pages open in."""
+    # The registry of Windows can call a script plain text, which browsers then refuse to run.
+    mimetypes.add_type("text/javascript", ".js")
     # Without a host the SDK leaves Host and Origin to the guard, which knows the public address.
     mcp = http_app(memory, host="")
+    mcp.add_exception_handler(Failure, _failed)
     uploads = Shelf(memory)
 
     @asynccontextmanager

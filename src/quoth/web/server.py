@@ -26,14 +26,7 @@ class Server(uvicorn.Server):
         public: Origin | None,
         ready: Callable[[str], None],
     ) -> None:
-        try:
-            self._listener = socket.create_server(
-                (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-            )
-        except OSError as error:
-            raise InvalidInput(
-                f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --port."
-            ) from None
+        self._listener = _listen(host, port)
         self.address = Address(host, self._listener.getsockname()[1], public)
         self.keys = Keys()
         self._ready = ready
@@ -53,3 +46,13 @@ class Server(uvicorn.Server):
         await super().startup([self._listener])
         if self.started:
             self._ready(f"{self.address.origin}/?token={self.keys.token}")
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise InvalidInput(f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --port.") from None
+    # asyncio does not do this for a socket that it is handed, and each answer on an open connection would wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

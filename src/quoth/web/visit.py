@@ -49,9 +49,9 @@ class Visit:
         self.request = request
         self.form = form or FormData()
         self._site: Site = request.app.state.site
-        self.memory = self._site.memory
+        self.memory: Memory = self._site.memory
         # The address holds the space, so each tab keeps its own.
-        self.space = self.field("space") or self.query.get("space") or self._site.space
+        self.space: str = self.field("space") or self.query.get("space") or self._site.space
 
     @property
     def query(self) -> QueryParams:

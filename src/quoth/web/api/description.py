@@ -1,9 +1,8 @@
 """The OpenAPI description, made from the operations' models."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from quoth.web.api.operation import Operation, Output
@@ -42,14 +41,14 @@ class _Untitled(GenerateJsonSchema):
 
 
 def describe(operations: Sequence[Operation]) -> dict[str, object]:
-    models = [Failed, *(each.takes for each in operations), *(each.gives for each in operations)]
+    models: list[type[BaseModel]] = [Failed, *(each.takes for each in operations), *(each.gives for each in operations)]
     refs, schemas = models_json_schema(
         [(model, "validation") for model in dict.fromkeys(models)],
         ref_template="#/components/schemas/{model}",
         schema_generator=_Untitled,
     )
 
-    def content(model: type[Any]) -> dict[str, object]:
+    def content(model: type[BaseModel]) -> dict[str, object]:
         return {"content": {"application/json": {"schema": refs[model, "validation"]}}}
 
     def post(operation: Operation) -> dict[str, object]:

@@ -109,7 +109,7 @@ def record(agent: AgentMemory, given: Record) -> Recorded:
     quoted = None
     if given.quoted:
         quoted = groups.Quoted(attachments=_files(given.quoted.attachments), **given.quoted.arguments("attachments"))
-    said = given.arguments() | {"quoted": quoted, "attachments": _files(given.attachments)}
+    said: dict[str, Any] = given.arguments() | {"quoted": quoted, "attachments": _files(given.attachments)}
     return Recorded.model_validate(agent.record(**said))
 
 

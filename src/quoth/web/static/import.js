@@ -27,6 +27,7 @@ function offerDropping(form) {
     request.upload.onprogress = (event) => (bar.value = event.loaded / event.total);
     request.onerror = () => fail("The upload broke off. Check that “quoth serve” is running, and try again.");
     request.onload = () => {
+      input.disabled = false;
       if (!request.response?.next) return fail(request.response?.error.message ?? "It was refused. Reload this page.");
       location.assign(request.response.next);
     };
@@ -61,7 +62,7 @@ async function follow(panel) {
 }
 
 function askNameWhenNew(select) {
-  const name = select.closest(".row").querySelector("[data-new-name]");
+  const name = select.parentElement.querySelector("[data-new-name]");
   const show = () => (name.hidden = select.value !== "new");
   select.addEventListener("change", show);
   show();

@@ -64,7 +64,10 @@ class Questions:
 def questions_of(job: ImportJob, memory: Memory) -> Questions:
     chats = [
         ChatQuestion(
-            _key(_marks(each.incoming)), each.finding, [*each.stored.values()], each.sibling and each.sibling.name
+            _key(_marks(each.incoming)),
+            each.finding,
+            [*each.stored.values()],
+            each.sibling.name if each.sibling else None,
         )
         for each in job.doubts
     ]
