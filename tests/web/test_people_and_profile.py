@@ -139,7 +139,7 @@ def test_markup_in_every_field_stays_text(page, memory):
         "/people": "person firm",
         f"/people/handles/{handle.ref}": "author id person note other",
         f"/people/{person.ref}": "person author id title text note firm relation liking other",
-        "/profile": "preference text title agent task due author role",
+        "/profile": "preference text title agent task due person role",
     }.items():
         page.goto(path)
         assert_stays_text(page, *fields.split())
