@@ -29,7 +29,7 @@ def in_periods(days: Mapping[date, int]) -> Activity:
         return Activity("day", [])
     last = max(days)
     first = min(min(days), last - timedelta(_FEWEST - 1))
-    unit = next((unit for unit, length in _DAYS.items() if (last - first).days < _MOST * length), "year")
+    unit: Unit = next((unit for unit, length in _DAYS.items() if (last - first).days < _MOST * length), "year")
     counts: Counter[date] = Counter()
     for day, messages in days.items():
         counts[_start(day, unit)] += messages

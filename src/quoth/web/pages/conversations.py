@@ -49,7 +49,7 @@ def conversations(visit: Visit) -> Response:
 
 def conversation(visit: Visit) -> Response:
     """`at`, `before` and `after` name a message. `before=end` is the last page."""
-    side = next((side for side in _SIDES if visit.query.get(side)), "after")
+    side: Side = next((side for side in _SIDES if visit.query.get(side)), "after")
     asked = visit.query.get(side) or None
     message = None if (side, asked) == ("before", "end") else asked
     window = visit.memory.browser(visit.space).window(visit.path["ref"], side, message)

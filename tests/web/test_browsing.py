@@ -1,0 +1,59 @@
+from datetime import date, timedelta
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.browsing import numbered, stored
+
+from quoth import Memory, NotFound
+from quoth.archive.activity import in_periods
+
+
+@pytest.mark.parametrize("at", [0, 1, 3, 12, 23, 24])
+def test_paging_both_ways_from_any_message_shows_each_once(memory, at):
+    conversation, refs = numbered(memory, 25)
+    browser = memory.browser()
+    first = last = browser.window(conversation, "at", refs[at], size=6)
+    seen = [each.ref for each in first.messages]
+    assert refs[at] in seen
+    while first.previous:
+        first = browser.window(conversation, "before", seen[0], size=6)
+        seen[:0] = [each.ref for each in first.messages]
+    while last.has_later:
+        last = browser.window(conversation, "after", seen[-1], size=6)
+        seen += [each.ref for each in last.messages]
+    assert seen == refs
+
+
+def test_nothing_opens_in_another_space_another_conversation_or_the_trash(memory):
+    conversation, refs = numbered(memory, 3)
+    other = stored(memory, [{"conversation": "other", "text": "x", "time": "2030-01-01T00:00:00Z"}]).ref
+    stored(memory, [{"text": "x"}], space="work")
+    assert memory.browser().known([*refs, "m0000000000"]) == set(refs)
+    with pytest.raises(NotFound):
+        memory.browser().window(other, "at", refs[0])
+    for browser in (memory.browser("work"), memory.browser()):
+        assert browser.known(refs) == set()
+        with pytest.raises(NotFound):
+            browser.window(conversation)
+        with pytest.raises(NotFound):
+            browser.locate(refs[0])
+        if not memory.conversations.list(trashed=True):
+            memory.conversations.trash(conversation)
+    assert sum(each.messages for each in memory.browser().activity().periods) == 1
+
+
+def test_activity_is_counted_on_the_owners_days(home, monkeypatch):
+    monkeypatch.setenv("QUOTH_TIMEZONE", "Asia/Tokyo")
+    with Memory(home) as memory:
+        stored(memory, [{"text": "late", "time": "2024-03-01T20:00:00Z"}, {"conversation": "undated", "text": "x"}])
+        periods = memory.browser().activity().periods
+    assert [(each.start, each.messages) for each in periods if each.messages] == [(date(2024, 3, 2), 1)]
+
+
+@given(st.sampled_from([30, 500, 2500, 30_000, 2_000_000]), st.lists(st.floats(0, 1), min_size=1, max_size=30))
+def test_each_day_is_in_one_of_few_periods(span, places):
+    days = {date(1970, 1, 1) + timedelta(int(span * place)): 2 for place in places}
+    periods = in_periods(days).periods
+    assert len(periods) < 200 and sum(each.messages for each in periods) == sum(days.values())
+    assert all(each.messages == sum(n for day, n in days.items() if each.start <= day < each.stop) for each in periods)

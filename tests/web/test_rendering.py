@@ -1,0 +1,122 @@
+from html.parser import HTMLParser
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from quoth.web.rendering import Links, Prose, marked
+
+REF = "m0123456789"
+LINKS = Links(
+    note=lambda name: "/notes/ferry" if name in ("Ferry", "Ferry.md") else None,
+    message=lambda ref: f"/open/{ref}",
+    known=lambda refs: {REF} & set(refs),
+)
+TAGS = "a blockquote br code div em h2 h3 h4 h5 h6 hr li ol p pre s span strong table tbody td th thead tr ul"
+PIECES = [
+    *"[]()<>!*_`|#&\\\"'\n -:",
+    *("[[", "]]", "](", "![", "```\n", "\n\n", "    ", "1. ", "|-:|\n", "**", "Ferry", REF, "a", "\ud800", "\0"),
+    *("https://a.test/", "mailto:", "javascript:alert(1)", "java&#115;cript:x", "data:image/png;base64,A", "//a.test"),
+    *("<script>", "<img src=x onerror=y>", "<!--", '" onclick="x'),
+]
+
+
+class Parsed(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.attributes, self.text = [], [], ""
+        self.feed(str(html))
+        self.close()
+        self.links = [value for name, value in self.attributes if name == "href"]
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.attributes += attributes
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def typed(text):
+    return Parsed(Prose(LINKS).typed(text))
+
+
+def markdown(text, is_note=False):
+    return Parsed(Prose(LINKS).markdown(text, is_note=is_note))
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
+def test_no_text_makes_a_tag_an_attribute_or_a_link_of_its_own(text):
+    for parsed in (typed(text), markdown(text), markdown(text, is_note=True)):
+        assert set(parsed.tags) <= set(TAGS.split())
+        assert {name for name, _ in parsed.attributes} <= {"class", "href", "id", "rel", "start", "tabindex", "title"}
+        assert all(link.startswith(("https://", "mailto:", "/notes/", "/open/")) for link in parsed.links)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "call __init__ and _private_",
+        "# 1 fan\n> not a quote\n1) one\n- two\n---\n\n    indented",
+        "2*3*4 and 2**3**4, f(*args, **kwargs), src/**/*.py and docs/**/*.md",
+        "¯\\_(ツ)_/¯ &amp; <b>C:\\temp\\*</b>",
+        "if [[ -f x ]]; then [[1, 2]]",
+        "```\nnever closed",
+    ],
+)
+def test_what_a_person_typed_stays(text):
+    parsed = typed(text)
+    assert (parsed.text, parsed.tags) == (text, ["div"])
+
+
+def test_a_person_can_still_write_code_and_links():
+    parsed = typed("**Look** at `x` (https://a.test/b_(c)).\n```py\nif a < b:\n    pass\n```\ndone")
+    assert parsed.tags == ["div", "strong", "code", "a", "pre", "code", "div"]
+    assert parsed.links == ["https://a.test/b_(c)"]
+    assert "if a < b:\n    pass" in parsed.text
+
+
+def test_markdown_is_rendered_below_the_pages_headings():
+    parsed = markdown("# Title\n3. *a*\n4. ~~b~~\n\n| n |\n|--:|\n| 1 |\n\n```\n<b>\n```\n[1]: https://a.test")
+    assert {"h3", "ol", "em", "s", "table", "pre"} <= set(parsed.tags)
+    assert {("start", "3"), ("class", "number")} <= set(parsed.attributes)
+    assert "<b>" in parsed.text and "[1]: https://a.test" in parsed.text
+
+
+def test_an_image_is_a_link_and_other_schemes_are_text():
+    parsed = markdown("![plot](https://a.test/p.png) [call](tel:123) [up](/trash) <ftp://a.test> [me](mailto:a@a.test)")
+    assert parsed.links == ["https://a.test/p.png", "mailto:a@a.test"]
+    assert "call (tel:123)" in parsed.text
+
+
+@pytest.mark.parametrize("render", [typed, markdown])
+def test_wikilinks_and_known_refs_lead_into_the_site(render):
+    parsed = render(f"[[Ferry#Time table|the boat]], [[Nowhere]], `[[Ferry]]`, {REF}, m9999999999")
+    assert parsed.links == ["/notes/ferry#h-time-table", f"/open/{REF}"]
+    assert parsed.text == f"the boat, Nowhere, [[Ferry]], {REF}, m9999999999"
+
+
+def test_a_note_has_anchors_and_relative_links():
+    parsed = markdown("# Time table\n[boat](Ferry.md)", is_note=True)
+    assert ("id", "h-time-table") in parsed.attributes and parsed.links == ["/notes/ferry"]
+
+
+def test_a_small_text_cannot_make_a_huge_table():
+    assert "td" not in markdown("|a" * 200 + "\n" + "|-" * 200 + "\n" + "a\n" * 300).tags
+
+
+def test_words_nested_too_deeply_for_markdown_are_still_shown():
+    assert "deep" in markdown(">" * 200 + " deep").text
+
+
+def test_past_its_budget_a_page_shows_markdown_as_typed():
+    prose = Prose(LINKS)
+    assert all("<em>" in prose.markdown("*a* " + "word " * 2000) for _ in range(60))
+    rendered = [prose.markdown("*a* " + "]" * 8000) for _ in range(5)]
+    assert "<em>" in rendered[0] and "*a*" in rendered[-1]
+
+
+def test_marks_are_cut_to_the_passage():
+    assert marked("one <two> three", (2, 12), [(0, 3), (5, 8), (13, 15)]) == (
+        "… <mark>e</mark> &lt;<mark>two</mark>&gt; th …"
+    )
