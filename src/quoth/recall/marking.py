@@ -46,9 +46,10 @@ class Marker:
         return _merged([span for span, _ in found]), self._passage(text, found, closest)
 
     def _matches(self, text: str, distinct_words: set[str]) -> Iterator[tuple[Span, int]]:
+        is_unasked = self._clue_of.keys().isdisjoint
         for word in distinct_words - self._unmarked:
             main, extra = terms_of(word)
-            if self._clue_of.keys().isdisjoint(main + extra):
+            if is_unasked(main) and (not extra or is_unasked(extra)):
                 self._unmarked.add(word)
                 continue
             inside = self._inside(word, self._clue_of.keys() & (main + extra))

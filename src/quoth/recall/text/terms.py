@@ -75,11 +75,22 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
 
 
-def stem_in(language: str, word: str) -> str:
-    stemmers = vars(_stemmers)
+def _stemmer(language: str) -> Stemmer.Stemmer:
+    stemmers: dict[str, Stemmer.Stemmer] = vars(_stemmers)
     if language not in stemmers:
         stemmers[language] = Stemmer.Stemmer(language, 0)
-    return str(stemmers[language].stemWord(word))
+    return stemmers[language]
+
+
+def stem_in(language: str, word: str) -> str:
+    return str(_stemmer(language).stemWord(word))
+
+
+def stems(folded: list[str]) -> list[str]:
+    """`stem` for many short words, several times faster."""
+    if not "".join(folded).isascii():
+        return list(map(stem, folded))
+    return list(_stemmer("english").stemWords(list(map(_IRREGULAR.get, folded, folded))))
 
 
 def stem(folded: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import compress
 
 from quoth.recall.text.languages import COMPOUNDING, MARKERS
-from quoth.recall.text.terms import main_terms, stem, stem_in
+from quoth.recall.text.terms import main_terms, stem_in, stems
 from quoth.recall.words.view import View
 
 SHORTEST_STEM = 4
@@ -50,15 +50,14 @@ def guesses(view: View, folded: str, is_identifier: bool, texts_holding: Callabl
         or folded.isdigit()
     ):
         return []
-    slips: dict[str, list[str]] = {}
-    for slip in _slips(folded):
-        if len(term := stem(slip)) >= SHORTEST_STEM:
-            slips.setdefault(term, []).append(slip)
+    slips = _slips(folded)
+    their_terms = stems(slips)
+    terms = [term for term in dict.fromkeys(their_terms) if len(term) >= SHORTEST_STEM]
     found = view.terms_starting(folded, _MOST_FORMS)
-    for term in compress(slips, view.frequencies(slips)):
+    for term in compress(terms, view.frequencies(terms)):
         # A shared stem proves nothing: "openation" is a slip of "operation", and has the stem of "opened".
         written = texts_holding(term)
-        if any(slip[:-1] in written for slip in slips[term]):
+        if any(slip[:-1] in written for slip, its in zip(slips, their_terms, strict=True) if its == term):
             found.append(term)
     return found
 
@@ -68,13 +67,14 @@ def may_be_mistyped(view: View, folded: str, frequency: int) -> bool:
     return not frequency or (not view.is_small and frequency <= _STRAY_TYPOS and len(folded) >= _LONG_WORD)
 
 
-def _slips(word: str) -> Iterator[str]:
+def _slips(word: str) -> list[str]:
+    slips = []
     alphabet = next((letters for letters in _ALPHABETS if word[-1] in letters or word[0] in letters), "")
     # In a short word, another first letter makes another word. Another digit always does.
     for at in range(len(word) < 7, len(word) + 1):
         before, here, after = word[:at], word[at : at + 1], word[at + 1 :]
-        yield from (before + letter + here + after for letter in alphabet)
+        slips += [f"{before}{letter}{here}{after}" for letter in alphabet]
         if here and not here.isdigit():
-            yield before + after
-            yield before + after[:1] + here + after[1:]
-            yield from (before + letter + after for letter in alphabet)
+            slips += [before + after, before + after[:1] + here + after[1:]]
+            slips += [f"{before}{letter}{after}" for letter in alphabet]
+    return slips

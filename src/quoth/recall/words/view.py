@@ -55,8 +55,10 @@ class View:
 
     def frequencies(self, terms: Collection[str]) -> list[int]:
         """About how many messages hold each term."""
-        indexed = (self.searcher.frequencies(field, terms) for field in self.fields)
-        return list(map(sum, zip(*indexed, (self._tail_terms.get(term, 0) for term in terms), strict=True)))
+        counts = [self.searcher.frequencies(field, terms) for field in self.fields]
+        if self._tail_terms:
+            counts.append([self._tail_terms.get(term, 0) for term in terms])
+        return counts[0] if len(counts) == 1 else list(map(sum, zip(*counts, strict=True)))
 
     def frequency_in_a_row(self, terms: Sequence[str]) -> int:
         if len(terms) == 1:
