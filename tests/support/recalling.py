@@ -8,7 +8,7 @@ import pytest
 from quoth.model.stream import Chat, Turn
 from quoth.model.times import to_micros
 from quoth.recall import Recall
-from quoth.recall.vectors.files import ModelUnavailable, download, locate
+from quoth.recall.vectors.files import EmbedderUnavailable, download, locate
 from quoth.settings import Settings
 from quoth.store import Store
 from quoth.store.drafts import Draft, Filing
@@ -31,7 +31,7 @@ SMALL_TALK = [
 def _problem_with(model):
     try:
         locate(model) or download(model)
-    except ModelUnavailable as error:
+    except EmbedderUnavailable as error:
         return str(error)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from quoth.model.errors import Busy
 from quoth.model.records import Progress
 from quoth.recall.text.passages import passages
-from quoth.recall.vectors.files import ModelUnavailable, download, is_folder
+from quoth.recall.vectors.files import EmbedderUnavailable, download, is_folder
 from quoth.store.note_index import NoteIndex, NoteRow
 from quoth.vault import title_of
 
@@ -48,7 +48,7 @@ class NoteMeaning:
         try:
             model = self._model()
             return _compare(index, model, text, notices) if model else {}
-        except ModelUnavailable as error:
+        except EmbedderUnavailable as error:
             notices.append(f"{_WORDS_ONLY}. {error}")
             return {}
 
@@ -59,13 +59,13 @@ class NoteMeaning:
         try:
             try:
                 model = self._model()
-            except ModelUnavailable:
+            except EmbedderUnavailable:
                 if not is_folder(self._name):
                     yield _notice(f"Downloading the embedding model {self._name}. This happens once.")
                 download(self._name)
                 model = self._model()
             yield from _embed_missing(index, model) if model else ()
-        except ModelUnavailable as error:
+        except EmbedderUnavailable as error:
             yield _notice(f"{error} {_WORDS_ONLY} until `quoth index` succeeds.")
 
     def _model(self) -> Model | None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from quoth.recall.vectors.files import CONFIG, POOLING, PROMPTS, ModelFiles, ModelUnavailable
+from quoth.recall.vectors.files import CONFIG, POOLING, PROMPTS, EmbedderUnavailable, ModelFiles
 
 Vectors = NDArray[np.int8]
 Network = Callable[[NDArray[np.int64], NDArray[np.int64]], NDArray[np.float32]]
@@ -42,7 +42,7 @@ class Embedder:
             probes = self.passages(_UNRELATED).astype(np.float32)
         except Exception as error:  # onnxruntime's errors have no base of their own
             cause = str(error).strip().partition("\n")[0]
-            raise ModelUnavailable(f"The model in {files.folder} cannot be run ({cause}).") from error
+            raise EmbedderUnavailable(f"The model in {files.folder} cannot be run ({cause}).") from error
         probes /= np.linalg.norm(probes, axis=1, keepdims=True)
         self.width: int = probes.shape[1]
         # The cosine of unrelated texts: about 0 for some models and 0.7 for others.

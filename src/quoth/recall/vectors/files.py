@@ -26,7 +26,7 @@ CONNECT_SECONDS = 5
 _SAMPLE_BYTES = 1 << 14
 
 
-class ModelUnavailable(QuothError):
+class EmbedderUnavailable(QuothError):
     """The embedding model cannot be downloaded or run. Search carries on with words."""
 
 
@@ -74,10 +74,10 @@ def download(name: str) -> ModelFiles:
                 any(_fetch(name, file) for file in WEIGHTS)
         except Exception as error:  # the hub client raises its HTTP library's errors as well as its own
             cause = str(error).strip().partition("\n")[0] or type(error).__name__
-            raise ModelUnavailable(f"The model {name} could not be downloaded ({cause}).") from error
+            raise EmbedderUnavailable(f"The model {name} could not be downloaded ({cause}).") from error
     if files := locate(name):
         return files
-    raise ModelUnavailable(
+    raise EmbedderUnavailable(
         f"There is no usable model at {name}: it needs {TOKENIZER}, and onnx/model.onnx or model.safetensors."
     )
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from quoth.model.records import Progress
 from quoth.recall.folder import IndexFolder
-from quoth.recall.vectors.files import ModelFiles, ModelUnavailable, download, is_folder, locate
+from quoth.recall.vectors.files import EmbedderUnavailable, ModelFiles, download, is_folder, locate
 from quoth.store import Store
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class Meaning:
             return None
         try:
             embedder = self._loaded() if mark else None
-        except ModelUnavailable as error:
+        except EmbedderUnavailable as error:
             notices.append(f"{WORDS_ONLY}. {error}")
             return None
         rows = self._index(space_id).rows(mark, embedder.width) if mark and embedder else None
@@ -75,7 +75,7 @@ class Meaning:
                     yield _notice(f"Downloading the embedding model {self._name}. This happens once.")
                 download(self._name)
             embedder = self._loaded()
-        except ModelUnavailable as error:
+        except EmbedderUnavailable as error:
             yield _notice(f"{error} Search runs on words only until `quoth index` succeeds.")
             return
         index = self._index(space_id)
@@ -91,7 +91,7 @@ class Meaning:
     def model(self) -> tuple[str, "Embedder"]:
         """The model's fingerprint, and the model. Never downloads it."""
         if not (located := self._located()):
-            raise ModelUnavailable(f"Nothing can be embedded: {self._absence()}")
+            raise EmbedderUnavailable(f"Nothing can be embedded: {self._absence()}")
         return located[1], self._loaded()
 
     def close(self) -> None:
