@@ -117,7 +117,7 @@ class Recall:
         )
 
     def embedding_model(self) -> "tuple[str, Embedder] | None":
-        """The fingerprint and the model that search uses, or None if vectors are off. May raise `EmbedderUnavailable`."""
+        """The fingerprint and the model of search, or None if vectors are off. May raise `EmbedderUnavailable`."""
         return self._meaning.model() if self._meaning else None
 
     def close(self) -> None:
