@@ -13,7 +13,6 @@ from quoth.intake.senders import Sender
 from quoth.memory import Memory
 from quoth.model.errors import Unsettled
 from quoth.model.records import Person
-from quoth.people.naming import likeness
 
 _LARGE_GROUP = 8
 _PEOPLE_SHOWN = 5
@@ -129,14 +128,7 @@ class Interview:
     def _candidates(self, sender: Sender) -> list[Choice]:
         people: list[Choice] = [*self._memory.people.list(space=sender.space), *self._new.get(sender.space, ())]
 
-        def rank(person: Choice) -> tuple[bool, float]:
-            if isinstance(person, NewPerson):
-                return False, likeness(sender.name, person.name)
-            names = [person.name, *(handle.name or "" for handle in person.handles)]
-            suggested = sender.formerly is not None and sender.formerly.person_ref == person.ref
-            return suggested, max(likeness(sender.name, name) for name in names)
-
-        return sorted(people, key=rank, reverse=True)
+        return sorted(people, key=sender.fit, reverse=True)
 
     def _ask_owner(self, space: str) -> Choice | None:
         if any(person.owner for person in self._memory.people.list(space=space)):

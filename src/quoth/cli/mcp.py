@@ -1,12 +1,12 @@
 """`quoth mcp` and `quoth tokens`."""
 
-import socket
 import sys
 
 import click
 
 from quoth.cli.common import Call, is_alone, table, warn, with_memory
 from quoth.context.quoting import clock, label
+from quoth.mcp.listening import listen
 from quoth.model.errors import InvalidInput
 
 
@@ -33,10 +33,7 @@ def mcp(call: Call, http: bool, host: str, port: int) -> None:
         return
     import uvicorn
 
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise InvalidInput(f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --port.") from None
+    listener = listen(host, port)
     address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/mcp"
     call.show({"address": address}, address)
     sys.stdout.flush()

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from quoth.intake.chats import Answer, Incoming, SenderKey, Voice
+from quoth.intake.chats import Answer, Incoming, NewPerson, SenderKey, Voice
 from quoth.model.errors import Ambiguous, NotFound
 from quoth.model.names import folded
-from quoth.model.records import Handle
+from quoth.model.records import Handle, Person
+from quoth.people.naming import likeness
 from quoth.store import Store
 from quoth.store.handles import Standing
 
@@ -57,6 +58,14 @@ class Sender:
     @property
     def can_differ_by_chat(self) -> bool:
         return self.author_id is None and self.source != "native" and len(self.seats) > 1
+
+    def fit(self, person: Person | NewPerson) -> tuple[bool, float]:
+        """How likely they are this person. It orders the choices that a human is shown, and decides nothing."""
+        if isinstance(person, NewPerson):
+            return False, likeness(self.name, person.name)
+        names = {person.name, *(handle.name or "" for handle in person.handles)}
+        suggested = self.formerly is not None and self.formerly.person_ref == person.ref
+        return suggested, max(likeness(self.name, name) for name in names)
 
     def by_chat(self) -> list["Sender"]:
         return [replace(self, seats=[seat]) for seat in self.seats]

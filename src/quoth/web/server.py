@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import uvicorn
 
+from quoth.mcp.listening import listen
 from quoth.memory import Memory
-from quoth.model.errors import InvalidInput
 from quoth.web.address import Address, Origin
 from quoth.web.app import create_app
 from quoth.web.guard import Keys
@@ -26,7 +26,7 @@ class Server(uvicorn.Server):
         public: Origin | None,
         ready: Callable[[str], None],
     ) -> None:
-        self._listener = _listen(host, port)
+        self._listener = listen(host, port)
         self.address = Address(host, self._listener.getsockname()[1], public)
         self.keys = Keys()
         self._ready = ready
@@ -46,13 +46,3 @@ class Server(uvicorn.Server):
         await super().startup([self._listener])
         if self.started:
             self._ready(f"{self.address.origin}/?token={self.keys.token}")
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise InvalidInput(f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --port.") from None
-    # asyncio does not do this for a socket that it is handed, and each answer on an open connection would wait 40 ms.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener

@@ -15,7 +15,6 @@ from quoth.intake.senders import Sender
 from quoth.memory import Memory
 from quoth.model.errors import InvalidInput
 from quoth.model.records import Conversation, Person
-from quoth.people.naming import likeness
 
 # A form's fields.
 Answers = Mapping[str, str]
@@ -144,12 +143,7 @@ def _parts(sender: Sender) -> list[Sender]:
 
 
 def _likeliest(sender: Sender, people: list[Person]) -> list[Person]:
-    def rank(person: Person) -> tuple[bool, float]:
-        names = {person.name, *(handle.name or "" for handle in person.handles)}
-        suggested = sender.formerly is not None and sender.formerly.person_ref == person.ref
-        return suggested, max(likeness(sender.name, name) for name in names)
-
-    return sorted(people, key=rank, reverse=True)
+    return sorted(people, key=sender.fit, reverse=True)
 
 
 def _sender_key(sender: Sender) -> str:
