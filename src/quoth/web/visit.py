@@ -83,8 +83,6 @@ class Visit:
     def url(self, path: str, /, **query: object) -> str:
         """An address within the current space, or within `space=`. Empty values are left out."""
         values = {"space": self.space} | query
-        if values["space"] == self._site.space:
-            del values["space"]
         pairs = {name: value for name, value in values.items() if value not in (None, "")}
         path, mark, fragment = path.partition("#")
         return path + (f"?{urlencode(pairs, errors='replace')}" if pairs else "") + mark + fragment
