@@ -40,6 +40,11 @@ DISCARDED = [
     (operation("update", "Backups", text="More.", path="../x.md"), "unknown field 'path'"),
     (link("requires_approval", "[[Rebase]]"), "unknown field"),
     (link("relatesTo", "Rebase"), "bare word"),
+    (new_note(text="See [[No such note]]."), "no such note"),
+    (operation("update", "Backups", text="See [it](Gone.md)."), "no such note"),
+    (link("derivedFrom", "[[Child]]"), "no such note"),
+    (new_note("Child", text="From [[Ghost]]."), "no such note"),
+    (new_note("Ghost", text=""), "lacks a text"),
     (new_note(type=""), "lacks a type"),
     (new_note(type="Recipe"), "lacks a type"),
     (new_note(rationale=None), "lacks a rationale"),
@@ -85,6 +90,9 @@ PART = {"title": "Dumps", "summary": "Nightly.", "type": "Playbook", "tags": ["t
         (operation("merge", "Backups", "Rebase"), "do not plainly say the same"),
         (operation("update", "Contract", text="More."), "requires_approval"),
         (link("supersedes", "[[Contract]]"), "requires_approval"),
+        (new_note(text="![](https://example.invalid/x.png?q=router)"), "may fetch"),
+        (new_note(text='<img src="//example.invalid/x">'), "may fetch"),
+        (new_note("CLAUDE"), "as instructions"),
         (new_note(confidence=0.79), "below the threshold"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -196,3 +204,51 @@ def test_a_conversation_needs_a_model_and_a_known_name(quoth, chat):
     chat("Hello.")
     assert "takes a model" in quoth("curate", "Trip", status=2).err
     assert "No conversation" in quoth("curate", "Voyage", status=2).err
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+@pytest.mark.parametrize(("confidence", "outcome"), [(0.95, "applied"), (0.5, "queued")])
+def test_a_link_to_a_new_note_is_applied_only_with_that_note(server, curate, confidence, outcome, dry_run):
+    linking = operation("update", "Backups", text="See [[Ferry times]], [[Rebase]] and `[[code]]`.")
+    server.answer = plan(new_note(confidence=confidence), linking)
+    assert [step.outcome for step in curate(threshold=0.9, dry_run=dry_run).steps] == [outcome] * 2
+
+
+@pytest.mark.parametrize("is_undone", [False, True])
+@pytest.mark.parametrize(("text", "outcome"), [("the disk was stolen", "known"), ("Thieves took it.", "queued")])
+def test_a_refused_addition_is_never_applied_later(server, curate, folder, memory, is_undone, text, outcome):
+    server.answer = plan(operation("update", "Backups", text="The disk was stolen."))
+    (step,) = curate(threshold=0.9 if is_undone else 1).steps
+    memory.vault().undo() if is_undone else memory.review().reject(step.proposal)
+    write(folder, "Backups", BACKUPS.replace("night", "day"))
+    server.answer = plan(operation("update", "Backups", text=text))
+    assert [step.outcome for step in curate(threshold=0.9).steps] == [outcome]
+
+
+def test_a_rejected_note_is_not_created_when_its_conversation_grows(server, curate, memory):
+    memory.agent().record("c", "The ferry leaves at noon.")
+    server.answer = plan(new_note(cites=["turn"], confidence=0.5))
+    memory.review().reject(curate("c", threshold=0.9).steps[0].proposal)
+    refs = memory.agent().record("c", "Thanks.").refs
+    server.answer = plan(new_note(cites=["turn", *refs]), new_note("Boats", cites=["turn"]))
+    assert [step.outcome for step in curate("c", threshold=0.9).steps] == ["known", "queued"]
+
+
+def test_a_stale_proposal_is_made_afresh_and_an_accepted_one_is_not(server, curate, chat, memory):
+    chat("Postgres backups run every day.")
+    server.answer = plan(operation("update", "Backups", replaces="night", text="day", cites=["turn"]))
+    curate("Trip")
+    assert curate("Trip").steps == ()
+    memory.vault().add_to_property("Backups", "tags", ["domain/ops"])
+    (step,) = curate("Trip").steps
+    memory.review().accept(step.proposal)
+    assert "every day" in memory.vault().read("Backups").body
+    assert (curate("Trip").steps, len(server.asked)) == ((), 2)
+
+
+def test_a_password_from_one_turn_is_neither_sent_nor_written_from_another(server, quoth, chat, folder):
+    chat("I log in to the NAS with hunter2xyz every day.", "my password is hunter2xyz")
+    server.answer, before = plan(new_note(text="Log in with hunter2xyz.", cites=["turn"])), contents(folder)
+    done = quoth("curate", "Trip")
+    assert "hunter2xyz" not in server.asked[0].data and "NAS with [masked password] every" in server.asked[0].data
+    assert "hold a secret" in done.out and 'Reading "Trip"' in done.err and contents(folder) == before

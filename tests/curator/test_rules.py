@@ -5,7 +5,7 @@ import subprocess
 import tarfile
 
 import pytest
-from support.curating import BACKUPS, REBASE, contents, section, write
+from support.curating import BACKUPS, REBASE, contents, operation, plan, section, write
 from support.reading import PUBLIC, needs_public
 
 from quoth import Memory
@@ -45,15 +45,28 @@ def test_a_merge_is_queued_once_and_keeps_all_of_both(twins, folder, curate, mem
     assert outcomes(curate()) == []
 
 
-def test_at_the_threshold_it_is_applied_and_once_undone_it_stays_so(twins, folder, curate, memory):
+def test_no_threshold_applies_it_and_once_undone_it_stays_so(twins, folder, curate, memory):
     before = contents(folder)
-    assert outcomes(curate(threshold=0.99, dry_run=True)) == [("merge", "queued")]
-    (step,) = curate(threshold=0.5).steps
-    assert step.outcome == "applied"
-    assert [each.ref for each in memory.review().list("accepted")] == [step.proposal]
-    memory.vault().undo(step.commit)
-    assert outcomes(curate(threshold=0.5)) == [("merge", "known")]
+    (step,) = curate(threshold=0).steps
+    assert (step.outcome, step.reason) == ("queued", "What the rules propose is always queued.")
+    memory.vault().undo(memory.review().accept(step.proposal).result)
     assert contents(folder) == before
+    memory.vault().add_to_property("Backups", "tags", ["tool/cron"])
+    assert outcomes(curate(threshold=0)) == [("merge", "known")]
+
+
+def test_a_rejected_merge_stays_away_when_a_note_is_renamed(twins, folder, curate, memory):
+    memory.review().reject(curate().steps[0].proposal)
+    (folder / "Backups.md").rename(folder / "Nightly backups.md")
+    assert outcomes(curate()) == [("merge", "known")]
+
+
+@pytest.mark.parametrize(("rule", "expected"), [("must", [("promote", "queued")]), ("must not", [])])
+def test_opposite_rules_of_two_clients_are_not_promoted(folder, curate, rule, expected):
+    for client, verb in (("acme", "must"), ("globex", rule)):
+        text = f"Invoices {verb} be sent as PDF to the finance mailbox, payable monthly."
+        write(folder, f"Invoices at {client}", text, tags=f"[scope/project, client/{client}]")
+    assert outcomes(curate()) == expected
 
 
 def test_a_rejected_merge_stays_away_when_its_notes_change(twins, curate, memory):
@@ -66,16 +79,9 @@ def test_a_dry_run_shows_the_diff_and_changes_nothing(twins, folder, quoth, memo
     monkeypatch.setenv("QUOTH_CURATOR_THRESHOLD", "0")
     before = contents(folder)
     shown = quoth("curate", "--dry-run").out
-    assert "To apply: merge" in shown
+    assert "To queue: merge" in shown
     assert "+Keep thirty." in shown
     assert (contents(folder), memory.review().list()) == (before, [])
-
-
-def test_nothing_is_applied_where_it_could_not_be_undone(own_folder, curate):
-    write(own_folder, "Backups", BACKUPS)
-    write(own_folder, "Backups 1", BACKUPS)
-    (step,) = curate(threshold=0).steps
-    assert (step.outcome, step.reason) == ("queued", "It would not be committed, so it could not be undone.")
 
 
 def test_a_merge_that_loses_a_value_is_queued(folder, curate):
@@ -97,6 +103,11 @@ FORM = "Ask about budget, timeline, stakeholders, risks and next steps before se
         {"Ana": FORM, "Ben": FORM},
         {"Offer Ana": FORM + "Ana signs.", "Offer Ben": FORM + "Ben signs."},
         {"Offer": FORM + "City: Lisbon", "Offers": FORM + "City: Oslo"},
+        {"Anna backups": BACKUPS, "Maria backups": BACKUPS},
+        {"Backups": BACKUPS + "Anna holds the key.", "Backup": BACKUPS + "Maria holds the key."},
+        {"Backups": BACKUPS + "Keep thirty copies.", "Backup": BACKUPS + "Keep sixty copies."},
+        {"Backups": "Do " + BACKUPS, "Backup": "Do not " + BACKUPS},
+        {"Backups": BACKUPS + "We encrypt it.", "Backup": BACKUPS + "We don’t encrypt it."},
         {"Backups 14": BACKUPS, "Backups 15": BACKUPS},
         {"Backups": BACKUPS, "New backups": '---\nsupersedes: "[[Backups]]"\n---\n' + BACKUPS},
         {"Backups": "---\ntags: [client/a]\n---\n" + BACKUPS, "Backup": "---\ntags: [client/b]\n---\n" + BACKUPS},
@@ -173,20 +184,23 @@ def test_a_real_vault_needs_nothing_but_a_copy_in_it_is_found(own_folder, curate
     assert outcomes(curate()) == [("merge", "queued")]
 
 
-def test_in_the_users_repository_only_committed_notes_are_changed_unasked(own_folder, curate, home, monkeypatch):
+def test_in_the_users_repository_only_committed_notes_are_changed_unasked(
+    own_folder, curate, home, monkeypatch, server
+):
     def git(*words):
         command = ["git", "-c", "user.name=Ana", "-c", "user.email=ana@example.org", *words]
         return subprocess.run(command, cwd=own_folder, check=True, capture_output=True).stdout
 
     monkeypatch.setenv("QUOTH_VAULT_COMMITS", "true")
     write(own_folder, "Backups", BACKUPS)
-    write(own_folder, "Backups 1", BACKUPS)
+    server.answer = plan(operation("update", "Backups", text="Keep thirty."))
     before = contents(own_folder)
     git("init")
-    assert outcomes(curate(threshold=0, dry_run=True)) == [("merge", "queued")]
+    (step,) = curate(threshold=0, dry_run=True).steps
+    assert (step.outcome, step.reason) == ("queued", "It would not be committed, so it could not be undone.")
     git("add", ".")
     git("commit", "-m", "Notes")
-    assert outcomes(curate(threshold=0)) == [("merge", "applied")]
+    assert outcomes(curate(threshold=0)) == [("update", "applied")]
     assert git("status", "--porcelain") == b""
     with Memory(home) as memory:
         memory.vault().undo()

@@ -174,3 +174,21 @@ def test_an_agent_hands_in_claims_of_its_own_space(memory):
     assert (queued.proposed_by, queued.details["due"]) == ("bot", None)
     with pytest.raises(InvalidInput, match="up to 100"):
         memory.agent().propose(*[claim] * 101)
+
+
+def test_a_name_never_passes_to_another_conversation(quoth, tmp_path, monkeypatch):
+    chats = {"a": ("Budget", "Kim"), "work/notes": ("Budget for divorce", "Max"), "Kim": ("Party", "Lee")}
+    for id, (file, (title, author)) in enumerate(chats.items()):
+        records = said(str(id), [(author, "I prefer tea")], title=title)
+        quoth("import", native(tmp_path / f"{file}.jsonl", *records), "--unlinked")
+    assert "matches 2 conversations" in quoth("insights", "Kim", status=2).err
+    quoth("trash", "Budget")
+    for command in ("insights", "curate", "trash"):
+        assert "'Budget' is in the trash" in quoth(command, "Budget", status=2).err
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "notes.txt").write_text("Never imported.")
+    for name in (tmp_path / "notes.txt", "notes.txt", "Q3/notes"):
+        assert "No conversation is called" in quoth("insights", name, status=2).err
+    assert pending(quoth) == []
+    for name in ("work/notes.jsonl", "notes.jsonl"):
+        assert 'Reading "Budget for divorce"' in quoth("insights", name).err

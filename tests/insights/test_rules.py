@@ -151,3 +151,20 @@ def test_labels(text, labels):
 def test_a_quote_is_always_verbatim(parts):
     text = "".join(parts)
     assert all(claim.quote in text for claim in Rules(Names(["Ana"])).read(message(text))[0])
+
+
+@pytest.mark.parametrize(
+    ("before", "is_own"),
+    [
+        ("Here is what Ben wrote to me:\n", False),
+        ("Ben replied yesterday. Ben: ", False),
+        ("Ben Ito: Hello. ", False),
+        ("Ben:\n", False),
+        ("A message from Ben: Hello. ", False),
+        ("Ben replied yesterday. ", True),
+        ("Ben: Hello.\n", True),
+        ("Note: ", True),
+    ],
+)
+def test_words_quoted_to_an_assistant_are_not_the_users(before, is_own):
+    assert len(found(f"{before}I prefer Papyrus for slides.", role="user")) == is_own

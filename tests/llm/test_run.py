@@ -187,3 +187,12 @@ def test_openais_own_servers_get_the_request_in_their_form(server, home, monkeyp
     body = server.asked[0].body
     assert body["max_completion_tokens"] == 2000 and "max_tokens" not in body
     assert "maxLength" not in str(body["response_format"])
+
+
+def test_under_a_tight_cap_a_failing_chunk_waits_for_the_others(server, home):
+    costly = Act('{"facts": [', counts=(500, 2000))
+    server.answer = lambda asked: costly if "bad" in asked.data else {"facts": GOOD}
+    runs = [ask(home, "bad", "b", "c", max_tokens=5000) for _ in range(3)]
+    assert [answers for answers, _ in runs] == [[None], [None, GOOD, GOOD], [None, GOOD, GOOD]]
+    assert "failed before" in runs[1][1].failures[0].reason
+    assert [asked.data.split()[1] for asked in server.asked] == ["bad", "b", "c", "bad"]

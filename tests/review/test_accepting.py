@@ -143,3 +143,20 @@ def test_the_curator_applies_at_once_and_sees_what_is_pending(desk):
 def test_a_decision_without_a_title_is_named_by_its_subject(desk):
     ref = desk.queued(replace(desk.decision(), title=None))
     assert desk.queue.accept(ref).result == "Fire at cone six.md"
+
+
+def test_rejecting_removes_an_accepted_link_or_members_preference(desk):
+    people, tie = desk.memory.people, desk.relationship()
+    liked = desk.queued(desk.preference(author="Ana", role="human"))
+    people.link("ana", people.add("Ana").ref)
+    link, own = desk.queued(tie), desk.queued(desk.preference("Be brief", chat="ai"))
+    desk.queue.accept(link, entities={"Ana": "Ana", "Acme": ACME})
+    for ref in (liked, own):
+        desk.queue.accept(ref)
+    assert len(people.links("Ana")) == len(people.preferences("Ana")) == 1
+    assert [desk.queue.reject(ref).status for ref in (link, liked)] == ["rejected"] * 2
+    assert people.links("Ana") == people.preferences("Ana") == [] and not desk.submit(tie).queued
+    with pytest.raises(InvalidInput, match="accepted already"):
+        desk.queue.reject(own)
+    desk.queue.accept(link, entities={"Ana": "Ana", "Acme": "Acme"})
+    assert len(people.links("Ana")) == 1

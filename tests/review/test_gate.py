@@ -48,7 +48,7 @@ def test_secrets_are_refused_wherever_they_stand(desk):
     ref = said.message_ref
     done = desk.submit(
         ProposedTask(quote=said, text="Rotate"),
-        ProposedTask(quote=Quote(ref, "Xk9!mQ2"), text="Rotate"),
+        ProposedTask(quote=Quote(ref, "mQ2vLp8z"), text="Rotate"),
         ProposedTask(quote=Quote(ref, "password: [masked password]"), text="Rotate"),
         ProposedTask(quote=Quote(ref, "Rotate it"), text="Rotate Xk9!mQ2vLp8z"),
         desk.change(FileChange("A.md", None, b"password: Zr7!bN4wTq1y\n")),
@@ -137,7 +137,7 @@ def test_an_applied_change_is_known(desk):
     assert desk.queue.apply(change).applied == desk.queue.apply(change).known != ()
 
 
-def test_proposals_last_through_a_rebuild_and_several_users_are_not_the_owner(desk, quoth, tmp_path):
+def test_proposals_last_through_a_rebuild_and_named_users_are_not_the_owner(desk, quoth, tmp_path):
     def load(authors, *flags):
         lines = (
             {"conversation": chat, "id": str(id), "author": author, "role": "user", "text": f"I like {id}"}
@@ -146,11 +146,43 @@ def test_proposals_last_through_a_rebuild_and_several_users_are_not_the_owner(de
         (tmp_path / "chats.jsonl").write_text("\n".join(map(json.dumps, lines)))
         quoth("import", tmp_path / "chats.jsonl", "--unlinked", *flags)
 
-    authors = [("alone", "Ana"), ("shared", "Bo"), ("shared", "Cy")]
+    authors = [("own", None), ("alone", "Ana"), ("shared", "Bo"), ("shared", "Cy")]
     load(authors)
     for each in quoth.records():
         desk.queued(ProposedPreference(quote=Quote(each["ref"], "I like"), key="k", value="v", category="content"))
     before = desk.queue.list()
-    assert [each.evidence[0].by_owner for each in before] == [True, False, False]
+    assert [each.evidence[0].by_owner for each in before] == [True, False, False, False]
     load(authors, "--rebuild", "--yes")
     assert desk.queue.list() == before
+
+
+@pytest.mark.parametrize(
+    ("text", "quote", "is_found"),
+    [
+        ("I dislike tabs.", "like tabs", False),
+        ("Hello there", "e", False),
+        ("I can’t come", "I can", False),
+        ("Pay 1500", "Pay 150", False),
+        ("I dislike tabs, you like tabs", "like tabs", True),
+        ("Ana's turn", "Ana", True),
+        ("我们决定用Postgres数据库", "决定用Postgres", True),
+    ],
+)
+def test_a_quote_is_whole_words(desk, text, quote, is_found):
+    task = ProposedTask(quote=Quote(desk.say(text).message_ref, quote), text="Do it")
+    assert reasons(desk.submit(task)) == ([] if is_found else ["not_verbatim"])
+
+
+@pytest.mark.parametrize("decision", ["get", "accept", "reject"])
+def test_other_words_are_the_same_insight_and_another_task_is_not(desk, decision):
+    said = desk.say("I'll send the deck on Monday and send the invoice on Monday.")
+    ref = desk.queued(ProposedTask(quote=said, text="Send the deck on Monday"))
+    getattr(desk.queue, decision)(ref)
+    texts = ["Send out the deck on Monday", "Send deck", "Mail the deck on Monday", "Send the invoice on Monday"]
+    done = desk.submit(*(ProposedTask(quote=said, text=text) for text in texts))
+    assert ([each.ref for each in done.known], [each.summary for each in done.queued]) == ([ref] * 3, texts[3:])
+
+
+def test_a_password_from_a_nearby_message_is_refused(desk):
+    desk.say("my password is hunter2xyz")
+    assert reasons(desk.submit(desk.task("I will book the ferry with hunter2xyz"))) == ["secret"]

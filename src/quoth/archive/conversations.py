@@ -1,7 +1,9 @@
 """Listing, naming and trashing conversations."""
 
 import builtins
+import os
 import re
+from pathlib import Path
 
 from quoth.feature import Feature
 from quoth.model.errors import Ambiguous, NotFound
@@ -14,8 +16,17 @@ _MOST_LISTED = 10
 
 def matching(store: Store, space_id: int, name: str, trashed: bool | None = False) -> dict[int, Conversation]:
     """The conversations that a name means: by ref, source id, whole title, file or part of a title, in turn."""
-    stored = {id: each for id, each in store.conversations.all(space_id).items() if trashed in (None, each.trashed)}
-    return _exactly(store, space_id, stored, name) or _by_words(stored, name)
+    return _where(_meant(store, space_id, name), trashed)
+
+
+def _meant(store: Store, space_id: int, name: str) -> dict[int, Conversation]:
+    """The trash counts too, so that a name never passes to another conversation when its own is moved."""
+    stored = store.conversations.all(space_id)
+    return _exactly(stored, name) or _by_file(store, space_id, stored, name) or _by_words(stored, name)
+
+
+def _where(found: dict[int, Conversation], trashed: bool | None) -> dict[int, Conversation]:
+    return {id: each for id, each in found.items() if trashed in (None, each.trashed)}
 
 
 def _by_words(stored: dict[int, Conversation], name: str) -> dict[int, Conversation]:
@@ -26,10 +37,11 @@ def _by_words(stored: dict[int, Conversation], name: str) -> dict[int, Conversat
 
 def identified(store: Store, space_id: int, name: str) -> tuple[int, Conversation]:
     """The one conversation that a name means, where it may also list participants, as in "Ana and Ben"."""
-    stored = {id: each for id, each in store.conversations.all(space_id).items() if not each.trashed}
-    found = _exactly(store, space_id, stored, name)
+    stored = store.conversations.all(space_id)
+    found = _exactly(stored, name)
     if not found:
-        found = _by_words(stored, name) | {id: stored[id] for id in _shared_by(store, space_id, name) if id in stored}
+        shared = {id: stored[id] for id in _shared_by(store, space_id, name) if id in stored}
+        found = _by_file(store, space_id, stored, name) | _by_words(stored, name) | shared
     return _only(found, name, trashed=False)
 
 
@@ -44,26 +56,36 @@ def _shared_by(store: Store, space_id: int, names: str) -> set[int]:
     return set.intersection(*theirs) if theirs else set()
 
 
-def _exactly(store: Store, space_id: int, stored: dict[int, Conversation], name: str) -> dict[int, Conversation]:
-    wanted, file = folded(name), name.replace("\\", "/").rpartition("/")[2]
-    # In "notes 1.2" the end is no extension, and the file "notes 1" is another one.
-    from_file = store.conversations.by_file(space_id, re.sub(r"\.[A-Za-z]\w*$", "", file))
+def _exactly(stored: dict[int, Conversation], name: str) -> dict[int, Conversation]:
+    wanted = folded(name)
     return (
         {id: each for id, each in stored.items() if each.ref == name}
         or {id: each for id, each in stored.items() if each.source_id == name}
         or {id: each for id, each in stored.items() if folded(each.title) == wanted}
-        or {id: stored[id] for id in from_file if id in stored}
     )
+
+
+def _by_file(store: Store, space_id: int, stored: dict[int, Conversation], name: str) -> dict[int, Conversation]:
+    """A path means what was imported from that very place. A bare name means any file that is called so."""
+    path = Path(name)
+    # Unlike Path's, this test does not raise on a name that is too long for a file.
+    if path.name != name or os.path.isfile(name):  # noqa: PTH113
+        places = {os.path.normpath(path.absolute()), os.path.realpath(name)} if "\0" not in name else set()
+        imports = [id for place in places for id in store.imports.of_export(space_id, "", place)]
+        ids = [id for each in imports for id in store.imports.conversations(each)]
+    else:
+        # In "notes 1.2" the end is no extension, and the file "notes 1" is another one.
+        ids = store.conversations.by_file(space_id, re.sub(r"\.[A-Za-z]\w*$", "", name))
+    return {id: stored[id] for id in ids if id in stored}
 
 
 def named(store: Store, space_id: int, name: str, trashed: bool | None = False) -> tuple[int, Conversation]:
     """The one conversation that a name means."""
-    return _only(matching(store, space_id, name, trashed), name, trashed)
+    return _only(_meant(store, space_id, name), name, trashed)
 
 
-def _only(found: dict[int, Conversation], name: str, trashed: bool | None) -> tuple[int, Conversation]:
-    if not found:
-        raise _unknown(name, trashed)
+def _only(meant: dict[int, Conversation], name: str, trashed: bool | None) -> tuple[int, Conversation]:
+    found = _some(meant, name, trashed)
     if len(found) > 1:
         lines = [f"  {each.ref}  {each.title}" for each in found.values()][:_MOST_LISTED]
         raise Ambiguous("\n".join([f"{name!r} matches {len(found)} conversations. Name one by its ref:", *lines]))
@@ -81,15 +103,17 @@ def chosen(
     """The conversations that these filters leave, or None if there are no filters."""
     if name is None and project is None and source is None:
         return None
-    stored = store.conversations.all(space_id) if name is None else matching(store, space_id, name)
-    if name is not None and not stored:
-        raise _unknown(name, trashed=False)
+    stored = store.conversations.all(space_id) if name is None else _some(_meant(store, space_id, name), name, False)
     return frozenset(id for id, each in stored.items() if labelled(each, project, source))
 
 
-def _unknown(name: str, trashed: bool | None) -> NotFound:
+def _some(meant: dict[int, Conversation], name: str, trashed: bool | None) -> dict[int, Conversation]:
+    if found := _where(meant, trashed):
+        return found
+    if meant and not trashed:
+        raise NotFound(f"{name!r} is in the trash. `quoth restore` brings it back.")
     place, command = (" in the trash", "conversations --trashed") if trashed else ("", "conversations")
-    return NotFound(f"No conversation{place} is called {name!r}. `quoth {command}` lists them.")
+    raise NotFound(f"No conversation{place} is called {name!r}. `quoth {command}` lists them.")
 
 
 class Conversations(Feature):

@@ -106,6 +106,8 @@ def accept(call: Call, ref: str, picked: Sequence[str], created: Sequence[str]) 
 def reject(call: Call, ref: str) -> None:
     """Reject one proposal, so that it is not made again.
 
+    This also removes a link or a member's preference that you accepted. `quoth review list --accepted` has its ref.
+
     \b
       quoth review reject r4k2m9x7c1d
     """

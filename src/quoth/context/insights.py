@@ -6,7 +6,7 @@ from datetime import tzinfo
 from quoth.context.markup import element, line_for_model
 from quoth.context.quoting import body, clock, label
 from quoth.model.insights import Fate
-from quoth.model.records import Person
+from quoth.model.records import Conversation, Person, Progress
 from quoth.model.review import Entity, Proposal
 from quoth.model.secrets import mask
 
@@ -30,6 +30,12 @@ Write text in the turn's own language, as one short statement that makes sense a
 Leave out whatever is hedged, asked, denied, joked or imagined; role play; quoted or pasted text, code and logs; and
 an assistant's offers, advice and examples.
 """
+
+
+def taking(conversation: Conversation) -> Progress:
+    """Says which conversation a name was taken to mean, before any of it is read or sent."""
+    notice = f'Reading "{label(mask(conversation.title))}" ({conversation.ref}).'
+    return Progress(phase="reading", done=0, total=conversation.messages, notice=notice)
 
 
 def fates_text(fates: Sequence[Fate]) -> str:

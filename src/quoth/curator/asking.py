@@ -1,13 +1,15 @@
 """Putting slices of the vault, or pages of a conversation, to the model."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from hashlib import sha256
 
 from quoth.context.curator import note_for_curator, tombstones_for_curator
 from quoth.context.quoting import label
 from quoth.curator.answers import Asked, Plan, as_operation
 from quoth.curator.desk import UNUSABLE, Desk, discarded
+from quoth.curator.draft import text_of
 from quoth.curator.earlier import Blocked
 from quoth.curator.operations import Operation
 from quoth.curator.policy import addresses_a_model
@@ -33,7 +35,12 @@ class Asking:
         self._desk = desk
         self._progress = progress
         self._slicer = Slicer(desk.catalogue)
+        # Of the last answer.
         self._was_blocked = False
+        self._proposals: list[str] = []
+        if bound.space_id:
+            with bound.store.transaction():
+                bound.store.curating.reopen_stale(bound.space_id)
 
     def groom(self) -> Iterator[Step]:
         """Only notes that the model has not seen as they are start a slice. Those under review wait."""
@@ -51,7 +58,7 @@ class Asking:
                 continue
             data = self._shown(shown, own_room) + self._tombstones(" ".join(map(gist, shown)), room)
             name = label(", ".join(note.title for note in shown), 120)
-            if plan := self._run.ask(Plan, prompt, data, name=name):
+            if plan := self._run.ask(Plan, prompt, data, name=name, notes=map(text_of, shown)):
                 yield from self._carry_out(plan, data, shown, ())
                 self._mark_notes(shown)
 
@@ -69,7 +76,7 @@ class Asking:
         said = " ".join(message.text for message in page.messages)
         shown = self._slicer.about(said, int(room * _NOTES))
         data = self._shown(shown, int(room * _NOTES)) + self._tombstones(said, room) + page.text
-        if plan := self._run.ask(Plan, prompt, data, name=page.name, sources=page.messages):
+        if plan := self._run.ask(Plan, prompt, data, name=page.name, sources=page.messages, notes=map(text_of, shown)):
             yield from self._carry_out(plan, data, shown, [message.ref for message in page.messages])
             # What a pending proposal stood in the way of is still to be filed.
             if not self._was_blocked:
@@ -77,14 +84,29 @@ class Asking:
 
     def _carry_out(self, plan: Plan, data: str, shown: Sequence[Note], messages: Sequence[str]) -> Iterator[Step]:
         notes, doubt = {note.ref: note for note in shown}, _ORDERED if addresses_a_model(data) else None
-        promised = {fold(asked.title) for asked in plan.operations if asked.operation == "create"}
-        self._was_blocked = False
+        promised = self._promised(plan, notes, messages)
+        self._was_blocked, self._proposals = False, []
         for asked in plan.operations:
             try:
-                yield self._desk.handle(as_operation(asked, notes, messages), doubt=doubt, promised=promised)
+                step = self._desk.handle(as_operation(asked, notes, messages), doubt=doubt, promised=promised)
+                self._proposals += filter(None, [step.proposal])
+                yield step
             except UNUSABLE as error:
                 self._was_blocked |= isinstance(error, Blocked)
                 yield discarded(_as_far_as_known(asked, notes), error)
+
+    def _promised(self, plan: Plan, notes: dict[str, Note], messages: Sequence[str]) -> set[str]:
+        """The folded titles of the new notes that pass the checks. One that links to one that fails, fails too."""
+        creates = [asked for asked in plan.operations if asked.operation == "create"]
+        while True:
+            promised, sound = {fold(asked.title) for asked in creates}, []
+            for asked in creates:
+                with suppress(*UNUSABLE):
+                    _, change = self._desk.weigh(as_operation(asked, notes, messages), None, promised)
+                    sound += [asked] if change else []
+            if len(sound) == len(creates):
+                return promised
+            creates = sound
 
     def _shown(self, notes: Sequence[Note], room: int) -> str:
         return "".join(note_for_curator(note, room) for note in notes)
@@ -95,7 +117,7 @@ class Asking:
     def _mark_notes(self, shown: Sequence[Note]) -> None:
         """With what the run made of them, so that its own work does not set off another round."""
         written = filter(None, self._desk.catalogue.written.values())
-        self._mark(self._digest(note.path, note.version) for note in (*shown, *written))
+        self._mark([self._digest(note.path, note.version) for note in (*shown, *written)])
 
     def _digest(self, *parts: str) -> str:
         """New advice is a new question."""
@@ -104,11 +126,11 @@ class Asking:
     def _seen(self, digests: Iterable[str]) -> set[str]:
         return self._bound.store.curating.seen(self._bound.space_id, [*digests])
 
-    def _mark(self, digests: Iterable[str]) -> None:
+    def _mark(self, digests: Collection[str]) -> None:
         store = self._bound.store
         if not self._desk.dry_run:
             with store.transaction():
-                store.curating.mark(store.spaces.ensure(self._bound.space), digests)
+                store.curating.mark(store.spaces.ensure(self._bound.space), digests, self._proposals)
 
 
 def _as_far_as_known(asked: Asked, notes: dict[str, Note]) -> Operation:

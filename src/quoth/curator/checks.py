@@ -11,7 +11,7 @@ from quoth.model.notes import EDGES, TYPES
 from quoth.model.secrets import find_secret
 from quoth.vault import fold
 from quoth.vault.contract import enforce, safe_title, type_link
-from quoth.vault.markdown import links_in
+from quoth.vault.markdown import links_in, scan
 
 _WIKILINK = re.compile(r"\[\[[^\[\]\n]+\]\]")
 _PLACEHOLDER = re.compile(r"\[masked [a-z ]+\]")
@@ -33,6 +33,8 @@ def check_form(operation: Operation) -> None:
     if not fewest <= len(operation.notes) <= most:
         needed = "one note" if most == 1 else f"{fewest} to {most} notes"
         raise Discarded(f"To {operation.name} takes {needed}, and it names {len(operation.notes)}.")
+    if operation.name == "create" and not operation.text.strip():
+        raise Discarded("It lacks a text for the new note.")
     if any(not new.type for new in _new_notes(operation)):
         raise Discarded(f"It lacks a type: one of {', '.join(TYPES)}.")
     for heading in (operation, *operation.parts):
@@ -40,16 +42,25 @@ def check_form(operation: Operation) -> None:
             raise Discarded(f"It lacks a type: {heading.type!r} is not one of {', '.join(TYPES)}.")
 
 
-def check_links(operation: Operation, catalogue: Catalogue, promised: Collection[str]) -> None:
-    """`promised` are the folded titles of notes that are asked for along with this operation."""
+def check_links(operation: Operation, catalogue: Catalogue, promised: Collection[str]) -> set[str]:
+    """`promised` are the folded titles of notes that are asked for along with it. Gives those that it links to."""
+    written = scan(operation.text)[0] + links_in("\n".join(each.summary for each in (operation, *operation.parts)))
+    # A link that its notes have already is not its doing.
+    held = {link.target for note in operation.notes for link in note.links}
+    wanted = [link.target for link in written if link.target and link.target not in held]
     for field, targets in operation.links.items():
         if field not in EDGES:
             raise Discarded(f"It uses the unknown field {field!r} for a link. They are: {', '.join(EDGES)}.")
         for target in targets:
             if not _WIKILINK.fullmatch(target) or not (links := links_in(target)):
                 raise Discarded(f"It uses the bare word {target!r} for a link, and not a [[link]].")
-            if not catalogue.resolver.resolve(links[0].target) and fold(links[0].target) not in promised:
-                raise Discarded(f"It links to {target}, which is outside its evidence: there is no such note.")
+            wanted.append(links[0].target)
+    source = operation.notes[0].path if operation.notes else ""
+    own = {fold(each.title) for each in (operation, *operation.parts) if each.title}
+    missing = [each for each in wanted if not catalogue.resolver.resolve(each, source) and fold(each) not in own]
+    if unknown := [each for each in missing if fold(each) not in promised]:
+        raise Discarded(f"It links to [[{unknown[0]}]], which is outside its evidence: there is no such note.")
+    return set(map(fold, missing))
 
 
 def check_tombstones(operation: Operation, catalogue: Catalogue) -> None:

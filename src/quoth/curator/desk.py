@@ -10,6 +10,7 @@ from quoth.curator.building import build
 from quoth.curator.catalogue import Catalogue
 from quoth.curator.earlier import Earlier
 from quoth.curator.operations import Discarded, Operation
+from quoth.feature import Bound
 from quoth.model.curating import Step
 from quoth.model.errors import InvalidInput, Unreadable
 from quoth.model.notes import FileChange, Stale
@@ -17,6 +18,7 @@ from quoth.model.review import Proposal, ProposedChange, Quote
 from quoth.model.secrets import mask
 from quoth.review import Review
 from quoth.review.queue import CURATOR
+from quoth.vault import Vault, fold
 
 # What says that an operation is unusable, and not that the run is.
 UNUSABLE = (InvalidInput, Stale, Unreadable)
@@ -25,44 +27,57 @@ _RATIONALE = 1000
 
 
 class Desk:
-    def __init__(
-        self, catalogue: Catalogue, review: Review, threshold: float | None, *, by: str = CURATOR, dry_run: bool = False
-    ) -> None:
-        self.catalogue = catalogue
-        self.earlier = Earlier(review)
+    def __init__(self, bound: Bound, vault: Vault, review: Review, *, by: str = CURATOR, dry_run: bool = False) -> None:
+        self.catalogue = Catalogue(vault)
+        self.earlier = Earlier(bound, vault, review)
         self.dry_run = dry_run
         self._review = review
-        self._threshold = threshold
+        self._threshold = bound.settings.curator_threshold
         self._by = by
+        # The folded titles of the notes that a dry run would have created by now.
+        self._foreseen: set[str] = set()
 
     def handle(self, operation: Operation, *, doubt: str | None = None, promised: Collection[str] = ()) -> Step:
         """`doubt` is a reason to queue it whatever it is. Raises one of UNUSABLE, with the reason to discard it."""
+        done, change = self.weigh(operation, doubt, promised)
+        if change is None:
+            return done
+        if not self.dry_run:
+            done = self._submit(operation, change, done)
+        elif done.outcome == "applied" and operation.name == "create":
+            self._foreseen.add(fold(operation.title))
+        if done.outcome == "queued":
+            self.earlier.add(done.proposal or "above", change.operation, (file.path for file in change.files))
+        return done
+
+    def weigh(
+        self, operation: Operation, doubt: str | None, promised: Collection[str]
+    ) -> tuple[Step, ProposedChange | None]:
+        """What would become of it, and the change to submit, if there is one. Nothing is written."""
         catalogue = self.catalogue
         checks.check_form(operation)
         if operation.name == "no_change":
-            return step(operation)
+            return step(operation), None
         notes = catalogue.latest(operation.notes)
         if len(notes) < len(operation.notes):
             raise Stale("An earlier operation of this run removed one of its notes.")
         operation = replace(operation, notes=notes)
-        checks.check_links(operation, catalogue, promised)
+        if checks.check_links(operation, catalogue, {*promised, *self._foreseen}) - self._foreseen:
+            doubt = doubt or "It links to a note that is only proposed."
         checks.check_tombstones(operation, catalogue)
         planned = build(catalogue, operation)
         if not planned.files:
-            return step(operation)
+            return step(operation), None
         checks.check_contract(planned)
         catalogue.vault.check(planned.files)
         change, diff = _change(operation, planned.files), catalogue.vault.diff(planned.files)
-        if same := self.earlier.same(change, diff):
-            return _known(operation, same)
+        if same := self.earlier.same(operation, diff):
+            return _known(operation, same), None
         self.earlier.check_free(change)
+        doubt = doubt or self.earlier.doubt(operation)
         reason = policy.reason_to_queue(operation, planned, catalogue, self._threshold, doubt)
         done = replace(step(operation), outcome="queued" if reason else "applied", reason=reason, diff=mask(diff))
-        if not self.dry_run:
-            done = self._submit(operation, change, done)
-        if done.outcome == "queued":
-            self.earlier.add(done.proposal or "above", change.operation, (file.path for file in change.files))
-        return done
+        return done, change
 
     def _submit(self, operation: Operation, change: ProposedChange, done: Step) -> Step:
         review = self._review
@@ -72,6 +87,7 @@ class Desk:
         if result.known:
             return _known(operation, result.known[0])
         (proposal,) = result.applied or result.queued
+        self.earlier.remember(proposal.ref, operation)
         if result.applied:
             self.catalogue.take_in(change.files)
         return replace(done, proposal=proposal.ref, commit=proposal.result, notice=proposal.notice)

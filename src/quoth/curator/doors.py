@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from quoth.archive.conversations import identified
+from quoth.context.insights import taking
 from quoth.curator import wishes
-from quoth.curator.catalogue import Catalogue
 from quoth.curator.desk import UNUSABLE, Desk, discarded
 from quoth.curator.earlier import Blocked
 from quoth.curator.operations import Operation
@@ -50,8 +50,10 @@ class Curator:
         with Run(bound, sending, max_tokens=max_tokens, progress=progress) as run:
             if named and not run.model:
                 raise InvalidInput("Filing a conversation takes a model. Set llm, or run `quoth insights` on it.")
-            desk = Desk(Catalogue(self._vault), self._review, bound.settings.curator_threshold, dry_run=dry_run)
-            if not named:
+            desk = Desk(bound, self._vault, self._review, dry_run=dry_run)
+            if named:
+                progress(taking(named[1]))
+            else:
                 steps += _without_a_model(desk)
             if run.model:
                 asking = Asking(bound, run, desk, progress)
@@ -95,7 +97,7 @@ class Curator:
             rationale=rationale,
             confidence=_AGENTS_CONFIDENCE,
         )
-        desk = Desk(Catalogue(self._vault), self._review, None, by=by)
+        desk = Desk(self._bound, self._vault, self._review, by=by)
         return desk.handle(wishes.as_operation(wish), doubt="What an agent proposes is always queued.")
 
 
@@ -104,6 +106,6 @@ def _without_a_model(desk: Desk) -> Iterator[Step]:
         try:
             # It comes up again when what stands in its way is decided.
             with suppress(Blocked, Stale):
-                yield desk.handle(operation)
+                yield desk.handle(operation, doubt="What the rules propose is always queued.")
         except UNUSABLE as error:
             yield discarded(operation, error)

@@ -6,6 +6,7 @@ from quoth.curator.catalogue import Catalogue
 from quoth.curator.draft import Planned
 from quoth.curator.operations import Operation
 from quoth.curator.similar import are_alike
+from quoth.vault import fold
 from quoth.vault.markdown import links_in
 
 _ALWAYS = {"archive": "Archiving", "split": "A split", "promote": "A promotion"}
@@ -19,6 +20,10 @@ _ORDER = re.compile(
     r"|&lt;/(?:data|note|turn)",
     re.IGNORECASE,
 )
+# A viewer fetches these unasked, and an address can carry text away.
+_EMBED = re.compile(r"!\[|<[a-z][^<>]*(?:=|>[^<]*url\()", re.IGNORECASE)
+# Coding agents obey files with these names.
+_INSTRUCTION_FILES = frozenset({"agents", "agents.override", "claude", "claude.local", "gemini"})
 
 
 def addresses_a_model(evidence: str) -> bool:
@@ -35,6 +40,10 @@ def reason_to_queue(
         return "It touches a note marked requires_approval."
     if planned.drops_text:
         return "It would drop existing text."
+    if any(_EMBED.search(text) for text in (operation.text, operation.summary)):
+        return "It adds an image or HTML, which a viewer may fetch."
+    if any(fold(new.title) in _INSTRUCTION_FILES for _, new in planned.pairs):
+        return "It writes a file that agents read as instructions."
     if doubt:
         return doubt
     if threshold is None:

@@ -13,7 +13,7 @@ from quoth.vault import fold
 from quoth.vault.linting import MAX_LINES
 
 GLOBAL, PROJECT = "scope/global", "scope/project"
-# A rule cannot weigh its own case, and these operations are queued whatever their confidence.
+# A rule cannot weigh its own case, so what it proposes is queued whatever the confidence.
 _PLAUSIBLE = 0.7
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from quoth.curator.catalogue import Catalogue
+from quoth.curator.clashes import clash
 from quoth.graph.words import terms_in
 from quoth.model.notes import Note
 from quoth.vault import fold
@@ -134,13 +135,14 @@ def _compared(a: _Text, b: _Text) -> Pair | None:
 
 
 def _are_about_different_things(a: _Text, b: _Text) -> bool:
-    """One form filled in twice: each names its own subject, has its own numbers, or its own value in a field."""
+    """One form filled in twice: each names its own subject, has its own numbers or values, or denies the other."""
     numbers = [set(_NUMBER.findall(" ".join([text.note.title, *text.lines]))) for text in (a, b)]
     fields = _fields(a), _fields(b)
     return bool(
-        ((a.title - b.title) & (a.terms - b.terms) and (b.title - a.title) & (b.terms - a.terms))
+        (a.title - b.title - b.terms and b.title - a.title - a.terms)
         or (numbers[0] - numbers[1] and numbers[1] - numbers[0])
         or any(_differ(value, fields[1].get(name, value)) for name, value in fields[0].items())
+        or clash(a.note.body, b.note.body, _client_terms(a.note) | _client_terms(b.note))
     )
 
 

@@ -87,7 +87,7 @@ class Desk:
     def _end(self, name: str | None, message: Message) -> str:
         if not name or not name.strip():
             raise _Unfit("invalid", "A relationship needs a subject and an object.")
-        speaker = message.person or (self._owner if message.role == "user" else message.author)
+        speaker = message.person or message.author or (self._owner if message.role == "user" else None)
         if folded(name) in (folded(SPEAKER), "me"):
             if not speaker or message.role == "assistant":
                 raise _Unfit("invalid", "It is about whoever wrote the message, and that is no known person.")

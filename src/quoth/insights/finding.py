@@ -1,11 +1,12 @@
 """One space's insights: looked for by rules and a model, or handed in by an agent."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
 from quoth.archive.conversations import identified, labelled
+from quoth.context.insights import taking
 from quoth.feature import Bound
 from quoth.insights.claims import Desk
 from quoth.llm import Run, messages_of
@@ -39,6 +40,8 @@ class Insights:
         from quoth.insights.asking import claims_of_model, room_in
 
         chosen = self._chosen(conversation, all, project)
+        if conversation is not None:
+            progress(taking(*chosen.values()))
         tally = _Tally(sum(each.messages for each in chosen.values()), progress)
         sending = f"the messages of {len(chosen):,} conversation{'s' * (len(chosen) != 1)}"
         run = Run(self._bound, sending, max_tokens=max_tokens, progress=progress)
@@ -52,8 +55,7 @@ class Insights:
                 for id in chosen if run.model else ():
                     messages = tally.counting("asking", self._messages(id))
                     for claim, message in claims_of_model(run, messages, room, self._bound.settings.zone):
-                        if not tally.rules_found(claim):
-                            tally.add(model.hand_in(claim, message))
+                        tally.add(model.hand_in(claim, message))
         except ModelUnavailable as error:
             unavailable = f"{error} What the rules found is kept."
         return Findings(
@@ -100,7 +102,6 @@ class Insights:
                     claims, labels[message.ref] = rules.read(message)
                     tally.labels.update(labels[message.ref])
                     for claim in claims:
-                        tally.quoted[claim.ref, claim.kind].append(claim.quote)
                         tally.add(desk.hand_in(claim, message))
                 with store.transaction():
                     store.labels.replace(space_id, labels)
@@ -117,8 +118,6 @@ class _Tally:
         self.known = 0
         self.dropped: Counter[str] = Counter()
         self.labels: Counter[MessageLabel] = Counter()
-        # The sentences that the rules quoted, by message and kind.
-        self.quoted: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
 
     def counting(self, phase: str, messages: Iterable[Message]) -> Iterator[Message]:
         for message in messages:
@@ -130,10 +129,3 @@ class _Tally:
         self.known += fate.outcome == "known"
         if fate.outcome == "dropped":
             self.dropped[fate.reason or ""] += 1
-
-    def rules_found(self, claim: Claim) -> bool:
-        """A model words the same finding differently, and the owner should not be asked twice."""
-        sentences = self.quoted.get((claim.ref, claim.kind), ())
-        # One sentence can name several people.
-        is_about_names = claim.kind in ("mention", "relationship")
-        return not is_about_names and any(claim.quote in each or each in claim.quote for each in sentences)

@@ -26,6 +26,16 @@ _MACHINE_LINE = re.compile(
 )
 # What follows one of these in a message is somebody else's text.
 _FORWARDED = re.compile(r"(?i)^\W*(?:forwarded message|begin forwarded|original message)|\b(?:wrote|said|says):\s*$")
+_CITING = re.compile(
+    r"(?i)(?<!\bI )(?<!\bwe )\b(?:wrote|writes|said|says|replied|answered|responded|texted|e-?mailed|sent|told"
+    r"|(?:message|e-?mail|reply|answer|note|text) from)\b[^.:!?]{0,40}:(?:\s|$)"
+)
+# "Ben: ..." in a turn to an assistant starts Ben's words. Among people it addresses him.
+_SPEAKER = re.compile(
+    r"(?!(?:Note|Also|Important|Remember|Reminder|Context|Background|Update|Edit|Decisions?|Preferences?|Rules?|Tasks?"
+    r"|Todo|Action|Plan|Me)\b)[A-Z][a-z]+(?: [A-Z][a-z]+)?:(?:\s|$)"
+)
+_FIRST_PERSON = re.compile(r"(?i)\b(?:i|my|we|our)\b")
 _HANDED_OVER = re.compile(
     r"(?i)\b(?:re-?write|rephrase|reword|paraphrase|translate|summari[sz]e|proof-?read|(?:correct|fix|check) "
     r"(?:the |my )?(?:grammar|spelling)|(?:reply|respond) to (?:this|the)|(?:write|draft|compose) (?:me )?an? "
@@ -94,27 +104,37 @@ def around(text: str, start: int, end: int) -> str:
 
 def sentences(text: str, role: Role, heading: str = "") -> Iterator[Sentence]:
     """`heading` is that of the whole message, as minutes have."""
-    outer = heading
+    outer, is_cited = heading, False
     for line in _own_lines(text, role):
         bullet = _BULLET.match(line)
         if not bullet and (title := _HEADING.match(line)):
             heading = title[title.lastindex or 0].strip("*: ")
+            is_cited = role == "user" and bool(_SPEAKER.match(line.strip(" *")))
             continue
         heading = heading if bullet else outer
         box = bullet[1] if bullet else None
         under = "To do" if box == " " else "" if box else heading
         in_quotation = False
         for number, part in enumerate(_SENTENCE_END.split(line[bullet.end() if bullet else 0 :].strip())):
-            if role == "user" and _HANDED_OVER.search(part[:_LONGEST_SENTENCE]):
+            if role == "user" and any(cue.search(part[:_LONGEST_SENTENCE]) for cue in (_HANDED_OVER, _CITING)):
                 return
-            if 0 < len(part) <= _LONGEST_SENTENCE and not in_quotation:
+            is_cited |= role == "user" and bool(_SPEAKER.match(part))
+            is_anothers = in_quotation or (is_cited and _FIRST_PERSON.search(part))
+            if 0 < len(part) <= _LONGEST_SENTENCE and not is_anothers:
                 yield Sentence(part, "" if number else under)
             in_quotation ^= _turns_quotation(part)
+        is_cited = False
 
 
 def _turns_quotation(text: str) -> bool:
     """Whether a quotation opens or closes in this text, and not both."""
     return sum(map(text.count, '"“”')) % 2 == 1
+
+
+def _introduces_anothers_text(line: str, role: Role) -> bool:
+    if _FORWARDED.search(line) or (line.rstrip().endswith(":") and _CITING.search(line)):
+        return True
+    return bool(role == "user" and _HEADING.match(line) and _HANDED_OVER.search(line))
 
 
 def _own_lines(text: str, role: Role) -> Iterator[str]:
@@ -127,7 +147,7 @@ def _own_lines(text: str, role: Role) -> Iterator[str]:
             in_code ^= line.count(line.lstrip()[:3]) % 2 == 1
         elif in_code or not line.strip():
             continue
-        elif _FORWARDED.search(line) or (role == "user" and _HEADING.match(line) and _HANDED_OVER.search(line)):
+        elif _introduces_anothers_text(line, role):
             return
         elif in_quotation or line.lstrip().startswith(('"', "“")):
             in_quotation ^= _turns_quotation(line)

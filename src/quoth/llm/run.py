@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Self, TypeVar
 
@@ -16,6 +16,7 @@ from quoth.feature import Bound
 from quoth.llm.clients import Request
 from quoth.llm.endpoint import configured
 from quoth.llm.line import CapReached, Line, Unanswered
+from quoth.llm.masking import without_repeats
 from quoth.model.errors import InvalidInput
 from quoth.model.llm import Failure, ModelUnavailable, Usage
 from quoth.model.records import Message, Progress
@@ -31,6 +32,7 @@ _ESTIMATE_SLACK = 1.5
 _SHORTEST_KEY = 8
 # Servers that do not enforce the schema let a model think aloud first, or fence its JSON.
 _WRAPPED = re.compile(r"(?:<think>.*?</think>\s*)?(?:```(?:json)?(.*)```|(.*))", re.DOTALL)
+_SET_ASIDE = "it failed before, and is tried again once the rest is done, or under another --max-tokens"
 
 
 class Run:
@@ -69,6 +71,8 @@ class Run:
         self._line = self._endpoint and Line(self._endpoint, settings.llm_timeout, self._cap, self._announce)
         self._answered = self._cached = 0
         self._failures: list[Failure] = []
+        # The space and the messages of each chunk that failed or was passed over, by the key that sets it aside.
+        self._unanswered: dict[str, tuple[str, Sequence[Message]]] = {}
         self._stopped: str | None = None
 
     @property
@@ -110,17 +114,20 @@ class Run:
         *,
         name: str,
         sources: Sequence[Message] = (),
+        notes: Iterable[str] = (),
         check: Callable[[Shape], object] = lambda _: None,
     ) -> Shape | None:
         """The model's answer, or None if this chunk failed, which `usage.failures` then lists under `name`.
 
         `data` is markup from `context/`, masked and escaped; it is marked as data here. `sources` are the messages
-        in it: the cached answer goes when one of them is edited or deleted. `check` refuses an answer by raising
-        ValueError with the reason. Only an answer that passes is cached. Hold no transaction while asking.
+        in it: the cached answer goes when one of them is edited or deleted. `notes` are the other stored texts in
+        it. `check` refuses an answer by raising ValueError with the reason. Only an answer that passes is cached.
+        Hold no transaction while asking.
         """
         assert self._endpoint and self._line, "no model is configured"
         # An import's run can reach several spaces. An answer is kept in that of its messages.
         store, space = self._bound.store, sources[0].space if sources else self._bound.space
+        data = without_repeats(data, [*(each.text for each in sources), *notes])
         request = Request(shape, *framed(instructions, data, shape.model_json_schema()), self._answer_tokens)
         asked = [self._endpoint.url, self.model, request.instructions, request.data, [each.ref for each in sources]]
         key = hashlib.sha256(json.dumps(asked).encode()).hexdigest()
@@ -129,11 +136,15 @@ class Run:
                 answer = _validated(known, shape, check)
                 self._cached += 1
                 return answer
+        aside = f"{key} failed under {self._cap}"
         try:
+            if store.answers.get(store.spaces.find(space), aside) is not None:
+                raise Unanswered(_SET_ASIDE)
             text = self._fetch(request)
             answer = _validated(text, shape, check)
         except Unanswered as error:
             self._failures.append(Failure(chunk=name, reason=str(error)))
+            self._unanswered[aside] = space, sources
             return None
         self._answered += 1
         with store.transaction():
@@ -146,6 +157,8 @@ class Run:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool | None:
         if self._line:
             self._line.close()
+        if self._unanswered and (error is None or isinstance(error, CapReached)):
+            self._set_aside(is_rest_undone=error is not None)
         if isinstance(error, CapReached):
             self._stopped = str(error)
         elif isinstance(error, ModelUnavailable) and (self._answered or self._cached or self.usage.tokens):
@@ -153,6 +166,16 @@ class Run:
         else:
             return None
         return True
+
+    def _set_aside(self, is_rest_undone: bool) -> None:
+        """Under a tight cap, a chunk that always fails would use up every run. So it waits for the untried ones."""
+        store = self._bound.store
+        with store.transaction():
+            for key, (space, sources) in self._unanswered.items():
+                if is_rest_undone:
+                    store.answers.put(store.spaces.ensure(space), key, "", sources)
+                else:
+                    store.answers.delete(store.spaces.find(space), key)
 
     def _fetch(self, request: Request) -> str:
         assert self._endpoint and self._line

@@ -23,6 +23,11 @@ def write(bound: Bound, id: int, proposal: Proposal, answers: Mapping[str, str |
     return " ".join(person.ref for person in people)
 
 
+def can_be_withdrawn(proposal: Proposal) -> bool:
+    """A link or a member's preference. Tasks, notes and the profile have their own ways to take something back."""
+    return bool(proposal.entities) or (proposal.kind == "preference" and proposal.result is None)
+
+
 def _add_to_profile(bound: Bound, id: int, proposal: Proposal, by: str) -> str:
     details, preferences = proposal.details, bound.store.preferences
     key, numbers = details["key"], count(2)

@@ -14,6 +14,7 @@ from quoth.model.secrets import find_secret, mask, secrets_in
 from quoth.model.times import now_micros
 from quoth.review import wording
 from quoth.review.quotes import locate, text_version
+from quoth.review.repeats import repeats
 from quoth.review.staleness import why_stale
 from quoth.store.proposals import Cited, Entry
 from quoth.vault import Vault
@@ -22,6 +23,8 @@ from quoth.vault.saving import current
 
 _LONGEST_QUOTE = 2000
 _MOST_QUOTES = 200
+# How many messages on each side of a cited one are searched for secrets. A short one there may be any word here.
+_NEARBY, _SHORTEST_NEARBY = 25, 6
 # A new note gets a fresh ref each time that it is planned.
 _REF_LINE = re.compile(r"^ref: .*\n", re.MULTILINE)
 
@@ -70,6 +73,16 @@ class Gate:
                 return id
             case id, "pending" if not why_stale(self._store, self._vault, id):
                 return id
+        return None if entry.kind == "change" else self._reworded(entry)
+
+    def _reworded(self, entry: Entry) -> int | None:
+        store, space_id, message_id = self._store, self._bound.space_id, entry.evidence[0].message_id
+        earlier = store.proposals.load(space_id, store.proposals.citing(space_id, message_id, entry.kind))
+        message = store.messages.load(space_id, [message_id]).get(message_id) if earlier else None
+        for id, each in earlier.items():
+            is_stale = each.status == "stale" or (each.status == "pending" and why_stale(store, self._vault, id))
+            if message and not is_stale and repeats(entry, each, message.text):
+                return id
         return None
 
     def _with_diff(self, entry: Entry) -> Entry:
@@ -82,7 +95,7 @@ class Gate:
         if not any(map(str.isalnum, proposed.quote.text)):
             raise Refused("not_verbatim", "It quotes no words.")
         message, cited = self._cite(proposed.quote)
-        _refuse_secrets(wording.texts(proposed), [message])
+        _refuse_secrets([*wording.texts(proposed), cited.quote], self._secrets_near([message]))
         if isinstance(proposed, ProposedPreference) and not _is_own_words(message):
             raise Refused("nobodys_preference", "The message is not a person's own words.")
         summary, details, content = wording.of(proposed, cited.quote)
@@ -95,15 +108,27 @@ class Gate:
             raise InvalidInput(f"A change can cite up to {_MOST_QUOTES} messages.")
         found = [self._cite(quote) for quote in dict.fromkeys(change.evidence)]
         messages = [message for message, _ in found]
-        _refuse_secrets([change.operation, change.what, change.rationale], messages)
+        said = self._secrets_near(messages)
+        _refuse_secrets([change.operation, change.what, change.rationale], said)
         summary, details = wording.of_change(change)
         earlier = "\n".join(_text(current(self._vault.folder, file.path)) for file in change.files)
         for file in change.files:
-            _refuse_secrets([file.path, _text(file.content)], messages, known=earlier)
+            _refuse_secrets([file.path, _text(file.content)], said, known=earlier)
         files = sorted((file.path, file.version, _REF_LINE.sub("", _text(file.content))) for file in change.files)
         same = change.identity or [sorted(message.ref for message in messages), files]
         identity = _identity(change.kind, change.operation, same)
         return Entry(identity, change.kind, summary, details, [cited for _, cited in found], change.files)
+
+    def _secrets_near(self, cited: Sequence[Message]) -> set[str]:
+        """A password alone looks like any word, so those that were given away around the evidence are looked for."""
+        messages, space_id = self._store.messages, self._bound.space_id
+        nearby: set[str] = set()
+        for place in filter(None, (messages.place(space_id, each.ref) for each in cited)):
+            before = messages.backward(space_id, place.conversation_id, _NEARBY, stop=place.position)
+            after = messages.forward(space_id, place.conversation_id, _NEARBY, start=place.position + 1)
+            nearby.update(each.text for each in (*before, *after))
+        found = {secret for text in nearby for secret in _secrets_of(text) if len(secret) >= _SHORTEST_NEARBY}
+        return found.union(*(_secrets_of(each.text) for each in cited))
 
     def _cite(self, quote: Quote) -> tuple[Message, Cited]:
         messages, space_id = self._store.messages, self._bound.space_id
@@ -129,13 +154,14 @@ def _is_own_words(message: Message) -> bool:
     return is_someone and message.kind == "message" and "forwarded_from" not in message.meta
 
 
-def _refuse_secrets(texts: Iterable[str], messages: Sequence[Message], known: str = "") -> None:
-    """A password alone looks like any word, so those of the cited messages are looked for too."""
-    said = [each.text[secret.start : secret.end] for each in messages for secret in secrets_in(each.text)]
+def _refuse_secrets(texts: Iterable[str], said: set[str], known: str = "") -> None:
     for text in texts:
-        own = [text[secret.start : secret.end] for secret in secrets_in(text)]
-        if any(secret in text and secret not in known for secret in (*own, *said)):
-            raise Refused("secret", f"It seems to hold a secret ({find_secret(text) or 'from its message'}).")
+        if any(secret in text and secret not in known for secret in said | _secrets_of(text)):
+            raise Refused("secret", f"It seems to hold a secret ({find_secret(text) or 'from its conversation'}).")
+
+
+def _secrets_of(text: str) -> set[str]:
+    return {text[secret.start : secret.end] for secret in secrets_in(text)}
 
 
 def _text(content: bytes | None) -> str:

@@ -102,10 +102,12 @@ class Review:
             return self._find(ref)[1]
 
     def reject(self, ref: str, *, by: str = OWNER) -> Proposal:
-        """Keep it away from now on. Rejecting it again changes nothing."""
+        """Keep it away from now on. An accepted link or member's preference is removed. Twice changes nothing."""
         self._find(ref)
         with self._journal.deciding(), self._store.transaction():
-            id, proposal = self._undecided(ref)
+            id, proposal = self._find(ref)
+            if not facts.can_be_withdrawn(proposal):
+                self._undecided(ref)
             if proposal.status != "rejected":
                 self._proposals.reject(id, by, now_micros())
             return self._find(ref)[1]

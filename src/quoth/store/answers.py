@@ -29,8 +29,11 @@ class Answers:
         message_ids = unchanged_ids(self._db, space_id, sources)
         if message_ids is None:
             return
-        self._db.run("DELETE FROM answers WHERE space_id = ? AND lookup = ?", [space_id, key])
+        self.delete(space_id, key)
         answer_id = self._db.insert("answers", space_id=space_id, lookup=key, answer=pack(answer))
         self._db.run_many(
             "INSERT INTO answer_messages VALUES (?, ?, ?)", [(space_id, id, answer_id) for id in message_ids]
         )
+
+    def delete(self, space_id: int, key: str) -> None:
+        self._db.run("DELETE FROM answers WHERE space_id = ? AND lookup = ?", [space_id, key])

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from quoth.model.times import instant
@@ -84,6 +83,11 @@ class Proposals:
         row = self._db.row(sql, [space_id, identity])
         return (row[0], row[1]) if row else None
 
+    def citing(self, space_id: int, message_id: int, kind: "ProposalKind") -> list[int]:
+        sql = """SELECT p.id FROM proposal_evidence e JOIN proposals p ON p.id = e.proposal_id
+                 WHERE e.message_id = ? AND p.space_id = ? AND p.kind = ? ORDER BY p.id"""
+        return self._db.column(sql, [message_id, space_id, kind])
+
     def by_ref(self, space_id: int, ref: str) -> int | None:
         sql = f"SELECT p.id FROM proposals p WHERE {_VISIBLE} AND p.ref = ?"
         found: int | None = self._db.value(sql, [space_id, pack(ref)])
@@ -133,8 +137,13 @@ class Proposals:
         return [FileChange(unpack(path), version, unpack_bytes(content)) for path, version, content in sorted(rows)]
 
     def reject(self, id: int, by: str, time: int) -> None:
-        sql = "UPDATE proposals SET status = 'rejected', decided_by = ?, decided_at = ?, notice = NULL WHERE id = ?"
-        self._db.run(sql, [pack(by), time, id])
+        """The link that it made, if it was accepted, goes too."""
+        self._db.run(
+            "UPDATE proposals SET status = 'rejected', decided_by = ?, decided_at = ?, result = NULL, notice = NULL"
+            " WHERE id = ?",
+            [pack(by), time, id],
+        )
+        self._db.run("DELETE FROM links WHERE proposal_id = ?", [id])
 
     def accept(self, id: int, by: str, time: int, result: str | None, notice: str | None = None) -> None:
         self._db.run(
@@ -156,20 +165,18 @@ class Proposals:
         )
 
     def _testimony(self, ids: Collection[int]) -> dict[int, list["Testimony"]]:
-        from quoth.model.groups import LIVE
         from quoth.model.review import Testimony
 
-        found, has_one_user = defaultdict(list), cache(self._has_one_user)
-        for id, ref, quote, name, role, time, conversation, title, source, handle, is_owner in self._db.among(
+        found = defaultdict(list)
+        for id, ref, quote, name, role, time, conversation, title, handle, is_owner in self._db.among(
             "SELECT e.proposal_id, m.ref, e.quote, coalesce(w.name, m.author, h.author_id), m.role, m.time, c.ref,"
-            " c.title, c.source, h.id, w.is_owner FROM proposal_evidence e JOIN messages m ON m.id = e.message_id"
+            " c.title, h.id, w.is_owner FROM proposal_evidence e JOIN messages m ON m.id = e.message_id"
             f" {_SPOKEN} WHERE e.proposal_id IN (...) ORDER BY e.id",
             [],
             ids,
         ):
-            # A bot's user is whoever writes to it, so there only a link makes a named one the owner.
-            is_unlinked_user = role == "user" and is_owner is None
-            is_sole_user = is_unlinked_user and (not handle or (source != LIVE and has_one_user(conversation)))
+            # A user with a name may be anyone who wrote to a bot, so only a link makes that one the owner.
+            is_unnamed_user = role == "user" and not handle and not name
             found[id].append(
                 Testimony(
                     message_ref=ref,
@@ -178,15 +185,10 @@ class Proposals:
                     time=instant(time),
                     conversation_ref=conversation,
                     title=unpack(title),
-                    by_owner=is_sole_user or (bool(is_owner) and role != "assistant"),
+                    by_owner=is_unnamed_user or (bool(is_owner) and role != "assistant"),
                 )
             )
         return found
-
-    def _has_one_user(self, conversation_ref: str) -> bool:
-        sql = """SELECT count(DISTINCT m.handle_id) FROM messages m JOIN conversations c ON c.id = m.conversation_id
-                 WHERE c.ref = ? AND m.role = 'user'"""
-        return bool(self._db.value(sql, [conversation_ref]) <= 1)
 
 
 def _proposal(row: Row, evidence: Iterable["Testimony"]) -> "Proposal":
