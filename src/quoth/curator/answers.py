@@ -63,7 +63,7 @@ class Asked(_Lenient):
 
 
 class Plan(BaseModel):
-    operations: list[Asked]
+    operations: list[Asked] = Field(json_schema_extra={"maxItems": 12})
 
 
 def as_operation(asked: Asked, notes: Mapping[str, Note], messages: Collection[str]) -> Operation:

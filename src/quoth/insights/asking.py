@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import tzinfo
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from quoth.context.insights import INSTRUCTIONS
 from quoth.llm import Run, pages
@@ -23,7 +23,8 @@ class _Insight(BaseModel):
 
 
 class _Answer(BaseModel):
-    insights: list[_Insight]
+    # A small model, left unbounded, repeats itself until it is cut off.
+    insights: list[_Insight] = Field(json_schema_extra={"maxItems": 20})
 
 
 def room_in(run: Run) -> int:
