@@ -151,3 +151,14 @@ def test_a_wrong_address_or_method_is_json_too(site):
     assert site.request("POST", "/api/v1/retract").json["error"]["code"] == "not_found"
     wrong = site.request("GET", "/api/v1/search")
     assert (wrong.json["error"]["code"], wrong.headers["Allow"]) == ("method_not_allowed", "POST")
+
+
+def test_times_at_the_ends_of_the_calendar(api):
+    api("record", conversation="chat", text="the ferry", time="2024-03-05T14:02:00Z")
+    first, last = "0001-01-01T00:00:00+01:00", "9999-12-31T23:59:59-05:00"
+    limits = [{"since": first, "before": last}, {"since": last}, {"before": first}]
+    assert [len(api("search", query="ferry", **each)["hits"]) for each in limits] == [1, 0, 0]
+    for now in (first, last):
+        assert "`now` cannot be" in api("search", status=400, query="ferry", now=now)["error"]["message"]
+    for now in ("0002-01-01T00:00:00+23:00", "9998-12-31T23:59:59-23:00"):
+        assert len(api("search", query="ferry last year or next year", now=now)["hits"]) == 1

@@ -16,8 +16,14 @@ def to_micros(time: datetime) -> int:
 
 
 def bound(time: datetime | None, zone: tzinfo) -> int | None:
-    """A caller's limit on time. A naive one is a wall clock in the user's zone."""
-    return None if time is None else to_micros(time if time.tzinfo else time.replace(tzinfo=zone))
+    """A caller's limit on time. A naive one is a wall clock in the user's zone.
+
+    A time that its offset puts past an end of the calendar counts as that end.
+    """
+    if time is None:
+        return None
+    micros = to_micros(time if time.tzinfo else time.replace(tzinfo=zone))
+    return min(max(micros, to_micros(datetime.min)), to_micros(datetime.max))
 
 
 def instant(micros: int | None) -> datetime | None:

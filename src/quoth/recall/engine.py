@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -128,6 +128,8 @@ class Recall:
     def _local(self, now: datetime | None) -> datetime:
         if now and not now.tzinfo:
             raise InvalidInput("`now` needs a time zone, such as datetime.now(UTC).")
+        if now and not MINYEAR < now.year < MAXYEAR:
+            raise InvalidInput(f"`now` cannot be in the year {now.year}. Give a nearer time, or leave it out.")
         return (now or datetime.now(UTC)).astimezone(self._settings.zone)
 
     def _word_index(self, space_id: int) -> "WordIndex":
