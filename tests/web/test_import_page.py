@@ -97,11 +97,20 @@ def test_a_sender_who_may_be_blocked_has_no_answer_by_default(page, memory, tmp_
     expect(page.get_by_label("Ben Work", exact=True)).to_have_value("")
 
 
-def test_a_changed_option_has_to_be_read_before_the_import(page, tmp_path):
+def test_a_changed_option_is_read_before_the_import_and_the_answers_stay(page, memory, tmp_path):
     preview(page, whatsapp(tmp_path, lines(2)))
+    page.get_by_label("Ana", exact=True).select_option("block")
+    page.get_by_label("Ben", exact=True).select_option("new")
+    page.get_by_placeholder("Ben", exact=True).fill("Benny")
     page.get_by_text("Time zone, dates and source").click()
     page.get_by_label("Project").fill("trip")
     expect(page.get_by_role("button", name="Import", exact=True)).to_be_disabled()
+    page.get_by_role("combobox", name="Time zone").fill("Asia/Tokyo")
+    page.get_by_role("button", name="Read again").click()
+    expect(page.get_by_role("button", name="Import", exact=True)).to_be_enabled()
+    finish(page)
+    assert linked(memory) == {"Ben": "Benny"}
+    assert [(each["author"], each["project"]) for each in memory.export()] == [("Ben", "trip")]
 
 
 def test_it_works_without_script(browser, site, memory, tmp_path):

@@ -1,4 +1,5 @@
 import os
+import re
 import time
 
 import pytest
@@ -141,3 +142,26 @@ def test_a_stopped_import_keeps_what_it_stored_and_frees_the_lock(site, memory, 
     assert left_over(home) == []
     summary = memory.imports.run(export)
     assert (summary.known, summary.added) == (BATCH_TURNS, 1)
+
+
+def test_where_a_chat_goes_stays_in_view_and_a_change_is_previewed(site, memory, tmp_path):
+    memory.imports.run(whatsapp(tmp_path, lines(4)), unlinked=True)
+    [stored] = memory.conversations.list()
+    address = uploaded(site, whatsapp(tmp_path, lines(4, 100)))
+    key = re.search(r'type="radio" name="(\w+)"', site.get(address).text)[1]
+    for step, answer in (("preview", stored.ref), ("run", "new")):
+        site.post(f"{address}/{step}", **{key: answer})
+        page = settled(site, address)
+        assert re.findall(r'value="(\w+)" required checked', page) == [answer]
+    assert "Nothing was imported yet" in page and len(list(memory.export())) == 4
+    site.post(f"{address}/run", **{key: "new"}, **dict.fromkeys(re.findall(r'<select id="(q\w+)"', page), "unlinked"))
+    assert "Imported" in settled(site, address) and len(memory.conversations.list()) == 2
+
+
+def test_chats_that_look_alike_have_questions_of_their_own(site, tmp_path):
+    exports = [whatsapp(tmp_path / str(first), lines(2, first, ["Ana"])) for first in (0, 50)]
+    address = site.upload(*((each.name, each.read_bytes()) for each in exports)).headers["Location"]
+    key = re.search(r'type="radio" name="(\w+)"', settled(site, address))[1]
+    site.post(f"{address.partition('?')[0]}/preview", **{key: "new"})
+    keys = re.findall(r'<select id="(q\w+)"', settled(site, address))
+    assert len(keys) == len(set(keys)) == 3

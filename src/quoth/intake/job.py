@@ -59,6 +59,14 @@ class ImportJob:
         earlier = (space for file in self._files for space in file.spaces)
         return list(dict.fromkeys([*(incoming.space for incoming in self.chats), *earlier]))
 
+    def origins(self) -> dict[Incoming, tuple[str, int]]:
+        """Each chat's file and its place there. Another job on the same files finds the same, in any time zone."""
+        return {
+            incoming: (survey.export.file.label, number)
+            for survey in self._surveys
+            for number, incoming in enumerate(survey.chats)
+        }
+
     def plan(self) -> Iterator[Progress]:
         """Find and read the files. Raises Unreadable if some were refused and none can be imported."""
         for number, _ in enumerate(self._finder.walk(), 1):

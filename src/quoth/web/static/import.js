@@ -79,4 +79,4 @@ function holdImportOnChange(options) {
 document.querySelectorAll("form.drop").forEach(offerDropping);
 document.querySelectorAll("[data-follow]").forEach(follow);
 document.querySelectorAll("select[data-sender]").forEach(askNameWhenNew);
-document.querySelectorAll("form[data-options]").forEach(holdImportOnChange);
+document.querySelectorAll("[data-options]").forEach(holdImportOnChange);

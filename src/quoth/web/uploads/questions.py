@@ -32,6 +32,7 @@ class ChatQuestion:
     finding: str
     stored: list[Conversation]
     sibling: str | None
+    is_answered: bool
 
 
 @dataclass(frozen=True)
@@ -59,47 +60,48 @@ class Questions:
     # For each space that has no owner yet: who it could be. Answered in the field `owner-SPACE` by a sender's key.
     owners: dict[str, list[SenderQuestion]]
 
+    @property
+    def are_chats_placed(self) -> bool:
+        return all(chat.is_answered for chat in self.chats)
 
-def questions_of(job: ImportJob, memory: Memory) -> Questions:
-    chats = [
-        ChatQuestion(
-            _key(_marks(each.incoming)),
-            each.finding,
-            [*each.stored.values()],
-            each.sibling.name if each.sibling else None,
-        )
-        for each in job.doubts
-    ]
-    questions = Questions(chats, [], {})
-    senders = [] if chats else job.unsettled
+
+def questions_of(job: ImportJob, memory: Memory, chats: list[ChatQuestion]) -> Questions:
+    questions, keys = Questions(chats, [], {}), _Keys(job)
+    senders = job.unsettled if questions.are_chats_placed else []
     people = {space: memory.people.list(space=space) for space in {sender.space for sender in senders}}
     most = max(_FEWEST_CHOICES, _CHOICES_ON_A_PAGE // (sum(len(sender.seats) for sender in senders) or 1))
     for sender in senders:
-        questions.senders.append(_asking(sender, _likeliest(sender, people[sender.space])[:most]))
+        questions.senders.append(_asking(sender, _likeliest(sender, people[sender.space])[:most], keys))
         if not any(person.owner for person in people[sender.space]):
             questions.owners.setdefault(sender.space, []).append(questions.senders[-1])
     return questions
 
 
-def place_chats(job: ImportJob, answers: Answers) -> None:
+def place_chats(job: ImportJob, answers: Answers) -> list[ChatQuestion]:
+    """Returns every question, answered or not, so that an answer can be seen and changed."""
+    keys, asked = _Keys(job), []
     for doubt in job.doubts:
+        key, sibling = keys.chat(doubt.incoming), doubt.sibling.name if doubt.sibling else None
         places: dict[str, int | Incoming | None] = {each.ref: id for id, each in doubt.stored.items()}
         places |= {"new": None} | ({"sibling": doubt.sibling} if doubt.sibling else {})
-        if (answer := answers.get(_key(_marks(doubt.incoming)), "")) in places:
+        answer = answers.get(key, "")
+        asked.append(ChatQuestion(key, doubt.finding, [*doubt.stored.values()], sibling, answer in places))
+        if answer in places:
             job.place(doubt.incoming, places[answer])
+    return asked
 
 
 def settle_senders(job: ImportJob, answering: Answering, answers: Answers) -> None:
     """Whoever has no answer stays unsettled, and the job then refuses to run."""
-    senders = job.unsettled
-    new = _NewPeople(senders, answers)
+    senders, keys = job.unsettled, _Keys(job)
+    new = _NewPeople(senders, answers, keys)
     for sender in senders:
-        key = _sender_key(sender)
+        key = keys.sender(sender)
         is_owner = answers.get(f"owner-{sender.space}") == key
         if is_owner and answers.get(key) == "block":
             raise InvalidInput(f"{sender.name} cannot be both you and blocked. Change one of the two answers.")
         for each in (sender, *_parts(sender)):
-            answer = answers.get(_sender_key(each))
+            answer = answers.get(keys.sender(each))
             becomes_owner = is_owner and each is sender
             if answer == "block" or (answer == "unlinked" and not becomes_owner):
                 each.settle(Answer(blocked=answer == "block"))
@@ -110,23 +112,41 @@ def settle_senders(job: ImportJob, answering: Answering, answers: Answers) -> No
                     answering.name_owner(sender.space, person)
 
 
+class _Keys:
+    """No key depends on the clock, so the answers outlast a change of time zone or date order."""
+
+    def __init__(self, job: ImportJob) -> None:
+        self._origins = job.origins()
+
+    def chat(self, chat: Incoming) -> str:
+        return _key((self._origins[chat], chat.space, chat.source, chat.chat.id, chat.name))
+
+    def sender(self, sender: Sender) -> str:
+        chats = sorted(self.chat(seat.incoming) for seat in sender.seats)
+        # An answer that was given before the warning of a block was shown does not count.
+        return _key(
+            (sender.author_id or sender.seats[0].voice.name, bool(sender.author_id), sender.maybe_blocked, chats)
+        )
+
+
 class _NewPeople:
     """Senders share a new person only by a name that was typed. Two who merely have one name stay two."""
 
-    def __init__(self, senders: list[Sender], answers: Answers) -> None:
-        keys = ((each.space, _sender_key(each)) for sender in senders for each in (sender, *_parts(sender)))
-        names = ((space, key, " ".join(answers.get(f"{key}-name", "").split())) for space, key in keys)
+    def __init__(self, senders: list[Sender], answers: Answers, keys: _Keys) -> None:
+        self._keys = keys
+        asked = ((each.space, keys.sender(each)) for sender in senders for each in (sender, *_parts(sender)))
+        names = ((space, key, " ".join(answers.get(f"{key}-name", "").split())) for space, key in asked)
         self._names = {key: (space, name) for space, key, name in names if name and answers.get(key) == "new"}
         self._typed = {named: NewPerson(named[1]) for named in self._names.values()}
 
     def person(self, sender: Sender) -> NewPerson:
-        named = self._names.get(_sender_key(sender), (sender.space, sender.name))
+        named = self._names.get(self._keys.sender(sender), (sender.space, sender.name))
         return self._typed.get(named) or NewPerson(sender.name)
 
 
-def _asking(sender: Sender, people: list[Person]) -> SenderQuestion:
+def _asking(sender: Sender, people: list[Person], keys: _Keys) -> SenderQuestion:
     return SenderQuestion(
-        key=_sender_key(sender),
+        key=keys.sender(sender),
         name=sender.name,
         author_id=None if sender.author_id == sender.name else sender.author_id,
         messages=sender.messages,
@@ -134,7 +154,7 @@ def _asking(sender: Sender, people: list[Person]) -> SenderQuestion:
         formerly=sender.formerly.name if sender.formerly else None,
         maybe_blocked=sender.maybe_blocked,
         people=people,
-        parts=[_asking(part, people) for part in _parts(sender)],
+        parts=[_asking(part, people, keys) for part in _parts(sender)],
     )
 
 
@@ -144,15 +164,6 @@ def _parts(sender: Sender) -> list[Sender]:
 
 def _likeliest(sender: Sender, people: list[Person]) -> list[Person]:
     return sorted(people, key=sender.fit, reverse=True)
-
-
-def _sender_key(sender: Sender) -> str:
-    chats = sorted(repr(_marks(seat.incoming)) for seat in sender.seats)
-    return _key((sender.author_id or sender.seats[0].voice.name, bool(sender.author_id), chats))
-
-
-def _marks(chat: Incoming) -> tuple[object, ...]:
-    return chat.space, chat.source, chat.chat.id, chat.name, chat.turns, chat.last_time
 
 
 def _key(marks: object) -> str:

@@ -21,6 +21,7 @@ Stage = Literal["reading", "waiting", "running", "done", "discarded"]
 OPTIONS = ("timezone", "date_order", "date", "source", "project")
 
 _KEPT = "What was stored is kept, and importing again carries on."
+_CHANGED = "Nothing was imported yet, because your change makes this a new preview. Check it, then choose Import."
 
 
 class _Stopped(Exception):
@@ -65,7 +66,13 @@ class Upload:
         self._begin("reading", answers, self._read)
 
     def run(self, answers: Answers) -> None:
-        self._begin("running", answers, self._import)
+        """What is imported is what was previewed: after a change to that, the files are only read again."""
+        chats = self.state.questions.chats if self.state.questions else []
+        previewed = {*OPTIONS, *(chat.key for chat in chats)}
+        if any(answers[key] != self.answers.get(key, "") for key in previewed & answers.keys()):
+            self._begin("reading", answers, lambda: replace(self._read(), error=_CHANGED))
+        else:
+            self._begin("running", answers, self._import)
 
     def discard(self, patience: float = 0) -> None:
         """Stop after the commit that is under way, and remove the files."""
@@ -103,9 +110,9 @@ class Upload:
     def _read(self) -> State:
         with self._memory.imports.start(self._request(dry_run=True)) as (job, _):
             self._follow(job.plan())
-            place_chats(job, self.answers)
+            chats = place_chats(job, self.answers)
             self._follow(job.run())
-            return State("waiting", None, job.summary(), tuple(job.spaces), questions_of(job, self._memory))
+            return State("waiting", None, job.summary(), tuple(job.spaces), questions_of(job, self._memory, chats))
 
     def _import(self) -> State:
         imports, has_written = self._memory.imports, False
