@@ -10,7 +10,10 @@ from quoth.archive.activity import Activity, in_periods
 from quoth.feature import Bound
 from quoth.model.errors import NotFound
 from quoth.model.records import Conversation, Message
+from quoth.model.review import MemberPreference
 from quoth.model.times import instant, to_micros
+from quoth.people import confirmed
+from quoth.people.naming import handle_named
 from quoth.store.messages import END
 
 Side = Literal["at", "before", "after"]
@@ -81,7 +84,14 @@ class Browser:
                 return first.conversation_ref, first.ref
             if store.conversations.by_ref(space_id, ref):
                 return ref, None
-        raise _unknown(ref)
+        raise NotFound(
+            f"No message, session or conversation in this space has the ref {ref[:80]!r}, or it is in the trash."
+        )
+
+    def preferences(self, handle: str) -> list[MemberPreference]:
+        """What one sender said that they prefer, whether or not they are linked to a person."""
+        store, space_id = self._store, self._bound.space_id
+        return confirmed.preferences(store, space_id, [handle_named(store, space_id, handle)[0]])
 
     def known(self, refs: Collection[str]) -> set[str]:
         """Those that are refs of this space's messages."""

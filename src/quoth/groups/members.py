@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from quoth.feature import Bound
 from quoth.groups.ids import chat_named, optional_name, required_id
-from quoth.groups.notes import NoteFiles
+from quoth.groups.notes import NoteFiles, note_version
 from quoth.groups.seats import as_member, joined, listed, live_conversation, live_handle, renamed, seated
 from quoth.model.errors import InvalidInput, NotFound
 from quoth.model.groups import LIVE, Id, Member
@@ -68,25 +68,36 @@ class Members:
         """A member's note as it is stored: neither masked nor escaped."""
         return self._notes.read(self.resolve(id))
 
-    def write_note(self, id: Id, text: str, *, append: bool = False) -> str:
-        """Replace a member's note, or add a line to it. Returns the whole note."""
+    def write_note(self, id: Id, text: str, *, append: bool = False, version: str | None = None) -> str:
+        """Replace a member's note, or add a line to it. Returns the whole note.
+
+        With the `note_version` of what was read, it is refused if the note has changed since.
+        """
         if not isinstance(text, str) or not text.strip():
             raise InvalidInput("The note is empty. To remove a note, delete it.")
         if not self._store.rosters.knows(self._bound.space_id, self.resolve(id)):
             raise NotFound(f"No member has the id {id!r}. Use an id from the roster or from a turn, not a name.")
         with self._locked(id) as member:
+            self._check_unchanged(member, version)
             note = "\n".join(filter(None, [self._notes.read(member) if append else None, text.strip()]))
             if len(note) > _LONGEST_NOTE:
                 raise InvalidInput(f"A note can have {_LONGEST_NOTE:,} characters. Replace it with a shorter one.")
             self._notes.write(member, note)
         return note
 
-    def delete_note(self, id: Id) -> bool:
-        """Returns whether there was one."""
+    def delete_note(self, id: Id, *, version: str | None = None) -> bool:
+        """Returns whether there was one. `version` is as in `write_note`."""
         if not self._notes.among([self.resolve(id)]):
             return False
         with self._locked(id) as member:
+            self._check_unchanged(member, version)
             return self._notes.delete(member)
+
+    def _check_unchanged(self, member: str, version: str | None) -> None:
+        if version is not None and version != note_version(self._notes.read(member)):
+            raise InvalidInput(
+                "The note has changed since you read it, and was left as it is. Read it, then try again."
+            )
 
     @contextmanager
     def _locked(self, id: Id) -> Iterator[str]:

@@ -22,6 +22,11 @@ def file_name(id: str) -> str:
     return f"{name}.md"
 
 
+def note_version(note: str | None) -> str:
+    """Stands for a note as someone read it."""
+    return hashlib.sha256((note or "").encode("utf-8", "surrogatepass")).hexdigest()
+
+
 class NoteFiles:
     def __init__(self, bound: Bound) -> None:
         self._folder = bound.folder / "members"

@@ -1,5 +1,6 @@
 """What a human confirmed about people in review."""
 
+from collections.abc import Collection
 from typing import Any
 
 from quoth.model.graph import MENTIONS
@@ -27,8 +28,8 @@ def links(store: Store, space_id: int, person_id: int | None = None) -> list[Con
     ]
 
 
-def preferences(store: Store, space_id: int, person_id: int) -> list[MemberPreference]:
-    proposals = store.proposals.load(space_id, store.proposals.preferences_of(space_id, person_id))
+def preferences(store: Store, space_id: int, handle_ids: Collection[int]) -> list[MemberPreference]:
+    proposals = store.proposals.load(space_id, store.proposals.preferences_of(space_id, handle_ids))
     return [MemberPreference(**each.details, **approval(each)) for each in proposals.values()]
 
 

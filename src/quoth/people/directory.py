@@ -40,7 +40,7 @@ class People(Feature):
     def preferences(self, person: str, *, space: str | None = None) -> builtins.list[MemberPreference]:
         """What they said that they prefer, as accepted in review. The owner's are in the profile."""
         space_id = self._space_id(space)
-        return confirmed.preferences(self._store, space_id, person_named(self._store, space_id, person).id)
+        return confirmed.preferences(self._store, space_id, person_named(self._store, space_id, person).handle_ids)
 
     def add(self, name: str, *, kind: PersonKind = "person", space: str | None = None) -> Person:
         """Add someone. Two people may share a name, and are then told apart by ref."""
@@ -81,6 +81,7 @@ class People(Feature):
         return self.get(kept.ref, space=space)
 
     def link(self, handle: str, person: str, *, space: str | None = None) -> Handle:
+        """A blocked handle is refused: only `unlink` lifts a block."""
         space_id = self._space_id(space)
         return self._settle(space_id, handle, person_named(self._store, space_id, person).id)
 
@@ -91,6 +92,8 @@ class People(Feature):
     def _settle(self, space_id: int, handle: str, person_id: int | None) -> Handle:
         store = self._store
         id, before = handle_named(store, space_id, handle)
+        if person_id is not None:
+            check_linkable(before)
         with store.transaction():
             store.handles.settle(id, person_id)
             if before.blocked:
@@ -100,6 +103,14 @@ class People(Feature):
     def _person(self, space_id: int, named: Named) -> Person:
         handles = tuple(self._store.handles.load(space_id, named.handle_ids).values())
         return Person(ref=named.ref, name=named.name, kind=named.kind, owner=named.owner, handles=handles)
+
+
+def check_linkable(handle: Handle) -> None:
+    if handle.blocked:
+        raise InvalidInput(
+            f"{handle.name or handle.author_id!r} is blocked, so nothing was linked. To store their messages again,"
+            f" lift the block first with `quoth people unlink {handle.ref}`."
+        )
 
 
 def _checked(name: str) -> str:

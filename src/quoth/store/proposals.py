@@ -98,15 +98,17 @@ class Proposals:
         sql = f"SELECT p.id FROM proposals p WHERE {_VISIBLE} AND p.status = ? ORDER BY p.id"
         return self._db.column(sql, [space_id, status])
 
-    def preferences_of(self, space_id: int, person_id: int) -> list[int]:
-        """The accepted preferences that this person's handles stated, and that are not in the profile."""
-        return self._db.column(
+    def preferences_of(self, space_id: int, handle_ids: Collection[int]) -> list[int]:
+        """The accepted preferences that these handles stated, and that are not in the profile."""
+        rows = self._db.among(
             "SELECT p.id FROM proposals p JOIN proposal_evidence q ON q.proposal_id = p.id"
-            " JOIN messages said ON said.id = q.message_id JOIN handles h ON h.id = said.handle_id"
+            " JOIN messages said ON said.id = q.message_id"
             f" WHERE {_VISIBLE} AND p.status = 'accepted' AND p.kind = 'preference' AND p.preference_id IS NULL"
-            " AND h.person_id = ? ORDER BY p.id",
-            [space_id, person_id],
+            " AND said.handle_id IN (...)",
+            [space_id],
+            handle_ids,
         )
+        return sorted({row[0] for row in rows})
 
     def load(self, space_id: int, ids: Collection[int]) -> dict[int, "Proposal"]:
         """In the order of `ids`."""

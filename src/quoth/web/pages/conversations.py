@@ -12,9 +12,9 @@ from quoth.archive.browsing import Side, Window
 from quoth.context.quoting import clock, label
 from quoth.model.errors import NotFound
 from quoth.model.groups import Attachment, Quoted, attachment_from, quote_in
-from quoth.model.names import folded
+from quoth.model.names import folded, is_ref
 from quoth.model.records import Message
-from quoth.model.review import PROPOSAL_LETTER
+from quoth.model.review import PROPOSAL_LETTER, TASK_LETTER
 from quoth.web.pages.texts import CHARACTERS, part, prose
 from quoth.web.visit import Visit, get, post
 
@@ -80,6 +80,12 @@ def open_ref(visit: Visit) -> Response:
         return visit.redirect(f"/notes/{ref}")
     if ref.startswith(PROPOSAL_LETTER):
         return visit.redirect("/review", ref=ref)
+    if is_ref(ref, "p"):
+        return visit.redirect(f"/people/{ref}")
+    if is_ref(ref, "h"):
+        return visit.redirect(f"/people/handles/{ref}")
+    if is_ref(ref, TASK_LETTER):
+        return visit.redirect(f"/profile#{visit.memory.tasks(visit.space).get(ref).ref}")
     conversation, message = visit.memory.browser(visit.space).locate(ref)
     return visit.redirect(f"/conversations/{conversation}" + (f"#{message}" if message else ""), at=message)
 

@@ -6,6 +6,7 @@ from itertools import islice
 
 from starlette.responses import Response
 
+from quoth.model.errors import NotFound
 from quoth.model.graph import Node
 from quoth.model.names import folded
 from quoth.vault import Resolver
@@ -43,7 +44,11 @@ def notes(visit: Visit) -> Response:
 
 def named(visit: Visit) -> Response:
     """Where a wikilink in a message leads."""
-    found = visit.memory.vault(visit.space).read(visit.query.get("name", ""))
+    name = visit.query.get("name", "")
+    try:
+        found = visit.memory.vault(visit.space).read(name)
+    except NotFound:
+        raise NotFound(f"This link names the note “{name[:300]}”, which nobody has written in this space.") from None
     return visit.redirect(note_page(found.path))
 
 

@@ -3,11 +3,14 @@
 from starlette.responses import Response
 
 from quoth.groups.members import Members
-from quoth.model.errors import InvalidInput, NotFound
+from quoth.groups.notes import note_version
+from quoth.model.errors import InvalidInput, NotFound, QuothError
 from quoth.model.groups import LIVE
 from quoth.model.names import folded
 from quoth.model.records import Handle
+from quoth.people.directory import check_linkable
 from quoth.people.naming import likeness
+from quoth.web.failures import Failure
 from quoth.web.pages.texts import part
 from quoth.web.visit import Visit, get, post
 
@@ -45,18 +48,23 @@ def person(visit: Visit) -> Response:
         links=directory.links(found.ref, space=space),
         preferences=directory.preferences(found.ref, space=space),
         notes=_notes(visit, list(found.handles)),
+        note_version=note_version,
         others=sorted(others, key=lambda each: -likeness(found.name, each.name)),
     )
 
 
-def handle(visit: Visit) -> Response:
+def handle(visit: Visit, failure: Failure | None = None) -> Response:
     found = _handle(visit)
     everyone = visit.memory.people.list(space=visit.space)
     return visit.render(
         "people/handle.html",
+        failure.status if failure else 200,
+        error=failure and failure.message,
         handle=found,
+        preferences=visit.memory.browser(visit.space).preferences(found.ref),
         people=sorted(everyone, key=lambda each: -likeness(found.name or "", each.name)),
         notes=_notes(visit, [found]),
+        note_version=note_version,
     )
 
 
@@ -86,6 +94,7 @@ def merge(visit: Visit) -> Response:
 
 def link(visit: Visit) -> Response:
     directory, found, person = visit.memory.people, _handle(visit), visit.field("person")
+    check_linkable(found)  # Before a person is added for nothing.
     person = person or directory.add(visit.field("name"), space=visit.space).ref
     linked = directory.link(found.ref, person, space=visit.space)
     return visit.redirect(f"/people/{linked.person_ref}", "Linked.")
@@ -103,10 +112,13 @@ def write_note(visit: Visit) -> Response:
     id = _member_id(found)
     if id is None:
         raise InvalidInput("Only a member of a bot's chat has a member note.")
-    if visit.field("delete"):
-        _members(visit).delete_note(id)
-    else:
-        _members(visit).write_note(id, visit.field("text"))
+    try:
+        if visit.field("delete"):
+            _members(visit).delete_note(id, version=visit.field("version"))
+        else:
+            _members(visit).write_note(id, visit.field("text"), version=visit.field("version"))
+    except QuothError as error:
+        return handle(visit, Failure.of(error))
     back = f"/people/{found.person_ref}" if found.person_ref else f"/people/handles/{found.ref}"
     return visit.redirect(back, "The note is deleted." if visit.field("delete") else "The note is saved.")
 

@@ -7,7 +7,7 @@ from starlette.responses import Response
 from quoth.model.errors import NotFound, QuothError
 from quoth.model.profile import CATEGORIES, FIELDS, Portrait
 from quoth.model.records import Message
-from quoth.profile import Profile
+from quoth.profile import Profile, checks
 from quoth.web.failures import Failure
 from quoth.web.visit import Visit, get, post
 
@@ -45,9 +45,12 @@ def forget(visit: Visit) -> Response:
 def set_details(visit: Visit) -> Response:
     mine = _profile(visit)
     try:
-        for name in (name for name in FIELDS if name in visit.form):
-            if visit.field(name):
-                mine.set_field(name, visit.field(name))
+        # All are checked before one is saved.
+        sent = {name: visit.field(name) for name in FIELDS if name in visit.form}
+        checked = {name: value and checks.field_value(name, value) for name, value in sent.items()}
+        for name, value in checked.items():
+            if value:
+                mine.set_field(name, value)
             else:
                 mine.clear_field(name)
     except QuothError as error:

@@ -55,8 +55,10 @@ def _found(visit: Visit, query: str, filters: dict[str, str], limit: int) -> Hit
     }
     if query.strip() or "label" in given:
         return visit.memory.search(query, space=visit.space, limit=limit, **given)
-    if not given or given.keys() & {"role", "kind"}:
+    if not given:
         return None
+    if given.keys() & {"role", "kind"}:
+        raise InvalidInput("Role and Kind need words to search for. Type some, or set both to Any to list sessions.")
     name, person = given.pop("conversation", None), given.pop("author", None)
     return Hits(sessions=visit.memory.sessions.list(name, space=visit.space, person=person, limit=limit, **given))
 
