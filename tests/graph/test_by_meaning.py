@@ -61,5 +61,5 @@ def test_another_models_vectors_are_not_used(with_model, tmp_path, monkeypatch):
 def test_an_absent_model_is_a_notice(with_model, tmp_path):
     graph = with_model(tmp_path / "no model")
     answer = graph.query("boat")
-    assert names(answer) == ["Ferry"] and "not on this machine" in answer.notices[0]
+    assert names(answer) == ["Ferry"] and "there is no model in the folder" in answer.notices[0]
     assert "no usable model" in list(graph.update())[-1].notice
