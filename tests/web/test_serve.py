@@ -64,4 +64,4 @@ def test_a_port_in_use_is_named(quoth):
 
 def test_without_the_extra_it_says_what_to_install(quoth, monkeypatch):
     monkeypatch.setitem(sys.modules, "jinja2", None)
-    assert 'pip install "quoth[web]"' in quoth("serve", status=2).err
+    assert 'pip install ".[web]"' in quoth("serve", status=2).err

@@ -28,7 +28,7 @@ def serve(call: Call, port: int, host: str, allow_remote: bool, public_url: str 
       quoth serve --port 9000 --public-url https://memory.example.com
     """
     if not all(map(find_spec, _EXTRA)):
-        raise InvalidInput('The site needs the extra `web`. Install it with: pip install "quoth[web]"')
+        raise InvalidInput('The site needs the extra `web`. In a checkout of Quoth, run: pip install ".[web]"')
     if not (is_loopback(host) or allow_remote):
         raise InvalidInput(f"Other machines could reach --host {host!r}. If you want that, add --allow-remote.")
     public = None if public_url is None else public_origin(public_url)

@@ -79,7 +79,9 @@ def configured(settings: Settings) -> Endpoint | None:
     if not settings.llm_model:
         raise InvalidInput(f"llm is {kind}, but no model is named. Set llm_model in config.toml, or QUOTH_LLM_MODEL.")
     if find_spec(kind) is None:
-        raise InvalidInput(f"llm is {kind}, but that extra is not installed. Run: pip install 'quoth[{kind}]'")
+        raise InvalidInput(
+            f"llm is {kind}, but that extra is not installed. In a checkout of Quoth, run: pip install '.[{kind}]'"
+        )
     # Whoever set this for other programs does not expect their words to go to the vendor.
     if not settings.llm_url and os.environ.get(redirect := f"{kind.upper()}_BASE_URL"):
         raise InvalidInput(
