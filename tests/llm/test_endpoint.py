@@ -35,7 +35,7 @@ def test_a_missing_model_name_or_key_is_named(server, home, monkeypatch, unset, 
 
 def test_a_missing_extra_is_named(server, home, monkeypatch):
     monkeypatch.setattr("quoth.llm.endpoint.find_spec", lambda name: None)
-    with pytest.raises(InvalidInput, match=rf"pip install 'quoth\[{server.kind}\]'"):
+    with pytest.raises(InvalidInput, match=rf"pip install '\.\[{server.kind}\]'"):
         endpoint(home)
 
 
