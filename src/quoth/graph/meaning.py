@@ -118,7 +118,7 @@ def _nearest(embedder: "Embedder", vectors: dict[int, bytes], text: str) -> dict
 
     rows = np.frombuffer(b"".join(vectors.values()), np.int8).reshape(-1, embedder.width)
     starts = np.cumsum([0, *(len(data) // embedder.width for data in vectors.values())])[:-1]
-    best = np.maximum.reduceat(cosines(embedder.questions([text]), rows)[0], starts)
+    best = np.maximum.reduceat(cosines(embedder.questions([text]), rows), starts)
     closeness, ids = (best - embedder.chance) / (1 - embedder.chance), list(vectors)
     return {ids[at]: float(closeness[at]) for at in np.argsort(-closeness, kind="stable")[:_NEAREST]}
 

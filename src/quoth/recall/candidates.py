@@ -83,9 +83,14 @@ class _Finder:
         return bool(found)
 
     def take_texts(self, digests: Sequence[int], limits: list[tuple[Occur, Query]], count: int) -> None:
-        texts = any_label("text", (f"{digest:x}" for digest in digests))
-        found = self._blocks_by_text(_all(texts, limits), 2 * _DEPTH * len(digests))
-        self._add([found[digest] for digest in digests if digest in found], int(count * self._scale))
+        count = int(count * self._scale)
+        # Each look-up costs, so the rest are asked for only if filters or the trash removed many of the closest.
+        for some in (digests[:count], digests):
+            texts = any_label("text", (f"{digest:x}" for digest in some))
+            found = self._blocks_by_text(_all(texts, limits), 2 * _DEPTH * len(some))
+            if 4 * len(found) >= 3 * len(some):
+                break
+        self._add([found[digest] for digest in digests if digest in found], count)
 
     def take_if_few(self, query: Query) -> None:
         blocks = set(self._searcher.best(query, _MOST_FILTERED, "block")[0])

@@ -25,8 +25,9 @@ class Closeness(NamedTuple):
     vectors: Vectors
 
 
-def cosines(some: Vectors, others: Vectors) -> Floats:
-    return 1 - np.asarray(numkong.cdist(some, others, metric="angular", out_dtype="float32"), np.float32)
+def cosines(question: Vectors, others: Vectors) -> Floats:
+    """Of the one vector in `question` with each of the others. `cdist` would copy them all first."""
+    return 1 - np.asarray(numkong.angular(others, question[0], out_dtype="float32"), np.float32).reshape(-1)
 
 
 class Scan:
@@ -36,7 +37,7 @@ class Scan:
         self.knows = knows
         self._rows = rows
         self._chance = chance
-        self._cosines = cosines(question, rows.vectors)[0]
+        self._cosines = cosines(question, rows.vectors)
 
     def nearest(self, count: int) -> list[int]:
         """The digests of the closest texts, best first."""
