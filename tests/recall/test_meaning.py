@@ -5,7 +5,6 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import numpy as np
 import pytest
 from support.recalling import DEFAULT_MODEL, SMALL_TALK, Corpus, need_model, passage
 
@@ -126,7 +125,7 @@ def test_safetensors_give_the_vectors_that_onnx_gives():
     if original.weights.suffix != ".safetensors":
         pytest.skip("the hub gave this model's ONNX file")
     ours, theirs = (Embedder(files).passages(SMALL_TALK) for files in (original, locate(need_model())))
-    assert np.diagonal(cosines(ours, theirs)).min() > 0.97
+    assert min(cosines(ours[row : row + 1], theirs)[row] for row in range(len(ours))) > 0.97
 
 
 USE_MODEL = """
