@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING
 
-from quoth.model.hits import Filters, Hit, Hits
+from quoth.model.hits import NOTHING, Filters, Hit, Hits
 from quoth.recall.candidates import BY_MEANING, candidates
 from quoth.recall.listing import newest_of
 from quoth.recall.period import sessions_of
@@ -22,7 +22,6 @@ from quoth.store import Store
 if TYPE_CHECKING:
     from quoth.recall.vectors.scan import Scan
 
-NOTHING = "Nothing matches."
 NO_PHRASE = "No message holds that exact phrase. Try it without the quotes."
 ONLY_PERIOD = "Nothing matches those words. These are the sessions of that period."
 PERIOD_FIRST = "Nothing in that period matches those words. Its sessions come first, then matches from other times."

@@ -7,6 +7,7 @@ from typing import Any
 from quoth.model.times import instant, iso, offset_text, wall_clock
 from quoth.store.codec import unpack, unpack_json
 from quoth.store.database import Database, Row
+from quoth.store.messages import END
 
 _PAGE = 500
 _CONVERSATIONS = """
@@ -31,7 +32,7 @@ class Exporting:
                 zip(("source", "title", "project", "folder", "parent"), map(unpack, labels), strict=True)
             )
             last |= {"conversation_ref": ref, "shared_ids": bool(shared_ids) or None}
-            position = -(1 << 62)
+            position = -END
             while rows := self._db.rows(_MESSAGES, [id, position, _PAGE]):
                 position = rows[-1][0]
                 for row in rows:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from quoth.store.codec import pack, unpack
 from quoth.store.database import Database, Row
+from quoth.store.messages import END
 
 _PAGE = 5000
 _KNOWN = (
@@ -69,7 +70,7 @@ class Matching:
             FROM messages WHERE conversation_id = ? AND position > ? AND match_key IS NOT NULL
             AND (source_id IS NULL OR (SELECT source_id FROM conversations WHERE id = ?) IS NULL)
             ORDER BY position LIMIT ?"""
-        position = -(1 << 62)
+        position = -END
         while rows := self._db.rows(sql, [conversation_id, position, conversation_id, _PAGE]):
             position = rows[-1][0]
             for _, id, key, clock, kind, length, author, handle_id, edited in rows:

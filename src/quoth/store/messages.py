@@ -9,6 +9,7 @@ from quoth.model.times import instant
 from quoth.store.codec import pack, unpack, unpack_json
 from quoth.store.database import Database, Row
 
+# Beyond every position and every time.
 END = 1 << 62
 _SELECT = """
     SELECT m.id, m.ref, m.text, m.author, h.author_id, p.name, m.role, m.kind, m.time, m.utc_offset, sp.name,

@@ -8,6 +8,7 @@ from quoth.store.conversations import Conversations
 from quoth.store.database import Database
 from quoth.store.drafts import CONTENT, Draft, Filing, content
 from quoth.store.feed import Feed
+from quoth.store.messages import END
 from quoth.store.refs import message_refs
 from quoth.store.revising import Revising
 from quoth.store.segments import Neighbour, Segments
@@ -15,7 +16,6 @@ from quoth.store.segments import Neighbour, Segments
 _STEP = 1 << 12
 # Room made at once, in front of a conversation or inside it, for any number of later batches.
 _ROOM = 1 << 40
-_END = 1 << 62
 _NEIGHBOUR = "SELECT m.id, m.position, m.block_id, b.session_id FROM messages m JOIN blocks b ON b.id = m.block_id"
 _COLUMNS = f"space_id, conversation_id, import_id, filed_by, block_id, position, ref, {CONTENT}"
 _INSERT = f"INSERT INTO messages ({_COLUMNS}) VALUES ({'?, ' * _COLUMNS.count(',')}?)"
@@ -41,7 +41,7 @@ class Timeline:
         while start < len(drafts):
             right, right_time = self._first_later(filing.conversation_id, drafts[start].time, after, before)
             end = start + 1
-            while end < len(drafts) and (right_time is None or (drafts[end].time or -_END) < right_time):
+            while end < len(drafts) and (right_time is None or (drafts[end].time or -END) < right_time):
                 end += 1
             after = self._insert(filing, drafts[start:end], self._left_of(filing.conversation_id, right), right)
             start = end
@@ -74,13 +74,13 @@ class Timeline:
         later = self._db.row(
             "SELECT id, time FROM messages WHERE conversation_id = ? AND position > ? AND position < ? AND time > ?"
             " ORDER BY position LIMIT 1",
-            [conversation_id, low.position if low else -_END, high.position if high else _END, time],
+            [conversation_id, low.position if low else -END, high.position if high else END, time],
         )
         return (self._neighbour(conversation_id, later[0]), later[1]) if later else (high, None)
 
     def _left_of(self, conversation_id: int, right: Neighbour | None) -> Neighbour | None:
         where = "WHERE m.conversation_id = ? AND m.position < ? ORDER BY m.position DESC LIMIT 1"
-        row = self._db.row(f"{_NEIGHBOUR} {where}", [conversation_id, right.position if right else _END])
+        row = self._db.row(f"{_NEIGHBOUR} {where}", [conversation_id, right.position if right else END])
         return Neighbour(*row) if row else None
 
     def _insert(self, filing: Filing, drafts: Sequence[Draft], left: Neighbour | None, right: Neighbour | None) -> int:
