@@ -47,7 +47,7 @@ class Memory:
         if self.home.exists() and not self.home.is_dir():
             raise InvalidInput(f"The home {self.home} is a file. Name a folder.")
         self.settings = Settings.load(self.home)
-        self._store = Store(self.home)
+        self._store = Store(self.home, self.settings.database_url)
 
     def search(
         self,

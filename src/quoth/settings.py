@@ -131,6 +131,7 @@ class Settings:
     curator_threshold: float | None = _setting(None, _share, "The confidence from which the curator applies a change")
     curator_advice: str | None = _setting(None, _text, "Your advice, added to the curator's prompt")
     max_upload_size: int = _setting(2 * 10**9, _size, "The largest export that the site accepts")
+    database_url: str | None = _setting(None, _text, "A PostgreSQL database that holds the record, in place of SQLite")
     # The space that was in force where `vault` was set, so that QUOTH_SPACE cannot hand the vault to another.
     vault_space: str | None = None
     # Where each value that is not a default came from.

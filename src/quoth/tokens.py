@@ -17,7 +17,7 @@ class Tokens(Feature):
         if not 0 < len(name.strip()) <= _LONGEST_NAME:
             raise InvalidInput(f"A token needs a name of up to {_LONGEST_NAME} characters, such as the agent's.")
         secret = f"quoth_{secrets.token_hex(24)}"
-        with self._store.transaction():
+        with self._store.transaction(self._space(space)):
             self._store.tokens.add(self._store.spaces.ensure(self._space(space)), name.strip(), _hash(secret))
             token = self.verify(secret)
         assert token
@@ -34,7 +34,7 @@ class Tokens(Feature):
             raise NotFound("No token has that ref or name. `quoth tokens` lists them.")
         if len(found) > 1:
             raise Ambiguous(f"Several tokens have that name. Name one by ref: {', '.join(each.ref for each in found)}.")
-        with self._store.transaction():
+        with self._store.transaction(found[0].space):
             self._store.tokens.delete(found[0].ref)
         return found[0]
 

@@ -134,6 +134,6 @@ class Conversations(Feature):
     def _move(self, name: str, space: str | None, trashed: bool) -> Conversation:
         space_id = self._space_id(space)
         id, _ = named(self._store, space_id, name, not trashed)
-        with self._store.transaction():
+        with self._store.transaction(self._space(space)):
             self._store.conversations.set_trashed(space_id, id, trashed)
         return self._store.conversations.get(id)

@@ -67,7 +67,7 @@ class Sessions(Feature):
         outdated = store.sessions.outdated(self._space_id(space), self._rooms.digest)
         for start in range(0, len(outdated), _BATCH):
             # Inside the transaction, so that a turn arriving meanwhile marks the session as changed again.
-            with store.transaction():
+            with store.transaction(space):
                 for id in outdated[start : start + _BATCH]:
                     store.sessions.set_topic(id, self._derive(id))
             done = min(start + _BATCH, len(outdated))

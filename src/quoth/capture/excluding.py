@@ -65,7 +65,7 @@ class Exclusions:
     def exclude(self, conversation: str | None = None, *, project: str | None = None) -> Exclusion:
         """Capture no more of it. What is stored already stays."""
         kind, name, folder = self._subject(conversation, project)
-        with self._store.transaction():
+        with self._store.transaction(self._bound.space):
             if not any(folder in (None, period.folder) for period in self._find(kind, name)):
                 space_id = self._store.spaces.ensure(self._bound.space)
                 self._store.captures.start_period(space_id, kind, name, folder, now_micros())
@@ -78,7 +78,7 @@ class Exclusions:
         if not periods:
             raise NotFound(f"The {kind} {name!r} is not excluded by itself. `quoth capture` lists what is.")
         self.catch_up()  # Transcripts lag behind hooks.
-        with self._store.transaction():
+        with self._store.transaction(self._bound.space):
             for period in periods:
                 self._store.captures.end_period(period.id, now_micros())
             # An import meanwhile also left out what was said before the exclusion.

@@ -126,7 +126,7 @@ class _Piece:
         for incoming, turn in turns:
             _count(incoming, turn, zone)
         for start in range(0, len(turns) or 1, BATCH_TURNS):
-            with store.transaction():
+            with store.transaction(self._bound.space):
                 space_id = store.spaces.ensure(self._bound.space)
                 if store.captures.bookmark(space_id, self._file.label) != self._mark:
                     raise _Overtaken

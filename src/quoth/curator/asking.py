@@ -39,7 +39,7 @@ class Asking:
         self._was_blocked = False
         self._proposals: list[str] = []
         if bound.space_id:
-            with bound.store.transaction():
+            with bound.store.transaction(bound.space):
                 bound.store.curating.reopen_stale(bound.space_id)
 
     def groom(self) -> Iterator[Step]:
@@ -129,7 +129,7 @@ class Asking:
     def _mark(self, digests: Collection[str]) -> None:
         store = self._bound.store
         if not self._desk.dry_run:
-            with store.transaction():
+            with store.transaction(self._bound.space):
                 store.curating.mark(store.spaces.ensure(self._bound.space), digests, self._proposals)
 
 

@@ -46,7 +46,7 @@ class Earlier:
 
     def remember(self, ref: str, operation: Operation) -> None:
         store = self._bound.store
-        with store.transaction():
+        with store.transaction(self._bound.space):
             store.curating.describe(self._bound.space_id, ref, ideas_of(operation) | subjects_of(operation))
 
     def same(self, operation: Operation, diff: str) -> Proposal | None:

@@ -50,7 +50,7 @@ class Members:
     def alias(self, alias: Id, id: Id) -> None:
         """Say that `alias` is another id of the member `id`. What was recorded under it becomes theirs, for good."""
         store, second = self._store, required_id(alias, "The alias")
-        with store.transaction():
+        with store.transaction(self._bound.space):
             space_id, canonical = store.spaces.ensure(self._bound.space), self.resolve(id)
             if second == canonical:
                 return
@@ -102,7 +102,7 @@ class Members:
     @contextmanager
     def _locked(self, id: Id) -> Iterator[str]:
         """The record's write lock also keeps two processes from losing each other's change to a file."""
-        with self._store.transaction():
+        with self._store.transaction(self._bound.space):
             yield self.resolve(id)
 
     def _report(self, conversation: Id, id: Id, state: State, name: str | None, role: str | None) -> Member:

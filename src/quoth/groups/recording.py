@@ -27,7 +27,7 @@ def record(bound: Bound, filed_by: str, conversation: Id, said: Said) -> Recorde
     labels, room = Chat(title=optional_name(said.title), project=said.valid_project()), said.valid_room(settings)
     recorded = Recorded()
     if turns:
-        with bound.store.transaction():
+        with bound.store.transaction(bound.space):
             recorded = _Recording(bound, filed_by, name).store(turns, said.turn_id, quoted, labels, room)
     warnings = (*said.warnings, *recorded.warnings)
     for warning in warnings:

@@ -103,7 +103,7 @@ class Insights:
                     tally.labels.update(labels[message.ref])
                     for claim in claims:
                         tally.add(desk.hand_in(claim, message))
-                with store.transaction():
+                with store.transaction(self._bound.space):
                     store.labels.replace(space_id, labels)
 
     def _messages(self, conversation_id: int) -> Iterator[Message]:

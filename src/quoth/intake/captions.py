@@ -36,7 +36,7 @@ def describe(store: Store, space_id: int, ref: str, text: str, transcript: bool)
     time = to_micros(attachment.time) if attachment.time else None
     offset = int(attachment.offset.total_seconds()) if attachment.offset else None
     draft = Draft(turn, time, offset, None, place.handle_id if transcript else None, None)
-    with store.transaction():
+    with store.transaction(attachment.space):
         if known := store.matching.by_source_ids(place.conversation_id, [f"{form}:{ref}"]).get(turn.id):
             edit = replace(turn, edited=datetime.now(UTC))
             reconcile(store, space_id, known, draft._replace(turn=edit))

@@ -97,7 +97,7 @@ class Imports(Feature):
             job = ImportJob(self._store, self._home, request, keep)
             if not request.dry_run:
                 more = f" and {len(request.paths) - 1} more" if request.paths[1:] else ""
-                keep.enter_context(import_lock(self._home, f"{request.paths[0]}{more}{note}"))
+                keep.enter_context(import_lock(self._store, f"{request.paths[0]}{more}{note}"))
             yield job, Answering(self._store, job)
 
     def catch_up(self, job: ImportJob, embed: bool) -> Iterator[Progress]:

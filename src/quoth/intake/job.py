@@ -127,7 +127,8 @@ class ImportJob:
         total = sum(survey.summary.sessions for survey in self._surveys)
         sessions = turns = 0
         touched: set[tuple[str, str, str | None]] = set()
-        with self._store.transaction() if self.request.rebuild else nullcontext():
+        spaces = {incoming.space for incoming in self.chats}
+        with self._store.transaction(*spaces) if self.request.rebuild else nullcontext():
             self._create_people()
             for survey in self._surveys:
                 writer = ExportWriter(self._store, self.request, survey)
@@ -212,7 +213,7 @@ class ImportJob:
         new = [(space, person) for space, person in people if isinstance(person, NewPerson)]
         if not new and not self.owners:
             return
-        with store.transaction():
+        with store.transaction(*{space for space, _ in new}, *self.owners):
             for space, person in new:
                 person.id = person.id or store.people.create(store.spaces.ensure(space), person.name, "person")
             for space, owner in self.owners.items():

@@ -34,11 +34,12 @@ class ExportWriter:
 
     def write(self) -> Iterator[None]:
         """Yields after each commit."""
+        spaces = {incoming.space for incoming in self._survey.chats}
         for batch, finished in self._batches():
             by_chat: dict[Incoming, list[Turn]] = {}
             for incoming, turn, _ in batch:
                 by_chat.setdefault(incoming, []).append(turn)
-            with self._store.transaction():
+            with self._store.transaction(*spaces):
                 for incoming, turns in by_chat.items():
                     (self._writers.get(incoming) or self._open(incoming)).write(turns)
                 if finished:

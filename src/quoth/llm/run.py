@@ -147,7 +147,7 @@ class Run:
             self._unanswered[aside] = space, sources
             return None
         self._answered += 1
-        with store.transaction():
+        with store.transaction(space):
             store.answers.put(store.spaces.ensure(space), key, text, sources)
         return answer
 
@@ -170,7 +170,7 @@ class Run:
     def _set_aside(self, is_rest_undone: bool) -> None:
         """Under a tight cap, a chunk that always fails would use up every run. So it waits for the untried ones."""
         store = self._bound.store
-        with store.transaction():
+        with store.transaction(*{space for space, _ in self._unanswered.values()}):
             for key, (space, sources) in self._unanswered.items():
                 if is_rest_undone:
                     store.answers.put(store.spaces.ensure(space), key, "", sources)

@@ -33,5 +33,13 @@ class Busy(QuothError):
     """Another process holds what this one needs."""
 
 
+class Locked(Busy):
+    """A named lock that is taken. `holder` is what its holder said of itself, if anything."""
+
+    def __init__(self, holder: str = "") -> None:
+        super().__init__(f"{holder or 'Another process'} is at work on the same thing. Try again.")
+        self.holder = holder
+
+
 class StoreError(QuothError):
     """The database cannot be opened, read or written."""

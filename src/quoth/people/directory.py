@@ -47,14 +47,14 @@ class People(Feature):
         if kind not in get_args(PersonKind):
             raise InvalidInput(f"kind must be person or organisation, not {kind!r}.")
         store, name = self._store, _checked(name)
-        with store.transaction():
+        with store.transaction(self._space(space)):
             space_id = store.spaces.ensure(self._space(space))
             id = store.people.create(space_id, name, kind)
             return next(self._person(space_id, each) for each in store.people.names(space_id) if each.id == id)
 
     def rename(self, person: str, name: str, *, space: str | None = None) -> Person:
         found = person_named(self._store, self._space_id(space), person)
-        with self._store.transaction():
+        with self._store.transaction(self._space(space)):
             self._store.people.rename(found.id, _checked(name))
         return self.get(found.ref, space=space)
 
@@ -64,7 +64,7 @@ class People(Feature):
         found = person_named(self._store, space_id, person)
         if found.kind != "person":
             raise InvalidInput(f"{found.name} is an organisation. The owner has to be a person.")
-        with self._store.transaction():
+        with self._store.transaction(self._space(space)):
             self._store.people.set_owner(space_id, found.id)
         return self.get(found.ref, space=space)
 
@@ -76,25 +76,25 @@ class People(Feature):
             raise InvalidInput(f"{person!r} and {into!r} are the same person already.")
         if absorbed.kind != kept.kind:
             raise InvalidInput("A person and an organisation cannot be merged.")
-        with self._store.transaction():
+        with self._store.transaction(self._space(space)):
             self._store.people.merge(space_id, absorbed, kept)
         return self.get(kept.ref, space=space)
 
     def link(self, handle: str, person: str, *, space: str | None = None) -> Handle:
         """A blocked handle is refused: only `unlink` lifts a block."""
         space_id = self._space_id(space)
-        return self._settle(space_id, handle, person_named(self._store, space_id, person).id)
+        return self._settle(space, handle, person_named(self._store, space_id, person).id)
 
     def unlink(self, handle: str, *, space: str | None = None) -> Handle:
         """Leave a handle with no person. This also lifts a block."""
-        return self._settle(self._space_id(space), handle, None)
+        return self._settle(space, handle, None)
 
-    def _settle(self, space_id: int, handle: str, person_id: int | None) -> Handle:
-        store = self._store
+    def _settle(self, space: str | None, handle: str, person_id: int | None) -> Handle:
+        store, space_id = self._store, self._space_id(space)
         id, before = handle_named(store, space_id, handle)
         if person_id is not None:
             check_linkable(before)
-        with store.transaction():
+        with store.transaction(self._space(space)):
             store.handles.settle(id, person_id)
             if before.blocked:
                 store.imports.reopen(space_id)

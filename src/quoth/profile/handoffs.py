@@ -64,7 +64,7 @@ class Handoffs:
         named = self._store.conversations.get(id) if id else None
         project = project or (named.project if named else None)
         Capture(self._bound).exclusions.check_handoff(named, project)
-        with self._store.transaction():
+        with self._store.transaction(self._bound.space):
             space_id = self._store.spaces.ensure(self._bound.space)
             earlier = self._handoffs.of_conversation(space_id, id) if id else []
             ref = self._replace(earlier, id, lines, project, time, automatic=False)
@@ -106,7 +106,7 @@ class Handoffs:
         space_id = self._bound.space_id
         if not self._handoffs.is_shown(space_id, conversation_id):
             return None
-        with self._store.transaction():
+        with self._store.transaction(self._bound.space):
             project = self._store.conversations.get(conversation_id).project
             said = _last_stretch(self._handoffs.last_said(conversation_id, _MESSAGES_READ, _RECORDS_READ))
             filed = self._handoffs.of_conversation(space_id, conversation_id)

@@ -60,7 +60,7 @@ class Profile:
         # Checked before the transaction too, so that a refusal creates no home.
         evidence = [evidence] if isinstance(evidence, str) else list(evidence)
         placing.citations(self._store, self._bound.space_id, evidence)
-        with self._store.transaction():
+        with self._store.transaction(self._bound.space):
             space_id = self._store.spaces.ensure(self._bound.space)
             if found := self._preferences.by_lookup(space_id, checks.lookup(key)):
                 _require_same(found[1], held.value)
@@ -163,14 +163,14 @@ class Profile:
         """Set given_name, timezone, locale, role or expertise. Returns the name and the value as they were stored."""
         field = checks.field_name(name)
         value = checks.field_value(field, value)
-        with self._store.transaction():
+        with self._store.transaction(self._bound.space):
             self._preferences.set_field(self._store.spaces.ensure(self._bound.space), field, value)
         return field, value
 
     def clear_field(self, name: str) -> FieldName:
         field = checks.field_name(name)
         if field in self.fields():
-            with self._store.transaction():
+            with self._store.transaction(self._bound.space):
                 self._preferences.clear_field(self._bound.space_id, field)
         return field
 
@@ -178,7 +178,7 @@ class Profile:
     def _changing(self, key: str) -> Iterator[tuple[int, Held]]:
         """The preference as it is once other writers are held off. A wrong key creates no home."""
         self._find(key)
-        with self._store.transaction():
+        with self._store.transaction(self._bound.space):
             yield self._find(key)
 
     def _find(self, key: str) -> tuple[int, Held]:

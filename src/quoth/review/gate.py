@@ -54,7 +54,7 @@ class Gate:
         except (InvalidInput, NotFound, Unreadable) as error:
             raise Refused("invalid", mask(str(error))) from None
         store, proposals = self._store, self._store.proposals
-        with store.transaction():
+        with store.transaction(self._bound.space):
             space_id = store.spaces.ensure(self._bound.space)
             cited = {each.message_id for each in entry.evidence}
             if len(store.messages.load(space_id, cited)) < len(cited):

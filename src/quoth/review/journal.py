@@ -51,7 +51,7 @@ class Journal:
         self._vault.check(files)
         earlier = {file.path: current(self._vault.folder, file.path) for file in files}
         intent = Intent(proposal_id, what, why, by, now_micros(), files, earlier)
-        with self._store.transaction():
+        with self._store.transaction(self._bound.space):
             self._proposals.intents.open(self._bound.space_id, intent)
         if failure := self._carry_out(intent):
             raise failure
@@ -71,7 +71,7 @@ class Journal:
             applied = self._vault.apply(intent.files, what=intent.what, why=intent.why, author=intent.decided_by)
         except (QuothError, OSError) as error:
             self._take_back(intent)
-            with self._store.transaction():
+            with self._store.transaction(self._bound.space):
                 self._proposals.intents.close(intent.proposal_id)
                 if isinstance(error, Stale):
                     self._proposals.mark_stale(intent.proposal_id, str(error))
@@ -80,7 +80,7 @@ class Journal:
         return None
 
     def _finish(self, intent: Intent, applied: Applied) -> None:
-        with self._store.transaction():
+        with self._store.transaction(self._bound.space):
             id, is_change = intent.proposal_id, bool(self._proposals.files(intent.proposal_id))
             result = applied.commit if is_change else intent.files[0].path
             self._proposals.accept(id, intent.decided_by, intent.decided_at, result, applied.notice)

@@ -96,7 +96,7 @@ class Review:
                 file = decisions.note(self._bound, self._vault, proposal, by)
                 self._journal.write(id, [file], f"Create {file.path[:-3]}", f"(Proposal {proposal.ref})", by)
             else:
-                with self._store.transaction():
+                with self._store.transaction(self._bound.space):
                     result = facts.write(self._bound, *self._undecided(ref), entities or {}, by)
                     self._proposals.accept(id, by, now_micros(), result)
             return self._find(ref)[1]
@@ -104,7 +104,7 @@ class Review:
     def reject(self, ref: str, *, by: str = OWNER) -> Proposal:
         """Keep it away from now on. An accepted link or member's preference is removed. Twice changes nothing."""
         self._find(ref)
-        with self._journal.deciding(), self._store.transaction():
+        with self._journal.deciding(), self._store.transaction(self._bound.space):
             id, proposal = self._find(ref)
             if not facts.can_be_withdrawn(proposal):
                 self._undecided(ref)
@@ -131,6 +131,6 @@ class Review:
     def _mark_if_stale(self, id: int) -> str | None:
         """Why it no longer fits, if it does not."""
         if why := why_stale(self._store, self._vault, id):
-            with self._store.transaction():
+            with self._store.transaction(self._bound.space):
                 self._proposals.mark_stale(id, why)
         return why

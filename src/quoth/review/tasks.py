@@ -37,7 +37,7 @@ class Tasks:
         return self._set_closed(self.get(ref), None)
 
     def _set_closed(self, task: Task, time: int | None) -> Task:
-        with self._store.transaction():
+        with self._store.transaction(self._bound.space):
             self._store.tasks.set_closed(task.ref, time)
         return self.get(task.ref)
 

@@ -26,6 +26,7 @@ from quoth.store.rosters import Rosters
 from quoth.store.segments import Segments
 from quoth.store.sessions import Sessions
 from quoth.store.spaces import Spaces
+from quoth.store.sqlite import Sqlite
 from quoth.store.summaries import Summaries
 from quoth.store.tasks import Tasks
 from quoth.store.timeline import Timeline
@@ -35,10 +36,13 @@ DATABASE_FILE = "memory.db"
 
 
 class Store:
-    """The record of one home, by topic. Safe to share between threads."""
+    """The record, by topic: in the home's SQLite file, or in PostgreSQL at `url`. Safe to share between threads."""
 
-    def __init__(self, home: Path) -> None:
-        db = self._db = Database(home / DATABASE_FILE)
+    def __init__(self, home: Path, url: str | None = None) -> None:
+        db = self._db = _database(home, url)
+        # Whether workers on other machines may use it too.
+        self.is_shared = db.is_shared
+        self.place = db.place
         self.spaces = Spaces(db)
         self.feed = Feed(db)
         self.conversations = Conversations(db, self.feed)
@@ -71,9 +75,16 @@ class Store:
         """A random name that this record got when it was created; empty until then."""
         return str(self._db.value("SELECT value FROM facts WHERE name = 'identity'") or "")
 
-    def transaction(self) -> AbstractContextManager[None]:
-        """All writes inside happen together or not at all. Every write needs one; they nest."""
-        return self._db.transaction()
+    def transaction(self, *spaces: str) -> AbstractContextManager[None]:
+        """All writes inside happen together or not at all. Every write needs one; they nest.
+
+        It is the only writer of the spaces that it names. With none named, it keeps out every other writer.
+        """
+        return self._db.transaction(*spaces)
+
+    def lock(self, name: str, seconds: float, purpose: str = "") -> AbstractContextManager[None]:
+        """Be the only holder of a name among all who use this record, or raise `Locked` after `seconds`."""
+        return self._db.lock(name, seconds, purpose)
 
     def snapshot(self) -> AbstractContextManager[None]:
         """All reads inside see one state of the record."""
@@ -81,3 +92,7 @@ class Store:
 
     def close(self) -> None:
         self._db.close()
+
+
+def _database(home: Path, url: str | None) -> Database:
+    return Sqlite(home / DATABASE_FILE)

@@ -1,47 +1,29 @@
-"""SQLite: connections, transactions, migrations, and its errors in our words."""
+"""What the store asks of a database. Statements are written once, with `?` placeholders, and run on both dialects."""
 
-import os
-import sqlite3
-import threading
-import time
-import weakref
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
-from quoth.model.disk import private_home
-from quoth.model.errors import Busy, QuothError, StoreError
-from quoth.model.names import random_letters
+from quoth.model.errors import StoreError
 from quoth.store import migrations
 
 Row = tuple[Any, ...]
 
-APPLICATION_ID = int.from_bytes(b"Qoth")
-_WAIT_SECONDS = 60
-_LIST_SIZE = 500
-_PRAGMAS = ("foreign_keys = ON", "synchronous = FULL", "secure_delete = ON", "cache_size = -32000")
+# How long a write waits for another.
+WAIT_SECONDS = 60
 
 
-class _Connection(sqlite3.Connection):
-    # An empty stand-in, used for reading until the file exists.
-    is_blank = False
-    is_writing = False
+class Database(ABC):
+    """Safe to share between threads. Reading creates nothing: the first transaction makes the tables."""
 
+    # Whether other machines may use it too.
+    is_shared: bool
+    # Where it is, for messages. Never holds a password.
+    place: str
 
-class Database:
-    """One connection for each thread. Reading creates nothing: the first transaction makes the file."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._local = threading.local()
-        self._open: weakref.WeakSet[_Connection] = weakref.WeakSet()
-
-    def rows(self, sql: str, params: Sequence[Any] = ()) -> list[Row]:
-        try:
-            return self._connection().execute(sql, params).fetchall()
-        except sqlite3.Error as error:
-            raise self._explained(error) from error
+    @abstractmethod
+    def rows(self, sql: str, params: Sequence[Any] = ()) -> list[Row]: ...
 
     def row(self, sql: str, params: Sequence[Any] = ()) -> Row | None:
         rows = self.rows(sql, params)
@@ -54,176 +36,41 @@ class Database:
     def column(self, sql: str, params: Sequence[Any] = ()) -> list[Any]:
         return [row[0] for row in self.rows(sql, params)]
 
+    @abstractmethod
     def among(self, sql: str, params: Sequence[Any], values: Collection[Any]) -> list[Row]:
         """The rows of a statement whose last placeholder is `IN (...)`, for any number of values."""
-        listed = list(values)
-        found: list[Row] = []
-        for start in range(0, len(listed), _LIST_SIZE):
-            part = listed[start : start + _LIST_SIZE]
-            found += self.rows(sql.replace("(...)", f"({','.join('?' * len(part))})"), [*params, *part])
-        return found
 
-    def run(self, sql: str, params: Sequence[Any] = ()) -> None:
-        self._writer().execute(sql, params)
+    @abstractmethod
+    def run(self, sql: str, params: Sequence[Any] = ()) -> None: ...
 
-    def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
-        self._writer().executemany(sql, rows)
+    @abstractmethod
+    def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
 
     def insert(self, table: str, **values: Any) -> int:
         """Add a row and return its id."""
         sql = f"INSERT INTO {table} ({', '.join(values)}) VALUES ({','.join('?' * len(values))})"
-        return self._writer().execute(sql, tuple(values.values())).lastrowid or 0
+        return self._inserted_id(sql, tuple(values.values()))
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        try:
-            connection = self._connection(create=True)
-            if connection.is_writing:
-                yield
-                return
-            with _exclusive(connection):
-                yield
-        except sqlite3.Error as error:
-            raise self._explained(error) from error
+    @abstractmethod
+    def transaction(self, *spaces: str) -> AbstractContextManager[None]:
+        """Be the only writer of these spaces, or with none, of the whole record."""
 
-    @contextmanager
-    def snapshot(self) -> Iterator[None]:
-        try:
-            connection = self._connection()
-            if connection.in_transaction:
-                yield
-                return
-            connection.execute("BEGIN")
-            try:
-                yield
-            finally:
-                connection.rollback()
-        except sqlite3.Error as error:
-            raise self._explained(error) from error
+    @abstractmethod
+    def snapshot(self) -> AbstractContextManager[None]: ...
 
-    def close(self) -> None:
-        for connection in list(self._open):
-            connection.close()
-        self._open.clear()
-        self._local = threading.local()
+    @abstractmethod
+    def lock(self, name: str, seconds: float, purpose: str = "") -> AbstractContextManager[None]:
+        """Be the only holder of a name, or raise `Locked` after `seconds`. It is freed when its holder dies."""
 
-    def _writer(self) -> _Connection:
-        connection = self._connection()
-        assert connection.is_writing, "a write needs a transaction"
-        return connection
+    @abstractmethod
+    def close(self) -> None: ...
 
-    def _connection(self, create: bool = False) -> _Connection:
-        connection: _Connection | None = getattr(self._local, "connection", None)
-        if connection and (not connection.is_blank or connection.in_transaction):
-            return connection
-        try:
-            real = self._open_file(create) if create or self.path.exists() else None
-        except OSError as error:
-            raise StoreError(f"The home {self.path.parent} cannot be used: {error.strerror}.") from error
-        connection = self._local.connection = real or connection or _blank()
-        self._open.add(connection)
-        return connection
+    @abstractmethod
+    def _inserted_id(self, sql: str, params: Sequence[Any]) -> int: ...
 
-    def _open_file(self, create: bool) -> _Connection | None:
-        if create:
-            private_home(self.path.parent)
-            _create_private(self.path)
-        connection = _connect(str(self.path))
-        try:
-            version = self._checked_version(connection)
-            if version == 0 and not create:
-                connection.close()
-                return None
-            for pragma in _PRAGMAS:
-                connection.execute(f"PRAGMA {pragma}")
-            if version < len(migrations.MIGRATIONS):
-                _use_wal(connection)
-                with _exclusive(connection):
-                    _migrate(connection, self._checked_version(connection))
-        except BaseException:
-            connection.close()
-            raise
-        return connection
-
-    def _checked_version(self, connection: _Connection) -> int:
-        owner, version, tables = connection.execute(
-            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
-            " FROM pragma_application_id, pragma_user_version"
-        ).fetchone()
-        if owner != APPLICATION_ID and (owner or version or tables):
-            raise StoreError(f"{self.path} is another program's database, not a Quoth memory. Choose another --home.")
+    def _refuse_newer(self, version: int) -> None:
         if version > len(migrations.MIGRATIONS):
             raise StoreError(
-                f"{self.path} was written by a newer Quoth: it has format {version}, and this one reads up to"
+                f"{self.place} was written by a newer Quoth: it has format {version}, and this one reads up to"
                 f" {len(migrations.MIGRATIONS)}. Upgrade Quoth."
             )
-        return int(version)
-
-    def _explained(self, error: sqlite3.Error) -> QuothError:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
-            return Busy(f"Another process has been writing to {self.path} for {_WAIT_SECONDS} seconds. Try again.")
-        advice = {
-            sqlite3.SQLITE_NOTADB: "is not a Quoth memory, or is damaged. It was left as it is. Choose another --home",
-            sqlite3.SQLITE_CORRUPT: "is damaged. It was left as it is. Restore it from a backup",
-            sqlite3.SQLITE_FULL: "cannot grow: the disk is full. Free some space and run this again",
-            sqlite3.SQLITE_READONLY: "cannot be written. Check the permissions of the home",
-            sqlite3.SQLITE_CANTOPEN: "cannot be opened. Check the permissions of the home",
-        }
-        return StoreError(f"{self.path} {advice.get(code, f'could not be used: {error}')}.")
-
-
-def _connect(target: str) -> _Connection:
-    return sqlite3.connect(target, _WAIT_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection)
-
-
-def _create_private(path: Path) -> None:
-    # Only ever a new file: closing a descriptor of an open database would drop this process's locks on it.
-    try:
-        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-    except FileExistsError:
-        return
-
-
-def _blank() -> _Connection:
-    connection = _connect(":memory:")
-    connection.is_blank = True
-    for migration in migrations.MIGRATIONS:
-        for statement in migration:
-            connection.execute(statement)
-    return connection
-
-
-def _migrate(connection: _Connection, version: int) -> None:
-    for migration in migrations.MIGRATIONS[version:]:
-        for statement in migration:
-            connection.execute(statement)
-    if version == 0:
-        connection.execute("INSERT INTO facts VALUES ('identity', ?)", [random_letters(20)])
-    connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-    connection.execute(f"PRAGMA user_version = {len(migrations.MIGRATIONS)}")
-
-
-def _use_wal(connection: _Connection) -> None:
-    # Changing the journal mode does not wait for other processes as statements do.
-    deadline = time.monotonic() + _WAIT_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
-
-
-@contextmanager
-def _exclusive(connection: _Connection) -> Iterator[None]:
-    connection.execute("BEGIN IMMEDIATE")
-    connection.is_writing = True
-    try:
-        yield
-        connection.commit()
-    finally:
-        connection.is_writing = False
-        connection.rollback()

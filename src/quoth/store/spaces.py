@@ -31,6 +31,13 @@ class Spaces:
     def all(self) -> dict[str, int]:
         return dict(self._db.rows("SELECT name, id FROM spaces ORDER BY name"))
 
+    def erasures(self, space_id: int) -> int:
+        """How often text was erased from the space."""
+        return int(self._db.value("SELECT erasures FROM spaces WHERE id = ?", [space_id]) or 0)
+
+    def note_erasure(self, space_id: int) -> None:
+        self._db.run("UPDATE spaces SET erasures = erasures + 1 WHERE id = ?", [space_id])
+
     def counts(self, space_id: int) -> Counts:
         shown = "c.space_id = ? AND c.records > 0 AND c.trashed_at IS NULL"
 

@@ -137,7 +137,7 @@ class _Session:
 
     def _save(self, chunks: list[NewChunk]) -> bool:
         store = self._bound.store
-        with store.transaction():
+        with store.transaction(self._bound.space):
             is_saved = store.summaries.save(self._bound.space_id, chunks, self._run.model, replace=self._redo)
         if is_saved and chunks:
             messages = sum(len(chunk.messages) for chunk in chunks)

@@ -3,6 +3,8 @@
 Times are microseconds since 1970 in UTC. Ids are never reused. A released migration never changes.
 """
 
+from typing import Literal
+
 from quoth.store.migrations import (
     m1_record,
     m2_groups,
@@ -13,9 +15,12 @@ from quoth.store.migrations import (
     m7_review,
     m8_insights,
     m9_curator,
+    m10_forgetting,
+    m11_workers,
 )
+from quoth.store.migrations.columns import Statement
 
-MIGRATIONS: tuple[tuple[str, ...], ...] = (
+MIGRATIONS: tuple[tuple[Statement, ...], ...] = (
     m1_record.STATEMENTS,
     m2_groups.STATEMENTS,
     m3_profile.STATEMENTS,
@@ -25,4 +30,12 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
     m7_review.STATEMENTS,
     m8_insights.STATEMENTS,
     m9_curator.STATEMENTS,
+    m10_forgetting.STATEMENTS,
+    m11_workers.STATEMENTS,
 )
+
+
+def after(version: int, dialect: Literal["sqlite", "postgres"]) -> list[str]:
+    """The statements that bring a record of this format up to date."""
+    pending = (statement for migration in MIGRATIONS[version:] for statement in migration)
+    return [each if isinstance(each, str) else getattr(each, dialect) for each in pending]

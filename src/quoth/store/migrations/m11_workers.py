@@ -1,0 +1,12 @@
+"""What workers share through the record. With SQLite these tables stay empty, and the home's files hold it."""
+
+from quoth.store.migrations.columns import SPACE
+
+STATEMENTS: tuple[str, ...] = (
+    f"""CREATE TABLE member_notes (
+        {SPACE}, member_id TEXT NOT NULL, text TEXT NOT NULL, PRIMARY KEY (space_id, member_id))""",
+    # `model` is its fingerprint, `digest` that of a message's text, and `rows` has a vector for each passage.
+    f"""CREATE TABLE vectors (
+        {SPACE}, model TEXT NOT NULL, digest BIGINT NOT NULL, rows BLOB NOT NULL,
+        PRIMARY KEY (space_id, model, digest))""",
+)

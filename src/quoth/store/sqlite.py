@@ -1,0 +1,214 @@
+"""SQLite: connections, transactions, migrations, and its errors in our words."""
+
+import os
+import sqlite3
+import threading
+import time
+import weakref
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+from quoth.model.disk import private_home
+from quoth.model.errors import Busy, QuothError, StoreError
+from quoth.model.names import random_letters
+from quoth.store import migrations
+from quoth.store.database import WAIT_SECONDS, Database, Row
+from quoth.store.file_locks import file_lock
+
+APPLICATION_ID = int.from_bytes(b"Qoth")
+_LIST_SIZE = 500
+_PRAGMAS = ("foreign_keys = ON", "synchronous = FULL", "secure_delete = ON", "cache_size = -32000")
+
+
+class _Connection(sqlite3.Connection):
+    # An empty stand-in, used for reading until the file exists.
+    is_blank = False
+    is_writing = False
+
+
+class Sqlite(Database):
+    """One connection for each thread, and one writer at a time in the whole record."""
+
+    is_shared = False
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.place = str(path)
+        self._local = threading.local()
+        self._open: weakref.WeakSet[_Connection] = weakref.WeakSet()
+
+    def rows(self, sql: str, params: Sequence[Any] = ()) -> list[Row]:
+        try:
+            return self._connection().execute(sql, params).fetchall()
+        except sqlite3.Error as error:
+            raise self._explained(error) from error
+
+    def among(self, sql: str, params: Sequence[Any], values: Collection[Any]) -> list[Row]:
+        listed = list(values)
+        found: list[Row] = []
+        for start in range(0, len(listed), _LIST_SIZE):
+            part = listed[start : start + _LIST_SIZE]
+            found += self.rows(sql.replace("(...)", f"({','.join('?' * len(part))})"), [*params, *part])
+        return found
+
+    def run(self, sql: str, params: Sequence[Any] = ()) -> None:
+        self._writer().execute(sql, params)
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        self._writer().executemany(sql, rows)
+
+    @contextmanager
+    def transaction(self, *spaces: str) -> Iterator[None]:
+        try:
+            connection = self._connection(create=True)
+            if connection.is_writing:
+                yield
+                return
+            with _exclusive(connection):
+                yield
+        except sqlite3.Error as error:
+            raise self._explained(error) from error
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        try:
+            connection = self._connection()
+            if connection.in_transaction:
+                yield
+                return
+            connection.execute("BEGIN")
+            try:
+                yield
+            finally:
+                connection.rollback()
+        except sqlite3.Error as error:
+            raise self._explained(error) from error
+
+    def lock(self, name: str, seconds: float, purpose: str = "") -> AbstractContextManager[None]:
+        return file_lock(self.path.parent, name, seconds, purpose)
+
+    def close(self) -> None:
+        for connection in list(self._open):
+            connection.close()
+        self._open.clear()
+        self._local = threading.local()
+
+    def _inserted_id(self, sql: str, params: Sequence[Any]) -> int:
+        return self._writer().execute(sql, params).lastrowid or 0
+
+    def _writer(self) -> _Connection:
+        connection = self._connection()
+        assert connection.is_writing, "a write needs a transaction"
+        return connection
+
+    def _connection(self, create: bool = False) -> _Connection:
+        connection: _Connection | None = getattr(self._local, "connection", None)
+        if connection and (not connection.is_blank or connection.in_transaction):
+            return connection
+        try:
+            real = self._open_file(create) if create or self.path.exists() else None
+        except OSError as error:
+            raise StoreError(f"The home {self.path.parent} cannot be used: {error.strerror}.") from error
+        connection = self._local.connection = real or connection or blank()
+        self._open.add(connection)
+        return connection
+
+    def _open_file(self, create: bool) -> _Connection | None:
+        if create:
+            private_home(self.path.parent)
+            _create_private(self.path)
+        connection = _connect(str(self.path))
+        try:
+            version = self._checked_version(connection)
+            if version == 0 and not create:
+                connection.close()
+                return None
+            for pragma in _PRAGMAS:
+                connection.execute(f"PRAGMA {pragma}")
+            if version < len(migrations.MIGRATIONS):
+                _use_wal(connection)
+                with _exclusive(connection):
+                    _migrate(connection, self._checked_version(connection))
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _checked_version(self, connection: _Connection) -> int:
+        owner, version, tables = connection.execute(
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
+            " FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if owner != APPLICATION_ID and (owner or version or tables):
+            raise StoreError(f"{self.path} is another program's database, not a Quoth memory. Choose another --home.")
+        self._refuse_newer(version)
+        return int(version)
+
+    def _explained(self, error: sqlite3.Error) -> QuothError:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            return Busy(f"Another process has been writing to {self.path} for {WAIT_SECONDS} seconds. Try again.")
+        advice = {
+            sqlite3.SQLITE_NOTADB: "is not a Quoth memory, or is damaged. It was left as it is. Choose another --home",
+            sqlite3.SQLITE_CORRUPT: "is damaged. It was left as it is. Restore it from a backup",
+            sqlite3.SQLITE_FULL: "cannot grow: the disk is full. Free some space and run this again",
+            sqlite3.SQLITE_READONLY: "cannot be written. Check the permissions of the home",
+            sqlite3.SQLITE_CANTOPEN: "cannot be opened. Check the permissions of the home",
+        }
+        return StoreError(f"{self.path} {advice.get(code, f'could not be used: {error}')}.")
+
+
+def _connect(target: str) -> _Connection:
+    return sqlite3.connect(target, WAIT_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection)
+
+
+def _create_private(path: Path) -> None:
+    # Only ever a new file: closing a descriptor of an open database would drop this process's locks on it.
+    try:
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    except FileExistsError:
+        return
+
+
+def blank() -> _Connection:
+    connection = _connect(":memory:")
+    connection.is_blank = True
+    for statement in migrations.after(0, "sqlite"):
+        connection.execute(statement)
+    return connection
+
+
+def _migrate(connection: _Connection, version: int) -> None:
+    for statement in migrations.after(version, "sqlite"):
+        connection.execute(statement)
+    if version == 0:
+        connection.execute("INSERT INTO facts VALUES ('identity', ?)", [random_letters(20)])
+    connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    connection.execute(f"PRAGMA user_version = {len(migrations.MIGRATIONS)}")
+
+
+def _use_wal(connection: _Connection) -> None:
+    # Changing the journal mode does not wait for other processes as statements do.
+    deadline = time.monotonic() + WAIT_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+@contextmanager
+def _exclusive(connection: _Connection) -> Iterator[None]:
+    connection.execute("BEGIN IMMEDIATE")
+    connection.is_writing = True
+    try:
+        yield
+        connection.commit()
+    finally:
+        connection.is_writing = False
+        connection.rollback()
