@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from quoth.feature import Bound
 from quoth.groups.ids import chat_named, optional_name, required_id
-from quoth.groups.notes import NoteFiles, note_version
+from quoth.groups.notes import member_notes, note_version
 from quoth.groups.seats import as_member, joined, listed, live_conversation, live_handle, renamed, seated
 from quoth.model.errors import InvalidInput, NotFound
 from quoth.model.groups import LIVE, Id, Member
@@ -23,7 +23,7 @@ class Members:
     def __init__(self, bound: Bound) -> None:
         self._bound = bound
         self._store = bound.store
-        self._notes = NoteFiles(bound)
+        self._notes = member_notes(bound)
 
     def list(self, conversation: Id, *, left: bool = False) -> builtins.list[Member]:
         """A chat's members, the named and the active first. With `left`, former members too."""

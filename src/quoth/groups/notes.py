@@ -1,8 +1,10 @@
-"""Member notes: one Markdown file for each member of a space."""
+"""Member notes: a Markdown file for each member of a space, or a row where workers share the record."""
 
 import hashlib
 import re
+from abc import ABC, abstractmethod
 from pathlib import Path
+from urllib.parse import unquote
 
 from quoth.feature import Bound
 from quoth.model.disk import private_folder, write_atomically
@@ -27,15 +29,80 @@ def note_version(note: str | None) -> str:
     return hashlib.sha256((note or "").encode("utf-8", "surrogatepass")).hexdigest()
 
 
-class NoteFiles:
+class MemberNotes(ABC):
+    """One space's notes, by canonical member id."""
+
     def __init__(self, bound: Bound) -> None:
+        self._bound = bound
+        self._rows = bound.store.rosters.notes
+
+    @abstractmethod
+    def ids(self) -> list[str]:
+        """The members that have a note, sorted."""
+
+    @abstractmethod
+    def among(self, ids: list[str]) -> list[str]:
+        """Those of these members that have a note."""
+
+    @abstractmethod
+    def read(self, id: str) -> str | None: ...
+
+    @abstractmethod
+    def write(self, id: str, text: str) -> None: ...
+
+    @abstractmethod
+    def delete(self, id: str) -> bool:
+        """Returns whether there was one."""
+
+    def strays(self) -> list[Path]:
+        """Files among the notes that are nobody's, such as an editor's copy."""
+        return []
+
+
+def member_notes(bound: Bound) -> MemberNotes:
+    return NoteRows(bound) if bound.store.is_shared else NoteFiles(bound)
+
+
+class NoteRows(MemberNotes):
+    def ids(self) -> list[str]:
+        return sorted(self._rows.ids(self._bound.space_id))
+
+    def among(self, ids: list[str]) -> list[str]:
+        noted = self._rows.among(self._bound.space_id, ids)
+        return [id for id in ids if id in noted]
+
+    def read(self, id: str) -> str | None:
+        return self._rows.read(self._bound.space_id, id) or None
+
+    def write(self, id: str, text: str) -> None:
+        store, space = self._bound.store, self._bound.space
+        with store.transaction(space):
+            self._rows.write(store.spaces.ensure(space), id, text.strip())
+
+    def delete(self, id: str) -> bool:
+        with self._bound.store.transaction(self._bound.space):
+            existed = bool(self.among([id]))
+            self._rows.delete(self._bound.space_id, id)
+        return existed
+
+
+class NoteFiles(MemberNotes):
+    def __init__(self, bound: Bound) -> None:
+        super().__init__(bound)
         self._folder = bound.folder / "members"
 
     def path(self, id: str) -> Path:
         return self._folder / file_name(id)
 
+    def ids(self) -> list[str]:
+        spelt = [unquote(path.stem, errors="replace") for path in self._folder.glob("*.md")]
+        # A name that was cut short does not spell its id.
+        return self.among(sorted({*spelt, *self._rows.possible_members(self._bound.space_id)})) if spelt else []
+
+    def strays(self) -> list[Path]:
+        return sorted(set(self._folder.glob("*")) - set(map(self.path, self.ids())))
+
     def among(self, ids: list[str]) -> list[str]:
-        """Those of these members that have a note, from one look at the folder."""
         names = {path.name for path in self._folder.glob("*.md")}
         return [id for id in ids if file_name(id) in names] if names else []
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 from quoth.context.group import MOST_EARLIER, Scene, context_text
 from quoth.feature import Bound
 from quoth.groups.ids import chat_named, optional_id, records_of
-from quoth.groups.notes import NoteFiles
+from quoth.groups.notes import member_notes
 from quoth.groups.seats import listed, seated
 from quoth.model.errors import Ambiguous, InvalidInput, NotFound
 from quoth.model.groups import LIVE, Id, Member, Quoted, QuotedTurn, attachment_from, quote_in
@@ -50,7 +50,7 @@ class Stage:
     def text(self, query: str | None, caller: Id | None, budget: int, also: Iterable[Id], direct: bool | None) -> str:
         if not isinstance(budget, int) or budget < 0:
             raise InvalidInput(f"The budget must be a number of tokens, not {budget!r}.")
-        store, notes, others = self._store, NoteFiles(self._bound), self._others(also)
+        store, notes, others = self._store, member_notes(self._bound), self._others(also)
         with store.snapshot():
             everyone = seated(store, self._space_id, self._strands)
             history = self._history(min(max(budget // _LEAST_TURN, _LEAST_HISTORY), _MOST_HISTORY))

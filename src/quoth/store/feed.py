@@ -1,11 +1,14 @@
 """The change feed: which blocks changed, in order. An index follows it by replacing whole blocks."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from quoth.model.stream import Kind, Role
 from quoth.store.codec import unpack
 from quoth.store.database import Database
+from quoth.store.vectors import SharedVectors
+
+_BLOCKS_AT_ONCE = 64
 
 
 class Entry(NamedTuple):
@@ -29,9 +32,40 @@ class Block(NamedTuple):
     entries: list[Entry]
 
 
+class FeedState(NamedTuple):
+    """All that decides whether a space's indexes are current."""
+
+    store: str
+    head: int
+    # The block of the newest change.
+    block: int
+    erasures: int
+    # How far the shared vectors of each model are made.
+    embedded: dict[str, int]
+
+
 class Feed:
     def __init__(self, db: Database) -> None:
         self._db = db
+        self.vectors = SharedVectors(db)
+
+    def state(self, space_id: int) -> FeedState:
+        """One statement, since every search asks."""
+        rows = self._db.rows(
+            "SELECT (SELECT value FROM facts WHERE name = 'identity'), s.feed_head,"
+            " (SELECT block_id FROM feed WHERE space_id = s.id AND seq = s.feed_head), s.erasures, v.model, v.seq"
+            " FROM spaces s LEFT JOIN vector_heads v ON v.space_id = s.id WHERE s.id = ?",
+            [space_id],
+        )
+        if not rows:
+            return FeedState("", 0, 0, 0, {})
+        store, head, block, erasures = rows[0][:4]
+        return FeedState(store, head, block or 0, erasures, {model: seq for *_, model, seq in rows if model})
+
+    def counters(self, space_ids: Collection[int]) -> dict[int, tuple[int, int]]:
+        """The newest change and the count of erasures, for those of these spaces that exist."""
+        rows = self._db.among("SELECT id, feed_head, erasures FROM spaces WHERE id IN (...)", [], space_ids)
+        return {id: (head, erasures) for id, head, erasures in rows}
 
     def head(self, space_id: int) -> int:
         """The number of the newest change."""
@@ -60,6 +94,15 @@ class Feed:
                 Entry(id, unpack(text), unpack(author), handle_id, role, kind, time, unpack(added))
             )
         return found
+
+    def texts(self, space_id: int) -> Iterator[str]:
+        """The text of every message, in the trash too."""
+        sql = "SELECT b.id FROM sessions s JOIN blocks b ON b.session_id = s.id WHERE s.space_id = ?"
+        block_ids = self._db.column(sql, [space_id])
+        for start in range(0, len(block_ids), _BLOCKS_AT_ONCE):
+            some = block_ids[start : start + _BLOCKS_AT_ONCE]
+            for (text,) in self._db.among("SELECT text FROM messages WHERE block_id IN (...)", [], some):
+                yield unpack(text)
 
     def newest_first(self, space_id: int, message_ids: Collection[int]) -> list[tuple[int, int]]:
         """(message id, block id) for those of these messages that the space has. Those with no time come last."""

@@ -7,6 +7,7 @@ from quoth.store.codec import pack, unpack
 from quoth.store.database import Database
 from quoth.store.handles import HandleKey
 from quoth.store.live import Live
+from quoth.store.member_notes import MemberNoteRows
 
 State = Literal["spoke", "joined", "left", "assistant", "erased"]
 
@@ -37,6 +38,7 @@ class Rosters:
     def __init__(self, db: Database) -> None:
         self._db = db
         self.aliases = Aliases(db)
+        self.notes = MemberNoteRows(db)
         self.live = Live(db)
 
     def seat(self, conversation_id: int, handle_id: int) -> Seat | None:
