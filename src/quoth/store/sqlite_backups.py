@@ -1,0 +1,66 @@
+"""Copies of a SQLite record: for `quoth backup`, and in the home's `backups/` before a migration."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from quoth.model.disk import private_folder, sync_folder
+from quoth.model.errors import StoreError
+from quoth.model.names import random_letters
+
+_FOLDER = "backups"
+_KEPT = 2
+
+
+def write_copy(connection: sqlite3.Connection, file: Path) -> None:
+    """Write what the connection sees to a new file."""
+    file.touch(0o600, exist_ok=False)
+    with closing(sqlite3.connect(file)) as copy:
+        connection.backup(copy)
+
+
+def back_up_before_migration(record: Path, version: int) -> None:
+    """The caller holds the write lock, so no other process does this at once, and no write can miss the copy."""
+    folder = record.parent / _FOLDER
+    partial, whole = folder / "partial.db", folder / f"memory-format-{version}.db"
+    try:
+        _remove(private_folder(folder), "partial.db*")
+        try:
+            with closing(sqlite3.connect(record)) as reader:
+                write_copy(reader, partial)
+            # If it is ever put back, no index that has followed the migrated record may take it for that one.
+            with closing(sqlite3.connect(partial)) as copy, copy:
+                copy.execute("UPDATE facts SET value = ? WHERE name = 'identity'", [random_letters(20)])
+            partial.replace(whole)
+        finally:
+            _remove(folder, "partial.db*")
+        sync_folder(folder)
+        # A shorter name has the lower number.
+        older = sorted(set(folder.glob("memory-format-*.db")) - {whole}, key=lambda file: (len(file.name), file))
+        for file in older[: 1 - _KEPT]:
+            _remove(folder, f"{file.name}*")
+    except (OSError, sqlite3.Error) as error:
+        raise StoreError(
+            f"{record} needs a newer format, and was left as it is, because the backup that comes first could not be"
+            f" written to {folder}: {getattr(error, 'strerror', None) or error}. Check the free space and the"
+            " permissions there."
+        ) from error
+
+
+def backups_in(home: Path) -> list[Path]:
+    """The automatic backups, with whatever a killed one left."""
+    return sorted(file for pattern in ("memory-format-*", "partial.db*") for file in (home / _FOLDER).glob(pattern))
+
+
+def remove_backups(home: Path) -> list[Path]:
+    found = backups_in(home)
+    for file in found:
+        file.unlink(missing_ok=True)
+    if found:
+        sync_folder(home / _FOLDER)
+    return found
+
+
+def _remove(folder: Path, pattern: str) -> None:
+    for file in folder.glob(pattern):
+        file.unlink()
