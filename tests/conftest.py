@@ -34,7 +34,7 @@ def user_home(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
-def home(tmp_path):
+def home(tmp_path, database_url):
     return tmp_path / "home"
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from quoth.model.disk import CONFIG_FILE
 from quoth.model.errors import InvalidInput
 from quoth.model.names import DEFAULT_SPACE, is_space_name
+from quoth.model.urls import checked_database_url
 
 _SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 
@@ -100,8 +101,12 @@ def _rooms(value: Any) -> dict[str, tuple[str, ...]]:
     return {_text(room): tuple(map(_text, words)) for room, words in value.items()}
 
 
-def _setting(default: Any, parse: Callable[[Any], Any], about: str) -> Any:
-    return field(default=default, metadata={"parse": parse, "about": about})
+def _database_url(value: Any) -> str:
+    return checked_database_url(_text(value))
+
+
+def _setting(default: Any, parse: Callable[[Any], Any], about: str, *, secret: bool = False) -> Any:
+    return field(default=default, repr=not secret, metadata={"parse": parse, "about": about})
 
 
 @dataclass(frozen=True)
@@ -123,7 +128,7 @@ class Settings:
     vault_commits: bool = _setting(False, _switch, "Commit Quoth's changes when your own vault is under git")
     llm: str | None = _setting(None, _one_of("openai", "anthropic"), "The kind of language model server; off if unset")
     llm_model: str | None = _setting(None, _text, "The language model's name")
-    llm_url: str | None = _setting(None, _text, "The server's address, such as http://localhost:11434/v1")
+    llm_url: str | None = _setting(None, _text, "The server's address, such as http://localhost:11434/v1", secret=True)
     llm_timeout: int = _setting(120, _count, "Seconds to wait for one answer")
     llm_context: int = _setting(8000, _count, "The most tokens in one request and its answer")
     max_tokens: int = _setting(200_000, _count, "The most tokens that one run may spend")
@@ -131,7 +136,9 @@ class Settings:
     curator_threshold: float | None = _setting(None, _share, "The confidence from which the curator applies a change")
     curator_advice: str | None = _setting(None, _text, "Your advice, added to the curator's prompt")
     max_upload_size: int = _setting(2 * 10**9, _size, "The largest export that the site accepts")
-    database_url: str | None = _setting(None, _text, "A PostgreSQL database that holds the record, in place of SQLite")
+    database_url: str | None = _setting(
+        None, _database_url, "The PostgreSQL database that holds the record", secret=True
+    )
     # The space that was in force where `vault` was set, so that QUOTH_SPACE cannot hand the vault to another.
     vault_space: str | None = None
     # Where each value that is not a default came from.
@@ -158,7 +165,8 @@ class Settings:
                 try:
                     merged[name], origins[name] = parsers[name](value), origin(name)
                 except ValueError as error:
-                    raise InvalidInput(f"{origin(name)}: {name} cannot be {value!r}: {error}.") from None
+                    what = "used" if name in _SECRET else repr(value)
+                    raise InvalidInput(f"{origin(name)}: {name} cannot be {what}: {error}.") from None
         vault_space = merged["space"] if values.get("vault") else self.vault_space
         return Settings(**merged, vault_space=vault_space, origins=origins)
 
@@ -172,6 +180,9 @@ class Settings:
             return get_localzone()
         except (KeyError, ValueError, OSError):  # TZ holds a POSIX rule, or the machine's settings conflict.
             return datetime.now().astimezone().tzinfo or UTC
+
+
+_SECRET = {each.name for each in fields(Settings) if not each.repr}
 
 
 def descriptions() -> dict[str, str]:

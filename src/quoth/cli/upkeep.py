@@ -12,6 +12,7 @@ from quoth.context.escape import json_text, one_line
 from quoth.context.quoting import clock
 from quoth.hooks.failures import recent_failures
 from quoth.model.disk import CONFIG_FILE
+from quoth.model.urls import shown_url
 from quoth.settings import descriptions
 
 
@@ -56,10 +57,7 @@ def config(call: Call) -> None:
     """Print each setting's value, and where it came from."""
     settings = call.memory.settings.with_flags(space=call.space)
     values = vars(settings) | {"timezone": str(settings.zone), "rooms": settings.rooms or DEFAULT_ROOMS}
-    if settings.llm_url:
-        from quoth.llm.endpoint import shown_url
-
-        values["llm_url"] = shown_url(settings.llm_url)
+    values |= {name: shown_url(values[name]) for name in ("llm_url", "database_url") if values[name]}
     listed = {
         name: {"value": values[name], "origin": settings.origins.get(name, "default"), "about": about}
         for name, about in descriptions().items()

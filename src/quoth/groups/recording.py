@@ -25,10 +25,12 @@ def record(bound: Bound, filed_by: str, conversation: Id, said: Said) -> Recorde
     name, settings = required_id(conversation, "The conversation"), bound.settings
     turns, quoted = said.turns(settings), said.quote(settings)
     labels, room = Chat(title=optional_name(said.title), project=said.valid_project()), said.valid_room(settings)
-    recorded = Recorded()
-    if turns:
+
+    def commit() -> Recorded:
         with bound.store.transaction(bound.space):
-            recorded = _Recording(bound, filed_by, name).store(turns, said.turn_id, quoted, labels, room)
+            return _Recording(bound, filed_by, name).store(list(turns), said.turn_id, quoted, labels, room)
+
+    recorded = bound.store.retrying(commit) if turns else Recorded()
     warnings = (*said.warnings, *recorded.warnings)
     for warning in warnings:
         _log.warning(warning)

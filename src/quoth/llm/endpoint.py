@@ -10,11 +10,11 @@ from ipaddress import ip_address
 from urllib.parse import unquote, urlsplit
 
 from quoth.model.errors import InvalidInput
+from quoth.model.urls import HIDDEN, shown_url
 from quoth.settings import Settings
 
 KEY_VARIABLE = "QUOTH_LLM_KEY"
 _VENDOR_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
-_HIDDEN = "[hidden]"
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Endpoint:
         """What the server said, without any credential that it repeated."""
         for secret in (self._basic, self.key, self.login[1] if self.login else ""):
             if len(secret) >= shortest:
-                text = text.replace(secret, _HIDDEN)
+                text = text.replace(secret, HIDDEN)
         return text
 
     @property
@@ -94,11 +94,6 @@ def configured(settings: Settings) -> Endpoint | None:
     if endpoint.is_vendor and not endpoint.key:
         raise InvalidInput(f"There is no key for {url}. {endpoint.key_advice} For a server of your own, set llm_url.")
     return endpoint
-
-
-def shown_url(url: str | None) -> str | None:
-    """The setting `llm_url`, valid or not, without what may be a password or a key."""
-    return url and re.sub(r"\?.*", f"?{_HIDDEN}", re.sub(r"(?s)^(\w+://)?.*@", rf"\1{_HIDDEN}@", url))
 
 
 def _address(setting: str) -> tuple[str, tuple[str, str] | None]:

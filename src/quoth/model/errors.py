@@ -43,3 +43,11 @@ class Locked(Busy):
 
 class StoreError(QuothError):
     """The database cannot be opened, read or written."""
+
+
+class Unreachable(StoreError):
+    """The database server does not answer."""
+
+
+class Interrupted(StoreError):
+    """A step that the database gave up, with nothing of it stored. It can be repeated."""

@@ -1,8 +1,12 @@
 """The record: all SQL, the migrations and the change feed. Callers see ids and dataclasses, never rows."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from importlib.util import find_spec
 from pathlib import Path
+from typing import TypeVar
 
+from quoth.model.errors import Interrupted, InvalidInput
 from quoth.store.answers import Answers
 from quoth.store.browsing import Browsing
 from quoth.store.captures import Captures
@@ -33,6 +37,9 @@ from quoth.store.timeline import Timeline
 from quoth.store.tokens import Tokens
 
 DATABASE_FILE = "memory.db"
+_RETRIES = 3
+
+T = TypeVar("T")
 
 
 class Store:
@@ -90,9 +97,28 @@ class Store:
         """All reads inside see one state of the record."""
         return self._db.snapshot()
 
+    def retrying(self, work: Callable[[], T]) -> T:
+        """Do some reading, or one transaction, and do it again if the database gave it up with nothing stored."""
+        for _ in range(_RETRIES):
+            with suppress(Interrupted):
+                return work()
+        return work()
+
+    def ping(self) -> None:
+        """Raise a `StoreError` at once if the record cannot be read."""
+        self._db.ping()
+
     def close(self) -> None:
         self._db.close()
 
 
 def _database(home: Path, url: str | None) -> Database:
-    return Sqlite(home / DATABASE_FILE)
+    if not url:
+        return Sqlite(home / DATABASE_FILE)
+    if not (find_spec("psycopg") and find_spec("psycopg_pool")):
+        raise InvalidInput(
+            'PostgreSQL needs the extra `postgres`. In a checkout of Quoth, run: pip install ".[postgres]"'
+        )
+    from quoth.store.postgres.database import Postgres
+
+    return Postgres(url)

@@ -63,6 +63,18 @@ class Database(ABC):
         """Be the only holder of a name, or raise `Locked` after `seconds`. It is freed when its holder dies."""
 
     @abstractmethod
+    def ping(self) -> None:
+        """Raise at once if it cannot be read."""
+
+    @abstractmethod
+    def last_ids(self) -> dict[str, int]:
+        """The highest id that each table ever gave out."""
+
+    @abstractmethod
+    def reserve_ids(self, table: str, up_to: int) -> None:
+        """Never give out these ids, which a copy of the record has used."""
+
+    @abstractmethod
     def close(self) -> None: ...
 
     @abstractmethod

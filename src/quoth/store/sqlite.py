@@ -89,6 +89,17 @@ class Sqlite(Database):
     def lock(self, name: str, seconds: float, purpose: str = "") -> AbstractContextManager[None]:
         return file_lock(self.path.parent, name, seconds, purpose)
 
+    def ping(self) -> None:
+        self.rows("SELECT 1 FROM facts LIMIT 1")
+
+    def last_ids(self) -> dict[str, int]:
+        return dict(self.rows("SELECT name, seq FROM sqlite_sequence"))
+
+    def reserve_ids(self, table: str, up_to: int) -> None:
+        if up_to > self.last_ids().get(table, 0):
+            self.run("DELETE FROM sqlite_sequence WHERE name = ?", [table])
+            self.run("INSERT INTO sqlite_sequence VALUES (?, ?)", [table, up_to])
+
     def close(self) -> None:
         for connection in list(self._open):
             connection.close()

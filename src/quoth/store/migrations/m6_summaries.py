@@ -1,15 +1,19 @@
 """Topic chunks, and the cache of model answers."""
 
-from quoth.store.migrations.columns import ID, SPACE
+from quoth.store.migrations.columns import ID, SPACE, Statement, trigger
 
 # No foreign key can say "this row goes when any of its messages does", and a trigger holds for every writer.
-_DROP_DERIVED = """BEGIN
+_DROP_DERIVED = """
     DELETE FROM chunks WHERE id IN (SELECT chunk_id FROM chunk_messages WHERE message_id = OLD.id);
-    DELETE FROM answers WHERE id IN (SELECT answer_id FROM answer_messages WHERE message_id = OLD.id);
-    END"""
+    DELETE FROM answers WHERE id IN (SELECT answer_id FROM answer_messages WHERE message_id = OLD.id);"""
 _BLOCKS = "FROM chunk_messages l JOIN messages m ON m.id = l.message_id WHERE l.chunk_id = OLD.id"
+# The indexes hold a chunk's added words with each of its blocks.
+_FEED_BLOCKS = f"""
+    INSERT INTO feed SELECT s.id, s.feed_head + row_number() OVER (ORDER BY b.block_id), b.block_id
+        FROM spaces s, (SELECT DISTINCT m.block_id {_BLOCKS}) b WHERE s.id = OLD.space_id;
+    UPDATE spaces SET feed_head = feed_head + (SELECT count(DISTINCT m.block_id) {_BLOCKS}) WHERE id = OLD.space_id;"""
 
-STATEMENTS: tuple[str, ...] = (
+STATEMENTS: tuple[Statement, ...] = (
     # `model` is NULL where rules made the chunk. `keywords` has one on each line.
     # `added_words` are those of the summary and keywords that the messages lack, for the word index.
     f"""CREATE TABLE chunks (
@@ -26,12 +30,7 @@ STATEMENTS: tuple[str, ...] = (
         {SPACE}, message_id BIGINT NOT NULL REFERENCES messages,
         answer_id BIGINT NOT NULL REFERENCES answers ON DELETE CASCADE, PRIMARY KEY (message_id, answer_id))""",
     "CREATE INDEX messages_by_answer ON answer_messages (answer_id)",
-    f"CREATE TRIGGER message_deleted BEFORE DELETE ON messages {_DROP_DERIVED}",
-    f"CREATE TRIGGER message_reworded AFTER UPDATE OF text ON messages WHEN OLD.text <> NEW.text {_DROP_DERIVED}",
-    # The indexes hold a chunk's added words with each of its blocks.
-    f"""CREATE TRIGGER chunk_deleted BEFORE DELETE ON chunks WHEN OLD.added_words IS NOT NULL BEGIN
-        INSERT INTO feed SELECT s.id, s.feed_head + row_number() OVER (ORDER BY b.block_id), b.block_id
-            FROM spaces s, (SELECT DISTINCT m.block_id {_BLOCKS}) b WHERE s.id = OLD.space_id;
-        UPDATE spaces SET feed_head = feed_head + (SELECT count(DISTINCT m.block_id) {_BLOCKS}) WHERE id = OLD.space_id;
-        END""",
+    trigger("message_deleted", "BEFORE DELETE ON messages", "1 = 1", _DROP_DERIVED),
+    trigger("message_reworded", "AFTER UPDATE OF text ON messages", "OLD.text <> NEW.text", _DROP_DERIVED),
+    trigger("chunk_deleted", "BEFORE DELETE ON chunks", "OLD.added_words IS NOT NULL", _FEED_BLOCKS),
 )

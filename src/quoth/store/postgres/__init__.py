@@ -1,0 +1,1 @@
+"""PostgreSQL, for a record that workers on many machines share. It needs the extra `postgres`."""

@@ -1,0 +1,101 @@
+"""Pooled connections, and how long to wait for a server that is away."""
+
+import logging
+import os
+import time
+import weakref
+from typing import Any, Self
+
+import psycopg
+from psycopg_pool import ConnectionPool, PoolTimeout
+
+from quoth.model.errors import Busy, Unreachable
+from quoth.store.database import WAIT_SECONDS
+from quoth.store.postgres.connection import Connection, options
+
+SIZE = 10
+# A server that answered before is probably restarting. Once it has been away this long, calls fail at once.
+RESTART_SECONDS = 30
+_GLANCE_SECONDS = 0.1
+
+# Failures reach the caller as errors, so the pool's own warnings would only repeat them.
+logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())
+
+
+class _Server:
+    """What the attempts to connect have shown. The pool makes them in a thread of its own."""
+
+    has_answered = False
+    away_since: float | None = None
+    failures = 0
+    reason = ""
+
+
+class Pool:
+    def __init__(self, url: str, place: str) -> None:
+        self._place = place
+        self._pid = os.getpid()
+        server = self._server = _Server()
+
+        class Watched(Connection):
+            @classmethod
+            def connect(cls, *args: Any, **kwargs: Any) -> Self:
+                try:
+                    connection = super().connect(*args, **kwargs).set_up()
+                except psycopg.Error as error:
+                    server.reason = _reason(error)
+                    server.away_since = server.away_since or time.monotonic()
+                    server.failures += 1
+                    raise
+                server.has_answered, server.away_since = True, None
+                return connection
+
+        self._pool: ConnectionPool[Connection] = ConnectionPool(
+            connection_class=Watched,
+            kwargs=options(url),
+            min_size=0,
+            max_size=SIZE,
+            reconnect_timeout=0,
+            num_workers=1,
+            open=True,
+        )
+        self.close = weakref.finalize(self, _close, self._pool, self._pid)
+
+    @property
+    def is_inherited(self) -> bool:
+        """After a fork, the connections are still the parent's."""
+        return self._pid != os.getpid()
+
+    def take(self, patient: bool = True) -> Connection:
+        server, start, failures = self._server, time.monotonic(), self._server.failures
+        while True:
+            try:
+                return self._pool.getconn(_GLANCE_SECONDS)
+            except PoolTimeout:
+                now, away_since = time.monotonic(), server.away_since
+            if away_since and server.failures > failures:
+                if not (patient and server.has_answered) or now - away_since > RESTART_SECONDS:
+                    raise Unreachable(
+                        f"The database {self._place} cannot be reached: {server.reason}. Check that it runs and"
+                        " that the URL is right, then try again."
+                    )
+            elif now - start > WAIT_SECONDS:
+                raise Busy(
+                    f"All {SIZE} connections to {self._place} were in use for {WAIT_SECONDS} seconds. Try again."
+                )
+
+    def give_back(self, connection: Connection) -> None:
+        if connection.broken:
+            # A restart broke the idle ones too.
+            self._pool.drain()
+        self._pool.putconn(connection)
+
+
+def _close(pool: ConnectionPool[Connection], pid: int) -> None:
+    if pid == os.getpid():
+        pool.close(timeout=1)
+
+
+def _reason(error: psycopg.Error) -> str:
+    first_line = str(error).strip().partition("\n")[0]
+    return " ".join(first_line.rpartition("failed:")[2].replace("FATAL:", "").split()).rstrip(".")
