@@ -4,11 +4,10 @@ Whoever holds the lock and finds an intent knows that its writer died, and finis
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from quoth.feature import Bound
-from quoth.model.disk import private_folder
-from quoth.model.errors import Busy, QuothError
+from quoth.model.errors import Busy, Locked, QuothError
 from quoth.model.notes import Applied, FileChange, Stale
 from quoth.model.times import now_micros
 from quoth.store.intents import Intent
@@ -28,23 +27,23 @@ class Journal:
         self._vault = vault
 
     def recover(self) -> None:
-        if self._proposals.intents.unfinished(self._bound.space_id):
+        # A worker without the vault leaves this to the machine that has it.
+        may_finish = not self._store.is_shared or self._vault.folder.is_dir()
+        if may_finish and self._proposals.intents.unfinished(self._bound.space_id):
             with self.deciding():
                 pass
 
     @contextmanager
     def deciding(self) -> Iterator[None]:
         """One decision at a time in a space, with nothing left half done before it."""
-        from filelock import FileLock, Timeout
-
-        path = private_folder(self._bound.home / "locks") / f"review-{self._bound.space_id}.lock"
-        try:
-            with FileLock(path, timeout=_PATIENCE, mode=0o600):
-                for intent in self._proposals.intents.unfinished(self._bound.space_id):
-                    self._resume(intent)
-                yield
-        except Timeout:
-            raise Busy("Another review has been applying a proposal for two minutes. Try again.") from None
+        with ExitStack() as held:
+            try:
+                held.enter_context(self._store.lock(f"review-{self._bound.space_id}", _PATIENCE))
+            except Locked:
+                raise Busy("Another review has been applying a proposal for two minutes. Try again.") from None
+            for intent in self._proposals.intents.unfinished(self._bound.space_id):
+                self._resume(intent)
+            yield
 
     def write(self, proposal_id: int, files: Sequence[FileChange], what: str, why: str, by: str) -> None:
         """Accept a proposal, inside `deciding`. `why` must end with its ref, by which the commit is found."""

@@ -1,0 +1,99 @@
+"""A restart or a lost connection gives a retry or a clear error, and never a lost or doubled turn."""
+
+import pytest
+from support.postgres import PASSWORD, Server
+from support.relay import Relay
+
+from quoth import Memory, StoreError
+from quoth.store import Store
+from quoth.store.postgres import pool
+
+
+@pytest.fixture(scope="module")
+def own_server(postgres_server):
+    with Server() as server:
+        yield server
+
+
+@pytest.fixture
+def relay(own_server):
+    with Relay(own_server.port) as started:
+        yield started
+
+
+@pytest.fixture
+def worker(own_server, relay, tmp_path, monkeypatch):
+    name = own_server.database().rpartition("/")[2]
+    monkeypatch.setenv("QUOTH_DATABASE_URL", own_server.url(name, relay.port))
+    with Memory(tmp_path) as memory:
+        say(memory, "first")
+        yield memory
+
+
+def say(memory, text):
+    # With no id, nothing but the store can keep a retry from doubling the turn.
+    return memory.agent().record("group", text, role="human", author_id="wa:1", author_name="Ana")
+
+
+def texts(memory):
+    return [record["text"] for record in memory.export()]
+
+
+@pytest.mark.parametrize("cut", ["request", "answer", "client"])
+def test_a_turn_whose_commit_is_cut_is_stored_once(worker, relay, cut):
+    relay.cut = cut
+    recorded = say(worker, "second")
+    assert relay.cuts == 1
+    assert texts(worker) == ["first", "second"]
+    assert worker.read(recorded.refs[0]).messages[-1].text == "second"
+
+
+def test_a_turn_that_is_cut_before_its_commit_is_stored_once(worker, relay):
+    relay.cut, relay.at = "answer", b"second"
+    say(worker, "second")
+    assert (relay.cuts, texts(worker)) == (1, ["first", "second"])
+
+
+@pytest.mark.parametrize("cut", ["request", "answer"])
+def test_a_crash_of_the_server_at_a_commit_stores_the_turn_once(worker, relay, own_server, cut):
+    relay.cut, relay.on_cut = cut, lambda: own_server.restart("immediate")
+    say(worker, "second")
+    assert (relay.cuts, texts(worker)) == (1, ["first", "second"])
+
+
+def test_a_commit_that_cannot_be_settled_says_so(worker, relay, own_server, monkeypatch):
+    monkeypatch.setattr(pool, "RESTART_SECONDS", 0)
+    relay.cut, relay.on_cut = "answer", own_server.stop
+    try:
+        with pytest.raises(StoreError, match=r"may or may not have been stored.*cannot be reached") as raised:
+            say(worker, "second")
+    finally:
+        own_server.start()
+    assert PASSWORD not in str(raised.value)
+    assert texts(worker) == ["first", "second"]
+
+
+def test_a_worker_carries_on_after_a_restart(worker, own_server):
+    own_server.restart()
+    say(worker, "second")
+    own_server.restart("immediate")
+    assert [hit.text for hit in worker.search("second")] == ["second"]
+
+
+def test_a_write_that_is_not_retried_is_an_error_and_stores_nothing(worker, relay):
+    relay.cut = "request"
+    with pytest.raises(StoreError, match="lost before the commit"):
+        worker.people.add("Ana")
+    assert worker.people.list() == []
+
+
+def test_a_holder_whose_lock_was_lost_cannot_write_on(own_server, tmp_path):
+    store = Store(tmp_path, own_server.database())
+    with store.lock("import", 0):
+        own_server.restart()
+        with pytest.raises(StoreError, match="was lost"), store.transaction("a"):
+            store.spaces.ensure("a")
+    with store.lock("import", 0), store.transaction("b"):
+        store.spaces.ensure("b")
+    assert list(store.spaces.all()) == ["b"]
+    store.close()
