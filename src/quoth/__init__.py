@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from quoth.agent import AgentMemory
     from quoth.intake.report import ImportSummary
     from quoth.memory import Memory
+    from quoth.model.checking import CheckReport, Difference
     from quoth.model.errors import (
         Ambiguous,
         Busy,
@@ -34,8 +35,10 @@ __all__ = [
     "Ambiguous",
     "Attachment",
     "Busy",
+    "CheckReport",
     "Claim",
     "Conversation",
+    "Difference",
     "Entity",
     "Fate",
     "GraphAnswer",
@@ -88,6 +91,7 @@ _MODULES = (
     "model.tokens",
     "model.review",
     "model.insights",
+    "model.checking",
     "intake.report",
 )
 

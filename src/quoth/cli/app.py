@@ -45,6 +45,7 @@ _COMMANDS = {
     "sources": "sources",
     "index": "upkeep",
     "status": "upkeep",
+    "check": "check",
     "export": "upkeep",
     "config": "upkeep",
 }

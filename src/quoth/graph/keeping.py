@@ -38,7 +38,7 @@ class Keeper:
                 with self._opened(wait) as index:
                     return work(index)
             except IndexDamaged:
-                self._discard()
+                _discard(self.path)
             except IndexUnwritable:
                 break
         with self._spare_lock:
@@ -56,12 +56,20 @@ class Keeper:
                 with self._opened(WAIT_SECONDS) as index:
                     yield from work(index)
             except IndexDamaged:
-                self._discard()
+                _discard(self.path)
                 with self._opened(WAIT_SECONDS) as index:
                     yield from work(index)
         except (IndexDamaged, IndexUnwritable, OSError) as error:
             advice = "Check the home's permissions and free space."
             raise StoreError(f"The index {self.path} cannot be written ({error}). {advice}") from error
+
+    def all_paths(self) -> list[Path]:
+        """The space's indexes: of its vault, and of any other folder that was asked about."""
+        return sorted(self.path.parent.glob("*.db"))
+
+    def discard_all(self) -> None:
+        for path in self.all_paths():
+            _discard(path)
 
     @contextmanager
     def _opened(self, wait: float) -> Iterator[NoteIndex]:
@@ -78,7 +86,8 @@ class Keeper:
             self._spare.prepare()
         return self._spare
 
-    def _discard(self) -> None:
-        with suppress(OSError):
-            Path(f"{self.path}-journal").unlink(missing_ok=True)
-            self.path.unlink(missing_ok=True)
+
+def _discard(path: Path) -> None:
+    with suppress(OSError):
+        Path(f"{path}-journal").unlink(missing_ok=True)
+        path.unlink(missing_ok=True)

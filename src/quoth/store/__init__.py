@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from quoth.model.errors import Interrupted, InvalidInput
 from quoth.store.answers import Answers
+from quoth.store.auditing import Auditing
 from quoth.store.browsing import Browsing
 from quoth.store.captures import Captures
 from quoth.store.conversations import Conversations
@@ -45,8 +46,8 @@ T = TypeVar("T")
 class Store:
     """The record, by topic: in the home's SQLite file, or in PostgreSQL at `url`. Safe to share between threads."""
 
-    def __init__(self, home: Path, url: str | None = None) -> None:
-        db = self._db = _database(home, url)
+    def __init__(self, home: Path, url: str | None = None, *, read_only: bool = False) -> None:
+        db = self._db = _database(home, url, read_only)
         # Whether workers on other machines may use it too.
         self.is_shared = db.is_shared
         self.place = db.place
@@ -73,6 +74,7 @@ class Store:
         self.labels = Labels(db)
         self.curating = Curating(db)
         self.browsing = Browsing(db)
+        self.auditing = Auditing(db)
         segments = Segments(db, self.feed)
         self.revising = Revising(db, self.feed, segments, self.conversations)
         self.timeline = Timeline(db, self.feed, segments, self.conversations, self.revising)
@@ -112,13 +114,13 @@ class Store:
         self._db.close()
 
 
-def _database(home: Path, url: str | None) -> Database:
+def _database(home: Path, url: str | None, read_only: bool) -> Database:
     if not url:
-        return Sqlite(home / DATABASE_FILE)
+        return Sqlite(home / DATABASE_FILE, read_only)
     if not (find_spec("psycopg") and find_spec("psycopg_pool")):
         raise InvalidInput(
             'PostgreSQL needs the extra `postgres`. In a checkout of Quoth, run: pip install ".[postgres]"'
         )
     from quoth.store.postgres.database import Postgres
 
-    return Postgres(url)
+    return Postgres(url, read_only)

@@ -14,6 +14,18 @@ Row = tuple[Any, ...]
 WAIT_SECONDS = 60
 
 
+class RecordDamaged(StoreError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            f"{cause} It was left as it is. Restore a backup into an empty home, or choose another --home."
+        )
+        self.cause = cause
+
+
+class OlderFormat(StoreError):
+    """A record that needs a migration, opened only to be read."""
+
+
 class Database(ABC):
     """Safe to share between threads. Reading creates nothing: the first transaction makes the tables."""
 
@@ -21,6 +33,8 @@ class Database(ABC):
     is_shared: bool
     # Where it is, for messages. Never holds a password.
     place: str
+    # If so, it is neither made, migrated nor written.
+    is_read_only = False
 
     @abstractmethod
     def rows(self, sql: str, params: Sequence[Any] = ()) -> list[Row]: ...
@@ -66,6 +80,10 @@ class Database(ABC):
     def ping(self) -> None:
         """Raise at once if it cannot be read."""
 
+    def damage(self) -> list[str]:
+        """What is wrong with its pages, where it can tell. This reads them all."""
+        return []
+
     @abstractmethod
     def last_ids(self) -> dict[str, int]:
         """The highest id that each table ever gave out."""
@@ -79,6 +97,10 @@ class Database(ABC):
 
     @abstractmethod
     def _inserted_id(self, sql: str, params: Sequence[Any]) -> int: ...
+
+    def _refuse_to_migrate(self, version: int) -> None:
+        if self.is_read_only and version < len(migrations.MIGRATIONS):
+            raise OlderFormat(f"{self.place} has format {version}, and this Quoth reads {len(migrations.MIGRATIONS)}.")
 
     def _refuse_newer(self, version: int) -> None:
         if version > len(migrations.MIGRATIONS):

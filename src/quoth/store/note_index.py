@@ -104,6 +104,20 @@ class NoteIndex:
             source.executescript("BEGIN; SELECT count(*) FROM sqlite_master")
             source.backup(self._db)
 
+    def verify(self) -> None:
+        if (fault := self._rows("PRAGMA integrity_check(1)")[0][0]) != "ok":
+            raise IndexDamaged(fault.splitlines()[-1])
+
+    def digests(self) -> dict[str, int]:
+        """By path, a checksum of all that is held of a note but its vector. What belongs to no note goes by its id."""
+        sums: dict[int, int] = defaultdict(int)
+        with _explained():
+            for held in ("* FROM notes", "* FROM texts", "note, term, weight FROM terms", "* FROM links"):
+                for row in self._db.execute(f"SELECT {held}"):
+                    sums[row[0]] += zlib.crc32(ascii(row).encode())
+        paths = dict(self._rows("SELECT id, path FROM notes"))
+        return {unpack(paths.get(id)) or f"the note with id {id}": digest for id, digest in sums.items()}
+
     def close(self) -> None:
         self._db.close()
 

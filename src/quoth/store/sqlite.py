@@ -1,6 +1,5 @@
 """SQLite: connections, transactions, migrations, and its errors in our words."""
 
-import os
 import sqlite3
 import threading
 import time
@@ -13,8 +12,8 @@ from typing import Any
 from quoth.model.disk import private_home
 from quoth.model.errors import Busy, QuothError, StoreError
 from quoth.model.names import random_letters
-from quoth.store import migrations
-from quoth.store.database import WAIT_SECONDS, Database, Row
+from quoth.store import migrations, sqlite_damage
+from quoth.store.database import WAIT_SECONDS, Database, RecordDamaged, Row
 from quoth.store.file_locks import file_lock
 
 APPLICATION_ID = int.from_bytes(b"Qoth")
@@ -33,7 +32,8 @@ class Sqlite(Database):
 
     is_shared = False
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, read_only: bool = False) -> None:
+        self.is_read_only = read_only
         self.path = path
         self.place = str(path)
         self._local = threading.local()
@@ -92,6 +92,10 @@ class Sqlite(Database):
     def ping(self) -> None:
         self.rows("SELECT 1 FROM facts LIMIT 1")
 
+    def damage(self) -> list[str]:
+        lines = (line for fault in self.column("PRAGMA integrity_check") for line in fault.splitlines())
+        return [line for line in lines if line != "ok" and not line.startswith("***")]
+
     def last_ids(self) -> dict[str, int]:
         return dict(self.rows("SELECT name, seq FROM sqlite_sequence"))
 
@@ -128,22 +132,30 @@ class Sqlite(Database):
 
     def _open_file(self, create: bool) -> _Connection | None:
         if create:
+            assert not self.is_read_only, "this only reads"
             private_home(self.path.parent)
-            _create_private(self.path)
-        connection = _connect(str(self.path))
+            sqlite_damage.create(self.path)
+        sqlite_damage.refuse_if_cut(self.path)
+        # The last connection to close folds the log into the file, unless it is read-only. But a read-only one
+        # makes a log where there is none, and leaves it behind.
+        spares_log = self.is_read_only and Path(f"{self.path}-wal").exists()
+        connection = _connect(f"{self.path.absolute().as_uri()}?mode={'ro' if spares_log else 'rw'}")
         try:
             version = self._checked_version(connection)
             if version == 0 and not create:
                 connection.close()
                 return None
+            self._refuse_to_migrate(version)
             for pragma in _PRAGMAS:
                 connection.execute(f"PRAGMA {pragma}")
             if version < len(migrations.MIGRATIONS):
                 _use_wal(connection)
                 with _exclusive(connection):
                     _migrate(connection, self._checked_version(connection))
-        except BaseException:
+        except BaseException as error:
             connection.close()
+            if isinstance(error, UnicodeDecodeError):  # SQLite's message quotes a garbled schema.
+                raise RecordDamaged(f"{self.path} is damaged.") from error
             raise
         return connection
 
@@ -161,9 +173,11 @@ class Sqlite(Database):
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
             return Busy(f"Another process has been writing to {self.path} for {WAIT_SECONDS} seconds. Try again.")
+        if code == sqlite3.SQLITE_NOTADB or str(error) == "unsupported file format":
+            return RecordDamaged(f"{self.path} is not a Quoth memory, or is damaged.")
+        if code == sqlite3.SQLITE_CORRUPT or str(error).startswith("Could not decode to UTF-8"):
+            return RecordDamaged(f"{self.path} is damaged.")
         advice = {
-            sqlite3.SQLITE_NOTADB: "is not a Quoth memory, or is damaged. It was left as it is. Choose another --home",
-            sqlite3.SQLITE_CORRUPT: "is damaged. It was left as it is. Restore it from a backup",
             sqlite3.SQLITE_FULL: "cannot grow: the disk is full. Free some space and run this again",
             sqlite3.SQLITE_READONLY: "cannot be written. Check the permissions of the home",
             sqlite3.SQLITE_CANTOPEN: "cannot be opened. Check the permissions of the home",
@@ -172,15 +186,9 @@ class Sqlite(Database):
 
 
 def _connect(target: str) -> _Connection:
-    return sqlite3.connect(target, WAIT_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection)
-
-
-def _create_private(path: Path) -> None:
-    # Only ever a new file: closing a descriptor of an open database would drop this process's locks on it.
-    try:
-        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-    except FileExistsError:
-        return
+    return sqlite3.connect(
+        target, WAIT_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection, uri=True
+    )
 
 
 def blank() -> _Connection:

@@ -42,7 +42,8 @@ class Postgres(Database):
 
     is_shared = True
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, read_only: bool = False) -> None:
+        self.is_read_only = read_only
         self.place = shown_url(url)
         self._url = url
         self._guard = threading.Lock()
@@ -88,7 +89,7 @@ class Postgres(Database):
                 session.spaces = wanted and wanted | session.spaces
             yield
             return
-        assert not session.is_reading, "a snapshot only reads"
+        assert not (session.is_reading or self.is_read_only), "this only reads"
         self._open(create=True)
         with self._held(lambda connection: self._begin(connection, wanted)) as connection:
             session.spaces, session.has_written = wanted, False
@@ -260,6 +261,7 @@ class Postgres(Database):
         version = self._once(self._version)
         if version == 0 and not create:
             return False
+        self._refuse_to_migrate(version)
         if version < len(migrations.MIGRATIONS):
             self._once(self._migrate)
         self._is_made = True

@@ -1,0 +1,114 @@
+"""Reading the record for a check, in pages, and mending what it derives from its messages."""
+
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from quoth.store.codec import unpack
+from quoth.store.database import Database
+from quoth.store.feed import Feed
+
+# Every hook loads the store, and none needs these.
+if TYPE_CHECKING:
+    from quoth.store.invariants import Invariant
+
+_PAGE = 500
+
+
+class Breach(NamedTuple):
+    """The rows of one space that break an invariant: how many, and the names of the first."""
+
+    invariant: "Invariant"
+    space_id: int
+    total: int
+    names: list[str]
+
+
+class Quotation(NamedTuple):
+    """A proposal's quote, with the version of the message that it was taken from, and that message's text now."""
+
+    proposal: str
+    message: str
+    quote: str
+    version: str
+    text: str
+
+
+class Auditing:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def damage(self) -> list[str]:
+        """What the database itself finds wrong with its pages."""
+        return self._db.damage()
+
+    def breaches(self, space_id: int | None, most: int) -> Iterator[Breach]:
+        """Of one space, or of all. Each invariant is one statement, so it sees one state whoever writes."""
+        from quoth.store.invariants import invariants
+
+        where, params = ("", []) if space_id is None else ("WHERE space_id = ?", [space_id])
+        for invariant in invariants():
+            rows = self._db.rows(
+                f"""SELECT space_id, total, name FROM (
+                        SELECT space_id, name, count(*) OVER (PARTITION BY space_id) AS total,
+                               row_number() OVER (PARTITION BY space_id ORDER BY name) AS place
+                        FROM ({invariant.sql}) broken {where}
+                    ) numbered WHERE place <= ? ORDER BY space_id, place""",
+                [*params, most],
+            )
+            found: dict[int, Breach] = {}
+            for id, total, name in rows:
+                found.setdefault(id, Breach(invariant, id, total, [])).names.append(str(name))
+            yield from found.values()
+
+    def quotations(self, space_id: int | None) -> Iterator[tuple[int, Quotation]]:
+        """Each with its space's id."""
+        where, params = ("", []) if space_id is None else ("AND e.space_id = ?", [space_id])
+        sql = f"""SELECT e.id, e.space_id, p.ref, m.ref, e.quote, e.version, m.text FROM proposal_evidence e
+                  JOIN proposals p ON p.id = e.proposal_id JOIN messages m ON m.id = e.message_id
+                  WHERE e.id > ? {where} ORDER BY e.id LIMIT ?"""
+        last = 0
+        while rows := self._db.rows(sql, [last, *params, _PAGE]):
+            last = rows[-1][0]
+            yield from ((row[1], Quotation(*map(unpack, row[2:]))) for row in rows)
+
+    def block_ids(self, space_id: int) -> list[int]:
+        """Those outside the trash."""
+        sql = """SELECT b.id FROM conversations c JOIN sessions s ON s.conversation_id = c.id
+                 JOIN blocks b ON b.session_id = s.id WHERE c.space_id = ? AND c.trashed_at IS NULL ORDER BY b.id"""
+        return self._db.column(sql, [space_id])
+
+    def changed_since(self, space_id: int, seq: int) -> set[int]:
+        sql = "SELECT DISTINCT block_id FROM feed WHERE space_id = ? AND seq > ?"
+        return set(self._db.column(sql, [space_id, seq]))
+
+    def ref_of(self, message_id: int) -> str:
+        return str(self._db.value("SELECT ref FROM messages WHERE id = ?", [message_id]))
+
+    def held(self, space_id: int, refs: Collection[str]) -> set[str]:
+        """Those of these refs that are messages of the space, in the trash or not."""
+        rows = self._db.among("SELECT ref, space_id FROM messages WHERE ref IN (...)", [], refs)
+        return {ref for ref, holder in rows if holder == space_id}
+
+    def conversations_to_settle(self, space_id: int) -> list[int]:
+        """Not those whose messages have lost their block or author: counting afresh would hide that, or fail."""
+        from quoth.store.invariants import invariants
+
+        found: set[int] = set()
+        for invariant in invariants():
+            if invariant.mending == "conversation":
+                found.update(self._db.column(f"SELECT id FROM ({invariant.sql}) q WHERE space_id = ?", [space_id]))
+        astray = """SELECT DISTINCT m.conversation_id FROM messages m LEFT JOIN blocks b ON b.id = m.block_id
+            LEFT JOIN sessions s ON s.id = b.session_id AND s.conversation_id = m.conversation_id
+            LEFT JOIN handles h ON h.id = m.handle_id
+            WHERE (s.id IS NULL OR (h.id IS NULL AND m.handle_id IS NOT NULL)) AND m.conversation_id IN (...)"""
+        return sorted(found - {id for (id,) in self._db.among(astray, [], found)})
+
+    def renew_feed(self, space_id: int) -> None:
+        """Announce every block once, under new numbers. No index finds its place in them, so each starts afresh."""
+        db, feed = self._db, Feed(self._db)
+        newest = db.value("SELECT max(seq) FROM feed WHERE space_id = ?", [space_id]) or 0
+        blocks = db.column("SELECT id FROM blocks WHERE space_id = ? ORDER BY id", [space_id])
+        db.run("DELETE FROM feed WHERE space_id = ?", [space_id])
+        head = max(newest, feed.head(space_id)) if blocks else 0
+        db.run("UPDATE spaces SET feed_head = ? WHERE id = ?", [head, space_id])
+        feed.append(space_id, blocks)
