@@ -1,21 +1,26 @@
 """The door to recall. Importing it and making a `Recall` load nothing: no index, no numpy and no model."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import MAXYEAR, MINYEAR, UTC, datetime
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from quoth.model.errors import InvalidInput
+from quoth.model.errors import Busy, InvalidInput, StoreError
 from quoth.model.hits import Filters, Hits
 from quoth.model.records import Progress
-from quoth.recall.folder import Damaged
-from quoth.recall.vectors.meaning import Meaning
+from quoth.recall.folder import VECTORS, WORDS, Damaged, IndexFolder, entries
+from quoth.recall.open_spaces import OpenSpaces
+from quoth.recall.vectors.meaning import LAYOUT, Meaning, shared_name
+from quoth.recall.wiping import Wiper
 from quoth.settings import Settings
 from quoth.store import Store
+from quoth.store.feed import FeedState
 
 if TYPE_CHECKING:
+    from quoth.recall.contents import Contents
     from quoth.recall.search import Search
     from quoth.recall.vectors.embedder import Embedder
     from quoth.recall.vectors.scan import Scan
@@ -23,8 +28,10 @@ if TYPE_CHECKING:
     from quoth.recall.words.reader import Reader
     from quoth.recall.words.view import View
 
-OPEN_SPACES = 32
 NO_FILTERS = Filters()
+# How often a worker looks for erasures in the spaces that it is not asked about.
+SWEEP_SECONDS = 2.0
+_GONE = -1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +53,10 @@ class Recall:
         self._settings = settings
         turned_off = settings.embedder.lower() == "none"
         self._meaning = None if turned_off else Meaning(store, index_folder, settings.embedder)
-        self._reader = lru_cache(OPEN_SPACES)(self._open_reader)
+        self._reader = OpenSpaces(self._open_reader)
+        # The count of erasures under which each space's folders were last found clean.
+        self._wiped: dict[int, int] = {}
+        self._next_sweep = 0.0
 
     def search(
         self,
@@ -63,8 +73,9 @@ class Recall:
             raise InvalidInput(f"The limit must be at least 1, not {limit}.")
         while True:
             notices: list[str] = []
-            view = self._reader(space_id).view()
-            search = self.prepare(space_id, view, filters, notices)
+            state = self._state(space_id)
+            view = self._reader(space_id).view(state)
+            search = self.prepare(space_id, view, filters, notices, state)
             try:
                 hits = search.hits(search.question(query, self._local(now)), limit, explain)
             except Damaged:
@@ -81,31 +92,95 @@ class Recall:
             return hits
 
     def view(self, space_id: int) -> "View":
-        return self._reader(space_id).view()
+        state = self._state(space_id)
+        return self._reader(space_id).view(state)
 
-    def prepare(self, space_id: int, view: "View", filters: Filters, notices: list[str]) -> "Search":
+    def prepare(
+        self, space_id: int, view: "View", filters: Filters, notices: list[str], state: FeedState | None = None
+    ) -> "Search":
         """The steps of a search, for those that need them one by one."""
         from quoth.recall.search import Search
 
         def scan(text: str) -> "Scan | None":
-            return self._meaning.scan(space_id, view.head, text, notices) if self._meaning and view.head else None
+            if not self._meaning or not view.head:
+                return None
+            return self._meaning.scan(space_id, state or self._state(space_id), text, notices)
 
         return Search(self._store, space_id, view, filters, scan)
 
     def index_words(self, space_id: int) -> Iterator[Progress]:
         """Bring the word index up to date, building it again if it is missing or damaged."""
-        index, head = self._word_index(space_id), self._store.feed.head(space_id)
-        mark = index.folder.mark()
+        index, state = self._word_index(space_id), self._state(space_id)
+        mark, head = index.folder.mark(state), state.head
         start = seq = mark.seq if mark and index.is_sound(mark) else 0
-        while seq < head:
+        while self._store.feed.goes_on(space_id, seq, head):
             yield Progress(phase="indexing", done=max(seq - start, 0), total=head - start, unit="changes")
             seq = index.write_batch(wait=True).seq
         if head > start:
             yield Progress(phase="indexing", done=head - start, total=head - start, unit="changes")
 
-    def embed(self, space_id: int) -> Iterator[Progress]:
+    def embed(self, space_id: int, *, fetch: bool = True, wait: bool = True) -> Iterator[Progress]:
         """Bring the vectors up to date. A model that cannot be had is a notice, not an error."""
-        return self._meaning.embed(space_id) if self._meaning else iter(())
+        return self._meaning.embed(space_id, fetch=fetch, wait=wait) if self._meaning else iter(())
+
+    def wipe(self, space_id: int, *, rebuild: bool = True) -> None:
+        """After an erasure has been committed: leave nothing of it in this home's indexes or in shared vectors.
+
+        Without `rebuild`, the word index is left to the next search.
+        """
+        from quoth.recall.vectors.sharing import Sharing
+
+        self._wipe(space_id, wait=True)
+        Sharing(self._store, space_id).prune()
+        for _ in self.index_words(space_id) if rebuild else ():
+            pass
+
+    def sweep(self) -> None:
+        """Wipe the indexes of every space from which text was erased, by whichever worker. Never waits."""
+        self._next_sweep = time.monotonic() + SWEEP_SECONDS
+        with suppress(StoreError):
+            held = [int(path.name) for path in entries(self._folder) if path.name.isdecimal() and len(path.name) < 19]
+            counters = self._store.feed.counters(held)
+            for space_id in held:
+                self._keep_wiped(space_id, counters[space_id][1] if space_id in counters else _GONE)
+
+    def leftovers(self, space_id: int) -> list[str]:
+        """Where something may remain from before the last erasure."""
+        from quoth.recall.vectors.sharing import Sharing
+
+        shared = [f"the vectors in {self._store.place}"] if Sharing(self._store, space_id).unpruned() else []
+        return [*map(str, self._wiper(space_id).leftovers()), *shared]
+
+    def indexed_words(self, space_id: int, words: Iterable[str]) -> set[str]:
+        """Those of the words that are among the word index's terms, which no search of its bytes could tell."""
+        from quoth.recall.contents import indexed_words
+
+        return indexed_words(self._folder / str(space_id) / WORDS, words)
+
+    def contents(self, space_id: int) -> list["Contents"]:
+        """The indexes on disk that follow this record, each verified."""
+        from quoth.recall.contents import contents_of
+
+        folders = [self._word_index(space_id).folder, *self._vector_folders(space_id)]
+        return [found for found in map(contents_of, folders) if found]
+
+    def discard(self, space_id: int, name: str) -> None:
+        """Throw away the "words" or the "vectors". The next indexing builds them again."""
+        for folder in [self._word_index(space_id).folder] if name == WORDS else self._vector_folders(space_id):
+            with folder.writing():
+                folder.clear()
+
+    def hand_over(self, space_id: int, target: Store) -> None:
+        """Give a shared copy of this record the vectors that this home has, so that nothing is embedded twice."""
+        from quoth.recall.vectors.index import open_rows
+        from quoth.recall.vectors.sharing import Sharing
+
+        for folder in self._vector_folders(space_id):
+            with suppress(Damaged):
+                if (mark := folder.mark()) and mark.rows:
+                    rows = open_rows(folder.data(mark), mark, thorough=True)
+                    model = shared_name(folder.path.name.removeprefix(VECTORS))
+                    Sharing(target, space_id).adopt(model, mark, rows.by_text())
 
     def status(self, space_id: int) -> IndexStatus:
         mark = self._word_index(space_id).folder.mark()
@@ -121,9 +196,43 @@ class Recall:
         return self._meaning.model() if self._meaning else None
 
     def close(self) -> None:
-        self._reader.cache_clear()
+        self._reader.clear()
         if self._meaning:
             self._meaning.close()
+
+    def _state(self, space_id: int) -> FeedState:
+        """Every use of an index starts here, so none outlives an erasure."""
+        if self._store.is_shared and time.monotonic() >= self._next_sweep:
+            self.sweep()
+        state = self._store.feed.state(space_id)
+        self._keep_wiped(space_id, state.erasures)
+        return state
+
+    def _keep_wiped(self, space_id: int, erasures: int) -> None:
+        if erasures != self._wiped.get(space_id, 0):
+            with suppress(Busy, StoreError):
+                # A folder of no space may be another record's: the home's own, before it was given a URL.
+                if erasures != _GONE or self._wiper(space_id).is_ours(self._store.identity):
+                    self._wipe(space_id, wait=False)
+                self._wiped[space_id] = erasures
+
+    def _wipe(self, space_id: int, wait: bool) -> None:
+        # An open index keeps its deleted files on the disk.
+        self._reader.drop(space_id)
+        if self._meaning:
+            self._meaning.drop(space_id)
+        self._wiper(space_id).wipe(wait)
+
+    def _wiper(self, space_id: int) -> Wiper:
+        def vectors_in_use() -> str | None:
+            folder = self._meaning.folder_of(space_id) if self._meaning else None
+            return folder.path.name if folder else None
+
+        return Wiper(self._store, space_id, self._folder / str(space_id), vectors_in_use)
+
+    def _vector_folders(self, space_id: int) -> list[IndexFolder]:
+        paths = (path for path in entries(self._folder / str(space_id)) if path.name.startswith(VECTORS))
+        return [IndexFolder(path, LAYOUT, self._store, space_id) for path in paths]
 
     def _local(self, now: datetime | None) -> datetime:
         if now and not now.tzinfo:
@@ -135,7 +244,7 @@ class Recall:
     def _word_index(self, space_id: int) -> "WordIndex":
         from quoth.recall.words.index import WordIndex
 
-        return WordIndex(self._store, space_id, self._folder / str(space_id) / "words")
+        return WordIndex(self._store, space_id, self._folder / str(space_id) / WORDS)
 
     def _open_reader(self, space_id: int) -> "Reader":
         from quoth.recall.words.reader import Reader

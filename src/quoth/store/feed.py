@@ -76,6 +76,10 @@ class Feed:
         sql = "SELECT seq, block_id FROM feed WHERE space_id = ? AND seq > ? ORDER BY seq LIMIT ?"
         return self._db.rows(sql, [space_id, seq, limit])
 
+    def goes_on(self, space_id: int, seq: int, head: int) -> bool:
+        """Whether a reader at `seq` has more to read up to `head`. The space may have been erased meanwhile."""
+        return seq < head and bool(self.after(space_id, seq, 1))
+
     def blocks(self, space_id: int, block_ids: Collection[int]) -> dict[int, Block]:
         """What these blocks hold now, in order. A block that is gone or trashed is absent."""
         sql = """

@@ -11,9 +11,8 @@ class MemberNoteRows:
         self._db = db
 
     def ids(self, space_id: int) -> list[str]:
-        return [
-            unpack(id) for id in self._db.column("SELECT member_id FROM member_notes WHERE space_id = ?", [space_id])
-        ]
+        sql = "SELECT member_id FROM member_notes WHERE space_id = ?"
+        return [unpack(id) for id in self._db.column(sql, [space_id])]
 
     def among(self, space_id: int, ids: Collection[str]) -> set[str]:
         sql = "SELECT member_id FROM member_notes WHERE space_id = ? AND member_id IN (...)"
@@ -26,7 +25,8 @@ class MemberNoteRows:
 
     def write(self, space_id: int, id: str, text: str) -> None:
         self._db.run(
-            "INSERT INTO member_notes VALUES (?, ?, ?) ON CONFLICT (space_id, member_id) DO UPDATE SET text = excluded.text",
+            "INSERT INTO member_notes VALUES (?, ?, ?)"
+            " ON CONFLICT (space_id, member_id) DO UPDATE SET text = excluded.text",
             [space_id, pack(id), pack(text)],
         )
 

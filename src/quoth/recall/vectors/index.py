@@ -5,30 +5,54 @@ files only ever grow at the end, which lets any number of processes read while o
 """
 
 import os
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
 from quoth.recall.arrays import find
-from quoth.recall.feed import changes_after
-from quoth.recall.folder import IndexFolder, Mark
-from quoth.recall.text.passages import texts_to_embed
-from quoth.recall.vectors.embedder import Embedder, Vectors
-from quoth.recall.words.cards import text_digest
+from quoth.recall.checksums import Stamps, checksum_of, is_suspect
+from quoth.recall.folder import Damaged, IndexFolder, Mark, stored_mark
+from quoth.recall.vectors.batches import digests_in, next_batch, vectors_of
 from quoth.store import Store
 
-BATCH_CHARACTERS = 200_000
-_EMBEDDED_KINDS = ("message", "attachment")
+if TYPE_CHECKING:
+    from quoth.recall.vectors.embedder import Embedder
+
 _DIGEST = np.dtype("<u8")
+_ROWS_AT_ONCE = 16_384
 
 
 class Rows(NamedTuple):
     """Memory-mapped. The passages of one text are next to each other, in order."""
 
     digests: NDArray[np.uint64]
-    vectors: Vectors
+    vectors: NDArray[np.int8]
+
+    def by_text(self) -> Iterator[tuple[int, bytes]]:
+        starts = [0, *(np.flatnonzero(self.digests[1:] != self.digests[:-1]) + 1).tolist()]
+        for start, end in zip(starts, [*starts[1:], len(self.digests)], strict=True):
+            yield int(self.digests[start]), self.vectors[start:end].tobytes()
+
+
+def open_rows(data: Path, mark: Mark, thorough: bool = False) -> Rows:
+    """Of a mark that has rows. Raises `Damaged`."""
+    width = mark.size // mark.rows - _DIGEST.itemsize
+    try:
+        digests = np.memmap(data / "digests", _DIGEST, "r", shape=(mark.rows,))
+        vectors = np.memmap(data / "vectors", np.int8, "r", shape=(mark.rows, width))
+        for name, mapped, checksum in (
+            ("digests", digests, mark.digests_checksum),
+            ("vectors", vectors, mark.checksum),
+        ):
+            if (thorough or is_suspect(data / name)) and checksum_of(data / name, mapped.nbytes) != checksum:
+                raise ValueError(f"the file `{name}` does not match its checksum")
+    except (OSError, ValueError) as error:
+        raise Damaged(f"The vectors in {data} are damaged: {error}") from error
+    return Rows(np.asarray(digests), np.asarray(vectors))
 
 
 class VectorIndex:
@@ -36,61 +60,77 @@ class VectorIndex:
         self.folder = folder
         self._store = store
         self._space_id = space_id
-        self._mapped: tuple[Mark, Rows] | None = None
+        self._mapped: tuple[Mark, Stamps, Rows] | None = None
 
-    def rows(self, mark: Mark, width: int) -> Rows | None:
-        """None if there are none, or if the files are shorter than the mark says."""
-        if (mapped := self._mapped) and mapped[0] == mark:
-            return mapped[1]
-        data = self.folder.data(mark)
-        try:
-            digests = np.memmap(data / "digests", _DIGEST, "r", shape=(mark.rows,))
-            vectors = np.memmap(data / "vectors", np.int8, "r", shape=(mark.rows, width))
-        except (OSError, ValueError):
+    def rows(self, mark: Mark) -> Rows | None:
+        """None if there are none, or if they are damaged."""
+        if (mapped := self._mapped) and mapped[0] == mark and mapped[1].hold():
+            return mapped[2]
+        if not mark.rows:
             return None
-        rows = Rows(np.asarray(digests), np.asarray(vectors))
-        self._mapped = mark, rows
+        data = self.folder.data(mark)
+        stamps = Stamps([data / "digests", data / "vectors"])
+        try:
+            rows = open_rows(data, mark)
+        except Damaged:
+            return None
+        self._mapped = mark, stamps, rows
         return rows
 
-    def sound_mark(self, width: int) -> Mark | None:
-        mark = self.folder.mark()
-        return mark if mark and (not mark.rows or self.rows(mark, width)) else None
+    def sound(self, mark: Mark | None) -> Mark | None:
+        return mark if mark and (not mark.rows or self.rows(mark)) else None
 
-    def write_batch(self, embedder: Embedder) -> tuple[Mark, int]:
+    def write_batch(self, embedder: "Embedder") -> tuple[int, int]:
         """Embed the next changes. Returns how far that got, and through how many messages."""
         with self.folder.writing():
-            mark = self.sound_mark(embedder.width) or self.folder.start_afresh()
-            known = self.rows(mark, embedder.width)
-            texts: dict[int, str] = {}
-            messages = 0
-            for changes in changes_after(self._store, self._space_id, mark.seq, BATCH_CHARACTERS):
-                entries = [entry for block in changes.present for entry in block.entries]
-                texts |= {text_digest(entry.text): entry.text for entry in entries if entry.kind in _EMBEDDED_KINDS}
-                messages += len(entries)
-                mark = mark._replace(seq=changes.seq, block=changes.block)
-            if known:
-                wanted = np.array(sorted(texts), np.uint64)
+            mark = self.sound(self.folder.mark()) or self.without_erased() or self.folder.start_afresh()
+            batch = next_batch(self._store, self._space_id, mark.seq, mark.block)
+            if known := self.rows(mark):
+                wanted = np.array(sorted(batch.texts), np.uint64)
                 for digest in set(wanted[find(wanted, known.digests)[1]].tolist()):
-                    del texts[digest]
-            mark = self._append(mark, texts, embedder)
-            self.folder.advance(mark)
-            return mark, messages
+                    del batch.texts[digest]
+            mark = self.append(mark, vectors_of(batch.texts, embedder), embedder.width)
+            self.folder.advance(mark._replace(seq=batch.seq, block=batch.block))
+            return batch.seq, batch.messages
 
-    def _append(self, mark: Mark, texts: dict[int, str], embedder: Embedder) -> Mark:
-        passages = [
-            (digest, passage)
-            for digest, text in texts.items()
-            if embedder.reads(text)
-            for passage in texts_to_embed(text)
-        ]
-        if not passages:
+    def without_erased(self) -> Mark | None:
+        """Copy the rows of the texts that remain into a new build, if there is a sound one to copy. Needs the lock."""
+        old = stored_mark(self.folder.path)
+        if not old or not old.rows or not self.folder.follows(old, self._store.feed.state(self._space_id)):
+            return None
+        try:
+            rows = open_rows(self.folder.data(old), old, thorough=True)
+        except Damaged:
+            return None
+        self.folder.clear(old)
+        mark = self.folder.new_build()._replace(seq=old.seq, block=old.block)
+        kept = find(np.array(sorted(digests_in(self._store, self._space_id)), np.uint64), rows.digests)[0]
+        for start in range(0, len(kept), _ROWS_AT_ONCE):
+            places = kept[start : start + _ROWS_AT_ONCE]
+            mark = self._write(mark, rows.digests[places].tobytes(), rows.vectors[places].tobytes())
+        del rows
+        self._mapped = None
+        self.folder.advance(mark)
+        self.folder.clear(mark)
+        return mark
+
+    def append(self, mark: Mark, vectors: Mapping[int, bytes], width: int) -> Mark:
+        """Needs the lock. Readers see the rows once the mark that is returned has been written."""
+        if not vectors:
             return mark
-        digests, pieces = zip(*passages, strict=True)
-        data = self.folder.data(mark)
-        _write_at(data / "vectors", mark.rows * embedder.width, embedder.passages(pieces).tobytes())
-        _write_at(data / "digests", mark.rows * _DIGEST.itemsize, np.array(digests, _DIGEST).tobytes())
-        rows = mark.rows + len(passages)
-        return mark._replace(rows=rows, size=rows * (embedder.width + _DIGEST.itemsize))
+        digests = np.repeat(np.array(list(vectors), _DIGEST), [len(rows) // width for rows in vectors.values()])
+        return self._write(mark, digests.tobytes(), b"".join(vectors.values()))
+
+    def _write(self, mark: Mark, digests: bytes, vectors: bytes) -> Mark:
+        data, labels = self.folder.data(mark), mark.rows * _DIGEST.itemsize
+        _write_at(data / "vectors", mark.size - labels, vectors)
+        _write_at(data / "digests", labels, digests)
+        return mark._replace(
+            rows=mark.rows + len(digests) // _DIGEST.itemsize,
+            size=mark.size + len(digests) + len(vectors),
+            digests_checksum=crc32(digests, mark.digests_checksum),
+            checksum=crc32(vectors, mark.checksum),
+        )
 
 
 def _write_at(path: Path, offset: int, content: bytes) -> None:

@@ -2,25 +2,27 @@
 
 import threading
 from collections.abc import Iterator
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from quoth.model.errors import Busy, StoreError
 from quoth.model.records import Progress
-from quoth.recall.folder import IndexFolder
+from quoth.recall.folder import VECTORS, IndexFolder, Mark
+from quoth.recall.open_spaces import OpenSpaces
 from quoth.recall.vectors.files import EmbedderUnavailable, ModelFiles, download, is_folder, locate
 from quoth.store import Store
+from quoth.store.feed import FeedState
 
 if TYPE_CHECKING:
     from quoth.recall.vectors.embedder import Embedder
     from quoth.recall.vectors.index import VectorIndex
     from quoth.recall.vectors.scan import Scan
+    from quoth.recall.vectors.sharing import Sharing
 
 # Raise this when passages or the vector files change.
-LAYOUT = 3
+LAYOUT = 4
 PHASE = "embedding"
 WORDS_ONLY = "Searching by words only"
-_OPEN_SPACES = 32
 # Changes without vectors that are not worth a notice: live turns are embedded a little later.
 _SHORT_LAG = 64
 
@@ -33,27 +35,32 @@ class Meaning:
         self._files: tuple[ModelFiles, str] | None = None
         self._embedder: Embedder | None = None
         self._loading = threading.Lock()
-        self._index = lru_cache(_OPEN_SPACES)(self._open)
+        self._index = OpenSpaces(self._open)
 
     def seq(self, space_id: int) -> int:
         """The last change that has its vectors."""
-        mark = self._folder_of(space_id).mark() if self._located() else None
+        if not (folder := self.folder_of(space_id)):
+            return 0
+        if self._store.is_shared:
+            return self._store.feed.state(space_id).embedded.get(self._key(), 0)
+        mark = folder.mark()
         return mark.seq if mark else 0
 
-    def scan(self, space_id: int, head: int, text: str, notices: list[str]) -> "Scan | None":
+    def scan(self, space_id: int, state: FeedState, text: str, notices: list[str]) -> "Scan | None":
         """Never downloads or embeds the record. If there is nothing to compare with, says why in `notices`."""
         if not self._located():
             notices.append(f"{WORDS_ONLY}: {self._absence()}")
             return None
-        mark = self._folder_of(space_id).mark()
-        if mark and not mark.rows and mark.seq == head:
-            return None
+        head = state.head
         try:
+            mark = self._mark(space_id, state)
+            if mark and not mark.rows and mark.seq == head:
+                return None
             embedder = self._loaded() if mark else None
-        except EmbedderUnavailable as error:
+        except (EmbedderUnavailable, Busy, StoreError) as error:
             notices.append(f"{WORDS_ONLY}. {error}")
             return None
-        rows = self._index(space_id).rows(mark, embedder.width) if mark and embedder else None
+        rows = self._index(space_id).rows(mark) if mark else None
         if not (mark and embedder and rows):
             notices.append(f"{WORDS_ONLY}: nothing is embedded yet. Run `quoth index`.")
             return None
@@ -65,9 +72,10 @@ class Meaning:
 
         return Scan(rows, embedder.questions([text]), embedder.chance, embedder.knows)
 
-    def embed(self, space_id: int) -> Iterator[Progress]:
+    def embed(self, space_id: int, *, fetch: bool = True, wait: bool = True) -> Iterator[Progress]:
+        """`fetch` allows a download of the model. Without `wait`, another worker that is at it raises `Busy`."""
         head = self._store.feed.head(space_id)
-        if not head or self._is_complete(space_id, head):
+        if not head or not (fetch or self._located()) or self._is_complete(space_id, head):
             return
         try:
             if not self._located():
@@ -78,14 +86,15 @@ class Meaning:
         except EmbedderUnavailable as error:
             yield _notice(f"{error} Search runs on words only until `quoth index` succeeds.")
             return
-        index = self._index(space_id)
-        mark = index.sound_mark(embedder.width)
-        start = seq = mark.seq if mark else 0
+        start = seq = self._start(space_id)
         messages = 0
-        while seq < head:
+        while self._store.feed.goes_on(space_id, seq, head):
             yield Progress(phase=PHASE, done=max(seq - start, 0), total=head - start, unit="changes", messages=messages)
-            mark, count = index.write_batch(embedder)
-            seq, messages = mark.seq, messages + count
+            if self._store.is_shared:
+                seq, count = self._sharing(space_id).write_batch(self._key(), embedder, wait)
+            else:
+                seq, count = self._index(space_id).write_batch(embedder)
+            messages += count
         yield Progress(phase=PHASE, done=head - start, total=head - start, unit="changes", messages=messages)
 
     def model(self) -> tuple[str, "Embedder"]:
@@ -94,9 +103,24 @@ class Meaning:
             raise EmbedderUnavailable(f"Nothing can be embedded: {self._absence()}")
         return located[1], self._loaded()
 
+    def folder_of(self, space_id: int) -> IndexFolder | None:
+        """None while the model is not on this machine."""
+        located = self._located()
+        path = self._folder / str(space_id) / f"{VECTORS}{located[1]}" if located else None
+        return IndexFolder(path, LAYOUT, self._store, space_id) if path else None
+
+    def drop(self, space_id: int) -> None:
+        self._index.drop(space_id)
+
     def close(self) -> None:
-        self._index.cache_clear()
+        self._index.clear()
         self._embedder = None
+
+    def _mark(self, space_id: int, state: FeedState) -> Mark | None:
+        index = self._index(space_id)
+        if self._store.is_shared and self._key() in state.embedded:
+            return self._sharing(space_id).copy(self._key(), self._loaded().width, index, state)
+        return index.folder.mark(state)
 
     def _absence(self) -> str:
         if is_folder(self._name):
@@ -105,9 +129,14 @@ class Meaning:
 
     def _is_complete(self, space_id: int, head: int) -> bool:
         """Decided without loading the model, so that a repeated import stays quick."""
-        if not self._located() or not (mark := (folder := self._folder_of(space_id)).mark()) or mark.seq < head:
-            return False
-        return sum(file.stat().st_size for file in folder.data(mark).iterdir()) >= mark.size
+        return self.seq(space_id) >= head and self._start(space_id) >= head
+
+    def _start(self, space_id: int) -> int:
+        if self._store.is_shared:
+            return self.seq(space_id)
+        index = self._index(space_id)
+        mark = index.sound(index.folder.mark())
+        return mark.seq if mark else 0
 
     def _located(self) -> tuple[ModelFiles, str] | None:
         if self._files is None and (files := locate(self._name)):
@@ -124,14 +153,26 @@ class Meaning:
                 self._embedder = Embedder(located[0])
             return self._embedder
 
-    def _folder_of(self, space_id: int) -> IndexFolder:
+    def _key(self) -> str:
         assert self._files
-        return IndexFolder(self._folder / str(space_id) / f"vectors-{self._files[1]}", LAYOUT, self._store, space_id)
+        return shared_name(self._files[1])
+
+    def _sharing(self, space_id: int) -> "Sharing":
+        from quoth.recall.vectors.sharing import Sharing
+
+        return Sharing(self._store, space_id)
 
     def _open(self, space_id: int) -> "VectorIndex":
         from quoth.recall.vectors.index import VectorIndex
 
-        return VectorIndex(self._store, space_id, self._folder_of(space_id))
+        folder = self.folder_of(space_id)
+        assert folder
+        return VectorIndex(self._store, space_id, folder)
+
+
+def shared_name(fingerprint: str) -> str:
+    """A model as the record knows it."""
+    return f"{fingerprint}-{LAYOUT}"
 
 
 def _notice(text: str) -> Progress:

@@ -10,11 +10,12 @@ import tantivy
 from quoth.recall.feed import changes_after
 from quoth.recall.folder import Damaged, IndexFolder, Mark
 from quoth.recall.words.cards import DAY, analyse, name_words
+from quoth.recall.words.segments import committing, listing_checksum, verified_files
 from quoth.store import Store
 from quoth.store.feed import Block
 
 # Raise this when terms, cards or documents change: every index is then built again.
-LAYOUT = 2
+LAYOUT = 3
 BATCH_CHARACTERS = 4_000_000
 LONG_CHARACTERS = 2000
 _WRITER_HEAP = 64_000_000
@@ -65,7 +66,7 @@ class WordIndex:
 
     def is_sound(self, mark: Mark) -> bool:
         try:
-            open_index(self.folder.data(mark))
+            self._open(mark)
         except Damaged:
             return False
         return True
@@ -75,7 +76,7 @@ class WordIndex:
         with self.folder.writing(wait):
             if mark := self.folder.mark():
                 try:
-                    return self._extend(mark, open_index(self.folder.data(mark)), characters)
+                    return self._extend(mark, self._open(mark), characters)
                 except Damaged:
                     pass
             mark = self.folder.start_afresh()
@@ -83,7 +84,17 @@ class WordIndex:
                 index = tantivy.Index(schema(), str(self.folder.data(mark)))
             return self._extend(mark, index, characters)
 
+    def _open(self, mark: Mark) -> tantivy.Index:
+        verified_files(self.folder.data(mark))
+        return open_index(self.folder.data(mark))
+
     def _extend(self, mark: Mark, index: tantivy.Index, characters: int) -> Mark:
+        with committing(self.folder.data(mark)):
+            mark = self._commit(mark, index, characters)._replace(checksum=listing_checksum(self.folder.data(mark)))
+            self.folder.advance(mark)
+        return mark
+
+    def _commit(self, mark: Mark, index: tantivy.Index, characters: int) -> Mark:
         with damage_explained():
             writer = index.writer(_WRITER_HEAP, 1)
             try:
@@ -97,7 +108,6 @@ class WordIndex:
                 writer.commit()
             finally:
                 writer.wait_merging_threads()  # also gives up tantivy's own lock
-        self.folder.advance(mark)
         return mark
 
 

@@ -1,5 +1,10 @@
-"""Keep a space's view up to date, without ever waiting for a writer."""
+"""Keep a space's view up to date.
 
+On one machine a search never waits for a writer, and reports a long lag. A worker must find what any other stored,
+so it takes as long as that needs.
+"""
+
+import math
 import time
 from contextlib import suppress
 
@@ -9,6 +14,7 @@ from quoth.recall.words.index import WordIndex
 from quoth.recall.words.searcher import Searcher
 from quoth.recall.words.view import Fresh, View
 from quoth.store import Store
+from quoth.store.feed import FeedState
 
 # A commit costs more than reading this many blocks, so a shorter tail is left unindexed.
 SHORT_TAIL_BLOCKS = 8
@@ -25,15 +31,19 @@ class Reader:
         self._view: View | None = None
         self._damaged: set[str] = set()
 
-    def view(self) -> View:
-        mark, head, known = self._mark(), self._store.feed.head(self._space_id), self._view
+    def view(self, state: FeedState) -> View:
+        mark, head, known = self._mark(state), state.head, self._view
+        if known and not known.searcher.stamps.hold():
+            known = None
         if known and (known.mark, known.head) == (mark, head) and len(known.tail) <= SHORT_TAIL_BLOCKS:
             return known
         changed, unseen = self._changed(mark, head)
         if unseen or len(changed) > SHORT_TAIL_BLOCKS:
-            self._catch_up(head)
-            mark = self._mark()
+            self._catch_up(head, fully=bool(unseen) and self._store.is_shared)
+            mark = self._mark(state)
             changed, unseen = self._changed(mark, head)
+        if unseen and self._store.is_shared:  # The index cannot be written.
+            changed, unseen = self._all_changed(mark, head), 0
         try:
             path = self._index.folder.data(mark) if mark else None
             searcher = known.searcher if known and known.mark == mark else Searcher(path)
@@ -42,7 +52,7 @@ class Reader:
             if mark is None:
                 raise
             self.give_up_on(mark)
-            return self.view()
+            return self.view(state)
         return view
 
     def give_up_on(self, mark: Mark) -> None:
@@ -51,8 +61,8 @@ class Reader:
         with suppress(Busy, StoreError):
             self._index.folder.discard(mark.build, wait=False)
 
-    def _mark(self) -> Mark | None:
-        mark = self._index.folder.mark()
+    def _mark(self, state: FeedState) -> Mark | None:
+        mark = self._index.folder.mark(state)
         return None if mark is None or mark.build in self._damaged else mark
 
     def _changed(self, mark: Mark | None, head: int) -> tuple[dict[int, int], int]:
@@ -66,11 +76,18 @@ class Reader:
             changed.setdefault(block_id, seq)
         return changed, start - indexed
 
-    def _catch_up(self, head: int) -> None:
-        deadline = time.monotonic() + CATCH_UP_SECONDS
+    def _all_changed(self, mark: Mark | None, head: int) -> dict[int, int]:
+        indexed = mark.seq if mark else 0
+        return {block_id: seq for seq, block_id in self._store.feed.after(self._space_id, indexed, head - indexed)}
+
+    def _catch_up(self, head: int, fully: bool) -> None:
+        deadline = time.monotonic() + (math.inf if fully else CATCH_UP_SECONDS)
         with suppress(Busy, StoreError, Damaged):
-            while self._index.write_batch(wait=False).seq < head and time.monotonic() < deadline:
-                pass
+            if (mark := self._index.folder.mark()) and mark.build in self._damaged:
+                self._index.folder.discard(mark.build, wait=fully)
+            while time.monotonic() < deadline:
+                if not self._store.feed.goes_on(self._space_id, self._index.write_batch(wait=fully).seq, head):
+                    break
 
     def _tail(self, changed: dict[int, int], known: View | None) -> dict[int, Fresh]:
         tail = {id: fresh for id, fresh in (known.tail if known else {}).items() if changed.get(id) == fresh.seq}

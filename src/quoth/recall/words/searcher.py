@@ -6,8 +6,10 @@ from pathlib import Path
 import tantivy
 from tantivy import Query
 
+from quoth.recall.checksums import Stamps
 from quoth.recall.words.cards import Card
 from quoth.recall.words.index import damage_explained, open_index, schema
+from quoth.recall.words.segments import verified_files
 
 
 def label(text: str) -> Query:
@@ -28,6 +30,7 @@ class Searcher:
     @damage_explained()
     def __init__(self, path: Path | None) -> None:
         """With no path, an empty index."""
+        self.stamps = Stamps(verified_files(path) if path else ())
         self._searcher = (open_index(path) if path else tantivy.Index(schema())).searcher()
         self.documents = self._searcher.num_docs
 

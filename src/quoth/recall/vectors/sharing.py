@@ -1,0 +1,101 @@
+"""Vectors where workers share the record: one of them embeds each batch into it, and each copies what it needs."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from quoth.model.errors import Busy, Locked
+from quoth.recall.folder import WAIT_SECONDS, Mark
+from quoth.recall.vectors.batches import digests_in, next_batch, vectors_of
+from quoth.store import Store
+from quoth.store.feed import FeedState
+from quoth.store.vectors import VectorHead
+
+if TYPE_CHECKING:
+    from quoth.recall.vectors.embedder import Embedder
+    from quoth.recall.vectors.index import VectorIndex
+
+TEXTS_AT_ONCE = 4096
+
+
+class Sharing:
+    def __init__(self, store: Store, space_id: int) -> None:
+        self._store = store
+        self._space_id = space_id
+        self._vectors = store.feed.vectors
+
+    def write_batch(self, model: str, embedder: "Embedder", wait: bool) -> tuple[int, int]:
+        """Embed the next changes for all workers. Returns how far that got, and through how many messages."""
+        try:
+            with self._store.lock(f"embed-{self._space_id}-{model}", WAIT_SECONDS if wait else 0):
+                return self._embed(model, embedder)
+        except Locked:
+            raise Busy("Another worker is embedding this space's messages. Try again later.") from None
+
+    def copy(self, model: str, width: int, index: "VectorIndex", state: FeedState) -> Mark | None:
+        """Bring this worker's files as far as the record's vectors."""
+        last = state.embedded.get(model, 0)
+        mark = index.sound(index.folder.mark(state))
+        while (mark.seq if mark else 0) < last:
+            with index.folder.writing():
+                mark = index.sound(index.folder.mark()) or index.folder.start_afresh()
+                if mark.seq >= last:
+                    break
+                self.prune()  # after the build was begun, so that it gets nothing that was erased before
+                vectors, seq = self._vectors.after(self._space_id, model, mark.seq, last, TEXTS_AT_ONCE)
+                block = dict(self._store.feed.after(self._space_id, seq - 1, 1)).get(seq)
+                if block is None:  # The space was erased whole.
+                    return None
+                mark = index.append(mark, vectors, width)._replace(seq=seq, block=block)
+                index.folder.advance(mark)
+        return mark
+
+    def unpruned(self) -> dict[str, VectorHead]:
+        """The models whose vectors may include those of erased texts."""
+        heads, erasures = self._vectors.heads(self._space_id), self._store.spaces.erasures(self._space_id)
+        return {model: head for model, head in heads.items() if head.erasures != erasures}
+
+    def prune(self) -> None:
+        """Remove the vectors of texts that the space no longer holds. Nobody adds any until this is done."""
+        while unpruned := self.unpruned():
+            erasures = self._store.spaces.erasures(self._space_id)
+            present = digests_in(self._store, self._space_id)
+            for model, head in unpruned.items():
+                gone = self._vectors.digests(self._space_id, model) - present
+                with self._store.transaction(self._vectors.space_name(self._space_id)):
+                    if self._vectors.heads(self._space_id).get(model) == head:
+                        self._vectors.remove(self._space_id, model, gone)
+                        self._vectors.set_head(self._space_id, model, head._replace(erasures=erasures))
+
+    def adopt(self, model: str, mark: Mark, vectors: Iterator[tuple[int, bytes]]) -> None:
+        """Take over the vectors that were made for the record that this one is a copy of."""
+        with self._store.transaction(self._vectors.space_name(self._space_id)):
+            if model in self._vectors.heads(self._space_id) or self._store.feed.head(self._space_id) < mark.seq:
+                return
+            seq = 0
+            while some := dict(islice(vectors, TEXTS_AT_ONCE)):
+                seq = min(seq + 1, mark.seq)
+                self._vectors.add(self._space_id, model, seq, some)
+            self._vectors.set_head(self._space_id, model, VectorHead(mark.seq, mark.erasures))
+
+    def _embed(self, model: str, embedder: "Embedder") -> tuple[int, int]:
+        self.prune()
+        head = self._head(model)
+        batch = next_batch(self._store, self._space_id, head.seq)
+        if batch.seq == head.seq:
+            return head.seq, 0
+        for digest in self._vectors.among(self._space_id, model, batch.texts):
+            del batch.texts[digest]
+        vectors = vectors_of(batch.texts, embedder)
+        with self._store.transaction(self._vectors.space_name(self._space_id)):
+            # Text may have been erased meanwhile, and a restart of the database frees the lock.
+            state = self._store.feed.state(self._space_id)
+            if self._head(model) != head or state.erasures != head.erasures or state.head < batch.seq:
+                return head.seq, 0
+            self._vectors.add(self._space_id, model, batch.seq, vectors)
+            self._vectors.set_head(self._space_id, model, head._replace(seq=batch.seq))
+        return batch.seq, batch.messages
+
+    def _head(self, model: str) -> VectorHead:
+        known = self._vectors.heads(self._space_id).get(model)
+        return known or VectorHead(0, self._store.spaces.erasures(self._space_id))
