@@ -147,7 +147,7 @@ class Settings:
     @classmethod
     def load(cls, home: Path) -> "Settings":
         path = home / CONFIG_FILE
-        settings = cls().overridden(_read_config(path), lambda name: str(path))
+        settings = cls().overridden(read_config(path), lambda name: str(path))
         environment = {name: os.environ.get(_variable(name)) or None for name in descriptions()}
         return settings.overridden(environment, _variable)
 
@@ -194,7 +194,7 @@ def _variable(name: str) -> str:
     return f"QUOTH_{name.upper()}"
 
 
-def _read_config(path: Path) -> dict[str, Any]:
+def read_config(path: Path) -> dict[str, Any]:
     try:
         content = path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):

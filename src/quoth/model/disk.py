@@ -5,6 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 CONFIG_FILE = "config.toml"
+# In a home: where a restore or a move builds the memory that is to arrive.
+INCOMING = ".incoming"
 
 
 def private_folder(path: Path) -> Path:

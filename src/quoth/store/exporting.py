@@ -12,7 +12,7 @@ from quoth.store.messages import END
 _PAGE = 500
 _CONVERSATIONS = """
     SELECT id, ref, source_id, source, own_title, project, folder, parent_source_id, shared_ids
-    FROM conversations WHERE space_id = ? AND trashed_at IS NULL ORDER BY id"""
+    FROM conversations WHERE space_id = ? AND trashed_at IS {} ORDER BY id"""
 _MESSAGES = """
     SELECT m.position, m.id, m.ref, m.source_id, m.author, h.author_id, m.role, m.kind, m.time, m.utc_offset, m.wall,
            m.reply_to, m.thread, m.edited, m.edited_at, m.meta, m.filed_by, m.text
@@ -24,9 +24,10 @@ class Exporting:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def records(self, space: str, space_id: int) -> Iterator[dict[str, Any]]:
-        """A space's records, conversation by conversation, without the trash. Fields with no value are left out."""
-        for id, ref, source_id, *labels, shared_ids in self._db.rows(_CONVERSATIONS, [space_id]):
+    def records(self, space: str, space_id: int, trashed: bool = False) -> Iterator[dict[str, Any]]:
+        """The records of a space, or of its trash, conversation by conversation. Fields with no value are left out."""
+        listing = _CONVERSATIONS.format("NOT NULL" if trashed else "NULL")
+        for id, ref, source_id, *labels, shared_ids in self._db.rows(listing, [space_id]):
             first = {"space": space, "conversation": unpack(source_id) or ref}
             last: dict[str, Any] = dict(
                 zip(("source", "title", "project", "folder", "parent"), map(unpack, labels), strict=True)
