@@ -29,7 +29,7 @@ _DATE = re.compile(r"(?<!\d)(?:(?:19|20)\d\d(?:[-._ /]?(?:[01]\d|W\d\d?|Q[1-4]))
 _DAY = re.compile(r"\b[^\W\d]{3,9}\.? \d\d?(?:\w\w)?,? \d{4}\b|\b\d\d?(?:\w\w|\.)? [^\W\d]{3,9}\.?,? \d{4}\b|\d{4}年")
 _DIARY = frozenset({"daily", "daily notes", "dailies", "diary", "journal", "journals", "weekly"})
 _NOT_PROSE = re.compile(r"#{1,6} |!\[\[[^\]]*\]\]$")
-_FIELD = re.compile(r"[-*> ]*([^:\n]{1,40}?)[*_]*::? +(\S.*)")
+_FIELD = re.compile(r"[-*> ]*+([^:\n]{1,40}?)[*_]*+::? +(\S.*)")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _COPY = re.compile(r" (?:\(?\d\)?|copy)$")
 # Properties in which two notes on one thing may well differ.

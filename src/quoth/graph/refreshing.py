@@ -149,4 +149,4 @@ def _summary(note: Note) -> str | None:
     if len(line) <= _OPENING_LENGTH:
         return line
     # Never cut inside a word, where the start of a secret would no longer be recognised as one.
-    return re.sub(r"[!-~]+$", "", line[:_OPENING_LENGTH]) + "…"
+    return re.sub(r"(?<![!-~])[!-~]++$", "", line[:_OPENING_LENGTH]) + "…"

@@ -12,7 +12,7 @@ _LONGEST_SENTENCE = 400
 _LONGEST_TYPED, _EACH_END = 2000, 500
 
 _BULLET = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+(?:\[([ xX])\]\s+)?")
-_HEADING = re.compile(r"\s*(?:#+\s+(.+)|\*\*([^*]+)\*\*:?|([^.!?:]{1,40}):)\s*$")
+_HEADING = re.compile(r"\s*(?:#+\s++(.++)|\*\*([^*]+)\*\*:?|([^.!?:]{1,40}):)\s*$")
 _ABBREVIATIONS = ("e.g", "i.e", "vs", "Mr", "Mrs", "Ms", "Dr", "Prof", "St", "a.m", "p.m", "approx")
 _SENTENCE_END = re.compile(
     "".join(rf"(?<!\b{re.escape(word)}\.)" for word in _ABBREVIATIONS)
@@ -50,7 +50,7 @@ _ROLE_PLAY = re.compile(
 )
 _QUOTED = re.compile(r"\"[^\"]*(?:\"|$)|“[^”]*(?:”|$)|«[^»]*»|`[^`]*`|(?<!\w)['‘](?=\w)(?:[^'’]|['’](?=\w))*['’]")
 _QUESTION = re.compile(
-    r"(?i)[?？؟]|^\W*(?:[\w-]+[:,] )?(?:(?:so|and|but|ok|hi|hey),? )?(?:how (?:do|can|to)|any(?:one|body)|(?:what|why"
+    r"(?i)[?？؟]|^\W*+(?:[\w-]+[:,] )?(?:(?:so|and|but|ok|hi|hey),? )?(?:how (?:do|can|to)|any(?:one|body)|(?:what|why"
     r"|where|who) (?:is|are|do|does|did)|(?:can|could|should|would|do|does|did|is|are|will) (?:i|you|we|it|there))\b"
 )
 _HEDGE = re.compile(

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 _AGENT_WORKTREE = re.compile(r"/\.(?:claude/worktrees|worktrees)/.*")
-_LINKED_WORKTREE = re.compile(r"gitdir: *(.+)/worktrees/[^/\n]+")
+_LINKED_WORKTREE = re.compile(r"gitdir: *+(.+)/worktrees/[^/\n]+")
 
 
 def project_of(folder: str) -> str | None:

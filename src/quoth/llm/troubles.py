@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance", re.IGNORECASE)
 _TOO_LONG = re.compile(r"context|too long|too large", re.IGNORECASE)
-_UNSUPPORTED = re.compile(r"response_format|json_schema|output_config|max_\w*tokens|(?:invalid|unknown) model", re.I)
+_UNSUPPORTED = re.compile(
+    r"response_format|json_schema|output_config|max_\w{0,30}tokens|(?:invalid|unknown) model", re.I
+)
 # These turn a request away before any work. After other server errors, the model may have run.
 _BUSY = (429, 503, 529)
 

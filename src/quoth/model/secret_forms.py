@@ -85,11 +85,7 @@ def _is_unlike_a_word(value: str) -> bool:
 
 def _has_digit_or_sign(value: str) -> bool:
     """Where nothing says that a password follows, a capital or a name from code is not enough."""
-    return (
-        len(value) >= 6
-        and bool(re.search(r"[A-Za-z].*\d|\d.*[A-Za-z]|\w[!@#$%^&]\w", value))
-        and _is_unlike_a_word(value)
-    )
+    return len(value) >= 6 and bool(re.search(r"^(?=.*[A-Za-z]).*\d|\w[!@#$%^&]\w", value)) and _is_unlike_a_word(value)
 
 
 def _is_last_word(value: str) -> bool:

@@ -17,7 +17,7 @@ _SHORTEST, _LONGEST = 15, 300
 _QUOTES = '"“”'
 
 _BULLET = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+(?:\[([ xX])\]\s+)?")
-_HEADING = re.compile(r"\s*(?:#+\s+(.+)|\*\*([^*]+)\*\*:?|([^.!?]{1,40}):)\s*$")
+_HEADING = re.compile(r"\s*(?:#+\s++(.++)|\*\*([^*]+)\*\*:?|([^.!?]{1,40}):)\s*$")
 _SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<=[.!?؟])\s+|(?<=[。！？])")
 _BREAK = re.compile(r"\n|[.!?] |[。！？]")
 _QUESTION = re.compile(r"[?？؟][*_\"')]*$")

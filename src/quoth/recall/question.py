@@ -34,7 +34,7 @@ RARELY = 0.02
 
 # Chinese and Japanese use their quotation marks for emphasis too, so there they only make a clue.
 _PHRASE = re.compile(f'(?<![0-9])"([^"]+)"|[“„«]([^“”«»{UNSPACED}]+)[”“»]')
-_RUN = re.compile(r"[“‘「『《]([^”’」』》]{2,40})[”’」』》]|([A-Za-z0-9_]+(?:[-./\\:@#=?&]+[A-Za-z0-9_]+)+)")
+_RUN = re.compile(r"[“‘「『《]([^”’」』》]{2,40})[”’」』》]|(?a:\b(\w++(?:[-./\\:@#=?&]++\w++)+))")
 # Words that a hyphen or one slash joins are not an identifier: "self-care", "5-year-old", "hiking/camping".
 _COMPOUND = re.compile(r"(?:\d+-)?[A-Za-z]+(?:-[A-Za-z]+)*(?:/[A-Za-z-]+)?|\d+(?:[-:/]\d+[a-z]*)+")
 _EXTENSION = re.compile(r"\.[A-Za-z]{1,4}$")

@@ -29,7 +29,12 @@ def unpack(stored: str | None) -> str | None:
 
 
 def pack_json(value: Mapping[str, Any] | None) -> str | None:
-    return pack(json.dumps(dict(value), ensure_ascii=False)) if value else None
+    if not value:
+        return None
+    text = json.dumps(dict(value), ensure_ascii=False)
+    if "NaN" in text or "Infinity" in text:  # Data tools write these for a missing number. JSON has only null.
+        text = json.dumps(json.loads(text, parse_constant=lambda _: None), ensure_ascii=False)
+    return pack(text)
 
 
 def unpack_json(stored: str | None) -> dict[str, Any]:

@@ -173,7 +173,7 @@ def _replace(source: str, place: _Place, value: Any, newline: str, in_braces: bo
     if old.start == colon:
         written = " " + written
     if old.style in ("|", ">"):  # A comment can stand behind the mark that opens a block of text.
-        comment = re.search(r" +#[^\r\n]*", source[old.start : _lines(source, old.start, old.start)[1]])
+        comment = re.search(r"(?<! ) +#[^\r\n]*", source[old.start : _lines(source, old.start, old.start)[1]])
         written += comment[0] if comment else ""
     return source[: old.start] + written + source[old.end :]
 

@@ -16,7 +16,7 @@ from quoth.sources.tools.text import numbered_lines
 
 _WHEN = r"([a-z]{3,9}\s\d\d?,\s\d{4})\s\s?(\d\d?:\d\d:\d\d\s[AP]M)"
 # The last group is an announcement's words.
-_HEADER = re.compile(rf"{_WHEN}(?:\s\((?:Read|Delivered)\s.*\)|\s(\S.*))?\s*+", re.IGNORECASE)
+_HEADER = re.compile(rf"{_WHEN}(?:\s\((?:Read|Delivered)\s.*\)|\s(\S.*+))?\s*+", re.IGNORECASE)
 _FIRST_WORDING = re.compile(rf"{_WHEN} ", re.IGNORECASE)
 _LATER_WORDING = re.compile(r"^Edited [\w, ]{1,80} later: ", re.MULTILINE)
 _HANDLE = re.compile(r"\+?\d{3,}|[^\s@]+@[^\s@]+")

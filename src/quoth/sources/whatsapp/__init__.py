@@ -19,7 +19,7 @@ _BACKUP = re.compile(r"(?:msgstore|wa).*\.crypt\d+", re.IGNORECASE)
 _DOCUMENT = re.compile(r"\.(?:txt|md|pdf|docx?|vtt|srt|eml|mbox|jsonl?|csv|html?|zip)\b", re.IGNORECASE)
 # Logs have dated lines too, with a level or a program where the author would be.
 _LOG_LEVEL = re.compile(r"\b(?:trace|debug|info|notice|warn|warning|error|critical|fatal)\b", re.IGNORECASE)
-_IDENTIFIER = re.compile(r"[a-z][a-z\d_.-]*|[A-Z_]{4,}|.*[=\[\]{}<>\\].*|\w+(?:[./_]\w+)+")
+_IDENTIFIER = re.compile(r"[a-z][a-z\d_.-]*|[A-Z_]{4,}|.*[=\[\]{}<>\\].*|(?=.+[./_].)\w++(?:[./]\w++)*")
 _QUOTES_A_SAMPLE = re.compile(r"```|~~~|\"\"\"|'''|[=({\[`]\s*$", re.MULTILINE)
 _MOST_TITLE_LINES = 5
 
