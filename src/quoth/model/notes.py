@@ -95,6 +95,27 @@ class NoteChange:
 
 
 @dataclass(frozen=True)
+class NoteTrace:
+    """A file that cites or holds what is being forgotten. The path `.git` stands for commit messages and the like."""
+
+    vault: str
+    path: str
+    # In Quoth's own vault, where it is cleaned.
+    managed: bool
+    cites: bool
+    holds: bool
+    history_only: bool
+
+
+@dataclass(frozen=True)
+class VaultTraces:
+    """`unreached` says, a sentence each, what could not be searched or cleaned."""
+
+    notes: tuple[NoteTrace, ...] = ()
+    unreached: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Finding:
     path: str
     kind: str

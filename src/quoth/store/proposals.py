@@ -147,6 +147,12 @@ class Proposals:
         )
         self._db.run("DELETE FROM links WHERE proposal_id = ?", [id])
 
+    def renew_results(self, space_id: int, renewed: Mapping[str, str]) -> None:
+        """After notes were renamed or commits rewritten."""
+        rows = self._db.rows("SELECT id, result FROM proposals WHERE space_id = ? AND result IS NOT NULL", [space_id])
+        changed = [(pack(renewed[old]), id) for id, result in rows if (old := unpack(result)) in renewed]
+        self._db.run_many("UPDATE proposals SET result = ? WHERE id = ?", changed)
+
     def accept(self, id: int, by: str, time: int, result: str | None, notice: str | None = None) -> None:
         self._db.run(
             "UPDATE proposals SET status = 'accepted', decided_by = ?, decided_at = ?, result = ?, notice = ?"

@@ -43,7 +43,7 @@ class Git:
         """Create the folder's own repository, or clear what a killed git left in it."""
         own = self._folder / ".git"
         if not all((own / part).exists() for part in ("HEAD", "objects", "refs")):
-            self.run("-c", "init.defaultBranch=main", "init", "--quiet", "--template=")
+            self.run("-c", "init.defaultBranch=main", "-c", "init.defaultRefFormat=files", "init", "--quiet", "--template=")
         for lock in (own / "HEAD.lock", *own.glob("refs/heads/*.lock")):
             with suppress(FileNotFoundError):
                 if time.time() - lock.stat().st_mtime > _TIMEOUT:

@@ -18,7 +18,7 @@ from quoth.vault.saving import check_writable, current, swap
 _MARK = "Written-with: Quoth"
 _UNDOES = re.compile(r"^Undoes: ([0-9a-f]+)$", re.MULTILINE)
 _COMMIT = re.compile(r"[0-9a-f]{4,64}")
-_SHORT = 12
+SHORT = 12
 _PAGE = 100
 _OUTSIDE = "Keep edits made outside Quoth\n\nThey were found just before Quoth changed the same note.\n"
 
@@ -153,7 +153,7 @@ class Ledger:
     def _commit(self, edits: Mapping[str, Edit], reason: Reason) -> str | None:
         if not self._commits:
             return None
-        return self._git.commit({path: edit.new for path, edit in edits.items()}, reason.name, reason.message)[:_SHORT]
+        return self._git.commit({path: edit.new for path, edit in edits.items()}, reason.name, reason.message)[:SHORT]
 
     def _reversal(self, change: NoteChange, path: str) -> Edit:
         before, after = (self._git.content(at, path) for at in (f"{change.commit}^", change.commit))
@@ -173,7 +173,7 @@ class Ledger:
 
     def _named(self, commit: str) -> NoteChange:
         found = self._log("--max-count=1", "--ignore-missing", commit, "--") if _COMMIT.fullmatch(commit) else []
-        if not found or not found[0].commit.startswith(commit[:_SHORT]):
+        if not found or not found[0].commit.startswith(commit[:SHORT]):
             raise NotFound(f"There is no change {commit!r} in this vault. `quoth note history` lists them.")
         if not found[0].by_quoth:
             raise InvalidInput(
@@ -227,7 +227,7 @@ def _change(record: bytes) -> NoteChange:
     trailers = paragraphs.pop() if paragraphs and paragraphs[-1].startswith(_MARK) else ""
     undoes = _UNDOES.search(trailers)
     return NoteChange(
-        commit=commit[:_SHORT],
+        commit=commit[:SHORT],
         time=datetime.fromtimestamp(int(time or 0), UTC),
         author=author,
         what=_line(what),

@@ -1,0 +1,189 @@
+"""What each version of a file, each name and each commit message becomes. Nothing here touches the disk."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import count
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from quoth.model.errors import InvalidInput
+from quoth.vault import editing
+from quoth.vault.erasing.finding import MARK, Finder, Span, Unwanted, Words, blanked, is_within, merged, words
+from quoth.vault.files import ARCHIVE
+from quoth.vault.frontmatter import read_properties, split
+from quoth.vault.parsing import codec, fold, texts
+from quoth.vault.resolving import is_note
+
+# The marks that open a line, and the bars of a table, are in no sentence.
+_SENTENCE = re.compile(
+    r"^(?:[ \t>]|[-*+#]+ |\d+[.)] |\[[ xX]\] |`{3,}\w*|~{3,}\w*)++"
+    r"|([^\s|](?:\[\[[^\]\n]{0,300}\]\]|[^\r\n|])*?(?:[.!?](?=\s|\Z)|[。！？]|(?=[ \t]?[\r\n|])|\Z))",
+    re.MULTILINE,
+)
+_TRAILERS = re.compile(r"^Written-with: Quoth\n(?:Undoes: \w+\n)?\Z", re.MULTILINE)
+_UNTOUCHED_FOLDER = re.compile(rf"(?:{re.escape(ARCHIVE[:-1])}(?:/\d+)?|\.obsidian)(?:/|\Z)")
+# Properties that sort a note, and do not say anything.
+_LABELS = ("ref", "type", "tags")
+
+Version = tuple[str, bytes]
+IsDerived = Callable[[Words], bool]
+
+
+class Cleaned(NamedTuple):
+    content: bytes
+    cites: bool
+    # The sentences that went.
+    removed: frozenset[Words]
+
+
+class Cleaner:
+    """`versions` are all the files, now and in the past. `renames` are those that an interrupted run had chosen."""
+
+    def __init__(
+        self, unwanted: Unwanted, versions: Collection[Version], others: Iterable[str], renames: Mapping[str, str]
+    ) -> None:
+        decoded = [(path, as_text(path, content) or "") for path, content in versions]
+        escaped = (text for path, whole in decoded if is_note(path) for text in _escaped_values(whole))
+        names = {name for path, _ in versions for name in _names(path)}
+        self.finder = Finder(unwanted, [*(text for _, text in decoded), *escaped, *names, *others])
+        self._done: dict[Version, Cleaned] = {}
+        cited: dict[str, set[str]] = defaultdict(set)
+        for path, text in decoded:
+            cited[_title(path)] |= self.finder.refs_in(text)
+        # What a note said while it did not cite a message did not come from that message.
+        self._its_own: dict[str, set[Words]] = {}
+        for path, text in decoded:
+            if cited[_title(path)] and not self.finder.refs_in(text):
+                parts = [split(text).body, *texts(read_properties(split(text).source)[0])]
+                self._its_own.setdefault(_title(path), set()).update(said for t in parts for _, said in _sentences(t))
+        self.renames = dict(renames)
+        taken = {fold(name).partition(".")[0] for name in (*names, *renames.values())}
+        free = (f"Forgotten {number}" for number in count(1) if f"forgotten {number}" not in taken)
+        for name in sorted(names - renames.keys()):
+            is_derived = name not in self._its_own and self.finder.comes_from(words(name), cited.get(name, ()))
+            if is_derived or self.finder.spans(name):
+                ending = PurePosixPath(name).suffix
+                keeps_ending = re.fullmatch(r"\.[a-z0-9]{2,6}", ending) and not self.finder.spans(ending)
+                self.renames[name] = next(free) + (ending if keeps_ending else "")
+        self._linked = {
+            fold(form): new for old, new in self.renames.items() for form in (old, quote(old, errors="replace"))
+        }
+        old_names = "|".join(map(re.escape, sorted(self._linked, key=len, reverse=True))) or "(?!)"
+        self._link = re.compile(rf"(\[\[|\]\(<?|/)({old_names})(?=(?:\.md)?(?:\]\]|\\?[|#/>)]))", re.IGNORECASE)
+        self._old_name = re.compile(rf"(?<!\w)(?:{old_names})(?!\w)", re.IGNORECASE)
+
+    def path(self, path: str) -> str:
+        kept = found[0] if (found := _UNTOUCHED_FOLDER.match(path)) else ""
+        return kept + "/".join(self.renames.get(name, name) for name in _names(path)) + path[-3:] * is_note(path)
+
+    def file(self, path: str, content: bytes) -> Cleaned:
+        if (path, content) not in self._done:
+            self._done[path, content] = self._clean(path, content)
+        return self._done[path, content]
+
+    def message(self, message: str, removed: Collection[Words] = ()) -> str:
+        """A commit's message, which may hold the start of a sentence that was `removed` from its files."""
+        end = found.start() if (found := _TRAILERS.search(message)) else len(message)
+        text = message[:end]
+        text = blanked(text, [span for span, said in _sentences(text) if any(is_within(said, e) for e in removed)])
+        return self._prose(self._with_new_names(text), None, set()) + message[end:]
+
+    def plain(self, text: str, mark: str = MARK) -> str:
+        """For text of an unknown form, of which as little as possible must change."""
+        text = self._with_new_names(text)
+        return blanked(text, self.finder.spans(text), mark)
+
+    def _clean(self, path: str, content: bytes) -> Cleaned:
+        if (text := as_text(path, content)) is None:
+            return Cleaned(content, False, frozenset())
+        refs, removed = self.finder.refs_in(text), set[Words]()
+        its_own = self._its_own.get(_title(path), ())
+
+        def is_derived(said: Words) -> bool:
+            return said not in its_own and self.finder.comes_from(said, refs)
+
+        if is_note(path):
+            body = split(text).body
+            cleaned = self._frontmatter(text[: len(text) - len(body)], is_derived if refs else None, removed)
+            cleaned += self._prose(body, is_derived if refs else None, removed)
+        else:
+            cleaned = self.plain(text)
+        return Cleaned(cleaned.encode(*codec(content)), bool(refs), frozenset(removed))
+
+    def _frontmatter(self, head: str, is_derived: IsDerived | None, removed: set[Words]) -> str:
+        for key, value in read_properties(split(head).source)[0].items():
+            cleaned = self._value(value, None if key in _LABELS else is_derived, removed)
+            with suppress(InvalidInput):
+                if self.finder.spans(str(key)) or (cleaned == [] != value):
+                    head = editing.remove_property(head, key)
+                elif repr(cleaned) != repr(value):
+                    head = editing.set_property(head, key, cleaned)
+        # What is left is in a comment, or in YAML too broken to edit.
+        parts = split(head)
+        return "".join(parts._replace(source=blanked(parts.source, self.finder.spans(parts.source))))
+
+    def _value(self, value: Any, is_derived: IsDerived | None, removed: set[Words]) -> Any:
+        match value:
+            case [[str()]]:
+                link = next(texts(value))
+                return value if (cleaned := self._prose(link, is_derived, removed)) == link else cleaned
+            case list():
+                items = [self._value(each, is_derived, removed) for each in value]
+                return [new for old, new in zip(value, items, strict=True) if new != MARK or old == MARK]
+            case dict():
+                kept = (key for key in value if not self.finder.spans(str(key)))
+                return {key: self._value(value[key], is_derived, removed) for key in kept}
+            case str():
+                return self._prose(value, None if value.startswith("[[") else is_derived, removed)
+        return MARK if isinstance(value, int | float) and self.finder.spans(str(value)) else value
+
+    def _prose(self, text: str, is_derived: IsDerived | None, removed: set[Words]) -> str:
+        """Each sentence that holds any of it goes whole, since the rest would often give it away."""
+        text = self._link.sub(self._relink, text)
+        spans = self.finder.spans(text)
+        held = {at for span in spans for at in range(*span)}
+        for span, said in _sentences(text) if spans or is_derived else ():
+            is_mark = text[slice(*span)] == MARK
+            if not is_mark and (not held.isdisjoint(range(*span)) or (is_derived and is_derived(said))):
+                spans.append(span)
+                removed.add(said)
+        return blanked(text, merged(spans))
+
+    def _relink(self, found: re.Match[str]) -> str:
+        new = self._linked.get(fold(found[2]), MARK)
+        opened = found.string[found.string.rfind("\n", 0, found.start()) + 1 : found.end(1)]
+        if opened.rfind("[[") > opened.rfind("]]"):
+            return found[1] + new
+        is_local = opened.rfind("](") > opened.rfind(")") and "://" not in opened.rpartition("](")[2]
+        return found[1] + quote(new) if is_local else found[0]
+
+    def _with_new_names(self, text: str) -> str:
+        return self._old_name.sub(lambda found: self._linked.get(fold(found[0]), MARK), text)
+
+
+def as_text(path: str, content: bytes) -> str | None:
+    """None for a picture or the like, which an edit would destroy."""
+    text = content.decode(*codec(content))
+    return text if is_note(path) or not re.search("[\0\udc80-\udcff]", text) else None
+
+
+def _names(path: str) -> list[str]:
+    """The folders and the file, a note by its title."""
+    path = path[found.end() :] if (found := _UNTOUCHED_FOLDER.match(path)) else path
+    return (path[:-3] if is_note(path) else path).split("/")
+
+
+def _title(path: str) -> str:
+    return _names(path)[-1]
+
+
+def _escaped_values(text: str) -> Iterator[str]:
+    source = split(text).source
+    return texts(read_properties(source)[0] if "\\" in source else None)
+
+
+def _sentences(text: str) -> Iterator[tuple[Span, Words]]:
+    return ((found.span(1), words(found[1])) for found in _SENTENCE.finditer(text) if found[1])
