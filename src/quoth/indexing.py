@@ -1,6 +1,7 @@
 """`memory.indexes`: everything that is derived from the record, and how far it is."""
 
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -51,6 +52,12 @@ class Indexes:
             yield from self._sessions.refresh(space)
         for id in ids.values() if embed else ():
             yield from self._recall.embed(id)
+
+    def following(self) -> AbstractContextManager[None]:
+        """For a program that runs long: inside, a thread embeds the turns that it records, within seconds."""
+        from quoth.recall.follower import Follower
+
+        return Follower(self._store, self._recall).running()
 
     def status(self, *, space: str | None = None) -> list[SpaceStatus]:
         return [

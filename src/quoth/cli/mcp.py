@@ -29,7 +29,8 @@ def mcp(call: Call, http: bool, host: str, port: int) -> None:
     from quoth.mcp.server import http_app, stdio_server
 
     if not http:
-        stdio_server(call.memory, call.space).run()
+        with call.memory.indexes.following():
+            stdio_server(call.memory, call.space).run()
         return
     import uvicorn
 
@@ -39,7 +40,8 @@ def mcp(call: Call, http: bool, host: str, port: int) -> None:
     sys.stdout.flush()
     if not call.memory.tokens.list():
         warn("There is no token yet, so every request is refused. `quoth tokens create NAME` makes one.")
-    uvicorn.Server(uvicorn.Config(http_app(call.memory, host), log_level="warning")).run([listener])
+    with call.memory.indexes.following():
+        uvicorn.Server(uvicorn.Config(http_app(call.memory, host), log_level="warning")).run([listener])
 
 
 @click.group(invoke_without_command=True)

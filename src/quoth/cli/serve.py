@@ -43,5 +43,5 @@ def serve(call: Call, port: int, host: str, allow_remote: bool, public_url: str 
 
     # Once it has shut down, uvicorn raises the signal again. Being stopped is how a server ends well.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), call.memory.indexes.following():
         Server(call.memory, call.space, host or "0.0.0.0", port, public, ready).run()

@@ -57,6 +57,7 @@ class Recall:
         # The count of erasures under which each space's folders were last found clean.
         self._wiped: dict[int, int] = {}
         self._next_sweep = 0.0
+        self.searched: set[int] = set()
 
     def search(
         self,
@@ -71,6 +72,7 @@ class Recall:
         """The best messages for a question. Dates in it are read against `now`, in the user's time zone."""
         if limit < 1:
             raise InvalidInput(f"The limit must be at least 1, not {limit}.")
+        self.searched.add(space_id)
         while True:
             notices: list[str] = []
             state = self._state(space_id)
@@ -137,6 +139,8 @@ class Recall:
 
     def sweep(self) -> None:
         """Wipe the indexes of every space from which text was erased, by whichever worker. Never waits."""
+        if not self._store.is_shared or time.monotonic() < self._next_sweep:
+            return
         self._next_sweep = time.monotonic() + SWEEP_SECONDS
         with suppress(StoreError):
             held = [int(path.name) for path in entries(self._folder) if path.name.isdecimal() and len(path.name) < 19]
@@ -202,8 +206,7 @@ class Recall:
 
     def _state(self, space_id: int) -> FeedState:
         """Every use of an index starts here, so none outlives an erasure."""
-        if self._store.is_shared and time.monotonic() >= self._next_sweep:
-            self.sweep()
+        self.sweep()
         state = self._store.feed.state(space_id)
         self._keep_wiped(space_id, state.erasures)
         return state

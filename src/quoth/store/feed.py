@@ -48,6 +48,8 @@ class Feed:
     def __init__(self, db: Database) -> None:
         self._db = db
         self.vectors = SharedVectors(db)
+        # The spaces that this process has changed.
+        self.written: set[int] = set()
 
     def state(self, space_id: int) -> FeedState:
         """One statement, since every search asks."""
@@ -117,6 +119,7 @@ class Feed:
 
     def append(self, space_id: int, block_ids: Iterable[int]) -> None:
         changed = list(dict.fromkeys(block_ids))
+        self.written.add(space_id)
         # Updating the counter first locks it, so numbers become visible in order.
         self._db.run("UPDATE spaces SET feed_head = feed_head + ? WHERE id = ?", [len(changed), space_id])
         numbered = enumerate(changed, self.head(space_id) - len(changed) + 1)

@@ -80,9 +80,9 @@ class VectorIndex:
     def sound(self, mark: Mark | None) -> Mark | None:
         return mark if mark and (not mark.rows or self.rows(mark)) else None
 
-    def write_batch(self, embedder: "Embedder") -> tuple[int, int]:
+    def write_batch(self, embedder: "Embedder", wait: bool) -> tuple[int, int]:
         """Embed the next changes. Returns how far that got, and through how many messages."""
-        with self.folder.writing():
+        with self.folder.writing(wait):
             mark = self.sound(self.folder.mark()) or self.without_erased() or self.folder.start_afresh()
             batch = next_batch(self._store, self._space_id, mark.seq, mark.block)
             if known := self.rows(mark):

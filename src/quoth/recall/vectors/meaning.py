@@ -73,7 +73,7 @@ class Meaning:
         return Scan(rows, embedder.questions([text]), embedder.chance, embedder.knows)
 
     def embed(self, space_id: int, *, fetch: bool = True, wait: bool = True) -> Iterator[Progress]:
-        """`fetch` allows a download of the model. Without `wait`, another worker that is at it raises `Busy`."""
+        """`fetch` allows a download of the model. Without `wait`, another process that is at it raises `Busy`."""
         head = self._store.feed.head(space_id)
         if not head or not (fetch or self._located()) or self._is_complete(space_id, head):
             return
@@ -93,7 +93,7 @@ class Meaning:
             if self._store.is_shared:
                 seq, count = self._sharing(space_id).write_batch(self._key(), embedder, wait)
             else:
-                seq, count = self._index(space_id).write_batch(embedder)
+                seq, count = self._index(space_id).write_batch(embedder, wait)
             messages += count
         yield Progress(phase=PHASE, done=head - start, total=head - start, unit="changes", messages=messages)
 

@@ -26,9 +26,13 @@ class Sharing:
 
     def write_batch(self, model: str, embedder: "Embedder", wait: bool) -> tuple[int, int]:
         """Embed the next changes for all workers. Returns how far that got, and through how many messages."""
-        try:
+
+        def in_turn() -> tuple[int, int]:
             with self._store.lock(f"embed-{self._space_id}-{model}", WAIT_SECONDS if wait else 0):
                 return self._embed(model, embedder)
+
+        try:
+            return self._store.retrying(in_turn)
         except Locked:
             raise Busy("Another worker is embedding this space's messages. Try again later.") from None
 
