@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from quoth.intake.report import ImportSummary
     from quoth.memory import Memory
     from quoth.model.checking import CheckReport, Difference
+    from quoth.model.copies import Copied
     from quoth.model.errors import (
         Ambiguous,
         Busy,
@@ -38,6 +39,7 @@ __all__ = [
     "CheckReport",
     "Claim",
     "Conversation",
+    "Copied",
     "Difference",
     "Entity",
     "Fate",
@@ -92,6 +94,7 @@ _MODULES = (
     "model.review",
     "model.insights",
     "model.checking",
+    "model.copies",
     "intake.report",
 )
 

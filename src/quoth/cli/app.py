@@ -21,7 +21,7 @@ _COMMANDS = {
     "conversations": "archive",
     "sessions": "archive",
     "trash": "archive",
-    "restore": "archive",
+    "restore": "copies",
     "caption": "archive",
     "people": "people",
     "profile": "profile",
@@ -47,6 +47,8 @@ _COMMANDS = {
     "status": "upkeep",
     "check": "check",
     "export": "upkeep",
+    "backup": "copies",
+    "migrate": "copies",
     "config": "upkeep",
 }
 

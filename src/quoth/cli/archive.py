@@ -1,4 +1,4 @@
-"""Reading and keeping the record: read, conversations, sessions, trash, restore, caption."""
+"""Reading and keeping the record: read, conversations, sessions, trash, caption."""
 
 from pathlib import Path
 from typing import Any
@@ -84,15 +84,6 @@ def trash(call: Call, conversation: str) -> None:
     """Hide a conversation everywhere. `quoth restore` brings it back."""
     moved = call.memory.conversations.trash(conversation, space=call.space)
     call.show(moved, f"Moved to the trash: {label(moved.title)}. `quoth restore {moved.ref}` brings it back.")
-
-
-@click.command()
-@click.argument("conversation")
-@with_memory
-def restore(call: Call, conversation: str) -> None:
-    """Bring a conversation back from the trash."""
-    moved = call.memory.conversations.restore(conversation, space=call.space)
-    call.show(moved, f"Restored: {label(moved.title)}.")
 
 
 @click.command()

@@ -1,12 +1,14 @@
 """The home as a whole: index, status, export, config."""
 
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
 
 from quoth.archive.topics import DEFAULT_ROOMS
 from quoth.cli.common import Call, table, warn, with_memory
+from quoth.cli.copies import show_copied
 from quoth.cli.progress import ProgressBar
 from quoth.context.escape import json_text, one_line
 from quoth.context.quoting import clock
@@ -33,13 +35,21 @@ def status(call: Call) -> None:
 
 
 @click.command()
+@click.option("--to", type=click.Path(path_type=Path), metavar="DIR", help="Write everything to a new folder instead.")
 @with_memory
-def export(call: Call) -> None:
+def export(call: Call, to: Path | None) -> int:
     """Print native JSONL: one space, or all without --space. With --json, one array.
+
+    With --to, the folder also gets people, preferences, tasks, review decisions and notes.
 
     \b
       quoth export > memory.jsonl
+      quoth export --to ~/memory-as-files
     """
+    if to:
+        with ProgressBar() as bar:
+            copied = call.memory.copies.export(to, space=call.space, progress=bar.update)
+        return show_copied(call, copied, "Exported")
     if not any(each.counts.messages for each in call.memory.indexes.status(space=call.space)):
         warn("There is nothing to export. `quoth status` shows the home and its spaces.")
     lines = map(json_text, call.memory.export(space=call.space))
@@ -49,6 +59,7 @@ def export(call: Call) -> None:
         print("]")
     else:
         sys.stdout.writelines(f"{line}\n" for line in lines)
+    return 0
 
 
 @click.command()

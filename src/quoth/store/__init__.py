@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from quoth.model.errors import Interrupted, InvalidInput
 from quoth.store.answers import Answers
@@ -37,6 +37,9 @@ from quoth.store.tasks import Tasks
 from quoth.store.timeline import Timeline
 from quoth.store.tokens import Tokens
 
+if TYPE_CHECKING:
+    from quoth.store.copying import Copying
+
 DATABASE_FILE = "memory.db"
 _RETRIES = 3
 
@@ -46,8 +49,9 @@ T = TypeVar("T")
 class Store:
     """The record, by topic: in the home's SQLite file, or in PostgreSQL at `url`. Safe to share between threads."""
 
-    def __init__(self, home: Path, url: str | None = None, *, read_only: bool = False) -> None:
-        db = self._db = _database(home, url, read_only)
+    def __init__(self, home: Path, url: str | None = None, *, read_only: bool = False, incoming: bool = False) -> None:
+        """`incoming` opens a copy that is not finished, for the one who finishes it."""
+        db = self._db = _database(home, url, read_only, incoming)
         # Whether workers on other machines may use it too.
         self.is_shared = db.is_shared
         self.place = db.place
@@ -84,6 +88,12 @@ class Store:
         """A random name that this record got when it was created; empty until then."""
         return str(self._db.value("SELECT value FROM facts WHERE name = 'identity'") or "")
 
+    @property
+    def copying(self) -> "Copying":
+        from quoth.store.copying import Copying
+
+        return Copying(self._db)
+
     def transaction(self, *spaces: str) -> AbstractContextManager[None]:
         """All writes inside happen together or not at all. Every write needs one; they nest.
 
@@ -114,7 +124,7 @@ class Store:
         self._db.close()
 
 
-def _database(home: Path, url: str | None, read_only: bool) -> Database:
+def _database(home: Path, url: str | None, read_only: bool, incoming: bool) -> Database:
     if not url:
         return Sqlite(home / DATABASE_FILE, read_only)
     if not (find_spec("psycopg") and find_spec("psycopg_pool")):
@@ -123,4 +133,4 @@ def _database(home: Path, url: str | None, read_only: bool) -> Database:
         )
     from quoth.store.postgres.database import Postgres
 
-    return Postgres(url, read_only)
+    return Postgres(url, read_only, incoming)

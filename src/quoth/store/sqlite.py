@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
-from quoth.model.disk import private_home
+from quoth.model.disk import INCOMING, private_home
 from quoth.model.errors import Busy, QuothError, StoreError
 from quoth.model.names import random_letters
 from quoth.store import migrations, sqlite_damage
@@ -96,6 +96,12 @@ class Sqlite(Database):
         lines = (line for fault in self.column("PRAGMA integrity_check") for line in fault.splitlines())
         return [line for line in lines if line != "ok" and not line.startswith("***")]
 
+    def copy_to(self, file: Path) -> None:
+        """Inside a snapshot, the new file holds that state."""
+        from quoth.store.sqlite_backups import write_copy
+
+        write_copy(self._connection(), file)
+
     def last_ids(self) -> dict[str, int]:
         return dict(self.rows("SELECT name, seq FROM sqlite_sequence"))
 
@@ -123,6 +129,7 @@ class Sqlite(Database):
         if connection and (not connection.is_blank or connection.in_transaction):
             return connection
         try:
+            self._refuse_unfinished_copy()
             real = self._open_file(create) if create or self.path.exists() else None
         except OSError as error:
             raise StoreError(f"The home {self.path.parent} cannot be used: {error.strerror}.") from error
@@ -151,13 +158,30 @@ class Sqlite(Database):
             if version < len(migrations.MIGRATIONS):
                 _use_wal(connection)
                 with _exclusive(connection):
-                    _migrate(connection, self._checked_version(connection))
+                    self._bring_up_to_date(connection)
         except BaseException as error:
             connection.close()
             if isinstance(error, UnicodeDecodeError):  # SQLite's message quotes a garbled schema.
                 raise RecordDamaged(f"{self.path} is damaged.") from error
             raise
         return connection
+
+    def _bring_up_to_date(self, connection: _Connection) -> None:
+        # Another process may have done it while this one waited for the lock.
+        version = self._checked_version(connection)
+        if 0 < version < len(migrations.MIGRATIONS):
+            from quoth.store.sqlite_backups import back_up_before_migration
+
+            back_up_before_migration(self.path, version)
+        _migrate(connection, version)
+
+    def _refuse_unfinished_copy(self) -> None:
+        incoming = self.path.with_name(INCOMING)
+        if incoming.exists() and not self.path.exists():
+            raise StoreError(
+                f"{self.path.parent} holds a copy that is not finished. Run the same `quoth restore` or"
+                f" `quoth migrate` again, or delete {incoming} to give it up."
+            )
 
     def _checked_version(self, connection: _Connection) -> int:
         owner, version, tables = connection.execute(

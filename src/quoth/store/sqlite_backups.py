@@ -13,10 +13,18 @@ _KEPT = 2
 
 
 def write_copy(connection: sqlite3.Connection, file: Path) -> None:
-    """Write what the connection sees to a new file."""
+    """Write what the connection sees to a new file, page by page, damage included."""
     file.touch(0o600, exist_ok=False)
     with closing(sqlite3.connect(file)) as copy:
         connection.backup(copy)
+
+
+def is_sound(file: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(file)) as copy:
+            return copy.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)]
+    except sqlite3.DatabaseError:
+        return False
 
 
 def back_up_before_migration(record: Path, version: int) -> None:

@@ -42,10 +42,11 @@ class Postgres(Database):
 
     is_shared = True
 
-    def __init__(self, url: str, read_only: bool = False) -> None:
+    def __init__(self, url: str, read_only: bool = False, incoming: bool = False) -> None:
         self.is_read_only = read_only
         self.place = shown_url(url)
         self._url = url
+        self._takes_a_copy = incoming
         self._guard = threading.Lock()
         self._opened: Pool | None = None
         self._local = _Session()
@@ -270,6 +271,8 @@ class Postgres(Database):
     def _version(self, connection: Connection) -> int:
         version = migrating.version_of(connection, self.place)
         self._refuse_newer(version)
+        if version and not self._takes_a_copy:
+            migrating.refuse_unfinished_copy(connection, self.place)
         return version
 
     def _migrate(self, connection: Connection) -> None:

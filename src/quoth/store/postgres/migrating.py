@@ -27,6 +27,13 @@ def version_of(connection: Connection, place: str) -> int:
     return int(connection.last_rows(VERSION)[0][0]) if is_ours else 0
 
 
+def refuse_unfinished_copy(connection: Connection, place: str) -> None:
+    if connection.last_rows("SELECT 1 FROM facts WHERE name = 'incoming'"):
+        raise StoreError(
+            f"{place} holds a copy that is not finished. Run the same `quoth migrate` or `quoth restore` again."
+        )
+
+
 def migrate(connection: Connection, version: int) -> None:
     """Inside a transaction that holds the whole record."""
     if version == 0:

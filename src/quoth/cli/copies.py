@@ -1,0 +1,98 @@
+"""The whole memory, elsewhere: backup, restore, migrate."""
+
+import os
+import re
+from pathlib import Path
+
+import click
+
+from quoth.cli.common import Call, counted, warn, with_memory
+from quoth.cli.progress import ProgressBar
+from quoth.context.escape import one_line
+from quoth.context.quoting import label
+from quoth.model.copies import Copied
+from quoth.model.errors import InvalidInput, StoreError
+
+_ARCHIVE = re.compile(r".*\.(tar\.gz|tgz)", re.IGNORECASE)
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path), default=".")
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+@with_memory
+def backup(call: Call, file: Path, force: bool) -> int:
+    """Write the whole memory to one archive, while others go on writing.
+
+    In a folder, by default this one, the archive is named after the time.
+
+    \b
+      quoth backup
+      quoth backup /mnt/usb/memory.tar.gz --force
+    """
+    _refuse_space(call)
+    with ProgressBar() as bar:
+        copied = call.memory.copies.backup(file, force=force, progress=bar.update)
+    return show_copied(call, copied, "Backed up")
+
+
+@click.command()
+@click.argument("name", metavar="FILE|CONVERSATION")
+@click.option("--no-embed", is_flag=True, help="Leave a backup's vectors to `quoth index`.")
+@with_memory
+def restore(call: Call, name: str, no_embed: bool) -> int:
+    """Fill an empty home from a backup, or bring a conversation back from the trash.
+
+    \b
+      quoth restore memory.tar.gz --home ~/memory
+      quoth restore "Allotment Crew"
+    """
+    # The trash comes first: a conversation can be named after the file that it came from.
+    if not (_ARCHIVE.fullmatch(name) or os.path.isfile(name)) or _is_in_the_trash(call, name):  # noqa: PTH113
+        moved = call.memory.conversations.restore(name, space=call.space)
+        call.show(moved, f"Restored: {label(moved.title)}.")
+        return 0
+    _refuse_space(call)
+    with ProgressBar() as bar:
+        copied = call.memory.copies.restore(name, embed=not no_embed, progress=bar.update)
+    return show_copied(call, copied, "Restored")
+
+
+@click.command()
+@click.option("--to", required=True, metavar="URL|DIR", help="An empty PostgreSQL database, or a new home for SQLite.")
+@with_memory
+def migrate(call: Call, to: str) -> int:
+    """Copy the whole memory to PostgreSQL or back to SQLite, and verify it.
+
+    The source is left as it is. If it is interrupted, the same command carries on.
+
+    \b
+      quoth migrate --to postgresql://quoth@db.example.com/memory
+      quoth migrate --to ~/memory
+    """
+    _refuse_space(call)
+    with ProgressBar() as bar:
+        copied = call.memory.copies.migrate(to, progress=bar.update)
+    return show_copied(call, copied, "Copied and verified")
+
+
+def show_copied(call: Call, copied: Copied, verb: str) -> int:
+    for line in copied.skipped:
+        warn(f"Not copied: {line}.")
+    done = f"{verb} {counted(copied.messages, 'record')} of {counted(copied.spaces, 'space')} to {copied.place}"
+    call.show(copied, "\n".join(map(one_line, [done, *copied.notices])))
+    return 1 if copied.skipped else 0
+
+
+def _is_in_the_trash(call: Call, name: str) -> bool:
+    try:
+        trashed = call.memory.conversations.list(space=call.space, trashed=True)
+    except StoreError:  # An interrupted restore leaves a home that cannot be read.
+        return False
+    return any(
+        name.casefold() in (each.ref, each.title.casefold(), (each.source_id or "").casefold()) for each in trashed
+    )
+
+
+def _refuse_space(call: Call) -> None:
+    if call.space is not None:
+        raise InvalidInput("This covers every space, so leave out --space. `quoth export --to DIR` can take one.")

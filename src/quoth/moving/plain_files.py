@@ -1,0 +1,97 @@
+"""A full export: all that a memory holds, as JSON lines and Markdown."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from quoth.archive.conversations import Conversations
+from quoth.context.as_json import as_json
+from quoth.context.escape import json_text
+from quoth.feature import Bound
+from quoth.groups.notes import NoteFiles
+from quoth.model.copies import Copied
+from quoth.model.disk import private_folder, sync_folder
+from quoth.model.errors import InvalidInput
+from quoth.model.records import Progress
+from quoth.model.review import STATUSES
+from quoth.model.version import __version__
+from quoth.moving.folders import new_file, scratch_beside, sync_tree
+from quoth.moving.gathering import gathered
+from quoth.moving.ground import Ground, Report
+from quoth.people import confirmed
+from quoth.people.directory import People
+from quoth.profile import Handoffs, Profile
+from quoth.review import Tasks
+
+_VERSION = 1
+_READER = "export"
+_PROPOSALS_AT_ONCE = 200
+
+
+def export(ground: Ground, folder: Path, only: str | None, progress: Report) -> Copied:
+    ground.check_not_empty()
+    if only is not None and only not in ground.spaces():
+        raise InvalidInput(f"There is no space {only!r}. `quoth status` lists them.")
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise InvalidInput(f"{folder} is not an empty folder, and was left as it is. Name a new one.")
+    with scratch_beside(ground, folder) as scratch:
+        staged, messages = private_folder(scratch / "export"), 0
+        with gathered(ground, staged, history=False, only=only) as skipped:
+            spaces = ground.spaces() if only is None else [only]
+            for done, space in enumerate(spaces):
+                progress(Progress(phase="exporting", done=done, total=len(spaces), unit="spaces", messages=messages))
+                bound = ground.bound(space)
+                copy = bound._replace(home=staged)
+                written = {name: _write(copy.folder / f"{name}.jsonl", rows) for name, rows in _files(bound, copy)}
+                messages += written["messages"] + written["trash"]
+        about = {"format": "quoth-export", "version": _VERSION, "quoth": __version__, "created": datetime.now(UTC)}
+        _write(staged / "export.json", [about | {"spaces": spaces}])
+        sync_tree(staged)
+        staged.replace(folder)
+        sync_folder(folder.parent)
+    notices = tuple(ground.own_vault_notices())
+    return Copied(place=str(folder), spaces=len(spaces), messages=messages, skipped=tuple(skipped), notices=notices)
+
+
+def _files(bound: Bound, copy: Bound) -> Iterator[tuple[str, Iterable[Any]]]:
+    store, space, space_id = bound.store, bound.space, bound.space_id
+    conversations, people = Conversations(store, bound.settings), People(store, bound.settings)
+    portrait, tasks, notes = Profile(bound, _READER).read(), Tasks(bound), NoteFiles(copy)
+    yield "messages", store.exporting.records(space, space_id)
+    yield "trash", store.exporting.records(space, space_id, trashed=True)
+    yield "conversations", conversations.list(space=space) + conversations.list(space=space, trashed=True)
+    yield "people", people.list(space=space)
+    yield "handles", people.handles(space=space)
+    yield "links", confirmed.links(store, space_id)
+    yield "profile", [{"name": name, "value": value} for name, value in portrait.fields.items()]
+    yield "preferences", portrait.preferences
+    yield "tasks", tasks.list() + tasks.list(closed=True)
+    yield "proposals", _proposals(bound)
+    yield "handoffs", Handoffs(bound, _READER).list(limit=sys.maxsize)
+    yield "summaries", _summaries(bound)
+    yield "members", [{"id": id, "file": f"members/{notes.path(id).name}"} for id in notes.ids()]
+
+
+def _proposals(bound: Bound) -> Iterator[Any]:
+    """As they are stored: the queue's own listing writes, to mark those that went stale."""
+    proposals = bound.store.proposals
+    ids = sorted(id for status in STATUSES for id in proposals.with_status(bound.space_id, status))
+    for start in range(0, len(ids), _PROPOSALS_AT_ONCE):
+        found = proposals.load(bound.space_id, ids[start : start + _PROPOSALS_AT_ONCE])
+        yield from (found[id] for id in sorted(found))
+
+
+def _summaries(bound: Bound) -> Iterator[Any]:
+    for session in bound.store.sessions.listed(bound.space_id):
+        yield from bound.store.summaries.of_session(session.id)
+
+
+def _write(path: Path, values: Iterable[Any]) -> int:
+    count = 0
+    with new_file(path) as file:
+        for value in values:
+            file.write(f"{json_text(as_json(value))}\n".encode())
+            count += 1
+    return count
