@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from quoth.feature import Bound
 from quoth.model.errors import InvalidInput
+from quoth.model.limits import check_query
 from quoth.model.names import checked_space
 from quoth.model.stream import Kind, Role
 from quoth.settings import Settings, default_home
@@ -71,6 +72,7 @@ class Memory:
         from quoth.archive.filters import resolve
         from quoth.model.hits import Filters
 
+        check_query(query)
         space_id = self._space_id(space)
         filters = resolve(
             self._store,

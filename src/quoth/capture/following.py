@@ -12,7 +12,7 @@ from typing import NamedTuple
 from quoth.capture.sightings import Sighting
 from quoth.feature import Bound
 from quoth.intake import matching
-from quoth.intake.chats import Chats, Incoming, times_of
+from quoth.intake.chats import Chats, Incoming, Times, times_of
 from quoth.intake.exclusions import LIVE_SOURCES, Screen
 from quoth.intake.prints import Prints, text_key, weight_of
 from quoth.intake.projects import checkout_of
@@ -45,7 +45,8 @@ class Captured(NamedTuple):
         if not self.problems:
             return None
         first, more = self.problems[0], len(self.problems) - 1
-        return f"{first.file}, line {first.line}: {first.reason}" + (f" (and {more} more)." if more else ".")
+        place = f"{first.file}, line {first.line}" if first.line else first.file
+        return f"{place}: {first.reason}" + (f" (and {more} more)." if more else ".")
 
 
 class _Overtaken(Exception):
@@ -123,22 +124,23 @@ class _Piece:
         self, turns: list[tuple[Incoming, Turn]], is_resumed: bool, mark: Bookmark, withheld: list[int]
     ) -> None:
         store, zone = self._store, self._zone(turns)
-        for incoming, turn in turns:
-            _count(incoming, turn, zone)
+        timed = [(incoming, turn, times_of(turn, zone)) for incoming, turn in turns]
+        for each in timed:
+            _count(*each)
         for start in range(0, len(turns) or 1, BATCH_TURNS):
             with store.transaction(self._bound.space):
                 space_id = store.spaces.ensure(self._bound.space)
                 if store.captures.bookmark(space_id, self._file.label) != self._mark:
                     raise _Overtaken
-                for incoming, batch in _by_chat(turns[start : start + BATCH_TURNS]):
-                    (self._writers.get(incoming) or self._open(space_id, incoming, is_resumed, zone)).write(batch)
+                for incoming, batch in _by_chat(timed[start : start + BATCH_TURNS]):
+                    (self._writers.get(incoming) or self._open(space_id, incoming, is_resumed)).write(batch)
                     self.conversation_id = incoming.conversation_id
                 if start + BATCH_TURNS >= len(turns):
                     store.captures.withhold(space_id, withheld)
                     mark = mark._replace(conversation_id=self.conversation_id)
                     store.captures.set_bookmark(space_id, self._file.label, mark)
 
-    def _open(self, space_id: int, incoming: Incoming, is_resumed: bool, zone: tzinfo) -> ChatWriter:
+    def _open(self, space_id: int, incoming: Incoming, is_resumed: bool) -> ChatWriter:
         """Unlike an import, this leaves a trashed conversation in the trash."""
         store = self._store
         matching.locate(store, incoming)
@@ -146,7 +148,7 @@ class _Piece:
         filing = Filing(space_id, open_conversation(store, space_id, incoming, None), None, _FILED_BY)
         if incoming.chat.folder:
             store.captures.note_checkout("conversations", filing.conversation_id, checkout_of(incoming.chat.folder))
-        writer = self._writers[incoming] = ChatWriter(store, incoming, filing, zone, self._summary)
+        writer = self._writers[incoming] = ChatWriter(store, incoming, filing, self._summary)
         if is_resumed:
             writer.append_after(store.captures.last_message(filing.conversation_id))
         return writer
@@ -168,15 +170,15 @@ def _source_of(file: DiskFile, host: str) -> str | None:
     return None
 
 
-def _count(incoming: Incoming, turn: Turn, zone: tzinfo) -> None:
+def _count(incoming: Incoming, turn: Turn, times: Times) -> None:
     if incoming.is_sequenced(turn):
-        time, _, wall = times_of(turn, zone)
+        time, _, wall = times
         key, weight = text_key(turn, wall, incoming.anonymous), weight_of(turn.kind, len(turn.text))
         incoming.prints = incoming.prints or Prints()
         incoming.prints.add(key, time if wall is None else wall, weight, turn.author, bool(turn.edited))
     incoming.turns += 1
 
 
-def _by_chat(turns: list[tuple[Incoming, Turn]]) -> Iterator[tuple[Incoming, list[Turn]]]:
-    for incoming in dict.fromkeys(incoming for incoming, _ in turns):
-        yield incoming, [turn for owner, turn in turns if owner is incoming]
+def _by_chat(turns: list[tuple[Incoming, Turn, Times]]) -> Iterator[tuple[Incoming, list[tuple[Turn, Times]]]]:
+    for incoming in dict.fromkeys(incoming for incoming, _, _ in turns):
+        yield incoming, [(turn, times) for owner, turn, times in turns if owner is incoming]

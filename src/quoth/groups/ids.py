@@ -5,12 +5,13 @@ from itertools import count, takewhile
 from typing import NamedTuple
 
 from quoth.intake.prints import digest
+from quoth.intake.sizes import is_longer
 from quoth.model.errors import InvalidInput
 from quoth.model.groups import LIVE
+from quoth.model.limits import ID_BYTES
 from quoth.store import Store
 from quoth.store.live import Strand
 
-_LONGEST_ID = 1000
 _PART = re.compile(r"#(?:file\d+|answer)\Z")
 _APART = re.compile(r"~[0-9a-f]{8}\Z")
 
@@ -40,8 +41,8 @@ def optional_id(value: object, what: str) -> str | None:
     if isinstance(value, bool | float | bytes):
         raise InvalidInput(f"{what} must be text or a whole number, not {value!r}.")
     text = str(value)
-    if len(text) > _LONGEST_ID:
-        raise InvalidInput(f"{what} has {len(text):,} characters. An id can have {_LONGEST_ID:,}.")
+    if is_longer(text, ID_BYTES):
+        raise InvalidInput(f"{what} has {len(text):,} characters. An id can have {ID_BYTES:,} bytes.")
     return text if text.strip() else None
 
 

@@ -15,6 +15,7 @@ from quoth.groups.seats import listed, seated
 from quoth.model.errors import Ambiguous, InvalidInput, NotFound
 from quoth.model.groups import LIVE, Id, Member, Quoted, QuotedTurn, attachment_from, quote_in
 from quoth.model.hits import Hit
+from quoth.model.limits import QUERY_CHARACTERS
 from quoth.model.profile import Portrait
 from quoth.model.records import Message
 from quoth.store.handles import HandleKey
@@ -123,10 +124,11 @@ class Stage:
         if not query or not query.strip():
             return []
         limit = MOST_EARLIER + min(shown, _MOST_PASSED_OVER)
-        hits = []
+        # A bot passes what somebody wrote, and must get its context however long that is.
+        opening, hits = query[:QUERY_CHARACTERS], []
         for ref in refs:
             with suppress(NotFound):  # It holds no message yet, or went to the trash just now.
-                hits += [hit for hit in self._search(query, ref, limit) if hit.conversation_ref == ref]
+                hits += [hit for hit in self._search(opening, ref, limit) if hit.conversation_ref == ref]
         return [self._resolved(hit) for hit in sorted(hits, key=lambda hit: -hit.score)[:limit]]
 
     def _quote(self, reply: Message) -> Quoted | None:

@@ -10,8 +10,10 @@ from typing import Any
 from quoth.archive.topics import Rooms
 from quoth.groups.attachments import checked
 from quoth.groups.ids import answer_id, file_id, optional_id, optional_name
+from quoth.intake.sizes import check_size
 from quoth.model.errors import InvalidInput
-from quoth.model.groups import QUOTED, Attachment, Id, Quoted, facts_of
+from quoth.model.groups import QUOTED, Attachment, Id, Quoted, facts_of, quote_facts
+from quoth.model.limits import is_too_deep
 from quoth.model.stream import KINDS, ROLES, Kind, Role, Turn
 from quoth.settings import Settings
 
@@ -61,6 +63,10 @@ class Said:
         if (answer := _text(self.answer, "answer")).strip():
             id, meta = said.id and answer_id(said.id), None if turns else _apart(extra, _READ_ON_ANY)
             turns.append(Turn(answer, "assistant", id=id, time=said.time, thread=said.thread, meta=meta))
+        # A quote is kept in its reply's metadata.
+        quote = {QUOTED: quote_facts(quoted)} if (quoted := self.quote(settings)) else {}
+        for turn in turns:
+            check_size(replace(turn, meta={**(turn.meta or {}), **quote}) if quote else turn)
         return turns
 
     def quote(self, settings: Settings) -> Quoted | None:
@@ -143,6 +149,8 @@ class Said:
         for key, value in self.meta.items() if isinstance(self.meta, Mapping) else [("meta", self.meta)]:
             try:
                 kept[str(key)] = json.loads(json.dumps(value, allow_nan=False, default=str))
+                if is_too_deep([kept[str(key)]]):
+                    raise RecursionError
             except (TypeError, ValueError, RecursionError):
                 kept[str(key)] = reprlib.repr(value)
                 self.warnings.append(f"The metadata {key!r:.80} is not JSON, so it is kept as a short text.")

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from quoth.intake.edits import reconcile
+from quoth.intake.sizes import check_size
 from quoth.model.errors import InvalidInput, NotFound
 from quoth.model.records import Message
 from quoth.model.stream import Turn
@@ -33,6 +34,7 @@ def describe(store: Store, space_id: int, ref: str, text: str, transcript: bool)
         author=attachment.author if transcript else None,
         meta={"describes": ref, "as": form},
     )
+    check_size(turn)
     time = to_micros(attachment.time) if attachment.time else None
     offset = int(attachment.offset.total_seconds()) if attachment.offset else None
     draft = Draft(turn, time, offset, None, place.handle_id if transcript else None, None)

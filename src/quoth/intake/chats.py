@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from quoth.intake.kinship import Looks
 from quoth.intake.prints import Prints
+from quoth.intake.sizes import chat_excess, excess, left_out
 from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
 from quoth.model.times import to_micros
 from quoth.store.handles import HandleKey
@@ -18,6 +19,8 @@ _HOUR = timedelta(hours=1)
 _LATE_DELIVERY = timedelta(minutes=5)
 # A sender inside one chat: the source's id, or else the name.
 SenderKey = tuple[str | None, str | None]
+# An instant, its offset in seconds, and the raw wall clock.
+Times = tuple[int | None, int | None, int | None]
 
 
 class NewPerson:
@@ -114,8 +117,7 @@ def sender_of(turn: Turn) -> SenderKey:
     return (turn.author_id, None) if turn.author_id else (None, turn.author or None)
 
 
-def times_of(turn: Turn, zone: tzinfo) -> tuple[int | None, int | None, int | None]:
-    """A turn's instant, its offset in seconds, and its raw wall clock."""
+def times_of(turn: Turn, zone: tzinfo) -> Times:
     time, wall = turn.time, turn.wall
     if time is None:
         return None, None, None
@@ -139,12 +141,15 @@ class Chats:
         return (incoming for incoming in self._by_key.values() if incoming.turns)
 
     def assign(self, events: Iterable[Event]) -> Iterator[tuple[Incoming, Turn] | Problem | Omitted]:
-        """Pair each turn with its conversation."""
-        current = None
+        """Pair each turn with its conversation. One that is past a limit becomes a problem."""
+        current = unfit = None
         unnamed = 0
         latest = repeated_hour = datetime.min
         for event in events:
             if isinstance(event, Turn):
+                if why := unfit or excess(event):
+                    yield left_out(event, why)
+                    continue
                 current = current or self._open(Chat(), 0)
                 if event.time and not 1 < event.time.year < 9999:
                     yield Problem(f"a message is dated in the year {event.time.year}, and is kept without a time")
@@ -160,7 +165,7 @@ class Chats:
             elif isinstance(event, Chat):
                 unnamed += event.id is None
                 latest = repeated_hour = datetime.min
-                current = self._open(event, unnamed)
+                current, unfit = self._open(event, unnamed), chat_excess(event)
             else:
                 yield event
 

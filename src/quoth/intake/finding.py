@@ -10,6 +10,7 @@ from pathlib import Path
 
 from quoth.intake.request import Request
 from quoth.model.errors import NotAConversation, Unreadable
+from quoth.model.limits import ZIP_DEPTH
 from quoth.model.stream import Problem
 from quoth.sources import registry
 from quoth.sources.base import Source
@@ -17,7 +18,6 @@ from quoth.sources.files import DiskFile, File, Folder
 from quoth.sources.zips import ZipMember, open_zip
 
 _ZIP_MARKS = (b"PK\x03\x04", b"PK\x05\x06")
-_ZIP_DEPTH = 3
 _UNKNOWN = "no source recognises it"
 
 
@@ -164,8 +164,8 @@ class Finder:
 
     def _take_zip(self, file: File, named: bool, depth: int) -> bool:
         """Look inside, unless it is an office document."""
-        if depth >= _ZIP_DEPTH:
-            raise Unreadable(f"zips are nested more than {_ZIP_DEPTH} deep; unpack it first")
+        if depth >= ZIP_DEPTH:
+            raise Unreadable(f"zips are nested more than {ZIP_DEPTH} deep; unpack it first")
         if not file.path:
             self._check_size(file, file)
         with ExitStack() as opened:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from quoth.intake import matching
-from quoth.intake.chats import Incoming, times_of
+from quoth.intake.chats import Incoming, Times, times_of
 from quoth.intake.rebuilding import brought_by
 from quoth.intake.request import Request
 from quoth.intake.survey import Survey
@@ -16,8 +16,8 @@ from quoth.store.drafts import Filing
 BATCH_TURNS = 2000
 _BATCH_CHARACTERS = 8_000_000
 
-# Each turn with its conversation, and whether it opens a session.
-Batch = list[tuple[Incoming, Turn, bool]]
+# Each turn with its conversation, its times, and whether it opens a session.
+Batch = list[tuple[Incoming, Turn, Times, bool]]
 
 
 class ExportWriter:
@@ -36,16 +36,16 @@ class ExportWriter:
         """Yields after each commit."""
         spaces = {incoming.space for incoming in self._survey.chats}
         for batch, finished in self._batches():
-            by_chat: dict[Incoming, list[Turn]] = {}
-            for incoming, turn, _ in batch:
-                by_chat.setdefault(incoming, []).append(turn)
+            by_chat: dict[Incoming, list[tuple[Turn, Times]]] = {}
+            for incoming, turn, times, _ in batch:
+                by_chat.setdefault(incoming, []).append((turn, times))
             with self._store.transaction(*spaces):
                 for incoming, turns in by_chat.items():
                     (self._writers.get(incoming) or self._open(incoming)).write(turns)
                 if finished:
                     self._finish()
             self.turns += len(batch)
-            self.sessions += sum(opens for _, _, opens in batch)
+            self.sessions += sum(opens for *_, opens in batch)
             yield
 
     def _batches(self) -> Iterator[tuple[Batch, bool]]:
@@ -64,7 +64,8 @@ class ExportWriter:
             taken[incoming] = taken.get(incoming, 0) + 1
             if taken[incoming] > incoming.turns:
                 continue
-            time = times_of(turn, zone)[0]
+            times = times_of(turn, zone)
+            time = times[0]
             opens = taken[incoming] == 1 or starts_session(previous.get(incoming), time)
             if opens or incoming is not current:
                 boundary, current = len(batch), incoming
@@ -72,10 +73,10 @@ class ExportWriter:
                 end = boundary or len(batch)
                 yield batch[:end], False
                 batch, boundary = batch[end:], 0
-                characters = sum(len(turn.text) for _, turn, _ in batch)
+                characters = sum(len(turn.text) for _, turn, _, _ in batch)
             if time is not None:
                 previous[incoming] = time
-            batch.append((incoming, turn, opens))
+            batch.append((incoming, turn, times, opens))
             characters += len(turn.text)
         yield batch, True
 
@@ -96,7 +97,7 @@ class ExportWriter:
         filing = Filing(space_id, conversation_id, import_id, request.filed_by)
         if request.rebuild:
             self._brought.setdefault((space_id, conversation_id), set())
-        self._writers[incoming] = ChatWriter(store, incoming, filing, request.settings.zone, summary, request.rebuild)
+        self._writers[incoming] = ChatWriter(store, incoming, filing, summary, request.rebuild)
         return self._writers[incoming]
 
     def _import_id(self, space_id: int) -> int:

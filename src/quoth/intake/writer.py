@@ -1,13 +1,12 @@
 """Storing one conversation's turns, batch by batch. The caller holds the transaction."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import tzinfo
-from itertools import chain
 
 from quoth.intake import matching
-from quoth.intake.chats import NOBODY, Incoming, NewPerson, SenderKey, Voice, sender_of, times_of
+from quoth.intake.chats import NOBODY, Incoming, NewPerson, SenderKey, Times, Voice, sender_of
 from quoth.intake.edits import reconcile
 from quoth.intake.prints import digest, shared_id_key, text_key
 from quoth.intake.projects import project_of
@@ -41,7 +40,6 @@ class ChatWriter:
         store: Store,
         incoming: Incoming,
         filing: Filing,
-        zone: tzinfo,
         summary: Summary,
         restates: bool = False,
     ) -> None:
@@ -49,13 +47,12 @@ class ChatWriter:
         self._store = store
         self._incoming = incoming
         self._filing = filing
-        self._zone = zone
         self._summary = summary
         self._restates = restates
         self._standings: dict[SenderKey, Standing] = {}
         self._run: list[Draft] = []
         self._appends = False
-        self._turns = self._sequenced = 0
+        self._turns = self._sequenced = self._next_aligned = 0
         # The stored message that the next new one follows.
         self.cursor: int | None = None
         self.restated: set[int] = set()
@@ -73,23 +70,24 @@ class ChatWriter:
         """The turns continue a transcript. New ones go to its end, whichever stored ones are written again."""
         self.cursor, self._appends = last_id, True
 
-    def write(self, turns: Sequence[Turn]) -> None:
+    def write(self, turns: Sequence[tuple[Turn, Times]]) -> None:
         store, incoming, space_id = self._store, self._incoming, self._filing.space_id
-        by_id = matching.known_by_id(store, space_id, incoming, {turn.id for turn in turns if turn.id})
+        by_id = matching.known_by_id(store, space_id, incoming, {turn.id for turn, _ in turns if turn.id})
         aligned = incoming.aligned[self._sequenced : self._sequenced + len(turns)] if incoming.aligned else ()
         by_place = store.matching.by_ids([id for id in aligned if id])
         met: set[str] = set()
         names: dict[int, tuple[str, int | None]] = {}
-        for turn in turns:
+        for turn, times in turns:
             self._turns += 1
             if turn.id in met:  # Written again, as streaming clients do: the first may still be in the run.
                 self._flush(None)
                 by_id |= matching.known_by_id(store, space_id, incoming, [turn.id])
-            known = self._next_in_sequence(turn, by_place) if incoming.is_sequenced(turn) else None
+            key = self._key(turn, times)
+            known = self._next_in_sequence(key, by_place) if incoming.is_sequenced(turn) else None
             if turn.id:
                 met.add(turn.id)
                 known = by_id.get(turn.id) or (None if known and known.source_id else known)
-            draft = self._draft(turn)
+            draft = self._draft(turn, times, key)
             if draft and known and turn.id and _is_another_message(known, draft):
                 draft, known = self._set_apart(draft)
             if draft is None:
@@ -104,12 +102,17 @@ class ChatWriter:
         for handle_id, (name, time) in names.items():
             store.handles.rename(handle_id, name, time)
 
-    def _next_in_sequence(self, turn: Turn, by_place: dict[int, Known]) -> Known | None:
+    def _key(self, turn: Turn, times: Times) -> int | None:
+        incoming = self._incoming
+        if incoming.is_sequenced(turn):
+            return text_key(turn, times[2], incoming.anonymous)
+        return shared_id_key(incoming.source, turn.id) if turn.id and incoming.chat.shared_ids else None
+
+    def _next_in_sequence(self, key: int | None, by_place: dict[int, Known]) -> Known | None:
         incoming, index = self._incoming, self._sequenced
         self._sequenced += 1
         if incoming.prints is None or incoming.aligned is None:
             return None
-        key = text_key(turn, times_of(turn, self._zone)[2], incoming.anonymous)
         if index >= len(incoming.prints) or incoming.prints.keys[index] != key:
             raise Unreadable("it changed while it was read; import it again")
         return by_place.get(incoming.aligned[index])
@@ -121,9 +124,10 @@ class ChatWriter:
         self.collisions += 1
         self._flush(None)
         known = matching.known_by_id(self._store, self._filing.space_id, self._incoming, [id]).get(id)
-        return self._draft(replace(turn, id=id)), known
+        apart, times = replace(turn, id=id), (draft.time, draft.utc_offset, draft.wall)
+        return self._draft(apart, times, self._key(apart, times)), known
 
-    def _draft(self, turn: Turn) -> Draft | None:
+    def _draft(self, turn: Turn, times: Times, key: int | None) -> Draft | None:
         """None if the sender is blocked."""
         incoming, sender, handle_id = self._incoming, sender_of(turn), None
         if sender != NOBODY:
@@ -133,12 +137,7 @@ class ChatWriter:
             if standing.blocked:
                 return None
             handle_id = standing.id
-        time, offset, wall = times_of(turn, self._zone)
-        if incoming.is_sequenced(turn):
-            key: int | None = text_key(turn, wall, incoming.anonymous)
-        else:
-            key = shared_id_key(incoming.source, turn.id) if turn.id and incoming.chat.shared_ids else None
-        return Draft(turn, time, offset, wall, handle_id, key)
+        return Draft(turn, *times, handle_id, key)
 
     def _standing(self, sender: SenderKey, voice: Voice) -> Standing:
         """The sender's handle, with the human's answer applied."""
@@ -190,10 +189,14 @@ class ChatWriter:
 
     def _upcoming(self) -> int | None:
         """The next stored message that a later batch will meet."""
-        incoming = self._incoming
-        aligned = memoryview(incoming.aligned)[self._sequenced :] if incoming.aligned else ()
-        anchors = (id for number, id in incoming.anchors if number >= self._turns)
-        return next(filter(None, chain(aligned, anchors)), None) if self._run else None
+        aligned, anchors = self._incoming.aligned or (), self._incoming.anchors
+        # From where the last batch stopped looking, or a long run of new turns would be scanned for each.
+        ahead = range(max(self._sequenced, self._next_aligned), len(aligned))
+        self._next_aligned = next((at for at in ahead if aligned[at]), len(aligned))
+        if self._next_aligned < len(aligned):
+            return aligned[self._next_aligned]
+        at = bisect_left(anchors, (self._turns, 0))
+        return anchors[at][1] if at < len(anchors) else None
 
 
 def _is_another_message(known: Known, draft: Draft) -> bool:

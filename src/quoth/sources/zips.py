@@ -6,22 +6,25 @@ import shutil
 import tempfile
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO, Any
 
+from quoth.model.errors import Unreadable
+from quoth.model.limits import ZIP_FOLDER_DEPTH
 from quoth.sources.files import File, Folder, safe_parts
+from quoth.sources.unpacking import UNPACK, Allowance, Zip
 
-Archive = Callable[[], zipfile.ZipFile]
+Archive = Callable[[], Zip]
 _UTF8_NAME_FLAG = 0x800
 
 
 class ZipFolder(Folder):
-    def __init__(self, name: str, label: str, parent: Folder | None) -> None:
+    def __init__(self, name: str, parent: Folder | None) -> None:
         self.name = name
-        self.label = label
         self._parent = parent
         self._files: dict[str, File] = {}
         self._folders: dict[str, ZipFolder] = {}
@@ -43,26 +46,44 @@ class ZipFolder(Folder):
             folder = folder and folder._folders.get(part)
         return folder._files.get(name) if folder else None
 
-    def add(self, archive: Archive, info: zipfile.ZipInfo) -> None:
+
+class _Top(ZipFolder):
+    def __init__(self, file: File, archive: Archive, allowance: Allowance) -> None:
+        super().__init__(file.name, None)
+        self._label = file.label
+        self._archive = archive
+        self._allowance = allowance
+        self._copies: Counter[tuple[ZipFolder, str]] = Counter()
+
+    def add(self, info: zipfile.ZipInfo) -> None:
         # Members are only ever streamed, so a name with `..` in it is a label and never a path.
         *folders, name = [part for part in _member_name(info).split("/") if part not in ("", ".")] or ["?"]
-        folder = self
+        if len(folders) > ZIP_FOLDER_DEPTH:
+            raise Unreadable(f"the zip's folders are nested more than {ZIP_FOLDER_DEPTH} deep; {UNPACK}")
+        folder: ZipFolder = self
         for part in folders:
             if part not in folder._folders:
-                folder._folders[part] = ZipFolder(part, f"{folder.label}/{part}", folder)
+                self._allowance.take_members(1)
+                folder._folders[part] = ZipFolder(part, folder)
             folder = folder._folders[part]
+        original = name
         while name in folder._files:
-            name = f"copy of {name}"
-        folder._files[name] = ZipMember(archive, info, name, folder)
+            self._copies[folder, original] += 1
+            name = f"copy {self._copies[folder, original]} of {original}"
+        label = "/".join((self._label, *folders, name))
+        folder._files[name] = ZipMember(self._archive, info, label, folder, self._allowance)
 
 
 class ZipMember(File):
-    def __init__(self, archive: Archive, info: zipfile.ZipInfo, name: str, folder: ZipFolder) -> None:
+    def __init__(
+        self, archive: Archive, info: zipfile.ZipInfo, label: str, folder: ZipFolder, allowance: Allowance
+    ) -> None:
         self._archive = archive
         self._folder = folder
         self.info = info
-        self.name = name
-        self.label = f"{folder.label}/{name}"
+        self.allowance = allowance
+        self.name = label.rpartition("/")[2]
+        self.label = label
         self.size = info.file_size
 
     @property
@@ -71,11 +92,12 @@ class ZipMember(File):
 
     def open(self) -> IO[bytes]:
         with _as_os_error():
-            return io.BufferedReader(_MemberStream(self._archive().open(self.info)), 1 << 16)
+            return io.BufferedReader(_MemberStream(self._archive().stream(self.info)), 1 << 16)
 
 
 def open_zip(file: File, keep: ExitStack) -> ZipFolder:
     """The top folder of a zip, which stays readable until `keep` closes."""
+    allowance = file.allowance if isinstance(file, ZipMember) else Allowance(file.size)
     with _as_os_error():
         if file.path:
             keep.callback(_on_disk.cache_clear)
@@ -85,19 +107,21 @@ def open_zip(file: File, keep: ExitStack) -> ZipFolder:
             spool = keep.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             with file.open() as packed:
                 shutil.copyfileobj(packed, spool)
-            inner = keep.enter_context(zipfile.ZipFile(spool))
+            inner = keep.enter_context(Zip(spool))
             archive = lambda: inner  # noqa: E731
-        top = ZipFolder(file.name, file.label, None)
-        for info in archive().infolist():
-            if not info.is_dir():
-                top.add(archive, info)
+        members = [info for info in archive().infolist() if not info.filename.endswith("/")]
+        allowance.take_members(len(members))
+        allowance.take_bytes(sum(info.file_size for info in members))
+        top = _Top(file, archive, allowance)
+        for info in members:
+            top.add(info)
     return top
 
 
 # A folder may hold more zips than a process may keep open.
 @lru_cache(maxsize=4)
-def _on_disk(path: Path, modified: int) -> zipfile.ZipFile:
-    return zipfile.ZipFile(path)
+def _on_disk(path: Path, modified: int) -> Zip:
+    return Zip(path.open("rb"))
 
 
 class _MemberStream(io.RawIOBase):
@@ -130,11 +154,9 @@ def _as_os_error() -> Iterator[None]:
     try:
         yield
     except NotImplementedError as error:
-        raise OSError(
-            f"the zip is packed in a way that is not read ({error}); unpack it and import the folder"
-        ) from error
+        raise OSError(f"the zip is packed in a way that is not read ({error}); {UNPACK}") from error
     except RuntimeError as error:
-        raise OSError("the zip is locked with a password; unpack it and import the folder") from error
+        raise OSError(f"the zip is locked with a password; {UNPACK}") from error
     except (zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError, ValueError) as error:
         raise OSError(f"the zip is damaged or cut off ({error}); download it again") from error
 

@@ -3,8 +3,11 @@
 import io
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import IO, Any
 
+from quoth.model.errors import Unreadable
+from quoth.model.limits import unpacking_room
 from quoth.model.stream import Problem
 from quoth.sources.files import File, Folder
 from quoth.sources.tools.clients import UUID, document_records, first_records, opens_with
@@ -13,7 +16,7 @@ from quoth.sources.tools.transcript import Records
 
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 # Small, because a piece is unpacked whole and can grow thousands of times.
-_PACKED_PIECE = 2048
+_PACKED_PIECE = 512
 _LINE_TYPES = ("session_meta", "response_item", "event_msg", "turn_context")
 _WRAPPED_START = rf'(?:"(?:timestamp|ordinal)"\s*:[^,\n]*,\s*)+"type"\s*:\s*"(?:{"|".join(_LINE_TYPES)})"'
 _BARE_START = rf'"id"\s*:\s*"{UUID}"\s*,\s*"timestamp"\s*:[^,\n]*,\s*"instructions"\s*:'
@@ -47,6 +50,7 @@ def _is_own_record(record: Record) -> bool:
 
 
 def _unpacked_records(file: "_Unpacked") -> Records:
+    file.check_size()
     yield from json_lines(file)
     if file.damage:
         yield Problem(f"the compressed file is {file.damage}; copy it again from where Codex keeps it")
@@ -66,6 +70,14 @@ class _Unpacked(File):
 
     def open(self) -> IO[bytes]:
         return io.BufferedReader(_Joined(self._pieces()))
+
+    def check_size(self) -> None:
+        """By unpacking it, which is far quicker than parsing: the size in its header may be missing or false."""
+        room = unpacking_room(self.size)
+        if any(size > room for size in accumulate(map(len, self._pieces()))):
+            raise Unreadable(
+                f"it unpacks to more than {room:,} bytes, the limit for a file of its size; unpack it and import that"
+            )
 
     def _pieces(self) -> Iterator[bytes]:
         # The library's own stream takes a cut-off file for a whole one.

@@ -5,12 +5,18 @@ import re
 import unicodedata
 from collections import Counter
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from quoth.model.errors import NotAConversation, Unreadable
+from quoth.model.limits import DOCUMENT_BYTES, PDF_PAGE_BYTES, PDF_PAGES
 from quoth.model.stream import Problem
 from quoth.sources.files import File
 
+if TYPE_CHECKING:
+    from pypdf import PageObject
+
 _EDGE_LINES = 2
+_INSTEAD = "split it, or save it as plain text"
 _PAGE_LABEL = re.compile(r"\b(?:page|seite|página|pagina) \d+(?: ?(?:of|von|de|sur|di|van|/) ?\d+)?", re.IGNORECASE)
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 _SPOKEN = re.compile(r"[^:]{1,40}: .*[.?!]")
@@ -52,12 +58,34 @@ def _pages(file: File, most: int | None) -> list[tuple[str, bool]]:
 
     with file.open() as stream:
         try:
-            pages = islice(pypdf.PdfReader(stream).pages, most)
+            pages = list(islice(pypdf.PdfReader(stream).pages, most or PDF_PAGES + 1))
+            _check_size(pages)
             return [(page.extract_text(), "/XObject" in page.get("/Resources", page).get_object()) for page in pages]
+        except Unreadable:
+            raise
+        except pypdf.errors.LimitReachedError as error:
+            raise Unreadable(f"a part of the PDF is past the limit of what is unpacked; {_INSTEAD}") from error
         except (pypdf.errors.FileNotDecryptedError, pypdf.errors.DependencyError) as error:
             raise NotAConversation("the PDF is encrypted; save a copy without protection") from error
         except Exception as error:  # pypdf raises errors of every type on a damaged file.
             raise Unreadable("the PDF is damaged or cut off; export it again") from error
+
+
+def _check_size(pages: list["PageObject"]) -> None:
+    """Unpacking is quick, and parsing is not. Pages may share their content, so each use of it counts."""
+    if len(pages) > PDF_PAGES:
+        raise Unreadable(f"the PDF has more than {PDF_PAGES:,} pages, which is the limit; {_INSTEAD}")
+    total = 0
+    for number, page in enumerate(pages, 1):
+        contents = entry.get_object() if (entry := page.get("/Contents")) is not None else []
+        start = total
+        for part in contents if isinstance(contents, list) else [contents]:
+            stream = part.get_object()
+            total += len(stream.get_data()) if hasattr(stream, "get_data") else 0
+            if total - start > PDF_PAGE_BYTES:
+                raise Unreadable(f"page {number} unpacks to more than {PDF_PAGE_BYTES:,} bytes, the limit; {_INSTEAD}")
+        if total > DOCUMENT_BYTES:
+            raise Unreadable(f"the PDF unpacks to more than {DOCUMENT_BYTES:,} bytes, the limit; {_INSTEAD}")
 
 
 def _trimmed(text: str) -> list[str]:

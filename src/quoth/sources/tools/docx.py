@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING
 
 from quoth.model.errors import Unreadable
+from quoth.model.limits import DOCUMENT_BYTES
 from quoth.sources.files import File
+from quoth.sources.unpacking import Zip
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
 _BODY = "word/document.xml"
-_MOST_BYTES = 256 << 20
 _DAMAGE = (OSError, EOFError, LookupError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error)
 # Tracked deletions, tab stops among the properties, and the second copy of a text box.
 _NOT_TEXT = {"del", "moveFrom", "pPr", "Fallback"}
@@ -37,15 +38,36 @@ def is_docx(file: File) -> bool:
 
 def paragraphs(file: File) -> Iterator[Paragraph]:
     from xml.etree.ElementTree import ParseError
+    from xml.parsers.expat import ExpatError
 
     try:
-        with file.open() as packed, zipfile.ZipFile(packed) as archive:
-            if archive.getinfo(_BODY).file_size > _MOST_BYTES:
-                raise Unreadable("the Word document is too large to read; save it as plain text")
-            with archive.open(_BODY) as body:
+        with Zip(file.open()) as archive:
+            info = archive.getinfo(_BODY)
+            if info.file_size > DOCUMENT_BYTES:
+                raise Unreadable(
+                    f"the Word document unpacks to {info.file_size:,} bytes, and the limit is {DOCUMENT_BYTES:,};"
+                    " save it as plain text"
+                )
+            with archive.stream(info) as body:
+                _refuse_entities(body)
+            with archive.stream(info) as body:
                 yield from _walk(body)
-    except (*_DAMAGE, ParseError) as error:
+    except (*_DAMAGE, ParseError, ExpatError) as error:
         raise Unreadable("the Word document is damaged or cut off; open it in Word and save it again") from error
+
+
+def _refuse_entities(body: IO[bytes]) -> None:
+    """Word declares none, and they would grow the text past the limit. They can only stand before the first element."""
+    from xml.parsers.expat import ParserCreate
+
+    def refuse(*declaration: object) -> None:
+        raise ValueError("a document type is declared")
+
+    parser, elements = ParserCreate(), []
+    parser.StartDoctypeDeclHandler = refuse
+    parser.StartElementHandler = lambda name, attributes: elements.append(name)
+    while not elements and (piece := body.read(1 << 16)):
+        parser.Parse(piece)
 
 
 def _walk(body: IO[bytes]) -> Iterator[Paragraph]:

@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 from quoth.model.errors import Unreadable
 from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.files import File
-from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record, open_json
+from quoth.sources.tools.jsonio import BrokenJson, JsonStream, LongValue, Record, open_json
 from quoth.sources.tools.outline import outline
+from quoth.sources.tools.text import PAST_LIMIT
 from quoth.sources.tools.values import epoch_time, iso_time
 
 LONG_AGO = datetime.min.replace(tzinfo=UTC)
@@ -55,8 +56,14 @@ def each_conversation(file: File, key: str, product: str) -> Iterator[tuple[int,
                 if isinstance(value, dict) and key in value:
                     count += 1
                     yield line, value
+                elif isinstance(value, Problem):
+                    count += 1
+                    yield value
                 else:
                     yield Problem(f'an entry has no "{key}", so it is not a {product} conversation', line)
+    except LongValue as error:
+        yield Problem(f"{error}. The rest is unread", error.line)
+        return
     except BrokenJson as error:
         if not count:
             raise Unreadable(f"{error} on line {error.line}; download the {product} export again") from None
@@ -69,17 +76,26 @@ def _values(stream: JsonStream) -> Iterator[tuple[int, object]]:
     """Other tools save one conversation bare, or one a line, or wrap the list in an object."""
     while opener := stream.peek():
         if opener != "{":
-            yield from ((line, stream.value()) for line in stream.items())
+            yield from _listed(stream)
             continue
         start, record, wraps = stream.line, {}, False
         for key in stream.keys():  # noqa: SIM118
             if key == _LIST_KEY and stream.peek() == "[":
                 wraps = True
-                yield from ((line, stream.value()) for line in stream.items())
+                yield from _listed(stream)
             else:
                 record[key] = stream.value()
         if not wraps:
             yield start, record
+
+
+def _listed(stream: JsonStream) -> Iterator[tuple[int, object]]:
+    for number, line in enumerate(stream.items(), 1):
+        try:
+            yield line, stream.value()
+        except LongValue:
+            yield line, Problem(f"conversation {number} is left out: it {PAST_LIMIT}", line)
+            stream.pass_over()
 
 
 def under_chat(chat: Chat, line: int, events: Iterable[Event]) -> Iterator[Event]:

@@ -4,22 +4,35 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from typing import IO, Any
 
+from quoth.model.limits import RECORD_CHARACTERS
 from quoth.model.stream import Problem
-from quoth.sources.tools.text import MARK, Openable, open_text
+from quoth.sources.tools.text import MARK, PAST_LIMIT, LongLine, Openable, open_text, pass_line
 
 Record = dict[str, Any]
 
 _CHUNK = 1 << 18
 _SPACE = re.compile(r"[ \t\r\n]*")
+_IN_STRING = r'(?:[^"\\]++|\\.)*+'
+_TO_QUOTE = re.compile(_IN_STRING, re.DOTALL)
+_TO_BRACKET = re.compile(rf'(?:[^"\[\]{{}}]++|"{_IN_STRING}")*+', re.DOTALL)
 _decoder = json.JSONDecoder(strict=False)
 
 
 def json_lines(file: Openable) -> Iterator[tuple[int, Record] | Problem]:
     """Each line's number and object, or a problem for a line that holds none."""
     with open_text(file) as text:
-        for number, line in enumerate(text, 1):
+        for number in count(1):
+            try:
+                line = text.readline()
+            except LongLine as error:
+                yield Problem(str(error), number)
+                pass_line(text)
+                continue
+            if not line:
+                return
             if not line.isspace():
                 yield parse_line(line, number)
 
@@ -57,6 +70,10 @@ class BrokenJson(ValueError):
     def __init__(self, reason: str, line: int) -> None:
         super().__init__(reason)
         self.line = line
+
+
+class LongValue(BrokenJson):
+    """A value past the limit. The stream is still at its start, and `pass_over` goes on after it."""
 
 
 class JsonStream:
@@ -115,7 +132,27 @@ class JsonStream:
             self.value()
             return
         for _ in self.keys() if opener == "{" else self.items():
-            self.value()
+            try:
+                self.value()
+            except LongValue:
+                self.pass_over()
+
+    def pass_over(self) -> None:
+        """Go to the end of a string, list or object of any size, without parsing it."""
+        is_quoted = self.peek() == '"'
+        depth = int(not is_quoted)
+        self._at += 1
+        while depth or is_quoted:
+            passed = (_TO_QUOTE if is_quoted else _TO_BRACKET).match(self._buffer, self._at)
+            self._at = passed.end() if passed else self._at
+            mark = self._buffer[self._at : self._at + 1]
+            if mark in ("", "\\"):
+                if not self._fill():
+                    raise BrokenJson("the JSON is cut off", self.line)
+                continue
+            self._at += 1
+            is_quoted ^= mark == '"'
+            depth += (mark in "[{") - (mark in "]}")
 
     def keys(self) -> Iterator[str]:
         for _ in self._members("{", "}"):
@@ -146,8 +183,11 @@ class JsonStream:
         self._at += 1
 
     def _fill(self) -> bool:
+        held = len(self._buffer) - self._at
+        if held > RECORD_CHARACTERS:
+            raise LongValue(f"a JSON value {PAST_LIMIT}", self.line)
         # Doubling keeps the retries on one large value linear in its size.
-        more = self._text.read(max(_CHUNK, len(self._buffer) - self._at))
+        more = self._text.read(min(max(_CHUNK, held), RECORD_CHARACTERS + 1 - held))
         if self._repair:
             more = self._repair(more + self._text.readline())
         if more:

@@ -7,8 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any, Protocol
 
+from quoth.model.errors import Unreadable
+from quoth.model.limits import RECORD_CHARACTERS
+
 SNIFF_BYTES = 64 * 1024
 MARK = "\ufeff"
+PAST_LIMIT = f"has more than {RECORD_CHARACTERS:,} characters, which is the limit; shorten or remove it"
+_PIECE = 1 << 20
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -26,6 +31,36 @@ _WELL_FORMED = re.compile("[^\0-\x7f\udc80-\udcff]")
 
 class Openable(Protocol):
     def open(self) -> IO[bytes]: ...
+
+
+class LongLine(Unreadable):
+    """Raised in the middle of the line. `pass_line` goes to its end."""
+
+
+class _Text(io.TextIOWrapper):
+    """Never holds more than the limit, whoever reads it. Iterating calls `readline`."""
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        line = super().readline(RECORD_CHARACTERS + 1 if size < 0 else size)
+        if len(line) > RECORD_CHARACTERS and line[-1] != "\n":
+            del line  # The traceback would keep it.
+            raise LongLine(f"a line {PAST_LIMIT}")
+        return line
+
+    def read(self, size: int | None = -1, /) -> str:
+        if size is not None and size >= 0:
+            return super().read(size)
+        if len(text := super().read(RECORD_CHARACTERS + 1)) > RECORD_CHARACTERS:
+            raise Unreadable(f"a text file {PAST_LIMIT}")
+        return text
+
+
+def pass_line(stream: IO[Any]) -> bool:
+    """Go to the start of the next line, of text or of bytes. False if the file ends first."""
+    while piece := stream.readline(_PIECE):
+        if piece[-1:] in ("\n", b"\n"):
+            return True
+    return False
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
@@ -86,7 +121,7 @@ def open_text(file: Openable) -> Iterator[IO[str]]:
         start = raw.read(SNIFF_BYTES)
     with file.open() as raw:
         content = io.BufferedReader(_WithoutReturns(raw)) if has_doubled_returns(start) else raw
-        with io.TextIOWrapper(content, encoding_of(start), "quoth-windows-1252") as text:
+        with _Text(content, encoding_of(start), "quoth-windows-1252") as text:
             # An editor that took the mark for text has saved another before it.
             opening = _decoded(start[:64])
             text.read(len(opening) - len(opening.lstrip(MARK)))
@@ -114,6 +149,10 @@ class _WithoutReturns(io.RawIOBase):
 
 def numbered_lines(file: Openable) -> Iterator[tuple[int, str]]:
     """Lines without their ends, counted from 1. U+2028 and U+0085 do not end a line."""
-    with open_text(file) as text:
-        for number, line in enumerate(text, 1):
-            yield number, line.removesuffix("\n")
+    number = 0
+    try:
+        with open_text(file) as text:
+            for number, line in enumerate(text, 1):
+                yield number, line.removesuffix("\n")
+    except LongLine:
+        raise Unreadable(f"line {number + 1} {PAST_LIMIT}") from None

@@ -11,12 +11,13 @@ from datetime import UTC, datetime
 from hashlib import blake2b
 from typing import IO, Any, NamedTuple
 
+from quoth.model.limits import RECORD_CHARACTERS
 from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import File
 from quoth.sources.tools.calls import is_own_call, tool_call, tool_output
 from quoth.sources.tools.jsonio import Record, json_lines, parse_line
-from quoth.sources.tools.text import encoding_of
+from quoth.sources.tools.text import PAST_LIMIT, encoding_of, pass_line
 from quoth.sources.tools.values import as_id, iso_time
 
 Records = Iterator[tuple[int, Record] | Problem]
@@ -233,8 +234,12 @@ class Tail:
     def _whole_lines(self, stream: IO[bytes]) -> Records:
         stream.seek(self._offset)
         stop = self._offset + self.most_bytes
-        for raw in stream:
+        while raw := stream.readline(RECORD_CHARACTERS + 1):
             self.has_more = self._offset >= stop
+            if not self.has_more and len(raw) > RECORD_CHARACTERS and not raw.endswith(b"\n") and pass_line(stream):
+                self._offset, self._line = stream.tell(), self._line + 1
+                yield Problem(f"a line {PAST_LIMIT}", self._line)
+                continue
             if self.has_more or not raw.endswith(b"\n"):
                 return
             text = raw.decode("utf-8" if self._offset else "utf-8-sig", "quoth-windows-1252")
