@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from quoth.model.hits import Hits
     from quoth.model.insights import MessageLabel
     from quoth.model.records import Message, Reading
+    from quoth.moving import Copies
     from quoth.people.directory import People
     from quoth.recall import Recall
     from quoth.review import Review, Tasks
@@ -211,6 +212,13 @@ class Memory:
         from quoth.indexing import Indexes
 
         return Indexes(self._store, self._recall, self.sessions, self.graph)
+
+    @cached_property
+    def copies(self) -> "Copies":
+        """Backups, the full export, and moving to another database."""
+        from quoth.moving import Copies
+
+        return Copies(self._store, self.settings, self.home, lambda: Memory(self.home))
 
     def close(self) -> None:
         if "_recall" in vars(self):

@@ -24,7 +24,7 @@ def to_database(ground: Ground, url: str, progress: Report) -> Copied:
         target.store.lock("arrival", 0, "Another move"),
     ):
         if not _is_done(source, target, progress):
-            transfer(source, target, progress)
+            transfer(source, target, progress, then=lambda: _hand_over_vectors(source, target))
             target.store.copying.finish()
         strays = [file for space in source.spaces() for file in member_notes(source.bound(space)).strays()]
         notices = [
@@ -60,7 +60,7 @@ def to_home(source: Ground, home: Path, progress: Report) -> Copied:
         with source.other(arrival.staged) as target:
             if target.store.copying.is_copy_of(source.store.copying):  # Killed just before the end.
                 target.store.copying.reopen()
-            transfer(source, target, progress, state)
+            transfer(source, target, progress, state=state)
             target.store.copying.finish()
             copied = target.copied(home, skipped, notices + source.own_vault_notices())
         (arrival.staged / CONFIG_FILE).unlink(missing_ok=True)
@@ -79,6 +79,16 @@ def _only_read(ground: Ground) -> Iterator[Ground]:
         except OlderFormat as error:
             raise InvalidInput(f"{error} Run `quoth status`, which brings it up to date, and then this.") from None
         yield source
+
+
+def _hand_over_vectors(source: Ground, target: Ground) -> None:
+    """Beside SQLite they are in the indexes. From PostgreSQL they were copied as rows."""
+    from quoth.recall import Recall
+
+    if not source.store.is_shared:
+        with closing(Recall(source.store, source.home / "index", source.settings)) as recall:
+            for space_id in source.store.spaces.all().values():
+                recall.hand_over(space_id, target.store)
 
 
 def _check_source(source: Ground) -> None:

@@ -13,11 +13,17 @@ _PASSES = 6
 
 
 def transfer(
-    source: Ground, target: Ground, progress: Report, state: Callable[[], AbstractContextManager[object]] | None = None
+    source: Ground,
+    target: Ground,
+    progress: Report,
+    *,
+    state: Callable[[], AbstractContextManager[object]] | None = None,
+    then: Callable[[], object] = lambda: None,
 ) -> None:
-    """Leaves the target verified, and still marked as unfinished. Each pass reads the source in a new `state`.
+    """Leaves the target verified, and still marked as unfinished.
 
-    Member notes go into a shared target only. Beside SQLite they are files, which are gathered with the vaults.
+    Each pass reads the source in a new `state`, and `then` runs in the one that was verified. Member notes go into a
+    shared target only. Beside SQLite they are files, which are gathered with the vaults.
     """
     copying = target.store.copying
     copying.begin(source.store.copying)
@@ -26,6 +32,7 @@ def transfer(
             steps = copying.mirror(source.store.copying)
             differing = _counted(steps, source, target, "verifying" if number else "copying", progress)
             if not differing + (_notes_differing(source, target, write=True) if target.store.is_shared else 0):
+                then()
                 return
     raise Busy(
         f"{source.store.place} keeps changing, so the copy cannot be verified. Stop the agents and servers that write"
