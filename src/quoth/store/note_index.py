@@ -29,6 +29,8 @@ _INDEXES = ("links_by_name ON links (name)", "links_by_target ON links (target, 
 _LAYOUT = zlib.crc32(repr((__version__, _TABLES, _INDEXES)).encode()) >> 1
 _PRAGMAS = ("secure_delete = ON", "synchronous = NORMAL", "cache_size = -128000")
 _LIST_SIZE = 500
+# Each starts with a note's id. A text's list of terms is in no fixed order.
+_COMPARED = ("* FROM notes", "id, cites, body, length(terms) FROM texts", "note, * FROM terms", "* FROM links")
 _REFUSALS = (
     sqlite3.SQLITE_READONLY,
     sqlite3.SQLITE_CANTOPEN,
@@ -112,7 +114,7 @@ class NoteIndex:
         """By path, a checksum of all that is held of a note but its vector. What belongs to no note goes by its id."""
         sums: dict[int, int] = defaultdict(int)
         with _explained():
-            for held in ("* FROM notes", "* FROM texts", "note, term, weight FROM terms", "* FROM links"):
+            for held in _COMPARED:
                 for row in self._db.execute(f"SELECT {held}"):
                     sums[row[0]] += zlib.crc32(ascii(row).encode())
         paths = dict(self._rows("SELECT id, path FROM notes"))
