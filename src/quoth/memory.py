@@ -220,6 +220,10 @@ class Memory:
 
         return Copies(self._store, self.settings, self.home, lambda: Memory(self.home))
 
+    def ping(self) -> None:
+        """Raise at once if the database cannot be read."""
+        self._store.ping()
+
     def close(self) -> None:
         if "_recall" in vars(self):
             self._recall.close()
