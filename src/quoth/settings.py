@@ -61,7 +61,7 @@ def _zone(name: str) -> tzinfo:
 
     try:
         return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except (KeyError, ValueError, OSError, RecursionError):  # Each step of the name is imported as a package.
         raise ValueError("it must be a time zone such as Europe/Berlin, UTC or +02:00") from None
 
 
@@ -205,5 +205,5 @@ def read_config(path: Path) -> dict[str, Any]:
 
     try:
         return tomllib.loads(content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InvalidInput(f"{path} is not valid TOML: {error}. Correct it or remove it.") from None

@@ -69,7 +69,7 @@ def event_of(payload: dict[str, Any]) -> Event:
         name=name,
         kind=kind,
         session=_text(payload.get("conversation_id")) or _text(payload.get("session_id")),
-        transcript=transcript and os.path.abspath(os.path.expanduser(transcript)),  # noqa: PTH100, PTH111
+        transcript=transcript and _absolute(transcript),
         # Cursor on Windows writes /c:/code.
         folder=folder and re.sub(r"^/(?=[A-Za-z]:[/\\])", "", folder),
         prompt=_text(payload.get("prompt")) or "",
@@ -96,6 +96,12 @@ def _host(payload: dict[str, Any], name: str) -> str:
     if name in _GEMINI_ONLY or "timestamp" in payload:
         return "gemini-cli"
     return "claude-code" if transcript else "codex"
+
+
+def _absolute(path: str) -> str:
+    with suppress(ValueError):  # What follows the ~ can be no user's name.
+        path = os.path.expanduser(path)  # noqa: PTH111
+    return os.path.abspath(path)  # noqa: PTH100
 
 
 def _parsed(received: bytearray) -> dict[str, Any] | None:

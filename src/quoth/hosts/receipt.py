@@ -27,7 +27,7 @@ class Receipt:
     @classmethod
     def of(cls, host: Host) -> "Receipt":
         """Empty if it is missing or damaged: then only Quoth's own entries are removed."""
-        with suppress(ValueError, LookupError, TypeError, AttributeError):
+        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
             saved = json.loads(read_if_there(cls.path(host)) or b"")
             skills = {name: str(mark) for name, mark in saved["skills"].items()}
             return cls(set(map(str, saved["created"])), skills, dict(saved.get("replaced", {})))

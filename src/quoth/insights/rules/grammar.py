@@ -7,7 +7,7 @@ from quoth.insights.prose import Sentence, is_reported
 
 _FILLER = "ok|okay|yes|yeah|yep|sure|great|right|well|also|btw|fyi|personally|actually|honestly|anyway|and|but|so|then"
 # A cue counts only where a clause begins, so that "it is not as though we decided" does not.
-CLAUSE = rf"(?:^\W*|[,;:—–)]\s*|\s-\s|\.\.+\s*|\b(?:and|but|so)\s+)(?:(?:{_FILLER})\b[,\s]+)*"
+CLAUSE = rf"(?:^\W*|[,;:—–)]\s*|\s-\s|\.\.\s*|\b(?:and|but|so)\s+)(?:(?:{_FILLER})\b[,\s]+)*"
 OPENING = rf"^\W*(?:(?:{_FILLER})\b[,\s]+)*"
 
 _MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"
