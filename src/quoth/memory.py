@@ -1,7 +1,7 @@
 """`Memory` wires the parts and offers them by topic. Each part loads when it is first used."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -26,9 +26,10 @@ if TYPE_CHECKING:
     from quoth.indexing import Indexes
     from quoth.insights import Insights
     from quoth.intake.imports import Imports
+    from quoth.model.checking import CheckReport
     from quoth.model.hits import Hits
     from quoth.model.insights import MessageLabel
-    from quoth.model.records import Message, Reading
+    from quoth.model.records import Message, Progress, Reading
     from quoth.moving import Copies
     from quoth.people.directory import People
     from quoth.recall import Recall
@@ -120,6 +121,20 @@ class Memory:
         spaces = self._store.spaces.all() if space is None else {space: self._space_id(space)}
         for name, space_id in spaces.items():
             yield from self._store.exporting.records(name, space_id)
+
+    def check(
+        self,
+        *,
+        space: str | None = None,
+        repair: bool = False,
+        progress: "Callable[[Progress], object]" = lambda _: None,
+    ) -> "CheckReport":
+        """Compare record, indexes, vault and member notes, of one space or of all. Only `repair` writes."""
+        from quoth import checking
+
+        if repair:
+            return checking.repair(self._store, self._recall, self.settings, self.home, space, progress)
+        return checking.survey(self.home, self.settings, space, progress)
 
     def agent(self, space: str | None = None, *, name: str = "agent") -> "AgentMemory":
         """The narrow interface for an agent or a bot, bound to one space. `name` is recorded with what it files."""
