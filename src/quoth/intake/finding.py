@@ -5,7 +5,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from quoth.intake.request import Request
@@ -28,9 +28,13 @@ class Export:
     file: File
     source: Source
     companions: tuple[File, ...]
+    # The companions' hashes by label, for the whole import: every channel of a Slack export has the same lists.
+    known_hashes: dict[str, str] = field(default_factory=dict, compare=False)
 
     def hash(self) -> str:
-        hashes = [_sha256(file) for file in (self.file, *self.companions)]
+        known = self.known_hashes
+        known.update({file.label: _sha256(file) for file in self.companions if file.label not in known})
+        hashes = [_sha256(self.file), *(known[file.label] for file in self.companions)]
         return hashlib.sha256("".join(sorted(hashes)).encode()).hexdigest() if self.companions else hashes[0]
 
 
@@ -50,6 +54,7 @@ class Finder:
         self._keep = keep
         self._forced = registry.source_named(request.source) if request.source else None
         self._exports: dict[str, Export] = {}
+        self._hashes: dict[str, str] = {}
         self._claimed: set[str] = set()
         self._skipped: dict[str, str] = {}
         self.refused: list[Problem] = []
@@ -152,7 +157,7 @@ class Finder:
         for each in (file, *companions):
             each.drop_head()
             self._check_size(each, file)
-        self._exports[file.label] = Export(file, source, companions)
+        self._exports[file.label] = Export(file, source, companions, self._hashes)
 
     def _check_size(self, file: File, export: File) -> None:
         most = self._request.settings.max_file_size

@@ -90,22 +90,25 @@ def _recognised(store: Store, incoming: Incoming, prints: Prints) -> _Match | No
 def _candidates(store: Store, incoming: Incoming, prints: Prints) -> Iterator[tuple[_Match, Kinship]]:
     """The stored chats that share the most texts with this one, and those with its name."""
     space_id, ours = store.spaces.find(incoming.space), incoming.looks
-    stored = store.conversations.without_ids(space_id, incoming.source)
+    if not store.conversations.any_without_id(space_id, incoming.source):
+        return
     sharing: Counter[int] = Counter()
-    for start in range(0, len(prints) if stored else 0, _PROBES):
+    for start in range(0, len(prints), _PROBES):
         sharing += store.matching.sharing_texts(space_id, set(prints.keys[start : start + _PROBES]))
+    stored = store.conversations.without_ids(incoming.source, sharing)
     closest = [id for id, _ in sharing.most_common() if id in stored][:_CANDIDATES]
-    namesakes = [id for id, naming in stored.items() if (naming.own_title or naming.file_name) == ours.name]
-    for id in dict.fromkeys(closest + namesakes):
+    namesakes = store.conversations.without_ids_named(space_id, incoming.source, ours.name)
+    stored |= namesakes
+    for id in dict.fromkeys([*closest, *namesakes]):
         theirs = Looks(stored[id].own_title, stored[id].file_name, frozenset(store.handles.names_in(id)))
-        if id in closest:
+        # A namesake may share only common texts, which were not counted.
+        if id in closest or (stored[id].records and ours.resembles(theirs)):
             match = _compare(store, prints, id)
             yield match, kinship(match.overlap, ours, theirs)
         elif ours.resembles(theirs):
             nothing = array("q", [0]) * len(prints)
             # All of its messages were blocked, so its name and its senders are all that there is to go by.
-            kin = Kinship.DOUBTFUL if stored[id].records else Kinship.SAME
-            yield _Match(id, Overlap(array("q")), nothing, nothing[:]), kin
+            yield _Match(id, Overlap(array("q")), nothing, nothing[:]), Kinship.SAME
 
 
 def _compare(store: Store, prints: Prints, conversation_id: int, vouched: bool = False) -> _Match:

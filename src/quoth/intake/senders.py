@@ -95,13 +95,13 @@ def gather(store: Store, chats: Iterable[Incoming]) -> list[Sender]:
 
 def _seats(store: Store, space_id: int, incoming: Incoming) -> dict[SenderKey, Seat]:
     # The handles whose messages go by another name now. Whoever has such a handle's name may be someone else.
-    claims = [(key, _earlier_handle(voice)) for key, voice in incoming.voices.items() if voice.earlier_handles]
+    claimed = {_earlier_handle(voice) for voice in incoming.voices.values() if voice.earlier_handles}
     seats = {}
     for key, voice in incoming.voices.items():
         handle = incoming.handle_key(key) if any(key) and space_id else None
         standing = store.handles.find(space_id, handle) if handle else None
         if standing and handle and handle.conversation_id and standing.id not in voice.earlier_handles:
-            voice.is_namesake = any(other != key and claimed == standing.id for other, claimed in claims)
+            voice.is_namesake = standing.id in claimed
         if any(key):
             seats[key] = Seat(incoming, voice, None if voice.is_namesake else standing)
     return seats

@@ -1,6 +1,6 @@
 """Conversations: their labels, counts and titles, and the trash."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from quoth.model.records import Conversation
@@ -20,12 +20,21 @@ _SELECT = """
     """
 
 
+_WITHOUT_ID = "SELECT id, own_title, file_name, records FROM conversations WHERE source_id IS NULL AND source = ?"
+# As the index `conversations_by_name` has it.
+_NAME_START = "substr(coalesce(nullif(own_title, ''), file_name, ''), 1, 100)"
+
+
 class Naming(NamedTuple):
     """What a conversation without an id was called when it was stored."""
 
     own_title: str | None
     file_name: str | None
     records: int
+
+
+def _namings(rows: Iterable[Row]) -> dict[int, Naming]:
+    return {id: Naming(unpack(title), unpack(file_name), records) for id, title, file_name, records in rows}
 
 
 class Conversations:
@@ -59,13 +68,16 @@ class Conversations:
         sql = "SELECT id FROM conversations WHERE space_id = ? AND file_name = ?"
         return self._db.column(sql, [space_id, pack(file_name)])
 
-    def without_ids(self, space_id: int, source: str) -> dict[int, Naming]:
-        rows = self._db.rows(
-            "SELECT id, own_title, file_name, records FROM conversations"
-            " WHERE space_id = ? AND source_id IS NULL AND source = ?",
-            [space_id, pack(source)],
-        )
-        return {id: Naming(unpack(title), unpack(file_name), records) for id, title, file_name, records in rows}
+    def any_without_id(self, space_id: int, source: str) -> bool:
+        return bool(self._db.row(f"{_WITHOUT_ID} AND space_id = ? LIMIT 1", [pack(source), space_id]))
+
+    def without_ids(self, source: str, among: Collection[int]) -> dict[int, Naming]:
+        return _namings(self._db.among(f"{_WITHOUT_ID} AND id IN (...)", [pack(source)], among))
+
+    def without_ids_named(self, space_id: int, source: str, name: str | None) -> dict[int, Naming]:
+        sql = f"{_WITHOUT_ID} AND space_id = ? AND {_NAME_START} = substr(?, 1, 100) ORDER BY id"
+        found = _namings(self._db.rows(sql, [pack(source), space_id, pack(name or "")]))
+        return {id: naming for id, naming in found.items() if (naming.own_title or naming.file_name) == name}
 
     def create(self, space_id: int, source: str, chat: Chat, file_name: str | None) -> int:
         return self._db.insert(

@@ -9,6 +9,8 @@ from quoth.store.database import Database, Row
 from quoth.store.messages import END
 
 _PAGE = 5000
+# A text that more conversations hold says nothing about which of them is meant.
+COMMON_HOLDERS = 100
 _KNOWN = (
     "SELECT m.id, m.conversation_id, m.source_id, m.text, m.time, m.wall, m.edited, m.edited_at, m.handle_id"
     " FROM messages m"
@@ -45,6 +47,7 @@ class Print(NamedTuple):
 class Matching:
     def __init__(self, db: Database) -> None:
         self._db = db
+        self._common: set[tuple[int, int]] = set()
 
     def by_source_ids(self, conversation_id: int, source_ids: Collection[str]) -> dict[str | None, Known]:
         sql = f"{_KNOWN} WHERE conversation_id = ? AND source_id IN (...)"
@@ -59,9 +62,13 @@ class Matching:
         return {known.id: known for known in map(_known, self._db.among(f"{_KNOWN} WHERE id IN (...)", [], ids))}
 
     def sharing_texts(self, space_id: int, match_keys: Collection[int]) -> Counter[int]:
-        """How many of these texts each conversation holds."""
+        """How many of these texts each conversation holds. Common ones do not count, and are looked up only once."""
         sql = "SELECT DISTINCT conversation_id, match_key FROM messages WHERE space_id = ? AND match_key IN (...)"
-        return Counter(row[0] for row in self._db.among(sql, [space_id], match_keys))
+        keys = [key for key in match_keys if (space_id, key) not in self._common]
+        rows = list(self._db.among(sql, [space_id], keys))
+        holders = Counter(key for _, key in rows)
+        self._common.update((space_id, key) for key, count in holders.items() if count > COMMON_HOLDERS)
+        return Counter(id for id, key in rows if holders[key] <= COMMON_HOLDERS)
 
     def prints(self, conversation_id: int) -> Iterator[Print]:
         """A conversation's messages that are matched by sequence, in order."""

@@ -15,6 +15,9 @@ STATEMENTS = (
         parent_source_id TEXT, shared_ids INTEGER NOT NULL DEFAULT 0,
         first_time BIGINT, last_time BIGINT, records BIGINT NOT NULL DEFAULT 0, trashed_at BIGINT)""",
     "CREATE UNIQUE INDEX conversations_by_source_id ON conversations (space_id, source_id, source)",
+    """CREATE INDEX conversations_by_name ON conversations
+        (space_id, source_id, source, substr(coalesce(nullif(own_title, ''), file_name, ''), 1, 100))
+        WHERE source_id IS NULL""",
     # `digest` names the room rules under which the manifest was made. A write clears it.
     f"""CREATE TABLE sessions (
         {ID}, {SPACE}, conversation_id BIGINT NOT NULL REFERENCES conversations, ref TEXT NOT NULL UNIQUE,
