@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: setup demo test lint lock
+.PHONY: setup demo test faults lint lock
 
 setup: $(VENV)/installed
 
@@ -17,6 +17,9 @@ demo: setup
 
 test: setup
 	$(BIN)/python -m pytest --numprocesses auto --quiet
+
+faults: setup
+	PYTHONPATH=tests $(BIN)/python -m faults
 
 lint: setup
 	$(BIN)/ruff check .
