@@ -5,7 +5,7 @@ from quoth.recall.words import view
 
 
 @pytest.fixture(params=["unindexed", "small", "large"])
-def corpus(request, tmp_path, monkeypatch):
+def corpus(request, tmp_path, monkeypatch, database_url):
     """Words only, with some small talk, once for each way that a search reaches its messages."""
     if request.param == "large":
         monkeypatch.setattr(view, "SMALL_MESSAGES", 0)
@@ -18,13 +18,13 @@ def corpus(request, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def words(tmp_path):
+def words(tmp_path, database_url):
     with Corpus(tmp_path) as corpus:
         yield corpus
 
 
 @pytest.fixture
-def meaning(tmp_path):
+def meaning(tmp_path, database_url):
     with Corpus(tmp_path, embedder=need_model()) as corpus:
         corpus.say(*SMALL_TALK, chat="small talk", author="Zoe")
         yield corpus

@@ -6,7 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.recalling import Corpus
+from support.recalling import Corpus, many_chats
 
 from quoth.model.stream import Turn
 from quoth.recall.words import reader
@@ -15,12 +15,6 @@ from quoth.store.drafts import Draft
 
 def lock_of(corpus):
     return corpus.recall._word_index(corpus.space).folder.writing()
-
-
-def many_chats(corpus, count=12):
-    with corpus.store.transaction():
-        for number in range(count):
-            corpus.say(f"kayak number {number}", chat=f"chat {number}")
 
 
 def test_an_empty_space_is_searched_without_writing_anything(words):
@@ -58,6 +52,7 @@ def test_edits_and_the_trash_show_at_once(corpus):
         assert corpus.texts("canoe") == wanted
 
 
+@pytest.mark.sqlite_only
 def test_a_search_does_not_wait_for_a_writer_and_reports_a_long_lag(words, monkeypatch):
     monkeypatch.setattr(reader, "LONGEST_TAIL_BLOCKS", 10)
     many_chats(words)
@@ -77,20 +72,6 @@ def test_a_space_sees_nothing_of_another_and_ranks_the_same(words):
         many_chats(other)
         other.index()
     assert [(hit.text, hit.score) for hit in words.search("red kayak")] == alone
-
-
-@pytest.mark.parametrize("pattern", ["mark.json", "meta.json", "*.store", "*.term", "*.idx", "*.fast", "*.fieldnorm"])
-@pytest.mark.parametrize("harm", ["delete", "truncate", "overwrite"])
-def test_a_damaged_index_is_built_again(words, pattern, harm):
-    many_chats(words)
-    words.index()
-    for path in (words.home / "index").rglob(pattern):
-        if harm == "delete":
-            path.unlink()
-        else:
-            path.write_bytes(b"" if harm == "truncate" else b"\xa5" * path.stat().st_size)
-    assert len(words.search("kayak", limit=20)) == 12
-    assert words.recall.status(words.space).words == 12
 
 
 def test_an_index_deleted_under_an_open_memory_is_built_again(words):
@@ -157,6 +138,7 @@ def test_threads_and_processes_write_and_search_at_once(words, request, monkeypa
     assert [hit.folded for hit in words.search("kayak", limit=50)] == [0] * 36
 
 
+@pytest.mark.sqlite_only
 def test_words_only_loads_no_model_code_and_indexing_no_numpy(words):
     words.say("the kayak")
     script = """

@@ -1,5 +1,6 @@
 """A real record with recall on it, filled directly, for the tests of search."""
 
+import os
 from datetime import UTC, datetime, timedelta
 from functools import cache
 
@@ -8,7 +9,9 @@ import pytest
 from quoth.model.stream import Chat, Turn
 from quoth.model.times import to_micros
 from quoth.recall import Recall
+from quoth.recall.vectors.embedder import Embedder
 from quoth.recall.vectors.files import EmbedderUnavailable, download, locate
+from quoth.recall.words.cards import text_digest
 from quoth.settings import Settings
 from quoth.store import Store
 from quoth.store.drafts import Draft, Filing
@@ -42,9 +45,9 @@ def need_model(model=DEFAULT_MODEL):
 
 
 class Corpus:
-    def __init__(self, home, embedder="none", space="default", timezone="UTC"):
+    def __init__(self, home, embedder="none", space="default", timezone="UTC", url=None):
         self.home = home
-        self.store = Store(home)
+        self.store = Store(home, url or os.environ.get("QUOTH_DATABASE_URL"))
         self.recall = Recall(self.store, home / "index", Settings(embedder=embedder, timezone=timezone))
         with self.store.transaction():
             self.space = self.store.spaces.ensure(space)
@@ -82,6 +85,12 @@ class Corpus:
                 author and (self.store.handles.find(self.space, key) or self.store.handles.create(self.space, key)).id
             )
 
+    def erase(self, message_id):
+        """Replace a message's text, and leave the indexes to whoever uses them next."""
+        with self.store.transaction():
+            self.store.revising.reword(self.space, message_id, Draft(Turn("gone", "human"), *[None] * 5))
+            self.store.spaces.note_erasure(self.space)
+
     def index(self):
         return [*self.recall.index_words(self.space), *self.recall.embed(self.space)]
 
@@ -92,9 +101,34 @@ class Corpus:
         return [hit.text for hit in self.search(query, **options)]
 
 
+def many_chats(corpus, count=12):
+    with corpus.store.transaction():
+        for number in range(count):
+            corpus.say(f"kayak number {number}", chat=f"chat {number}")
+
+
 def marked(hit):
     return [hit.text[start:end] for start, end in hit.marks]
 
 
 def passage(hit):
     return hit.text[slice(*hit.passage)]
+
+
+def count_embedded(monkeypatch):
+    """The passages that the real model is given from now on, but for those that it tries itself with."""
+    given, passages = [], Embedder.passages
+
+    def counting(self, texts):
+        given.extend(texts if hasattr(self, "width") else ())
+        return passages(self, texts)
+
+    monkeypatch.setattr(Embedder, "passages", counting)
+    return given
+
+
+def holders_of_digest(corpus, text):
+    """The index files, and the table, that hold something under this text's digest."""
+    digest, vectors = text_digest(text), corpus.store.feed.vectors
+    files = [path for path in corpus.home.glob("index/**/digests") if digest.to_bytes(8, "little") in path.read_bytes()]
+    return files + [model for model in vectors.heads(corpus.space) if vectors.among(corpus.space, model, [digest])]
