@@ -11,6 +11,7 @@ from quoth.feature import Bound
 from quoth.model.errors import InvalidInput
 from quoth.model.limits import check_query
 from quoth.model.names import checked_space
+from quoth.model.paths import expanded
 from quoth.model.stream import Kind, Role
 from quoth.settings import Settings, default_home
 from quoth.store import Store
@@ -46,7 +47,7 @@ class Memory:
     """
 
     def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
-        self.home = (default_home() if home is None else Path(home).expanduser()).absolute()
+        self.home = (default_home() if home is None else expanded(home)).absolute()
         if self.home.exists() and not self.home.is_dir():
             raise InvalidInput(f"The home {self.home} is a file. Name a folder.")
         self.settings = Settings.load(self.home)

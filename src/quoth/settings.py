@@ -12,6 +12,7 @@ from typing import Any
 from quoth.model.disk import CONFIG_FILE
 from quoth.model.errors import InvalidInput
 from quoth.model.names import DEFAULT_SPACE, is_space_name
+from quoth.model.paths import expanded
 from quoth.model.urls import checked_database_url
 
 _SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
@@ -19,7 +20,7 @@ _SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 
 def default_home() -> Path:
     if home := os.environ.get("QUOTH_HOME"):
-        return Path(home).expanduser()
+        return expanded(home)
     from platformdirs import user_data_path
 
     return user_data_path("quoth", appauthor=False)
@@ -164,7 +165,7 @@ class Settings:
             if value is not None:
                 try:
                     merged[name], origins[name] = parsers[name](value), origin(name)
-                except ValueError as error:
+                except (ValueError, RecursionError) as error:
                     what = "used" if name in _SECRET else repr(value)
                     raise InvalidInput(f"{origin(name)}: {name} cannot be {what}: {error}.") from None
         vault_space = merged["space"] if values.get("vault") else self.vault_space

@@ -23,6 +23,7 @@ from quoth.intake.job import describe
 from quoth.memory import Memory
 from quoth.model.command import Command, own_command, shell_line
 from quoth.model.errors import QuothError, Unsettled
+from quoth.model.paths import expanded
 from quoth.settings import Settings, default_home
 
 _INCOMPLETE = 1
@@ -91,7 +92,7 @@ def doctor(home: Path | None, wants_json: bool) -> int:
     \b
       quoth doctor
     """
-    home, problems = (home or default_home()).expanduser().absolute(), []
+    home, problems = expanded(home or default_home()).absolute(), []
     try:
         with Memory(home) as memory:
             zone = memory.settings.zone

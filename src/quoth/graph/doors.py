@@ -11,6 +11,7 @@ from quoth.feature import Bound
 from quoth.graph.projects import PROJECT_GRAPH, project_graph
 from quoth.model.errors import InvalidInput, NotFound, QuothError
 from quoth.model.graph import GraphAnswer, GraphCounts, NoteHits
+from quoth.model.paths import expanded
 from quoth.model.records import Progress
 
 if TYPE_CHECKING:
@@ -101,7 +102,7 @@ class Graph(Questions):
 
     def of_file(self, path: str | os.PathLike[str]) -> Questions:
         """A graphify `graph.json` in place of the vault. Its nodes are matched by words only."""
-        return _of_file(Path(path).expanduser())
+        return _of_file(expanded(path))
 
     def search(self, query: str, limit: int = 3) -> NoteHits:
         """The notes that match, if any. Trouble with the vault is a notice, so that a search of messages goes on."""

@@ -74,7 +74,7 @@ def _turn(record: Record) -> Turn:
     if not record.keys() <= _KNOWN or not isinstance(meta, dict | None):
         extra = {key: value for key, value in record.items() if key not in _KNOWN}
         meta = extra | (as_dict(meta) if isinstance(meta, dict | None) else {"meta": meta})
-    edited = record.get("edited")
+    edited, wall = record.get("edited"), iso_time(record["wall"]) if "wall" in record else None
     return Turn(
         text,
         _choice(record, "role", ROLES),
@@ -88,7 +88,7 @@ def _turn(record: Record) -> Turn:
         (iso_time(edited) or True) if edited else False,
         tuple(wording for wording in as_list(record.get("earlier")) if isinstance(wording, str)),
         meta or None,
-        iso_time(record["wall"]) if "wall" in record else None,
+        wall and wall.replace(tzinfo=None),
         as_text(record.get("ref")),
         as_text(record.get("filed_by")),
     )

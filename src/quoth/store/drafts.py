@@ -28,7 +28,9 @@ class Draft(NamedTuple):
 
     @property
     def edited_at(self) -> int | None:
-        return None if isinstance(self.turn.edited, bool) else to_micros(self.turn.edited)
+        when = self.turn.edited
+        # An offset can put a time in the calendar's first or last year past its end.
+        return None if isinstance(when, bool) or not 1 < when.year < 9999 else to_micros(when)
 
 
 # The columns that hold what the source said, in the order of `content`.

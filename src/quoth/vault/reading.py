@@ -9,6 +9,7 @@ from quoth.feature import Bound
 from quoth.model.errors import Ambiguous, InvalidInput, NotFound, Unreadable
 from quoth.model.names import is_ref
 from quoth.model.notes import Note
+from quoth.model.paths import expanded
 from quoth.vault import archive
 from quoth.vault.files import Listing, read_bytes, walk
 from quoth.vault.markdown import links_in
@@ -23,8 +24,8 @@ class VaultReader:
         settings, own = bound.settings, bound.folder.resolve() / bound.own_vault.name
         if folder is None and settings.vault and bound.space == (settings.vault_space or settings.space):
             # Never relative to the working folder, which for an agent is some project.
-            folder = bound.home / Path(settings.vault).expanduser()
-        self.folder = folder.expanduser().resolve() if folder else own
+            folder = bound.home / expanded(settings.vault)
+        self.folder = expanded(folder).resolve() if folder else own
         # Whether this is Quoth's own vault, and not the user's.
         self.managed = self.folder == own
         self._bound = bound

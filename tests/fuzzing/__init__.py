@@ -1,0 +1,1 @@
+"""Fuzzing of every parser. `python -m fuzzing --help`, from the folder `tests`."""
