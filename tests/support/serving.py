@@ -2,9 +2,12 @@
 
 import http.client
 import json
+import re
+import subprocess
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
+from types import SimpleNamespace
 from urllib.parse import urlencode
 
 from quoth.web.server import Server
@@ -78,6 +81,23 @@ def serving(memory, space=None, public=None):
     finally:
         server.should_exit = True
         thread.join()
+
+
+@contextmanager
+def started(quoth, *options):
+    """`quoth serve` in a process of its own."""
+    command = quoth.command("serve", "--port", 0, *options)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            port, token = re.fullmatch(
+                r"http://127\.0\.0\.1:(\d+)/\?token=([\w-]{43})\n", process.stdout.readline()
+            ).groups()
+            site = Served(int(port), SimpleNamespace(token=token, cookie=""), "")
+            site.cookie = {"Cookie": site.request("GET", f"/?token={token}").headers["Set-Cookie"].split(";")[0]}
+            site.keys.csrf = re.search(r'name="csrf" value="(.*?)"', site.get("/import").text)[1]
+            yield process, site
+        finally:
+            process.kill()
 
 
 def multipart(csrf, *files):

@@ -8,7 +8,8 @@ from support.serving import serving
 
 from quoth.web.address import Address, public_origin
 from quoth.web.app import create_app
-from quoth.web.guard import MAX_BODY_SIZE, Keys, is_for_agents
+from quoth.web.guard import MAX_BODY_SIZE, is_for_machines
+from quoth.web.keys import Keys
 
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
@@ -21,7 +22,7 @@ def bearer(memory):
 @pytest.fixture
 def owners_routes(memory):
     routes = create_app(memory, None, Address("127.0.0.1", 1), Keys()).routes
-    pages = [route for route in routes if getattr(route, "methods", None) and not is_for_agents(route.path)]
+    pages = [route for route in routes if getattr(route, "methods", None) and not is_for_machines(route.path)]
     return [(min(route.methods), re.sub(r"\{.*?\}", "x", route.path)) for route in pages]
 
 

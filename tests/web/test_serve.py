@@ -1,28 +1,8 @@
-import re
 import socket
-import subprocess
 import sys
-from contextlib import contextmanager
-from types import SimpleNamespace
 
 import pytest
-from support.serving import Served
-
-
-@contextmanager
-def started(quoth):
-    command = quoth.command("serve", "--port", 0)
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            port, token = re.fullmatch(
-                r"http://127\.0\.0\.1:(\d+)/\?token=([\w-]{43})\n", process.stdout.readline()
-            ).groups()
-            site = Served(int(port), SimpleNamespace(token=token, cookie=""), "")
-            site.cookie = {"Cookie": site.request("GET", f"/?token={token}").headers["Set-Cookie"].split(";")[0]}
-            site.keys.csrf = re.search(r'name="csrf" value="(.*?)"', site.get("/import").text)[1]
-            yield process, site
-        finally:
-            process.kill()
+from support.serving import started
 
 
 def test_a_killed_servers_upload_is_removed_by_the_next_and_tokens_are_never_written(quoth, home):

@@ -68,7 +68,8 @@ def http_app(memory: Memory, host: str) -> Starlette:
     # The SDK wants an issuer even where tokens are made by command. Nothing is ever sent to it.
     auth = AuthSettings(issuer_url=AnyHttpUrl("http://localhost"), resource_server_url=None)
     server = _build(memory, caller, None, None, token_verifier=_Verifier(memory), auth=auth)
-    return server.streamable_http_app(stateless_http=True, host=host)
+    # An answer that is sent as a stream of events would be cut off when the server is told to stop.
+    return server.streamable_http_app(stateless_http=True, json_response=True, host=host)
 
 
 def _build(

@@ -1,6 +1,7 @@
 """Where the server listens, and the names under which it may be reached."""
 
 import ipaddress
+import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -38,6 +39,13 @@ class Address:
     port: int
     # What browsers see, behind a proxy.
     public: Origin | None = None
+    # Other names that lead here, such as a service's inside a cluster.
+    names: tuple[str, ...] = ()
+
+    @property
+    def is_local(self) -> bool:
+        """Whether only this machine can reach it, as far as can be told."""
+        return is_loopback(self.host) and not (self.public or self.names)
 
     @property
     def origin(self) -> Origin:
@@ -53,7 +61,7 @@ class Address:
         if origin is None:
             return None
         # Any port will do, since a tunnel or a container may give us another.
-        is_ours = is_loopback(origin.host) or origin.host == self.host.lower()
+        is_ours = is_loopback(origin.host) or origin.host in (self.host.lower(), *self.names)
         return origin if is_ours or (self.host in ("0.0.0.0", "::") and _ip(origin.host)) else None
 
 
@@ -62,6 +70,13 @@ def public_origin(url: str) -> Origin:
     if origin is None:
         raise InvalidInput(f"--public-url cannot be {url!r}. Give an address with no path: https://memory.example.com")
     return origin
+
+
+def host_name(name: str) -> str:
+    origin = Origin.parse(f"http://{name}")
+    if origin is None or not re.fullmatch(r"[\w.-]+", name):
+        raise InvalidInput(f"--allow-host cannot be {name!r}. Give one name, with no scheme or port: quoth.internal")
+    return origin.host
 
 
 def is_loopback(host: str) -> bool:

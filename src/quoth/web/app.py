@@ -16,11 +16,13 @@ from starlette.staticfiles import StaticFiles
 
 from quoth.mcp.server import http_app
 from quoth.memory import Memory
-from quoth.web import pages
+from quoth.web import metrics, pages
 from quoth.web.address import Address
 from quoth.web.api.routes import api_routes
 from quoth.web.failures import Failure
-from quoth.web.guard import Guard, Keys, is_for_agents
+from quoth.web.guard import Guard, is_for_machines
+from quoth.web.keys import Keys
+from quoth.web.probes import Probes
 from quoth.web.templating import environment
 from quoth.web.uploads.shelf import Shelf
 from quoth.web.visit import Site, Visit
@@ -33,7 +35,8 @@ def create_app(memory: Memory, space: str | None, address: Address, keys: Keys) 
     # Without a host the SDK leaves Host and Origin to the guard, which knows the public address.
     mcp = http_app(memory, host="")
     mcp.add_exception_handler(Failure, _failed)
-    uploads = Shelf(memory)
+    uploads, probes = Shelf(memory), Probes(memory)
+    meter = metrics.Metrics(probes)
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
@@ -44,16 +47,19 @@ def create_app(memory: Memory, space: str | None, address: Address, keys: Keys) 
         routes=[
             *api_routes(memory),
             Route("/mcp", mcp),
+            *probes.routes,
+            Route(metrics.PATH, meter.metrics),
             Mount("/static", StaticFiles(packages=[("quoth.web", "static")])),
             *_page_routes(),
         ],
-        middleware=[Middleware(Guard, address, keys, memory.settings.max_upload_size)],
+        middleware=[Middleware(meter.measuring), Middleware(Guard, address, keys, memory.settings.max_upload_size)],
         exception_handlers={HTTPException: _failed, Failure: _failed, ClientDisconnect: _failed},
         lifespan=lifespan,
     )
     app.router.redirect_slashes = False
     app.state.site = Site(memory, space or memory.settings.space, keys, environment())
     app.state.uploads = uploads
+    app.state.probes = probes
     return app
 
 
@@ -64,7 +70,7 @@ def _page_routes() -> list[BaseRoute]:
 
 def _failed(request: Request, error: Exception) -> Response:
     path = request.scope["path"]
-    if is_for_agents(path):
+    if is_for_machines(path):
         return Failure.of(error).as_json()
     # Anyone may ask for a static file, and a page's frame names the spaces.
     return Failure.of(error).as_bare_page() if path.startswith("/static/") else Visit(request).failed(error)

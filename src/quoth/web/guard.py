@@ -1,7 +1,6 @@
 """What every request passes first: Host, Origin, the owner's cookie, the size of the body, and the browser's policy."""
 
-import secrets
-from dataclasses import dataclass, field
+from hashlib import sha256
 from html import escape
 from urllib.parse import quote, urlencode
 
@@ -10,8 +9,10 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from quoth.web import metrics, probes
 from quoth.web.address import Address, Origin
 from quoth.web.failures import Failure, bare_page
+from quoth.web.keys import METRICS_TOKEN, Keys, matches
 
 MAX_BODY_SIZE = 4 * 1024 * 1024
 # The one request that may be larger.
@@ -33,26 +34,18 @@ _HEADERS = {
 }
 
 
-def _secret() -> str:
-    return secrets.token_urlsafe(32)
-
-
-@dataclass(frozen=True, repr=False)
-class Keys:
-    """The owner's secrets. They last as long as the server, and are never written down."""
-
-    token: str = field(default_factory=_secret)
-    cookie: str = field(default_factory=_secret)
-    csrf: str = field(default_factory=_secret)
-
-    def check_csrf(self, given: object) -> None:
-        if not _matches(given, self.csrf):
-            raise Failure(403, "Nothing was changed, because that page was out of date. Reload it and try again.")
+def check_csrf(keys: Keys, given: object) -> None:
+    if not matches(given, keys.csrf):
+        raise Failure(403, "Nothing was changed, because that page was out of date. Reload it and try again.")
 
 
 def is_for_agents(path: str) -> bool:
     """These doors check a bearer token themselves, and never look at the cookie."""
     return path.split("/")[1:2] in (["api"], ["mcp"])
+
+
+def is_for_machines(path: str) -> bool:
+    return is_for_agents(path) or path in (metrics.PATH, *probes.PATHS)
 
 
 class Guard:
@@ -61,25 +54,42 @@ class Guard:
         self._address = address
         self._keys = keys
         self._max_upload_size = max_upload_size
-        # Browsers share a host's cookies among its ports.
-        self._cookie = f"quoth_{address.port}"
+        # Browsers share a host's cookies among its ports. Servers behind one balancer must agree on the name.
+        self._cookie = f"quoth_{sha256(keys.cookie.encode()).hexdigest()[:8] if keys.are_shared else address.port}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
         request, path = Request(scope), scope["path"]
         try:
-            origin = self._check_origin(request)
-            answer = None if is_for_agents(path) or path.startswith("/static/") else self._admit(request, origin)
+            answer = self._check(request, path)
             receive = self._limited(request, receive)
         except Failure as failure:
-            answer = failure.as_json() if is_for_agents(path) else failure.as_bare_page()
+            answer = failure.as_json() if is_for_machines(path) else failure.as_bare_page()
         await (answer or self._app)(scope, receive, _with_policy(request, send))
+
+    def _check(self, request: Request, path: str) -> Response | None:
+        # A balancer or a scraper calls a server by whatever name it found.
+        if path in probes.PATHS:
+            return None
+        if path == metrics.PATH:
+            self._check_scraper(request)
+            return None
+        origin = self._check_origin(request)
+        return None if is_for_agents(path) or path.startswith("/static/") else self._admit(request, origin)
+
+    def _check_scraper(self, request: Request) -> None:
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        if self._keys.metrics is None and self._address.is_local:
+            self._check_origin(request)
+        elif not (self._keys.metrics and scheme.lower() == "bearer" and matches(given.strip(), self._keys.metrics)):
+            advice = f"Start the server with {METRICS_TOKEN}, and send the header `Authorization: Bearer TOKEN`."
+            raise Failure(401, f"The metrics need their token. {advice}", {"WWW-Authenticate": "Bearer"})
 
     def _check_origin(self, request: Request) -> Origin:
         origin = self._address.reached_as(request.headers.get("host", ""))
         if origin is None:
-            raise Failure(403, "This server does not answer to that name. Behind a proxy, start it with --public-url.")
+            raise Failure(403, "This server does not answer to that name. Start it with --public-url or --allow-host.")
         if (sender := request.headers.get("origin")) is not None:
             sent_from = Origin.parse(sender)
             if sent_from is None or sent_from not in (origin, self._address.public):
@@ -88,9 +98,9 @@ class Guard:
 
     def _admit(self, request: Request, origin: Origin) -> Response | None:
         """Nothing for the owner, and the way in for whoever brings the token."""
-        is_owner = _matches(request.cookies.get(self._cookie), self._keys.cookie)
+        is_owner = matches(request.cookies.get(self._cookie), self._keys.cookie)
         token = request.query_params.get("token")
-        if token is not None and request.method == "GET" and (is_owner or _matches(token, self._keys.token)):
+        if token is not None and request.method == "GET" and (is_owner or matches(token, self._keys.token)):
             return self._exchange(request, origin)
         if not is_owner:
             raise Failure(401, "This memory is locked. Open the address that “quoth serve” printed when it started.")
@@ -141,7 +151,3 @@ def _with_policy(request: Request, send: Send) -> Send:
         await send(message)
 
     return sending
-
-
-def _matches(given: object, secret: str) -> bool:
-    return isinstance(given, str) and secrets.compare_digest(given.encode("utf-8", "replace"), secret.encode())

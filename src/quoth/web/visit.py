@@ -24,7 +24,8 @@ from starlette.routing import Route
 from quoth.memory import Memory
 from quoth.model.names import checked_space
 from quoth.web.failures import Failure
-from quoth.web.guard import MAX_BODY_SIZE, Keys
+from quoth.web.guard import MAX_BODY_SIZE, check_csrf
+from quoth.web.keys import Keys
 
 _NOTICES_KEPT = 50
 # An import's form has a few fields for each sender.
@@ -104,7 +105,7 @@ class Visit:
         return RedirectResponse(self.url(path, **query), 303)
 
     def check_csrf(self, field: str) -> None:
-        self._site.keys.check_csrf(self.request.headers.get("x-csrf-token") or field)
+        check_csrf(self._site.keys, self.request.headers.get("x-csrf-token") or field)
 
     def failed(self, error: Exception) -> Response:
         """The page for an error. A script that asks for JSON gets JSON."""

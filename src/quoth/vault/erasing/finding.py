@@ -22,7 +22,7 @@ _WHOLE, _PART = 7, 12
 _LOOSE = 8
 _WORD = re.compile(f"[{UNSPACED}]|(?:[^\\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0df3])+")
 _REF = re.compile(r"(?<![a-z0-9])[a-z][a-z0-9]{10}(?![a-z0-9])", re.IGNORECASE)
-_PARAGRAPH = re.compile(r"(?:[^\n]*\S[^\n]*\n?)+")
+_PARAGRAPH = re.compile(r"(?:^[^\S\n]*+\S[^\n]*+\n?)+", re.MULTILINE)
 _OUR_OWN = re.compile(rf"{re.escape(MARK)}|[Ff]orgotten[ -]\d+")
 
 Words = tuple[str, ...]

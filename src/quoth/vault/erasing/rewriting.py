@@ -18,7 +18,9 @@ from quoth.vault.erasing.history import GONE, OBJECT_ID, SUBMODULE, Commit, Entr
 from quoth.vault.ledger import SHORT
 
 _MENTION = re.compile(rf"\b[0-9a-f]{{{SHORT},64}}\b")
-_PERSON = re.compile(r"^((?:author|committer|tagger|[0-9a-f]{40,} [0-9a-f]{40,}) )(.*)<(.*)>(?= \d+ )", re.MULTILINE)
+_PERSON = re.compile(
+    r"^((?:author|committer|tagger|[0-9a-f]{40,} [0-9a-f]{40,}) )([^<\n]*+)<([^>\n]*+)>(?= \d+ )", re.MULTILINE
+)
 _SIGNATURE = re.compile(r"^-----BEGIN (?:PGP|SSH|SIGNED) .*", re.MULTILINE | re.DOTALL)
 _REF_NAME = re.compile(r"refs/\S+")
 _ONLY_REFS = re.compile(r"(?:worktrees/[^/]+/)?(?:refs/.*|packed-refs|HEAD|config|gitdir|commondir)")

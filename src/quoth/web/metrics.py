@@ -1,0 +1,58 @@
+"""Metrics for Prometheus. A label is never taken from a request, so none holds a name, and their number is fixed."""
+
+import time
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info, ProcessCollector
+from prometheus_client.exposition import choose_encoder
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from quoth.model.version import __version__
+from quoth.web import probes
+
+PATH = "/metrics"
+_METHODS = ("GET", "HEAD", "POST")
+_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
+
+
+class Metrics:
+    def __init__(self, readiness: probes.Probes) -> None:
+        self._readiness = readiness
+        self._registry = registry = CollectorRegistry()
+        self._requests = Counter(
+            "quoth_http_requests", "Requests that were answered", ["route", "method", "status"], registry=registry
+        )
+        self._seconds = Histogram(
+            "quoth_http_request_duration_seconds", "Time to answer", ["route"], buckets=_BUCKETS, registry=registry
+        )
+        self._in_flight = Gauge("quoth_http_requests_in_flight", "Requests that are being answered", registry=registry)
+        self._ready = Gauge("quoth_ready", "1 if /readyz would answer 200", registry=registry)
+        Info("quoth_build", "The version that runs", registry=registry).info({"version": __version__})
+        ProcessCollector(registry=registry)
+
+    async def metrics(self, request: Request) -> Response:
+        self._ready.set(await self._readiness.status() == "ok")
+        encode, content_type = choose_encoder(request.headers.get("accept", ""))
+        return Response(encode(self._registry), headers={"Content-Type": content_type})
+
+    def measuring(self, app: ASGIApp) -> ASGIApp:
+        async def measured(scope: Scope, receive: Receive, send: Send) -> None:
+            if scope["type"] != "http" or scope["path"] in (PATH, *probes.PATHS):
+                return await app(scope, receive, send)
+            status, start = 500, time.perf_counter()
+
+            async def sending(message: Message) -> None:
+                nonlocal status
+                status = message.get("status", status)
+                await send(message)
+
+            try:
+                with self._in_flight.track_inprogress():
+                    await app(scope, receive, sending)
+            finally:
+                route = getattr(scope.get("route"), "path", "other")
+                self._requests.labels(route, scope["method"] if scope["method"] in _METHODS else "other", status).inc()
+                self._seconds.labels(route).observe(time.perf_counter() - start)
+
+        return measured
