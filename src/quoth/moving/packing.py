@@ -35,7 +35,9 @@ _LATEST_TIME = 2**33
 
 
 def pack(home: Path, file: Path, progress: Report) -> None:
-    entries = {path.relative_to(home).as_posix(): path for path in sorted(home.rglob("*"))}
+    """The file is read back, so that none is given out that a restore would refuse."""
+    paths = [home / DATABASE_FILE, *home.glob(CONFIG_FILE), *sorted((home / SPACES).rglob("*"))]
+    entries = {path.relative_to(home).as_posix(): path for path in paths}
     manifest = {
         "format": _KIND,
         "version": _VERSION,
@@ -54,14 +56,14 @@ def pack(home: Path, file: Path, progress: Report) -> None:
                     tar.addfile(_header(name, path, path.stat().st_size if member else None), member)
         raw.flush()
         os.fsync(raw.fileno())
+    verify(file)
 
 
-def verify(file: Path, home: Path) -> None:
-    """Read all of a backup, and refuse it unless it is whole and the home's disk has room for it."""
+def verify(file: Path, home: Path | None = None) -> None:
+    """Read all of a backup, and refuse it unless it is whole and the disk of the home, if any, has room for it."""
     with _opened(file) as (tar, listed):
-        disk = next(folder for folder in (home, *home.parents) if folder.exists())
         size = sum(each["size"] for each in listed.values())
-        if size > shutil.disk_usage(disk).free:
+        if home and size > shutil.disk_usage(next(each for each in (home, *home.parents) if each.exists())).free:
             raise StoreError(f"{file} unpacks to {size // 10**6:,} MB, and {home} has less room. Free some space.")
         for _, pieces in _members(tar, listed, file):
             for _ in pieces:
