@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         Unreadable,
         Unsettled,
     )
+    from quoth.model.forgetting import ForgetPlan, ForgetReport
     from quoth.model.graph import GraphAnswer, NoteHit
     from quoth.model.groups import Attachment, Member, Quoted, Recorded
     from quoth.model.hits import Hit, Hits
@@ -43,6 +44,8 @@ __all__ = [
     "Difference",
     "Entity",
     "Fate",
+    "ForgetPlan",
+    "ForgetReport",
     "GraphAnswer",
     "Handle",
     "Handoff",
@@ -93,6 +96,7 @@ _MODULES = (
     "model.tokens",
     "model.review",
     "model.insights",
+    "model.forgetting",
     "model.checking",
     "model.copies",
     "intake.report",

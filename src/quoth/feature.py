@@ -1,10 +1,17 @@
 """What every topic of `Memory` stands on."""
 
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from quoth.settings import Settings
 from quoth.store import Store
+
+
+class Erase(Protocol):
+    def __call__(self, messages: Collection[int] = (), quoting: Collection[int] = (), words: str = "") -> None:
+        """Erase messages and replies' quotes, or say which `words` the caller is about to delete. Call it once."""
 
 
 class Bound(NamedTuple):
@@ -14,6 +21,12 @@ class Bound(NamedTuple):
     settings: Settings
     home: Path
     space: str
+    eraser: "Callable[[Bound], AbstractContextManager[Erase]] | None" = None
+
+    def erasing(self) -> AbstractContextManager[Erase]:
+        """A transaction, after which all that it erased is wiped from the home, as by `quoth forget`."""
+        assert self.eraser, "only what `Memory` binds can erase"
+        return self.eraser(self)
 
     @property
     def space_id(self) -> int:

@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, suppress
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from quoth.feature import Bound
-from quoth.model.errors import InvalidInput
+from quoth.feature import Bound, Erase
+from quoth.model.disk import FORGET_JOURNAL
+from quoth.model.errors import InvalidInput, StoreError
 from quoth.model.limits import check_query
 from quoth.model.names import checked_space
 from quoth.model.paths import expanded
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
     from quoth.archive.sessions import Sessions
     from quoth.capture import Capture
     from quoth.curator import Curator
+    from quoth.forgetting import Forgetting
+    from quoth.forgetting.running import Runner
     from quoth.graph import Graph
     from quoth.indexing import Indexes
     from quoth.insights import Insights
@@ -41,7 +45,7 @@ if TYPE_CHECKING:
 
 
 class Memory:
-    """One home. Opening it creates nothing and loads nothing, and threads may share it.
+    """One home. Threads may share it. Opening it creates and loads nothing, but finishes a forget that was cut short.
 
     Wherever `space` is None, the `space` setting applies, which is "default" unless changed.
     """
@@ -52,6 +56,7 @@ class Memory:
             raise InvalidInput(f"The home {self.home} is a file. Name a folder.")
         self.settings = Settings.load(self.home)
         self._store = Store(self.home, self.settings.database_url)
+        self._finish_forgetting()
 
     def search(
         self,
@@ -181,6 +186,12 @@ class Memory:
 
         return Curator(self._bound(space), self.vault(space), self.review(space))
 
+    def forgetting(self, space: str | None = None) -> "Forgetting":
+        """Erasing for good, for the owner."""
+        from quoth.forgetting import Forgetting
+
+        return Forgetting(self._bound(space), lambda: self._recall)
+
     def browser(self, space: str | None = None) -> "Browser":
         """Windows on a space's conversations, and its activity, for the site."""
         from quoth.archive.browsing import Browser
@@ -258,9 +269,25 @@ class Memory:
         return Recall(self._store, self.home / "index", self.settings)
 
     def _bound(self, space: str | None) -> Bound:
-        return Bound(
-            self._store, self.settings, self.home, checked_space(self.settings.space if space is None else space)
-        )
+        name = checked_space(self.settings.space if space is None else space)
+        return Bound(self._store, self.settings, self.home, name, self._erasing)
+
+    def _erasing(self, bound: Bound) -> AbstractContextManager[Erase]:
+        return self._forgetter(bound).unattended()
+
+    def _forgetter(self, bound: Bound) -> "Runner":
+        from quoth.forgetting.running import Runner
+
+        return Runner(bound, lambda: self._recall)
+
+    def _finish_forgetting(self) -> None:
+        """This home's own, and with a shared record, the wiping that other workers' forgets call for."""
+        if os.path.lexists(self.home / FORGET_JOURNAL):
+            self._forgetter(self._bound(None)).finish_quietly()
+        if self._store.is_shared and os.path.lexists(self.home / "index"):
+            with suppress(StoreError):
+                self._store.ping()
+                self._recall.sweep()
 
     def _space_id(self, space: str | None) -> int:
         return self._store.spaces.find(self.settings.space if space is None else space)

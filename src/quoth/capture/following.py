@@ -14,6 +14,7 @@ from quoth.feature import Bound
 from quoth.intake import matching
 from quoth.intake.chats import Chats, Incoming, Times, times_of
 from quoth.intake.exclusions import LIVE_SOURCES, Screen
+from quoth.intake.forgotten import Sieve, allowed_labels
 from quoth.intake.prints import Prints, text_key, weight_of
 from quoth.intake.projects import checkout_of
 from quoth.intake.report import Summary
@@ -50,7 +51,7 @@ class Captured(NamedTuple):
 
 
 class _Overtaken(Exception):
-    """Another process moved the bookmark, so what this one has read may be out of date."""
+    """Another process moved the bookmark or forgot something, so what this one has read may be out of date."""
 
 
 def follow(bound: Bound, sighting: Sighting) -> Captured:
@@ -81,6 +82,7 @@ class _Piece:
         self._sighting = sighting
         self._file = file
         self._summary = summary
+        self._erasures = bound.store.spaces.erasures(bound.space_id)
         self._mark = bound.store.captures.bookmark(bound.space_id, file.label)
         self._writers: dict[Incoming, ChatWriter] = {}
         self.conversation_id = self._mark.conversation_id if self._mark else None
@@ -93,22 +95,34 @@ class _Piece:
         tail, events = self._read(source)
         screen = Screen(self._store, self._bound.space, source, self._sighting.session)
         chats = Chats(source, self._file.stem, self._bound.space, self._bound.space)
-        items = list(chats.assign(screen.sift(events)))
+        read, sieve = list(chats.assign(screen.sift(events))), Sieve(self._store)
+        sieve.locate(lambda: read, source, tail.is_resumed)
+        items = list(sieve.sift(read))
         turns = [item for item in items if isinstance(item, tuple)]
         is_excluded = screen.withheld or screen.is_closed_to(Chat(folder=self._sighting.folder))
-        position = tail.position.wordless() if is_excluded else tail.position
+        is_forgotten = len(turns) < sum(isinstance(item, tuple) for item in read) or self._lost_title(source)
+        position = tail.position.wordless() if is_excluded or is_forgotten else tail.position
         mark = Bookmark(source, json.dumps(position), None if tail.has_more else self._file.size, self.conversation_id)
         if turns or screen.withheld or mark != self._mark:
             self._commit(turns, tail.is_resumed, mark, screen.withheld)
         self._summary.problems += [replace(each, file=self._file.label) for each in items if isinstance(each, Problem)]
         return tail.has_more
 
+    def _lost_title(self, source: str) -> bool:
+        """Whether the conversation's title was forgotten, which the bookmark must then not keep."""
+        if not (self._erasures and self.conversation_id):
+            return False
+        chat = Chat(self._store.conversations.get(self.conversation_id).source_id, title="any")
+        return not allowed_labels(self._store, self._bound.space_id, source, self.conversation_id, chat).title
+
     def _read(self, source: str) -> tuple[Tail, list[Event]]:
         settings = self._bound.settings
         options = ReadOptions(tool_output=settings.tool_output, include_subagents=settings.include_subagents)
         resume = import_module(f"quoth.sources.{source.replace('-', '_')}").resume
         tail: Tail = resume(self._file, options, Position(*json.loads(self._mark.position)) if self._mark else None)
-        tail.most_bytes = PIECE_BYTES
+        # A forgotten turn with no time is found by its position, which only the whole transcript shows.
+        if self._mark or not (self._erasures and source == "cursor"):
+            tail.most_bytes = PIECE_BYTES
         events = list(tail)
         if any(isinstance(each, Chat | Turn) and not each.id for each in events):
             # With no ids, turns are told apart by their place in the whole.
@@ -130,7 +144,8 @@ class _Piece:
         for start in range(0, len(turns) or 1, BATCH_TURNS):
             with store.transaction(self._bound.space):
                 space_id = store.spaces.ensure(self._bound.space)
-                if store.captures.bookmark(space_id, self._file.label) != self._mark:
+                stored = store.captures.bookmark(space_id, self._file.label), store.spaces.erasures(space_id)
+                if stored != (self._mark, self._erasures):
                     raise _Overtaken
                 for incoming, batch in _by_chat(timed[start : start + BATCH_TURNS]):
                     (self._writers.get(incoming) or self._open(space_id, incoming, is_resumed)).write(batch)

@@ -22,6 +22,7 @@ _COMMANDS = {
     "sessions": "archive",
     "trash": "archive",
     "restore": "copies",
+    "forget": "forget",
     "caption": "archive",
     "people": "people",
     "profile": "profile",

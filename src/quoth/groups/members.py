@@ -89,8 +89,10 @@ class Members:
         """Returns whether there was one. `version` is as in `write_note`."""
         if not self._notes.among([self.resolve(id)]):
             return False
-        with self._locked(id) as member:
+        with self._bound.erasing() as erase:
+            member = self.resolve(id)
             self._check_unchanged(member, version)
+            erase(words=self._notes.read(member) or "")
             return self._notes.delete(member)
 
     def _check_unchanged(self, member: str, version: str | None) -> None:

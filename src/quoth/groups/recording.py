@@ -11,6 +11,7 @@ from quoth.groups.seats import is_blocked, live_conversation, live_handle, spoke
 from quoth.groups.turns import Said
 from quoth.intake.chats import times_of
 from quoth.intake.edits import reconcile
+from quoth.intake.marker_keys import turn_key
 from quoth.model.groups import LIVE, QUOTED, Id, Quoted, Recorded, quote_facts
 from quoth.model.stream import Chat, Turn
 from quoth.model.times import instant, now_micros
@@ -94,11 +95,11 @@ class _Recording:
 
     def _own_id(self, conversation_id: int, id: str, turns: list[Turn]) -> str | None:
         """The id to store a turn under: an edit keeps its author and its role. None if it was retracted."""
-        live, first = self._store.rosters.live, turns[0]
+        first = turns[0]
         sender = first.author_id and self._store.rosters.aliases.canonical(self._space_id, first.author_id)
         apart = apart_id(id, sender or first.author, first.role)
         if not self._held(conversation_id, apart):
-            if live.is_retracted(conversation_id, id) or live.is_retracted(conversation_id, apart):
+            if self._was_erased(conversation_id, id) or self._was_erased(conversation_id, apart):
                 return None
             # An answer meets the answer before it, and the rest meets all that the turn holds.
             meetings = (
@@ -108,6 +109,12 @@ class _Recording:
                 return id
         self._warnings.append(f"The id {id!r} belongs to another author or role, so the turn is stored as {apart!r}.")
         return apart
+
+    def _was_erased(self, conversation_id: int, id: str, *other_sources: str) -> bool:
+        """Retracted or forgotten: here, or in an import of this chat from one of those sources."""
+        keys = {turn_key(source, self._chat_id, id) for source in (LIVE, *other_sources)}
+        is_forgotten = bool(self._store.markers.ids_among(self._space_id, keys))
+        return is_forgotten or self._store.rosters.live.is_retracted(conversation_id, id)
 
     def _held(self, conversation_id: int, id: str) -> list[Noted]:
         return [self._store.rosters.live.get(each) for each in records_of(self._store, conversation_id, id)]
@@ -125,7 +132,7 @@ class _Recording:
         store, id = self._store, quoted.author_id and str(quoted.author_id)
         if is_blocked(store, self._space_id, self._strands, id or None, quoted.author_name):
             return None
-        if reply_to and store.rosters.live.is_retracted(conversation_id, reply_to):
+        if reply_to and self._was_erased(conversation_id, reply_to, *(strand.source for strand in self._strands)):
             return None
         if reply_to and any(records_of(store, strand.id, reply_to) for strand in self._strands):
             unusable = tuple(file for file in quoted.attachments if file.problem)

@@ -10,7 +10,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from quoth.hooks.events import Event, answer, read_event
+from quoth.model.disk import FORGET_JOURNAL
 from quoth.model.errors import InvalidInput
+from quoth.model.names import DEFAULT_SPACE
 
 LIMIT_SECONDS = 3.0
 # Claude Code gives all hooks together 1.5 seconds at a session's end.
@@ -116,5 +118,10 @@ class Firing:
             self.log(
                 f"The memory was busy or slow for {limit:g} seconds, so the capture was left to the background job."
             )
+        elif (self.home / FORGET_JOURNAL).exists():
+            from quoth.hooks.background import start_job
+
+            start_job(self.home, self.space or DEFAULT_SPACE)
+            self.log("A forget was unfinished, and was left to the background job.")
         else:
             self.log(f"The hook gave up after {limit:g} seconds, so it may have added less than it should.")

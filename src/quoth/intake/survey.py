@@ -7,6 +7,7 @@ from quoth.intake import matching
 from quoth.intake.chats import Chats, Incoming, SenderKey, Voice, sender_of, times_of
 from quoth.intake.exclusions import Screen
 from quoth.intake.finding import Export
+from quoth.intake.forgotten import Item, Sieve
 from quoth.intake.prints import Prints, text_key, weight_of
 from quoth.intake.report import FileSummary
 from quoth.intake.request import Request
@@ -34,8 +35,12 @@ class Survey:
         self._senders: dict[Incoming, tuple[array[int], dict[SenderKey, int]]] = {}
         self._pending: list[tuple[Incoming, int, str, Voice]] = []
         self._after_new: set[Incoming] = set()
+        self._sieve = Sieve(store)
 
-    def read(self) -> Iterator[tuple[Incoming, Turn] | Problem | Omitted]:
+    def read(self) -> Iterator[Item]:
+        return self._sieve.sift(self._unsifted())
+
+    def _unsifted(self) -> Iterator[Item]:
         source, request = self.export.source, self._request
         screen = Screen(self._store, request.space or request.settings.space, source.name)
         return self.chats.assign(screen.sift(source.read(self.export.file, request.read_options)))
@@ -44,6 +49,7 @@ class Survey:
         """Read the export, yielding now and then. `seen` lets a dry run count once what several files repeat."""
         zone, summary = self._request.settings.zone, self.summary
         earliest = latest = None
+        self._sieve.locate(self._unsifted, self.export.source.name)
         for item in self.read():
             if isinstance(item, Problem):
                 summary.note(item)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from quoth.intake import matching
 from quoth.intake.chats import NOBODY, Incoming, NewPerson, SenderKey, Times, Voice, sender_of
 from quoth.intake.edits import reconcile
+from quoth.intake.forgotten import allowed_labels
 from quoth.intake.prints import digest, shared_id_key, text_key
 from quoth.intake.projects import project_of
 from quoth.intake.report import Summary
@@ -28,6 +29,7 @@ def open_conversation(store: Store, space_id: int, incoming: Incoming, project: 
     else:
         newest = store.conversations.newest_time(incoming.conversation_id)
     labels = replace(chat, project=project or chat.project or (project_of(chat.folder) if chat.folder else None))
+    labels = allowed_labels(store, space_id, incoming.source, incoming.conversation_id, labels)
     # An older export must not bring an old title back.
     is_latest = newest is None or incoming.last_time is None or incoming.last_time >= newest
     store.conversations.label(incoming.conversation_id, labels, replace_title=is_latest, replace_project=bool(project))

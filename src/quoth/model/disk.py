@@ -5,6 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 CONFIG_FILE = "config.toml"
+# A folder of the home that exists only while a forget is under way, or was cut short.
+FORGET_JOURNAL = "forgetting"
 # In a home: where a restore or a move builds the memory that is to arrive.
 INCOMING = ".incoming"
 

@@ -148,8 +148,11 @@ class Profile:
 
     def forget(self, key: str, *, now: datetime | None = None) -> PreferenceChange:
         """Delete a preference and its evidence. The messages that it cited stay."""
-        with self._changing(key) as (id, held):
+        self._find(key)
+        with self._bound.erasing() as erase:
+            id, held = self._find(key)
             gone = self._shown(id, held, self._moment(now))
+            erase(words=held.value)
             self._preferences.mark_deleted(self._bound.space_id, id)
             self._preferences.delete(id)
         return PreferenceChange(outcome="forgotten", preference=gone)

@@ -102,8 +102,10 @@ class Review:
             return self._find(ref)[1]
 
     def reject(self, ref: str, *, by: str = OWNER) -> Proposal:
-        """Keep it away from now on. An accepted link or member's preference is removed. Twice changes nothing."""
-        self._find(ref)
+        """Keep it away from now on. An accepted link is removed, and an accepted member's preference is erased."""
+        _, proposal = self._find(ref)
+        if proposal.status == "accepted" and proposal.kind == "preference" and facts.can_be_withdrawn(proposal):
+            return self._erase_preference(ref, by)
         with self._journal.deciding(), self._store.transaction(self._bound.space):
             id, proposal = self._find(ref)
             if not facts.can_be_withdrawn(proposal):
@@ -111,6 +113,15 @@ class Review:
             if proposal.status != "rejected":
                 self._proposals.reject(id, by, now_micros())
             return self._find(ref)[1]
+
+    def _erase_preference(self, ref: str, by: str) -> Proposal:
+        with self._bound.erasing() as erase:
+            id, proposal = self._find(ref)
+            self._proposals.reject(id, by, now_micros())
+            rejected = self._find(ref)[1]
+            erase(words=str(proposal.details.get("value", "")))
+            self._store.preferences.delete_proposed(id)
+        return rejected
 
     def _load(self, ids: builtins.list[int]) -> tuple[Proposal, ...]:
         found = self._proposals.load(self._bound.space_id, ids)

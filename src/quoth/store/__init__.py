@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -21,6 +22,7 @@ from quoth.store.handoffs import Handoffs
 from quoth.store.imports import Imports
 from quoth.store.labels import Labels
 from quoth.store.links import Links
+from quoth.store.markers import Markers
 from quoth.store.matching import Matching
 from quoth.store.messages import Messages
 from quoth.store.people import People
@@ -36,6 +38,10 @@ from quoth.store.summaries import Summaries
 from quoth.store.tasks import Tasks
 from quoth.store.timeline import Timeline
 from quoth.store.tokens import Tokens
+
+if TYPE_CHECKING:
+    from quoth.store.erasing import Erasing
+    from quoth.store.tracing import Tracing
 
 if TYPE_CHECKING:
     from quoth.store.copying import Copying
@@ -78,10 +84,23 @@ class Store:
         self.labels = Labels(db)
         self.curating = Curating(db)
         self.browsing = Browsing(db)
+        self.markers = Markers(db)
         self.auditing = Auditing(db)
         segments = Segments(db, self.feed)
         self.revising = Revising(db, self.feed, segments, self.conversations)
         self.timeline = Timeline(db, self.feed, segments, self.conversations, self.revising)
+
+    @cached_property
+    def tracing(self) -> "Tracing":
+        from quoth.store.tracing import Tracing
+
+        return Tracing(self._db)
+
+    @cached_property
+    def erasing(self) -> "Erasing":
+        from quoth.store.erasing import Erasing
+
+        return Erasing(self._db, self.conversations)
 
     @property
     def identity(self) -> str:
@@ -115,6 +134,10 @@ class Store:
             with suppress(Interrupted):
                 return work()
         return work()
+
+    def scrub(self) -> None:
+        """Leave nothing of deleted rows in SQLite's pages and log. This rewrites the file, outside any transaction."""
+        self._db.scrub()
 
     def ping(self) -> None:
         """Raise a `StoreError` at once if the record cannot be read."""

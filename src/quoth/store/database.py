@@ -80,6 +80,9 @@ class Database(ABC):
     def ping(self) -> None:
         """Raise at once if it cannot be read."""
 
+    def scrub(self) -> None:  # noqa: B027
+        """Leave nothing of deleted rows in its files, where they are ours to change."""
+
     def damage(self) -> list[str]:
         """What is wrong with its pages, where it can tell. This reads them all."""
         return []

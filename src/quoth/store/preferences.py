@@ -81,6 +81,15 @@ class Preferences:
         rows = [(space_id, message_id) for message_id in self.cited_messages(preference_id)]
         self._db.run_many("INSERT INTO deleted_preferences VALUES (?, ?) ON CONFLICT DO NOTHING", rows)
 
+    def delete_proposed(self, proposal_id: int) -> None:
+        """A member's preference, which is an accepted proposal. Its messages are remembered in the same way."""
+        self._db.run(
+            "INSERT INTO deleted_preferences SELECT DISTINCT space_id, message_id FROM proposal_evidence"
+            " WHERE proposal_id = ? ON CONFLICT DO NOTHING",
+            [proposal_id],
+        )
+        self._db.run("DELETE FROM proposals WHERE id = ?", [proposal_id])
+
     def was_deleted(self, message_id: int) -> bool:
         return bool(self._db.value("SELECT 1 FROM deleted_preferences WHERE message_id = ?", [message_id]))
 

@@ -92,6 +92,18 @@ class Sqlite(Database):
     def ping(self) -> None:
         self.rows("SELECT 1 FROM facts LIMIT 1")
 
+    def scrub(self) -> None:
+        if not self.path.exists():
+            return
+        # `secure_delete` zeroes what is deleted, but not the copy that a row leaves when it moves to another page.
+        self.rows("VACUUM")
+        # Readers of other processes hold the log until they finish, and a checkpoint of theirs does not wait its turn.
+        deadline = time.monotonic() + WAIT_SECONDS
+        while self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            if time.monotonic() > deadline:
+                raise Busy(f"Another process has been reading {self.path} for {WAIT_SECONDS} seconds.")
+            time.sleep(0.05)
+
     def damage(self) -> list[str]:
         lines = (line for fault in self.column("PRAGMA integrity_check") for line in fault.splitlines())
         return [line for line in lines if line != "ok" and not line.startswith("***")]

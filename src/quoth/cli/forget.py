@@ -1,0 +1,124 @@
+"""`quoth forget`."""
+
+from collections.abc import Iterable, Mapping
+
+import click
+
+from quoth.cli.asking import confirm, on_terminal
+from quoth.cli.common import Call, counted, period_options, table, warn, with_memory
+from quoth.context.escape import one_line
+from quoth.context.quoting import clock
+from quoth.model.errors import InvalidInput, Unsettled
+from quoth.model.forgetting import ForgetPlan, ForgetReport
+
+_SINGULARS = {"people": "person", "summaries": "summary"}
+
+
+@click.command()
+@click.argument("messages", nargs=-1, metavar="[REF]...")
+@click.option("--conversation", "conversations", multiple=True, metavar="NAME", help="By ref, source id or title.")
+@click.option("--person", "people", multiple=True, metavar="NAME", help="A person or a sender: by ref, id or name.")
+@period_options
+@click.option("--matching", metavar="TEXT", help="All that holds this text, in any letter case.")
+@click.option("--everything", is_flag=True, help="The whole space that --space names, with its own vault.")
+@click.option("--dry-run", is_flag=True, help="Show what would go, and erase nothing.")
+@click.option("--yes", is_flag=True, help="Erase without asking.")
+@with_memory
+def forget(
+    call: Call,
+    messages: tuple[str, ...],
+    conversations: tuple[str, ...],
+    people: tuple[str, ...],
+    since: str | None,
+    before: str | None,
+    matching: str | None,
+    everything: bool,
+    dry_run: bool,
+    yes: bool,
+) -> int:
+    """Erase messages for good, with all that was made from them.
+
+    It shows what will go and asks. Options narrow each other. Afterwards it searches the home for copies.
+
+    \b
+      quoth forget --matching "4111 1111 1111 1111"
+      quoth forget m7k2p9x4hqa
+      quoth forget --conversation "Trip to Lisbon"
+      quoth forget --person Ana --since 2024-03-01 --before 2024-04-01
+      quoth forget --space old-job --everything
+    """
+    if everything and call.space is None:
+        raise InvalidInput("--everything erases a whole space. Name it with --space, even if it is the default one.")
+    forgetting = call.memory.forgetting(call.space)
+    plan = forgetting.plan(
+        messages=messages,
+        conversations=conversations,
+        people=people,
+        since=call.time(since),
+        before=call.time(before),
+        matching=matching,
+        everything=everything,
+    )
+    if dry_run or (plan.is_empty and not yes):
+        call.show({name: value for name, value in vars(plan).items() if name != "selection"}, _planned(call, plan))
+        return 0
+    if not yes:
+        warn(_planned(call, plan))
+        if not on_terminal():
+            raise Unsettled("Nothing was erased. Confirm on a terminal, or with --yes.")
+        if not confirm("Erase this for good?", default=False):
+            raise Unsettled("Not confirmed. Nothing was erased.")
+    elif plan.cleans_vault:
+        warn(_vault_notice(plan))
+    report = forgetting.carry_out(plan)
+    call.show(report, _reported(report))
+    return int(bool(report.left))
+
+
+def _planned(call: Call, plan: ForgetPlan) -> str:
+    if plan.is_empty:
+        return f"Nothing in the space {plan.space} matches."
+    rows = [(each.ref, clock(each.time, call.zone), each.author or each.role, each.text[:70]) for each in plan.sample]
+    more = plan.counts.get("messages", 0) - len(rows)
+    parts = [
+        f"This will erase from the space {plan.space}: {_listed(plan.counts)}." if plan.counts else "",
+        table(("ref", "time", "author", "text"), rows) + (f"\nand {more:,} more" if rows and more else ""),
+        _section("These notes cite or hold it:", plan.notes),
+        _vault_notice(plan) if plan.cleans_vault else "",
+        "\n".join(plan.notices),
+        _section("Out of reach:", plan.out_of_reach),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _vault_notice(plan: ForgetPlan) -> str:
+    if plan.selection.everything:
+        return "The space's own vault will be deleted, with its git history."
+    return "In Quoth's own vault, the notes will be cleaned and their git history rewritten."
+
+
+def _reported(report: ForgetReport) -> str:
+    erased = f"Erased from the space {report.space}: {_listed(report.counts)}."
+    checked = f"Looked for {counted(report.texts_checked, 'text')} in the record and the index"
+    checked += f" and in {counted(report.files_checked, 'file')}" if report.files_checked else ""
+    verdict = "no copy is left, other than these:" if report.elsewhere else "no copy is left."
+    parts = [
+        erased if report.counts else f"No message in the space {report.space} matches.",
+        _section("These notes cited or held it:", report.notes),
+        f"{checked}{'.' if report.left else f': {verdict}'}" if report.texts_checked else "",
+        _section("The same words, which were not chosen:" if report.left else "", report.elsewhere),
+        _section("Left, and needs your attention:", report.left),
+        _section("Out of reach:", report.out_of_reach if report.counts or report.notes else ()),
+    ]
+    return "\n".join(filter(None, parts))
+
+
+def _listed(counts: Mapping[str, int]) -> str:
+    return ", ".join(
+        f"{count:,} {_SINGULARS.get(noun, noun[:-1]) if count == 1 else noun}" for noun, count in counts.items()
+    )
+
+
+def _section(heading: str, lines: Iterable[str]) -> str:
+    listed = [f"  {one_line(line)}" for line in lines]
+    return "\n".join(filter(None, [heading, *listed])) if listed else ""

@@ -1,0 +1,164 @@
+"""`memory.forgetting(space)`: see what would go, then erase it. For the owner alone."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
+
+from quoth.feature import Bound
+from quoth.forgetting import files, selecting
+from quoth.forgetting.order import Order
+from quoth.forgetting.running import Runner, prepared
+from quoth.forgetting.verifying import Search, probes
+from quoth.model.disk import FORGET_JOURNAL
+from quoth.model.errors import Busy, Locked, QuothError
+from quoth.model.forgetting import ForgetPlan, ForgetReport, Selection
+from quoth.model.notes import NoteTrace, VaultTraces
+from quoth.recall import Recall
+from quoth.store import DATABASE_FILE
+from quoth.store.sqlite_backups import backups_in
+from quoth.vault.erasing import survey
+
+_SAMPLE_SIZE = 10
+# Of what the vault did not reach, these are failures. The rest, such as a remote, is beyond any forget.
+_UNCLEANED = re.compile("not (be )?(cleaned|searched)")
+_IMPORT_WAIT_SECONDS = 5
+_SHARED_WAIT_SECONDS = 600
+
+
+class Forgetting:
+    def __init__(self, bound: Bound, recall: Callable[[], Recall]) -> None:
+        self._bound = bound
+        self._recall = recall
+        self._runner = Runner(bound, recall)
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether a forget is running in this home, or was cut short and could not be finished yet."""
+        return (self._bound.home / FORGET_JOURNAL).exists()
+
+    def plan(
+        self,
+        *,
+        messages: Iterable[str] = (),
+        conversations: Iterable[str] = (),
+        people: Iterable[str] = (),
+        since: datetime | None = None,
+        before: datetime | None = None,
+        matching: str | None = None,
+        everything: bool = False,
+    ) -> ForgetPlan:
+        """What would go. A message must meet every part that is given. The trash counts too. This changes nothing."""
+        selection = Selection(
+            messages=_names(messages),
+            conversations=_names(conversations),
+            people=_names(people),
+            since=since,
+            before=before,
+            matching=matching,
+            everything=everything,
+        )
+        selecting.check(selection)
+        bound = self._bound
+        with bound.store.snapshot():
+            selector = selecting.Selector(bound, selection)
+            order = selector.order()
+            counts = self._with_backups(order, prepared(bound, order).counts())
+            sample = bound.store.messages.load(bound.space_id, order.messages[:_SAMPLE_SIZE])
+        traces = survey(bound, files.unwanted(bound, order))
+        cleans_vault = any(each.managed for each in traces.notes) or (everything and bound.own_vault.is_dir())
+        return ForgetPlan(
+            space=bound.space,
+            selection=selection,
+            counts=counts | ({"vaults": 1} if everything and cleans_vault else {}),
+            sample=tuple(sample[id] for id in order.messages[:_SAMPLE_SIZE] if id in sample),
+            notes=tuple(map(_note_name, traces.notes)),
+            cleans_vault=cleans_vault,
+            notices=tuple(self._notices(selection, selector.by_name)),
+            out_of_reach=(*self._out_of_reach(traces), *traces.unreached),
+        )
+
+    def carry_out(self, plan: ForgetPlan) -> ForgetReport:
+        """Erase for good what the plan's selection means now, then look for copies."""
+        bound, selection, runner = self._bound, plan.selection, self._runner
+        if plan.space != bound.space:
+            raise QuothError(f"This plan is for the space {plan.space}, not for {bound.space}.")
+        selecting.check(selection)
+        if not bound.home.is_dir() and not bound.space_id:
+            return ForgetReport(space=bound.space, out_of_reach=plan.out_of_reach)
+        with self._alone():
+            with bound.store.transaction(bound.space):
+                order = selecting.Selector(bound, selection).order()
+                if not (order.reaches_messages or order.conversations):
+                    return ForgetReport(space=bound.space, out_of_reach=plan.out_of_reach)
+                reach = runner.begin(order)
+                counts = self._with_backups(order, reach.counts())
+                if bound.space_id:
+                    reach.erase()
+            try:
+                traces, unfinished = runner.finish(order), []
+            except (QuothError, OSError) as error:
+                traces, unfinished = VaultTraces(), [f"It is not finished, and the next start tries again: {error}"]
+        texts = probes(order, selection.matching)
+        search = Search(bound, self._recall(), texts)
+        uncleaned = [each for each in traces.unreached if _UNCLEANED.search(each)]
+        return ForgetReport(
+            space=bound.space,
+            counts=counts | ({"vaults": 1} if "vaults" in plan.counts else {}),
+            notes=tuple(map(_note_name, traces.notes)),
+            cleans_vault=any(each.managed for each in traces.notes),
+            texts_checked=len(texts),
+            files_checked=search.files,
+            left=(*unfinished, *uncleaned, *search.left),
+            elsewhere=tuple(search.elsewhere),
+            out_of_reach=(*self._out_of_reach(traces), *(each for each in traces.unreached if each not in uncleaned)),
+        )
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """A running import has matched its files against messages that would be gone."""
+        store = self._bound.store
+        with self._runner.alone(), ExitStack() as held:
+            if store.is_shared:
+                held.enter_context(store.lock("forget", _SHARED_WAIT_SECONDS))
+            try:
+                held.enter_context(store.lock("import", _IMPORT_WAIT_SECONDS, "a forget"))
+            except Locked:
+                raise Busy("An import is running, so nothing was erased. Try again when it ends.") from None
+            with self._runner.no_review():
+                yield
+
+    def _with_backups(self, order: Order, counts: dict[str, int]) -> dict[str, int]:
+        backups = len(backups_in(self._bound.home)) if counts or order.phrase else 0
+        return counts | ({"automatic backups": backups} if backups else {})
+
+    def _notices(self, selection: Selection, by_name: int) -> Iterator[str]:
+        if by_name:
+            yield f"{by_name:,} of the messages go because their author's name or id holds the text."
+        if selection.people:
+            yield "What others said about them stays. To forget that too, use --matching with the name."
+        if selection.since or selection.before:
+            yield "A message without a time is in no period, and stays."
+
+    def _out_of_reach(self, traces: VaultTraces) -> Iterator[str]:
+        bound = self._bound
+        for vault in dict.fromkeys(each.vault for each in traces.notes if not each.managed):
+            yield f"Your own vault {vault} and its git history: Quoth lists the notes, and does not change them."
+        yield "The original exports and transcripts, and whatever was sent to an agent or a model."
+        yield "Backups and exports that are kept elsewhere, snapshots of the disk, and its freed blocks."
+        if bound.store.is_shared:
+            yield (
+                "PostgreSQL's own files, until it reuses their space, and its write-ahead log, replicas and backups."
+                " Other workers wipe their indexes when they next run; a vault on another machine is not cleaned."
+            )
+            if (bound.home / DATABASE_FILE).exists():
+                yield f"{bound.home / DATABASE_FILE} and its member notes, from before the move to PostgreSQL."
+
+
+def _names(given: Iterable[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
+def _note_name(trace: NoteTrace) -> str:
+    name = trace.path if trace.managed else f"{trace.vault}/{trace.path}"
+    return f"{name} (in the git history)" if trace.history_only else name

@@ -1,0 +1,16 @@
+"""The ids that our readers make from a message's words, where the source has none. No marker may keep one."""
+
+import re
+
+_MADE_FROM_TEXT = {
+    "claude-code": r"[0-9a-f]{16}(#.*)?",
+    "codex": r".*",
+    "cursor": r"[0-9a-f]{16}-\d.*|#call.*|/.*",
+    "email": r"[0-9a-f]{20}(#.*)?",
+    "linkedin": r"[0-9a-f]{20}(#.*)?",
+    "signal": r"\d+-[0-9a-f]*-[0-9a-f]{20}",
+}
+
+
+def is_made_from_text(source: str, id: str) -> bool:
+    return source in _MADE_FROM_TEXT and bool(re.fullmatch(_MADE_FROM_TEXT[source], id, re.DOTALL))

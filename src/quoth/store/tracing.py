@@ -1,0 +1,211 @@
+"""Finding what a forget reaches. Unlike every other reader, this sees the trash too."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, NamedTuple
+
+from quoth.store import wording
+from quoth.store.codec import unpack, unpack_json
+from quoth.store.database import Database, Row
+from quoth.store.messages import END
+from quoth.store.wording import Removal
+
+Holds = Callable[[str], bool]
+# The keys for which each removal is to run.
+Removals = defaultdict[Removal, set[Row]]
+_PAGE = 2000
+
+
+class Shell(NamedTuple):
+    """A conversation without its messages."""
+
+    id: int
+    ref: str
+    source: str
+    source_id: str | None
+    own_title: str | None
+    file_name: str | None
+    # Its project, folder and checkout.
+    places: tuple[str, ...]
+    shared_ids: bool
+    records: int
+    has_members: bool
+
+
+class Traced(NamedTuple):
+    """A message. Its words are there only if they were asked for."""
+
+    id: int
+    ref: str
+    source_id: str | None
+    kind: str
+    role: str
+    handle_id: int | None
+    time: int | None
+    wall: int | None
+    reply_to: str | None
+    text: str | None
+    author: str | None
+    meta: dict[str, Any]
+
+
+class Tracing:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def shells(self, space_id: int) -> dict[int, Shell]:
+        rows = self._db.rows(
+            """SELECT id, ref, source, source_id, own_title, file_name, project, folder, checkout, shared_ids, records,
+                      (SELECT count(*) FROM members m WHERE m.conversation_id = c.id)
+               FROM conversations c WHERE space_id = ? ORDER BY id""",
+            [space_id],
+        )
+        return {
+            row[0]: Shell(
+                row[0],
+                row[1],
+                unpack(row[2]),
+                unpack(row[3]),
+                unpack(row[4]),
+                unpack(row[5]),
+                tuple(map(unpack, filter(None, row[6:9]))),
+                bool(row[9]),
+                row[10],
+                bool(row[11]),
+            )
+            for row in rows
+        }
+
+    def messages(self, conversation_id: int, *, words: bool = False) -> Iterator[Traced]:
+        """A conversation's, in order."""
+        sql = f"""SELECT position, id, ref, source_id, kind, role, handle_id, time, wall, reply_to,
+                         {"text, author" if words else "NULL, NULL"}, meta
+                  FROM messages WHERE conversation_id = ? AND position > ? ORDER BY position LIMIT {_PAGE}"""
+        position = -END
+        while rows := self._db.rows(sql, [conversation_id, position]):
+            position = rows[-1][0]
+            for _, id, ref, source_id, kind, role, handle_id, time, wall, reply_to, text, author, meta in rows:
+                yield Traced(
+                    *(id, ref, unpack(source_id), kind, role, handle_id, time, wall),
+                    *(unpack(reply_to), unpack(text), unpack(author), unpack_json(meta)),
+                )
+
+    def by_refs(self, space_id: int, refs: Collection[str]) -> dict[str, tuple[int, int]]:
+        """The id and the conversation of each message."""
+        sql = "SELECT ref, id, conversation_id FROM messages WHERE space_id = ? AND ref IN (...)"
+        return {ref: (id, conversation) for ref, id, conversation in self._db.among(sql, [space_id], refs)}
+
+    def by_conversation(self, space_id: int, message_ids: Collection[int]) -> dict[int, set[int]]:
+        """Those of the messages that are still stored."""
+        found = defaultdict(set)
+        sql = "SELECT conversation_id, id FROM messages WHERE space_id = ? AND id IN (...)"
+        for conversation_id, id in self._db.among(sql, [space_id], message_ids):
+            found[conversation_id].add(id)
+        return dict(found)
+
+    def once_worded(self, space_id: int, holds: Holds) -> set[int]:
+        """The messages of which an earlier wording holds it."""
+        rows = self._db.rows("SELECT message_id, text FROM revisions WHERE space_id = ?", [space_id])
+        return {id for id, text in rows if holds(unpack(text))}
+
+    def wordings(self, message_ids: Collection[int]) -> list[tuple[str, str]]:
+        """(ref, text) for each wording of these messages, and for each summary of a proposal that cites one."""
+        joins = (
+            ("m.text", ""),
+            ("r.text", "JOIN revisions r ON r.message_id = m.id"),
+            ("p.summary", "JOIN proposal_evidence e ON e.message_id = m.id JOIN proposals p ON p.id = e.proposal_id"),
+        )
+        statements = (f"SELECT m.ref, {text} FROM messages m {join} WHERE m.id IN (...)" for text, join in joins)
+        return [(ref, unpack(text)) for sql in statements for ref, text in self._db.among(sql, [], message_ids)]
+
+    def retracted(self, conversation_id: int) -> list[str]:
+        sql = "SELECT turn_id FROM retracted WHERE conversation_id = ?"
+        return [unpack(id) for id in self._db.column(sql, [conversation_id])]
+
+    def derived(
+        self, space_id: int, message_ids: Collection[int], touched: Collection[int], emptied: Collection[int]
+    ) -> Removals:
+        """What was made from some messages, from the conversations that held them, and from those that go whole."""
+        db, found = self._db, Removals(set)
+        for removal, table, key in (
+            (wording.SUMMARY, "chunk_messages", "chunk_id"),
+            (wording.ANSWER, "answer_messages", "answer_id"),
+            (wording.PROPOSAL, "proposal_evidence", "proposal_id"),
+            (wording.POINT, "handoff_points", "id"),
+        ):
+            found[removal].update(db.among(f"SELECT {key} FROM {table} WHERE message_id IN (...)", [], message_ids))
+        # An agent wrote these with the whole conversation in view.
+        handoffs = "SELECT id FROM handoffs WHERE conversation_id IN (...)"
+        found[wording.HANDOFF].update(db.among(f"{handoffs} AND automatic = 0", [], touched))
+        found[wording.HANDOFF].update(db.among(handoffs, [], emptied))
+        bookmarks = "SELECT space_id, transcript FROM captures WHERE conversation_id IN (...)"
+        found[wording.BOOKMARK].update(db.among(bookmarks, [], {*touched, *emptied}))
+        # The curator's answers do not list what they were made from.
+        unlisted = "NOT EXISTS (SELECT 1 FROM answer_messages l WHERE l.answer_id = a.id)"
+        found[wording.ANSWER].update(db.rows(f"SELECT id FROM answers a WHERE space_id = ? AND {unlisted}", [space_id]))
+        self._add_preferences(space_id, set(message_ids), set(emptied), found)
+        return found
+
+    def holding(self, space_id: int, phrase: Holds | None, copies: Holds | None, found: Removals) -> None:
+        """Add the rows that hold a text that was named, or with no link to it, a copy of a message."""
+        for rule in wording.RULES:
+            holds, where = (phrase, "1 = 1") if phrase else (copies, rule.unlinked)
+            if holds and where:
+                found[rule.removal].update(self._holders(rule.table, rule.columns, rule.by, space_id, holds, where))
+            if phrase and copies and rule.unlinked:
+                holders = self._holders(rule.table, rule.columns, rule.by, space_id, copies, rule.unlinked)
+                found[rule.removal].update(holders)
+
+    def tasks_among(self, proposals: Collection[Row]) -> int:
+        return len(self._db.among("SELECT 1 FROM tasks WHERE proposal_id IN (...)", [], [id for (id,) in proposals]))
+
+    def sizes(self, space_id: int, tables: Collection[str]) -> dict[str, int]:
+        sql = "SELECT count(*) FROM {} WHERE space_id = ?"
+        return {table: int(self._db.value(sql.format(table), [space_id])) for table in tables}
+
+    def census(self, space_id: int, holds: Holds) -> Counter[str]:
+        """How many rows of each table hold it, in any column that can."""
+        columns = defaultdict(list)
+        listed = [*wording.HANDLED.items(), *wording.KEPT.items(), *(rule[:2] for rule in wording.RULES)]
+        for table, names in listed:
+            columns[table] += names.split()
+        return +Counter(
+            {
+                table: sum(1 for _ in self._holders(table, " ".join(names), "space_id", space_id, holds))
+                for table, names in columns.items()
+            }
+        )
+
+    def _holders(
+        self, table: str, columns: str, by: str, space_id: int, holds: Holds, where: str = "1 = 1"
+    ) -> Iterator[Row]:
+        names, keys = columns.split(), by.split()
+        sql = f"SELECT {', '.join(keys + names)} FROM {table} t WHERE space_id = ? AND {where}"
+        for row in self._paged(sql, space_id) if table == "messages" else self._db.rows(sql, [space_id]):
+            values = zip(names, row[len(keys) :], strict=True)
+            if any(holds(text) for name, stored in values for text in wording.readings(table, name, stored)):
+                yield row[: len(keys)]
+
+    def _paged(self, sql: str, space_id: int) -> Iterator[Row]:
+        page = sql.replace("SELECT", "SELECT position,", 1) + " AND conversation_id = ? AND position > ?"
+        for conversation_id in self._db.column("SELECT id FROM conversations WHERE space_id = ?", [space_id]):
+            position = -END
+            while rows := self._db.rows(
+                f"{page} ORDER BY position LIMIT {_PAGE}", [space_id, conversation_id, position]
+            ):
+                position = rows[-1][0]
+                yield from (row[1:] for row in rows)
+
+    def _add_preferences(self, space_id: int, message_ids: set[int], emptied: set[int], found: Removals) -> None:
+        """A preference goes with the last evidence for it."""
+        sql = (
+            "SELECT id, preference_id, action, message_id, conversation_id FROM preference_evidence WHERE space_id = ?"
+        )
+        lost, supported = set(), set()
+        for id, preference_id, action, message_id, conversation_id in self._db.rows(sql, [space_id]):
+            goes = message_id in message_ids or conversation_id in emptied
+            if goes:
+                found[Removal("DELETE FROM preference_evidence WHERE id = ?")].add((id,))
+            if action != "contradict":
+                (lost if goes else supported).add((preference_id,))
+        found[wording.PREFERENCE] |= lost - supported
