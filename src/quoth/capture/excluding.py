@@ -14,7 +14,7 @@ from quoth.model.capture import Exclusion
 from quoth.model.errors import Ambiguous, InvalidInput, NotFound, Unreadable
 from quoth.model.names import folded
 from quoth.model.records import Conversation
-from quoth.model.times import SECOND, SESSION_GAP, instant, now_micros
+from quoth.model.times import SECOND, SESSION_GAP, instant, is_ahead, now_micros
 from quoth.store.captures import Period, Subject
 
 # Where hosts tell a command that an agent runs which conversation it belongs to.
@@ -66,7 +66,7 @@ class Exclusions:
         """Capture no more of it. What is stored already stays."""
         kind, name, folder = self._subject(conversation, project)
         with self._store.transaction(self._bound.space):
-            if not any(folder in (None, period.folder) for period in self._find(kind, name)):
+            if not any(folder in (None, each.folder) and each.end is None for each in self._find(kind, name)):
                 space_id = self._store.spaces.ensure(self._bound.space)
                 self._store.captures.start_period(space_id, kind, name, folder, now_micros())
             return self._shown(self._find(kind, name)[-1])
@@ -86,7 +86,9 @@ class Exclusions:
         return self._shown(periods[0])
 
     def _active(self) -> builtins.list[Period]:
-        return [period for period in self._store.captures.periods(self._bound.space_id) if period.end is None]
+        """One that was ended by a clock that was ahead keeps turns out until then."""
+        periods = self._store.captures.periods(self._bound.space_id)
+        return [period for period in periods if period.end is None or is_ahead(period.end)]
 
     def _find(self, kind: Subject, name: str) -> builtins.list[Period]:
         return [period for period in self._active() if period.kind == kind and covers(period, name, name)]

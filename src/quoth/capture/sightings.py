@@ -36,7 +36,8 @@ class Sighting(NamedTuple):
 
     @property
     def age(self) -> float:
-        return time.time() - self.time
+        """One from the future was noted before the clock was set back, so it is not recent."""
+        return abs(time.time() - self.time)
 
 
 class Sightings:
@@ -56,7 +57,7 @@ class Sightings:
 
     def all(self) -> list[Sighting]:
         """The most recent first."""
-        return sorted(self._read(self._folder.glob("*.json")), key=lambda each: -each.time)
+        return sorted(self._read(self._folder.glob("*.json")), key=lambda each: each.age)
 
     def is_latest(self, sighting: Sighting) -> bool:
         return sighting in self._read([self._path(sighting)])

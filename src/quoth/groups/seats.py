@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from quoth.model.groups import LIVE, Member
 from quoth.model.stream import Chat, Turn
-from quoth.model.times import instant
+from quoth.model.times import instant, is_overtaken
 from quoth.store import Store
 from quoth.store.drafts import Filing
 from quoth.store.handles import HandleKey
@@ -43,7 +43,7 @@ def spoke(store: Store, filing: Filing, handle_id: int, turn: Turn, time: int) -
     if turn.role == "assistant":
         seat = seat._replace(state="assistant" if seat.state == "spoke" else seat.state)
     elif turn.kind != "system":
-        is_back = seat.state == "left" and time > (seat.state_at or 0)
+        is_back = seat.state == "left" and (time > (seat.state_at or 0) or is_overtaken(seat.state_at, time))
         seat = seat._replace(state="joined" if is_back else seat.state, active_at=max(time, seat.active_at or time))
     seat = renamed(store, handle_id, seat, turn.author, time)
     store.rosters.save(filing.space_id, filing.conversation_id, handle_id, seat)
@@ -51,9 +51,10 @@ def spoke(store: Store, filing: Filing, handle_id: int, turn: Turn, time: int) -
 
 def renamed(store: Store, handle_id: int, seat: Seat, name: str | None, time: int) -> Seat:
     """The seat with the name that was given last."""
-    if not name or (seat.named_at is not None and time < seat.named_at):
+    overtakes = is_overtaken(seat.named_at, time)
+    if not name or (seat.named_at is not None and time < seat.named_at and not overtakes):
         return seat
-    store.handles.rename(handle_id, name, time)
+    store.handles.rename(handle_id, name, time, regardless=overtakes)
     return seat._replace(name=name, named_at=time)
 
 

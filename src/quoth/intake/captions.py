@@ -1,14 +1,13 @@
 """Giving an attachment words."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
 
 from quoth.intake.edits import reconcile
 from quoth.intake.sizes import check_size
 from quoth.model.errors import InvalidInput, NotFound
 from quoth.model.records import Message
 from quoth.model.stream import Turn
-from quoth.model.times import to_micros
+from quoth.model.times import instant, now_micros, to_micros
 from quoth.store import Store
 from quoth.store.drafts import Draft, Filing
 
@@ -40,7 +39,7 @@ def describe(store: Store, space_id: int, ref: str, text: str, transcript: bool)
     draft = Draft(turn, time, offset, None, place.handle_id if transcript else None, None)
     with store.transaction(attachment.space):
         if known := store.matching.by_source_ids(place.conversation_id, [f"{form}:{ref}"]).get(turn.id):
-            edit = replace(turn, edited=datetime.now(UTC))
+            edit = replace(turn, edited=instant(max(now_micros(), (known.edited_at or 0) + 1)) or True)
             reconcile(store, space_id, known, draft._replace(turn=edit))
             id = known.id
         else:

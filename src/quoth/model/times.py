@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 SECOND = 1_000_000
 SESSION_GAP = 8 * 3600 * SECOND
 
+# How far two clocks that are right may differ.
+_DRIFT = 60 * SECOND
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _WALL_EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
@@ -36,6 +38,16 @@ def wall_clock(micros: int) -> datetime:
 
 def now_micros() -> int:
     return to_micros(datetime.now(UTC))
+
+
+def is_ahead(time: int | None) -> bool:
+    """Whether a time is in the future, as it is once a clock has been set back."""
+    return time is not None and time > now_micros() + _DRIFT
+
+
+def is_overtaken(stored: int | None, time: int) -> bool:
+    """Whether what happened at `time` came after what was `stored`, though the clocks say otherwise."""
+    return is_ahead(stored) and not is_ahead(time)
 
 
 def iso(time: datetime | None) -> str | None:

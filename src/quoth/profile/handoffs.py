@@ -13,7 +13,7 @@ from quoth.model.errors import InvalidInput, NotFound
 from quoth.model.names import folded, new_ref
 from quoth.model.profile import HANDOFF_LETTER, SECTIONS, Handoff, Point, Section
 from quoth.model.secrets import mask
-from quoth.model.times import starts_session
+from quoth.model.times import is_ahead, starts_session
 from quoth.profile import checks, placing
 from quoth.profile.showing import when
 from quoth.store.handoffs import Filed, Line, Said
@@ -141,7 +141,7 @@ class Handoffs:
     def _current(self, project: str | None) -> Iterator[Filed]:
         running = placing.Running(self._store, self._bound.space_id)
         closed = set()
-        for filed in self._handoffs.newest_first(self._bound.space_id, project):
+        for filed in _as_they_came(self._handoffs.newest_first(self._bound.space_id, project)):
             placed = self._placed(filed, running)
             if _is_hidden(placed) or placed.conversation in closed:
                 continue
@@ -215,6 +215,19 @@ def _checkout_here(project: str) -> str | None:
         here = str(Path.cwd())
         return checkout_of(here) if folded(project_of(here) or "") == folded(project) else None
     return None
+
+
+def _as_they_came(newest_first: Iterable[Filed]) -> Iterator[Filed]:
+    """One that is dated in the future gives way to those that were filed after it."""
+    ahead: list[Filed] = []
+    for filed in newest_first:
+        if is_ahead(filed.time):
+            ahead.append(filed)
+            continue
+        yield from (each for each in ahead if each.id > filed.id)
+        ahead = [each for each in ahead if each.id < filed.id]
+        yield filed
+    yield from ahead
 
 
 def _is_hidden(filed: Filed) -> bool:

@@ -61,8 +61,10 @@ class Handles:
         )
         return Standing(id, None, False, False)
 
-    def rename(self, handle_id: int, name: str, time: int | None) -> None:
+    def rename(self, handle_id: int, name: str, time: int | None, regardless: bool = False) -> None:
         """Keep the name as the current one, unless a later message gave another."""
+        if regardless:
+            self._db.run("UPDATE handles SET named_at = NULL WHERE id = ?", [handle_id])
         self._db.run(
             "UPDATE handles SET name = ?, named_at = ? WHERE id = ? AND (named_at IS NULL OR named_at < ?"
             " OR (named_at = ? AND name <> ?))",
