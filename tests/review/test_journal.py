@@ -8,7 +8,7 @@ from threading import Barrier
 import pytest
 
 from quoth import Memory
-from quoth.model.errors import InvalidInput
+from quoth.model.errors import InvalidInput, StoreError
 from quoth.model.notes import Stale
 from quoth.vault import ledger
 
@@ -75,7 +75,7 @@ def test_a_full_disk_leaves_it_pending(desk, monkeypatch):
             raise OSError(28, "No space left on device")
         real(root, path, old, new)
 
-    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+    with monkeypatch.context() as patch, pytest.raises(StoreError, match="the disk is full"):
         patch.setattr(ledger, "swap", swap)
         desk.queue.accept(ref)
     assert desk.queue.get(ref).status == "pending" and desk.files() == BEFORE

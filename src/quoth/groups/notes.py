@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from quoth.feature import Bound
 from quoth.model.disk import private_folder, write_atomically
+from quoth.model.disk_faults import cause_of
 from quoth.model.errors import StoreError
 
 _LONGEST_NAME = 120
@@ -133,6 +134,4 @@ class NoteFiles(MemberNotes):
         return True
 
     def _failed(self, id: str, verb: str, error: OSError) -> StoreError:
-        return StoreError(
-            f"The note {self.path(id)} cannot be {verb}: {error.strerror}. Check that file and its folder."
-        )
+        return StoreError(f"The note {self.path(id)} cannot be {verb}: {cause_of(error)}.")

@@ -13,6 +13,9 @@ from tempfile import TemporaryDirectory
 from quoth.model.errors import QuothError
 
 _TIMEOUT = 60
+# For a git that outlived the Quoth that started it.
+_GRACE_SECONDS = 1
+_WRITING = "quoth-is-writing"
 _EMAIL = "quoth@localhost"
 _ALWAYS = (f"core.hooksPath={os.devnull}", "core.fsmonitor=false", "core.splitIndex=false", "i18n.commitEncoding=UTF-8")
 _ISOLATED = ("core.autocrlf=false", f"core.attributesFile={os.devnull}", "core.fsync=committed")
@@ -43,10 +46,12 @@ class Git:
         """Create the folder's own repository, or clear what a killed git left in it."""
         own = self._folder / ".git"
         if not all((own / part).exists() for part in ("HEAD", "objects", "refs")):
-            self.run("-c", "init.defaultBranch=main", "-c", "init.defaultRefFormat=files", "init", "--quiet", "--template=")
+            own.mkdir(exist_ok=True)
+            defaults = ("-c", "init.defaultBranch=main", "-c", "init.defaultRefFormat=files")
+            self._run_locking(*defaults, "init", "--quiet", "--template=")
         for lock in (own / "HEAD.lock", *own.glob("refs/heads/*.lock")):
             with suppress(FileNotFoundError):
-                if time.time() - lock.stat().st_mtime > _TIMEOUT:
+                if abs(time.time() - lock.stat().st_mtime) > _TIMEOUT:
                     lock.unlink()
 
     def head(self) -> str | None:
@@ -83,11 +88,11 @@ class Git:
             "commit-tree", "--no-gpg-sign", *parents, tree, input=_bytes(message), GIT_AUTHOR_NAME=author
         )
         try:
-            self.run("update-index", "-z", "--index-info", input=entries)
+            self._run_locking("update-index", "-z", "--index-info", input=entries)
         except GitError:
             if not self._isolated:  # The user's next commit would take the change back.
                 raise
-        self.run("update-ref", "-m", "quoth", "HEAD", commit, parent or "")
+        self._run_locking("update-ref", "-m", "quoth", "HEAD", commit, parent or "")
         return commit
 
     def merge(self, ours: bytes, base: bytes, theirs: bytes) -> bytes | None:
@@ -124,6 +129,34 @@ class Git:
             said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
             raise GitError(f"git failed ({said})")
         return done.stdout
+
+    def _run_locking(self, *args: str, input: bytes = b"") -> None:
+        """A git that is killed leaves its lock for good. In our own repository, a marker tells ours from a person's."""
+        if not self._isolated:
+            self.run(*args, input=input)
+            return
+        marker = self._folder / ".git" / _WRITING
+        if marker.exists():
+            self._clear_locks(marker.stat().st_mtime)
+            marker.unlink()
+        if not self._locks():
+            with suppress(OSError):  # git will meet the same trouble.
+                marker.touch()
+        self.run(*args, input=input)
+        marker.unlink(missing_ok=True)
+
+    def _locks(self) -> list[Path]:
+        own = self._folder / ".git"
+        return [*own.glob("*.lock"), *own.glob("refs/heads/*.lock")]
+
+    def _clear_locks(self, marked_at: float) -> None:
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while self._locks() and time.monotonic() < deadline:
+            time.sleep(0.02)
+        for lock in self._locks():
+            with suppress(FileNotFoundError):
+                if abs(lock.stat().st_mtime - marked_at) <= _TIMEOUT:
+                    lock.unlink()
 
     def _entry(self, path: str, content: bytes | None, parent: str | None) -> bytes:
         filters = "--no-filters" if self._isolated else f"--path={path}"
