@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from quoth.recall.folder import MARK, WORDS, Damaged, IndexFolder, Mark, entries, stored_mark
 from quoth.recall.text.terms import terms_of, words
@@ -13,8 +13,7 @@ from quoth.recall.words.segments import verified_files
 
 
 class Contents(NamedTuple):
-    # "words" or "vectors"
-    name: str
+    name: Literal["words", "vectors"]
     # The folder with the data, or with a mark that cannot be read.
     path: Path
     seq: int
@@ -24,7 +23,7 @@ class Contents(NamedTuple):
 
 def contents_of(folder: IndexFolder) -> Contents | None:
     """Verifies every byte. None for an index that is absent, outdated or another record's."""
-    name = folder.path.name.partition("-")[0]
+    name: Literal["words", "vectors"] = "words" if folder.path.name == WORDS else "vectors"
     while mark := folder.mark():
         damage = _damage(folder, mark)
         if not damage or stored_mark(folder.path) == mark:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from quoth.model.disk import private_folder, write_atomically
+from quoth.model.disk_faults import cause_of
 from quoth.model.errors import Busy, QuothError, StoreError
 from quoth.model.names import random_letters
 from quoth.store import Store
@@ -143,4 +144,4 @@ class IndexFolder:
         except Timeout as error:
             raise Busy(f"Another process is writing the index in {self.path}. Try again later.") from error
         except OSError as error:
-            raise StoreError(f"The index in {self.path} cannot be written: {error.strerror or error}.") from error
+            raise StoreError(f"The index in {self.path} cannot be written: {cause_of(error)}.") from error

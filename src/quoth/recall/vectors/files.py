@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from quoth.model.errors import QuothError
+from quoth.model.paths import expanded
 
 # The first of these that a model has is used: small and fast ones first.
 WEIGHTS = (
@@ -58,7 +59,7 @@ def is_folder(name: str) -> bool:
 
 def locate(name: str) -> ModelFiles | None:
     """The model's files if they are on this machine. Never uses the network."""
-    folder = Path(name).expanduser() if is_folder(name) else _cached_folder(name)
+    folder = expanded(name) if is_folder(name) else _cached_folder(name)
     if folder is None or not (folder / TOKENIZER).is_file():
         return None
     return next((ModelFiles(name, folder, folder / file) for file in WEIGHTS if (folder / file).is_file()), None)
