@@ -71,6 +71,7 @@ def test_aliases_follow_a_chain_but_never_join_two_people(bot, memory):
     assert bot.members.resolve("wa:1") == "wa:1"
 
 
+@pytest.mark.sqlite_only
 def test_a_note_is_a_plain_file_that_is_cut_when_shown_and_really_deleted(bot, home):
     bot.record("g", "hi", **ANA)
     bot.members.write_note("wa:1", "Likes tea.")
