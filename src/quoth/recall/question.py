@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from quoth.model.limits import QUERY_CHARACTERS
 from quoth.model.times import to_micros
 from quoth.recall.dates import DateSpan, read_dates
 from quoth.recall.text import languages
@@ -15,7 +16,6 @@ from quoth.recall.words.cards import in_summary, name_words
 from quoth.recall.words.view import View
 from quoth.store.people import Named
 
-LONGEST_QUESTION = 4000
 MOST_CLUES = 64
 MOST_GUESSED_WORDS = 4
 YEARS_BACK = 30
@@ -99,7 +99,7 @@ class Question:
 def read_question(
     text: str, now: datetime, view: View, people: Sequence[Named], texts_holding: Callable[[str], str]
 ) -> Question:
-    text = text[:LONGEST_QUESTION]
+    text = text[:QUERY_CHARACTERS]
     question = Question(text, gist=text)
     question.phrases = [phrase for match in _PHRASE.finditer(text) if main_terms(phrase := match[1] or match[2])]
     unquoted = _PHRASE.sub(lambda match: " " * len(match[0]), text)

@@ -12,6 +12,7 @@ from starlette.routing import Route
 from quoth.agent import AgentMemory
 from quoth.context.as_json import as_json
 from quoth.memory import Memory
+from quoth.model.limits import META_DEPTH, is_too_deep
 from quoth.web.api import members, messages, profile, proposals, turns
 from quoth.web.api.description import PREFIX, describe
 from quoth.web.api.operation import Input, Operation
@@ -19,7 +20,6 @@ from quoth.web.failures import Failure, json_response
 
 OPERATIONS = [*messages.OPERATIONS, *turns.OPERATIONS, *members.OPERATIONS, *profile.OPERATIONS, *proposals.OPERATIONS]
 _FAULTS_NAMED = 5
-_DEEPEST = 64
 
 
 def api_routes(memory: Memory) -> list[Route]:
@@ -63,21 +63,10 @@ def _parsed(model: type[Input], body: bytes) -> Input:
         value = json.loads(body)
     except (ValueError, RecursionError) as error:
         raise Failure(400, f"The body is not JSON: {error}. Send one JSON object, in UTF-8.") from None
-    if not isinstance(value, dict) or _is_too_deep(value):
-        raise Failure(400, f"The body must be one JSON object, nested at most {_DEEPEST} deep.")
+    if not isinstance(value, dict) or is_too_deep(value):
+        raise Failure(400, f"The body must be one JSON object, nested at most {META_DEPTH} deep.")
     try:
         return model.model_validate(value)
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, each['loc']))[:100]}: {each['msg']}." for each in error.errors()[:_FAULTS_NAMED])
         raise Failure(400, f"{' '.join(faults)} See {PREFIX}/openapi.json.") from None
-
-
-def _is_too_deep(value: object) -> bool:
-    """What is stored has to come back through code that recurses."""
-    level = [value]
-    for _ in range(_DEEPEST + 1):
-        containers = (
-            each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
-        )
-        level = [item for container in containers for item in container]
-    return bool(level)

@@ -1,0 +1,50 @@
+"""docs/limits.md states the values that the code has."""
+
+import re
+from pathlib import Path
+
+from quoth.graph.graphify import MAX_FILE_SIZE
+from quoth.hooks.events import MOST_BYTES
+from quoth.model import limits
+from quoth.settings import Settings
+from quoth.sources.telegram import markup
+from quoth.vault import full_yaml
+from quoth.vault.files import MAX_NOTE_SIZE
+from quoth.web.guard import MAX_BODY_SIZE
+from quoth.web.uploads.receiving import MAX_FILES
+
+PAGE = Path(__file__).parents[2] / "docs" / "limits.md"
+UNITS = {"": 1, " MB": 10**6, " GB": 10**9, " MiB": 1 << 20}
+
+
+def test_the_page_states_each_limit_as_the_code_has_it():
+    tables = PAGE.read_text("utf-8").partition("## Growth")[0]
+    stated = {
+        what: [
+            int(figure.replace(",", "")) * UNITS[unit] for figure, unit in re.findall(r"(\d[\d,]*)( [MG]i?B)?", cell)
+        ]
+        for what, cell in re.findall(r"^\| (.+?) \| (\d.*?) \|", tables, re.MULTILINE)
+    }
+    assert stated == {
+        "A file, or a member of a zip": [Settings().max_file_size],
+        "A zip, unpacked": [limits.UNPACKED_BYTES, limits.UNPACKED_FREELY_BYTES, limits.UNPACKED_RATIO],
+        "A zip's files and folders": [limits.ZIP_MEMBERS, limits.ZIP_LISTING_BYTES],
+        "Zips in zips": [limits.ZIP_DEPTH],
+        "Folders in a zip": [limits.ZIP_FOLDER_DEPTH],
+        "A Word document's markup, or a PDF's pages, unpacked": [limits.DOCUMENT_BYTES],
+        "A PDF": [limits.PDF_PAGES, limits.PDF_PAGE_BYTES],
+        "A line, or one value of a JSON document": [limits.RECORD_CHARACTERS],
+        "A message, with its metadata": [limits.MESSAGE_CHARACTERS],
+        "An id in `record`": [limits.ID_BYTES],
+        "An id in a file, or the name of a sender without one": [limits.FILE_ID_BYTES],
+        "A message's metadata": [limits.META_DEPTH],
+        "A query": [limits.QUERY_CHARACTERS],
+        "A request to the API, the site or MCP over HTTP": [MAX_BODY_SIZE],
+        "JSON in a request to the API": [limits.META_DEPTH],
+        "An upload to the site": [Settings().max_upload_size, MAX_FILES],
+        "An event on a hook's standard input": [MOST_BYTES],
+        "A note": [MAX_NOTE_SIZE],
+        "A note's YAML": [full_yaml.MAX_LENGTH, full_yaml._MAX_DEPTH],
+        "A `graph.json` to read": [MAX_FILE_SIZE],
+        "Telegram's HTML": [markup._DEEPEST],
+    }
