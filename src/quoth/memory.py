@@ -286,8 +286,8 @@ class Memory:
             self._forgetter(self._bound(None)).finish_quietly()
         if self._store.is_shared and os.path.lexists(self.home / "index"):
             with suppress(StoreError):
-                self._store.ping()
-                self._recall.sweep()
+                if not self._store.awaits_migration():
+                    self._recall.sweep()
 
     def _space_id(self, space: str | None) -> int:
         return self._store.spaces.find(self.settings.space if space is None else space)

@@ -139,6 +139,10 @@ class Store:
         """Leave nothing of deleted rows in SQLite's pages and log. This rewrites the file, outside any transaction."""
         self._db.scrub()
 
+    def awaits_migration(self) -> bool:
+        """Whether a shared record has an older format, which its first use would upgrade. Fails as `ping` does."""
+        return self._db.awaits_migration()
+
     def ping(self) -> None:
         """Raise a `StoreError` at once if the record cannot be read."""
         self._db.ping()

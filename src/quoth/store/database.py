@@ -83,6 +83,9 @@ class Database(ABC):
     def scrub(self) -> None:  # noqa: B027
         """Leave nothing of deleted rows in its files, where they are ours to change."""
 
+    def awaits_migration(self) -> bool:
+        return False
+
     def damage(self) -> list[str]:
         """What is wrong with its pages, where it can tell. This reads them all."""
         return []

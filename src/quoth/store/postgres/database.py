@@ -134,6 +134,9 @@ class Postgres(Database):
     def ping(self) -> None:
         self._once(lambda connection: self._version(connection), patient=False)
 
+    def awaits_migration(self) -> bool:
+        return 0 < self._once(self._version, patient=False) < len(migrations.MIGRATIONS)
+
     def last_ids(self) -> dict[str, int]:
         if self._is_blank():
             return {}
