@@ -193,6 +193,8 @@ class ConfirmedLink:
 class MemberPreference:
     """An accepted preference that is kept with whoever said it, and not in the owner's profile."""
 
+    # That of its proposal.
+    ref: str
     key: str
     value: str
     category: str

@@ -30,7 +30,7 @@ def links(store: Store, space_id: int, person_id: int | None = None) -> list[Con
 
 def preferences(store: Store, space_id: int, handle_ids: Collection[int]) -> list[MemberPreference]:
     proposals = store.proposals.load(space_id, store.proposals.preferences_of(space_id, handle_ids))
-    return [MemberPreference(**each.details, **approval(each)) for each in proposals.values()]
+    return [MemberPreference(ref=each.ref, **each.details, **approval(each)) for each in proposals.values()]
 
 
 def approval(proposal: Proposal) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from quoth.groups.members import Members
 from quoth.groups.notes import note_version
 from quoth.model.errors import InvalidInput, NotFound, QuothError
 from quoth.model.groups import LIVE
-from quoth.model.names import folded
+from quoth.model.names import folded, is_ref
 from quoth.model.records import Handle
 from quoth.people.directory import check_linkable
 from quoth.people.naming import likeness
@@ -123,6 +123,20 @@ def write_note(visit: Visit) -> Response:
     return visit.redirect(back, "The note is deleted." if visit.field("delete") else "The note is saved.")
 
 
+def forget_preference(visit: Visit) -> Response:
+    of = visit.field("of")
+    is_person = is_ref(of, "p")
+    if is_person:
+        theirs = visit.memory.people.preferences(of, space=visit.space)
+    else:
+        theirs = visit.memory.browser(visit.space).preferences(of)
+    if not any(each.ref == visit.path["ref"] for each in theirs):
+        raise NotFound("They have no such preference. It may be forgotten already.")
+    visit.memory.review(visit.space).reject(visit.path["ref"])
+    back = f"/people/{of}" if is_person else f"/people/handles/{of}"
+    return visit.redirect(back, "Forgotten. The message that it cited stays.")
+
+
 def _handle(visit: Visit) -> Handle:
     for each in visit.memory.people.handles(space=visit.space):
         if each.ref == visit.path["ref"]:
@@ -151,6 +165,7 @@ ROUTES = [
     post("/people/handles/{ref}/link", link),
     post("/people/handles/{ref}/unlink", unlink),
     post("/people/handles/{ref}/note", write_note),
+    post("/people/preferences/{ref}/forget", forget_preference),
     get("/people/{ref}", person),
     post("/people/{ref}/rename", rename),
     post("/people/{ref}/owner", make_owner),

@@ -1,0 +1,151 @@
+import re
+from html import unescape
+
+import pytest
+from playwright.sync_api import expect
+from support.browsing import stored
+from support.serving import assert_stays_text, planted
+
+from quoth.model.review import ProposedPreference, Quote
+
+SECRET = "The purple walrus lives under the stairs."
+CHAT = [
+    {"author": "Ana", "time": "2024-03-01T10:00:00Z", "text": SECRET},
+    {"author": "Ben", "time": "2024-03-02T10:00:00Z", "text": "Ferry at nine."},
+    {"author": "Ana", "time": "2024-03-03T10:00:00Z", "text": "Bring cash."},
+    {"author": "Cho", "time": "2024-01-01T10:00:00Z", "text": "Elsewhere.", "conversation": "other"},
+]
+ALL = {each["text"] for each in CHAT}
+
+
+@pytest.fixture
+def chat(memory):
+    stored(memory, CHAT[:1], "work")
+    return stored(memory, CHAT)
+
+
+def left(memory, space="default"):
+    return {record["text"] for record in memory.export(space=space)}
+
+
+def holding(home, word):
+    return [file for file in home.rglob("*") if file.is_file() and word in file.read_bytes()]
+
+
+def previewed(site, **chosen):
+    """The fields of the form that confirms."""
+    form = site.post("/forget/preview", **chosen).text.partition("/forget/confirm")[2].partition("</form>")[0]
+    return {name: unescape(value) for name, value in re.findall(r'"hidden" name="(\w+)" value="(.*?)"', form)}
+
+
+def confirm(page):
+    page.get_by_label("I understand").check()
+    page.get_by_role("button", name="Forget for good").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Forgotten")
+
+
+def test_words_are_previewed_confirmed_and_gone_and_never_in_an_address(page, memory, home, chat, caplog):
+    memory.vault().create("Pets", f"Kept. {SECRET}", summary="Pets.", type="Entity", tags=["domain/home"])
+    memory.forgetting("work").carry_out(memory.forgetting("work").plan(everything=True))
+    sent = []
+    page.on("request", lambda request: sent.append(request.url + str(request.headers)))
+    page.goto("/forget")
+    page.get_by_label("Holding these words").fill("Purple Walrus")
+    page.get_by_role("button", name="Preview", exact=True).click()
+    expect(page.locator("blockquote")).to_have_text(SECRET)
+    expect(page.locator("main")).to_contain_text("Pets.md")
+    assert "walrus" in memory.vault().read("Pets").body
+    confirm(page)
+
+    expect(page.get_by_role("status")).to_contain_text("found no copy left")
+    assert "walrus" not in f"{sent} {page.context.cookies()} {caplog.text} {page.content()}".lower()
+    assert holding(home, b"walrus") == []
+    assert memory.vault().read("Pets").body.strip() == "Kept. [forgotten]"
+
+
+def test_a_message_a_sender_a_person_and_a_conversation_lead_to_it(page, memory, chat):
+    handles = {each.name: each.ref for each in memory.people.handles()}
+    ana = memory.people.link(handles["Ana"], memory.people.add("Ana Ruiz").ref).person_ref
+    remaining = set(ALL)
+    for path, gone in [
+        (f"/messages/{memory.search('walrus')[0].ref}", SECRET),
+        (f"/people/handles/{handles['Cho']}", "Elsewhere."),
+        (f"/people/{ana}", "Bring cash."),
+        (f"/conversations/{chat.ref}", "Ferry at nine."),
+    ]:
+        page.goto(path)
+        page.get_by_role("link", name="Forget…").click()
+        expect(page.locator("blockquote")).to_have_text(gone)
+        assert left(memory) == remaining
+        confirm(page)
+        remaining.remove(gone)
+        assert left(memory) == remaining
+    assert left(memory, "work") == {SECRET}
+
+
+def test_the_fields_narrow_each_other(site, memory, chat):
+    form = previewed(site, person="Ana", since="2024-03-02", before="2024-04-01", conversation=chat.ref)
+    assert site.post("/forget/confirm", **form).status == 400
+    assert left(memory) == ALL
+    assert site.post("/forget/confirm", sure="yes", **form).status == 200
+    assert left(memory) == ALL - {"Bring cash."}
+
+
+def test_a_whole_space_needs_its_name(site, memory, chat):
+    form = previewed(site, everything="yes", space="work")
+    assert site.post("/forget/confirm", sure="yes", **form).status == 400
+    assert site.post("/forget/confirm", sure="work", **form).status == 200
+    assert (left(memory, "work"), left(memory)) == (set(), ALL)
+
+
+def test_more_than_was_previewed_does_not_go(site, memory, chat):
+    form = previewed(site, matching="walrus")
+    memory.agent().record("live", "Another walrus.", role="user")
+    answer = site.post("/forget/confirm", sure="yes", **form)
+    assert (answer.status, "Another walrus." in answer.text) == (409, True)
+    assert left(memory) == ALL | {"Another walrus."}
+
+
+@pytest.mark.parametrize(
+    ("chosen", "status", "said"),
+    [
+        ({"matching": "  "}, 400, "Fill in at least one field"),
+        ({"since": "whenever"}, 400, "is not a date"),
+        ({"person": "Nobody"}, 404, "Nobody in this space"),
+        ({"matching": "unicorn"}, 200, "Nothing in this space matches"),
+    ],
+)
+def test_a_selection_that_means_nothing_says_so_and_keeps_the_form(site, chat, chosen, status, said):
+    answer = site.post("/forget/preview", **chosen)
+    assert (answer.status, said in answer.text, "/forget/confirm" in answer.text) == (status, True, False)
+    assert f'value="{next(iter(chosen.values())).strip()}"' in answer.text
+
+
+def test_what_is_previewed_stays_text(page, memory):
+    stored(memory, [{"author": planted("author"), "text": planted("text")}])
+    page.goto("/forget")
+    page.get_by_label("Holding these words").fill(planted("text"))
+    page.keyboard.press("Enter")
+    expect(page.locator("blockquote")).to_be_visible()
+    assert_stays_text(page, "author", "text")
+    confirm(page)
+    assert left(memory) == set()
+
+
+def test_a_members_preference_and_note_leave_no_copy(page, site, memory, home):
+    bot = memory.agent()
+    quote = Quote(bot.record("group", "No nuts for me", author_id="wa:1").ref, "No nuts for me")
+    bot.members.write_note("wa:1", "Keeps a purple walrus at home.")
+    proposed = ProposedPreference(quote=quote, key="food", value="Shuns walrus nuts", category="content")
+    memory.review().accept(memory.review().submit([proposed], by="test").queued[0].ref)
+    [handle] = memory.people.handles()
+    assert site.post("/people/preferences/r0000000000/forget", of=handle.ref).status == 404
+
+    page.goto(f"/people/handles/{handle.ref}")
+    page.get_by_role("button", name="Forget", exact=True).click()
+    expect(page.get_by_role("status")).to_contain_text("Forgotten")
+    page.get_by_role("button", name="Delete the note").click()
+    expect(page.get_by_role("status")).to_contain_text("deleted")
+    assert "walrus" not in page.content()
+    assert holding(home, b"walrus") == []
+    assert left(memory) == {"No nuts for me"}
