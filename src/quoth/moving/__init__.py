@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Protocol
 from quoth.model.copies import Copied, with_notices
 from quoth.model.errors import InvalidInput, QuothError
 from quoth.model.names import checked_space
+from quoth.model.paths import expanded
 from quoth.model.urls import checked_database_url
 from quoth.moving import backups, migrating, plain_files
 from quoth.moving.ground import Ground, Report
@@ -76,4 +77,4 @@ class Copies:
 
 
 def _absolute(place: Place) -> Path:
-    return Path(place).expanduser().absolute()
+    return expanded(place).absolute()

@@ -12,11 +12,13 @@ from pathlib import Path
 
 from quoth.feature import Bound
 from quoth.groups.notes import NoteFiles, member_notes
+from quoth.model.disk import FORGET_JOURNAL
 from quoth.model.errors import Busy
 from quoth.moving.folders import copy_tree, remove
 from quoth.moving.ground import SPACES, Ground
 from quoth.moving.secrets import clean_git_config
 from quoth.review.journal import Journal
+from quoth.store.file_locks import file_lock
 from quoth.vault import Vault
 from quoth.vault.saving import vault_lock
 
@@ -44,7 +46,7 @@ def gathered(ground: Ground, home: Path, *, history: bool = True, only: str | No
     remove(home / SPACES)
     for _ in range(_ATTEMPTS):
         with ExitStack() as locks:
-            locks.enter_context(store.lock("forget", _PATIENCE))
+            locks.enter_context(_no_forget(ground))
             for space in sorted(contested):
                 locks.enter_context(_deciding(ground.bound(space)))
             for space in sorted(outdated()):
@@ -64,6 +66,19 @@ def gathered(ground: Ground, home: Path, *, history: bool = True, only: str | No
                 yield [line for lines in skipped.values() for line in lines]
                 return
     raise Busy("The vaults kept changing while they were copied. Try again.")
+
+
+@contextmanager
+def _no_forget(ground: Ground) -> Iterator[None]:
+    """Half of a forget would leave words in the copy's vault that its record has lost."""
+    store = ground.store
+    with (
+        file_lock(ground.home, "forget", _PATIENCE),
+        store.lock("forget", _PATIENCE) if store.is_shared else nullcontext(),
+    ):
+        if (ground.home / FORGET_JOURNAL).exists():
+            raise Busy(f"A forget in {ground.home} is not finished. Any command finishes it or says why it cannot.")
+        yield
 
 
 def _deciding(bound: Bound) -> AbstractContextManager[None]:
