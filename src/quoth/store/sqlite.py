@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from quoth.model.disk import INCOMING, private_home
-from quoth.model.errors import Busy, QuothError, StoreError
+from quoth.model.disk_faults import cause_of
+from quoth.model.errors import Busy, Interrupted, QuothError, StoreError
 from quoth.model.names import random_letters
 from quoth.store import migrations, sqlite_damage
+from quoth.store import sqlite_stills as stills
 from quoth.store.database import WAIT_SECONDS, Database, RecordDamaged, Row
 from quoth.store.file_locks import file_lock
 
@@ -25,6 +27,8 @@ class _Connection(sqlite3.Connection):
     # An empty stand-in, used for reading until the file exists.
     is_blank = False
     is_writing = False
+    # The state of the file that it reads, if it does so without locks.
+    still: stills.Still | None = None
 
 
 class Sqlite(Database):
@@ -41,7 +45,12 @@ class Sqlite(Database):
 
     def rows(self, sql: str, params: Sequence[Any] = ()) -> list[Row]:
         try:
-            return self._connection().execute(sql, params).fetchall()
+            connection = self._connection()
+            try:
+                return connection.execute(sql, params).fetchall()
+            finally:
+                if connection.still and connection.still != stills.still_of(self.path):
+                    raise Interrupted(f"{self.path} changed while it was read from a read-only home. Try again.")
         except sqlite3.Error as error:
             raise self._explained(error) from error
 
@@ -138,16 +147,33 @@ class Sqlite(Database):
 
     def _connection(self, create: bool = False) -> _Connection:
         connection: _Connection | None = getattr(self._local, "connection", None)
-        if connection and (not connection.is_blank or connection.in_transaction):
+        if connection and (not (connection.is_blank or connection.still) or connection.in_transaction):
             return connection
         try:
             self._refuse_unfinished_copy()
-            real = self._open_file(create) if create or self.path.exists() else None
+            if connection and connection.still and not create and connection.still == stills.whole_still(self.path):
+                return connection
+            real = self._open_file(True) if create else self._open_to_read() if self.path.exists() else None
         except OSError as error:
-            raise StoreError(f"The home {self.path.parent} cannot be used: {error.strerror}.") from error
+            raise StoreError(f"The home {self.path.parent} cannot be used: {cause_of(error)}.") from error
         connection = self._local.connection = real or connection or blank()
         self._open.add(connection)
         return connection
+
+    def _open_to_read(self) -> _Connection | None:
+        try:
+            return self._open_file(create=False)
+        except sqlite3.Error as error:
+            if stills.code_of(error) not in stills.REFUSALS or not (still := stills.whole_still(self.path)):
+                raise
+            connection = _connect(f"{self.path.absolute().as_uri()}?mode=ro&immutable=1")
+            connection.still = still
+            if (version := self._checked_version(connection)) == len(migrations.MIGRATIONS):
+                return connection
+            connection.close()
+            if version:  # It has to be migrated first.
+                raise
+            return None
 
     def _open_file(self, create: bool) -> _Connection | None:
         if create:
@@ -206,19 +232,16 @@ class Sqlite(Database):
         return int(version)
 
     def _explained(self, error: sqlite3.Error) -> QuothError:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        code = stills.code_of(error)
         if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
             return Busy(f"Another process has been writing to {self.path} for {WAIT_SECONDS} seconds. Try again.")
         if code == sqlite3.SQLITE_NOTADB or str(error) == "unsupported file format":
             return RecordDamaged(f"{self.path} is not a Quoth memory, or is damaged.")
         if code == sqlite3.SQLITE_CORRUPT or str(error).startswith("Could not decode to UTF-8"):
             return RecordDamaged(f"{self.path} is damaged.")
-        advice = {
-            sqlite3.SQLITE_FULL: "cannot grow: the disk is full. Free some space and run this again",
-            sqlite3.SQLITE_READONLY: "cannot be written. Check the permissions of the home",
-            sqlite3.SQLITE_CANTOPEN: "cannot be opened. Check the permissions of the home",
-        }
-        return StoreError(f"{self.path} {advice.get(code, f'could not be used: {error}')}.")
+        if code in stills.REFUSALS:
+            return StoreError(f"{self.path} {stills.refusal(self.path, error)}.")
+        return StoreError(f"{self.path} could not be used: {error}.")
 
 
 def _connect(target: str) -> _Connection:
