@@ -69,6 +69,8 @@ class Incoming:
     last_time: int | None = None
     voices: dict[SenderKey, Voice] = field(default_factory=dict)
     prints: Prints | None = None
+    # The fingerprint of each turn, by which the second reading notices that the file was rewritten.
+    first_reading: "array[int]" = field(default_factory=lambda: array("q"))
     # Set by matching: the stored conversation; the stored id, or 0, of each turn without an id;
     # and (number of the turn, stored id) wherever a stored turn follows new ones.
     conversation_id: int | None = None
@@ -99,6 +101,10 @@ class Incoming:
     def is_sequenced(self, turn: Turn) -> bool:
         """Whether a turn is matched by sequence. An id cannot say which conversation it belongs to."""
         return not turn.id or self.chat.id is None
+
+    def fingerprint(self, turn: Turn) -> int:
+        """It holds only within one process."""
+        return hash((turn.id, turn.text, turn.author_id or turn.author))
 
     def handle_key(self, sender: SenderKey) -> HandleKey | None:
         """None while a sender known only by name has no conversation to belong to."""

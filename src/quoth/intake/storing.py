@@ -8,7 +8,8 @@ from quoth.intake.rebuilding import brought_by
 from quoth.intake.request import Request
 from quoth.intake.survey import Survey
 from quoth.intake.writer import ChatWriter, open_conversation
-from quoth.model.stream import Turn
+from quoth.model.errors import Unreadable
+from quoth.model.stream import Problem, Turn
 from quoth.model.times import starts_session
 from quoth.store import Store
 from quoth.store.drafts import Filing
@@ -64,6 +65,8 @@ class ExportWriter:
             taken[incoming] = taken.get(incoming, 0) + 1
             if taken[incoming] > incoming.turns:
                 continue
+            if incoming.fingerprint(turn) != incoming.first_reading[taken[incoming] - 1]:
+                break
             times = times_of(turn, zone)
             time = times[0]
             opens = taken[incoming] == 1 or starts_session(previous.get(incoming), time)
@@ -118,9 +121,13 @@ class ExportWriter:
             store.revising.settle(space_id, conversation_id)
             store.imports.reopen(space_id)
         if sum(incoming.turns for incoming in self._survey.chats) == summary.added + summary.known + summary.blocked:
-            store.imports.finish(self._import_ids.values(), summary.memo())
+            # Otherwise the hash may be of another content than the one that was read.
+            if self._survey.export.file.has_its_size():
+                store.imports.finish(self._import_ids.values(), summary.memo())
+        elif self._request.rebuild:
+            raise Unreadable("it changed while it was read")
         else:
-            summary.warnings.append(f"{summary.file} changed while it was read. Import it again.")
+            summary.note(Problem("it changed while it was read. Import it again"))
 
     def _warnings(self) -> Iterator[str]:
         writers = self._writers.values()

@@ -118,6 +118,7 @@ class Survey:
             self._pending.append((incoming, incoming.turns, turn.id, voice))
         else:
             self._print(incoming, turn, sender, time, wall)
+        incoming.first_reading.append(incoming.fingerprint(turn))
         incoming.turns += 1
         self.turns += 1
 

@@ -77,6 +77,13 @@ class File(ABC):
         """Whether it is text in an encoding that is not read."""
         return bool(self.head_text) and b"%PDF-" not in self.head[:1024] and is_in_other_code_page(self.head)
 
+    def has_its_size(self) -> bool:
+        """Whether it is still as long as when it was found."""
+        try:
+            return self.path is None or self.path.stat().st_size == self.size
+        except OSError:
+            return False
+
     def drop_head(self) -> None:
         """Free the cached start, which would add up over a large folder."""
         self.__dict__.pop("head", None)
