@@ -106,12 +106,16 @@ class Sqlite(Database):
             return
         # `secure_delete` zeroes what is deleted, but not the copy that a row leaves when it moves to another page.
         self.rows("VACUUM")
-        # Readers of other processes hold the log until they finish, and a checkpoint of theirs does not wait its turn.
+        # The log cannot be emptied while another process reads. Writers wait meanwhile, so each try is short.
         deadline = time.monotonic() + WAIT_SECONDS
-        while self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
-            if time.monotonic() > deadline:
-                raise Busy(f"Another process has been reading {self.path} for {WAIT_SECONDS} seconds.")
-            time.sleep(0.05)
+        self.rows("PRAGMA busy_timeout = 250")
+        try:
+            while self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+                if time.monotonic() > deadline:
+                    raise Busy(f"Another process has been reading {self.path} for {WAIT_SECONDS} seconds.")
+                time.sleep(0.15)
+        finally:
+            self.rows(f"PRAGMA busy_timeout = {int(WAIT_SECONDS * 1000)}")
 
     def damage(self) -> list[str]:
         lines = (line for fault in self.column("PRAGMA integrity_check") for line in fault.splitlines())
