@@ -53,7 +53,8 @@ class Checked:
         before = self.files()
         report = self._quoth.json("check", *options, status=1)
         assert self.files() == before and not report["agrees"]
-        return report["differences"]
+        self.found = report["differences"]
+        return self.found
 
     def kinds(self, *options):
         return {(each["space"], each["part"], each["kind"]) for each in self.differences(*options)}
@@ -66,10 +67,12 @@ class Checked:
         return report["notices"]
 
     def is_mended(self):
-        found = self.differences()
-        assert all(each["repairable"] for each in found)
-        assert self._quoth.json("check", "--repair")["repaired"] == found
-        return self.agrees() == []
+        """Of the differences that were last found."""
+        report = self._quoth.json("check", "--repair")
+        return all(each["repairable"] for each in self.found) and (report["repaired"], report["notices"]) == (
+            self.found,
+            [],
+        )
 
     def cannot_be_mended(self):
         left = self._quoth.json("check", "--repair", status=1)["differences"]

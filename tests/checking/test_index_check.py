@@ -7,7 +7,6 @@ import pytest
 from support.groups import ANA
 from support.recalling import need_model
 
-from quoth import Memory
 from quoth.graph import refreshing
 from quoth.recall.vectors import batches
 from quoth.recall.words import index as word_index
@@ -58,7 +57,7 @@ def test_a_change_that_bypassed_the_feed_is_a_difference(checked, quoth, spoilin
     (ref,) = [each["ref"] for each in quoth.records() if each["id"] == "m3"]
     checked.sql(spoiling)
     assert checked.kinds() == {("default", "words", kind)}
-    assert kind == "extra" or [each["detail"][-12:-1] for each in checked.differences()] == [ref]
+    assert kind == "extra" or [each["detail"][-12:-1] for each in checked.found] == [ref]
     assert checked.is_mended()
 
 
@@ -76,8 +75,9 @@ def test_an_indexer_that_drops_or_doubles_is_found_out(unfilled, memory, monkeyp
     assert unfilled.kinds() == {("default", "words", kind)} and unfilled.is_mended()
 
 
+@pytest.mark.sqlite_only
 @pytest.mark.parametrize("how", SPOILINGS)
-def test_any_spoilt_file_of_an_index_is_named_or_harmless_and_is_rebuilt(embedded, quoth, how):
+def test_any_spoilt_file_of_an_index_is_named_or_harmless_and_is_rebuilt(embedded, quoth, memory, how):
     def files():
         """One of each kind. Those of a word index's segments go by their endings."""
         paths = (path for folder in ("2", "graph") for path in sorted((embedded.home / "index" / folder).rglob("*")))
@@ -92,11 +92,11 @@ def test_any_spoilt_file_of_an_index_is_named_or_harmless_and_is_rebuilt(embedde
     assert len(kinds) >= 12
     for kind in kinds:
         SPOILINGS[how](path := files()[kind])
-        with Memory(embedded.home) as memory:
-            report = memory.check(space="Work", repair=True)
+        report = memory.check(space="Work", repair=True)
         is_harmless = how == "deleted" and path.name in ("mark.json", "own.db", ".managed.json")
         assert [each.kind for each in report.repaired] == ([] if is_harmless else ["damaged"]), path
-        assert report.agrees and not report.notices and found() == expected
+        assert report.agrees and not report.notices
+    assert found() == expected
 
 
 def test_a_text_without_its_vectors_is_a_difference(embedded, memory, monkeypatch):
@@ -108,10 +108,19 @@ def test_a_text_without_its_vectors_is_a_difference(embedded, memory, monkeypatc
     with monkeypatch.context() as patch:
         patch.setattr(batches, "texts_to_embed", lambda text: [] if "café" in text else [text, text])
         memory.indexes.update()
+    memory.search("bus")  # With a shared record, this is what copies the vectors.
     assert embedded.kinds() == {("default", "vectors", "missing"), ("default", "vectors", "different")}
     assert embedded.is_mended()
 
 
+@pytest.mark.postgres_only
+def test_shared_vectors_are_compared_though_this_worker_has_no_copy(embedded):
+    shutil.rmtree(embedded.home / "index")
+    embedded.sql("DELETE FROM vectors WHERE space_id = 2")
+    assert embedded.kinds() == {("Work", "vectors", "missing")} and embedded.is_mended()
+
+
+@pytest.mark.sqlite_only
 @pytest.mark.parametrize(
     ("spoiling", "kind"),
     [

@@ -90,7 +90,7 @@ def test_a_member_note_that_no_bot_can_use_is_named(checked, name, content, kind
         (folder / harmless).touch()
     assert checked.agrees() == []
     (folder / name).write_bytes(content) if content else (folder / name).mkdir()
-    assert checked.kinds() == {("default", "members", kind)} and name in checked.differences()[0]["detail"]
+    assert checked.kinds() == {("default", "members", kind)} and name in checked.found[0]["detail"]
     assert checked.cannot_be_mended() and (folder / name).exists()
 
 

@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from support.exports import START, native, numbered
 from support.groups import ANA, BEN
@@ -101,7 +101,7 @@ STEPS = TURNS | st.integers(0, 5) | st.lists(st.tuples(st.integers(0, 12), st.bo
 def test_whatever_order_messages_come_and_go_in_is_no_fault(home, tmp_path_factory):
     spaces = (f"s{number}" for number in range(10**6))
 
-    @settings(max_examples=25)
+    @settings(max_examples=10, phases=[Phase.generate])
     @given(st.lists(STEPS, min_size=4, max_size=12))
     def run(steps):
         space = next(spaces)

@@ -37,7 +37,9 @@ class Findings:
             for group, count in self._counts.items()
             if count > MOST_NAMED
         )
-        ordered = sorted([*self._named, *unnamed], key=lambda each: (each.space or "", each.part, each.kind))
+        ordered = sorted(
+            [*dict.fromkeys(self._named), *unnamed], key=lambda each: (each.space or "", each.part, each.kind)
+        )
         return CheckReport(differences=tuple(ordered), notices=tuple(self._notices))
 
 

@@ -8,6 +8,7 @@ from quoth.checking.findings import Findings
 from quoth.feature import Bound
 from quoth.groups.notes import NoteFiles, member_notes
 from quoth.model.checking import Part
+from quoth.model.disk import FORGET_JOURNAL
 from quoth.model.errors import NotFound, QuothError, StoreError, Unreadable
 from quoth.vault import Vault
 from quoth.vault.git import Git, GitError
@@ -44,7 +45,7 @@ def check_notes(bound: Bound, vault: Vault | None, findings: Findings) -> None:
         findings.notice(bound.space, f"Accepting is under way or was interrupted ({waiting}). `quoth review` ends it.")
     # Files and record cannot be read at one instant, so only what a second look confirms is a difference.
     seen = set(look())
-    if (bound.home / "forgetting").exists():
+    if (bound.home / FORGET_JOURNAL).exists():
         findings.notice(bound.space, "The notes were not compared, since a forget is under way.")
     elif seen:
         for fault in look():

@@ -31,7 +31,7 @@ def repair(
     before = survey(home, settings, space, progress)
     upgraded = tuple(each for each in before.differences if each.kind == "older_format")
     if upgraded:
-        store.ping()
+        store.spaces.all()  # The first use of a record migrates it.
         before = survey(home, settings, space, progress)
     # A write could spread the damage, and an index may be all that is left of a record that is gone.
     if any(each.part == "record" and each.kind in ("damaged", "missing") for each in before.differences):
@@ -57,6 +57,9 @@ def _mend(bound: Bound, recall: Recall, differences: list[Difference]) -> Iterat
     parts = {each.part for each in differences if each.repairable}
     if "record" in parts:
         _mend_record(bound, renew_feed=any(each.kind == "feed" for each in differences))
+    if any(each.part == "vectors" and each.kind != "damaged" for each in differences):
+        with bound.store.transaction(bound.space):
+            bound.store.auditing.drop_shared_vectors(space_id)
     for name in ("words", "vectors"):
         if name in parts:
             recall.discard(space_id, name)

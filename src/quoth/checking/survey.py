@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from quoth.checking.findings import RESTORE, Findings
-from quoth.checking.indexes import check_graph, check_recall
+from quoth.checking.indexes import RecallCheck, check_graph
 from quoth.checking.notes import check_notes, readable_vault
 from quoth.checking.record import check_record, is_readable
 from quoth.feature import Bound
@@ -50,7 +50,7 @@ def spaces(store: Store, settings: Settings, home: Path, only: str | None) -> li
 def _check_derived(store: Store, settings: Settings, home: Path, chosen: list[Bound], findings: Findings) -> None:
     with closing(Recall(store, home / "index", settings)) as recall:
         for bound in chosen:
-            check_recall(bound, recall, findings)
+            RecallCheck(bound, recall, findings).run()
             vault = readable_vault(bound, findings)
             check_graph(bound, vault, findings)
             check_notes(bound, vault, findings)

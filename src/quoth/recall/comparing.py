@@ -8,13 +8,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from quoth.recall.text.passages import texts_to_embed
+from quoth.recall.vectors.batches import EMBEDDED_KINDS
 from quoth.recall.words.cards import Card, analyse, text_digest
 from quoth.recall.words.searcher import Searcher, any_label, label
 from quoth.store import Store
-from quoth.store.feed import Block
+from quoth.store.feed import Block, Entry
 
 _BLOCKS_AT_ONCE = 32
-EMBEDDED_KINDS = ("message", "attachment")
 
 
 class Mismatch(NamedTuple):
@@ -23,6 +23,12 @@ class Mismatch(NamedTuple):
     kind: Literal["missing", "extra", "different"]
     block_id: int
     message_id: int | None
+
+
+class _Text(NamedTuple):
+    block_id: int
+    entry: Entry
+    digest: int
 
 
 class Comparison:
@@ -56,13 +62,25 @@ class Comparison:
     def vectors(self, path: Path, rows: int, is_read: Callable[[str], bool]) -> Iterator[Mismatch]:
         """None is extra: the vectors of an edited or trashed text stay until something is forgotten."""
         held = np.sort(np.fromfile(path / "digests", "<u8", rows)) if rows else np.empty(0, np.uint64)
-        for _, blocks in self._batches(self._store.auditing.block_ids(self._space_id)):
-            entries = [(block.id, each) for block in blocks for each in block.entries if each.kind in EMBEDDED_KINDS]
-            wanted = np.array([text_digest(entry.text) for _, entry in entries], np.uint64)
+        for texts in self._texts():
+            wanted = np.array([text.digest for text in texts], np.uint64)
             counts = np.searchsorted(held, wanted, "right") - np.searchsorted(held, wanted)
-            for (block_id, entry), count in zip(entries, counts.tolist(), strict=True):
+            for (block_id, entry, _), count in zip(texts, counts.tolist(), strict=True):
                 if count != len(texts_to_embed(entry.text)) and (count or is_read(entry.text)):
                     yield Mismatch("different" if count else "missing", block_id, entry.id)
+
+    def shared_vectors(self, model: str, is_read: Callable[[str], bool]) -> Iterator[Mismatch]:
+        for texts in self._texts():
+            held = self._store.feed.vectors.among(self._space_id, model, {text.digest for text in texts})
+            absent = [text for text in texts if text.digest not in held and is_read(text.entry.text)]
+            # A forget may have removed them since their blocks were read.
+            lagging = self._lagging() if absent else ()
+            yield from (Mismatch("missing", id, entry.id) for id, entry, _ in absent if id not in lagging)
+
+    def _texts(self) -> Iterator[list[_Text]]:
+        for _, blocks in self._batches(self._store.auditing.block_ids(self._space_id)):
+            entries = ((block.id, each) for block in blocks for each in block.entries if each.kind in EMBEDDED_KINDS)
+            yield [_Text(block_id, entry, text_digest(entry.text)) for block_id, entry in entries]
 
     def _batches(self, block_ids: list[int]) -> Iterator[tuple[list[int], list[Block]]]:
         """Runs of ids, each with those of its blocks that the index must hold as they are."""

@@ -103,6 +103,10 @@ class Auditing:
             WHERE (s.id IS NULL OR (h.id IS NULL AND m.handle_id IS NOT NULL)) AND m.conversation_id IN (...)"""
         return sorted(found - {id for (id,) in self._db.among(astray, [], found)})
 
+    def drop_shared_vectors(self, space_id: int) -> None:
+        for table in ("vectors", "vector_heads"):
+            self._db.run(f"DELETE FROM {table} WHERE space_id = ?", [space_id])
+
     def renew_feed(self, space_id: int) -> None:
         """Announce every block once, under new numbers. No index finds its place in them, so each starts afresh."""
         db, feed = self._db, Feed(self._db)
@@ -112,3 +116,4 @@ class Auditing:
         head = max(newest, feed.head(space_id)) if blocks else 0
         db.run("UPDATE spaces SET feed_head = ? WHERE id = ?", [head, space_id])
         feed.append(space_id, blocks)
+        self.drop_shared_vectors(space_id)
