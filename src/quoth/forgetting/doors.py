@@ -64,7 +64,7 @@ class Forgetting:
             selector = selecting.Selector(bound, selection)
             order = selector.order()
             counts = self._with_backups(order, prepared(bound, order).counts())
-            sample = bound.store.messages.load(bound.space_id, order.messages[:_SAMPLE_SIZE])
+            sample = bound.store.messages.load_with_trash(bound.space_id, order.messages[:_SAMPLE_SIZE])
         traces = survey(bound, files.unwanted(bound, order))
         cleans_vault = any(each.managed for each in traces.notes) or (everything and bound.own_vault.is_dir())
         return ForgetPlan(
@@ -136,7 +136,7 @@ class Forgetting:
         if by_name:
             yield f"{by_name:,} of the messages go because their author's name or id holds the text."
         if selection.people:
-            yield "What others said about them stays. To forget that too, use --matching with the name."
+            yield "What others said about them stays. To erase that too, forget their name as a text."
         if selection.since or selection.before:
             yield "A message without a time is in no period, and stays."
 

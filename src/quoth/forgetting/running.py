@@ -87,7 +87,7 @@ class Runner:
         try:
             with suppress(Busy), self.alone(0):
                 pass
-        except (QuothError, OSError) as error:
+        except Exception as error:  # Whatever went wrong, the memory must still open.
             _warn_unfinished(error)
 
     @contextmanager
@@ -152,4 +152,5 @@ def prepared(bound: Bound, order: Order) -> Reach:
 
 
 def _warn_unfinished(error: Exception) -> None:
-    _log.warning("A forget is not finished, and the next start tries again: %s", error)
+    reason = error if isinstance(error, QuothError | OSError) else type(error).__name__  # Others may quote the words.
+    _log.warning("A forget is not finished, and the next start tries again: %s", reason)

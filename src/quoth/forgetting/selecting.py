@@ -41,7 +41,7 @@ class Selector:
         self._shells = store.tracing.shells(space_id)
         self._since, self._before = (moment(each, bound.settings.zone) for each in (selection.since, selection.before))
         if self._since is not None and self._before is not None and self._since >= self._before:
-            raise InvalidInput("The period ends before it begins. Check --since and --before.")
+            raise InvalidInput("The period ends before it begins. Check its two dates.")
         self._needle = Needles([selection.matching or ""])
         self._labels = store.handles.labels(space_id)
         self._refs = self._messages_named(selection.messages)

@@ -177,8 +177,10 @@ class _Sites:
         for ref in sorted({ref for minute in lineup.minutes for ref in self._by_minute.get(minute, ())} - {*unplaced}):
             gaps = self._gaps[ref]
             may_be_brief = incoming.anonymous and (ref in namesakes or self._is_gone(ref))
-            if incoming.chat.shared_ids or (incoming.anonymous and lineup.has_times_of(gaps, may_be_brief)):
+            if incoming.chat.shared_ids:
                 lineup.take_by_time(gaps)
+            elif incoming.anonymous and lineup.has_times_of(gaps, may_be_brief):
+                lineup.take_by_position([gap for gap in lineup.take_by_time(gaps) if gap.clock is None], is_own=True)
         return lineup.forgotten, BY_FILE_NAME if self._take_namesake(probe, namesakes) else FORGOTTEN
 
     def _take_namesake(self, probe: _Probe, namesakes: list[str]) -> bool:

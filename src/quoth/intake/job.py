@@ -9,6 +9,7 @@ from quoth.archive.topics import keywords
 from quoth.intake import senders
 from quoth.intake.chats import Incoming, NewPerson
 from quoth.intake.finding import Export, Finder, reason_of
+from quoth.intake.forgotten import BY_FILE_NAME, FORGOTTEN
 from quoth.intake.ordering import Doubt, arrange
 from quoth.intake.rebuilding import brought_by
 from quoth.intake.report import FileSummary, ImportSummary
@@ -174,7 +175,7 @@ class ImportJob:
         if summary.problems and request.rebuild and not self._store.imports.has_read(summary.hash):
             first = describe(summary.problems[0])
             raise Unreadable(f"{first}. What cannot be read would be dropped, so nothing was changed.")
-        if summary.problems and not survey.turns:
+        if summary.problems and not (survey.turns or summary.omitted.keys() & {FORGOTTEN, BY_FILE_NAME}):
             self._finder.refused += summary.problems
             return
         summary.extends = any(incoming.conversation_id for incoming in survey.chats)

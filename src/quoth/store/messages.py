@@ -1,4 +1,4 @@
-"""Reading messages. Nothing here returns one from another space or from the trash."""
+"""Reading messages. Nothing here returns one from another space, nor from the trash unless it says so."""
 
 from collections.abc import Collection
 from datetime import timedelta
@@ -39,6 +39,11 @@ class Messages:
 
     def load(self, space_id: int, ids: Collection[int]) -> dict[int, Message]:
         return {id: Message(**fields) for id, fields in self.load_fields(space_id, ids).items()}
+
+    def load_with_trash(self, space_id: int, ids: Collection[int]) -> dict[int, Message]:
+        """For the owner, who is about to erase them."""
+        sql = _SELECT.replace("c.trashed_at IS NULL AND ", "") + "AND m.id IN (...)"
+        return {row[0]: Message(**_fields(row)) for row in self._db.among(sql, [space_id], ids)}
 
     def load_fields(self, space_id: int, ids: Collection[int]) -> dict[int, dict[str, Any]]:
         """The arguments of `Message` for each id, for building a subclass."""
