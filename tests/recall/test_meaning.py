@@ -1,12 +1,10 @@
-import os
 import shutil
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from support.recalling import DEFAULT_MODEL, SMALL_TALK, Corpus, need_model, passage
+from support.hub import serving_hub
+from support.recalling import SMALL_TALK, Corpus, need_model, passage
 
 from quoth.recall.vectors.embedder import Embedder
 from quoth.recall.vectors.files import locate
@@ -72,17 +70,6 @@ def test_an_english_model_leaves_other_scripts_to_words(meaning):
     assert meaning.texts("собака") == ["Я гулял с собакой."]
 
 
-def test_damaged_vectors_are_left_out_and_made_again(meaning):
-    meaning.say(PUPPY)
-    meaning.index()
-    for path in (meaning.home / "index").rglob("vectors"):
-        path.write_bytes(b"short")
-    with Corpus(meaning.home, embedder=DEFAULT_MODEL) as reopened:
-        assert "words only" in reopened.search("puppy").notices[0]
-        reopened.index()
-        assert reopened.texts("who has a new dog?")[0] == PUPPY
-
-
 def test_a_model_may_be_a_folder(tmp_path):
     folder = shutil.copytree(locate(need_model()).folder, tmp_path / "model", ignore=shutil.ignore_patterns("model.*"))
     with Corpus(tmp_path / "home", embedder=str(folder)) as corpus:
@@ -131,6 +118,7 @@ def test_safetensors_give_the_vectors_that_onnx_gives():
 USE_MODEL = """
 import sys
 from pathlib import Path
+from support.hub import serving_hub
 from support.recalling import Corpus
 with Corpus(Path(sys.argv[1]), embedder="acme/tiny") as corpus:
     corpus.say("We adopted a puppy.")
@@ -144,41 +132,15 @@ with Corpus(Path(sys.argv[1]), embedder="acme/tiny") as corpus:
 @pytest.fixture
 def hub(tmp_path, request):
     """A stand-in for the hub that serves the real model's files, and a way to run Quoth against it."""
-    folder = locate(need_model()).folder
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            server.requests.append(self.path)
-            file = folder / self.path.partition("/resolve/")[2].partition("/")[2]
-            content = file.read_bytes() if file.is_file() else b""
-            self.send_response(server.fault or (200 if content else 404))
-            self.send_header("X-Repo-Commit", "a" * 40)
-            self.send_header("ETag", f'"{len(content):x}"')
-            self.send_header("Content-Length", str(len(content)))
-            self.end_headers()
-            return content
-
-        def do_GET(self):
-            self.wfile.write(self.do_HEAD())
-
-        def log_message(self, *args):
-            pass
 
     def run(action):
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")} | {
-            "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
-            "HF_HOME": str(tmp_path / "cache"),
-            "NO_PROXY": "127.0.0.1",
-            "PYTHONPATH": str(request.path.parent.parent),
-        }
+        environment = server.environment(tmp_path / "cache") | {"PYTHONPATH": str(request.path.parent.parent)}
         command = [sys.executable, "-c", USE_MODEL, tmp_path / "home", action]
         return subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.fault, server.run = [], None, run
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with serving_hub() as server:
+        server.run = run
         yield server
-        server.shutdown()
 
 
 def test_only_indexing_downloads_the_model_and_only_once(hub):

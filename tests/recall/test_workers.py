@@ -178,8 +178,26 @@ def test_vectors_are_handed_to_a_shared_copy(worker, tmp_path, monkeypatch):
         for _ in range(2):
             alone.recall.hand_over(alone.space, shared.store)
         shared.index()
-        ours, theirs = ([(hit.text, hit.score) for hit in each.search("a young dog on the boat")] for each in (alone, shared))
-    assert (ours, embedded) == (theirs, []) and len(ours) > 1
+        for question in ("a young dog", "when does the ship depart?"):
+            ours, theirs = ([(hit.text, hit.score) for hit in each.search(question)] for each in (alone, shared))
+            assert ours and ours == theirs
+    assert embedded == []
+
+
+@pytest.mark.postgres_only
+@pytest.mark.parametrize("what", [["--matching", "zanzibar"], ["--everything", "--space", "default"]])
+def test_a_forget_on_one_worker_reaches_another(quoth, tmp_path, monkeypatch, what):
+    monkeypatch.setenv("QUOTH_EMBEDDER", need_model())
+    with Corpus(tmp_path / "other", embedder=need_model()) as other:
+        other.say(*SMALL_TALK, "We fly to Zanzibar.")
+        other.index()
+        assert other.texts("zanzibar") and len(holders_of_digest(other, "We fly to Zanzibar.")) == 2
+        quoth("forget", *what, "--yes")
+        assert other.texts("zanzibar") == []
+        monkeypatch.setattr(other.recall, "_next_sweep", 0)
+        other.search("soup")
+        assert not other.recall.indexed_words(other.space, ["zanzibar"])
+        assert not holders_of_digest(other, "We fly to Zanzibar.")
 
 
 def test_a_program_that_runs_long_embeds_what_it_records(home, monkeypatch):

@@ -132,7 +132,8 @@ class Recall:
         """
         from quoth.recall.vectors.sharing import Sharing
 
-        self._wipe(space_id, wait=True)
+        self._drop(space_id)
+        self._wiper(space_id).wipe(wait=True)
         Sharing(self._store, space_id).prune()
         for _ in self.index_words(space_id) if rebuild else ():
             pass
@@ -213,18 +214,19 @@ class Recall:
 
     def _keep_wiped(self, space_id: int, erasures: int) -> None:
         if erasures != self._wiped.get(space_id, 0):
+            self._drop(space_id)
             with suppress(Busy, StoreError):
+                wiper = self._wiper(space_id)
                 # A folder of no space may be another record's: the home's own, before it was given a URL.
-                if erasures != _GONE or self._wiper(space_id).is_ours(self._store.identity):
-                    self._wipe(space_id, wait=False)
+                if not wiper.is_clean(erasures) and (erasures != _GONE or wiper.is_ours(self._store.identity)):
+                    wiper.wipe(wait=False)
                 self._wiped[space_id] = erasures
 
-    def _wipe(self, space_id: int, wait: bool) -> None:
-        # An open index keeps its deleted files on the disk.
+    def _drop(self, space_id: int) -> None:
+        """An open index keeps its deleted files on the disk."""
         self._reader.drop(space_id)
         if self._meaning:
             self._meaning.drop(space_id)
-        self._wiper(space_id).wipe(wait)
 
     def _wiper(self, space_id: int) -> Wiper:
         def vectors_in_use() -> str | None:

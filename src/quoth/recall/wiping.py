@@ -24,6 +24,11 @@ class Wiper:
     def leftovers(self) -> list[Path]:
         return [path for folder in self._folders() for path in self._left_in(folder)]
 
+    def is_clean(self, erasures: int) -> bool:
+        """Without asking the record, since a worker asks this of many spaces each time that it starts."""
+        marks = ((folder, stored_mark(folder.path)) for folder in self._folders())
+        return not any(folder.besides(mark if mark and mark.erasures == erasures else None) for folder, mark in marks)
+
     def is_ours(self, identity: str) -> bool:
         return any((mark := stored_mark(path)) and mark.store == identity for path in entries(self._path))
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from quoth.recall.vectors.embedder import Embedder
 
 BATCH_CHARACTERS = 200_000
-_EMBEDDED_KINDS = ("message", "attachment")
+EMBEDDED_KINDS = ("message", "attachment")
 
 
 class Batch(NamedTuple):
@@ -29,7 +29,7 @@ def next_batch(store: Store, space_id: int, seq: int, block: int = 0) -> Batch:
     messages = 0
     for changes in changes_after(store, space_id, seq, BATCH_CHARACTERS):
         entries = [entry for each in changes.present for entry in each.entries]
-        texts |= {text_digest(entry.text): entry.text for entry in entries if entry.kind in _EMBEDDED_KINDS}
+        texts |= {text_digest(entry.text): entry.text for entry in entries if entry.kind in EMBEDDED_KINDS}
         messages, seq, block = messages + len(entries), changes.seq, changes.block
     return Batch(texts, messages, seq, block)
 
