@@ -23,17 +23,22 @@ from quoth.store import schema
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.postgres import Server
 
+# A child's peak starts at its parent's size, so a small process stands between.
+METER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000)
+"""
+
 
 def run(home: Path, *words: object, url: str = "") -> tuple[float, float, float]:
     """Seconds, seconds of CPU, and the peak in MB."""
     environment = os.environ | {"QUOTH_EMBEDDER": "none", "QUOTH_DATABASE_URL": url}
     command = [sys.executable, "-m", "quoth", *map(str, words), "--home", str(home)]
     start = time.perf_counter()
-    child = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"quoth {words[0]} failed")
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000
+    cpu, peak = map(float, subprocess.check_output([sys.executable, "-c", METER, *command], env=environment).split())
+    return time.perf_counter() - start, cpu, peak
 
 
 def measure(messages: int, folder: Path, url: str) -> None:

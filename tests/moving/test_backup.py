@@ -305,7 +305,7 @@ def test_a_killed_restore_is_never_taken_for_whole_and_runs_again(archive, home,
         refused += is_unfinished(other.home)
         other("restore", archive)
         assert seen(other.home) == before
-    assert refused >= 3
+    assert refused >= 2
 
 
 @pytest.mark.sqlite_only

@@ -135,12 +135,18 @@ def test_a_source_that_changed_meanwhile_is_caught_up_with(move, quoth, memory, 
     assert seen(moving.arrive().home) == before != earlier
 
 
-def test_verifying_finds_a_row_that_differs(move, quoth, home, database_url, postgres_server):
-    moving, before, spoil = move(), seen(home), "UPDATE messages SET author = 'Nobody' WHERE id = 2"
+REWORD = "UPDATE messages SET text = 'other words' WHERE id = 2"
+# No row can be put right while the other has its name, so the copy has to begin again.
+SWAP = "UPDATE spaces SET name = 'x' WHERE id = 1; UPDATE spaces SET name = 'default' WHERE id = 2"
+
+
+@pytest.mark.parametrize("spoil", [REWORD, SWAP], ids=["reworded", "swapped"])
+def test_verifying_finds_a_row_that_differs(move, quoth, home, database_url, postgres_server, spoil):
+    moving, before = move(), seen(home)
     moving.stop_when_copied()
     if database_url:
         with closing(sqlite3.connect(f"{moving.to}/.incoming/home/memory.db")) as db, db:
-            db.execute(spoil)
+            db.executescript(spoil)
     else:
         postgres_server.sql(spoil, moving.to)
     quoth("migrate", "--to", moving.to)
