@@ -52,6 +52,22 @@ def damage_explained() -> Iterator[None]:
 
 
 def open_index(path: Path) -> tantivy.Index:
+    try:
+        return _opened(path)
+    except OSError as error:
+        if "Lockfile" not in str(error):
+            raise
+    # Even a reader takes a lock in the folder. Where it cannot, it gets a folder of links, and maps the files at once.
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory(prefix="quoth-") as scratch:
+        for file in path.iterdir():
+            if file.suffix != ".lock":
+                Path(scratch, file.name).symlink_to(file.absolute())
+        return _opened(Path(scratch))
+
+
+def _opened(path: Path) -> tantivy.Index:
     with damage_explained():
         index = tantivy.Index.open(str(path))
         index.config_reader("manual")  # ends the thread that watches for commits
