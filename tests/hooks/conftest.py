@@ -11,7 +11,7 @@ from quoth.hooks.failures import recent_failures
 def jobs(monkeypatch):
     """The spaces for which a job would have started."""
     started = []
-    monkeypatch.setattr(background, "start_job", lambda home, space: started.append(space))
+    monkeypatch.setattr(background, "start_job", lambda home, space, *events: started.append(space))
     return started
 
 

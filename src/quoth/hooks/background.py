@@ -34,15 +34,15 @@ def start_if_due(memory: "Memory", capture: "Capture", looks_back: bool) -> None
         start_job(memory.home, capture.space)
 
 
-def start_job(home: Path, space: str) -> None:
-    """Detached, and with none of the hook's pipes, for which the host would wait."""
+def start_job(home: Path, space: str, *events: str) -> None:
+    """Detached, and with none of the hook's pipes, for which the host would wait. `events` are unhandled, in JSON."""
     import subprocess
 
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.IDLE_PRIORITY_CLASS
     subprocess.Popen(
-        [sys.executable, "-P", "-m", "quoth.hooks.job", str(home), space],
+        [sys.executable, "-P", "-m", "quoth.hooks.job", str(home), space, *events],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

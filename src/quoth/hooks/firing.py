@@ -31,6 +31,8 @@ class Firing:
         self.context = ""
         # The space in which a capture is under way.
         self.capturing: str | None = None
+        # Whether a capture is due of which nothing on disk tells yet.
+        self.owes_sighting = False
 
     @property
     def space(self) -> str | None:
@@ -92,6 +94,7 @@ class Firing:
             if fault:
                 raise InvalidInput(f"{fault} Nothing was done. Run `quoth connect` again.")
             if self.event.kind:
+                self.owes_sighting = self.event.kind in ("stop", "compact", "end")
                 from quoth.hooks.handling import handle
 
                 handle(self, self.event)
@@ -111,6 +114,14 @@ class Firing:
     def _give_up(self, limit: float) -> None:
         if self.event is None:
             self.log(f"No whole event came on standard input in {limit:g} seconds.")
+        elif self.owes_sighting:
+            from quoth.hooks.background import start_job
+
+            # First, since it also makes the home.
+            self.log(
+                f"The hook was slow to start for {limit:g} seconds, so the capture was left to the background job."
+            )
+            start_job(self.home, self.space or "", json.dumps(self.event._replace(prompt="")))
         elif space := self.capturing:
             from quoth.hooks.background import start_job
 

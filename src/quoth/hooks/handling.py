@@ -14,13 +14,9 @@ if TYPE_CHECKING:
 
 
 def handle(firing: "Firing", event: Event) -> None:
-    assert event.kind
     with Memory(firing.home) as memory:
         capture = memory.capture(firing.space)
-        moment = "stop" if event.kind == "subagent" else event.kind
-        sighting = Sighting(
-            event.host, moment, event.session, event.transcript, event.folder, time.time(), moment in ("compact", "end")
-        )
+        sighting = sighting_of(event)
         if event.kind == "subagent":
             if memory.settings.include_subagents:
                 capture.take(sighting)
@@ -28,6 +24,8 @@ def handle(firing: "Firing", event: Event) -> None:
         # First of all, so that the work can be finished later if the host ends this process.
         with firing.guard():
             capture.sightings.note(sighting)
+        if firing.owes_sighting:
+            firing.capturing, firing.owes_sighting = capture.space, False
         if event.kind == "start":
             from quoth.hooks.injecting import brief
 
@@ -42,10 +40,17 @@ def handle(firing: "Firing", event: Event) -> None:
             background.start_if_due(memory, capture, looks_back=event.kind == "start")
 
 
+def sighting_of(event: Event) -> Sighting:
+    assert event.kind
+    moment = "stop" if event.kind == "subagent" else event.kind
+    return Sighting(
+        event.host, moment, event.session, event.transcript, event.folder, time.time(), moment in ("compact", "end")
+    )
+
+
 def _capture(firing: "Firing", capture: Capture, sighting: Sighting) -> None:
     if not sighting.transcript and sighting.moment == "stop":
         firing.log("The host named no transcript, so nothing was captured. See that it is set to keep them.")
-    firing.capturing = capture.space
     captured = capture.take(sighting)
     firing.capturing = None
     if captured.complaint:

@@ -1,5 +1,6 @@
 """The background job: unfinished captures, then the indexes. One runs at a time in a home, and it ends by itself."""
 
+import json
 import os
 import sys
 import threading
@@ -10,7 +11,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from quoth.capture import Capture
+from quoth.hooks.events import Event
 from quoth.hooks.failures import hooks_folder, log_failure, reason_of
+from quoth.hooks.handling import sighting_of
 from quoth.memory import Memory
 from quoth.model.disk import private_folder
 from quoth.model.errors import Unreadable
@@ -42,6 +45,14 @@ def work(home: Path, space: str) -> None:
             log_failure(home, _DURING, reason_of(error))
 
 
+def take_over(home: Path, space: str, event: Event) -> str:
+    """Note what a hook had no time for, so that whichever job runs captures it. Returns the name of the space."""
+    with Memory(home) as memory:
+        capture = memory.capture(space or None)
+        capture.sightings.note(sighting_of(event))
+        return capture.space
+
+
 def end_when_due(home: Path, seconds: float) -> None:
     """Ends the process, wherever it is: each step is a transaction or a batch, and the next job carries on."""
     deadline = time.monotonic() + seconds
@@ -60,14 +71,16 @@ def _finish_captures(home: Path, capture: Capture) -> None:
             log_failure(home, _DURING, reason_of(error))
 
 
-def main(home: Path, space: str) -> None:
+def main(home: Path, space: str, *events: str) -> None:
     if hasattr(os, "nice"):
         with suppress(OSError):
             os.nice(10)
     if home.is_dir():
         threading.Thread(target=end_when_due, args=[home, LIMIT_SECONDS], daemon=True).start()
+        for event in events:
+            space = take_over(home, space, Event(*json.loads(event)))
         work(home, space)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2])
+    main(Path(sys.argv[1]), *sys.argv[2:])
