@@ -29,6 +29,8 @@ class Order:
     handles: list[int] = field(default_factory=list)
     people: list[int] = field(default_factory=list)
     members: list[str] = field(default_factory=list)
+    # The names of those people, after which their chats may be called.
+    names: list[str] = field(default_factory=list)
     # A text that goes wherever it is in the space.
     phrase: str | None = None
     everything: bool = False

@@ -1,5 +1,6 @@
 """All that an order reaches in the record and the member notes: found by reading, then erased in one transaction."""
 
+import re
 from typing import NamedTuple
 
 from quoth.feature import Bound
@@ -7,6 +8,7 @@ from quoth.forgetting import marking
 from quoth.forgetting.order import Order
 from quoth.groups.notes import member_notes
 from quoth.intake.marker_keys import labels_key
+from quoth.model.forgetting import comparable
 from quoth.model.groups import LIVE, QUOTED
 from quoth.store import wording
 from quoth.store.tracing import Removals, Shell
@@ -39,6 +41,7 @@ class Reach:
         self._notes = member_notes(bound)
         self._messages = store.tracing.by_conversation(space_id, order.messages)
         self._shells = store.tracing.shells(space_id) if order.reaches_messages or order.conversations else {}
+        self._named_whole = set(order.conversations)
         self._emptied = {id for id, shell in self._shells.items() if self._goes_whole(shell)}
         self._labels = {
             id: found
@@ -112,7 +115,8 @@ class Reach:
     def _unlabel(self, shell: Shell, labels: Unlabelling) -> None:
         self._store.erasing.unlabel(shell.id, **labels._asdict())
         self._store.erasing.retitle(self._space_id, shell.id)
-        if labels.title or labels.places:
+        can_return = shell.source_id or shell.id not in self._emptied
+        if can_return and (labels.title or labels.places):
             key = labels_key(shell.source, shell.source_id, shell.ref, "all" if labels.places else "title")
             self._store.markers.add_ids(self._space_id, [key])
 
@@ -120,17 +124,23 @@ class Reach:
         """A chat with members stays unless it was named: it is still a group, in which people go on talking."""
         if self._order.unattended_since is not None or shell.records > len(self._messages.get(shell.id, ())):
             return False
-        return shell.id in self._order.conversations or (shell.id in self._messages and not shell.has_members)
+        return shell.id in self._named_whole or (shell.id in self._messages and not shell.has_members)
 
     def _unlabelling(self, shell: Shell) -> Unlabelling:
-        named, title = self._order.named, shell.own_title
+        named, title, file_name = self._order.named, shell.own_title, shell.file_name or ""
+        goes = shell.id in self._emptied
         # An assistant's title is made from the first prompt, perhaps only after this forget.
         is_made_from_it = shell.source != LIVE and self._loses_first_prompt(shell)
         return Unlabelling(
-            title=is_made_from_it or bool(title and (shell.id in self._emptied or self._order.holds(title))),
-            file_name=named.found_in(shell.file_name or ""),
+            title=is_made_from_it or bool(title and (goes or self._order.holds(title) or self._names_them(title))),
+            file_name=named.found_in(file_name) or self._names_them(file_name),
             places=any(map(named.found_in, shell.places)),
         )
+
+    def _names_them(self, label: str) -> bool:
+        """By whole words: "Ana" is not in "Bananas"."""
+        names = (re.escape(comparable(name)) for name in self._order.names)
+        return any(re.search(rf"(?<![^\W_]){name}(?![^\W_])", comparable(label)) for name in names if name)
 
     def _loses_first_prompt(self, shell: Shell) -> bool:
         if shell.id not in self._messages:

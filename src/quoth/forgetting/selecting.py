@@ -80,9 +80,10 @@ class Selector:
         """What is named alone goes itself, not only its messages."""
         order, people = self._order, self._store.people.names(self._space_id)
         order.conversations, order.phrase = sorted(self._conversations), self._selection.matching
-        order.handles = sorted(self._handles | self._named_so)
+        order.handles = sorted(handles := self._handles | self._named_so)
         order.people = [each.id for each in people if each.id in self._people or self._needle.found_in(each.name)]
-        order.members = sorted({id for handle, _, _, id in self._labels if id and handle in order.handles})
+        order.members = sorted({id for handle, _, _, id in self._labels if id and handle in handles})
+        order.names = sorted(self._author_names | {each.name for each in people if each.id in self._people})
         order.said += [(each.ref, "") for each in people if each.id in order.people]
 
     def _take(self, shell: Shell) -> None:

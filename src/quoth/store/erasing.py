@@ -35,6 +35,9 @@ class Erasing:
         columns = ["own_title"] * title + ["file_name"] * file_name + ["project", "folder", "checkout"] * places
         for column in columns:
             self._db.run(f"UPDATE conversations SET {column} = NULL WHERE id = ?", [conversation_id])
+        if file_name:
+            theirs = "SELECT import_id FROM imported_conversations WHERE conversation_id = ?"
+            self._db.run(f"UPDATE imports SET file = '' WHERE id IN ({theirs})", [conversation_id])
 
     def retitle(self, space_id: int, conversation_id: int) -> None:
         self._conversations.grow(space_id, conversation_id, [], {})

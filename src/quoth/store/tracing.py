@@ -165,7 +165,7 @@ class Tracing:
 
     def census(self, space_id: int, holds: Holds) -> Counter[str]:
         """How many rows of each table hold it, in any column that can."""
-        columns = defaultdict(list)
+        columns: defaultdict[str, list[str]] = defaultdict(list)
         listed = [*wording.HANDLED.items(), *wording.KEPT.items(), *(rule[:2] for rule in wording.RULES)]
         for table, names in listed:
             columns[table] += names.split()
@@ -201,7 +201,8 @@ class Tracing:
         sql = (
             "SELECT id, preference_id, action, message_id, conversation_id FROM preference_evidence WHERE space_id = ?"
         )
-        lost, supported = set(), set()
+        lost: set[Row] = set()
+        supported: set[Row] = set()
         for id, preference_id, action, message_id, conversation_id in self._db.rows(sql, [space_id]):
             goes = message_id in message_ids or conversation_id in emptied
             if goes:
