@@ -18,7 +18,7 @@ from support.mcp_clients import Session, http_client, http_server
 from quoth import InvalidInput, Quoted
 from quoth.capture.sightings import Sighting
 from quoth.model.limits import MESSAGE_CHARACTERS, META_DEPTH, QUERY_CHARACTERS
-from quoth.sources.tools import jsonio
+from quoth.sources.tools import body, jsonio
 
 MEGABYTES = 500
 # More than the process may hold.
@@ -80,6 +80,28 @@ def test_a_text_with_an_endless_line_is_refused(tmp_path, name, opening):
     path = with_hole(tmp_path / name, opening, ENDLESS)
     refused = capped(tmp_path / "home", "import", path, status=2, megabytes=MEGABYTES).err
     assert name in refused and PAST_LIMIT in refused
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "13/03/2024, 09:15 - Ana: Hello\n",
+        "User: Hello\n\nAssistant: Hello\n",
+        "WEBVTT\n\n00:00:03.120 --> 00:00:05.900\nAna: Hello\n",
+        "09:02:10 From Ana Ruiz to Everyone:\n\tHello\n",
+        "Ana Ruiz  0:04\nHello\n\n",
+        "[2024-08-02 09:30:15] Me: Hello  \n",
+        "Mar 05, 2024  2:04:00 PM\nMe\nHello\n\n",
+    ],
+    ids=["whatsapp", "plain", "vtt", "zoom", "otter", "signal", "imessage"],
+)
+@pytest.mark.parametrize("line", ["and on\n", "and on " * 20 + "\n"], ids=["lines", "characters"])
+@pytest.mark.sqlite_only
+def test_a_message_that_never_ends_refuses_its_file(quoth, tmp_path, monkeypatch, opening, line):
+    monkeypatch.setattr(body, "RECORD_LINES", 900)
+    monkeypatch.setattr(body, "RECORD_CHARACTERS", 20_000)
+    (path := tmp_path / "chat.txt").write_text(opening * 3000 + line * (1000 if len(line) < 10 else 200))
+    assert "goes on for more than 900 lines or 20,000 characters" in quoth("import", path, status=2).err
 
 
 @settings(max_examples=50)

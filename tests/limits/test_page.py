@@ -7,6 +7,7 @@ from quoth.graph.graphify import MAX_FILE_SIZE
 from quoth.hooks.events import MOST_BYTES
 from quoth.model import limits
 from quoth.settings import Settings
+from quoth.sources.email import boxes
 from quoth.sources.telegram import markup
 from quoth.vault import full_yaml
 from quoth.vault.files import MAX_NOTE_SIZE
@@ -34,6 +35,8 @@ def test_the_page_states_each_limit_as_the_code_has_it():
         "A Word document's markup, or a PDF's pages, unpacked": [limits.DOCUMENT_BYTES],
         "A PDF": [limits.PDF_PAGES, limits.PDF_PAGE_BYTES],
         "A line, or one value of a JSON document": [limits.RECORD_CHARACTERS],
+        "One message of a text export": [limits.RECORD_CHARACTERS, limits.RECORD_LINES],
+        "A mail, with its attachments": [boxes._LARGEST_MAIL],
         "A message, with its metadata": [limits.MESSAGE_CHARACTERS],
         "An id in `record`": [limits.ID_BYTES],
         "An id in a file, or the name of a sender without one": [limits.FILE_ID_BYTES],

@@ -5,6 +5,7 @@ from quoth.model.errors import InvalidInput
 MESSAGE_CHARACTERS = 10_000_000
 # What a reader holds at once: a line, or one value of a JSON document, such as a whole ChatGPT conversation.
 RECORD_CHARACTERS = 100_000_000
+RECORD_LINES = 1_000_000
 QUERY_CHARACTERS = 4000
 # PostgreSQL indexes keys of up to 2,700 bytes. An export holds ids that Quoth has lengthened, so a file gets more.
 ID_BYTES = 1000

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from textwrap import dedent
 
 from quoth.sources.files import File
+from quoth.sources.tools.body import Body
 from quoth.sources.tools.clients import lies_in
 from quoth.sources.tools.jsonio import Record
 from quoth.sources.tools.text import numbered_lines
@@ -44,14 +45,14 @@ def plain_text_records(file: File) -> Iterator[tuple[int, Record]]:
 def _sections(file: File) -> Iterator[tuple[int, str, re.Match[str] | None, list[str]]]:
     """Each run of speech, and each piece of machinery with its mark and its indented lines."""
     start, role, mark, in_query = 1, "user", None, False
-    lines: list[str] = []
+    lines = Body()
     for number, line in numbered_lines(file):
         next_role = None if in_query else _ROLES.get(line.rstrip())
         next_mark = _MACHINERY.match(line) if role == "assistant" else None
         speech_resumes = mark is not None and bool(line[:1].strip())
         if next_role or next_mark or speech_resumes:
             yield start, role, mark, lines
-            start, role, mark, lines = number, next_role or role, next_mark, []
+            start, role, mark, lines = number, next_role or role, next_mark, Body()
         if not next_role and not next_mark:
             lines.append(line)
             in_query = role == "user" and (in_query or line.startswith("<user_query>")) and "</user_query>" not in line

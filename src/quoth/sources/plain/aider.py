@@ -7,6 +7,7 @@ from typing import Literal
 
 from quoth.model.stream import Turn
 from quoth.sources.plain.lines import Line, is_title, turn_of, unfenced_lines
+from quoth.sources.tools.body import Body
 from quoth.sources.tools.values import iso_time
 
 HISTORY_NAME = ".aider.chat.history.md"
@@ -46,7 +47,7 @@ def read(lines: Iterable[Line], head_text: str) -> Iterator[Turn]:
             headers = filter(None, map(_RUN.fullmatch, texts))
             yield from (Turn(header[1], "user", "system", time=iso_time(header[2])) for header in headers)
         elif part == "prompt":
-            prompt = "\n".join(text[5:].rstrip() for text in texts).strip()
+            prompt = "\n".join(Body(text[5:].rstrip() for text in texts)).strip()
             started, repeated, asked = True, prompt == asked, None
             if command := _COMMAND_WITH_WORDS.match(prompt):
                 # Aider then logs the words a second time, as it hands them on.
@@ -55,7 +56,7 @@ def read(lines: Iterable[Line], head_text: str) -> Iterator[Turn]:
             elif not repeated and not _MACHINERY.match(prompt):
                 yield from turn_of([prompt], "user")
         elif part == "answer":
-            for answer in turn_of(list(texts), "assistant" if started else None):
+            for answer in turn_of(Body(texts), "assistant" if started else None):
                 asked = None
                 yield answer
 

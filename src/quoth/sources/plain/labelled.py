@@ -8,6 +8,7 @@ from typing import NamedTuple
 from quoth.model.stream import Role, Turn
 from quoth.sources.files import File
 from quoth.sources.plain.lines import Line, is_title, turn_of, unfenced_lines
+from quoth.sources.tools.body import Body
 
 # A closed list, since `Note:` and `Error:` open lines too.
 _NAME = r"(?:(?P<user>user|human|you|(?P<me>me))|(?P<bot>bot)|assistant|ai|claude|chatgpt|gemini|copilot)(?:\ssaid)?"
@@ -57,12 +58,12 @@ def read(lines: Iterable[Line], head_text: str) -> Iterator[Turn]:
     needs_capital = len({label.role for label in labels if not label.lower_case}) == 2
     weak_sides = {label.role for label in labels if label.weak}
     role: Role | None = None
-    words: list[str] = []
+    words = Body()
     for line in lines:
         label = None if line.fenced else _label(line.text)
         if label and not (needs_capital and label.lower_case) and (not label.weak or label.role in weak_sides):
             yield from turn_of(words, role)
-            role, words = label.role, [label.words]
+            role, words = label.role, Body([label.words])
         else:
             words.append(line.text)
     yield from turn_of(words, role)

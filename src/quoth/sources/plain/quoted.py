@@ -6,6 +6,7 @@ from itertools import groupby
 
 from quoth.model.stream import Role, Turn
 from quoth.sources.plain.lines import Line, is_title, turn_of, unfenced_lines
+from quoth.sources.tools.body import Body
 
 _PROMPT = re.compile(r">(?:[ \u00a0]|$)")
 # Callouts, mail and sayings with their source use the same marker.
@@ -52,10 +53,10 @@ def read(lines: Iterable[Line]) -> Iterator[Turn]:
     answering: Role | None = None
     for quoted, run in groupby(lines, key=lambda line: not line.fenced and _is_prompt(line.text)):
         if quoted:
-            yield from turn_of([line.text[2:] for line in run], "user")
+            yield from turn_of(Body(line.text[2:] for line in run), "user")
             answering = "assistant"
         else:
-            yield from turn_of([line.text for line in run], answering)
+            yield from turn_of(Body(line.text for line in run), answering)
 
 
 def _is_prompt(line: str) -> bool:

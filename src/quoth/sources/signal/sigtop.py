@@ -9,6 +9,7 @@ from itertools import chain, dropwhile, pairwise, takewhile
 from quoth.model.stream import Chat, Event, Problem, Turn
 from quoth.sources.files import File
 from quoth.sources.signal.common import SPEECH, before_first_message, name_and_detail
+from quoth.sources.tools.body import Body
 from quoth.sources.tools.posts import Media, post
 from quoth.sources.tools.text import numbered_lines
 
@@ -41,11 +42,11 @@ def read(file: File) -> Iterator[Event]:
 
 def _records(file: File) -> Iterator[tuple[int, list[str]]]:
     """The lines before the first message, then those of each message."""
-    start, lines = 1, list[str]()
+    start, lines = 1, Body()
     for (number, line), (_, following) in pairwise(chain(numbered_lines(file), [(0, "")])):
         if not (lines and lines[-1].strip()) and _FIRST_TWO_LINES.fullmatch(f"{line}\n{following}"):
             yield start, lines
-            start, lines = number, []
+            start, lines = number, Body()
         lines.append(line)
     yield start, lines
 

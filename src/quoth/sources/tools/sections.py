@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from quoth.sources.tools.body import Body
+
 Header = TypeVar("Header")
 
 
@@ -28,7 +30,7 @@ def sections(
         if may_start and not gap and (header := header_of(line)) is not None:
             if section:
                 yield section
-            section = Section(number, header, [])
+            section = Section(number, header, Body())
         elif section is None:
             section = None if gap else Section(number, None, [])
         elif section.header is not None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from quoth.model.stream import Omitted
+from quoth.sources.tools.body import Body
 from quoth.sources.transcripts.cues import Cue, Item, Lines, one_line, seconds
 
 # Two spaces tell a header from a sentence that ends in a time.
@@ -44,7 +45,7 @@ def caption_cues(lines: Callable[[], Lines]) -> Iterator[Item]:
 
 def _cues(lines: Lines, pattern: re.Pattern[str]) -> Iterator[Item]:
     header: re.Match[str] | None = None
-    words: list[str] = []
+    words = Body()
     after_blank = True
     for _, raw in lines:
         line = raw.strip()
@@ -52,11 +53,11 @@ def _cues(lines: Lines, pattern: re.Pattern[str]) -> Iterator[Item]:
         # A time alone in a named turn is something that was said.
         if match and (match["name"] or not header or (words and (after_blank or not header["name"]))):
             yield from _cue(header, words)
-            header, words = match, []
+            header, words = match, Body()
         elif after_blank and (words or not header) and _TEAMS_NOTICE.fullmatch(line):
             yield from _cue(header, words)
             yield Cue(seconds(header["time"]) if header else 0, None, line, kind="system")
-            words = []
+            words = Body()
         elif line and not _FOOTER.fullmatch(line):
             words.append(line)
         after_blank = not line

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from quoth.model.stream import Problem
+from quoth.sources.tools.body import Body
 from quoth.sources.tools.html import decode_entities
 from quoth.sources.tools.speakers import is_topic, looks_like_name
 from quoth.sources.transcripts.cues import STAMP, Cue, Item, Lines, one_line, seconds
@@ -115,10 +116,11 @@ def _plain(text: str) -> str:
 def _blocks(lines: Lines) -> Iterator[_Block | Problem]:
     timing: re.Match[str] | None = None
     under: list[tuple[int, str]] = []
-    counter, opened = "", 0
+    counter, opened, body = "", 0, Body()
     for number, line in lines:
         match = TIMING.fullmatch(line)
         if not match and not _DAMAGED_TIMING.fullmatch(line):
+            body.append(line)
             under.append((number, line))
             continue
         counter = _pop_identifier(under, counter, opened=bool(timing))
@@ -126,7 +128,7 @@ def _blocks(lines: Lines) -> Iterator[_Block | Problem]:
             yield from _block(timing, under)
         if not match:
             yield Problem("a cue's times cannot be read, so its words are left out", number)
-        timing, under, opened = match, [], number
+        timing, under, opened, body = match, [], number, Body()
     if timing:
         yield from _block(timing, under)
         if not any(line.strip() for _, line in under):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from quoth.model.stream import Omitted, Problem
+from quoth.sources.tools.body import Body
 from quoth.sources.tools.dates import DATE
 from quoth.sources.transcripts.cues import Cue, Item, Lines, seconds
 
@@ -41,13 +42,13 @@ def cloud_cues(lines: Callable[[], Lines]) -> Iterator[Item]:
 
 def _cues(lines: Lines, pattern: re.Pattern[str]) -> Iterator[Item]:
     cue: Cue | None = None
-    body: list[str] = []
+    body = Body()
     opened = 0
     for number, line in lines:
         match = pattern.fullmatch(line)
         if match or (pattern is SAVED and _DAMAGED_HEADER.match(line)):
             yield from _finished(cue, body, opened)
-            cue, body, opened = _opened(match) if match else None, [match["text"] or ""] if match else [], number
+            cue, body, opened = _opened(match) if match else None, Body([match["text"] or ""] if match else []), number
         else:
             body.append(line.removeprefix("\t"))
     yield from _finished(cue, body, opened)

@@ -8,6 +8,7 @@ from datetime import datetime
 from quoth.model.stream import Omitted, Problem
 from quoth.sources.base import DateOrder
 from quoth.sources.files import File
+from quoth.sources.tools.body import Body
 from quoth.sources.tools.clock import read_clock
 from quoth.sources.tools.dates import DATE, decide_order, read_date
 from quoth.sources.tools.text import numbered_lines
@@ -40,7 +41,7 @@ def entries(file: File, usual: Form, given_order: DateOrder | None) -> Iterator[
         if header and (_is_usual(header, usual) or (header.author in authors and _follows(time, entry))):
             if entry:
                 yield entry
-            entry = Entry(header.author, time, header.form.layout == "dash", [header.body])
+            entry = Entry(header.author, time, header.form.layout == "dash", Body([header.body]))
             if header.author:
                 authors.add(header.author)
             if time is None:
