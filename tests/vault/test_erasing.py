@@ -7,6 +7,8 @@ import pytest
 
 from quoth import Memory
 from quoth.feature import Bound
+from quoth.model.notes import FileChange
+from quoth.model.review import ProposedChange
 from quoth.vault.erasing import Unwanted, erase, survey
 
 SAID = "Good news from the clinic. The biopsy on Tuesday found nothing malignant in the left kidney, thank heavens."
@@ -152,6 +154,15 @@ def test_what_came_with_a_citation_goes_even_reworded(vault, bound, valid, said)
     ] == []
     assert vault.read("Health").body == "\nThe clinic is good.\n\n[forgotten]\n\nWalk daily.\n"
     assert "cites" not in vault.read("Health").properties
+
+
+def test_an_accepted_proposal_still_names_its_commit(memory, vault, bound, valid):
+    vault.create("Trip", "Feed the purple walrus.", **valid)
+    files, review = [FileChange("New.md", None, b"New.")], memory.review()
+    change = ProposedChange(operation="create", what="Add New", rationale="It lacks.", confidence=1, files=files)
+    accepted = review.accept(review.submit([change], by="test").queued[0].ref)
+    erase(bound, WALRUS)
+    assert accepted.result != review.get(accepted.ref).result == vault.history()[0].commit
 
 
 def tangle(vault, valid, git, fill):

@@ -19,7 +19,7 @@ RESTART_SECONDS = 30
 _GLANCE_SECONDS = 0.1
 
 # Failures reach the caller as errors, so the pool's own warnings would only repeat them.
-logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())
+logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
 
 
 class _Server:
