@@ -108,8 +108,8 @@ def _is_done(source: Ground, target: Ground, progress: Report) -> bool:
 
 
 def _left_behind(source: Ground) -> str:
-    notes = "" if source.store.is_shared else ", with the member notes in spaces/*/members"
+    notes = "" if source.store.is_shared else ", and the member notes in spaces/*/members beside it"
     return (
         f"{source.store.place} is as it was. What is written or forgotten in one of the two from now on does not reach"
-        f" the other, so delete it when you are content{notes}."
+        f" the other. Once the copy works, delete the source{notes}."
     )
