@@ -94,6 +94,15 @@ def test_an_older_format_is_reported_and_only_a_repair_upgrades_it(checked, quot
     assert checked.is_mended()
 
 
+def test_a_message_that_closes_a_gap_past_untimed_ones_joins_the_sessions(memory, tmp_path):
+    hours = {0: 0, 1: None, 2: 6, 3: None, 4: 12}
+    for ids in ([1, 3, 4], [0, 1], [1, 2, 3]):
+        times = {id: None if hours[id] is None else f"{START + timedelta(hours=hours[id])}Z" for id in ids}
+        turns = ({"id": str(id), "text": f"turn {id}", "time": time} for id, time in times.items())
+        memory.imports.run(native(tmp_path / "part.jsonl", *turns))
+    assert len(memory.sessions.list()) == 1 and memory.check().agrees
+
+
 TURNS = st.tuples(st.integers(0, 5), st.none() | st.integers(0, 40), st.sampled_from([ANA, BEN]))
 STEPS = TURNS | st.integers(0, 5) | st.lists(st.tuples(st.integers(0, 12), st.booleans()), min_size=1, max_size=6)
 

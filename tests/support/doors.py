@@ -345,7 +345,7 @@ class Site(Door):
         list:review  GET /review
         ref:any open  GET /open/{ref}
         ref:message show  GET /messages/{ref}
-        ref:message after  GET /conversations/crew after={ref}
+        ref:message after  GET /conversations/{chat_ref} after={ref}
         ref:message forget  GET /forget messages={ref}
         ref:conversation show  GET /conversations/{ref}
         ref:conversation forget  GET /forget conversation={ref}
@@ -367,7 +367,7 @@ class Site(Door):
 
     def send(self, space, words, values):
         chats = self.house.memory.conversations.list(space=space)
-        values["chat_ref"] = next((each.ref for each in chats if each.source_id == values.get("chat")), None)
+        values["chat_ref"] = next((each.ref for each in chats if each.source_id == values.get("chat", "crew")), None)
         served, (method, path, *pairs) = self.house.served, filled(words, values)
         fields = dict(pair.split("=", 1) for pair in pairs) | {"space": space}
         answer = served.post(path, **fields) if method == "POST" else served.get(f"{path}?{urlencode(fields)}")

@@ -156,7 +156,8 @@ class House:
             "token": memory.tokens.list(space=space),
         }
         refs = {kind: [each.ref for each in found] for kind, found in things.items()}
-        refs["message"] = [record["ref"] for record in memory.export(space=space)]
+        records = sorted(memory.export(space=space), key=lambda record: record["conversation"] != "crew")
+        refs["message"] = [record["ref"] for record in records]
         for ref in (ref for found in refs.values() for ref in found):
             assert self._owners.setdefault(ref, space) == space, f"LEAK: {space} lists {ref}"
         return refs

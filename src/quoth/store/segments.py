@@ -44,13 +44,16 @@ class Segments:
         """The block of each message about to be inserted between `sides`, and whether a recut must follow."""
         left, right = sides
         timed = [time for time in times if time is not None]
-        before = self._nearest_time(conversation_id, left, "<=", "DESC") if timed else None
-        after = self._nearest_time(conversation_id, right, ">=", "ASC") if timed else None
+        before, is_left_apart = self._nearest_time(conversation_id, left if timed else None, "<=", "DESC")
+        after, is_right_apart = self._nearest_time(conversation_id, right if timed else None, ">=", "ASC")
+        # Past messages without a time, the new ones may close a gap that is not at their own sides.
+        may_bridge = is_left_apart or is_right_apart
         runs = cut(times, before)
         reaches_right = right is not None and not (timed and starts_session(timed[-1], after))
         if left and right and left.session_id == right.session_id:
             self._grow(left.session_id, times)
-            return self._fill(space_id, left.session_id, len(times), left, right), len(runs) > 1 or not reaches_right
+            splits = len(runs) > 1 or not reaches_right
+            return self._fill(space_id, left.session_id, len(times), left, right), splits or may_bridge
 
         blocks: list[int] = []
         for run in filter(None, runs):
@@ -62,7 +65,7 @@ class Segments:
             session_id = joined.session_id if joined else self._new_session(space_id, conversation_id)
             self._grow(session_id, times[run.start : run.stop])
             blocks += self._fill(space_id, session_id, len(run), joins_left, joins_right)
-        return blocks, False
+        return blocks, may_bridge
 
     def recut(self, space_id: int, conversation_id: int) -> None:
         """Cut a whole conversation afresh, after times changed or messages went. Sessions keep their refs."""
@@ -97,15 +100,19 @@ class Segments:
             if heirs.get(session_id) != session_id:
                 self._retire(space_id, session_id, heirs.get(session_id))
 
-    def _nearest_time(self, conversation_id: int, side: Neighbour | None, towards: str, order: str) -> int | None:
+    def _nearest_time(
+        self, conversation_id: int, side: Neighbour | None, towards: str, order: str
+    ) -> tuple[int | None, bool]:
+        """With whether it is in another session than `side`."""
         if side is None:
-            return None
-        time: int | None = self._db.value(
-            f"SELECT time FROM messages WHERE conversation_id = ? AND position {towards} ? AND time IS NOT NULL"
+            return None, False
+        row = self._db.row(
+            "SELECT time, (SELECT session_id FROM blocks WHERE id = block_id) FROM messages"
+            f" WHERE conversation_id = ? AND position {towards} ? AND time IS NOT NULL"
             f" ORDER BY position {order} LIMIT 1",
             [conversation_id, side.position],
         )
-        return time
+        return (row[0], row[1] != side.session_id) if row else (None, False)
 
     def _new_session(self, space_id: int, conversation_id: int) -> int:
         ref = unused_ref(self._db, "sessions", "s")
