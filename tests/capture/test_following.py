@@ -103,7 +103,7 @@ def test_a_capture_that_fails_midway_keeps_its_progress_and_loses_nothing(memory
 
     def failing(writer, turns):
         written.extend(turn.text for turn in turns)
-        if written.count("turn 25") == 1:
+        if written.count("turn 25") == 1 and "turn 25" in [turn.text for turn in turns]:
             raise KeyboardInterrupt
         write(writer, turns)
 

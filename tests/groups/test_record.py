@@ -154,6 +154,7 @@ def test_an_export_carries_on_in_another_home(bot, quoth, tmp_path):
         assert [member.name for member in other.agent().members.list("g")] == ["Ben", "Ana"]
 
 
+@pytest.mark.sqlite_only
 def test_the_work_of_a_turn_does_not_grow_with_the_conversation_or_the_space(bot, memory):
     def steps():
         counted, connection = [], memory._store._db._connection()

@@ -1,19 +1,17 @@
-import sqlite3
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.groups import ANA, BEN, roster
+from support.records import dump
 
 from quoth import InvalidInput, Memory
 from quoth.model.groups import Attachment, Quoted
 
 
 def everything(home):
-    with closing(sqlite3.connect(home / "memory.db")) as db:
-        return "\n".join(db.iterdump()).lower()
+    return dump(home).lower()
 
 
 def test_nothing_is_left_of_a_turn(bot, memory, home):

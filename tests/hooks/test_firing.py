@@ -54,6 +54,7 @@ def test_the_space_is_kept_apart(fire, live, quoth, tmp_path):
 
 
 @pytest.mark.parametrize(("name", "reason"), [("config.toml", "not valid TOML"), ("memory.db", "damaged")])
+@pytest.mark.sqlite_only
 def test_a_broken_home_is_logged_and_the_turn_comes_later(fire, live, quoth, home, reasons, name, reason):
     a.write(home / name, "= broken" * 200)
     live.say("hello", "hi")

@@ -2,13 +2,12 @@
 
 import json
 import os
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 
 import pytest
 from support.hosting import HOSTS, Live, context_in, eventually
+from support.records import store_of
 
 from quoth.hosts.catalogue import host_named
 from quoth.hosts.wiring import Wiring
@@ -95,8 +94,7 @@ def test_a_locked_database_does_not_hold_the_host_and_the_job_stores_the_turn(qu
     live.say(*SAID[:2])
     memory.capture().take(live.sighting())
     live.say(*SAID[2:4])
-    with closing(sqlite3.connect(home / "memory.db")) as other:
-        other.execute("BEGIN IMMEDIATE")
+    with store_of(home) as other, other.transaction():
         assert quoth.process("hook", input=live.event("stop")).status == 0
         assert "background job" in reasons()[0]
         assert quoth.texts() == SAID[:2]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from support import assistants as a
+from support.postgres import free_port
 from support.terminal import needs_terminal, on_terminal
 
 from quoth.hooks.failures import log_failure
@@ -231,8 +232,22 @@ def test_doctor_finds_what_broke_and_connect_mends_it(quoth, home):
         assert part in shown
     quoth("connect", "cursor", "--yes")
     assert [each["host"] for each in quoth.json("doctor")["hosts"] if each["connected"]] == ["cursor"]
+
+
+@pytest.mark.sqlite_only
+def test_doctor_finds_a_record_that_cannot_be_read(quoth, home, monkeypatch):
     a.write(home / "memory.db", "not a database" * 100)
     assert "damaged" in quoth("doctor", status=1).out
+    monkeypatch.setenv("QUOTH_DATABASE_URL", f"postgresql://127.0.0.1:{free_port()}/memory")
+    assert "cannot be reached" in quoth("doctor", status=1).out
+
+
+@pytest.mark.postgres_only
+def test_connect_says_that_a_host_may_not_get_the_database_from_the_environment(quoth, home, database_url, monkeypatch):
+    assert "set database_url" in quoth("connect", "cursor", "--yes").err
+    monkeypatch.delenv("QUOTH_DATABASE_URL")
+    a.write(home / "config.toml", f'database_url = "{database_url}"')
+    assert "database_url" not in quoth("connect", "cursor", "--yes").err
 
 
 @pytest.mark.parametrize("name", ["claude-code", "codex"])

@@ -86,6 +86,7 @@ def test_all_keeps_to_its_project_and_out_of_the_trash(quoth, memory):
     assert quoth.json("insights", "--all")["queued"] == []
 
 
+@pytest.mark.sqlite_only
 def test_an_empty_home_is_not_created(tmp_path):
     with Memory(tmp_path / "none") as memory:
         assert memory.insights().run(all=True).conversations == 0

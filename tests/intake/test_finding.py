@@ -155,10 +155,11 @@ def test_nothing_is_invented_and_any_text_is_kept(quoth, tmp_path):
 
 
 @posix_only
-def test_the_home_is_for_its_owner_only(quoth, home, tmp_path):
+def test_the_home_is_for_its_owner_only(quoth, home, database_url, tmp_path):
     home.mkdir(0o755)
     quoth("import", native(tmp_path / "a.jsonl", "one"))
-    assert [stat.S_IMODE(path.stat().st_mode) for path in (home, home / "memory.db")] == [0o700, 0o600]
+    modes = {home / "index": 0o700} if database_url else {home: 0o700, home / "memory.db": 0o600}
+    assert {path: stat.S_IMODE(path.stat().st_mode) for path in modes} == modes
 
 
 def test_with_no_path_it_finds_transcripts_and_asks(quoth, user_home):

@@ -1,7 +1,5 @@
-import sqlite3
-from contextlib import closing
-
 import pytest
+from support.records import dump
 
 from quoth.model.notes import FileChange
 from quoth.model.review import (
@@ -71,8 +69,7 @@ class Desk:
 
     def holds(self, words):
         """Whether any table has these words."""
-        with closing(sqlite3.connect(self.memory.home / "memory.db")) as database:
-            return any(words in line for line in database.iterdump())
+        return words in dump(self.memory.home)
 
 
 @pytest.fixture

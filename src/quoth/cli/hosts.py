@@ -22,6 +22,7 @@ from quoth.hosts.plan import Plan, connecting, disconnecting
 from quoth.intake.job import describe
 from quoth.memory import Memory
 from quoth.model.command import Command, own_command, shell_line
+from quoth.model.disk import CONFIG_FILE
 from quoth.model.errors import QuothError, Unsettled
 from quoth.model.paths import expanded
 from quoth.settings import Settings, default_home
@@ -56,6 +57,11 @@ def connect(call: Call, host: str, yes: bool, dry_run: bool, imports: bool | Non
     lines = ["Nothing was written." if dry_run and plan.changes else outcome, *plan.notes]
     if not call.wants_json:
         print(printable("\n".join(lines)), flush=True)
+    if call.memory.settings.origins.get("database_url") == "QUOTH_DATABASE_URL":
+        warn(
+            f"{chosen.title} may start Quoth without QUOTH_DATABASE_URL, and would then use a memory of its own. To be"
+            f" sure, set database_url in {call.memory.home / CONFIG_FILE}."
+        )
     offer, status = _offer_import(call, chosen, command, False if dry_run else imports, asks=not yes)
     call.show(_as_json(chosen, plan, dry_run) | offer, "")
     return status
@@ -95,6 +101,7 @@ def doctor(home: Path | None, wants_json: bool) -> int:
     home, problems = expanded(home or default_home()).absolute(), []
     try:
         with Memory(home) as memory:
+            memory.ping()
             zone = memory.settings.zone
     except QuothError as error:
         zone, problems = Settings().zone, [str(error)]

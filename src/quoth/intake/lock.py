@@ -1,6 +1,7 @@
 """One bulk import at a time in a record. The lock is freed when its holder dies."""
 
 import os
+import platform
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
@@ -11,7 +12,8 @@ from quoth.store import Store
 
 @contextmanager
 def import_lock(store: Store, purpose: str) -> Iterator[None]:
-    holder = f"process {os.getpid()}, since {datetime.now():%Y-%m-%d %H:%M:%S}, importing {purpose}"
+    where = f" on {platform.node()}" if store.is_shared else ""
+    holder = f"process {os.getpid()}{where}, since {datetime.now():%Y-%m-%d %H:%M:%S}, importing {purpose}"
     with ExitStack() as held:
         try:
             held.enter_context(store.lock("import", 0, holder))

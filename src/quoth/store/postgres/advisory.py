@@ -44,7 +44,7 @@ def holding(connection: Connection, name: str, purpose: str) -> Iterator[None]:
     """Frees a lock that was taken. Meanwhile the session's name tells others the start of its purpose."""
     try:
         if purpose:
-            connection.execute("SELECT set_config('application_name', $1, false)", [ascii(purpose)[1:-1][:63]])
+            connection.execute("SELECT set_config('application_name', $1, false)", [_as_name(purpose)])
         yield
     finally:
         try:
@@ -53,6 +53,12 @@ def holding(connection: Connection, name: str, purpose: str) -> Iterator[None]:
         except psycopg.Error:
             # The end of its session frees a lock too.
             connection.close()
+
+
+def _as_name(purpose: str) -> str:
+    """A session's name holds 63 ASCII characters, so a longer purpose loses its last clauses."""
+    name = ascii(purpose)[1:-1]
+    return name if len(name) <= 63 else name[:63].rsplit(", ", 1)[0]
 
 
 def _key(connection: Connection, name: str) -> int:
