@@ -101,11 +101,13 @@ def _reported(report: ForgetReport) -> str:
     erased = f"Erased from the space {report.space}: {_listed(report.counts)}."
     checked = f"Looked for {counted(report.texts_checked, 'text')} in the record and the index"
     checked += f" and in {counted(report.files_checked, 'file')}" if report.files_checked else ""
+    is_unchecked = "messages" in report.counts and not report.texts_checked
     verdict = "no copy is left, other than these:" if report.elsewhere else "no copy is left."
     parts = [
         erased if report.counts else f"No message in the space {report.space} matches.",
         _section("These notes cited or held it:", report.notes),
         f"{checked}{'.' if report.left else f': {verdict}'}" if report.texts_checked else "",
+        "The words are too few to search for copies." if is_unchecked else "",
         _section("The same words, which were not chosen:" if report.left else "", report.elsewhere),
         _section("Left, and needs your attention:", report.left),
         _section("Out of reach:", report.out_of_reach if report.counts or report.notes else ()),

@@ -141,8 +141,9 @@ class Tracing:
         bookmarks = "SELECT space_id, transcript FROM captures WHERE conversation_id IN (...)"
         found[wording.BOOKMARK].update(db.among(bookmarks, [], {*touched, *emptied}))
         # The curator's answers do not list what they were made from.
-        unlisted = "NOT EXISTS (SELECT 1 FROM answer_messages l WHERE l.answer_id = a.id)"
-        found[wording.ANSWER].update(db.rows(f"SELECT id FROM answers a WHERE space_id = ? AND {unlisted}", [space_id]))
+        if message_ids:
+            unlisted = "space_id = ? AND NOT EXISTS (SELECT 1 FROM answer_messages l WHERE l.answer_id = a.id)"
+            found[wording.ANSWER].update(db.rows(f"SELECT id FROM answers a WHERE {unlisted}", [space_id]))
         self._add_preferences(space_id, set(message_ids), set(emptied), found)
         return found
 
