@@ -7,6 +7,7 @@ import sys
 import pytest
 from support.exports import lines, whatsapp
 from support.forgetting import SECRET, SENTENCE, copies, files_with, note, texts
+from support.hosting import Live, eventually
 from support.terminal import on_terminal
 
 from quoth import Busy, Memory
@@ -145,6 +146,18 @@ def test_a_killed_forget_finishes_on_the_next_start_and_spares_what_came_since(m
     with Memory(home) as started:
         assert not started.forgetting().is_unfinished
         assert (texts(started), copies(started)) == (["Lisbon is lovely"], [])
+
+
+def test_a_hook_that_runs_out_of_time_leaves_it_to_the_background_job(memory, home, tmp_path):
+    memory.agent().record("chat", SENTENCE)
+    subprocess.run([sys.executable, "-c", _KILLED, home, "quoth.store.spaces.Spaces.note_erasure", SECRET])
+    (tmp_path / "event").write_text(Live("claude-code", tmp_path).event("prompt"))
+    slow = "import quoth.forgetting.running as r, time; r.Runner._resume = lambda *_: time.sleep(60)"
+    hook = f"{slow}; from quoth.hooks.firing import Firing; Firing(['--home', {str(home)!r}]).run()"
+    with (tmp_path / "event").open() as event:
+        subprocess.run([sys.executable, "-c", hook], stdin=event, check=True)
+    eventually(lambda: not memory.forgetting().is_unfinished)
+    assert texts(memory) == []
 
 
 def test_a_forget_that_cannot_finish_says_so_and_keeps_no_words(memory, home, monkeypatch):
