@@ -14,6 +14,8 @@ TIMESTAMP = re.compile(r"[0-9]{1,11}\.[0-9]{1,9}")
 _LISTS = (*PEOPLE_LISTS, *CHANNEL_LISTS)
 # These lie beside the lists, and hold no messages.
 _LOGS = ("integration_logs.json", "canvases.json", "file_conversations.json", "huddle_transcripts.json", "lists.json")
+# Every channel looks at the lists above it, and those grow with the workspace.
+_LIST_OPENING = 4096
 _DAY_NAME = re.compile(r"\d{4}-\d\d-\d\d\.json", re.IGNORECASE)
 _ID = re.compile(r"[CDGUW][A-Z0-9]+")
 _LISTED_FIELDS = {"profile", "real_name", "team_id", "members", "creator", "created", "is_archived"}
@@ -47,7 +49,7 @@ def holds_messages(file: File) -> bool:
         record.get("type", "message") == "message"
         and TIMESTAMP.fullmatch(as_text(record.get("ts")) or "")
         and record.keys() & {"type", "user", "bot_id"}
-        for record in _first_records(file)
+        for record in _first_records(file.head_text)
     )
 
 
@@ -59,7 +61,7 @@ def _is_root(folder: Folder) -> bool:
 def _is_list(file: File) -> bool:
     return any(
         _ID.fullmatch(as_text(record.get("id")) or "") and record.keys() & _LISTED_FIELDS
-        for record in _first_records(file)
+        for record in _first_records(file.head_text[:_LIST_OPENING])
     )
 
 
@@ -68,6 +70,6 @@ def _has_a_channel(folder: Folder) -> bool:
     return any(holds_messages(day) for channel in folder.folders() for day in days_in(channel)[:1])
 
 
-def _first_records(file: File) -> list[dict[str, Any]]:
-    records = as_dicts(outline(file.head_text)) if file.head_text.lstrip().startswith("[") else []
+def _first_records(text: str) -> list[dict[str, Any]]:
+    records = as_dicts(outline(text)) if text.lstrip().startswith("[") else []
     return records[:50]
