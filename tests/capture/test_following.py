@@ -102,8 +102,8 @@ def test_a_capture_that_fails_midway_keeps_its_progress_and_loses_nothing(memory
     write, written = following.ChatWriter.write, []
 
     def failing(writer, turns):
-        written.extend(turn.text for turn in turns)
-        if written.count("turn 25") == 1 and "turn 25" in [turn.text for turn in turns]:
+        written.extend(turn.text for turn, _ in turns)
+        if written.count("turn 25") == 1 and "turn 25" in [turn.text for turn, _ in turns]:
             raise KeyboardInterrupt
         write(writer, turns)
 
