@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: setup demo test faults lint lock
+.PHONY: setup demo test faults promises lint lock
 
 setup: $(VENV)/installed
 
@@ -20,6 +20,9 @@ test: setup
 
 faults: setup
 	PYTHONPATH=tests $(BIN)/python -m faults
+
+promises: setup
+	$(BIN)/python -m pytest --quiet tests/promises/recording.py
 
 lint: setup
 	$(BIN)/ruff check .

@@ -25,7 +25,7 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_modifyitems(config, items):
-    if chosen := config.getoption("--store") or "sqlite":
+    if chosen := config.getoption("--store"):
         config.hook.pytest_deselected(items=[item for item in items if _store_of(item) != chosen])
         items[:] = [item for item in items if _store_of(item) == chosen]
 
