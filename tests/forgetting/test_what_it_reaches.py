@@ -74,7 +74,7 @@ def test_no_copy_is_left(memory, spread, how):
     assert copies(memory) == []
     assert report.elsewhere == ()
     assert report.texts_checked and report.files_checked
-    assert {"messages", "preferences", "tasks", "member notes", "automatic backups"} <= report.counts.keys()
+    assert {"messages", "preferences", "tasks", "member_notes", "automatic_backups"} <= report.counts.keys()
     if how != "everything":
         log = subprocess.run(["git", "log", "-p", "--all"], cwd=memory.vault().folder, capture_output=True, text=True)
         assert "Sunny" in log.stdout and SECRET not in log.stdout

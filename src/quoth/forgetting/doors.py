@@ -130,7 +130,7 @@ class Forgetting:
 
     def _with_backups(self, order: Order, counts: dict[str, int]) -> dict[str, int]:
         backups = len(backups_in(self._bound.home)) if counts or order.phrase else 0
-        return counts | ({"automatic backups": backups} if backups else {})
+        return counts | ({"automatic_backups": backups} if backups else {})
 
     def _notices(self, selection: Selection, by_name: int) -> Iterator[str]:
         if by_name:

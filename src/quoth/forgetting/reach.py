@@ -17,12 +17,12 @@ from quoth.store.tracing import Removals, Shell
 _WHOLE = {
     "people": "people",
     "preferences": "preferences",
-    "profile_fields": "profile fields",
+    "profile_fields": "profile_fields",
     "proposals": "proposals",
     "tasks": "tasks",
-    "handoffs": "hand-offs",
+    "handoffs": "handoffs",
     "chunks": "summaries",
-    "answers": "cached answers",
+    "answers": "cached_answers",
     "tokens": "tokens",
 }
 
@@ -68,7 +68,7 @@ class Reach:
             "senders": len(order.handles),
             **{removal.noun: len(keys) for removal, keys in removals.items() if removal.noun},
             "tasks": tracing.tasks_among(removals[wording.PROPOSAL]),
-            "member notes": len(self._kept_notes),
+            "member_notes": len(self._kept_notes),
         }
         if order.everything:
             counts |= {_WHOLE[table]: size for table, size in tracing.sizes(self._space_id, _WHOLE).items()}

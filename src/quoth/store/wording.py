@@ -31,11 +31,11 @@ class Rule(NamedTuple):
 
 
 SUMMARY = Removal("DELETE FROM chunks WHERE id = ?", "summaries")
-ANSWER = Removal("DELETE FROM answers WHERE id = ?", "cached answers")
+ANSWER = Removal("DELETE FROM answers WHERE id = ?", "cached_answers")
 PREFERENCE = Removal("DELETE FROM preferences WHERE id = ?", "preferences")
 PROPOSAL = Removal("DELETE FROM proposals WHERE id = ?", "proposals")
-HANDOFF = Removal("DELETE FROM handoffs WHERE id = ?", "hand-offs")
-POINT = Removal("DELETE FROM handoff_points WHERE id = ?", "hand-off points")
+HANDOFF = Removal("DELETE FROM handoffs WHERE id = ?", "handoffs")
+POINT = Removal("DELETE FROM handoff_points WHERE id = ?", "handoff_points")
 BOOKMARK = Removal("DELETE FROM captures WHERE space_id = ? AND transcript = ?")
 _ALL = "1 = 1"
 _UNCITED = "NOT EXISTS (SELECT 1 FROM preference_evidence WHERE preference_id = t.id AND message_id IS NOT NULL)"
@@ -61,7 +61,7 @@ RULES = (
         "profile_fields",
         "value",
         "space_id name",
-        Removal("DELETE FROM profile_fields WHERE space_id = ? AND name = ?", "profile fields"),
+        Removal("DELETE FROM profile_fields WHERE space_id = ? AND name = ?", "profile_fields"),
         _ALL,
     ),
     Rule(
