@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -51,7 +51,7 @@ class Memory:
     """
 
     def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
-        self.home = (default_home() if home is None else expanded(home)).absolute()
+        self.home = _located(home)
         if self.home.exists() and not self.home.is_dir():
             raise InvalidInput(f"The home {self.home} is a file. Name a folder.")
         self.settings = Settings.load(self.home)
@@ -291,3 +291,15 @@ class Memory:
 
     def _space_id(self, space: str | None) -> int:
         return self._store.spaces.find(self.settings.space if space is None else space)
+
+
+def space_names(home: str | os.PathLike[str] | None) -> list[str]:
+    """A look at a home that upgrades and finishes nothing, and does not wait for a database that is down."""
+    folder = _located(home)
+    with closing(Store(folder, Settings.load(folder).database_url, read_only=True)) as store:
+        store.ping()
+        return list(store.spaces.all())
+
+
+def _located(home: str | os.PathLike[str] | None) -> Path:
+    return (default_home() if home is None else expanded(home)).absolute()

@@ -15,6 +15,7 @@ from quoth.model.names import DEFAULT_SPACE, is_space_name
 from quoth.model.paths import expanded
 from quoth.model.urls import checked_database_url
 
+DATE_ORDERS = ("dmy", "mdy", "ymd")
 _SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 
 
@@ -114,9 +115,7 @@ def _setting(default: Any, parse: Callable[[Any], Any], about: str, *, secret: b
 class Settings:
     space: str = _setting(DEFAULT_SPACE, _space, "The space that commands use without --space")
     timezone: str | None = _setting(None, _zone_name, "The zone of wall-clock times; by default the machine's")
-    date_order: str | None = _setting(
-        None, _one_of("dmy", "mdy", "ymd"), "dmy, mdy or ymd; by default each file decides"
-    )
+    date_order: str | None = _setting(None, _one_of(*DATE_ORDERS), "dmy, mdy or ymd; by default each file decides")
     embedder: str = _setting("Xenova/all-MiniLM-L6-v2", _text, "The embedding model: a hub name, a folder, or none")
     max_file_size: int = _setting(4 * 10**9, _size, "Larger files and zip members are skipped and named")
     tool_output: bool = _setting(False, _switch, "Keep the output of tool calls in AI transcripts")

@@ -56,7 +56,7 @@ def test_one_person_spans_sources_and_two_sams_stay_two(quoth, tmp_path):
     assert quoth.json("search", "what did Sam Lee say about the budget")["hits"][0]["person"] == "Sam Lee"
     for question in ("Sam Lee", "what did Sam Lee say?"):
         assert {hit["source"] for hit in quoth.json("search", question)["hits"]} == {"whatsapp", "slack"}
-    assert [each["title"] for each in quoth.json("sessions", "--person", "Sam Ortiz")["sessions"]] == ["Choir"]
+    assert [each["title"] for each in quoth.json("sessions", "--author", "Sam Ortiz")["sessions"]] == ["Choir"]
     assert "2 handles" in quoth("people", "unlink", "Sam", status=2).err
 
 

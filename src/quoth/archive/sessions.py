@@ -31,7 +31,7 @@ class Sessions(Feature):
         project: str | None = None,
         source: str | None = None,
         room: str | None = None,
-        person: str | None = None,
+        author: str | None = None,
         limit: int | None = 20,
     ) -> builtins.list[Session]:
         """Manifests, the most recent first.
@@ -47,8 +47,8 @@ class Sessions(Feature):
             listed = iter(store.sessions.listed(space_id, bound(since, zone), bound(before, zone)))
             if (chosen := conversations.chosen(store, space_id, name, project, source)) is not None:
                 listed = (each for each in listed if each.conversation_id in chosen)
-            if person is not None:
-                handles, owner = authors_named(store, space_id, person)
+            if author is not None:
+                handles, owner = authors_named(store, space_id, author)
                 theirs = store.conversations.with_handles(handles)
                 listed = (each for each in listed if owner or each.conversation_id in theirs)
                 listed = (each for each in listed if store.sessions.has_author(each.id, handles, owner))

@@ -7,62 +7,81 @@ from importlib import import_module
 
 import click
 
+from quoth.cli.statuses import INTERRUPTED, REFUSED
+from quoth.cli.suggesting import Commands, did_you_mean
 from quoth.context.escape import json_text, printable
-from quoth.model.errors import QuothError
+from quoth.model.errors import foreseen_reason
 from quoth.model.version import __version__
 
-REFUSED = 2
-_INTERRUPTED = 130
-# Each command's module, loaded only when that command runs.
-_COMMANDS = {
-    "import": "importing",
-    "search": "search",
-    "read": "archive",
-    "conversations": "archive",
-    "sessions": "archive",
-    "trash": "archive",
-    "restore": "copies",
-    "forget": "forget",
-    "caption": "archive",
-    "people": "people",
-    "profile": "profile",
-    "handoff": "handoffs",
-    "members": "members",
-    "note": "notes",
-    "graph": "graph",
-    "summarize": "summarize",
-    "insights": "insights",
-    "curate": "curate",
-    "review": "review",
-    "tasks": "tasks",
-    "connect": "hosts",
-    "disconnect": "hosts",
-    "doctor": "hosts",
-    "capture": "capture",
-    "hook": "capture",
-    "mcp": "mcp",
-    "tokens": "mcp",
-    "serve": "serve",
-    "sources": "sources",
-    "index": "upkeep",
-    "status": "upkeep",
-    "check": "check",
-    "export": "upkeep",
-    "backup": "copies",
-    "migrate": "copies",
-    "config": "upkeep",
+# Under each heading of the help, each command's module. It is loaded only when that command runs.
+_SECTIONS = {
+    "Import and find": {
+        "import": "importing",
+        "sources": "sources",
+        "search": "search",
+        "read": "archive",
+        "conversations": "archive",
+        "sessions": "archive",
+        "caption": "archive",
+    },
+    "People and preferences": {
+        "people": "people",
+        "members": "members",
+        "profile": "profile",
+        "handoff": "handoffs",
+    },
+    "Knowledge": {
+        "note": "notes",
+        "graph": "graph",
+        "summarize": "summarize",
+        "insights": "insights",
+        "curate": "curate",
+        "review": "review",
+        "tasks": "tasks",
+    },
+    "Agents and the site": {
+        "connect": "hosts",
+        "disconnect": "hosts",
+        "doctor": "hosts",
+        "capture": "capture",
+        "hook": "capture",
+        "mcp": "mcp",
+        "tokens": "mcp",
+        "serve": "serve",
+    },
+    "Keep and erase": {
+        "trash": "archive",
+        "forget": "forget",
+        "backup": "copies",
+        "restore": "copies",
+        "export": "upkeep",
+        "migrate": "copies",
+    },
+    "Upkeep": {
+        "status": "upkeep",
+        "check": "check",
+        "index": "upkeep",
+        "config": "upkeep",
+        "completion": "completion",
+    },
+}
+_COMMANDS = {name: module for section in _SECTIONS.values() for name, module in section.items()}
+# What other tools call it.
+_GUESSES = {
+    "ask find query recall": "`quoth search` finds messages.",
+    "list ls": "`quoth conversations` lists conversations, and `quoth status` the spaces.",
+    "space spaces": "`quoth status` lists the spaces. Writing to one, with --space, creates it.",
+    "show open": "`quoth read` opens a ref or a conversation.",
+    "delete remove rm erase purge": "`quoth trash` hides a conversation, and `quoth forget` erases for good.",
+    "add init setup": "Nothing needs setting up: `quoth import` fills the memory, and `quoth connect` shares it.",
+    "web ui": "`quoth serve` opens the site.",
+    "version": "`quoth --version` prints it.",
 }
 
 
-class _Commands(click.Group):
+class _Quoth(Commands):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """Each command's first sentence, whole."""
-        commands = filter(None, (self.get_command(ctx, name) for name in _COMMANDS))
-        with formatter.section("Commands"):
-            formatter.write_dl([(str(each.name), each.get_short_help_str(200)) for each in commands])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
@@ -71,8 +90,22 @@ class _Commands(click.Group):
         commands = [each for each in defined if isinstance(each, click.Command) and each.name == cmd_name]
         return commands[0]
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        first = args[0].partition("=")[0] if args else ""
+        if first in ("--home", "--space", "--json") and not ctx.resilient_parsing:
+            ctx.fail(f"Put {first} after the command's name.")
+        return super().parse_args(ctx, [*args[1:], "--help"] if first == "help" else args)
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+    def advice(self, word: str, names: list[str]) -> str:
+        guessed = (f" {advice}" for words, advice in _GUESSES.items() if word in words.split())
+        return next(guessed, "") or did_you_mean(word, names)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, names in _SECTIONS.items():
+            self.format_section(ctx, formatter, heading, names, max(map(len, _COMMANDS)))
+
+
+@click.group(cls=_Quoth, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="quoth")
 def quoth() -> None:
     """Long-term memory, made from the conversations you already have.
@@ -80,6 +113,9 @@ def quoth() -> None:
     \b
       quoth import ~/Downloads/chatgpt-export.zip
       quoth search "when is the ferry?"
+      quoth connect claude-code
+
+    Every command takes --home, --space and --json after its name, and has examples in its --help.
     """
 
 
@@ -92,10 +128,9 @@ def run(args: list[str]) -> int:
         sys.stdout.flush()
         return int(status or 0)
     except click.UsageError as error:
-        command = error.ctx.command_path if error.ctx else "quoth"
-        return fail(f"{error.format_message()} See `{command} --help`.", "--json" in args)
+        return fail(_misuse(error), "--json" in args)
     except (click.Abort, KeyboardInterrupt):
-        return fail("Stopped. Run the same command to carry on.", "--json" in args, _INTERRUPTED)
+        return fail("Stopped. Run the same command to carry on.", "--json" in args, INTERRUPTED)
     except BrokenPipeError:  # The reader, `head` say, has all that it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
@@ -105,11 +140,16 @@ def run(args: list[str]) -> int:
         return fail(explain(error), "--json" in args)
 
 
+def _misuse(error: click.UsageError) -> str:
+    """One line of whole sentences, which click's messages are not always."""
+    message = " ".join(error.format_message().split())
+    command = error.ctx.command_path if error.ctx else "quoth"
+    return f"{message}{'' if message.endswith(('.', '?', '?)')) else '.'} See `{command} --help`."
+
+
 def explain(error: BaseException) -> str:
-    if isinstance(error, QuothError):
-        return str(error)
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    if reason := foreseen_reason(error):
+        return reason
     return f"Quoth failed unexpectedly ({type(error).__name__}: {error}). QUOTH_DEBUG=1 shows where; please report it."
 
 

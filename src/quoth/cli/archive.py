@@ -1,11 +1,11 @@
 """Reading and keeping the record: read, conversations, sessions, trash, caption."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
-from quoth.cli.common import Call, period_options, table, warn, with_memory
+from quoth.cli.common import Call, limit_option, period_options, source_option, table, warn, with_memory
 from quoth.context.quoting import clock, label
 from quoth.context.reading import manifest_text, reading_text
 from quoth.model.errors import InvalidInput
@@ -13,6 +13,8 @@ from quoth.sources.files import DiskFile
 from quoth.sources.tools.text import open_text
 
 _NOTHING_YET = "There are no conversations here. `quoth import` adds some."
+
+T = TypeVar("T")
 
 
 @click.command()
@@ -22,7 +24,10 @@ _NOTHING_YET = "There are no conversations here. `quoth import` adds some."
 @click.option("--after", metavar="REF", help="Start after this message.")
 @with_memory
 def read(call: Call, ref: str, **options: Any) -> None:
-    """Show a message among its neighbours, a whole session, a conversation, a note or a hand-off.
+    """Open a ref or a conversation.
+
+    REF is that of a message, which is shown among its neighbours, or of a session, a note, a hand-off or a proposal.
+    A conversation also goes by its title.
 
     \b
       quoth read m4k2x9q7d1c
@@ -36,12 +41,20 @@ def read(call: Call, ref: str, **options: Any) -> None:
 
 @click.command()
 @click.option("--project", metavar="NAME", help="Only this project.")
-@click.option("--source", metavar="NAME", help="Only this source.")
+@source_option
 @click.option("--trashed", is_flag=True, help="List the trash instead.")
+@limit_option("conversations")
 @with_memory
-def conversations(call: Call, **filters: Any) -> None:
-    """List conversations, the most recent first."""
-    found = call.memory.conversations.list(space=call.space, **filters)
+def conversations(call: Call, limit: int | None, **filters: Any) -> None:
+    """List conversations, the most recent first.
+
+    \b
+      quoth conversations --source whatsapp --limit 10
+      quoth conversations --trashed
+    """
+    found = _latest(call.memory.conversations.list(space=call.space, **filters), limit)
+    if not found:
+        call.explain_nothing(filters["project"], filters["source"])
     rows = ((c.ref, clock(c.end, call.zone), c.messages, c.source, c.project, c.title) for c in found)
     empty = "No conversation matches." if any(filters.values()) else _NOTHING_YET
     call.show({"conversations": found}, table(("ref", "last", "records", "source", "project", "title"), rows, empty))
@@ -51,13 +64,15 @@ def conversations(call: Call, **filters: Any) -> None:
 @click.argument("name", required=False)
 @period_options
 @click.option("--project", metavar="NAME", help="Only this project.")
-@click.option("--source", metavar="NAME", help="Only this source.")
+@source_option
 @click.option("--room", metavar="NAME", help="Only sessions with this topic.")
-@click.option("--person", metavar="NAME", help="Only sessions in which they wrote.")
-@click.option("--limit", type=click.IntRange(1), default=50, metavar="N", help="The most sessions (50).")
+@click.option("--author", metavar="NAME", help="Only sessions in which this person or sender wrote.")
+@limit_option("sessions", 50)
 @with_memory
 def sessions(call: Call, name: str | None, since: str, before: str, limit: int, **filters: Any) -> None:
-    """List sessions, or open the manifests that NAME means: a ref, the source's own session id, or a title.
+    """List sessions: runs of messages with no long break.
+
+    With NAME, show those sessions in full. It is a ref, the source's own session id, or a title.
 
     \b
       quoth sessions --since "last week" --project shop
@@ -66,9 +81,9 @@ def sessions(call: Call, name: str | None, since: str, before: str, limit: int, 
     found = call.memory.sessions.list(
         name, space=call.space, since=call.time(since), before=call.time(before), limit=limit + 1, **filters
     )
-    if found[limit:]:
-        warn(f"Showing the latest {limit}. Raise --limit to see more.")
-    found = found[:limit]
+    found = _latest(found, limit)
+    if not found:
+        call.explain_nothing(filters["project"], filters["source"])
     rows = ((s.ref, clock(s.start, call.zone), s.messages, s.room, s.title, ", ".join(s.keywords[:4])) for s in found)
     if name and found:
         text = "\n".join(f"{label(each.title)}\n{manifest_text(each, call.zone)}" for each in found)
@@ -81,7 +96,13 @@ def sessions(call: Call, name: str | None, since: str, before: str, limit: int, 
 @click.argument("conversation")
 @with_memory
 def trash(call: Call, conversation: str) -> None:
-    """Hide a conversation everywhere. `quoth restore` brings it back."""
+    """Hide a conversation everywhere.
+
+    CONVERSATION is a ref, the source's id or a title. `quoth restore` brings it back, and `quoth forget` erases it.
+
+    \b
+      quoth trash "Island Trip"
+    """
     moved = call.memory.conversations.trash(conversation, space=call.space)
     call.show(moved, f"Moved to the trash: {label(moved.title)}. `quoth restore {moved.ref}` brings it back.")
 
@@ -93,7 +114,7 @@ def trash(call: Call, conversation: str) -> None:
 @click.option("--transcript", is_flag=True, help="The text is what the sender says in the recording.")
 @with_memory
 def caption(call: Call, ref: str, text: str | None, file: Path | None, transcript: bool) -> None:
-    """Give an attachment a caption or a transcript, which a search then finds.
+    """Give an attachment a caption or a transcript. A search then finds it.
 
     \b
       quoth caption m4k2x9q7d1c "The receipt for the ferry tickets"
@@ -106,3 +127,9 @@ def caption(call: Call, ref: str, text: str | None, file: Path | None, transcrip
             text = stream.read()
     message = call.memory.caption(ref, text or "", transcript=transcript, space=call.space)
     call.show(message, f"Stored as {message.ref}.")
+
+
+def _latest(found: list[T], limit: int | None) -> list[T]:
+    if limit and found[limit:]:
+        warn(f"Showing the latest {limit}. Raise --limit to see more.")
+    return found[:limit]

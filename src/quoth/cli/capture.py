@@ -2,21 +2,30 @@
 
 import click
 
+from quoth.cli import completing
 from quoth.cli.common import Call, counted, is_alone, table, with_memory
+from quoth.cli.suggesting import Commands
 from quoth.context.quoting import clock, label
 from quoth.model.capture import Exclusion
 
 _MOST_NAMED = 5
 _conversation = click.argument("conversation", required=False)
 _project = click.option(
-    "--project", is_flag=False, flag_value=".", metavar="[NAME|DIR]", help="A whole project; by default this folder's."
+    "--project",
+    shell_complete=completing.folders,
+    is_flag=False,
+    flag_value=".",
+    metavar="[NAME|DIR]",
+    help="A whole project; by default this folder's.",
 )
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Commands, invoke_without_command=True)
 @with_memory
 def capture(call: Call) -> None:
-    """List the projects and conversations that hooks do not capture, and change that.
+    """Keep a project or a conversation from being captured.
+
+    With no more words, list what is excluded.
 
     \b
       quoth capture exclude
@@ -29,7 +38,11 @@ def capture(call: Call) -> None:
 @capture.command("list")
 @with_memory
 def list_exclusions(call: Call) -> None:
-    """List what is excluded."""
+    """List what is excluded.
+
+    \b
+      quoth capture list
+    """
     _list(call)
 
 
@@ -68,9 +81,10 @@ def include(call: Call, conversation: str | None, project: str | None) -> None:
 @click.command()
 @with_memory
 def hook(call: Call) -> None:
-    """Handle one event of Claude Code, Codex, Gemini CLI or Cursor, read as JSON from standard input.
+    """Handle one event of a coding agent.
 
-    Hosts run this, once `quoth connect` has set them up. It always exits 0; `quoth doctor` shows its failures.
+    Claude Code, Codex, Gemini CLI and Cursor run this once `quoth connect` has set them up, with the event as JSON on
+    standard input. It always exits 0; `quoth doctor` shows its failures.
 
     \b
       quoth hook < event.json

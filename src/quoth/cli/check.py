@@ -7,6 +7,7 @@ import click
 
 from quoth.cli.common import Call, with_memory
 from quoth.cli.progress import ProgressBar
+from quoth.cli.statuses import INCOMPLETE
 from quoth.context.escape import one_line
 from quoth.model.checking import CheckReport, Difference
 
@@ -15,9 +16,10 @@ from quoth.model.checking import CheckReport, Difference
 @click.option("--repair", is_flag=True, help="Rebuild what is derived, and say what that cannot mend.")
 @with_memory
 def check(call: Call, repair: bool) -> int:
-    """Compare the record, the indexes, the vault and the member notes, and name each difference.
+    """Compare the record, the indexes, the vault and the member notes.
 
-    It only reads, and covers every space unless --space names one. The exit status is 1 if they differ.
+    It names each difference and only reads. It covers every space unless --space names one. The exit status is 1
+    if they differ.
 
     \b
       quoth check
@@ -26,7 +28,7 @@ def check(call: Call, repair: bool) -> int:
     with ProgressBar() as bar:
         report = call.memory.check(space=call.space, repair=repair, progress=bar.update)
     call.show({"agrees": report.agrees, **vars(report)}, lambda: "\n".join(_lines(report)))
-    return 0 if report.agrees else 1
+    return 0 if report.agrees else INCOMPLETE
 
 
 def _lines(report: CheckReport) -> Iterator[str]:

@@ -10,16 +10,29 @@ from typing import Any
 
 import click
 
+from quoth.cli import completing
+from quoth.cli.suggesting import did_you_mean
 from quoth.context.as_json import as_json
 from quoth.context.escape import json_text, printable
 from quoth.context.quoting import label
-from quoth.memory import Memory
-from quoth.model.names import checked_space
+from quoth.memory import Memory, space_names
+from quoth.model.names import checked_space, folded
 
+# More would overflow a database's integer.
+_MOST = 10**9
 _OPTIONS = (
     click.option("--json", "wants_json", is_flag=True, help="Print one JSON value."),
-    click.option("--space", metavar="NAME", help="The space to use."),
-    click.option("--home", type=click.Path(path_type=Path), metavar="DIR", help="The folder that holds the memory."),
+    click.option("--space", metavar="NAME", shell_complete=completing.spaces, help="The space to use."),
+    click.option(
+        "--home",
+        type=click.Path(path_type=Path),
+        metavar="DIR",
+        shell_complete=completing.folders,
+        help="The folder that holds the memory.",
+    ),
+)
+source_option = click.option(
+    "--source", metavar="NAME", shell_complete=completing.sources, help="Only this source, such as whatsapp."
 )
 
 
@@ -41,6 +54,19 @@ class Call:
             print(json_text(as_json(value)))
         elif shown := text() if callable(text) else text:
             print(shown.removesuffix("\n"))
+
+    def explain_nothing(self, project: str | None = None, source: str | None = None) -> None:
+        """After an empty result, name a space, a project or a source that may be mistyped."""
+        space = self.space or self.memory.settings.space
+        if space not in (spaces := space_names(self.memory.home)):
+            if spaces:
+                warn(f"There is no space {space!r} yet.{did_you_mean(space, spaces)} `quoth status` lists the spaces.")
+        elif project or source:
+            stored = self.memory.conversations.list(space=space)
+            for kind, given in (("project", project), ("source", source)):
+                known = {getattr(each, kind) or "" for each in stored}
+                if given and folded(given) not in map(folded, known):
+                    warn(f"No conversation here has the {kind} {given!r}.{did_you_mean(given, known)}")
 
     def time(self, phrase: str | None) -> datetime | None:
         """The value of --since or --before."""
@@ -64,10 +90,23 @@ def with_memory(function: Callable[..., int | None]) -> Callable[..., int | None
             checked = None if space is None else checked_space(space)
             return function(Call(memory, checked, wants_json or bool(outer.get("wants_json"))), **arguments)
 
-    decorated: Callable[..., int | None] = wrapper
+    return shared_options(wrapper)
+
+
+def shared_options(function: Callable[..., int | None]) -> Callable[..., int | None]:
+    """The options alone, for a command that must run even if the memory cannot be opened."""
     for option in _OPTIONS:
-        decorated = option(decorated)
-    return decorated
+        function = option(function)
+    return function
+
+
+def yes_option(about: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return click.option("-y", "--yes", is_flag=True, help=about)
+
+
+def limit_option(things: str, default: int | None = None) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    about = f"The most {things} ({default or 'all'})."
+    return click.option("--limit", type=click.IntRange(1, _MOST), default=default, metavar="N", help=about)
 
 
 def period_options(function: Callable[..., Any]) -> Callable[..., Any]:

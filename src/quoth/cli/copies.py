@@ -6,8 +6,10 @@ from pathlib import Path
 
 import click
 
+from quoth.cli import completing
 from quoth.cli.common import Call, counted, warn, with_memory
 from quoth.cli.progress import ProgressBar
+from quoth.cli.statuses import INCOMPLETE
 from quoth.context.escape import one_line
 from quoth.context.quoting import label
 from quoth.model.copies import Copied
@@ -21,9 +23,9 @@ _ARCHIVE = re.compile(r".*\.(tar\.gz|tgz)", re.IGNORECASE)
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 @with_memory
 def backup(call: Call, file: Path, force: bool) -> int:
-    """Write the whole memory to one archive, while others go on writing.
+    """Write the whole memory to one archive.
 
-    In a folder, by default this one, the archive is named after the time.
+    Others may go on writing meanwhile. In a folder, by default this one, the archive is named after the time.
 
     \b
       quoth backup
@@ -36,11 +38,13 @@ def backup(call: Call, file: Path, force: bool) -> int:
 
 
 @click.command()
-@click.argument("name", metavar="FILE|CONVERSATION")
+@click.argument("name", metavar="FILE|CONVERSATION", shell_complete=completing.files)
 @click.option("--no-embed", is_flag=True, help="Leave a backup's vectors to `quoth index`.")
 @with_memory
 def restore(call: Call, name: str, no_embed: bool) -> int:
-    """Fill an empty home from a backup, or bring a conversation back from the trash.
+    """Bring back a backup, or a conversation from the trash.
+
+    A backup needs an empty home.
 
     \b
       quoth restore memory.tar.gz --home ~/memory
@@ -58,12 +62,18 @@ def restore(call: Call, name: str, no_embed: bool) -> int:
 
 
 @click.command()
-@click.option("--to", required=True, metavar="URL|DIR", help="An empty PostgreSQL database, or a new home for SQLite.")
+@click.option(
+    "--to",
+    required=True,
+    metavar="URL|DIR",
+    shell_complete=completing.folders,
+    help="An empty PostgreSQL database, or a new home for SQLite.",
+)
 @with_memory
 def migrate(call: Call, to: str) -> int:
-    """Copy the whole memory to PostgreSQL or back to SQLite, and verify it.
+    """Copy the whole memory to PostgreSQL or back to SQLite.
 
-    The source is left as it is. If it is interrupted, the same command carries on.
+    The copy is verified, and the source is left as it is. If it is interrupted, the same command carries on.
 
     \b
       quoth migrate --to postgresql://quoth@db.example.com/memory
@@ -80,7 +90,7 @@ def show_copied(call: Call, copied: Copied, verb: str) -> int:
         warn(f"Not copied: {line}.")
     done = f"{verb} {counted(copied.messages, 'record')} of {counted(copied.spaces, 'space')} to {copied.place}"
     call.show(copied, "\n".join(map(one_line, [done, *copied.notices])))
-    return 1 if copied.skipped else 0
+    return INCOMPLETE if copied.skipped else 0
 
 
 def _is_in_the_trash(call: Call, name: str) -> bool:

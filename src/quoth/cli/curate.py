@@ -23,7 +23,7 @@ _PLANNED = _DONE | {"applied": "to apply", "queued": "to queue"}
 @max_tokens_option
 @with_memory
 def curate(call: Call, conversation: str | None, dry_run: bool, max_tokens: int | None) -> int:
-    """Groom the vault, or file a conversation's lasting knowledge into it.
+    """Groom the vault, or file a conversation's knowledge into it.
 
     Changes wait in `quoth review`, unless the curator_threshold setting lets them through. With no model, rules
     propose merges, promotions and splits. Filing a CONVERSATION takes a model.

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Mapping
 import click
 
 from quoth.cli.asking import confirm, on_terminal
-from quoth.cli.common import Call, counted, period_options, table, warn, with_memory
+from quoth.cli.common import Call, counted, period_options, table, warn, with_memory, yes_option
+from quoth.cli.statuses import INCOMPLETE
 from quoth.context.escape import one_line
 from quoth.context.quoting import clock
 from quoth.model.errors import InvalidInput, Unsettled
 from quoth.model.forgetting import ForgetPlan, ForgetReport
+from quoth.model.records import Message
 
 _SINGULARS = {"people": "person", "summaries": "summary"}
 
@@ -22,7 +24,7 @@ _SINGULARS = {"people": "person", "summaries": "summary"}
 @click.option("--matching", metavar="TEXT", help="All that holds this text, in any letter case.")
 @click.option("--everything", is_flag=True, help="The whole space that --space names, with its own vault.")
 @click.option("--dry-run", is_flag=True, help="Show what would go, and erase nothing.")
-@click.option("--yes", is_flag=True, help="Erase without asking.")
+@yes_option("Erase without asking.")
 @with_memory
 def forget(
     call: Call,
@@ -59,8 +61,11 @@ def forget(
         matching=matching,
         everything=everything,
     )
+    if plan.is_empty:
+        call.explain_nothing()
     if dry_run or (plan.is_empty and not yes):
-        call.show({name: value for name, value in vars(plan).items() if name != "selection"}, _planned(call, plan))
+        planned = {name: value for name, value in vars(plan).items() if name != "selection"}
+        call.show({**planned, "dry_run": dry_run}, _planned(call, plan))
         return 0
     if not yes:
         warn(_planned(call, plan))
@@ -71,14 +76,14 @@ def forget(
     elif plan.cleans_vault:
         warn(_vault_notice(plan))
     report = forgetting.carry_out(plan)
-    call.show(report, _reported(report))
-    return int(bool(report.left))
+    call.show({**vars(report), "dry_run": False}, _reported(report))
+    return INCOMPLETE if report.left else 0
 
 
 def _planned(call: Call, plan: ForgetPlan) -> str:
     if plan.is_empty:
         return f"Nothing in the space {plan.space} matches."
-    rows = [(each.ref, clock(each.time, call.zone), each.author or each.role, each.text[:70]) for each in plan.sample]
+    rows = [(each.ref, clock(each.time, call.zone), _author(each), each.text[:70]) for each in plan.sample]
     more = plan.counts.get("messages", 0) - len(rows)
     parts = [
         f"This will erase from the space {plan.space}: {_listed(plan.counts)}." if plan.counts else "",
@@ -89,6 +94,10 @@ def _planned(call: Call, plan: ForgetPlan) -> str:
         _section("Out of reach:", plan.out_of_reach),
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def _author(message: Message) -> str:
+    return message.author or (message.role if message.kind == "message" else message.kind)
 
 
 def _vault_notice(plan: ForgetPlan) -> str:

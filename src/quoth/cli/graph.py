@@ -9,7 +9,9 @@ from typing import Any
 
 import click
 
-from quoth.cli.common import Call, counted, is_alone, warn, with_memory
+from quoth.cli import completing
+from quoth.cli.common import Call, counted, is_alone, limit_option, warn, with_memory
+from quoth.cli.suggesting import Commands
 from quoth.context.budget import tokens
 from quoth.context.escape import json_text
 from quoth.context.graph import BUDGET, answer_json, answer_text
@@ -20,7 +22,11 @@ from quoth.model.graph import GraphAnswer
 # No node can be shown in fewer tokens, so more nodes than the budget has room for are not worth loading.
 _TOKENS_A_NODE = 8
 _vault_option = click.option(
-    "--vault", type=click.Path(path_type=Path), metavar="DIR", help="A folder of notes, in place of the space's vault."
+    "--vault",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    shell_complete=completing.folders,
+    help="A folder of notes, in place of the space's vault.",
 )
 
 
@@ -34,7 +40,9 @@ def _question(ask: Callable[..., GraphAnswer]) -> Callable[..., Any]:
 
     @_vault_option
     @click.option("--graph", "file", type=click.Path(path_type=Path), metavar="FILE", help="A graphify graph.json.")
-    @click.option("--budget", type=click.IntRange(1), default=BUDGET, metavar="TOKENS", help="The most to print: 2000.")
+    @click.option(
+        "--budget", type=click.IntRange(1), default=BUDGET, metavar="TOKENS", help=f"The most to print ({BUDGET})."
+    )
     @with_memory
     @functools.wraps(ask)
     def command(call: Call, vault: Path | None, file: Path | None, budget: int, **arguments: Any) -> None:
@@ -59,7 +67,7 @@ def _show(call: Call, answer: GraphAnswer, budget: int) -> None:
         warn(notice)
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Commands, invoke_without_command=True)
 @_vault_option
 @with_memory
 def graph(call: Call, vault: Path | None) -> None:
@@ -77,7 +85,7 @@ def graph(call: Call, vault: Path | None) -> None:
 
 
 @graph.command()
-@click.option("--limit", type=click.IntRange(1), default=HUBS, metavar="N", help=f"The most hubs: {HUBS}.")
+@limit_option("hubs", HUBS)
 @_question
 def hubs(asked: Questions, most: int, limit: int) -> GraphAnswer:
     """Show the best-connected notes, as the way in.
@@ -91,7 +99,7 @@ def hubs(asked: Questions, most: int, limit: int) -> GraphAnswer:
 @graph.command()
 @click.argument("topic", nargs=-1, required=True)
 @click.option("--dfs", is_flag=True, help="Follow each branch to its end before the next.")
-@click.option("--depth", type=click.IntRange(1), default=DEPTH, metavar="N", help=f"How many edges out: {DEPTH}.")
+@click.option("--depth", type=click.IntRange(1), default=DEPTH, metavar="N", help=f"How many edges out ({DEPTH}).")
 @_question
 def query(asked: Questions, most: int, topic: tuple[str, ...], dfs: bool, depth: int) -> GraphAnswer:
     """Start from the notes that match a topic, and walk out.

@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from quoth.cli.common import Call, is_alone, table, with_memory
+from quoth.cli.common import Call, is_alone, limit_option, table, with_memory
+from quoth.cli.suggesting import Commands
 from quoth.context.profile import AUTOMATIC
 from quoth.context.quoting import body, clock, label
 from quoth.intake.projects import project_of
@@ -17,11 +18,14 @@ _NONE = "There is no such hand-off yet. A connected agent writes one when work e
 _project_option = click.option("--project", metavar="NAME", help="Only this project's.")
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Commands, invoke_without_command=True)
 @_project_option
 @with_memory
 def handoff(call: Call, project: str | None) -> None:
-    """Show the latest hand-off: what a conversation settled, left unfinished, left unanswered and discovered.
+    """Show or write where a conversation left the work.
+
+    A hand-off holds what was settled, left unfinished, left unanswered and discovered. With no more words, show the
+    latest.
 
     \b
       quoth handoff --project ferry
@@ -47,7 +51,7 @@ def show(call: Call, ref: str) -> None:
 
 @handoff.command("list")
 @_project_option
-@click.option("--limit", type=click.IntRange(1), default=20, show_default=True, metavar="N", help="How many.")
+@limit_option("hand-offs", 20)
 @with_memory
 def list_handoffs(call: Call, project: str | None, limit: int) -> None:
     """List hand-offs, the newest first.

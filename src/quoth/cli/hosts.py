@@ -9,9 +9,10 @@ from typing import Any
 import click
 
 from quoth.cli.asking import confirm, on_terminal
-from quoth.cli.common import Call, counted, table, warn, with_memory
+from quoth.cli.common import Call, counted, shared_options, table, warn, with_memory, yes_option
 from quoth.cli.import_summary import headline
 from quoth.cli.progress import ProgressBar
+from quoth.cli.statuses import INCOMPLETE
 from quoth.context.as_json import as_json
 from quoth.context.escape import json_text, one_line, printable
 from quoth.context.quoting import clock
@@ -27,10 +28,9 @@ from quoth.model.errors import QuothError, Unsettled
 from quoth.model.paths import expanded
 from quoth.settings import Settings, default_home
 
-_INCOMPLETE = 1
 _MOST_LISTED = 10
 _host = click.argument("host", metavar="HOST", type=click.Choice(NAMES, case_sensitive=False))
-_yes = click.option("--yes", is_flag=True, help="Make the change without asking.")
+_yes = yes_option("Make the change without asking.")
 _dry_run = click.option("--dry-run", is_flag=True, help="Show the change, and write nothing.")
 
 
@@ -41,9 +41,10 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Show the change, and wr
 @click.option("--import/--no-import", "imports", default=None, help="Import its transcripts, or not, without asking.")
 @with_memory
 def connect(call: Call, host: str, yes: bool, dry_run: bool, imports: bool | None) -> int:
-    """Give a host Quoth's server, hooks and skills. The rest of its settings stays as it is.
+    """Give a coding agent this memory.
 
-    HOST is claude-code, codex, gemini-cli, cursor or claude-desktop. Running it again is safe.
+    HOST is claude-code, codex, gemini-cli, cursor or claude-desktop. It gets Quoth's server, hooks and skills, and the
+    rest of its settings stays as it is. Running it again is safe.
 
     \b
       quoth connect claude-code
@@ -73,7 +74,7 @@ def connect(call: Call, host: str, yes: bool, dry_run: bool, imports: bool | Non
 @_dry_run
 @with_memory
 def disconnect(call: Call, host: str, yes: bool, dry_run: bool) -> None:
-    """Take out of a host what `connect` put in. The memory itself stays.
+    """Take out of a coding agent what `connect` put in. The memory itself stays.
 
     \b
       quoth disconnect claude-code
@@ -87,13 +88,12 @@ def disconnect(call: Call, host: str, yes: bool, dry_run: bool) -> None:
 
 # It opens the memory itself, since one that cannot be opened is among the faults that it reports.
 @click.command()
-@click.option("--home", type=click.Path(path_type=Path), metavar="DIR", help="The folder that holds the memory.")
-@click.option("--space", metavar="NAME", expose_value=False, help="The space to use.")
-@click.option("--json", "wants_json", is_flag=True, help="Print one JSON value.")
-def doctor(home: Path | None, wants_json: bool) -> int:
-    """Check each host's connection, and show the hooks' failures of the last week.
+@shared_options
+def doctor(home: Path | None, space: str | None, wants_json: bool) -> int:
+    """Check the connections to coding agents.
 
-    The status is 1 if a connection or a setting is broken.
+    It also shows the hooks' failures of the last week. The exit status is 1 if a connection or a setting is broken.
+    `quoth check` examines the memory itself.
 
     \b
       quoth doctor
@@ -121,7 +121,7 @@ def doctor(home: Path | None, wants_json: bool) -> int:
     hosts = [vars(each) | {"last_event": seen[each.host]} for each in findings]
     report = {"hosts": hosts, "failures": [each._asdict() for each in failures], "problems": problems}
     print(json_text(as_json(report)) if wants_json else "\n".join(lines).removesuffix("\n"))
-    return _INCOMPLETE if problems or any(each.problems for each in findings) else 0
+    return INCOMPLETE if problems or any(each.problems for each in findings) else 0
 
 
 def _command(call: Call) -> Command:
@@ -181,9 +181,9 @@ def _offer_import(
             summary = call.memory.imports.run(*paths, space=call.space, progress=bar.update)
     except QuothError as error:
         warn(f"The connection is made, but the import failed: {error}")
-        return offer, _INCOMPLETE
+        return offer, INCOMPLETE
     warn("\n".join([headline(summary), *map(describe, summary.problems[:_MOST_LISTED])]))
-    return offer | {"imported": summary.as_json()}, _INCOMPLETE if summary.problems else 0
+    return offer | {"imported": summary.as_json()}, INCOMPLETE if summary.problems else 0
 
 
 def _last_event(home: Path, finding: Finding) -> datetime | None:

@@ -10,12 +10,14 @@ from typing import Any
 
 import click
 
+from quoth.cli import completing
 from quoth.cli.app import explain, fail
 from quoth.cli.asking import Interview, ask, confirm, on_terminal
-from quoth.cli.common import Call, counted, table, warn, with_memory
+from quoth.cli.common import Call, counted, table, warn, with_memory, yes_option
 from quoth.cli.import_summary import headline, summary_text
 from quoth.cli.model_options import max_tokens_option, report_usage
 from quoth.cli.progress import ProgressBar, ProgressFile
+from quoth.cli.statuses import INCOMPLETE
 from quoth.cli.summarize import summarized_text
 from quoth.context.as_json import as_json
 from quoth.context.quoting import label
@@ -26,8 +28,8 @@ from quoth.intake.request import Request
 from quoth.model.errors import Busy, InvalidInput, NotFound, Unsettled
 from quoth.model.records import Progress
 from quoth.model.summaries import Summarized
+from quoth.settings import DATE_ORDERS
 
-_INCOMPLETE = 1
 _SETTINGS = ("timezone", "date_order", "max_file_size", "tool_output", "include_subagents", "summarize")
 
 
@@ -43,9 +45,24 @@ class _Answers:
 
 @click.command("import")
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path, readable=False))
-@click.option("--source", metavar="NAME", help="Read the files as this source. See `quoth sources`.")
-@click.option("--timezone", metavar="ZONE", help="The zone of wall-clock times; by default this machine's.")
-@click.option("--date-order", metavar="dmy|mdy|ymd", help="The order of dates that could be read two ways.")
+@click.option(
+    "--source",
+    metavar="NAME",
+    shell_complete=completing.sources,
+    help="Read the files as this source. See `quoth sources`.",
+)
+@click.option(
+    "--timezone",
+    metavar="ZONE",
+    shell_complete=completing.zones,
+    help="The zone of wall-clock times; by default this machine's.",
+)
+@click.option(
+    "--date-order",
+    metavar="dmy|mdy|ymd",
+    shell_complete=completing.one_of(DATE_ORDERS),
+    help="The order of dates that could be read two ways.",
+)
 @click.option("--date", metavar="ISO", help="The start of a file that has only offsets or clock times.")
 @click.option("--project", metavar="NAME", help="Label the conversations with this project.")
 @click.option("--person", multiple=True, metavar="SENDER=PERSON", help="Link a sender to an existing person.")
@@ -63,7 +80,7 @@ class _Answers:
 @click.option("--dry-run", is_flag=True, help="Give the summary, and write nothing.")
 @click.option("--progress-file", type=click.Path(dir_okay=False, path_type=Path), help="Log each commit to this file.")
 @click.option("--rebuild", is_flag=True, help="Read this export afresh, and replace what it brought.")
-@click.option("--yes", is_flag=True, help="Confirm --rebuild, or the transcripts that were found, without asking.")
+@yes_option("Confirm --rebuild, or the transcripts that were found, without asking.")
 @with_memory
 def import_(call: Call, paths: tuple[Path, ...], progress_file: Path | None, no_embed: bool, **flags: Any) -> int:
     """Import files, folders or zips. With no path, look for your assistants' transcripts on this machine.
@@ -104,7 +121,7 @@ def import_(call: Call, paths: tuple[Path, ...], progress_file: Path | None, no_
                 run.log.failed(reason)
         if run.has_written and isinstance(error, Exception):
             return fail(
-                f"{reason}\nWhat was stored is kept, and the same command carries on.", call.wants_json, _INCOMPLETE
+                f"{reason}\nWhat was stored is kept, and the same command carries on.", call.wants_json, INCOMPLETE
             )
         raise
 
@@ -182,7 +199,7 @@ class _Run:
             warn(f"{counted(len(unsettled), 'sender')} to settle, with --person, --block or --unlinked: {names}")
         self.log.done(headline(summary))
         status = report_usage(summarized.usage) if summarized else 0
-        return _INCOMPLETE if summary.problems else status
+        return INCOMPLETE if summary.problems else status
 
 
 def _request(call: Call, paths: tuple[Path, ...], flags: dict[str, Any]) -> Request:

@@ -28,7 +28,9 @@ _WHY_DROPPED = {
 def insights(
     call: Call, conversation: str | None, everything: bool, project: str | None, max_tokens: int | None
 ) -> int:
-    """Find tasks, decisions, preferences, people and relationships, and queue them for `quoth review`.
+    """Find tasks, decisions, preferences, people and relationships.
+
+    They wait in `quoth review`.
 
     CONVERSATION is a ref, a title, a file or its participants. Rules read it, and so does the model in the `llm`
     setting, if there is one. Messages also get the labels that `quoth search --label` filters by.

@@ -5,6 +5,8 @@ import sys
 import click
 
 from quoth.cli.common import Call, is_alone, table, warn, with_memory
+from quoth.cli.serve import allow_remote_option, check_reach
+from quoth.cli.suggesting import Commands
 from quoth.context.quoting import clock, label
 from quoth.mcp.listening import listen
 from quoth.model.errors import InvalidInput
@@ -14,9 +16,12 @@ from quoth.model.errors import InvalidInput
 @click.option("--http", is_flag=True, help="Serve streamable HTTP instead. A caller's token decides its space.")
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="With --http: where to listen (127.0.0.1).")
 @click.option("--port", type=click.IntRange(0, 65535), default=8765, metavar="N", help="With --http: the port (8765).")
+@allow_remote_option
 @with_memory
-def mcp(call: Call, http: bool, host: str, port: int) -> None:
-    """Serve the memory to an agent over MCP, on standard input and output.
+def mcp(call: Call, http: bool, host: str, port: int, allow_remote: bool) -> None:
+    """Serve the memory to an agent over MCP.
+
+    It speaks on standard input and output, unless you give --http.
 
     \b
       quoth mcp --space work
@@ -26,6 +31,8 @@ def mcp(call: Call, http: bool, host: str, port: int) -> None:
         raise InvalidInput(
             "Over HTTP a token decides the space. Leave out --space, and give it to `quoth tokens create`."
         )
+    if http:
+        check_reach(host, allow_remote)
     from quoth.mcp.server import http_app, stdio_server
 
     if not http:
@@ -44,10 +51,12 @@ def mcp(call: Call, http: bool, host: str, port: int) -> None:
         uvicorn.Server(uvicorn.Config(http_app(call.memory, host), log_level="warning")).run([listener])
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Commands, invoke_without_command=True)
 @with_memory
 def tokens(call: Call) -> None:
-    """Create, list and revoke the bearer tokens of `quoth mcp --http`.
+    """Create, list and revoke agents' tokens.
+
+    A token opens one space, through `quoth mcp --http` or the API of `quoth serve`.
 
     \b
       quoth tokens create family-bot --space family
@@ -60,7 +69,11 @@ def tokens(call: Call) -> None:
 @tokens.command("list")
 @with_memory
 def list_tokens(call: Call) -> None:
-    """List the tokens of every space, or of one."""
+    """List the tokens of every space, or of one.
+
+    \b
+      quoth tokens list --space family
+    """
     _list(call)
 
 
@@ -68,7 +81,11 @@ def list_tokens(call: Call) -> None:
 @click.argument("name")
 @with_memory
 def create(call: Call, name: str) -> None:
-    """Make a token for one space. It is shown only now."""
+    """Make a token for one space. It is shown only now.
+
+    \b
+      quoth tokens create family-bot --space family
+    """
     token, secret = call.memory.tokens.create(name, space=call.space)
     call.show({**vars(token), "token": secret}, secret)
     warn(f"This token ({token.ref}) opens the space {token.space}. It cannot be shown again.")
@@ -78,7 +95,11 @@ def create(call: Call, name: str) -> None:
 @click.argument("token")
 @with_memory
 def revoke(call: Call, token: str) -> None:
-    """End a token, by ref or by name."""
+    """End a token, by ref or by name.
+
+    \b
+      quoth tokens revoke family-bot
+    """
     revoked = call.memory.tokens.revoke(token, space=call.space)
     call.show(revoked, f"Revoked {label(revoked.name)} ({revoked.ref}).")
 

@@ -3,16 +3,17 @@
 import click
 
 from quoth.cli.common import Call, is_alone, table, with_memory
+from quoth.cli.suggesting import Commands
 from quoth.context.escape import printable
 from quoth.context.quoting import clock, label
 from quoth.groups.members import Members
 from quoth.model.errors import InvalidInput, NotFound
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Commands, invoke_without_command=True)
 @with_memory
 def members(call: Call) -> None:
-    """List the members of a bot's chats, and read or delete the notes on them.
+    """List the members of a bot's chats, and keep notes on them.
 
     \b
       quoth members --space family

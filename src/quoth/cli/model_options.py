@@ -6,9 +6,8 @@ The announcement of what is sent where is a notice, which `ProgressBar.update` p
 import click
 
 from quoth.cli.common import counted, warn
+from quoth.cli.statuses import INCOMPLETE
 from quoth.model.llm import Usage
-
-_INCOMPLETE = 1
 
 max_tokens_option = click.option(
     "--max-tokens", type=click.IntRange(1), metavar="N", help="The most tokens that the model may use in this run."
@@ -25,7 +24,7 @@ def report_usage(usage: Usage) -> int:
         warn(usage_line(usage))
     if usage.stopped:
         warn(usage.stopped)
-    return 0 if usage.is_complete else _INCOMPLETE
+    return 0 if usage.is_complete else INCOMPLETE
 
 
 def usage_line(usage: Usage) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from quoth.cli import completing
 from quoth.cli.common import Call, with_memory
 from quoth.model.errors import InvalidInput
 from quoth.model.notes import EDGES
@@ -35,7 +36,8 @@ def with_vault(function: _Command) -> _Command:
         return function(call, call.memory.vault(call.space, folder=folder), **arguments)
 
     about = "A folder of notes to use instead of the space's vault."
-    return click.option("--vault", type=click.Path(), metavar="DIR", help=about)(with_memory(wrapper))
+    option = click.option("--vault", type=click.Path(), metavar="DIR", shell_complete=completing.folders, help=about)
+    return option(with_memory(wrapper))
 
 
 def edge_options(function: _Command) -> _Command:

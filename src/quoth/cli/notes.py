@@ -7,8 +7,9 @@ from typing import Any
 
 import click
 
-from quoth.cli.common import Call, counted, is_alone, table, warn
+from quoth.cli.common import Call, counted, is_alone, limit_option, table, warn
 from quoth.cli.note_options import TakesMarkdown, cite_option, edge_options, version_option, why_option, with_vault
+from quoth.cli.suggesting import Commands
 from quoth.context.notes import note_line, note_text
 from quoth.context.quoting import clock, label
 from quoth.model.errors import InvalidInput
@@ -21,7 +22,7 @@ from quoth.vault.values import LISTS
 _LISTED = ("ref", "path", "title", "version", "summary", "type", "tags")
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Commands, invoke_without_command=True)
 @with_vault
 def note(call: Call, vault: Vault) -> None:
     """Read and write the notes in the vault.
@@ -204,9 +205,7 @@ def lint(call: Call, vault: Vault) -> None:
 
 @note.command()
 @click.argument("name", metavar="[NOTE]", required=False)
-@click.option(
-    "--limit", type=click.IntRange(1, 10**6), default=20, metavar="N", help="How many changes; 20 by default."
-)
+@limit_option("changes", 20)
 @with_vault
 def history(call: Call, vault: Vault, name: str | None, limit: int) -> None:
     """List who changed a note or the vault, and why.

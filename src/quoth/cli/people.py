@@ -5,17 +5,18 @@ from collections.abc import Iterable, Mapping
 import click
 
 from quoth.cli.common import Call, is_alone, table, with_memory
+from quoth.cli.suggesting import Commands
 from quoth.context.quoting import clock, label
 from quoth.model.records import Handle, Person
 from quoth.model.review import ConfirmedLink, MemberPreference
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Commands, invoke_without_command=True)
 @with_memory
 def people(call: Call) -> None:
-    """List and edit the people whom you confirmed, and link their handles.
+    """List and edit people, and link senders to them.
 
-    A PERSON is a ref or a whole name. A HANDLE is a ref, the source's id or a name.
+    A PERSON is a ref or a whole name. A HANDLE is a sender as one source knows them: a ref, the source's id or a name.
 
     \b
       quoth people add "Ana Ruiz"
@@ -28,7 +29,11 @@ def people(call: Call) -> None:
 @people.command("list")
 @with_memory
 def list_people(call: Call) -> None:
-    """List people."""
+    """List people.
+
+    \b
+      quoth people list
+    """
     _list(call)
 
 
@@ -36,7 +41,11 @@ def list_people(call: Call) -> None:
 @click.argument("person")
 @with_memory
 def show(call: Call, person: str) -> None:
-    """Show a person's handles and conversations, and the links and preferences that you accepted."""
+    """Show a person's handles and conversations, and the links and preferences that you accepted.
+
+    \b
+      quoth people show "Ana Ruiz"
+    """
     found = call.memory.people.get(person, space=call.space)
     conversations = call.memory.people.conversations(found.ref, space=call.space)
     rows = ((each.ref, clock(each.end, call.zone), each.source, each.title) for each in conversations)
@@ -55,7 +64,11 @@ def show(call: Call, person: str) -> None:
 @click.option("--unlinked", is_flag=True, help="Only handles that belong to no person.")
 @with_memory
 def handles(call: Call, unlinked: bool) -> None:
-    """List the authors that the sources have shown."""
+    """List the authors that the sources have shown.
+
+    \b
+      quoth people handles --unlinked
+    """
     found = [each for each in call.memory.people.handles(space=call.space) if not (unlinked and each.person_ref)]
     call.show({"handles": found}, _handles(found) or "There are no such handles.")
 
@@ -65,7 +78,12 @@ def handles(call: Call, unlinked: bool) -> None:
 @click.option("--organisation", "--organization", is_flag=True, help="Add an organisation, not a person.")
 @with_memory
 def add(call: Call, name: str, organisation: bool) -> None:
-    """Add a person or an organisation."""
+    """Add a person or an organisation.
+
+    \b
+      quoth people add "Ana Ruiz"
+      quoth people add Acme --organisation
+    """
     added = call.memory.people.add(name, kind="organisation" if organisation else "person", space=call.space)
     namesakes = sum(each.name == added.name for each in call.memory.people.list(space=call.space)) > 1
     call.show(added, f"Added {_introduce(added)}." + " Someone else has that name too: use the ref." * namesakes)
@@ -76,7 +94,11 @@ def add(call: Call, name: str, organisation: bool) -> None:
 @click.argument("name")
 @with_memory
 def rename(call: Call, person: str, name: str) -> None:
-    """Rename a person. Messages keep the names of their time."""
+    """Rename a person. Messages keep the names of their time.
+
+    \b
+      quoth people rename Ana "Ana Ruiz"
+    """
     renamed = call.memory.people.rename(person, name, space=call.space)
     call.show(renamed, f"Renamed to {_introduce(renamed)}.")
 
@@ -86,7 +108,11 @@ def rename(call: Call, person: str, name: str) -> None:
 @click.argument("person")
 @with_memory
 def link(call: Call, handle: str, person: str) -> None:
-    """Say that a handle is this person."""
+    """Say that a handle is this person.
+
+    \b
+      quoth people link U024BE7LH "Ana Ruiz"
+    """
     linked = call.memory.people.link(handle, person, space=call.space)
     call.show(linked, _handles([linked]))
 
@@ -95,7 +121,11 @@ def link(call: Call, handle: str, person: str) -> None:
 @click.argument("handle")
 @with_memory
 def unlink(call: Call, handle: str) -> None:
-    """Leave a handle with no person. This also lifts a block."""
+    """Leave a handle with no person. This also lifts a block.
+
+    \b
+      quoth people unlink U024BE7LH
+    """
     unlinked = call.memory.people.unlink(handle, space=call.space)
     call.show(unlinked, _handles([unlinked]))
 
@@ -105,7 +135,11 @@ def unlink(call: Call, handle: str) -> None:
 @click.argument("into")
 @with_memory
 def merge(call: Call, person: str, into: str) -> None:
-    """Make PERSON part of INTO, which keeps its name."""
+    """Make PERSON part of INTO, which keeps its name.
+
+    \b
+      quoth people merge Ana "Ana Ruiz"
+    """
     kept = call.memory.people.merge(person, into, space=call.space)
     call.show(kept, f"Merged into {_introduce(kept)}.")
 
@@ -114,13 +148,19 @@ def merge(call: Call, person: str, into: str) -> None:
 @click.argument("person")
 @with_memory
 def owner(call: Call, person: str) -> None:
-    """Say whose memory this is."""
+    """Say whose memory this is.
+
+    \b
+      quoth people owner "Ana Ruiz"
+    """
     named = call.memory.people.set_owner(person, space=call.space)
     call.show(named, f"The owner is {label(named.name)}.")
 
 
 def _list(call: Call) -> None:
     found = call.memory.people.list(space=call.space)
+    if not found:
+        call.explain_nothing()
     rows = (
         (
             p.ref,

@@ -6,7 +6,9 @@ from typing import Any
 import click
 
 from quoth.cli.common import Call, is_alone, table, with_memory
+from quoth.cli.completing import one_of
 from quoth.cli.handoffs import FILED_BY
+from quoth.cli.suggesting import Commands
 from quoth.context.as_json import as_json
 from quoth.context.escape import one_line
 from quoth.context.profile import change_text, how_learned, standing
@@ -39,10 +41,10 @@ def _sighting_options(source: str) -> Callable[[_Command], _Command]:
     return decorate
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Commands, invoke_without_command=True)
 @with_memory
 def profile(call: Call) -> None:
-    """Show and correct what is known about you: your preferences, name, time zone and so on.
+    """Show and correct your preferences, name and time zone.
 
     \b
       quoth profile
@@ -75,7 +77,7 @@ def show(call: Call, key: str) -> None:
 @profile.command()
 @click.argument("key")
 @click.argument("value")
-@click.option("--category", required=True, metavar="NAME", help=_CATEGORY_HELP)
+@click.option("--category", required=True, metavar="NAME", shell_complete=one_of(CATEGORIES), help=_CATEGORY_HELP)
 @_sighting_options("explicit")
 @with_memory
 def add(call: Call, key: str, value: str, **details: Any) -> None:
@@ -103,7 +105,7 @@ def reinforce(call: Call, key: str, **details: Any) -> None:
 @profile.command()
 @click.argument("key")
 @click.argument("value")
-@click.option("--category", metavar="NAME", help=_CATEGORY_HELP)
+@click.option("--category", metavar="NAME", shell_complete=one_of(CATEGORIES), help=_CATEGORY_HELP)
 @_sighting_options("explicit")
 @with_memory
 def update(call: Call, key: str, value: str, **details: Any) -> None:
@@ -173,7 +175,7 @@ def set_field(call: Call, field: str, value: str) -> None:
 @click.argument("field")
 @with_memory
 def clear_field(call: Call, field: str) -> None:
-    """Empty one of those fields.
+    """Empty a field that `set` filled.
 
     \b
       quoth profile clear role

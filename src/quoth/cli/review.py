@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import click
 
 from quoth.cli.common import Call, is_alone, table, warn, with_memory
+from quoth.cli.suggesting import Commands
 from quoth.context.quoting import clock, label
 from quoth.context.review import kind_of, proposal_text, standing
 from quoth.model.errors import Unsettled
@@ -14,7 +15,7 @@ from quoth.model.review import STATUSES, Entity, Proposal, Status
 _NOTHING = "Nothing waits for review. `quoth insights` and `quoth curate` make proposals."
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Commands, invoke_without_command=True)
 @with_memory
 def review(call: Call) -> None:
     """Decide on proposals, one at a time: accept, skip or reject.

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from quoth.cli.common import Call, period_options, warn, with_memory
+from quoth.cli.common import Call, period_options, source_option, warn, with_memory
+from quoth.cli.suggesting import did_you_mean
 from quoth.context.found import found_json, found_text
 from quoth.model.insights import LABELS
 from quoth.model.stream import KINDS, ROLES
@@ -20,12 +21,12 @@ _SMALLEST_JSON_BUDGET = 4
 # A question may hold words that start with a dash, such as `rm -rf`.
 @click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.argument("query", nargs=-1)
-@click.option("--limit", type=click.IntRange(1), metavar="N", help="The most hits: 10, or 50 with --budget.")
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="The most hits (10, or 50 with --budget).")
 @click.option("--budget", type=click.IntRange(1), metavar="TOKENS", help="The most tokens to print.")
 @click.option("--author", metavar="NAME", help="A person, a sender's name or a sender's id.")
 @click.option("--conversation", metavar="NAME", help="A ref, the source's id or a title.")
 @click.option("--project", metavar="NAME", help="Only this project.")
-@click.option("--source", metavar="NAME", help="Only this source, such as whatsapp.")
+@source_option
 @click.option("--role", type=click.Choice(ROLES), help="Only this role.")
 @click.option("--kind", type=click.Choice(KINDS), help="Only this kind of record.")
 @click.option("--label", type=click.Choice(LABELS), help="Only what `quoth insights` has given this label.")
@@ -43,10 +44,15 @@ def search(
       quoth search '"ERR_CONN_RESET"' --project shop --since 2024-03-01
       quoth search --label problem
     """
+    context = click.get_current_context()
+    if query == ("-h",):
+        print(context.get_help())
+        return
     if not query and not options["label"]:
         raise click.UsageError("Missing argument 'QUERY...'.")
     if len(query) > 1 and (typo := next((word for word in query if word.startswith("--")), None)):
-        raise click.UsageError(f"There is no option {typo}. To search for it, put the whole question in quotes.")
+        meant = did_you_mean(typo, (flag for each in context.command.params for flag in each.opts))
+        raise click.UsageError(f"There is no option {typo}.{meant} To search for it, put the whole question in quotes.")
     if call.wants_json and budget is not None and budget < _SMALLEST_JSON_BUDGET:
         raise click.UsageError(f"With --json, --budget must be at least {_SMALLEST_JSON_BUDGET}.")
     hits = call.memory.search(
@@ -64,6 +70,8 @@ def search(
     else:
         text, shown = found_text(hits, call.zone, budget, _highlight if _has_colour() else None)
         click.echo(text, nl=False)
+    if not (hits or hits.notes):
+        call.explain_nothing(options["project"], options["source"])
     if options["label"] and not hits:
         warn("Messages get their labels from `quoth insights`.")
     for notice in hits.notices:

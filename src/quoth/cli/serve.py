@@ -13,13 +13,20 @@ from quoth.web.address import host_name, is_loopback, public_origin
 
 _EXTRA = ("jinja2", "prometheus_client", "python_multipart", "starlette")
 
+allow_remote_option = click.option("--allow-remote", is_flag=True, help="Allow a --host that other machines can reach.")
+
+
+def check_reach(host: str, allow_remote: bool) -> None:
+    if not (is_loopback(host) or allow_remote):
+        raise InvalidInput(f"Other machines could reach --host {host!r}. If you want that, add --allow-remote.")
+
 
 @click.command()
 @click.option("--port", type=click.IntRange(0, 65535), default=8766, metavar="N", help="The port (8766). 0 picks one.")
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Where to listen (127.0.0.1).")
-@click.option("--allow-remote", is_flag=True, help="Allow a --host that other machines can reach.")
+@allow_remote_option
 @click.option("--public-url", metavar="URL", help="The address of the TLS proxy in front of this server.")
-@click.option("--allow-host", multiple=True, metavar="NAME", help="Another name to answer to. May be repeated.")
+@click.option("--allow-host", multiple=True, metavar="NAME", help="Another name to answer to. Repeatable.")
 @click.option(
     "--drain",
     type=click.IntRange(0, 3600),
@@ -46,8 +53,7 @@ def serve(
     """
     if not all(map(find_spec, _EXTRA)):
         raise InvalidInput('The site needs the extra `web`. In a checkout of Quoth, run: pip install ".[web]"')
-    if not (is_loopback(host) or allow_remote):
-        raise InvalidInput(f"Other machines could reach --host {host!r}. If you want that, add --allow-remote.")
+    check_reach(host, allow_remote)
     public = None if public_url is None else public_origin(public_url)
     names = [host_name(name) for name in allow_host]
     from quoth.web.server import Server

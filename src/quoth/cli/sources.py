@@ -11,7 +11,11 @@ from quoth.sources.registry import each_source
 @click.command()
 @with_memory
 def sources(call: Call) -> None:
-    """List what can be imported, and how to get each export."""
+    """List what can be imported, and how to get each export.
+
+    \b
+      quoth sources
+    """
     found = sorted(each_source(), key=lambda source: (source.category, source.name))
     listed = [{"name": s.name, "title": s.title, "category": s.category, "obtain": s.obtain} for s in found]
     indented = textwrap.TextWrapper(100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False)

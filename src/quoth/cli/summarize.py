@@ -19,7 +19,7 @@ from quoth.model.summaries import Summarized
 def summarize(
     call: Call, name: str | None, project: str | None, since: str, before: str, redo: bool, max_tokens: int | None
 ) -> int:
-    """Cut sessions into topic chunks, each with a summary and keywords.
+    """Cut sessions into topic chunks, with summaries and keywords.
 
     NAME is a session or a conversation; without it, the whole space is done. The model in the `llm` setting writes
     the summaries. With none, rules quote one sentence of each chunk, and nothing is sent anywhere.

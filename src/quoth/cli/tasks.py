@@ -3,12 +3,13 @@
 import click
 
 from quoth.cli.common import Call, is_alone, table, with_memory
+from quoth.cli.suggesting import Commands
 from quoth.context.quoting import clock, label
 
 _closed_option = click.option("--closed", is_flag=True, help="The closed tasks, in place of the open ones.")
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Commands, invoke_without_command=True)
 @_closed_option
 @with_memory
 def tasks(call: Call, closed: bool) -> None:
@@ -31,7 +32,9 @@ def list_tasks(call: Call, closed: bool) -> None:
     \b
       quoth tasks list --closed
     """
-    _list(call, closed)
+    # In `quoth tasks --closed list`, the option stands before the subcommand.
+    parent = click.get_current_context().parent
+    _list(call, closed or bool(parent and parent.params["closed"]))
 
 
 @tasks.command()

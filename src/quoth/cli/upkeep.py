@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from quoth.archive.topics import DEFAULT_ROOMS
+from quoth.cli import completing
 from quoth.cli.common import Call, table, warn, with_memory
 from quoth.cli.copies import show_copied
 from quoth.cli.progress import ProgressBar
@@ -21,7 +22,12 @@ from quoth.settings import descriptions
 @click.command()
 @with_memory
 def index(call: Call) -> None:
-    """Bring every index up to date, vectors included."""
+    """Bring every index up to date, vectors included.
+
+    \b
+      quoth index
+      quoth index --space work
+    """
     with ProgressBar() as bar:
         call.memory.indexes.update(space=call.space, progress=bar.update)
     _show_status(call)
@@ -30,17 +36,29 @@ def index(call: Call) -> None:
 @click.command()
 @with_memory
 def status(call: Call) -> None:
-    """Show the home, what it holds, and how far each index is."""
+    """Show the home, what it holds, and how far each index is.
+
+    \b
+      quoth status
+      quoth status --space work --json
+    """
     _show_status(call)
 
 
 @click.command()
-@click.option("--to", type=click.Path(path_type=Path), metavar="DIR", help="Write everything to a new folder instead.")
+@click.option(
+    "--to",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    shell_complete=completing.folders,
+    help="Write everything to a new folder instead.",
+)
 @with_memory
 def export(call: Call, to: Path | None) -> int:
-    """Print native JSONL: one space, or all without --space. With --json, one array.
+    """Print the messages as JSONL, or write all as plain files.
 
-    With --to, the folder also gets people, preferences, tasks, review decisions and notes.
+    It covers every space unless --space names one. With --json, the messages are one array. With --to, the
+    folder also gets people, preferences, tasks, review decisions and notes.
 
     \b
       quoth export > memory.jsonl
@@ -65,10 +83,17 @@ def export(call: Call, to: Path | None) -> int:
 @click.command()
 @with_memory
 def config(call: Call) -> None:
-    """Print each setting's value, and where it came from."""
+    """Print each setting's value, and where it came from.
+
+    To change one, put a line such as timezone = "Europe/Madrid" in the file that this names, or set a variable such as
+    QUOTH_TIMEZONE.
+
+    \b
+      quoth config
+    """
     settings = call.memory.settings.with_flags(space=call.space)
     values = vars(settings) | {"timezone": str(settings.zone), "rooms": settings.rooms or DEFAULT_ROOMS}
-    values |= {name: shown_url(values[name]) for name in ("llm_url", "database_url") if values[name]}
+    values |= {name: shown_url(str(values[name])) for name in ("llm_url", "database_url") if values[name]}
     listed = {
         name: {"value": values[name], "origin": settings.origins.get(name, "default"), "about": about}
         for name, about in descriptions().items()
@@ -87,6 +112,8 @@ def _shown(value: Any) -> str:
 
 def _show_status(call: Call) -> None:
     spaces = call.memory.indexes.status(space=call.space)
+    if call.space and not any(each.counts.messages for each in spaces):
+        call.explain_nothing()
     totals = {
         name: sum(getattr(each.counts, name) for each in spaces) for name in ("conversations", "sessions", "messages")
     }

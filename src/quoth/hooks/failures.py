@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from quoth.model.disk import private_folder, private_home, write_atomically
-from quoth.model.errors import QuothError
+from quoth.model.errors import foreseen_reason
 
 MOST_BYTES = 64_000
 _REASON_LENGTH = 500
@@ -59,12 +59,8 @@ def log_failure(home: Path, during: str, reason: str) -> None:
 
 def reason_of(error: BaseException) -> str:
     """Of an unforeseen error only the kind and the place, since its text could quote a message."""
-    if isinstance(error, QuothError):
-        return str(error)
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    if isinstance(error, ImportError):
-        return f"The module {error.name} cannot be loaded. Install Quoth again."
+    if reason := foreseen_reason(error):
+        return reason
     frame = error.__traceback__
     while frame and frame.tb_next:
         frame = frame.tb_next

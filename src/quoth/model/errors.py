@@ -51,3 +51,14 @@ class Unreachable(StoreError):
 
 class Interrupted(StoreError):
     """A step that the database gave up, with nothing of it stored. It can be repeated."""
+
+
+def foreseen_reason(error: BaseException) -> str | None:
+    """What to tell a user about an error. None if it is a fault in Quoth."""
+    if isinstance(error, QuothError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    if isinstance(error, ImportError):
+        return f"The module {error.name} cannot be loaded. Install Quoth again."
+    return None

@@ -59,8 +59,8 @@ def _found(visit: Visit, query: str, filters: dict[str, str], limit: int) -> Hit
         return None
     if given.keys() & {"role", "kind"}:
         raise InvalidInput("Role and Kind need words to search for. Type some, or set both to Any to list sessions.")
-    name, person = given.pop("conversation", None), given.pop("author", None)
-    return Hits(sessions=visit.memory.sessions.list(name, space=visit.space, person=person, limit=limit, **given))
+    name = given.pop("conversation", None)
+    return Hits(sessions=visit.memory.sessions.list(name, space=visit.space, limit=limit, **given))
 
 
 ROUTES = [get("/search", search)]
