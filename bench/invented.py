@@ -331,7 +331,7 @@ def imessage(folder: Path, chats: Chats) -> None:
             "CREATE TABLE handle (ROWID INTEGER PRIMARY KEY, id, service);"
             "CREATE TABLE chat (ROWID INTEGER PRIMARY KEY, guid, style, chat_identifier, display_name);"
             "CREATE TABLE message (ROWID INTEGER PRIMARY KEY, guid UNIQUE, text, handle_id, date, is_from_me);"
-            "CREATE TABLE chat_message_join (chat_id, message_id, PRIMARY KEY (chat_id, message_id));"
+            "CREATE TABLE chat_message_join (chat_id INT, message_id INT, PRIMARY KEY (chat_id, message_id));"
             "CREATE INDEX by_message ON chat_message_join (message_id);"
         )
         for chat, said in each(chats):
