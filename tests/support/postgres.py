@@ -34,6 +34,7 @@ class Server:
         self.port = free_port()
         self._durable = durable
         self._numbers = itertools.count()
+        self._drops = []
         # The server refuses to run as root.
         self._user = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
 
@@ -57,6 +58,8 @@ class Server:
     def __exit__(self, *exception):
         if (self.data / "postmaster.pid").exists():
             self.stop("immediate")
+        for drop in self._drops:
+            drop.wait()
         shutil.rmtree(self.folder)
 
     def start(self):
@@ -87,7 +90,11 @@ class Server:
         return self.url(name)
 
     def drop(self, url):
-        self.sql(f"DROP DATABASE IF EXISTS {url.rpartition('/')[2]} WITH (FORCE)")
+        """In the background, because it waits for a checkpoint."""
+        drop = f"DROP DATABASE IF EXISTS {url.rpartition('/')[2]} WITH (FORCE)"
+        command = [programs() / "psql", "--no-psqlrc", "--command", drop, self.url()]
+        self._drops = [each for each in self._drops if each.poll() is None]
+        self._drops.append(subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
 
     def _run(self, program, *arguments):
         command = [programs() / program, "--pgdata", self.data, *arguments]
