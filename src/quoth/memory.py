@@ -57,6 +57,7 @@ class Memory:
         self.settings = Settings.load(self.home)
         self._store = Store(self.home, self.settings.database_url)
         self._finish_forgetting()
+        self._follow_erasures()
 
     def search(
         self,
@@ -281,9 +282,11 @@ class Memory:
         return Runner(bound, lambda: self._recall)
 
     def _finish_forgetting(self) -> None:
-        """This home's own, and with a shared record, the wiping that other workers' forgets call for."""
         if os.path.lexists(self.home / FORGET_JOURNAL):
             self._forgetter(self._bound(None)).finish_quietly()
+
+    def _follow_erasures(self) -> None:
+        """With a shared record, do the wiping that other workers' forgets call for."""
         if self._store.is_shared and os.path.lexists(self.home / "index"):
             with suppress(StoreError):
                 if not self._store.awaits_migration():
