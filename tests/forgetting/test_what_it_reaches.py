@@ -151,6 +151,34 @@ def test_a_text_is_found_where_no_message_has_it(memory, tmp_path):
     assert "The ferry is booked" in repr(rows(memory, "handoff_points"))
 
 
+def test_a_plan_is_not_empty_if_only_a_label_holds_the_text(memory, tmp_path):
+    memory.imports.run(native(tmp_path / "chat.jsonl", {"text": "hi", "project": SECRET}))
+    assert memory.forgetting().plan(matching=SECRET).counts == {"labels": 1}
+
+
+def test_a_plan_shows_what_is_in_the_trash(memory):
+    memory.agent().record("old", SENTENCE)
+    memory.conversations.trash("old")
+    assert [each.text for each in memory.forgetting().plan(matching=SECRET).sample] == [SENTENCE]
+
+
+@pytest.mark.parametrize("meta", [{SECRET: 1}, {"reactions": {f"Ana {SECRET}": "+1"}}])
+def test_a_text_is_found_as_a_key_of_metadata(memory, meta):
+    memory.agent().record("chat", "hello", meta=meta)
+    forget(memory, matching=SECRET)
+    assert copies(memory) == []
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize("word", ["harbour", "ferryman", "forwarded"])
+def test_the_name_of_a_space_an_agent_or_a_field_is_no_copy_that_is_left(memory, word):
+    memory.agent("harbour", name="ferryman").record("chat", "stays", meta={"forwarded_from": "Ana"})
+    memory.agent("harbour").record("chat", f"It says {word}")
+    report = forget(memory, "harbour", matching=word)
+    assert texts(memory) == ["stays"]
+    assert "as the name of a space, source, agent or field" in " ".join(report.elsewhere)
+
+
 def test_our_own_words_in_json_match_nothing(memory):
     memory.agent().record("chat", "a file", attachments=[Attachment(name="map.pdf")])
     assert memory.forgetting().plan(matching="name").is_empty
@@ -178,9 +206,11 @@ def test_the_same_words_that_were_not_chosen_stay_and_are_reported(memory):
     report = forget(memory, conversations=["one"])
     assert texts(memory) == [SENTENCE] * 2
     assert "This space still has the same words in 1 of its messages." in report.elsewhere
-    assert (
-        memory._store.is_shared or "The space work still has the same words in 1 of its messages." in report.elsewhere
-    )
+    if memory._store.is_shared:
+        assert "neither changed nor searched for copies: work." in " ".join(report.out_of_reach)
+    else:
+        assert report.elsewhere[-1].startswith("The space work still has the same words in 1 of its messages.")
+        assert report.elsewhere[-1].endswith("--space work.")
 
 
 @pytest.mark.parametrize("step", ["drop_dead_uploads", "clean_small_files"])
@@ -237,6 +267,14 @@ def test_retract_gets_the_same_treatment(memory):
     assert memory.search("hello")[0].text == "hello"
 
 
+def test_a_name_is_wiped_when_its_turns_were_retracted_earlier(memory):
+    agent = memory.agent()
+    agent.record("group", "hello", id="1", author_id="ana", author_name=SECRET)
+    agent.retract("group", "1")
+    assert agent.retract(author_id="ana") == 0
+    assert copies(memory) == []
+
+
 def test_nobody_erases_a_note_by_repeating_it_and_retracting_that(memory):
     note(memory, "Lisbon", SENTENCE)
     memory.agent().record("group", SENTENCE, id="1", author_id="eve")
@@ -257,6 +295,7 @@ def test_a_deleted_preference_or_member_note_leaves_no_copy(memory):
     for write, delete in (
         (lambda: agent.profile.add("door", SENTENCE, category="workflow"), lambda _: agent.profile.forget("door")),
         (lambda: agent.members.write_note("ana", SENTENCE), lambda _: agent.members.delete_note("ana")),
+        (lambda: agent.profile.set_field("role", SENTENCE), lambda _: agent.profile.clear_field("role")),
         (members_preference, memory.review().reject),
     ):
         written = write()

@@ -100,7 +100,7 @@ class Forgetting:
             except (QuothError, OSError) as error:
                 traces, unfinished = VaultTraces(), [f"It is not finished, and the next start tries again: {error}"]
         texts = probes(order, selection.matching)
-        search = Search(bound, self._recall(), texts)
+        search = Search(bound, self._recall(), texts, is_named=bool(order.phrase))
         uncleaned = [each for each in traces.unreached if _UNCLEANED.search(each)]
         return ForgetReport(
             space=bound.space,
@@ -135,10 +135,17 @@ class Forgetting:
     def _notices(self, selection: Selection, by_name: int) -> Iterator[str]:
         if by_name:
             yield f"{by_name:,} of the messages go because their author's name or id holds the text."
+        if selection.matching and (others := self._other_spaces()):
+            yield f"A forget works in one space. To search another, name it with --space: {others}."
         if selection.people:
             yield "What others said about them stays. To erase that too, forget their name as a text."
         if selection.since or selection.before:
             yield "A message without a time is in no period, and stays."
+
+    def _other_spaces(self) -> str:
+        names = sorted(self._bound.store.spaces.all().keys() - {self._bound.space})
+        more = f" and {len(names) - _SAMPLE_SIZE:,} more" if len(names) > _SAMPLE_SIZE else ""
+        return ", ".join(names[:_SAMPLE_SIZE]) + more
 
     def _out_of_reach(self, traces: VaultTraces) -> Iterator[str]:
         bound = self._bound
@@ -151,6 +158,8 @@ class Forgetting:
                 "PostgreSQL's own files, until it reuses their space, and its write-ahead log, replicas and backups."
                 " Other workers wipe their indexes when they next run; a vault on another machine is not cleaned."
             )
+            if others := self._other_spaces():
+                yield f"The other spaces, which were neither changed nor searched for copies: {others}."
             if (bound.home / DATABASE_FILE).exists():
                 yield f"{bound.home / DATABASE_FILE} and its member notes, from before the move to PostgreSQL."
 

@@ -64,6 +64,7 @@ class Reach:
             "conversations": len(self._emptied),
             "quotes": len(order.quoting),
             "titles": sum(labels.title for id, labels in self._labels.items() if id not in self._emptied),
+            "labels": self._named_labels() if order.phrase else 0,
             "people": len(order.people),
             "senders": len(order.handles),
             **{removal.noun: len(keys) for removal, keys in removals.items() if removal.noun},
@@ -102,6 +103,12 @@ class Reach:
         if order.reaches_messages:
             erasing.drop_dead_redirects(space_id)
             store.spaces.note_erasure(space_id)
+
+    def _named_labels(self) -> int:
+        """Without them, a plan for a text that is only in a path or a project would look empty."""
+        staying = (labels for id, labels in self._labels.items() if id not in self._emptied)
+        rows = (keys for removal, keys in self._removals.items() if removal in wording.LABELS)
+        return sum(labels.file_name + labels.places for labels in staying) + sum(map(len, rows))
 
     def _erase_people(self, senders: set[int]) -> None:
         erasing, order = self._store.erasing, self._order

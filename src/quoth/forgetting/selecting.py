@@ -114,7 +114,7 @@ class Selector:
             return False
         if not self._needle or message.id in self._reworded or self._needle.found_in(message.text or ""):
             return True
-        if self._holds(strings_in([value for key, value in message.meta.items() if key != QUOTED])):
+        if self._holds(strings_in({key: value for key, value in message.meta.items() if key != QUOTED})):
             return True
         by_name = message.handle_id in self._named_so or self._needle.found_in(message.author or "")
         self.by_name += by_name

@@ -16,7 +16,6 @@ from quoth.model.forgetting import DISTINCTIVE, Needles, comparable
 from quoth.recall import Recall
 from quoth.recall.text.terms import fold, is_unspaced, stem
 from quoth.store import DATABASE_FILE, migrations
-from quoth.store.wording import KEPT
 
 # Each costs a pass over every file.
 _MOST_TEXTS = 24
@@ -38,8 +37,9 @@ def probes(order: Order, matching: str | None) -> list[str]:
 
 
 class Search:
-    def __init__(self, bound: Bound, recall: Recall, texts: list[str]) -> None:
+    def __init__(self, bound: Bound, recall: Recall, texts: list[str], is_named: bool) -> None:
         self._bound = bound
+        self._is_named = is_named
         self._texts = texts
         self._held_in: dict[str, set[str]] = {}
         self.left = [f"{place} is from before the forget." for place in recall.leftovers(bound.space_id)]
@@ -64,11 +64,15 @@ class Search:
         spaces = {bound.space: bound.space_id} if store.is_shared else store.spaces.all()
         for space, space_id in spaces.items():
             holds = self._noting(self._held_in.setdefault(space, set()), unspoken if space == bound.space else set())
-            for table, count in store.tracing.census(space_id, holds).items():
-                rows = f"{count:,} of its {table.replace('_', ' ')}"
-                where = "This space" if space == bound.space else f"The space {space}"
-                kept = " (an id or a name that must stay can hold them too)" * (table in KEPT and table != "messages")
-                self.elsewhere.append(f"{where} still has the same words in {rows}{kept}.")
+            if not (census := store.tracing.census(space_id, holds)):
+                continue
+            rows = ", ".join(f"{count:,} of its {table.replace('_', ' ')}" for table, count in census.items())
+            if space != bound.space:
+                advice = f"That space was not changed: forget them there too, with --space {space}."
+                self.elsewhere.append(f"The space {space} still has the same words in {rows}. {advice}")
+            else:
+                advice = " An id that holds them goes only with its message or conversation." * self._is_named
+                self.elsewhere.append(f"This space still has the same words in {rows}.{advice}")
 
     def _noting(self, held: set[str], unspoken: set[str]) -> Callable[[str], bool]:
         wanted = Needles(self._texts).texts
@@ -104,8 +108,11 @@ class Search:
         in_record = {text for held in self._held_in.values() for text in held}
         if parts[0].startswith(DATABASE_FILE) and not bound.store.is_shared:
             schema = comparable(" ".join(migrations.after(0, "sqlite")))
-            if any(text not in in_record and text not in schema for text in texts):
+            strays = [text for text in texts if text not in in_record and text not in schema]
+            if not all(bound.store.tracing.is_a_term(Needles([text]).found_in) for text in strays):
                 self.left.append(f"{file} still holds it. Run this again when no other process is writing.")
+            elif strays:
+                self.elsewhere.append(f"{file} has the same words as the name of a space, source, agent or field.")
         elif parts[0] == "index" and parts[1] != "graph":
             if parts[1] == str(bound.space_id) and not all(map(self._may_be_indexed, texts)):
                 self.left.append(f"{file} still holds it. {_REPAIR}")

@@ -30,7 +30,7 @@ def retract(bound: Bound, conversation: Id | None, id: Id | None, author_id: Id 
                 found.add_author(conversation_id, author)
             elif turn_id:
                 found.add_turn(conversation_id, turn_id)
-        if found.messages or found.quoting:
+        if found.messages or found.quoting or found.seats:
             erase(found.messages, found.quoting - found.messages)
         for conversation_id, handle_id in found.seats:
             store.rosters.unname(conversation_id, handle_id)

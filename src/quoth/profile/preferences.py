@@ -173,7 +173,8 @@ class Profile:
     def clear_field(self, name: str) -> FieldName:
         field = checks.field_name(name)
         if field in self.fields():
-            with self._store.transaction(self._bound.space):
+            with self._bound.erasing() as erase:
+                erase(words=self.fields().get(field, ""))
                 self._preferences.clear_field(self._bound.space_id, field)
         return field
 

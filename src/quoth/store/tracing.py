@@ -177,6 +177,15 @@ class Tracing:
             }
         )
 
+    def is_a_term(self, holds: Holds) -> bool:
+        """Whether it is among the record's own terms: the name of a space, a source, an agent or a field."""
+        named = [(table, column) for table, columns in wording.WORDLESS.items() for column in columns.split()]
+        return any(
+            holds(unpack(value))
+            for table, column in (*named, *wording.JSON)
+            for value in self._db.column(f"SELECT DISTINCT {column} FROM {table} WHERE {column} IS NOT NULL")
+        )
+
     def _holders(
         self, table: str, columns: str, by: str, space_id: int, holds: Holds, where: str = "1 = 1"
     ) -> Iterator[Row]:

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from quoth.store.codec import unpack
 
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
-# Their keys are ours, and only their values can be someone's words.
-_JSON = {("messages", "meta"), ("proposals", "details"), ("imports", "signature")}
+# Their fields' names are a program's, and are no one's words.
+JSON = {("messages", "meta"), ("proposals", "details"), ("imports", "signature")}
+_FIELD_NAME = re.compile(r"[a-z_][A-Za-z_]*\d{0,3}")
 
 
 class Removal(NamedTuple):
@@ -79,6 +80,9 @@ RULES = (
     _cleared("tokens", "name", to="ref"),
 )
 
+# What holds a word or two beside the things that a report names: a path, a project, keywords, a role.
+LABELS = frozenset(rule.removal for rule in RULES if not rule.removal.noun) - {BOOKMARK}
+
 # Words that `quoth.forgetting` removes itself, since each needs a marker or has parts.
 HANDLED = {
     "messages": "text author meta",
@@ -138,7 +142,7 @@ def readings(table: str, column: str, stored: str | None) -> Iterator[str]:
     if not stored:
         return
     text = unpack(stored)
-    if (table, column) in _JSON:
+    if (table, column) in JSON:
         with suppress(ValueError):
             yield from strings_in(json.loads(text))
             return
@@ -152,10 +156,13 @@ def unescaped(text: str) -> str:
 
 
 def strings_in(value: Any) -> Iterator[str]:
+    """With the keys that are data, such as the names in {"reactions": {"Ana Ruiz": "+1"}}."""
     pending = [value]
     while pending:
         each = pending.pop()
-        if isinstance(each, dict | list):
-            pending += each.values() if isinstance(each, dict) else each
+        if isinstance(each, dict):
+            pending += [*each.values(), *(key for key in each if not _FIELD_NAME.fullmatch(key))]
+        elif isinstance(each, list):
+            pending += each
         elif isinstance(each, str):
             yield each
