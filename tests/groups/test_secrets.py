@@ -193,3 +193,11 @@ def test_a_key_is_masked_beside_escapes_and_signs(before, prefix, after):
 )
 def test_a_distinctive_prefix_is_masked_whatever_is_before_it(before, key):
     assert key[-12:] not in mask(before + key)
+
+
+def test_a_token_of_quoth_is_masked(memory):
+    _, token = memory.tokens.create("bot")
+    assert (
+        mask(f"It printed {token} for quoth_http_requests_total")
+        == "It printed [masked key] for quoth_http_requests_total"
+    )

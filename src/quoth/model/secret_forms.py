@@ -131,6 +131,7 @@ _PREFIXED = {
     "rk_": "(?:live|test)_[A-Za-z0-9]{16,}+",
     "whsec_": "[A-Za-z0-9+/=]{20,}+",
     "github_pat_": f"{_TAIL}{{22,}}+",
+    "quoth_": "[0-9a-f]{48,}+",
     **dict.fromkeys(("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "hf_", "gsk_", "npm_", "r8_"), "[A-Za-z0-9]{28,}+"),
     **dict.fromkeys(("glpat-", "xai-", "pplx-", "pypi-", "dop_v1_", "dckr_pat_", "lin_api_"), f"{_TAIL}{{20,}}+"),
     **dict.fromkeys(("shpat_", "shpss_", "sbp_", "ntn_", "tskey-", "GOCSPX-", "ATATT", "hvs."), f"{_TAIL}{{20,}}+"),
