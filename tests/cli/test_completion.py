@@ -13,15 +13,15 @@ from quoth.cli.app import run
 
 @pytest.fixture
 def tab(home, monkeypatch, capsys):
-    """What bash is told to offer at the end of a line."""
+    """What a shell is told to offer at the end of a line."""
     monkeypatch.setenv("QUOTH_HOME", str(home))
 
-    def complete(line):
-        with monkeypatch.context() as patch, pytest.raises(SystemExit):
-            patch.setenv("_QUOTH_COMPLETE", "bash_complete")
+    def complete(line, shell="bash"):
+        with monkeypatch.context() as patch:
+            patch.setenv("_QUOTH_COMPLETE", f"{shell}_complete")
             patch.setenv("COMP_WORDS", f"quoth {line}")
             patch.setenv("COMP_CWORD", str(len(line.split(" "))))
-            run([])
+            assert run([]) == 0
         out, err = capsys.readouterr()
         assert err == ""
         return [each.removeprefix("plain,") for each in out.split()]
@@ -59,6 +59,8 @@ def test_spaces_come_from_the_home_on_the_line(tab, quoth, home, tmp_path, monke
     for space in ("family", "work"):
         quoth("people", "add", "Ana", "--space", space)
     assert tab("search --space ") == ["family", "work"]
+    assert tab("search --space = w") == ["work"]
+    assert tab("search --space=w", "zsh") == ["plain", "--space=work", "_"]
     monkeypatch.setenv("QUOTH_HOME", str(tmp_path / "other"))
     assert tab(f"search --home {home} --space w") == tab(f"people --home {home} list --space w") == ["work"]
 

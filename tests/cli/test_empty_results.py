@@ -28,8 +28,8 @@ def test_a_mistyped_project_or_source_is_named(filled):
         assert "No conversation here" not in filled(*words, "--project", "Shop", "--source", "whatsapp").err
 
 
-def test_an_empty_home_is_no_mistake(quoth, home):
-    assert quoth("conversations", "--space", "work").err == ""
+def test_an_empty_home_is_named(quoth, home):
+    assert quoth("search", "ferry", "--space", "work").err.endswith(f"Nothing was imported into {home} yet.\n")
     assert not home.exists()
 
 

@@ -84,3 +84,9 @@ def test_ways_to_ask_for_help(line, shown, home, monkeypatch, capsys):
 def test_a_mistake_gets_one_line_of_advice(quoth, line, advice):
     error = quoth(*line.split(), status=2).err
     assert advice in error and error.count("\n") == 1
+
+
+def test_importing_a_backup_points_to_restore(quoth, tmp_path):
+    quoth("people", "add", "Ana")
+    quoth("backup", tmp_path / "memory.tar.gz")
+    assert "`quoth restore`" in quoth("import", tmp_path / "memory.tar.gz", status=2).err

@@ -13,6 +13,8 @@ from quoth.context.escape import json_text, printable
 from quoth.model.errors import foreseen_reason
 from quoth.model.version import __version__
 
+# Set by the scripts of `quoth completion`, which users keep in files.
+COMPLETION_VARIABLE = "_QUOTH_COMPLETE"
 # Under each heading of the help, each command's module. It is loaded only when that command runs.
 _SECTIONS = {
     "Import and find": {
@@ -124,6 +126,11 @@ def run(args: list[str]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
+        if request := os.environ.get(COMPLETION_VARIABLE):
+            from quoth.cli.completion import answer_tab
+
+            answer_tab(request)
+            return 0
         status = quoth.main(args or ["--help"], prog_name="quoth", standalone_mode=False)
         sys.stdout.flush()
         return int(status or 0)

@@ -56,11 +56,12 @@ class Call:
             print(shown.removesuffix("\n"))
 
     def explain_nothing(self, project: str | None = None, source: str | None = None) -> None:
-        """After an empty result, name a space, a project or a source that may be mistyped."""
+        """After an empty result, name a home, a space, a project or a source that may be mistyped."""
         space = self.space or self.memory.settings.space
-        if space not in (spaces := space_names(self.memory.home)):
-            if spaces:
-                warn(f"There is no space {space!r} yet.{did_you_mean(space, spaces)} `quoth status` lists the spaces.")
+        if not (spaces := space_names(self.memory.home)):
+            warn(f"Nothing was imported into {self.memory.home} yet.")
+        elif space not in spaces:
+            warn(f"There is no space {space!r} yet.{did_you_mean(space, spaces)} `quoth status` lists the spaces.")
         elif project or source:
             stored = self.memory.conversations.list(space=space)
             for kind, given in (("project", project), ("source", source)):

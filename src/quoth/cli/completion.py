@@ -1,15 +1,44 @@
-"""`quoth completion`."""
+"""`quoth completion`, and the answer to the shell when Tab is pressed."""
 
 import click
-from click.shell_completion import get_completion_class
+from click.shell_completion import BashComplete, CompletionItem, FishComplete, ShellComplete, ZshComplete
 
-from quoth.cli.app import quoth
+from quoth.cli.app import COMPLETION_VARIABLE, quoth
 from quoth.cli.common import shared_options
 from quoth.context.escape import json_text
+from quoth.model.errors import InvalidInput
+
+
+class _Bash(BashComplete):
+    def get_completion_args(self) -> tuple[list[str], str]:
+        """Bash makes three words of --space=work."""
+        args, typed = super().get_completion_args()
+        return [word for word in args if word != "="], typed
+
+
+class _WholeWords(ShellComplete):
+    def get_completions(self, args: list[str], incomplete: str) -> list[CompletionItem]:
+        """These shells replace all of --space=w, so the offer must repeat the option."""
+        offers = super().get_completions(args, incomplete)
+        option, sign, _ = incomplete.partition("=")
+        if option.startswith("--") and sign:
+            return [CompletionItem(f"{option}={each.value}") for each in offers if each.type == "plain"]
+        return offers
+
+
+class _Zsh(_WholeWords, ZshComplete):
+    pass
+
+
+class _Fish(_WholeWords, FishComplete):
+    pass
+
+
+_SHELLS: dict[str, type[ShellComplete]] = {"bash": _Bash, "zsh": _Zsh, "fish": _Fish}
 
 
 @click.command()
-@click.argument("shell", metavar="SHELL", type=click.Choice(("bash", "zsh", "fish")))
+@click.argument("shell", metavar="SHELL", type=click.Choice(_SHELLS))
 @shared_options
 def completion(shell: str, wants_json: bool, **unused: object) -> None:
     """Print the script that lets Tab complete Quoth's words.
@@ -22,7 +51,16 @@ def completion(shell: str, wants_json: bool, **unused: object) -> None:
       eval "$(quoth completion zsh)"
       quoth completion fish > ~/.config/fish/completions/quoth.fish
     """
-    completer = get_completion_class(shell)
-    assert completer
-    script = completer(quoth, {}, "quoth", "_QUOTH_COMPLETE").source()
+    script = _completer(shell).source()
     print(json_text({"shell": shell, "script": script}) if wants_json else script.removesuffix("\n"))
+
+
+def answer_tab(request: str) -> None:
+    shell = request.removesuffix("_complete")
+    if shell not in _SHELLS:
+        raise InvalidInput(f"Unset {COMPLETION_VARIABLE}. `quoth completion SHELL` prints the script for a shell.")
+    print(_completer(shell).complete())
+
+
+def _completer(shell: str) -> ShellComplete:
+    return _SHELLS[shell](quoth, {}, "quoth", COMPLETION_VARIABLE)

@@ -125,9 +125,10 @@ def _reported(report: ForgetReport) -> str:
 
 
 def _listed(counts: Mapping[str, int]) -> str:
-    return ", ".join(
+    listed = ", ".join(
         f"{count:,} {_SINGULARS.get(noun, noun[:-1]) if count == 1 else noun}" for noun, count in counts.items()
     )
+    return listed.replace("_", " ").replace("handoff", "hand-off")
 
 
 def _section(heading: str, lines: Iterable[str]) -> str:

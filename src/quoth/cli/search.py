@@ -70,12 +70,12 @@ def search(
     else:
         text, shown = found_text(hits, call.zone, budget, _highlight if _has_colour() else None)
         click.echo(text, nl=False)
-    if not (hits or hits.notes):
-        call.explain_nothing(options["project"], options["source"])
     if options["label"] and not hits:
         warn("Messages get their labels from `quoth insights`.")
     for notice in hits.notices:
         warn(notice)
+    if not (hits or hits.notes):
+        call.explain_nothing(options["project"], options["source"])
     if (hits or hits.notes) and not shown:
         warn("There are hits, but the budget is too small to show one. Raise --budget.")
 

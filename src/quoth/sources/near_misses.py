@@ -4,6 +4,7 @@ import io
 import json
 import re
 import textwrap
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -62,6 +63,8 @@ def explain(file: File, signed_source_of: Callable[[File], Source | None]) -> st
 
 
 def _other_container(file: File) -> str | None:
+    if _is_backup(file):
+        return "it looks like a backup of Quoth, which `quoth restore` puts into an empty home"
     if _ARCHIVE.match(file.head):
         return "of archives only zips are opened; unpack it, and import what it holds"
     if file.suffix in (".txt", ".md") and file.is_garbled:
@@ -71,6 +74,15 @@ def _other_container(file: File) -> str | None:
     if file.suffix == ".zip" and file.head_text.lstrip().startswith("<"):
         return "it is a web page and not a zip, as when a download link has expired; download the export again"
     return None
+
+
+def _is_backup(file: File) -> bool:
+    """A gzipped tar that opens with a manifest of a record."""
+    try:
+        start = zlib.decompressobj(wbits=31).decompress(file.head, _EXAMINED)
+    except zlib.error:
+        return False
+    return b"manifest.json\0" in start and b'"record_format"' in start
 
 
 def _other_layout(file: File) -> str | None:
