@@ -79,6 +79,7 @@ class Reach:
         """Inside a transaction."""
         store, space_id, order, erasing = self._store, self._space_id, self._order, self._store.erasing
         senders, imports = erasing.senders({*self._messages, *self._emptied}), erasing.unhash_imports(self._messages)
+        self._mark_paths()
         erasing.remove(self._removals)
         for message_id in (id for ids in store.tracing.by_conversation(space_id, order.quoting).values() for id in ids):
             meta = store.rosters.live.get(message_id).meta
@@ -118,6 +119,15 @@ class Reach:
         erasing.drop_idle_handles(senders)
         if order.everything:
             erasing.clear_space(self._space_id)
+
+    def _mark_paths(self) -> None:
+        """So that importing the file again does not store its name again."""
+        named = self._order.named
+        ids = self._store.tracing.imported_from(self._space_id, named.found_in) if named else set()
+        ids |= {id for id, labels in self._labels.items() if labels.file_name}
+        shells = (self._shells[id] for id in ids if self._shells[id].source_id or id not in self._emptied)
+        keys = [labels_key(shell.source, shell.source_id, shell.ref, "path") for shell in shells]
+        self._store.markers.add_ids(self._space_id, keys)
 
     def _unlabel(self, shell: Shell, labels: Unlabelling) -> None:
         self._store.erasing.unlabel(shell.id, **labels._asdict())

@@ -33,6 +33,11 @@ def allowed_labels(store: Store, space_id: int, source: str, conversation_id: in
     return replace(chat, title=None) if found else chat
 
 
+def lost_its_path(store: Store, space_id: int, incoming: Incoming, ref: str) -> bool:
+    """Whether the name or the folder of the conversation's file was forgotten."""
+    return bool(store.markers.ids_among(space_id, [labels_key(incoming.source, incoming.chat.id, ref, "path")]))
+
+
 class Sieve:
     """Turns with an id of the source's are looked up as they pass. The others must be located first."""
 

@@ -5,7 +5,7 @@ from typing import Literal
 from quoth.intake.prints import digest
 from quoth.sources.made_ids import is_made_from_text
 
-Labels = Literal["title", "all"]
+Labels = Literal["title", "all", "path"]
 
 
 def turn_key(source: str, chat: str | None, turn_id: str) -> int:

@@ -103,7 +103,7 @@ class FileSummary(Summary):
         head = {"file": self.file, "source": self.source, "hash": self.hash, "unchanged": self.unchanged}
         return head | super().as_json()
 
-    def memo(self) -> dict[str, Any]:
+    def memo(self, with_paths: bool) -> dict[str, Any]:
         """What to report when the same file comes again."""
         return {
             "counts": {name: getattr(self, name) for name in _CONTENTS}
@@ -111,8 +111,10 @@ class FileSummary(Summary):
             "times": [to_micros(time) for time in (self.start, self.end) if time],
             "senders": self.senders,
             "omitted": self.omitted,
-            "problems": [[p.reason, p.line, None if p.file == self.file else p.file] for p in self.problems],
-            "warnings": self.warnings,
+            "problems": [
+                [p.reason, p.line, p.file if with_paths and p.file != self.file else None] for p in self.problems
+            ],
+            "warnings": self.warnings if with_paths else [],
             "spaces": self.spaces,
         }
 

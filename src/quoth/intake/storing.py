@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from quoth.intake import matching
 from quoth.intake.chats import Incoming, Times, times_of
+from quoth.intake.forgotten import lost_its_path
 from quoth.intake.rebuilding import brought_by
 from quoth.intake.request import Request
 from quoth.intake.survey import Survey
@@ -30,6 +31,7 @@ class ExportWriter:
         self._writers: dict[Incoming, ChatWriter] = {}
         self._import_ids: dict[int, int] = {}
         self._brought = brought_by(store, survey) if request.rebuild else {}
+        self._keeps_path = True
         self.sessions = 0
         self.turns = 0
 
@@ -95,8 +97,12 @@ class ExportWriter:
         if stored.trashed:
             store.conversations.set_trashed(space_id, conversation_id, False)
             summary.restored.append(stored.title)
+        is_pathless = lost_its_path(store, space_id, incoming, stored.ref)
+        self._keeps_path &= not is_pathless
         import_id = self._import_id(space_id)
         store.imports.cover(space_id, import_id, conversation_id)
+        if is_pathless:  # An earlier chat of the file may have begun the import.
+            store.erasing.unlabel(conversation_id, title=False, file_name=True, places=False)
         filing = Filing(space_id, conversation_id, import_id, request.filed_by)
         if request.rebuild:
             self._brought.setdefault((space_id, conversation_id), set())
@@ -107,7 +113,7 @@ class ExportWriter:
         if space_id not in self._import_ids:
             summary = self._survey.summary
             self._import_ids[space_id] = self._store.imports.begin(
-                space_id, summary.file, summary.hash, self._signature
+                space_id, summary.file if self._keeps_path else "", summary.hash, self._signature
             )
         return self._import_ids[space_id]
 
@@ -123,7 +129,7 @@ class ExportWriter:
         if sum(incoming.turns for incoming in self._survey.chats) == summary.added + summary.known + summary.blocked:
             # Otherwise the hash may be of another content than the one that was read.
             if self._survey.export.file.has_its_size():
-                store.imports.finish(self._import_ids.values(), summary.memo())
+                store.imports.finish(self._import_ids.values(), summary.memo(self._keeps_path))
         elif self._request.rebuild:
             raise Unreadable("it changed while it was read")
         else:

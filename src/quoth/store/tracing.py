@@ -118,6 +118,12 @@ class Tracing:
         statements = (f"SELECT m.ref, {text} FROM messages m {join} WHERE m.id IN (...)" for text, join in joins)
         return [(ref, unpack(text)) for sql in statements for ref, text in self._db.among(sql, [], message_ids)]
 
+    def imported_from(self, space_id: int, holds: Holds) -> set[int]:
+        """The conversations of the imports whose path holds it."""
+        ids = [id for (id,) in self._holders("imports", "file", "id", space_id, holds)]
+        sql = "SELECT conversation_id FROM imported_conversations WHERE import_id IN (...)"
+        return {id for (id,) in self._db.among(sql, [], ids)}
+
     def retracted(self, conversation_id: int) -> list[str]:
         sql = "SELECT turn_id FROM retracted WHERE conversation_id = ?"
         return [unpack(id) for id in self._db.column(sql, [conversation_id])]
