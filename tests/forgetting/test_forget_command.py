@@ -99,6 +99,14 @@ def test_the_users_own_vault_is_listed_and_left_alone(quoth, memory, tmp_path, m
 
 
 @pytest.mark.sqlite_only
+def test_a_text_in_another_space_stays_and_that_is_said(quoth, chat, memory):
+    memory.agent("work").record("chat", SENTENCE)
+    assert "name it with --space: work." in quoth("forget", "--matching", SECRET).out
+    said = quoth("forget", "--matching", SECRET, "--yes").out
+    assert ("searched for copies: work." if memory._store.is_shared else "with --space work.") in said
+    assert texts(memory, "work") == [SENTENCE]
+
+
 def test_a_missing_home_is_not_created(quoth, home):
     quoth("forget", "--matching", SECRET, "--yes")
     assert not home.exists()

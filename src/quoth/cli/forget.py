@@ -82,7 +82,7 @@ def forget(
 
 def _planned(call: Call, plan: ForgetPlan) -> str:
     if plan.is_empty:
-        return f"Nothing in the space {plan.space} matches."
+        return "\n".join([f"Nothing in the space {plan.space} matches.", *plan.notices])
     rows = [(each.ref, clock(each.time, call.zone), _author(each), each.text[:70]) for each in plan.sample]
     more = plan.counts.get("messages", 0) - len(rows)
     parts = [
@@ -119,7 +119,7 @@ def _reported(report: ForgetReport) -> str:
         "The words are too few to search for copies." if is_unchecked else "",
         _section("The same words, which were not chosen:" if report.left else "", report.elsewhere),
         _section("Left, and needs your attention:", report.left),
-        _section("Out of reach:", report.out_of_reach if report.counts or report.notes else ()),
+        _section("Out of reach:", report.out_of_reach if report.counts or report.notes or report.texts_checked else ()),
     ]
     return "\n".join(filter(None, parts))
 
