@@ -1,6 +1,7 @@
 """Opening a zip and its members within the limits, whatever the zip says of itself."""
 
 import io
+import sys
 import zipfile
 from typing import IO, Any
 
@@ -57,7 +58,7 @@ class Zip(zipfile.ZipFile):
         if info.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             return member  # type: ignore[no-any-return]
         member.MIN_READ_SIZE = member.MAX_SEEK_READ = _UNBOUNDED_PIECE
-        return io.BufferedReader(_Sipped(member))
+        return io.BufferedReader(MemberStream(member, _UNBOUNDED_PIECE))
 
 
 class _Listing:
@@ -77,9 +78,12 @@ class _Listing:
         return data
 
 
-class _Sipped(io.RawIOBase):
-    def __init__(self, member: IO[bytes]) -> None:
+class MemberStream(io.RawIOBase):
+    """A zip's member, read at most `piece` bytes at a time."""
+
+    def __init__(self, member: IO[bytes], piece: int = sys.maxsize) -> None:
         self._member = member
+        self._piece = piece
 
     def readable(self) -> bool:
         return True
@@ -88,7 +92,7 @@ class _Sipped(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._member.read(min(len(buffer), _UNBOUNDED_PIECE))
+        data = self._member.read(min(len(buffer), self._piece))
         buffer[: len(data)] = data
         return len(data)
 

@@ -16,7 +16,7 @@ from typing import IO, Any
 from quoth.model.errors import Unreadable
 from quoth.model.limits import ZIP_FOLDER_DEPTH
 from quoth.sources.files import File, Folder, safe_parts
-from quoth.sources.unpacking import UNPACK, Allowance, Zip
+from quoth.sources.unpacking import UNPACK, Allowance, MemberStream, Zip
 
 Archive = Callable[[], Zip]
 _UTF8_NAME_FLAG = 0x800
@@ -92,7 +92,7 @@ class ZipMember(File):
 
     def open(self) -> IO[bytes]:
         with _as_os_error():
-            return io.BufferedReader(_MemberStream(self._archive().stream(self.info)), 1 << 16)
+            return io.BufferedReader(_ExplainedStream(self._archive().stream(self.info)), 1 << 16)
 
 
 def open_zip(file: File, keep: ExitStack) -> ZipFolder:
@@ -124,29 +124,14 @@ def _on_disk(path: Path, modified: int) -> Zip:
     return Zip(path.open("rb"))
 
 
-class _MemberStream(io.RawIOBase):
-    def __init__(self, member: IO[bytes]) -> None:
-        self._member = member
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
+class _ExplainedStream(MemberStream):
     def readinto(self, buffer: Any) -> int:
         with _as_os_error():
-            data = self._member.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
+            return super().readinto(buffer)
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         with _as_os_error():
-            return self._member.seek(offset, whence)
-
-    def close(self) -> None:
-        self._member.close()
-        super().close()
+            return super().seek(offset, whence)
 
 
 @contextmanager
