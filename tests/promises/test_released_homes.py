@@ -1,0 +1,69 @@
+"""What users stored with a release opens whole: a home, a backup of it, and its record in PostgreSQL."""
+
+import gzip
+import json
+import shutil
+from contextlib import closing
+
+import pytest
+from promises import filling
+from promises.released import FOLDERS, read_whole, unpack, within
+from support.running import Cli
+
+from quoth import Memory
+from quoth.store import Store, migrations, schema
+
+each_release = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+
+
+def assert_whole(home, folder, capsys):
+    expected, quoth = json.loads((folder / "expected.json").read_text("utf-8")), Cli(home, capsys)
+    with Memory(home) as memory:
+        assert within(read_whole(memory), expected["whole"]) == expected["whole"]
+        assert memory.search("when does the ferry leave?")[0].text.startswith("The ferry leaves at nine")
+        assert memory.tokens.verify(expected["token"]).space == "family"
+        assert memory.people.get(expected["merged_person"]).name == "Ana Ruiz"
+        # What was forgotten or retracted stays away, and what is stored is known.
+        assert memory.imports.run(filling.SAMPLE, unlinked=True).added == 0
+        assert memory.agent().record("slips", "Sent by mistake.", id="e9").added == 0
+        assert memory.agent("family").record("group", "Never mind.", id=5, **filling.BEN).added == 0
+        assert memory.agent("family").record("group", "And new words.", id=6, **filling.BEN).added == 1
+    quoth("check")
+
+
+@each_release
+def test_a_home_opens_whole(folder, tmp_path, capsys):
+    unpack(folder / "home.tar.gz", tmp_path / "home")
+    assert_whole(tmp_path / "home", folder, capsys)
+
+
+@each_release
+def test_a_backup_restores_whole(folder, quoth, home, capsys):
+    quoth("restore", folder / "backup.tar.gz")
+    assert_whole(home, folder, capsys)
+
+
+@each_release
+def test_a_record_in_postgres_opens_whole(folder, new_database, postgres_server, tmp_path, capsys, monkeypatch):
+    unpack(folder / "home.tar.gz", home := tmp_path / "home")
+    (home / "memory.db").unlink()
+    shutil.rmtree(home / "index")
+    shutil.rmtree(home / "spaces" / "family")
+    postgres_server.sql(gzip.decompress((folder / "postgres.sql.gz").read_bytes()).decode(), url := new_database())
+    monkeypatch.setenv("QUOTH_DATABASE_URL", url)
+    assert_whole(home, folder, capsys)
+
+
+def test_the_present_format_has_a_home_with_a_row_in_every_table(tmp_path):
+    assert FOLDERS[-1].name == f"format-{len(migrations.MIGRATIONS)}", "add one with `make promises`"
+    unpack(FOLDERS[-1] / "home.tar.gz", tmp_path)
+    with closing(Store(tmp_path)) as store:
+        empty = {table.name for table in schema.tables() if not store._db.row(f"SELECT 1 FROM {table.name}")}
+    # Only a shared record uses these.
+    assert empty == {"member_notes", "vectors", "vector_heads"}
+
+
+def test_no_released_migration_has_changed():
+    for folder in FOLDERS:
+        released = json.loads((folder / "expected.json").read_text("utf-8"))["migrations"]
+        assert filling.migration_digests()[: len(released)] == released
