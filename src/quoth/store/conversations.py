@@ -13,10 +13,11 @@ from quoth.store.refs import unused_ref
 
 _NAMES_IN_TITLE = 3
 _SELECT = """
-    SELECT c.id, c.ref, c.title, c.source, c.source_id, c.project, c.folder, p.ref, c.first_time, c.last_time,
-           c.records, c.trashed_at
+    SELECT c.id, c.ref, c.title, c.source, c.source_id, c.project, c.folder,
+           (SELECT p.ref FROM conversations p
+            WHERE p.space_id = c.space_id AND p.source_id = c.parent_source_id AND p.source = c.source),
+           c.first_time, c.last_time, c.records, c.trashed_at
     FROM conversations c
-    LEFT JOIN conversations p ON p.space_id = c.space_id AND p.source_id = c.parent_source_id AND p.source = c.source
     """
 
 

@@ -11,6 +11,7 @@ from quoth.store.database import Database, Row
 
 # Beyond every position and every time.
 END = 1 << 62
+# The space is only checked. As a plain condition, it makes a planner that takes spaces to be small walk all of one.
 _SELECT = """
     SELECT m.id, m.ref, m.text, m.author, h.author_id, p.name, m.role, m.kind, m.time, m.utc_offset, sp.name,
            c.source, m.source_id, c.source_id, c.ref, c.title, c.project, s.ref, m.reply_to, m.thread, m.edited,
@@ -19,7 +20,7 @@ _SELECT = """
     JOIN blocks b ON b.id = m.block_id JOIN sessions s ON s.id = b.session_id
     LEFT JOIN handles h ON h.id = m.handle_id LEFT JOIN people p ON p.id = h.person_id
     LEFT JOIN imports i ON i.id = m.import_id
-    WHERE c.trashed_at IS NULL AND sp.id = ?
+    WHERE coalesce(c.trashed_at IS NULL AND c.space_id = ?, FALSE)
     """
 
 

@@ -57,7 +57,8 @@ class Timeline:
         return self._insert(filing, [draft], left, Neighbour(*row) if row else None)
 
     def _neighbour(self, conversation_id: int, message_id: int | None) -> Neighbour | None:
-        where = "WHERE m.id = ? AND m.conversation_id = ?"
+        # `+ 0` leaves the id as the only way in.
+        where = "WHERE m.id = ? AND m.conversation_id + 0 = ?"
         row = self._db.row(f"{_NEIGHBOUR} {where}", [message_id, conversation_id]) if message_id else None
         return Neighbour(*row) if row else None
 

@@ -62,7 +62,8 @@ class Postgres(Database):
     def among(self, sql: str, params: Sequence[Any], values: Collection[Any]) -> list[Row]:
         if not values or self._is_blank():
             return []
-        sought = [*map(dialect.sought, params), dialect.array(values)]
+        sql, last = dialect.listing(sql, values)
+        sought = [*map(dialect.sought, params), last]
         self._session.has_written |= not sql.lstrip().startswith("SELECT")
 
         def read(connection: Connection) -> list[Row]:

@@ -33,11 +33,15 @@ def definition(sql: str) -> str:
     return re.sub(rf"\b({'|'.join(_TYPES)})\b", lambda found: _TYPES[found[0]], sql)
 
 
-def array(values: Collection[Any]) -> object:
+def listing(sql: str, values: Collection[Any]) -> tuple[str, object]:
+    """A statement that ends in a list, and its last parameter."""
+    # The planner may leave a list out of an index's search and filter by it instead, which it never does with `=`.
+    if len(values) == 1:
+        return sql.replace("NOT IN (...)", "<> ?").replace("IN (...)", "= ?"), sought(*values)
     # Lists of ids are long and frequent, and the driver converts a list one item at a time.
     if all(type(value) is int for value in values):
-        return f"{{{','.join(map(str, values))}}}"
-    return [sought(value) for value in values]
+        return sql, f"{{{','.join(map(str, values))}}}"
+    return sql, [sought(value) for value in values]
 
 
 def sought(value: Any) -> Any:
