@@ -1,4 +1,4 @@
-"""A TCP relay in front of the tests' PostgreSQL, which can lose a connection at a commit."""
+"""A TCP relay in front of the tests' PostgreSQL, which can lose a connection at a commit, hang, or refuse."""
 
 import socket
 import threading
@@ -17,6 +17,10 @@ class Relay:
         self.at = b"; COMMIT"
         self.on_cut = lambda: None
         self.cuts = 0
+        # While it hangs, requests are swallowed, and counted.
+        self.hangs = False
+        self.swallowed = 0
+        self.refuses = False
 
     def __enter__(self):
         threading.Thread(target=self._accept, daemon=True).start()
@@ -27,11 +31,17 @@ class Relay:
         for each in (self._listener, *self._sockets):
             each.close()
 
+    def go_down(self):
+        self.refuses = True
+        _hang_up(*self._sockets)
+
     def _accept(self):
         with suppress(OSError):
             while True:
                 client, _ = self._listener.accept()
                 try:
+                    if self.refuses:
+                        raise ConnectionRefusedError
                     server = socket.create_connection(("127.0.0.1", self._server_port))
                 except OSError:
                     client.close()
@@ -44,6 +54,9 @@ class Relay:
     def _upward(self, client, server, answer_lost):
         with suppress(OSError):
             while data := client.recv(65536):
+                if self.hangs:
+                    self.swallowed += 1
+                    continue
                 if self.cut and self.at in data:
                     cut, self.cut = self.cut, None
                     if cut != "answer":

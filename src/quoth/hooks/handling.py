@@ -13,8 +13,18 @@ if TYPE_CHECKING:
     from quoth.hooks.firing import Firing
 
 
+class HookMemory(Memory):
+    """Opens without a word to a shared record, so that an event is noted even while that one hangs."""
+
+    def _follow_erasures(self) -> None:
+        pass
+
+    def follow_erasures(self) -> None:
+        super()._follow_erasures()
+
+
 def handle(firing: "Firing", event: Event) -> None:
-    with Memory(firing.home) as memory:
+    with HookMemory(firing.home) as memory:
         capture = memory.capture(firing.space)
         sighting = sighting_of(event)
         if event.kind == "subagent":
@@ -36,7 +46,9 @@ def handle(firing: "Firing", event: Event) -> None:
             from quoth.hooks.injecting import recall
 
             recall(firing, memory, event)
+        # The user waits for a prompt's hook, and another follows when the answer ends.
         if event.kind != "prompt":
+            memory.follow_erasures()
             background.start_if_due(memory, capture, looks_back=event.kind == "start")
 
 

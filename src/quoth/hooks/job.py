@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from quoth.capture import Capture
 from quoth.hooks.events import Event
 from quoth.hooks.failures import hooks_folder, log_failure, reason_of
-from quoth.hooks.handling import sighting_of
+from quoth.hooks.handling import HookMemory, sighting_of
 from quoth.memory import Memory
 from quoth.model.disk import private_folder
 from quoth.model.errors import Unreadable
@@ -47,7 +47,7 @@ def work(home: Path, space: str) -> None:
 
 def take_over(home: Path, space: str, event: Event) -> str:
     """Note what a hook had no time for, so that whichever job runs captures it. Returns the name of the space."""
-    with Memory(home) as memory:
+    with HookMemory(home) as memory:
         capture = memory.capture(space or None)
         capture.sightings.note(sighting_of(event))
         return capture.space

@@ -1,6 +1,7 @@
 """The server, over stdio for one space, or over HTTP for the space of each caller's token."""
 
 import inspect
+import logging
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,8 +16,11 @@ from mcp.server.auth.settings import AuthSettings
 from mcp.types import Tool
 from pydantic import AnyHttpUrl
 from starlette.applications import Starlette
+from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from quoth.agent import AgentMemory
+from quoth.context.escape import json_text
 from quoth.hooks.background import start_if_due
 from quoth.mcp.conversation_tools import ConversationTools
 from quoth.mcp.kit import Toolkit, explaining
@@ -25,6 +29,7 @@ from quoth.mcp.profile_tools import ProfileTools
 from quoth.mcp.proposal_tools import propose_tool
 from quoth.mcp.vault_tools import VaultTools
 from quoth.memory import Memory
+from quoth.model.errors import Busy, StoreError
 from quoth.model.version import __version__
 
 _INSTRUCTIONS = (
@@ -69,16 +74,34 @@ def http_app(memory: Memory, host: str) -> Starlette:
     auth = AuthSettings(issuer_url=AnyHttpUrl("http://localhost"), resource_server_url=None)
     server = _build(memory, caller, None, None, token_verifier=_Verifier(memory), auth=auth)
     # An answer that is sent as a stream of events would be cut off when the server is told to stop.
-    return server.streamable_http_app(stateless_http=True, json_response=True, host=host)
+    app = server.streamable_http_app(stateless_http=True, json_response=True, host=host)
+    app.add_middleware(_outlasting_outages)
+    return app
+
+
+def _outlasting_outages(app: ASGIApp) -> ASGIApp:
+    """A token is looked up in the record, before any tool could explain a failure."""
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await app(scope, receive, send)
+        except (Busy, StoreError) as error:
+            body = json_text({"error": {"code": "unavailable", "message": str(error)}})
+            await Response(body, 503, media_type="application/json")(scope, receive, send)
+
+    return answer
 
 
 def _build(
     memory: Memory, agent: Callable[[], AgentMemory], folder: Path | None, owner: OwnerPrompt | None, **options: Any
 ) -> MCPServer[None]:
     def catch_up(space: str) -> None:
-        with suppress(OSError):  # The turn is stored, and is found by its words meanwhile.
+        # The turn is stored, and is found by its words meanwhile. After an error it would be sent again.
+        with suppress(OSError, Busy, StoreError):
             start_if_due(memory, memory.capture(space), looks_back=False)
 
+    # Otherwise the SDK sets up a log for terminals, which cuts each line into a narrow column.
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     server = _Server("quoth", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING", **options)
     methods: list[Any] = [
         getattr(kind(agent, folder, catch_up), name)

@@ -1,10 +1,13 @@
 """One connection, set up for the record."""
 
 import secrets
+import socket
+from contextlib import suppress
 from typing import Self
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import TransactionStatus
 
 from quoth.model.errors import InvalidInput
 from quoth.store.database import WAIT_SECONDS, Row
@@ -54,6 +57,13 @@ class Connection(psycopg.Connection[Row]):
         while cursor.nextset():
             pass
         return cursor.fetchall() if cursor.description else []
+
+    def stop_waiting(self) -> None:
+        """From another thread: fail the statement under way, as a lost connection would."""
+        with suppress(OSError, psycopg.Error):
+            if self.pgconn.transaction_status == TransactionStatus.ACTIVE:
+                with socket.socket(fileno=socket.dup(self.fileno())) as line:
+                    line.shutdown(socket.SHUT_RDWR)
 
 
 def options(url: str) -> dict[str, object]:

@@ -7,9 +7,9 @@ import weakref
 from typing import Any, Self
 
 import psycopg
-from psycopg_pool import ConnectionPool, PoolTimeout
+from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
-from quoth.model.errors import Busy, Unreachable
+from quoth.model.errors import Busy, StoreError, Unreachable
 from quoth.store.database import WAIT_SECONDS
 from quoth.store.postgres.connection import Connection, options
 
@@ -59,7 +59,8 @@ class Pool:
             num_workers=1,
             open=True,
         )
-        self.close = weakref.finalize(self, _close, self._pool, self._pid)
+        self._taken: set[Connection] = set()
+        self.close = weakref.finalize(self, _close, self._pool, self._taken, self._pid)
 
     @property
     def is_inherited(self) -> bool:
@@ -70,7 +71,11 @@ class Pool:
         server, start, failures = self._server, time.monotonic(), self._server.failures
         while True:
             try:
-                return self._pool.getconn(_GLANCE_SECONDS)
+                connection = self._pool.getconn(_GLANCE_SECONDS)
+                self._taken.add(connection)
+                return connection
+            except PoolClosed:
+                raise StoreError(f"The memory was closed while it waited for {self._place}. Try again.") from None
             except PoolTimeout:
                 now, away_since = time.monotonic(), server.away_since
             if away_since and server.failures > failures:
@@ -85,15 +90,22 @@ class Pool:
                 )
 
     def give_back(self, connection: Connection) -> None:
+        self._taken.discard(connection)
         if connection.broken:
             # A restart broke the idle ones too.
             self._pool.drain()
+        elif not connection.closed:
+            # A server that refuses more connections is not away, so our own are worth waiting for.
+            self._server.away_since = None
         self._pool.putconn(connection)
 
 
-def _close(pool: ConnectionPool[Connection], pid: int) -> None:
+def _close(pool: ConnectionPool[Connection], taken: set[Connection], pid: int) -> None:
     if pid == os.getpid():
         pool.close(timeout=1)
+        # A thread that waits for a server that hangs would keep the process from ending.
+        for connection in taken.copy():
+            connection.stop_waiting()
 
 
 def _reason(error: psycopg.Error) -> str:
