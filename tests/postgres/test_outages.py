@@ -1,5 +1,8 @@
 """A restart or a lost connection gives a retry or a clear error, and never a lost or doubled turn."""
 
+import threading
+import time
+
 import pytest
 from support.postgres import PASSWORD, Server
 from support.relay import Relay
@@ -85,6 +88,30 @@ def test_a_write_that_is_not_retried_is_an_error_and_stores_nothing(worker, rela
     with pytest.raises(StoreError, match="lost before the commit"):
         worker.people.add("Ana")
     assert worker.people.list() == []
+
+
+def test_a_batch_that_is_cut_is_one_error_with_no_noise_from_the_driver(worker, relay, tmp_path, caplog):
+    (tmp_path / "chat.txt").write_text("".join(f"14/03/2024, 18:{n:02} - Ana: turn {n}\n" for n in range(60)))
+    relay.cut, relay.at = "request", b"INSERT INTO messages"
+    with pytest.raises(StoreError, match="was lost"):
+        worker.imports.run(tmp_path / "chat.txt", unlinked=True)
+    assert (texts(worker), caplog.messages) == (["first"], [])
+
+
+def test_a_worker_that_is_refused_more_connections_waits_for_its_own(worker, relay, monkeypatch):
+    def hold():
+        with worker._store.snapshot():
+            is_held.set()
+            time.sleep(0.5)
+
+    monkeypatch.setattr(pool, "RESTART_SECONDS", 2)
+    relay.refuses, is_held = True, threading.Event()
+    for pause in (2, 0):
+        is_held.clear()
+        threading.Thread(target=hold).start()
+        is_held.wait()
+        assert texts(worker) == ["first"]
+        time.sleep(pause)
 
 
 def test_a_holder_whose_lock_was_lost_cannot_write_on(own_server, tmp_path):

@@ -89,9 +89,9 @@ def started(quoth, *options):
     command = quoth.command("serve", "--port", 0, *options)
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
-            port, token = re.fullmatch(
-                r"http://127\.0\.0\.1:(\d+)/\?token=([\w-]{43})\n", process.stdout.readline()
-            ).groups()
+            address = process.stdout.readline()
+            assert address, f"it ended with {process.wait()}: {process.stderr.read()}"
+            port, token = re.fullmatch(r"http://127\.0\.0\.1:(\d+)/\?token=([\w-]{43})\n", address).groups()
             site = Served(int(port), SimpleNamespace(token=token, cookie=""), "")
             site.cookie = {"Cookie": site.request("GET", f"/?token={token}").headers["Set-Cookie"].split(";")[0]}
             site.keys.csrf = re.search(r'name="csrf" value="(.*?)"', site.get("/import").text)[1]

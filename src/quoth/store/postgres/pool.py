@@ -18,8 +18,9 @@ SIZE = 10
 RESTART_SECONDS = 30
 _GLANCE_SECONDS = 0.1
 
-# Failures reach the caller as errors, so the pool's own warnings would only repeat them.
+# Failures reach the caller as errors, so these warnings would only repeat them.
 logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
+logging.getLogger("psycopg").addFilter(lambda record: not str(record.msg).startswith("error ignored terminating"))
 
 
 class _Server:
