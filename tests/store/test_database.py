@@ -27,6 +27,7 @@ def sql(home, statement):
 
 
 @pytest.mark.parametrize("state", ["absent", "empty folder", "empty file", "no tables"])
+@pytest.mark.sqlite_only
 def test_an_empty_or_half_made_home_is_an_empty_memory(quoth, home, tmp_path, state):
     if state != "absent":
         home.mkdir()
@@ -44,6 +45,7 @@ def test_an_empty_or_half_made_home_is_an_empty_memory(quoth, home, tmp_path, st
 
 
 @pytest.mark.parametrize("kind", ["newer", "foreign", "not sqlite"])
+@pytest.mark.sqlite_only
 def test_a_newer_or_foreign_file_is_refused_and_left_alone(quoth, home, tmp_path, kind):
     if kind == "newer":
         quoth("people", "add", "Ana")
@@ -57,6 +59,7 @@ def test_a_newer_or_foreign_file_is_refused_and_left_alone(quoth, home, tmp_path
     assert (home / "memory.db").read_bytes() == before
 
 
+@pytest.mark.sqlite_only
 def test_a_migration_is_all_or_nothing(quoth, home, monkeypatch):
     quoth("people", "add", "Ana")
     released = migrations.MIGRATIONS

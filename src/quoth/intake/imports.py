@@ -103,6 +103,7 @@ class Imports(Feature):
     def catch_up(self, job: ImportJob, embed: bool) -> Iterator[Progress]:
         """Make what a job stored searchable, and finish what a killed run of it left undone."""
         if not job.request.dry_run:
+            job.drop_plan()
             yield from self._catch_up(job.spaces, embed)
 
     def discover(self) -> list[Place]:

@@ -34,6 +34,8 @@ class ImportJob:
         self._files: list[FileSummary] = []
         self._sample: list[str] = []
         self._doubts: list[Doubt] = []
+        self._names: set[str] = set()
+        self._spaces: list[str] = []
         self._extends = False
         self._started = time.monotonic()
         self.request = request
@@ -57,8 +59,7 @@ class ImportJob:
     @property
     def spaces(self) -> list[str]:
         """The spaces that the files go to, or went to before."""
-        earlier = (space for file in self._files for space in file.spaces)
-        return list(dict.fromkeys([*(incoming.space for incoming in self.chats), *earlier]))
+        return list(dict.fromkeys([*self._spaces, *(space for file in self._files for space in file.spaces)]))
 
     def origins(self) -> dict[Incoming, tuple[str, int]]:
         """Each chat's file and its place there. Another job on the same files finds the same, in any time zone."""
@@ -87,6 +88,8 @@ class ImportJob:
             raise Unreadable("\n".join(map(describe, self._finder.refused[:_MOST_NAMED])))
         self._extends = any(incoming.conversation_id for incoming in self.chats)
         self._surveys, self._doubts = arrange(self._store, self._surveys)
+        self._spaces = list(dict.fromkeys(incoming.space for incoming in self.chats))
+        self._names = {voice.name for incoming in self.chats for voice in incoming.voices.values() if voice.name}
         self.senders = senders.gather(self._store, self.chats)
 
     def place(self, incoming: Incoming, into: int | Incoming | None) -> None:
@@ -138,14 +141,17 @@ class ImportJob:
                     yield Progress(phase="storing", done=done, total=total, unit="sessions", messages=messages)
                 sessions, turns = sessions + writer.sessions, turns + writer.turns
 
+    def drop_plan(self) -> None:
+        """Once all is stored. The plan holds a little for each conversation, and indexing needs the memory."""
+        self._surveys, self._doubts, self.senders = [], [], []
+
     def summary(self) -> ImportSummary:
-        names = {voice.name for incoming in self.chats for voice in incoming.voices.values() if voice.name}
         summary = ImportSummary(
             files=self._files,
             skipped=self._finder.skipped,
             problems=list(self._finder.refused),
             warnings=self._finder.warnings + self.warnings,
-            topics=keywords(self._sample, names),
+            topics=keywords(self._sample, self._names),
             timezone=str(self.request.settings.zone),
             dry_run=self.request.dry_run,
             rebuilt=self.request.rebuild,
