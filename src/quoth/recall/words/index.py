@@ -10,6 +10,7 @@ import tantivy
 from quoth.recall.feed import changes_after
 from quoth.recall.folder import Damaged, IndexFolder, Mark
 from quoth.recall.words.cards import DAY, analyse, name_words
+from quoth.recall.words.paging import paging_out
 from quoth.recall.words.segments import committing, listing_checksum, verified_files
 from quoth.store import Store
 from quoth.store.feed import Block
@@ -105,7 +106,7 @@ class WordIndex:
         return open_index(self.folder.data(mark))
 
     def _extend(self, mark: Mark, index: tantivy.Index, characters: int) -> Mark:
-        with committing(self.folder.data(mark)):
+        with committing(self.folder.data(mark)), paging_out(self.folder.data(mark)):
             mark = self._commit(mark, index, characters)._replace(checksum=listing_checksum(self.folder.data(mark)))
             self.folder.advance(mark)
         return mark
