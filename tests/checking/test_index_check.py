@@ -5,15 +5,15 @@ from contextlib import closing
 
 import pytest
 from support.groups import ANA
-from support.recalling import need_model
+from support.recalling import need_model, once_idle
 
 from quoth.graph import refreshing
 from quoth.recall.vectors import batches
 from quoth.recall.words import index as word_index
 
 SPOILINGS = {
-    "cut": lambda path: path.write_bytes(path.read_bytes()[: path.stat().st_size // 2]),
-    "garbled": lambda path: path.write_bytes(bytes(byte ^ 0x55 for byte in path.read_bytes())),
+    "cut": once_idle(lambda path: path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])),
+    "garbled": once_idle(lambda path: path.write_bytes(bytes(byte ^ 0x55 for byte in path.read_bytes()))),
     "deleted": lambda path: path.unlink(),
 }
 

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from support.recalling import Corpus, many_chats
+from support.recalling import Corpus, many_chats, once_idle
 
 from quoth.recall import checksums
 
@@ -15,10 +15,10 @@ def flipped(content):
 
 HARMS = {
     "deleted": lambda path: path.unlink(),
-    "emptied": lambda path: path.write_bytes(b""),
-    "halved": lambda path: os.truncate(path, path.stat().st_size // 2),
-    "overwritten": lambda path: path.write_bytes(b"\xa5" * path.stat().st_size),
-    "one bit": lambda path: path.write_bytes(flipped(path.read_bytes())),
+    "emptied": once_idle(lambda path: path.write_bytes(b"")),
+    "halved": once_idle(lambda path: os.truncate(path, path.stat().st_size // 2)),
+    "overwritten": once_idle(lambda path: path.write_bytes(b"\xa5" * path.stat().st_size)),
+    "one bit": once_idle(lambda path: path.write_bytes(flipped(path.read_bytes()))),
 }
 WORD_FILES = ["mark.json", "meta.json", "*.store", "*.term", "*.idx", "*.pos", "*.fast", "*.fieldnorm", "*.del"]
 

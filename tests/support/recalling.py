@@ -1,8 +1,12 @@
 """A real record with recall on it, filled directly, for the tests of search."""
 
 import os
+import threading
+import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import cache
+from pathlib import Path
 
 import pytest
 
@@ -132,3 +136,20 @@ def holders_of_digest(corpus, text):
     digest, vectors = text_digest(text), corpus.store.feed.vectors
     files = [path for path in corpus.home.glob("index/**/digests") if digest.to_bytes(8, "little") in path.read_bytes()]
     return files + [model for model in vectors.heads(corpus.space) if vectors.among(corpus.space, model, [digest])]
+
+
+def once_idle(harm):
+    """An index that was just opened is read once more by a thread, and cutting a file under a reader is a SIGBUS."""
+
+    def is_busy(thread):
+        with suppress(OSError):
+            state = (thread / "stat").read_text().rpartition(") ")[2][0]
+            return state != "S" and int(thread.name) != threading.get_native_id()
+
+    def patient(path):
+        deadline = time.monotonic() + 5
+        while any(map(is_busy, Path("/proc/self/task").glob("*"))) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        harm(path)
+
+    return patient

@@ -71,7 +71,7 @@ def open_index(path: Path) -> tantivy.Index:
 def _opened(path: Path) -> tantivy.Index:
     with damage_explained():
         index = tantivy.Index.open(str(path))
-        index.config_reader("manual")  # ends the thread that watches for commits
+        index.config_reader("manual")  # or it would be read again at every commit
         return index
 
 
