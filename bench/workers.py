@@ -42,7 +42,7 @@ QUESTIONS = 100
 MODEL = Settings().embedder
 # English with its natural frequencies, from Python's own manual.
 WORDS = re.findall(r"\b[a-z]{2,}\b", " ".join(topics.values()))
-_MOST_ERRORS = 20
+_MOST_ERRORS = 200
 _SECONDS_TO_EMBED = 600
 
 
@@ -150,6 +150,8 @@ class Storm:
             if not may_repeat and (not reply or "may or may not" in reply["error"]):
                 self._count("in doubt")
                 return None
+            if reply:  # A new worker fails at once while the database is down.
+                time.sleep(0.25)
         raise RuntimeError(f"A worker keeps failing: {reply}")
 
     def _count(self, what: str, count: int = 1) -> None:

@@ -3,7 +3,12 @@
 import threading
 import time
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import psycopg
 import pytest
+from support.hosting import eventually
 from support.postgres import PASSWORD, Server
 from support.relay import Relay
 
@@ -81,6 +86,20 @@ def test_a_worker_carries_on_after_a_restart(worker, own_server):
     say(worker, "second")
     own_server.restart("immediate")
     assert [hit.text for hit in worker.search("second")] == ["second"]
+
+
+def test_a_new_worker_waits_for_a_server_that_is_about_to_restart(own_server, tmp_path):
+    url, log = own_server.database(), own_server.folder / "log"
+    refusals = log.read_text().count("is shutting down")
+    with closing(Store(tmp_path, url)) as store, ThreadPoolExecutor() as threads:
+        # A smart shutdown refuses new sessions, and lasts until this one ends.
+        with psycopg.connect(url):
+            restart = threads.submit(own_server.restart, "smart")
+            eventually(lambda: "stopping" in (own_server.data / "postmaster.pid").read_text())
+            spaces = threads.submit(store.spaces.all)
+            eventually(lambda: spaces.done() or log.read_text().count("is shutting down") > refusals + 5)
+        restart.result()
+        assert spaces.result() == {}
 
 
 def test_a_write_that_is_not_retried_is_an_error_and_stores_nothing(worker, relay):

@@ -45,6 +45,8 @@ class Pool:
                     connection = super().connect(*args, **kwargs).set_up()
                 except psycopg.Error as error:
                     server.reason = _reason(error)
+                    # "... is starting up", "... is shutting down", "... is in recovery mode"
+                    server.has_answered |= server.reason.startswith("the database system is ")
                     server.away_since = server.away_since or time.monotonic()
                     server.failures += 1
                     raise
