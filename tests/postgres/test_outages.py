@@ -2,7 +2,6 @@
 
 import threading
 import time
-
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
