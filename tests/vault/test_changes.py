@@ -3,7 +3,7 @@
 import pytest
 from support.curating import contents, write
 
-from quoth.model.errors import InvalidInput
+from quoth.model.errors import InvalidInput, StoreError
 from quoth.model.notes import FileChange, Stale
 from quoth.vault import ledger
 
@@ -65,7 +65,7 @@ def test_any_file_that_changed_makes_it_stale(vault, files, name, text):
 def test_a_failed_write_takes_back_the_earlier_ones(vault, files, monkeypatch, number):
     before = contents(vault.folder)
     failing_at(monkeypatch, number, OSError)
-    with pytest.raises(OSError):
+    with pytest.raises(StoreError, match="cannot be written"):
         vault.apply(files, what="Merge")
     assert contents(vault.folder) == before
 
