@@ -4,12 +4,12 @@ import time
 
 import pytest
 from support.exports import lines, native, numbered, whatsapp
+from support.records import store_of
 from support.serving import multipart, serving
 
 from quoth import Memory
 from quoth.intake.lock import import_lock
 from quoth.intake.storing import BATCH_TURNS
-from quoth.store import Store
 from quoth.web.uploads.scratch import Scratch, harmless_name
 from quoth.web.uploads.shelf import SECONDS_KEPT, Shelf
 from quoth.web.uploads.upload import Upload
@@ -90,7 +90,7 @@ def test_a_waiting_preview_holds_no_lock_and_writes_nothing(site, memory, home, 
 
 def test_a_run_that_finds_the_lock_held_can_be_tried_again(site, memory, home, tmp_path):
     address = uploaded(site, native(tmp_path / "chat.jsonl", "hello"), "?space=work")
-    with import_lock(Store(home), "something else"):
+    with store_of(home) as other, import_lock(other, "something else"):
         site.post(f"{address}/run")
         assert "An import is already running" in settled(site, address)
     for _ in range(2):
