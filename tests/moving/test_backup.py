@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import tarfile
 import threading
+import zlib
 from contextlib import closing
 
 import pytest
@@ -241,8 +242,15 @@ def test_a_home_that_is_not_empty_is_refused(archive, quoth, home, elsewhere):
 
 
 def flip(archive, at):
-    content = bytearray(archive.read_bytes())
-    content[at(len(content))] ^= 1
+    """The first bit from there on that matters: inside a run of zeros, a flipped bit can unpack to the same."""
+    whole = archive.read_bytes()
+    for place in range(at(len(whole)), len(whole)):
+        content = bytearray(whole)
+        content[place] ^= 1
+        try:
+            gzip.decompress(content)
+        except (OSError, EOFError, zlib.error):
+            break
     archive.write_bytes(content)
 
 
