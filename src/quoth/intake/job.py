@@ -131,8 +131,7 @@ class ImportJob:
         total = sum(survey.summary.sessions for survey in self._surveys)
         sessions = turns = 0
         touched: set[tuple[str, str, str | None]] = set()
-        spaces = {incoming.space for incoming in self.chats}
-        with self._store.transaction(*spaces) if self.request.rebuild else nullcontext():
+        with self._store.transaction(*self._spaces) if self.request.rebuild else nullcontext():
             self._create_people()
             for survey in self._surveys:
                 writer = ExportWriter(self._store, self.request, survey)

@@ -40,11 +40,9 @@ from quoth.store.timeline import Timeline
 from quoth.store.tokens import Tokens
 
 if TYPE_CHECKING:
+    from quoth.store.copying import Copying
     from quoth.store.erasing import Erasing
     from quoth.store.tracing import Tracing
-
-if TYPE_CHECKING:
-    from quoth.store.copying import Copying
 
 DATABASE_FILE = "memory.db"
 _RETRIES = 3

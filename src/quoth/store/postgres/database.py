@@ -64,13 +64,7 @@ class Postgres(Database):
             return []
         sql, last = dialect.listing(sql, values)
         sought = [*map(dialect.sought, params), last]
-        self._session.has_written |= not sql.lstrip().startswith("SELECT")
-
-        def read(connection: Connection) -> list[Row]:
-            cursor = connection.execute(dialect.statement(sql), sought)
-            return cursor.fetchall() if cursor.description else []
-
-        return self._once(read)
+        return self._once(lambda connection: connection.execute(dialect.statement(sql), sought).fetchall())
 
     def run(self, sql: str, params: Sequence[Any] = ()) -> None:
         self._write(lambda connection: connection.execute(dialect.statement(sql), params))
