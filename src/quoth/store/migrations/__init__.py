@@ -17,6 +17,7 @@ from quoth.store.migrations import (
     m9_curator,
     m10_forgetting,
     m11_workers,
+    m12_safe_defaults,
 )
 from quoth.store.migrations.columns import Statement
 
@@ -32,6 +33,7 @@ MIGRATIONS: tuple[tuple[Statement, ...], ...] = (
     m9_curator.STATEMENTS,
     m10_forgetting.STATEMENTS,
     m11_workers.STATEMENTS,
+    m12_safe_defaults.STATEMENTS,
 )
 
 
