@@ -54,7 +54,7 @@ def test_a_sentence_goes_from_every_version_and_the_rest_of_the_history_stays(va
     assert b"walrus" in everything(vault.folder)
     traces = erase(bound, WALRUS)
 
-    assert (listed(traces), traces.unreached) == ([("Trip.md", False)], ())
+    assert (listed(traces), traces.warnings) == ([("Trip.md", False)], ())
     assert b"walrus" not in everything(vault.folder)
     assert vault.read("Trip").body == "\nPack light. [forgotten] Bring cash.\n\nBook the hotel.\n"
     assert [(change.time, change.author, change.what) for change in vault.history()] == before
@@ -204,7 +204,7 @@ def check_untangled(root, git):
 
 def test_branches_tags_stashes_reflogs_and_the_index_are_cleaned_and_kept(vault, bound, valid, git, fill):
     tangle(vault, valid, git, fill)
-    assert erase(bound, WALRUS).unreached == ()
+    assert erase(bound, WALRUS).warnings == ()
     check_untangled(vault.folder, git)
 
 
@@ -243,8 +243,8 @@ def test_without_git_the_notes_are_cleaned_and_a_history_is_named(vault, bound, 
     vault.create("Trip", "Feed the purple walrus.", **valid)
     with monkeypatch.context() as patch:
         patch.setenv("PATH", "")
-        (unreached,) = erase(bound, WALRUS).unreached
-    assert "git is not installed" in unreached
+        (failure,) = erase(bound, WALRUS).failures
+    assert "git is not installed" in failure
     assert vault.read("Trip").body == "\n[forgotten]\n"
     assert listed(erase(bound, WALRUS)) == [("Trip.md", True)]
     assert b"walrus" not in everything(vault.folder)
@@ -252,11 +252,13 @@ def test_without_git_the_notes_are_cleaned_and_a_history_is_named(vault, bound, 
 
 def test_what_cannot_be_edited_or_reached_is_named(vault, bound, valid, git, fill, folder):
     vault.create("Trip", "Feed the purple walrus.", **valid)
-    fill(vault.folder, {"scan.pdf": b"\0\xff purple walrus"})
+    fill(vault.folder, {"not searched/scan.pdf": b"\0\xff purple walrus"})
     fill(folder, {"Outside.md": "purple walrus"})
     (vault.folder / "link").symlink_to(folder)
     git(vault.folder, "remote", "add", "origin", str(folder))
-    scan, remotes = erase(bound, WALRUS).unreached
+    traces = erase(bound, WALRUS)
+    scan, remotes = traces.unreached
+    assert traces.failures == ()
     assert "scan.pdf holds it" in scan
     assert "remotes" in remotes
     assert (folder / "Outside.md").read_text() == "purple walrus"
@@ -280,7 +282,7 @@ def test_the_users_repository_is_only_listed(home, folder, git, fill, monkeypatc
 @pytest.mark.parametrize("phrase", ["got", "quoth", "md", "e", "1", "main"])
 def test_a_phrase_that_quoths_own_marks_hold_does_no_damage(vault, bound, valid, git, phrase):
     vault.create("Trip", f"Say {phrase}.", **valid)
-    assert erase(bound, Unwanted(phrases=[phrase])).unreached == ()
+    assert erase(bound, Unwanted(phrases=[phrase])).warnings == ()
     assert git(vault.folder, "fsck", "--no-progress") == ""
     assert [change.by_quoth for change in vault.history()] == [True]
     assert [note.body for note in vault.notes()] == ["\n[forgotten]\n"]

@@ -1,6 +1,5 @@
 """`memory.forgetting(space)`: see what would go, then erase it. For the owner alone."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
@@ -20,8 +19,6 @@ from quoth.store.sqlite_backups import backups_in
 from quoth.vault.erasing import survey
 
 _SAMPLE_SIZE = 10
-# Of what the vault did not reach, these are failures. The rest, such as a remote, is beyond any forget.
-_UNCLEANED = re.compile("not (be )?(cleaned|searched)")
 _IMPORT_WAIT_SECONDS = 5
 _SHARED_WAIT_SECONDS = 600
 
@@ -75,7 +72,7 @@ class Forgetting:
             notes=tuple(map(_note_name, traces.notes)),
             cleans_vault=cleans_vault,
             notices=tuple(self._notices(selection, selector.by_name)),
-            out_of_reach=(*self._out_of_reach(traces), *traces.unreached),
+            out_of_reach=(*self._out_of_reach(traces), *traces.warnings),
         )
 
     def carry_out(self, plan: ForgetPlan) -> ForgetReport:
@@ -101,7 +98,6 @@ class Forgetting:
                 traces, unfinished = VaultTraces(), [f"It is not finished, and the next start tries again: {error}"]
         texts = probes(order, selection.matching)
         search = Search(bound, self._recall(), texts, is_named=bool(order.phrase))
-        uncleaned = [each for each in traces.unreached if _UNCLEANED.search(each)]
         return ForgetReport(
             space=bound.space,
             counts=counts | ({"vaults": 1} if "vaults" in plan.counts else {}),
@@ -109,9 +105,9 @@ class Forgetting:
             cleans_vault=any(each.managed for each in traces.notes),
             texts_checked=len(texts),
             files_checked=search.files,
-            left=(*unfinished, *uncleaned, *search.left),
+            left=(*unfinished, *traces.failures, *search.left),
             elsewhere=tuple(search.elsewhere),
-            out_of_reach=(*self._out_of_reach(traces), *(each for each in traces.unreached if each not in uncleaned)),
+            out_of_reach=(*self._out_of_reach(traces), *traces.unreached),
         )
 
     @contextmanager

@@ -112,7 +112,7 @@ class Runner:
                 yield erase_in_record
             try:
                 for order in orders:
-                    for sentence in self.finish(order).unreached:
+                    for sentence in self.finish(order).warnings:
                         _log.warning(sentence)
             except (QuothError, OSError) as error:
                 _warn_unfinished(error)
@@ -126,7 +126,7 @@ class Runner:
                     is_undone = store.spaces.erasures(bound.space_id) == order.erasures
                     if is_undone or store.tracing.by_conversation(bound.space_id, order.messages):
                         Reach(bound, order).erase()
-            for sentence in self.finish(order).unreached:
+            for sentence in self.finish(order).warnings:
                 _log.warning(sentence)
 
     def _clean_vault(self, order: Order) -> VaultTraces:
@@ -136,7 +136,7 @@ class Runner:
         except Busy:
             raise
         except QuothError as error:
-            return VaultTraces(unreached=(f"The vault was not cleaned: {error}",))
+            return VaultTraces(failures=(f"The vault was not cleaned: {error}",))
 
 
 def prepared(bound: Bound, order: Order) -> Reach:

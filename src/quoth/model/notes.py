@@ -109,10 +109,19 @@ class NoteTrace:
 
 @dataclass(frozen=True)
 class VaultTraces:
-    """`unreached` says, a sentence each, what could not be searched or cleaned."""
+    """What a search or a cleaning of the vaults found.
+
+    `failures` says, a sentence each, what should have been searched or cleaned and was not.
+    `unreached` names what no forget can change, such as a remote.
+    """
 
     notes: tuple[NoteTrace, ...] = ()
+    failures: tuple[str, ...] = ()
     unreached: tuple[str, ...] = ()
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return (*self.failures, *self.unreached)
 
 
 @dataclass(frozen=True)

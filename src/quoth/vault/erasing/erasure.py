@@ -42,7 +42,7 @@ def erase(bound: Bound, unwanted: Unwanted) -> VaultTraces:
             if found[0].notes or (own / JOURNAL).exists():
                 search.clean()
                 left = _Search(bound, own, True, unwanted).traces().notes
-                found.append(VaultTraces((), tuple(f"{own / each.path} could not be cleaned." for each in left)))
+                found.append(VaultTraces(failures=tuple(f"{own / each.path} could not be cleaned." for each in left)))
     return _joined([*found, _in_the_users(bound, unwanted)])
 
 
@@ -52,7 +52,7 @@ class _Search:
         self._root = root
         self._managed = managed
         self._folder = Folder(root).read(bound.home.resolve(), only_notes=not managed)
-        self._unreached = list(self._folder.unreached)
+        self._failures = list(self._folder.failures)
         self._history = History(root, managed)
         self._has_history = self._history.git.exists() and self._read_history()
         self._past = {self._history.version(entry) for entry in self._history.entries()}
@@ -66,7 +66,7 @@ class _Search:
             self._history = History(self._root, self._managed).read()
         except GitError as error:
             advice = f" To be rid of all of it, delete {self._history.folder}." if self._managed else ""
-            self._unreached.append(f"The git history of {self._root} was not searched: {error}.{advice}")
+            self._failures.append(f"The git history of {self._root} was not searched: {error}.{advice}")
             return False
         return True
 
@@ -75,7 +75,11 @@ class _Search:
         notes = self._traces(self._past, True) | self._traces(now, False)
         if self._rewrite.touches_more_than_files() and not notes:
             notes[".git"] = NoteTrace(str(self._root), ".git", self._managed, False, True, True)
-        return VaultTraces(tuple(notes[path] for path in sorted(notes)), (*self._unreached, *self._beyond(bool(notes))))
+        return VaultTraces(
+            notes=tuple(notes[path] for path in sorted(notes)),
+            failures=tuple(self._failures),
+            unreached=tuple(self._beyond(bool(notes))),
+        )
 
     def _traces(self, versions: Iterable[Version], history_only: bool) -> dict[str, NoteTrace]:
         found: dict[str, NoteTrace] = {}
@@ -137,7 +141,7 @@ def _in_the_users(bound: Bound, unwanted: Unwanted) -> VaultTraces:
     try:
         vault.check_folder()
     except QuothError as error:
-        return VaultTraces((), (f"A vault was not searched. {error}",))
+        return VaultTraces(failures=(f"A vault was not searched. {error}",))
     return VaultTraces() if vault.managed else _Search(bound, vault.folder, False, unwanted).traces()
 
 
@@ -147,5 +151,8 @@ def _chosen_names(journal: Path) -> tuple[dict[str, str], dict[str, str]]:
 
 
 def _joined(parts: list[VaultTraces]) -> VaultTraces:
-    notes = tuple(note for part in parts for note in part.notes)
-    return VaultTraces(notes, tuple(line for part in parts for line in part.unreached))
+    return VaultTraces(
+        notes=tuple(note for part in parts for note in part.notes),
+        failures=tuple(line for part in parts for line in part.failures),
+        unreached=tuple(line for part in parts for line in part.unreached),
+    )

@@ -26,13 +26,13 @@ class Folder:
     root: Path
     files: dict[str, bytes] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
-    unreached: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
 
     def read(self, home: Path, only_notes: bool) -> "Folder":
         for place, folders, names in os.walk(self.root, onerror=self._missed):
             folder = Path(place)
             if folder != self.root and ".git" in (*folders, *names):
-                self.unreached.append(f"The history of the repository {folder}, inside the vault, was not searched.")
+                self.failures.append(f"The history of the repository {folder}, inside the vault, was not searched.")
             names += [name for name in folders if (folder / name).is_symlink()]
             folders[:] = [name for name in folders if name not in (".git", *names) and folder / name != home]
             self.folders += [(folder / name).relative_to(self.root).as_posix() for name in folders]
@@ -51,7 +51,7 @@ class Folder:
 
     def _missed(self, error: OSError) -> None:
         if not isinstance(error, FileNotFoundError):
-            self.unreached.append(f"{error.filename} was not searched: {error.strerror}.")
+            self.failures.append(f"{error.filename} was not searched: {error.strerror}.")
 
     def clean(self, cleaner: Cleaner) -> None:
         for path, content in self.files.items():
