@@ -14,6 +14,7 @@ from quoth.model.errors import InvalidInput
 from quoth.model.names import DEFAULT_SPACE, is_space_name
 from quoth.model.paths import expanded
 from quoth.model.urls import checked_database_url
+from quoth.text.encoding import decode
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 _SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
@@ -204,6 +205,6 @@ def read_config(path: Path) -> dict[str, Any]:
     import tomllib
 
     try:
-        return tomllib.loads(content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+        return tomllib.loads(decode(content))
     except (ValueError, RecursionError) as error:
         raise InvalidInput(f"{path} is not valid TOML: {error}. Correct it or remove it.") from None

@@ -25,7 +25,7 @@ _INTERNAL = {
     "memory.vault()": "apply can_undo check check_folder diff for_agent listing load with_alias",
     "quoth.Hits": "add_notes",
     "quoth.ImportSummary": "include span",
-    "quoth.sources.File": "drop_head has_its_size is_garbled",
+    "quoth.sources.File": "drop_head has_its_size",
 }
 INTERNAL = {f"{owner}.{name}" for owner, names in _INTERNAL.items() for name in names.split()}
 

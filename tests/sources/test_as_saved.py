@@ -127,10 +127,12 @@ def test_notes_with_times_stay_prose(save, text):
     assert plain.is_prose(file)
 
 
-def test_another_code_page_is_refused_and_not_garbled(save):
+def test_code_pages_are_read(save):
     text = "14/03/2024, 18:05 - Иван: привет, как дела\n15/03/2024, 18:05 - Анна: хорошо\n"
-    with pytest.raises(Unreadable, match="save it as UTF-8"):
-        registry.recognise(save(text.encode("cp1251")))
+    assert [each[::2] for each in said(save(text.encode("cp1251")))] == [
+        ("Иван", "привет, как дела"),
+        ("Анна", "хорошо"),
+    ]
     assert said(save("14/03/2024, 18:05 - Zoë: été créée\n".encode("cp1252")))[0][::2] == ("Zoë", "été créée")
 
 

@@ -14,6 +14,7 @@ from quoth.context.notes import note_line, note_text
 from quoth.context.quoting import clock, label
 from quoth.model.errors import InvalidInput
 from quoth.model.notes import EDGES, Lint, SavedNote
+from quoth.text.encoding import decode
 from quoth.vault import Vault
 from quoth.vault.files import MAX_NOTE_SIZE
 from quoth.vault.plain_yaml import plain_value
@@ -251,7 +252,7 @@ def _text(given: str) -> str:
     content = sys.stdin.buffer.read(MAX_NOTE_SIZE + 1)
     if len(content) > MAX_NOTE_SIZE:
         raise InvalidInput(f"A note can hold at most {MAX_NOTE_SIZE // 10**6} MB. Split it.")
-    return content.decode("utf-8-sig", "surrogateescape")
+    return decode(content)
 
 
 def _typed(key: str, values: tuple[str, ...]) -> list[Any]:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from quoth.curator.catalogue import Catalogue
 from quoth.model.notes import FileChange, Note, Stale
+from quoth.text.encoding import encode_like
 from quoth.vault import parse_note
 from quoth.vault.archive import free_place
 from quoth.vault.files import read_bytes
-from quoth.vault.parsing import codec, version_of
+from quoth.vault.parsing import version_of
 from quoth.vault.relinking import Moves
 
 
@@ -34,7 +35,7 @@ class Draft:
 
     def write(self, path: str, text: str, old: Note | None = None) -> None:
         """Put a text at a path. It is what becomes of `old`, which leaves its own path if that is another."""
-        content = text.encode(*codec(self._content(old) if old else b""))
+        content = encode_like(text, self._content(old) if old else b"")
         stays = old is not None and old.path == path
         if old and stays and version_of(content) == old.version:
             return

@@ -10,6 +10,7 @@ from quoth.feature import Bound
 from quoth.model.disk import private_folder, write_atomically
 from quoth.model.disk_faults import cause_of
 from quoth.model.errors import StoreError
+from quoth.text.encoding import decode
 
 _LONGEST_NAME = 120
 _PLAIN = frozenset(b"abcdefghijklmnopqrstuvwxyz0123456789_-")
@@ -114,8 +115,7 @@ class NoteFiles(MemberNotes):
             return None
         except OSError as error:
             raise self._failed(id, "read", error) from error
-        encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        return content.decode(encoding, "replace").strip() or None
+        return decode(content).strip() or None
 
     def write(self, id: str, text: str) -> None:
         try:

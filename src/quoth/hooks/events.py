@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from quoth.model.errors import InvalidInput
+from quoth.text.encoding import decode
 
 Kind = Literal["start", "prompt", "stop", "compact", "end", "subagent"]
 
@@ -106,7 +107,7 @@ def _absolute(path: str) -> str:
 
 def _parsed(received: bytearray) -> dict[str, Any] | None:
     with suppress(ValueError, RecursionError):
-        payload = json.loads(received.decode(json.detect_encoding(received), "replace"), strict=False)
+        payload = json.loads(decode(bytes(received)), strict=False)
         return payload if isinstance(payload, dict) else None
     return None
 

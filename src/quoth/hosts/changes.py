@@ -12,6 +12,7 @@ from quoth.hosts.documents import read_if_there
 from quoth.model.disk import private_folder, write_atomically
 from quoth.model.errors import Busy, InvalidInput
 from quoth.model.secrets import mask
+from quoth.text.encoding import decode
 
 
 class Change(NamedTuple):
@@ -28,7 +29,7 @@ class Change(NamedTuple):
 
     def diff(self) -> str:
         """Masked, since the lines around ours may hold other servers' keys."""
-        old, new = ((content or b"").decode("utf-8-sig", "replace").splitlines() for content in self[1:3])
+        old, new = (decode(content or b"").splitlines() for content in self[1:3])
         return mask("\n".join(difflib.unified_diff(old, new, str(self.path), str(self.path), n=1, lineterm="")))
 
 

@@ -13,8 +13,7 @@ import tomlkit
 from quoth.hosts import jsonc
 from quoth.hosts.jsonc import KeyPath
 from quoth.model.errors import Unreadable
-
-_BOM = "\ufeff"
+from quoth.text.encoding import MARK, decode_exactly, encode_like
 
 
 def read_if_there(path: Path) -> bytes | None:
@@ -37,10 +36,10 @@ class Document(ABC):
         self.path = path
         self.original = read_if_there(path)
         try:
-            text = (self.original or b"").decode()
-            self._bom = _BOM * text.startswith(_BOM)
+            text = decode_exactly(self.original or b"")
+            self._bom = MARK * text.startswith(MARK)
             self._newline = "\r\n" if 0 < text.count("\r\n") == text.count("\n") else "\n"
-            text = text.removeprefix(_BOM).replace(self._newline, "\n")
+            text = text.removeprefix(MARK).replace(self._newline, "\n")
             self._write(text if text.strip() else self._BLANK or text)
         except (ValueError, RecursionError) as error:
             raise self.refusal(f"it cannot be parsed ({error})") from None
@@ -51,7 +50,7 @@ class Document(ABC):
     def content(self) -> bytes | None:
         if self._text == self._unedited:
             return self.original
-        return (self._bom + self._text.replace("\n", self._newline)).encode()
+        return encode_like(self._bom + self._text.replace("\n", self._newline), self.original or b"")
 
     @property
     def is_blank(self) -> bool:

@@ -17,8 +17,8 @@ from quoth.review.quotes import locate, text_version
 from quoth.review.repeats import repeats
 from quoth.review.staleness import why_stale
 from quoth.store.proposals import Cited, Entry
+from quoth.text.encoding import decode_exactly
 from quoth.vault import Vault
-from quoth.vault.parsing import codec
 from quoth.vault.saving import current
 
 _LONGEST_QUOTE = 2000
@@ -165,7 +165,7 @@ def _secrets_of(text: str) -> set[str]:
 
 
 def _text(content: bytes | None) -> str:
-    return content.decode(*codec(content)) if content else ""
+    return decode_exactly(content) if content else ""
 
 
 def _identity(*parts: object) -> str:

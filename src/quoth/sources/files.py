@@ -8,10 +8,9 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from quoth.sources.tools.text import decode_head, is_in_other_code_page
+from quoth.sources.tools.text import decode_head
 
 HEAD_BYTES = 256 * 1024
-GARBLED = "its text is in neither Unicode nor Windows-1252, and would be garbled; save it as UTF-8"
 # How .doc, .msg and Office files with a password begin.
 OLD_OFFICE_MARK = b"\xd0\xcf\x11\xe0"
 
@@ -71,11 +70,6 @@ class File(ABC):
     def head_text(self) -> str:
         """`head` decoded, without a byte-order mark and with `\\n` line ends. Empty for a binary file."""
         return decode_head(self.head)
-
-    @property
-    def is_garbled(self) -> bool:
-        """Whether it is text in an encoding that is not read."""
-        return bool(self.head_text) and b"%PDF-" not in self.head[:1024] and is_in_other_code_page(self.head)
 
     def has_its_size(self) -> bool:
         """Whether it is still as long as when it was found."""

@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 from quoth.model.errors import NotAConversation
 from quoth.sources import plain
 from quoth.sources.base import Source
-from quoth.sources.files import GARBLED, File, Folder
+from quoth.sources.files import File, Folder
 from quoth.sources.plain.prose import is_code_or_manual, is_json
 from quoth.sources.plain.talk import looks_like_talk
 from quoth.sources.tools.jsonio import BrokenJson, JsonStream
@@ -67,8 +67,6 @@ def _other_container(file: File) -> str | None:
         return "it looks like a backup of Quoth, which `quoth restore` puts into an empty home"
     if _ARCHIVE.match(file.head):
         return "of archives only zips are opened; unpack it, and import what it holds"
-    if file.suffix in (".txt", ".md") and file.is_garbled:
-        return GARBLED
     if file.head.startswith(b"{\\rtf"):
         return "rich text is not read; save it as plain text or .docx"
     if file.suffix == ".zip" and file.head_text.lstrip().startswith("<"):

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 
-from quoth.model.errors import InvalidInput, NotAConversation, Unreadable
+from quoth.model.errors import InvalidInput, NotAConversation
 from quoth.sources.base import Source
-from quoth.sources.files import GARBLED, File
+from quoth.sources.files import File
 
 ENTRY_POINT_GROUP = "quoth.sources"
 
@@ -65,7 +65,7 @@ def recognise(file: File) -> Source | None:
     try:
         for source in each_source():
             if source.recognise(file):
-                return _legible(file, source)
+                return source
     except NotAConversation:
         # A plug-in may read what the built-in sources turn away, such as another program's CSV.
         for source in _plugins():
@@ -79,13 +79,6 @@ def recognise(file: File) -> Source | None:
     if reason := explain(file, _signed_source_of):
         raise NotAConversation(reason)
     return None
-
-
-def _legible(file: File, source: Source) -> Source:
-    # Each mail names its own character set.
-    if source.name != "email" and file.is_garbled:
-        raise Unreadable(GARBLED)
-    return source
 
 
 def _signed_source_of(file: File) -> Source | None:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from quoth.model.errors import InvalidInput
 from quoth.model.notes import Applied, FileChange, Stale
+from quoth.text.encoding import decode
 from quoth.vault.ledger import Edit, Ledger, Reason, turn
-from quoth.vault.parsing import codec, fold, version_of
+from quoth.vault.parsing import fold, version_of
 from quoth.vault.saving import check_writable, current
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
@@ -60,7 +61,7 @@ def _file_diff(path: str, old: bytes | None, new: bytes | None) -> Iterator[str]
 
 
 def _lines(content: bytes | None) -> list[str]:
-    return _LINE.findall(content.decode(codec(content)[0], "replace")) if content else []
+    return _LINE.findall(decode(content)) if content else []
 
 
 def _changing(files: Sequence[FileChange]) -> list[FileChange]:

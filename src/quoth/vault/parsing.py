@@ -9,18 +9,18 @@ from typing import Any
 
 from quoth.model.names import is_ref
 from quoth.model.notes import Link, Note
+from quoth.text.encoding import decode_exactly
 from quoth.vault.frontmatter import read_properties, split
 from quoth.vault.markdown import links_in, scan
 
 _REF_LETTERS = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUV", b"abcdefghjkmnpqrstvwxyz")
-_UTF_16 = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 _WORD = re.compile(r"[^\s,]+")
 _NO = (None, False, "", "false", "no", "off")
 
 
 def parse_note(path: str, content: bytes) -> Note:
     """`path` is from the vault's root, with forward slashes."""
-    opening, source, closing, body = split(content.decode(*codec(content)))
+    opening, source, closing, body = split(decode_exactly(content))
     properties, problem = read_properties(source)
     links, inline_tags = scan(body)
     declared = properties.get("ref")
@@ -46,13 +46,6 @@ def parse_note(path: str, content: bytes) -> Note:
         lines=content.count(b"\n") + (content[-1:] not in (b"", b"\n")),
         problem=problem,
     )
-
-
-def codec(content: bytes) -> tuple[str, str]:
-    """An encoding and error handler under which these bytes decode, and encode back to the same bytes."""
-    if content[:2] in _UTF_16 and len(content) % 2 == 0:
-        return _UTF_16[content[:2]], "surrogatepass"
-    return "utf-8", "surrogateescape"
 
 
 def fold(name: str) -> str:

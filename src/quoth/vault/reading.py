@@ -10,10 +10,11 @@ from quoth.model.errors import Ambiguous, InvalidInput, NotFound, Unreadable
 from quoth.model.names import is_ref
 from quoth.model.notes import Note
 from quoth.model.paths import expanded
+from quoth.text.encoding import decode_exactly
 from quoth.vault import archive
 from quoth.vault.files import Listing, read_bytes, walk
 from quoth.vault.markdown import links_in
-from quoth.vault.parsing import codec, fold, parse_note, path_ref
+from quoth.vault.parsing import fold, parse_note, path_ref
 from quoth.vault.resolving import Resolver
 
 _MOST_CANDIDATES = 10
@@ -103,7 +104,7 @@ class VaultReader:
         for path in sorted(listing.notes):
             with suppress(NotFound, Unreadable):
                 content = read_bytes(self.folder, path)
-                if word in fold(content.decode(*codec(content))):
+                if word in fold(decode_exactly(content)):
                     yield parse_note(path, content)
 
     def check_folder(self) -> None:

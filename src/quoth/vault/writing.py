@@ -10,11 +10,12 @@ from quoth.model.disk import private_folder
 from quoth.model.errors import InvalidInput
 from quoth.model.names import new_ref
 from quoth.model.notes import EDGES, NeedsApproval, Note, SavedNote, Stale
+from quoth.text.encoding import encode_like
 from quoth.vault import contract, editing
 from quoth.vault.files import read_bytes
 from quoth.vault.ledger import Edit, Ledger, Reason
 from quoth.vault.markdown import links_in
-from quoth.vault.parsing import codec, fold, parse_note
+from quoth.vault.parsing import fold, parse_note
 from quoth.vault.reading import VaultReader
 from quoth.vault.saving import vault_lock
 from quoth.vault.values import Values
@@ -106,7 +107,7 @@ class Writer:
                 raise needs_a_human(f"{old.title!r} is marked requires_approval")
             if version is not None and version != old.version:
                 raise Stale(f"{path} has changed since it was read, so nothing was written. Read it again.")
-            after = change(old.frontmatter + old.body).encode(*codec(before))
+            after = encode_like(change(old.frontmatter + old.body), before)
             new = parse_note(path, after)
             if after == before:
                 return as_saved(new, None, None)

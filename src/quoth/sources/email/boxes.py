@@ -8,7 +8,8 @@ from itertools import chain, islice, pairwise
 
 from quoth.model.stream import Problem
 from quoth.sources.files import File
-from quoth.sources.tools.text import SNIFF_BYTES, encoding_of, has_doubled_returns, open_text
+from quoth.sources.tools.text import SNIFF_BYTES, has_doubled_returns, open_text
+from quoth.text.encoding import MARK, encoding_of
 
 _LARGEST_MAIL = 100 << 20
 _LINES_ABOVE_MBOX = 4
@@ -91,7 +92,8 @@ def _lines(file: File) -> Iterator[str]:
     """Lines that end in `\\n`, with one character for each byte."""
     with file.open() as raw:
         start = raw.read(SNIFF_BYTES)
-    if encoding_of(start) == "utf-8" and not has_doubled_returns(start):
+    is_marked_or_wide = start.startswith(MARK.encode()) or encoding_of(start).startswith(("utf-16", "utf-32"))
+    if not is_marked_or_wide and not has_doubled_returns(start):
         with file.open() as raw, io.TextIOWrapper(raw, "latin-1") as text:
             yield from iter(lambda: text.readline(_LARGEST_MAIL), "")
     else:  # An editor has saved it again.

@@ -9,6 +9,7 @@ from email.message import Message
 from email.utils import parsedate_to_datetime
 
 from quoth.sources.tools.values import iso_time
+from quoth.text.encoding import decode, encoding_of
 
 _WORD = r"=\?[^?\s]{1,60}\?[bBqQ]\?[^?]{0,2000}\?="
 _ENCODED_WORDS = re.compile(rf"{_WORD}(?:\s*{_WORD}){{0,100}}")
@@ -18,7 +19,8 @@ _FORWARD = "fwd|fw|wg|tr|rv|enc|vb|doorst|转发"
 _PREFIX = re.compile(rf"\s*(?:re|aw|sv|vs|antw|res|rif|odp|回复|答复|({_FORWARD}))(?:\[\d+\])? ?[:：]", re.IGNORECASE)
 _LIST_TAG = re.compile(r"\[[^\]]{1,40}\] ")
 # Labels that are often wrong, and the larger charsets that such mail is really in.
-_WESTERN = ("ascii", "iso8859-1", "cp1252", "utf-8")
+_DEFAULTS = ("ascii", "utf-8")
+_WESTERN = ("iso8859-1", "cp1252")
 _WIDER = {"gb2312": "gb18030", "gbk": "gb18030", "euc_kr": "cp949", "shift_jis": "cp932", "iso8859-9": "cp1254"}
 _ALIASES = {"windows-874": "cp874", "iso-8859-8-i": "iso-8859-8", "x-sjis": "cp932", "x-gbk": "gbk"}
 
@@ -27,11 +29,13 @@ def decoded(data: bytes, charset: str | None) -> str:
     label = (charset or "utf-8").lower().partition("*")[0]
     try:
         name = codecs.lookup(_ALIASES.get(label, label)).name
-        if name not in _WESTERN:
+        if name in _WESTERN:
+            return data.decode("utf-8" if encoding_of(data) == "utf-8" else "cp1252", "replace")
+        if name not in _DEFAULTS:
             return data.decode(_WIDER.get(name, name), "replace")
     except (LookupError, ValueError):
         pass  # An unknown charset is read like none.
-    return data.decode("utf-8", "quoth-windows-1252")
+    return decode(data)
 
 
 def decoded_words(text: str) -> str:

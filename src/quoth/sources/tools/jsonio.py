@@ -9,7 +9,8 @@ from typing import IO, Any
 
 from quoth.model.limits import RECORD_CHARACTERS
 from quoth.model.stream import Problem
-from quoth.sources.tools.text import MARK, PAST_LIMIT, LongLine, Openable, open_text, pass_line
+from quoth.sources.tools.text import PAST_LIMIT, LongLine, Openable, open_text, pass_line
+from quoth.text.encoding import MARK
 
 Record = dict[str, Any]
 

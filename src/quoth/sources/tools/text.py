@@ -1,32 +1,17 @@
-"""Text as people save it: any byte-order mark, UTF-16, Windows-1252, any line ends."""
+"""Files as text, with any line ends and with lines of a bounded length."""
 
-import codecs
 import io
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any, Protocol
 
 from quoth.model.errors import Unreadable
 from quoth.model.limits import RECORD_CHARACTERS
+from quoth.text.encoding import MARK, decode, encoding_of
 
 SNIFF_BYTES = 64 * 1024
-MARK = "\ufeff"
 PAST_LIMIT = f"has more than {RECORD_CHARACTERS:,} characters, which is the limit; shorten or remove it"
 _PIECE = 1 << 20
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_WIDE_OPENINGS = (
-    ("utf-16-le", re.compile(rb"(?:[ -~]\0){12}")),
-    ("utf-16-be", re.compile(rb"(?:\0[ -~]){12}")),
-)
-_STRAY_WORD = re.compile("[\udcb0-\udcff]{4,}")
-_WELL_FORMED = re.compile("[^\0-\x7f\udc80-\udcff]")
 
 
 class Openable(Protocol):
@@ -63,42 +48,6 @@ def pass_line(stream: IO[Any]) -> bool:
     return False
 
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    stray = error.object[error.start : error.end]
-    if error.encoding != "utf-8":
-        return "\ufffd", error.end
-    return stray.decode("cp1252", "replace"), error.end
-
-
-# Bytes that are not UTF-8 come from Windows editors, and may first appear far past any sniffed start.
-codecs.register_error("quoth-windows-1252", _as_windows_1252)
-
-
-def encoding_of(start: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    sample = start[:2000]
-    even, odd = sample[0::2].count(0), sample[1::2].count(0)
-    if max(even, odd) * 10 > len(sample) and min(even, odd) * 10 < max(even, odd):
-        return "utf-16-be" if even > odd else "utf-16-le"
-    # Chinese and Japanese have few zero bytes, but a chat in them still opens with figures.
-    for encoding, opening in _WIDE_OPENINGS:
-        if opening.match(start):
-            return encoding
-    return "utf-8"
-
-
-def is_in_other_code_page(start: bytes) -> bool:
-    """Whether whole words are bytes that are not UTF-8, as in Windows-1251 or GBK. Western text has lone accents."""
-    if start.isascii() or encoding_of(start) != "utf-8":
-        return False
-    text = start[:SNIFF_BYTES].decode("utf-8", "surrogateescape")
-    words = _STRAY_WORD.findall(text)
-    return len(words) > 2 and sum(map(len, words)) > len(_WELL_FORMED.findall(text))
-
-
 def has_doubled_returns(start: bytes) -> bool:
     """Whether every line ends in CR CR LF, as when a Windows program converts line ends that were CRLF already."""
     return 0 < start.count(b"\n") == start.count(b"\r\r\n")
@@ -108,7 +57,7 @@ def decode_head(start: bytes) -> str:
     """The start of a file as text with `\\n` line ends, or nothing if it is binary."""
     if has_doubled_returns(start[:SNIFF_BYTES]):
         start = start.replace(b"\r", b"")
-    text = _decoded(start).lstrip(MARK)
+    text = decode(start)
     sample = text[:2000]
     controls = sum(c < "\t" or "\x0e" <= c < "\x1b" for c in sample)
     return "" if controls * 50 > len(sample) + 50 else text.replace("\r\n", "\n").replace("\r", "\n")
@@ -118,18 +67,16 @@ def decode_head(start: bytes) -> str:
 def open_text(file: Openable) -> Iterator[IO[str]]:
     """The file as text, with `\\n` line ends."""
     with file.open() as raw:
+        encoding = encoding_of(raw)
+    with file.open() as raw:
         start = raw.read(SNIFF_BYTES)
     with file.open() as raw:
         content = io.BufferedReader(_WithoutReturns(raw)) if has_doubled_returns(start) else raw
-        with _Text(content, encoding_of(start), "quoth-windows-1252") as text:
+        with _Text(content, encoding, "replace") as text:
             # An editor that took the mark for text has saved another before it.
-            opening = _decoded(start[:64])
+            opening = start[:64].decode(encoding, "replace")
             text.read(len(opening) - len(opening.lstrip(MARK)))
             yield text
-
-
-def _decoded(start: bytes) -> str:
-    return codecs.getincrementaldecoder(encoding_of(start))("quoth-windows-1252").decode(start)
 
 
 class _WithoutReturns(io.RawIOBase):

@@ -17,8 +17,9 @@ from quoth.sources.base import ReadOptions
 from quoth.sources.files import File
 from quoth.sources.tools.calls import is_own_call, tool_call, tool_output
 from quoth.sources.tools.jsonio import Record, json_lines, parse_line
-from quoth.sources.tools.text import PAST_LIMIT, encoding_of, pass_line
+from quoth.sources.tools.text import PAST_LIMIT, pass_line
 from quoth.sources.tools.values import as_id, iso_time
+from quoth.text.encoding import encoding_of
 
 Records = Iterator[tuple[int, Record] | Problem]
 SUBAGENT_TURNS = "messages of subagents (see --include-subagents)"
@@ -228,7 +229,7 @@ class Tail:
         return self._kind(self._file, self._options, **json.loads(json.dumps(state)))
 
     def _unfollowable(self) -> Records | None:
-        is_utf8 = encoding_of(self._file.head).startswith("utf-8")
+        is_utf8 = encoding_of(self._file.head) == "utf-8"
         return self._kind.other_form(self._file) or (None if is_utf8 else json_lines(self._file))
 
     def _whole_lines(self, stream: IO[bytes]) -> Records:
@@ -242,7 +243,7 @@ class Tail:
                 continue
             if self.has_more or not raw.endswith(b"\n"):
                 return
-            text = raw.decode("utf-8" if self._offset else "utf-8-sig", "quoth-windows-1252")
+            text = raw.decode("utf-8-sig", "replace")
             self._offset += len(raw)
             self._line += 1
             if not text.isspace():

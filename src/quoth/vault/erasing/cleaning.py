@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from quoth.model.errors import InvalidInput
+from quoth.text.encoding import decode_exactly, encode_like
 from quoth.vault import editing
 from quoth.vault.erasing.finding import MARK, Finder, Span, Unwanted, Words, blanked, is_within, merged, words
 from quoth.vault.files import ARCHIVE
 from quoth.vault.frontmatter import read_properties, split
-from quoth.vault.parsing import codec, fold, texts
+from quoth.vault.parsing import fold, texts
 from quoth.vault.resolving import is_note
 
 # The marks that open a line, and the bars of a table, are in no sentence.
@@ -111,7 +112,7 @@ class Cleaner:
             cleaned += self._prose(body, is_derived if refs else None, removed)
         else:
             cleaned = self.plain(text)
-        return Cleaned(cleaned.encode(*codec(content)), bool(refs), frozenset(removed))
+        return Cleaned(encode_like(cleaned, content), bool(refs), frozenset(removed))
 
     def _frontmatter(self, head: str, is_derived: IsDerived | None, removed: set[Words]) -> str:
         for key, value in read_properties(split(head).source)[0].items():
@@ -166,7 +167,7 @@ class Cleaner:
 
 def as_text(path: str, content: bytes) -> str | None:
     """None for a picture or the like, which an edit would destroy."""
-    text = content.decode(*codec(content))
+    text = decode_exactly(content)
     return text if is_note(path) or not re.search("[\0\udc80-\udcff]", text) else None
 
 

@@ -1,0 +1,75 @@
+"""Turning bytes into text, and an edited text back into its file's bytes."""
+
+import io
+import re
+from contextlib import suppress
+from typing import IO
+
+MARK = "\ufeff"
+_SAMPLE_BYTES = 64 * 1024
+# The middle of a long stretch of ASCII. An even number of bytes, so that UTF-16 stays aligned without it.
+_FILLER = re.compile(rb"(?<![\t-~])([\t-~]{128})(?:[\t-~]{64})+(?=[\t-~]{64})")
+# These keep a byte-order mark in the text, so that it is written back.
+_WITH_MARK = {"utf-8-sig": "utf-8", "ascii": "utf-8", "utf-16": "utf-16-{}", "utf-32": "utf-32-{}"}
+
+
+def encoding_of(content: bytes | IO[bytes]) -> str:
+    """The name of the codec that some bytes, or the rest of a stream, are written in."""
+    sample = _sample(io.BytesIO(content) if isinstance(content, bytes) else content)
+    # Loading chardet would double a hook's time, and it takes UTF-8 with one damaged character for a code page.
+    if _is_utf8(sample):
+        return "utf-8"
+    import chardet
+
+    found = chardet.detect(
+        sample,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=_SAMPLE_BYTES,
+        prefer_superset=False,
+        compat_names=False,
+    )
+    name = found["encoding"] or "utf-8"
+    return _WITH_MARK.get(name, name).format("le" if sample[0] == 0xFF else "be")
+
+
+def decode(content: bytes) -> str:
+    """Bytes as text, without a byte-order mark. A damaged character becomes U+FFFD."""
+    return content.decode(encoding_of(content), "replace").lstrip(MARK)
+
+
+def decode_exactly(content: bytes) -> str:
+    """Bytes as text that `encode_like` turns back into the same bytes: the mark and damaged characters stay."""
+    return content.decode(*_lossless_codec(content))
+
+
+def encode_like(text: str, original: bytes) -> bytes:
+    """An edited text in the encoding of its original, or in UTF-8 if that lacks one of its characters."""
+    try:
+        return text.encode(*_lossless_codec(original))
+    except UnicodeEncodeError:
+        return text.encode("utf-8", "surrogateescape")
+
+
+def _lossless_codec(content: bytes) -> tuple[str, str]:
+    if (name := encoding_of(content)) != "utf-8":
+        codec = name, "surrogatepass" if name.startswith("utf") else "surrogateescape"
+        with suppress(UnicodeError):
+            if content.decode(*codec).encode(*codec) == content:
+                return codec
+    return "utf-8", "surrogateescape"
+
+
+def _sample(stream: IO[bytes]) -> bytes:
+    """The start, with long stretches of ASCII cut short, since the first accent may come megabytes later."""
+    sample = b""
+    while len(sample) <= _SAMPLE_BYTES and (piece := stream.read(_SAMPLE_BYTES)):
+        if not sample or not piece.isascii() or b"\0" in piece:
+            sample += _FILLER.sub(rb"\1", piece)
+    return sample
+
+
+def _is_utf8(sample: bytes) -> bool:
+    """Whether at least half of what is not ASCII is well-formed. Zero bytes may be UTF-16."""
+    text = sample.decode("utf-8", "replace")
+    damaged = text.count("\ufffd") - sample.count("\ufffd".encode())
+    return "\0" not in text and 2 * damaged <= len(text) - len(text.encode("ascii", "ignore"))
