@@ -246,7 +246,7 @@ class Memory:
         """Backups, the full export, and moving to another database."""
         from quoth.moving import Copies
 
-        return Copies(self._store, self.settings, self.home, lambda: Memory(self.home))
+        return Copies(self._store, self.settings, self.home, lambda: Memory(self.home), _finish_forget_in)
 
     def ping(self) -> None:
         """Raise at once if the database cannot be read."""
@@ -302,6 +302,15 @@ def space_names(home: str | os.PathLike[str] | None) -> list[str]:
     with closing(Store(folder, Settings.load(folder).database_url, read_only=True)) as store:
         store.ping()
         return list(store.spaces.all())
+
+
+def _finish_forget_in(bound: Bound) -> None:
+    """Finish what a forget left undone in another home: a backup's working copy."""
+    from quoth.forgetting.running import Runner
+    from quoth.recall import Recall
+
+    with closing(Recall(bound.store, bound.home / "index", bound.settings)) as recall:
+        Runner(bound, lambda: recall).finish_quietly()
 
 
 def _located(home: str | os.PathLike[str] | None) -> Path:

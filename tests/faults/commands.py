@@ -52,29 +52,33 @@ class Household(Accepting):
         }
 
     def strained(self, strain, *words):
-        """Runs a command in a fork that calls `strain` first. Whatever happens, it must say so plainly."""
-        reading, writing = os.pipe()
-        if not (pid := os.fork()):
-            status = 70
-            try:
-                sys.stdout = sys.stderr = os.fdopen(writing, "w")
-                for descriptor in (1, 2):  # Libraries that are not Python write there.
-                    os.dup2(writing, descriptor)
-                strain()
-                status = run([*words, "--home", str(self.home)])
-            except BaseException:
-                traceback.print_exc()
-            finally:
-                with suppress(OSError):
-                    sys.stdout.flush()
-                os._exit(status)
-        os.close(writing)
-        with os.fdopen(reading) as output:
-            text = output.read()
-        result = Result(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), text, text)
-        assert result.status in (0, 1, 2), text
-        assert not any(word in text for word in ("Traceback", "unexpectedly", "panicked", "damaged")), text
-        return result
+        return strained(self.home, strain, *words)
+
+
+def strained(home, strain, *words):
+    """Runs a command in a fork that calls `strain` first. Whatever happens, it must say so plainly."""
+    reading, writing = os.pipe()
+    if not (pid := os.fork()):
+        status = 70
+        try:
+            sys.stdout = sys.stderr = os.fdopen(writing, "w")
+            for descriptor in (1, 2):  # Libraries that are not Python write there.
+                os.dup2(writing, descriptor)
+            strain()
+            status = run([*words, "--home", str(home)])
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            with suppress(OSError):
+                sys.stdout.flush()
+            os._exit(status)
+    os.close(writing)
+    with os.fdopen(reading) as output:
+        text = output.read()
+    result = Result(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), text, text)
+    assert result.status in (0, 1, 2), text
+    assert not any(word in text for word in ("Traceback", "unexpectedly", "panicked", "damaged")), text
+    return result
 
 
 def obey_permissions():

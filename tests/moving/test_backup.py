@@ -121,7 +121,7 @@ def test_a_failed_or_killed_backup_leaves_no_half_file(filled, quoth, home, tmp_
         patched.setattr(packing, "pack", full)
         assert "No space left" in quoth("backup", folder, status=2).err and not list(folder.iterdir())
     assert killed_at(1, "backup", folder / "b.tar.gz", "--home", home)
-    assert [path.suffix for path in folder.iterdir()] == [".partial"]
+    assert sorted(path.suffix for path in folder.iterdir()) == [".lock", ".partial"]
     quoth("backup", folder / "b.tar.gz")
     assert [path.name for path in folder.iterdir()] == ["b.tar.gz"]
 
@@ -216,8 +216,9 @@ def test_a_backup_is_one_state_while_others_write(filled, quoth, memory, tmp_pat
     other("check")
 
 
-def test_half_a_forget_is_not_backed_up(filled, memory, home, tmp_path):
+def test_half_a_forget_is_not_backed_up(filled, memory, home, tmp_path, monkeypatch):
     (home / "forgetting").mkdir()
+    monkeypatch.setattr("quoth.forgetting.running.Runner.finish_quietly", lambda _: None)
     with pytest.raises(Busy, match="not finished"):
         memory.copies.backup(tmp_path / "b.tar.gz")
     assert not (tmp_path / "b.tar.gz").exists()

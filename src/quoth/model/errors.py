@@ -49,6 +49,10 @@ class Unreachable(StoreError):
     """The database server does not answer."""
 
 
+class Unwritable(StoreError):
+    """A home that is read-only, or whose disk is full."""
+
+
 class Interrupted(StoreError):
     """A step that the database gave up, with nothing of it stored. It can be repeated."""
 

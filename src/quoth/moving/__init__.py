@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from quoth.feature import Bound
 from quoth.model.copies import Copied, with_notices
 from quoth.model.errors import InvalidInput, QuothError
 from quoth.model.names import checked_space
@@ -36,8 +37,15 @@ class _Opened(Protocol):
 
 
 class Copies:
-    def __init__(self, store: Store, settings: Settings, home: Path, reopen: Callable[[], _Opened]) -> None:
-        self._ground = Ground(store, settings, home)
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        home: Path,
+        reopen: Callable[[], _Opened],
+        finish_forget: Callable[[Bound], None],
+    ) -> None:
+        self._ground = Ground(store, settings, home, finish_forget)
         self._reopen = reopen
 
     def backup(self, file: Place = ".", *, force: bool = False, progress: Report = _quiet) -> Copied:

@@ -15,21 +15,25 @@ from quoth.moving.gathering import gathered
 from quoth.moving.ground import Ground, Report
 from quoth.moving.secrets import copy_config
 from quoth.moving.transfer import transfer
+from quoth.moving.working_copy import from_any_home
 from quoth.settings import Settings
 from quoth.store import DATABASE_FILE
 
 
 def back_up(ground: Ground, file: Path, replace: bool, progress: Report) -> Copied:
-    ground.check_not_empty()
-    _check_name(file, replace)
-    with scratch_beside(ground, file) as scratch:
+    def write(source: Ground, scratch: Path) -> Copied:
+        source.check_not_empty()
         home, packed = private_folder(scratch / "home"), scratch / "packed"
-        with gathered(ground, home) as skipped:
-            _write_record(ground, home, progress)
-            copied = ground.copied(file, skipped, copy_config(ground.home, home) + ground.own_vault_notices())
+        with gathered(source, home) as skipped:
+            _write_record(source, home, progress)
+            copied = source.copied(file, skipped, copy_config(source.home, home) + source.own_vault_notices())
         packing.pack(home, packed, progress)
         _publish(packed, file, replace)
-    return copied
+        return copied
+
+    _check_name(file, replace)
+    with scratch_beside(ground, file) as scratch:
+        return from_any_home(ground, scratch, write, progress)
 
 
 def restore(ground: Ground, file: Path, progress: Report) -> Copied:

@@ -4,13 +4,15 @@ import os
 import shutil
 import stat
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import BinaryIO
 
+from filelock import FileLock, Timeout
+
 from quoth.model.disk import private_folder, sync_folder
-from quoth.model.errors import InvalidInput, StoreError
+from quoth.model.errors import InvalidInput, Locked, StoreError
 from quoth.moving.ground import Ground
 
 
@@ -22,13 +24,21 @@ def scratch_beside(ground: Ground, target: Path) -> Iterator[Path]:
         raise InvalidInput(f"There is no folder {target.parent}. Create it, or name another place.")
     mark = sha256(os.fsencode(ground.home.resolve())).hexdigest()[:12]
     scratch = target.parent / f".quoth-{mark}.partial"
-    with ground.store.lock(f"copy-{mark}", 0, "Another backup or export"):
+    # The lock is there too, since the home may be read-only.
+    lock = FileLock(scratch.with_suffix(".lock"), blocking=False, mode=0o600)
+    with explained(target):
         try:
-            with explained(target):
-                remove(scratch)
-                yield private_folder(scratch)
+            lock.acquire()
+        except Timeout:
+            raise Locked("Another backup or export") from None
+        try:
+            remove(scratch)
+            yield private_folder(scratch)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
+            with suppress(OSError):  # Windows removes it on release.
+                os.unlink(lock.lock_file)
+            lock.release()
 
 
 @contextmanager

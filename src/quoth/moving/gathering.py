@@ -28,6 +28,10 @@ _PATIENCE = 600
 _HALF_WRITTEN = re.compile(r"\.[0-9a-f]{12}\.tmp")
 
 
+class UnfinishedForget(Busy):
+    """The home has the journal of a forget, which nobody is carrying out."""
+
+
 @contextmanager
 def gathered(ground: Ground, home: Path, *, history: bool = True, only: str | None = None) -> Iterator[list[str]]:
     """Copy own vaults and member notes into another home, and hold the snapshot that they agree with.
@@ -62,7 +66,7 @@ def gathered(ground: Ground, home: Path, *, history: bool = True, only: str | No
                 locks.close()
                 for space in spaces if store.is_shared else ():
                     if only in (None, space):
-                        _write_member_notes(ground.bound(space), home)
+                        write_member_notes(ground.bound(space), home)
                 yield [line for lines in skipped.values() for line in lines]
                 return
     raise Busy("The vaults kept changing while they were copied. Try again.")
@@ -77,7 +81,7 @@ def _no_forget(ground: Ground) -> Iterator[None]:
         store.lock("forget", _PATIENCE) if store.is_shared else nullcontext(),
     ):
         if (ground.home / FORGET_JOURNAL).exists():
-            raise Busy(f"A forget in {ground.home} is not finished. Any command finishes it or says why it cannot.")
+            raise UnfinishedForget("A forget is not finished. Any command finishes it or says why it cannot.")
         yield
 
 
@@ -87,21 +91,29 @@ def _deciding(bound: Bound) -> AbstractContextManager[None]:
 
 
 def _copy_files(bound: Bound, copy: Bound, history: bool) -> list[str]:
-    def is_wanted(path: Path) -> bool:
-        is_git_lock = path.suffix == ".lock" and ".git" in path.parts[len(bound.own_vault.parts) :]
-        return not (is_git_lock or _HALF_WRITTEN.fullmatch(path.name)) and (history or path.name != ".git")
-
     remove(copy.folder)
     with vault_lock(bound.home, bound.folder.resolve() / bound.own_vault.name):
-        skipped = copy_tree(bound.own_vault, copy.own_vault, is_wanted)
+        skipped = copy_vault(bound, copy, history)
     clean_git_config(copy.own_vault / ".git" / "config")
     if not bound.store.is_shared and (bound.folder / MEMBERS).exists():
         with bound.store.transaction(bound.space):
-            skipped += copy_tree(bound.folder / MEMBERS, copy.folder / MEMBERS, is_wanted)
+            skipped += copy_tree(bound.folder / MEMBERS, copy.folder / MEMBERS, is_lasting)
     return skipped
 
 
-def _write_member_notes(bound: Bound, home: Path) -> None:
+def copy_vault(bound: Bound, copy: Bound, history: bool) -> list[str]:
+    def is_wanted(path: Path) -> bool:
+        is_git_lock = path.suffix == ".lock" and ".git" in path.parts[len(bound.own_vault.parts) :]
+        return is_lasting(path) and not is_git_lock and (history or path.name != ".git")
+
+    return copy_tree(bound.own_vault, copy.own_vault, is_wanted)
+
+
+def is_lasting(path: Path) -> bool:
+    return not _HALF_WRITTEN.fullmatch(path.name)
+
+
+def write_member_notes(bound: Bound, home: Path) -> None:
     notes, files = member_notes(bound), NoteFiles(bound._replace(home=home))
     for id in notes.ids():
         files.write(id, notes.read(id) or "")

@@ -22,6 +22,8 @@ class Ground(NamedTuple):
     store: Store
     settings: Settings
     home: Path
+    # Finishes a forget that was cut short in the home that it is given.
+    finish_forget: Callable[[Bound], None]
 
     def bound(self, space: str) -> Bound:
         return Bound(self.store, self.settings, self.home, space)
@@ -34,9 +36,10 @@ class Ground(NamedTuple):
         """A space that has nothing but notes is not in the record."""
         return sorted({*self.store.spaces.all(), *self.spaces_with_files()})
 
-    def check_not_empty(self) -> None:
+    def check_not_empty(self, original: Path | None = None) -> None:
         if not self.spaces():
-            raise InvalidInput(f"The memory in {self.home} is empty, so there is nothing to copy. Check --home.")
+            home = original or self.home
+            raise InvalidInput(f"The memory in {home} is empty, so there is nothing to copy. Check --home.")
 
     def check_outside(self, path: Path) -> None:
         if path.resolve().is_relative_to(self.home.resolve()):
@@ -59,4 +62,4 @@ class Ground(NamedTuple):
     def other(self, home: Path, url: str | None = None) -> Iterator["Ground"]:
         """The other end of a copy, which opens even while it is unfinished."""
         with closing(Store(home, url, incoming=True)) as store:
-            yield Ground(store, self.settings, home)
+            yield self._replace(store=store, home=home)

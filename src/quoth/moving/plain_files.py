@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from quoth.model.version import __version__
 from quoth.moving.folders import new_file, scratch_beside, sync_tree
 from quoth.moving.gathering import gathered
 from quoth.moving.ground import Ground, Report
+from quoth.moving.working_copy import from_any_home
 from quoth.people import confirmed
 from quoth.people.directory import People
 from quoth.profile import Handoffs, Profile
@@ -31,26 +33,30 @@ _PROPOSALS_AT_ONCE = 200
 
 
 def export(ground: Ground, folder: Path, only: str | None, progress: Report) -> Copied:
-    ground.check_not_empty()
-    if only is not None and only not in ground.spaces():
-        raise InvalidInput(f"There is no space {only!r}. `quoth status` lists them.")
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InvalidInput(f"{folder} is not an empty folder, and was left as it is. Name a new one.")
     with scratch_beside(ground, folder) as scratch:
-        staged, messages = private_folder(scratch / "export"), 0
-        with gathered(ground, staged, history=False, only=only) as skipped:
-            spaces = ground.spaces() if only is None else [only]
-            for done, space in enumerate(spaces):
-                progress(Progress(phase="exporting", done=done, total=len(spaces), unit="spaces", messages=messages))
-                bound = ground.bound(space)
-                copy = bound._replace(home=staged)
-                written = {name: _write(copy.folder / f"{name}.jsonl", rows) for name, rows in _files(bound, copy)}
-                messages += written["messages"] + written["trash"]
-        about = {"format": "quoth-export", "version": _VERSION, "quoth": __version__, "created": datetime.now(UTC)}
-        _write(staged / "export.json", [about | {"spaces": spaces}])
-        sync_tree(staged)
-        staged.replace(folder)
-        sync_folder(folder.parent)
+        return from_any_home(ground, scratch, partial(_export, folder, only, progress), progress)
+
+
+def _export(folder: Path, only: str | None, progress: Report, ground: Ground, scratch: Path) -> Copied:
+    ground.check_not_empty()
+    if only is not None and only not in ground.spaces():
+        raise InvalidInput(f"There is no space {only!r}. `quoth status` lists them.")
+    staged, messages = private_folder(scratch / "export"), 0
+    with gathered(ground, staged, history=False, only=only) as skipped:
+        spaces = ground.spaces() if only is None else [only]
+        for done, space in enumerate(spaces):
+            progress(Progress(phase="exporting", done=done, total=len(spaces), unit="spaces", messages=messages))
+            bound = ground.bound(space)
+            copy = bound._replace(home=staged)
+            written = {name: _write(copy.folder / f"{name}.jsonl", rows) for name, rows in _files(bound, copy)}
+            messages += written["messages"] + written["trash"]
+    about = {"format": "quoth-export", "version": _VERSION, "quoth": __version__, "created": datetime.now(UTC)}
+    _write(staged / "export.json", [about | {"spaces": spaces}])
+    sync_tree(staged)
+    staged.replace(folder)
+    sync_folder(folder.parent)
     notices = tuple(ground.own_vault_notices())
     return Copied(place=str(folder), spaces=len(spaces), messages=messages, skipped=tuple(skipped), notices=notices)
 

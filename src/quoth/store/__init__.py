@@ -53,9 +53,19 @@ T = TypeVar("T")
 class Store:
     """The record, by topic: in the home's SQLite file, or in PostgreSQL at `url`. Safe to share between threads."""
 
-    def __init__(self, home: Path, url: str | None = None, *, read_only: bool = False, incoming: bool = False) -> None:
-        """`incoming` opens a copy that is not finished, for the one who finishes it."""
-        db = self._db = _database(home, url, read_only, incoming)
+    def __init__(
+        self,
+        home: Path,
+        url: str | None = None,
+        *,
+        read_only: bool = False,
+        incoming: bool = False,
+        temp_in_memory: bool = False,
+    ) -> None:
+        """`incoming` opens an unfinished copy, to finish it. With `temp_in_memory`, SQLite makes no temporary files."""
+        db = self._db = (
+            _postgres(url, read_only, incoming) if url else Sqlite(home / DATABASE_FILE, read_only, temp_in_memory)
+        )
         # Whether workers on other machines may use it too.
         self.is_shared = db.is_shared
         self.place = db.place
@@ -149,9 +159,7 @@ class Store:
         self._db.close()
 
 
-def _database(home: Path, url: str | None, read_only: bool, incoming: bool) -> Database:
-    if not url:
-        return Sqlite(home / DATABASE_FILE, read_only)
+def _postgres(url: str, read_only: bool, incoming: bool) -> Database:
     if not (find_spec("psycopg") and find_spec("psycopg_pool")):
         raise InvalidInput(
             'PostgreSQL needs the extra `postgres`. In a checkout of Quoth, run: pip install ".[postgres]"'

@@ -43,8 +43,11 @@ class Copying:
 
     def renew_identity(self) -> None:
         """So that no index of the original takes this copy for the record that it follows."""
+        self.take_identity(random_letters(20))
+
+    def take_identity(self, identity: str) -> None:
         with self._db.transaction():
-            self._db.run(_SET_FACT, [_IDENTITY, random_letters(20)])
+            self._db.run(_SET_FACT, [_IDENTITY, identity])
             self._db.run("DELETE FROM facts WHERE name = ?", [_COPIED_FROM])
 
     def is_copy_of(self, source: "Copying") -> bool:

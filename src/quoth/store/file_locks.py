@@ -6,7 +6,7 @@ from pathlib import Path
 
 from quoth.model.disk import private_folder, private_home
 from quoth.model.disk_faults import cause_of
-from quoth.model.errors import Locked, StoreError
+from quoth.model.errors import Locked, Unwritable
 
 
 @contextmanager
@@ -25,7 +25,7 @@ def file_lock(home: Path, name: str, seconds: float, purpose: str = "") -> Itera
             who = holder.read_text("utf-8", "replace")
         raise Locked(who) from None
     except OSError as error:
-        raise StoreError(f"The home {home} cannot be written: {cause_of(error)}.") from error
+        raise Unwritable(f"The home {home} cannot be written: {cause_of(error)}.") from error
     try:
         with suppress(OSError):
             if purpose:

@@ -11,7 +11,7 @@ from typing import Any
 
 from quoth.model.disk import INCOMING, private_home
 from quoth.model.disk_faults import cause_of
-from quoth.model.errors import Busy, Interrupted, QuothError, StoreError
+from quoth.model.errors import Busy, Interrupted, QuothError, StoreError, Unwritable
 from quoth.model.names import random_letters
 from quoth.store import migrations, sqlite_damage
 from quoth.store import sqlite_stills as stills
@@ -36,7 +36,8 @@ class Sqlite(Database):
 
     is_shared = False
 
-    def __init__(self, path: Path, read_only: bool = False) -> None:
+    def __init__(self, path: Path, read_only: bool = False, temp_in_memory: bool = False) -> None:
+        self._pragmas = (*_PRAGMAS, "temp_store = MEMORY") if temp_in_memory else _PRAGMAS
         self.is_read_only = read_only
         self.path = path
         self.place = str(path)
@@ -159,7 +160,7 @@ class Sqlite(Database):
                 return connection
             real = self._open_file(True) if create else self._open_to_read() if self.path.exists() else None
         except OSError as error:
-            raise StoreError(f"The home {self.path.parent} cannot be used: {cause_of(error)}.") from error
+            raise Unwritable(f"The home {self.path.parent} cannot be used: {cause_of(error)}.") from error
         connection = self._local.connection = real or connection or blank()
         self._open.add(connection)
         return connection
@@ -195,7 +196,7 @@ class Sqlite(Database):
                 connection.close()
                 return None
             self._refuse_to_migrate(version)
-            for pragma in _PRAGMAS:
+            for pragma in self._pragmas:
                 connection.execute(f"PRAGMA {pragma}")
             if version < len(migrations.MIGRATIONS):
                 _use_wal(connection)
@@ -244,7 +245,7 @@ class Sqlite(Database):
         if code == sqlite3.SQLITE_CORRUPT or str(error).startswith("Could not decode to UTF-8"):
             return RecordDamaged(f"{self.path} is damaged.")
         if code in stills.REFUSALS:
-            return StoreError(f"{self.path} {stills.refusal(self.path, error)}.")
+            return Unwritable(f"{self.path} {stills.refusal(self.path, error)}.")
         return StoreError(f"{self.path} could not be used: {error}.")
 
 

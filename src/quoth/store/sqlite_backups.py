@@ -1,12 +1,18 @@
 """Copies of a SQLite record: for `quoth backup`, and in the home's `backups/` before a migration."""
 
+import errno
+import os
+import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from quoth.model.disk import private_folder, sync_folder
-from quoth.model.errors import StoreError
+from quoth.model.errors import Unwritable
 from quoth.model.names import random_letters
+from quoth.store import sqlite_stills as stills
+from quoth.store.database import WAIT_SECONDS, RecordDamaged
+from quoth.store.sqlite_damage import refuse_if_cut
 
 _FOLDER = "backups"
 _KEPT = 2
@@ -15,8 +21,44 @@ _KEPT = 2
 def write_copy(connection: sqlite3.Connection, file: Path) -> None:
     """Write what the connection sees to a new file, page by page, damage included."""
     file.touch(0o600, exist_ok=False)
-    with closing(sqlite3.connect(file)) as copy:
-        connection.backup(copy)
+    try:
+        with closing(sqlite3.connect(file)) as copy:
+            connection.backup(copy)
+    except sqlite3.Error as error:
+        # The caller would take it for the original's disk.
+        if stills.code_of(error) == sqlite3.SQLITE_FULL:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
+        raise
+
+
+def copy_untouched(record: Path, file: Path) -> bool:
+    """Copy a record of any format, with its log, and write nothing to it. Returns False if it changed meanwhile."""
+    if not record.exists():
+        return True
+    refuse_if_cut(record)
+    try:
+        with closing(sqlite3.connect(f"{record.absolute().as_uri()}?mode=ro", WAIT_SECONDS, uri=True)) as reader:
+            write_copy(reader, file)
+        return True
+    except sqlite3.Error as error:
+        if stills.code_of(error) not in stills.REFUSALS:
+            raise RecordDamaged(f"{record} cannot be read: {error}.") from error
+    # Only as a last resort: closing a file drops this process's locks on it, but now it has no connection to hold any.
+    _remove(file.parent, f"{file.name}*")
+    before = _states(record)
+    for ending in before:
+        with suppress(FileNotFoundError):
+            shutil.copyfile(f"{record}{ending}", f"{file}{ending}")
+    return _states(record) == before
+
+
+def _states(record: Path) -> dict[str, stills.Still]:
+    """Of the record and its logs, by the ending of their names."""
+    states = {}
+    for ending in ("", "-wal", "-journal"):
+        with suppress(FileNotFoundError):
+            states[ending] = stills.still_of(Path(f"{record}{ending}"))
+    return states
 
 
 def is_sound(file: Path) -> bool:
@@ -48,7 +90,7 @@ def back_up_before_migration(record: Path, version: int) -> None:
         for file in older[: 1 - _KEPT]:
             _remove(folder, f"{file.name}*")
     except (OSError, sqlite3.Error) as error:
-        raise StoreError(
+        raise Unwritable(
             f"{record} needs a newer format, and was left as it is, because the backup that comes first could not be"
             f" written to {folder}: {getattr(error, 'strerror', None) or error}. Check the free space and the"
             " permissions there."

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from quoth.model.disk import private_folder, private_home, sync_folder, write_atomically
 from quoth.model.disk_faults import cause_of
-from quoth.model.errors import Busy, InvalidInput, NotFound, StoreError
+from quoth.model.errors import Busy, InvalidInput, NotFound, Unwritable
 from quoth.model.notes import Stale
 from quoth.vault.files import MAX_NOTE_SIZE, locate, read_bytes
 
@@ -28,7 +28,7 @@ def vault_lock(home: Path, root: Path) -> Iterator[None]:
     except Timeout:
         raise Busy(f"Another process has been writing to {root} for a minute. Try again.") from None
     except OSError as error:
-        raise StoreError(f"{error.filename or root} cannot be written: {cause_of(error)}.") from error
+        raise Unwritable(f"{error.filename or root} cannot be written: {cause_of(error)}.") from error
 
 
 def current(root: Path, path: str) -> bytes | None:
