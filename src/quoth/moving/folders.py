@@ -37,7 +37,7 @@ def scratch_beside(ground: Ground, target: Path) -> Iterator[Path]:
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
             with suppress(OSError):  # Windows removes it on release.
-                os.unlink(lock.lock_file)
+                Path(lock.lock_file).unlink()
             lock.release()
 
 
