@@ -67,9 +67,9 @@ class Revising:
         self._db.run_many("DELETE FROM revisions WHERE message_id = ?", rows)
         self._db.run_many("DELETE FROM messages WHERE id = ?", rows)
 
-    def settle(self, space_id: int, conversation_id: int) -> None:
+    def settle(self, space_id: int, conversation_id: int, changed_blocks: Collection[int] | None = None) -> None:
         """Bring a conversation's sessions, counts and feed in line with its messages."""
-        self._segments.recut(space_id, conversation_id)
+        self._segments.recut(space_id, conversation_id, changed_blocks)
         self._conversations.recount(space_id, conversation_id)
 
     def erase(self, space_id: int, conversation_id: int, message_ids: Collection[int]) -> None:
@@ -81,8 +81,9 @@ class Revising:
         while 0 < len(remaining) <= _FEW and self._pluck(space_id, conversation_id, remaining[-1]):
             remaining.pop()
         if remaining:
+            blocks = self._db.among("SELECT DISTINCT block_id FROM messages WHERE id IN (...)", [], remaining)
             self.delete(remaining)
-            self.settle(space_id, conversation_id)
+            self.settle(space_id, conversation_id, sorted(id for (id,) in blocks))
 
     def _pluck(self, space_id: int, conversation_id: int, message_id: int) -> bool:
         """Remove one message so that indexes read only its block again. False if sessions would split or join."""

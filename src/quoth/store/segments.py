@@ -1,6 +1,6 @@
 """Cutting a conversation into sessions, and sessions into blocks, as messages arrive in any order."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -67,10 +67,14 @@ class Segments:
             blocks += self._fill(space_id, session_id, len(run), joins_left, joins_right)
         return blocks, may_bridge
 
-    def recut(self, space_id: int, conversation_id: int) -> None:
-        """Cut a whole conversation afresh, after times changed or messages went. Sessions keep their refs."""
-        db = self._db
-        self._feed.append_conversation(space_id, conversation_id)
+    def recut(self, space_id: int, conversation_id: int, changed_blocks: Collection[int] | None = None) -> None:
+        """Cut a whole conversation afresh, after times changed or messages went. Sessions keep their refs.
+
+        If the caller names the blocks that it changed, indexes read only those again, and those that this moves.
+        """
+        db, changed = self._db, list(changed_blocks or ())
+        if changed_blocks is None:
+            self._feed.append_conversation(space_id, conversation_id)
         rows = db.rows(
             "SELECT m.id, m.time, m.block_id, b.session_id FROM messages m JOIN blocks b ON b.id = m.block_id"
             " WHERE m.conversation_id = ? ORDER BY m.position",
@@ -87,13 +91,17 @@ class Segments:
                 heirs.setdefault(old, session_id)
             db.run("UPDATE sessions SET first_time = NULL, last_time = NULL, records = 0 WHERE id = ?", [session_id])
             self._grow(session_id, [row[1] for row in members])
-            for block_id, group in groupby(members, lambda row: row[2]):
+            for (block_id, old_session_id), group in groupby(members, lambda row: row[2:]):
+                if block_id in kept_blocks or old_session_id != session_id:
+                    changed.append(block_id)
                 if block_id in kept_blocks:
                     block_id = db.insert("blocks", space_id=space_id, session_id=session_id)
                     db.run_many("UPDATE messages SET block_id = ? WHERE id = ?", [(block_id, row[0]) for row in group])
                     self._feed.append(space_id, [block_id])
                 db.run("UPDATE blocks SET session_id = ? WHERE id = ?", [session_id, block_id])
                 kept_blocks.add(block_id)
+        if changed_blocks is not None:
+            self._feed.append(space_id, changed)
         for session_id in db.column("SELECT id FROM sessions WHERE conversation_id = ?", [conversation_id]):
             blocks = set(db.column("SELECT id FROM blocks WHERE session_id = ?", [session_id]))
             db.run_many("DELETE FROM blocks WHERE id = ?", [(block_id,) for block_id in blocks - kept_blocks])
