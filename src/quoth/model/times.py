@@ -4,6 +4,8 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 SECOND = 1_000_000
 SESSION_GAP = 8 * 3600 * SECOND
+# An agent writes in the middle of a turn, which is captured only when it ends.
+PLACING_SLACK = 30 * 60 * SECOND
 
 # How far two clocks that are right may differ.
 _DRIFT = 60 * SECOND

@@ -5,14 +5,11 @@ from collections.abc import Iterable
 from quoth.model.errors import Ambiguous, NotFound
 from quoth.model.names import folded
 from quoth.model.secrets import mask
-from quoth.model.times import SECOND
+from quoth.model.times import PLACING_SLACK
 from quoth.store import Store
 from quoth.store.handoffs import Stretch, Whose
 from quoth.store.messages import END
 from quoth.store.preferences import Citation
-
-# An agent writes in the middle of a turn, which is captured only when it ends.
-_SLACK = 30 * 60 * SECOND
 
 
 def conversation_id(store: Store, space_id: int, name: str) -> int:
@@ -55,9 +52,9 @@ class Running:
     def at(self, project: str | None, time: int) -> Whose | None:
         if project is None:
             return None
-        self._load(time - _SLACK)
+        self._load(time - PLACING_SLACK)
         open_then = [
-            each for each in self._by_project.get(folded(project), ()) if each.start <= time <= each.end + _SLACK
+            each for each in self._by_project.get(folded(project), ()) if each.start <= time <= each.end + PLACING_SLACK
         ]
         if len(open_then) > 1:
             open_then.sort(key=lambda each: self._distance(each, time))

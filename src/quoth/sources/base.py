@@ -6,6 +6,7 @@ from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Literal
 
+from quoth.model.sharing import SharedKind
 from quoth.model.stream import Event
 from quoth.sources.files import File
 
@@ -52,3 +53,5 @@ class Source:
     companions: Callable[[File], Iterable[File]] = _alone
     # Where the program keeps its transcripts on this machine, whether or not those places exist.
     places: Callable[[], Iterable[Path]] = _nowhere
+    # The kind under which the owner shares its conversations. Coding agents see only "coding" unasked.
+    shared_as: SharedKind = "other"

@@ -127,6 +127,7 @@ SOURCE = Source(
     name="claude-ai",
     title="Claude.ai",
     category="assistant",
+    shared_as="ai-chats",
     obtain="In Claude, choose Settings > Privacy > Export data. Import the zip from the e-mailed link.",
     recognise=_recognise,
     read=_read,

@@ -220,6 +220,7 @@ SOURCE = Source(
     name="discord",
     title="Discord",
     category="chat",
+    shared_as="chats",
     obtain="Export each channel or direct chat with DiscordChatExporter, as JSON.",
     recognise=_recognise,
     read=_read,

@@ -193,6 +193,7 @@ SOURCE = Source(
     name="linkedin",
     title="LinkedIn messages",
     category="chat",
+    shared_as="chats",
     obtain="In Settings & Privacy choose Data privacy, then Get a copy of your data. Pass the zip or its messages.csv.",
     recognise=_recognise,
     read=_read,

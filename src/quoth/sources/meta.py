@@ -215,6 +215,7 @@ SOURCE = Source(
     name="meta",
     title="Messenger and Instagram",
     category="chat",
+    shared_as="chats",
     obtain="In Accounts Center choose Download your information, with Messages and the format JSON. "
     "Encrypted Messenger chats are downloaded separately, from Messenger's secure storage settings.",
     recognise=_recognise,

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from quoth.model.sharing import SharedKind
 from quoth.model.stream import Kind, Role
 from quoth.store.codec import unpack
 from quoth.store.database import Database
@@ -29,6 +30,7 @@ class Block(NamedTuple):
     id: int
     conversation_id: int
     session_id: int
+    shared_as: SharedKind
     entries: list[Entry]
 
 
@@ -86,16 +88,16 @@ class Feed:
         """What these blocks hold now, in order. A block that is gone or trashed is absent."""
         sql = """
             SELECT b.id, s.conversation_id, s.id, m.id, m.text, m.author, m.handle_id, m.role, m.kind, m.time,
-                   k.added_words
+                   k.added_words, c.shared_as
             FROM blocks b JOIN sessions s ON s.id = b.session_id JOIN conversations c ON c.id = s.conversation_id
             JOIN messages m ON m.block_id = b.id
             LEFT JOIN chunk_messages l ON l.message_id = m.id LEFT JOIN chunks k ON k.id = l.chunk_id
             WHERE b.space_id = ? AND c.trashed_at IS NULL AND b.id IN (...) ORDER BY b.id, m.position"""
         found: dict[int, Block] = {}
         for row in self._db.among(sql, [space_id], block_ids):
-            block, conversation, session, id, text, author, handle_id, role, kind, time, added = row
+            block, conversation, session, id, text, author, handle_id, role, kind, time, added, shared_as = row
             if block not in found:
-                found[block] = Block(block, conversation, session, [])
+                found[block] = Block(block, conversation, session, shared_as, [])
             found[block].entries.append(
                 Entry(id, unpack(text), unpack(author), handle_id, role, kind, time, unpack(added))
             )

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from quoth.model.sharing import STDIO_AGENT
 from quoth.store.codec import pack
 from quoth.store.conversations import Conversations
 from quoth.store.database import Database
@@ -94,6 +95,7 @@ class Timeline:
             (space_id, conversation_id, import_id, pack(draft.turn.filed_by or filed_by), *place, *content(draft))
             for draft, *place in zip(drafts, blocks, positions, refs, strict=True)
         ]
+        self._classify(filing, {draft.turn.filed_by or filed_by for draft in drafts})
         self._db.run_many(_INSERT, rows)
         for draft, ref in zip(drafts, refs, strict=True):
             if draft.turn.earlier:
@@ -104,6 +106,14 @@ class Timeline:
         if needs_recut:
             self._segments.recut(space_id, conversation_id)
         return self._id_of(refs[-1])
+
+    def _classify(self, filing: Filing, filers: set[str]) -> None:
+        """A live conversation is the coding agents' own as long as they alone have recorded in it."""
+        kind = "coding" if filers == {STDIO_AGENT} else "bots"
+        where = "WHERE id = ? AND source = 'live' AND shared_as <> ? AND (records = 0 OR shared_as = 'coding')"
+        if self._db.row(f"SELECT 1 FROM conversations {where}", [filing.conversation_id, kind]):
+            self._db.run("UPDATE conversations SET shared_as = ? WHERE id = ?", [kind, filing.conversation_id])
+            self._feed.append_conversation(filing.space_id, filing.conversation_id)
 
     def _id_of(self, ref: str) -> int:
         return int(self._db.value("SELECT id FROM messages WHERE ref = ?", [ref]))

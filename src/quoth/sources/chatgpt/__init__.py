@@ -64,6 +64,7 @@ SOURCE = Source(
     name="chatgpt",
     title="ChatGPT",
     category="assistant",
+    shared_as="ai-chats",
     obtain="In ChatGPT, choose Settings > Data controls > Export data. Import the zip from the e-mailed link.",
     recognise=_recognise,
     read=_read,

@@ -79,6 +79,7 @@ SOURCE = Source(
     name="claude-code",
     title="Claude Code",
     category="assistant",
+    shared_as="coding",
     obtain="Import the folder ~/.claude/projects. Claude Code deletes its transcripts after 30 days by default.",
     recognise=_recognise,
     read=_read,

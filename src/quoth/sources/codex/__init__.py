@@ -49,6 +49,7 @@ SOURCE = Source(
     name="codex",
     title="Codex",
     category="assistant",
+    shared_as="coding",
     obtain="Import the folders ~/.codex/sessions and ~/.codex/archived_sessions.",
     recognise=_recognise,
     read=_read,

@@ -80,6 +80,7 @@ SOURCE = Source(
     name="cursor",
     title="Cursor",
     category="assistant",
+    shared_as="coding",
     obtain="Import the folder ~/.cursor/projects, and User/globalStorage/state.vscdb from Cursor's application data.",
     recognise=_recognise,
     read=_read,

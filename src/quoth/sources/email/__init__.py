@@ -75,6 +75,7 @@ SOURCE = Source(
     name="email",
     title="E-mail",
     category="chat",
+    shared_as="mail",
     obtain="Export a mailbox as mbox (Google Takeout, Thunderbird, Apple Mail), or save mails as .eml files.",
     recognise=_recognise,
     read=_read,

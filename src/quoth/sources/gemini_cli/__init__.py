@@ -68,6 +68,7 @@ SOURCE = Source(
     name="gemini-cli",
     title="Gemini CLI",
     category="assistant",
+    shared_as="coding",
     obtain="Import the folder ~/.gemini/tmp. Gemini CLI deletes its chats after 30 days by default.",
     recognise=_recognise,
     read=_read,

@@ -36,6 +36,7 @@ SOURCE = Source(
     name="imessage",
     title="iMessage",
     category="chat",
+    shared_as="chats",
     obtain="On a Mac, give your terminal Full Disk Access and import ~/Library/Messages/chat.db. "
     "An unencrypted iPhone backup's sms.db and the output of `imessage-exporter -f txt` work too.",
     recognise=_recognise,

@@ -100,6 +100,7 @@ SOURCE = Source(
     name="minutes",
     title="Meeting minutes",
     category="meeting",
+    shared_as="meetings",
     obtain="Pass the minutes as text, Markdown, docx or PDF. A list of attendees and lines such as `Ana: ...` "
     "tell who said what.",
     recognise=_recognise,

@@ -56,6 +56,7 @@ SOURCE = Source(
     name="plain",
     title="Plain transcripts",
     category="assistant",
+    shared_as="ai-chats",
     obtain=(
         "Save a chat as text, with User: and Assistant: labels or > before your own lines. "
         "Aider's .aider.chat.history.md and OpenAI-style message lists are read too."

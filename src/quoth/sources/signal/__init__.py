@@ -69,6 +69,7 @@ SOURCE = Source(
     name="signal",
     title="Signal",
     category="chat",
+    shared_as="chats",
     obtain=f"E{_ROUTES[1:]}.",
     recognise=_recognise,
     read=_read,

@@ -71,6 +71,7 @@ SOURCE = Source(
     name="slack",
     title="Slack",
     category="chat",
+    shared_as="chats",
     obtain="A workspace owner or admin chooses Import/Export Data in the workspace settings. "
     "Import the zip, or the folder that it unpacks to.",
     recognise=_recognise,

@@ -84,6 +84,7 @@ SOURCE = Source(
     name="telegram",
     title="Telegram",
     category="chat",
+    shared_as="chats",
     obtain="In Telegram Desktop, choose Export chat history in a chat's menu, or Settings > Advanced > "
     "Export Telegram Data for every chat. JSON is better than HTML: it has exact times and the senders' ids.",
     recognise=_recognise,

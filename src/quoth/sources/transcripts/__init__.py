@@ -124,6 +124,7 @@ SOURCE = Source(
     name="transcripts",
     title="Meeting transcripts",
     category="meeting",
+    shared_as="meetings",
     obtain="Download the transcript from Zoom, Teams or Otter, or save Zoom's chat or captions. Any VTT or SRT file "
     "is read. Most have no date: pass --date.",
     recognise=_recognise,

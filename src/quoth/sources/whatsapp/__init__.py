@@ -73,6 +73,7 @@ SOURCE = Source(
     name="whatsapp",
     title="WhatsApp",
     category="chat",
+    shared_as="chats",
     obtain="On the phone, open the chat's menu and choose Export chat, with or without media. Import the zip or text.",
     recognise=_recognise,
     read=_read,
