@@ -1,5 +1,6 @@
 """What a source yields while it reads a file."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,6 +10,7 @@ Role = Literal["user", "assistant", "human"]
 Kind = Literal["message", "system", "attachment", "tool"]
 ROLES: tuple[Role, ...] = ("user", "assistant", "human")
 KINDS: tuple[Kind, ...] = ("message", "system", "attachment", "tool")
+Outcome = Literal["ran", "failed", "refused"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,12 +57,23 @@ class Turn:
     # True, or when, if `text` is an edited wording; `earlier` has the wordings before it, oldest first.
     edited: datetime | bool = False
     earlier: tuple[str, ...] = ()
-    # JSON values: an attachment's name, type, size and path; `tool`; `forwarded_from`; `bot`.
+    # JSON values: an attachment's name, type, size and path; `tool` and its `outcome`; `forwarded_from`; `bot`.
     meta: Mapping[str, Any] | None = None
-    # Only Quoth's own export carries the rest.
+    # Only Quoth's own export carries these three.
     wall: datetime | None = None
     ref: str | None = None
     filed_by: str | None = None
+    # The git branch that a coding session was on.
+    branch: str | None = None
+    # The version of its source that first kept these words. A forget from before then could not have seen them.
+    since: int = 1
+    # The id of a record that an earlier version of its source stored by mistake, and that this one makes needless.
+    replaces: str | None = None
+
+    @property
+    def is_recap(self) -> bool:
+        """Whether it retells its conversation so far, and so may repeat what was forgotten or excluded there."""
+        return bool(self.meta and self.meta.get("recap"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +92,14 @@ class Omitted:
 
     reason: str
     count: int = 1
+
+    @classmethod
+    def unknown(cls, what: str, type: object) -> "Omitted":
+        """One of `what`, such as "records" or "blocks", whose type the source does not know."""
+        # Summaries are stored, so a type that looks like someone's words is not repeated.
+        if isinstance(type, str | int) and re.fullmatch(r"[\w$./:-]{1,60}", str(type), re.ASCII):
+            return cls(f"{what} of the unknown type {type}")
+        return cls(f"{what} of no known type")
 
 
 Event = Chat | Turn | Problem | Omitted

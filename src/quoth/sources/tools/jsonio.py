@@ -20,6 +20,8 @@ _IN_STRING = r'(?:[^"\\]++|\\.)*+'
 _TO_QUOTE = re.compile(_IN_STRING, re.DOTALL)
 _TO_BRACKET = re.compile(rf'(?:[^"\[\]{{}}]++|"{_IN_STRING}")*+', re.DOTALL)
 _decoder = json.JSONDecoder(strict=False)
+# Files that were joined each bring their byte order mark.
+_PADDING = re.compile(rf"[\s{MARK}]*")
 
 
 def json_lines(file: Openable) -> Iterator[tuple[int, Record] | Problem]:
@@ -35,19 +37,37 @@ def json_lines(file: Openable) -> Iterator[tuple[int, Record] | Problem]:
             if not line:
                 return
             if not line.isspace():
-                yield parse_line(line, number)
+                yield from parse_line(line, number)
 
 
-def parse_line(line: str, number: int) -> tuple[int, Record] | Problem:
-    try:
-        record = _decoder.decode(line.lstrip(MARK))  # Files that were joined each bring their mark.
-    except (ValueError, RecursionError) as error:
-        if not line.lstrip().startswith(("{", "[")):
-            return Problem(f"not valid JSON: {_stray(line)} stands where a record should start", number)
-        if not line.endswith("\n"):
-            return Problem("the last line is unfinished: the file is cut off or still being written", number)
-        return Problem(f"not valid JSON: {getattr(error, 'msg', 'too large or too deeply nested')}", number)
-    return (number, record) if isinstance(record, dict) else Problem("not a JSON object", number)
+def parse_line(line: str, number: int) -> Iterator[tuple[int, Record] | Problem]:
+    """The objects on a line. There can be several, where a program wrote one before the last line had ended."""
+    at = _end_of_padding(line, 0)
+    while at < len(line):
+        try:
+            record, end = _decoder.raw_decode(line, at)
+        except (ValueError, RecursionError) as error:
+            yield Problem(_fault(line[at:], error), number)
+            return
+        if not isinstance(record, dict):
+            is_whole = line[at] == "[" or _end_of_padding(line, end) == len(line)
+            yield Problem("not a JSON object" if is_whole else _fault(line[at:], None), number)
+            return
+        yield number, record
+        at = _end_of_padding(line, end)
+
+
+def _end_of_padding(line: str, at: int) -> int:
+    found = _PADDING.match(line, at)
+    return found.end() if found else at
+
+
+def _fault(rest: str, error: Exception | None) -> str:
+    if not rest.startswith(("{", "[")):
+        return f"not valid JSON: {_stray(rest)} stands where a record should start"
+    if not rest.endswith("\n"):
+        return "the last line is unfinished: the file is cut off or still being written"
+    return f"not valid JSON: {getattr(error, 'msg', 'too large or too deeply nested')}"
 
 
 def _stray(text: str) -> str:
@@ -61,8 +81,8 @@ def _stray(text: str) -> str:
 def head_records(head_text: str, most: int = 200) -> Iterator[Record]:
     """The objects on the first whole lines of a file, for recognising it."""
     for line in head_text.split("\n", most)[:most]:
-        if line.lstrip().startswith("{") and isinstance(parsed := parse_line(line, 0), tuple):
-            yield parsed[1]
+        if line.lstrip().startswith("{"):
+            yield from (parsed[1] for parsed in parse_line(line, 0) if isinstance(parsed, tuple))
 
 
 class BrokenJson(ValueError):

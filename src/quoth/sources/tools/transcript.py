@@ -247,7 +247,7 @@ class Tail:
             self._offset += len(raw)
             self._line += 1
             if not text.isspace():
-                yield parse_line(text, self._line)
+                yield from parse_line(text, self._line)
 
 
 def _seal(stream: IO[bytes], offset: int) -> int:
