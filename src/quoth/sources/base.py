@@ -55,3 +55,5 @@ class Source:
     places: Callable[[], Iterable[Path]] = _nowhere
     # The kind under which the owner shares its conversations. Coding agents see only "coding" unasked.
     shared_as: SharedKind = "other"
+    # Raise it when `read` keeps more or reads better. Files are then read again, and what is stored is corrected.
+    version: int = 1
