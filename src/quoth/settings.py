@@ -13,6 +13,7 @@ from quoth.model.disk import CONFIG_FILE
 from quoth.model.errors import InvalidInput
 from quoth.model.names import DEFAULT_SPACE, is_space_name
 from quoth.model.paths import expanded
+from quoth.model.sharing import PRIVATE_KINDS, parse_share, share_text
 from quoth.model.urls import checked_database_url
 from quoth.text.encoding import decode
 
@@ -104,6 +105,13 @@ def _rooms(value: Any) -> dict[str, tuple[str, ...]]:
     return {_text(room): tuple(map(_text, words)) for room, words in value.items()}
 
 
+def _kinds(value: Any) -> str:
+    try:
+        return share_text(parse_share([*map(_text, value)] if isinstance(value, list) else _text(value)))
+    except InvalidInput:
+        raise ValueError(f"it must be all, none, or any of {', '.join(PRIVATE_KINDS)}") from None
+
+
 def _database_url(value: Any) -> str:
     return checked_database_url(_text(value))
 
@@ -124,6 +132,7 @@ class Settings:
     rooms: Mapping[str, tuple[str, ...]] | None = _setting(None, _rooms, "Keywords for each room, replacing the seven")
     attachments: bool = _setting(True, _switch, "Whether a bot may use the media that members send")
     max_attachment_size: int = _setting(64 * 10**6, _size, "The largest attachment that a bot may use")
+    share: str = _setting("none", _kinds, "The kinds of conversation that coding agents see without --share")
     recall_on_prompt: bool = _setting(False, _switch, "Have the hook add a few good hits to each prompt")
     vault: str | None = _setting(None, _text, "Your own vault's folder, for the space that `space` names")
     vault_commits: bool = _setting(False, _switch, "Commit Quoth's changes when your own vault is under git")

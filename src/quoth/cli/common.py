@@ -17,6 +17,7 @@ from quoth.context.escape import json_text, printable
 from quoth.context.quoting import label
 from quoth.memory import Memory, space_names
 from quoth.model.names import checked_space, folded
+from quoth.model.sharing import PRIVATE_KINDS, parse_share, share_text
 
 # More would overflow a database's integer.
 _MOST = 10**9
@@ -99,6 +100,15 @@ def shared_options(function: Callable[..., int | None]) -> Callable[..., int | N
     for option in _OPTIONS:
         function = option(function)
     return function
+
+
+share_option = click.option(
+    "--share",
+    metavar="KINDS",
+    multiple=True,
+    callback=lambda context, option, given: share_text(parse_share(given)) if given else None,
+    help=f"What the agent sees beside coding transcripts: all, none, or some of {', '.join(PRIVATE_KINDS)}.",
+)
 
 
 def yes_option(about: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

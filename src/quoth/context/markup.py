@@ -36,6 +36,11 @@ def cut_for_model(text: str, room: int, wrap: Callable[[str], str] = str) -> str
     return start(length) if length else ""
 
 
+def error_for_model(message: str, room: int) -> str:
+    """Without the advice to look in the shell, whose listings are neither masked nor limited to what is shared."""
+    return cut_for_model(re.sub(r" (?:`quoth [^`]*` (?:lists|shows) [^.`]*|See `quoth [^`]*`)\.", "", message), room)
+
+
 def escaped(text: str) -> str:
     """Text that is masked already, with no way left to open or close an element."""
     text = printable(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

@@ -19,7 +19,7 @@ def proposal_text(proposal: Proposal, zone: tzinfo, *, for_model: bool = False) 
     if proposal.diff:
         lines += ["Diff:", body(proposal.diff)]
     if proposal.status != "pending":
-        lines.append(standing(proposal, zone))
+        lines.append(standing(proposal, zone, for_model=for_model))
     text = "\n".join(lines)
     return escaped(text) if for_model else text
 
@@ -33,12 +33,14 @@ def source_line(said: Testimony, zone: tzinfo) -> str:
     return " · ".join(filter(None, parts))
 
 
-def standing(proposal: Proposal, zone: tzinfo) -> str:
+def standing(proposal: Proposal, zone: tzinfo, *, for_model: bool = False) -> str:
     """What was decided, by whom and when, and what came of it."""
     if proposal.status == "stale":
         return f"Stale: {_line(proposal.notice or '')}"
     decided = f"{proposal.status.capitalize()} by {proposal.decided_by}, {clock(proposal.decided_at, zone)}."
-    return _line(" ".join(filter(None, [decided, _outcome(proposal), proposal.notice])))
+    # What came of a link is told by a command of the owner's, which shows all that is known of the person.
+    outcome = "" if for_model and proposal.entities else _outcome(proposal)
+    return _line(" ".join(filter(None, [decided, outcome, proposal.notice])))
 
 
 def _outcome(proposal: Proposal) -> str:

@@ -52,6 +52,10 @@ class Wiring:
         found = ((path, command_in(handler, "hook")) for path, handler in self._all_handlers())
         return [(path, command) for path, command in found if command]
 
+    def commands(self) -> list[Command]:
+        """The server's, then the hooks'."""
+        return [each for each in (command_in(self.server, "mcp"), *(each for _, each in self.handlers())) if each]
+
     def connect(self, command: Command) -> None:
         program, *args = command.words("mcp")
         entry = ({"type": "stdio"} if self._host.names_transport else {}) | {"command": program, "args": args}

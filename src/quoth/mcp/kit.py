@@ -11,7 +11,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from quoth.agent import AgentMemory
-from quoth.context.markup import cut_for_model
+from quoth.context.markup import error_for_model
 from quoth.intake.projects import project_of
 from quoth.model.errors import InvalidInput, QuothError
 
@@ -64,7 +64,7 @@ def explaining(method: Callable[..., Value]) -> Callable[..., Value]:
         try:
             return method(**arguments)
         except QuothError as error:
-            raise ToolError(cut_for_model(str(error), _LONGEST_ERROR)) from error
+            raise ToolError(error_for_model(str(error), _LONGEST_ERROR)) from error
         except OSError as error:
             raise ToolError(f"The memory's files could not be used: {error.strerror}. Tell the owner.") from error
 

@@ -15,11 +15,16 @@ _AS_MODULE = ("-P", "-m", "quoth")
 
 class Command(NamedTuple):
     program: tuple[str, ...]
-    # --home and --space, where they apply.
+    # --home, --space and --share, where they apply.
     options: tuple[str, ...] = ()
 
     def words(self, subcommand: str) -> list[str]:
         return [*self.program, subcommand, *self.options]
+
+    @property
+    def memory(self) -> tuple[str | None, str | None]:
+        """The home and the space that it names."""
+        return self.option("--home"), self.option("--space")
 
     def option(self, name: str) -> str | None:
         words = [part for word in self.options for part in (word.split("=", 1) if word.startswith("--") else [word])]

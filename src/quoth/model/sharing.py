@@ -18,6 +18,8 @@ PRIVATE_KINDS: dict[SharedKind, str] = {
 }
 # The `filed_by` of what an agent records over stdio.
 STDIO_AGENT = "mcp"
+_HOW = "tell them of `quoth connect --share`, and do not look for them another way."
+NOT_SHARED = f"Some conversations are not shared with you. The owner can share more: {_HOW}"
 
 
 def parse_share(share: str | Iterable[str]) -> frozenset[SharedKind]:
@@ -36,3 +38,9 @@ def parse_share(share: str | Iterable[str]) -> frozenset[SharedKind]:
 def share_text(kinds: frozenset[SharedKind]) -> str:
     """What `parse_share` reads as these kinds."""
     return "all" if kinds == ALL_KINDS else ",".join(kind for kind in PRIVATE_KINDS if kind in kinds) or "none"
+
+
+def sharing_text(kinds: frozenset[SharedKind]) -> str:
+    """What an agent is told of the kinds that it does not see. Empty if it sees all."""
+    hidden = ", ".join(kind for kind in PRIVATE_KINDS if kind not in kinds)
+    return hidden and f"These kinds of conversation are not shared with you: {hidden}. The owner can share more: {_HOW}"

@@ -5,9 +5,10 @@ from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from quoth.model.errors import Interrupted, InvalidInput
+from quoth.model.sharing import ALL_KINDS, SharedKind
 from quoth.store.answers import Answers
 from quoth.store.auditing import Auditing
 from quoth.store.browsing import Browsing
@@ -42,6 +43,7 @@ from quoth.store.tokens import Tokens
 if TYPE_CHECKING:
     from quoth.store.copying import Copying
     from quoth.store.erasing import Erasing
+    from quoth.store.sharing import Hidden
     from quoth.store.tracing import Tracing
 
 DATABASE_FILE = "memory.db"
@@ -63,9 +65,13 @@ class Store:
         temp_in_memory: bool = False,
     ) -> None:
         """`incoming` opens an unfinished copy, to finish it. With `temp_in_memory`, SQLite makes no temporary files."""
-        db = self._db = (
-            _postgres(url, read_only, incoming) if url else Sqlite(home / DATABASE_FILE, read_only, temp_in_memory)
-        )
+        db = _postgres(url, read_only, incoming) if url else Sqlite(home / DATABASE_FILE, read_only, temp_in_memory)
+        self._open(db, ALL_KINDS, None)
+
+    def _open(self, db: Database, kinds: frozenset[SharedKind], whole: "Store | None") -> None:
+        self._db, self._whole = db, whole
+        # The kinds of conversation that can be read.
+        self.kinds = kinds
         # Whether workers on other machines may use it too.
         self.is_shared = db.is_shared
         self.place = db.place
@@ -97,6 +103,25 @@ class Store:
         segments = Segments(db, self.feed)
         self.revising = Revising(db, self.feed, segments, self.conversations)
         self.timeline = Timeline(db, self.feed, segments, self.conversations, self.revising)
+
+    def showing(self, kinds: frozenset[SharedKind]) -> "Store":
+        """The same record, in which only conversations of these kinds, and what was made from them, can be read."""
+        from quoth.store.sharing import SharedRows
+
+        narrowed = Store.__new__(Store)
+        narrowed._open(cast(Database, SharedRows(self._db, kinds)), self.kinds & kinds, self.whole)
+        return narrowed
+
+    @property
+    def whole(self) -> "Store":
+        """The record with nothing hidden: for indexing and erasing, and for a write that must not collide."""
+        return self._whole or self
+
+    @cached_property
+    def hidden(self) -> "Hidden":
+        from quoth.store.sharing import Hidden
+
+        return Hidden(self.whole._db, self._db)
 
     @cached_property
     def tracing(self) -> "Tracing":

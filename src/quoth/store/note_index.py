@@ -24,11 +24,27 @@ _TABLES = {
         walked INTEGER NOT NULL, PRIMARY KEY (source, relation, written)) WITHOUT ROWID""",
     "vectors": "(id INTEGER PRIMARY KEY, version TEXT NOT NULL, model TEXT NOT NULL, data BLOB NOT NULL)",
 }
-_INDEXES = ("links_by_name ON links (name)", "links_by_target ON links (target, walked)")
+_INDEXES = (
+    "links_by_name ON links (name)",
+    "links_by_target ON links (target, walked)",
+    "citing ON texts (cites) WHERE cites <> ''",
+)
 # Another release may read notes in another way, so it starts afresh.
 _LAYOUT = zlib.crc32(repr((__version__, _TABLES, _INDEXES)).encode()) >> 1
-_PRAGMAS = ("secure_delete = ON", "synchronous = NORMAL", "cache_size = -128000")
+_PRAGMAS = ("secure_delete = ON", "synchronous = NORMAL", "cache_size = -128000", "temp_store = MEMORY")
 _LIST_SIZE = 500
+# The tables without the notes in `temp.hidden`. A temporary view comes before a table of its name.
+_WITHOUT_HIDDEN = {
+    "notes": """SELECT id, path, version, template, ref, type, summary, tags,
+        degree - coalesce((SELECT lost FROM lost_links WHERE note = id), 0) AS degree
+        FROM main.notes WHERE id NOT IN hidden""",
+    "texts": "SELECT * FROM main.texts WHERE id NOT IN hidden",
+    "terms": "SELECT * FROM main.terms WHERE note NOT IN hidden",
+    "links": "SELECT * FROM main.links WHERE source NOT IN hidden AND (target IS NULL OR target NOT IN hidden)",
+}
+_LOST_LINKS = """INSERT INTO lost_links SELECT note, count(*) FROM (
+    SELECT target AS note, source FROM links WHERE source IN hidden AND walked
+    UNION SELECT source, target FROM links WHERE target IN hidden AND walked = 1) GROUP BY note"""
 # Each starts with a note's id. A text's list of terms is in no fixed order.
 _COMPARED = ("* FROM notes", "id, cites, body, length(terms) FROM texts", "note, * FROM terms", "* FROM links")
 _REFUSALS = (
@@ -136,6 +152,29 @@ class NoteIndex:
                 self._db.commit()
             finally:
                 self._db.rollback()
+
+    def citations(self) -> dict[int, list[str]]:
+        """The refs that each note cites, where it cites any."""
+        return {id: cites.split() for id, cites in self._rows("SELECT id, cites FROM texts WHERE cites <> ''")}
+
+    @contextmanager
+    def without(self, hidden: Collection[int]) -> Iterator[None]:
+        """Inside, the index reads as if it had neither these notes nor links to them. Only vectors can be written."""
+        if not hidden:
+            yield
+            return
+        try:
+            with self.transaction(write=False):
+                self._rows("CREATE TEMP TABLE hidden (id INTEGER PRIMARY KEY)")
+                self._rows("CREATE TEMP TABLE lost_links (note INTEGER PRIMARY KEY, lost INTEGER)")
+                self._many("INSERT INTO hidden VALUES (?)", [(id,) for id in hidden])
+                self._rows(_LOST_LINKS)
+                for table, rows in _WITHOUT_HIDDEN.items():
+                    self._rows(f"CREATE TEMP VIEW {table} AS {rows}")
+            yield
+        finally:
+            for kind, name in self._rows("SELECT type, name FROM sqlite_temp_master"):
+                self._rows(f"DROP {kind} temp.{name}")
 
     def clear(self) -> None:
         """Drop all but the vectors, which are slow to make and say which version they belong to."""

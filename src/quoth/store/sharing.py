@@ -1,0 +1,160 @@
+"""Row-level access: the record as an agent sees it, without the conversations that were not shared.
+
+Every table that a statement reads is replaced by its visible rows, so no query has to remember the rule. A table that
+has no entry in `_VISIBLE` reads as empty. Writes pass through unchanged.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+from quoth.model.sharing import STDIO_AGENT, SharedKind
+from quoth.model.times import PLACING_SLACK
+from quoth.store import migrations
+from quoth.store.codec import pack
+from quoth.store.database import Database, Row
+
+# In the conditions, `t` is the row and `{kinds}` the list of shared kinds.
+
+
+def _in_conversation(id: str) -> str:
+    return f"EXISTS (SELECT 1 FROM conversations vc WHERE vc.id = {id} AND vc.shared_as IN ({{kinds}}))"
+
+
+def _in_message(id: str) -> str:
+    return f"EXISTS (SELECT 1 FROM messages vm WHERE vm.id = {id} AND {_in_conversation('vm.conversation_id')})"
+
+
+def _filed(row: str) -> str:
+    """A hand-off or a piece of evidence. One that names only a project belongs to the conversation of that time."""
+    return f"""({_in_conversation(f"{row}.conversation_id")} OR {row}.conversation_id IS NULL AND (
+        {row}.project IS NULL OR {row}.filed_by = '{STDIO_AGENT}' OR NOT EXISTS (
+            SELECT 1 FROM sessions vs JOIN conversations hc ON hc.id = vs.conversation_id
+            WHERE vs.space_id = {row}.space_id AND vs.last_time >= {row}.time - {PLACING_SLACK}
+            AND vs.first_time <= {row}.time AND lower(hc.project) = lower({row}.project)
+            AND hc.shared_as NOT IN ({{kinds}}))))"""
+
+
+def _proposal(id: str) -> str:
+    return f"""NOT EXISTS (
+        SELECT 1 FROM proposal_evidence ve WHERE ve.proposal_id = {id} AND NOT {_in_message("ve.message_id")})"""
+
+
+def _handle(id: str) -> str:
+    """Its name may have come from any conversation that it is in."""
+    places = [f"SELECT 1 FROM {table} vp WHERE vp.handle_id = {id}" for table in ("participants", "members")]
+    hidden = [f"EXISTS ({place} AND NOT {_in_conversation('vp.conversation_id')})" for place in places]
+    return f"({' OR '.join(f'EXISTS ({place})' for place in places)}) AND NOT ({' OR '.join(hidden)})"
+
+
+_LINKS = "SELECT 1 FROM links vl WHERE (vl.subject_id = t.id OR vl.object_id = t.id)"
+_HANDLES = "SELECT 1 FROM handles vh WHERE vh.person_id = t.id"
+_PERSON = f"""t.is_owner = 1 OR EXISTS ({_HANDLES} AND {_handle("vh.id")})
+    OR EXISTS ({_LINKS} AND {_proposal("vl.proposal_id")}) OR NOT (EXISTS ({_HANDLES}) OR EXISTS ({_LINKS}))"""
+# Something visible must support it, after the last time that a hidden conversation reworded it.
+_SUPPORT = "SELECT 1 FROM preference_evidence ve WHERE ve.preference_id = t.id AND ve.action <> 'contradict'"
+_PREFERENCE = f"""NOT EXISTS ({_SUPPORT}) OR EXISTS ({_SUPPORT} AND {_filed("ve")} AND NOT EXISTS (
+    SELECT 1 FROM preference_evidence vu
+    WHERE vu.preference_id = t.id AND vu.action = 'update' AND vu.time >= ve.time AND NOT {_filed("vu")}))"""
+
+# These hold nothing from a conversation, or are read only by the id of a visible row.
+_WHOLE = (
+    *("facts", "spaces", "feed", "blocks", "redirects", "imports", "profile_fields", "exclusions", "handoff_points"),
+    *("deleted_preferences", "intents", "intent_files", "proposal_files"),
+)
+_VISIBLE = {
+    "conversations": "t.shared_as IN ({kinds})",
+    **dict.fromkeys(
+        ("messages", "sessions", "participants", "members", "imported_conversations"),
+        _in_conversation("t.conversation_id"),
+    ),
+    **dict.fromkeys(("revisions", "labels", "chunk_messages", "proposal_evidence"), _in_message("t.message_id")),
+    "chunks": f"EXISTS (SELECT 1 FROM chunk_messages vk WHERE vk.chunk_id = t.id AND {_in_message('vk.message_id')})",
+    **dict.fromkeys(("handoffs", "preference_evidence"), _filed("t")),
+    "proposals": _proposal("t.id"),
+    **dict.fromkeys(("links", "tasks"), _proposal("t.proposal_id")),
+    "handles": _handle("t.id"),
+    "people": _PERSON,
+    "preferences": _PREFERENCE,
+}
+
+
+class SharedRows:
+    """Stands in for a `Database`, whose connections and transactions it shares."""
+
+    def __init__(self, db: Database, kinds: frozenset[SharedKind]) -> None:
+        self._db = db
+        self.kinds = ", ".join(f"'{kind}'" for kind in sorted(kinds))
+
+    def rows(self, sql: str, params: Sequence[Any] = ()) -> list[Row]:
+        return self._db.rows(_restricted(sql, self.kinds), params)
+
+    def among(self, sql: str, params: Sequence[Any], values: Collection[Any]) -> list[Row]:
+        return self._db.among(_restricted(sql, self.kinds), params, values)
+
+    row, value, column = Database.row, Database.value, Database.column
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._db, name)
+
+
+class Hidden:
+    """What the whole record has and the visible one lacks. Where they are one, that is nothing and costs nothing."""
+
+    def __init__(self, whole: Database, visible: Database) -> None:
+        self._whole = whole
+        self._visible = visible
+
+    def any_conversation(self, space_id: int) -> bool:
+        if not isinstance(self._visible, SharedRows):
+            return False
+        # The first condition is that of the index.
+        where = f"shared_as <> 'coding' AND space_id = ? AND shared_as NOT IN ({self._visible.kinds}) AND records > 0"
+        return bool(self._whole.row(f"SELECT 1 FROM conversations WHERE {where} LIMIT 1", [space_id]))
+
+    def messages(self, space_id: int, refs: Collection[str]) -> set[str]:
+        return self._missing("SELECT ref FROM messages WHERE space_id + 0 = ? AND ref IN (...)", space_id, refs)
+
+    def has_live_chat(self, space_id: int, chat_id: str) -> bool:
+        sql = "SELECT id FROM conversations WHERE space_id = ? AND source = 'live' AND source_id IN (...)"
+        return bool(self._missing(sql, space_id, [chat_id]))
+
+    def has_author(self, space_id: int, author_id: str) -> bool:
+        """Whether a hidden conversation has a sender or a member with this id, in whichever source."""
+        return bool(
+            self._missing("SELECT id FROM handles WHERE space_id = ? AND author_id IN (...)", space_id, [author_id])
+        )
+
+    def has_preference(self, space_id: int, lookup: str) -> bool:
+        return bool(
+            self._missing("SELECT id FROM preferences WHERE space_id = ? AND lookup IN (...)", space_id, [lookup])
+        )
+
+    def _missing(self, sql: str, space_id: int, names: Collection[str]) -> set[Any]:
+        if self._visible is self._whole or not names:
+            return set()
+        with self._whole.snapshot():
+            stored, visible = (db.among(sql, [space_id], [*map(pack, names)]) for db in (self._whole, self._visible))
+        return {value for (value,) in set(stored) - set(visible)}
+
+
+@cache
+def _table_names() -> re.Pattern[str]:
+    """Finds a string, or a table with its alias. Keywords are in capitals, so a small word after a table is one."""
+    made = (each.split(maxsplit=3)[2] for each in migrations.after(0, "sqlite") if each.startswith("CREATE TABLE "))
+    names = "|".join(name for name in made if name not in _WHOLE)
+    return re.compile(rf"'[^']*'|\b({names})\b(?!\.)(?:\s+(?:AS\s+)?([a-z]\w*))?")
+
+
+@lru_cache(maxsize=512)
+def _restricted(sql: str, kinds: str) -> str:
+    def visible_rows(found: re.Match[str]) -> str:
+        table, alias = found.groups()
+        if table is None:
+            return found[0]
+        # As a plain condition, it could lead the planner away from the statement's own index.
+        condition = _VISIBLE.get(table, "FALSE").format(kinds=kinds)
+        return f"(SELECT * FROM {table} t WHERE coalesce({condition}, FALSE)) {alias or table}"
+
+    return _table_names().sub(visible_rows, sql)
