@@ -54,7 +54,9 @@ def _lossless_codec(content: bytes) -> tuple[str, str]:
     if (name := encoding_of(content)) != "utf-8":
         codec = name, "surrogatepass" if name.startswith("utf") else "surrogateescape"
         with suppress(UnicodeError):
-            if content.decode(*codec).encode(*codec) == content:
+            text = content.decode(*codec)
+            # A picture can pass for UTF-16 that has no mark.
+            if text.encode(*codec) == content and (text.startswith(MARK) or not name.startswith("utf")):
                 return codec
     return "utf-8", "surrogateescape"
 
