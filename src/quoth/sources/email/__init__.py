@@ -79,4 +79,5 @@ SOURCE = Source(
     obtain="Export a mailbox as mbox (Google Takeout, Thunderbird, Apple Mail), or save mails as .eml files.",
     recognise=_recognise,
     read=_read,
+    version=2,
 )

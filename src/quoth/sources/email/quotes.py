@@ -2,18 +2,26 @@
 
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 
 from quoth.sources.tools.speakers import looks_like_name
 
 _LONGEST_ATTRIBUTION = 400
-_OPENER = re.compile(r"(?:On|Le|Am|Op|Em|El|Den|Il|Dne|W dniu|På|No dia|在)\s.*\d|\d{1,4}[-./年]\d\d?[-./月]\d")
-_WROTE = re.compile(
-    r"\b(?:wrote|writes|a\sécrit|schrieb|schreef|escreveu|escribió|skrev|ha\sscritto|napisał|napsal|kirjoitti"
-    r"|написал|написала|пишет)\b|写道"
+_OPENER = re.compile(
+    r"(?:On|Le|Am|Op|Em|El|Den|Il|In data|Dne|W dniu|På|No dia|Vào|Pada|Στις|在)\s.*\d|\d{1,4}[-./年]\d\d?[-./月]\d"
+    # In any language: a weekday or the sender at most, and then a year and a clock.
+    r"|(?:[^\W\d]{1,12}\.?,?\s|[^<>.!?]{0,60}<[^\s<>]+>\s?于)?(?=\d)(?=.*\d{4}).*\d[:.]\d\d(?!\d)"
 )
-_CLOCK_OR_ADDRESS = re.compile(r"\d[:.]\d\d\b|\w@\w")
+_WROTE = re.compile(
+    r"\b(?:wrote|writes|a\sécrit|schrieb|schreef|escreveu|escribió|skrev|ha\sscritto|napisał|pisze|napsal|napísal"
+    r"|kirjoitti|írta|yazdı|a\sscris|menulis|đã\sviết|έγραψε|написал|написала|пишет|пише)\b|写道|寫道|작성"
+)
+_CLOCK = re.compile(r"\d[:.]\d\d(?!\d)")
+_CLOCK_OR_ADDRESS = re.compile(rf"{_CLOCK.pattern}|\w@\w")
 _SENTENCE_END = re.compile(r"(?:\w\w\.|[!?])$")
 _ENDS_IN_ADDRESS = re.compile(r"@[^\s<>]{1,200} ?> ?[:：]$")
+
+_ENDS_IN_VERB = re.compile(rf"(?:{_WROTE.pattern})$")
 
 _LABELS = {
     "from": "from von fra de från van da od от 发件人",
@@ -25,9 +33,11 @@ _LABEL_KINDS = {label: kind for kind, labels in _LABELS.items() for label in lab
 _LABELLED = re.compile(r"\s{0,8}\*{0,2}([\w-]{1,12})(?: el| em)?\s?[:：]\*{0,2}(.*)")
 _LONGEST_HEADER_BLOCK = 12
 _RULE = re.compile(r"[-_=]{8,}")
+_BETWEEN_DASHES = re.compile(r"-{2,} ?[^-].{0,80}-{2,}")
 _ORIGINAL = re.compile(
     r"-{2,} ?(?:original message|ursprüngliche nachricht|message d'origine|oprindelig meddelelse|mensaje original"
-    r"|ursprungligt meddelande|oorspronkelijk bericht|mensagem original|messaggio originale) ?-{2,}",
+    r"|ursprungligt meddelande|oorspronkelijk bericht|mensagem original|messaggio originale|oprindelig besked"
+    r"|opprinnelig melding|oryginalna wiadomość|původní zpráva|исходное сообщение|原始邮件) ?-{2,}",
     re.IGNORECASE,
 )
 _FORWARD = re.compile(
@@ -42,6 +52,7 @@ _DEVICE_SIGNATURE = re.compile(
     rf"(?:Sent from my|Envoyé de mon|Enviado desde mi|Enviado do meu|Verstuurd vanaf mijn|Sendt fra min"
     rf"|Skickat från min|Inviato da) {_DEVICE}(?: (?:{_DEVICE}|device|S?\d+))*\.?|Von meinem {_DEVICE} gesendet"
     r"|(?:Get|Sent from) (?:Outlook|Mail|Yahoo Mail) for (?:iOS|Android|iPhone|Windows(?: 10)?)(?: ?[<(]http\S+)?"
+    r"|(?:\w+ ){0,4}Outlook (?:für|pour|para|per|voor|för) (?:iOS|Android)(?: \w+)? ?[<(]http\S+"
 )
 
 
@@ -77,6 +88,8 @@ def _starts_old_mail(lines: list[str], at: int) -> bool:
         return not _quote_follows(lines, at + 1)
     if _RULE.fullmatch(line):
         return _is_header_block(lines, _next_filled(lines, at + 1), ruled=True)
+    if _BETWEEN_DASHES.fullmatch(line) and _is_header_block(lines, _next_filled(lines, at + 1), ruled=False):
+        return True
     if length := _attribution_length(lines, at):
         # With no quote to confirm it, a sentence such as "On 5 May the landlord wrote:" is the author's own.
         certain = _CLOCK_OR_ADDRESS.search(" ".join(lines[at : at + length]))
@@ -85,17 +98,17 @@ def _starts_old_mail(lines: list[str], at: int) -> bool:
 
 
 def _is_header_block(lines: list[str], at: int, ruled: bool) -> bool:
-    if at >= len(lines) or _label(lines[at]) not in ("from", "sent"):
+    if at >= len(lines) or not _label(lines[at]):
         return False
-    kinds = []
-    for line in lines[at : at + _LONGEST_HEADER_BLOCK]:
-        if not line.strip():
-            break
-        kinds.append(_label(line))
+    block = list(takewhile(str.strip, lines[at : at + _LONGEST_HEADER_BLOCK]))
+    kinds = list(map(_label, block))
     if "from" not in kinds or len(list(filter(None, kinds))) < 2:
         return False
+    sender = kinds.index("from")
+    if kinds[0] != "sent" and not all(kinds[:sender]):
+        return False
     # "From: Madrid" above "To: Lisbon" is a journey.
-    return ruled or "sent" in kinds or "subject" in kinds or "@" in lines[at]
+    return ruled or "sent" in kinds or "subject" in kinds or "@" in block[sender]
 
 
 def _label(line: str) -> str | None:
@@ -105,18 +118,28 @@ def _label(line: str) -> str | None:
 
 def _attribution_length(lines: list[str], at: int) -> int:
     """How many lines `On <date>, <name> wrote:` takes up from here, or 0."""
-    if len(lines[at]) > _LONGEST_ATTRIBUTION or not _OPENER.match(lines[at].strip()):
+    if len(lines[at]) > _LONGEST_ATTRIBUTION or not _OPENER.match(_undashed(lines[at])):
         return 0
     joined = ""
     for length, line in enumerate((line.strip() for line in lines[at : at + 3]), 1):
-        if not line or (length > 1 and _OPENER.match(line)):
+        if not line or (length > 1 and _OPENER.match(line[:_LONGEST_ATTRIBUTION])):
             break
         joined += " " + line[:_LONGEST_ATTRIBUTION]
         if joined.endswith((":", "：")) and (_WROTE.search(joined) or _ENDS_IN_ADDRESS.search(joined)):
             return length
+        # Zoho has no colon. A sentence may be wrapped after "wrote" too, but it is neither dashed nor so exact.
+        is_exact = "@" in joined and _CLOCK.search(joined) and not "".join(lines[at + length : at + length + 1]).strip()
+        if _ENDS_IN_VERB.search(_undashed(joined)) and (line.endswith("--") or is_exact):
+            return length
         if _SENTENCE_END.search(line) or not (_CLOCK_OR_ADDRESS.search(joined) or re.search(r"\d{4}", joined)):
             break  # Only a long attribution is wrapped, and by then it has given the date.
     return 0
+
+
+def _undashed(line: str) -> str:
+    """A single dash opens an item of the author's own list."""
+    line = line.strip()
+    return line.strip("- ") if line.startswith("--") else line
 
 
 def _is_dateless_attribution(line: str) -> bool:
