@@ -177,3 +177,20 @@ def test_asked_by_name_it_keeps_prose_without_an_author(saved):
 def test_an_agenda_is_no_message_but_discussion_under_that_heading_is(saved):
     text = f"{PRESENT}## Agenda\n- Heating\n- Fair\n- Ana\n  - It leaks.\n\n## Next meeting\n3 June 2024"
     assert spoken(read(SOURCE, saved(text))) == [("Ana Ruiz", "It leaks.")]
+
+
+@pytest.mark.parametrize(
+    ("broken", "elsewhere", "whole"),
+    [
+        ("long-|term", "Yes.", "long-term"),
+        ("follow-|up", "Yes.", "follow-up"),
+        ("follow-|ing", "Yes.", "following"),
+        ("co-|chair", "Who is co-chair?", "co-chair"),
+        ("boat-|house", "The boat is at my house.", "boat-house"),
+        ("boat-|house", "The boat is at my house, not the boathouse.", "boathouse"),
+    ],
+)
+def test_a_compound_keeps_its_hyphen_at_the_end_of_a_pdf_line(tmp_path, broken, elsewhere, whole):
+    lines = ["Rowing club", "Present: Ana Ruiz, Owen Baptiste", *f"Ana: See {broken} plans.".split("|")]
+    reading = read(SOURCE, write_pdf(tmp_path / "a.pdf", [*lines, f"Owen: {elsewhere}"]))
+    assert reading.texts == [f"See {whole} plans.", elsewhere]

@@ -20,7 +20,13 @@ _INSTEAD = "split it, or save it as plain text"
 _PAGE_LABEL = re.compile(r"\b(?:page|seite|página|pagina) \d+(?: ?(?:of|von|de|sur|di|van|/) ?\d+)?", re.IGNORECASE)
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 _SPOKEN = re.compile(r"[^:]{1,40}: .*[.?!]")
-_BROKEN_WORD = re.compile(r"(?<=[^\W\d_]{2})[-\xad]\n(?=[a-zß-ÿ])")
+_BROKEN_WORD = re.compile(r"\b(?P<head>[^\W\d_]{2,40})(?P<hyphen>[-\xad])\n(?P<tail>[a-zß-ÿ][^\W\d_]*)")
+# Parts of English compounds that are written with a hyphen.
+_COMPOUND = re.compile(
+    r"(?:self|well|non|long|short|part|full|half|third|high|low|cross|follow|one|two|three|four|five|six|year)-.{3,}"
+    r"|.{4,}-(?:up|off|out|term|time|based|free|wide|related|making|friendly|year|month|week|day|old|party)"
+)
+_ENDING = re.compile(r"ing|ings|ers?|est|e?ly|ed|ness|ened|ening")
 
 # Otherwise Python prints pypdf's remarks on every odd file.
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
@@ -49,7 +55,21 @@ def pdf_lines(file: File, most_pages: int | None) -> tuple[list[str], list[Probl
             if not repeated and not _is_page_number(line, number, at in edges):
                 kept.append(line)
     text = _LIGATURE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), "\n".join(kept))
-    return _BROKEN_WORD.sub("", text).split("\n"), problems
+    return _with_whole_words(text).split("\n"), problems
+
+
+def _with_whole_words(text: str) -> str:
+    """Joins words that a line's end broke. The hyphen of a compound stays, going by the document's other words."""
+    words = set(re.findall(r"\w+(?:-\w+)*", _BROKEN_WORD.sub(" ", text).lower()))
+
+    def joined(broken: re.Match[str]) -> str:
+        head, tail = broken["head"].lower(), broken["tail"].lower()
+        has_two_words = min(len(head), len(tail)) > 3 and {head, tail} <= words
+        looks_compound = has_two_words or (_COMPOUND.fullmatch(f"{head}-{tail}") and not _ENDING.fullmatch(tail))
+        stays = broken["hyphen"] == "-" and (f"{head}-{tail}" in words or (looks_compound and head + tail not in words))
+        return broken["head"] + "-" * bool(stays) + broken["tail"]
+
+    return _BROKEN_WORD.sub(joined, text)
 
 
 def _pages(file: File, most: int | None) -> list[tuple[str, bool]]:
