@@ -190,3 +190,12 @@ def test_public_samples():
     readings = [read(SOURCE, path) for path in (PUBLIC / "chatgpt").iterdir()]
     assert sorted(len(reading.messages) for reading in readings) == [2, 4, 10, 14]
     assert not any(reading.problems or "\ue200" in "".join(reading.texts) for reading in readings)
+
+
+def test_what_is_unknown_is_counted_by_type(save):
+    messages = said("user", "hi", {"content_type": "smell"}), said("assistant", kind="hologram"), said("critic", "no")
+    assert [each.reason for each in read(SOURCE, save([conversation(*messages)])).omitted] == [
+        "parts of the unknown type smell",
+        "messages of the unknown type hologram",
+        "authors' messages of the unknown type critic",
+    ]

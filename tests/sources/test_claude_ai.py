@@ -44,7 +44,8 @@ BLOCKS = [
 def test_only_text_blocks_are_words(save):
     reading = read(SOURCE, save(conversation(said("a", "assistant", content=BLOCKS))))
     assert [turn.text for turn in reading.turns] == ["web_search: ferry", "Let me look.\n\nAt nine."]
-    assert (reading.chats[0].title, len(reading.omitted)) == (None, 1)
+    assert reading.chats[0].title is None
+    assert [each.reason for each in reading.omitted] == ["blocks of the unknown type voice_note"]
 
 
 def test_tool_output_has_its_own_id_and_quoths_is_never_kept(save):

@@ -144,3 +144,9 @@ def test_other_files_are_not_claimed_and_are_refused_when_forced(tmp_path, conte
     assert not recognises(SOURCE, path)
     with pytest.raises(Unreadable, match="not DiscordChatExporter"):
         forced(SOURCE, path)
+
+
+def test_unknown_types_are_kept_and_counted(read_messages):
+    reading = read_messages(message(1, "Pinned", type="ChannelPinnedMessage"), message(2, "New", type="99"))
+    assert [turn.text for turn in reading.of_kind("system")] == ["Pinned", "New"]
+    assert [each.reason for each in reading.omitted] == ["details of notices of the unknown type 99"]

@@ -231,3 +231,9 @@ def test_a_wrong_file_is_refused_when_forced(tmp_path):
 def test_the_public_database_is_read_without_a_chat_table():
     reading = read(SOURCE, PUBLIC / "imessage" / "chat.db")
     assert (len(reading.chats), len(reading.messages), reading.problems) == (1, 22, [])
+
+
+def test_unknown_notices_are_counted_by_type(messages):
+    messages.add(item_type=1)
+    messages.add(item_type=99)
+    assert omitted(messages.read()) == {"details of notices of the unknown type 99": 1}

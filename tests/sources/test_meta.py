@@ -122,3 +122,11 @@ def test_public_samples_read_without_problems():
 def test_times_in_seconds_and_keys_in_another_order(tmp_path):
     (tmp_path / "a.json").write_text(json.dumps({"magic_words": [], "messages": [said(1707588000, "a")]}))
     assert read(SOURCE, tmp_path / "a.json").turns[0].time.year == 2024
+
+
+def test_content_of_an_unknown_kind_is_counted_by_its_field(tmp_path):
+    reading = read(SOURCE, thread(tmp_path, said(1, "hi"), said(2, hologram={"uri": "a"}), said(3, type="Plan")))
+    assert {each.reason for each in reading.omitted} == {
+        "messages of the unknown type hologram",
+        "messages of the unknown type Plan",
+    }

@@ -253,3 +253,23 @@ def test_another_ending_is_not_prose(save):
 @needs_public
 def test_public_sample():
     assert read(SOURCE, PUBLIC / "plain" / "aider-multi-turn.md").texts[1::2] == ["turn-one", "turn-two", "turn-three"]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "You could write:\n\n> Dear Ana, I quit.\n\nKeep it short.",
+        "Use a kiln.\n\n> **Note:** it gets hot.",
+        "Slowly.\n\n> Haste makes waste.\n> — Proverb\n\nSo wait.",
+        "Please paste the error:",
+    ],
+)
+def test_a_block_quote_in_an_answer_is_not_a_prompt(save, answer):
+    file = save(f"> How do I start?\n{answer}\n" + "\n> What next?\nRest.\n" * 5)
+    assert forced(file) == alternating("How do I start?", answer, *["What next?", "Rest."] * 5)
+
+
+def test_unknown_parts_are_counted_by_type(save):
+    parts = [{"type": "text", "text": "hi"}, {"type": "thinking"}, {"type": "hologram"}]
+    reading = read(SOURCE, save(json.dumps([{"role": "user", "content": parts}])))
+    assert [each.reason for each in reading.omitted] == ["parts of the unknown type hologram"]

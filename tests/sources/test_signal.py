@@ -230,3 +230,16 @@ def test_no_odd_value_sinks_the_next_message(read_frames):
 def test_the_public_sample_in_the_older_layout():
     reading = read(SOURCE, PUBLIC / "signal" / "signal-export-old.txt")
     assert ([text.count("\n") for text in reading.texts], reading.problems) == ([0, 1], [])
+
+
+def test_what_is_unknown_is_counted_by_type(read_sigtop, tmp_path):
+    reading = read_sigtop(
+        f"{FROM_INES}\nHi\n", "Type: keychange\nReceived: unknown\n", "Type: hologram\nReceived: unknown\n"
+    )
+    assert omitted(reading) == {"details of notices of the unknown type hologram": 1}
+    item = {"chatId": "1", "dateSent": "1709647320000", "incoming": {}, "hologramMessage": {}}
+    frames = lines_of({"backupTimeMs": "1"}, {"calendar": {}}, {"chatItem": item})
+    assert omitted(read(SOURCE, write(tmp_path / "main.jsonl", frames))) == {
+        "records of the unknown type calendar": 1,
+        "messages of the unknown type hologramMessage": 1,
+    }

@@ -184,3 +184,26 @@ def test_the_public_export_names_an_author_whom_its_list_lacks():
         reading = read(SOURCE, open_zip(DiskFile(PUBLIC / "slack" / "slack_export.zip"), keep).file("users.json"))
     assert len(reading.messages) == 4
     assert all(turn.author != turn.author_id for turn in reading.messages)
+
+
+def test_a_forward_is_kept_but_not_as_the_senders_words(read_day):
+    rich = [{"message": {"blocks": [{"type": "rich_text", "elements": [{"type": "text", "text": "No pets"}]}]}}]
+    cards = [
+        {"is_share": True, "text": "Ask <@U2>", "files": [{"name": "lease.pdf"}]},
+        {"is_share": True, "message_blocks": rich},
+        {"text": "A link's preview"},
+    ]
+    reading = read_day(message("See", attachments=cards, files=[{"name": "own.png"}]))
+    assert reading.texts == ["See"]
+    assert [(turn.id.partition("#")[2], turn.text, turn.since) for turn in reading.of_kind("attachment")] == [
+        ("file1", "own.png", 1),
+        ("file2", "Ask @Owen", 2),
+        ("file3", "lease.pdf", 2),
+        ("file4", "No pets", 2),
+    ]
+
+
+def test_unknown_subtypes_are_kept_and_counted(read_day):
+    reading = read_day(message(subtype="channel_join"), message("Hi", subtype="hologram", ts="1709647321.000100"))
+    assert [turn.text for turn in reading.of_kind("system")] == ["Hello", "Hi"]
+    assert omitted(reading) == {"details of notices of the unknown type hologram": 1}

@@ -12,6 +12,7 @@ from quoth.sources.whatsapp import SOURCE
 from quoth.sources.zips import open_zip
 
 ANDROID = "14/03/2024, 18:05 - "
+PLACE = "https://maps.google.com/?q=60.1,24.9"
 IOS = "[14/03/2024, 18:05:00] "
 MARK = "\u200e"
 
@@ -149,6 +150,10 @@ def test_a_colon_in_a_group_name_makes_no_author(save, notice):
         (IOS, f"Plan • {MARK}3 Seiten {MARK}<Anhang: 00000008-a.pdf>", [("attachment", "00000008-a.pdf")]),
         (IOS, f"a.txt {MARK}<attached: 00000008-a.txt>", [("attachment", "00000008-a.txt")]),
         (IOS, f"one\ntwo {MARK}< pièce jointe : a.jpg >", [("message", "one\ntwo"), ("attachment", "a.jpg")]),
+        (IOS, f"{MARK}Location: {PLACE}", [("system", f"Location: {PLACE}")]),
+        (IOS, f"{MARK}Sijainti: {PLACE}", [("system", f"Sijainti: {PLACE}")]),
+        (IOS, f"{MARK}Mole (1 Quay): https://example.org/v/1", [("system", "Mole (1 Quay): https://example.org/v/1")]),
+        (IOS, f"{MARK}KYSELY:\nKoska?\nKlo 12 (2 ääntä)", [("system", "KYSELY:\nKoska?\nKlo 12 (2 ääntä)")]),
         (IOS, "Diese Nachricht wurde gelöscht.", [("system", "Diese Nachricht wurde gelöscht.")]),
     ],
 )

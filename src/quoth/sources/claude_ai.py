@@ -97,8 +97,7 @@ def _turns(message: Record, role: Role, tools: ToolLog) -> Iterator[Event]:
     yield from tools.among(blocks, beside)
     if text := _words(message, role):
         yield replace(beside, text=text)
-    if unknown := sum(bool(as_text(block.get("text"))) and block.get("type", "text") not in _KNOWN for block in blocks):
-        yield Omitted("blocks of an unknown type, such as voice notes", unknown)
+    yield from (Omitted.unknown("blocks", block["type"]) for block in blocks if block.get("type", "text") not in _KNOWN)
     yield from _attachments(message, beside)
 
 

@@ -7,17 +7,21 @@ from itertools import count, groupby
 from typing import Any, NamedTuple
 
 from quoth.model.errors import NotAConversation, Unreadable
-from quoth.model.stream import Chat, Event, Problem, Turn
+from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File, Folder
 from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record, open_json
 from quoth.sources.tools.outline import outline
-from quoth.sources.tools.posts import Media, as_count, as_keyword, post, sent_in_a_chat
+from quoth.sources.tools.posts import AS_NOTICES, Media, as_count, as_keyword, post, sent_in_a_chat
 from quoth.sources.tools.replies import replies_reach_files
 from quoth.sources.tools.sorter import Sorter
 from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_list, as_text, epoch_time, iso_time
 
 _SPEECH = ("default", "reply")
+_NOTICES = (
+    *("recipientadd", "recipientremove", "call", "channelnamechange", "channeliconchange", "channelpinnedmessage"),
+    *("guildmemberjoin", "threadcreated", "pollresult"),
+)
 _PART = re.compile(r" \[part \d+\]$")
 _OTHER_FORMAT = re.compile(
     r'={20,}\nGuild: .*\nChannel: |"?AuthorID"?[,;\t]"?Author"?[,;\t]"?Date"?[,;\t]"?Content"?[,;\t]'
@@ -149,6 +153,8 @@ def _entries(stream: JsonStream, folder: Folder, label: str | None) -> Iterator[
         else:
             turn = _turn(record, time)
             events = post(turn, _media(record), folder, len(as_list(record.get("reactions"))))
+            if as_keyword(record.get("type", "Default")) not in (*_SPEECH, *_NOTICES):
+                events.append(Omitted.unknown(AS_NOTICES, record["type"]))
             yield _Entry(label, time.timestamp(), turn.id, events)
 
 

@@ -28,6 +28,8 @@ _SIGNATURES = (
 )
 _MEDIA = {"photos": "image", "gifs": "image", "videos": "video", "audio_files": "audio", "files": None, "media": None}
 _NOTICE_TYPES = ("Call", "Subscribe", "Unsubscribe")
+_TYPES = (None, "Generic", "Share", "text", "media", "link", "placeholder")
+_FIELDS = {*_MEDIA, "sticker", "share", "reactions"}
 _REACTION = re.compile(r"(?:[Ll]iked a message|[Rr]eacted [^\sA-Za-z]{1,16} to your message) ?")
 _SENT_ATTACHMENT = " sent an attachment."
 # What follows the sender's own name in a sentence that Meta wrote.
@@ -167,7 +169,15 @@ def _entry(entry: Any, line: int, folder: Folder) -> list[Turn] | Omitted | Prob
     # In a group the sentence may have the sender's nickname.
     if predicate == _SENT_ATTACHMENT.strip() or (files and re.fullmatch(".{1,50}" + _SENT_ATTACHMENT, turn.text)):
         return files or [attachment(turn)]
-    return ([turn] if turn.text.strip() else []) + files or Omitted("messages whose content Meta left out")
+    return ([turn] if turn.text.strip() else []) + files or _contentless(entry)
+
+
+def _contentless(entry: Record) -> Omitted:
+    """Newer exports have no types: what a message holds is told by the names of its fields."""
+    unknown = [key for key, value in entry.items() if key not in _FIELDS and value and isinstance(value, dict | list)]
+    if entry.get("type") not in _TYPES:
+        unknown.append(entry["type"])
+    return Omitted.unknown("messages", unknown[0]) if unknown else Omitted("messages whose content Meta left out")
 
 
 def _time(stamp: Any) -> datetime | None:

@@ -68,4 +68,5 @@ SOURCE = Source(
     obtain="In ChatGPT, choose Settings > Data controls > Export data. Import the zip from the e-mailed link.",
     recognise=_recognise,
     read=_read,
+    version=2,
 )

@@ -22,7 +22,7 @@ class MediaFiles:
     def attached(self, beside: Turn, parts: list[Record], uploads: list[Record]) -> Iterator[Turn]:
         """An uploaded picture is both a part and an upload, and only the upload has its name."""
         listed = [upload.get("id") for upload in uploads]
-        pointed = [facts for part in parts if (facts := _pointed_at(part)) and facts["id"] not in listed]
+        pointed = [facts for part in parts if (facts := pointed_at(part)) and facts["id"] not in listed]
         for number, facts in enumerate([*uploads, *pointed], 1):
             path = self._paths.get(as_text(facts.get("id")) or "")
             yield attachment(
@@ -45,7 +45,7 @@ class MediaFiles:
         return dict(_files_under(self._folder, ""))
 
 
-def _pointed_at(part: Record) -> Record | None:
+def pointed_at(part: Record) -> Record | None:
     part = as_dict(part.get("audio_asset_pointer")) or part
     if not (pointer := as_text(part.get("asset_pointer"))):
         return None

@@ -41,5 +41,6 @@ SOURCE = Source(
     "An unencrypted iPhone backup's sms.db and the output of `imessage-exporter -f txt` work too.",
     recognise=_recognise,
     read=_read,
+    version=2,
     companions=_companions,
 )

@@ -1,5 +1,6 @@
 """`chat.db` and `sms.db`. Tables and columns differ between systems, so the query is built from what is there."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import groupby
@@ -11,7 +12,7 @@ from quoth.model.errors import Unreadable
 from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.files import File
 from quoth.sources.imessage.archives import archived_text, edit_histories
-from quoth.sources.tools.posts import DELETED, OWNER, REACTIONS, Media, as_count, post
+from quoth.sources.tools.posts import AS_NOTICES, DELETED, OWNER, REACTIONS, Media, as_count, post
 from quoth.sources.tools.sqlite import columns, has_tables, is_database, open_database
 from quoth.sources.tools.values import as_id, as_text, epoch_time
 
@@ -23,6 +24,7 @@ _APPLE_EPOCH = 978_307_200
 _MOST_SECONDS = 10**11
 _TAPBACKS = range(1000, 4000)
 _ATTACHMENT_MARK, _APP_MARK = "\ufffc", "\ufffd"
+_MARKS_BETWEEN_WORDS = re.compile(r"(?<=[^\s\ufffc])\ufffc+(?=[^\s\ufffc])")
 _NOTICES = {1: "changed the members", 2: "renamed the conversation", 3: "left the conversation or changed its picture"}
 
 _COLUMNS = {
@@ -119,7 +121,8 @@ def _message(rows: list["Row"]) -> list[Event]:
     author, guid, time = OWNER if row["is_from_me"] else handle, as_id(row["guid"]), _time(row["date"])
     if row["item_type"]:
         notice = ": ".join(filter(None, (_NOTICES.get(row["item_type"], "notice"), as_text(row["group_title"]))))
-        return [Turn(notice, "human", "system", guid, author, handle, time)]
+        unknown = [] if row["item_type"] in _NOTICES else [Omitted.unknown(AS_NOTICES, row["item_type"])]
+        return [Turn(notice, "human", "system", guid, author, handle, time), *unknown]
     histories = edit_histories(row["message_summary_info"]) if row["date_edited"] else []
     body = as_text(row["text"]) or archived_text(row["attributedBody"])
     if body is None and row["attributedBody"]:
@@ -150,7 +153,8 @@ def _time(value: Any) -> datetime | None:
 
 
 def _words(row: "Row", body: str) -> str:
-    words = body.replace(_ATTACHMENT_MARK, "").strip()
+    # A picture may be all that parts two captions.
+    words = _MARKS_BETWEEN_WORDS.sub("\n", body).replace(_ATTACHMENT_MARK, "").strip()
     words = words.strip(_APP_MARK).strip() if row["balloon_bundle_id"] or not words.strip(_APP_MARK) else words
     return "\n".join(filter(None, (as_text(row["subject"]), words)))
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from quoth.model.errors import Unreadable
-from quoth.model.stream import Chat, Event, Problem, Role, Turn
+from quoth.model.stream import Chat, Event, Omitted, Problem, Role, Turn
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import File
 from quoth.sources.tools.attachments import attachment
@@ -27,6 +27,16 @@ _MEDIA = {
     **dict.fromkeys(("audio", "input_audio"), "audio"),
     **dict.fromkeys(("document", "file", "input_file"), "document"),
 }
+_OTHER_PARTS = (
+    "reasoning",
+    "text",
+    "input_text",
+    "output_text",
+    "tool_use",
+    "tool_result",
+    "thinking",
+    "redacted_thinking",
+)
 _DEEPEST = 3
 
 
@@ -118,7 +128,7 @@ def _walk(stream: JsonStream, depth: int) -> Iterator[_Found]:
             yield _Message(line, record)
 
 
-def _events(message: _Message, tools: ToolLog) -> Iterator[Turn | Problem]:
+def _events(message: _Message, tools: ToolLog) -> Iterator[Event]:
     record = as_dict(message.value)
     role, content = str(record.get("role")).lower(), record.get("content")
     if isinstance(content, dict):
@@ -135,7 +145,7 @@ def _events(message: _Message, tools: ToolLog) -> Iterator[Turn | Problem]:
         yield Problem('not a message with a known "role", such as user or assistant', message.line)
 
 
-def _turns(beside: Turn, record: Record, content: Any, tools: ToolLog) -> Iterator[Turn]:
+def _turns(beside: Turn, record: Record, content: Any, tools: ToolLog) -> Iterator[Event]:
     if text := words_of(content, beside.role) or words_of(record.get("refusal"), beside.role):
         yield replace(beside, text=text)
     parts = as_dicts(content)
@@ -143,6 +153,8 @@ def _turns(beside: Turn, record: Record, content: Any, tools: ToolLog) -> Iterat
         if kind := _MEDIA.get(str(part.get("type"))):
             name = as_text(part.get("filename")) or as_text(as_dict(part.get("file")).get("filename"))
             yield attachment(beside, name=name, type=kind)
+        elif part.get("type", "text") not in _OTHER_PARTS:
+            yield Omitted.unknown("parts", part["type"])
     yield from tools.among(parts, beside)
     for call in [*as_dicts(record.get("tool_calls")), {"function": record.get("function_call")}]:
         if function := as_dict(call.get("function")):

@@ -11,6 +11,12 @@ from quoth.sources.tools.body import Body
 _PROMPT = re.compile(r">(?:[ \u00a0]|$)")
 # Callouts, mail and sayings with their source use the same marker.
 _NOT_A_CHAT = re.compile(r"> ?\[!|> ?>|(?:> )?(?:On .{0,200} wrote:|(?:From|Subject): .*)$|> (?:—|–|--) ?[A-Z]")
+_NOTE = re.compile(r"> (?:\[!|\W{0,3}\*\*(?:Note|Tip|Warning|Important|Caution)\b)")
+_SOURCE = re.compile(r"> (?:—|–) ?[*_]?[A-Z]")
+# An answer that ends so asks for the person's words, or was about to act when they came.
+_ASKS_FOR = re.compile(
+    r"\b(?:paste|(?:tell|send|show|give) me|let me|I'll|share|provide|choose|pick|enter|your (?:answer|turn))\b", re.I
+)
 _SIGN_OFF = re.compile(r"(?:(?:best|kind) regards|regards|best|cheers|sincerely|thanks),\s*$|-- $", re.IGNORECASE)
 _COMMAND = re.compile(
     r"(?:sudo|cd|ls|dir|cat|echo|git|npm|npx|yarn|pip|python\d?|node|cargo|docker|curl|tsc|pwd)\b(?!.*\?$)"
@@ -51,12 +57,27 @@ def is_one_exchange(head_text: str) -> bool:
 
 def read(lines: Iterable[Line]) -> Iterator[Turn]:
     answering: Role | None = None
+    answer = Body()
     for quoted, run in groupby(lines, key=lambda line: not line.fenced and _is_prompt(line.text)):
+        texts = (line.text for line in run)
         if quoted:
-            yield from turn_of(Body(line.text[2:] for line in run), "user")
-            answering = "assistant"
-        else:
-            yield from turn_of(Body(line.text for line in run), answering)
+            block = Body(texts)
+            if not (answering and _is_quotation(block, answer)):
+                yield from turn_of(answer, answering)
+                yield from turn_of([line[2:] for line in block], "user")
+                answering, answer = "assistant", Body()
+                continue
+            texts = (line for line in block)
+        for text in texts:
+            answer.append(text)
+    yield from turn_of(answer, answering)
+
+
+def _is_quotation(block: list[str], answer: list[str]) -> bool:
+    """Whether quoted lines go on with the answer above them: it leads up to them, or they are set as a note."""
+    above = next((line.rstrip("*_ ") for line in reversed(answer) if line.strip()), "")
+    is_introduced = above.endswith((":", "：")) and not _ASKS_FOR.search(above)
+    return bool(above) and (is_introduced or bool(_NOTE.match(block[0]) or _SOURCE.match(block[-1])))
 
 
 def _is_prompt(line: str) -> bool:

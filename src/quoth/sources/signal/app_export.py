@@ -25,6 +25,12 @@ _OTHER_MEDIA = {
     "paymentNotification": "payment",
     "giftBadge": "gift",
 }
+_FRAMES = {
+    *("backupTimeMs", "account", "recipient", "chat", "chatItem", "stickerPack", "adHocCall", "notificationProfile"),
+    "chatFolder",
+}
+_CONTENTS = {"standardMessage", "directStoryReplyMessage", "stickerMessage", "poll", *_OTHER_MEDIA}
+_ENVELOPE = ("incoming", "outgoing", "directionless", "pinDetails")
 _SELF = "self"
 _CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
@@ -112,6 +118,8 @@ def read(file: File) -> Iterator[Event]:
                 by_chat.add(ranks.setdefault(chat_id, len(ranks)), (chat_id, number, json.dumps(frame["chatItem"])))
             elif "chatItem" in frame:
                 yield Problem("the message names no chat", number)
+            elif _FRAMES.isdisjoint(frame):
+                yield Omitted.unknown("records", next(iter(frame), None))
         for chat_id, items in groupby(by_chat, key=itemgetter(0)):
             peer = export.recipient(export.chats.get(chat_id))
             yield Chat(peer.key, peer.name)
@@ -161,6 +169,10 @@ def _item(item: Record, number: int, export: _Export) -> list[Event]:
         # Several notices can share an author and a time.
         notice = _notice(as_dict(item["updateMessage"]))
         return [Turn(notice, "human", "system", f"{message_id}-{_digest(notice)}", time=time)]
+    if _CONTENTS.isdisjoint(item):
+        # The content is the one object beside the direction.
+        kinds = (key for key, value in item.items() if isinstance(value, dict) and key not in _ENVELOPE)
+        return [Omitted.unknown("messages", next(kinds, None))]
     content = _content(item)
     quote, revisions = as_dict(content.get("quote")), as_dicts(item.get("revisions"))
     text = as_dict(content.get("text"))

@@ -4,11 +4,16 @@ import re
 from collections.abc import Iterable
 from datetime import datetime
 
-from quoth.model.stream import Problem
+from quoth.model.stream import Event, Omitted, Problem, Turn
 from quoth.sources.files import File
-from quoth.sources.tools.posts import OWNER, as_count
+from quoth.sources.tools.posts import AS_NOTICES, OWNER, as_count
 from quoth.sources.tools.values import iso_time
 
+_NOTICES = (
+    *("call-history", "change-number-notification", "chat-session-refreshed", "conversation-merge", "delivery-issue"),
+    *("group", "group-v1-migration", "group-v2-change", "keychange", "profile-change", "story", "timer-notification"),
+    *("universal-timer-notification", "verified-change"),
+)
 SPEECH = ("incoming", "outgoing")
 
 # Signal wraps names in marks that isolate their direction of writing.
@@ -44,6 +49,11 @@ def named_by_sigtop(file: File) -> tuple[str | None, str | None]:
     """The name and detail of the conversation, if the file still has the name that sigtop gave it."""
     name, detail = name_and_detail(file.stem)
     return (name, detail) if detail and _SIGTOP_DETAIL.fullmatch(detail) else (None, None)
+
+
+def notice(turn: Turn, type: str) -> list[Event]:
+    """A record of Signal Desktop that is not speech."""
+    return [turn] if type.lower() in _NOTICES else [turn, Omitted.unknown(AS_NOTICES, type)]
 
 
 def with_mentions(body: str, mentions: Iterable[tuple[object, str]]) -> str:

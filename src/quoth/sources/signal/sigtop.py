@@ -8,7 +8,7 @@ from itertools import chain, dropwhile, pairwise, takewhile
 
 from quoth.model.stream import Chat, Event, Problem, Turn
 from quoth.sources.files import File
-from quoth.sources.signal.common import SPEECH, before_first_message, name_and_detail
+from quoth.sources.signal.common import SPEECH, before_first_message, name_and_detail, notice
 from quoth.sources.tools.body import Body
 from quoth.sources.tools.posts import Media, post
 from quoth.sources.tools.text import numbered_lines
@@ -62,7 +62,7 @@ def _message(number: int, lines: list[str]) -> list[Event]:
     turn = Turn("", "human", author=author, author_id=detail, time=time)
     kind, rest = fields.get("Type", "unknown"), lines[len(headers) :]
     if kind.lower() not in SPEECH:
-        return [replace(turn, kind="system", text=": ".join(filter(None, (kind, _words(rest)))))]
+        return notice(replace(turn, kind="system", text=": ".join(filter(None, (kind, _words(rest))))), kind)
     versions = _versions(rest) if "Edited" in fields else []
     newest, *earlier = versions or [_words(rest)]
     turn = replace(turn, text=newest, edited="Edited" in fields, earlier=tuple(filter(None, reversed(earlier))))

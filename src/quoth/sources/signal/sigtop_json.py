@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from quoth.model.errors import Unreadable
 from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.files import File
-from quoth.sources.signal.common import SPEECH, named_by_sigtop, with_mentions
+from quoth.sources.signal.common import SPEECH, named_by_sigtop, notice, with_mentions
 from quoth.sources.tools.jsonio import BrokenJson, Record, open_json
 from quoth.sources.tools.outline import outline
 from quoth.sources.tools.posts import DELETED, OWNER, Media, as_count, post
@@ -52,7 +52,7 @@ def _message(record: Record, line: int, other: tuple[str | None, str] | None) ->
     if record.get("deletedForEveryone"):
         return [Omitted(DELETED)]
     if kind not in SPEECH:
-        return [Turn(kind, "human", "system", time=time)]
+        return notice(Turn(kind, "human", "system", time=time), kind)
     address = next(
         filter(None, (as_text(record.get(key)) for key in ("source", "sourceServiceId", "sourceUuid"))), None
     )

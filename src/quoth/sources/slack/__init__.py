@@ -76,5 +76,6 @@ SOURCE = Source(
     "Import the zip, or the folder that it unpacks to.",
     recognise=_recognise,
     read=_read,
+    version=2,
     companions=_companions,
 )

@@ -1,5 +1,8 @@
 """One entry of a day file."""
 
+import re
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from quoth.model.stream import Event, Omitted, Problem, Turn
@@ -7,10 +10,14 @@ from quoth.sources.slack.directory import Directory, person_name
 from quoth.sources.slack.layout import TIMESTAMP
 from quoth.sources.slack.markup import from_blocks, plain
 from quoth.sources.tools.jsonio import Record
-from quoth.sources.tools.posts import DELETED, Media, as_count, as_keyword, post
+from quoth.sources.tools.posts import AS_NOTICES, DELETED, Media, as_count, as_keyword, post
 from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_list, as_text, epoch_time
 
 _SPEECH = (None, "thread_broadcast", "file_share", "me_message", "file_comment")
+_NOTICES = re.compile(
+    r"(?:channel|group)_(?:join|leave|topic|purpose|name|archive|unarchive|convert_to_\w+|posting_permissions)"
+    r"|bot_(?:message|add|remove|enable|disable)|reminder_add|(?:un)?pinned_item|slackbot_response|huddle_thread"
+)
 _EDIT_LOG = ("message_changed", "message_deleted")
 
 
@@ -44,7 +51,9 @@ def events_of(record: Any, directory: Directory) -> list[Event]:
         edited=bool(record.get("edited")) and (epoch_time(as_dict(record["edited"]).get("ts")) or True),
         meta={"bot": True} if bot else None,
     )
-    return post(turn, _media(record), reactions=len(as_list(record.get("reactions"))))
+    events = post(turn, [*_files(record), *_forwarded(record, directory)], None, len(as_list(record.get("reactions"))))
+    is_known = subtype in _SPEECH or _NOTICES.fullmatch(subtype or "")
+    return events if is_known else [*events, Omitted.unknown(AS_NOTICES, subtype)]
 
 
 def _stamp(value: Any) -> str | None:
@@ -82,7 +91,18 @@ def _words(record: Record, directory: Directory, bot: bool) -> str:
     return plain("\n".join(filter(None, cards)), directory)
 
 
-def _media(record: Record) -> list[Media]:
+def _forwarded(record: Record, directory: Directory) -> Iterator[Media]:
+    """The words and files of forwarded messages. They are not the sender's, so they are attachments."""
+    for card in as_dicts(record.get("attachments")):
+        if card.get("is_share") is True:
+            blocks = (as_dict(each.get("message")).get("blocks") for each in as_dicts(card.get("message_blocks")))
+            words = plain(as_text(card.get("text")) or "", directory) or from_blocks(next(blocks, None), directory)
+            if words:
+                yield Media(words, "forwarded message", since=2)
+            yield from (replace(file, since=2) for file in _files(card))
+
+
+def _files(record: Record) -> list[Media]:
     files = as_dicts(record.get("files")) or as_dicts([record.get("file")])
     return [
         Media(type="deleted file")

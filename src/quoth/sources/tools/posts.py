@@ -14,6 +14,8 @@ OWNER = "Me"
 BLANK = "messages with neither words nor a file"
 DELETED = "deleted messages"
 REACTIONS = "reactions"
+# For `Omitted.unknown`: what such a record means is lost, though its words are not.
+AS_NOTICES = "details of notices"
 
 _COUNT = re.compile(r"([0-9]{1,18})(?:\.0)?")
 
@@ -26,6 +28,8 @@ class Media:
     type: str | None = None
     size: int | None = None
     path: str | None = None
+    # As `Turn.since`.
+    since: int = 1
 
 
 def post(turn: Turn, media: Iterable[Media] = (), folder: Folder | None = None, reactions: int = 0) -> list[Event]:
@@ -34,6 +38,7 @@ def post(turn: Turn, media: Iterable[Media] = (), folder: Folder | None = None, 
     for number, item in enumerate(media, 1):
         under = folder if item.path else None
         record = attachment(turn, number, name=item.name, type=item.type, size=item.size, path=item.path, folder=under)
+        record = replace(record, since=item.since) if item.since > record.since else record
         # A bot's file is still a bot's, and a forwarded one still someone else's.
         events.append(replace(record, meta={**turn.meta, **(record.meta or {})}) if turn.meta else record)
     events = events or [Omitted(BLANK)]

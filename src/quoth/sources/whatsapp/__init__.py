@@ -77,5 +77,6 @@ SOURCE = Source(
     obtain="On the phone, open the chat's menu and choose Export chat, with or without media. Import the zip or text.",
     recognise=_recognise,
     read=_read,
+    version=2,
     companions=_companions,
 )

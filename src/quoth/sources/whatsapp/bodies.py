@@ -17,6 +17,7 @@ _ANDROID_FILE = re.compile(rf"(?P<mark>[\u200e\u200f])?(?P<name>{_FILE_NAME})\s[
 _NAMED_BY_WHATSAPP = re.compile(r"[A-Z]{3}-\d{8}-WA\d+\.\w*|\d{8}-.+")
 _PAGE_COUNT = re.compile(r"(.{1,255}) • \d+\s\w+")
 _DOCUMENT_TITLE = re.compile(f"{_PAGE_COUNT.pattern}|({_FILE_NAME})")
+_PLACE_OR_POLL = re.compile(r"https?://\S|\n.+\(\d+\s\w+\)$")
 _BLANK = f" \t\n\u00a0{DIRECTION_MARKS}"
 
 
@@ -44,7 +45,7 @@ def turns_of(entry: Entry, folder: Folder) -> Iterator[Turn]:
     elif not (bare := without_marks(body).strip()):
         # All that an export keeps of a photo or a voice message that could be opened once.
         yield attachment(Turn("", "human", author=entry.author, time=entry.time), type="media")
-    elif phrases.DEED.fullmatch(bare) or (entry.from_android and bare == "null"):
+    elif phrases.DEED.fullmatch(bare) or (bare == "null" if entry.from_android else _is_ios_share(body, bare)):
         yield Turn(bare, "human", "system", author=entry.author, time=entry.time)
     elif not entry.from_android and _is_ios_notice(body, bare, entry.author):
         # The name before it may be the group's, or that of whoever the notice is about.
@@ -67,6 +68,11 @@ def _without_edit_mark(body: str) -> tuple[str, bool]:
     if bracket and (marked or phrases.EDITED.fullmatch(without_marks(mark))):
         return words.rstrip(_BLANK), True
     return body, False
+
+
+def _is_ios_share(body: str, bare: str) -> bool:
+    """A place or a poll, in any language. iOS marks them as it marks notices, but their sender is real."""
+    return body.startswith(LEFT_TO_RIGHT) and bool(_PLACE_OR_POLL.search(bare))
 
 
 def _is_ios_notice(body: str, bare: str, author: str) -> bool:
