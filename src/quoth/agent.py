@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from quoth.model.insights import Claim, Fate, MessageLabel, NoteEdit
     from quoth.model.records import Reading
     from quoth.profile import Handoffs, Profile
+    from quoth.recall.follower import Follower
     from quoth.vault import Vault
     from quoth.vault.notes import AgentNotes
 
@@ -42,10 +43,11 @@ class _Whole(Protocol):
 class AgentMemory:
     """One space, as an agent or a bot may use it. Threads may share it."""
 
-    def __init__(self, bound: Bound, name: str, memory: _Whole) -> None:
+    def __init__(self, bound: Bound, name: str, memory: _Whole, follower: "Callable[[], Follower]") -> None:
         self._bound = bound
         self._name = name
         self._memory = memory
+        self._follower = follower
 
     @property
     def space(self) -> str:
@@ -121,6 +123,7 @@ class AgentMemory:
 
         `role` is "human" if there is an author, else "user". With an `id` the call is safe to repeat, and new text is
         an edit. Going back to an earlier wording needs `edited`, or it is taken for a late second delivery.
+        The turn is found by its words at once, and by meaning once a background thread has embedded it.
         """
         from quoth.groups.recording import record
         from quoth.groups.turns import Said
@@ -144,7 +147,9 @@ class AgentMemory:
             room=room,
             meta=meta,
         )
-        return record(self._bound, self._name, conversation, said)
+        recorded = record(self._bound, self._name, conversation, said)
+        self._follower().note(self.space, len(recorded.refs))
+        return recorded
 
     def retract(
         self, conversation: "Id | None" = None, id: "Id | None" = None, *, author_id: "Id | None" = None
@@ -174,6 +179,8 @@ class AgentMemory:
         def search(query: str, ref: str, limit: int) -> "Hits":
             return self.search(query, conversation=ref, limit=limit)
 
+        if query:
+            self._follower().prepare(self.space)
         stage = Stage(self._bound, conversation, search, lambda: self.profile.read(evidence=False))
         return stage.text(query, caller, budget, also, direct)
 

@@ -21,12 +21,12 @@ class Bound(NamedTuple):
     settings: Settings
     home: Path
     space: str
-    eraser: "Callable[[Bound], AbstractContextManager[Erase]] | None" = None
+    eraser: "Callable[[Bound, bool], AbstractContextManager[Erase]] | None" = None
 
-    def erasing(self) -> AbstractContextManager[Erase]:
-        """A transaction, after which all that it erased is wiped from the home, as by `quoth forget`."""
+    def erasing(self, *, batched: bool = False) -> AbstractContextManager[Erase]:
+        """A transaction, after which all that it erased is wiped from the home: at once, or `batched` in a minute."""
         assert self.eraser, "only what `Memory` binds can erase"
-        return self.eraser(self)
+        return self.eraser(self, batched)
 
     @property
     def space_id(self) -> int:

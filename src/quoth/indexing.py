@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from quoth.archive.sessions import Sessions
 from quoth.model.records import Progress
 from quoth.recall import IndexStatus, Recall
+from quoth.recall.follower import Follower
 from quoth.store import Store
 from quoth.store.spaces import Counts
 
@@ -25,10 +26,16 @@ class SpaceStatus:
 
 class Indexes:
     def __init__(
-        self, store: Store, recall: Recall, sessions: Sessions, graph: Callable[[str | None], "Graph"]
+        self,
+        store: Store,
+        recall: Recall,
+        follower: Follower,
+        sessions: Sessions,
+        graph: Callable[[str | None], "Graph"],
     ) -> None:
         self._store = store
         self._recall = recall
+        self._follower = follower
         self._sessions = sessions
         self._graph = graph
 
@@ -54,10 +61,8 @@ class Indexes:
             yield from self._recall.embed(id)
 
     def following(self) -> AbstractContextManager[None]:
-        """For a program that runs long: inside, a thread embeds the turns that it records, within seconds."""
-        from quoth.recall.follower import Follower
-
-        return Follower(self._store, self._recall).running()
+        """For a server. Inside, all that it stores is embedded, and it wipes other workers' erasures while idle."""
+        return self._follower.watching()
 
     def status(self, *, space: str | None = None) -> list[SpaceStatus]:
         return [

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from quoth.feature import Bound, Erase
-from quoth.model.disk import FORGET_JOURNAL
+from quoth.model.disk import FORGET_JOURNAL, unscrubbed
 from quoth.model.errors import InvalidInput, StoreError
 from quoth.model.limits import check_query
 from quoth.model.names import checked_space
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from quoth.curator import Curator
     from quoth.forgetting import Forgetting
     from quoth.forgetting.running import Runner
+    from quoth.forgetting.scrubbing import Scrubber
     from quoth.graph import Graph
     from quoth.indexing import Indexes
     from quoth.insights import Insights
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from quoth.moving import Copies
     from quoth.people.directory import People
     from quoth.recall import Recall
+    from quoth.recall.follower import Follower
     from quoth.review import Review, Tasks
     from quoth.summaries import Summaries
     from quoth.tokens import Tokens
@@ -57,7 +59,7 @@ class Memory:
         self.settings = Settings.load(self.home)
         self._store = Store(self.home, self.settings.database_url)
         self._finish_forgetting()
-        self._follow_erasures()
+        self._scrub()
 
     def search(
         self,
@@ -147,7 +149,7 @@ class Memory:
         """The narrow interface for an agent or a bot, bound to one space. `name` is recorded with what it files."""
         from quoth.agent import AgentMemory
 
-        return AgentMemory(self._bound(space), name, self)
+        return AgentMemory(self._bound(space), name, self, lambda: self._follower)
 
     def vault(self, space: str | None = None, *, folder: str | os.PathLike[str] | None = None) -> "Vault":
         """A space's notes, or those in any folder."""
@@ -191,7 +193,7 @@ class Memory:
         """Erasing for good, for the owner."""
         from quoth.forgetting import Forgetting
 
-        return Forgetting(self._bound(space), lambda: self._recall)
+        return Forgetting(self._bound(space), lambda: self._recall, self._scrubber)
 
     def browser(self, space: str | None = None) -> "Browser":
         """Windows on a space's conversations, and its activity, for the site."""
@@ -239,7 +241,7 @@ class Memory:
     def indexes(self) -> "Indexes":
         from quoth.indexing import Indexes
 
-        return Indexes(self._store, self._recall, self.sessions, self.graph)
+        return Indexes(self._store, self._recall, self._follower, self.sessions, self.graph)
 
     @cached_property
     def copies(self) -> "Copies":
@@ -253,8 +255,10 @@ class Memory:
         self._store.ping()
 
     def close(self) -> None:
-        if "_recall" in vars(self):
-            self._recall.close()
+        """Embed the last recorded turns and scrub what was retracted, as the program's end would, then let go."""
+        for part in ("_follower", "_scrubber", "_recall"):
+            if part in vars(self):
+                vars(self)[part].close()
         self._store.close()
 
     def __enter__(self) -> Self:
@@ -269,28 +273,46 @@ class Memory:
 
         return Recall(self._store, self.home / "index", self.settings)
 
+    @cached_property
+    def _follower(self) -> "Follower":
+        from quoth.recall.follower import Follower
+
+        return Follower(self._store, self._recall)
+
+    @cached_property
+    def _scrubber(self) -> "Scrubber":
+        from quoth.forgetting.scrubbing import Scrubber
+
+        return Scrubber(self._store, self.home, lambda: self._recall)
+
     def _bound(self, space: str | None) -> Bound:
         name = checked_space(self.settings.space if space is None else space)
         return Bound(self._store, self.settings, self.home, name, self._erasing)
 
-    def _erasing(self, bound: Bound) -> AbstractContextManager[Erase]:
-        return self._forgetter(bound).unattended()
+    def _erasing(self, bound: Bound, batched: bool) -> AbstractContextManager[Erase]:
+        return self._forgetter(bound).unattended(batched)
 
     def _forgetter(self, bound: Bound) -> "Runner":
         from quoth.forgetting.running import Runner
 
-        return Runner(bound, lambda: self._recall)
+        return Runner(bound, self._scrubber)
 
     def _finish_forgetting(self) -> None:
         if os.path.lexists(self.home / FORGET_JOURNAL):
             self._forgetter(self._bound(None)).finish_quietly()
 
-    def _follow_erasures(self) -> None:
-        """With a shared record, do the wiping that other workers' forgets call for."""
+    def _scrub(self) -> None:
+        """Do the scrubbing that a killed process left, or that other workers' erasures call for."""
+        if unscrubbed(self.home):
+            self._scrubber.scrub_quietly()
+        if self._owes_sweep():
+            self._recall.sweep()
+
+    def _owes_sweep(self) -> bool:
         if self._store.is_shared and os.path.lexists(self.home / "index"):
             with suppress(StoreError):
-                if not self._store.awaits_migration():
-                    self._recall.sweep()
+                return not self._store.awaits_migration() and bool(self._recall.unwiped())
+        return False
 
     def _space_id(self, space: str | None) -> int:
         return self._store.spaces.find(self.settings.space if space is None else space)

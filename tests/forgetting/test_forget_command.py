@@ -140,7 +140,7 @@ forgetting.carry_out(forgetting.plan(matching=sys.argv[3]))
     [
         "quoth.store.spaces.Spaces.note_erasure",
         "quoth.forgetting.running.erase",
-        "quoth.forgetting.running.remove_backups",
+        "quoth.forgetting.scrubbing.remove_backups",
         "quoth.store.Store.scrub",
     ],
 )

@@ -263,6 +263,7 @@ def test_retract_gets_the_same_treatment(memory):
     note(memory, "Lisbon", f"Sunny.\n\n{SENTENCE}.\n", cites=[ref])
     memory.indexes.update()
     assert agent.retract("group", "1") == 1
+    memory.close()
     assert copies(memory) == []
     assert memory.search("hello")[0].text == "hello"
 
@@ -272,6 +273,7 @@ def test_a_name_is_wiped_when_its_turns_were_retracted_earlier(memory):
     agent.record("group", "hello", id="1", author_id="ana", author_name=SECRET)
     agent.retract("group", "1")
     assert agent.retract(author_id="ana") == 0
+    memory.close()
     assert copies(memory) == []
 
 

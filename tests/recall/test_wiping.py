@@ -5,10 +5,14 @@ import threading
 from contextlib import suppress
 from itertools import count
 
-import pytest
-from support.recalling import Corpus, count_embedded, holders_of_digest, many_chats
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.recalling import Corpus, count_embedded, holders_of_digest, many_chats, need_model
 
+from quoth import Memory
 from quoth.recall import folder
+from quoth.recall.words import reader
+from quoth.recall.words.segments import segments_in
 
 SECRET = "The safe opens with zanzibar."
 
@@ -45,11 +49,70 @@ def test_a_wipe_removes_the_terms_that_tantivy_keeps(words):
     assert words.recall.contents(words.space) == before
 
 
-@pytest.mark.parametrize("use", [lambda corpus: corpus.search("kayak"), Corpus.index])
-def test_any_use_wipes_also_in_a_process_that_was_running(meaning, use):
-    assert holders_of_digest(erased(meaning), SECRET)
-    use(meaning)
+def test_the_indexes_stay_in_use_before_and_after_a_wipe(meaning, monkeypatch):
+    meaning.say("We adopted a puppy.")
+    erased(meaning)
+    monkeypatch.setattr(reader, "CATCH_UP_SECONDS", 0)
+    monkeypatch.setattr(reader, "LONGEST_TAIL_BLOCKS", 2)
+    with Corpus(meaning.home, embedder=need_model()) as other:
+        for _ in range(2):
+            for each in (meaning, other):
+                hits = each.search("kayak", limit=12)
+                assert (len(hits), hits.notices) == (12, [])
+                assert SECRET not in each.texts("zanzibar safe") and each.texts("a young dog")[0].endswith("puppy.")
+            meaning.recall.wipe(meaning.space)
     assert not holds_secret(meaning) and not holders_of_digest(meaning, SECRET)
+
+
+def segments(corpus):
+    [build] = corpus.home.glob("index/*/words/*/meta.json")
+    return {segment.id for segment in segments_in(build.parent)}
+
+
+def test_only_the_segments_that_held_erased_text_are_written_again(words):
+    many_chats(words)
+    words.index()
+    untouched = segments(words)
+    message_id = words.say(SECRET, chat="safe")
+    words.say("a bystander", chat="other")
+    words.index()
+    words.say("This makes an old block grow.", chat="chat 3")
+    words.index()
+    tainted = segments(words) - untouched
+    words.erase(message_id)
+    words.recall.wipe(words.space)
+    assert untouched < segments(words) and len(tainted - segments(words)) == 1
+    assert not holds_secret(words) and words.texts("bystander") == ["a bystander"]
+
+
+@settings(max_examples=12)
+@given(st.lists(st.tuples(st.sampled_from(["say", "say", "edit", "retract", "index"]), st.integers(0, 9)), min_size=8))
+def test_no_wording_or_name_of_a_retracted_turn_stays_in_any_segment(tmp_path_factory, steps):
+    with Memory(tmp_path_factory.mktemp("home")) as memory:
+        bot, said, gone = memory.agent(), {}, set()
+        for number, (step, pick) in enumerate([("say", 0), *steps[:24], ("retract", 0)]):
+            id = number if step == "say" else sorted(said)[pick % len(said)] if said else None
+            if step == "index":
+                memory.indexes.update()
+            elif step == "retract" and id is not None:
+                bot.retract(f"chat {id % 3}", id)
+                gone.update(said.pop(id))
+            elif id is not None:
+                bot.record(f"chat {id % 3}", f"word{number}x", id=id, author_id=id, author_name=f"name{id}x")
+                said.setdefault(id, [f"name{id}x"]).append(f"word{number}x")
+        memory.indexes.update()
+        memory.close()
+        assert not memory._recall.indexed_words(memory._space_id(None), gone)
+        assert all(bot.search(wordings[-1])[0].text == wordings[-1] for wordings in said.values())
+        assert not memory.check().differences
+
+
+def test_what_a_killed_writer_left_of_a_segment_goes(words):
+    [build] = erased(words).home.glob("index/*/words/*/meta.json")
+    stray = build.with_name(f"{'0' * 32}.term")
+    stray.write_text(SECRET)
+    words.recall.wipe(words.space)
+    assert not stray.exists() and build.exists()
 
 
 def test_the_other_vectors_are_kept_without_the_model(meaning, monkeypatch):
@@ -70,9 +133,9 @@ def test_other_models_and_stale_builds_go(meaning):
         shutil.copytree(build, index / "stale")
         if index.name != "words":
             shutil.copytree(index, index.with_name("vectors-other"))
-    meaning.recall.wipe(meaning.space, rebuild=False)
+    meaning.recall.wipe(meaning.space)
     assert not holds_secret(meaning) and not holders_of_digest(meaning, SECRET)
-    assert [path.name for path in meaning.home.glob("index/*/vectors-other/*")] in ([], ["lock"])
+    assert sorted(path.name for path in meaning.home.glob("index/*/vectors-other/*")) in ([], ["lock", "next"])
 
 
 def test_a_wipe_that_is_stopped_at_any_step_is_finished_by_the_next(meaning, monkeypatch):
@@ -124,7 +187,6 @@ def test_a_text_that_is_erased_while_it_is_embedded_leaves_no_vector(meaning, mo
 
     monkeypatch.setattr(embedder, "passages", erasing)
     meaning.index()
-    if not meaning.store.is_shared:
-        meaning.recall.wipe(meaning.space)
+    meaning.recall.wipe(meaning.space)
     assert holders_of_digest(meaning, SECRET) == []
     assert holders_of_digest(meaning, "That film was much too long.")

@@ -143,8 +143,8 @@ def test_hits_and_scores_are_those_of_sqlite(worker, tmp_path, monkeypatch, has_
     assert sum(len(hits) for hits, _ in wanted) > 15
 
 
-def test_an_erasure_is_hidden_at_once_and_wiped_by_a_search_of_any_space(worker, monkeypatch):
-    monkeypatch.setattr(engine, "SWEEP_SECONDS", 0)
+def test_an_erasure_is_hidden_at_once_and_wiped_after_a_search_of_any_space(worker, monkeypatch):
+    monkeypatch.setattr(engine, "LOOK_SECONDS", 0)
     one, other, idle = (worker(embedder=need_model()) for _ in range(3))
     message_id = one.say(*SMALL_TALK, PUPPY)
     for each in (one, other, idle):
@@ -155,6 +155,7 @@ def test_an_erasure_is_hidden_at_once_and_wiped_by_a_search_of_any_space(worker,
     assert idle.recall.indexed_words(idle.space, ["puppy"]) and holders_of_digest(idle, PUPPY)
     idle.recall.search(worker(space="other").space, "soup")
     for each in (other, idle):
+        each.recall.close()
         assert not each.recall.indexed_words(each.space, ["puppy"]) and not holders_of_digest(each, PUPPY)
 
 
@@ -194,8 +195,9 @@ def test_a_forget_on_one_worker_reaches_another(quoth, tmp_path, monkeypatch, wh
         assert other.texts("zanzibar") and len(holders_of_digest(other, "We fly to Zanzibar.")) == 2
         quoth("forget", *what, "--yes")
         assert other.texts("zanzibar") == []
-        monkeypatch.setattr(other.recall, "_next_sweep", 0)
+        monkeypatch.setattr(other.recall, "_next_look", 0)
         other.search("soup")
+        other.recall.close()
         assert not other.recall.indexed_words(other.space, ["zanzibar"])
         assert not holders_of_digest(other, "We fly to Zanzibar.")
 
@@ -204,7 +206,8 @@ def test_a_program_that_runs_long_embeds_what_it_records(home, monkeypatch):
     monkeypatch.setenv("QUOTH_EMBEDDER", need_model())
     monkeypatch.setattr(follower, "PAUSE_SECONDS", 0.01)
     with Memory(home) as memory, Memory(home) as other:
-        other.agent("other").record("chat", "Not this program's.")
+        with Corpus(home, space="other") as elsewhere:
+            elsewhere.say("Not this program's.")
         with memory.indexes.following():
             for text, question in [(PUPPY, "a young dog"), ("I bought a violin.", "musical instrument")]:
                 memory.agent().record("chat", text)
@@ -217,7 +220,8 @@ def test_a_program_that_runs_long_embeds_what_it_records(home, monkeypatch):
 @pytest.mark.postgres_only
 def test_an_idle_server_wipes_by_itself(memory, monkeypatch):
     monkeypatch.setattr(follower, "PAUSE_SECONDS", 0.01)
-    monkeypatch.setattr(engine, "SWEEP_SECONDS", 0)
+    monkeypatch.setattr(engine, "LOOK_SECONDS", 0)
+    monkeypatch.setattr(engine, "DELAY_SECONDS", 0)
     with Corpus(memory.home) as local, memory.indexes.following():
         message_id = local.say(PUPPY)
         local.index()

@@ -1,15 +1,16 @@
 """`memory.forgetting(space)`: see what would go, then erase it. For the owner alone."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 
 from quoth.feature import Bound
 from quoth.forgetting import files, selecting
 from quoth.forgetting.order import Order
 from quoth.forgetting.running import Runner, prepared
+from quoth.forgetting.scrubbing import Scrubber
 from quoth.forgetting.verifying import Search, probes
-from quoth.model.disk import FORGET_JOURNAL
+from quoth.model.disk import FORGET_JOURNAL, unscrubbed
 from quoth.model.errors import Busy, Locked, QuothError
 from quoth.model.forgetting import ForgetPlan, ForgetReport, Selection
 from quoth.model.notes import NoteTrace, VaultTraces
@@ -24,15 +25,16 @@ _SHARED_WAIT_SECONDS = 600
 
 
 class Forgetting:
-    def __init__(self, bound: Bound, recall: Callable[[], Recall]) -> None:
+    def __init__(self, bound: Bound, recall: Callable[[], Recall], scrubber: Scrubber) -> None:
         self._bound = bound
         self._recall = recall
-        self._runner = Runner(bound, recall)
+        self._scrubber = scrubber
+        self._runner = Runner(bound, scrubber)
 
     @property
     def is_unfinished(self) -> bool:
-        """Whether a forget is running in this home, or was cut short and could not be finished yet."""
-        return (self._bound.home / FORGET_JOURNAL).exists()
+        """Whether a forget is running in this home or was cut short, or erased bytes still wait for their scrub."""
+        return (self._bound.home / FORGET_JOURNAL).exists() or bool(unscrubbed(self._bound.home))
 
     def plan(
         self,
@@ -84,6 +86,8 @@ class Forgetting:
         if not bound.home.is_dir() and not bound.space_id:
             return ForgetReport(space=bound.space, out_of_reach=plan.out_of_reach)
         with self._alone():
+            with suppress(QuothError, OSError):  # What a retract still owes, even if this finds nothing to erase.
+                self._scrubber.scrub()
             with bound.store.transaction(bound.space):
                 order = selecting.Selector(bound, selection).order()
                 if not (order.reaches_messages or order.conversations):
@@ -92,10 +96,12 @@ class Forgetting:
                 counts = self._with_backups(order, reach.counts())
                 if bound.space_id:
                     reach.erase()
+            traces, unfinished = VaultTraces(), []
             try:
-                traces, unfinished = runner.finish(order), []
+                traces = runner.finish(order)
+                self._scrubber.scrub()
             except (QuothError, OSError) as error:
-                traces, unfinished = VaultTraces(), [f"It is not finished, and the next start tries again: {error}"]
+                unfinished = [f"It is not finished, and the next start tries again: {error}"]
         texts = probes(order, selection.matching)
         search = Search(bound, self._recall(), texts, is_named=bool(order.phrase))
         return ForgetReport(

@@ -54,10 +54,6 @@ class Order:
     def holds(self, text: str) -> bool:
         return self.named.found_in(text) or self.copies.found_in(text)
 
-    def without_words(self) -> "Order":
-        """What is left to do once nothing more has to be found by its words."""
-        return Order(space=self.space, identity=self.identity, erasures=-1)
-
     def write(self, home: Path) -> None:
         facts = {name: getattr(self, name) for name in self.__dataclass_fields__}
         write_atomically(private_folder(home / FORGET_JOURNAL) / "order.json", json.dumps(facts).encode())

@@ -1,38 +1,36 @@
-"""The steps of a forget, in an order that a kill cannot spoil: the journal, the record, the files, SQLite's pages.
+"""The steps of a forget, in an order that a kill cannot spoil: the journal, the record, the files, the scrub.
 
 Whoever holds the lock and finds a journal knows that its writer died, and finishes it.
 """
 
 import logging
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from quoth.feature import Bound, Erase
 from quoth.forgetting import files
 from quoth.forgetting.order import Order, close_journal
 from quoth.forgetting.reach import Reach
+from quoth.forgetting.scrubbing import WAIT_SECONDS, Scrubber, warn_unfinished
 from quoth.model.errors import Busy, Locked, QuothError
 from quoth.model.groups import quote_in
 from quoth.model.notes import VaultTraces
 from quoth.model.times import now_micros
-from quoth.recall import Recall
 from quoth.review.journal import Journal
 from quoth.store.file_locks import file_lock
-from quoth.store.sqlite_backups import remove_backups
 from quoth.vault import Vault
 from quoth.vault.erasing import erase
 
-_WAIT_SECONDS = 600
 _log = logging.getLogger("quoth")
 
 
 class Runner:
-    def __init__(self, bound: Bound, recall: Callable[[], Recall]) -> None:
+    def __init__(self, bound: Bound, scrubber: Scrubber) -> None:
         self._bound = bound
-        self._recall = recall
+        self._scrubber = scrubber
 
     @contextmanager
-    def alone(self, seconds: float = _WAIT_SECONDS) -> Iterator[None]:
+    def alone(self, seconds: float = WAIT_SECONDS) -> Iterator[None]:
         """One forget at a time in a home, with nothing left half done before it."""
         with ExitStack() as held:
             try:
@@ -40,7 +38,7 @@ class Runner:
             except Locked:
                 raise Busy("Another forget or a backup is running in this home. Try again when it ends.") from None
             if order := Order.read(self._bound.home):
-                Runner(self._bound._replace(space=order.space), self._recall)._resume(order)
+                Runner(self._bound._replace(space=order.space), self._scrubber)._resume(order)
             close_journal(self._bound.home)
             yield
 
@@ -61,9 +59,8 @@ class Runner:
         return reach
 
     def finish(self, order: Order) -> VaultTraces:
-        """All that follows the record's transaction."""
+        """All that follows the record's transaction, but for the scrub, which is noted as owed."""
         bound, traces = self._bound, VaultTraces()
-        is_attended = order.unattended_since is None
         if order.everything:
             files.remove_folder(bound.folder)
         if order.reaches_messages:
@@ -71,15 +68,8 @@ class Runner:
             files.drop_graph(bound)
             files.drop_dead_uploads(bound.home)
         files.clean_small_files(bound, order)
-        # From here on the journal holds no words, however long the rest has to wait.
-        order.without_words().write(bound.home)
-        remove_backups(bound.home)
-        if bound.space_id:
-            self._recall().wipe(bound.space_id, rebuild=False)
-        bound.store.scrub()
+        self._scrubber.note(bound.space_id)
         close_journal(bound.home)
-        for _ in self._recall().index_words(bound.space_id) if is_attended and bound.space_id else ():
-            pass
         return traces
 
     def finish_quietly(self) -> None:
@@ -88,11 +78,14 @@ class Runner:
             with suppress(Busy), self.alone(0):
                 pass
         except Exception as error:  # Whatever went wrong, the memory must still open.
-            _warn_unfinished(error)
+            warn_unfinished(error)
 
     @contextmanager
-    def unattended(self) -> Iterator[Erase]:
-        """A transaction for `retract` and the like. What it erases is then wiped as in any forget."""
+    def unattended(self, batched: bool) -> Iterator[Erase]:
+        """A transaction for `retract` and the like. What it erases is then wiped as in any forget.
+
+        With `batched` the scrub follows within a minute, together with that of other erasures.
+        """
         bound, orders = self._bound, []
 
         def erase_in_record(messages: Collection[int] = (), quoting: Collection[int] = (), words: str = "") -> None:
@@ -114,14 +107,16 @@ class Runner:
                 for order in orders:
                     for sentence in self.finish(order).warnings:
                         _log.warning(sentence)
+                if orders:
+                    (self._scrubber.scrub_soon if batched else self._scrubber.scrub)()
             except (QuothError, OSError) as error:
-                _warn_unfinished(error)
+                warn_unfinished(error)
 
     def _resume(self, order: Order) -> None:
         bound, store = self._bound, self._bound.store
         with self.no_review():
             # Under another record, as after a restore, the ids would mean other messages.
-            if order.identity == store.identity and bound.space_id and order.erasures >= 0:
+            if order.identity == store.identity and bound.space_id:
                 with store.transaction(bound.space):
                     is_undone = store.spaces.erasures(bound.space_id) == order.erasures
                     if is_undone or store.tracing.by_conversation(bound.space_id, order.messages):
@@ -149,8 +144,3 @@ def prepared(bound: Bound, order: Order) -> Reach:
     reach = Reach(bound, order)
     order.said += [(ref, "") for ref in reach.refs]
     return reach
-
-
-def _warn_unfinished(error: Exception) -> None:
-    reason = error if isinstance(error, QuothError | OSError) else type(error).__name__  # Others may quote the words.
-    _log.warning("A forget is not finished, and the next start tries again: %s", reason)

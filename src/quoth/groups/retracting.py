@@ -17,7 +17,7 @@ def retract(bound: Bound, conversation: Id | None, id: Id | None, author_id: Id 
     store, space_id = bound.store, bound.space_id
     if not space_id:
         return 0
-    with bound.erasing() as erase:
+    with bound.erasing(batched=True) as erase:
         if conversation is None:
             conversations = store.rosters.live.conversations(space_id)
         else:

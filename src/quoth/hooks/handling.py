@@ -8,19 +8,20 @@ from quoth.capture.sightings import Sighting
 from quoth.hooks import background
 from quoth.hooks.events import Event
 from quoth.memory import Memory
+from quoth.model.disk import unscrubbed
 
 if TYPE_CHECKING:
     from quoth.hooks.firing import Firing
 
 
 class HookMemory(Memory):
-    """Opens without a word to a shared record, so that an event is noted even while that one hangs."""
+    """Leaves scrubbing to the job. It opens without a word to a shared record, which may hang."""
 
-    def _follow_erasures(self) -> None:
+    def _scrub(self) -> None:
         pass
 
-    def follow_erasures(self) -> None:
-        super()._follow_erasures()
+    def owes_scrub(self) -> bool:
+        return bool(unscrubbed(self.home)) or self._owes_sweep()
 
 
 def handle(firing: "Firing", event: Event) -> None:
@@ -48,8 +49,10 @@ def handle(firing: "Firing", event: Event) -> None:
             recall(firing, memory, event)
         # The user waits for a prompt's hook, and another follows when the answer ends.
         if event.kind != "prompt":
-            memory.follow_erasures()
-            background.start_if_due(memory, capture, looks_back=event.kind == "start")
+            if memory.owes_scrub():
+                background.start_job(memory.home, capture.space)
+            else:
+                background.start_if_due(memory, capture, looks_back=event.kind == "start")
 
 
 def sighting_of(event: Event) -> Sighting:

@@ -7,8 +7,18 @@ from pathlib import Path
 CONFIG_FILE = "config.toml"
 # A folder of the home that exists only while a forget is under way, or was cut short.
 FORGET_JOURNAL = "forgetting"
+# A folder of the home with an empty file for each erasure whose bytes may still be in the home.
+UNSCRUBBED = "unscrubbed"
 # In a home: where a restore or a move builds the memory that is to arrive.
 INCOMING = ".incoming"
+
+
+def unscrubbed(home: Path) -> list[Path]:
+    """Each is named by its space's id, a hyphen and random letters."""
+    try:
+        return [file for file in (home / UNSCRUBBED).iterdir() if file.name.partition("-")[0].isdecimal()]
+    except OSError:
+        return []
 
 
 def private_folder(path: Path) -> Path:

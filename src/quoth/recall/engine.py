@@ -8,13 +8,14 @@ from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from quoth.model.background import BackgroundTask
 from quoth.model.errors import Busy, InvalidInput, StoreError
 from quoth.model.hits import Filters, Hits
 from quoth.model.records import Progress
 from quoth.recall.folder import VECTORS, WORDS, Damaged, IndexFolder, entries
 from quoth.recall.open_spaces import OpenSpaces
 from quoth.recall.vectors.meaning import LAYOUT, Meaning, shared_name
-from quoth.recall.wiping import Wiper
+from quoth.recall.wiping import DELAY_SECONDS, Wiper
 from quoth.settings import Settings
 from quoth.store import Store
 from quoth.store.feed import FeedState
@@ -29,8 +30,8 @@ if TYPE_CHECKING:
     from quoth.recall.words.view import View
 
 NO_FILTERS = Filters()
-# How often a worker looks for erasures in the spaces that it is not asked about.
-SWEEP_SECONDS = 2.0
+# How often a worker looks for erasures of other workers.
+LOOK_SECONDS = 2.0
 _GONE = -1
 
 
@@ -52,11 +53,12 @@ class Recall:
         self._folder = index_folder
         self._settings = settings
         turned_off = settings.embedder.lower() == "none"
-        self._meaning = None if turned_off else Meaning(store, index_folder, settings.embedder)
+        self.meaning = None if turned_off else Meaning(store, index_folder, settings.embedder)
         self._reader = OpenSpaces(self._open_reader)
         # The count of erasures under which each space's folders were last found clean.
         self._wiped: dict[int, int] = {}
-        self._next_sweep = 0.0
+        self._next_look = 0.0
+        self._sweeper = BackgroundTask("quoth-sweeper", self.sweep, DELAY_SECONDS)
         self.searched: set[int] = set()
 
     def search(
@@ -104,9 +106,9 @@ class Recall:
         from quoth.recall.search import Search
 
         def scan(text: str) -> "Scan | None":
-            if not self._meaning or not view.head:
+            if not self.meaning or not view.head:
                 return None
-            return self._meaning.scan(space_id, state or self._state(space_id), text, notices)
+            return self.meaning.scan(space_id, state or self._state(space_id), text, notices)
 
         return Search(self._store, space_id, view, filters, scan)
 
@@ -121,33 +123,40 @@ class Recall:
         if head > start:
             yield Progress(phase="indexing", done=head - start, total=head - start, unit="changes")
 
-    def embed(self, space_id: int, *, fetch: bool = True, wait: bool = True) -> Iterator[Progress]:
+    def embed(self, space_id: int) -> Iterator[Progress]:
         """Bring the vectors up to date. A model that cannot be had is a notice, not an error."""
-        return self._meaning.embed(space_id, fetch=fetch, wait=wait) if self._meaning else iter(())
+        return self.meaning.embed(space_id) if self.meaning else iter(())
 
-    def wipe(self, space_id: int, *, rebuild: bool = True) -> None:
-        """After an erasure has been committed: leave nothing of it in this home's indexes or in shared vectors.
+    def wipe(self, space_id: int) -> None:
+        """After an erasure has been committed: leave nothing of it in this home's indexes or in shared vectors."""
+        if self._store.is_shared:
+            from quoth.recall.vectors.sharing import Sharing
 
-        Without `rebuild`, the word index is left to the next search.
-        """
-        from quoth.recall.vectors.sharing import Sharing
-
+            Sharing(self._store, space_id).prune()
+        self._wiper(space_id).wipe()
         self._drop(space_id)
-        self._wiper(space_id).wipe(wait=True)
-        Sharing(self._store, space_id).prune()
-        for _ in self.index_words(space_id) if rebuild else ():
-            pass
 
     def sweep(self) -> None:
-        """Wipe the indexes of every space from which text was erased, by whichever worker. Never waits."""
-        if not self._store.is_shared or time.monotonic() < self._next_sweep:
-            return
-        self._next_sweep = time.monotonic() + SWEEP_SECONDS
+        """With a shared record: wipe the indexes of every space from which text was erased, by whichever worker."""
+        for space_id in self.unwiped():
+            with suppress(Busy, StoreError):
+                self.wipe(space_id)
+
+    def sweep_soon(self) -> None:
+        """The same in the background, within a minute or at `close`."""
+        if time.monotonic() >= self._next_look:
+            self._next_look = time.monotonic() + LOOK_SECONDS
+            if self.unwiped():
+                self._sweeper.request()
+
+    def unwiped(self) -> list[int]:
+        """With a shared record: the spaces whose indexes in this home may hold erased text."""
         with suppress(StoreError):
-            held = [int(path.name) for path in entries(self._folder) if path.name.isdecimal() and len(path.name) < 19]
+            folders = entries(self._folder) if self._store.is_shared else []
+            held = [int(path.name) for path in folders if path.name.isdecimal() and len(path.name) < 19]
             counters = self._store.feed.counters(held)
-            for space_id in held:
-                self._keep_wiped(space_id, counters[space_id][1] if space_id in counters else _GONE)
+            return [id for id in held if not self._is_wiped(id, counters[id][1] if id in counters else _GONE)]
+        return []
 
     def leftovers(self, space_id: int) -> list[str]:
         """Where something may remain from before the last erasure."""
@@ -192,45 +201,44 @@ class Recall:
         return IndexStatus(
             changes=self._store.feed.head(space_id),
             words=mark.seq if mark else 0,
-            vectors=self._meaning.seq(space_id) if self._meaning else None,
-            model=self._settings.embedder if self._meaning else None,
+            vectors=self.meaning.seq(space_id) if self.meaning else None,
+            model=self._settings.embedder if self.meaning else None,
         )
 
     def embedding_model(self) -> "tuple[str, Embedder] | None":
         """The fingerprint and the model of search, or None if vectors are off. May raise `EmbedderUnavailable`."""
-        return self._meaning.model() if self._meaning else None
+        return self.meaning.model() if self.meaning else None
 
     def close(self) -> None:
+        self._sweeper.finish()
         self._reader.clear()
-        if self._meaning:
-            self._meaning.close()
+        if self.meaning:
+            self.meaning.close()
 
     def _state(self, space_id: int) -> FeedState:
-        """Every use of an index starts here, so none outlives an erasure."""
-        self.sweep()
-        state = self._store.feed.state(space_id)
-        self._keep_wiped(space_id, state.erasures)
-        return state
+        """Every use of an index starts here, so a worker that is in use learns of every erasure."""
+        self.sweep_soon()
+        return self._store.feed.state(space_id)
 
-    def _keep_wiped(self, space_id: int, erasures: int) -> None:
+    def _is_wiped(self, space_id: int, erasures: int) -> bool:
         if erasures != self._wiped.get(space_id, 0):
+            wiper = self._wiper(space_id)
+            # A folder of no space may be another record's: the home's own, before it was given a URL.
+            if not wiper.is_clean(erasures) and (erasures != _GONE or wiper.is_ours(self._store.identity)):
+                return False
             self._drop(space_id)
-            with suppress(Busy, StoreError):
-                wiper = self._wiper(space_id)
-                # A folder of no space may be another record's: the home's own, before it was given a URL.
-                if not wiper.is_clean(erasures) and (erasures != _GONE or wiper.is_ours(self._store.identity)):
-                    wiper.wipe(wait=False)
-                self._wiped[space_id] = erasures
+            self._wiped[space_id] = erasures
+        return True
 
     def _drop(self, space_id: int) -> None:
         """An open index keeps its deleted files on the disk."""
         self._reader.drop(space_id)
-        if self._meaning:
-            self._meaning.drop(space_id)
+        if self.meaning:
+            self.meaning.drop(space_id)
 
     def _wiper(self, space_id: int) -> Wiper:
         def vectors_in_use() -> str | None:
-            folder = self._meaning.folder_of(space_id) if self._meaning else None
+            folder = self.meaning.folder_of(space_id) if self.meaning else None
             return folder.path.name if folder else None
 
         return Wiper(self._store, space_id, self._folder / str(space_id), vectors_in_use)

@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
@@ -20,6 +20,7 @@ MARK = "mark.json"
 WORDS = "words"
 VECTORS = "vectors-"
 _LOCK = "lock"
+_NEXT = "next"
 
 
 class Damaged(QuothError):
@@ -33,7 +34,7 @@ class Mark(NamedTuple):
     store: str
     # Names the subfolder with the data. A rebuild gets a new one, so that readers never see old and new mixed.
     build: str
-    # The space's count of erasures when the build was begun. Under a higher one, it may hold erased text.
+    # The space's count of erasures when the build was begun or last wiped. Under a higher one, it may hold erased text.
     erasures: int
     # The last change that was read, and its block: a record restored from a backup has another there.
     seq: int = 0
@@ -79,12 +80,14 @@ class IndexFolder:
         self._confirmed: tuple[Mark, FeedState] | None = None
 
     def mark(self, state: FeedState | None = None) -> Mark | None:
-        """None if there is no index, or none that follows this record in this layout and was begun since its last
-        erasure. A `state` that was just read saves asking the record. Never writes."""
+        """None if there is no index, or none that follows this record in this layout. Never writes.
+
+        A `state` that was just read saves asking the record.
+        """
         mark = stored_mark(self.path)
         if mark and (state is None or mark.erasures > state.erasures):
             state = self._store.feed.state(self._space_id)
-        return mark if mark and state and mark.erasures == state.erasures and self.follows(mark, state) else None
+        return mark if mark and state and mark.erasures <= state.erasures and self.follows(mark, state) else None
 
     def follows(self, mark: Mark, state: FeedState) -> bool:
         if (mark.layout, mark.store) != (self._layout, state.store) or not self.data(mark).is_dir():
@@ -116,7 +119,7 @@ class IndexFolder:
 
     def besides(self, kept: Mark | None) -> list[Path]:
         """All that is here but this build. The mark comes first, so that it never outlives its data."""
-        spared = {_LOCK, MARK, kept.build} if kept else {_LOCK}
+        spared = {_LOCK, _NEXT, MARK, kept.build} if kept else {_LOCK, _NEXT}
         return sorted((each for each in entries(self.path) if each.name not in spared), key=lambda e: e.name != MARK)
 
     def clear(self, kept: Mark | None = None) -> None:
@@ -138,8 +141,14 @@ class IndexFolder:
         """Be the only writer among all threads and processes, or raise `Busy`."""
         from filelock import FileLock, Timeout
 
+        def lock(name: str) -> FileLock:
+            return FileLock(private_folder(self.path) / name, timeout=WAIT_SECONDS if wait else 0, mode=0o600)
+
         try:
-            with FileLock(private_folder(self.path) / _LOCK, timeout=WAIT_SECONDS if wait else 0, mode=0o600):
+            with ExitStack() as held:
+                # Whoever waits is next, or a writer with many batches would take the lock again at once.
+                with lock(_NEXT):
+                    held.enter_context(lock(_LOCK))
                 yield
         except Timeout as error:
             raise Busy(f"Another process is writing the index in {self.path}. Try again later.") from error

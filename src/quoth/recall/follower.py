@@ -1,19 +1,26 @@
-"""A server's background thread: it embeds what was recorded, and wipes what other workers erased."""
+"""Embed the turns that this program records, on one background thread for all spaces."""
 
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
-from quoth.model.errors import Busy, QuothError
+from quoth.model.background import BackgroundTask
+from quoth.model.errors import Busy, QuothError, StoreError
 from quoth.recall.engine import Recall
+from quoth.recall.vectors.files import EmbedderUnavailable
 from quoth.store import Store
 
-PAUSE_SECONDS = 1.0
+PAUSE_SECONDS = 0.5
 # After a model that could not be had.
 RETRY_SECONDS = 300
-_SECONDS_TO_FINISH = 5
+# What a program that ends waits for at most: the vectors of its turns, and a download.
+FINISH_SECONDS = 30
+DOWNLOAD_SECONDS = 5
+# Nor does it wait for a text that is longer than this.
+_LONG_CHARACTERS = 50_000
 
 _log = logging.getLogger("quoth")
 
@@ -22,48 +29,125 @@ class Follower:
     def __init__(self, store: Store, recall: Recall) -> None:
         self._store = store
         self._recall = recall
-        self._stopping = threading.Event()
-        # The change up to which each space is known to be embedded.
-        self._done: dict[int, int] = {}
+        self._task = BackgroundTask("quoth-follower", self._embed_noted, PAUSE_SECONDS)
+        self._lock = threading.Lock()
+        # By space, how many records were stored since its last batch.
+        self._noted: dict[str, int] = {}
+        self._watchers = 0
+        # The newest change of each space that watching has seen.
+        self._heads: dict[int, int] = {}
         self._retry_at = 0.0
         self._complaint = ""
 
+    def note(self, space: str, records: int = 0) -> None:
+        """Have a space embedded soon, its newest `records` first. Never waits."""
+        if self._recall.meaning and time.monotonic() >= self._retry_at:
+            self._add(space, records)
+            self._task.request()
+
+    def prepare(self, space: str) -> None:
+        """Before a search that can give no notice: wait until it leaves no message out, and embed what is left."""
+        self.note(space)
+        space_id = self._store.spaces.find(space)
+        if unseen := self._recall.view(space_id).unseen:
+            try:
+                deque(self._recall.index_words(space_id), 0)
+            except (Busy, StoreError) as error:
+                _log.warning(
+                    "The word index is %s changes behind, so some messages are not searched. %s", unseen, error
+                )
+
     @contextmanager
-    def running(self) -> Iterator[None]:
-        thread = threading.Thread(target=self._run, name="quoth-follower", daemon=True)
-        thread.start()
+    def watching(self) -> Iterator[None]:
+        """Inside, also embed whatever else this program stores, and look for other workers' erasures while idle."""
+        self._watchers += 1
+        self._task.request()
         try:
             yield
         finally:
-            self._stopping.set()
-            thread.join(_SECONDS_TO_FINISH)
+            self._watchers -= 1
+            self.close()
 
-    def _run(self) -> None:
-        while not self._stopping.wait(PAUSE_SECONDS):
+    def close(self) -> None:
+        self._task.finish()
+
+    def _add(self, space: str, records: int) -> None:
+        with self._lock:
+            self._noted[space] = self._noted.get(space, 0) + records
+
+    def _embed_noted(self) -> None:
+        if self._watchers:
             with self._carrying_on():
-                self._recall.sweep()
-                for space_id, (head, _) in self._store.feed.counters(self._served()).items():
-                    if self._done.get(space_id) != head and self._may_embed():
-                        with self._carrying_on(), suppress(Busy):
-                            self._embed(space_id, head)
+                self._watch()
+        with self._carrying_on():
+            # A batch for each space in turn, so that one with a long way to go holds up no other.
+            while any([self._embed_batch(space) for space in list(self._noted)]):  # noqa: C419
+                self._recall.sweep_soon()
+        if self._task.finishing_for() is None and (self._noted or self._watchers):
+            self._task.request()
 
-    def _served(self) -> set[int]:
+    def _watch(self) -> None:
         """A worker also takes on what it searches, since whoever recorded that may have died."""
-        return self._store.feed.written.copy() | (self._recall.searched.copy() if self._store.is_shared else set())
+        store = self._store
+        self._recall.sweep_soon()
+        served = store.feed.written.copy() | (self._recall.searched.copy() if store.is_shared else set())
+        for space_id, (head, _) in store.feed.counters(served).items():
+            if self._heads.get(space_id) != head and time.monotonic() >= self._retry_at:
+                self._heads[space_id] = head
+                self.note(store.feed.vectors.space_name(space_id))
 
-    def _may_embed(self) -> bool:
-        return not self._stopping.is_set() and time.monotonic() >= self._retry_at
+    def _embed_batch(self, space: str) -> bool:
+        """Whether to go on with this space at once."""
+        from quoth.recall.vectors.batches import Live
 
-    def _embed(self, space_id: int, head: int) -> None:
-        # Nobody runs `quoth index` on a worker, so it gets the model itself.
-        for step in self._recall.embed(space_id, fetch=self._store.is_shared, wait=False):
-            if step.notice and not step.notice.startswith("Downloading"):
-                self._retry_at = time.monotonic() + RETRY_SECONDS
-                self._complain(step.notice)
-            if not self._may_embed():
-                return
-            self._recall.sweep()
-        self._done[space_id] = head
+        meaning, is_finishing = self._recall.meaning, self._task.finishing_for() is not None
+        assert meaning
+        space_id = self._store.spaces.find(space)
+        head = self._store.feed.head(space_id)
+        with self._lock:
+            records = self._noted.pop(space)
+        if self._must_stop("") or meaning.seq(space_id) >= head:
+            return False
+        try:
+            if not meaning.is_present():
+                self._download()
+            seq, _ = meaning.write_batch(space_id, wait=is_finishing, live=Live(head - records, self._must_stop))
+        except Busy:
+            self._add(space, records)
+            return False
+        except EmbedderUnavailable:
+            self._retry_at = time.monotonic() + RETRY_SECONDS
+            self._noted = {}
+            raise
+        if self._task.finishing_for() is not None or not self._store.feed.goes_on(space_id, seq, head):
+            return False
+        self._add(space, 0)
+        return True
+
+    def _must_stop(self, text: str) -> bool:
+        waited = self._task.finishing_for()
+        return waited is not None and (waited > FINISH_SECONDS or len(text) > _LONG_CHARACTERS)
+
+    def _download(self) -> None:
+        """On a thread of its own, which a program that ends can leave behind."""
+        meaning, errors = self._recall.meaning, []
+        assert meaning
+
+        def download() -> None:
+            try:
+                for notice in meaning.download():
+                    _log.warning(notice)
+            except EmbedderUnavailable as error:
+                errors.append(error)
+
+        thread = threading.Thread(target=download, name="quoth-download", daemon=True)
+        thread.start()
+        while thread.is_alive():
+            if (self._task.finishing_for() or 0) > DOWNLOAD_SECONDS:
+                raise EmbedderUnavailable("The model's download is not finished. `quoth index` finishes it.")
+            thread.join(0.05)
+        if errors:
+            raise errors[0]
 
     @contextmanager
     def _carrying_on(self) -> Iterator[None]:
@@ -71,9 +155,7 @@ class Follower:
             yield
         except Exception as error:  # The thread must outlive any fault. Only our own errors are free of stored text.
             reason = str(error) if isinstance(error, QuothError) else type(error).__name__
-            self._complain(f"New messages are not embedded for now: {reason}")
-
-    def _complain(self, complaint: str) -> None:
-        if complaint != self._complaint and not self._stopping.is_set():
-            self._complaint = complaint
-            _log.warning(complaint)
+            self._heads = {}
+            if reason != self._complaint:
+                self._complaint = reason
+                _log.warning("New messages are found by their words only, for now. %s", reason)

@@ -1,19 +1,20 @@
-"""Remove from a space's indexes all that was there before text was erased."""
+"""Remove from a space's indexes all that was erased from its record. They stay searchable meanwhile."""
 
-import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from quoth.model.errors import Busy, StoreError
-from quoth.recall.folder import VECTORS, WAIT_SECONDS, IndexFolder, Mark, entries, stored_mark
+from quoth.model.errors import StoreError
+from quoth.recall.folder import VECTORS, WORDS, Damaged, IndexFolder, Mark, entries, stored_mark
 from quoth.recall.vectors.meaning import LAYOUT
 from quoth.store import Store
 
-_POLL_SECONDS = 0.02
+# How long erasures are collected for one wipe. The rest of a minute is left for the work.
+DELAY_SECONDS = 45.0
 
 
 class Wiper:
-    """The word index is deleted, since tantivy keeps the terms of deleted documents. Vectors are sifted."""
+    """The indexes in use lose the erased texts. Those of other models, layouts and records are deleted."""
 
     def __init__(self, store: Store, space_id: int, path: Path, vectors_in_use: Callable[[], str | None]) -> None:
         self._store = store
@@ -22,7 +23,7 @@ class Wiper:
         self._vectors_in_use = vectors_in_use
 
     def leftovers(self) -> list[Path]:
-        return [path for folder in self._folders() for path in self._left_in(folder)]
+        return [path for folder in self._folders() for path in folder.besides(self._current(folder))]
 
     def is_clean(self, erasures: int) -> bool:
         """Without asking the record, since a worker asks this of many spaces each time that it starts."""
@@ -32,37 +33,38 @@ class Wiper:
     def is_ours(self, identity: str) -> bool:
         return any((mark := stored_mark(path)) and mark.store == identity for path in entries(self._path))
 
-    def wipe(self, wait: bool) -> None:
+    def wipe(self) -> None:
         for folder in self._folders():
-            deadline = time.monotonic() + (WAIT_SECONDS if wait else 0)
-            # A busy writer seldom lets go of the lock, but it wipes its own index before its next batch.
-            while self._left_in(folder):
-                try:
-                    with folder.writing(wait=False):
-                        self._wipe(folder)
-                    break
-                except Busy:
-                    if time.monotonic() >= deadline:
-                        raise
-                    time.sleep(_POLL_SECONDS)
+            if folder.besides(self._current(folder)):
+                with folder.writing():
+                    kept = self._current(folder) or self._without_erased(folder)
+                    folder.clear(kept)
+                    if stuck := folder.besides(kept):
+                        raise StoreError(f"{stuck[0]} may hold erased text and cannot be deleted. Delete it by hand.")
 
-    def _wipe(self, folder: IndexFolder) -> None:
-        kept = self._current(folder)
-        if kept is None and self._is_worth_sifting(folder):
+    def _without_erased(self, folder: IndexFolder) -> Mark | None:
+        """None if nothing in the folder is worth keeping."""
+        name = folder.path.name
+        if name == WORDS:
+            return self._scrubbed_words(folder.path)
+        # A process that has no model cannot tell which one the others use.
+        if name.startswith(VECTORS) and self._vectors_in_use() in (None, name):
             from quoth.recall.vectors.index import VectorIndex
 
-            kept = VectorIndex(self._store, self._space_id, folder).without_erased()
-        folder.clear(kept)
-        if stuck := folder.besides(kept):
-            raise StoreError(f"{stuck[0]} may hold erased text and cannot be deleted. Delete it by hand.")
+            return VectorIndex(self._store, self._space_id, folder).without_erased()
+        return None
 
-    def _is_worth_sifting(self, folder: IndexFolder) -> bool:
-        """A worker copies its vectors again. A process that has no model cannot tell which the others use."""
-        name = folder.path.name
-        return not self._store.is_shared and name.startswith(VECTORS) and self._vectors_in_use() in (None, name)
+    def _scrubbed_words(self, path: Path) -> Mark | None:
+        from quoth.recall.words.index import WordIndex
+        from quoth.recall.words.scrubbing import scrub
 
-    def _left_in(self, folder: IndexFolder) -> list[Path]:
-        return folder.besides(self._current(folder))
+        index, state = WordIndex(self._store, self._space_id, path), self._store.feed.state(self._space_id)
+        with suppress(Damaged):
+            if mark := index.folder.mark(state):
+                mark = scrub(index, mark, state.head)._replace(erasures=state.erasures)
+                index.folder.advance(mark)
+                return mark
+        return None
 
     def _current(self, folder: IndexFolder) -> Mark | None:
         if mark := stored_mark(folder.path):

@@ -1,6 +1,8 @@
 """From the feed to texts, and from texts to vectors: the same steps whether a file or the record keeps them."""
 
-from collections.abc import Mapping
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from quoth.recall.feed import changes_after
@@ -13,6 +15,19 @@ if TYPE_CHECKING:
 
 BATCH_CHARACTERS = 200_000
 EMBEDDED_KINDS = ("message", "attachment")
+# Of the older changes, a live batch takes only those to this many blocks, so that new turns never wait long.
+_LIVE_BLOCKS = 2
+# So few fit in one of the model's batches, which runs on the calling thread.
+_LIVE_PASSAGES = 4
+
+
+class Live(NamedTuple):
+    """For a batch in the background of a program that records."""
+
+    # The changes after this one are embedded now, however far behind the vectors are.
+    after: int
+    # Asked again and again while a text is embedded.
+    must_stop: Callable[[str], bool]
 
 
 class Batch(NamedTuple):
@@ -24,28 +39,39 @@ class Batch(NamedTuple):
     block: int
 
 
-def next_batch(store: Store, space_id: int, seq: int, block: int = 0) -> Batch:
-    texts: dict[int, str] = {}
-    messages = 0
-    for changes in changes_after(store, space_id, seq, BATCH_CHARACTERS):
-        entries = [entry for each in changes.present for entry in each.entries]
-        texts |= {text_digest(entry.text): entry.text for entry in entries if entry.kind in EMBEDDED_KINDS}
-        messages, seq, block = messages + len(entries), changes.seq, changes.block
-    return Batch(texts, messages, seq, block)
+def next_batch(store: Store, space_id: int, seq: int, block: int = 0, live: Live | None = None) -> Batch:
+    if live:
+        older = list(changes_after(store, space_id, seq, 1, _LIVE_BLOCKS))
+        reached = older[-1].seq if older else seq
+        newer = list(changes_after(store, space_id, max(reached, live.after), sys.maxsize))
+        covered, ahead = (older + newer, []) if reached >= live.after else (older, newer)
+    else:
+        covered, ahead = list(changes_after(store, space_id, seq, BATCH_CHARACTERS)), []
+    entries = [entry for changes in covered + ahead for each in changes.present for entry in each.entries]
+    texts = {text_digest(entry.text): entry.text for entry in entries if entry.kind in EMBEDDED_KINDS}
+    return Batch(texts, len(entries), *((covered[-1].seq, covered[-1].block) if covered else (seq, block)))
 
 
-def vectors_of(texts: Mapping[int, str], embedder: "Embedder") -> dict[int, bytes]:
-    """For each text that the model can read, a vector for each of its passages. In the order of the digests."""
-    passages = [
-        (digest, passage) for digest, text in texts.items() if embedder.reads(text) for passage in texts_to_embed(text)
-    ]
-    if not passages:
-        return {}
-    digests, pieces = zip(*passages, strict=True)
-    rows: dict[int, list[bytes]] = {digest: [] for digest in sorted(digests)}
-    for digest, vector in zip(digests, embedder.passages(pieces), strict=True):
-        rows[digest].append(vector.tobytes())
-    return {digest: b"".join(vectors) for digest, vectors in rows.items()}
+def vectors_of(texts: Mapping[int, str], embedder: "Embedder", live: Live | None) -> tuple[dict[int, bytes], bool]:
+    """For each text that the model can read, a vector for each of its passages, and whether none was left out."""
+    readable = {digest: text for digest, text in texts.items() if embedder.reads(text)}
+    # The shortest come first, so that a stop leaves out the fewest.
+    by_length = sorted(readable, key=lambda digest: len(readable[digest]))
+    passages = [(digest, passage) for digest in by_length for passage in texts_to_embed(readable[digest])]
+    rows: dict[int, list[bytes]] = defaultdict(list)
+    step = _LIVE_PASSAGES if live else len(passages) or 1
+    for start in range(0, len(passages), step):
+        digests, pieces = zip(*passages[start : start + step], strict=True)
+        for digest, vector in zip(digests, embedder.passages(pieces), strict=True):
+            rows[digest].append(vector.tobytes())
+        if live and start + step < len(passages) and live.must_stop(readable[following := passages[start + step][0]]):
+            rows.pop(following, None)
+            return _joined(rows), False
+    return _joined(rows), True
+
+
+def _joined(rows: Mapping[int, list[bytes]]) -> dict[int, bytes]:
+    return {digest: b"".join(rows[digest]) for digest in sorted(rows)}
 
 
 def digests_in(store: Store, space_id: int) -> set[int]:

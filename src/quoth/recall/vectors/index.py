@@ -7,7 +7,7 @@ files only ever grow at the end, which lets any number of processes read while o
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from zlib import crc32
 
 import numpy as np
@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from quoth.recall.arrays import find
 from quoth.recall.checksums import Stamps, checksum_of, is_suspect
-from quoth.recall.folder import Damaged, IndexFolder, Mark, stored_mark
-from quoth.recall.vectors.batches import digests_in, next_batch, vectors_of
+from quoth.recall.folder import VECTORS, Damaged, IndexFolder, Mark
+from quoth.recall.vectors.batches import Live, digests_in, next_batch, vectors_of
+from quoth.recall.vectors.meaning import shared_name
 from quoth.store import Store
 
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 _DIGEST = np.dtype("<u8")
 _ROWS_AT_ONCE = 16_384
+
+T = TypeVar("T")
 
 
 class Rows(NamedTuple):
@@ -80,39 +83,52 @@ class VectorIndex:
     def sound(self, mark: Mark | None) -> Mark | None:
         return mark if mark and (not mark.rows or self.rows(mark)) else None
 
-    def write_batch(self, embedder: "Embedder", wait: bool) -> tuple[int, int]:
+    def write_batch(self, embedder: "Embedder", wait: bool, live: Live | None = None) -> tuple[int, int]:
         """Embed the next changes. Returns how far that got, and through how many messages."""
         with self.folder.writing(wait):
-            mark = self.sound(self.folder.mark()) or self.without_erased() or self.folder.start_afresh()
-            batch = next_batch(self._store, self._space_id, mark.seq, mark.block)
-            if known := self.rows(mark):
-                wanted = np.array(sorted(batch.texts), np.uint64)
-                for digest in set(wanted[find(wanted, known.digests)[1]].tolist()):
-                    del batch.texts[digest]
-            mark = self.append(mark, vectors_of(batch.texts, embedder), embedder.width)
-            self.folder.advance(mark._replace(seq=batch.seq, block=batch.block))
-            return batch.seq, batch.messages
+            mark = self.sound(self.folder.mark()) or self.folder.start_afresh()
+            batch = next_batch(self._store, self._space_id, mark.seq, mark.block, live)
+            vectors, is_whole = vectors_of(self.lacking(mark, batch.texts), embedder, live)
+            mark = self.append(mark, vectors, embedder.width)
+            if is_whole:
+                mark = mark._replace(seq=batch.seq, block=batch.block)
+            self.folder.advance(mark)
+            return mark.seq, batch.messages
+
+    def lacking(self, mark: Mark, by_digest: Mapping[int, T]) -> dict[int, T]:
+        """Those that have no rows yet."""
+        wanted, known = np.array(sorted(by_digest), np.uint64), self.rows(mark)
+        held = set(wanted[find(wanted, known.digests)[1]].tolist()) if known else ()
+        return {digest: value for digest, value in by_digest.items() if digest not in held}
 
     def without_erased(self) -> Mark | None:
         """Copy the rows of the texts that remain into a new build, if there is a sound one to copy. Needs the lock."""
-        old = stored_mark(self.folder.path)
-        if not old or not old.rows or not self.folder.follows(old, self._store.feed.state(self._space_id)):
+        old = self.folder.mark()
+        if not old or not old.rows:
             return None
         try:
             rows = open_rows(self.folder.data(old), old, thorough=True)
         except Damaged:
             return None
         self.folder.clear(old)
-        mark = self.folder.new_build()._replace(seq=old.seq, block=old.block)
-        kept = find(np.array(sorted(digests_in(self._store, self._space_id)), np.uint64), rows.digests)[0]
+        mark, remaining = self._remaining(self.folder.new_build()._replace(seq=old.seq, block=old.block))
+        kept = find(np.sort(np.fromiter(remaining, np.uint64)), rows.digests)[0]
         for start in range(0, len(kept), _ROWS_AT_ONCE):
             places = kept[start : start + _ROWS_AT_ONCE]
             mark = self._write(mark, rows.digests[places].tobytes(), rows.vectors[places].tobytes())
         del rows
         self._mapped = None
         self.folder.advance(mark)
-        self.folder.clear(mark)
         return mark
+
+    def _remaining(self, mark: Mark) -> tuple[Mark, set[int]]:
+        """The digests to keep. A worker's files are a copy of the shared vectors, and only as clean as those."""
+        if not self._store.is_shared:
+            return mark, digests_in(self._store, self._space_id)
+        shared, model = self._store.feed.vectors, shared_name(self.folder.path.name.removeprefix(VECTORS))
+        if head := shared.heads(self._space_id).get(model):
+            return mark._replace(erasures=head.erasures), shared.digests(self._space_id, model)
+        return mark._replace(seq=0, block=0), set()
 
     def append(self, mark: Mark, vectors: Mapping[int, bytes], width: int) -> Mark:
         """Needs the lock. Readers see the rows once the mark that is returned has been written."""

@@ -14,6 +14,7 @@ from quoth.store import Store
 from quoth.store.feed import FeedState
 
 if TYPE_CHECKING:
+    from quoth.recall.vectors.batches import Live
     from quoth.recall.vectors.embedder import Embedder
     from quoth.recall.vectors.index import VectorIndex
     from quoth.recall.vectors.scan import Scan
@@ -61,6 +62,8 @@ class Meaning:
             notices.append(f"{WORDS_ONLY}. {error}")
             return None
         rows = self._index(space_id).rows(mark) if mark else None
+        if mark and not rows and (newer := self._index(space_id).folder.mark()) and newer.build != mark.build:
+            return self.scan(space_id, self._store.feed.state(space_id), text, notices)  # A wipe replaced the build.
         if not (mark and embedder and rows):
             notices.append(f"{WORDS_ONLY}: nothing is embedded yet. Run `quoth index`.")
             return None
@@ -72,17 +75,14 @@ class Meaning:
 
         return Scan(rows, embedder.questions([text]), embedder.chance, embedder.knows)
 
-    def embed(self, space_id: int, *, fetch: bool = True, wait: bool = True) -> Iterator[Progress]:
-        """`fetch` allows a download of the model. Without `wait`, another process that is at it raises `Busy`."""
+    def embed(self, space_id: int) -> Iterator[Progress]:
+        """Bring the vectors up to date, downloading the model if need be."""
         head = self._store.feed.head(space_id)
-        if not head or not (fetch or self._located()) or self._is_complete(space_id, head):
+        if not head or self._is_complete(space_id, head):
             return
         try:
-            if not self._located():
-                if not is_folder(self._name):
-                    yield _notice(f"Downloading the embedding model {self._name}. This happens once.")
-                download(self._name)
-            embedder = self._loaded()
+            yield from map(_notice, self.download())
+            self._loaded()
         except EmbedderUnavailable as error:
             yield _notice(f"{error} Search runs on words only until `quoth index` succeeds.")
             return
@@ -90,12 +90,29 @@ class Meaning:
         messages = 0
         while self._store.feed.goes_on(space_id, seq, head):
             yield Progress(phase=PHASE, done=max(seq - start, 0), total=head - start, unit="changes", messages=messages)
-            if self._store.is_shared:
-                seq, count = self._sharing(space_id).write_batch(self._key(), embedder, wait)
-            else:
-                seq, count = self._index(space_id).write_batch(embedder, wait)
+            seq, count = self.write_batch(space_id, wait=True)
             messages += count
         yield Progress(phase=PHASE, done=head - start, total=head - start, unit="changes", messages=messages)
+
+    def write_batch(self, space_id: int, wait: bool, live: "Live | None" = None) -> tuple[int, int]:
+        """Embed the next changes. Returns how far that got, and through how many messages.
+
+        Without `wait`, another process that is at it raises `Busy`.
+        """
+        if self._store.is_shared:
+            return self._sharing(space_id).write_batch(self._key(), self._loaded(), wait, live)
+        return self._index(space_id).write_batch(self._loaded(), wait, live)
+
+    def is_present(self) -> bool:
+        return self._located() is not None
+
+    def download(self) -> Iterator[str]:
+        """Get the model if it is not on this machine, after yielding a notice. Raises `EmbedderUnavailable`."""
+        if not self._located():
+            if not is_folder(self._name):
+                yield f"Downloading the embedding model {self._name}. This happens once."
+            download(self._name)
+            self._located()
 
     def model(self) -> tuple[str, "Embedder"]:
         """The model's fingerprint, and the model. Never downloads it."""

@@ -1,12 +1,14 @@
 """Vectors where workers share the record: one of them embeds each batch into it, and each copies what it needs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from quoth.model.errors import Busy, Locked
 from quoth.recall.folder import WAIT_SECONDS, Mark
-from quoth.recall.vectors.batches import digests_in, next_batch, vectors_of
+from quoth.recall.vectors.batches import Live, digests_in, next_batch, vectors_of
 from quoth.store import Store
 from quoth.store.feed import FeedState
 from quoth.store.vectors import VectorHead
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 
 TEXTS_AT_ONCE = 4096
 
+T = TypeVar("T")
+
 
 class Sharing:
     def __init__(self, store: Store, space_id: int) -> None:
@@ -24,17 +28,9 @@ class Sharing:
         self._space_id = space_id
         self._vectors = store.feed.vectors
 
-    def write_batch(self, model: str, embedder: "Embedder", wait: bool) -> tuple[int, int]:
+    def write_batch(self, model: str, embedder: "Embedder", wait: bool, live: Live | None = None) -> tuple[int, int]:
         """Embed the next changes for all workers. Returns how far that got, and through how many messages."""
-
-        def in_turn() -> tuple[int, int]:
-            with self._store.lock(f"embed-{self._space_id}-{model}", WAIT_SECONDS if wait else 0):
-                return self._embed(model, embedder)
-
-        try:
-            return self._store.retrying(in_turn)
-        except Locked:
-            raise Busy("Another worker is embedding this space's messages. Try again later.") from None
+        return self._in_turn(model, lambda: self._embed(model, embedder, live), wait)
 
     def copy(self, model: str, width: int, index: "VectorIndex", state: FeedState) -> Mark | None:
         """Bring this worker's files as far as the record's vectors."""
@@ -42,15 +38,16 @@ class Sharing:
         mark = index.sound(index.folder.mark(state))
         while (mark.seq if mark else 0) < last:
             with index.folder.writing():
-                mark = index.sound(index.folder.mark()) or index.folder.start_afresh()
+                # A new copy is as clean as the shared vectors are.
+                clean = self._head(model).erasures
+                mark = index.sound(index.folder.mark()) or index.folder.start_afresh()._replace(erasures=clean)
                 if mark.seq >= last:
                     break
-                self.prune()  # after the build was begun, so that it gets nothing that was erased before
                 vectors, seq = self._vectors.after(self._space_id, model, mark.seq, last, TEXTS_AT_ONCE)
                 block = dict(self._store.feed.after(self._space_id, seq - 1, 1)).get(seq)
                 if block is None:  # The space was erased whole.
                     return None
-                mark = index.append(mark, vectors, width)._replace(seq=seq, block=block)
+                mark = index.append(mark, index.lacking(mark, vectors), width)._replace(seq=seq, block=block)
                 index.folder.advance(mark)
         return mark
 
@@ -60,16 +57,9 @@ class Sharing:
         return {model: head for model, head in heads.items() if head.erasures != erasures}
 
     def prune(self) -> None:
-        """Remove the vectors of texts that the space no longer holds. Nobody adds any until this is done."""
-        while unpruned := self.unpruned():
-            erasures = self._store.spaces.erasures(self._space_id)
-            present = digests_in(self._store, self._space_id)
-            for model, head in unpruned.items():
-                gone = self._vectors.digests(self._space_id, model) - present
-                with self._store.transaction(self._vectors.space_name(self._space_id)):
-                    if self._vectors.heads(self._space_id).get(model) == head:
-                        self._vectors.remove(self._space_id, model, gone)
-                        self._vectors.set_head(self._space_id, model, head._replace(erasures=erasures))
+        """Remove the vectors of texts that the space no longer holds. Nobody adds any meanwhile."""
+        for model in self.unpruned():
+            self._in_turn(model, partial(self._prune, model), wait=True)
 
     def adopt(self, model: str, mark: Mark, vectors: Iterator[tuple[int, bytes]]) -> None:
         """Take over the vectors that were made for the record that this one is a copy of."""
@@ -82,23 +72,48 @@ class Sharing:
                 self._vectors.add(self._space_id, model, seq, some)
             self._vectors.set_head(self._space_id, model, VectorHead(mark.seq, mark.erasures))
 
-    def _embed(self, model: str, embedder: "Embedder") -> tuple[int, int]:
-        self.prune()
+    def _embed(self, model: str, embedder: "Embedder", live: Live | None) -> tuple[int, int]:
         head = self._head(model)
-        batch = next_batch(self._store, self._space_id, head.seq)
+        batch = next_batch(self._store, self._space_id, head.seq, live=live)
         if batch.seq == head.seq:
             return head.seq, 0
         for digest in self._vectors.among(self._space_id, model, batch.texts):
             del batch.texts[digest]
-        vectors = vectors_of(batch.texts, embedder)
+        vectors, is_whole = vectors_of(batch.texts, embedder, live)
         with self._store.transaction(self._vectors.space_name(self._space_id)):
-            # Text may have been erased meanwhile, and a restart of the database frees the lock.
-            state = self._store.feed.state(self._space_id)
-            if self._head(model) != head or state.erasures != head.erasures or state.head < batch.seq:
+            # A restart of the database frees the lock, and the space may have been erased whole.
+            if self._head(model) != head or self._store.feed.head(self._space_id) < batch.seq:
                 return head.seq, 0
-            self._vectors.add(self._space_id, model, batch.seq, vectors)
-            self._vectors.set_head(self._space_id, model, head._replace(seq=batch.seq))
-        return batch.seq, batch.messages
+            # Workers copy a part of a batch once the next one has moved the head.
+            self._vectors.add(self._space_id, model, batch.seq if is_whole else head.seq + 1, vectors)
+            head = head._replace(seq=batch.seq) if is_whole else head
+            self._vectors.set_head(self._space_id, model, head)
+        return head.seq, batch.messages
+
+    def _prune(self, model: str) -> None:
+        while head := self.unpruned().get(model):
+            erasures = self._store.spaces.erasures(self._space_id)
+            gone = self._vectors.digests(self._space_id, model) - digests_in(self._store, self._space_id)
+            with self._store.transaction(self._vectors.space_name(self._space_id)):
+                if self._vectors.heads(self._space_id).get(model) == head:
+                    self._vectors.remove(self._space_id, model, gone)
+                    self._vectors.set_head(self._space_id, model, head._replace(erasures=erasures))
+                    return
+
+    def _in_turn(self, model: str, work: Callable[[], T], wait: bool) -> T:
+        """As the only writer of a model's vectors. Whoever waits is next."""
+        name, seconds = f"embed-{self._space_id}-{model}", WAIT_SECONDS if wait else 0
+
+        def locked() -> T:
+            with ExitStack() as held:
+                with self._store.lock(f"{name}-next", seconds):
+                    held.enter_context(self._store.lock(name, seconds))
+                return work()
+
+        try:
+            return self._store.retrying(locked)
+        except Locked:
+            raise Busy("Another worker is embedding this space's messages. Try again later.") from None
 
     def _head(self, model: str) -> VectorHead:
         known = self._vectors.heads(self._space_id).get(model)

@@ -57,6 +57,10 @@ class Card(NamedTuple):
     records: bytes
     terms: bytes
 
+    @property
+    def messages(self) -> int:
+        return len(self.records) // _RECORD.size
+
     def to_bytes(self) -> bytes:
         body = self.records + self.terms
         return _HEADER.pack(crc32(body), len(self.records)) + body

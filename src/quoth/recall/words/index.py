@@ -1,13 +1,14 @@
 """Write one space's word index: a tantivy document for each message, and one that holds each block's card."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 import tantivy
 
-from quoth.recall.feed import changes_after
+from quoth.recall.feed import Changes, blocks_from, changes_after
 from quoth.recall.folder import Damaged, IndexFolder, Mark
 from quoth.recall.words.cards import DAY, analyse, name_words
 from quoth.recall.words.paging import paging_out
@@ -92,40 +93,48 @@ class WordIndex:
         """Index the next changes, holding the writer for just this batch."""
         with self.folder.writing(wait):
             if mark := self.folder.mark():
-                try:
-                    return self._extend(mark, self._open(mark), characters)
-                except Damaged:
-                    pass
+                with suppress(Damaged):
+                    return self.extend(mark, characters)
             mark = self.folder.start_afresh()
             with damage_explained():
                 index = tantivy.Index(schema(), str(self.folder.data(mark)))
-            return self._extend(mark, index, characters)
+            return self._write(mark, index, changes_after(self._store, self._space_id, 0, characters))
+
+    def extend(self, mark: Mark, characters: int = BATCH_CHARACTERS) -> Mark:
+        """Index the next changes. Needs the lock."""
+        return self._write(mark, self._open(mark), changes_after(self._store, self._space_id, mark.seq, characters))
+
+    def rewrite(self, mark: Mark, block_ids: deque[int]) -> Mark:
+        """Take one batch of blocks from the queue, and index them again. Needs the lock."""
+        runs = blocks_from(self._store, self._space_id, block_ids, BATCH_CHARACTERS)
+        return self._write(mark, self._open(mark), (Changes(blocks, mark.seq, mark.block) for blocks in runs))
 
     def _open(self, mark: Mark) -> tantivy.Index:
         verified_files(self.folder.data(mark))
         return open_index(self.folder.data(mark))
 
-    def _extend(self, mark: Mark, index: tantivy.Index, characters: int) -> Mark:
+    def _write(self, mark: Mark, index: tantivy.Index, batch: Iterable[Changes]) -> Mark:
         with committing(self.folder.data(mark)), paging_out(self.folder.data(mark)):
-            mark = self._commit(mark, index, characters)._replace(checksum=listing_checksum(self.folder.data(mark)))
+            mark = _commit(mark, index, batch)._replace(checksum=listing_checksum(self.folder.data(mark)))
             self.folder.advance(mark)
         return mark
 
-    def _commit(self, mark: Mark, index: tantivy.Index, characters: int) -> Mark:
-        with damage_explained():
-            writer = index.writer(_WRITER_HEAP, 1)
-            try:
-                for changes in changes_after(self._store, self._space_id, mark.seq, characters):
-                    for block_id in changes.blocks:
-                        writer.delete_documents_by_term("labels", f"block:{block_id}")
-                    for block in changes.present:
-                        for document in _documents(block):
-                            writer.add_document(document)
-                    mark = mark._replace(seq=changes.seq, block=changes.block)
-                writer.commit()
-            finally:
-                writer.wait_merging_threads()  # also gives up tantivy's own lock
-        return mark
+
+def _commit(mark: Mark, index: tantivy.Index, batch: Iterable[Changes]) -> Mark:
+    with damage_explained():
+        writer = index.writer(_WRITER_HEAP, 1)
+        try:
+            for changes in batch:
+                for block_id in changes.blocks:
+                    writer.delete_documents_by_term("labels", f"block:{block_id}")
+                for block in changes.present:
+                    for document in _documents(block):
+                        writer.add_document(document)
+                mark = mark._replace(seq=changes.seq, block=changes.block)
+            writer.commit()
+        finally:
+            writer.wait_merging_threads()  # also gives up tantivy's own lock
+    return mark
 
 
 def _documents(block: Block) -> Iterator[tantivy.Document]:

@@ -18,7 +18,8 @@ def paging_out(folder: Path) -> Iterator[None]:
     """On Linux, give back the pages of the folder's files whenever the work inside has mapped in many more."""
     done = threading.Event()
     if sys.platform == "linux":
-        threading.Thread(target=_watch, args=[folder, done], daemon=True).start()
+        with suppress(RuntimeError):  # Some versions of Python start no thread once the program is ending.
+            threading.Thread(target=_watch, args=[folder, done], daemon=True).start()
     try:
         yield
     finally:

@@ -60,10 +60,26 @@ class Searcher:
     def cards(self, query: Query, count: int) -> dict[int, Card]:
         addresses = sorted(self._addresses(query, count, None))  # type: ignore[type-var]
         blocks = self._searcher.fast_field_values("block", addresses)
-        return {
-            int(block or 0): Card.from_bytes(self._searcher.doc(address).get_first("card") or b"")
-            for block, address in zip(blocks, addresses, strict=True)
-        }
+        return {int(block or 0): self._card(address) for block, address in zip(blocks, addresses, strict=True)}
+
+    @damage_explained()
+    def places(self, query: Query) -> list[tuple[int, int]]:
+        """The segment's number and the document's, for every match."""
+        return [(each.segment_ord, each.doc) for each in self._addresses(query, self.count(query), None)]
+
+    @damage_explained()
+    def column(self, field: str, segment: int, documents: int) -> list[int | None]:
+        """A field of a segment's first documents, the deleted ones included."""
+        addresses = [tantivy.DocAddress(segment, document) for document in range(documents)]
+        return self._searcher.fast_field_values(field, addresses)  # type: ignore[return-value]
+
+    @damage_explained()
+    def card_at(self, segment: int, document: int) -> Card:
+        """Even a deleted one."""
+        return self._card(tantivy.DocAddress(segment, document))
+
+    def _card(self, address: tantivy.DocAddress) -> Card:
+        return Card.from_bytes(self._searcher.doc(address).get_first("card") or b"")
 
     def _addresses(self, query: Query, count: int, by: str | None) -> list[tantivy.DocAddress]:
         found = self._searcher.search(query, max(min(count, self.documents), 1), count=False, order_by_field=by)

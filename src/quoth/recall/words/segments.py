@@ -6,6 +6,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 from zlib import crc32
 
 from quoth.recall.checksums import checksum_of, is_suspect
@@ -17,6 +18,13 @@ _UNSETTLED = "unsettled"
 _PARTS = ("idx", "pos", "term", "store", "fast", "fieldnorm")
 # A file ends with a JSON footer, its length and a magic number.
 _ENDING = struct.Struct("<II")
+
+
+class Segment(NamedTuple):
+    id: str
+    # With the deleted ones.
+    documents: int
+    deleted: int
 
 
 def verified_files(path: Path, thorough: bool = False) -> list[Path]:
@@ -34,6 +42,22 @@ def verified_files(path: Path, thorough: bool = False) -> list[Path]:
                 raise Damaged(f"The word index in {path} is damaged: {error}") from error
         else:
             return files
+
+
+def segments_in(path: Path) -> list[Segment]:
+    """Of a build's last commit, in the order in which a searcher numbers them. Needs the lock."""
+    verified_files(path)
+    return [
+        Segment(each["segment_id"], each["max_doc"], (each.get("deletes") or {}).get("num_deleted_docs", 0))
+        for each in json.loads(_listing(path))["segments"]
+    ]
+
+
+def unlisted_files(path: Path) -> list[Path]:
+    """The parts of segments that a killed writer left, or that could not be deleted. Needs the lock."""
+    listed = set(verified_files(path))
+    endings = {f".{part}" for part in (*_PARTS, "del", "temp")}
+    return [file for file in path.iterdir() if file.suffix in endings and file not in listed]
 
 
 def listing_checksum(path: Path) -> int:
