@@ -184,12 +184,9 @@ class Settings:
     def zone(self) -> tzinfo:
         if self.timezone:
             return _zone(self.timezone)
-        from tzlocal import get_localzone
+        from quoth.model.zones import machine_zone
 
-        try:
-            return get_localzone()
-        except (KeyError, ValueError, OSError):  # TZ holds a POSIX rule, or the machine's settings conflict.
-            return datetime.now().astimezone().tzinfo or UTC
+        return machine_zone()
 
 
 _SECRET = {each.name for each in fields(Settings) if not each.repr}

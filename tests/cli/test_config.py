@@ -28,6 +28,41 @@ def test_the_machines_zone_is_the_default(quoth, monkeypatch):
     assert '"value": "America/Lima"' in quoth.process("config", "--json").out
 
 
+@pytest.fixture
+def set_tz(monkeypatch):
+    def set_tz(value):
+        monkeypatch.delenv("QUOTH_TIMEZONE")
+        monkeypatch.setenv("TZ", value)
+        # tzlocal keeps the first zone that it found.
+        monkeypatch.setattr("tzlocal.unix._cache_tz", None)
+
+    return set_tz
+
+
+@pytest.mark.parametrize(
+    ("rule", "january", "july"),
+    [
+        ("CET-1CEST,M3.5.0,M10.5.0/3", "11:00", "10:00"),
+        ("AEST-10AEDT,M10.1.0,M4.1.0/3", "01:00", "02:00"),
+        ("<+0530>-5:30", "06:30", "06:30"),
+        ("UTC0", "12:00", "12:00"),
+    ],
+)
+def test_a_rule_in_tz_keeps_its_summer_time(quoth, set_tz, tmp_path, rule, january, july):
+    set_tz(rule)
+    (tmp_path / "chat.txt").write_text("15/01/2024, 12:00 - Ana: Snow\n15/07/2024, 12:00 - Ben: Sun\n")
+    quoth("import", tmp_path / "chat.txt", "--unlinked")
+    assert [record["time"][11:16] for record in quoth.records()] == [january, july]
+
+
+@pytest.mark.parametrize("name", ["Europe/Berln", "Berlin", "CET-1CEST,M13.5.0,M10.5.0", "/no/such/file"])
+def test_an_unknown_tz_is_refused_unless_a_zone_is_given(quoth, set_tz, tmp_path, name):
+    set_tz(name)
+    path = whatsapp(tmp_path, lines(1))
+    assert f"TZ is {name!r}" in quoth("import", path, "--unlinked", status=2).err
+    assert quoth.json("import", path, "--unlinked", "--timezone", "UTC")["added"] == 1
+
+
 @pytest.mark.parametrize(
     ("line", "named"),
     [
