@@ -1,6 +1,7 @@
 """Newer exports, look-alike chats, edits, forks, the trash and rebuilds."""
 
 from datetime import timedelta
+from zipfile import ZipFile
 
 import pytest
 from support.exports import START, claude_code, lines, native, numbered, whatsapp
@@ -158,9 +159,9 @@ def test_a_rebuild_cuts_sessions_by_the_new_times(quoth, tmp_path):
     path = native(tmp_path / "a.jsonl", *numbered(range(4)))
     quoth("import", path)
     [session] = quoth.json("sessions")["sessions"]
-    quoth("import", native(path, *numbered(range(3), timedelta(days=1))), "--rebuild", "--yes")
+    quoth("import", native(path, *numbered(range(4), timedelta(days=1))), "--rebuild", "--yes")
     sessions = quoth.json("sessions")["sessions"]
-    assert ([each["messages"] for each in sessions], sessions[-1]["ref"]) == ([1, 1, 1], session["ref"])
+    assert ([each["messages"] for each in sessions], sessions[-1]["ref"]) == ([1, 1, 1, 1], session["ref"])
 
 
 def test_a_rebuild_that_fails_changes_nothing(memory, quoth, tmp_path, monkeypatch):
@@ -178,3 +179,48 @@ def test_a_rebuild_that_fails_changes_nothing(memory, quoth, tmp_path, monkeypat
     changed = native(path, *numbered(range(9), text="other"))
     assert "Nothing was changed" in quoth("import", changed, "--rebuild", "--yes", status=2).err
     assert quoth.records() == before
+
+
+def test_a_rebuild_from_a_later_shorter_export_keeps_what_that_lacks(quoth, tmp_path):
+    quoth("import", whatsapp(tmp_path, lines(8)), "--unlinked")
+    before = quoth.records()
+    edited = (*lines(1, 7)[0][:2], "at ten, I mean <This message was edited>")
+    shorter = whatsapp(tmp_path, [*lines(3, 2), *lines(1, 6), edited, *lines(2, 8)])
+    result = quoth("import", shorter, "--rebuild", "--yes")
+    assert "replaces 5 stored records, and will drop 0" in result.err
+    after = quoth.records()
+    assert (after[:7], len(after)) == (before[:7], 10)
+    assert (after[7]["ref"], after[7]["earlier"]) == (before[7]["ref"], [before[7]["text"]])
+
+
+def zipped(path, *files):
+    with ZipFile(path, "w") as archive:
+        for file in files:
+            archive.write(file, file.name)
+    return path
+
+
+@pytest.mark.parametrize("named", ["folder", "longer folder", "zip of two", "file of two", "own zip", "own file"])
+def test_only_its_own_file_takes_a_conversation_out_of_the_trash(quoth, tmp_path, named):
+    folder = tmp_path / "chats"
+    own, other = (
+        native(folder / "a.jsonl", *numbered(range(3))),
+        native(folder / "b.jsonl", {"conversation": "b", "text": "hi"}),
+    )
+    both = tmp_path / "both.jsonl"
+    both.write_text(own.read_text() + other.read_text())
+    paths = {"zip of two": zipped(tmp_path / "2.zip", own, other), "own zip": zipped(tmp_path / "1.zip", own)}
+    path = (paths | {"file of two": both, "own file": own}).get(named, folder)
+    quoth("import", path)
+    quoth("trash", "chat")
+    if named == "longer folder":
+        native(own, *numbered(range(5)))
+    restores = named.startswith("own")
+    for flags in (["--dry-run"], []):
+        summary = quoth.json("import", path, *flags)
+        assert len(summary["restored"]) == restores
+    assert ("message 0" in quoth.texts()) == restores
+    if named == "longer folder":
+        assert "2 new messages" in summary["warnings"][0]
+        quoth("restore", "chat")
+        assert "message 4" in quoth.texts()

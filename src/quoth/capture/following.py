@@ -188,7 +188,7 @@ def _source_of(file: DiskFile, host: str) -> str | None:
 def _count(incoming: Incoming, turn: Turn, times: Times) -> None:
     if incoming.is_sequenced(turn):
         time, _, wall = times
-        key, weight = text_key(turn, wall, incoming.anonymous), weight_of(turn.kind, len(turn.text))
+        key, weight = text_key(incoming.source, turn, wall, incoming.anonymous), weight_of(turn.kind, len(turn.text))
         incoming.prints = incoming.prints or Prints()
         incoming.prints.add(key, time if wall is None else wall, weight, turn.author, bool(turn.edited))
     incoming.turns += 1

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from quoth.intake.kinship import Looks
-from quoth.intake.prints import Prints
+from quoth.intake.prints import SEVERAL_FORMS, Prints
 from quoth.intake.sizes import chat_excess, excess, left_out
 from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
 from quoth.model.times import to_micros
@@ -84,10 +84,18 @@ class Incoming:
     is_placed: bool = False
     # The space's newest change at the time of matching.
     matched_at: int | None = None
+    # It has ids, and the memory may hold it from a form of export that has none.
+    meets_other_form: bool = False
+    # The ids that another form of this chat gave to the senders whom this one only names.
+    author_ids: dict[str | None, str] = field(default_factory=dict)
 
     @property
     def anonymous(self) -> bool:
         return self.chat.id is None
+
+    @property
+    def has_forms(self) -> bool:
+        return self.source in SEVERAL_FORMS
 
     @property
     def name(self) -> str:
@@ -100,7 +108,7 @@ class Incoming:
 
     def is_sequenced(self, turn: Turn) -> bool:
         """Whether a turn is matched by sequence. An id cannot say which conversation it belongs to."""
-        return not turn.id or self.chat.id is None
+        return not turn.id or self.chat.id is None or self.meets_other_form
 
     def fingerprint(self, turn: Turn) -> int:
         """It holds only within one process."""
@@ -108,12 +116,19 @@ class Incoming:
 
     def handle_key(self, sender: SenderKey) -> HandleKey | None:
         """None while a sender known only by name has no conversation to belong to."""
-        author_id, _ = sender
         name = self.voices[sender].name
+        author_id = sender[0] or self.author_ids.get(name)
         # A native file's maker chose its names, so they hold across its conversations.
         if author_id or self.source == "native":
             return HandleKey(self.source, author_id, name, None)
         return HandleKey(self.source, None, name, self.conversation_id) if self.conversation_id else None
+
+    def former_key(self, sender: SenderKey) -> HandleKey | None:
+        """The handle that a sender with an id has if a form without ids brought this chat."""
+        name = self.voices[sender].name
+        if not (self.has_forms and self.conversation_id and name and (sender[0] or name in self.author_ids)):
+            return None
+        return HandleKey(self.source, None, name, self.conversation_id)
 
 
 NOBODY: SenderKey = (None, None)

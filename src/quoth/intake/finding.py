@@ -5,7 +5,8 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 from quoth.intake.request import Request
@@ -30,6 +31,8 @@ class Export:
     companions: tuple[File, ...]
     # The companions' hashes by label, for the whole import: every channel of a Slack export has the same lists.
     known_hashes: dict[str, str] = field(default_factory=dict, compare=False)
+    # The user named this file, one that belongs to it, or a zip that holds no other export.
+    is_named: bool = False
 
     def hash(self) -> str:
         known = self.known_hashes
@@ -56,13 +59,18 @@ class Finder:
         self._exports: dict[str, Export] = {}
         self._hashes: dict[str, str] = {}
         self._claimed: set[str] = set()
+        self._named: set[str] = set()
         self._skipped: dict[str, str] = {}
         self.refused: list[Problem] = []
         self.warnings: list[str] = []
 
     @property
     def exports(self) -> list[Export]:
-        return [export for label, export in self._exports.items() if label not in self._claimed]
+        return [
+            replace(export, is_named=any(file.label in self._named for file in (export.file, *export.companions)))
+            for label, export in self._exports.items()
+            if label not in self._claimed
+        ]
 
     @property
     def skipped(self) -> dict[str, list[str]]:
@@ -80,9 +88,20 @@ class Finder:
             elif path.is_dir():
                 yield from self._walk_disk(path)
             elif path.is_file():
-                self._take(DiskFile(path), named=True)
+                self._take_named(DiskFile(path))
             else:
                 self._refuse(str(path), "it is not a regular file; save its content to a file first")
+
+    def _take_named(self, file: File) -> None:
+        before = len(self._exports)
+        self._take(file, named=True)
+        found = [
+            label
+            for label in islice(reversed(self._exports), len(self._exports) - before)
+            if label not in self._claimed
+        ]
+        if not self._request.is_bulk:
+            self._named.update([file.label, *found] if len(found) == 1 else [file.label])
 
     def _walk_disk(self, top: Path) -> Iterator[None]:
         pending = [Path(os.path.normpath(top.absolute()))]

@@ -25,10 +25,12 @@ def allowed_labels(store: Store, space_id: int, source: str, conversation_id: in
     """The chat without the labels that were forgotten."""
     if not store.markers.has_ids(space_id):
         return chat
-    ref = store.conversations.get(conversation_id).ref
-    title, every = labels_key(source, chat.id, ref, "title"), labels_key(source, chat.id, ref, "all")
-    found = store.markers.ids_among(space_id, [title, every])
-    if every in found:
+    stored = store.conversations.get(conversation_id)
+    # A conversation may get its id later, from another form of the export.
+    ids = {chat.id, stored.source_id, None}
+    title, every = ({labels_key(source, id, stored.ref, labels) for id in ids} for labels in ("title", "all"))
+    found = store.markers.ids_among(space_id, title | every)
+    if every & found:
         return replace(chat, title=None, project=None, folder=None)
     return replace(chat, title=None) if found else chat
 
@@ -123,7 +125,7 @@ class _Probe:
         self._sequenced.append(number)
         incoming.voices.setdefault(sender_of(turn), Voice(turn.author)).speaks |= turn.role == "human"
         incoming.prints = incoming.prints or Prints()
-        key, weight = text_key(turn, wall, incoming.anonymous), weight_of(turn.kind, len(turn.text))
+        key, weight = text_key(incoming.source, turn, wall, incoming.anonymous), weight_of(turn.kind, len(turn.text))
         incoming.prints.add(key, clock, weight, turn.author, bool(turn.edited))
 
     def match(self, store: Store, space_id: int) -> set[int]:

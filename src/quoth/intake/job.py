@@ -167,7 +167,7 @@ class ImportJob:
         survey = Survey(self._store, request, export, summary)
         try:
             summary.hash = export.hash()
-            memo = self._store.imports.finished(summary.hash, request.signature(export.source.name))
+            memo = self._store.imports.finished(summary.hash, request.signature(export.source.name), export.is_named)
             if memo and not (request.rebuild or request.reread):
                 summary.recall(memo)
                 self._files.append(summary)
@@ -179,7 +179,7 @@ class ImportJob:
             return
         if summary.problems and request.rebuild and not self._store.imports.has_read(summary.hash):
             first = describe(summary.problems[0])
-            raise Unreadable(f"{first}. What cannot be read would be dropped, so nothing was changed.")
+            raise Unreadable(f"{first}. A rebuild needs a file that reads whole, so nothing was changed.")
         if summary.problems and not (survey.turns or summary.omitted.keys() & {FORGOTTEN, BY_FILE_NAME}):
             self._finder.refused += summary.problems
             return
@@ -201,7 +201,8 @@ class ImportJob:
             summary = survey.summary
             for incoming in survey.chats:
                 if (
-                    incoming.conversation_id
+                    survey.restores
+                    and incoming.conversation_id
                     and (stored := self._store.conversations.get(incoming.conversation_id)).trashed
                 ):
                     summary.restored.append(stored.title)

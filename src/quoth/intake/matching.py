@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from quoth.intake.alignment import UNMATCHED
 from quoth.intake.chats import Incoming
 from quoth.intake.kinship import Kinship, Looks, kinship
-from quoth.intake.overlap import Overlap, overlap
+from quoth.intake.overlap import Overlap, overlap, overlap_of_forms
 from quoth.intake.prints import Prints, shared_id_key
 from quoth.store import Store
 from quoth.store.matching import Known
@@ -35,6 +35,15 @@ def locate(store: Store, incoming: Incoming) -> None:
         incoming.conversation_id = store.conversations.by_ref(space_id, chat.ref) or incoming.conversation_id
 
 
+def may_meet_other_form(store: Store, incoming: Incoming) -> bool:
+    """Whether ids alone may miss stored messages of a chat that has been located."""
+    if incoming.anonymous or not incoming.has_forms:
+        return False
+    if store.conversations.any_without_id(store.spaces.find(incoming.space), incoming.source):
+        return True
+    return bool(incoming.conversation_id and store.matching.any_without_id(incoming.conversation_id))
+
+
 def known_by_id(store: Store, space_id: int, incoming: Incoming, ids: Collection[str]) -> dict[str | None, Known]:
     known: dict[str | None, Known] = {}
     if incoming.chat.shared_ids:
@@ -51,20 +60,23 @@ def match_sequence(store: Store, incoming: Incoming) -> "array[int] | None":
         return None
     if incoming.follows:
         incoming.conversation_id = incoming.follows.conversation_id
-    if not incoming.anonymous or incoming.is_placed or (incoming.chat.ref and incoming.conversation_id):
-        match = _continued(store, incoming, incoming.prints)
+    if incoming.anonymous:
+        is_located = incoming.is_placed or bool(incoming.chat.ref and incoming.conversation_id)
     else:
-        match = _recognised(store, incoming, incoming.prints)
-    if match is None:
-        return None
-    incoming.conversation_id, incoming.aligned = match.conversation_id, match.ids
-    return match.handles
+        is_located = bool(incoming.conversation_id) or not incoming.meets_other_form
+    match = (_continued if is_located else _recognised)(store, incoming, incoming.prints)
+    if match:
+        incoming.conversation_id, incoming.aligned = match.conversation_id, match.ids
+    if incoming.has_forms and incoming.anonymous and incoming.conversation_id:
+        space_id = store.spaces.find(incoming.space)
+        incoming.author_ids = store.handles.ids_by_name(space_id, incoming.source, incoming.conversation_id)
+    return match.handles if match else None
 
 
 def _continued(store: Store, incoming: Incoming, prints: Prints) -> _Match | None:
     if not incoming.conversation_id:
         return None
-    match = _compare(store, prints, incoming.conversation_id, incoming.is_placed)
+    match = _compare(store, incoming, prints, incoming.conversation_id)
     # Equal text at an equal time is the same message. With no times, only a true overlap says so.
     return match if match.overlap.timed or match.overlap.is_convincing else None
 
@@ -90,12 +102,13 @@ def _recognised(store: Store, incoming: Incoming, prints: Prints) -> _Match | No
 def _candidates(store: Store, incoming: Incoming, prints: Prints) -> Iterator[tuple[_Match, Kinship]]:
     """The stored chats that share the most texts with this one, and those with its name."""
     space_id, ours = store.spaces.find(incoming.space), incoming.looks
-    if not store.conversations.any_without_id(space_id, incoming.source):
+    any_form = incoming.has_forms and incoming.anonymous
+    if not (any_form or store.conversations.any_without_id(space_id, incoming.source)):
         return
     sharing: Counter[int] = Counter()
     for start in range(0, len(prints), _PROBES):
         sharing += store.matching.sharing_texts(space_id, set(prints.keys[start : start + _PROBES]))
-    stored = store.conversations.without_ids(incoming.source, sharing)
+    stored = store.conversations.namings(incoming.source, sharing, with_ids=any_form)
     closest = [id for id, _ in sharing.most_common() if id in stored][:_CANDIDATES]
     namesakes = store.conversations.without_ids_named(space_id, incoming.source, ours.name)
     stored |= namesakes
@@ -103,15 +116,17 @@ def _candidates(store: Store, incoming: Incoming, prints: Prints) -> Iterator[tu
         theirs = Looks(stored[id].own_title, stored[id].file_name, frozenset(store.handles.names_in(id)))
         # A namesake may share only common texts, which were not counted.
         if id in closest or (stored[id].records and ours.resembles(theirs)):
-            match = _compare(store, prints, id)
-            yield match, kinship(match.overlap, ours, theirs)
-        elif ours.resembles(theirs):
+            match = _compare(store, incoming, prints, id)
+            # Two forms that share no message double nothing if they stay apart, so nobody is asked.
+            if match.overlap.messages or (incoming.anonymous and not stored[id].has_id):
+                yield match, kinship(match.overlap, ours, theirs)
+        elif incoming.anonymous and ours.resembles(theirs):
             nothing = array("q", [0]) * len(prints)
             # All of its messages were blocked, so its name and its senders are all that there is to go by.
             yield _Match(id, Overlap(array("q")), nothing, nothing[:]), Kinship.SAME
 
 
-def _compare(store: Store, prints: Prints, conversation_id: int, vouched: bool = False) -> _Match:
+def _compare(store: Store, incoming: Incoming, prints: Prints, conversation_id: int) -> _Match:
     # A blocked sender's messages were never stored, and would look like a disagreement.
     blocked = store.handles.blocked_in(conversation_id)
     kept = [index for index in range(len(prints)) if prints.author(index) not in blocked] if blocked else None
@@ -121,7 +136,8 @@ def _compare(store: Store, prints: Prints, conversation_id: int, vouched: bool =
             stored.add_stored(each)
             ids.append(each.id)
             handles.append(each.handle_id or 0)
-    found = overlap(prints if kept is None else prints.only(kept), stored, vouched)
+    ours = prints if kept is None else prints.only(kept)
+    found = overlap_of_forms(ours, stored) if incoming.has_forms else overlap(ours, stored, incoming.is_placed)
     match = _Match(conversation_id, found, array("q", [0]) * len(prints), array("q", [0]) * len(prints))
     for index, place in zip(kept or range(len(prints)), found.matches, strict=False):
         if place != UNMATCHED:

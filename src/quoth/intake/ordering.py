@@ -36,7 +36,7 @@ class Doubt:
 
 
 def arrange(store: Store, surveys: list[Survey]) -> tuple[list[Survey], list[Doubt]]:
-    """Put a fork after its parent, and each export of a chat after one that it overlaps."""
+    """Put a fork after its parent, each export of a chat after one that it overlaps, and forms with ids first."""
     namesakes: dict[tuple[str, str, str | None], list[tuple[Incoming, Survey]]] = {}
     for survey in surveys:
         for incoming in survey.chats:
@@ -53,7 +53,11 @@ def arrange(store: Store, surveys: list[Survey]) -> tuple[list[Survey], list[Dou
     parents = {incoming.chat.id: incoming.chat.parent for survey in surveys for incoming in survey.chats}
     for survey in surveys:
         turn.setdefault(survey, max(_generation(incoming.chat.parent, parents) for incoming in survey.chats))
-    return sorted(surveys, key=turn.__getitem__), doubts
+    return sorted(surveys, key=lambda survey: (_is_lesser_form(survey), turn[survey])), doubts
+
+
+def _is_lesser_form(survey: Survey) -> bool:
+    return any(incoming.has_forms and incoming.anonymous for incoming in survey.chats)
 
 
 def _generation(parent: str | None, parents: dict[str | None, str | None]) -> int:

@@ -48,9 +48,7 @@ def overlap(incoming: Prints, stored: Prints, vouched: bool = False) -> Overlap:
 
     `vouched`: a human said that the two are one chat, so less evidence will do.
     """
-    exact = align(_timed_keys(incoming), _timed_keys(stored), incoming.weights)
-    _match_leftovers(exact, incoming, stored, _check_authors(exact, incoming, stored))
-    best = _judged(exact, incoming, stored)
+    best = _judged(_by_text_and_time(incoming, stored), incoming, stored)
     if not best.covers_incoming and not best.covers_stored:
         loose = align(incoming.keys, stored.keys, incoming.weights)
         _check_authors(loose, incoming, stored)
@@ -59,6 +57,33 @@ def overlap(incoming: Prints, stored: Prints, vouched: bool = False) -> Overlap:
             if other.is_convincing and other.weight > best.weight:
                 return other
     return best
+
+
+def overlap_of_forms(incoming: Prints, stored: Prints) -> Overlap:
+    """The same for a source with several forms of export, whose clocks differ in precision and zone."""
+    matches = _by_text_and_time(incoming.by_the_minute(), stored.by_the_minute())
+    if UNMATCHED in matches:
+        # No zone changes a minute's place in the quarter of an hour.
+        shifted = _by_text_and_time(incoming.by_the_minute(15), stored.by_the_minute(15))
+        for index, place in enumerate(shifted):
+            if place != UNMATCHED and not _same_moment(incoming.clocks[index], stored.clocks[place]):
+                shifted[index] = UNMATCHED
+        if shifted.count(UNMATCHED) < matches.count(UNMATCHED) and _is_another_reading(shifted, incoming, stored, True):
+            matches = shifted
+    # One form gives an edited message the time of the edit.
+    for indexes, places in gaps(matches, len(stored)) if incoming.edited or stored.edited else ():
+        unmatched = {stored.keys[place]: place for place in places if stored.weights[place] >= TELLING}
+        for index in indexes:
+            place = unmatched.get(incoming.keys[index], UNMATCHED)
+            if place != UNMATCHED and (index in incoming.edited or place in stored.edited):
+                matches[index] = unmatched.pop(incoming.keys[index])
+    return _judged(matches, incoming, stored)
+
+
+def _by_text_and_time(incoming: Prints, stored: Prints) -> "array[int]":
+    matches = align(_timed_keys(incoming), _timed_keys(stored), incoming.weights)
+    _match_leftovers(matches, incoming, stored, _check_authors(matches, incoming, stored))
+    return matches
 
 
 def _timed_keys(prints: Prints) -> "array[int]":
@@ -143,11 +168,15 @@ def _is_another_reading(matches: Sequence[int], incoming: Prints, stored: Prints
     return enough and alike >= 0.9 * len(pairs)
 
 
-def _same_moment(ours: int, theirs: int) -> bool:
-    if NO_CLOCK in (ours, theirs):
-        return True
+def is_zone_shift(ours: int, theirs: int) -> bool:
+    """Whether two clocks show the same minute in some two time zones."""
     minutes = abs(ours // _MINUTE - theirs // _MINUTE)
-    if minutes % 15 == 0 and minutes <= _WIDEST_ZONE_SHIFT and minutes != 24 * 60:
+    return minutes % 15 == 0 and minutes <= _WIDEST_ZONE_SHIFT and minutes != 24 * 60
+
+
+def _same_moment(ours: int, theirs: int) -> bool:
+    """Whether two clocks can be one, read under another zone or date order."""
+    if NO_CLOCK in (ours, theirs) or is_zone_shift(ours, theirs):
         return True
     one, other = wall_clock(ours), wall_clock(theirs)
     fields = [sorted((time.year % 100, time.month, time.day)) for time in (one, other)]
@@ -176,7 +205,7 @@ def _judged(matches: "array[int]", incoming: Prints, stored: Prints) -> Overlap:
         weight=weight,
         speakers=len({incoming.author(index) for index in spoken}),
         conflict=conflict,
-        timed=incoming.clocks[ours[0]] != NO_CLOCK,
+        timed=any(incoming.clocks[index] != NO_CLOCK for index in ours),
         covers_incoming=len(ours) == len(incoming),
         covers_stored=len(ours) == len(stored),
     )

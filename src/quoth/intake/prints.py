@@ -1,19 +1,26 @@
 """Messages without ids, reduced to a few numbers each, so that a whole chat can be matched without holding it."""
 
 from array import array
+from copy import copy
 from hashlib import blake2b
 
 from quoth.model.stream import Turn
+from quoth.model.times import SECOND
+from quoth.store.codec import pack, sha_key
 from quoth.store.matching import Print
 
 NO_CLOCK = -(1 << 62)
+# Sources that export one chat both with its id and without. All their messages get a key, so either finds the other.
+SEVERAL_FORMS = ("telegram", "signal", "imessage")
 
 
 def digest(text: str) -> int:
     return int.from_bytes(blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest(), signed=True)
 
 
-def text_key(turn: Turn, wall: int | None, anonymous: bool) -> int:
+def text_key(source: str, turn: Turn, wall: int | None, anonymous: bool) -> int:
+    if source in SEVERAL_FORMS:  # Each form has its own words for a notice or a file. Migration 12 made the same keys.
+        return sha_key(f"message:{pack(turn.text)}" if turn.kind == "message" else turn.kind)
     # Phone exports word the same notice or photo differently: with or without media, after a contact is renamed.
     varies = anonymous and wall is not None and turn.kind != "message"
     return digest(turn.kind if varies else f"{turn.kind}:{turn.role}:{turn.text}")
@@ -56,6 +63,16 @@ class Prints:
 
     def add_stored(self, stored: Print) -> None:
         self.add(stored.match_key, stored.clock, weight_of(stored.kind, stored.length), stored.author, stored.edited)
+
+    def by_the_minute(self, period: int | None = None) -> "Prints":
+        """The same, with clocks that show whole minutes and, if given, start again every `period` minutes."""
+
+        def minute(clock: int) -> int:
+            return clock // (60 * SECOND) % period if period else clock // (60 * SECOND)
+
+        rounded = copy(self)
+        rounded.clocks = array("q", (at if at == NO_CLOCK else minute(at) * 60 * SECOND for at in self.clocks))
+        return rounded
 
     def only(self, indexes: list[int]) -> "Prints":
         chosen = Prints()

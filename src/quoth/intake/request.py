@@ -25,6 +25,8 @@ class Request:
     rebuild: bool = False
     # Read even the files that are unchanged, because the human has something new to say of them.
     reread: bool = False
+    # The paths stand for a folder's content, so none of them takes a conversation out of the trash.
+    is_bulk: bool = False
     filed_by: str = "import"
 
     @property

@@ -102,9 +102,19 @@ def _seats(store: Store, space_id: int, incoming: Incoming) -> dict[SenderKey, S
         standing = store.handles.find(space_id, handle) if handle else None
         if standing and handle and handle.conversation_id and standing.id not in voice.earlier_handles:
             voice.is_namesake = standing.id in claimed
+        if former := former_standing(store, space_id, incoming, key):
+            standing = former if former.blocked or not (standing and standing.settled) else standing
         if any(key):
             seats[key] = Seat(incoming, voice, None if voice.is_namesake else standing)
     return seats
+
+
+def former_standing(store: Store, space_id: int, incoming: Incoming, sender: SenderKey) -> Standing | None:
+    """The handle under which another form of the chat stored this sender, by a name that nobody else there has."""
+    key = incoming.former_key(sender)
+    former = store.handles.find(space_id, key) if key else None
+    is_unique = key and former and sum(voice.name == key.name for voice in incoming.voices.values()) == 1
+    return former if is_unique else None
 
 
 def _earlier_handle(voice: Voice) -> int | None:

@@ -8,7 +8,7 @@ from quoth.intake.forgotten import lost_its_path
 from quoth.intake.rebuilding import brought_by
 from quoth.intake.request import Request
 from quoth.intake.survey import Survey
-from quoth.intake.writer import ChatWriter, open_conversation
+from quoth.intake.writer import ChatWriter, Rebuild, open_conversation
 from quoth.model.errors import Unreadable
 from quoth.model.stream import Problem, Turn
 from quoth.model.times import starts_session
@@ -31,6 +31,7 @@ class ExportWriter:
         self._writers: dict[Incoming, ChatWriter] = {}
         self._import_ids: dict[int, int] = {}
         self._brought = brought_by(store, survey) if request.rebuild else {}
+        self._is_reread = request.rebuild and store.imports.has_read(survey.summary.hash)
         self._keeps_path = True
         self.sessions = 0
         self.turns = 0
@@ -90,11 +91,12 @@ class ExportWriter:
         space_id = store.spaces.ensure(incoming.space)
         # Matched again, since an earlier file or a hook may have stored some of it by now.
         matching.locate(store, incoming)
-        if incoming.is_placed or incoming.follows or incoming.matched_at != store.feed.head(space_id):
+        is_unplaced = incoming.meets_other_form and not incoming.conversation_id
+        if is_unplaced or incoming.is_placed or incoming.follows or incoming.matched_at != store.feed.head(space_id):
             matching.match_sequence(store, incoming)
         conversation_id = open_conversation(store, space_id, incoming, request.project)
         stored = store.conversations.get(conversation_id)
-        if stored.trashed:
+        if stored.trashed and self._survey.restores:
             store.conversations.set_trashed(space_id, conversation_id, False)
             summary.restored.append(stored.title)
         is_pathless = lost_its_path(store, space_id, incoming, stored.ref)
@@ -104,9 +106,10 @@ class ExportWriter:
         if is_pathless:  # An earlier chat of the file may have begun the import.
             store.erasing.unlabel(conversation_id, title=False, file_name=True, places=False)
         filing = Filing(space_id, conversation_id, import_id, request.filed_by)
+        rebuild = None
         if request.rebuild:
-            self._brought.setdefault((space_id, conversation_id), set())
-        self._writers[incoming] = ChatWriter(store, incoming, filing, summary, request.rebuild)
+            rebuild = Rebuild(self._brought.setdefault((space_id, conversation_id), set()), self._is_reread)
+        self._writers[incoming] = ChatWriter(store, incoming, filing, summary, rebuild)
         return self._writers[incoming]
 
     def _import_id(self, space_id: int) -> int:
@@ -120,6 +123,9 @@ class ExportWriter:
     def _finish(self) -> None:
         store, summary = self._store, self._survey.summary
         summary.warnings += [f"{summary.file}: {warning}" for warning in self._warnings()]
+        for incoming, writer in self._writers.items():
+            if writer.corrections and incoming.conversation_id:
+                store.revising.retime(store.spaces.find(incoming.space), incoming.conversation_id, writer.corrections)
         restated = {id for writer in self._writers.values() for id in writer.restated}
         for (space_id, conversation_id), ids in self._brought.items():
             summary.dropped += len(ids - restated)
@@ -143,8 +149,14 @@ class ExportWriter:
                 " from their first import. They were not doubled, and keep their stored times."
             )
         if collisions := sum(writer.collisions for writer in writers):
-            yield f"{collisions:,} messages have the id of another author's message. Each is kept, under a longer id."
+            yield (
+                f"{collisions:,} messages have the id of another author's message, or of one sent at another time."
+                " Each is kept, under a longer id."
+            )
         for incoming, writer in self._writers.items():
+            own = self._store.conversations.get(incoming.conversation_id or 0) if writer.added else None
+            if own and own.trashed:
+                yield f"{writer.added:,} new messages went to {own.ref}, which stays in the trash."
             for conversation_id, count in writer.elsewhere.items():
                 holder = self._store.conversations.get(conversation_id)
                 if holder.trashed or incoming.anonymous:

@@ -2,9 +2,10 @@
 
 from array import array
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from quoth.intake import matching
-from quoth.intake.chats import Chats, Incoming, SenderKey, Voice, sender_of, times_of
+from quoth.intake import collisions, matching
+from quoth.intake.chats import Chats, Incoming, SenderKey, Times, Voice, sender_of, times_of
 from quoth.intake.exclusions import Screen
 from quoth.intake.finding import Export
 from quoth.intake.forgotten import Item, Sieve
@@ -14,10 +15,21 @@ from quoth.intake.request import Request
 from quoth.model.stream import Omitted, Problem, Turn
 from quoth.model.times import instant, starts_session
 from quoth.store import Store
+from quoth.store.matching import Known
 
 _LOOKUP_SIZE = 2000
 _SAMPLE_SIZE = 200
 _SAMPLE_LENGTH = 500
+
+
+class _Pending(NamedTuple):
+    """A turn whose id is yet to be looked up."""
+
+    number: int
+    id: str
+    voice: Voice
+    # Held only if its conversation is stored, where another message may have its id.
+    timed_turn: tuple[Turn, Times] | None
 
 
 class Survey:
@@ -33,9 +45,14 @@ class Survey:
         self._stride = 1
         self._previous: dict[Incoming, int | None] = {}
         self._senders: dict[Incoming, tuple[array[int], dict[SenderKey, int]]] = {}
-        self._pending: list[tuple[Incoming, int, str, Voice]] = []
+        self._pending: dict[Incoming, list[_Pending]] = {}
         self._after_new: set[Incoming] = set()
         self._sieve = Sieve(store)
+
+    @property
+    def restores(self) -> bool:
+        """Whether the user named one conversation's own file, which takes it out of the trash."""
+        return self.export.is_named and self.summary.conversations == 1
 
     def read(self) -> Iterator[Item]:
         return self._sieve.sift(self._unsifted())
@@ -56,9 +73,9 @@ class Survey:
             elif isinstance(item, Omitted):
                 summary.omitted[item.reason] += item.count
             else:
-                time, _, wall = times_of(item[1], zone)
-                self._count(*item, time, wall)
-                if time is not None:
+                times = times_of(item[1], zone)
+                self._count(*item, times)
+                if (time := times[0]) is not None:
                     earliest = time if earliest is None or time < earliest else earliest
                     latest = time if latest is None or time > latest else latest
                 if self.turns % _LOOKUP_SIZE == 0:
@@ -80,18 +97,20 @@ class Survey:
             matching.locate(self._store, incoming)
             incoming.anchors = []
         unused = Voice(None)
-        for incoming, turn in (item for item in self.read() if isinstance(item, tuple)):
+        for count, (incoming, turn) in enumerate((item for item in self.read() if isinstance(item, tuple)), 1):
             number = numbers[incoming] = numbers.get(incoming, -1) + 1
-            if turn.id and not incoming.anonymous:
-                self._pending.append((incoming, number, turn.id, unused))
-            if len(self._pending) >= _LOOKUP_SIZE:
+            if not incoming.is_sequenced(turn):
+                self._defer(incoming, number, turn, times_of(turn, self._request.settings.zone), unused)
+            if count % _LOOKUP_SIZE == 0:
                 self._look_up(None)
         self._look_up(None)
 
-    def _count(self, incoming: Incoming, turn: Turn, time: int | None, wall: int | None) -> None:
+    def _count(self, incoming: Incoming, turn: Turn, times: Times) -> None:
         summary = self.summary
+        time, _, wall = times
         if not incoming.turns:
             matching.locate(self._store, incoming)
+            incoming.meets_other_form = matching.may_meet_other_form(self._store, incoming)
         previous = self._previous.get(incoming)
         summary.sessions += not incoming.turns or starts_session(previous, time)
         if time is not None:
@@ -114,10 +133,10 @@ class Survey:
             summary.system += turn.kind == "system"
             summary.tool += turn.kind == "tool"
 
-        if turn.id and not incoming.anonymous:
-            self._pending.append((incoming, incoming.turns, turn.id, voice))
-        else:
+        if incoming.is_sequenced(turn):
             self._print(incoming, turn, sender, time, wall)
+        else:
+            self._defer(incoming, incoming.turns, turn, times, voice)
         incoming.first_reading.append(incoming.fingerprint(turn))
         incoming.turns += 1
         self.turns += 1
@@ -131,24 +150,29 @@ class Survey:
     def _print(self, incoming: Incoming, turn: Turn, sender: SenderKey, time: int | None, wall: int | None) -> None:
         if incoming.prints is None:
             incoming.prints, self._senders[incoming] = Prints(), (array("i"), {})
-        key, weight = text_key(turn, wall, incoming.anonymous), weight_of(turn.kind, len(turn.text))
+        key, weight = text_key(incoming.source, turn, wall, incoming.anonymous), weight_of(turn.kind, len(turn.text))
         incoming.prints.add(key, time if wall is None else wall, weight, turn.author, bool(turn.edited))
         senders, numbers = self._senders[incoming]
         senders.append(numbers.setdefault(sender, len(numbers)))
 
+    def _defer(self, incoming: Incoming, number: int, turn: Turn, times: Times, voice: Voice) -> None:
+        assert turn.id
+        pending = _Pending(number, turn.id, voice, (turn, times) if incoming.conversation_id else None)
+        self._pending.setdefault(incoming, []).append(pending)
+
     def _look_up(self, seen: set[int] | None) -> None:
-        groups: dict[Incoming, list[tuple[int, str, Voice]]] = {}
-        for incoming, number, id, voice in self._pending:
-            groups.setdefault(incoming, []).append((number, id, voice))
-        self._pending = []
+        groups, self._pending = self._pending, {}
         for incoming, turns in groups.items():
             space_id = self._store.spaces.find(incoming.space)
             stored = (
-                matching.known_by_id(self._store, space_id, incoming, [id for _, id, _ in turns]) if space_id else {}
+                matching.known_by_id(self._store, space_id, incoming, [each.id for each in turns]) if space_id else {}
             )
             scope = (incoming.space, incoming.source, incoming.chat.shared_ids or incoming.chat.id)
-            for number, id, voice in turns:
-                if known := stored.get(id):
+            for number, id, voice, timed_turn in turns:
+                known: Known | str | None = stored.get(id)
+                if isinstance(known, Known) and timed_turn:
+                    known = collisions.resolve(self._store, space_id, incoming, *timed_turn, known)
+                if isinstance(known, Known):
                     self._note_stored(voice, known.id)
                     if incoming in self._after_new and known.conversation_id == incoming.conversation_id:
                         incoming.anchors.append((number, known.id))

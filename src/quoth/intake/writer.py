@@ -4,14 +4,17 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from quoth.intake import matching
-from quoth.intake.chats import NOBODY, Incoming, NewPerson, SenderKey, Times, Voice, sender_of
+from quoth.intake import collisions, matching
+from quoth.intake.chats import NOBODY, Answer, Incoming, NewPerson, SenderKey, Times, Voice, sender_of
 from quoth.intake.edits import reconcile
 from quoth.intake.forgotten import allowed_labels
-from quoth.intake.prints import digest, shared_id_key, text_key
+from quoth.intake.overlap import is_zone_shift
+from quoth.intake.prints import shared_id_key, text_key
 from quoth.intake.projects import project_of
 from quoth.intake.report import Summary
+from quoth.intake.senders import former_standing
 from quoth.model.errors import Unreadable
 from quoth.model.stream import Turn
 from quoth.store import Store
@@ -28,12 +31,23 @@ def open_conversation(store: Store, space_id: int, incoming: Incoming, project: 
         incoming.conversation_id = store.conversations.create(space_id, incoming.source, chat, incoming.file_name)
     else:
         newest = store.conversations.newest_time(incoming.conversation_id)
+        if incoming.meets_other_form and chat.id:
+            store.conversations.identify(incoming.conversation_id, chat.id)
     labels = replace(chat, project=project or chat.project or (project_of(chat.folder) if chat.folder else None))
     labels = allowed_labels(store, space_id, incoming.source, incoming.conversation_id, labels)
     # An older export must not bring an old title back.
     is_latest = newest is None or incoming.last_time is None or incoming.last_time >= newest
     store.conversations.label(incoming.conversation_id, labels, replace_title=is_latest, replace_project=bool(project))
     return incoming.conversation_id
+
+
+class Rebuild(NamedTuple):
+    """What the source says now replaces what is stored."""
+
+    # The messages that earlier imports of this export brought.
+    brought: set[int]
+    # These very bytes were imported before, so other words are another reading of them, and no edit.
+    is_reread: bool
 
 
 class ChatWriter:
@@ -43,24 +57,27 @@ class ChatWriter:
         incoming: Incoming,
         filing: Filing,
         summary: Summary,
-        restates: bool = False,
+        rebuild: Rebuild | None = None,
     ) -> None:
-        """`restates`: a rebuild, in which what the source says now replaces what is stored."""
         self._store = store
         self._incoming = incoming
         self._filing = filing
         self._summary = summary
-        self._restates = restates
+        self._rebuild = rebuild
         self._standings: dict[SenderKey, Standing] = {}
         self._run: list[Draft] = []
         self._appends = False
         self._turns = self._sequenced = self._next_aligned = 0
         # The stored message that the next new one follows.
         self.cursor: int | None = None
+        self.added = 0
         self.restated: set[int] = set()
         # Stored messages whose clock now reads as another moment.
         self.shifted = 0
-        # Turns whose id belongs to another author's message.
+        # (instant, offset, id) of the stored messages whose time a less exact form of the chat got wrong.
+        self.corrections: list[tuple[int, int | None, int]] = []
+        # The longer ids of the turns whose own id belongs to another message, and how many of those are new.
+        self._longer_ids: dict[str | None, str | None] = {}
         self.collisions = 0
         # The other conversations in which its turns are stored, with how many.
         self.elsewhere: Counter[int] = Counter()
@@ -88,10 +105,13 @@ class ChatWriter:
             known = self._next_in_sequence(key, by_place) if incoming.is_sequenced(turn) else None
             if turn.id:
                 met.add(turn.id)
-                known = by_id.get(turn.id) or (None if known and known.source_id else known)
+                known = None if known and known.source_id else known
+                if holder := by_id.get(turn.id):
+                    turn, known = self._resolve(turn, times, holder)
+                    key = key if turn.id == holder.source_id else self._key(turn, times)
+            if turn.reply_to in self._longer_ids:
+                turn = replace(turn, reply_to=self._longer_ids[turn.reply_to])
             draft = self._draft(turn, times, key)
-            if draft and known and turn.id and _is_another_message(known, draft):
-                draft, known = self._set_apart(draft)
             if draft is None:
                 self._summary.blocked += 1
             elif known:
@@ -106,8 +126,8 @@ class ChatWriter:
 
     def _key(self, turn: Turn, times: Times) -> int | None:
         incoming = self._incoming
-        if incoming.is_sequenced(turn):
-            return text_key(turn, times[2], incoming.anonymous)
+        if incoming.is_sequenced(turn) or incoming.has_forms:
+            return text_key(incoming.source, turn, times[2], incoming.anonymous)
         return shared_id_key(incoming.source, turn.id) if turn.id and incoming.chat.shared_ids else None
 
     def _next_in_sequence(self, key: int | None, by_place: dict[int, Known]) -> Known | None:
@@ -119,15 +139,15 @@ class ChatWriter:
             raise Unreadable("it changed while it was read; import it again")
         return by_place.get(incoming.aligned[index])
 
-    def _set_apart(self, draft: Draft) -> tuple[Draft | None, Known | None]:
-        """The turn under an id of its own, which is the same in every import."""
-        turn = draft.turn
-        id = f"{turn.id}~{digest(ascii((sender_of(turn), draft.time))) & 0xFFFFFFFF:08x}"
-        self.collisions += 1
-        self._flush(None)
-        known = matching.known_by_id(self._store, self._filing.space_id, self._incoming, [id]).get(id)
-        apart, times = replace(turn, id=id), (draft.time, draft.utc_offset, draft.wall)
-        return self._draft(apart, times, self._key(apart, times)), known
+    def _resolve(self, turn: Turn, times: Times, holder: Known) -> tuple[Turn, Known | None]:
+        """The turn under the id by which it is stored, which is a longer one if `holder` is another message."""
+        found = collisions.resolve(self._store, self._filing.space_id, self._incoming, turn, times, holder)
+        if found is holder:
+            return turn, holder
+        id, known = (found, None) if isinstance(found, str) else (found.source_id, found)
+        self._longer_ids[turn.id] = id
+        self.collisions += known is None
+        return replace(turn, id=id), known
 
     def _draft(self, turn: Turn, times: Times, key: int | None) -> Draft | None:
         """None if the sender is blocked."""
@@ -150,8 +170,16 @@ class ChatWriter:
             handles.free_name(standing.id)
         if not standing or voice.is_namesake:
             standing = handles.create(space_id, key)
-        if voice.answer:
-            person, blocked = voice.answer
+        former = former_standing(self._store, space_id, self._incoming, sender)
+        # To leave a name unlinked says nothing against what was settled for that sender in the chat's other form.
+        is_open = not (standing.settled and key.author_id != sender[0]) and not (former and former.settled)
+        answer = voice.answer if is_open or voice.answer != Answer() else None
+        if former and not answer and former.blocked:
+            standing = former
+        elif former:
+            standing = self._absorb(former, standing)
+        if answer:
+            person, blocked = answer
             answered = Standing(standing.id, person.id if isinstance(person, NewPerson) else person, True, blocked)
             if answered != standing:
                 handles.settle(standing.id, answered.person_id, blocked)
@@ -161,8 +189,18 @@ class ChatWriter:
         self._standings[sender] = standing
         return standing
 
+    def _absorb(self, former: Standing, kept: Standing) -> Standing:
+        """Make one handle of a sender's two, unless a human linked them to different people."""
+        if former.person_id and (kept.blocked or kept.person_id not in (None, former.person_id)):
+            return kept
+        if former.settled and not (kept.person_id or kept.blocked):
+            kept = kept._replace(person_id=former.person_id, settled=True)
+            self._store.handles.settle(kept.id, kept.person_id)
+        self._store.rosters.aliases.absorb(self._filing.space_id, former.id, kept.id)
+        return kept
+
     def _meet(self, known: Known, draft: Draft) -> None:
-        store, filing = self._store, self._filing
+        store, filing, incoming, turn = self._store, self._filing, self._incoming, draft.turn
         self._summary.known += 1
         if known.conversation_id != filing.conversation_id:
             if not self.elsewhere[known.conversation_id]:
@@ -171,22 +209,42 @@ class ChatWriter:
         elif not self._appends:
             self._flush(known.id)
             self.cursor = known.id
-        if self._restates and known.conversation_id == filing.conversation_id:
+        if self._rebuild and known.conversation_id == filing.conversation_id:
             self.restated.add(known.id)
-            edited_since = draft.turn.text in store.revising.earlier(known.id)
-            store.revising.restate(known.id, draft, keep_wording=edited_since)
-            return
-        if draft.turn.kind == "message" or not self._incoming.is_sequenced(draft.turn):
+            # A form without ids must not undo what the better form brought.
+            if known.id in self._rebuild.brought or not (incoming.has_forms and incoming.anonymous):
+                self._restate(known, draft, self._rebuild.is_reread)
+                return
+        # Notices and files that are matched by sequence are worded in several ways, and that is no edit.
+        is_loose = (incoming.is_sequenced(turn) or incoming.has_forms) and not (incoming.has_forms and turn.edited)
+        if turn.kind == "message" or not is_loose:
             self._summary.edited += reconcile(store, filing.space_id, known, draft)
-        elif draft.turn.kind == "attachment" and draft.turn.text != known.text:
+        elif turn.kind == "attachment" and turn.text != known.text:
             self._summary.edited += store.revising.name_attachment(filing.space_id, known.id, draft)
-        if (draft.wall is not None or not draft.turn.id) and _differ(known.time, draft.time):
+        is_best_form = incoming.has_forms and not incoming.anonymous and turn.id
+        if is_best_form and known.source_id is None:
+            store.revising.identify(known.id, draft)
+        if draft.time is None or not _differ(known.time, draft.time):
+            return
+        if draft.wall is not None or not turn.id:
             self.shifted += 1
+        elif (
+            is_best_form and turn.edited != turn.time and (known.time is None or is_zone_shift(known.time, draft.time))
+        ):
+            self.corrections.append((draft.time, draft.utc_offset, known.id))
+
+    def _restate(self, known: Known, draft: Draft, is_reread: bool) -> None:
+        revising = self._store.revising
+        keeps_wordings = bool(revising.earlier(known.id)) or (not is_reread and draft.turn.kind == "message")
+        if keeps_wordings:
+            self._summary.edited += reconcile(self._store, self._filing.space_id, known, draft)
+        revising.restate(known.id, draft, keep_wording=keeps_wordings)
 
     def _flush(self, before: int | None) -> None:
         if self._run:
             self.cursor = self._store.timeline.add(self._filing, self._run, self.cursor, before)
             self._summary.added += len(self._run)
+            self.added += len(self._run)
             self._run = []
 
     def _upcoming(self) -> int | None:
@@ -201,13 +259,6 @@ class ChatWriter:
         return anchors[at][1] if at < len(anchors) else None
 
 
-def _is_another_message(known: Known, draft: Draft) -> bool:
-    """An edit keeps its author. Where only a name tells who that is, it at least keeps its time."""
-    if known.handle_id == draft.handle_id or known.text == draft.turn.text or known.source_id is None:
-        return False
-    return bool(draft.turn.author_id) or draft.time is None or known.time != draft.time
-
-
-def _differ(stored: int | None, incoming: int | None) -> bool:
+def _differ(stored: int | None, incoming: int) -> bool:
     """By the minute, since some phones leave the seconds out."""
-    return incoming is not None and (stored is None or stored // 60_000_000 != incoming // 60_000_000)
+    return stored is None or stored // 60_000_000 != incoming // 60_000_000

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from hashlib import sha256
 from typing import Any, overload
 
 # A Unicode noncharacter. Text that itself starts with it is escaped too.
@@ -39,6 +40,11 @@ def pack_json(value: Mapping[str, Any] | None) -> str | None:
 
 def unpack_json(stored: str | None) -> dict[str, Any]:
     return dict(json.loads(unpack(stored))) if stored else {}
+
+
+def sha_key(packed: str) -> int:
+    """A 64-bit hash of stored text, which PostgreSQL can compute too."""
+    return int.from_bytes(sha256(packed.encode()).digest()[:8], signed=True)
 
 
 def _encodes(text: str) -> bool:

@@ -21,21 +21,23 @@ _SELECT = """
     """
 
 
-_WITHOUT_ID = "SELECT id, own_title, file_name, records FROM conversations WHERE source_id IS NULL AND source = ?"
+_NAMING = "SELECT id, own_title, file_name, records, source_id FROM conversations WHERE source = ?"
+_WITHOUT_ID = f"{_NAMING} AND source_id IS NULL"
 # As the index `conversations_by_name` has it.
 _NAME_START = "substr(coalesce(nullif(own_title, ''), file_name, ''), 1, 100)"
 
 
 class Naming(NamedTuple):
-    """What a conversation without an id was called when it was stored."""
+    """What a conversation was called when it was stored."""
 
     own_title: str | None
     file_name: str | None
     records: int
+    has_id: bool
 
 
 def _namings(rows: Iterable[Row]) -> dict[int, Naming]:
-    return {id: Naming(unpack(title), unpack(file_name), records) for id, title, file_name, records in rows}
+    return {id: Naming(unpack(title), unpack(file), records, bool(own_id)) for id, title, file, records, own_id in rows}
 
 
 class Conversations:
@@ -72,8 +74,10 @@ class Conversations:
     def any_without_id(self, space_id: int, source: str) -> bool:
         return bool(self._db.row(f"{_WITHOUT_ID} AND space_id = ? LIMIT 1", [pack(source), space_id]))
 
-    def without_ids(self, source: str, among: Collection[int]) -> dict[int, Naming]:
-        return _namings(self._db.among(f"{_WITHOUT_ID} AND id IN (...)", [pack(source)], among))
+    def namings(self, source: str, among: Collection[int], with_ids: bool) -> dict[int, Naming]:
+        return _namings(
+            self._db.among(f"{_NAMING if with_ids else _WITHOUT_ID} AND id IN (...)", [pack(source)], among)
+        )
 
     def without_ids_named(self, space_id: int, source: str, name: str | None) -> dict[int, Naming]:
         sql = f"{_WITHOUT_ID} AND space_id = ? AND {_NAME_START} = substr(?, 1, 100) ORDER BY id"
@@ -90,6 +94,11 @@ class Conversations:
             file_name=pack(file_name),
             shared_ids=int(chat.shared_ids),
         )
+
+    def identify(self, conversation_id: int, source_id: str) -> None:
+        """Give a conversation the source's id, if it was stored without one."""
+        sql = "UPDATE conversations SET source_id = ? WHERE id = ? AND source_id IS NULL"
+        self._db.run(sql, [pack(source_id), conversation_id])
 
     def label(self, conversation_id: int, chat: Chat, *, replace_title: bool, replace_project: bool) -> None:
         """Fill in the labels that are missing."""

@@ -1,5 +1,6 @@
 """Authors as the sources know them."""
 
+from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ _SELECT = """
     FROM handles h LEFT JOIN conversations c ON c.id = h.conversation_id LEFT JOIN people p ON p.id = h.person_id
     WHERE h.space_id = ? AND c.trashed_at IS NULL
     """
+_SPOKE_IN = "id IN (SELECT handle_id FROM participants WHERE conversation_id = ?)"
 
 
 class HandleKey(NamedTuple):
@@ -88,7 +90,22 @@ class Handles:
 
     def names_in(self, conversation_id: int) -> set[str]:
         sql = "SELECT name FROM handles WHERE conversation_id = ? AND name IS NOT NULL"
-        return {unpack(name) for name in self._db.column(sql, [conversation_id])}
+        names = {unpack(name) for name in self._db.column(sql, [conversation_id])}
+        return names.union(name for name, _ in self._named_ids(_SPOKE_IN, [conversation_id]))
+
+    def ids_by_name(self, space_id: int, source: str, conversation_id: int) -> dict[str | None, str]:
+        """The ids of a conversation's senders whose name is theirs alone there, and of the source's blocked ones."""
+        spoke = self._named_ids(_SPOKE_IN, [conversation_id])
+        bearers = Counter(name for name, _ in spoke)
+        # A blocked sender has no message by which to tell their chats.
+        blocked = self._named_ids("space_id = ? AND source = ? AND blocked = 1", [space_id, pack(source)])
+        return {name: id for name, id in blocked if name not in bearers} | {
+            name: id for name, id in spoke if bearers[name] == 1
+        }
+
+    def _named_ids(self, where: str, params: list[int | str]) -> list[tuple[str, str]]:
+        sql = f"SELECT name, author_id FROM handles WHERE {where} AND name IS NOT NULL AND author_id IS NOT NULL"
+        return [(unpack(name), unpack(author_id)) for name, author_id in self._db.rows(sql, params)]
 
     def labels(self, space_id: int) -> list[tuple[int, str, str | None, str | None]]:
         """(id, ref, name, author id) of every handle."""

@@ -37,8 +37,11 @@ class Imports:
             "UPDATE imports SET summary = ? WHERE id = ?", [(pack_json(summary), id) for id in import_ids]
         )
 
-    def finished(self, hash: str, signature: str) -> dict[str, Any] | None:
-        """The summary of this very import, if reading the file again could change nothing."""
+    def finished(self, hash: str, signature: str, restores: bool) -> dict[str, Any] | None:
+        """The summary of this very import, if reading the file again could change nothing.
+
+        `restores`: reading it may take its conversation out of the trash.
+        """
         rows = self._db.rows(
             """SELECT i.summary, EXISTS (
                    SELECT 1 FROM imported_conversations ic JOIN conversations c ON c.id = ic.conversation_id
@@ -46,7 +49,8 @@ class Imports:
                FROM imports i WHERE i.hash = ? AND i.signature = ?""",
             [hash, signature],
         )
-        return unpack_json(rows[0][0]) if rows and all(done and not trashed for done, trashed in rows) else None
+        is_done = rows and all(done and not (restores and trashed) for done, trashed in rows)
+        return unpack_json(rows[0][0]) if is_done else None
 
     def has_read(self, hash: str) -> bool:
         return bool(self._db.value("SELECT 1 FROM imports WHERE hash = ? LIMIT 1", [hash]))

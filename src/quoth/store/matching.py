@@ -11,10 +11,10 @@ from quoth.store.messages import END
 _PAGE = 5000
 # A text that more conversations hold says nothing about which of them is meant.
 COMMON_HOLDERS = 100
-_KNOWN = (
-    "SELECT m.id, m.conversation_id, m.source_id, m.text, m.time, m.wall, m.edited, m.edited_at, m.handle_id"
-    " FROM messages m"
-)
+_KNOWN = """
+    SELECT m.id, m.conversation_id, m.source_id, m.text, m.time, m.wall, m.edited, m.edited_at, m.handle_id, m.kind,
+           m.utc_offset, m.author, (SELECT h.author_id FROM handles h WHERE h.id = m.handle_id)
+    FROM messages m"""
 
 
 class Known(NamedTuple):
@@ -29,6 +29,10 @@ class Known(NamedTuple):
     edited: bool
     edited_at: int | None
     handle_id: int | None
+    kind: str
+    utc_offset: int | None
+    author: str | None
+    author_id: str | None
 
 
 class Print(NamedTuple):
@@ -54,6 +58,16 @@ class Matching:
         found = map(_known, self._db.among(sql, [conversation_id], [pack(id) for id in source_ids]))
         return {known.source_id: known for known in found}
 
+    def by_id_prefix(self, conversation_id: int, prefix: str) -> list[Known]:
+        """The messages whose source id goes on in ASCII after this prefix."""
+        sql = f"{_KNOWN} WHERE conversation_id = ? AND source_id > ? AND source_id < ? ORDER BY id"
+        return [_known(row) for row in self._db.rows(sql, [conversation_id, pack(prefix), pack(f"{prefix}\x7f")])]
+
+    def any_without_id(self, conversation_id: int) -> bool:
+        """Whether an export brought the conversation a message that has no id."""
+        sql = "SELECT 1 FROM messages WHERE conversation_id = ? AND source_id IS NULL AND match_key IS NOT NULL LIMIT 1"
+        return bool(self._db.value(sql, [conversation_id]))
+
     def by_shared_ids(self, space_id: int, match_keys: Collection[int]) -> dict[str | None, Known]:
         sql = f"{_KNOWN} WHERE space_id = ? AND match_key IN (...)"
         return {known.source_id: known for known in map(_known, self._db.among(sql, [space_id], match_keys))}
@@ -75,7 +89,7 @@ class Matching:
         sql = """
             SELECT position, id, match_key, coalesce(wall, time), kind, length(text), author, handle_id, edited
             FROM messages WHERE conversation_id = ? AND position > ? AND match_key IS NOT NULL
-            AND (source_id IS NULL OR (SELECT source_id FROM conversations WHERE id = ?) IS NULL)
+            AND (source_id IS NULL OR (SELECT source_id IS NULL OR shared_ids = 0 FROM conversations WHERE id = ?))
             ORDER BY position LIMIT ?"""
         position = -END
         while rows := self._db.rows(sql, [conversation_id, position, conversation_id, _PAGE]):
@@ -85,5 +99,6 @@ class Matching:
 
 
 def _known(row: Row) -> Known:
-    id, conversation_id, source_id, text, time, wall, edited, edited_at, handle_id = row
-    return Known(id, conversation_id, unpack(source_id), unpack(text), time, wall, bool(edited), edited_at, handle_id)
+    id, conversation_id, source_id, text, time, wall, edited, edited_at, handle_id, kind, offset, *author = row
+    stated = unpack(source_id), unpack(text), time, wall, bool(edited), edited_at
+    return Known(id, conversation_id, *stated, handle_id, kind, offset, *map(unpack, author))

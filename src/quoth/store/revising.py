@@ -61,6 +61,17 @@ class Revising:
         columns = ", ".join(f"{column} = ?" for column in values)
         self._db.run(f"UPDATE messages SET {columns} WHERE id = ?", [*values.values(), message_id])
 
+    def identify(self, message_id: int, draft: Draft) -> None:
+        """Give a message that was stored without an id the draft's, with the ids that it refers to."""
+        turn = draft.turn
+        sql = "UPDATE messages SET source_id = ?, reply_to = ?, thread = ? WHERE id = ?"
+        self._db.run(sql, [pack(turn.id), pack(turn.reply_to), pack(turn.thread), message_id])
+
+    def retime(self, space_id: int, conversation_id: int, times: Sequence[tuple[int, int | None, int]]) -> None:
+        """Correct the times of messages, each given as (instant, offset, id). Their order stays."""
+        self._db.run_many("UPDATE messages SET time = ?, utc_offset = ?, wall = NULL WHERE id = ?", times)
+        self.settle(space_id, conversation_id)
+
     def delete(self, message_ids: Collection[int]) -> None:
         """Remove messages with their earlier wordings. `settle` must follow."""
         rows = [(message_id,) for message_id in message_ids]

@@ -15,6 +15,7 @@ from quoth.model.errors import Busy, Interrupted, QuothError, StoreError, Unwrit
 from quoth.model.names import random_letters
 from quoth.store import migrations, sqlite_damage
 from quoth.store import sqlite_stills as stills
+from quoth.store.codec import sha_key
 from quoth.store.database import WAIT_SECONDS, Database, RecordDamaged, Row
 from quoth.store.file_locks import file_lock
 
@@ -258,14 +259,18 @@ def _connect(target: str) -> _Connection:
 def blank() -> _Connection:
     connection = _connect(":memory:")
     connection.is_blank = True
-    for statement in migrations.after(0, "sqlite"):
-        connection.execute(statement)
+    _run_migrations(connection, 0)
     return connection
 
 
-def _migrate(connection: _Connection, version: int) -> None:
+def _run_migrations(connection: _Connection, version: int) -> None:
+    connection.create_function("sha_key", 1, sha_key)
     for statement in migrations.after(version, "sqlite"):
         connection.execute(statement)
+
+
+def _migrate(connection: _Connection, version: int) -> None:
+    _run_migrations(connection, version)
     if version == 0:
         connection.execute("INSERT INTO facts VALUES ('identity', ?)", [random_letters(20)])
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")

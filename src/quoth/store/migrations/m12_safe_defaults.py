@@ -1,6 +1,6 @@
 """Format 12."""
 
-from quoth.store.migrations.columns import Statement
+from quoth.store.migrations.columns import ByDialect, Statement
 
 # The kind under which a conversation is shared with coding agents. Its source declares it, or else it is 'other'.
 _SHARING = (
@@ -20,4 +20,13 @@ _SHARING = (
     "CREATE INDEX private_conversations ON conversations (shared_as, space_id) WHERE shared_as <> 'coding'",
 )
 
-STATEMENTS: tuple[Statement, ...] = (*_SHARING,)
+# Every message of a source with several forms of export gets the key by which the other forms find it.
+_KEYED = "CASE kind WHEN 'message' THEN 'message:' || text ELSE kind END"
+_SET_KEYS = """UPDATE messages SET match_key = {} WHERE (match_key IS NOT NULL OR source_id IS NOT NULL)
+    AND conversation_id IN (SELECT id FROM conversations WHERE source IN ('telegram', 'signal', 'imessage'))"""
+_FORMS = ByDialect(
+    _SET_KEYS.format(f"sha_key({_KEYED})"),
+    _SET_KEYS.format(f"('x' || left(encode(sha256(convert_to({_KEYED}, 'UTF8')), 'hex'), 16))::bit(64)::bigint"),
+)
+
+STATEMENTS: tuple[Statement, ...] = (*_SHARING, _FORMS)

@@ -160,6 +160,7 @@ class Upload:
             project=project,
             date=start,
             dry_run=dry_run,
+            is_bulk=len(self._scratch.files) > 1,
         )
 
     def _follow(self, steps: Iterable[Progress]) -> None:
