@@ -17,6 +17,8 @@ class Relay:
         self.at = b"; COMMIT"
         self.on_cut = lambda: None
         self.cuts = 0
+        # Whether a cut leaves both ends open, with nothing more passed on.
+        self.is_silent = False
         # While it hangs, requests are swallowed, and counted.
         self.hangs = False
         self.swallowed = 0
@@ -76,7 +78,8 @@ class Relay:
     def _lose(self, *sockets):
         self.cuts += 1
         self.on_cut()
-        _hang_up(*sockets)
+        if not self.is_silent:
+            _hang_up(*sockets)
 
 
 def _hang_up(*sockets):

@@ -2,16 +2,22 @@
 
 import secrets
 import socket
-from contextlib import suppress
-from typing import Self
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from typing import Any, Self, TypeVar
 
 import psycopg
+from psycopg.abc import PQGen
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 
 from quoth.model.errors import InvalidInput
 from quoth.store.database import WAIT_SECONDS, Row
+from quoth.store.postgres import deadline
 from quoth.store.postgres.dialect import adapt
+
+T = TypeVar("T")
 
 SCHEMA = "quoth"
 APPLICATION = "quoth"
@@ -33,6 +39,11 @@ _SETTINGS = f"""
         WHERE name = 'search_path' AND source <> 'client';
     SELECT btrim(split_part(current_setting('search_path'), ',', 1), ' "'),
         (SELECT backend_start::text FROM pg_stat_activity WHERE pid = pg_backend_pid()), pg_backend_pid()"""
+END_SESSION = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = $1 AND backend_start = $2"
+# A session that waits for its client has lost the request, or its answer is being lost.
+_IS_RUNNING = """
+    SELECT 1 FROM pg_stat_activity WHERE pid = $1 AND backend_start = $2
+        AND state NOT LIKE 'idle%' AND wait_event_type IS DISTINCT FROM 'Client'"""
 
 
 class Connection(psycopg.Connection[Row]):
@@ -44,12 +55,30 @@ class Connection(psycopg.Connection[Row]):
     # A random name for its receipts, and how many it has written.
     writer: int
     commits = 0
+    # If it was given up as frozen: when the server fell silent, by `time.monotonic`.
+    silent_since: float | None = None
+    _longest: float | None = None
+    _options: Mapping[str, Any] | None = None
 
-    def set_up(self) -> Self:
+    def set_up(self, options: Mapping[str, Any]) -> Self:
         adapt(self.adapters)
         self.writer = secrets.randbits(63)
         self.schema, self.started, self.pid = self.last_rows(_SETTINGS)[0]
+        self._options = options
         return self
+
+    def wait(self, gen: PQGen[T], *args: Any, **kwargs: Any) -> T:
+        """The driver does all its waiting here."""
+        return super().wait(self._with_deadline(gen), *args, **kwargs)
+
+    @contextmanager
+    def allowing(self, seconds: float) -> Iterator[None]:
+        """Change how long a running statement may stay silent."""
+        self._longest = seconds
+        try:
+            yield
+        finally:
+            self._longest = None
 
     def last_rows(self, statements: str) -> list[Row]:
         """Send several statements in one round trip, and return the rows of the last."""
@@ -62,8 +91,52 @@ class Connection(psycopg.Connection[Row]):
         """From another thread: fail the statement under way, as a lost connection would."""
         with suppress(OSError, psycopg.Error):
             if self.pgconn.transaction_status == TransactionStatus.ACTIVE:
-                with socket.socket(fileno=socket.dup(self.fileno())) as line:
-                    line.shutdown(socket.SHUT_RDWR)
+                self._hang_up()
+
+    def _hang_up(self) -> None:
+        with suppress(OSError), socket.socket(fileno=socket.dup(self.fileno())) as line:
+            line.shutdown(socket.SHUT_RDWR)
+
+    def _with_deadline(self, gen: PQGen[T]) -> PQGen[T]:
+        """Pass on the driver's steps. It takes one several times a second, whether or not the socket is ready."""
+        silence = None
+        try:
+            awaited = next(gen)
+            while True:
+                if ready := (yield awaited):
+                    silence = None
+                elif silence is None:
+                    silence = deadline.Deadline(self._longest or deadline.STATEMENT_SECONDS, self._is_running)
+                elif silence.has_passed() and not self.silent_since:
+                    self._give_up(silence.start)
+                awaited = gen.send(ready)
+        except StopIteration as end:
+            return end.value  # type: ignore[no-any-return]
+
+    def _give_up(self, silent_since: float) -> None:
+        """The driver then fails as for any lost connection, so a commit is settled in the usual way."""
+        self.silent_since = silent_since
+        self._hang_up()
+        threading.Thread(target=self._end_session, daemon=True).start()
+
+    def _end_session(self) -> None:
+        """The server may not hear of the hang-up, and would keep the session's locks."""
+        with suppress(psycopg.Error):
+            self._ask_aside(END_SESSION)
+
+    def _is_running(self) -> bool:
+        try:
+            return bool(self._ask_aside(_IS_RUNNING))
+        except psycopg.Error as error:
+            # A server that turns a client away, as when it has too many, is not frozen.
+            return "FATAL:" in str(error)
+
+    def _ask_aside(self, statement: str) -> list[Row]:
+        """Run a statement about this session on a new connection, which asks none in its turn."""
+        if self._options is None:
+            return []
+        with closing(Connection.connect(**self._options)) as other:
+            return other.execute(statement, [str(self.pid), self.started]).fetchall()
 
 
 def options(url: str) -> dict[str, object]:

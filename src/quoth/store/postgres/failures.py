@@ -24,7 +24,9 @@ def explained(error: psycopg.Error, place: str) -> QuothError:
     # The rest of the server's message can quote a row.
     reason, state = error.diag.message_primary or str(error).partition("\n")[0], error.sqlstate or ""
     if is_lost(error):
-        return Interrupted(f"The connection to {place} was lost, and the step under way was not stored. Try again.")
+        return Interrupted(
+            f"The connection to {place} was lost or fell silent, and the step under way was not stored. Try again."
+        )
     if state.startswith("40"):
         return Interrupted(f"{place} undid a write that collided with another. Try again.")
     if state == "55P03":

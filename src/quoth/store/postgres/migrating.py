@@ -1,5 +1,7 @@
 """The record's format version, and bringing it up to date."""
 
+import math
+
 from psycopg import sql
 
 from quoth.model.errors import StoreError
@@ -42,7 +44,8 @@ def migrate(connection: Connection, version: int) -> None:
         if not has_schema:
             connection.execute(sql.SQL("CREATE SCHEMA {}").format(sql.Identifier(connection.schema)))
         connection.last_rows(f"CREATE TABLE quoth_format AS SELECT 0 AS version; {receipts.TABLE}")
-    connection.last_rows(";\n".join(map(definition, migrations.after(version, "postgres"))))
+    with connection.allowing(math.inf):
+        connection.last_rows(";\n".join(map(definition, migrations.after(version, "postgres"))))
     if version == 0:
         connection.execute("INSERT INTO facts VALUES ('identity', $1)", [random_letters(20)])
     connection.last_rows(f"UPDATE quoth_format SET version = {len(migrations.MIGRATIONS)}")

@@ -42,7 +42,7 @@ class Pool:
             @classmethod
             def connect(cls, *args: Any, **kwargs: Any) -> Self:
                 try:
-                    connection = super().connect(*args, **kwargs).set_up()
+                    connection = super().connect(*args, **kwargs).set_up(kwargs)
                 except psycopg.Error as error:
                     server.reason = _reason(error)
                     # "... is starting up", "... is shutting down", "... is in recovery mode"
@@ -95,6 +95,7 @@ class Pool:
     def give_back(self, connection: Connection) -> None:
         self._taken.discard(connection)
         if connection.broken:
+            self._server.away_since = self._server.away_since or connection.silent_since
             # A restart broke the idle ones too.
             self._pool.drain()
         elif not connection.closed:

@@ -6,8 +6,8 @@ trusted with this, because a crash lets it give a transaction's id out again.
 
 from collections.abc import Collection
 
-from quoth.store.postgres import advisory
-from quoth.store.postgres.connection import Connection
+from quoth.store.postgres import advisory, deadline
+from quoth.store.postgres.connection import END_SESSION, Connection
 
 TABLE = "CREATE TABLE receipts (writer BIGINT PRIMARY KEY, number BIGINT NOT NULL, time TIMESTAMPTZ NOT NULL)"
 _SWEEP = """DELETE FROM receipts WHERE writer IN (
@@ -18,15 +18,15 @@ _SWEEPS_EVERY = 64
 def commit(connection: Connection) -> None:
     connection.commits += 1
     sweep = _SWEEP if connection.commits == 1 and connection.writer % _SWEEPS_EVERY == 0 else ""
-    connection.last_rows(
-        f"{sweep} INSERT INTO receipts VALUES ({connection.writer}, {connection.commits}, now())"
-        " ON CONFLICT (writer) DO UPDATE SET number = excluded.number, time = excluded.time; COMMIT"
-    )
+    with connection.allowing(deadline.COMMIT_SECONDS):
+        connection.last_rows(
+            f"{sweep} INSERT INTO receipts VALUES ({connection.writer}, {connection.commits}, now())"
+            " ON CONFLICT (writer) DO UPDATE SET number = excluded.number, time = excluded.time; COMMIT"
+        )
 
 
 def was_committed(lost: Connection, spaces: Collection[str], fresh: Connection) -> bool:
     # The server may not have noticed the loss. Once the spaces' locks are ours, that transaction has ended.
-    end = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = $1 AND backend_start = $2"
-    fresh.execute(end, [str(lost.pid), lost.started])
+    fresh.execute(END_SESSION, [str(lost.pid), lost.started])
     fresh.last_rows(advisory.for_writing(fresh, spaces))
     return fresh.last_rows(f"SELECT number FROM receipts WHERE writer = {lost.writer}") == [(lost.commits,)]
