@@ -278,3 +278,59 @@ def test_the_public_twins_agree_in_their_zone():
     )
     assert one == other
     assert len(one) == 4
+
+
+def plain(text):
+    return {"type": "plain", "text": text}
+
+
+def test_a_rich_message_reads_alike_in_both_forms(read_json, read_html):
+    link = {"type": "text_link", "href": "https://example.org", "text": {"type": "bold", "text": plain("pier")}}
+    tasks = [
+        {"task_state": "checked", "text": plain("Tickets")},
+        {"task_state": "unchecked", "blocks": [{"type": "paragraph", "text": plain("Coats")}]},
+    ]
+    blocks = [
+        {"type": "heading", "text": plain("Monday")},
+        {"type": "paragraph", "text": {"type": "concat", "text": [plain("Meet at the "), link, plain(".")]}},
+        {"type": "list", "items": tasks},
+        {
+            "type": "table",
+            "title": plain("Fares"),
+            "rows": [{"cells": [{"text": plain("Adult")}, {"text": plain("9")}]}],
+        },
+        {"type": "code", "text": plain("if wet:\n    stay()")},
+        {
+            "type": "photo",
+            "photo_skip_reason": "file_size",
+            "caption": {"text": plain("The boat"), "credit": {"type": "empty"}},
+        },
+        {"type": "unsupported", "source_type": "unknown"},
+    ]
+    markup = (
+        '<div class="text rich_message"><h2>\nMonday\n </h2>'
+        '<p>Meet at the <a href="https://example.org"><b>pier</b></a>.'
+        '</p><ul><li><span class="rich_task_marker">☑</span><span>Tickets</span></li><li><span class="rich_task_marker">☐'
+        "</span><div><p>Coats</p></div></li></ul><table><caption>Fares</caption><tr><td>Adult</td><td>9</td></tr></table>"
+        '<pre><code>if wet:\n    stay()</code></pre><figure><div class="media_wrap"><div class="media media_photo">'
+        '<div class="title">Photo</div></div></div><figcaption>The boat</figcaption></figure>'
+        '<div class="rich_fallback" data-rich-kind="unknown">Unknown rich content</div></div>'
+    )
+    record = {key: value for key, value in message(rich_message={"blocks": blocks}).items() if key != "text"}
+    for reading in (read_json(chat(record)), read_html(div(text="", inside=markup))):
+        words, photo = reading.turns
+        assert (
+            words.text
+            == "Monday\nMeet at the pier.\n☑ Tickets\n☐ Coats\nFares\nAdult\n9\nif wet:\n    stay()\nThe boat"
+        )
+        assert (words.meta, photo.meta["type"]) == ({"links": ["https://example.org"]}, "image")
+        assert omitted(reading) == {"blocks of the unknown type unknown": 1}
+
+
+def test_a_checklist_is_kept_and_unknown_content_is_counted_by_type(read_json, read_html):
+    checklist = {"title": "Pack", "answers": [{"text": "Coats", "id": 1}, {"text": ["Two ", plain("maps")], "id": 2}]}
+    reading = read_json(chat(message(1, "", todo_list=checklist), message(2, "", hologram={}), message(3, hologram=[])))
+    assert [turn.text for turn in reading.turns] == ["Pack / Coats / Two maps", "Hello"]
+    assert omitted(reading) == {"contents of the unknown type hologram": 2}
+    reading = read_html(div(9, inside='<div class="media_wrap"><div class="media media_hologram"></div></div>'))
+    assert omitted(reading) == {"contents of the unknown type media_hologram": 1}

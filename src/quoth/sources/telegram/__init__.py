@@ -85,6 +85,7 @@ SOURCE = Source(
     title="Telegram",
     category="chat",
     shared_as="chats",
+    version=2,
     obtain="In Telegram Desktop, choose Export chat history in a chat's menu, or Settings > Advanced > "
     "Export Telegram Data for every chat. JSON is better than HTML: it has exact times and the senders' ids.",
     recognise=_recognise,

@@ -12,5 +12,5 @@ def exported_file(path: str | None, type: str | None, name: str | None = None, s
     return Media(name or (PurePosixPath(path).name if path else None), type, size, path)
 
 
-def poll(question: str, answers: list[str]) -> Media:
-    return Media(" / ".join(filter(None, (question, *answers))) or None, "poll")
+def poll(question: str, answers: list[str], type: str = "poll") -> Media:
+    return Media(" / ".join(filter(None, (question, *answers))) or None, type)

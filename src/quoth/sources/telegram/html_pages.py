@@ -7,6 +7,7 @@ from datetime import datetime, timedelta, timezone, tzinfo
 
 from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.files import File, Folder
+from quoth.sources.telegram import rich
 from quoth.sources.telegram.common import LOGIN_CODES, exported_file, poll
 from quoth.sources.telegram.markup import Element, Trees
 from quoth.sources.tools.posts import Media, post
@@ -38,6 +39,7 @@ _MEDIA_TYPES = {
     "media_venue": "location",
     "media_game": "game",
     "media_invoice": "invoice",
+    "media_giveaway": "giveaway",
 }
 # Media of these types have a title of their own. The others are called "Photo", "Voice message" and so on.
 _TITLED = (None, "contact", "game", "invoice")
@@ -141,8 +143,9 @@ class _Reader:
             "signature": signature and signature.text,
             "links": words and _hidden_links(words),
         }
+        formatted = words if words and "rich_message" in words.classes else None
         turn = Turn(
-            words.text if words else "",
+            rich.from_html(formatted) if formatted else words.text if words else "",
             "human",
             id=_id(element),
             author=self.sender,
@@ -151,7 +154,21 @@ class _Reader:
             meta={key: value for key, value in facts.items() if value} or None,
         )
         count = sum("reaction" in each.classes for each in reactions.descendants()) if reactions else 0
-        return post(turn, _media(content), self.folder, count)
+        inside = list(formatted.descendants()) if formatted else []
+        wraps = [
+            *filter(None, [content.child("media_wrap")]),
+            *(each for each in inside if "media_wrap" in each.classes),
+        ]
+        items = [item for wrap in wraps if (item := next(wrap.descendants(), None))]
+        unknown = [
+            *(Omitted.unknown("contents", each.classes[-1]) for each in items if _is_unknown(each)),
+            *(
+                Omitted.unknown("blocks", each.attributes.get("data-rich-kind"))
+                for each in inside
+                if "rich_fallback" in each.classes
+            ),
+        ]
+        return [*post(turn, map(_media, items), self.folder, count), *unknown]
 
 
 def _notice(element: Element) -> list[Event]:
@@ -209,18 +226,18 @@ def _hidden_links(words: Element) -> list[str]:
     return [href for href, label in links if href.startswith(_WEB_LINK) and label != href and label[:1] != "@"]
 
 
-def _media(content: Element) -> Iterator[Media]:
-    wrap = content.child("media_wrap")
-    item = next(wrap.descendants(), None) if wrap else None
-    if item is None:
-        return
+def _is_unknown(item: Element) -> bool:
+    """It is kept as an attachment with its title, but may hold more."""
+    return bool(item.classes) and not {*_MEDIA_TYPES, "media_poll", "media_file"}.intersection(item.classes)
+
+
+def _media(item: Element) -> Media:
     if "media_poll" in item.classes:
         question = item.child("question")
         answers = [each.own_text.removeprefix("- ") for each in item.descendants() if "answer" in each.classes]
-        yield poll(question.text if question else "", answers)
-        return
+        return poll(question.text if question else "", answers)
     kind = next((_MEDIA_TYPES[name] for name in item.classes if name in _MEDIA_TYPES), None)
     title = label.text if (label := item.find("title")) else None
     link = item.attributes.get("href", "")
     path = None if link.startswith(_WEB_LINK) else _VIA_THE_TOP.sub("", link) or None
-    yield exported_file(path, "sticker" if title == "Sticker" else kind, title if kind in _TITLED else None)
+    return exported_file(path, "sticker" if title == "Sticker" else kind, title if kind in _TITLED else None)

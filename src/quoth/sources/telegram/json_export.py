@@ -9,10 +9,11 @@ from typing import Any
 from quoth.model.errors import Unreadable
 from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.files import File, Folder
+from quoth.sources.telegram import rich
 from quoth.sources.telegram.common import DELETED_ACCOUNT, LOGIN_CODES, exported_file, poll
 from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record, open_json
 from quoth.sources.tools.outline import outline
-from quoth.sources.tools.posts import Media, as_count, as_keyword, post
+from quoth.sources.tools.posts import BLANK, Media, as_count, as_keyword, post
 from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_list, as_text, epoch_time, iso_time
 
 _CHAT_TYPES = (
@@ -38,7 +39,18 @@ _MEDIA_TYPES = {
     "audio_file": "audio",
     "sticker": "sticker",
 }
-_OTHER_MEDIA = {"game_title": "game", "invoice_information": "invoice", "giveaway_information": "giveaway"}
+_OTHER_MEDIA = {
+    "game_title": "game",
+    "invoice_information": "invoice",
+    "giveaway_information": "giveaway",
+    "giveaway_results": "giveaway",
+    "paid_stars_amount": "paid media",
+}
+# A field with a structure is some kind of content. These are the ones that are read, or left out on purpose.
+_KNOWN_STRUCTURES = {
+    *("text", "text_entities", "rich_message", "reactions", "inline_bot_buttons", "poll", "todo_list"),
+    *("contact_information", "location_information", *_OTHER_MEDIA),
+}
 _QUARTER_HOUR = timedelta(minutes=15)
 _ESCAPE = re.compile(r"\\\\|\\x([0-9A-Fa-f]{2})")
 _BARE_DOCUMENT_ID = re.compile(r'^([ \t]*+"document_id": )([^"\n]*?)(,?)$', re.MULTILINE)
@@ -172,8 +184,9 @@ def _message(record: Record, line: int, bot_ids: tuple[str, ...], folder: Folder
     if not isinstance(pieces, str | list | None):
         return [Problem('"text" is neither a string nor a list', line)]
     sender_id = as_id(record.get("from_id"))
+    formatted = rich.from_json(as_dict(record.get("rich_message")))
     turn = Turn(
-        _words(pieces),
+        "\n".join(formatted.lines) or _words(pieces),
         "human",
         "system" if sender_id in bot_ids else "message",
         as_id(record.get("id")),
@@ -182,9 +195,14 @@ def _message(record: Record, line: int, bot_ids: tuple[str, ...], folder: Folder
         time,
         reply_to=None if "reply_to_peer_id" in record else as_id(record.get("reply_to_message_id")),
         edited=_time(record, "edited") or False,
-        meta=_meta(record, pieces, sender_id in bot_ids),
+        meta=_meta(record, pieces, formatted.links, sender_id in bot_ids),
+        since=2 if record.keys() & {"rich_message", "todo_list"} else 1,
     )
-    return post(turn, _media(record), folder, len(as_list(record.get("reactions"))))
+    media = [*_media(record), *map(_rich_media, formatted.media)]
+    unknown = [key for key, value in record.items() if isinstance(value, dict | list) and key not in _KNOWN_STRUCTURES]
+    omitted = [*formatted.omitted, *(Omitted.unknown("contents", key) for key in unknown)]
+    events = post(turn, media, folder, len(as_list(record.get("reactions"))))
+    return [event for event in events if not (omitted and event == Omitted(BLANK))] + omitted
 
 
 def _name(record: Record, field: str) -> str | None:
@@ -197,11 +215,11 @@ def _words(pieces: Any) -> str:
     return "".join(as_text(piece) or as_text(as_dict(piece).get("text")) or "" for piece in as_list(pieces))
 
 
-def _meta(record: Record, pieces: Any, bot: bool) -> dict[str, Any] | None:
+def _meta(record: Record, pieces: Any, links: list[str], bot: bool) -> dict[str, Any] | None:
     facts = {
         "forwarded_from": _name(record, "forwarded_from"),
         "signature": as_text(record.get("author")),
-        "links": [link for piece in as_dicts(pieces) if (link := as_text(piece.get("href")))],
+        "links": [link for piece in as_dicts(pieces) if (link := as_text(piece.get("href")))] + links,
         "bot": bot,
     }
     return {key: value for key, value in facts.items() if value} or None
@@ -237,12 +255,23 @@ def _media(record: Record) -> Iterator[Media]:
         yield exported_file(_path(record["file"]), kind, name, as_count(record.get("file_size")))
     if vote := as_dict(record.get("poll")):
         yield poll(_words(vote.get("question")), [_words(each.get("text")) for each in as_dicts(vote.get("answers"))])
+    if tasks := as_dict(record.get("todo_list")):
+        yield poll(
+            _words(tasks.get("title")),
+            [_words(each.get("text")) for each in as_dicts(tasks.get("answers"))],
+            "checklist",
+        )
     if contact := as_dict(record.get("contact_information")):
         yield Media(_joined(contact, " ", "first_name", "last_name", "phone_number"), "contact")
     if point := as_dict(record.get("location_information")):
         place = _joined(record, ", ", "place_name", "address") or _joined(point, ", ", "latitude", "longitude")
         yield Media(place, "location")
     yield from (Media(as_text(record[field]), kind) for field, kind in _OTHER_MEDIA.items() if field in record)
+
+
+def _rich_media(block: Record) -> Media:
+    """A block names its file as a message does, but leaves the field out if the file was not downloaded."""
+    return next(_media({"photo" if block["type"] == "photo" else "file": None} | block))
 
 
 def _path(value: Any) -> str | None:
