@@ -1,6 +1,7 @@
 """One request through each vendor's SDK, and the answer in common terms. Nothing here retries or counts."""
 
 from abc import ABC, abstractmethod
+from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from pydantic import BaseModel
@@ -8,6 +9,8 @@ from pydantic import BaseModel
 from quoth.llm.endpoint import Endpoint
 
 if TYPE_CHECKING:
+    from ssl import SSLContext
+
     import httpx2
 
 _CONNECT_SECONDS = 5
@@ -35,6 +38,14 @@ class Reply(NamedTuple):
     counts: tuple[int, int] | None
 
 
+@cache
+def _tls_context(trust_env: bool) -> "SSLContext":
+    """Shared, because loading the system's certificates takes a tenth of a second."""
+    import httpx2
+
+    return httpx2.create_ssl_context(trust_env=trust_env)
+
+
 class Client(ABC):
     # The base of what the SDK raises.
     error: type[Exception]
@@ -44,8 +55,12 @@ class Client(ABC):
 
         self._endpoint = endpoint
         # A redirect or a proxy would take the words somewhere other than was announced.
+        trust_env = not endpoint.is_local
         self._http = httpx2.Client(
-            follow_redirects=False, trust_env=not endpoint.is_local, event_hooks={"request": [self._sign]}
+            follow_redirects=False,
+            trust_env=trust_env,
+            verify=_tls_context(trust_env),
+            event_hooks={"request": [self._sign]},
         )
         self._options: dict[str, Any] = {
             "api_key": _NO_KEY,
