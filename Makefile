@@ -1,8 +1,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --dist worksteal --quiet
 
-.PHONY: setup demo test faults promises lint lock
+# Hundreds of tests start a Python of their own, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: setup demo test test-all faults promises lint lock
 
 setup: $(VENV)/installed
 
@@ -16,7 +20,10 @@ demo: setup
 	$(BIN)/python examples/demo.py
 
 test: setup
-	$(BIN)/python -m pytest --numprocesses auto --quiet
+	$(PYTEST) -m "not slow"
+
+test-all: test
+	$(PYTEST) -m slow
 
 faults: setup
 	PYTHONPATH=tests $(BIN)/python -m faults

@@ -75,6 +75,7 @@ def test_an_indexer_that_drops_or_doubles_is_found_out(unfilled, memory, monkeyp
     assert unfilled.kinds() == {("default", "words", kind)} and unfilled.is_mended()
 
 
+@pytest.mark.slow
 @pytest.mark.sqlite_only
 @pytest.mark.parametrize("how", SPOILINGS)
 def test_any_spoilt_file_of_an_index_is_named_or_harmless_and_is_rebuilt(embedded, quoth, memory, how):

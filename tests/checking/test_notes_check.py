@@ -100,6 +100,7 @@ def test_a_shared_note_on_nobody_is_named(checked):
     assert checked.kinds() == {("default", "members", "orphan")}
 
 
+@pytest.mark.slow
 def test_there_is_no_false_alarm_while_another_process_writes_or_after_it_is_killed(checked, memory):
     with subprocess.Popen([sys.executable, "-c", WRITING, checked.home], stdout=subprocess.PIPE) as writer:
         try:

@@ -135,6 +135,7 @@ forgetting.carry_out(forgetting.plan(matching=sys.argv[3]))
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "step",
     [
@@ -156,6 +157,7 @@ def test_a_killed_forget_finishes_on_the_next_start_and_spares_what_came_since(m
         assert (texts(started), copies(started)) == (["Lisbon is lovely"], [])
 
 
+@pytest.mark.slow
 def test_a_hook_that_runs_out_of_time_leaves_it_to_the_background_job(memory, home, tmp_path):
     memory.agent().record("chat", SENTENCE)
     subprocess.run([sys.executable, "-c", _KILLED, home, "quoth.store.spaces.Spaces.note_erasure", SECRET])

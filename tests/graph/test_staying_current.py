@@ -94,6 +94,7 @@ def _edit_at_random(notes, choose):
         (notes.folder / ".obsidian/templates.json").write_text(f'{{"folder": "{choose.choice(["c", "Templates"])}"}}')
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_random_edits_give_the_same_graph_as_a_rebuild(graph, notes, memory, tmp_path, monkeypatch, seed):
     def answers(graph):

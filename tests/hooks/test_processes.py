@@ -78,6 +78,7 @@ def test_a_broken_installation_does_not_break_the_host(quoth, reasons, tmp_path,
     assert "sqlite3 cannot be loaded" in reasons()[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_whole", [True, False])
 def test_input_that_is_never_closed_does_not_hold_the_hook(quoth, memory, reasons, tmp_path, is_whole):
     live = Live("claude-code", tmp_path)
@@ -89,6 +90,7 @@ def test_input_that_is_never_closed_does_not_hold_the_hook(quoth, memory, reason
     assert any("No whole event" in reason for reason in reasons()) != is_whole
 
 
+@pytest.mark.slow
 def test_a_locked_database_does_not_hold_the_host_and_the_job_stores_the_turn(quoth, memory, home, reasons, tmp_path):
     live = Live("claude-code", tmp_path)
     live.say(*SAID[:2])

@@ -40,6 +40,7 @@ def test_commits_fall_between_sessions_and_are_bounded(memory, tmp_path):
     assert seen == [1800, 2700, 4700, 6700, 7200]
 
 
+@pytest.mark.slow
 def test_a_killed_import_frees_the_lock_and_carries_on(quoth, home, database_url, tmp_path):
     talk = lines(4500, step=timedelta(minutes=1))
     path = whatsapp(tmp_path, talk)

@@ -64,6 +64,7 @@ def shape(memory):
     return [(m.time, m.author, m.text, sessions.index(m.session_ref)) for m in messages], sizes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["whatsapp", "ids and times", "ids", "times", "bare"])
 @settings(max_examples=30)
 @given(cut_chats(), st.sampled_from([3, 2000]), st.booleans())

@@ -303,6 +303,7 @@ def test_a_bad_archive_is_refused_with_nothing_written(archive, elsewhere, tmp_p
     assert other.records() == []
 
 
+@pytest.mark.slow
 def test_a_killed_restore_is_never_taken_for_whole_and_runs_again(archive, home, elsewhere, store_kind):
     before, refused = seen(home), 0
     for step in range(1, 100, 1 if store_kind == "sqlite" else 12):

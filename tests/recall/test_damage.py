@@ -31,6 +31,7 @@ def damage_of(corpus):
     return [each.name for each in corpus.recall.contents(corpus.space) if each.damage]
 
 
+@pytest.mark.slow
 @pytest.mark.sqlite_only
 @pytest.mark.parametrize("harm", HARMS)
 @pytest.mark.parametrize("is_open", [False, True])

@@ -90,6 +90,7 @@ def test_an_unusable_model_leaves_search_on_words_and_says_so(tmp_path, files):
         assert "words only" in hits.notices[0]
 
 
+@pytest.mark.slow
 def test_another_model_starts_afresh_and_the_multilingual_one_crosses_languages(meaning):
     said = {
         "who has a new dog?": "Wir haben einen Welpen aus dem Tierheim geholt.",
@@ -143,6 +144,7 @@ def hub(tmp_path, request):
         yield server
 
 
+@pytest.mark.slow
 def test_only_indexing_downloads_the_model_and_only_once(hub):
     assert "is not on this machine" in hub.run("search")
     assert hub.requests == []

@@ -5,6 +5,7 @@ import threading
 from contextlib import suppress
 from itertools import count
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.recalling import Corpus, count_embedded, holders_of_digest, many_chats, need_model
@@ -138,6 +139,7 @@ def test_other_models_and_stale_builds_go(meaning):
     assert sorted(path.name for path in meaning.home.glob("index/*/vectors-other/*")) in ([], ["lock", "next"])
 
 
+@pytest.mark.slow
 def test_a_wipe_that_is_stopped_at_any_step_is_finished_by_the_next(meaning, monkeypatch):
     meaning.say("We adopted a puppy.")
     embedded = count_embedded(monkeypatch)

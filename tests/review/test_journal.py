@@ -34,6 +34,7 @@ def merges(desk):
     return [each.commit for each in desk.vault.history() if each.what == "Tidy the notes"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "step", [(*SWAP, 1), (*SWAP, 2), (*SWAP, 3), ("quoth.vault.ledger:Ledger", "_commit", 1), RECORD], ids=str
 )

@@ -181,6 +181,7 @@ def new_house(store_kind, tmp_path_factory, monkeypatch, request):
     return build
 
 
+@pytest.mark.slow
 def test_nothing_crosses_between_spaces(new_house):
     run_state_machine_as_test(lambda: Spaces(new_house()), settings=LONG if RUNS else QUICK)
 

@@ -1,4 +1,8 @@
-"""A pytest plugin that runs each test with a `home` on both stores, and starts the server for that."""
+"""A pytest plugin that decides where and when a test runs, and starts the PostgreSQL server.
+
+A test with a `home` runs on both stores, unless the store cannot affect it. Every test on PostgreSQL is `slow`, and so
+are the slow kinds. `make test` leaves those out.
+"""
 
 import os
 
@@ -7,6 +11,31 @@ import pytest
 from support import postgres
 
 STORES = ("sqlite", "postgres")
+SLOW_KINDS = ("faults/", "fuzzing/", "limits/")
+# These are about files, indexes, text or protocols. Other tests run the statements that they use on PostgreSQL.
+# A test among them that is marked `both_stores` or `postgres_only` runs there all the same.
+SAME_ON_ANY_STORE = (
+    "cli/test_completion.py",
+    "cli/test_config.py",
+    "cli/test_help.py",
+    "curator/test_asking.py",
+    "curator/test_texts.py",
+    "fuzzing/",
+    "graph/",
+    "hosts/",
+    "insights/test_rules.py",
+    "limits/",
+    "llm/",
+    "recall/test_damage.py",
+    "recall/test_dates.py",
+    "recall/test_noise.py",
+    "recall/test_words.py",
+    "sources/",
+    "vault/",
+    "web/test_description.py",
+    "web/test_guard.py",
+    "web/test_rendering.py",
+)
 
 
 def pytest_addoption(parser):
@@ -16,18 +45,31 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "sqlite_only: about SQLite's file, or about homes that share nothing")
     config.addinivalue_line("markers", "postgres_only: about a shared record")
+    config.addinivalue_line("markers", "both_stores: the store can affect it, unlike the tests around it")
+    config.addinivalue_line("markers", "slow: kills, sweeps of damage and long random runs; `make test-all` runs it")
 
 
 def pytest_generate_tests(metafunc):
-    if "store_kind" in metafunc.fixturenames:
-        marked = [store for store in STORES if metafunc.definition.get_closest_marker(f"{store}_only")]
-        metafunc.parametrize("store_kind", marked or STORES)
+    if "store_kind" not in metafunc.fixturenames:
+        return
+    test = metafunc.definition
+    is_same = _is_under(test, SAME_ON_ANY_STORE) or "browser" in metafunc.fixturenames
+    usual = STORES[:1] if is_same and not test.get_closest_marker("both_stores") else STORES
+    metafunc.parametrize("store_kind", [store for store in STORES if test.get_closest_marker(f"{store}_only")] or usual)
 
 
+@pytest.hookimpl(tryfirst=True)  # Before `-m` chooses by the marks.
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if _is_under(item, SLOW_KINDS) or "browser" in item.fixturenames or _store_of(item) == "postgres":
+            item.add_marker("slow")
     if chosen := config.getoption("--store"):
         config.hook.pytest_deselected(items=[item for item in items if _store_of(item) != chosen])
         items[:] = [item for item in items if _store_of(item) == chosen]
+
+
+def _is_under(test, places):
+    return test.nodeid.removeprefix("tests/").startswith(places)
 
 
 def _store_of(item):

@@ -225,6 +225,7 @@ with Memory(sys.argv[1]) as memory:
 """
 
 
+@pytest.mark.slow
 def test_a_run_that_is_killed_again_and_again_leaves_a_whole_repository_and_ends_the_same(
     home, vault, valid, git, fill
 ):

@@ -109,6 +109,7 @@ def test_one_bad_property_costs_no_other(bad):
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 50}]\n" for n in range(1, 15))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "source",
     [
@@ -133,6 +134,7 @@ PIECES = st.sampled_from(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=1500)
 @given(st.lists(PIECES, max_size=8))
 def test_the_quick_reader_agrees_with_the_parser(pieces):

@@ -205,6 +205,7 @@ def test_the_commands(quoth, monkeypatch):
     assert [len(quoth.json("note", "list", "--tag", tag)["notes"]) for tag in ("tool", "too")] == [1, 0]
 
 
+@pytest.mark.slow
 def test_processes_write_at_once(quoth, vault, git):
     script = (
         "import sys, quoth\n"

@@ -23,6 +23,7 @@ def test_the_description_is_valid_openapi(schema):
     assert len(schema) == len(OPERATIONS)
 
 
+@pytest.mark.slow
 def test_the_api_keeps_to_its_description(schema, site, memory):
     token = memory.tokens.create("bot")[1]
     # So that generated requests also meet something: the simplest id and key are "0".

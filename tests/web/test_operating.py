@@ -146,6 +146,7 @@ def is_listening(site):
         return probe.connect_ex(("127.0.0.1", site.port)) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 def test_a_server_that_is_stopped_finishes_its_requests(quoth, memory, home, database_url, monkeypatch, stop):
     monkeypatch.setenv("QUOTH_METRICS_TOKEN", SCRAPER)
@@ -167,6 +168,7 @@ def test_a_server_that_is_stopped_finishes_its_requests(quoth, memory, home, dat
     assert [record["text"] for record in memory.export()] == ["Last"]
 
 
+@pytest.mark.slow
 def test_while_it_drains_it_is_not_ready_and_still_answers(quoth):
     with started(quoth, "--drain", 3600) as (process, site):
         process.terminate()

@@ -5,6 +5,7 @@ import pytest
 from support.serving import started
 
 
+@pytest.mark.slow
 def test_a_killed_servers_upload_is_removed_by_the_next_and_tokens_are_never_written(quoth, home):
     def uploads():
         return sorted(path.name for path in home.glob("uploads/*/*/*"))
