@@ -310,7 +310,8 @@ def test_a_rich_message_reads_alike_in_both_forms(read_json, read_html):
     markup = (
         '<div class="text rich_message"><h2>\nMonday\n </h2>'
         '<p>Meet at the <a href="https://example.org"><b>pier</b></a>.'
-        '</p><ul><li><span class="rich_task_marker">☑</span><span>Tickets</span></li><li><span class="rich_task_marker">☐'
+        '</p><ul><li><span class="rich_task_marker">☑</span><span>Tickets</span></li>'
+        '<li><span class="rich_task_marker">☐'
         "</span><div><p>Coats</p></div></li></ul><table><caption>Fares</caption><tr><td>Adult</td><td>9</td></tr></table>"
         '<pre><code>if wet:\n    stay()</code></pre><figure><div class="media_wrap"><div class="media media_photo">'
         '<div class="title">Photo</div></div></div><figcaption>The boat</figcaption></figure>'

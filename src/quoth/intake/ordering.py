@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from quoth.intake.alignment import UNMATCHED
 from quoth.intake.chats import Incoming
 from quoth.intake.kinship import Kinship, kinship
-from quoth.intake.overlap import overlap
+from quoth.intake.overlap import Overlap, overlap, overlap_of_forms
 from quoth.intake.survey import Survey
 from quoth.model.records import Conversation
 from quoth.store import Store
@@ -93,10 +93,15 @@ def _chained(store: Store, group: list[tuple[Incoming, Survey]]) -> Iterator[tup
 def _continues(incoming: Incoming, earlier: Incoming) -> bool:
     if not (incoming.prints and earlier.prints and incoming.looks.senders & earlier.looks.senders):
         return False
-    if kinship(overlap(incoming.prints, earlier.prints), incoming.looks, earlier.looks) is not Kinship.SAME:
+    if kinship(_overlap(incoming, earlier), incoming.looks, earlier.looks) is not Kinship.SAME:
         return False
     incoming.follows = earlier
     return True
+
+
+def _overlap(incoming: Incoming, earlier: Incoming) -> Overlap:
+    assert incoming.prints and earlier.prints
+    return (overlap_of_forms if incoming.has_forms else overlap)(incoming.prints, earlier.prints)
 
 
 def _count_repeats(incoming: Incoming, placed: list[Incoming]) -> None:
@@ -104,7 +109,7 @@ def _count_repeats(incoming: Incoming, placed: list[Incoming]) -> None:
     assert incoming.prints
     repeated: set[int] = set()
     for earlier in placed:
-        if earlier.prints and (found := overlap(incoming.prints, earlier.prints)).is_convincing:
+        if earlier.prints and (found := _overlap(incoming, earlier)).is_convincing:
             repeated.update(index for index, place in enumerate(found.matches) if place != UNMATCHED)
     voices = {voice.name: voice for voice in incoming.voices.values()}
     for index in repeated:
