@@ -116,6 +116,56 @@ def test_details_and_tasks(page, memory):
     assert len(memory.tasks().list()) == 1
 
 
+def test_an_older_tab_saves_only_what_was_edited_in_it(page, memory):
+    profile = memory.agent().profile
+    profile.set_field("role", "Cook")
+    profile.set_field("expertise", "Soups")
+    page.goto("/profile")
+    newer = page.context.new_page()
+    newer.goto("/profile")
+    for label, value in {"Time zone": "Europe/Lisbon", "Role": "Chef", "Expertise": ""}.items():
+        newer.get_by_label(label).fill(value)
+    click(newer, "Save")
+    says(newer, "Saved")
+    page.get_by_label("Given name").fill("Ana")
+    click(page, "Save")
+    says(page, "Saved")
+    assert profile.fields() == {"given_name": "Ana", "timezone": "Europe/Lisbon", "role": "Chef"}
+
+    profile.set_field("role", "Sailor")
+    profile.set_field("given_name", "Annie")
+    page.get_by_label("Role").fill("Baker")
+    click(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("Sailor")
+    assert profile.fields()["role"] == "Sailor"
+    click(page, "Save")
+    says(page, "Saved")
+    assert profile.fields() == {"given_name": "Annie", "timezone": "Europe/Lisbon", "role": "Baker"}
+
+
+def test_an_older_tab_undoes_no_rewording_and_no_renaming(page, memory):
+    profile = memory.agent().profile
+    profile.add("length", "Short answers", category="communication")
+    page.goto("/profile")
+    profile.update("length", "One line")
+    page.get_by_text("Evidence and corrections").click()
+    page.get_by_label("Category").select_option("content")
+    click(page, "Correct")
+    says(page, "Corrected")
+    assert (profile.get("length").value, profile.get("length").category) == ("One line", "content")
+
+    ref = memory.people.add("Ana").ref
+    page.goto(f"/people/{ref}")
+    memory.people.rename(ref, "Ana Ruiz")
+    page.get_by_label("Name", exact=True).fill("Annie")
+    click(page, "Rename")
+    expect(page.get_by_role("alert")).to_contain_text("Ana Ruiz")
+    assert memory.people.get(ref).name == "Ana Ruiz"
+    click(page, "Rename")
+    says(page, "Renamed")
+    assert memory.people.get(ref).name == "Annie"
+
+
 def test_markup_in_every_field_stays_text(page, memory):
     bot = memory.agent(name=planted("agent"))
     who = {"author_id": planted("id"), "author_name": planted("author"), "title": planted("title")}

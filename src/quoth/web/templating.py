@@ -2,6 +2,7 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from quoth.web.edits import digest, is_edited
 from quoth.web.filters import FILTERS
 
 
@@ -14,4 +15,5 @@ def environment() -> Environment:
         lstrip_blocks=True,
     )
     made.filters.update(FILTERS)
+    made.globals.update(digest=digest, is_edited=is_edited)
     return made

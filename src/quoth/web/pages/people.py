@@ -10,6 +10,7 @@ from quoth.model.names import folded, is_ref
 from quoth.model.records import Handle
 from quoth.people.directory import check_linkable
 from quoth.people.naming import likeness
+from quoth.web.edits import edits
 from quoth.web.failures import Failure
 from quoth.web.pages.texts import part
 from quoth.web.visit import Visit, get, post
@@ -35,7 +36,7 @@ def people(visit: Visit) -> Response:
     )
 
 
-def person(visit: Visit) -> Response:
+def person(visit: Visit, failure: Failure | None = None) -> Response:
     directory, space = visit.memory.people, visit.space
     found = directory.get(visit.path["ref"], space=space)
     conversations = directory.conversations(found.ref, space=space)
@@ -43,6 +44,8 @@ def person(visit: Visit) -> Response:
     others = [each for each in directory.list(space=space) if each.ref != found.ref and each.kind == found.kind]
     return visit.render(
         "people/person.html",
+        failure.status if failure else 200,
+        error=failure and failure.message,
         person=found,
         conversations=part(visit, conversations, 20),
         links=directory.links(found.ref, space=space),
@@ -78,8 +81,13 @@ def add(visit: Visit) -> Response:
 
 
 def rename(visit: Visit) -> Response:
-    renamed = visit.memory.people.rename(visit.path["ref"], visit.field("name"), space=visit.space)
-    return visit.redirect(f"/people/{renamed.ref}", "Renamed.")
+    directory = visit.memory.people
+    found = directory.get(visit.path["ref"], space=visit.space)
+    try:
+        directory.rename(found.ref, edits(visit, {"name": found.name}).get("name", found.name), space=visit.space)
+    except InvalidInput as error:
+        return person(visit, Failure.of(error))
+    return visit.redirect(f"/people/{found.ref}", "Renamed.")
 
 
 def make_owner(visit: Visit) -> Response:

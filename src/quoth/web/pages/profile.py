@@ -8,6 +8,7 @@ from quoth.model.errors import NotFound, QuothError
 from quoth.model.profile import CATEGORIES, FIELDS, Portrait
 from quoth.model.records import Message
 from quoth.profile import Profile, checks
+from quoth.web.edits import edits
 from quoth.web.failures import Failure
 from quoth.web.visit import Visit, get, post
 
@@ -30,8 +31,11 @@ def profile(visit: Visit, failure: Failure | None = None) -> Response:
 
 
 def correct(visit: Visit) -> Response:
+    mine, key = _profile(visit), visit.field("key")
     try:
-        _profile(visit).update(visit.field("key"), visit.field("value"), category=visit.field("category") or None)
+        held = mine.get(key)
+        edited = edits(visit, {"value": held.value, "category": held.category})
+        mine.update(key, edited.get("value", held.value), category=edited.get("category") or None)
     except QuothError as error:
         return profile(visit, Failure.of(error))
     return visit.redirect("/profile", "Corrected.")
@@ -46,8 +50,9 @@ def set_details(visit: Visit) -> Response:
     mine = _profile(visit)
     try:
         # All are checked before one is saved.
-        sent = {name: visit.field(name) for name in FIELDS if name in visit.form}
-        checked = {name: value and checks.field_value(name, value) for name, value in sent.items()}
+        current = mine.fields()
+        edited = edits(visit, {name: current.get(name, "") for name in FIELDS})
+        checked = {name: edited[name] and checks.field_value(name, edited[name]) for name in FIELDS if name in edited}
         for name, value in checked.items():
             if value:
                 mine.set_field(name, value)
