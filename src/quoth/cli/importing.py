@@ -70,6 +70,7 @@ class _Answers:
 @click.option("--unlinked", is_flag=True, help="Leave the remaining senders linked to nobody.")
 @click.option("--into", metavar="CONVERSATION", help="The stored chat that a chat without ids continues.")
 @click.option("--new", is_flag=True, help="A chat that only looks like a stored one is another chat.")
+@click.option("--include-forgotten", is_flag=True, help="Import what was forgotten again, on purpose.")
 @click.option("--tool-output", is_flag=True, default=None, help="Keep the output of tool calls too.")
 @click.option("--include-subagents", is_flag=True, default=None, help="Import subagents' transcripts too.")
 @click.option("--max-file-size", metavar="SIZE", help="Skip and name larger files (4GB).")
@@ -213,7 +214,7 @@ def _request(call: Call, paths: tuple[Path, ...], flags: dict[str, Any]) -> Requ
         space=call.space,
         date=date,
         reread=bool(flags["person"] or flags["block"] or flags["into"]),
-        **{name: flags[name] for name in ("source", "project", "limit", "dry_run", "rebuild")},
+        **{name: flags[name] for name in ("source", "project", "limit", "dry_run", "rebuild", "include_forgotten")},
     )
 
 

@@ -84,9 +84,10 @@ class Reach:
         for message_id in (id for ids in store.tracing.by_conversation(space_id, order.quoting).values() for id in ids):
             meta = store.rosters.live.get(message_id).meta
             store.rosters.live.set_meta(message_id, {key: value for key, value in meta.items() if key != QUOTED})
-        handle_refs = {id: ref for id, ref, _, _ in store.handles.labels(space_id)} if self._messages else {}
+        if self._messages:
+            store.curating.forget_what_was_seen(space_id)
         for id, message_ids in self._messages.items():
-            marking.mark(store, space_id, self._shells[id], message_ids, handle_refs)
+            marking.mark(store, space_id, self._shells[id], message_ids)
             store.revising.erase(space_id, id, message_ids)
         for id, labels in self._labels.items():
             self._unlabel(self._shells[id], labels)

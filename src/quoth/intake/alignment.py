@@ -2,7 +2,7 @@
 
 from array import array
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 UNMATCHED = -1
 # A text that recurs more often than this starts runs only from its first and last places.
@@ -14,9 +14,14 @@ def align(incoming: Sequence[int], stored: Sequence[int], weights: Sequence[int]
 
     Unbroken runs are taken heaviest first, so that a distinctive overlap decides which "ok" is which.
     """
-    matches = array("q", [UNMATCHED]) * len(incoming)
+    return lay_runs((run[1:] for run in sorted(_runs(incoming, stored, weights))), len(incoming))
+
+
+def lay_runs(runs: Iterable[tuple[int, int, int]], length: int) -> "array[int]":
+    """The matches of runs (start, end, shift to the stored index), each cut to fit between those that came before."""
+    matches = array("q", [UNMATCHED]) * length
     taken: list[tuple[int, int, int]] = []
-    for _, start, end, shift in sorted(_runs(incoming, stored, weights)):
+    for start, end, shift in runs:
         slot = bisect(taken, (start, end, shift))
         if slot:
             _, left_end, left_shift = taken[slot - 1]

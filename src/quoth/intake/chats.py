@@ -10,6 +10,7 @@ from typing import NamedTuple
 from quoth.intake.kinship import Looks
 from quoth.intake.prints import SEVERAL_FORMS, Prints
 from quoth.intake.sizes import chat_excess, excess, left_out
+from quoth.model.markers import SpaceMarkers
 from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
 from quoth.model.times import to_micros
 from quoth.store.handles import HandleKey
@@ -59,6 +60,16 @@ class Voice:
     is_namesake: bool = False
 
 
+class Pins(NamedTuple):
+    """Where a chat's turns are stored, as seen with its forgotten turns in place and counted."""
+
+    conversation_id: int
+    # The turns that are matched by sequence, and the id and the handle of the message that each of them is.
+    sequenced: "array[int]"
+    stored: dict[int, tuple[int, int]]
+    left_out: set[int]
+
+
 @dataclass(eq=False)
 class Incoming:
     chat: Chat
@@ -82,6 +93,8 @@ class Incoming:
     follows: "Incoming | None" = None
     # A human said which conversation it continues, if any.
     is_placed: bool = False
+    # Without its forgotten turns, a chat may no longer show which conversation it is, or which "ok" is which.
+    pins: Pins | None = None
     # The space's newest change at the time of matching.
     matched_at: int | None = None
     # It has ids, and the memory may hold it from a form of export that has none.
@@ -96,6 +109,11 @@ class Incoming:
     @property
     def has_forms(self) -> bool:
         return self.source in SEVERAL_FORMS
+
+    @property
+    def any_form(self) -> bool:
+        """Whether it may be a stored chat that has an id, though it has none itself."""
+        return self.has_forms and self.anonymous
 
     @property
     def name(self) -> str:
@@ -161,7 +179,7 @@ class Chats:
     def __iter__(self) -> Iterator[Incoming]:
         return (incoming for incoming in self._by_key.values() if incoming.turns)
 
-    def assign(self, events: Iterable[Event]) -> Iterator[tuple[Incoming, Turn] | Problem | Omitted]:
+    def assign(self, events: Iterable[Event]) -> Iterator[tuple[Incoming, Turn] | Problem | Omitted | SpaceMarkers]:
         """Pair each turn with its conversation. One that is past a limit becomes a problem."""
         current = unfit = None
         unnamed = 0

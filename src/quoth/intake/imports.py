@@ -57,11 +57,15 @@ class Imports(Feature):
         unlinked: bool = False,
         into: str | None = None,
         new: bool = False,
+        include_forgotten: bool = False,
         embed: bool = True,
         dry_run: bool = False,
         progress: Callable[[Progress], object] = lambda _: None,
     ) -> ImportSummary:
-        """Import files, folders and zips. Raises Unsettled, with nothing written, if a question is left open."""
+        """Import files, folders and zips. Raises Unsettled, with nothing written, if a question is left open.
+
+        What was forgotten is left out, unless `include_forgotten` asks for it back.
+        """
         blocked = [block] if isinstance(block, str) else list(block)
         request = Request(
             paths=tuple(map(Path, paths)),
@@ -71,6 +75,7 @@ class Imports(Feature):
             project=project,
             date=date,
             dry_run=dry_run,
+            include_forgotten=include_forgotten,
             reread=bool(people or blocked or into),
             filed_by="library",
         )

@@ -9,7 +9,7 @@ from quoth.archive.topics import keywords
 from quoth.intake import senders
 from quoth.intake.chats import Incoming, NewPerson
 from quoth.intake.finding import Export, Finder, reason_of
-from quoth.intake.forgotten import BY_FILE_NAME, FORGOTTEN
+from quoth.intake.forgotten import Sieve, left_out
 from quoth.intake.ordering import Doubt, arrange
 from quoth.intake.rebuilding import brought_by
 from quoth.intake.report import FileSummary, ImportSummary
@@ -18,6 +18,7 @@ from quoth.intake.senders import Sender
 from quoth.intake.storing import BATCH_TURNS, ExportWriter
 from quoth.intake.survey import Survey
 from quoth.model.errors import QuothError, Unreadable, Unsettled
+from quoth.model.markers import SpaceMarkers
 from quoth.model.records import Progress
 from quoth.model.stream import Problem
 from quoth.store import Store
@@ -30,6 +31,8 @@ class ImportJob:
     def __init__(self, store: Store, home: Path, request: Request, keep: ExitStack) -> None:
         self._store = store
         self._finder = Finder(request, home, keep)
+        self._sieve = Sieve(store, request.include_forgotten)
+        self._markers: list[SpaceMarkers] = []
         self._surveys: list[Survey] = []
         self._files: list[FileSummary] = []
         self._sample: list[str] = []
@@ -132,6 +135,7 @@ class ImportJob:
         sessions = turns = 0
         touched: set[tuple[str, str, str | None]] = set()
         with self._store.transaction(*self._spaces) if self.request.rebuild else nullcontext():
+            self._store_markers()
             self._create_people()
             for survey in self._surveys:
                 writer = ExportWriter(self._store, self.request, survey)
@@ -142,7 +146,8 @@ class ImportJob:
 
     def drop_plan(self) -> None:
         """Once all is stored. The plan holds a little for each conversation, and indexing needs the memory."""
-        self._surveys, self._doubts, self.senders = [], [], []
+        self._surveys, self._doubts, self.senders, self._markers = [], [], [], []
+        self._sieve = Sieve(self._store)
 
     def summary(self) -> ImportSummary:
         summary = ImportSummary(
@@ -159,16 +164,20 @@ class ImportJob:
         )
         for file in self._files:
             summary.include(file)
+        if left_out(summary.omitted):
+            summary.warnings.append(
+                "Forgotten records were left out. --include-forgotten imports them again on purpose."
+            )
         return summary
 
     def _survey(self, export: Export, seen: set[int] | None) -> Iterator[int]:
         request = self.request
         summary = FileSummary(file=export.file.label, source=export.source.name, rebuilt=request.rebuild)
-        survey = Survey(self._store, request, export, summary)
+        survey = Survey(self._store, request, export, summary, self._sieve)
         try:
             summary.hash = export.hash()
             memo = self._store.imports.finished(summary.hash, request.signature(export.source.name), export.is_named)
-            if memo and not (request.rebuild or request.reread):
+            if memo and not (request.rebuild or request.reread or request.include_forgotten):
                 summary.recall(memo)
                 self._files.append(summary)
                 return
@@ -180,7 +189,7 @@ class ImportJob:
         if summary.problems and request.rebuild and not self._store.imports.has_read(summary.hash):
             first = describe(summary.problems[0])
             raise Unreadable(f"{first}. A rebuild needs a file that reads whole, so nothing was changed.")
-        if summary.problems and not (survey.turns or summary.omitted.keys() & {FORGOTTEN, BY_FILE_NAME}):
+        if summary.problems and not (survey.turns or left_out(summary.omitted)):
             self._finder.refused += summary.problems
             return
         summary.extends = any(incoming.conversation_id for incoming in survey.chats)
@@ -188,6 +197,7 @@ class ImportJob:
         self._sample += survey.sample
         self._sample, survey.sample = self._sample[:: 1 + len(self._sample) // (2 * _SAMPLE_SIZE)], []
         self._files.append(summary)
+        self._markers += survey.markers
         if survey.turns:
             self._surveys.append(survey)
         yield survey.turns
@@ -212,6 +222,11 @@ class ImportJob:
                     else:
                         summary.known += voice.stored
                         summary.added += voice.records - voice.stored
+
+    def _store_markers(self) -> None:
+        for markers in self._markers:
+            with self._store.transaction(space := self.request.space or markers.space):
+                self._store.markers.merge(self._store.spaces.ensure(space), markers)
 
     def _create_people(self) -> None:
         store = self._store

@@ -1,11 +1,21 @@
-"""The hashes by which a forgotten message is known again: of ids and of a file's name, never of its words."""
+"""The hashes by which a forgotten message is known again. None can tell its words."""
 
+import re
+from collections.abc import Iterable
 from typing import Literal
+from zlib import crc32
 
-from quoth.intake.prints import digest
+from quoth.intake.prints import SEVERAL_FORMS, digest
 from quoth.sources.made_ids import is_made_from_text
 
 Labels = Literal["title", "all", "path"]
+# The messages under one fingerprint.
+RUN = 8
+# Its forms share the ids of messages, though not all name the chat, and two accounts use the same ids.
+_IDS_NEED_TIMES = "telegram"
+_WORDS_TO_A_SUM = 16
+_SET_APART = re.compile(r"~[0-9a-f]{8}\Z")
+_COPY = re.compile(r"(?:\s*\(\d+\)|[ _-]+copy(?: \d+)?)+\Z", re.IGNORECASE)
 
 
 def turn_key(source: str, chat: str | None, turn_id: str) -> int:
@@ -14,10 +24,37 @@ def turn_key(source: str, chat: str | None, turn_id: str) -> int:
 
 
 def own_key(source: str, chat_id: str | None, shared_ids: bool, turn_id: str | None) -> int | None:
-    """None for a turn that only its time and its position can tell."""
+    """None for a turn that only its place in the conversation can tell."""
+    if turn_id and not chat_id and is_caption(turn_id):
+        return turn_key(source, None, turn_id)
     if not (turn_id and chat_id) or is_made_from_text(source, turn_id):
         return None
     return turn_key(source, None if shared_ids else chat_id, turn_id)
+
+
+def is_told_by_id(source: str, chat_id: str | None, turn_id: str | None) -> bool:
+    """Whether every export that has the turn gives it this id."""
+    if not turn_id or is_caption(turn_id):
+        return bool(turn_id)
+    is_own = not (is_made_from_text(source, turn_id) or _SET_APART.search(turn_id))
+    return bool(chat_id) and is_own and source not in SEVERAL_FORMS
+
+
+def id_key(source: str, chat_id: str | None, turn_id: str | None) -> int:
+    """Of the id as the source wrote it, without the chat's. 0 where it cannot be compared between exports."""
+    if turn_id and (source == _IDS_NEED_TIMES or (chat_id and source not in SEVERAL_FORMS)):
+        return digest(bare_id(turn_id))
+    return 0
+
+
+def bare_id(turn_id: str) -> str:
+    """Without what set it apart from another message's."""
+    return _SET_APART.sub("", turn_id)
+
+
+def is_caption(turn_id: str | None) -> bool:
+    """One that was given later, which no export but Quoth's own has."""
+    return (turn_id or "").startswith(("caption:", "transcript:"))
 
 
 def chat_key(source: str, chat_id: str | None) -> int | None:
@@ -28,8 +65,30 @@ def labels_key(source: str, chat_id: str | None, ref: str, labels: Labels) -> in
     return digest(ascii((chat_key(source, chat_id) or ref, labels)))
 
 
-def file_key(name: str | None) -> int | None:
-    return digest(name) & 0xFFFFFFFF if name else None
+def name_key(name: str | None) -> int | None:
+    """Eight bits, since the name may hold what was forgotten. "chat (1)" has the key of "chat"."""
+    return 1 + (digest(_COPY.sub("", name)) & 0xFF) if name else None
+
+
+def file_keys(name: str | None) -> set[int]:
+    """The keys that format 11 gave to this file, or to the one that it is a copy of."""
+    return {digest(each) & 0xFFFFFFFF for each in (name, _COPY.sub("", name))} if name else set()
+
+
+def sketch(text: str) -> int:
+    """All that a fingerprint takes from a message: its length, and four bits for every sixteen words.
+
+    Whoever knows every other word of a run still finds that one in sixteen guesses at a short secret fits. The bits
+    are a sum, so a secret that is said again tells no more.
+    """
+    words = text.encode("utf-8", "surrogatepass").split()
+    starts = range(0, len(words), _WORDS_TO_A_SUM)
+    sums = bytes(sum(map(crc32, words[start : start + _WORDS_TO_A_SUM])) % 16 for start in starts)
+    return sum(map(len, words)) << 32 | crc32(sums)
+
+
+def fingerprint(salt: int, sketches: Iterable[int]) -> int:
+    return digest(ascii((salt, *sketches)))
 
 
 def is_chat_made(source: str, chat_id: str) -> bool:

@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from quoth.intake.alignment import UNMATCHED
-from quoth.intake.chats import Incoming
+from quoth.intake.chats import Incoming, Pins
 from quoth.intake.kinship import Kinship, Looks, kinship
 from quoth.intake.overlap import Overlap, overlap, overlap_of_forms
 from quoth.intake.prints import Prints, shared_id_key
 from quoth.store import Store
+from quoth.store.conversations import Naming
 from quoth.store.matching import Known
 
 _CANDIDATES = 12
@@ -65,9 +66,11 @@ def match_sequence(store: Store, incoming: Incoming) -> "array[int] | None":
     else:
         is_located = bool(incoming.conversation_id) or not incoming.meets_other_form
     match = (_continued if is_located else _recognised)(store, incoming, incoming.prints)
+    if incoming.pins and (not is_located or incoming.conversation_id == incoming.pins.conversation_id):
+        match = _pinned(store, incoming, incoming.prints, incoming.pins, match)
     if match:
         incoming.conversation_id, incoming.aligned = match.conversation_id, match.ids
-    if incoming.has_forms and incoming.anonymous and incoming.conversation_id:
+    if incoming.any_form and incoming.conversation_id:
         space_id = store.spaces.find(incoming.space)
         incoming.author_ids = store.handles.ids_by_name(space_id, incoming.source, incoming.conversation_id)
     return match.handles if match else None
@@ -79,6 +82,23 @@ def _continued(store: Store, incoming: Incoming, prints: Prints) -> _Match | Non
     match = _compare(store, incoming, prints, incoming.conversation_id)
     # Equal text at an equal time is the same message. With no times, only a true overlap says so.
     return match if match.overlap.timed or match.overlap.is_convincing else None
+
+
+def _pinned(store: Store, incoming: Incoming, prints: Prints, pins: Pins, match: _Match | None) -> _Match:
+    """The pins hold. The match adds what they cannot know, such as what an earlier file of this import stored."""
+    incoming.conversation_id = match.conversation_id if match else pins.conversation_id
+    match = match or _continued(store, incoming, prints) or _unmatched(pins.conversation_id, prints)
+    turns = [turn for turn in pins.sequenced if turn not in pins.left_out]
+    pinned = {id for id, _ in pins.stored.values()}
+    for index, turn in zip(range(len(prints)), turns, strict=False):
+        if turn in pins.stored or match.ids[index] in pinned:
+            match.ids[index], match.handles[index] = pins.stored.get(turn, (0, 0))
+    return match
+
+
+def _unmatched(conversation_id: int, prints: Prints) -> _Match:
+    nothing = array("q", [0]) * len(prints)
+    return _Match(conversation_id, Overlap(array("q")), nothing, nothing[:])
 
 
 def _recognised(store: Store, incoming: Incoming, prints: Prints) -> _Match | None:
@@ -99,31 +119,37 @@ def _recognised(store: Store, incoming: Incoming, prints: Prints) -> _Match | No
     return best
 
 
+def closest(store: Store, incoming: Incoming, prints: Prints) -> dict[int, Naming]:
+    """Of the stored chats that this one could be, those that share the most texts with it."""
+    space_id, sharing = store.spaces.find(incoming.space), Counter[int]()
+    for start in range(0, len(prints), _PROBES):
+        sharing += store.matching.sharing_texts(space_id, set(prints.keys[start : start + _PROBES]))
+    stored = store.conversations.namings(incoming.source, sharing, with_ids=incoming.any_form)
+    return {id: stored[id] for id in [id for id, _ in sharing.most_common() if id in stored][:_CANDIDATES]}
+
+
+def looks_of(store: Store, conversation_id: int, naming: Naming) -> Looks:
+    return Looks(naming.own_title, naming.file_name, frozenset(store.handles.names_in(conversation_id)))
+
+
 def _candidates(store: Store, incoming: Incoming, prints: Prints) -> Iterator[tuple[_Match, Kinship]]:
     """The stored chats that share the most texts with this one, and those with its name."""
     space_id, ours = store.spaces.find(incoming.space), incoming.looks
-    any_form = incoming.has_forms and incoming.anonymous
-    if not (any_form or store.conversations.any_without_id(space_id, incoming.source)):
+    if not (incoming.any_form or store.conversations.any_without_id(space_id, incoming.source)):
         return
-    sharing: Counter[int] = Counter()
-    for start in range(0, len(prints), _PROBES):
-        sharing += store.matching.sharing_texts(space_id, set(prints.keys[start : start + _PROBES]))
-    stored = store.conversations.namings(incoming.source, sharing, with_ids=any_form)
-    closest = [id for id, _ in sharing.most_common() if id in stored][:_CANDIDATES]
-    namesakes = store.conversations.without_ids_named(space_id, incoming.source, ours.name)
-    stored |= namesakes
-    for id in dict.fromkeys([*closest, *namesakes]):
-        theirs = Looks(stored[id].own_title, stored[id].file_name, frozenset(store.handles.names_in(id)))
+    similar = closest(store, incoming, prints)
+    stored = similar | store.conversations.without_ids_named(space_id, incoming.source, ours.name)
+    for id in stored:
+        theirs = looks_of(store, id, stored[id])
         # A namesake may share only common texts, which were not counted.
-        if id in closest or (stored[id].records and ours.resembles(theirs)):
+        if id in similar or (stored[id].records and ours.resembles(theirs)):
             match = _compare(store, incoming, prints, id)
             # Two forms that share no message double nothing if they stay apart, so nobody is asked.
             if match.overlap.messages or (incoming.anonymous and not stored[id].has_id):
                 yield match, kinship(match.overlap, ours, theirs)
         elif incoming.anonymous and ours.resembles(theirs):
-            nothing = array("q", [0]) * len(prints)
             # All of its messages were blocked, so its name and its senders are all that there is to go by.
-            yield _Match(id, Overlap(array("q")), nothing, nothing[:]), Kinship.SAME
+            yield _unmatched(id, prints), Kinship.SAME
 
 
 def _compare(store: Store, incoming: Incoming, prints: Prints, conversation_id: int) -> _Match:

@@ -23,6 +23,8 @@ class Request:
     limit: int | None = None
     dry_run: bool = False
     rebuild: bool = False
+    # Store what was forgotten again, and drop its markers. Only the owner's doors may set it.
+    include_forgotten: bool = False
     # Read even the files that are unchanged, because the human has something new to say of them.
     reread: bool = False
     # The paths stand for a folder's content, so none of them takes a conversation out of the trash.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from quoth.intake import matching
 from quoth.intake.chats import Incoming, Times, times_of
-from quoth.intake.forgotten import lost_its_path
+from quoth.intake.forgotten import allow_labels, left_out, lost_its_path
 from quoth.intake.rebuilding import brought_by
 from quoth.intake.request import Request
 from quoth.intake.survey import Survey
@@ -94,6 +94,8 @@ class ExportWriter:
         is_unplaced = incoming.meets_other_form and not incoming.conversation_id
         if is_unplaced or incoming.is_placed or incoming.follows or incoming.matched_at != store.feed.head(space_id):
             matching.match_sequence(store, incoming)
+        if request.include_forgotten:
+            allow_labels(store, space_id, incoming)
         conversation_id = open_conversation(store, space_id, incoming, request.project)
         stored = store.conversations.get(conversation_id)
         if stored.trashed and self._survey.restores:
@@ -101,7 +103,7 @@ class ExportWriter:
             summary.restored.append(stored.title)
         is_pathless = lost_its_path(store, space_id, incoming, stored.ref)
         self._keeps_path &= not is_pathless
-        import_id = self._import_id(space_id)
+        import_id = self._import_id(space_id, stored.ref)
         store.imports.cover(space_id, import_id, conversation_id)
         if is_pathless:  # An earlier chat of the file may have begun the import.
             store.erasing.unlabel(conversation_id, title=False, file_name=True, places=False)
@@ -112,11 +114,13 @@ class ExportWriter:
         self._writers[incoming] = ChatWriter(store, incoming, filing, summary, rebuild)
         return self._writers[incoming]
 
-    def _import_id(self, space_id: int) -> int:
+    def _import_id(self, space_id: int, conversation_ref: str) -> int:
         if space_id not in self._import_ids:
             summary = self._survey.summary
+            # Beside the words that stayed, the file's hash would confirm a guess of those that were forgotten.
+            hash = conversation_ref if left_out(summary.omitted) else summary.hash
             self._import_ids[space_id] = self._store.imports.begin(
-                space_id, summary.file if self._keeps_path else "", summary.hash, self._signature
+                space_id, summary.file if self._keeps_path else "", hash, self._signature
             )
         return self._import_ids[space_id]
 
@@ -126,6 +130,8 @@ class ExportWriter:
         for incoming, writer in self._writers.items():
             if writer.corrections and incoming.conversation_id:
                 store.revising.retime(store.spaces.find(incoming.space), incoming.conversation_id, writer.corrections)
+        for incoming, writer in self._writers.items():
+            self._survey.sieve.settle(incoming, has_grown=bool(writer.added))
         restated = {id for writer in self._writers.values() for id in writer.restated}
         for (space_id, conversation_id), ids in self._brought.items():
             summary.dropped += len(ids - restated)

@@ -12,6 +12,7 @@ from quoth.intake.forgotten import Item, Sieve
 from quoth.intake.prints import Prints, text_key, weight_of
 from quoth.intake.report import FileSummary
 from quoth.intake.request import Request
+from quoth.model.markers import SpaceMarkers
 from quoth.model.stream import Omitted, Problem, Turn
 from quoth.model.times import instant, starts_session
 from quoth.store import Store
@@ -33,7 +34,7 @@ class _Pending(NamedTuple):
 
 
 class Survey:
-    def __init__(self, store: Store, request: Request, export: Export, summary: FileSummary) -> None:
+    def __init__(self, store: Store, request: Request, export: Export, summary: FileSummary, sieve: Sieve) -> None:
         self._store = store
         self._request = request
         self.export = export
@@ -47,7 +48,9 @@ class Survey:
         self._senders: dict[Incoming, tuple[array[int], dict[SenderKey, int]]] = {}
         self._pending: dict[Incoming, list[_Pending]] = {}
         self._after_new: set[Incoming] = set()
-        self._sieve = Sieve(store)
+        self.sieve = sieve
+        # What an export of Quoth's own says was forgotten.
+        self.markers: list[SpaceMarkers] = []
 
     @property
     def restores(self) -> bool:
@@ -55,7 +58,7 @@ class Survey:
         return self.export.is_named and self.summary.conversations == 1
 
     def read(self) -> Iterator[Item]:
-        return self._sieve.sift(self._unsifted())
+        return self.sieve.sift(self._unsifted())
 
     def _unsifted(self) -> Iterator[Item]:
         source, request = self.export.source, self._request
@@ -66,12 +69,14 @@ class Survey:
         """Read the export, yielding now and then. `seen` lets a dry run count once what several files repeat."""
         zone, summary = self._request.settings.zone, self.summary
         earliest = latest = None
-        self._sieve.locate(self._unsifted, self.export.source.name)
+        self.sieve.locate(self._unsifted, self.export.source.name)
         for item in self.read():
             if isinstance(item, Problem):
                 summary.note(item)
             elif isinstance(item, Omitted):
                 summary.omitted[item.reason] += item.count
+            elif isinstance(item, SpaceMarkers):
+                self.markers.append(item)
             else:
                 times = times_of(item[1], zone)
                 self._count(*item, times)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
+from quoth.model.markers import SpaceMarkers
+
 Role = Literal["user", "assistant", "human"]
 Kind = Literal["message", "system", "attachment", "tool"]
 ROLES: tuple[Role, ...] = ("user", "assistant", "human")
@@ -102,4 +104,5 @@ class Omitted:
         return cls(f"{what} of no known type")
 
 
-Event = Chat | Turn | Problem | Omitted
+# Only Quoth's own export has markers.
+Event = Chat | Turn | Problem | Omitted | SpaceMarkers

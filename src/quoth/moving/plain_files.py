@@ -65,8 +65,9 @@ def _files(bound: Bound, copy: Bound) -> Iterator[tuple[str, Iterable[Any]]]:
     store, space, space_id = bound.store, bound.space, bound.space_id
     conversations, people = Conversations(store, bound.settings), People(store, bound.settings)
     portrait, tasks, notes = Profile(bound, _READER).read(), Tasks(bound), NoteFiles(copy)
-    yield "messages", store.exporting.records(space, space_id)
+    yield "messages", store.exporting.with_markers({space: space_id})
     yield "trash", store.exporting.records(space, space_id, trashed=True)
+    yield "forgotten", filter(None, [store.exporting.markers({space: space_id})])
     yield "conversations", conversations.list(space=space) + conversations.list(space=space, trashed=True)
     yield "people", people.list(space=space)
     yield "handles", people.handles(space=space)

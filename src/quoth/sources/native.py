@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
+from quoth.model.markers import FIELD, SpaceMarkers
 from quoth.model.names import is_space_name
 from quoth.model.stream import KINDS, ROLES, Chat, Event, Problem, Turn
 from quoth.sources.base import ReadOptions, Source
@@ -14,7 +16,7 @@ from quoth.sources.tools.values import as_dict, as_id, as_list, as_text, iso_tim
 
 _CHAT_FIELDS = ("conversation", "space", "source", "title", "folder", "project", "parent", "conversation_ref")
 _TURN_FIELDS = ("id", "author", "author_id", "role", "kind", "time", "offset", "wall", "text", "reply_to", "thread")
-_KNOWN = {*_CHAT_FIELDS, *_TURN_FIELDS, "shared_ids", "edited", "earlier", "meta", "ref", "filed_by"}
+_KNOWN = {*_CHAT_FIELDS, *_TURN_FIELDS, "shared_ids", "edited", "earlier", "meta", "ref", "filed_by", FIELD}
 _OFFSET = re.compile(r"([+-])([01]\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?")
 _FIRST_LINE_KEY = re.compile(r'\s*\{[^\n]{0,2000}?"conversation"\s*:\s*["\d][^\n]{0,2000}?"text"\s*:\s*"[^\n]*')
 
@@ -25,6 +27,7 @@ class _BadRecord(ValueError):
 
 def _recognise(file: File) -> bool:
     whole = any(as_id(record.get("conversation")) and "text" in record for record in head_records(file.head_text, 20))
+    whole |= file.head_text.startswith(f'{{"{FIELD}":')
     return whole or bool(_FIRST_LINE_KEY.fullmatch(file.head_text))  # A first line longer than the head.
 
 
@@ -36,6 +39,10 @@ def _read(file: File, options: ReadOptions) -> Iterator[Event]:
             continue
         number, record = item
         try:
+            if FIELD in record:
+                yield from map(_markers, as_list(record[FIELD]) or [None])
+                if len(record) == 1:
+                    continue
             turn = _turn(record)
             if (labels := [record.get(field) for field in _CHAT_FIELDS]) != current:
                 yield _chat(record)
@@ -43,6 +50,14 @@ def _read(file: File, options: ReadOptions) -> Iterator[Event]:
             yield turn
         except _BadRecord as error:
             yield Problem(str(error), number)
+
+
+def _markers(value: Any) -> SpaceMarkers:
+    with suppress(ValueError):
+        found = SpaceMarkers.from_json(value)
+        if all(each.kind in KINDS and each.role in ROLES for chat in found.chats for each in chat.markers):
+            return found
+    raise _BadRecord(f'"{FIELD}" is damaged, so what was forgotten could come back. Export again')
 
 
 def _chat(record: Record) -> Chat:

@@ -26,6 +26,11 @@ class Curating:
         self._db.run(f"DELETE FROM curated WHERE space_id = ? AND digest IN ({read})", [space_id, space_id])
         self._db.run(f"DELETE FROM curated_proposals WHERE {stale}", [space_id])
 
+    def forget_what_was_seen(self, space_id: int) -> None:
+        """Its digests are of whole texts, so they could confirm a guess of words that were erased."""
+        for table in ("curated", "curated_proposals"):
+            self._db.run(f"DELETE FROM {table} WHERE space_id = ?", [space_id])
+
     def describe(self, space_id: int, proposal_ref: str, marks: Iterable[str]) -> None:
         self._tie("proposal_marks", space_id, proposal_ref, marks)
 

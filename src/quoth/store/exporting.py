@@ -1,12 +1,14 @@
 """Every stored message as a native JSONL record."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from typing import Any
 
+from quoth.model.markers import FIELD
 from quoth.model.times import instant, iso, offset_text, wall_clock
 from quoth.store.codec import unpack, unpack_json
 from quoth.store.database import Database, Row
+from quoth.store.markers import Markers
 from quoth.store.messages import END
 
 _PAGE = 500
@@ -23,6 +25,21 @@ _MESSAGES = """
 class Exporting:
     def __init__(self, db: Database) -> None:
         self._db = db
+
+    def with_markers(self, spaces: Mapping[str, int]) -> Iterator[dict[str, Any]]:
+        """The records of these spaces. The last one carries the markers, since every line has to be a record."""
+        last = None
+        for space, space_id in spaces.items():
+            for record in self.records(space, space_id):
+                yield from [last] if last else ()
+                last = record
+        if last:
+            yield last | self.markers(spaces)
+
+    def markers(self, spaces: Mapping[str, int]) -> dict[str, Any]:
+        """The field that keeps forgotten messages out of another home. Empty if nothing was forgotten."""
+        found = [each.as_json() for space, id in spaces.items() if (each := Markers(self._db).export(space, id))]
+        return {FIELD: found} if found else {}
 
     def records(self, space: str, space_id: int, trashed: bool = False) -> Iterator[dict[str, Any]]:
         """The records of a space, or of its trash, conversation by conversation. Fields with no value are left out."""

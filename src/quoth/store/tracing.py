@@ -41,8 +41,11 @@ class Traced(NamedTuple):
     kind: str
     role: str
     handle_id: int | None
+    handle_ref: str | None
     time: int | None
-    wall: int | None
+    # The raw wall time, and no offset, where there is one; else the instant.
+    clock: int | None
+    utc_offset: int | None
     reply_to: str | None
     text: str | None
     author: str | None
@@ -78,15 +81,17 @@ class Tracing:
 
     def messages(self, conversation_id: int, *, words: bool = False) -> Iterator[Traced]:
         """A conversation's, in order."""
-        sql = f"""SELECT position, id, ref, source_id, kind, role, handle_id, time, wall, reply_to,
+        sql = f"""SELECT position, id, ref, source_id, kind, role, handle_id,
+                         (SELECT h.ref FROM handles h WHERE h.id = handle_id), time, coalesce(wall, time),
+                         CASE WHEN wall IS NULL THEN coalesce(utc_offset, 0) END, reply_to,
                          {"text, author" if words else "NULL, NULL"}, meta
                   FROM messages WHERE conversation_id = ? AND position > ? ORDER BY position LIMIT {_PAGE}"""
         position = -END
         while rows := self._db.rows(sql, [conversation_id, position]):
             position = rows[-1][0]
-            for _, id, ref, source_id, kind, role, handle_id, time, wall, reply_to, text, author, meta in rows:
+            for _, id, ref, source_id, *plain, reply_to, text, author, meta in rows:
                 yield Traced(
-                    *(id, ref, unpack(source_id), kind, role, handle_id, time, wall),
+                    *(id, ref, unpack(source_id), *plain),
                     *(unpack(reply_to), unpack(text), unpack(author), unpack_json(meta)),
                 )
 

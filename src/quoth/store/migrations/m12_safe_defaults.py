@@ -29,4 +29,19 @@ _FORMS = ByDialect(
     _SET_KEYS.format(f"('x' || left(encode(sha256(convert_to({_KEYED}, 'UTF8')), 'hex'), 16))::bit(64)::bigint"),
 )
 
-STATEMENTS: tuple[Statement, ...] = (*_SHARING, _FORMS)
+# What `model.markers.Marker` has gained. `file_key` now has eight bits; the rows of format 11 keep their 32.
+_MARKERS = (
+    "ALTER TABLE forgotten_places ADD COLUMN id_key BIGINT",
+    "ALTER TABLE forgotten_places ADD COLUMN utc_offset INTEGER",
+    "ALTER TABLE forgotten_places ADD COLUMN reader_version INTEGER NOT NULL DEFAULT 1",
+    "ALTER TABLE forgotten_places ADD COLUMN salt BIGINT",
+    "ALTER TABLE forgotten_places ADD COLUMN fingerprint BIGINT",
+    "CREATE INDEX forgotten_places_by_chat ON forgotten_places (space_id, chat_key) WHERE chat_key IS NOT NULL",
+    # These digests could confirm a guess of words that were forgotten.
+    *(
+        f"DELETE FROM {table} WHERE space_id IN (SELECT id FROM spaces WHERE erasures > 0)"
+        for table in ("curated", "curated_proposals")
+    ),
+)
+
+STATEMENTS: tuple[Statement, ...] = (*_SHARING, _FORMS, *_MARKERS)
