@@ -26,7 +26,12 @@ class Bound(NamedTuple):
     def erasing(self, *, batched: bool = False) -> AbstractContextManager[Erase]:
         """A transaction, after which all that it erased is wiped from the home: at once, or `batched` in a minute."""
         assert self.eraser, "only what `Memory` binds can erase"
-        return self.eraser(self, batched)
+        return self.eraser(self.whole, batched)
+
+    @property
+    def whole(self) -> "Bound":
+        """The same space with the conversations that are not shared."""
+        return self._replace(store=self.store.whole)
 
     @property
     def space_id(self) -> int:

@@ -1,7 +1,7 @@
 """`Memory` wires the parts and offers them by topic. Each part loads when it is first used."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, suppress
 from datetime import datetime
 from functools import cached_property
@@ -12,8 +12,9 @@ from quoth.feature import Bound, Erase
 from quoth.model.disk import FORGET_JOURNAL, unscrubbed
 from quoth.model.errors import InvalidInput, StoreError
 from quoth.model.limits import check_query
-from quoth.model.names import checked_space
+from quoth.model.names import DEFAULT_SPACE, checked_space
 from quoth.model.paths import expanded
+from quoth.model.sharing import ALL_KINDS, NOT_SHARED, SharedKind, parse_share
 from quoth.model.stream import Kind, Role
 from quoth.settings import Settings, default_home
 from quoth.store import Store
@@ -99,10 +100,14 @@ class Memory:
             since=since,
             before=before,
         )
-        hits = self._recall.search(space_id, query, limit=limit, now=now, filters=filters, explain=explain)
+        hits = self._recall.search(
+            space_id, query, limit=limit, now=now, filters=filters, explain=explain, store=self._store
+        )
         # The filters are about messages, and no note could meet them.
         if filters == Filters() and (self.settings.vault or self._bound(space).own_vault.is_dir()):
             hits.add_notes(self.graph(space).search(query))
+        if self._store.hidden.any_conversation(space_id):
+            hits.notices.append(NOT_SHARED)
         return hits
 
     def read(
@@ -150,6 +155,22 @@ class Memory:
         from quoth.agent import AgentMemory
 
         return AgentMemory(self._bound(space), name, self, lambda: self._follower)
+
+    def shared_kinds(self, space: str | None = None, share: str | Iterable[str] | None = None) -> frozenset[SharedKind]:
+        """The kinds of conversation that a coding agent sees.
+
+        Without `share`, that is all of a space that the owner named, and in "default" what the `share` setting opens.
+        """
+        if share is None and self._bound(space).space != DEFAULT_SPACE:
+            return ALL_KINDS
+        return parse_share(self.settings.share if share is None else share)
+
+    def showing(self, kinds: frozenset[SharedKind]) -> "Memory":
+        """This memory without the other kinds of conversation, and without what was made from them."""
+        return self if kinds == ALL_KINDS else _SharedMemory(self, kinds)
+
+    def hides_conversations(self, space: str | None = None) -> bool:
+        return self._store.hidden.any_conversation(self._space_id(space))
 
     def vault(self, space: str | None = None, *, folder: str | os.PathLike[str] | None = None) -> "Vault":
         """A space's notes, or those in any folder."""
@@ -316,6 +337,29 @@ class Memory:
 
     def _space_id(self, space: str | None) -> int:
         return self._store.spaces.find(self.settings.space if space is None else space)
+
+
+class _SharedMemory(Memory):
+    """Builds its topics on a narrowed record. The indexes, and erasing, stay those of the whole memory."""
+
+    def __init__(self, whole: Memory, kinds: frozenset[SharedKind]) -> None:
+        self._whole = whole
+        self.home, self.settings, self._store = whole.home, whole.settings, whole._store.showing(kinds)
+
+    @cached_property
+    def _recall(self) -> "Recall":
+        return self._whole._recall
+
+    @cached_property
+    def _follower(self) -> "Follower":
+        return self._whole._follower
+
+    @cached_property
+    def _scrubber(self) -> "Scrubber":
+        return self._whole._scrubber
+
+    def _bound(self, space: str | None) -> Bound:
+        return self._whole._bound(space)._replace(store=self._store)
 
 
 def space_names(home: str | os.PathLike[str] | None) -> list[str]:

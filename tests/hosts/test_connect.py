@@ -203,11 +203,40 @@ def test_existing_transcripts_are_offered_and_imported_only_on_request(quoth, tr
 
 
 @needs_terminal
-@pytest.mark.parametrize(("answers", "status", "stored"), [(["n"], 2, []), (["y", "y"], 0, ["hello"])])
+@pytest.mark.parametrize(("answers", "status", "stored"), [(["", "n"], 2, []), (["", "y", "y"], 0, ["hello"])])
 def test_a_terminal_is_asked(quoth, transcript, answers, status, stored):
     assert on_terminal(quoth.command("connect", "claude-code"), *answers).status == status
     assert host_named("claude-code").hooks_file.exists() == (status == 0)
     assert quoth.texts() == stored
+
+
+def shared_with(quoth, name):
+    [finding] = (each for each in quoth.json("doctor")["hosts"] if each["host"] == name)
+    return finding["share"]
+
+
+@needs_terminal
+def test_a_terminal_is_asked_what_to_share_and_offered_the_last_answer(quoth):
+    asked = on_terminal(quoth.command("connect", "cursor"), "letters", "Mail, chats", "y")
+    assert "no kind of conversation called 'letters'" in asked.err and shared_with(quoth, "cursor") == "chats,mail"
+    asked = on_terminal(quoth.command("connect", "cursor"), "")
+    assert "[chats,mail]" in asked.err and "connected already" in asked.out
+
+
+def test_the_server_and_every_hook_get_the_choice_and_keep_it(quoth):
+    host = host_named("claude-code")
+    assert "no other conversation" in quoth("connect", "claude-code", "--yes").out
+    assert shared_with(quoth, "claude-code") == "none"
+    quoth("connect", "claude-code", "--yes", "--share", "meetings", "--share", "mail")
+    assert server_of(host)["args"][-2:] == ["--share", "mail,meetings"]
+    assert host.hooks_file.read_text().count("--share mail,meetings") == len(host.events)
+    assert quoth.json("connect", "claude-code", "--yes")["changes"] == []
+    assert "mail,meetings" in quoth("doctor").out
+    a.write(host.hooks_file, host.hooks_file.read_text().replace("mail,meetings", "all", 1))
+    assert "same --share" in quoth("doctor", status=1).out
+    # A choice is about one memory, and is not carried to another.
+    assert quoth.json("connect", "claude-code", "--yes", "--space", "work")["share"] == "all"
+    assert quoth.json("connect", "claude-code", "--yes")["share"] == "none"
 
 
 def test_doctor_finds_what_broke_and_connect_mends_it(quoth, home):

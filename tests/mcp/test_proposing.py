@@ -28,7 +28,7 @@ class Owner:
 
 def calls(memory, *arguments, owner=None, tool="propose", **options):
     async def main():
-        async with Client(stdio_server(memory, None), elicitation_callback=owner, **options) as client:
+        async with Client(stdio_server(memory, None, "all"), elicitation_callback=owner, **options) as client:
             return [await Session(client)(tool, **each) for each in arguments]
 
     return anyio.run(main)

@@ -75,7 +75,7 @@ async def drive_every_tool(client):
 
 def in_process(memory, script, space=None):
     async def main():
-        async with Client(stdio_server(memory, space)) as client:
+        async with Client(stdio_server(memory, space, "all")) as client:
             return await script(Session(client))
 
     return anyio.run(main)

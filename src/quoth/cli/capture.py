@@ -3,7 +3,7 @@
 import click
 
 from quoth.cli import completing
-from quoth.cli.common import Call, counted, is_alone, table, with_memory
+from quoth.cli.common import Call, counted, is_alone, share_option, table, with_memory
 from quoth.cli.suggesting import Commands
 from quoth.context.quoting import clock, label
 from quoth.model.capture import Exclusion
@@ -79,8 +79,9 @@ def include(call: Call, conversation: str | None, project: str | None) -> None:
 
 
 @click.command()
+@share_option
 @with_memory
-def hook(call: Call) -> None:
+def hook(call: Call, share: str | None) -> None:
     """Handle one event of a coding agent.
 
     Claude Code, Codex, Gemini CLI and Cursor run this once `quoth connect` has set them up, with the event as JSON on

@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from quoth.cli.asking import confirm, on_terminal
-from quoth.cli.common import Call, counted, shared_options, table, warn, with_memory, yes_option
+from quoth.cli.asking import ask, confirm, on_terminal
+from quoth.cli.common import Call, counted, share_option, shared_options, table, warn, with_memory, yes_option
 from quoth.cli.import_summary import headline
 from quoth.cli.progress import ProgressBar
 from quoth.cli.statuses import INCOMPLETE
@@ -19,13 +19,14 @@ from quoth.context.quoting import clock
 from quoth.hooks.failures import recent_failures
 from quoth.hosts.catalogue import NAMES, Host, all_hosts, host_named
 from quoth.hosts.doctor import Finding, examine
-from quoth.hosts.plan import Plan, connecting, disconnecting
+from quoth.hosts.plan import Plan, chosen_share, connecting, disconnecting, takes_options
 from quoth.intake.job import describe
 from quoth.memory import Memory
 from quoth.model.command import Command, own_command, shell_line
 from quoth.model.disk import CONFIG_FILE
-from quoth.model.errors import QuothError, Unsettled
+from quoth.model.errors import InvalidInput, QuothError, Unsettled
 from quoth.model.paths import expanded
+from quoth.model.sharing import ALL_KINDS, PRIVATE_KINDS, parse_share, share_text
 from quoth.settings import Settings, default_home
 
 _MOST_LISTED = 10
@@ -39,23 +40,31 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Show the change, and wr
 @_yes
 @_dry_run
 @click.option("--import/--no-import", "imports", default=None, help="Import its transcripts, or not, without asking.")
+@share_option
 @with_memory
-def connect(call: Call, host: str, yes: bool, dry_run: bool, imports: bool | None) -> int:
+def connect(call: Call, host: str, yes: bool, dry_run: bool, imports: bool | None, share: str | None) -> int:
     """Give a coding agent this memory.
 
     HOST is claude-code, codex, gemini-cli, cursor or claude-desktop. It gets Quoth's server, hooks and skills, and the
-    rest of its settings stays as it is. Running it again is safe.
+    rest of its settings stays as it is. Running it again is safe, and keeps what you shared.
+
+    In the space default the agent sees coding transcripts, what agents recorded, notes and preferences. It asks whether
+    to share more.
 
     \b
       quoth connect claude-code
+      quoth connect claude-desktop --share all
       quoth connect codex --space work --yes --import
     """
     chosen, command = host_named(host), _command(call)
-    plan = _carry_out(call, lambda: connecting(chosen, command), yes, dry_run)
+    has_options = takes_options(chosen)
+    share = share or _share(call, chosen, command, asks=has_options and not (yes or dry_run) and on_terminal())
+    plan = _carry_out(call, lambda: connecting(chosen, command, share), yes, dry_run)
+    shared = share_text(call.memory.shared_kinds(call.space, share if has_options else None))
     outcome = (
         f"{chosen.title} is connected. {chosen.next_step}" if plan.changes else f"{chosen.title} is connected already."
     )
-    lines = ["Nothing was written." if dry_run and plan.changes else outcome, *plan.notes]
+    lines = ["Nothing was written." if dry_run and plan.changes else outcome, _seen(shared), *plan.notes]
     if not call.wants_json:
         print(printable("\n".join(lines)), flush=True)
     if call.memory.settings.origins.get("database_url") == "QUOTH_DATABASE_URL":
@@ -64,7 +73,7 @@ def connect(call: Call, host: str, yes: bool, dry_run: bool, imports: bool | Non
             f" sure, set database_url in {call.memory.home / CONFIG_FILE}."
         )
     offer, status = _offer_import(call, chosen, command, False if dry_run else imports, asks=not yes)
-    call.show(_as_json(chosen, plan, dry_run) | offer, "")
+    call.show(_as_json(chosen, plan, dry_run) | offer | {"share": shared}, "")
     return status
 
 
@@ -92,8 +101,8 @@ def disconnect(call: Call, host: str, yes: bool, dry_run: bool) -> None:
 def doctor(home: Path | None, space: str | None, wants_json: bool) -> int:
     """Check the connections to coding agents.
 
-    It also shows the hooks' failures of the last week. The exit status is 1 if a connection or a setting is broken.
-    `quoth check` examines the memory itself.
+    It also shows what is shared with each, and the hooks' failures of the last week. The exit status is 1 if a
+    connection or a setting is broken. `quoth check` examines the memory itself.
 
     \b
       quoth doctor
@@ -106,11 +115,13 @@ def doctor(home: Path | None, space: str | None, wants_json: bool) -> int:
     except QuothError as error:
         zone, problems = Settings().zone, [str(error)]
     findings = [examine(host) for host in all_hosts()]
-    seen = {each.host: _last_event(home, each) for each in findings}
+    seen = {each.host: _look_inside(home, each) for each in findings}
     homes = dict.fromkeys([home, *(Path(each.home) for each in findings if each.home)])
     failures = [failure for each in homes for failure in recent_failures(each)]
-    rows = ((each.host, _state(each), each.home, each.space, clock(seen[each.host], zone)) for each in findings)
-    lines = [table(("host", "state", "home", "space", "last event"), rows), "", *map(one_line, problems)]
+    rows = (
+        (each.host, _state(each), each.home, each.space, each.share, clock(seen[each.host], zone)) for each in findings
+    )
+    lines = [table(("host", "state", "home", "space", "shared", "last event"), rows), "", *map(one_line, problems)]
     lines += [one_line(f"{each.host}: {problem}") for each in findings for problem in each.problems]
     lines += [
         one_line(f"{clock(each.time, zone)} {each.during}, {counted(each.times, 'time')}: {each.reason}")
@@ -129,6 +140,33 @@ def _command(call: Call) -> Command:
     is_chosen = click.get_current_context().params["home"] or any(map(os.environ.get, ("QUOTH_HOME", "XDG_DATA_HOME")))
     space = call.space or (call.memory.settings.space if os.environ.get("QUOTH_SPACE") else None)
     return own_command(call.memory.home if is_chosen else None, space)
+
+
+def _share(call: Call, host: Host, command: Command, asks: bool) -> str | None:
+    """The --share to write where none was given: the owner's answer, or else the one that is there."""
+    earlier = chosen_share(host, command)
+    unasked = call.memory.shared_kinds(call.space, earlier)
+    if not asks or (earlier is None and unasked == ALL_KINDS):
+        return earlier
+    warn(f"{host.title} will see coding transcripts, what agents recorded, notes and preferences. You can also share:")
+    warn("\n".join(f"  {kind:<10}{about}" for kind, about in PRIVATE_KINDS.items()))
+    while True:
+        answer = ask(f"Share none, all, or which kinds? [{share_text(unasked)}]", default=share_text(unasked))
+        try:
+            kinds = parse_share("none" if answer.lower() in ("n", "no") else answer)
+        except InvalidInput as error:
+            warn(one_line(str(error)))
+        else:
+            return earlier if kinds == unasked else share_text(kinds)
+
+
+def _seen(share: str) -> str:
+    if share == "all":
+        return "It sees every conversation of the space."
+    others = "no other conversation" if share == "none" else f"of the other conversations: {share}"
+    return (
+        f"It sees coding transcripts, what agents recorded, notes and preferences, and {others}. --share changes that."
+    )
 
 
 def _carry_out(call: Call, planned: Callable[[], Plan], agreed: bool, dry_run: bool) -> Plan:
@@ -186,12 +224,13 @@ def _offer_import(
     return offer | {"imported": summary.as_json()}, INCOMPLETE if summary.problems else 0
 
 
-def _last_event(home: Path, finding: Finding) -> datetime | None:
-    """This opens the host's memory as a hook would, so one that cannot be opened becomes a problem of the finding."""
+def _look_inside(home: Path, finding: Finding) -> datetime | None:
+    """Open the host's memory as a hook would, and give its last event. The finding gets the rest."""
     if not finding.connected:
         return None
     try:
         with Memory(finding.home or home) as memory:
+            finding.share = share_text(memory.shared_kinds(finding.space, finding.share))
             capture = memory.capture(finding.space)
             times = [each.time for each in capture.sightings.all() if each.host == finding.host]
             capture.exclusions.list()

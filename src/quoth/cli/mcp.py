@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from quoth.cli.common import Call, is_alone, table, warn, with_memory
+from quoth.cli.common import Call, is_alone, share_option, table, warn, with_memory
 from quoth.cli.serve import allow_remote_option, check_reach
 from quoth.cli.suggesting import Commands
 from quoth.context.quoting import clock, label
@@ -17,19 +17,26 @@ from quoth.model.errors import InvalidInput
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="With --http: where to listen (127.0.0.1).")
 @click.option("--port", type=click.IntRange(0, 65535), default=8765, metavar="N", help="With --http: the port (8765).")
 @allow_remote_option
+@share_option
 @with_memory
-def mcp(call: Call, http: bool, host: str, port: int, allow_remote: bool) -> None:
+def mcp(call: Call, http: bool, host: str, port: int, allow_remote: bool, share: str | None) -> None:
     """Serve the memory to an agent over MCP.
 
-    It speaks on standard input and output, unless you give --http.
+    It speaks on standard input and output, unless you give --http. In the space default, the agent then sees only
+    coding transcripts, what agents recorded, notes and preferences, until --share opens more.
 
     \b
       quoth mcp --space work
+      quoth mcp --share meetings,mail
       quoth mcp --http --port 8765
     """
     if http and call.space:
         raise InvalidInput(
             "Over HTTP a token decides the space. Leave out --space, and give it to `quoth tokens create`."
+        )
+    if http and share not in (None, "all"):
+        raise InvalidInput(
+            "Over HTTP a token opens its whole space. Leave out --share, or give the agent its own space."
         )
     if http:
         check_reach(host, allow_remote)
@@ -37,7 +44,7 @@ def mcp(call: Call, http: bool, host: str, port: int, allow_remote: bool) -> Non
 
     if not http:
         with call.memory.indexes.following():
-            stdio_server(call.memory, call.space).run()
+            stdio_server(call.memory, call.space, share).run()
         return
     import uvicorn
 

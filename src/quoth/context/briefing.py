@@ -12,6 +12,7 @@ from quoth.model.hits import Hits
 from quoth.model.injected import BRIEFING_OPENING, REMINDER_OPENING
 from quoth.model.profile import Handoff, Portrait
 from quoth.model.records import Session
+from quoth.model.sharing import NOT_SHARED
 
 BRIEFING_TOKENS = 800
 REMINDER_TOKENS = 400
@@ -36,6 +37,7 @@ class Briefing:
     sessions: Sequence[Session] = ()
     hubs: Sequence[str] = ()
     project_graph: str | None = None
+    hides_conversations: bool = False
 
 
 def briefing_text(briefing: Briefing, zone: tzinfo, budget: int = BRIEFING_TOKENS) -> str:
@@ -75,14 +77,14 @@ def reminder_text(hits: Hits, zone: tzinfo, budget: int = REMINDER_TOKENS) -> st
 
 
 def _pointers(briefing: Briefing) -> list[str]:
-    lines = []
+    lines = [NOT_SHARED] if briefing.hides_conversations else []
     if briefing.project_graph:
         path = line_for_model(briefing.project_graph, _PATH_LENGTH)
-        lines.append(f"This project has a graphify graph, which `quoth graph query TOPIC --graph FILE` asks: {path}")
+        lines.append(f"This project has a graphify graph, which the graph tool asks with `code`: {path}")
     if names := fitting((line_for_model(name, 60) + "; " for name in briefing.hubs), _HUBS_TOKENS):
         lines.append(f"The vault's hubs, which the graph tool opens: {''.join(names).removesuffix('; ')}")
     if briefing.command:
-        lines.append(f"In a shell, this memory is reached with: {line_for_model(briefing.command, _PATH_LENGTH)}")
+        lines.append(f"`quoth import` and `quoth capture` are run as: {line_for_model(briefing.command, _PATH_LENGTH)}")
     return lines
 
 

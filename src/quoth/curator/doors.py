@@ -97,8 +97,18 @@ class Curator:
             rationale=rationale,
             confidence=_AGENTS_CONFIDENCE,
         )
-        desk = Desk(self._bound, self._vault, self._review, by=by)
-        return desk.handle(wishes.as_operation(wish), doubt="What an agent proposes is always queued.")
+        # On the whole vault, so that the links in hidden notes are repaired too.
+        bound, vault = self._bound.whole, self._vault.whole
+        desk = Desk(bound, vault, Review(bound, vault), by=by)
+        try:
+            return desk.handle(wishes.as_operation(wish), doubt="What an agent proposes is always queued.")
+        except UNUSABLE as error:
+            named_in_error = (
+                note for note in (*desk.catalogue.notes.values(), *desk.catalogue.archived) if note.title in str(error)
+            )
+            if any(map(self._vault.hides, named_in_error)):
+                raise InvalidInput("It touches a note that is not shared with you. Leave it to the owner.") from None
+            raise
 
 
 def _without_a_model(desk: Desk) -> Iterator[Step]:

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from quoth.feature import Bound
@@ -30,7 +30,8 @@ _MANY = 500
 class CurrentGraph:
     def __init__(self, bound: Bound, vault: Vault, get_recall: Callable[[], "Recall"]) -> None:
         self._bound = bound
-        self._vault = vault
+        # One index serves the owner and every agent.
+        self._vault = vault.whole
         self._keeper = Keeper(bound, vault)
         self._meaning = NoteMeaning(bound.settings.embedder, get_recall)
 
@@ -48,8 +49,9 @@ class CurrentGraph:
                 notices.append(f"{behind:,} changed notes are not indexed yet. {CATCH_UP}")
             if deadline is None:
                 notices += _left_out(index, listing)
-            near = self._meaning.closeness(index, topic, notices) if topic else {}
-            with index.transaction(write=False):
+            with self._visible(index):
+                near = self._meaning.closeness(index, topic, notices) if topic else {}
+            with index.transaction(write=False), self._visible(index):
                 return question(NoteNetwork(index, self._bound, near, notices))
 
         return self._keeper.use(work) if seconds is None else self._keeper.use(work, seconds)
@@ -67,7 +69,7 @@ class CurrentGraph:
             known = index.stamps()
             if listing := self._listing_within(seconds):
                 _catch_up(Refresh(index, self._vault, known, listing), deadline)
-            with index.transaction(write=False):
+            with index.transaction(write=False), self._visible(index):
                 # The best of a small part of the vault are not its hubs.
                 if listing and 2 * len(index.stamps()) < len(listing.notes):
                     return []
@@ -103,6 +105,15 @@ class CurrentGraph:
 
         (counts,) = self._keeper.write(work)
         return counts
+
+    @contextmanager
+    def _visible(self, index: NoteIndex) -> Iterator[None]:
+        """Leave out the notes that `Vault.hides`, going by what the index knows that they cite."""
+        hidden, space_id = self._bound.store.hidden, self._bound.space_id
+        cited = index.citations() if hidden.any_conversation(space_id) else {}
+        unshared = hidden.messages(space_id, {ref for refs in cited.values() for ref in refs})
+        with index.without([id for id, refs in cited.items() if not unshared.isdisjoint(refs)]):
+            yield
 
     def _listing_within(self, seconds: float) -> Listing | None:
         """A slow disk cannot be interrupted, so it is waited for from another thread."""

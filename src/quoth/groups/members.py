@@ -23,7 +23,7 @@ class Members:
     def __init__(self, bound: Bound) -> None:
         self._bound = bound
         self._store = bound.store
-        self._notes = member_notes(bound)
+        self._notes = member_notes(bound.whole)
 
     def list(self, conversation: Id, *, left: bool = False) -> builtins.list[Member]:
         """A chat's members, the named and the active first. With `left`, former members too."""
@@ -66,7 +66,8 @@ class Members:
 
     def note(self, id: Id) -> str | None:
         """A member's note as it is stored: neither masked nor escaped."""
-        return self._notes.read(self.resolve(id))
+        member = self.resolve(id)
+        return self._notes.read(member) if self._is_visible(member) else None
 
     def write_note(self, id: Id, text: str, *, append: bool = False, version: str | None = None) -> str:
         """Replace a member's note, or add a line to it. Returns the whole note.
@@ -75,7 +76,8 @@ class Members:
         """
         if not isinstance(text, str) or not text.strip():
             raise InvalidInput("The note is empty. To remove a note, delete it.")
-        if not self._store.rosters.knows(self._bound.space_id, self.resolve(id)):
+        member = self.resolve(id)
+        if not (self._store.rosters.knows(self._bound.space_id, member) and self._is_visible(member)):
             raise NotFound(f"No member has the id {id!r}. Use an id from the roster or from a turn, not a name.")
         with self._locked(id) as member:
             self._check_unchanged(member, version)
@@ -87,13 +89,21 @@ class Members:
 
     def delete_note(self, id: Id, *, version: str | None = None) -> bool:
         """Returns whether there was one. `version` is as in `write_note`."""
-        if not self._notes.among([self.resolve(id)]):
+        member = self.resolve(id)
+        if not (self._is_visible(member) and self._notes.among([member])):
             return False
         with self._bound.erasing() as erase:
             member = self.resolve(id)
             self._check_unchanged(member, version)
             erase(words=self._notes.read(member) or "")
             return self._notes.delete(member)
+
+    def _is_visible(self, member: str) -> bool:
+        """A note may tell of any chat that its member is in, so all of those must be shared."""
+        store, space_id = self._store, self._bound.space_id
+        return store is store.whole or (
+            store.rosters.knows(space_id, member) and not store.hidden.has_author(space_id, member)
+        )
 
     def _check_unchanged(self, member: str, version: str | None) -> None:
         if version is not None and version != note_version(self._notes.read(member)):

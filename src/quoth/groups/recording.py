@@ -12,6 +12,7 @@ from quoth.groups.turns import Said
 from quoth.intake.chats import times_of
 from quoth.intake.edits import reconcile
 from quoth.intake.marker_keys import turn_key
+from quoth.model.errors import InvalidInput
 from quoth.model.groups import LIVE, QUOTED, Id, Quoted, Recorded, quote_facts
 from quoth.model.stream import Chat, Turn
 from quoth.model.times import instant, now_micros
@@ -40,7 +41,8 @@ def record(bound: Bound, filed_by: str, conversation: Id, said: Said) -> Recorde
 
 class _Recording:
     def __init__(self, bound: Bound, filed_by: str, conversation: str) -> None:
-        self._store = bound.store
+        # Ids are unique, and senders blocked, across the whole record. The chat is named among the visible ones.
+        self._store, self._hidden = bound.store.whole, bound.store.hidden
         self._zone = bound.settings.zone
         self._filed_by = filed_by
         self._space_id = bound.store.spaces.ensure(bound.space)
@@ -55,6 +57,7 @@ class _Recording:
         self, turns: list[Turn], id: str | None, quoted: Quoted | None, labels: Chat, room: str | None
     ) -> Recorded:
         store, first = self._store, turns[0]
+        self._refuse_hidden(first.author_id)
         if is_blocked(store, self._space_id, self._strands, first.author_id, first.author):
             return Recorded(warnings=("The sender is blocked, so the turn was not stored.",))
         conversation_id = live_conversation(store, self._space_id, self._chat_id)
@@ -92,6 +95,15 @@ class _Recording:
             known=counts["known"],
             warnings=tuple(self._warnings),
         )
+
+    def _refuse_hidden(self, author_id: str | None) -> None:
+        """A turn would change what is hidden, and its answer would tell of it."""
+        if self._hidden.has_live_chat(self._space_id, self._chat_id):
+            raise InvalidInput("That conversation id is not free, so nothing was stored. Choose another.")
+        if author_id and self._hidden.has_author(self._space_id, author_id):
+            raise InvalidInput(
+                "That author id is not free, so nothing was stored. Choose another, or give only a name."
+            )
 
     def _own_id(self, conversation_id: int, id: str, turns: list[Turn]) -> str | None:
         """The id to store a turn under: an edit keeps its author and its role. None if it was retracted."""

@@ -14,7 +14,7 @@ from quoth.store.rosters import Seat, Seated
 
 def live_conversation(store: Store, space_id: int, chat_id: str) -> int:
     found = store.conversations.by_source_id(space_id, LIVE, chat_id)
-    return found or store.conversations.create(space_id, LIVE, Chat(id=chat_id), None)
+    return found or store.conversations.create(space_id, LIVE, Chat(id=chat_id), None, "bots")
 
 
 def live_handle(store: Store, space_id: int, conversation_id: int, id: str | None, name: str | None) -> int | None:

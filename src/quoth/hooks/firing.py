@@ -39,6 +39,10 @@ class Firing:
         return self._options.get("--space")
 
     @property
+    def share(self) -> str | None:
+        return self._options.get("--share")
+
+    @property
     def names_home(self) -> bool:
         return "--home" in self._options
 
@@ -104,7 +108,7 @@ class Firing:
         fault, words = None, iter(self._args)
         for word in words:
             name, has_value, value = word.partition("=")
-            if name in ("--home", "--space"):
+            if name in ("--home", "--space", "--share"):
                 self._options[name] = value if has_value else next(words, "")
                 fault = fault if self._options[name] else f"The hook's option {name} has no value."
             elif name.startswith("-") and name != "--json":

@@ -40,7 +40,8 @@ def handle(firing: "Firing", event: Event) -> None:
         if event.kind == "start":
             from quoth.hooks.injecting import brief
 
-            brief(firing, memory, sighting)
+            with firing.guard():
+                brief(firing, memory, sighting)
         elif event.kind != "prompt":
             _capture(firing, capture, sighting)
         elif memory.settings.recall_on_prompt and event.takes_context:

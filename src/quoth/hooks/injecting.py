@@ -17,9 +17,11 @@ _CANDIDATES = 50
 
 
 def brief(firing: "Firing", memory: Memory, sighting: Sighting) -> None:
+    memory = _shared(firing, memory)
     agent, project, folder = memory.agent(firing.space, name="hook"), sighting.project, sighting.folder
     checkout = memory.capture(firing.space).checkout(folder) if folder else None
     parts: dict[str, Callable[[], Any]] = {
+        "hides_conversations": lambda: memory.hides_conversations(agent.space),
         "portrait": lambda: agent.profile.read(evidence=False),
         "handoff": lambda: checkout.handoff() if checkout else None,
         "sessions": lambda: checkout.sessions(_SESSIONS) if checkout else (),
@@ -39,9 +41,13 @@ def recall(firing: "Firing", memory: Memory, event: Event) -> None:
     if query := query_of(event.prompt):
         # The user is waiting, and the model takes a second to load.
         memory.settings = memory.settings.with_flags(embedder="none")
-        agent = memory.agent(firing.space, name="hook")
+        agent = _shared(firing, memory).agent(firing.space, name="hook")
         hits = reminders(query, agent.search(query, limit=_CANDIDATES, kind="message"), event.session)
         firing.context = reminder_text(hits, agent.zone)
+
+
+def _shared(firing: "Firing", memory: Memory) -> Memory:
+    return memory.showing(memory.shared_kinds(firing.space, firing.share))
 
 
 def _project_graph(folder: str) -> str | None:

@@ -8,7 +8,7 @@ from quoth.hosts.catalogue import Host
 from quoth.hosts.receipt import Receipt
 from quoth.hosts.skills import skill_changes
 from quoth.hosts.wiring import Wiring
-from quoth.model.command import Command, command_in
+from quoth.model.command import Command
 from quoth.model.errors import Unreadable
 
 _START_SECONDS = 30
@@ -22,6 +22,8 @@ class Finding:
     # The memory that it is connected to, where its settings name one.
     home: str | None = None
     space: str | None = None
+    # What it sees beside coding transcripts, as --share takes it.
+    share: str | None = None
     problems: list[str] = field(default_factory=list)
 
 
@@ -36,15 +38,15 @@ def examine(host: Host) -> Finding:
 
 def _examine(host: Host, finding: Finding) -> None:
     wiring = Wiring(host)
-    handlers, server = wiring.handlers(), command_in(wiring.server, "mcp")
-    commands = [command for command in (server, *(command for _, command in handlers)) if command]
+    handlers, commands = wiring.handlers(), wiring.commands()
     finding.plugin = wiring.has_plugin
     has_server = wiring.server and not wiring.has_other_server
     finding.connected = bool(finding.plugin or commands or has_server or Receipt.path(host).exists())
     if not finding.connected:
         return
     if commands:
-        finding.home, finding.space = commands[0].option("--home"), commands[0].option("--space")
+        finding.home, finding.space = commands[0].memory
+        finding.share = commands[0].option("--share")
     if finding.plugin:
         faults = ["The plugin and the settings both start Quoth, so it runs twice."] if commands else []
         finding.problems += filter(None, [_start_fault(("quoth",), "The plugin needs it on the PATH.")])
@@ -74,9 +76,10 @@ def _missing(host: Host, wiring: Wiring, events: list[str]) -> list[str]:
 
 def _broken(commands: list[Command]) -> list[str]:
     faults = [fault for program in dict.fromkeys(each.program for each in commands) if (fault := _start_fault(program))]
-    memories = {(each.option("--home"), each.option("--space")) for each in commands}
-    if len(memories) > 1:
+    if len({each.memory for each in commands}) > 1:
         faults.append("The server and the hooks do not all use the same home and space.")
+    if len({each.option("--share") for each in commands}) > 1:
+        faults.append("The server and the hooks do not all have the same --share.")
     return faults
 
 

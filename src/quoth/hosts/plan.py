@@ -11,6 +11,7 @@ from quoth.hosts.receipt import Receipt
 from quoth.hosts.skills import skill_changes
 from quoth.hosts.wiring import Wiring
 from quoth.model.command import Command
+from quoth.model.disk import CONFIG_FILE
 
 
 @dataclass
@@ -25,16 +26,28 @@ class Plan:
         changes.remove_empty(self.folders)
 
 
-def connecting(host: Host, command: Command) -> Plan:
+def chosen_share(host: Host, command: Command) -> str | None:
+    """The --share with which the host is connected to this command's memory, if it is."""
+    wired = Wiring(host).commands()
+    return wired[0].option("--share") if wired and wired[0].memory == command.memory else None
+
+
+def takes_options(host: Host) -> bool:
+    return not Wiring(host).has_plugin
+
+
+def connecting(host: Host, command: Command, share: str | None) -> Plan:
     wiring = Wiring(host)
     if wiring.has_plugin:
         plan = _removal(host, wiring)
         plan.notes.append("The Quoth plugin brings the server, the hooks and the skills, so the settings need none.")
         if command.options:
             plan.notes.append("The plugin takes no --home or --space: set QUOTH_HOME or QUOTH_SPACE for the host.")
+        if share:
+            plan.notes.append(f'The plugin takes no --share: set share = "{share}" in the home\'s {CONFIG_FILE}.')
         return plan
     replaces = wiring.has_other_server
-    wiring.connect(command)
+    wiring.connect(command._replace(options=(*command.options, "--share", share)) if share else command)
     plan, receipt = _with_skills(host, wiring, install=True), wiring.receipt
     for document in wiring.documents.values():
         if document.original is not None and not document.original.strip():

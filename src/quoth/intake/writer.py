@@ -17,6 +17,7 @@ from quoth.intake.report import Summary
 from quoth.intake.senders import former_standing
 from quoth.model.errors import Unreadable
 from quoth.model.stream import Turn
+from quoth.sources.registry import shared_kind
 from quoth.store import Store
 from quoth.store.drafts import Draft, Filing
 from quoth.store.handles import Standing
@@ -28,7 +29,9 @@ def open_conversation(store: Store, space_id: int, incoming: Incoming, project: 
     chat = incoming.chat
     newest = None
     if incoming.conversation_id is None:
-        incoming.conversation_id = store.conversations.create(space_id, incoming.source, chat, incoming.file_name)
+        incoming.conversation_id = store.conversations.create(
+            space_id, incoming.source, chat, incoming.file_name, shared_kind(incoming.source, chat)
+        )
     else:
         newest = store.conversations.newest_time(incoming.conversation_id)
         if incoming.meets_other_form and chat.id:

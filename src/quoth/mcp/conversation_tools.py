@@ -31,7 +31,7 @@ class ConversationTools(Toolkit):
         limit: Annotated[int, Field(ge=1, le=100)] = 10,
         budget: Budget = 1000,
     ) -> str:
-        """Find who said what, and when, in past coding sessions, chats, mail and meetings; and matching notes.
+        """Find who said what, and when, in coding sessions and any shared chats, mail and meetings; and in notes.
         Ask in plain words, with any names and dates. "Quoted phrases" match exactly. Cite the refs."""
         agent = self.agent()
         hits = agent.search(

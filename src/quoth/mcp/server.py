@@ -30,6 +30,7 @@ from quoth.mcp.proposal_tools import propose_tool
 from quoth.mcp.vault_tools import VaultTools
 from quoth.memory import Memory
 from quoth.model.errors import Busy, StoreError
+from quoth.model.sharing import STDIO_AGENT, sharing_text
 from quoth.model.version import __version__
 
 _INSTRUCTIONS = (
@@ -55,11 +56,15 @@ class _Verifier:
         return AccessToken(token=token, client_id=found.name, scopes=[found.space]) if found else None
 
 
-def stdio_server(memory: Memory, space: str | None) -> MCPServer[None]:
-    agent = memory.agent(space, name="mcp")
+def stdio_server(memory: Memory, space: str | None, share: str | None = None) -> MCPServer[None]:
+    """`share` is as in `Memory.shared_kinds`."""
+    kinds = memory.shared_kinds(space, share)
+    shared = memory.showing(kinds)
+    agent = shared.agent(space, name=STDIO_AGENT)
     # Only here is the host known to be the owner's own. A token over HTTP may belong to anybody's bot.
-    owner = OwnerPrompt(lambda: memory.review(space), agent.zone)
-    return _build(memory, lambda: agent, Path(os.environ.get("CLAUDE_PROJECT_DIR") or Path.cwd()), owner)
+    owner = OwnerPrompt(lambda: shared.review(space), agent.zone)
+    folder = Path(os.environ.get("CLAUDE_PROJECT_DIR") or Path.cwd())
+    return _build(memory, lambda: agent, folder, owner, instructions=f"{_INSTRUCTIONS} {sharing_text(kinds)}".strip())
 
 
 def http_app(memory: Memory, host: str) -> Starlette:
@@ -72,7 +77,7 @@ def http_app(memory: Memory, host: str) -> Starlette:
 
     # The SDK wants an issuer even where tokens are made by command. Nothing is ever sent to it.
     auth = AuthSettings(issuer_url=AnyHttpUrl("http://localhost"), resource_server_url=None)
-    server = _build(memory, caller, None, None, token_verifier=_Verifier(memory), auth=auth)
+    server = _build(memory, caller, None, None, instructions=_INSTRUCTIONS, token_verifier=_Verifier(memory), auth=auth)
     # An answer that is sent as a stream of events would be cut off when the server is told to stop.
     app = server.streamable_http_app(stateless_http=True, json_response=True, host=host)
     app.add_middleware(_outlasting_outages)
@@ -102,7 +107,7 @@ def _build(
 
     # Otherwise the SDK sets up a log for terminals, which cuts each line into a narrow column.
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    server = _Server("quoth", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING", **options)
+    server = _Server("quoth", version=__version__, log_level="WARNING", **options)
     methods: list[Any] = [
         getattr(kind(agent, folder, catch_up), name)
         for kind in (ConversationTools, ProfileTools, VaultTools)

@@ -65,6 +65,8 @@ class Profile:
             if found := self._preferences.by_lookup(space_id, checks.lookup(key)):
                 _require_same(found[1], held.value)
                 return self.reinforce(key, source=source, evidence=evidence, project=project, now=now)
+            if self._store.hidden.has_preference(space_id, checks.lookup(key)):
+                raise InvalidInput("That key is not free. Choose another.")
             id = self._preferences.create(space_id, checks.lookup(key), held)
             self._preferences.cite(space_id, id, sighting, placing.citations(self._store, space_id, evidence))
             outcome: Outcome = "waiting" if confidence.is_waiting(held) else "saved"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from tantivy import FieldType, Occur, Query
 
@@ -11,8 +12,11 @@ from quoth.recall.question import Clue, Period, Question
 from quoth.recall.table import Table, time_limits
 from quoth.recall.words.cards import DAY
 from quoth.recall.words.index import schema
-from quoth.recall.words.searcher import Searcher, any_label, in_a_row, label
+from quoth.recall.words.searcher import Searcher, SharedSearcher, any_label, in_a_row, label
 from quoth.recall.words.view import View
+
+if TYPE_CHECKING:
+    from quoth.recall.vectors.scan import Scan
 
 # How many blocks each way of finding candidates adds at a limit of `USUAL_LIMIT` hits; half as many for one hit.
 BY_WORDS = 96
@@ -26,6 +30,8 @@ USUAL_LIMIT = 100
 _DEPTH = 4
 _MOST_DAYS = 4000
 _MOST_FILTERED = 1000
+# How many times further than usual to look for close texts, while hidden ones take the places.
+_PAST_HIDDEN = (1, 4, 16, 64, 256)
 
 
 def candidates(view: View, question: Question, filters: Filters, nearest: Sequence[int], limit: int) -> Table:
@@ -52,6 +58,19 @@ def candidates(view: View, question: Question, filters: Filters, nearest: Sequen
         if limits:  # the nearest of the whole space may all be filtered out
             finder.take_if_few(_all(Query.all_query(), limits))
     return view.table(finder.blocks)
+
+
+def nearest_texts(view: View, scan: "Scan") -> list[int]:
+    """The digests of the view's texts that are closest in meaning, best first. The scan has hidden texts too."""
+    wanted = _DEPTH * BY_MEANING
+    if not isinstance(view.searcher, SharedSearcher):
+        return scan.nearest(wanted)
+    for factor in _PAST_HIDDEN:
+        digests = scan.nearest(factor * wanted)
+        visible = set(view.searcher.best(_texts(digests), _DEPTH * len(digests), "digest")[0])
+        if len(visible) >= BY_MEANING:
+            break
+    return [digest for digest in digests if digest in visible][:wanted]
 
 
 def blocks_of_period(view: View, period: Period, filters: Filters, count: int) -> Table:
@@ -86,8 +105,7 @@ class _Finder:
         count = int(count * self._scale)
         # Each look-up costs, so the rest are asked for only if filters or the trash removed many of the closest.
         for some in (digests[:count], digests):
-            texts = any_label("text", (f"{digest:x}" for digest in some))
-            found = self._blocks_by_text(_all(texts, limits), 2 * _DEPTH * len(some))
+            found = self._blocks_by_text(_all(_texts(some), limits), 2 * _DEPTH * len(some))
             if 4 * len(found) >= 3 * len(some):
                 break
         self._add([found[digest] for digest in digests if digest in found], count)
@@ -115,6 +133,10 @@ class _Finder:
             if len(latest) >= count:
                 break
         self.blocks |= latest | copies
+
+
+def _texts(digests: Iterable[int]) -> Query:
+    return any_label("text", (f"{digest:x}" for digest in digests))
 
 
 def _any(queries: Iterable[Query]) -> Query:

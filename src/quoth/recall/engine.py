@@ -70,8 +70,12 @@ class Recall:
         now: datetime | None = None,
         filters: Filters = NO_FILTERS,
         explain: bool = False,
+        store: Store | None = None,
     ) -> Hits:
-        """The best messages for a question. Dates in it are read against `now`, in the user's time zone."""
+        """The best messages for a question. Dates in it are read against `now`, in the user's time zone.
+
+        With a `store` that hides some conversations, the search is made as if they did not exist.
+        """
         if limit < 1:
             raise InvalidInput(f"The limit must be at least 1, not {limit}.")
         self.searched.add(space_id)
@@ -79,7 +83,7 @@ class Recall:
             notices: list[str] = []
             state = self._state(space_id)
             view = self._reader(space_id).view(state)
-            search = self.prepare(space_id, view, filters, notices, state)
+            search = self.prepare(space_id, view, filters, notices, state, store)
             try:
                 hits = search.hits(search.question(query, self._local(now)), limit, explain)
             except Damaged:
@@ -100,7 +104,13 @@ class Recall:
         return self._reader(space_id).view(state)
 
     def prepare(
-        self, space_id: int, view: "View", filters: Filters, notices: list[str], state: FeedState | None = None
+        self,
+        space_id: int,
+        view: "View",
+        filters: Filters,
+        notices: list[str],
+        state: FeedState | None = None,
+        store: Store | None = None,
     ) -> "Search":
         """The steps of a search, for those that need them one by one."""
         from quoth.recall.search import Search
@@ -110,7 +120,7 @@ class Recall:
                 return None
             return self.meaning.scan(space_id, state or self._state(space_id), text, notices)
 
-        return Search(self._store, space_id, view, filters, scan)
+        return Search(store or self._store, space_id, view, filters, scan)
 
     def index_words(self, space_id: int) -> Iterator[Progress]:
         """Bring the word index up to date, building it again if it is missing or damaged."""

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from quoth.model.hits import NOTHING, Filters, Hit, Hits
-from quoth.recall.candidates import BY_MEANING, candidates
+from quoth.recall.candidates import candidates, nearest_texts
 from quoth.recall.listing import newest_of
 from quoth.recall.period import sessions_of
 from quoth.recall.question import Question, read_question
@@ -36,7 +36,7 @@ class Search:
     ) -> None:
         self._store = store
         self._space_id = space_id
-        self._view = view
+        self._view = view.showing(store.kinds)
         self._filters = filters
         self._scan = scan
 
@@ -51,7 +51,7 @@ class Search:
         unseen = [] if any(clue.frequency for clue in topic) else [clue.word for clue in topic]
         if scan and not scan.knows(unseen, question.language):
             scan = None
-        nearest = scan.nearest(4 * BY_MEANING) if scan and not view.is_small else []
+        nearest = nearest_texts(view, scan) if scan and not view.is_small else []
         table = candidates(view, question, self._filters, nearest, limit)
         return Evidence(table, question, view.messages, scan.closeness(table) if scan else None) if table.size else None
 

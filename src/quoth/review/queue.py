@@ -1,10 +1,12 @@
 """One space's queue: what comes in, what waits, and the owner's decisions."""
 
 import builtins
+import re
 from collections.abc import Iterable, Mapping
 
 from quoth.feature import Bound
 from quoth.model.errors import InvalidInput, NotFound
+from quoth.model.names import is_ref
 from quoth.model.notes import Stale
 from quoth.model.records import Person
 from quoth.model.review import STATUSES, Dropped, Entity, Proposal, Proposed, ProposedChange, Status, Submission
@@ -24,12 +26,13 @@ class Review:
     """Threads and processes may use it at once. Each use first finishes an acceptance that was interrupted."""
 
     def __init__(self, bound: Bound, vault: Vault) -> None:
-        self._bound = bound
-        self._store = bound.store
-        self._proposals = bound.store.proposals
-        self._vault = vault
+        # Sharing limits what is cited and shown. The owner's decision about that applies to the whole record.
+        self._visible, self._visible_vault = bound.store, vault
         self._gate = Gate(bound, vault)
-        self._journal = Journal(bound, vault)
+        self._bound, self._vault = bound.whole, vault.whole
+        self._store = self._bound.store
+        self._proposals = self._store.proposals
+        self._journal = Journal(self._bound, self._vault)
 
     def submit(self, proposals: Iterable[Proposed], *, by: str) -> Submission:
         """Queue those that pass the checks and are new. `by` names the producer. A bad one is dropped, not raised."""
@@ -124,8 +127,18 @@ class Review:
         return rejected
 
     def _load(self, ids: builtins.list[int]) -> tuple[Proposal, ...]:
-        found = self._proposals.load(self._bound.space_id, ids)
-        return tuple(found[id] for id in ids if id in found)
+        found = self._visible.proposals.load(self._bound.space_id, ids)
+        return tuple(found[id] for id in ids if id in found and not self._shows_hidden_note(found[id]))
+
+    def _shows_hidden_note(self, proposal: Proposal) -> bool:
+        """A diff quotes its notes. Of notes that have moved since, nothing tells what they cited."""
+        hidden, space_id, vault = self._visible.hidden, self._bound.space_id, self._visible_vault
+        if proposal.kind != "change" or not hidden.any_conversation(space_id):
+            return False
+        paths = proposal.details["paths"]
+        cited = {word for word in re.findall(r"\w+", proposal.diff or "") if is_ref(word, "m")}
+        are_gone = proposal.status != "pending" and not any((vault.folder / path).exists() for path in paths)
+        return are_gone or bool(hidden.messages(space_id, cited)) or any(map(vault.hides_path, paths))
 
     def _find(self, ref: str) -> tuple[int, Proposal]:
         id = self._proposals.by_ref(self._bound.space_id, ref.strip().lower())

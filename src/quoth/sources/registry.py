@@ -5,6 +5,8 @@ from functools import cache
 from importlib import import_module
 
 from quoth.model.errors import InvalidInput, NotAConversation
+from quoth.model.sharing import SharedKind
+from quoth.model.stream import Chat
 from quoth.sources.base import Source
 from quoth.sources.files import File
 
@@ -54,6 +56,15 @@ def source_named(name: str) -> Source:
         if source.name == name.lower():
             return source
     raise InvalidInput(f"There is no source called {name!r}. The sources are: {source_names()}.")
+
+
+def shared_kind(name: str, chat: Chat) -> SharedKind:
+    """The kind under which a conversation of this source is shared. An export may name a source that is unknown."""
+    is_built_in = name.replace("-", "_") in (*_SIGNED, *_LOOSE)
+    candidates = [built_in(name)] if is_built_in else _plugins()
+    kind: SharedKind = next((source.shared_as for source in candidates if source.name == name), "other")
+    # An AI chat that was held in a working folder, such as Aider's, is a coding transcript.
+    return "coding" if kind == "ai-chats" and chat.folder else kind
 
 
 def source_names() -> str:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from quoth.model.records import Conversation
+from quoth.model.sharing import SharedKind
 from quoth.model.stream import Chat
 from quoth.model.times import instant, now_micros
 from quoth.store.codec import pack, unpack
@@ -84,7 +85,9 @@ class Conversations:
         found = _namings(self._db.rows(sql, [pack(source), space_id, pack(name or "")]))
         return {id: naming for id, naming in found.items() if (naming.own_title or naming.file_name) == name}
 
-    def create(self, space_id: int, source: str, chat: Chat, file_name: str | None) -> int:
+    def create(
+        self, space_id: int, source: str, chat: Chat, file_name: str | None, shared_as: SharedKind = "other"
+    ) -> int:
         return self._db.insert(
             "conversations",
             space_id=space_id,
@@ -93,6 +96,7 @@ class Conversations:
             source_id=pack(chat.id),
             file_name=pack(file_name),
             shared_ids=int(chat.shared_ids),
+            shared_as=shared_as,
         )
 
     def identify(self, conversation_id: int, source_id: str) -> None:

@@ -15,7 +15,8 @@ from quoth.store import migrations
 from quoth.store.codec import pack
 from quoth.store.database import Database, Row
 
-# In the conditions, `t` is the row and `{kinds}` the list of shared kinds.
+# In the conditions, `t` is the row and `{kinds}` the list of shared kinds. The first part here selects an index.
+_IS_HIDDEN = "hc.shared_as <> 'coding' AND hc.shared_as NOT IN ({kinds}) AND hc.records > 0"
 
 
 def _in_conversation(id: str) -> str:
@@ -33,7 +34,7 @@ def _filed(row: str) -> str:
             SELECT 1 FROM sessions vs JOIN conversations hc ON hc.id = vs.conversation_id
             WHERE vs.space_id = {row}.space_id AND vs.last_time >= {row}.time - {PLACING_SLACK}
             AND vs.first_time <= {row}.time AND lower(hc.project) = lower({row}.project)
-            AND hc.shared_as NOT IN ({{kinds}}))))"""
+            AND {_IS_HIDDEN})))"""
 
 
 def _proposal(id: str) -> str:
@@ -58,11 +59,12 @@ _PREFERENCE = f"""NOT EXISTS ({_SUPPORT}) OR EXISTS ({_SUPPORT} AND {_filed("ve"
     SELECT 1 FROM preference_evidence vu
     WHERE vu.preference_id = t.id AND vu.action = 'update' AND vu.time >= ve.time AND NOT {_filed("vu")}))"""
 
-# These hold nothing from a conversation, or are read only by the id of a visible row.
-_WHOLE = (
-    *("facts", "spaces", "feed", "blocks", "redirects", "imports", "profile_fields", "exclusions", "handoff_points"),
-    *("deleted_preferences", "intents", "intent_files", "proposal_files"),
-)
+# The curator reads every note, so its changes may tell of any. `Review` checks the notes in an agent's own change.
+_NOT_CURATED = f"""(t.kind <> 'change' OR t.proposed_by = '{STDIO_AGENT}' OR NOT EXISTS (
+    SELECT 1 FROM conversations hc WHERE {_IS_HIDDEN} AND hc.space_id = t.space_id))"""
+
+# These hold nothing from a conversation.
+_WHOLE = ("facts", "spaces", "feed", "blocks", "redirects", "profile_fields", "exclusions", "deleted_preferences")
 _VISIBLE = {
     "conversations": "t.shared_as IN ({kinds})",
     **dict.fromkeys(
@@ -72,7 +74,11 @@ _VISIBLE = {
     **dict.fromkeys(("revisions", "labels", "chunk_messages", "proposal_evidence"), _in_message("t.message_id")),
     "chunks": f"EXISTS (SELECT 1 FROM chunk_messages vk WHERE vk.chunk_id = t.id AND {_in_message('vk.message_id')})",
     **dict.fromkeys(("handoffs", "preference_evidence"), _filed("t")),
-    "proposals": _proposal("t.id"),
+    "handoff_points": f"EXISTS (SELECT 1 FROM handoffs vh WHERE vh.id = t.handoff_id AND {_filed('vh')})",
+    "imports": f"""EXISTS (
+        SELECT 1 FROM imported_conversations vi
+        WHERE vi.import_id = t.id AND {_in_conversation("vi.conversation_id")})""",
+    "proposals": f"{_proposal('t.id')} AND {_NOT_CURATED}",
     **dict.fromkeys(("links", "tasks"), _proposal("t.proposal_id")),
     "handles": _handle("t.id"),
     "people": _PERSON,
@@ -109,9 +115,8 @@ class Hidden:
     def any_conversation(self, space_id: int) -> bool:
         if not isinstance(self._visible, SharedRows):
             return False
-        # The first condition is that of the index.
-        where = f"shared_as <> 'coding' AND space_id = ? AND shared_as NOT IN ({self._visible.kinds}) AND records > 0"
-        return bool(self._whole.row(f"SELECT 1 FROM conversations WHERE {where} LIMIT 1", [space_id]))
+        sql = f"SELECT 1 FROM conversations hc WHERE {_IS_HIDDEN} AND hc.space_id = ? LIMIT 1"
+        return bool(self._whole.row(sql.format(kinds=self._visible.kinds), [space_id]))
 
     def messages(self, space_id: int, refs: Collection[str]) -> set[str]:
         return self._missing("SELECT ref FROM messages WHERE space_id + 0 = ? AND ref IN (...)", space_id, refs)

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
+from typing import Self
 
 from quoth.feature import Bound
 from quoth.model.errors import Ambiguous, InvalidInput, NotFound, Unreadable
@@ -39,7 +41,27 @@ class VaultReader:
 
     def load(self, path: str) -> Note:
         """The note at a path of the listing. Raises NotFound if it has gone, and Unreadable."""
-        return parse_note(path, read_bytes(self.folder, path))
+        note = parse_note(path, read_bytes(self.folder, path))
+        if self.hides(note):
+            raise NotFound("There is no such note in this vault.")
+        return note
+
+    def hides(self, note: Note) -> bool:
+        """Whether it cites a conversation that is not shared. Nothing tells which of its words came from there."""
+        return bool(note.cites and self._bound.store.hidden.messages(self._bound.space_id, note.cites))
+
+    def hides_path(self, path: str) -> bool:
+        if self._bound.store is not self._bound.store.whole:
+            with suppress(NotFound, Unreadable):
+                return self.hides(self.whole.load(path))
+        return False
+
+    @property
+    def whole(self) -> Self:
+        """The same vault with the hidden notes."""
+        vault = copy(self)
+        vault._bound = self._bound.whole
+        return vault
 
     def notes(
         self,
@@ -77,7 +99,7 @@ class VaultReader:
         listing = self.listing()
         wanted = next((link.target for link in links_in(name) if name.startswith("[[")), name.strip())
         paths = [wanted] if wanted in listing.notes else self._named(wanted, listing)
-        if not paths:
+        if not (paths := [path for path in paths if not self.hides_path(path)]):
             raise NotFound(f"There is no note {name!r} in this vault. Give its ref, its title or its path.")
         if len(paths) > 1:
             more = f" and {len(paths) - _MOST_CANDIDATES} more" if len(paths) > _MOST_CANDIDATES else ""
@@ -97,7 +119,8 @@ class VaultReader:
     def with_alias(self, name: str, listing: Listing | None = None) -> list[Note]:
         alias = fold(name)
         word = max(re.findall(r"\w+", alias), key=len, default="")  # YAML may have escaped the signs between words.
-        return [note for note in self._holding(word, listing or self.listing()) if alias in map(fold, note.aliases)]
+        holding = self._holding(word, listing or self.listing())
+        return [note for note in holding if alias in map(fold, note.aliases) and not self.hides(note)]
 
     def _holding(self, word: str, listing: Listing) -> Iterator[Note]:
         """The notes that hold this word. The others are not parsed."""

@@ -128,6 +128,8 @@ class Writer:
     def _check_unused(self, name: str) -> None:
         """A namesake in any folder counts, since the new note would take its links."""
         taken = Values(self._bound, self._vault).resolver.resolve(name)
+        if taken and self._vault.hides_path(taken):
+            raise InvalidInput("That title is not free. Choose another.")
         if taken and self._agent is not None:
             raise needs_a_human(f"{taken} exists. Append to it or choose another title. An agent cannot replace it")
         if taken:

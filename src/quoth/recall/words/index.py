@@ -17,7 +17,7 @@ from quoth.store import Store
 from quoth.store.feed import Block
 
 # Raise this when terms, cards or documents change: every index is then built again.
-LAYOUT = 3
+LAYOUT = 4
 BATCH_CHARACTERS = 4_000_000
 LONG_CHARACTERS = 2000
 _WRITER_HEAP = 64_000_000
@@ -139,7 +139,7 @@ def _commit(mark: Mark, index: tantivy.Index, batch: Iterable[Changes]) -> Mark:
 
 def _documents(block: Block) -> Iterator[tantivy.Document]:
     card, messages = analyse(block)
-    shared = f"block:{block.id} conversation:{block.conversation_id}"
+    shared = f"block:{block.id} conversation:{block.conversation_id} shared:{block.shared_as}"
     for entry, digest, terms in messages:
         day = None if entry.time is None else entry.time // DAY
         labels = f"{shared} handle:{entry.handle_id} role:{entry.role} kind:{entry.kind} day:{day} text:{digest:x}"

@@ -1,15 +1,20 @@
 """Read one commit of a word index. Every call into tantivy is here, so that only its faults count as damage."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import tantivy
-from tantivy import Query
+from tantivy import Occur, Query
 
+from quoth.model.sharing import ALL_KINDS, SharedKind
 from quoth.recall.checksums import Stamps
 from quoth.recall.words.cards import Card
 from quoth.recall.words.index import damage_explained, open_index, schema
 from quoth.recall.words.segments import verified_files
+
+_REMEMBERED_TERMS = 1 << 16
+_MOST_COMPLETIONS = 1000
 
 
 def label(text: str) -> Query:
@@ -33,6 +38,14 @@ class Searcher:
         self.stamps = Stamps(verified_files(path) if path else ())
         self._searcher = (open_index(path) if path else tantivy.Index(schema())).searcher()
         self.documents = self._searcher.num_docs
+        self._shared: dict[frozenset[SharedKind], Searcher | None] = {}
+
+    def showing(self, kinds: frozenset[SharedKind]) -> "Searcher":
+        """The same commit with only these kinds of conversation."""
+        if kinds not in self._shared:
+            hides = any(self.labelled(f"shared:{kind}") for kind in ALL_KINDS - kinds)
+            self._shared[kinds] = SharedSearcher(self, kinds) if hides else None
+        return self._shared[kinds] or self
 
     @damage_explained()
     def frequencies(self, field: str, terms: Iterable[str]) -> list[int]:
@@ -84,3 +97,41 @@ class Searcher:
     def _addresses(self, query: Query, count: int, by: str | None) -> list[tantivy.DocAddress]:
         found = self._searcher.search(query, max(min(count, self.documents), 1), count=False, order_by_field=by)
         return [address for _, address in found.hits]
+
+
+class SharedSearcher(Searcher):
+    """Finds and counts only the documents of some kinds of conversation."""
+
+    def __init__(self, whole: Searcher, kinds: frozenset[SharedKind]) -> None:
+        self.stamps, self._searcher = whole.stamps, whole._searcher
+        labels = [(Occur.Should, label(f"shared:{kind}")) for kind in kinds]
+        self._visible = Query.const_score_query(Query.boolean_query(labels), 0)
+        self._counted: dict[tuple[str, str], int] = {}
+        self.documents = super().count(self._visible)
+
+    def frequencies(self, field: str, terms: Iterable[str]) -> list[int]:
+        terms = list(terms)
+        anywhere = super().frequencies(field, terms)
+        return [count and self._frequency(field, term) for term, count in zip(terms, anywhere, strict=True)]
+
+    def count(self, query: Query) -> int:
+        return super().count(self._narrowed(query))
+
+    def terms_starting(self, field: str, prefix: str, limit: int) -> dict[str, int]:
+        counts = {
+            term: self._frequency(field, term) for term in super().terms_starting(field, prefix, _MOST_COMPLETIONS)
+        }
+        return dict((+Counter(counts)).most_common(limit))
+
+    def _frequency(self, field: str, term: str) -> int:
+        if (count := self._counted.get((field, term))) is None:
+            if len(self._counted) >= _REMEMBERED_TERMS:
+                self._counted.clear()
+            count = self._counted[field, term] = self.count(Query.term_query(schema(), field, term, "basic"))
+        return count
+
+    def _addresses(self, query: Query, count: int, by: str | None) -> list[tantivy.DocAddress]:
+        return super()._addresses(self._narrowed(query), count, by)
+
+    def _narrowed(self, query: Query) -> Query:
+        return Query.boolean_query([(Occur.Must, query), (Occur.Must, self._visible)])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tantivy import Query
 
+from quoth.model.sharing import ALL_KINDS, SharedKind
 from quoth.recall.folder import Mark
 from quoth.recall.table import Table
 from quoth.recall.words.cards import Card, analyse, name_words
@@ -26,13 +27,14 @@ class Fresh(NamedTuple):
     messages: int
     terms: Counter[str]
     names: Counter[str]
+    shared_as: SharedKind | None
 
     @classmethod
     def of(cls, seq: int, block: Block | None) -> "Fresh":
         card, messages = analyse(block) if block else (None, [])
         terms = Counter(term for message in messages for term in set(message.terms.split()))
         names = Counter(word for message in messages for word in name_words(message.entry.author))
-        return cls(seq, card, len(messages), terms, names)
+        return cls(seq, card, len(messages), terms, names, block.shared_as if block else None)
 
 
 class View:
@@ -52,6 +54,16 @@ class View:
             self._tail_terms.update(fresh.terms)
         self.messages = max(searcher.documents - self._blocks, 0) + sum(fresh.messages for fresh in tail.values())
         self.is_small = self.messages <= SMALL_MESSAGES and self._blocks <= SMALL_BLOCKS
+        self._shared: dict[frozenset[SharedKind], View] = {}
+
+    def showing(self, kinds: frozenset[SharedKind]) -> "View":
+        """The view that the space would have with only these kinds of conversation."""
+        if kinds == ALL_KINDS:
+            return self
+        if kinds not in self._shared:
+            tail = {id: each if each.shared_as in kinds else Fresh.of(each.seq, None) for id, each in self.tail.items()}
+            self._shared[kinds] = View(self.searcher.showing(kinds), self.mark, self.head, tail, self.unseen)
+        return self._shared[kinds]
 
     def frequencies(self, terms: Collection[str]) -> list[int]:
         """About how many messages hold each term."""
