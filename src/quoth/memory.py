@@ -131,10 +131,9 @@ class Memory:
         return describe(self._store, self._space_id(space), ref, text, transcript)
 
     def export(self, *, space: str | None = None) -> Iterator[dict[str, Any]]:
-        """Native records: those of one space, or of all spaces."""
+        """Native records of one space, or of all spaces. The last one carries the markers of forgotten messages."""
         spaces = self._store.spaces.all() if space is None else {space: self._space_id(space)}
-        for name, space_id in spaces.items():
-            yield from self._store.exporting.records(name, space_id)
+        yield from self._store.exporting.with_markers(spaces)
 
     def check(
         self,
