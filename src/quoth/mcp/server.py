@@ -22,6 +22,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from quoth.agent import AgentMemory
 from quoth.context.escape import json_text
 from quoth.hooks.background import start_if_due
+from quoth.mcp import stdio
 from quoth.mcp.conversation_tools import ConversationTools
 from quoth.mcp.kit import Toolkit, explaining
 from quoth.mcp.owner_prompt import OwnerPrompt
@@ -41,6 +42,9 @@ _NOT_NEEDED = ("title", "anyOf", "$ref", "$defs")
 
 
 class _Server(MCPServer[None]):
+    async def run_stdio_async(self) -> None:
+        await stdio.serve(self._lowlevel_server)
+
     async def list_tools(self) -> list[Tool]:
         tools = await super().list_tools()
         schemas = (_lean(tool.input_schema, tool.input_schema.get("$defs", {})) for tool in tools)
