@@ -19,6 +19,7 @@ from support.capped import capped, with_hole
 from support.documents import WORD, write_docx
 
 from quoth.model import limits
+from quoth.sources import unpacking
 
 MB = 10**6
 CHAT_DB = Path(__file__).parents[1] / "cases" / "imessage-chatdb-clean" / "input" / "chat.db"
@@ -114,6 +115,59 @@ def test_a_zstandard_file_is_held_to_the_limit_of_a_zip(refusal):
     assert "unpacks to more than 1,000,000,000 bytes" in refusal("rollout-1.jsonl.zst", packed)
 
 
+PADDED = "far more than a real export of its size"
+
+
+@pytest.mark.parametrize("padding", ["\n", "\r\n", " ", " " * 999 + "\n", "{}\n", "x" * 200 + "\n"], ids=range(6))
+def test_a_member_of_padding_is_refused_and_costs_only_itself(quoth, tmp_path, padding):
+    padded = record("Lost in it.") + padding * (30 * MB // len(padding))
+    (tmp_path / "all.zip").write_bytes(zipped({"a.jsonl": padded, "b.jsonl": record(), "photo": os.urandom(2 * MB)}))
+    (problem,) = quoth.json("import", tmp_path / "all.zip", status=1)["problems"]
+    assert problem["file"].endswith("a.jsonl") and PADDED in problem["reason"]
+    assert quoth.texts() == ["The ferry leaves at nine."]
+
+
+@pytest.mark.parametrize(
+    ("name", "build"),
+    [
+        ("all.zip", lambda blank: zipped({"inner.zip": zipped({"a.jsonl": record() + blank}, zipfile.ZIP_STORED)})),
+        ("all.zip", lambda blank: zipped({"a.jsonl": record() + blank}, zipfile.ZIP_LZMA)),
+        ("rollout-1.jsonl.zst", lambda blank: zstandard.compress(lines([codex_session()]) + blank.encode())),
+        ("minutes.docx", lambda blank: zipped({"word/document.xml": f'<w:document xmlns:w="{WORD}">{blank}'})),
+    ],
+    ids=["inner zip", "lzma", "zstandard", "word"],
+)
+def test_padding_is_refused_however_it_is_packed(quoth, tmp_path, name, build):
+    (tmp_path / name).write_bytes(build("\n" * 5 * MB))
+    assert PADDED in quoth("import", tmp_path / name, status=2).err
+
+
+def test_padding_is_refused_before_a_source_reads_the_file_for_its_attachments(quoth, tmp_path):
+    chat = "[14.03.24, 18:02:11] Ana: hi\n[14.03.24, 18:03:11] Ben: ho\n"
+    # A reader that came first would refuse the overlong line instead.
+    members = {"_chat.txt": chat + "\n" * 3 * MB + " " * (limits.RECORD_CHARACTERS + 1)}
+    (tmp_path / "chat.zip").write_bytes(zipped(members))
+    assert PADDED in quoth("import", tmp_path / "chat.zip", "--unlinked", status=2).err
+
+
+def test_the_members_of_a_zip_share_what_is_to_spare(quoth, tmp_path, monkeypatch):
+    monkeypatch.setattr(unpacking, "SPARE_PARTS", 150_000)
+    (tmp_path / "all.zip").write_bytes(zipped({f"{n}.jsonl": record(f"No. {n}") + "\n" * 100_000 for n in range(3)}))
+    assert len(quoth.json("import", tmp_path / "all.zip", status=1)["problems"]) == 2 and quoth.texts() == ["No. 0"]
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_LZMA])
+def test_an_export_that_packs_very_well_needs_nothing_to_spare(quoth, tmp_path, monkeypatch, method):
+    monkeypatch.setattr(unpacking, "SPARE_PARTS", 0)
+    message = {"type": "message", "from": "Ana", "from_id": "user1", "text": "ok", "text_entities": []}
+    messages = [message | {"id": n, "date_unixtime": str(1700000000 + n)} for n in range(1, 501)]
+    chat = json.dumps({"name": "Ana", "type": "personal_chat", "id": 1, "messages": messages}, indent=4)
+    members = {"result.json": chat, "log.jsonl": record("The build failed again. " * 40_000)}
+    (tmp_path / "all.zip").write_bytes(packed := zipped(members, method))
+    assert sum(map(len, members.values())) > 150 * len(packed)
+    assert quoth.json("import", tmp_path / "all.zip", "--unlinked")["added"] == 501
+
+
 def test_gzip_is_never_unpacked(refusal):
     assert "unpack" in refusal("talk.jsonl.gz", gzip.compress(bytes(10 * MB)) * 1000)
 
@@ -135,6 +189,7 @@ def test_a_word_document_cannot_grow_by_entities(refusal):
         (1, 20 * MB, "page 1 unpacks to more than 5,000,000 bytes"),
         (1, 90 * MB, "past the limit"),
         (100, 4 * MB, "the PDF unpacks to more than 50,000,000 bytes"),
+        (10, 4 * MB, "far more than a real one of its size"),
         (limits.PDF_PAGES + 1, 4, "more than 5,000 pages"),
     ],
 )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from quoth.graph.graphify import MAX_FILE_SIZE
 from quoth.hooks.events import MOST_BYTES
+from quoth.mcp import stdio
 from quoth.model import limits
 from quoth.settings import Settings
 from quoth.sources.email import boxes
@@ -29,6 +30,7 @@ def test_the_page_states_each_limit_as_the_code_has_it():
     assert stated == {
         "A file, or a member of a zip": [Settings().max_file_size],
         "A zip, unpacked": [limits.UNPACKED_BYTES, limits.UNPACKED_FREELY_BYTES, limits.UNPACKED_RATIO],
+        "Lines and values in a packed export": [limits.PARTS_PER_PACKED_BYTE, limits.SPARE_PARTS],
         "A zip's files and folders": [limits.ZIP_MEMBERS, limits.ZIP_LISTING_BYTES],
         "Zips in zips": [limits.ZIP_DEPTH],
         "Folders in a zip": [limits.ZIP_FOLDER_DEPTH],
@@ -45,6 +47,7 @@ def test_the_page_states_each_limit_as_the_code_has_it():
         "A request to the API, the site or MCP over HTTP": [MAX_BODY_SIZE],
         "JSON in a request to the API": [limits.META_DEPTH],
         "An upload to the site": [Settings().max_upload_size, MAX_FILES],
+        "A request on MCP's standard input": [stdio.MAX_LINE_BYTES],
         "An event on a hook's standard input": [MOST_BYTES],
         "A note": [MAX_NOTE_SIZE],
         "A note's YAML": [full_yaml.MAX_LENGTH, full_yaml._MAX_DEPTH],

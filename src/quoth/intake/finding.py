@@ -16,7 +16,7 @@ from quoth.model.stream import Problem
 from quoth.sources import registry
 from quoth.sources.base import Source
 from quoth.sources.files import DiskFile, File, Folder
-from quoth.sources.zips import ZipMember, open_zip
+from quoth.sources.zips import ZipMember, open_zip, refuse_padding
 
 _ZIP_MARKS = (b"PK\x03\x04", b"PK\x05\x06")
 _UNKNOWN = "no source recognises it"
@@ -171,11 +171,15 @@ class Finder:
         return f"{_UNKNOWN}. The sources are: {registry.source_names()}. See `quoth sources`" if named else _UNKNOWN
 
     def _take_export(self, file: File, source: Source) -> None:
+        # A source may read the whole file to learn which others belong to it.
+        self._check_size(file, file)
+        refuse_padding(file)
         companions = tuple({each.label: each for each in source.companions(file) if each.label != file.label}.values())
         self._claimed.update(each.label for each in companions)
-        for each in (file, *companions):
-            each.drop_head()
+        for each in companions:
             self._check_size(each, file)
+            refuse_padding(each)
+            each.drop_head()
         self._exports[file.label] = Export(file, source, companions, self._hashes)
 
     def _check_size(self, file: File, export: File) -> None:

@@ -20,10 +20,14 @@ UNPACKED_BYTES = 100 * 10**9
 # Conversations pack to a fifth or a twentieth of their size. Only a large file is held to the ratio.
 UNPACKED_RATIO = 200
 UNPACKED_FREELY_BYTES = 10**9
+# Reading costs by lines and values, and real text packs to no less than a byte for several of them.
+PARTS_PER_PACKED_BYTE = 20
+SPARE_PARTS = 2_000_000
 
 # The markup of a Word document, or the content of a PDF's pages, unpacked.
 DOCUMENT_BYTES = 50 * 10**6
 PDF_PAGE_BYTES = 5 * 10**6
+PDF_FREE_BYTES = 2 * 10**6
 PDF_PAGES = 5000
 
 

@@ -6,21 +6,26 @@ import zipfile
 from typing import IO, Any
 
 from quoth.model.errors import Unreadable
-from quoth.model.limits import ZIP_LISTING_BYTES, ZIP_MEMBERS, unpacking_room
+from quoth.model.limits import PARTS_PER_PACKED_BYTE, SPARE_PARTS, ZIP_LISTING_BYTES, ZIP_MEMBERS, unpacking_room
 
 UNPACK = "unpack it and import the folder"
 _ENTRY_MARK = b"PK\x01\x02"
 # zipfile unpacks whole whatever it has read of a bzip2 or LZMA member, and 50 bytes of bzip2 can hold 45 MB.
 _UNBOUNDED_PIECE = 32
+_PIECE = 1 << 16
+_NOT_SEPARATORS = bytes(set(range(256)) - set(b"\n\r,<"))
+_BLANKS = b" \t\n\r\f\v\0"
 
 
 class Allowance:
-    """What one zip on disk may still hold, with the zips inside it."""
+    """What one packed file on disk may still hold, with the packed files inside it."""
 
     def __init__(self, packed_size: int) -> None:
         self._room = unpacking_room(packed_size)
         self._size = 0
         self.members = ZIP_MEMBERS
+        self._spare_parts = SPARE_PARTS
+        self._checked: set[str] = set()
 
     def take_members(self, count: int) -> None:
         if count > self.members:
@@ -34,6 +39,27 @@ class Allowance:
                 f" {self._room:,}; {UNPACK}"
             )
         self._size += count
+
+    def take_text(self, label: str, text: IO[bytes], packed_size: float) -> None:
+        """Refuse text that is nearly all padding, such as blank lines. Counting is far quicker than parsing it."""
+        if label in self._checked:
+            return
+        earned, parts = int(packed_size * PARTS_PER_PACKED_BYTE), 0
+        while piece := text.read(_PIECE):
+            parts += _parts(piece)
+            if parts > earned + self._spare_parts:
+                raise Unreadable(
+                    f"it unpacks to more than {earned + self._spare_parts:,} lines, values or blanks, which is far more"
+                    " than a real export of its size; if it is one, unpack it and import that"
+                )
+        self._spare_parts -= max(0, parts - earned)
+        self._checked.add(label)
+
+
+def _parts(piece: bytes) -> int:
+    """Its lines, values and tags. Where there is next to nothing but blanks and repeated lines, each byte counts."""
+    distinct = b"".join(set(piece.splitlines())).translate(None, _BLANKS)
+    return len(piece) if len(distinct) < len(piece) / 50 else len(piece.translate(None, _NOT_SEPARATORS))
 
 
 class Zip(zipfile.ZipFile):

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from quoth.model.errors import Unreadable
-from quoth.model.limits import ZIP_FOLDER_DEPTH
+from quoth.model.limits import PARTS_PER_PACKED_BYTE, ZIP_FOLDER_DEPTH
 from quoth.sources.files import File, Folder, safe_parts
 from quoth.sources.unpacking import UNPACK, Allowance, MemberStream, Zip
 
@@ -50,7 +50,7 @@ class ZipFolder(Folder):
 class _Top(ZipFolder):
     def __init__(self, file: File, archive: Archive, allowance: Allowance) -> None:
         super().__init__(file.name, None)
-        self._label = file.label
+        self._file = file
         self._archive = archive
         self._allowance = allowance
         self._copies: Counter[tuple[ZipFolder, str]] = Counter()
@@ -70,18 +70,27 @@ class _Top(ZipFolder):
         while name in folder._files:
             self._copies[folder, original] += 1
             name = f"copy {self._copies[folder, original]} of {original}"
-        label = "/".join((self._label, *folders, name))
-        folder._files[name] = ZipMember(self._archive, info, label, folder, self._allowance)
+        label = "/".join((self._file.label, *folders, name))
+        packed = packed_size(self._file, info.compress_size)
+        folder._files[name] = ZipMember(self._archive, info, label, folder, self._allowance, packed)
 
 
 class ZipMember(File):
     def __init__(
-        self, archive: Archive, info: zipfile.ZipInfo, label: str, folder: ZipFolder, allowance: Allowance
+        self,
+        archive: Archive,
+        info: zipfile.ZipInfo,
+        label: str,
+        folder: ZipFolder,
+        allowance: Allowance,
+        packed: float,
     ) -> None:
         self._archive = archive
         self._folder = folder
         self.info = info
         self.allowance = allowance
+        # The bytes that it takes up in the outermost zip.
+        self.packed_size = packed
         self.name = label.rpartition("/")[2]
         self.label = label
         self.size = info.file_size
@@ -95,9 +104,27 @@ class ZipMember(File):
             return io.BufferedReader(_ExplainedStream(self._archive().stream(self.info)), 1 << 16)
 
 
+def allowance_of(file: File) -> Allowance:
+    return file.allowance if isinstance(file, ZipMember) else Allowance(file.size)
+
+
+def packed_size(file: File, size: int) -> float:
+    """What `size` bytes of a file take up on disk, through all the zips that it is in."""
+    share = file.packed_size / max(file.size, 1) if isinstance(file, ZipMember) else 1
+    return min(size, file.size) * share
+
+
+def refuse_padding(file: File) -> None:
+    """Raise Unreadable for a zip's member that expands hugely and holds next to nothing."""
+    # Text only: a database and its log have empty pages, and are not read by lines.
+    if isinstance(file, ZipMember) and file.size > file.packed_size * PARTS_PER_PACKED_BYTE and file.head_text:
+        with file.open() as text:
+            file.allowance.take_text(file.label, text, file.packed_size)
+
+
 def open_zip(file: File, keep: ExitStack) -> ZipFolder:
     """The top folder of a zip, which stays readable until `keep` closes."""
-    allowance = file.allowance if isinstance(file, ZipMember) else Allowance(file.size)
+    allowance = allowance_of(file)
     with _as_os_error():
         if file.path:
             keep.callback(_on_disk.cache_clear)

@@ -73,11 +73,15 @@ class _Unpacked(File):
 
     def check_size(self) -> None:
         """By unpacking it, which is far quicker than parsing: the size in its header may be missing or false."""
+        from quoth.sources.zips import allowance_of, packed_size
+
         room = unpacking_room(self.size)
         if any(size > room for size in accumulate(map(len, self._pieces()))):
             raise Unreadable(
                 f"it unpacks to more than {room:,} bytes, the limit for a file of its size; unpack it and import that"
             )
+        with self.open() as text:
+            allowance_of(self._packed).take_text(f"{self.label}/", text, packed_size(self._packed, self.size))
 
     def _pieces(self) -> Iterator[bytes]:
         # The library's own stream takes a cut-off file for a whole one.

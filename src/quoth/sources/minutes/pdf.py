@@ -8,9 +8,10 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from quoth.model.errors import NotAConversation, Unreadable
-from quoth.model.limits import DOCUMENT_BYTES, PDF_PAGE_BYTES, PDF_PAGES
+from quoth.model.limits import DOCUMENT_BYTES, PDF_FREE_BYTES, PDF_PAGE_BYTES, PDF_PAGES, UNPACKED_RATIO
 from quoth.model.stream import Problem
 from quoth.sources.files import File
+from quoth.sources.zips import packed_size
 
 if TYPE_CHECKING:
     from pypdf import PageObject
@@ -79,7 +80,7 @@ def _pages(file: File, most: int | None) -> list[tuple[str, bool]]:
     with file.open() as stream:
         try:
             pages = list(islice(pypdf.PdfReader(stream).pages, most or PDF_PAGES + 1))
-            _check_size(pages)
+            _check_size(pages, packed_size(file, file.size))
             return [(page.extract_text(), "/XObject" in page.get("/Resources", page).get_object()) for page in pages]
         except Unreadable:
             raise
@@ -91,7 +92,7 @@ def _pages(file: File, most: int | None) -> list[tuple[str, bool]]:
             raise Unreadable("the PDF is damaged or cut off; export it again") from error
 
 
-def _check_size(pages: list["PageObject"]) -> None:
+def _check_size(pages: list["PageObject"], packed: float) -> None:
     """Unpacking is quick, and parsing is not. Pages may share their content, so each use of it counts."""
     if len(pages) > PDF_PAGES:
         raise Unreadable(f"the PDF has more than {PDF_PAGES:,} pages, which is the limit; {_INSTEAD}")
@@ -106,6 +107,8 @@ def _check_size(pages: list["PageObject"]) -> None:
                 raise Unreadable(f"page {number} unpacks to more than {PDF_PAGE_BYTES:,} bytes, the limit; {_INSTEAD}")
         if total > DOCUMENT_BYTES:
             raise Unreadable(f"the PDF unpacks to more than {DOCUMENT_BYTES:,} bytes, the limit; {_INSTEAD}")
+    if total > max(PDF_FREE_BYTES, packed * UNPACKED_RATIO):
+        raise Unreadable(f"the PDF unpacks to {total:,} bytes, far more than a real one of its size; {_INSTEAD}")
 
 
 def _trimmed(text: str) -> list[str]:

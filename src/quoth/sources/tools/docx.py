@@ -10,6 +10,7 @@ from quoth.model.errors import Unreadable
 from quoth.model.limits import DOCUMENT_BYTES
 from quoth.sources.files import File
 from quoth.sources.unpacking import Zip
+from quoth.sources.zips import allowance_of, packed_size
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -50,6 +51,8 @@ def paragraphs(file: File) -> Iterator[Paragraph]:
                 )
             with archive.stream(info) as body:
                 _refuse_entities(body)
+            with archive.stream(info) as body:
+                allowance_of(file).take_text(f"{file.label}/{_BODY}", body, packed_size(file, info.compress_size))
             with archive.stream(info) as body:
                 yield from _walk(body)
     except (*_DAMAGE, ParseError, ExpatError) as error:
