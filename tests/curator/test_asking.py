@@ -252,3 +252,15 @@ def test_a_password_from_one_turn_is_neither_sent_nor_written_from_another(serve
     done = quoth("curate", "Trip")
     assert "hunter2xyz" not in server.asked[0].data and "NAS with [masked password] every" in server.asked[0].data
     assert "hold a secret" in done.out and 'Reading "Trip"' in done.err and contents(folder) == before
+
+
+@pytest.mark.parametrize(("named", "is_shown"), [(["Backups"], False), ([], False), (["Restores"], True)])
+def test_a_note_made_from_others_is_as_hidden_as_they_are(named, is_shown, server, curate, folder, chat, memory):
+    chat("Back up Postgres every night.")
+    write(folder, "Backups", BACKUPS, cites=f"[{memory.search('every night')[0].ref}]")
+    write(folder, "Restores", "Restore Postgres from the pg_dump archive in cold storage. See [[Backups]].\n")
+    answer = plan(new_note(cites=named))
+    server.answer = lambda asked: (answer if 'title="Restores"' in asked.data else NOTHING)(asked)
+    assert "applied" in [step.outcome for step in curate(threshold=0).steps]
+    shown = memory.showing(memory.shared_kinds()).vault().notes()
+    assert ("Ferry times" in [note.title for note in shown]) == is_shown

@@ -86,6 +86,7 @@ def as_operation(asked: Asked, notes: Mapping[str, Note], messages: Collection[s
     return Operation(
         name=asked.operation,
         notes=[] if asked.operation == "create" else [notes[id] for id in dict.fromkeys(asked.notes)],
+        sources=_sources(asked, notes, has_messages=bool(messages)),
         title=_plain(asked.title),
         summary=_plain(asked.summary),
         type=asked.type,
@@ -98,6 +99,14 @@ def as_operation(asked: Asked, notes: Mapping[str, Note], messages: Collection[s
         rationale=_plain(asked.rationale),
         confidence=asked.confidence,
     )
+
+
+def _sources(asked: Asked, notes: Mapping[str, Note], has_messages: bool) -> list[Note]:
+    """The notes that its new words came from. Where it names nothing, that may be any that the model was shown."""
+    if not (asked.text.strip() or asked.summary.strip()):
+        return []
+    named = [notes[ref] for ref in (*asked.cites, *asked.notes) if ref in notes]
+    return named if has_messages or any(ref in notes for ref in asked.cites) else [*notes.values()]
 
 
 def _part(asked: AskedPart) -> Part:

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from quoth.curator import joining, losses
@@ -23,6 +24,9 @@ _FOOTNOTE = re.compile(r"\[\^[^\]\s]+\](?=:)")
 
 def build(catalogue: Catalogue, operation: Operation) -> Planned:
     draft = Draft(catalogue)
+    # Words take their evidence along, since it decides which agents see a note and what a forget reaches.
+    inherited = (ref for note in operation.sources for ref in note.cites)
+    operation = replace(operation, cites=[*dict.fromkeys([*operation.cites, *inherited])])
     builders: dict[str, Callable[[Draft, Operation], None]] = {"create": _create, "split": _split, "archive": _archive}
     builders.get(operation.name, _revise)(draft, operation)
     return draft.planned(operation.notes)

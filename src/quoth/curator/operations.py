@@ -32,10 +32,14 @@ class Part(Heading):
 
 @dataclass(frozen=True, kw_only=True)
 class Operation(Heading):
-    """`notes` are those that it acts on. In a merge or a promotion, the first takes in the others."""
+    """`notes` are those that it acts on. In a merge or a promotion, the first takes in the others.
+
+    `sources` are other notes that it draws on.
+    """
 
     name: str
     notes: Sequence[Note] = ()
+    sources: Sequence[Note] = ()
     text: str = ""
     replaces: str = ""
     parts: Sequence[Part] = ()

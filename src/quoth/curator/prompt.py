@@ -4,7 +4,8 @@ from quoth.model.secrets import mask
 
 _TASK_VAULT = """\
 You look after a vault of linked notes. You are shown one slice of it. Find notes that repeat each other, that are \
-out of date or obsolete, that mix subjects, or that lack a link to a related note."""
+out of date or obsolete, that mix subjects, or that lack a link to a related note. If you write new text, give in \
+`cites` the ids of the notes that it rests on."""
 
 _TASK_CONVERSATION = """\
 You look after a vault of linked notes. You are shown part of a conversation, as <turn> elements, and the notes \
