@@ -7,9 +7,10 @@ import click
 from quoth.cli.common import Call, is_alone, share_option, table, warn, with_memory
 from quoth.cli.serve import allow_remote_option, check_reach
 from quoth.cli.suggesting import Commands
+from quoth.context.escape import one_line
 from quoth.context.quoting import clock, label
 from quoth.mcp.listening import listen
-from quoth.model.errors import InvalidInput
+from quoth.model.errors import InvalidInput, QuothError
 
 
 @click.command()
@@ -43,6 +44,7 @@ def mcp(call: Call, http: bool, host: str, port: int, allow_remote: bool, share:
     from quoth.mcp.server import http_app, stdio_server
 
     if not http:
+        _renew_skills()
         with call.memory.indexes.following():
             stdio_server(call.memory, call.space, share).run()
         return
@@ -56,6 +58,19 @@ def mcp(call: Call, http: bool, host: str, port: int, allow_remote: bool, share:
         warn("There is no token yet, so every request is refused. `quoth tokens create NAME` makes one.")
     with call.memory.indexes.following():
         uvicorn.Server(uvicorn.Config(http_app(call.memory, host), log_level="warning")).run([listener])
+
+
+def _renew_skills() -> None:
+    """Every connected host starts the server, so an upgrade reaches its skills here."""
+    from quoth.hosts.catalogue import all_hosts
+    from quoth.hosts.plan import renewing_skills
+    from quoth.model.command import own_command
+
+    for host in all_hosts():
+        try:
+            renewing_skills(host, own_command(None, None).program).apply()
+        except (QuothError, OSError) as error:
+            warn(one_line(f"The skills of {host.title} could not be brought up to date. {error}"))
 
 
 @click.group(cls=Commands, invoke_without_command=True)

@@ -72,6 +72,21 @@ def disconnecting(host: Host) -> Plan:
     return plan
 
 
+def renewing_skills(host: Host, program: tuple[str, ...]) -> Plan:
+    """Bring up to date the skills that connecting installed, if the host starts this very program.
+
+    An older skill may tell the agent to do what is no longer safe. One that the user changed or deleted stays so.
+    """
+    receipt, folder = Receipt.of(host), host.folder / "skills"
+    if not receipt.skills:
+        return Plan()
+    copies, _ = skill_changes(folder, receipt, install=True)
+    stale = _real([copy for copy in copies if copy.before is not None])
+    if not stale or program not in (command.program for command in Wiring(host).commands()):
+        return Plan()
+    return Plan([*stale, _receipt_change(host, receipt.content())])
+
+
 def _removal(host: Host, wiring: Wiring) -> Plan:
     wiring.disconnect()
     plan = _with_skills(host, wiring, install=False)
