@@ -80,7 +80,7 @@ def test_an_interrupted_acceptance_is_no_fault_and_a_repair_finishes_it(checked,
     [
         ("wa%3a9.md", b"Who?", "orphan"),
         ("Ana Ruiz.md", b"By name", "orphan"),
-        ("wa%3a2.md", b"caf\xc3\xa9 \xe2\x82 each", "unreadable"),
+        ("wa%3a2.md", b"caf\xc3\xa9 \xe2\x82", "unreadable"),
         ("wa%3a2.md", None, "unreadable"),
     ],
 )

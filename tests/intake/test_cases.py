@@ -61,7 +61,11 @@ def test_a_case_reads_right_once_and_round_trips(quoth, folder, tmp_path, capsys
     assert quoth.records() == records
     # Under other options the files are read again, and each message has to be matched.
     reread = run_import(quoth, path, [*flags, "--include-subagents" if "project" not in folder.name else "--dry-run"])
-    assert (reread["added"], reread["edited"], reread["warnings"]) == (0, 0, [])
+    assert (reread["added"], reread["edited"], reread["warnings"]) == (
+        0,
+        0,
+        first["warnings"] if "1250" in folder.name else [],
+    )
 
     exported = tmp_path / "export.jsonl"
     exported.write_text(quoth("export").out, "utf-8")

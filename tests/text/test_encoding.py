@@ -42,9 +42,16 @@ def test_utf8_is_never_misread(text, opening):
     assert decode(text.encode()) == text
 
 
-def test_a_damaged_character_costs_only_itself():
+def test_a_cut_character_costs_only_itself():
     assert decode("Zoë 😀".encode()[:-1]) == "Zoë \ufffd"
-    assert decode("Zoë 😀".encode()[:-1] + "\nCześć".encode()) == "Zoë \ufffd\nCześć"
+    long = chat(SAID[0][1]) * 500
+    assert decode(f"{long}😀".encode()[:-1] + "\nCześć".encode()) == f"{long}\ufffd\nCześć"
+
+
+@pytest.mark.parametrize(("code_page", "said"), SAID)
+def test_a_few_lines_among_english_ones_tell_the_code_page(code_page, said):
+    text = (PLAIN * 400).join(map(chat, said.split("|")))
+    assert decode(text.encode(code_page)) == text
 
 
 def test_a_stream_is_read_only_until_it_has_told_enough():

@@ -82,12 +82,7 @@ def _members(bound: Bound) -> Iterator[_Fault]:
             yield _Fault("members", "orphan", f"{named} is about no member of this space.", _ADOPT)
         try:
             if "\ufffd" in (notes.read(id) or "") and place and "\ufffd".encode() not in place.read_bytes():
-                yield _Fault(
-                    "members",
-                    "unreadable",
-                    f"{named} holds bytes that are no text.",
-                    "Correct it and save it as UTF-8.",
-                )
+                yield _Fault("members", "unreadable", f"{named} has a damaged character.", "Correct it.")
         except (StoreError, OSError):
             yield _Fault("members", "unreadable", f"{named} cannot be read.", "Check its permissions.")
     for path in notes.strays():

@@ -44,6 +44,8 @@ class File(ABC):
     size: int
     # Where it is on disk; None for a zip member.
     path: Path | None = None
+    # Its codec, once it has been opened as text.
+    encoding: str | None = None
 
     @property
     @abstractmethod

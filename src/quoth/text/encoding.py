@@ -1,14 +1,15 @@
 """Turning bytes into text, and an edited text back into its file's bytes."""
 
+import codecs
 import io
 import re
 from contextlib import suppress
 from typing import IO
 
 MARK = "\ufeff"
-_SAMPLE_BYTES = 64 * 1024
-# The middle of a long stretch of ASCII. An even number of bytes, so that UTF-16 stays aligned without it.
-_FILLER = re.compile(rb"(?<![\t-~])([\t-~]{128})(?:[\t-~]{64})+(?=[\t-~]{64})")
+_SAMPLE_BYTES = 16 * 1024
+# Whole lines of ASCII, and the middle of a long stretch of it.
+_FILLER = re.compile(rb"(?<=\n)[\t-~]*\n|(?<=[\t-~]{64})[\t-~]+(?=[\t-~]{64})")
 # These keep a byte-order mark in the text, so that it is written back.
 _WITH_MARK = {"utf-8-sig": "utf-8", "ascii": "utf-8", "utf-16": "utf-16-{}", "utf-32": "utf-32-{}"}
 
@@ -16,18 +17,13 @@ _WITH_MARK = {"utf-8-sig": "utf-8", "ascii": "utf-8", "utf-16": "utf-16-{}", "ut
 def encoding_of(content: bytes | IO[bytes]) -> str:
     """The name of the codec that some bytes, or the rest of a stream, are written in."""
     sample = _sample(io.BytesIO(content) if isinstance(content, bytes) else content)
-    # Loading chardet would double a hook's time, and it takes UTF-8 with one damaged character for a code page.
-    if _is_utf8(sample):
-        return "utf-8"
+    # Loading chardet would double a hook's time, and well-formed UTF-8 leaves nothing to detect.
+    with suppress(UnicodeDecodeError):
+        if "\0" not in codecs.getincrementaldecoder("utf-8")().decode(sample, final=len(sample) < _SAMPLE_BYTES):
+            return "utf-8"
     import chardet
 
-    found = chardet.detect(
-        sample,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        max_bytes=_SAMPLE_BYTES,
-        prefer_superset=False,
-        compat_names=False,
-    )
+    found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, compat_names=False)
     name = found["encoding"] or "utf-8"
     return _WITH_MARK.get(name, name).format("le" if sample[0] == 0xFF else "be")
 
@@ -62,16 +58,9 @@ def _lossless_codec(content: bytes) -> tuple[str, str]:
 
 
 def _sample(stream: IO[bytes]) -> bytes:
-    """The start, with long stretches of ASCII cut short, since the first accent may come megabytes later."""
+    """The first lines that are not ASCII, which all encodings write alike. They may come megabytes in."""
     sample = b""
-    while len(sample) <= _SAMPLE_BYTES and (piece := stream.read(_SAMPLE_BYTES)):
-        if not sample or not piece.isascii() or b"\0" in piece:
-            sample += _FILLER.sub(rb"\1", piece)
+    while len(sample) < _SAMPLE_BYTES and (piece := stream.read(_SAMPLE_BYTES)):
+        if not piece.isascii() or b"\0" in piece:
+            sample += _FILLER.sub(b"", piece)
     return sample
-
-
-def _is_utf8(sample: bytes) -> bool:
-    """Whether at least half of what is not ASCII is well-formed. Zero bytes may be UTF-16."""
-    text = sample.decode("utf-8", "replace")
-    damaged = text.count("\ufffd") - sample.count("\ufffd".encode())
-    return "\0" not in text and 2 * damaged <= len(text) - len(text.encode("ascii", "ignore"))

@@ -13,6 +13,7 @@ from quoth.text.encoding import decode, encoding_of
 
 _WORD = r"=\?[^?\s]{1,60}\?[bBqQ]\?[^?]{0,2000}\?="
 _ENCODED_WORDS = re.compile(rf"{_WORD}(?:\s*{_WORD}){{0,100}}")
+_CHARSET = re.compile(r'charset="?([\w-]+)', re.IGNORECASE)
 _BRACKETED = re.compile(r"<([^<>]*)>")
 _NAME_AFTER_ADDRESS = re.compile(r"(\S+(?: at \S+)?) \((.*)\)")
 _FORWARD = "fwd|fw|wg|tr|rv|enc|vb|doorst|转发"
@@ -57,7 +58,9 @@ class Headers:
     def __getitem__(self, name: str) -> str:
         """The first header of that name, unfolded, with encoded words left as they are."""
         raw = self._raw.get(name, "").encode("ascii", "surrogateescape")
-        return " ".join(decoded(raw, None).split())
+        # Old programs write headers in the body's charset, and a name is too short to tell it by.
+        declared = None if encoding_of(raw) == "utf-8" else _CHARSET.search(self._raw.get("content-type", ""))
+        return " ".join(decoded(raw, declared[1] if declared else None).split())
 
     @property
     def id(self) -> str | None:

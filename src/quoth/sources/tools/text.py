@@ -15,6 +15,8 @@ _PIECE = 1 << 20
 
 
 class Openable(Protocol):
+    encoding: str | None
+
     def open(self) -> IO[bytes]: ...
 
 
@@ -67,7 +69,7 @@ def decode_head(start: bytes) -> str:
 def open_text(file: Openable) -> Iterator[IO[str]]:
     """The file as text, with `\\n` line ends."""
     with file.open() as raw:
-        encoding = encoding_of(raw)
+        encoding = file.encoding = file.encoding or encoding_of(raw)
     with file.open() as raw:
         start = raw.read(SNIFF_BYTES)
     with file.open() as raw:
