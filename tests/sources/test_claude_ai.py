@@ -69,6 +69,12 @@ def test_an_upload_without_words_is_one_attachment(save):
     ]
 
 
+def test_pasted_text_is_kept(save):
+    paste = {"file_name": "", "file_type": "txt", "extracted_content": "The lease ends in August."}
+    (turn,) = read(SOURCE, save([conversation(said("a", text="", attachments=[paste]))])).turns
+    assert (turn.kind, turn.id, turn.text, turn.since) == ("attachment", "a#file1", "The lease ends in August.", 2)
+
+
 @pytest.mark.parametrize(("leaf", "expected"), [(None, ["ask", "retry", "more"]), ("first", ["ask", "first"])])
 def test_one_branch_is_kept_and_the_others_are_counted(save, leaf, expected):
     messages = [

@@ -125,6 +125,17 @@ def test_charsets(saved, label, real, text):
     assert read(SOURCE, saved(content)).texts == [text]
 
 
+@pytest.mark.parametrize("real", ["latin-1", "utf-8"])
+def test_a_bare_header_is_in_utf8_or_the_charset_of_the_body(saved, real):
+    content = mail(From="Muñoz <a@x.org>", Content_Type='text/plain; charset="ISO-8859-1"')
+    assert read(SOURCE, saved(content, encoding=real)).turns[0].author == "Muñoz"
+
+
+def test_a_padded_soft_break_joins_its_lines(saved):
+    content = mail("Un caf= \n=C3=A9, x =3D \n2", Content_Transfer_Encoding="quoted-printable")
+    assert read(SOURCE, saved(content)).texts == ["Un café, x = \n2"]
+
+
 def test_flowed_lines_join(saved):
     content = mail("One \nline.\n >3 is mine\n> old \n> words\n-- \nAna", Content_Type="text/plain; format=flowed")
     assert read(SOURCE, saved(content)).texts == ["One line.\n >3 is mine"]

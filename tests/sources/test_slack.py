@@ -190,7 +190,7 @@ def test_a_forward_is_kept_but_not_as_the_senders_words(read_day):
     rich = [{"message": {"blocks": [{"type": "rich_text", "elements": [{"type": "text", "text": "No pets"}]}]}}]
     cards = [
         {"is_share": True, "text": "Ask <@U2>", "files": [{"name": "lease.pdf"}]},
-        {"is_share": True, "message_blocks": rich},
+        {"is_share": True, "message_blocks": rich, "author_name": "Ines"},
         {"text": "A link's preview"},
     ]
     reading = read_day(message("See", attachments=cards, files=[{"name": "own.png"}]))
@@ -201,6 +201,12 @@ def test_a_forward_is_kept_but_not_as_the_senders_words(read_day):
         ("file3", "lease.pdf", 2),
         ("file4", "No pets", 2),
     ]
+    assert reading.turns[-1].meta["forwarded_from"] == "Ines"
+
+
+def test_unknown_blocks_are_counted(read_day):
+    reading = read_day(message(blocks=[{"type": "rich_text"}, {"type": "table"}]))
+    assert (reading.texts, omitted(reading)) == (["Hello"], {"blocks of the unknown type table": 1})
 
 
 def test_unknown_subtypes_are_kept_and_counted(read_day):

@@ -111,7 +111,7 @@ def _words(message: Record, role: Role) -> str:
 
 
 def _attachments(message: Record, beside: Turn) -> Iterator[Turn]:
-    """An upload may be in both lists. Text that was pasted in has no name."""
+    """An upload may be in both lists. Text that was pasted in has no name, and no file that keeps its words."""
     uploads = as_dicts(message.get("attachments"))
     names = [upload.get("file_name") for upload in uploads]
     files = [
@@ -119,7 +119,9 @@ def _attachments(message: Record, beside: Turn) -> Iterator[Turn]:
     ]
     for number, file in enumerate([*uploads, *files], 1):
         name, kind = as_text(file.get("file_name")), as_text(file.get("file_type"))
-        yield attachment(beside, number, name=name, type=kind, size=as_size(file.get("file_size")))
+        record = attachment(beside, number, name=name, type=kind, size=as_size(file.get("file_size")))
+        pasted = None if name else as_text(file.get("extracted_content"))
+        yield replace(record, text=pasted, since=2) if pasted else record
 
 
 SOURCE = Source(
@@ -130,4 +132,5 @@ SOURCE = Source(
     obtain="In Claude, choose Settings > Privacy > Export data. Import the zip from the e-mailed link.",
     recognise=_recognise,
     read=_read,
+    version=2,
 )

@@ -1,5 +1,6 @@
 """A mail's MIME parts as one text and a list of files."""
 
+import quopri
 import re
 from dataclasses import dataclass, field
 from email import errors
@@ -16,6 +17,7 @@ _DAMAGE = (
     errors.NoBoundaryInMultipartDefect,
     errors.InvalidBase64LengthDefect,
 )
+_PADDED_BREAK = re.compile(rb"=[ \t]+$", re.MULTILINE)
 _QUOTE_CLASSES = {"gmail_quote", "yahoo_quoted"}
 _BARE_SIGNATURE_MARK = re.compile("^--$", re.MULTILINE)
 
@@ -65,8 +67,7 @@ def _container(children: list[Message], alternatives: bool) -> Body:
 
 def _leaf(part: Message) -> Body:
     kind, name = part.get_content_type(), _file_name(part)
-    payload = part.get_payload(decode=True)
-    data = payload if isinstance(payload, bytes) else b""
+    data = _content(part)
     # A multipart mail whose boundary is missing is one run of text.
     is_text = kind in ("text/plain", "text/html") or kind.startswith("multipart/")
     if name or not is_text or part.get_content_disposition() == "attachment":
@@ -77,6 +78,15 @@ def _leaf(part: Message) -> Body:
     elif str(part.get_param("format")).lower() == "flowed":
         text = _unflowed(text, str(part.get_param("delsp")).lower() == "yes")
     return Body([text])
+
+
+def _content(part: Message) -> bytes:
+    is_quoted = str(part.get("content-transfer-encoding")).strip().lower() == "quoted-printable"
+    if is_quoted:  # The standard decoder misses a soft break that a gateway has padded with blanks.
+        del part["content-transfer-encoding"]
+    payload = part.get_payload(decode=True)
+    data = payload if isinstance(payload, bytes) else b""
+    return quopri.decodestring(_PADDED_BREAK.sub(b"=", data)) if is_quoted else data
 
 
 def _file_name(part: Message) -> str | None:

@@ -18,6 +18,7 @@ _NOTICES = re.compile(
     r"(?:channel|group)_(?:join|leave|topic|purpose|name|archive|unarchive|convert_to_\w+|posting_permissions)"
     r"|bot_(?:message|add|remove|enable|disable)|reminder_add|(?:un)?pinned_item|slackbot_response|huddle_thread"
 )
+_BLOCKS = ("rich_text", "section", "header", "context", "markdown", "divider", "image", "file", "actions", "input")
 _EDIT_LOG = ("message_changed", "message_deleted")
 
 
@@ -52,6 +53,8 @@ def events_of(record: Any, directory: Directory) -> list[Event]:
         meta={"bot": True} if bot else None,
     )
     events = post(turn, [*_files(record), *_forwarded(record, directory)], None, len(as_list(record.get("reactions"))))
+    blocks = (block.get("type") for block in as_dicts(record.get("blocks")))
+    events += [Omitted.unknown("blocks", kind) for kind in blocks if kind not in _BLOCKS]
     is_known = subtype in _SPEECH or _NOTICES.fullmatch(subtype or "")
     return events if is_known else [*events, Omitted.unknown(AS_NOTICES, subtype)]
 
@@ -98,7 +101,8 @@ def _forwarded(record: Record, directory: Directory) -> Iterator[Media]:
             blocks = (as_dict(each.get("message")).get("blocks") for each in as_dicts(card.get("message_blocks")))
             words = plain(as_text(card.get("text")) or "", directory) or from_blocks(next(blocks, None), directory)
             if words:
-                yield Media(words, "forwarded message", since=2)
+                author = directory.people.get(as_id(card.get("author_id")) or "") or as_text(card.get("author_name"))
+                yield Media(words, "forwarded message", since=2, forwarded_from=author)
             yield from (replace(file, since=2) for file in _files(card))
 
 

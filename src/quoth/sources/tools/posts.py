@@ -30,6 +30,7 @@ class Media:
     path: str | None = None
     # As `Turn.since`.
     since: int = 1
+    forwarded_from: str | None = None
 
 
 def post(turn: Turn, media: Iterable[Media] = (), folder: Folder | None = None, reactions: int = 0) -> list[Event]:
@@ -39,6 +40,8 @@ def post(turn: Turn, media: Iterable[Media] = (), folder: Folder | None = None, 
         under = folder if item.path else None
         record = attachment(turn, number, name=item.name, type=item.type, size=item.size, path=item.path, folder=under)
         record = replace(record, since=item.since) if item.since > record.since else record
+        if item.forwarded_from:
+            record = replace(record, meta={**(record.meta or {}), "forwarded_from": item.forwarded_from})
         # A bot's file is still a bot's, and a forwarded one still someone else's.
         events.append(replace(record, meta={**turn.meta, **(record.meta or {})}) if turn.meta else record)
     events = events or [Omitted(BLANK)]
