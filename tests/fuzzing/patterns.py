@@ -12,7 +12,7 @@ from re import _compiler, _parser
 
 import quoth
 from fuzzing.clock import outgrows, takes_over
-from quoth.model.secret_forms import FORMS
+from quoth.model.secrets.forms import FORMS
 
 _ANCHORED = {"match", "fullmatch"}
 _METHODS = _ANCHORED | {"search", "finditer", "findall", "sub", "subn", "split"}

@@ -168,7 +168,7 @@ _TURN = {
 def targets():
     messages, questions, notes = samples_of(*MESSAGES), samples_of(*QUESTIONS), samples_of(*NOTES, name="Ferry.md")
     masking = each_of(secrets.mask, secrets.find_secret, lambda text: without_repeats(text, [text]))
-    yield Target("masking", masking, messages, ("model.secret_forms",))
+    yield Target("masking", masking, messages, ("model.secrets",))
     yield Target("escaping", each_of(_printable), messages, ("context.escape", "context.markup"))
     words = each_of(terms.main_terms, passages.texts_to_embed, lambda text: locate(text[5:40], text))
     yield Target("words", words, messages, ("recall.text",))

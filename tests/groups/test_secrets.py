@@ -1,11 +1,15 @@
+import re
 import string
+import tomllib
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quoth.model.secrets import find_secret, mask
+from quoth.model.secrets import Masker, find_secret, mask, questions
 
+CASES = tomllib.loads(Path(__file__).with_name("secrets.toml").read_text("utf-8"))
 BODY = "Zq9xK2mW7pLc4RtY8vBn3HdF6sJa1GeU5oXi"
 BEGIN, END = (f"-----{word} RSA PRIVATE " + "KEY-----" for word in ("BEGIN", "END"))
 PREFIXES = [
@@ -201,3 +205,32 @@ def test_a_token_of_quoth_is_masked(memory):
         mask(f"It printed {token} for quoth_http_requests_total")
         == "It printed [masked key] for quoth_http_requests_total"
     )
+
+
+@pytest.mark.parametrize("case", CASES["secret"] + CASES["ordinary"])
+def test_exactly_the_secrets_of_a_chat_are_masked(case):
+    texts = re.sub("[«»]", "", case).split(" ⏎ ")
+    asks = [None, *map(questions.asked_for, texts)]
+    asked = [next(filter(None, asks[at::-1][: questions.OPEN_FOR]), None) for at in range(len(texts))]
+    masked = " ⏎ ".join(map(mask, texts, asked))
+    assert re.sub(r"\[masked [a-z ]+\]", "«»", masked) == re.sub("«[^»]*»", "«»", case)
+    assert not any(map(find_secret, masked.split(" ⏎ ")))
+
+
+@pytest.mark.parametrize(
+    ("marker", "secret", "ending"),
+    [
+        ("my password is ", "Tulip77", ""),
+        ("", "482913", " is your verification code"),
+        ("Cookie: ", "; ".join(f"c{number}={BODY}" for number in range(50)), ""),
+        ("ey" + "JhbGciOiJIUzI1.", BODY * 200 + "." + BODY, ""),
+        (BEGIN + "\n", (BODY + "\n") * 600, END),
+    ],
+    ids=["password", "code", "cookies", "token", "private key"],
+)
+@pytest.mark.parametrize("lines", [0, 511, 3000])
+def test_no_cut_of_a_long_text_shows_part_of_a_secret(marker, secret, ending, lines):
+    before = "and so.\n" * lines + marker
+    masker = Masker(before + secret + ending + "\nand so." * 3000)
+    for at in (len(before), len(before) + len(secret) // 2, len(before) + len(secret) - 3):
+        assert re.fullmatch(r"\[masked [a-z ]+\]", masker.span(at, at + 3))

@@ -83,7 +83,7 @@ class Sessions(Feature):
     def _derive(self, session_id: int) -> Topic:
         sample = self._store.sessions.sample(session_id)
         # A password that became a keyword could no longer be told from any other word.
-        texts = [without_secrets(text[:_SAMPLED_LENGTH]) for text, _ in sample]
-        room, words = self._rooms.describe(texts, {author for _, author in sample if author})
+        texts = [without_secrets(text, _SAMPLED_LENGTH, asked_for) for text, _, asked_for in sample]
+        room, words = self._rooms.describe(texts, {author for _, author, _ in sample if author})
         given = self._store.sessions.given_room(session_id)
         return Topic(self._rooms.digest, given if given and given in self._rooms.names else room, tuple(words))

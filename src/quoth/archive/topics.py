@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import islice
 
+# Raised when keywords are chosen or masked otherwise, so that the stored ones are derived again.
+_VERSION = 2
 GENERAL = "general"
 DEFAULT_ROOMS: Mapping[str, tuple[str, ...]] = {
     room: tuple(words.split())
@@ -89,7 +91,7 @@ class Rooms:
         chosen = DEFAULT_ROOMS if rules is None else rules
         self._rules = {room: [word.lower() for word in words] for room, words in chosen.items()}
         self.names = list(dict.fromkeys([*self._rules, GENERAL]))
-        self.digest = hashlib.sha256(ascii(self._rules).encode()).hexdigest()[:8]
+        self.digest = hashlib.sha256(ascii((_VERSION, self._rules)).encode()).hexdigest()[:8]
 
     def describe(self, texts: list[str], names: Iterable[str]) -> tuple[str, list[str]]:
         """The room and the keywords of a session."""

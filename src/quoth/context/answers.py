@@ -95,11 +95,12 @@ class _Page:
 
     def around(self, focus: Message, room: int, start: int) -> str:
         """The message asked for, then its earlier wordings, then its neighbours, the nearest first."""
-        messages, earlier = self._reading.messages, self._reading.earlier
+        messages = self._reading.messages
         if start:
             return self._part(focus, room, start)
         at = next(index for index, message in enumerate(messages) if message.ref == focus.ref)
         lines = {index: self._line(message) for index, message in enumerate(messages)}
+        earlier = [mask(wording, focus.asked_for) for wording in self._reading.earlier]
         wordings = [element("earlier-wording", for_model(wording)) + "\n" for wording in earlier]
         if quarters(whole := _in_order(lines | {at: lines[at] + "".join(wordings)})) <= room:
             return whole

@@ -17,7 +17,7 @@ _NATIVE = ("space", "conversation", "author", "role", "kind", "time")
 
 def as_json(value: Any) -> Any:
     if is_dataclass(value):
-        plain = {each.name: as_json(getattr(value, each.name)) for each in fields(value)}
+        plain = {each.name: as_json(getattr(value, each.name)) for each in fields(value) if each.repr}
         # A message has the fields of a native record, which calls the source's id `id`.
         return {"id": value.source_id} | plain if isinstance(value, Message) else plain
     if isinstance(value, datetime):

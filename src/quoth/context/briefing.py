@@ -99,6 +99,6 @@ def _sessions(sessions: Sequence[Session], zone: tzinfo, budget: int) -> str:
 def _session(session: Session, zone: tzinfo) -> str:
     # A title that Quoth made up only repeats the source, the project and the day.
     is_made_up = session.title.split(" · ")[0] == session.source
-    about = f'began "{line_for_model(session.first_message)}"' if is_made_up and session.first_message else ""
+    about = f'began "{line_for_model(session.masked_opening)}"' if is_made_up and session.first_message else ""
     facts = (clock(session.end, zone), session.ref, about or line_for_model(session.title))
     return f"- {' · '.join(filter(None, facts))}\n"

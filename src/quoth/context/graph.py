@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import tzinfo
+from functools import cache
 from typing import Any
 
 from quoth.context.as_json import as_json
 from quoth.context.budget import fitting, largest, tokens
 from quoth.context.escape import json_text
-from quoth.context.markup import escaped
-from quoth.context.quoting import CUT, clock, label, speaker
+from quoth.context.markup import escaped, masked_line
+from quoth.context.quoting import CUT, clock, speaker
 from quoth.model.graph import Edge, GraphAnswer, Node, NoteHit
 from quoth.model.records import Message
-from quoth.model.secrets import mask
 
 BUDGET = 2000
 _NAME = 120
@@ -119,13 +119,13 @@ def _counted(number: int, noun: str) -> str:
 
 
 def _node_json(node: Node, brief: bool) -> dict[str, Any]:
-    summary = None if brief or not node.summary else label(mask(node.summary), _SUMMARY)
+    summary = None if brief or not node.summary else masked_line(node.summary, _SUMMARY)
     return vars(node) | {"summary": summary}
 
 
 def _quote_json(message: Message) -> dict[str, Any]:
     fields = {name: as_json(getattr(message, name)) for name in ("ref", "author", "role", "time")}
-    return fields | {"text": label(mask(message.text), _QUOTE)}
+    return fields | {"text": masked_line(message.text, _QUOTE, message.asked_for)}
 
 
 class _Writer:
@@ -134,12 +134,10 @@ class _Writer:
     def __init__(self, for_model: bool) -> None:
         self._escape: Callable[[str], str] = escaped if for_model else str
         # Fitting a budget writes the same lines many times.
-        self._lines: dict[tuple[str, int], str] = {}
+        self._masked_line = cache(masked_line)
 
-    def line(self, text: str, most: int = _NAME) -> str:
-        if (text, most) not in self._lines:
-            self._lines[text, most] = self._escape(label(mask(text), most))
-        return self._lines[text, most]
+    def line(self, text: str, most: int = _NAME, asked_for: str | None = None) -> str:
+        return self._escape(self._masked_line(text, most, asked_for))
 
     def answer(self, answer: GraphAnswer, zone: tzinfo, brief: bool) -> str:
         """Each edge stands under the later of its two nodes."""
@@ -175,7 +173,9 @@ class _Writer:
 
     def _quote(self, message: Message, zone: tzinfo) -> str:
         details = [self.line(speaker(message)), clock(message.time, zone), message.ref]
-        return f"  cites {' · '.join(filter(None, details))}\n    | {self.line(message.text, _QUOTE)}\n"
+        return (
+            f"  cites {' · '.join(filter(None, details))}\n    | {self.line(message.text, _QUOTE, message.asked_for)}\n"
+        )
 
     def _listed(self, names: Sequence[str], sign: str = "") -> str:
         more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""

@@ -54,18 +54,19 @@ def _fate_line(number: int, fate: Fate) -> str:
 
 def question_text(proposal: Proposal, zone: tzinfo) -> str:
     """A whole proposal, for the host's prompt. Stored text is indented, so that it cannot pass for the question."""
-    lines = [f"Quoth: a {proposal.kind} ({proposal.ref}), proposed by {label(proposal.proposed_by)}"]
-    lines.append(body(proposal.summary))
+    lines = [f"Quoth: a {proposal.kind} ({proposal.ref}), proposed by {label(mask(proposal.proposed_by))}"]
+    lines.append(body(mask(proposal.summary)))
     for name, heading in (("due", "Due:"), ("rationale", "Why:")):
-        lines += [heading, body(said)] if (said := proposal.details.get(name)) else []
+        lines += [heading, body(mask(said))] if (said := proposal.details.get(name)) else []
     for each in proposal.evidence:
-        said_by = " · ".join(filter(None, [label(each.author or ""), clock(each.time, zone), label(each.title)]))
+        about = [label(mask(each.author or "")), clock(each.time, zone), label(mask(each.title))]
+        said_by = " · ".join(filter(None, about))
         lines += [f"Evidence: {said_by}", body(each.quote)]
     if proposal.kind == "preference":
         is_owners = proposal.evidence[0].by_owner
         lines.append("It would go into your profile." if is_owners else "It would be kept with whoever said it.")
-    lines += ["Change:", body(proposal.diff)] if proposal.diff else []
-    return mask("\n".join(lines))
+    lines += ["Change:", body(mask(proposal.diff))] if proposal.diff else []
+    return "\n".join(lines)
 
 
 def choice_text(who: Person | Entity) -> str:

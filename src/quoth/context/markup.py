@@ -6,7 +6,7 @@ from collections.abc import Callable
 from quoth.context.budget import largest, quarters
 from quoth.context.escape import printable
 from quoth.context.quoting import CUT, label
-from quoth.model.secrets import mask
+from quoth.model.secrets import Masker, mask
 
 # Look-alikes of the signs of markup, and invisible characters that a model can read and a person cannot.
 _DISGUISED = re.compile("[\uff1c\uff1e\uff02\ufe64\ufe65\ufffe\uffff\U000e0000-\U000e007f]")
@@ -20,12 +20,17 @@ def for_model(text: str) -> str:
 
 def line_for_model(text: str, most: int = 80) -> str:
     """A stored name or title, masked and escaped, on one line of at most `most` characters before escaping."""
-    return escaped(label(mask(text), most))
+    return escaped(masked_line(text, most))
+
+
+def masked_line(text: str, most: int, asked_for: str | None = None) -> str:
+    """The start of a stored string, masked, on one line of at most `most` characters. It is not escaped."""
+    return label(Masker(text, asked_for).opening(4 * most), most)
 
 
 def cut_for_model(text: str, room: int, wrap: Callable[[str], str] = str) -> str:
     """`wrap` around as much of a stored string as costs, in all, `room` quarters of a token. Empty if none fits."""
-    text = mask(text)
+    text = Masker(text).opening(max(room, 0))
     if len(text) <= room and quarters(whole := wrap(escaped(text))) <= room:
         return whole
 
@@ -54,12 +59,16 @@ def element(tag: str, content: str | None = None, /, **attributes: object) -> st
     masked and escaped here. None, False and "" leave one out. `reply_to` is written `reply-to`, and `in_` is `in`.
     """
     shown = "".join(
-        f' {name.rstrip("_").replace("_", "-")}="{_attribute(value)}"'
+        f' {name.rstrip("_").replace("_", "-")}="{_attribute(name, value)}"'
         for name, value in attributes.items()
         if value is not None and value is not False and value != ""
     )
     return f"<{tag}{shown}/>" if content is None else f"<{tag}{shown}>{content}</{tag}>"
 
 
-def _attribute(value: object) -> str:
-    return "yes" if value is True else line_for_model(str(value), _ATTRIBUTE_LENGTH).replace('"', "&quot;")
+def _attribute(name: str, value: object) -> str:
+    text = "yes" if value is True else str(value)
+    # A platform's numeric id can pass for a card's number, and two members must never look like one.
+    is_plain = name == "time" or (name == "id" and text.rpartition(":")[2].isdigit())
+    line = label(text, _ATTRIBUTE_LENGTH) if is_plain else masked_line(text, _ATTRIBUTE_LENGTH)
+    return escaped(line).replace('"', "&quot;")

@@ -17,7 +17,7 @@ def proposal_text(proposal: Proposal, zone: tzinfo, *, for_model: bool = False) 
     for said in proposal.evidence:
         lines += [source_line(said, zone), *filter(None, [body(said.quote)])]
     if proposal.diff:
-        lines += ["Diff:", body(proposal.diff)]
+        lines += ["Diff:", body(mask(proposal.diff))]
     if proposal.status != "pending":
         lines.append(standing(proposal, zone, for_model=for_model))
     text = "\n".join(lines)

@@ -6,12 +6,12 @@ from datetime import tzinfo
 from functools import cache
 
 from quoth.context.budget import largest, quarters
-from quoth.context.markup import element, escaped, line_for_model
-from quoth.context.quoting import CUT, clock, label
+from quoth.context.markup import element, escaped, line_for_model, masked_line
+from quoth.context.quoting import CUT, clock
 from quoth.model.groups import Attachment, Id, Quoted, QuotedTurn, attachment_from
 from quoth.model.hits import Span
 from quoth.model.records import Message
-from quoth.model.secrets import mask, masked_span, secrets_in
+from quoth.model.secrets import Masker
 
 _QUOTE_LENGTH = 200
 # White space that showing an id on one line would drop or change.
@@ -29,14 +29,14 @@ class Turns:
 
     def __init__(self, zone: tzinfo) -> None:
         self._zone = zone
-        self._secrets = cache(secrets_in)
+        self._masker = cache(Masker)
 
     def line(self, message: Message, span: Span | None = None, quote: Quoted | None = None, **more: object) -> str:
         """The message, or one span of it marked as cut, on a line of its own."""
         if message.kind == "attachment":
             content = attachment_text(attachment_from({"name": message.text, **message.meta}))
         else:
-            content = self.excerpt(message.text, span)
+            content = self._excerpt(message, span)
         origin, described = message.meta.get("forwarded_from"), message.meta.get("describes")
         attributes = {
             "author": message.author,
@@ -64,17 +64,17 @@ class Turns:
         """As much of a quote as leaves room for the message up to `end`. Its author always stays."""
         if not quote.text or quarters(self.line(message, (0, end), quote)) <= room:
             return quote
-        text = label(mask(quote.text), _QUOTE_LENGTH)
+        text = masked_line(quote.text, _QUOTE_LENGTH)
 
         def cut(length: int) -> Quoted:
             return replace(quote, text=f"{text[:length]}…")
 
         return cut(largest(len(text) - 1, lambda length: quarters(self.line(message, (0, end), cut(length))) <= room))
 
-    def excerpt(self, text: str, span: Span | None = None) -> str:
-        start, end = span or (0, len(text))
-        shown = escaped(masked_span(text, start, end, self._secrets(text)))
-        return f"{CUT} " * (start > 0) + shown + f" {CUT}" * (end < len(text))
+    def _excerpt(self, message: Message, span: Span | None) -> str:
+        start, end = span or (0, len(message.text))
+        shown = escaped(self._masker(message.text, message.asked_for).span(start, end))
+        return f"{CUT} " * (start > 0) + shown + f" {CUT}" * (end < len(message.text))
 
 
 def exact_id(id: Id | None) -> str | None:

@@ -10,6 +10,7 @@ from quoth.graph.words import FULL, key, weighed
 from quoth.model.errors import InvalidInput, NotFound, Unreadable
 from quoth.model.graph import MENTIONS
 from quoth.model.notes import TYPES, Note
+from quoth.model.secrets import Masker
 from quoth.store.note_index import LinkRow, NoteIndex, NoteRow
 from quoth.vault import Listing, Resolver, Vault, name_key, parse_note
 from quoth.vault.parsing import texts
@@ -145,8 +146,8 @@ def _terms(note: Note) -> dict[str, int]:
 def _summary(note: Note) -> str | None:
     if note.summary or not (found := _PROSE_LINE.search(note.body)):
         return note.summary
-    line = found[1].strip()
+    # Masked before it is cut from the heading above it, which may be what marks a secret.
+    line = Masker(note.body[: found.end() + _OPENING_LENGTH]).span(*found.span(1)).strip()
     if len(line) <= _OPENING_LENGTH:
         return line
-    # Never cut inside a word, where the start of a secret would no longer be recognised as one.
     return re.sub(r"(?<![!-~])[!-~]++$", "", line[:_OPENING_LENGTH]) + "…"

@@ -18,6 +18,7 @@ from quoth.model.hits import Hit
 from quoth.model.limits import QUERY_CHARACTERS
 from quoth.model.profile import Portrait
 from quoth.model.records import Message
+from quoth.model.secrets import Masker
 from quoth.store.handles import HandleKey
 from quoth.store.live import Strand
 from quoth.store.rosters import Seated
@@ -34,6 +35,8 @@ _LEAST_TURN = 8
 _LEAST_HISTORY = 50
 _MOST_HISTORY = 5000
 _MOST_PASSED_OVER = 40
+# More than any quote shows.
+_QUOTED_LENGTH = 1000
 
 
 class Stage:
@@ -147,7 +150,7 @@ class Stage:
         files = [attachment_from({"name": each.text, **each.meta}) for each in records if each.kind == "attachment"]
         refused = {file.name for file in sent.attachments}
         return QuotedTurn(
-            text="" if first.kind == "attachment" else first.text,
+            text="" if first.kind == "attachment" else Masker(first.text, first.asked_for).opening(_QUOTED_LENGTH),
             author_id=first.author_id,
             author_name=first.author,
             role=first.role,

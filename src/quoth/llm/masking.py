@@ -4,18 +4,20 @@ import re
 from collections.abc import Iterable
 
 from quoth.context.markup import escaped
+from quoth.model.records import Message
 from quoth.model.secrets import secrets_in
 
 # A shorter one would blot out ordinary words and numbers.
 _SHORTEST = 4
 
 
-def without_repeats(markup: str, originals: Iterable[str]) -> str:
-    """`originals` are the stored texts that the markup shows, each masked on its own."""
+def without_repeats(markup: str, texts: Iterable[str], messages: Iterable[Message] = ()) -> str:
+    """`texts` and `messages` are what the markup shows, each masked on its own."""
+    originals = [*((text, None) for text in texts), *((each.text, each.asked_for) for each in messages)]
     kinds = {
         escaped(text[start:end]): kind
-        for text in originals
-        for start, end, kind in secrets_in(text)
+        for text, asked_for in originals
+        for start, end, kind in secrets_in(text, asked_for)
         if end - start >= _SHORTEST
     }
     if not kinds:

@@ -127,7 +127,7 @@ class Run:
         assert self._endpoint and self._line, "no model is configured"
         # An import's run can reach several spaces. An answer is kept in that of its messages.
         store, space = self._bound.store, sources[0].space if sources else self._bound.space
-        data = without_repeats(data, [*(each.text for each in sources), *notes])
+        data = without_repeats(data, notes, sources)
         request = Request(shape, *framed(instructions, data, shape.model_json_schema()), self._answer_tokens)
         asked = [self._endpoint.url, self.model, request.instructions, request.data, [each.ref for each in sources]]
         key = hashlib.sha256(json.dumps(asked).encode()).hexdigest()

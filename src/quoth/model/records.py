@@ -46,6 +46,8 @@ class Message:
     meta: Mapping[str, Any] = field(hash=False)
     import_ref: str | None
     filed_by: str
+    # For masking: the kind of secret that the messages before it asked for.
+    asked_for: str | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,6 +91,8 @@ class Session:
     next: str | None
     # Derived by `quoth summarize`, in order.
     chunks: "tuple[Chunk, ...]" = ()
+    # For a model: the start of the first message, masked before it was cut.
+    masked_opening: str = field(default="", repr=False, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)

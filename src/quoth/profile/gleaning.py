@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from quoth.model.profile import Section
-from quoth.model.secrets import mask
+from quoth.model.secrets import Masker, secrets_in
 from quoth.store.handoffs import Line, Said
 
 _EACH_END = 3000
@@ -57,7 +57,10 @@ class _Sentence(NamedTuple):
 
 def glean(said: Sequence[Said]) -> list[Line]:
     """The points of a stretch of messages."""
-    read = [(each, sentences) for each in said if (sentences := list(_sentences(each.text)))]
+    given = {secret for each in said if each.role != "assistant" for secret in _secrets(each)}
+    # A reply may repeat a password with nothing to mark it.
+    told = ((each, [one for one in _sentences(each) if not any(map(one.text.count, given))]) for each in said)
+    read = [(each, sentences) for each, sentences in told if sentences]
     if not read:
         return []
     request = max((at for at, (each, _) in enumerate(read) if each.role != "assistant"), default=len(read) - 1)
@@ -75,6 +78,11 @@ def glean(said: Sequence[Said]) -> list[Line]:
     lines = _newest(lines)
     ending = [_opening(*read[at]) for at in dict.fromkeys([request, len(read) - 1])]
     return lines + [line for line in ending if all(line.text != other.text for other in lines)]
+
+
+def _secrets(message: Said) -> list[str]:
+    text = message.text[:_EACH_END]
+    return [text[start:end] for start, end, _ in secrets_in(text, message.asked_for)]
 
 
 def _section(sentence: _Sentence, message: Said) -> Section | None:
@@ -119,9 +127,9 @@ def _opening(message: Said, sentences: Sequence[_Sentence]) -> Line:
     return Line("ending", text if len(text) <= _LONGEST else text[:_LONGEST].rsplit(" ", 1)[0] + "…", message.id)
 
 
-def _sentences(text: str) -> Iterator[_Sentence]:
+def _sentences(message: Said) -> Iterator[_Sentence]:
     under_work_left = False
-    for line in _prose(text):
+    for line in _prose(message.text, Masker(message.text, message.asked_for)):
         bullet = _BULLET.match(line)
         if not bullet and (heading := _HEADING.match(line)):
             under_work_left = bool(_WORK_LEFT.match(heading[heading.lastindex or 0]))
@@ -137,17 +145,17 @@ def _sentences(text: str) -> Iterator[_Sentence]:
                 yield _Sentence(sentence.strip(), is_work_left and number == 0)
 
 
-def _prose(text: str) -> Iterator[str]:
+def _prose(text: str, masker: Masker) -> Iterator[str]:
     """The lines outside code, quotations and tables. Of a long text, those at its two ends."""
-    parts = [(text, False)]
+    parts = [(0, len(text), False)]
     if len(text) > 2 * _EACH_END:
         head, tail = text[:_EACH_END], text[-_EACH_END:]
         head = head[: max((found.end() for found in _BREAK.finditer(head)), default=len(head))]
         tail = tail[found.end() :] if (found := _BREAK.search(tail)) else ""
         # A fence that the end closes but does not open began in the part that is skipped.
-        parts = [(head, False), (tail, tail.count("```") % 2 == 1)]
-    for part, in_code in parts:
-        for line in mask(part).splitlines():
+        parts = [(0, len(head), False), (len(text) - len(tail), len(text), tail.count("```") % 2 == 1)]
+    for start, end, in_code in parts:
+        for line in masker.span(start, end).splitlines():
             if line.lstrip().startswith(("```", "~~~")):
                 in_code = not in_code
             elif line.strip() and not in_code and not line.lstrip().startswith((">", "|")):

@@ -122,13 +122,14 @@ class Gate:
     def _secrets_near(self, cited: Sequence[Message]) -> set[str]:
         """A password alone looks like any word, so those that were given away around the evidence are looked for."""
         messages, space_id = self._store.messages, self._bound.space_id
-        nearby: set[str] = set()
+        nearby: set[Message] = set()
         for place in filter(None, (messages.place(space_id, each.ref) for each in cited)):
             before = messages.backward(space_id, place.conversation_id, _NEARBY, stop=place.position)
             after = messages.forward(space_id, place.conversation_id, _NEARBY, start=place.position + 1)
-            nearby.update(each.text for each in (*before, *after))
-        found = {secret for text in nearby for secret in _secrets_of(text) if len(secret) >= _SHORTEST_NEARBY}
-        return found.union(*(_secrets_of(each.text) for each in cited))
+            nearby.update(before, after)
+        given = (secret for each in nearby for secret in _secrets_of(each.text, each.asked_for))
+        found = {secret for secret in given if len(secret) >= _SHORTEST_NEARBY}
+        return found.union(*(_secrets_of(each.text, each.asked_for) for each in cited))
 
     def _cite(self, quote: Quote) -> tuple[Message, Cited]:
         messages, space_id = self._store.messages, self._bound.space_id
@@ -140,11 +141,11 @@ class Gate:
             raise InvalidInput(f"A quote holds up to {_LONGEST_QUOTE:,} characters. Quote only the words that show it.")
         span = locate(quote.text, message.text)
         if span is None:
-            if "[masked " in quote.text and locate(quote.text, mask(message.text)):
+            if "[masked " in quote.text and locate(quote.text, mask(message.text, message.asked_for)):
                 raise Refused("secret", "Its quote holds a secret.")
             raise Refused("not_verbatim", f"Its quote is not in {message.ref}, word for word.")
         start, end = span
-        if any(start < secret.end and secret.start < end for secret in secrets_in(message.text)):
+        if any(start < secret.end and secret.start < end for secret in secrets_in(message.text, message.asked_for)):
             raise Refused("secret", "Its quote holds a secret.")
         return message, Cited(place.id, text_version(message.text), message.text[start:end])
 
@@ -160,8 +161,8 @@ def _refuse_secrets(texts: Iterable[str], said: set[str], known: str = "") -> No
             raise Refused("secret", f"It seems to hold a secret ({find_secret(text) or 'from its conversation'}).")
 
 
-def _secrets_of(text: str) -> set[str]:
-    return {text[secret.start : secret.end] for secret in secrets_in(text)}
+def _secrets_of(text: str, asked_for: str | None = None) -> set[str]:
+    return {text[secret.start : secret.end] for secret in secrets_in(text, asked_for)}
 
 
 def _text(content: bytes | None) -> str:

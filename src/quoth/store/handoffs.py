@@ -8,6 +8,7 @@ from quoth.model.names import folded
 from quoth.model.stream import Role
 from quoth.store.codec import pack, unpack
 from quoth.store.database import Database, Row
+from quoth.store.messages import Messages
 from quoth.store.refs import unused_ref
 
 # Every hook loads the store, and few need this.
@@ -64,6 +65,7 @@ class Said(NamedTuple):
     role: Role
     time: int | None
     text: str
+    asked_for: str | None = None
 
 
 class Handoffs:
@@ -88,13 +90,20 @@ class Handoffs:
             skipped += len(rows)
 
     def points(self, handoff_id: int) -> list[tuple["Section", str, str | None, Role | None]]:
-        """Each one's section and text, and the ref and role of the message that it quotes."""
+        """Each one's section and text, and the ref and role of the message that it quotes.
+
+        A quote is masked as it is in its message today, since it may be older than a rule or than its question.
+        """
         rows = self._db.rows(
-            "SELECT p.section, p.text, m.ref, m.role FROM handoff_points p"
+            "SELECT p.section, p.text, m.ref, m.role, m.id FROM handoff_points p"
             " LEFT JOIN messages m ON m.id = p.message_id WHERE p.handoff_id = ? ORDER BY p.id",
             [handoff_id],
         )
-        return [(section, unpack(text), ref, role) for section, text, ref, role in rows]
+        maskers = Messages(self._db).maskers({row[-1] for row in rows} - {None})
+        return [
+            (section, maskers[id].quote(unpack(text)) if id in maskers else unpack(text), ref, role)
+            for section, text, ref, role, id in rows
+        ]
 
     def create(
         self,
@@ -169,9 +178,10 @@ class Handoffs:
             " ORDER BY position DESC LIMIT ?) AS tail WHERE kind = 'message' ORDER BY position DESC LIMIT ?",
             [conversation_id, among, most],
         )
+        asked = Messages(self._db).asked_for(ids)
         for id in ids:
             role, time, text = self._db.rows("SELECT role, time, text FROM messages WHERE id = ?", [id])[0]
-            yield Said(id, role, time, unpack(text))
+            yield Said(id, role, time, unpack(text), asked.get(id))
 
 
 def _filed(row: Row) -> Filed:

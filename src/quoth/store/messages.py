@@ -1,13 +1,18 @@
 """Reading messages. Nothing here returns one from another space, nor from the trash unless it says so."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import timedelta
-from typing import Any, NamedTuple
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from quoth.model.records import Message
 from quoth.model.times import instant
 from quoth.store.codec import pack, unpack, unpack_json
 from quoth.store.database import Database, Row
+
+# Every hook loads the store, and few need this.
+if TYPE_CHECKING:
+    from quoth.model.secrets import Masker
 
 # Beyond every position and every time.
 END = 1 << 62
@@ -48,7 +53,27 @@ class Messages:
 
     def load_fields(self, space_id: int, ids: Collection[int]) -> dict[int, dict[str, Any]]:
         """The arguments of `Message` for each id, for building a subclass."""
-        return {row[0]: _fields(row) for row in self._db.among(_SELECT + "AND m.id IN (...)", [space_id], ids)}
+        return self._with_questions(self._db.among(_SELECT + "AND m.id IN (...)", [space_id], ids))
+
+    def asked_for(self, ids: Collection[int]) -> dict[int, str | None]:
+        """For each message, the kind of secret that the one it replies to, or the few before it, asked for."""
+        from quoth.model.secrets import questions
+
+        size = questions.QUESTION_LENGTH
+        ending = f"substr(q.text, CASE WHEN length(q.text) > {size} THEN length(q.text) - {size - 1} ELSE 1 END)"
+        beside = f"SELECT {ending} FROM messages q WHERE q.conversation_id = m.conversation_id AND"
+        before = f"{beside} q.position < m.position AND q.kind = 'message' ORDER BY q.position DESC LIMIT 1 OFFSET"
+        earlier = [f"({beside} q.source_id = m.reply_to)", *(f"({before} {n})" for n in range(questions.OPEN_FOR))]
+        rows = self._db.among(f"SELECT m.id, {', '.join(earlier)} FROM messages m WHERE m.id IN (...)", [], ids)
+        asks = cache(questions.asked_for)
+        return {id: next(filter(None, map(asks, filter(None, texts))), None) for id, *texts in rows}
+
+    def maskers(self, ids: Collection[int]) -> dict[int, "Masker"]:
+        """For masking what was quoted from these messages."""
+        from quoth.model.secrets import Masker
+
+        asked, texts = self.asked_for(ids), self._db.among("SELECT id, text FROM messages WHERE id IN (...)", [], ids)
+        return {id: Masker(unpack(text), asked.get(id)) for id, text in texts}
 
     def place(self, space_id: int, ref: str) -> Place | None:
         row = self._db.row(
@@ -84,7 +109,14 @@ class Messages:
     ) -> list[Message]:
         where = f"AND m.conversation_id = ? AND m.position >= ? AND m.position < ? ORDER BY m.position {order} LIMIT ?"
         rows = self._db.rows(_SELECT + where, [space_id, conversation_id, start, stop, limit])
-        return [Message(**_fields(row)) for row in rows]
+        return [Message(**fields) for fields in self._with_questions(rows).values()]
+
+    def _with_questions(self, rows: Sequence[Row]) -> dict[int, dict[str, Any]]:
+        """A message that is shown alone must be masked as it would be after its question."""
+        loaded = {row[0]: _fields(row) for row in rows}
+        for id, kind in self.asked_for([id for id, each in loaded.items() if each["kind"] == "message"]).items():
+            loaded[id]["asked_for"] = kind
+        return loaded
 
 
 def _fields(row: Row) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from quoth.model.times import instant
 from quoth.store.codec import pack, pack_json, unpack, unpack_json
 from quoth.store.database import Database, Row
 from quoth.store.intents import Intents, pack_bytes, unpack_bytes
+from quoth.store.messages import Messages
 from quoth.store.refs import unused_ref
 
 # Every hook loads the store, and few need these.
@@ -176,19 +177,22 @@ class Proposals:
         from quoth.model.review import Testimony
 
         found = defaultdict(list)
-        for id, ref, quote, name, role, time, conversation, title, handle, is_owner in self._db.among(
+        rows = self._db.among(
             "SELECT e.proposal_id, m.ref, e.quote, coalesce(w.name, m.author, h.author_id), m.role, m.time, c.ref,"
-            " c.title, h.id, w.is_owner FROM proposal_evidence e JOIN messages m ON m.id = e.message_id"
+            " c.title, h.id, w.is_owner, m.id FROM proposal_evidence e JOIN messages m ON m.id = e.message_id"
             f" {_SPOKEN} WHERE e.proposal_id IN (...) ORDER BY e.id",
             [],
             ids,
-        ):
+        )
+        # A quote with a secret is refused, but this one may be older than a rule or than its question.
+        maskers = Messages(self._db).maskers({row[-1] for row in rows})
+        for id, ref, quote, name, role, time, conversation, title, handle, is_owner, message_id in rows:
             # A user with a name may be anyone who wrote to a bot, so only a link makes that one the owner.
             is_unnamed_user = role == "user" and not handle and not name
             found[id].append(
                 Testimony(
                     message_ref=ref,
-                    quote=unpack(quote),
+                    quote=maskers[message_id].quote(unpack(quote)) if message_id in maskers else "",
                     author=unpack(name) or (None if role == "human" else role),
                     time=instant(time),
                     conversation_ref=conversation,

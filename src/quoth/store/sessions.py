@@ -7,6 +7,7 @@ from quoth.model.records import Session
 from quoth.model.times import instant
 from quoth.store.codec import pack, unpack
 from quoth.store.database import Database
+from quoth.store.messages import Messages
 from quoth.store.refs import current_ref
 from quoth.store.summaries import Summaries
 
@@ -73,12 +74,14 @@ class Sessions:
             [pack(room), pack(room), message_id],
         )
 
-    def sample(self, session_id: int) -> list[tuple[str, str | None]]:
-        """(text, author) of the speech in a few blocks spread over the session, which may be endless."""
+    def sample(self, session_id: int) -> list[tuple[str, str | None, str | None]]:
+        """(text, author, asked_for) of the speech in a few blocks spread over the session, which may be endless."""
         blocks = self._db.column("SELECT id FROM blocks WHERE session_id = ? ORDER BY id", [session_id])
         chosen = blocks[:: -(-len(blocks) // _SAMPLE_BLOCKS) or 1]
-        sql = "SELECT text, author FROM messages WHERE kind = 'message' AND block_id IN (...) ORDER BY position"
-        return [(unpack(text), unpack(author)) for text, author in self._db.among(sql, [], chosen)]
+        sql = "SELECT id, text, author FROM messages WHERE kind = 'message' AND block_id IN (...) ORDER BY position"
+        rows = self._db.among(sql, [], chosen)
+        asked = Messages(self._db).asked_for([row[0] for row in rows])
+        return [(unpack(text), unpack(author), asked.get(id)) for id, text, author in rows]
 
     def has_author(self, session_id: int, handle_ids: Collection[int], owner: bool) -> bool:
         senders = self._db.rows(f"SELECT DISTINCT m.handle_id, m.role {_MESSAGES}", [session_id])
@@ -103,7 +106,8 @@ class Sessions:
             f"SELECT author, role, count(*) FROM messages WHERE {inside} GROUP BY author, role ORDER BY min(position)",
             params,
         )
-        first, last = (self._quote(inside, params, order) for order in ("ASC", "DESC"))
+        (first_id, first), (_, last) = (self._quote(inside, params, order) for order in ("ASC", "DESC"))
+        masker = Messages(self._db).maskers([first_id]).get(first_id)
         return Session(
             ref=row[0],
             conversation_ref=row[1],
@@ -125,12 +129,13 @@ class Sessions:
             previous=self._ref_beside(conversation_id, "< ? ORDER BY m.position DESC", start),
             next=self._ref_beside(conversation_id, ">= ? ORDER BY m.position", stop),
             chunks=Summaries(self._db).of_session(session_id),
+            masked_opening=masker.opening(QUOTE_LENGTH) if masker else "",
         )
 
-    def _quote(self, inside: str, params: Sequence[int], order: str) -> str | None:
-        sql = f"SELECT text FROM messages WHERE {inside} AND role <> 'assistant' ORDER BY position {order} LIMIT 1"
-        text = self._db.value(sql, params)
-        return None if text is None else unpack(text)[:QUOTE_LENGTH]
+    def _quote(self, inside: str, params: Sequence[int], order: str) -> tuple[int, str | None]:
+        sql = f"SELECT id, text FROM messages WHERE {inside} AND role <> 'assistant' ORDER BY position {order} LIMIT 1"
+        row = self._db.row(sql, params)
+        return (row[0], unpack(row[1])[:QUOTE_LENGTH]) if row else (0, None)
 
     def _ref_beside(self, conversation_id: int, side: str, position: int) -> str | None:
         ref: str | None = self._db.value(

@@ -10,7 +10,7 @@ from itertools import islice, pairwise
 from quoth.archive.topics import keywords
 from quoth.context.quoting import label, speaker
 from quoth.model.records import Message
-from quoth.model.secrets import mask, without_secrets
+from quoth.model.secrets import Masker, mask, without_secrets
 from quoth.recall.text.languages import is_stop_word, language_of
 from quoth.recall.text.terms import is_unspaced, terms_of, words
 from quoth.store.summaries import NewChunk
@@ -46,7 +46,9 @@ def chunks_by_rules(messages: Iterable[Message]) -> Iterator[list[NewChunk]]:
 
 def _chunks(page: Sequence[Message]) -> list[NewChunk]:
     # A password that became a keyword could no longer be told from any other word.
-    texts = [without_secrets(each.text)[:_READ_LENGTH] if each.kind == "message" else "" for each in page]
+    texts = [
+        without_secrets(each.text, _READ_LENGTH, each.asked_for) if each.kind == "message" else "" for each in page
+    ]
     names = {each.author for each in page if each.author}
     language = language_of([word for text in texts[:50] for word in words(text)[:40]])
     bags = [_terms(text, language) for text in texts]
@@ -126,7 +128,7 @@ def _telling_sentence(messages: Sequence[Message], bags: Sequence[set[str]], lan
     sentences = [
         (each, sentence.strip())
         for each in speech
-        for sentence in _SENTENCE_END.split(_CODE.sub("\n", mask(each.text)[:_READ_LENGTH]))
+        for sentence in _SENTENCE_END.split(_CODE.sub("\n", Masker(each.text, each.asked_for).span(0, _READ_LENGTH)))
         if sentence.strip()
     ]
     if not sentences:
