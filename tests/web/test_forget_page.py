@@ -149,3 +149,13 @@ def test_a_members_preference_and_note_leave_no_copy(page, site, memory, home):
     assert "walrus" not in page.content()
     assert holding(home, b"walrus") == []
     assert left(memory) == {"No nuts for me"}
+
+
+def test_a_sender_of_the_same_name_is_offered(site, memory, chat):
+    person = memory.people.add("Ana")
+    (sender,) = (each for each in memory.people.handles() if each.name == "Ana")
+    page = site.post("/forget/preview", person=person.ref).text
+    (offered,) = re.findall(r'name="senders" value="(.*?)">Same person', page)
+    assert offered.split() == [sender.ref]
+    report = site.post("/forget/confirm", sure="yes", **previewed(site, person=person.ref, senders=offered)).text
+    assert "copies are left" not in report and left(memory) == {"Ferry at nine.", "Elsewhere."}

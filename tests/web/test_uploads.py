@@ -4,6 +4,7 @@ import time
 
 import pytest
 from support.exports import lines, native, numbered, whatsapp
+from support.forgetting import forget
 from support.records import store_of
 from support.serving import multipart, serving
 
@@ -166,3 +167,23 @@ def test_chats_that_look_alike_have_questions_of_their_own(site, tmp_path):
     site.post(f"{address.partition('?')[0]}/preview", **{key: "new"})
     keys = re.findall(r'<select id="(q\w+)"', settled(site, address))
     assert len(keys) == len(set(keys)) == 3
+
+
+@pytest.mark.parametrize("selection", [{"people": "Zebedee"}, {"matching": "quillwort"}, {"everything": True}])
+def test_an_old_summary_shows_nothing_that_was_forgotten(site, memory, tmp_path, selection):
+    said = [(time, who, f"quillwort {text}") for time, who, text in lines(8, authors=("Ana", "Zebedee"))]
+    address = uploaded(site, whatsapp(tmp_path, said, "Zebedee"))
+    site.post(f"{address}/run", **dict.fromkeys(re.findall(r'name="(q\w{16})"', site.get(address).text), "unlinked"))
+    assert all(word in settled(site, address) for word in ("Imported", "Zebedee", "quillwort"))
+    forget(memory, **selection)
+    page = site.get(address).text
+    assert "something was forgotten since" in page and "Zebedee" not in page and "quillwort" not in page
+
+
+def test_a_waiting_preview_offers_no_person_who_was_forgotten(site, memory, tmp_path):
+    memory.people.add("Zebedee")
+    address = uploaded(site, whatsapp(tmp_path, lines(4)))
+    assert "Zebedee" in site.get(address).text
+    forget(memory, people="Zebedee")
+    assert "Zebedee" not in site.get(address).text
+    assert "Who is who" in (page := settled(site, address)) and "Zebedee" not in page

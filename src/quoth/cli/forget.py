@@ -1,6 +1,7 @@
 """`quoth forget`."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 import click
 
@@ -11,7 +12,7 @@ from quoth.context.escape import one_line
 from quoth.context.quoting import clock
 from quoth.model.errors import InvalidInput, Unsettled
 from quoth.model.forgetting import ForgetPlan, ForgetReport
-from quoth.model.records import Message
+from quoth.model.records import Handle, Message
 
 _SINGULARS = {"people": "person", "summaries": "summary"}
 
@@ -21,7 +22,7 @@ _SINGULARS = {"people": "person", "summaries": "summary"}
 @click.option("--conversation", "conversations", multiple=True, metavar="NAME", help="By ref, source id or title.")
 @click.option("--person", "people", multiple=True, metavar="NAME", help="A person or a sender: by ref, id or name.")
 @period_options
-@click.option("--matching", metavar="TEXT", help="All that holds this text, in any letter case.")
+@click.option("--matching", metavar="TEXT", help="All that holds this text, in any case or grouping of digits.")
 @click.option("--everything", is_flag=True, help="The whole space that --space names, with its own vault.")
 @click.option("--dry-run", is_flag=True, help="Show what would go, and erase nothing.")
 @yes_option("Erase without asking.")
@@ -52,15 +53,18 @@ def forget(
     if everything and call.space is None:
         raise InvalidInput("--everything erases a whole space. Name it with --space, even if it is the default one.")
     forgetting = call.memory.forgetting(call.space)
-    plan = forgetting.plan(
+    planned_for = partial(
+        forgetting.plan,
         messages=messages,
         conversations=conversations,
-        people=people,
         since=call.time(since),
         before=call.time(before),
         matching=matching,
         everything=everything,
     )
+    plan = planned_for(people=people)
+    if not (dry_run or yes) and on_terminal() and (same := [each.ref for each in plan.namesakes if _is_same(each)]):
+        plan = planned_for(people=[*people, *same])
     if plan.is_empty:
         call.explain_nothing()
     if dry_run or (plan.is_empty and not yes):
@@ -80,9 +84,22 @@ def forget(
     return INCOMPLETE if report.left else 0
 
 
+def _is_same(sender: Handle) -> bool:
+    return confirm(f"{one_line(_sender(sender))} has the same name. Is that the same person?", default=False)
+
+
+def _sender(sender: Handle) -> str:
+    place = sender.conversation_title or sender.source
+    return f"{sender.name or sender.author_id} in {place} ({counted(sender.messages, 'message')})"
+
+
 def _planned(call: Call, plan: ForgetPlan) -> str:
+    namesakes = _section(
+        "These senders have the same name, and stay. Add each who is the same person:",
+        (f"--person {each.ref}: {_sender(each)}" for each in plan.namesakes),
+    )
     if plan.is_empty:
-        return "\n".join([f"Nothing in the space {plan.space} matches.", *plan.notices])
+        return "\n".join(filter(None, [f"Nothing in the space {plan.space} matches.", namesakes, *plan.notices]))
     rows = [(each.ref, clock(each.time, call.zone), _author(each), each.text[:70]) for each in plan.sample]
     more = plan.counts.get("messages", 0) - len(rows)
     parts = [
@@ -90,6 +107,7 @@ def _planned(call: Call, plan: ForgetPlan) -> str:
         table(("ref", "time", "author", "text"), rows) + (f"\nand {more:,} more" if rows and more else ""),
         _section("These notes cite or hold it:", plan.notes),
         _vault_notice(plan) if plan.cleans_vault else "",
+        namesakes,
         "\n".join(plan.notices),
         _section("Out of reach:", plan.out_of_reach),
     ]

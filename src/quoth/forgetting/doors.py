@@ -9,11 +9,12 @@ from quoth.forgetting import files, selecting
 from quoth.forgetting.order import Order
 from quoth.forgetting.running import Runner, prepared
 from quoth.forgetting.scrubbing import Scrubber
-from quoth.forgetting.verifying import Search, probes
+from quoth.forgetting.verifying import Search
 from quoth.model.disk import FORGET_JOURNAL, unscrubbed
 from quoth.model.errors import Busy, Locked, QuothError
 from quoth.model.forgetting import ForgetPlan, ForgetReport, Selection
 from quoth.model.notes import NoteTrace, VaultTraces
+from quoth.model.records import Handle
 from quoth.recall import Recall
 from quoth.store import DATABASE_FILE
 from quoth.store.sqlite_backups import backups_in
@@ -35,6 +36,11 @@ class Forgetting:
     def is_unfinished(self) -> bool:
         """Whether a forget is running in this home or was cut short, or erased bytes still wait for their scrub."""
         return (self._bound.home / FORGET_JOURNAL).exists() or bool(unscrubbed(self._bound.home))
+
+    @property
+    def erasures(self) -> int:
+        """How often text was erased from the space. Whatever was read under a lower count may hold erased words."""
+        return self._bound.store.spaces.erasures(self._bound.space_id)
 
     def plan(
         self,
@@ -73,6 +79,7 @@ class Forgetting:
             sample=tuple(sample[id] for id in order.messages[:_SAMPLE_SIZE] if id in sample),
             notes=tuple(map(_note_name, traces.notes)),
             cleans_vault=cleans_vault,
+            namesakes=selector.namesakes(),
             notices=tuple(self._notices(selection, selector.by_name)),
             out_of_reach=(*self._out_of_reach(traces), *traces.warnings),
         )
@@ -89,9 +96,11 @@ class Forgetting:
             with suppress(QuothError, OSError):  # What a retract still owes, even if this finds nothing to erase.
                 self._scrubber.scrub()
             with bound.store.transaction(bound.space):
-                order = selecting.Selector(bound, selection).order()
+                selector = selecting.Selector(bound, selection)
+                order = selector.order()
+                namesakes = tuple(_stays(each, is_whole=bool(order.names)) for each in selector.namesakes())
                 if not (order.reaches_messages or order.conversations):
-                    return ForgetReport(space=bound.space, out_of_reach=plan.out_of_reach)
+                    return ForgetReport(space=bound.space, left=namesakes, out_of_reach=plan.out_of_reach)
                 reach = runner.begin(order)
                 counts = self._with_backups(order, reach.counts())
                 if bound.space_id:
@@ -102,16 +111,15 @@ class Forgetting:
                 self._scrubber.scrub()
             except (QuothError, OSError) as error:
                 unfinished = [f"It is not finished, and the next start tries again: {error}"]
-        texts = probes(order, selection.matching)
-        search = Search(bound, self._recall(), texts, is_named=bool(order.phrase))
+        search = Search(bound, self._recall(), order, selection.matching)
         return ForgetReport(
             space=bound.space,
             counts=counts | ({"vaults": 1} if "vaults" in plan.counts else {}),
             notes=tuple(map(_note_name, traces.notes)),
             cleans_vault=any(each.managed for each in traces.notes),
-            texts_checked=len(texts),
+            texts_checked=len(search.texts),
             files_checked=search.files,
-            left=(*unfinished, *traces.failures, *search.left),
+            left=(*unfinished, *traces.failures, *namesakes, *search.left),
             elsewhere=tuple(search.elsewhere),
             out_of_reach=(*self._out_of_reach(traces), *traces.unreached),
         )
@@ -168,6 +176,14 @@ class Forgetting:
 
 def _names(given: Iterable[str]) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(given)
+
+
+def _stays(sender: Handle, is_whole: bool) -> str:
+    return (
+        f"The sender {sender.name or sender.author_id} in {sender.conversation_title or sender.source} has the same"
+        f" name, and was not erased. If that is the same person, forget {'them' if is_whole else 'it again'}"
+        f" with --person {sender.ref}."
+    )
 
 
 def _note_name(trace: NoteTrace) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from quoth.model.disk import FORGET_JOURNAL, private_folder, sync_folder, write_atomically
-from quoth.model.forgetting import Needles
+from quoth.model.forgetting import Needles, Phrase
 
 # A shorter message may well be repeated by something that was not made from it.
 _COPIED_LENGTH = 20
@@ -44,8 +44,8 @@ class Order:
         return bool(self.messages or self.quoting or self.handles or self.people or self.phrase or self.everything)
 
     @cached_property
-    def named(self) -> Needles:
-        return Needles([self.phrase or ""])
+    def named(self) -> Phrase:
+        return Phrase(self.phrase)
 
     @cached_property
     def copies(self) -> Needles:

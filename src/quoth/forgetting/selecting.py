@@ -7,9 +7,10 @@ from quoth.feature import Bound
 from quoth.forgetting.order import Order
 from quoth.groups.ids import answer_id, turn_of
 from quoth.model.errors import Ambiguous, InvalidInput, NotFound
-from quoth.model.forgetting import Needles, Selection, comparable
+from quoth.model.forgetting import Phrase, Selection, comparable
 from quoth.model.groups import LIVE, QUOTED, quote_in
 from quoth.model.names import folded, is_ref
+from quoth.model.records import Handle
 from quoth.model.times import bound as moment
 from quoth.store.tracing import Shell, Traced
 from quoth.store.wording import strings_in
@@ -42,7 +43,7 @@ class Selector:
         self._since, self._before = (moment(each, bound.settings.zone) for each in (selection.since, selection.before))
         if self._since is not None and self._before is not None and self._since >= self._before:
             raise InvalidInput("The period ends before it begins. Check its two dates.")
-        self._needle = Needles([selection.matching or ""])
+        self._needle = Phrase(selection.matching)
         self._labels = store.handles.labels(space_id)
         self._refs = self._messages_named(selection.messages)
         self._conversations = self._conversations_named(selection.conversations)
@@ -63,18 +64,43 @@ class Selector:
         self._author_names = {name for handle, _, name, _ in self._labels if name and handle in self._handles}
         # The messages that are taken only because their author's name or id holds the text.
         self.by_name = 0
+        self._namesakes = self._find_namesakes()
+        # The senders of messages that would be taken if those senders had been named.
+        self._passed_over: set[int | None] = set()
 
     def order(self) -> Order:
         selection, order = self._selection, self._order
         chosen = {conversation for _, conversation in self._refs.values()} if self._refs else set(self._shells)
         for id in sorted(chosen & self._conversations if selection.conversations else chosen):
             self._take(self._shells[id])
-        parts = [selection.messages, selection.conversations, selection.people, selection.matching]
-        if sum(map(bool, parts)) == 1 and not (selection.since or selection.before):
+        if self._is_named_alone():
             self._widen()
         if selection.everything:
             order.conversations = list(self._shells)
         return order
+
+    def namesakes(self) -> tuple[Handle, ...]:
+        """After `order`: the senders who may be a chosen person, and of whom more would go if they were."""
+        return tuple(
+            handle
+            for id, handle in self._namesakes.items()
+            if id in self._passed_over or (self._is_named_alone() and not handle.blocked)
+        )
+
+    def _is_named_alone(self) -> bool:
+        selection = self._selection
+        parts = [selection.messages, selection.conversations, selection.people, selection.matching]
+        return sum(map(bool, parts)) == 1 and not (selection.since or selection.before)
+
+    def _find_namesakes(self) -> dict[int, Handle]:
+        """A name proves nothing, so they are never taken. One who is linked to another person was told apart."""
+        if not self._selection.people:
+            return {}
+        people = (each.name for each in self._store.people.names(self._space_id) if each.id in self._people)
+        names = set(map(folded, [*people, *self._author_names]))
+        alike = {id for id, _, *labels in self._labels if names.intersection(map(folded, filter(None, labels)))}
+        found = self._store.handles.load(self._space_id, alike - self._handles)
+        return {id: handle for id, handle in found.items() if not (handle.person_ref and self._people)}
 
     def _widen(self) -> None:
         """What is named alone goes itself, not only its messages."""
@@ -111,14 +137,19 @@ class Selector:
             return False
         is_owners = self._is_owner and message.role == "user" and not message.handle_id
         if self._selection.people and not (message.handle_id in self._handles or is_owners):
+            if message.handle_id in self._namesakes and (not self._needle or self._says_it(message)):
+                self._passed_over.add(message.handle_id)
             return False
-        if not self._needle or message.id in self._reworded or self._needle.found_in(message.text or ""):
-            return True
-        if self._holds(strings_in({key: value for key, value in message.meta.items() if key != QUOTED})):
+        if not self._needle or self._says_it(message):
             return True
         by_name = message.handle_id in self._named_so or self._needle.found_in(message.author or "")
         self.by_name += by_name
         return by_name
+
+    def _says_it(self, message: Traced) -> bool:
+        if message.id in self._reworded or self._needle.found_in(message.text or ""):
+            return True
+        return self._holds(strings_in({key: value for key, value in message.meta.items() if key != QUOTED}))
 
     def _quotes_it(self, reply: Traced) -> bool:
         """Of a quoted turn that is not stored, only the words and the author are known."""

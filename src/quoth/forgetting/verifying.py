@@ -12,7 +12,7 @@ from pathlib import Path
 from quoth.feature import Bound
 from quoth.forgetting import bytescan
 from quoth.forgetting.order import Order
-from quoth.model.forgetting import DISTINCTIVE, Needles, comparable
+from quoth.model.forgetting import DISTINCTIVE, Needles, Phrase, comparable
 from quoth.recall import Recall
 from quoth.recall.text.terms import fold, is_unspaced, stem
 from quoth.store import DATABASE_FILE, migrations
@@ -27,7 +27,7 @@ _MOST_WORDS = 100
 _REPAIR = "Delete the home's index folder, then run `quoth index`."
 
 
-def probes(order: Order, matching: str | None) -> list[str]:
+def _probes(order: Order, matching: str | None) -> list[str]:
     """The text that was named, else messages spread evenly over those that went."""
     if matching:
         return [matching.strip()]
@@ -37,10 +37,15 @@ def probes(order: Order, matching: str | None) -> list[str]:
 
 
 class Search:
-    def __init__(self, bound: Bound, recall: Recall, texts: list[str], is_named: bool) -> None:
+    def __init__(self, bound: Bound, recall: Recall, order: Order, matching: str | None) -> None:
         self._bound = bound
-        self._is_named = is_named
-        self._texts = texts
+        self._is_named = bool(order.phrase)
+        self._phrase = Phrase(matching)
+        self.texts = texts = _probes(order, matching)
+        # Each text, and the other groupings that a named number had.
+        self._spellings = {text: {text} for text in texts}
+        if matching:
+            self._spellings[texts[0]].update(*(self._phrase.spellings_in(said) for _, said in order.said))
         self._held_in: dict[str, set[str]] = {}
         self.left = [f"{place} is from before the forget." for place in recall.leftovers(bound.space_id)]
         self.elsewhere: list[str] = []
@@ -54,7 +59,7 @@ class Search:
             self._in_files()
 
     def _words(self) -> list[str]:
-        words = {word for text in self._texts for word in _WORD.findall(text)}
+        words = {word for texts in self._spellings.values() for word in _WORD.findall(" ".join(texts))}
         return sorted(words, key=lambda word: (-len(word), word))[:_MOST_WORDS]
 
     def _in_record(self, unspoken: set[str]) -> None:
@@ -75,14 +80,15 @@ class Search:
                 self.elsewhere.append(f"This space still has the same words in {rows}.{advice}")
 
     def _noting(self, held: set[str], unspoken: set[str]) -> Callable[[str], bool]:
-        wanted = Needles(self._texts).texts
+        wanted = [(comparable(text), comparable(each)) for text, spelt in self._spellings.items() for each in spelt]
 
         def holds(text: str) -> bool:
             if unspoken:
                 plain = fold(text)
                 unspoken.difference_update([root for root in unspoken if root in plain])
             text = comparable(text)
-            found = [each for each in wanted if each in text]
+            found = [probe for probe, spelling in wanted if spelling in text]
+            found += self._phrase.texts if self._phrase.spellings_in(text) else ()
             held.update(found)
             return bool(found)
 
@@ -90,7 +96,8 @@ class Search:
 
     def _in_files(self) -> None:
         home = self._bound.home
-        needles = [(text, form) for text in self._texts for form in _forms(text) if len(form) >= _SHORTEST_IN_BYTES]
+        forms = ((text, form) for text, spelt in self._spellings.items() for each in spelt for form in _forms(each))
+        needles = [(text, form) for text, form in forms if len(form) >= _SHORTEST_IN_BYTES]
         files = [Path(folder, name) for folder, _, names in os.walk(home) for name in names]
         files = [file for file in files if file.is_file() and not file.is_symlink()] if needles else []
         self.files = len(files)

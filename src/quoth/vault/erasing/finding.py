@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
 
+from quoth.model.forgetting import regrouped
 from quoth.recall.text.stopwords import ENGLISH, OTHER_SCRIPTS
 from quoth.recall.text.terms import UNSPACED, fold, is_unspaced
 
@@ -148,7 +149,7 @@ def _patterns(phrase: str) -> set[str]:
     forms = {
         unicodedata.normalize(form, each) for form in ("NFC", "NFD", "NFKC") for each in (phrase, phrase.casefold())
     }
-    return {_pattern(form.strip()) for form in forms if form.strip()}
+    return {_pattern(form.strip()) for form in forms if form.strip()} | set(filter(None, [regrouped(phrase)]))
 
 
 def _pattern(phrase: str) -> str:

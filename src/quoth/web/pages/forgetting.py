@@ -18,7 +18,7 @@ from quoth.web.failures import Failure
 from quoth.web.visit import Visit, get, post
 
 _REFS = ("messages", "conversation", "person")
-_FIELDS = (*_REFS, "since", "before", "matching", "everything")
+_FIELDS = (*_REFS, "senders", "since", "before", "matching", "everything")
 _CHANGED = "Nothing was forgotten, because what would go has changed since the preview. Check it again."
 
 Chosen = dict[str, str]
@@ -80,7 +80,7 @@ def _plan(visit: Visit, chosen: Chosen) -> ForgetPlan:
     return visit.memory.forgetting(visit.space).plan(
         messages=re.findall(r"[^\s,]+", chosen.get("messages", "")),
         conversations=[chosen["conversation"]] if "conversation" in chosen else [],
-        people=[chosen["person"]] if "person" in chosen else [],
+        people=[chosen["person"], *chosen.get("senders", "").split()] if "person" in chosen else [],
         matching=chosen.get("matching"),
         everything="everything" in chosen,
         **bounds,

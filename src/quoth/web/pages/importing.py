@@ -55,6 +55,7 @@ async def receive(request: Request) -> Response:
 
 def show(visit: Visit) -> Response:
     upload = _upload(visit)
+    upload.drop_forgotten()
     state = upload.state
     if state.stage in ("reading", "running"):
         return visit.render("import/working.html", upload=upload, state=state)

@@ -2,8 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
@@ -40,6 +40,8 @@ class State:
     questions: Questions | None = None
     error: str | None = None
     notices: tuple[str, ...] = ()
+    # Each space's count of erasures when the summary was made.
+    erasures: Mapping[str, int] = field(default_factory=dict)
 
 
 class Upload:
@@ -73,6 +75,16 @@ class Upload:
             self._begin("reading", answers, lambda: replace(self._read(), error=_CHANGED))
         else:
             self._begin("running", answers, self._import)
+
+    def drop_forgotten(self) -> None:
+        """After an erasure a summary may show its words: one that is done goes, and a preview is made again."""
+        state = self.state
+        if self._erasures(state.erasures) == state.erasures:
+            return
+        if state.stage == "done":
+            self.state, self.names, self.answers = State("done", spaces=state.spaces), [], {}
+        else:
+            self.preview({})
 
     def discard(self, patience: float = 0) -> None:
         """Stop after the commit that is under way, and remove the files."""
@@ -112,7 +124,9 @@ class Upload:
             self._follow(job.plan())
             chats = place_chats(job, self.answers)
             self._follow(job.run())
-            return State("waiting", None, job.summary(), tuple(job.spaces), questions_of(job, self._memory, chats))
+            erasures = self._erasures([self.space, *job.spaces])
+            questions = questions_of(job, self._memory, chats)
+            return State("waiting", None, job.summary(), tuple(job.spaces), questions, erasures=erasures)
 
     def _import(self) -> State:
         imports, has_written = self._memory.imports, False
@@ -125,10 +139,10 @@ class Upload:
                 has_written = True
                 self._follow(job.run())
                 self._follow(imports.catch_up(job, embed=True))
-                summary = job.summary()
+                summary, erasures = job.summary(), self._erasures([self.space, *job.spaces])
             if job.request.settings.summarize:
                 self._summarize(job, summary)
-            return State("done", None, summary, tuple(job.spaces), notices=self.state.notices)
+            return State("done", None, summary, tuple(job.spaces), notices=self.state.notices, erasures=erasures)
         except _Stopped:
             raise
         except Unsettled:
@@ -136,6 +150,9 @@ class Upload:
         except Exception as error:
             reason = Failure.of(error).message + (f" {_KEPT}" if has_written else "")
         return replace(self._read(), error=reason)
+
+    def _erasures(self, spaces: Iterable[str]) -> dict[str, int]:
+        return {space: self._memory.forgetting(space).erasures for space in spaces}
 
     def _summarize(self, job: ImportJob, summary: ImportSummary) -> None:
         from quoth.summaries import summarize_import
