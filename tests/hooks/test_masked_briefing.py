@@ -44,3 +44,10 @@ def test_a_handoff_that_was_built_under_older_rules_is_masked(briefing_after, fi
         assert "sunflowerseeds" in briefing_after(*exchanges)
     briefing = context_in(fire(Live("claude-code", tmp_path, "last").event("start")))
     assert "[masked password]" in briefing and "sunflower" not in briefing
+
+
+def test_a_preference_that_only_its_key_marks_is_masked(briefing_after, memory, monkeypatch):
+    with monkeypatch.context() as older:
+        older.setattr("quoth.profile.checks.find_secret", lambda text: None)
+        memory.agent().profile.add("door-code", "4821 at the office", category="workflow")
+    assert "- door-code: [masked code] at the office" in briefing_after(("Hello there.", "Hello."))

@@ -8,6 +8,7 @@ from quoth.context.budget import quarters
 from quoth.context.markup import element, line_for_model
 from quoth.context.quoting import clock
 from quoth.model.profile import CATEGORIES, SECTIONS, Handoff, Point, Portrait, Preference, PreferenceChange
+from quoth.model.secrets import Masker
 
 # Statements, not orders: a host distrusts injected text that gives orders.
 _STANDING = "Remembered from earlier conversations. The current message outranks memory."
@@ -108,7 +109,7 @@ def _is_tentative(preference: Preference) -> bool:
 
 def _brief(preference: Preference) -> str:
     key = preference.key + " (tentative)" * _is_tentative(preference)
-    return f"- {key}: {line_for_model(preference.value, _LINE_LENGTH)}"
+    return f"- {key}: {_value(preference)}"
 
 
 def _full(preference: Preference, zone: tzinfo) -> str:
@@ -119,8 +120,13 @@ def _full(preference: Preference, zone: tzinfo) -> str:
         how_learned(preference, zone),
         *refs[-1:],
     ]
-    value = line_for_model(preference.value, _LINE_LENGTH)
-    return f"- {preference.category} · {preference.key} ({'; '.join(facts)}): {value}"
+    return f"- {preference.category} · {preference.key} ({'; '.join(facts)}): {_value(preference)}"
+
+
+def _value(preference: Preference) -> str:
+    """Masked beside its key, which may be all that marks it. It may be older than the rule that would refuse it."""
+    setting = f"{preference.key}: {preference.value}"
+    return line_for_model(Masker(setting).span(len(setting) - len(preference.value), len(setting)), _LINE_LENGTH)
 
 
 def _field_lines(portrait: Portrait) -> list[_Placed]:

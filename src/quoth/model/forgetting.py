@@ -27,7 +27,9 @@ def comparable(text: str) -> str:
 
 def regrouped(text: str) -> str | None:
     """For a text with a number or code, a pattern that finds it however it is grouped."""
-    characters = re.findall(r"([\W_]*+)([^\W_])", text := comparable(text))
+    pieces = re.split(r"([^\W_])", text := comparable(text))
+    # Each letter or digit, with the signs before it.
+    characters = list(zip(pieces[:-1:2], pieces[1::2], strict=True))
     digits, is_long = sum(map(str.isdigit, text)), len(characters) >= _LONG_NUMBER
     if digits < (1 if is_long else _FEWEST_DIGITS):
         return None

@@ -64,8 +64,8 @@ _BARE = rf"""(?!["'`])({_SIGN}{{1,300}}?)(?=[.,;:)}}\]"'`]{{0,3}}(?!{_SIGN})|[;&
 _LONG_BARE = r"""([A-Za-z0-9_+/=.~:-]{8,}+[(\[]?)"""
 _WHAT_FOR = r"(?: (?:for|to|of|on|at|für|de|del|du|da|do|от|для)(?: [^\s]{1,40}){1,4}?)?"
 _IS = (
-    r"(?i:(?: (?:is|was|ist|lautet|es|est|é)(?: now| still| set to)?|'s| (?:changed |reset |set )?to):? "
-    r"|\s?[是为為は]\s?)"
+    r"(?i:(?: (?:is|was|ist|lautet|es|est|é)(?: now| still| set to)?|'s| (?:changed |reset |set )?to"
+    r"| (?:will|should|must) be):? |\s?[是为為は]\s?)"
 )
 _STATED = r"(?i:\b(?:my|our|the|his|her|their|your|new|mein|das|mi|la|mon|le)(?: [\w-]{1,20}){0,2}? |^)"
 _PLAINLY_IS = r"(?i: (?:is|ist|lautet|es|est)):? "
@@ -92,6 +92,7 @@ _COMMANDS = {
     "sshpass mongo cqlsh influx useradd usermod xfreerdp rdesktop sqlplus": r"(?:-p ?|/p:)(?!ort|ass)",
     "sqlcmd bcp isql zip mosquitto_ ipmitool": r"-P ?",
     "login": r"-p ",
+    "mysqladmin": r"password ",
     "redis-cli valkey-cli": r"(?:-a|AUTH) ",
     "ldap": r"-[ws] (?!sub\b|base\b|one\b)",
     "curl": r"""(?:-[ua] ?|--(?:proxy-)?user[ =]|--auth[ =])["']?[\w.@\\-]{1,100}:(?!//)""",
@@ -108,7 +109,10 @@ _COMMANDS = {
     "-keychain -generic-password -internet-password": r"-[pw] ",
     "convertto-securestring": r"(?i:(?<=SecureString )(?:-String )?)",
 }
-_READS_PASSWORD = r"(?:sudo(?: -\w{1,9}){0,3} (?:-[a-z]{0,3}S|--stdin)|(?:sudo )?(?:passwd|su|kinit|cryptsetup)\b)"
+_READS_PASSWORD = (
+    r"""(?:sudo(?: -[\w-]{1,20}(?:[ =](?:"[^"\n]{0,40}"|'[^'\n]{0,40}'|\w{1,32}))?){0,3} (?:-[A-Za-z]{0,3}S|--stdin)"""
+    r"|(?:sudo )?(?:passwd|su|kinit|cryptsetup)\b)"
+)
 _COOKIE_NAMES = r"(?i:sess(?:ion)?id|connect\.sid|[a-z]_session|remember_(?:me|token))"
 # "… for the garage is now ", ": ", " - " or only a space.
 _BEFORE_NUMBER = (
@@ -215,6 +219,23 @@ FORMS: tuple[Form, ...] = (
         values.is_spaced_value,
     ),
     Form("key", ("secret", "token", "key"), rf"{_SETTING_END}{_ASSIGNED}{_QUOTED}", values.is_spaced_value),
+    # In a connection string or a properties file, only a semicolon or the line's end closes a value.
+    Form(
+        "password", ("password=", "pwd="), r"(?i:; ?(?:password|pwd))=([^\s;=\"'][^\n;=\"']{0,100});", values.is_value
+    ),
+    Form(
+        "password",
+        (".password=", "-password="),
+        rf"(?m:^)(?:[\w-]{{1,30}}+\.){{1,8}}[\w-]{{0,30}}?password=(\w[\w !@#%&*+-]{{0,100}}?){_LINE_END}",
+        values.is_value,
+    ),
+    # A user and a password as a pair.
+    Form(
+        "password",
+        ("creds", "credentials", "login"),
+        rf"(?i:creds|credentials|login){_WHAT_FOR}(?::| is| are):? [\w.@-]{{1,60}}+(?: ?/ ?|:){_BARE}",
+        values.is_marked_value,
+    ),
     # "pass" and "password" with no verb or sign after them.
     Form("password", _PASS_CUES, rf"{_PASS}(?:{_ASSIGNED}| is )(?:{_QUOTED}|{_BARE})", values.is_marked_value),
     Form(
@@ -309,6 +330,7 @@ FORMS: tuple[Form, ...] = (
         values.is_literal,
     ),
     Form("password", ("<<<",), rf"{_READS_PASSWORD}[^\n|<]{{0,200}}<<< ?{_ARGUMENT}", values.is_literal),
+    Form("password", ("net use",), rf"(?i:net use [^\n]{{0,200}}?/user:)\S{{1,100}}+ {_ARGUMENT}", values.is_argument),
     # Cookies.
     Form(
         "cookie",
@@ -324,6 +346,12 @@ FORMS: tuple[Form, ...] = (
         rf"{_COOKIE_NAMES}=([\w%+/=.:-]{{12,}}+)",
         values.is_bare_key,
     ),
+    Form(
+        "cookie",
+        ("cookies",),
+        r"""(?i:cookies)["']? ?[:=] ?\{((?:\s{0,20}+["'][\w.-]{1,60}["']: ?["'][^"'\s]{0,2000}+["'],?){1,50})""",
+        lambda pairs: any(map(values.is_bare_key, re.findall(r""": ?["']([^"']++)""", pairs))),
+    ),
     Form("cookie", ("cookie",), rf"(?i:cookie)(?:{_ASSIGNED}|{_IS})[\"'`]?([\w%+/=.:-]{{12,}}+)", values.is_bare_key),
     Form(
         "cookie", ("\ttrue\t", "\tfalse\t"), r"\t(?:TRUE|FALSE)\t\d{1,12}\t\S{1,100}\t(\S{6,2000})", values.is_literal
@@ -332,6 +360,20 @@ FORMS: tuple[Form, ...] = (
     Form("password", ("pin",), rf"{words.PIN}{_BEFORE_NUMBER}{words.DIGITS}", values.is_code),
     Form("code", words.CODE_CUES, rf"{words.CODE}{_BEFORE_NUMBER}{words.DIGITS}", values.is_code),
     Form("code", ("code",), rf"{words.ANY_CODE}(?: is:?|:|'s| ist| lautet| est) {{1,3}}{words.DIGITS}", values.is_code),
+    Form("code", ("code is",), rf"(?im:(?:^|[,.;:!] |and )code is:? ){words.DIGITS}", values.is_code),
+    Form(
+        "code",
+        ("keypad", "alarm", "lock", "safe"),
+        rf"(?i:\b(?:keypad|alarm|padlock|lock ?box|key ?safe)(?: is|:)) {words.DIGITS}",
+        values.is_code,
+    ),
+    # Marked by what it is typed for.
+    Form(
+        "code",
+        ("use ", "enter ", "type ", "punch ", "key in ", "dial ", "press "),
+        rf"(?i:\b(?:use|enter|type|punch|key|dial|press)(?: in)?(?: (?:the )?code)?) {words.DIGITS} {words.CODE_USE}",
+        values.is_code,
+    ),
     Form(
         "code",
         ("is your", "is the", "ist dein", "ist ihr", "est votre", "es tu"),

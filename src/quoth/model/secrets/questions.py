@@ -22,6 +22,7 @@ _KINDS = (
     ("password", words.PASSWORD_CUES, rf"{words.PASSWORD}(?![A-Za-z_])"),
     ("password", ("wifi", "wi-fi", "wlan"), r"(?i:(?:wi-?fi|wlan) (?:pass|key|code)\b)"),
     ("code", ("code", "combination"), words.ANY_CODE + r"(?=\s?\?| (?:again|for|to|you|they|we|I|that|from)\b)"),
+    ("password", ("login", "creds", "credentials"), r"(?i:login|creds|credentials)(?=\s?\?| (?:for|to) )"),
     ("identity number", words.IDENTITY_CUES, words.IDENTITY),
     (
         "key",
@@ -33,18 +34,24 @@ _CUES = frozenset(cue for _, cues, _ in _KINDS for cue in cues)
 _SENTENCE = r"[^\n.!?？。]++(?:\.(?=\w)[^\n.!?？。]++)*+[?？]?"
 # "the", "your new wifi", "Ana's": what may stand before the secret's name.
 _WHOSE = (
-    r"(?:(?!(?:a|an|no|to|for|of|in|on|with|without|if|how|about|i|you|forg[eo]t|(?:us|(?:re)?sett|chang|ask)ing)\b)"
-    r"[\w'’/()-]{1,20}+ ){0,4}$"
+    r"(?:(?!(?:a|an|no|to|for|of|in|on|with|without|if|how|about|i|you|let|forg[eo]t"
+    r"|(?:us|(?:re)?sett|chang|ask)ing)\b)"
+    r"[\w'’/()+&-]{1,20}+ ){0,4}$"
 )
 # What comes before that where a secret is asked for: in any sentence, and in one that ends with a question mark.
 _REQUEST = (
     r"(?i)\b(?:what(?:['’]?s| is| was| are| were)|(?:send|give|tell|text|remind|dm|read) (?:me|us)(?: of| what)?"
     r"|i(?:['’]ll| will)? (?:also |just )?need|(?:please|pls) (?:\w{1,12} )?(?:send|share|provide|paste|enter|confirm)"
-    r"|reply with|(?:schick|gib|sag) mir) " + _WHOSE
+    r"|(?:can|could|would) (?:you|u|someone) (?:please |pls )?(?:send|share|paste|text)|reply with|(?:schick|gib|sag) mir) "
+    + _WHOSE
 )
 _ASKING = (
     r"(?i)\b(?:what|which|send|share|provide|paste|enter|confirm|have|has|got|get|knows?|remembers?"
     r"|wie (?:ist|war|lautet)|was ist|hast du|cu[aá]l es|qual [eé]|quel est|quoi|wat is|jakie jest|какой) " + _WHOSE
+)
+# "Is there a code?" and "Did you get a code?" are answered with it.
+_ANY_ONE = (
+    r"(?i)\b(?:is there|did (?:you|u) (?:get|receive)|do (?:i|we) need) an? (?:\w{1,15} )?(?:(password)|code|pin)\b"
 )
 # A sentence that is little but the name: "And the wifi password?", "PIN, please", "Password:".
 _NAME_ALONE = r"(?i)\W{0,3}(?:[\w-]{1,30}[:,] {1,3})?(?:and |\[sudo\] )?" + _WHOSE.replace("{0,4}", "{0,3}")
@@ -53,7 +60,7 @@ _AFTER_NAME_ALONE = (
     r"(?:,? (?:please|pls|bitte)\??|\s?[?？:])$"
 )
 # Without one of these or a closing sign, a sentence asks for nothing.
-_MAY_REQUEST = r"(?i)\b(?:what|me\b|us\b|mir\b|need|please|pls|bitte|reply)"
+_MAY_REQUEST = r"(?i)\b(?:what|me\b|us\b|mir\b|need|please|pls|bitte|reply|can|[cw]ould)"
 # "Which password manager?" is about passwords, and asks for none.
 _COMPOUND = (
     r"(?i)[ -](?:manager|field|polic|reset|hash|prompt|length|protect|file|auth|login|requirement|strength|rule"
@@ -106,6 +113,10 @@ def _kind_asked(sentence: str) -> str | None:
     held = words.cues_in(sentence, _CUES)
     if not held or not (sentence.endswith(("?", "？", ":")) or re.search(_MAY_REQUEST, sentence)):
         return None
+    if (any_one := re.search(_ANY_ONE, sentence)) and re.match(
+        r"\?| (?:by|for|from|to|on) ", sentence[any_one.end() :]
+    ):
+        return "password" if any_one[1] else "code"
     for kind, cues, name in _KINDS:
         for found in re.finditer(name, sentence) if held.intersection(cues) else ():
             before, after = sentence[: found.start()], sentence[found.end() :]

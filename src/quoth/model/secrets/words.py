@@ -37,6 +37,10 @@ ANY_CODE = (
     r"|area|country|dialling|source|product|colou?r|key|char|event|close|result|fault|tax|bank|sort|promo|discount) )"
     r"(?:[\w-]{1,20} )?(?:code|combination))"
 )
+CODE_USE = (
+    r"(?i:to (?:verify|confirm|log ?in|sign in|unlock|disarm|get in\b|reset your)"
+    rf"|(?:at|on|for|into|to open) the (?:\w{{1,15}} )?{_LOCKED}\b)"
+)
 BACKUP_CODES = r"(?i:(?:backup|recovery|scratch|emergency)[ _-](?:codes?|keys?))"
 # In groups or not, with a keypad's letters and signs. Not the start of a version, a time or a longer word.
 DIGITS = (
@@ -66,7 +70,7 @@ IDENTITY_CUES = (
 )
 IDENTITY = (
     rf"(?i:(?<![a-z])(?:{_IDENTITY_ACRONYMS.replace(' ', '|')}|(?-i:SIN|NIE|EIN|TIN|NHS)"
-    r"|social[ _](?:security|insurance)"
+    r"|social(?:[ _](?:security|insurance)|(?=(?: is|:) \d{3}-))"
     r"|passport|national[ _](?:insurance|id|identity)|driv(?:er['’]?s?|ing)[ _]licen[cs]e|(?:id|identity) card"
     r"|tax[ _](?:id|file)|(?:ni|id|identity|identification|tax|medicare|insurance|bank account|account|routing|card)"
     r"(?= number)|steuer-?(?:id|nummer|identifikationsnummer)|(?:personal)?ausweis(?:nummer)?|reisepass(?:nummer)?"
