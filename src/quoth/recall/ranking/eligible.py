@@ -8,7 +8,6 @@ from quoth.recall.text.terms import is_unspaced
 
 # How close in meaning a message must be with no word in common; and once something else in the space has matched.
 CLOSE = 0.3
-CLOSE_FOR_KEYWORDS = 0.36
 RELATED = 0.12
 # The share of the question's weight that a tool record must hold, unless it holds its rarest word.
 TOOL_COVERAGE = 0.6
@@ -74,7 +73,7 @@ def _holds_rarest(evidence: Evidence) -> Bools:
     return evidence.matches.holding(((weights > 0) & (weights == weights.max())).tolist())
 
 
-def _close(evidence: Evidence, least: float | None = None) -> Bools:
+def _close(evidence: Evidence, least: float = CLOSE) -> Bools:
     question = evidence.question
     # An identifier means itself, whatever it resembles.
     only_identifiers = all(
@@ -82,7 +81,7 @@ def _close(evidence: Evidence, least: float | None = None) -> Bools:
     )
     if not evidence.closeness or only_identifiers:
         return np.zeros(evidence.table.size, np.bool_)
-    return evidence.closeness.best >= (least or (CLOSE if question.is_worded else CLOSE_FOR_KEYWORDS))
+    return evidence.closeness.best >= least
 
 
 def _holds_all_parts(evidence: Evidence) -> Bools:
