@@ -1,12 +1,12 @@
 """Writing a backup, and restoring one."""
 
 import os
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from quoth.groups.notes import NoteFiles
 from quoth.model.copies import Copied, with_notices
-from quoth.model.disk import private_folder, sync_folder
+from quoth.model.disk import private_folder, sync_folder, unscrubbed
 from quoth.model.errors import InvalidInput, QuothError, Unreadable
 from quoth.moving import packing
 from quoth.moving.arriving import Arrival
@@ -17,7 +17,7 @@ from quoth.moving.secrets import copy_config
 from quoth.moving.transfer import transfer
 from quoth.moving.working_copy import from_any_home
 from quoth.settings import Settings
-from quoth.store import DATABASE_FILE
+from quoth.store import DATABASE_FILE, Store
 
 
 def back_up(ground: Ground, file: Path, replace: bool, progress: Report) -> Copied:
@@ -65,6 +65,9 @@ def restore(ground: Ground, file: Path, progress: Report) -> Copied:
 def _write_record(ground: Ground, home: Path, progress: Report) -> None:
     if ground.store.identity and not ground.store.is_shared:
         ground.store.copying.write_file(home / DATABASE_FILE)
+        if unscrubbed(ground.home):  # The pages are copied as they are, with what a retract left in them.
+            with closing(Store(home, temp_in_memory=True)) as pages:
+                pages.scrub()
         return
     with ground.other(home) as copy:
         if ground.store.identity:

@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from quoth.model.copies import Copied
-from quoth.model.disk import CONFIG_FILE, FORGET_JOURNAL, private_folder
+from quoth.model.disk import CONFIG_FILE, FORGET_JOURNAL, UNSCRUBBED, private_folder
 from quoth.model.errors import Busy, Unwritable
 from quoth.moving.folders import copy_tree, remove
 from quoth.moving.gathering import MEMBERS, UnfinishedForget, copy_vault, is_lasting, write_member_notes
@@ -47,7 +47,7 @@ def _duplicate(ground: Ground, home: Path, progress: Report) -> list[str]:
     for _ in range(_ATTEMPTS):
         remove(home)
         before, skipped = _file_states(ground.home), []
-        for name in (CONFIG_FILE, FORGET_JOURNAL):
+        for name in (CONFIG_FILE, FORGET_JOURNAL, UNSCRUBBED):
             skipped += copy_tree((ground.home / name).resolve(), private_folder(home) / name)
         for bound in map(ground.bound, ground.spaces_with_files()):
             copy = bound._replace(home=home)

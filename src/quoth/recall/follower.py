@@ -38,6 +38,9 @@ class Follower:
         self._heads: dict[int, int] = {}
         self._retry_at = 0.0
         self._complaint = ""
+        if recall.meaning:
+            # The hub's client needs it, and it cannot be imported once the program is ending.
+            import concurrent.futures.thread  # noqa: F401
 
     def note(self, space: str, records: int = 0) -> None:
         """Have a space embedded soon, its newest `records` first. Never waits."""
