@@ -5,7 +5,7 @@ import numpy as np
 from quoth.model.hits import Filters, Hit, Hits
 from quoth.recall.arrays import Ints
 from quoth.recall.candidates import blocks_of_period
-from quoth.recall.marking import Marker
+from quoth.recall.marking import first_passage
 from quoth.recall.question import Period, Question
 from quoth.recall.ranking.signals import Evidence
 from quoth.recall.words.view import View
@@ -50,12 +50,7 @@ def _listing(store: Store, space_id: int, evidence: Evidence, rows: Ints, limit:
     )
     ids = [int(table["id"][row]) for _, _, row in turns[:limit]]
     loaded = store.messages.load_fields(space_id, ids)
-    marker = Marker(evidence.question, [])
-    hits = [
-        Hit(**loaded[id], score=0.0, passage=marker.mark(loaded[id]["text"], set(), [], None)[1])
-        for id in ids
-        if id in loaded
-    ]
+    hits = [Hit(**loaded[id], score=0.0, passage=first_passage(loaded[id]["text"])) for id in ids if id in loaded]
     manifests = (store.sessions.manifest(space_id, id, store.sessions.topic(id)) for id in shown)
     more = [f"Showing the latest {limit} sessions of that period. Raise the limit to see more."]
     return Hits(hits, more if len(latest_first) > limit else [], filter(None, manifests))

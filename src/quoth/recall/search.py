@@ -57,7 +57,7 @@ class Search:
 
     def hits(self, question: Question, limit: int, explain: bool) -> Hits:
         if self._filters.messages is not None and not question.text.strip():
-            listed = newest_of(self._store, self._space_id, self._view, question, self._filters, limit)
+            listed = newest_of(self._store, self._space_id, self._view, self._filters, limit)
             return listed or Hits(notices=[NOTHING])
         if question.has_topic and (ranked := self._ranked(question, limit, explain)):
             return ranked

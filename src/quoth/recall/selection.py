@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from quoth.model.hits import Hit, Span
 from quoth.recall.arrays import Bools, distinct, find
 from quoth.recall.folding import copy_key, without_numbers
+from quoth.recall.locating import Locator
 from quoth.recall.marking import Marker
 from quoth.recall.ranking.eligible import names_record
 from quoth.recall.ranking.model import Ranking
 from quoth.recall.ranking.signals import Evidence
-from quoth.recall.text.terms import words
 from quoth.recall.words.cards import text_digest
 from quoth.store import Store
 
@@ -45,6 +45,8 @@ class _Found:
     fields: dict[str, Any]
     phrases: list[Span]
     copies: int
+    # Only for a very long message, which is never read whole.
+    locator: Locator | None
 
 
 class Selection:
@@ -90,7 +92,9 @@ class Selection:
         kept: dict[Hashable, _Found] = {}
         for found in self._loaded(count):
             row = found.row
-            text = copy_key(found.fields["text"], table["handle"][row], table["speaker_words"][row] > 0)
+            text = table["digest"][row]
+            if not found.locator:
+                text = copy_key(found.fields["text"], table["handle"][row], table["speaker_words"][row] > 0)
             # Texts that differ in a word of the question never fold.
             key = text, (counts[row] > 0).tobytes()
             if twin := kept.get(key):
@@ -114,7 +118,8 @@ class Selection:
         counts, window = self._evidence.matches.counts, self._evidence.window
         for at, found in enumerate(kept):
             clues = (counts[found.row] > 0).tobytes(), (window[found.row] > 0).tobytes()
-            equals[without_numbers(found.fields["text"]), clues, self._added["words"][found.place]].append(at)
+            text = found.row if found.locator else without_numbers(found.fields["text"])
+            equals[text, clues, self._added["words"][found.place]].append(at)
         ordered = list(kept)
         for group in (group for group in equals.values() if len(group) > 1):
             by_merit = sorted((kept[at] for at in group), key=self._merit, reverse=True)
@@ -160,14 +165,14 @@ class Selection:
                 # An index that lags far behind may still know a message by a text that it no longer has.
                 if fields is None or text_digest(fields["text"]) != self._table["digest"][row]:
                     continue
-                if (phrases := self._marker.phrase_spans(fields["text"])) is not None:
-                    yield _Found(place, row, fields, phrases, self._copies[place])
+                locator = Locator(self._evidence, row) if self._table["passages"][row] else None
+                if (phrases := self._marker.phrase_spans(fields["text"], locator)) is not None:
+                    yield _Found(place, row, fields, phrases, self._copies[place], locator)
 
     def _hit(self, found: _Found, explain: bool) -> Hit:
         closeness = self._evidence.closeness
         closest = int(closeness.passage[found.row]) if closeness and closeness.embedded[found.row] else None
-        text = found.fields["text"]
-        marks, passage = self._marker.mark(text, set(words(text)), found.phrases, closest)
+        marks, passage = self._marker.mark(found.fields["text"], found.locator, found.phrases, closest)
         score = round(float(self._scores[found.place]), 4)
         explanation = self._explanation(found.place, score) if explain else None
         return Hit(

@@ -29,6 +29,7 @@ class Table:
         self.terms = np.frombuffer(b"".join(card.terms for card in cards), "<u4")
         self.term_counts: Ints = self["terms"].astype(np.intp)
         self.term_ends: Ints = np.cumsum(self.term_counts)
+        self._passages = np.frombuffer(b"".join(card.passages for card in cards), "<u4").reshape(-1, 3)
         sizes = np.array([len(card.records) // _RECORD.itemsize for card in cards], np.intp)
         self.block_starts: Ints = np.cumsum(sizes) - sizes
         self.block_of: Ints = np.repeat(np.arange(len(cards)), sizes)
@@ -37,6 +38,11 @@ class Table:
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         return self._records[column]
+
+    def passages(self, row: int) -> Ints:
+        """Where each passage of a very long message ends: in characters, in main terms and in extra terms."""
+        start = int(self["passages"][:row].sum())
+        return self._passages[start : start + int(self["passages"][row])].astype(np.intp)
 
     def is_kind(self, kind: Kind) -> Bools:
         return np.asarray(self["kind"] == KINDS.index(kind))

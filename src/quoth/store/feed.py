@@ -103,6 +103,11 @@ class Feed:
             )
         return found
 
+    def characters(self, space_id: int, block_ids: Collection[int]) -> int:
+        """About how much text these blocks hold."""
+        sql = "SELECT sum(length(text)) FROM messages WHERE space_id = ? AND block_id IN (...)"
+        return sum(total or 0 for (total,) in self._db.among(sql, [space_id], block_ids))
+
     def texts(self, space_id: int) -> Iterator[str]:
         """The text of every message, in the trash too."""
         sql = "SELECT b.id FROM sessions s JOIN blocks b ON b.session_id = s.id WHERE s.space_id = ?"

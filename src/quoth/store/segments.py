@@ -12,6 +12,8 @@ from quoth.store.refs import redirect, unused_ref
 BLOCK_SIZE = 64
 # Insertions may stretch a block this far before it is split.
 BLOCK_LIMIT = 2 * BLOCK_SIZE
+# A block with more text takes no further message at its end, since indexes read it again whenever it grows.
+BLOCK_CHARACTERS = 100_000
 
 
 class Neighbour(NamedTuple):
@@ -156,7 +158,8 @@ class Segments:
         """Blocks for `count` consecutive messages: room in a neighbour's block first, then new ones."""
         db = self._db
         beside = left or right
-        size = db.value("SELECT count(*) FROM messages WHERE block_id = ?", [beside.block_id]) if beside else 0
+        sql = "SELECT count(*), sum(length(text)) FROM messages WHERE block_id = ?"
+        size, characters = db.rows(sql, [beside.block_id])[0] if beside else (0, 0)
         if beside and right and size + count <= BLOCK_LIMIT:
             return [beside.block_id] * count
         if left and right and left.block_id == right.block_id:
@@ -164,7 +167,7 @@ class Segments:
             sql = "UPDATE messages SET block_id = ? WHERE block_id = ? AND position > ?"
             db.run(sql, [tail, left.block_id, left.position])
             self._feed.append(space_id, [left.block_id, tail])
-        blocks = [left.block_id] * max(0, BLOCK_SIZE - size) if left else []
+        blocks = [left.block_id] * max(0, BLOCK_SIZE - size) if left and (characters or 0) <= BLOCK_CHARACTERS else []
         while len(blocks) < count:
             blocks += [db.insert("blocks", space_id=space_id, session_id=session_id)] * BLOCK_SIZE
         return blocks[:count]

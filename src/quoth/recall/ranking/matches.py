@@ -35,6 +35,11 @@ class Matches:
         """The rows that hold any of the chosen clues."""
         return product(self.counts, np.array(chosen, np.float32)) > 0
 
+    def in_row(self, row: int) -> tuple[Ints, Ints]:
+        """For each occurrence in one row: its place among the row's terms, and its clue."""
+        inside = self._rows == row
+        return self._places[inside] - (self._table.term_ends[row] - self._table.term_counts[row]), self._clues[inside]
+
     def bm25(self, counts: Floats, lengths: Floats) -> Floats:
         damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * lengths / lengths.mean())
         return product(counts / (counts + damping[:, None]), self.weights)

@@ -5,9 +5,11 @@ candidate among its neighbours without reading or analysing any text.
 """
 
 import struct
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from hashlib import blake2b
+from itertools import accumulate
 from typing import NamedTuple
 from zlib import crc32
 
@@ -15,12 +17,15 @@ from quoth.model.stream import KINDS, ROLES
 from quoth.model.times import SECOND
 from quoth.recall.folder import Damaged
 from quoth.recall.text import languages, stopwords
-from quoth.recall.text.terms import SHORT_WORD, fold, is_unspaced, terms_of, words
+from quoth.recall.text.passages import passages
+from quoth.recall.text.terms import SHORT_WORD, WORD, fold, is_unspaced, terms_of, words
 from quoth.store.feed import Block, Entry
 
 DAY = 86_400 * SECOND
 NO_TIME = -(1 << 62)
 NAME_WORDS = 3
+# The card of a longer message lists its passages, so that a search need not read it to show the best one.
+VERY_LONG_CHARACTERS = 16_000
 
 # One record for each message. The codes mean the same to `struct` and to numpy.
 COLUMNS = {
@@ -35,6 +40,8 @@ COLUMNS = {
     "terms": "I",
     # How many of them, the last ones, are from a summary.
     "summary_terms": "I",
+    # How many of its passages the card lists: all or none.
+    "passages": "I",
     "topic_words": "I",
     "tokens": "I",
     "speaker_words": "I",
@@ -48,7 +55,9 @@ COLUMNS = {
     "kind": "B",
 }
 _RECORD = struct.Struct("<" + "".join(COLUMNS.values()))
-_HEADER = struct.Struct("<II")
+_HEADER = struct.Struct("<III")
+# Where a passage ends: in characters, in main terms and in extra terms.
+_PASSAGE = struct.Struct("<III")
 _REMEMBERED_WORDS = 1 << 16
 _QUESTION_MARKS = ("?", "？", "؟")
 
@@ -56,22 +65,23 @@ _QUESTION_MARKS = ("?", "？", "؟")
 class Card(NamedTuple):
     records: bytes
     terms: bytes
+    passages: bytes = b""
 
     @property
     def messages(self) -> int:
         return len(self.records) // _RECORD.size
 
     def to_bytes(self) -> bytes:
-        body = self.records + self.terms
-        return _HEADER.pack(crc32(body), len(self.records)) + body
+        body = self.records + self.terms + self.passages
+        return _HEADER.pack(crc32(body), len(self.records), len(self.records) + len(self.terms)) + body
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "Card":
-        checksum, split = _HEADER.unpack_from(stored.ljust(_HEADER.size))
+        checksum, terms_start, terms_end = _HEADER.unpack_from(stored.ljust(_HEADER.size))
         body = stored[_HEADER.size :]
         if crc32(body) != checksum:
             raise Damaged("A card does not match its checksum.")
-        return cls(body[:split], body[split:])
+        return cls(body[:terms_start], body[terms_start:terms_end], body[terms_end:])
 
 
 class Analysed(NamedTuple):
@@ -104,12 +114,14 @@ def name_words(name: str | None) -> tuple[str, ...]:
 
 
 def analyse(block: Block) -> tuple[Card, list[Analysed]]:
-    records, hashes, messages = [], [], []
+    records, hashes, messages, all_ends = [], [], [], []
     for entry in block.entries:
         text = entry.text
         main, extra, main_hashes, extra_hashes, classes = zip(_NO_WORD, *map(_word, words(text)), strict=True)
         derived = _summary_terms(entry.summary_words) if entry.summary_words and entry.kind == "message" else ()
         hashes.append(b"".join(main_hashes + extra_hashes) + (_hashed(derived) if derived else b""))
+        ends = list(_passage_ends(text, main_hashes, extra_hashes)) if len(text) > VERY_LONG_CHARACTERS else []
+        all_ends += ends
         digest = text_digest(text)
         messages.append(Analysed(entry, digest, "".join(main + extra) + " ".join(derived)))
         records.append(
@@ -124,12 +136,25 @@ def analyse(block: Block) -> tuple[Card, list[Analysed]]:
                 *_name_hashes(entry.author),
                 len(hashes[-1]) // 4,
                 len(derived),
+                len(ends),
                 *_counts(text, "".join(classes)),
                 ROLES.index(entry.role),
                 KINDS.index(entry.kind),
             )
         )
-    return Card(b"".join(records), b"".join(hashes)), messages
+    return Card(b"".join(records), b"".join(hashes), b"".join(all_ends)), messages
+
+
+def _passage_ends(text: str, main_hashes: Sequence[bytes], extra_hashes: Sequence[bytes]) -> Iterator[bytes]:
+    """The hashes are those of each word, after an empty one. A word counts for the passage in which it starts."""
+    found = list(WORD.finditer(text))
+    starts = [word.start() for word in found]
+    sizes = [list(accumulate(map(len, hashes))) for hashes in (main_hashes, extra_hashes)]
+    for _, end in passages(text):
+        count = bisect_left(starts, end)
+        # But a run of an unspaced script can fill many passages, with a term of each sort for each character.
+        beyond = max(found[count - 1].end() - end, 0) if count and is_unspaced(text[starts[count - 1]]) else 0
+        yield _PASSAGE.pack(end, *(max(size[count] // 4 - beyond, size[max(count - 1, 0)] // 4) for size in sizes))
 
 
 @lru_cache(maxsize=16)

@@ -17,7 +17,7 @@ from quoth.store import Store
 from quoth.store.feed import Block
 
 # Raise this when terms, cards or documents change: every index is then built again.
-LAYOUT = 4
+LAYOUT = 5
 BATCH_CHARACTERS = 4_000_000
 LONG_CHARACTERS = 2000
 _WRITER_HEAP = 64_000_000

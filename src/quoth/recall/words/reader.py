@@ -18,6 +18,7 @@ from quoth.store.feed import FeedState
 
 # A commit costs more than reading this many blocks, so a shorter tail is left unindexed.
 SHORT_TAIL_BLOCKS = 8
+SHORT_TAIL_CHARACTERS = 200_000
 LONGEST_TAIL_BLOCKS = 128
 CATCH_UP_SECONDS = 3.0
 _TAIL_CHANGES = 4096
@@ -38,7 +39,7 @@ class Reader:
         if known and (known.mark, known.head) == (mark, head) and len(known.tail) <= SHORT_TAIL_BLOCKS:
             return known
         changed, unseen = self._changed(mark, head)
-        if unseen or len(changed) > SHORT_TAIL_BLOCKS:
+        if unseen or not self._is_short(changed):
             self._catch_up(head, fully=bool(unseen) and self._store.is_shared)
             mark = self._mark(state)
             changed, unseen = self._changed(mark, head)
@@ -60,6 +61,11 @@ class Reader:
         self._damaged.add(mark.build)
         with suppress(Busy, StoreError):
             self._index.folder.discard(mark.build, wait=False)
+
+    def _is_short(self, changed: dict[int, int]) -> bool:
+        if len(changed) > SHORT_TAIL_BLOCKS:
+            return False
+        return self._store.feed.characters(self._space_id, changed) <= SHORT_TAIL_CHARACTERS
 
     def _mark(self, state: FeedState) -> Mark | None:
         mark = self._index.folder.mark(state)
