@@ -45,7 +45,7 @@ def test_mcp_over_http_says_that_the_database_is_away(relay, memory):
 def test_an_outage_just_after_a_commit_is_no_error_for_the_agent(relay, memory, monkeypatch):
     async def record():
         async with Client(stdio_server(memory, None)) as client:
-            return await Session(client)("memory_record", conversation="group", text="second")
+            return await Session(client)("memory_record", conversation="notes", text="second")
 
     capture = memory.capture
     monkeypatch.setattr(memory, "capture", lambda space: relay.go_down() or capture(space))

@@ -151,6 +151,19 @@ def test_a_right_guess_is_answered_as_a_wrong_one(planted, memory):
     assert guesses("quokka", planted.chat) == guesses("wombat", "m0000000000")
 
 
+def test_an_agent_that_misses_something_is_told_of_sharing_only_while_something_is_hidden(memory):
+    misses = search("ferry"), search("ferry", author="Ana"), ("memory_read", {"ref": "Trip"})
+    assert not any(NOT_SHARED in answer for answer in answers(memory, *misses))
+    memory.agent().record("group", "Hello")
+    assert all(NOT_SHARED in answer for answer in answers(memory, *misses))
+
+
+def test_the_notice_fits_in_the_budget(planted, memory):
+    budgets = range(50, 300, 25)
+    found = answers(memory, *(search("ferry", budget=budget) for budget in budgets))
+    assert all(len(answer) <= 4 * budget for answer, budget in zip(found, budgets, strict=True))
+
+
 def test_an_agent_changes_nothing_that_is_hidden(planted, memory):
     before = [*memory.export()], memory.agent().profile.read().preferences, memory.vault().notes()
     refused = answers(

@@ -13,7 +13,8 @@ from pydantic import Field
 from quoth.agent import AgentMemory
 from quoth.context.markup import error_for_model
 from quoth.intake.projects import project_of
-from quoth.model.errors import InvalidInput, QuothError
+from quoth.model.errors import InvalidInput, NotFound, QuothError
+from quoth.model.sharing import NOT_SHARED
 
 Budget = Annotated[int, Field(ge=50, le=10_000, description="Tokens")]
 Method = TypeVar("Method", bound=Callable[..., str])
@@ -56,15 +57,19 @@ def needed(action: str, name: str, value: Value | None) -> Value:
     return value
 
 
-def explaining(method: Callable[..., Value]) -> Callable[..., Value]:
-    """The SDK hides the message of any error but its own. Ours may quote stored names, so they are escaped."""
+def explaining(method: Callable[..., Value], is_partial: Callable[[], bool] = lambda: False) -> Callable[..., Value]:
+    """The SDK hides the message of any error but its own. Ours may quote stored names, so they are escaped.
+
+    `is_partial` tells whether the agent sees only part of its space, so that what it does not find may still exist.
+    """
 
     @functools.wraps(method)
     def call(**arguments: Any) -> Value:
         try:
             return method(**arguments)
         except QuothError as error:
-            raise ToolError(error_for_model(str(error), _LONGEST_ERROR)) from error
+            hint = f" {NOT_SHARED}" if isinstance(error, NotFound) and is_partial() else ""
+            raise ToolError(error_for_model(str(error), _LONGEST_ERROR) + hint) from error
         except OSError as error:
             raise ToolError(f"The memory's files could not be used: {error.strerror}. Tell the owner.") from error
 

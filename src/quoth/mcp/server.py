@@ -68,7 +68,10 @@ def stdio_server(memory: Memory, space: str | None, share: str | None = None) ->
     # Only here is the host known to be the owner's own. A token over HTTP may belong to anybody's bot.
     owner = OwnerPrompt(lambda: shared.review(space), agent.zone)
     folder = Path(os.environ.get("CLAUDE_PROJECT_DIR") or Path.cwd())
-    return _build(memory, lambda: agent, folder, owner, instructions=f"{_INSTRUCTIONS} {sharing_text(kinds)}".strip())
+    instructions = f"{_INSTRUCTIONS} {sharing_text(kinds)}".strip()
+    return _build(
+        memory, lambda: agent, folder, owner, lambda: shared.hides_conversations(space), instructions=instructions
+    )
 
 
 def http_app(memory: Memory, host: str) -> Starlette:
@@ -102,7 +105,12 @@ def _outlasting_outages(app: ASGIApp) -> ASGIApp:
 
 
 def _build(
-    memory: Memory, agent: Callable[[], AgentMemory], folder: Path | None, owner: OwnerPrompt | None, **options: Any
+    memory: Memory,
+    agent: Callable[[], AgentMemory],
+    folder: Path | None,
+    owner: OwnerPrompt | None,
+    is_partial: Callable[[], bool] = lambda: False,
+    **options: Any,
 ) -> MCPServer[None]:
     def catch_up(space: str) -> None:
         # The turn is stored, and is found by its words meanwhile. After an error it would be sent again.
@@ -121,7 +129,8 @@ def _build(
     methods.append(propose_tool(Toolkit(agent, folder, catch_up), owner))
     for method in methods:
         description = " ".join((inspect.getdoc(method) or "").split())
-        server.add_tool(explaining(method), None, None, description, method.annotations, structured_output=False)
+        explained = explaining(method, is_partial)
+        server.add_tool(explained, None, None, description, method.annotations, structured_output=False)
     return server
 
 
