@@ -1,3 +1,4 @@
+import gzip
 import os
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from quoth.feature import Bound
 from quoth.model.notes import FileChange
 from quoth.model.review import ProposedChange
 from quoth.vault.erasing import Unwanted, erase, survey
+from quoth.vault.files import MAX_NOTE_SIZE
 
 SAID = "Good news from the clinic. The biopsy on Tuesday found nothing malignant in the left kidney, thank heavens."
 QUOTE = "biopsy on Tuesday found nothing malignant in the left kidney"
@@ -263,6 +265,18 @@ def test_what_cannot_be_edited_or_reached_is_named(vault, bound, valid, git, fil
     assert "scan.pdf holds it" in scan
     assert "remotes" in remotes
     assert (folder / "Outside.md").read_text() == "purple walrus"
+
+
+def test_files_that_could_not_be_searched_are_named(vault, bound, valid, git, fill):
+    vault.create("Trip", "Nothing of it here.", **valid)
+    large = b"purple walrus" + b" " * MAX_NOTE_SIZE
+    fill(vault.folder, {"deleted.log": large})
+    git(vault.folder, "add", "deleted.log")
+    git(vault.folder, "commit", "-m", "Add a log")
+    (vault.folder / "deleted.log").unlink()
+    fill(vault.folder, {"chat.gz": gzip.compress(b"purple walrus " * 9), "big.log": large, "photo.png": b"\x89PNG\0"})
+    (unsearched,) = erase(bound, WALRUS).unreached
+    assert unsearched.endswith("to be searched: big.log, chat.gz, deleted.log.")
 
 
 def test_the_users_repository_is_only_listed(home, folder, git, fill, monkeypatch):

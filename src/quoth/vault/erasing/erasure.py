@@ -17,7 +17,12 @@ from quoth.vault.erasing.rewriting import Rewrite, remove_litter
 from quoth.vault.git import GitError
 from quoth.vault.ledger import SHORT
 from quoth.vault.reading import VaultReader
+from quoth.vault.resolving import is_note
 from quoth.vault.saving import vault_lock
+
+# How zips (and so Office files), PDFs, gzip, Zstandard, xz, 7z and RAR begin.
+_PACKED = (b"PK\x03\x04", b"%PDF-", b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!")
+_MOST_NAMED = 20
 
 
 def survey(bound: Bound, unwanted: Unwanted) -> VaultTraces:
@@ -101,6 +106,11 @@ class _Search:
         for path in sorted(binary):
             place = self._root / self._cleaner.path(path)
             yield f"{place} holds it, now or in git's history, but is not text and cannot be edited."
+        packed = {path for path, raw in versions if raw.startswith(_PACKED) and not is_note(path)}
+        if unread := sorted({*self._folder.too_large, *self._history.too_large, *packed} - binary):
+            names = ", ".join(map(self._cleaner.path, unread[:_MOST_NAMED]))
+            more = f" and {len(unread) - _MOST_NAMED:,} more" * (len(unread) > _MOST_NAMED)
+            yield f"In {self._root} or its history, these are compressed or too large to be searched: {names}{more}."
         records = self._history.records
         has_copies = re.search(rb"(?m)^\[remote ", records.get(self._history.folder / "config", b""))
         if has_traces and (has_copies or len(self._history.indexes) > 1):

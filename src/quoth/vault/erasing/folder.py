@@ -27,6 +27,7 @@ class Folder:
     files: dict[str, bytes] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+    too_large: list[str] = field(default_factory=list)
 
     def read(self, home: Path, only_notes: bool) -> "Folder":
         for place, folders, names in os.walk(self.root, onerror=self._missed):
@@ -45,6 +46,7 @@ class Folder:
         try:
             status = (self.root / path).lstat()
             is_read = stat.S_ISREG(status.st_mode) and (is_note(path) or status.st_size <= MAX_NOTE_SIZE)
+            self.too_large += [path] * (stat.S_ISREG(status.st_mode) and not is_read)
             self.files[path] = (self.root / path).read_bytes() if is_read and not _PROGRAM.fullmatch(path) else b""
         except OSError as error:
             self._missed(error)

@@ -52,6 +52,8 @@ class History:
         self.refs: list[str] = []
         # Objects that nothing leads to.
         self.strays: list[bytes] = []
+        # The paths of which some version was not read.
+        self.too_large: set[str] = set()
 
     def read(self) -> "History":
         if self.managed:
@@ -63,6 +65,8 @@ class History:
         sizes = {id: size for id, _, size in self.describe(id for id, _ in paths)}
         wanted = {id for id, note in paths if id in sizes and (note or (self.managed and sizes[id] <= MAX_NOTE_SIZE))}
         self.blobs = self.contents(wanted)
+        if self.managed:
+            self.too_large = {each.path for each in self.entries() if each.blob in sizes and each.blob not in wanted}
         return self
 
     def _read_own(self) -> None:
