@@ -14,11 +14,10 @@ from quoth.model.notes import Note
 from quoth.vault import editing, fold, title_of
 from quoth.vault.contract import checked_tag, checked_text, safe_title, type_link
 from quoth.vault.frontmatter import read_properties, split
-from quoth.vault.outline import Block, blocks, lines_of, section
+from quoth.vault.outline import Block, anchor_key, anchors_of, blocks, lines_of, section
 from quoth.vault.parsing import texts
 from quoth.vault.writing import new_text
 
-_BLOCK_ID = re.compile(r"(?<!\S)(\^[\w-]+)[ \t\r]*$", re.MULTILINE)
 _FOOTNOTE = re.compile(r"\[\^[^\]\s]+\](?=:)")
 
 
@@ -105,10 +104,10 @@ def _split(draft: Draft, operation: Operation) -> None:
     if len(set(map(fold, paths))) < len(paths):
         raise Discarded("Two of its parts have the same title.")
     homes = _homes(outline, operation.parts, paths)
-    anchors = {anchor: homes.get(at, note.path) for at, b in reversed([*enumerate(outline)]) for anchor in _anchors(b)}
+    anchors = {key: homes.get(at, note.path) for at, b in reversed([*enumerate(outline)]) for key in anchors_of(b)}
 
     def place(old: str, anchor: str | None) -> str:
-        return anchors.get(_anchor_key((anchor or "").rpartition("#")[2]), old) if old == note.path else old
+        return anchors.get(anchor_key(anchor), old) if old == note.path else old
 
     moves = draft.moves(paths, [], place)
     for part, path in zip(operation.parts, paths, strict=True):
@@ -141,15 +140,6 @@ def _homes(outline: list[Block], parts: Sequence[Part], paths: Sequence[str]) ->
             if any(homes.setdefault(at, path) != path for at in section(outline, found[0])):
                 raise Discarded(f"{name!r} would go to two parts.")
     return homes
-
-
-def _anchors(block: Block) -> list[str]:
-    return [*map(_anchor_key, [block.heading] if block.level else _BLOCK_ID.findall(block.text))]
-
-
-def _anchor_key(anchor: str) -> str:
-    """Obsidian leaves a heading's punctuation out of links to it."""
-    return "^" * anchor.startswith("^") + " ".join(re.findall(r"\w+", fold(anchor)))
 
 
 def _with_footnotes(body: str, whole: str) -> str:

@@ -9,6 +9,7 @@ from quoth.model.errors import NotFound, Unreadable
 from quoth.model.notes import FileChange, Note
 from quoth.vault import Resolver, Vault, name_key, parse_note
 from quoth.vault.files import ARCHIVE
+from quoth.vault.resolving import is_note
 
 
 class Catalogue:
@@ -57,7 +58,7 @@ class Catalogue:
                 self.written[file.path] = None
                 self.notes.pop(file.path, None)
                 self.resolver = self.resolver.after((), [file.path])
-            else:
+            elif is_note(file.path):
                 note = self.notes[file.path] = self.written[file.path] = parse_note(file.path, file.content)
                 self.resolver = self.resolver.after([file.path], [file.path])
                 _add_links(self._sources, note)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from quoth.curator.catalogue import Catalogue
 from quoth.model.notes import FileChange, Note, Stale
-from quoth.text.encoding import encode_like
-from quoth.vault import parse_note
+from quoth.text.encoding import decode_exactly, encode_like
+from quoth.vault import canvas, parse_note
 from quoth.vault.archive import free_place
 from quoth.vault.files import read_bytes
 from quoth.vault.parsing import version_of
@@ -53,11 +53,15 @@ class Draft:
         return Moves(self.catalogue.resolver, self.catalogue.resolver.after(added, removed), place)
 
     def repair_links(self, moves: Moves, notes: Sequence[Note]) -> None:
-        """In every other note that links to these."""
+        """In every other note that links to these, and in canvases."""
         paths = [note.path for note in notes]
         for source in self.catalogue.linking_to(paths):
             if source.path not in paths:
                 self.write(source.path, moves.in_note(text_of(source), source.path, source.path), source)
+        for path, content in canvas.canvases(self.catalogue.vault.folder, self.catalogue.listing):
+            text = decode_exactly(content)
+            if (repaired := canvas.relinked(text, path, moves)) != text:
+                self._files[path] = FileChange(path, version_of(content), encode_like(repaired, content))
 
     def planned(self, based_on: Sequence[Note]) -> Planned:
         """A note that it is based on and leaves alone is named too, so that a change to it makes this one stale."""

@@ -15,7 +15,7 @@ from quoth.model.times import now_micros
 from quoth.review import decisions, entities, facts
 from quoth.review.gate import Gate, Refused
 from quoth.review.journal import Journal
-from quoth.review.staleness import why_stale
+from quoth.review.staleness import unrepaired_link, why_stale
 from quoth.vault import Vault
 from quoth.vault.writing import OWNER
 
@@ -88,7 +88,7 @@ class Review:
         self._find(ref)  # A wrong ref creates no home.
         with self._journal.deciding():
             id, proposal = self._undecided(ref)
-            if why := proposal.notice if proposal.status == "stale" else self._mark_if_stale(id):
+            if why := proposal.notice if proposal.status == "stale" else self._last_check(id, proposal):
                 raise Stale(f"{proposal.ref} is stale, and was not applied: {why}")
             if entities and not proposal.entities:
                 raise InvalidInput(f"{proposal.ref} is a {proposal.kind}, which names nobody to settle.")
@@ -152,9 +152,19 @@ class Review:
             raise InvalidInput(f"{proposal.ref} was accepted already, by {proposal.decided_by}. Nothing was changed.")
         return id, proposal
 
+    def _last_check(self, id: int, proposal: Proposal) -> str | None:
+        """Why it cannot be accepted now, if it cannot."""
+        why = why_stale(self._store, self._vault, id)
+        if not why and proposal.kind == "change":
+            why = unrepaired_link(self._vault, proposal.details["operation"], self._proposals.files(id))
+        return self._mark(id, why)
+
     def _mark_if_stale(self, id: int) -> str | None:
         """Why it no longer fits, if it does not."""
-        if why := why_stale(self._store, self._vault, id):
+        return self._mark(id, why_stale(self._store, self._vault, id))
+
+    def _mark(self, id: int, why: str | None) -> str | None:
+        if why:
             with self._store.transaction(self._bound.space):
                 self._proposals.mark_stale(id, why)
         return why

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from quoth.model.errors import InvalidInput, NotFound, Unreadable
 from quoth.vault.parsing import fold
-from quoth.vault.resolving import is_note
+from quoth.vault.resolving import is_editable
 
 MAX_NOTE_SIZE = 10 * 10**6
 # Hidden, so that what it holds is in no listing, here or in Obsidian.
@@ -98,9 +98,9 @@ def _templates_folder(settings: Path) -> str | None:
 
 
 def locate(root: Path, path: str) -> str:
-    """Where a note is or would be, if that is inside the vault."""
+    """Where a note or a canvas is or would be, if that is inside the vault."""
     parts = path.split("/")
-    if not is_note(path) or "\0" in path or any(map(_is_off_limits, parts[path.startswith(ARCHIVE) :])):
+    if not is_editable(path) or "\0" in path or any(map(_is_off_limits, parts[path.startswith(ARCHIVE) :])):
         raise InvalidInput(f"{path!r} is not the path of a note in the vault.")
     place = str(root)
     for part in parts:

@@ -12,7 +12,7 @@ from quoth.model.errors import InvalidInput, NotFound
 from quoth.model.notes import Applied, FileChange, NoteChange, Stale
 from quoth.vault.git import Git, GitError
 from quoth.vault.parsing import version_of
-from quoth.vault.resolving import is_note
+from quoth.vault.resolving import is_editable
 from quoth.vault.saving import check_writable, current, swap
 
 _MARK = "Written-with: Quoth"
@@ -232,7 +232,7 @@ def _change(record: bytes) -> NoteChange:
         author=author,
         what=_line(what),
         why=_line(" ".join(paragraphs)),
-        paths=tuple(filter(is_note, os.fsdecode(names.removeprefix(b"\n")).split("\0"))),
+        paths=tuple(filter(is_editable, os.fsdecode(names.removeprefix(b"\n")).split("\0"))),
         by_quoth=bool(trailers),
         undoes=undoes[1] if undoes else None,
     )

@@ -4,9 +4,11 @@ import re
 from typing import NamedTuple
 
 from quoth.vault.markdown import without_fences
+from quoth.vault.parsing import fold
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _HEADING = re.compile(r"(#{1,6})[ \t]+(\S.*)")
+_BLOCK_ID = re.compile(r"(?<!\S)(\^[\w-]+)[ \t\r]*$", re.MULTILINE)
 
 
 class Block(NamedTuple):
@@ -46,3 +48,18 @@ def section(all_blocks: list[Block], start: int) -> range:
     level = all_blocks[start].level
     ends = (at for at in range(start + 1, len(all_blocks)) if not level or 0 < all_blocks[at].level <= level)
     return range(start, next(ends, len(all_blocks)))
+
+
+def anchors_of(block: Block) -> list[str]:
+    """The keys by which a link can lead to it."""
+    return [*map(_key, [block.heading] if block.level else _BLOCK_ID.findall(block.text))]
+
+
+def anchor_key(anchor: str | None) -> str:
+    """Of a link's anchor. One through several headings leads to the last."""
+    return _key((anchor or "").rpartition("#")[2])
+
+
+def _key(name: str) -> str:
+    """Obsidian leaves a heading's punctuation out of links to it."""
+    return "^" * name.startswith("^") + " ".join(re.findall(r"\w+", fold(name)))

@@ -22,6 +22,15 @@ def is_note(path: str) -> bool:
     return path[-3:].lower() == ".md"
 
 
+def is_canvas(path: str) -> bool:
+    return path.lower().endswith(".canvas")
+
+
+def is_editable(path: str) -> bool:
+    """Whether it is of a kind that Quoth may change."""
+    return is_note(path) or is_canvas(path)
+
+
 def names_attachment(target: str) -> bool:
     """Whether an unresolved link looks like a missing image or document rather than a note not yet written."""
     return bool(_ATTACHMENT.search(target))
