@@ -51,6 +51,13 @@ def test_activity_is_counted_on_the_owners_days(home, monkeypatch):
     assert [(each.start, each.messages) for each in periods if each.messages] == [(date(2024, 3, 2), 1)]
 
 
+def test_a_session_that_runs_past_midnight_counts_on_both_days(memory):
+    times = ["2024-03-01T23:50:00Z", "2024-03-02T00:10:00Z", "2024-03-02T07:00:00Z"]
+    stored(memory, [{"text": f"at {time}", "time": time} for time in times])
+    counts = [(each.start, each.messages) for each in memory.browser().activity().periods if each.messages]
+    assert counts == [(date(2024, 3, 1), 1), (date(2024, 3, 2), 2)]
+
+
 @given(st.sampled_from([30, 500, 2500, 30_000, 2_000_000]), st.lists(st.floats(0, 1), min_size=1, max_size=30))
 def test_each_day_is_in_one_of_few_periods(span, places):
     days = {date(1970, 1, 1) + timedelta(int(span * place)): 2 for place in places}

@@ -98,13 +98,23 @@ class Browser:
         return self._store.browsing.known_refs(self._bound.space_id, refs)
 
     def activity(self) -> Activity:
-        """A block's messages count on the day when it began, so that a million need not be read."""
-        days: Counter[date] = Counter()
-        zone = self._bound.settings.zone
-        for time, records in self._store.browsing.block_times(self._bound.space_id):
-            if time in _DRAWABLE and (began := instant(time)):
-                days[began.astimezone(zone).date()] += records
-        return in_periods(days)
+        """Only blocks that run past midnight are read. A record with no time counts with the one before it."""
+        days: Counter[date | None] = Counter()
+        running: dict[int, date | None] = {}
+        for block, first, last, records in self._store.browsing.block_spans(self._bound.space_id):
+            if (day := self._day(first)) == self._day(last):
+                days[day] += records
+            else:
+                running[block] = day
+        for block, time in self._store.browsing.times(running):
+            if time is not None:
+                running[block] = self._day(time)
+            days[running[block]] += 1
+        return in_periods({day: records for day, records in days.items() if day})
+
+    def _day(self, time: int) -> date | None:
+        moment = instant(time) if time in _DRAWABLE else None
+        return moment.astimezone(self._bound.settings.zone).date() if moment else None
 
     def _cut(self, conversation_id: int, side: Side, message: str | None) -> int:
         """The position from which on messages count as later."""
