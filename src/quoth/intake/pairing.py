@@ -56,7 +56,7 @@ class _Run(NamedTuple):
     length: int
     by_times: int
     start: int
-    # From a turn's index to its entry's, and from the entry's time of day to the turn's, in minutes.
+    # From a turn's index to its entry's, and from the seed entry's time of day to its turn's, in minutes.
     offset: int
     shift: int
 
@@ -135,7 +135,9 @@ class Pairing:
         is_whole = not run.start and not run.offset and run.length == min(len(self._turns), len(self._theirs))
         if hints.is_known and (run.by_words > 0 or (is_whole and run.shift == _ANY and not hints.is_resumed)):
             return True
-        return evidence + _SAME_NAME * (hints.is_known or hints.has_its_name) + _SAME_MINUTE * is_whole >= _PROOF
+        # Without times, any chat of that name could end as this one begins.
+        is_named = hints.is_known or (hints.has_its_name and (is_whole or run.shift != _ANY))
+        return evidence + _SAME_NAME * is_named + _SAME_MINUTE * is_whole >= _PROOF
 
     def _seeds_by_words(self) -> dict[int, list[int]]:
         """For each turn, the entries with its id, with its text, or with a run that starts as the export does there."""
@@ -198,22 +200,19 @@ class Pairing:
         return runs
 
     def _run_through(self, seed: Pair) -> _Run | None:
-        """The longest in which the clocks differ by one shift, and each stored sender is one author."""
-        offset, shift = seed[1] - seed[0], _ANY
+        """The longest in which each stored sender is one author, and the clocks can be the same.
+
+        The shift may change on the way: zones differ in summer time, and a conversation may be made of several exports.
+        """
+        offset = seed[1] - seed[0]
         authors: dict[int, int] = {}
 
         def fits(index: int) -> bool:
-            nonlocal shift
             place = index + offset
-            if not self._is_alike(index, place) or (here := self._shift(index, place)) == _NONE:
+            if not self._is_alike(index, place) or self._shift(index, place) == _NONE:
                 return False
             sender, author = self._theirs.senders[place], self._senders[index]
-            if shift not in (_ANY, here) and here != _ANY:
-                return False
-            if sender and author and authors.setdefault(sender, author) != author:
-                return False
-            shift = max(shift, here)
-            return True
+            return not (sender and author) or authors.setdefault(sender, author) == author
 
         start = end = seed[0]
         first, last = max(0, -offset), min(len(self._turns), len(self._theirs) - offset)
@@ -224,7 +223,7 @@ class Pairing:
         while start > first and fits(start - 1):
             start -= 1
         pairs = [(index + offset, index) for index in range(start, end)]
-        return _Run(self._by_words(pairs), end - start, self._by_times(pairs), start, offset, shift)
+        return _Run(self._by_words(pairs), end - start, self._by_times(pairs), start, offset, self._shift(*seed))
 
     def _is_alike(self, index: int, place: int) -> bool:
         theirs, id = self._theirs, self._ids[index]
@@ -281,7 +280,8 @@ class Pairing:
         """The evidence of equal clocks, and of pauses that differ among themselves."""
         clocks = ((self._clocks[index], self._theirs.clocks[place]) for place, index in pairs)
         minutes = [(ours // MINUTE, theirs // MINUTE) for ours, theirs in clocks if NO_CLOCK not in (ours, theirs)]
-        pauses = {(after - before) % DAY for (before, _), (after, _) in pairwise(minutes)} - {0}
+        both = (((b - a) % DAY, (d - c) % DAY) for (a, c), (b, d) in pairwise(minutes))
+        pauses = {ours for ours, theirs in both if ours == theirs != 0}
         equal = {ours for ours, theirs in minutes if ours == theirs}
         return _SAME_MINUTE * min(len(equal), 2) + _SAME_PAUSE * len(pauses)
 
