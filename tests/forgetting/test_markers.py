@@ -14,17 +14,9 @@ from support.reading import CASES
 
 from quoth import Memory, Quoted
 from quoth.cli.app import run
-from quoth.forgetting import verifying
-from quoth.recall import Recall
 
 SAMPLES = [path.parent for path in sorted(CASES.glob("*/case.json")) if "messages" in json.loads(path.read_bytes())]
-
-
-@pytest.fixture(autouse=True)
-def quickly(monkeypatch):
-    """Indexing and the search for copies take most of the time, and no marker depends on them."""
-    monkeypatch.setattr(Recall, "index_words", lambda *_: ())
-    monkeypatch.setattr(verifying, "_scan", lambda *_: ())
+pytestmark = pytest.mark.usefixtures("without_indexing")
 
 
 def load(memory, path):
