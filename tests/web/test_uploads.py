@@ -101,6 +101,18 @@ def test_a_run_that_finds_the_lock_held_can_be_tried_again(site, memory, home, t
     assert left_over(home) == []
 
 
+def test_a_forgotten_chat_comes_back_only_when_that_is_chosen_and_previewed(site, memory, tmp_path):
+    path = native(tmp_path / "chat.jsonl", *numbered(range(3)))
+    memory.imports.run(path)
+    memory.forgetting().carry_out(memory.forgetting().plan(conversations=["chat"]))
+    address = uploaded(site, path)
+    assert "“Bring back” imports them again" in site.get(address).text
+    for stored in (0, 3):
+        site.post(f"{address}/run", include_forgotten="yes")
+        settled(site, address)
+        assert len(list(memory.export())) == stored
+
+
 def test_a_sender_without_an_answer_stops_the_run(site, memory, tmp_path):
     address = uploaded(site, whatsapp(tmp_path, lines(4)))
     site.post(f"{address}/run")

@@ -69,7 +69,10 @@ def export(call: Call, to: Path | None) -> int:
             copied = call.memory.copies.export(to, space=call.space, progress=bar.update)
         return show_copied(call, copied, "Exported")
     if not any(each.counts.messages for each in call.memory.indexes.status(space=call.space)):
-        warn("There is nothing to export. `quoth status` shows the home and its spaces.")
+        warn(
+            "There is nothing to export. `quoth status` shows the home and its spaces. To keep what was forgotten out"
+            " of another home, export with --to."
+        )
     lines = map(json_text, call.memory.export(space=call.space))
     if call.wants_json:
         print("[" + next(lines, ""), end="")

@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from quoth.intake.forgotten import left_out
 from quoth.intake.job import describe
 from quoth.model.names import checked_space
 from quoth.sources.registry import each_source
@@ -22,8 +23,8 @@ from quoth.web.visit import Visit, get, post
 
 _DATE_ORDERS = {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}
 # The library's advice names flags. Here they are fields of the form.
-_FLAG = re.compile(r"(pass )?--(?:date-order (dmy|mdy|ymd)|(date|timezone|source)\b(?!-))")
-_FIELDS = {"date": "Start", "timezone": "Time zone", "source": "Source"}
+_FLAG = re.compile(r"(pass )?--(?:date-order (dmy|mdy|ymd)|(date|timezone|source|include-forgotten)\b(?!-))")
+_FIELDS = {"date": "Start", "timezone": "Time zone", "source": "Source", "include-forgotten": "Bring back"}
 
 
 def start(visit: Visit) -> Response:
@@ -68,6 +69,7 @@ def show(visit: Visit) -> Response:
         date_orders=_DATE_ORDERS,
         zones=_zones(),
         describe=describe,
+        left_out=left_out,
         worded=lambda text: _FLAG.sub(_as_field, upload.unmentioned(text)),
     )
 

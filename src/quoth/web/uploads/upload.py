@@ -18,7 +18,7 @@ from quoth.web.uploads.questions import Answers, Questions, place_chats, questio
 from quoth.web.uploads.scratch import Scratch
 
 Stage = Literal["reading", "waiting", "running", "done", "discarded"]
-OPTIONS = ("timezone", "date_order", "date", "source", "project")
+OPTIONS = ("timezone", "date_order", "date", "source", "project", "include_forgotten")
 
 _KEPT = "What was stored is kept, and importing again carries on."
 _CHANGED = "Nothing was imported yet, because your change makes this a new preview. Check it, then choose Import."
@@ -162,7 +162,7 @@ class Upload:
         self._follow(self._memory.imports.catch_up(job, embed=True))
 
     def _request(self, dry_run: bool) -> Request:
-        timezone, order, date, source, project = (self.answers.get(name) or None for name in OPTIONS)
+        timezone, order, date, source, project, forgotten = (self.answers.get(name) or None for name in OPTIONS)
         try:
             start = datetime.fromisoformat(date) if date else None
         except ValueError:
@@ -177,6 +177,7 @@ class Upload:
             project=project,
             date=start,
             dry_run=dry_run,
+            include_forgotten=bool(forgotten),
             is_bulk=len(self._scratch.files) > 1,
         )
 
