@@ -71,7 +71,7 @@ def _research_report(message: Record) -> Record | None:
     """Deep Research keeps its report as a whole message, in the state of the widget that shows it."""
     state = as_dict(as_dict(message.get("metadata")).get("chatgpt_sdk")).get("widget_state")
     try:
-        state = json.loads(state, strict=False) if as_text(state) else state
+        state = json.loads(text, strict=False) if (text := as_text(state)) else state
     except (ValueError, RecursionError):
         raise DamagedMessage("its widget's state is not JSON") from None
     report = as_dict(as_dict(state).get("report_message"))
