@@ -168,7 +168,7 @@ def test_a_wrong_value_anywhere_costs_no_other_record(module, tmp_path, odd):
     samples = [
         line for path in CASES.glob(f"{module.SOURCE.name}-*/**/*.jsonl") for line in path.read_bytes().split(b"\n")
     ]
-    records = [json.loads(line) for line in samples if line.endswith(b"}")]
+    records = [json.loads(line) for line in samples if line.endswith(b"}") and b"}{" not in line]
     damaged = [json.dumps(each) for record in records for each in with_each_value_replaced(record, odd)]
     path = a.write(tmp_path / f"{a.SESSION}.jsonl", [OPENINGS[module], *damaged, SAYS[module]("last")])
     assert len(damaged) > 30

@@ -32,7 +32,7 @@ def snapshot(*messages):
         ("<scratchpad>a</scratchpad><state_snapshot>b</state_snapshot>", []),
         ("What is <state_snapshot> for?", ["What is <state_snapshot> for?"]),
         ([{"functionResponse": {}}, {"text": "a file's text"}], []),
-        ("/chat save soup", []),
+        ("/chat save soup", ["/chat save soup"]),
         ("/etc/hosts is wrong", ["/etc/hosts is wrong"]),
     ],
 )

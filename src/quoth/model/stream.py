@@ -65,8 +65,8 @@ class Turn:
     wall: datetime | None = None
     ref: str | None = None
     filed_by: str | None = None
-    # The git branch that a coding session was on.
-    branch: str | None = None
+    # The id of the conversation that a fork copied this turn from, where the source says so.
+    copied_from: str | None = None
     # The version of its source that first kept these words. A forget from before then could not have seen them.
     since: int = 1
     # The id of a record that an earlier version of its source stored by mistake, and that this one makes needless.

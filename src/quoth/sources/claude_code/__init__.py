@@ -84,4 +84,5 @@ SOURCE = Source(
     recognise=_recognise,
     read=_read,
     places=_places,
+    version=2,
 )

@@ -4,24 +4,25 @@ Each message is written up to three times, once in each layer: as the model saw 
 item. Which layers a file has depends on the version, so all are read and neighbouring copies get one id.
 """
 
-import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from quoth.model.stream import Chat, Role, Turn
+from quoth.model.stream import Chat, Omitted, Role, Turn
 from quoth.sources.codex.forms import is_bare_header, records_unless_lines
-from quoth.sources.codex.typed import is_known_context, is_one_element, typed_words
+from quoth.sources.codex.results import report_in, result_of
+from quoth.sources.codex.typed import is_known_context, is_one_element, request_in, typed_words
 from quoth.sources.files import File
+from quoth.sources.tools import work
 from quoth.sources.tools.attachments import attachment
-from quoth.sources.tools.blocks import blocks_of, faults_in, texts_of
+from quoth.sources.tools.blocks import blocks_of, faults_in, texts_of, unknown_in
+from quoth.sources.tools.calls import Result
 from quoth.sources.tools.clients import UUID
 from quoth.sources.tools.jsonio import Record
 from quoth.sources.tools.prompts import element, spoken
 from quoth.sources.tools.transcript import Reader, Records, chat_in, digest
-from quoth.sources.tools.values import as_dict, as_id, as_list, as_text
+from quoth.sources.tools.values import as_dict, as_id, as_list, as_text, epoch_time
 
 Layer = Literal["model", "event", "completed"]
 
@@ -32,10 +33,33 @@ _IMAGE_BLOCKS = ("input_image", "image", "local_image")
 _OLD_FOLDER = re.compile(r"Current working directory: (.+)")
 _DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)")
 _CITATIONS = "<oai-mem-citation>"
+_PLAN_TAG = re.compile(r"^</?proposed_plan>[ \t]*(?:\n|\Z)", re.MULTILINE)
+_RECAP_PREFACE = "Another language model started to solve this problem"
+_OWN_COMMAND = "!"
+# In a session that Codex copied from another agent, calls and their results are written as replies.
+_COPIED_TURN = "external-import-turn-"
+_COPIED_CALL = re.compile(r"\[external_agent_tool_call: ([^\]\n]+)\]\n(.*?)\n?\[/external_agent_tool_call\]", re.DOTALL)
+_COPIED_RESULT = re.compile(
+    r"\[external_agent_tool_result(: error)?\]\n(.*?)\n?\[/external_agent_tool_result\]", re.DOTALL
+)
+_COPIED_ARGUMENT = re.compile(r"^(command|description|file): (.*)", re.MULTILINE)
+_END_OF_COPY = "<EXTERNAL SESSION IMPORTED>"
+# The types of line, event and item that hold none of the conversation, or repeat what another layer has.
+_OTHER_LINES = "world_state inter_agent_communication inter_agent_communication_metadata".split()
+_OTHER_EVENTS = """token_count task_complete turn_complete turn_aborted agent_reasoning agent_reasoning_raw_content
+    context_compacted thread_rolled_back thread_goal_updated thread_settings_applied entered_review_mode
+    exited_review_mode patch_apply_end exec_command_end mcp_tool_call_end web_search_end image_generation_end
+    sub_agent_activity undo_completed view_image_tool_call error""".split()
+_OTHER_COMPLETED = """Reasoning Plan CommandExecution FileChange McpToolCall DynamicToolCall CollabAgentToolCall WebSearch
+    ImageView ImageGeneration ContextCompaction HookPrompt SubAgentActivity Extension""".split()
+_OTHER_ITEMS = """message reasoning agent_message ghost_snapshot compaction compaction_summary context_compaction
+    tool_search_call tool_search_output image_generation_call""".split()
 
 
 @dataclass
 class CodexReader(Reader):
+    command_tools = ("write_stdin", "exec")
+
     session: str | None = None
     folder: str | None = None
     cwd: str | None = None
@@ -48,6 +72,9 @@ class CodexReader(Reader):
     scope: str = ""
     said: str = ""
     called: str = ""
+    noted: str = ""
+    # In a turn that was copied from another agent, whose lines have the time of the copy: when it really began.
+    copied_time: str | None = None
     # The latest messages of one role, whose other copies may follow: the digest, id and layers of each.
     recent_role: str = ""
     recent: list[Record] = field(default_factory=list)
@@ -64,7 +91,7 @@ class CodexReader(Reader):
     def in_subagent(self) -> bool:
         return self.is_subagent
 
-    def feed(self, record: Record, line: int) -> Iterator[Turn]:
+    def feed(self, record: Record, line: int) -> Iterator[Turn | Omitted]:
         kind, payload = record.get("type"), as_dict(record.get("payload"))
         if kind in ("session_meta", "response_item", "event_msg") and not payload:
             self.complaints.append("the record has no payload")
@@ -79,8 +106,15 @@ class CodexReader(Reader):
             yield from self._event(payload, record.get("timestamp"))
         elif kind == "response_item":
             yield from self._item(payload, record.get("timestamp"))
-        elif "payload" not in record:
+        elif kind == "compacted":
+            # Empty where the service wrote the summary, which it then encrypts.
+            summary = as_text(payload.get("message")) or ""
+            if summary := summary.partition("\n")[2] if summary.startswith(_RECAP_PREFACE) else summary:
+                yield work.recap(self._note(summary, record.get("timestamp")), summary)
+        elif "payload" not in record and "record_type" not in record:
             yield from self._item(record, None)
+        elif "payload" in record and kind not in _OTHER_LINES:
+            yield Omitted.unknown("records", kind)
 
     def _open_session(self, meta: Record) -> None:
         session = as_id(meta.get("id"))
@@ -88,6 +122,8 @@ class CodexReader(Reader):
             self.session, self.parent = session, as_id(meta.get("forked_from_id"))
             self.folder = as_text(meta.get("cwd"))
             self.is_subagent = "subagent" in as_dict(meta.get("source"))
+        if session == self.session:
+            self.branch = work.branch_named(as_dict(meta.get("git")).get("branch")) or self.branch
         self._enter(session)
 
     def _open_turn(self, context: Record) -> None:
@@ -96,12 +132,14 @@ class CodexReader(Reader):
         # Some versions count turns from 1 in every session.
         if re.fullmatch(UUID, turn_id := as_text(context.get("turn_id")) or ""):
             self._enter(turn_id)
+        began = epoch_time(context.get("started_at")) if turn_id.startswith(_COPIED_TURN) else None
+        self.copied_time = began and began.isoformat()
 
     def _enter(self, scope: str | None) -> None:
         if scope and scope != self.scope:
-            self.scope, self.said, self.called = scope, "", ""
+            self.scope, self.said, self.called, self.noted = scope, "", "", ""
 
-    def _event(self, event: Record, time: Any) -> Iterator[Turn]:
+    def _event(self, event: Record, time: Any) -> Iterator[Turn | Omitted]:
         kind, item = event.get("type"), as_dict(event.get("item"))
         if kind in ("task_started", "turn_started"):
             self._open_turn(event)
@@ -119,12 +157,23 @@ class CodexReader(Reader):
             yield from self._prompt(self._texts(item.get("content")), _images(item), "completed", time)
         elif kind == "item_completed" and item.get("type") == "AgentMessage":
             yield from self._reply(self._texts(item.get("content")), "completed", time)
+        elif kind == "item_completed":
+            if item.get("type") not in _OTHER_COMPLETED:
+                yield Omitted.unknown("completed items", item.get("type"))
+        elif kind not in _OTHER_EVENTS:
+            yield Omitted.unknown("events", kind)
 
-    def _item(self, item: Record, time: Any) -> Iterator[Turn]:
+    def _item(self, item: Record, time: Any) -> Iterator[Turn | Omitted]:
         kind, role = item.get("type"), item.get("role")
+        if kind == "message":
+            yield from unknown_in(item.get("content"))
         if kind == "message" and role == "user":
-            texts = [text for text in self._texts(item.get("content")) if not self._is_context(text)]
-            yield from self._prompt(texts, _images(item), "model", time)
+            texts = self._texts(item.get("content"))
+            for text in texts:
+                yield from self._in_users_role(text.strip(), time)
+            yield from self._prompt(
+                [text for text in texts if not self._is_context(text)], _images(item), "model", time
+            )
         elif kind == "message" and role == "assistant":
             yield from self._reply(self._texts(item.get("content")), "model", time)
         elif kind in _CALLS:
@@ -132,12 +181,38 @@ class CodexReader(Reader):
             if namespace := as_text(item.get("namespace")):
                 name = f"{namespace.rstrip('_')}__{name}"
             self.called = digest(self.said, self.called, name, as_id(item.get("call_id")))
-            beside = Turn("", "assistant", id=self._id(self.called), time=self.time_of(time))
+            beside = self._turn("", "assistant", self._id(self.called), time)
             arguments = item.get("arguments") or item.get("input") or item.get("action")
-            yield from self.call(beside, name, arguments, item.get("call_id"))
-        elif kind in _OUTPUTS and self.open_calls:
-            beside = Turn("", "assistant", time=self.time_of(time))
-            yield from self.output(beside, item.get("call_id"), _output_text(item.get("output")))
+            call_id = item.get("call_id") or beside.id
+            yield from self.call(beside, name, arguments, call_id)
+            if kind == "web_search_call":  # The service runs it, so no output follows.
+                yield from self.result(
+                    beside, call_id, Result("", "failed" if item.get("status") == "failed" else "ran")
+                )
+        elif kind in _OUTPUTS:
+            result = result_of(item.get("output"), *self.open_call(item.get("call_id")))
+            yield from self.result(self._turn("", "assistant", None, time), item.get("call_id"), result)
+        elif kind not in _OTHER_ITEMS:
+            yield Omitted.unknown("items", kind)
+
+    def _in_users_role(self, text: str, time: Any) -> Iterator[Turn]:
+        """The person's own commands, and subagents' reports."""
+        if text.startswith("<user_shell_command>") and (command := element(text.partition("<result>")[0], "command")):
+            beside = self._note(command, time)
+            yield from self.own_command(beside, command, _OWN_COMMAND)
+            yield from self.result(beside, _OWN_COMMAND, result_of((element(text, "result") or "").strip(), None, {}))
+        elif text.startswith("<subagent_notification>") and (
+            report := report_in(element(text, "subagent_notification") or "")
+        ):
+            yield work.notice(self._note(report, time), report)
+
+    def _turn(self, text: str, role: Role, turn_id: str | None, time: Any) -> Turn:
+        return Turn(text, role, id=turn_id, time=self.time_of(self.copied_time or time))
+
+    def _note(self, text: str, time: Any) -> Turn:
+        """A record that is neither a message nor a call, and has no part in their ids."""
+        self.noted = digest(self.said, self.called, self.noted, text)
+        return self._turn("", "assistant", self._id(self.noted), time)
 
     def _texts(self, content: Any) -> list[str]:
         self.complaints += faults_in(content)
@@ -155,8 +230,8 @@ class CodexReader(Reader):
         if not text and not images:
             return
         turn_id, is_news = self._identify("user", text, layer)
-        turn = Turn(text, "user", id=turn_id, time=self.time_of(time))
-        if text and is_news:
+        turn = self._turn(request_in(text), "user", turn_id, time)
+        if turn.text and is_news:
             yield turn
         for number, image in enumerate(images, 1):  # From every copy: only the later ones know the file.
             path, inline = as_text(image.get("path")), _DATA_URL.match(as_text(image.get("image_url")) or "")
@@ -171,7 +246,21 @@ class CodexReader(Reader):
             if text := spoken([block.rpartition(_CITATIONS)[0].rstrip() if cites else block], role="assistant"):
                 turn_id, is_news = self._identify("assistant", text, layer)
                 if is_news:
-                    yield Turn(text, "assistant", id=turn_id, time=self.time_of(time))
+                    yield from self._said(self._turn(_PLAN_TAG.sub("", text) or text, "assistant", turn_id, time))
+
+    def _said(self, reply: Turn) -> Iterator[Turn]:
+        """A reply, or what another agent's session had in its place."""
+        if reply.text == _END_OF_COPY:
+            yield replace(reply, text="The turns above were copied from another agent's session.", kind="system")
+        elif call := _COPIED_CALL.fullmatch(reply.text.strip()):
+            arguments = {"path" if key == "file" else key: value for key, value in _COPIED_ARGUMENT.findall(call[2])}
+            yield from self.call(reply, call[1], arguments, reply.id)
+        elif result := _COPIED_RESULT.fullmatch(reply.text.strip()):
+            waiting = next(iter(self.open_calls), None)  # They name no call, and come in the calls' order.
+            turns = self.result(reply, waiting, Result(result[2], "failed" if result[1] else "ran"))
+            yield from (replace(turn, replaces=reply.id) for turn in turns)
+        else:
+            yield reply
 
     def _identify(self, role: Role, text: str, layer: Layer) -> tuple[str | None, bool]:
         """The id of the message that this is a copy of, and whether its words are new."""
@@ -198,11 +287,3 @@ class CodexReader(Reader):
 
 def _images(message: Record) -> list[Record]:
     return blocks_of(message.get("content"), *_IMAGE_BLOCKS)
-
-
-def _output_text(output: Any) -> str:
-    text = "\n".join(texts_of(as_dict(output).get("content", output)))
-    if text.startswith('{"output":'):  # The first shell tool wrapped its output with the exit code.
-        with suppress(ValueError, RecursionError):
-            return as_text(json.loads(text)["output"]) or ""
-    return text

@@ -23,6 +23,12 @@ def typed_words(blocks: Iterable[str]) -> str:
     return text[heading.end() :].strip() if heading and text.lstrip().startswith("#") else text
 
 
+def request_in(text: str) -> str:
+    """The words of a prompt, without the elements that the desktop app puts before them."""
+    heading = _REQUEST_HEADING.search(text)
+    return text[heading.end() :].strip() if heading and _START_TAG.match(text.lstrip()) else text
+
+
 def is_known_context(block: str) -> bool:
     return block.lstrip()[:100].lower().startswith(_CONTEXT_OPENINGS)
 

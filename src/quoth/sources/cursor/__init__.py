@@ -86,4 +86,5 @@ SOURCE = Source(
     read=_read,
     companions=_companions,
     places=_places,
+    version=2,
 )

@@ -7,12 +7,13 @@ from datetime import datetime, timedelta, timezone
 from functools import cached_property
 from typing import Any
 
-from quoth.model.stream import Chat, Turn
+from quoth.model.stream import Chat, Omitted, Turn
 from quoth.sources.cursor.plain_text import is_plain_text, plain_text_records
 from quoth.sources.cursor.turns import CursorReader
 from quoth.sources.files import File
 from quoth.sources.tools.attachments import attachment
-from quoth.sources.tools.blocks import blocks_of, faults_in, texts_of
+from quoth.sources.tools.blocks import blocks_of, faults_in, texts_of, unknown_in
+from quoth.sources.tools.calls import Result
 from quoth.sources.tools.clients import UUID, first_records, lies_in, opens_with
 from quoth.sources.tools.dates import plain_date
 from quoth.sources.tools.jsonio import Record
@@ -21,6 +22,7 @@ from quoth.sources.tools.transcript import Records
 from quoth.sources.tools.values import as_dict, as_word
 
 _FIRST_KEY = r'"role"\s*:\s*"(?:user|assistant)"\s*,\s*"message"\s*:\s*\{\s*"content"\s*:'
+_STATUS_LINES = ("turn_ended", "error")
 _TIMESTAMP = re.compile(
     r"(?P<date>(?:\w+, )?\w+ \d\d?, \d{4}),? (?:at )?"
     r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))?\s?(?P<half>[ap]m)?"
@@ -63,21 +65,25 @@ class AgentReader(CursorReader):
             return Chat(named[0].lower())
         return Chat(self.file.stem if lies_in(self.file, "/agent-transcripts/") else None)
 
-    def feed(self, record: Record, line: int) -> Iterator[Turn]:
+    def feed(self, record: Record, line: int) -> Iterator[Turn | Omitted]:
         role, content = as_word(record.get("role")), as_dict(record.get("message")).get("content")
         if role not in ("user", "assistant"):
             if content and role not in ("system", "tool"):
                 self.complaints.append("the message is neither the person's nor the assistant's")
+            elif not role and as_word(record.get("type")) not in _STATUS_LINES:
+                yield Omitted.unknown("records", record.get("type"))
             return
         self.complaints += faults_in(content)
+        yield from unknown_in(content)
         if role == "user":
             yield from self._user(content)
         for block in blocks_of(content):
             if as_word(block.get("type")) == "tool_use":
                 yield from self.tool(block.get("name"), block.get("input"), block.get("id"), None)
             elif as_word(block.get("type")) == "tool_result":
-                output = "\n".join(texts_of(block.get("content")))
-                yield from self.output(Turn("", "assistant"), block.get("tool_use_id"), output)
+                # The older form has results, and does not tell which of them are errors.
+                result = Result("\n".join(texts_of(block.get("content"))), "failed" if block.get("is_error") else None)
+                yield from self.result(Turn("", "assistant"), block.get("tool_use_id"), result)
             elif role == "assistant":
                 yield from self.reply("".join(texts_of([block])), None)
 
@@ -85,7 +91,7 @@ class AgentReader(CursorReader):
         text = "\n\n".join(texts_of(content))
         query = element(text, "user_query")
         time = self._time(text, query)
-        yield from self.prompt(unwrapped(text, "timestamp") if query is None else query, time)
+        yield from self.prompt(unwrapped(text, "timestamp") if query is None else query, time, text)
         for _ in blocks_of(content, "image"):
             self.images += 1
             yield attachment(self.turn("", "user", "image", time), self.images, type="image")

@@ -7,19 +7,21 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 from urllib.parse import unquote
 
 from quoth.model.errors import Unreadable
 from quoth.model.stream import Chat, Event, Omitted, Problem
 from quoth.sources.base import ReadOptions
-from quoth.sources.cursor.bubbles import BubbleReader, is_prompt, text_of, time_of
+from quoth.sources.cursor.bubbles import SUMMARY, BubbleReader, is_prompt, text_of, time_of
 from quoth.sources.files import File, Folder
 from quoth.sources.tools.clients import small_object
 from quoth.sources.tools.jsonio import Record
 from quoth.sources.tools.sqlite import open_database, tables
 from quoth.sources.tools.transcript import events_of
 from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_text
+from quoth.sources.tools.work import branch_named
 
 _CHATS, _ITEMS = "cursordiskkv", "itemtable"
 _OLDEST_CHATS = "workbench.panel.aichat.view.aichat.chatdata"
@@ -106,7 +108,7 @@ class _Editor:
         order = dict.fromkeys(listed or sorted(stored, key=lambda bubble_id: self._place(chat_id, bubble_id)))
         chat = Chat(chat_id, as_text(data.get("name")), _folder_of(data) or self._workspace_folders.get(chat_id))
         bubbles = inline or (self._bubble(chat_id, bubble_id) or {} for bubble_id in order)
-        yield from self._read(chat, bubbles, is_subagent=bool(data.get("subagentInfo")))
+        yield from self._read(chat, chain(bubbles, [{SUMMARY: data.get(SUMMARY)}]), data)
         unlisted = (as_dict(self._bubble(chat_id, bubble_id)) for bubble_id in stored if bubble_id not in order)
         if count := sum(bool(text_of(bubble)) for bubble in unlisted):
             yield Omitted("messages that their Cursor chat no longer lists", count)
@@ -117,10 +119,11 @@ class _Editor:
             yield panel
         for tab in as_dicts(as_dict(panel).get("tabs")):
             chat = Chat(as_id(tab.get("tabId")), as_text(tab.get("chatTitle")), _workspace_folder(self.file.folder))
-            yield from self._read(chat, as_dicts(tab.get("bubbles")))
+            yield from self._read(chat, as_dicts(tab.get("bubbles")), {})
 
-    def _read(self, chat: Chat, bubbles: Iterable[Record | Problem], is_subagent: bool = False) -> Iterator[Event]:
-        reader = BubbleReader(self.file, self.options, conversation=chat, is_subagent=is_subagent)
+    def _read(self, chat: Chat, bubbles: Iterable[Record | Problem], description: Record) -> Iterator[Event]:
+        is_subagent, branch = bool(description.get("subagentInfo")), branch_named(description.get("createdOnBranch"))
+        reader = BubbleReader(self.file, self.options, conversation=chat, is_subagent=is_subagent, branch=branch)
         for event in events_of(reader, (each if isinstance(each, Problem) else (0, each) for each in bubbles)):
             # A database has no lines to point to.
             yield Problem(f"chat {chat.id}: {event.reason}") if isinstance(event, Problem) else event

@@ -4,17 +4,25 @@ The two share a chat's id and nothing finer, and one has records that the other 
 words and how often they were said before, and what answers it by its place under that prompt.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
 from quoth.model.stream import Role, Turn
-from quoth.sources.tools.prompts import spoken
+from quoth.sources.tools import work
+from quoth.sources.tools.prompts import element, spoken
 from quoth.sources.tools.transcript import Reader, digest
 from quoth.sources.tools.values import as_text
 
 _HIDDEN_REASONING = "[REDACTED]"
+_RECAP_OPENING = "[Previous conversation summary]:"
+# The queries that Cursor writes itself when a background task or a subagent ends.
+_OWN_QUERY = re.compile(
+    r"Briefly inform the user about the task result|Perform any necessary follow-up actions in response to the subagent"
+    r"|The beginning of the above subagent result is already visible"
+)
 # The database has the editor's inner names for the tools that a transcript shows.
 _TOOL_NAMES = {
     "read_file": "Read",
@@ -29,6 +37,9 @@ _TOOL_NAMES = {
     "list_dir": "LS",
     "todo_write": "TodoWrite",
     "web_search": "WebSearch",
+    "create_plan": "CreatePlan",
+    "ask_question": "AskQuestion",
+    "task": "Task",
 }
 
 
@@ -40,11 +51,23 @@ class CursorReader(Reader):
     replies: dict[str, int] = field(default_factory=dict)
     calls: int = 0
 
-    def prompt(self, typed: str, time: datetime | None) -> Iterator[Turn]:
+    def prompt(self, typed: str, time: datetime | None, record: str = "") -> Iterator[Turn]:
+        """`record` is all the text around the query, where the store has that."""
         if text := spoken([typed]).strip():
             self.prompt_id = _counted(self.prompts, text)
             self.replies, self.calls = {}, 0
-            yield self.turn(text, "user", self.prompt_id, time)
+            turn, record = self.turn(text, "user", self.prompt_id, time), record.lstrip() or text
+            if record.startswith(_RECAP_OPENING):
+                yield work.recap(turn, record.removeprefix(_RECAP_OPENING))
+            elif _OWN_QUERY.match(text):
+                yield work.notice(turn, element(record, "system_notification") or text)
+            else:
+                yield turn
+
+    def recap(self, summary: str) -> Turn:
+        """A summary that the database holds apart from the messages, under the id that a transcript gives it."""
+        turn_id = _counted({}, f"{_RECAP_OPENING} {summary}")
+        return work.recap(self.turn("", "assistant", turn_id, None), summary)
 
     def reply(self, written: str, time: datetime | None) -> Iterator[Turn]:
         pieces = spoken([written], role="assistant").split(_HIDDEN_REASONING)

@@ -1,22 +1,26 @@
 """Gemini CLI's records as turns.
 
 The lines of single messages are the record of what was said. Snapshots of the model's history lack what was
-compressed or rewound, and repeat the rest under new ids, so they count only for a history that a chat starts with.
+compressed or rewound, and repeat the rest under new ids, so they count only for a history that a chat starts with,
+and for the summary of a compression.
 """
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from quoth.model.stream import Chat, Omitted, Turn
 from quoth.sources.files import File
 from quoth.sources.gemini_cli.project import folder_beside, folder_in_context
+from quoth.sources.gemini_cli.results import plan_in, result_of
+from quoth.sources.tools import work
 from quoth.sources.tools.attachments import attachment
+from quoth.sources.tools.calls import Result
 from quoth.sources.tools.clients import document_records, first_records
 from quoth.sources.tools.jsonio import Record
 from quoth.sources.tools.prompts import element, spoken, unwrapped
-from quoth.sources.tools.transcript import Reader, Records
+from quoth.sources.tools.transcript import Reader, Records, digest, remember
 from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_text, as_word
 
 _CONTEXT_OPENINGS = (
@@ -30,6 +34,16 @@ _FILES_START = "\n--- Content from referenced files ---"
 _FILES_END = "--- End of content ---"
 # Not a path, with which a real prompt may begin.
 _COMMAND = re.compile(r"\s*(?:\?|/[\w:-]+(?:\s|$))")
+_SHELL_RUN = re.compile(
+    r"I ran the following shell command:\n```\w*\n(.*?)\n```(?:\n\nThis produced the following result:\n```\n(.*)\n```)?",
+    re.DOTALL,
+)
+_SHELL_FAILURE = re.compile(r"Command (?:exited with code|terminated by signal|was cancelled)")
+_OWN_COMMAND = "!"
+_STEERING = "User steering update:"
+_KNOWN_PARTS = frozenset(
+    ("text", "thought", "thoughtSignature", "functionCall", "functionResponse", "inlineData", "fileData")
+)
 
 
 @dataclass
@@ -38,6 +52,8 @@ class GeminiReader(Reader):
     folder: str | None = None
     title: str | None = None
     is_subagent: bool = False
+    # The id of each compression's summary, by its digest: every later snapshot repeats it.
+    recaps: dict[str, str | None] = field(default_factory=dict)
 
     @staticmethod
     def other_form(file: File) -> Records | None:
@@ -59,9 +75,18 @@ class GeminiReader(Reader):
             self.session, self.is_subagent = session, header.get("kind") == "subagent"
             self.folder = folder_beside(self.file, as_text(header.get("projectHash")))
         self.title = as_text(header.get("summary")) or self.title
-        if not self.has_turns:
-            for message in as_dicts(header.get("messages")):
-                yield from self._message(message)
+        is_opening = not self.has_turns
+        for message in as_dicts(header.get("messages")):
+            yield from self._message(message) if is_opening else self._recap(message)
+        if record and not record.keys() & {"$set", "$rewindTo", "sessionId", "projectHash"}:
+            yield Omitted.unknown("records", next(iter(record)))
+
+    def _recap(self, message: Record) -> Iterator[Turn]:
+        text = "\n".join(_texts(_parts(message.get("content"))))
+        if as_word(message.get("type")) == "user" and _is_compression_summary(text) and digest(text) not in self.recaps:
+            beside = Turn("", "user", id=as_id(message.get("id")), time=self.time_of(message.get("timestamp")))
+            remember(self.recaps, digest(text), beside.id)
+            yield work.recap(beside, element(text, "state_snapshot") or text)
 
     def _message(self, message: Record) -> Iterator[Turn | Omitted]:
         kind = as_word(message.get("type"))
@@ -71,6 +96,9 @@ class GeminiReader(Reader):
             return
         if not all(map(_is_whole, _parts(message.get("content")))) and not message.get("toolCalls"):
             self.complaints.append("the message has no content, or a part of it is damaged")
+        for part in _parts(message.get("content")):
+            if part and not part.keys() & _KNOWN_PARTS:
+                yield Omitted.unknown("parts", next(iter(part)))
         blank = Turn("", "user", id=as_id(message.get("id")), time=self.time_of(message.get("timestamp")))
         if kind == "user":
             yield from self._prompt(message, blank)
@@ -79,17 +107,29 @@ class GeminiReader(Reader):
 
     def _prompt(self, message: Record, blank: Turn) -> Iterator[Turn | Omitted]:
         parts = _parts(message.get("content"))
-        if any("functionResponse" in part for part in parts):
-            return
         texts = _texts(parts)
+        # What is typed during a reply is sent beside the next tool's result.
+        if hints := spoken(element(text, "user_input") or "" for text in texts if text.startswith(_STEERING)):
+            yield replace(blank, text=hints.strip(), since=work.SINCE)
+        if hints or any("functionResponse" in part for part in parts):
+            return
+        if texts and (run := _SHELL_RUN.fullmatch(texts[0].strip())):
+            output = run[2] or ""
+            yield from self.own_command(blank, run[1], _OWN_COMMAND)
+            yield from self.result(
+                blank, _OWN_COMMAND, Result(output, "failed" if _SHELL_FAILURE.match(output) else "ran")
+            )
+            return
+        yield from self._recap(message)
         if not self.folder and texts and texts[0].lstrip().startswith(_CONTEXT_OPENINGS):
             self.folder = folder_in_context(texts[0])
         shown = spoken(_texts(_parts(message.get("displayContent"))), "\n")
         text = shown or _typed_words(texts)
-        if not shown and _COMMAND.match(text):
-            yield Omitted("commands to Gemini CLI, which begin with / or ?")
+        command = None if shown else _COMMAND.match(text)
+        if command and not text[command.end() :].strip():
+            yield Omitted("commands to Gemini CLI without arguments")
         elif text:
-            yield replace(blank, text=text)
+            yield replace(blank, text=text, since=work.SINCE if command else 1)
         yield from _media(parts, blank)
 
     def _reply(self, message: Record, blank: Turn) -> Iterator[Turn]:
@@ -104,8 +144,9 @@ class GeminiReader(Reader):
                 continue
             time = self.time_of(call.get("timestamp")) or blank.time
             beside = replace(blank, id=blank.id and f"{blank.id}#call{number}", time=time)
-            yield from self.call(beside, call.get("name"), call.get("args"), number)
-            yield from self.output(beside, number, _result_text(call.get("result")))
+            output = _result_text(call.get("result"))
+            yield from self.call(beside, call.get("name"), call.get("args"), number, plan_in(call, output))
+            yield from self.result(beside, number, result_of(call, output))
 
 
 def _parts(content: Any) -> list[Record]:

@@ -2,13 +2,16 @@
 
 from typing import Any
 
-from quoth.model.stream import Role
+from quoth.model.stream import Omitted, Role
 from quoth.sources.tools.calls import without_injected
 from quoth.sources.tools.jsonio import Record
 from quoth.sources.tools.values import as_dict, as_dicts, as_list, as_text, as_word
 
 _TEXT = ("text", "input_text", "output_text")
 _UNSPOKEN = ("thinking", "reasoning")
+_WORDLESS = """redacted_thinking image input_image local_image document mention skill tool_use tool_result
+    server_tool_use web_search_tool_result web_fetch_tool_result""".split()
+_KNOWN = frozenset((*_TEXT, *_UNSPOKEN, *_WORDLESS))
 
 
 def blocks_of(content: Any, *types: str) -> list[Record]:
@@ -34,6 +37,12 @@ def faults_in(content: Any) -> list[str]:
         return ["the message has no content"]
     is_whole = isinstance(content, str) or all(map(_is_understood, content))
     return [] if is_whole else ["a part of the message is damaged, or is text of an unknown type"]
+
+
+def unknown_in(content: Any) -> list[Omitted]:
+    """The blocks without text whose type is new. Those with text are among the `faults_in`."""
+    blocks = (block for block in as_dicts(content) if "text" not in block)
+    return [Omitted.unknown("blocks", each.get("type")) for each in blocks if as_word(each.get("type")) not in _KNOWN]
 
 
 def _is_understood(block: Any) -> bool:

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from quoth.model.injected import BRIEFING_OPENING, REMINDER_OPENING
-from quoth.model.stream import Role, Turn
+from quoth.model.stream import Outcome, Role, Turn
 from quoth.sources.tools.values import as_text
 
 _LONGEST_CALL = 400
@@ -46,12 +46,24 @@ _INJECTED = re.compile(
 )
 
 
+class Result(NamedTuple):
+    """What came of a call."""
+
+    output: str
+    # None where the host does not tell.
+    outcome: Outcome | None = "ran"
+    # What the person typed into it: at a refusal, or in answer to its questions.
+    said: str = ""
+    # The part of the output that is a subagent's report.
+    report: str = ""
+
+
 def tool_call(beside: Turn, name: str, arguments: Any) -> Turn | None:
     """The record of one call, with the id and time of `beside`. None for one that only goes to Quoth.
 
     `arguments` is an object, its JSON text, or a tool's free-form input.
     """
-    arguments = _parsed(arguments)
+    arguments = parsed(arguments)
     if is_own_call(name, arguments) and not _does_more(name, arguments):
         return None
     text = f"{name}: {subject}" if (subject := _subject(arguments).strip()) else name
@@ -70,7 +82,7 @@ def tool_output(beside: Turn, name: str, output: str) -> Turn | None:
 
 def is_own_call(name: str, arguments: Any) -> bool:
     """Whether any of a call goes to Quoth. Keeping its output would store recalled words again as new."""
-    arguments = _parsed(arguments)
+    arguments = parsed(arguments)
     if _OWN_TOOL.match(name):
         return True
     if not isinstance(arguments, dict):
@@ -78,7 +90,7 @@ def is_own_call(name: str, arguments: Any) -> bool:
         return is_code and (bool(_QUOTH_IN_SCRIPT.search(arguments)) or _runs_quoth(arguments))
     # Some hosts reach every MCP server through one tool.
     targets = (as_text(arguments.get(key)) for key in ("server", "serverName", "toolName"))
-    return any(target and _OWN_TOOL.match(target) for target in targets) or _runs_quoth(_command(arguments))
+    return any(target and _OWN_TOOL.match(target) for target in targets) or _runs_quoth(command_in(arguments))
 
 
 def without_injected(text: str, role: Role | None = None) -> str:
@@ -93,11 +105,12 @@ def _does_more(name: str, arguments: Any) -> bool:
     """Whether a shell line does other work beside running Quoth."""
     if _OWN_TOOL.match(name) or not isinstance(arguments, dict):
         return False
-    programs = set(_programs(_command(arguments)))
+    programs = set(_programs(command_in(arguments)))
     return "quoth" in programs and not all(map(_AROUND_QUOTH.fullmatch, programs))
 
 
-def _parsed(arguments: Any) -> Any:
+def parsed(arguments: Any) -> Any:
+    """The object that a text holds as JSON. Anything else comes back as it is."""
     if isinstance(arguments, str) and arguments.lstrip().startswith("{"):
         with suppress(ValueError, RecursionError):
             return json.loads(arguments, strict=False)
@@ -109,14 +122,15 @@ def _subject(arguments: Any) -> str:
         return " ".join(_PATCHED_FILE.findall(arguments)) or arguments
     if not isinstance(arguments, dict):
         return ""
-    if patched := _PATCHED_FILE.findall(as_text(arguments.get("input")) or _command(arguments)):
+    if patched := _PATCHED_FILE.findall(as_text(arguments.get("input")) or command_in(arguments)):
         return " ".join(patched)
     named = " ".join(value for key in _SUBJECT_KEYS if (value := as_text(arguments.get(key))))
     # An editor tool's `command` is a verb, such as "view", and its path matters as much.
-    return f"{_command(arguments)} {named}".strip() or as_text(arguments.get("description")) or ""
+    return f"{command_in(arguments)} {named}".strip() or as_text(arguments.get("description")) or ""
 
 
-def _command(arguments: dict[str, Any]) -> str:
+def command_in(arguments: dict[str, Any]) -> str:
+    """The shell line that a call runs. Empty if it runs none."""
     for key in _COMMAND_KEYS:
         command = arguments.get(key)
         if isinstance(command, list):

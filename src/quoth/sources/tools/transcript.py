@@ -9,26 +9,29 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
 from hashlib import blake2b
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, ClassVar, NamedTuple
 
 from quoth.model.limits import RECORD_CHARACTERS
 from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import File
-from quoth.sources.tools.calls import is_own_call, tool_call, tool_output
+from quoth.sources.tools import work
+from quoth.sources.tools.calls import Result, command_in, is_own_call, parsed, tool_call, tool_output
 from quoth.sources.tools.jsonio import Record, json_lines, parse_line
 from quoth.sources.tools.text import PAST_LIMIT, pass_line
-from quoth.sources.tools.values import as_id, iso_time
+from quoth.sources.tools.values import as_dict, as_id, iso_time
 from quoth.text.encoding import encoding_of
 
 Records = Iterator[tuple[int, Record] | Problem]
 SUBAGENT_TURNS = "messages of subagents (see --include-subagents)"
 
+_UNSAVED = ("file", "options", "complaints")
 _MOST_REMEMBERED = 100
 _REWRITE_WINDOW = 64
 _SEAL_BYTES = 1024
 # The parts of a reader's state that hold a conversation's words.
-_WORDED = ("title", "summaries", "absorbed")
+_WORDED = ("title", "summaries", "queued", "branch")
+_WORDED_IN_CALL = ("turn", "questions")
 # What a reader yielded, and in which conversation: None for that of a subagent who was not asked for.
 _Placed = tuple[Chat | None, Event]
 
@@ -53,15 +56,21 @@ def chat_in(cwd: str | None, chat: Chat) -> Chat:
 class Reader(ABC):
     """Turns a transcript's records into events, one record at a time.
 
-    Every field but the first three is state that outlives the process: JSON values, and few of them.
+    Every field but `file`, `options` and `complaints` is state that outlives the process: JSON values, and few of them.
     """
+
+    # The tools that run commands and have no `command` among their arguments.
+    command_tools: ClassVar[tuple[str, ...]] = ()
 
     file: File
     options: ReadOptions
     complaints: list[str] = field(default_factory=list)
     has_turns: bool = False
-    # The calls whose output is wanted and still to come: the host's id of each, to its tool and its turn's id.
-    open_calls: dict[str, list[Any]] = field(default_factory=dict)
+    # The calls whose result is still to come, by the host's id of each.
+    open_calls: dict[str, Record] = field(default_factory=dict)
+    # The git branch that the session is on, and a digest of the last one that got a record.
+    branch: str | None = None
+    noted_branch: str | None = None
 
     @abstractmethod
     def feed(self, record: Record, line: int) -> Iterator[Turn | Omitted]:
@@ -80,7 +89,7 @@ class Reader(ABC):
         return None
 
     def state(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self)[3:]}
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.name not in _UNSAVED}
 
     def time_of(self, value: Any) -> datetime | None:
         time = utc_time(value)
@@ -88,18 +97,75 @@ class Reader(ABC):
             self.complaints.append("the time is not an ISO 8601 time, so the record is read without one")
         return time
 
-    def call(self, beside: Turn, name: Any, arguments: Any, call_id: Any) -> Iterator[Turn]:
-        tool = as_id(name) or "tool"
-        if turn := tool_call(beside, tool, arguments):
-            if self.options.tool_output and (key := as_id(call_id)) and not is_own_call(tool, arguments):
-                remember(self.open_calls, key, [tool, turn.id])
+    def note_branch(self, turn: Turn) -> Iterator[Turn]:
+        """A record of the branch, after the first message that was written on it."""
+        is_due = self.branch and turn.kind == "message" and turn.id and not self.in_subagent()
+        if is_due and (noted := digest(self.branch)) != self.noted_branch:
+            self.noted_branch = noted
+            yield work.notice(replace(turn, id=f"{turn.id}#branch-{noted}", meta=None), f"Git branch: {self.branch}")
+
+    def call(self, beside: Turn, name: Any, arguments: Any, call_id: Any, plan: str | None = None) -> Iterator[Turn]:
+        """The record of a call, with the id, time and role of `beside`. One that presents a plan is a message.
+
+        `plan` is for a host whose plans no tool's name gives away.
+        """
+        tool, arguments = as_id(name) or "tool", parsed(arguments)
+        named = as_dict(arguments)
+        turn = tool_call(beside, tool, arguments)
+        if turn and (plan := plan or work.plan_in(tool, named)):
+            turn = replace(turn, text=plan, kind="message", since=work.SINCE)
+        elif turn and (items := work.list_in(tool, named)):
+            turn = replace(turn, text=work.bounded(f"{tool}:\n{items}", work.LONGEST_LIST), since=work.SINCE)
+        elif turn and beside.role == "user":
+            text = work.bounded(f"! {command_in(named)}", work.LONGEST_LIST)
+            turn = replace(turn, text=text, role="user", since=work.SINCE)
+        if key := as_id(call_id):
+            call = {"tool": tool, "id": beside.id, "turn": turn and _saved(turn), "questions": work.questions_in(named)}
+            is_command = tool in self.command_tools or bool(command_in(named))
+            remember(self.open_calls, key, call | {"is_own": is_own_call(tool, arguments), "is_command": is_command})
+        if turn:
             yield turn
 
-    def output(self, beside: Turn, call_id: Any, text: str) -> Iterator[Turn]:
-        """The output of an open call. That of an unknown call is dropped, since the call may have been to Quoth."""
-        tool, turn_id = self.open_calls.pop(as_id(call_id) or "", (None, None))
-        if tool and (turn := tool_output(replace(beside, id=turn_id and f"{turn_id}#output"), tool, text)):
-            yield turn
+    def own_command(self, beside: Turn, command: str, call_id: str) -> Iterator[Turn]:
+        """The record of a shell command that the person ran with `!`."""
+        return self.call(replace(beside, role="user"), "shell", {"command": command.strip()}, call_id)
+
+    def open_call(self, call_id: Any) -> tuple[str | None, dict[str, str]]:
+        """The tool of a call that waits for its result, and the questions that it asked."""
+        call = self.open_calls.get(as_id(call_id) or "", {})
+        return call.get("tool"), call.get("questions") or {}
+
+    def result(self, beside: Turn, call_id: Any, result: Result) -> Iterator[Turn]:
+        """The call again, with its outcome; then what is kept of the result, at the time of `beside`.
+
+        Of an unknown call only the person's words are kept, under the id of `beside`: it may have been to Quoth.
+        """
+        call = self.open_calls.pop(as_id(call_id) or "", None)
+        if call:
+            beside = replace(beside, id=call["id"] and f"{call['id']}#output")
+            if call["turn"] and call["id"] and result.outcome:
+                yield _with_outcome(call, result.outcome)
+        if result.said.strip():
+            yield replace(beside, text=result.said, role="user", since=work.SINCE)
+        elif call and not call["is_own"]:
+            if self.options.tool_output:
+                text, since = result.output, 1
+            elif result.outcome == "failed" and call["is_command"]:
+                text, since = work.telling_end(result.output), work.SINCE
+            else:
+                text, since = work.report(result.report), work.SINCE
+            if text and (turn := tool_output(replace(beside, since=since), call["tool"], text)):
+                yield turn
+
+
+def _saved(turn: Turn) -> list[Any]:
+    return [turn.text, turn.role, turn.kind, turn.time and turn.time.isoformat(), turn.copied_from, turn.since]
+
+
+def _with_outcome(call: Record, outcome: str) -> Turn:
+    text, role, kind, time, copied_from, since = call["turn"]
+    meta = {"tool": call["tool"], "outcome": outcome}
+    return Turn(text, role, kind, call["id"], time=iso_time(time), meta=meta, copied_from=copied_from, since=since)
 
 
 def utc_time(value: Any) -> datetime | None:
@@ -153,7 +219,8 @@ def _fed(reader: Reader, records: Records) -> Iterator[_Placed]:
         line, record = item
         for event in reader.feed(record, line):
             reader.has_turns |= isinstance(event, Turn)
-            yield _wanted_chat(reader), event
+            for each in (event, *reader.note_branch(event)) if isinstance(event, Turn) else (event,):
+                yield _wanted_chat(reader), each
         while reader.complaints:
             yield None, Problem(reader.complaints.pop(0), line)
         if reader.has_turns and (chat := _wanted_chat(reader)) and chat.title not in (None, title):
@@ -184,10 +251,15 @@ class Position(NamedTuple):
     state: dict[str, Any]
     # A checksum of the bytes just before the offset, which tells a file that grew from one that was rewritten.
     seal: int
+    # The version of the source that read so far.
+    version: int = 1
 
     def wordless(self) -> "Position":
-        """Without the title and the queued prompts, for a conversation of which nothing may be kept."""
-        return self._replace(state={key: type(held)() if key in _WORDED else held for key, held in self.state.items()})
+        """Without titles, queued prompts and the words of open calls, for a conversation that may keep none."""
+        state = {key: type(held)() if key in _WORDED else held for key, held in self.state.items()}
+        if calls := state.get("open_calls"):
+            state["open_calls"] = {key: call | dict.fromkeys(_WORDED_IN_CALL) for key, call in calls.items()}
+        return self._replace(state=state)
 
 
 class Tail:
@@ -221,7 +293,7 @@ class Tail:
             self.position = Position(self._offset, self._line, reader.state(), _seal(stream, self._offset))
 
     def _restored(self, stream: IO[bytes]) -> Reader | None:
-        offset, _, state, seal = self.position
+        offset, _, state, seal, _ = self.position
         same_version = state.keys() == self._kind(self._file, self._options).state().keys()
         if offset <= 0 or not same_version or _seal(stream, offset) != seal:
             return None
