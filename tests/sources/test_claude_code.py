@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from support.assistants import (
     FORK,
@@ -59,7 +61,7 @@ def test_a_fork_shares_ids_and_names_its_parent(reading):
     original = reading(*history)
     fork = reading(*(each | {"sessionId": FORK, "forkedFrom": {"sessionId": SESSION}} for each in history))
     assert [(chat.id, chat.parent, chat.shared_ids) for chat in fork.chats] == [(FORK, SESSION, True)]
-    assert fork.turns == original.turns
+    assert fork.turns == [replace(turn, copied_from=SESSION) for turn in original.turns]
     assert all(turn.id for turn in fork.turns)
 
 

@@ -13,7 +13,7 @@ from quoth.capture.sightings import Sighting
 from quoth.feature import Bound
 from quoth.intake import matching
 from quoth.intake.chats import Chats, Incoming, Times, times_of
-from quoth.intake.exclusions import LIVE_SOURCES, Screen
+from quoth.intake.exclusions import LIVE_SOURCES, ExcludedTurns, Screen
 from quoth.intake.forgotten import Sieve, allowed_labels
 from quoth.intake.prints import Prints, text_key, weight_of
 from quoth.intake.projects import checkout_of
@@ -85,6 +85,10 @@ class _Piece:
         self._erasures = bound.store.spaces.erasures(bound.space_id)
         self._mark = bound.store.captures.bookmark(bound.space_id, file.label)
         self._writers: dict[Incoming, ChatWriter] = {}
+        settings = bound.settings
+        self._options = ReadOptions(tool_output=settings.tool_output, include_subagents=settings.include_subagents)
+        self._sieve = Sieve(bound.store)
+        self._excluded = ExcludedTurns(bound.store, bound.space, self._options)
         self.conversation_id = self._mark.conversation_id if self._mark else None
 
     def take(self) -> bool:
@@ -92,16 +96,21 @@ class _Piece:
         source = self._mark.source if self._mark else _source_of(self._file, self._sighting.host)
         if source is None:
             return False
+        self._source = reader = registry.built_in(source)
         tail, events = self._read(source)
-        screen = Screen(self._store, self._bound.space, source, self._sighting.session)
+        # Only the start of a transcript can be a fork's copy of another.
+        if self._excluded.applies_to(reader) and not (tail.is_resumed and self._mark and self._mark.size):
+            self._excluded.look_around(reader, self._file)
+        screen = Screen(self._store, self._bound.space, source, self._sighting.session, self._excluded.keys)
         chats = Chats(source, self._file.stem, self._bound.space, self._bound.space)
-        read, sieve = list(chats.assign(screen.sift(events))), Sieve(self._store)
-        sieve.locate(lambda: read, source, tail.is_resumed)
+        read, sieve = list(chats.assign(screen.sift(events, tail.is_resumed))), self._sieve
+        sieve.locate(lambda: read, reader, tail.is_resumed)
         items = list(sieve.sift(read))
         turns = [item for item in items if isinstance(item, tuple)]
         is_excluded = screen.withheld or screen.is_closed_to(Chat(folder=self._sighting.folder))
         is_forgotten = len(turns) < sum(isinstance(item, tuple) for item in read) or self._lost_title(source)
         position = tail.position.wordless() if is_excluded or is_forgotten else tail.position
+        position = position._replace(version=reader.version)
         mark = Bookmark(source, json.dumps(position), None if tail.has_more else self._file.size, self.conversation_id)
         if turns or screen.withheld or mark != self._mark:
             self._commit(turns, tail.is_resumed, mark, screen.withheld)
@@ -116,23 +125,27 @@ class _Piece:
         return not allowed_labels(self._store, self._bound.space_id, source, self.conversation_id, chat).title
 
     def _read(self, source: str) -> tuple[Tail, list[Event]]:
-        settings = self._bound.settings
-        options = ReadOptions(tool_output=settings.tool_output, include_subagents=settings.include_subagents)
         resume = import_module(f"quoth.sources.{source.replace('-', '_')}").resume
-        tail: Tail = resume(self._file, options, Position(*json.loads(self._mark.position)) if self._mark else None)
-        # A forgotten turn with no time is found by its position, which only the whole transcript shows.
-        if self._mark or not (self._erasures and source == "cursor"):
-            tail.most_bytes = PIECE_BYTES
+        position = Position(*json.loads(self._mark.position)) if self._mark else None
+        is_current = position and position.version == self._source.version
+        tail: Tail = resume(self._file, self._options, position if is_current else None)
+        tail.most_bytes = PIECE_BYTES
         events = list(tail)
-        if any(isinstance(each, Chat | Turn) and not each.id for each in events):
-            # With no ids, turns are told apart by their place in the whole.
-            tail = resume(self._file, options)
+        # With no ids, turns are told apart by their place in the whole.
+        lacks_ids = any(isinstance(each, Chat | Turn) and not each.id for each in events)
+        if lacks_ids or (tail.has_more and not tail.is_resumed and self._was_read(source, events)):
+            tail = resume(self._file, self._options)
             events = list(tail)
         # Cursor's transcripts do not name their folder.
         folder = self._sighting.folder
         return tail, [
             replace(each, folder=each.folder or folder) if isinstance(each, Chat) else each for each in events
         ]
+
+    def _was_read(self, source: str, events: list[Event]) -> bool:
+        """Whether some of the transcript may be stored or forgotten. Only the whole shows where new turns then go."""
+        space_id, ids = self._bound.space_id, {each.id for each in events if isinstance(each, Chat) and each.id}
+        return bool(self._erasures) or any(self._store.conversations.by_source_id(space_id, source, id) for id in ids)
 
     def _commit(
         self, turns: list[tuple[Incoming, Turn]], is_resumed: bool, mark: Bookmark, withheld: list[int]
@@ -150,6 +163,7 @@ class _Piece:
                 for incoming, batch in _by_chat(timed[start : start + BATCH_TURNS]):
                     (self._writers.get(incoming) or self._open(space_id, incoming, is_resumed)).write(batch)
                     self.conversation_id = incoming.conversation_id
+                    store.markers.add_ids(space_id, self._sieve.held_back.keys.get(incoming, ()))
                 if start + BATCH_TURNS >= len(turns):
                     store.captures.withhold(space_id, withheld)
                     mark = mark._replace(conversation_id=self.conversation_id)
@@ -160,7 +174,8 @@ class _Piece:
         store = self._store
         matching.locate(store, incoming)
         matching.match_sequence(store, incoming)
-        filing = Filing(space_id, open_conversation(store, space_id, incoming, None), None, _FILED_BY)
+        conversation_id = open_conversation(store, space_id, incoming, None)
+        filing = Filing(space_id, conversation_id, None, _FILED_BY, self._source.version)
         if incoming.chat.folder:
             store.captures.note_checkout("conversations", filing.conversation_id, checkout_of(incoming.chat.folder))
         writer = self._writers[incoming] = ChatWriter(store, incoming, filing, self._summary)

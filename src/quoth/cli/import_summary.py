@@ -15,7 +15,7 @@ _MOST_PROBLEMS = 30
 
 
 def headline(summary: ImportSummary) -> str:
-    counts = {"edited": summary.edited, "blocked": summary.blocked, "dropped": summary.dropped}
+    counts = {name: getattr(summary, name) for name in ("edited", "corrected", "blocked", "dropped")}
     extra = "".join(f", {count:,} {name}" for name, count in counts.items() if count)
     problems = f", {counted(len(summary.problems), 'problem')}" if summary.problems else ""
     return f"{summary.outcome}, {summary.added:,} added, {summary.known:,} known{extra}{problems}"

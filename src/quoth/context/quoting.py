@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime, tzinfo
+from typing import get_args
 
 from quoth.context.escape import one_line, printable
 from quoth.model.hits import Span
 from quoth.model.records import Message, Session
+from quoth.model.stream import Outcome
 
 CUT = "[…]"
 _INDENT = "  "
@@ -35,8 +37,14 @@ def speaker(message: Message) -> str:
     return label(name) if name else "" if message.role == "human" else message.role
 
 
+def outcome_of(message: Message) -> str | None:
+    """Whether a call ran, failed or was refused, where its transcript tells."""
+    outcome = message.meta.get("outcome")
+    return outcome if outcome in get_args(Outcome) else None
+
+
 def header(message: Message, zone: tzinfo, *details: str) -> str:
-    notes = [message.kind] * (message.kind != "message") + ["edited"] * message.edited
+    notes = [message.kind] * (message.kind != "message") + ["edited"] * message.edited + [outcome_of(message) or ""]
     if isinstance(origin := message.meta.get("forwarded_from"), str):
         notes.append(f"forwarded from {label(origin)}")
     if "describes" in message.meta:

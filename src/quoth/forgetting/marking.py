@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
 
 from quoth.groups.ids import turn_of
+from quoth.intake.exclusions import LIVE_SOURCES
 from quoth.intake.marker_keys import (
     RUN,
     bare_id,
@@ -15,8 +16,10 @@ from quoth.intake.marker_keys import (
     is_told_by_id,
     name_key,
     own_key,
+    recaps_key,
     sketch,
     turn_key,
+    version_key,
 )
 from quoth.intake.outline import in_order, needs_fingerprint
 from quoth.model.groups import LIVE
@@ -33,7 +36,9 @@ _OPENING_RUNS = (2, 2, 4)
 def mark(store: Store, space_id: int, shell: Shell, message_ids: Collection[int]) -> None:
     """A message leaves a hash of its id, a marker in its place, or both where its id is not in every export."""
     going = store.matching.by_ids(message_ids)
-    store.markers.add_ids(space_id, (key for each in going.values() for key in _id_keys(shell, each.source_id)))
+    store.markers.add_ids(space_id, (key for each in going.values() for key in _id_keys(shell, each)))
+    if going and shell.source in LIVE_SOURCES:
+        store.markers.add_ids(space_id, [recaps_key(shell.source, shell.source_id)])
     held = store.markers.chat(space_id, shell.ref)
     if not held and all(_needs_no_place(shell, each.source_id) for each in going.values()):
         return
@@ -60,7 +65,7 @@ def mark(store: Store, space_id: int, shell: Shell, message_ids: Collection[int]
         elif each.id not in going:
             after = each.ref
         elif not _needs_no_place(shell, each.source_id):
-            markers.append(_marker(shell, each, after, 1, *prints.get(each.id, ())))
+            markers.append(_marker(shell, each, after, going[each.id].reader_version, *prints.get(each.id, ())))
     name = name_key(shell.own_title or shell.file_name) or (held.name_key if held else None)
     store.markers.put(space_id, MarkedChat(shell.ref, shell.source, key, name, markers), past)
 
@@ -70,9 +75,11 @@ def keep_retractions(store: Store, space_id: int, shell: Shell) -> None:
     store.markers.add_ids(space_id, (turn_key(LIVE, shell.source_id, id) for id in store.tracing.retracted(shell.id)))
 
 
-def _id_keys(shell: Shell, source_id: str | None) -> Iterator[int]:
+def _id_keys(shell: Shell, message: Known) -> Iterator[int]:
+    source_id = message.source_id
     if key := own_key(shell.source, shell.source_id, shell.shared_ids, source_id):
         yield key
+        yield from (version_key(key, version) for version in range(2, message.reader_version + 1))
         if shell.source == LIVE:
             yield turn_key(LIVE, shell.source_id, turn_of(source_id or ""))
 

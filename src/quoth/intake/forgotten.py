@@ -8,11 +8,13 @@ from typing import NamedTuple, get_args
 
 from quoth.intake.chats import Incoming
 from quoth.intake.marker_index import MarkerIndex
-from quoth.intake.marker_keys import Labels, labels_key, own_key
+from quoth.intake.marker_keys import Labels, chat_key, labels_key, own_key
 from quoth.intake.prints import SEVERAL_FORMS
 from quoth.intake.recognition import WholeChat
+from quoth.intake.rereading import HELD_BACK, HeldBack, Placed
 from quoth.model.markers import SpaceMarkers
 from quoth.model.stream import Chat, Omitted, Problem, Turn
+from quoth.sources.base import Source
 from quoth.store import Store
 
 FORGOTTEN = "forgotten records"
@@ -23,7 +25,7 @@ Item = tuple[Incoming, Turn] | Problem | Omitted | SpaceMarkers
 
 
 def left_out(omitted: Mapping[str, int]) -> int:
-    return omitted.get(FORGOTTEN, 0) + omitted.get(BY_FILE_NAME, 0)
+    return sum(omitted.get(reason, 0) for reason in (FORGOTTEN, BY_FILE_NAME, HELD_BACK))
 
 
 def allowed_labels(store: Store, space_id: int, source: str, conversation_id: int, chat: Chat) -> Chat:
@@ -65,21 +67,32 @@ class Sieve:
         self._located: dict[Incoming, _Located] = {}
         self._marked_spaces: dict[str, int] = {}
         self._included_ids: defaultdict[Incoming, set[int]] = defaultdict(set)
+        self.held_back = HeldBack(store)
 
-    def locate(self, read: Callable[[], Iterable[Item]], source: str, is_resumed: bool = False) -> None:
-        """Read the turns once more, if a message of this source was forgotten that its id alone cannot tell.
+    def locate(self, read: Callable[[], Iterable[Item]], reader: Source, is_resumed: bool = False) -> None:
+        """Read the turns beforehand, if any must stay out that its id alone cannot tell.
 
         `is_resumed`: they are the rest of a transcript, so their positions say nothing.
         """
+
+        def turns() -> Iterator[tuple[Incoming, Turn]]:
+            return (item for item in read() if isinstance(item, tuple))
+
+        placed = dict(self._match_places(turns(), is_resumed) if self._has_places(reader.name) else ())
+        if reader.version > 1 and (placed or self._store.markers.has_ids(None)):
+            self.held_back.find(turns, reader.version, placed, is_resumed)
+
+    def _has_places(self, source: str) -> bool:
         markers = self._store.markers
         # One form of a chat may need the id that only another has, to look its turns up.
-        if not (
-            markers.has_chats(None if source == "native" else source)
-            or (source in SEVERAL_FORMS and markers.has_ids(None))
-        ):
-            return
+        needs_id = source in SEVERAL_FORMS and markers.has_ids(None)
+        return needs_id or markers.has_chats(None if source == "native" else source)
+
+    def _match_places(
+        self, turns: Iterable[tuple[Incoming, Turn]], is_resumed: bool
+    ) -> Iterator[tuple[Incoming, Placed]]:
         chats: dict[Incoming, WholeChat] = {}
-        for incoming, turn in (item for item in read() if isinstance(item, tuple)):
+        for incoming, turn in turns:
             (chats.get(incoming) or chats.setdefault(incoming, WholeChat(self._store, incoming))).add(turn)
         since = min((min(chat.outline.clocks) for chat in chats.values()), default=0) if is_resumed else None
         for index in self._indexes.values():
@@ -91,12 +104,14 @@ class Sieve:
             located = _Located(chat, chat.forgotten, chat.told_by_markers(index))
             if chat.matches or located.told_by_markers or chat.chat_id != incoming.chat.id:
                 self._located[incoming] = located
+            if any(placed := _placed(chat, index)):
+                yield incoming, placed
 
     def sift(self, items: Iterable[Item]) -> Iterator[Item]:
         numbers: Counter[Incoming] = Counter()
         remaining = iter(items)
         for item in remaining:
-            if not isinstance(item, tuple) or not (item[0] in self._located or self._marked(item[0].space)):
+            if not isinstance(item, tuple) or not self._may_lose_turns(item[0]):
                 yield item
                 continue
             batch = [item, *islice(remaining, _LOOKUP_SIZE)]
@@ -112,19 +127,27 @@ class Sieve:
         """In the transaction that stores the last of a chat."""
         space_id = self._store.spaces.find(incoming.space)
         self._store.markers.remove_ids(space_id, self._included_ids.pop(incoming, ()))
+        change = self._store.markers.remove_ids if self.includes else self._store.markers.add_ids
+        change(space_id, self.held_back.keys.get(incoming, ()))
         if (located := self._located.get(incoming)) and (has_grown or self.includes):
             located.chat.move_markers(self.includes)
+
+    def _may_lose_turns(self, incoming: Incoming) -> bool:
+        return incoming in self._located or incoming in self.held_back.turns or bool(self._marked(incoming.space))
 
     def _reason(self, incoming: Incoming, number: int, key: int | None) -> str | None:
         located = self._located.get(incoming)
         is_placed = located is not None and number in located.forgotten
-        if not is_placed and (not key or (located and number in located.told_by_markers)):
+        is_forgotten = is_placed or (key and not (located and number in located.told_by_markers))
+        if not (is_forgotten or number in self.held_back.turns.get(incoming, ())):
             return None
         if self.includes:
             self._included_ids[incoming].update([key] if key else ())
             return None
         if incoming.pins:
             incoming.pins.left_out.add(number)
+        if not is_forgotten:
+            return HELD_BACK
         return BY_FILE_NAME if located and located.chat.goes_by_name else FORGOTTEN
 
     def _index(self, incoming: Incoming, since: int | None) -> MarkerIndex:
@@ -155,6 +178,18 @@ class Sieve:
             found = self._store.markers.ids_among(space_id, set(by_index.values()))
             caught |= {index: key for index, key in by_index.items() if key in found}
         return caught
+
+
+def _placed(chat: WholeChat, index: MarkerIndex) -> Placed:
+    key = chat_key(chat.incoming.source, chat.chat_id)
+    own = (index.chats[ref] for ref in (index.by_chat_key.get(key, ()) if key else ()))
+    versions = {(each.ref, at): marker.reader_version for each in own for at, marker in enumerate(each.markers)}
+    matched = {}
+    for match in chat.matches:
+        for at, turn in match.forgotten.items():
+            matched[turn] = match.outline.chat.markers[at].reader_version
+            versions.pop((match.outline.chat.ref, at), None)
+    return Placed(matched, tuple(versions.values()))
 
 
 class _Located(NamedTuple):

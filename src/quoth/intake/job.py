@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext, suppress
 from pathlib import Path
+from typing import Any
 
 from quoth.archive.topics import keywords
 from quoth.intake import senders
 from quoth.intake.chats import Incoming, NewPerson
+from quoth.intake.exclusions import ExcludedTurns
 from quoth.intake.finding import Export, Finder, reason_of
 from quoth.intake.forgotten import Sieve, left_out
 from quoth.intake.ordering import Doubt, arrange
@@ -32,6 +34,7 @@ class ImportJob:
         self._store = store
         self._finder = Finder(request, home, keep)
         self._sieve = Sieve(store, request.include_forgotten)
+        self._excluded = ExcludedTurns(store, request.space or request.settings.space, request.read_options)
         self._markers: list[SpaceMarkers] = []
         self._surveys: list[Survey] = []
         self._files: list[FileSummary] = []
@@ -78,6 +81,13 @@ class ImportJob:
             if number % 500 == 0:
                 yield Progress(phase="finding", done=number, total=0, unit="files")
         exports = self._finder.exports
+        # Before any is surveyed, since a fork may come before the transcript that it copies.
+        for export in exports:
+            if self._excluded.applies_to(export.source):
+                self._excluded.look_around(export.source, export.file)
+                with suppress(Unreadable, OSError):
+                    if not self._memo(export, export.hash()):
+                        self._excluded.read(export.source, export.file)
         seen: set[int] | None = set() if self.request.dry_run else None
         turns = 0
         for number, export in enumerate(exports):
@@ -135,6 +145,7 @@ class ImportJob:
         sessions = turns = 0
         touched: set[tuple[str, str, str | None]] = set()
         with self._store.transaction(*self._spaces) if self.request.rebuild else nullcontext():
+            self._excluded.remember()
             self._store_markers()
             self._create_people()
             for survey in self._surveys:
@@ -170,14 +181,20 @@ class ImportJob:
             )
         return summary
 
+    def _memo(self, export: Export, hash: str) -> dict[str, Any] | None:
+        """The summary of a file that need not be read again."""
+        request = self.request
+        if request.rebuild or request.reread or request.include_forgotten:
+            return None
+        return self._store.imports.finished(hash, request.signature(export.source), export.is_named)
+
     def _survey(self, export: Export, seen: set[int] | None) -> Iterator[int]:
         request = self.request
         summary = FileSummary(file=export.file.label, source=export.source.name, rebuilt=request.rebuild)
-        survey = Survey(self._store, request, export, summary, self._sieve)
+        survey = Survey(self._store, request, export, summary, self._sieve, self._excluded.keys)
         try:
             summary.hash = export.hash()
-            memo = self._store.imports.finished(summary.hash, request.signature(export.source.name), export.is_named)
-            if memo and not (request.rebuild or request.reread or request.include_forgotten):
+            if memo := self._memo(export, summary.hash):
                 summary.recall(memo)
                 self._files.append(summary)
                 return

@@ -32,6 +32,21 @@ def own_key(source: str, chat_id: str | None, shared_ids: bool, turn_id: str | N
     return turn_key(source, None if shared_ids else chat_id, turn_id)
 
 
+def version_key(key: int, version: int) -> int:
+    """Stands beside the `own_key` of a turn that this version of its source, or a later one, had read."""
+    return digest(ascii((key, version)))
+
+
+def held_back_key(source: str, chat_id: str | None, messages: int) -> int:
+    """Of the records after so many messages that were never stored, since they may repeat what was forgotten."""
+    return digest(ascii((source, chat_id, messages, "held back")))
+
+
+def recaps_key(source: str, chat_id: str | None) -> int:
+    """Of a conversation that lacks some of its turns, which a later summary of it would bring back."""
+    return digest(ascii((source, chat_id, None, "recaps")))
+
+
 def is_told_by_id(source: str, chat_id: str | None, turn_id: str | None) -> bool:
     """Whether every export that has the turn gives it this id."""
     if not turn_id or is_caption(turn_id):

@@ -11,7 +11,7 @@ from quoth.model.times import instant, iso, to_micros
 
 _MOST_PROBLEMS = 1000
 _CONTENTS = ("conversations", "sessions", "media", "system", "tool")
-_COUNTS = ("added", "known", "edited", "blocked", "dropped", *_CONTENTS)
+_COUNTS = ("added", "known", "edited", "corrected", "blocked", "dropped", *_CONTENTS)
 
 
 @dataclass(kw_only=True)
@@ -22,6 +22,8 @@ class Summary:
     known: int = 0
     # Known records that came with another wording.
     edited: int = 0
+    # Known records that a later version of their source reads better, and calls that gained their outcome.
+    corrected: int = 0
     blocked: int = 0
     dropped: int = 0
     conversations: int = 0
@@ -45,7 +47,7 @@ class Summary:
     def outcome(self) -> str:
         if self.rebuilt:
             return "rebuild"
-        if not (self.added or self.edited):
+        if not (self.added or self.edited or self.corrected):
             return "nothing new"
         return "addition" if self.extends else "first import"
 

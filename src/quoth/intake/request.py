@@ -8,7 +8,7 @@ from typing import cast
 
 from quoth.model.version import __version__
 from quoth.settings import Settings
-from quoth.sources.base import DateOrder, ReadOptions
+from quoth.sources.base import DateOrder, ReadOptions, Source
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,9 +37,9 @@ class Request:
         order = cast(DateOrder | None, settings.date_order)
         return ReadOptions(settings.zone, order, self.date, settings.tool_output, settings.include_subagents)
 
-    def signature(self, source: str) -> str:
+    def signature(self, source: Source) -> str:
         """Everything besides a file's bytes that decides what importing it stores."""
         options = self.read_options
         reading = [str(options.timezone), options.date_order, str(self.date), options.tool_output]
         filing = [self.space, self.settings.space, self.project]
-        return json.dumps([__version__, source, *reading, options.include_subagents, *filing])
+        return json.dumps([__version__, source.name, source.version, *reading, options.include_subagents, *filing])

@@ -27,7 +27,7 @@ class ExportWriter:
         self._store = store
         self._request = request
         self._survey = survey
-        self._signature = request.signature(survey.export.source.name)
+        self._signature = request.signature(survey.export.source)
         self._writers: dict[Incoming, ChatWriter] = {}
         self._import_ids: dict[int, int] = {}
         self._brought = brought_by(store, survey) if request.rebuild else {}
@@ -107,7 +107,7 @@ class ExportWriter:
         store.imports.cover(space_id, import_id, conversation_id)
         if is_pathless:  # An earlier chat of the file may have begun the import.
             store.erasing.unlabel(conversation_id, title=False, file_name=True, places=False)
-        filing = Filing(space_id, conversation_id, import_id, request.filed_by)
+        filing = Filing(space_id, conversation_id, import_id, request.filed_by, self._survey.export.source.version)
         rebuild = None
         if request.rebuild:
             rebuild = Rebuild(self._brought.setdefault((space_id, conversation_id), set()), self._is_reread)

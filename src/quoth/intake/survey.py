@@ -1,7 +1,7 @@
 """The first reading of an export: what it holds, who speaks, and how much of it is stored. It writes nothing."""
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import NamedTuple
 
 from quoth.intake import collisions, matching
@@ -34,7 +34,11 @@ class _Pending(NamedTuple):
 
 
 class Survey:
-    def __init__(self, store: Store, request: Request, export: Export, summary: FileSummary, sieve: Sieve) -> None:
+    def __init__(
+        self, store: Store, request: Request, export: Export, summary: FileSummary, sieve: Sieve, excluded: Set[int]
+    ) -> None:
+        """`excluded` has the keys of turns that were excluded in other files."""
+        self._excluded = excluded
         self._store = store
         self._request = request
         self.export = export
@@ -62,14 +66,14 @@ class Survey:
 
     def _unsifted(self) -> Iterator[Item]:
         source, request = self.export.source, self._request
-        screen = Screen(self._store, request.space or request.settings.space, source.name)
+        screen = Screen(self._store, request.space or request.settings.space, source.name, copied=self._excluded)
         return self.chats.assign(screen.sift(source.read(self.export.file, request.read_options)))
 
     def take(self, seen: set[int] | None) -> Iterator[None]:
         """Read the export, yielding now and then. `seen` lets a dry run count once what several files repeat."""
         zone, summary = self._request.settings.zone, self.summary
         earliest = latest = None
-        self.sieve.locate(self._unsifted, self.export.source.name)
+        self.sieve.locate(self._unsifted, self.export.source)
         for item in self.read():
             if isinstance(item, Problem):
                 summary.note(item)

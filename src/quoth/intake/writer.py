@@ -70,6 +70,8 @@ class ChatWriter:
         self._standings: dict[SenderKey, Standing] = {}
         self._run: list[Draft] = []
         self._appends = False
+        # The stored messages of this batch that an earlier version of the source had read.
+        self._reread: list[int] = []
         self._turns = self._sequenced = self._next_aligned = 0
         # The stored message that the next new one follows.
         self.cursor: int | None = None
@@ -124,8 +126,18 @@ class ChatWriter:
                 if draft.handle_id and turn.author:
                     names[draft.handle_id] = turn.author, draft.time
         self._flush(self._upcoming())
+        store.revising.note_reader(self._reread, self._filing.reader_version)
+        self._reread = []
+        self._drop_misread({turn.replaces for turn, _ in turns if turn.replaces})
         for handle_id, (name, time) in names.items():
             store.handles.rename(handle_id, name, time)
+
+    def _drop_misread(self, source_ids: set[str]) -> None:
+        store, filing = self._store, self._filing
+        found = store.matching.by_source_ids(filing.conversation_id, source_ids).values()
+        if ids := [each.id for each in found if each.reader_version < filing.reader_version]:
+            store.revising.erase(filing.space_id, filing.conversation_id, ids)
+            self._summary.dropped += len(ids)
 
     def _key(self, turn: Turn, times: Times) -> int | None:
         incoming = self._incoming
@@ -212,6 +224,7 @@ class ChatWriter:
         elif not self._appends:
             self._flush(known.id)
             self.cursor = known.id
+        known = self._corrected(known, draft)
         if self._rebuild and known.conversation_id == filing.conversation_id:
             self.restated.add(known.id)
             # A form without ids must not undo what the better form brought.
@@ -235,6 +248,20 @@ class ChatWriter:
             is_best_form and turn.edited != turn.time and (known.time is None or is_zone_shift(known.time, draft.time))
         ):
             self.corrections.append((draft.time, draft.utc_offset, known.id))
+
+    def _corrected(self, known: Known, draft: Draft) -> Known:
+        """Take in what a later version of the source reads better, and a call's outcome, which comes after it."""
+        filing, turn = self._filing, draft.turn
+        # A form without ids knows less than the one that may have brought the message.
+        is_outdated = known.reader_version < filing.reader_version and not self._incoming.any_form
+        if is_outdated:
+            self._reread.append(known.id)
+        if not (turn.id and turn.id == known.source_id and (is_outdated or "outcome" in (turn.meta or ()))):
+            return known
+        # Other words are a better reading, unless the author's edit explains them.
+        rewords = is_outdated and not (turn.edited or turn.earlier or (known.edited and turn.role == "human"))
+        self._summary.corrected += self._store.revising.correct(filing.space_id, known.id, draft, not rewords)
+        return known._replace(text=turn.text) if rewords else known
 
     def _restate(self, known: Known, draft: Draft, is_reread: bool) -> None:
         revising = self._store.revising

@@ -14,6 +14,8 @@ class Filing(NamedTuple):
     conversation_id: int
     import_id: int | None
     filed_by: str
+    # The version of the source that read it.
+    reader_version: int = 1
 
 
 class Draft(NamedTuple):

@@ -13,7 +13,7 @@ _PAGE = 5000
 COMMON_HOLDERS = 100
 _KNOWN = """
     SELECT m.id, m.conversation_id, m.source_id, m.text, m.time, m.wall, m.edited, m.edited_at, m.handle_id, m.kind,
-           m.utc_offset, m.author, (SELECT h.author_id FROM handles h WHERE h.id = m.handle_id)
+           m.utc_offset, m.author, (SELECT h.author_id FROM handles h WHERE h.id = m.handle_id), m.reader_version
     FROM messages m"""
 
 
@@ -33,6 +33,8 @@ class Known(NamedTuple):
     utc_offset: int | None
     author: str | None
     author_id: str | None
+    # The version of its source that last read it.
+    reader_version: int
 
 
 class Print(NamedTuple):
@@ -99,6 +101,6 @@ class Matching:
 
 
 def _known(row: Row) -> Known:
-    id, conversation_id, source_id, text, time, wall, edited, edited_at, handle_id, kind, offset, *author = row
+    id, conversation_id, source_id, text, time, wall, edited, edited_at, handle_id, kind, offset, *author, version = row
     stated = unpack(source_id), unpack(text), time, wall, bool(edited), edited_at
-    return Known(id, conversation_id, *stated, handle_id, kind, offset, *map(unpack, author))
+    return Known(id, conversation_id, *stated, handle_id, kind, offset, unpack(author[0]), unpack(author[1]), version)

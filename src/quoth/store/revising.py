@@ -13,6 +13,7 @@ from quoth.store.segments import Segments
 # Up to this many messages are erased one by one. For more, cutting the conversation afresh is cheaper.
 _FEW = 32
 _PLACED = "FROM messages m JOIN blocks b ON b.id = m.block_id"
+_STALE = "UPDATE sessions SET digest = NULL WHERE id = (SELECT session_id FROM blocks WHERE id = ?)"
 
 
 class Revising:
@@ -39,8 +40,7 @@ class Revising:
             [pack(draft.turn.text), draft.match_key, draft.edited_at, message_id],
         )
         block_id = self._db.value("SELECT block_id FROM messages WHERE id = ?", [message_id])
-        stale = "UPDATE sessions SET digest = NULL WHERE id = (SELECT session_id FROM blocks WHERE id = ?)"
-        self._db.run(stale, [block_id])
+        self._db.run(_STALE, [block_id])
         self._feed.append(space_id, [block_id])
 
     def name_attachment(self, space_id: int, message_id: int, draft: Draft) -> bool:
@@ -52,6 +52,25 @@ class Revising:
         self._db.run(sql, [pack(draft.turn.text), pack_json(draft.turn.meta), message_id])
         self._feed.append(space_id, [block_id])
         return True
+
+    def correct(self, space_id: int, message_id: int, draft: Draft, keep_wording: bool) -> bool:
+        """Take the draft's kind, role, facts and text, which is no edit. Returns whether any was new."""
+        sql = "SELECT block_id, kind, role, meta, match_key, text FROM messages WHERE id = ?"
+        block_id, *stored = self._db.rows(sql, [message_id])[0]
+        turn = draft.turn
+        wording = stored[3:] if keep_wording else [draft.match_key, pack(turn.text)]
+        values = [turn.kind, turn.role, pack_json(turn.meta), *wording]
+        if values == stored:
+            return False
+        sql = "UPDATE messages SET kind = ?, role = ?, meta = ?, match_key = ?, text = ? WHERE id = ?"
+        self._db.run(sql, [*values, message_id])
+        self._db.run(_STALE, [block_id])
+        self._feed.append(space_id, [block_id])
+        return True
+
+    def note_reader(self, message_ids: Collection[int], version: int) -> None:
+        """Record that this version of their source has read the messages."""
+        self._db.run_many("UPDATE messages SET reader_version = ? WHERE id = ?", [(version, id) for id in message_ids])
 
     def restate(self, message_id: int, draft: Draft, keep_wording: bool) -> None:
         """Replace all that the source said of a message. `settle` must follow."""

@@ -18,7 +18,7 @@ _STEP = 1 << 12
 # Room made at once, in front of a conversation or inside it, for any number of later batches.
 _ROOM = 1 << 40
 _NEIGHBOUR = "SELECT m.id, m.position, m.block_id, b.session_id FROM messages m JOIN blocks b ON b.id = m.block_id"
-_COLUMNS = f"space_id, conversation_id, import_id, filed_by, block_id, position, ref, {CONTENT}"
+_COLUMNS = f"space_id, conversation_id, import_id, reader_version, filed_by, block_id, position, ref, {CONTENT}"
 _INSERT = f"INSERT INTO messages ({_COLUMNS}) VALUES ({'?, ' * _COLUMNS.count(',')}?)"
 
 
@@ -86,13 +86,21 @@ class Timeline:
         return Neighbour(*row) if row else None
 
     def _insert(self, filing: Filing, drafts: Sequence[Draft], left: Neighbour | None, right: Neighbour | None) -> int:
-        space_id, conversation_id, import_id, filed_by = filing
+        space_id, conversation_id, import_id, filed_by, version = filing
         times = [draft.time for draft in drafts]
         blocks, needs_recut = self._segments.assign(space_id, conversation_id, times, (left, right))
         positions = self._positions(conversation_id, len(drafts), left, right)
         refs = message_refs(self._db, [draft.turn.ref for draft in drafts])
         rows = [
-            (space_id, conversation_id, import_id, pack(draft.turn.filed_by or filed_by), *place, *content(draft))
+            (
+                space_id,
+                conversation_id,
+                import_id,
+                version,
+                pack(draft.turn.filed_by or filed_by),
+                *place,
+                *content(draft),
+            )
             for draft, *place in zip(drafts, blocks, positions, refs, strict=True)
         ]
         self._classify(filing, {draft.turn.filed_by or filed_by for draft in drafts})

@@ -23,16 +23,24 @@ _TITLES = {"custom-title": (3, "customTitle"), "ai-title": (2, "aiTitle")}
 _SUMMARY_RANK = 1
 _OWN_COMMAND = "!"
 # The types of record, of `system` record and of `attachment` that are known to hold none of the conversation.
-_BOOKKEEPING = """summary custom-title ai-title progress file-history-snapshot file-history-delta permission-mode mode
-    pr-link last-prompt tag agent-name agent-color agent-setting attribution-snapshot worktree-state content-replacement
-    bridge-session""".split()
-_STATUS = """stop_hook_summary turn_duration compact_boundary microcompact_boundary api_error informational
-    bridge_status away_summary scheduled_task_fire memory_saved agents_killed""".split()
-_CONTEXT = """hook_success hook_additional_context hook_system_message hook_blocking_error hook_non_blocking_error
-    hook_cancelled async_hook_response todo_reminder task_reminder task_status skill_listing invoked_skills
-    agent_listing_delta deferred_tools_delta mcp_instructions_delta command_permissions plan_mode plan_mode_exit
-    plan_mode_reentry plan_file_reference auto_mode auto_mode_exit file directory edited_text_file nested_memory
-    compact_file_reference opened_file_in_ide selected_lines_in_ide diagnostics date_change output_style""".split()
+_BOOKKEEPING = (
+    *("summary", "custom-title", "ai-title", "progress", "file-history-snapshot", "file-history-delta"),
+    *("permission-mode", "mode", "pr-link", "last-prompt", "tag", "agent-name", "agent-color", "agent-setting"),
+    *("attribution-snapshot", "worktree-state", "content-replacement", "bridge-session"),
+)
+_STATUS = (
+    *("stop_hook_summary", "turn_duration", "compact_boundary", "microcompact_boundary", "api_error", "informational"),
+    *("bridge_status", "away_summary", "scheduled_task_fire", "memory_saved", "agents_killed"),
+)
+_CONTEXT = (
+    *("hook_success", "hook_additional_context", "hook_system_message", "hook_blocking_error"),
+    *("hook_non_blocking_error", "hook_cancelled", "async_hook_response", "todo_reminder", "task_reminder"),
+    *("task_status", "skill_listing", "invoked_skills", "agent_listing_delta", "deferred_tools_delta"),
+    *("mcp_instructions_delta", "command_permissions", "plan_mode", "plan_mode_exit", "plan_mode_reentry"),
+    *("plan_file_reference", "auto_mode", "auto_mode_exit", "file", "directory", "edited_text_file", "nested_memory"),
+    *("compact_file_reference", "opened_file_in_ide", "selected_lines_in_ide", "diagnostics", "date_change"),
+    "output_style",
+)
 
 
 @dataclass

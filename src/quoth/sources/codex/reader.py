@@ -45,15 +45,22 @@ _COPIED_RESULT = re.compile(
 _COPIED_ARGUMENT = re.compile(r"^(command|description|file): (.*)", re.MULTILINE)
 _END_OF_COPY = "<EXTERNAL SESSION IMPORTED>"
 # The types of line, event and item that hold none of the conversation, or repeat what another layer has.
-_OTHER_LINES = "world_state inter_agent_communication inter_agent_communication_metadata".split()
-_OTHER_EVENTS = """token_count task_complete turn_complete turn_aborted agent_reasoning agent_reasoning_raw_content
-    context_compacted thread_rolled_back thread_goal_updated thread_settings_applied entered_review_mode
-    exited_review_mode patch_apply_end exec_command_end mcp_tool_call_end web_search_end image_generation_end
-    sub_agent_activity undo_completed view_image_tool_call error""".split()
-_OTHER_COMPLETED = """Reasoning Plan CommandExecution FileChange McpToolCall DynamicToolCall CollabAgentToolCall WebSearch
-    ImageView ImageGeneration ContextCompaction HookPrompt SubAgentActivity Extension""".split()
-_OTHER_ITEMS = """message reasoning agent_message ghost_snapshot compaction compaction_summary context_compaction
-    tool_search_call tool_search_output image_generation_call""".split()
+_OTHER_LINES = ["world_state", "inter_agent_communication", "inter_agent_communication_metadata"]
+_OTHER_EVENTS = (
+    *("token_count", "task_complete", "turn_complete", "turn_aborted", "agent_reasoning"),
+    *("agent_reasoning_raw_content", "context_compacted", "thread_rolled_back", "thread_goal_updated"),
+    *("thread_settings_applied", "entered_review_mode", "exited_review_mode", "patch_apply_end", "exec_command_end"),
+    *("mcp_tool_call_end", "web_search_end", "image_generation_end", "sub_agent_activity", "undo_completed"),
+    *("view_image_tool_call", "error"),
+)
+_OTHER_COMPLETED = (
+    *("Reasoning", "Plan", "CommandExecution", "FileChange", "McpToolCall", "DynamicToolCall", "CollabAgentToolCall"),
+    *("WebSearch", "ImageView", "ImageGeneration", "ContextCompaction", "HookPrompt", "SubAgentActivity", "Extension"),
+)
+_OTHER_ITEMS = (
+    *("message", "reasoning", "agent_message", "ghost_snapshot", "compaction", "compaction_summary"),
+    *("context_compaction", "tool_search_call", "tool_search_output", "image_generation_call"),
+)
 
 
 @dataclass
@@ -246,7 +253,7 @@ class CodexReader(Reader):
             if text := spoken([block.rpartition(_CITATIONS)[0].rstrip() if cites else block], role="assistant"):
                 turn_id, is_news = self._identify("assistant", text, layer)
                 if is_news:
-                    yield from self._said(self._turn(_PLAN_TAG.sub("", text) or text, "assistant", turn_id, time))
+                    yield from self._said(self._turn(_untagged(text), "assistant", turn_id, time))
 
     def _said(self, reply: Turn) -> Iterator[Turn]:
         """A reply, or what another agent's session had in its place."""
@@ -254,7 +261,7 @@ class CodexReader(Reader):
             yield replace(reply, text="The turns above were copied from another agent's session.", kind="system")
         elif call := _COPIED_CALL.fullmatch(reply.text.strip()):
             arguments = {"path" if key == "file" else key: value for key, value in _COPIED_ARGUMENT.findall(call[2])}
-            yield from self.call(reply, call[1], arguments, reply.id)
+            yield from self.call(replace(reply, since=work.SINCE), call[1], arguments, reply.id)
         elif result := _COPIED_RESULT.fullmatch(reply.text.strip()):
             waiting = next(iter(self.open_calls), None)  # They name no call, and come in the calls' order.
             turns = self.result(reply, waiting, Result(result[2], "failed" if result[1] else "ran"))
@@ -283,6 +290,11 @@ class CodexReader(Reader):
 
     def _id(self, mark: str) -> str:
         return f"{self.scope}:{mark}"
+
+
+def _untagged(reply: str) -> str:
+    """A reply without the tags that mark its plan."""
+    return _PLAN_TAG.sub("", reply).strip() or reply if _PLAN_TAG.search(reply) else reply
 
 
 def _images(message: Record) -> list[Record]:

@@ -35,7 +35,8 @@ _FILES_END = "--- End of content ---"
 # Not a path, with which a real prompt may begin.
 _COMMAND = re.compile(r"\s*(?:\?|/[\w:-]+(?:\s|$))")
 _SHELL_RUN = re.compile(
-    r"I ran the following shell command:\n```\w*\n(.*?)\n```(?:\n\nThis produced the following result:\n```\n(.*)\n```)?",
+    r"I ran the following shell command:\n```\w*\n(.*?)\n```"
+    r"(?:\n\nThis produced the following result:\n```\n(.*)\n```)?",
     re.DOTALL,
 )
 _SHELL_FAILURE = re.compile(r"Command (?:exited with code|terminated by signal|was cancelled)")

@@ -9,8 +9,10 @@ from quoth.sources.tools.values import as_dict, as_dicts, as_list, as_text, as_w
 
 _TEXT = ("text", "input_text", "output_text")
 _UNSPOKEN = ("thinking", "reasoning")
-_WORDLESS = """redacted_thinking image input_image local_image document mention skill tool_use tool_result
-    server_tool_use web_search_tool_result web_fetch_tool_result""".split()
+_WORDLESS = (
+    *("redacted_thinking", "image", "input_image", "local_image", "document", "mention", "skill", "tool_use"),
+    *("tool_result", "server_tool_use", "web_search_tool_result", "web_fetch_tool_result"),
+)
 _KNOWN = frozenset((*_TEXT, *_UNSPOKEN, *_WORDLESS))
 
 

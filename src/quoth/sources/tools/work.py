@@ -12,7 +12,7 @@ from quoth.sources.tools.values import as_dicts, as_id, as_text
 # The version of the coding sources that first kept these records.
 SINCE = 2
 LONGEST_LIST = 2000
-_LONGEST_REPORT = 8000
+LONGEST_REPORT = 8000
 _LONGEST_RECAP = 16_000
 _END_CHARACTERS = 1000
 _EARLIER_FAULTS = 4
@@ -75,7 +75,7 @@ def notice(beside: Turn, text: str) -> Turn:
 
 def report(text: str) -> str:
     """What is kept of a subagent's report."""
-    return bounded(without_injected(text), _LONGEST_REPORT)
+    return bounded(without_injected(text), LONGEST_REPORT)
 
 
 def telling_end(output: str) -> str:

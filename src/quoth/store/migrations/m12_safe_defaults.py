@@ -44,4 +44,7 @@ _MARKERS = (
     ),
 )
 
-STATEMENTS: tuple[Statement, ...] = (*_SHARING, _FORMS, *_MARKERS)
+# The version of its source that last read a message. A later one corrects it.
+_READERS = "ALTER TABLE messages ADD COLUMN reader_version INTEGER NOT NULL DEFAULT 1"
+
+STATEMENTS: tuple[Statement, ...] = (*_SHARING, _FORMS, *_MARKERS, _READERS)
