@@ -178,3 +178,31 @@ def test_databases_without_chats(tmp_path):
     assert not SOURCE.recognise(DiskFile(database(tmp_path / "another editor's")))
     with pytest.raises(NotAConversation, match="globalStorage"):
         SOURCE.recognise(DiskFile(database(tmp_path / "db", {}, {"aiService.prompts": '[{"text": "hi"}]'})))
+
+
+def test_the_database_has_answers_outcomes_the_branch_and_the_last_summary(tmp_path):
+    def call(name, arguments, result, **more):
+        data = {"name": name, "rawArgs": json.dumps(arguments), "result": json.dumps(result), "status": "completed"}
+        return bubble(2, "", toolFormerData=data | more)
+
+    question = {"id": "q", "prompt": "Which store?", "options": [{"id": "s", "label": "SQLite"}]}
+    answer = {"questionId": "q", "selectedOptionIds": ["s"], "freeformText": "in var"}
+    rows = chat(
+        bubble(1, "Add a cache"),
+        call("ask_question", {"questions": [question]}, {"answers": [answer]}),
+        call("run_terminal_cmd", {"command": "npm install"}, {}, userDecision="rejected"),
+        call("run_terminal_cmd", {"command": "make"}, {"exitCode": 2, "output": "no rule"}),
+        createdOnBranch="feature/cache",
+        latestConversationSummary={"summary": {"summary": "A cache is wanted."}},
+    )
+    turns = read(SOURCE, database(tmp_path / "state.vscdb", rows)).turns
+    assert [(turn.role, turn.kind, turn.text, (turn.meta or {}).get("outcome")) for turn in turns] == [
+        ("user", "message", "Add a cache", None),
+        ("assistant", "system", "Git branch: feature/cache", None),
+        ("assistant", "tool", "AskQuestion:\nWhich store?\n- SQLite", "ran"),
+        ("user", "message", "> Which store?\nSQLite\nin var", None),
+        ("assistant", "tool", "Shell: npm install", "refused"),
+        ("assistant", "tool", "Shell: make", "failed"),
+        ("assistant", "tool", "no rule", None),
+        ("assistant", "system", "A cache is wanted.", None),
+    ]
