@@ -9,6 +9,8 @@ import pytest
 from support.reading import CASES, PUBLIC, needs_public
 from support.running import Cli
 
+from quoth.sources.registry import each_source
+
 FOLDERS = sorted(CASES.iterdir())
 
 
@@ -88,8 +90,8 @@ def test_a_case_reads_the_same_from_a_zip(quoth, folder, tmp_path):
 
 
 def public_files():
-    skipped = ("LICENSES", "obsidian")
-    return sorted(p for p in PUBLIC.glob("*/**/*") if p.is_file() and p.relative_to(PUBLIC).parts[0] not in skipped)
+    """The samples of each source, which lie in a folder of its name."""
+    return sorted(path for source in each_source() for path in PUBLIC.glob(f"{source.name}/**/*") if path.is_file())
 
 
 @needs_public

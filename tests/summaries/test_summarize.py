@@ -139,9 +139,10 @@ def test_a_retracted_message_takes_its_chunk_and_the_cached_answer_with_it(serve
 
 def test_an_edit_or_a_rebuild_drops_only_the_chunks_that_it_touches(server, quoth):
     records = day(1, *"abcdef")
+    records[-1] |= {"author": "Spam", "role": "human"}
     imported(quoth, *records, flags=["--summarize"])
     records[0] |= {"text": "A", "edited": True}
-    imported(quoth, *records[:-1], flags=["--rebuild", "--yes"])
+    imported(quoth, *records, flags=["--rebuild", "--yes", "--block", "Spam"])
     assert [each["summary"] for each in chunks(quoth)[0]] == ["About c"]
 
 

@@ -104,7 +104,7 @@ WORDLESS = {
     "facts": "name value",
     "spaces": "name",
     "redirects": "ref target",
-    "conversations": "ref source",
+    "conversations": "ref source shared_as",
     "sessions": "ref",
     "people": "ref kind",
     "handles": "ref source",
