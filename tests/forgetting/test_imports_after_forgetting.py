@@ -165,7 +165,7 @@ def test_damaged_markers_are_a_problem(memory, tmp_path, markers):
     records = [{"conversation": "c", "role": "user", "text": text} for text in ("one", "two")]
     summary = load(memory, a.write(tmp_path / "all.jsonl", [records[0], records[1] | {"forgotten_markers": markers}]))
     assert [(problem.line, "damaged" in problem.reason) for problem in summary.problems] == [(2, True)]
-    assert texts(memory) == ["one", "two"]
+    assert texts(memory) == ["one"]
 
 
 @each_selection

@@ -1,6 +1,10 @@
 """What was forgotten does not come back, and nothing else is kept out."""
 
 import json
+import re
+import shutil
+import time
+from collections import Counter
 from datetime import timedelta
 
 import pytest
@@ -13,7 +17,13 @@ from support.hosting import HOSTS, Live
 from support.reading import CASES
 
 from quoth import Memory, Quoted
+from quoth.capture.sightings import Sighting
 from quoth.cli.app import run
+from quoth.intake import stand_ins
+from quoth.intake.fingerprints import sketch
+from quoth.intake.marker_keys import name_key
+from quoth.store.markers import Markers
+from quoth.store.schema import tables
 
 SAMPLES = [path.parent for path in sorted(CASES.glob("*/case.json")) if "messages" in json.loads(path.read_bytes())]
 pytestmark = pytest.mark.usefixtures("without_indexing")
@@ -197,26 +207,86 @@ def test_a_live_turn_is_not_delivered_or_quoted_again(memory):
     assert (texts(memory), copies(memory)) == (["really?"], [])
 
 
-@pytest.mark.sqlite_only
-@pytest.mark.parametrize("source", ["whatsapp", "linkedin", "email", *HOSTS])
-def test_what_remains_is_the_same_whatever_the_words_were(tmp_path, source):
-    def remains(words):
-        folder = tmp_path / str(len(words))
-        if source == "whatsapp":
-            path = whatsapp(folder, [(START, "Ana", words)])
-        elif source == "email":
-            path = a.write(folder / "m.eml", f"From: a@x.org\nTo: b@x.org\nDate: 5 Mar 2024 10:00 +0000\n\n{words}\n")
-        elif source == "linkedin":
-            head = "CONVERSATION ID,CONVERSATION TITLE,FROM,SENDER PROFILE URL,TO,DATE,SUBJECT,CONTENT,FOLDER"
-            path = a.write(folder / "messages.csv", f"{head}\nc1,,Ana,,Ben,2024-03-05 10:00:00 UTC,,{words},INBOX\n")
-        else:
-            (live := Live(source, folder)).say(words)
-            path = live.path
-        with Memory(folder / "home") as memory:
-            assert memory.imports.run(path, unlinked=True, source=source).added == 1
-            forget(memory, matching=words)
-            # All but the refs, which are random.
-            places = [(*row[2:6], *row[7:10]) for row in rows(memory, "forgotten_places")]
-            return rows(memory, "forgotten_ids"), places, rows(memory, "imports"), rows(memory, "conversations")
+@pytest.mark.parametrize("host", ["codex", "cursor"])
+def test_the_turns_after_a_forgotten_one_are_known_without_their_made_ids(memory, tmp_path, host):
+    live, capture = Live(host, tmp_path), memory.capture()
+    said = ["hello there", "hi", SENTENCE, "ok", "what next?", "ok", "thanks"]
+    for number, text in enumerate(said):
+        role = ("user", "assistant")[number % 2]
+        live.add([live.record(role, text, timestamp=f"2026-03-05T14:02:{number:02}.500Z")])
+        capture.take(live.sighting())
+        if text == SENTENCE:
+            forget(memory, matching=SECRET)
+    forget(memory, matching="hello")
+    kept = list(memory.export())
+    assert [record["text"] for record in kept] == ["hi", *said[3:]]
+    capture.take(live.sighting())
+    assert load(memory, live.path).added == 0
+    assert list(memory.export()) == kept
+    assert memory.imports.run(live.path, include_forgotten=True).added == 2
+    assert memory.imports.run(live.path, project="read again").added == 0
+    assert texts(memory) == said
 
-    assert remains("one secret") == remains("quite another secret")
+
+@pytest.mark.parametrize("is_retimed", [False, True])
+def test_a_fork_of_codex_shares_the_turns_after_a_forgotten_one(memory, tmp_path, is_retimed):
+    def history(hour):
+        said = [("user", SENTENCE), ("assistant", "Noted, and kept safe")]
+        return [a.codex_event(*each) | {"timestamp": f"2026-03-05T{hour}:02:0{n}Z"} for n, each in enumerate(said)]
+
+    load(memory, a.write(tmp_path / "rollout-a.jsonl", [a.codex_session("a"), *history(14)]))
+    forget(memory, matching=SECRET)
+    fork = [a.codex_session("b", forked_from_id="a"), a.codex_session("a"), *history(14 + is_retimed)]
+    fork.append(a.codex_event("user", "Go on") | {"timestamp": "2026-03-05T16:00:00Z"})
+    load(memory, a.write(tmp_path / "rollout-b.jsonl", fork))
+    assert texts(memory) == ["Noted, and kept safe", "Go on"]
+
+
+def test_a_fingerprint_leaves_hundreds_of_pins_open_however_often_one_was_said():
+    def remains(pin):
+        said = [pin, f"PIN:{pin}.", f"it is {pin[:2]} {pin[2:]}", "-".join(pin)]
+        return *map(sketch, said), name_key(f"About {pin}")
+
+    assert min(Counter(remains(f"{pin:04}") for pin in range(10_000)).values()) > 500
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize("whole", [False, True])
+@pytest.mark.parametrize("source", ["whatsapp", "plain", "linkedin", "email", *HOSTS])
+def test_nothing_stored_or_exported_tells_two_such_pins_apart(tmp_path, monkeypatch, source, whole):
+    monkeypatch.setattr(Markers, "salt", lambda *_: 7)
+
+    def write(folder, said):
+        if source == "whatsapp":
+            return whatsapp(folder, [(when, who, text) for (when, who, _), text in zip(lines(9), said, strict=False)])
+        if source == "plain":
+            return a.write(folder / "c.txt", "".join(f"User: {text}\n\nAssistant: ok\n\n" for text in said))
+        if source == "email":
+            head = "From a@x.org Tue Mar  5 10:00:00 2024\nFrom: a@x.org\nTo: b@x.org\nSubject: Hi\nDate: 5 Mar 2024"
+            return a.write(folder / "m.mbox", "".join(f"{head} 10:0{n} +0000\n\n{t}\n\n" for n, t in enumerate(said)))
+        if source == "linkedin":
+            head = "CONVERSATION ID,CONVERSATION TITLE,FROM,SENDER PROFILE URL,TO,DATE,SUBJECT,CONTENT,FOLDER\n"
+            rows = (f"c1,,Ana,,Ben,2024-03-05 10:0{n}:00 UTC,,{text},INBOX\n" for n, text in enumerate(said))
+            return a.write(folder / "messages.csv", head + "".join(rows))
+        live = Live(source, folder)
+        for text in said:
+            live.say(text, "ok")
+        return live.path
+
+    def remains(pin):
+        """Every value, after a forget and the same import or capture again."""
+        shutil.rmtree(folder := tmp_path / "trial", ignore_errors=True)
+        path = write(folder, ["hello", f"my pin is {pin}", "thanks", "good night"])
+        monkeypatch.setattr(stand_ins, "_KEY", str(time.time()))  # As in another process.
+        with Memory(folder / "home") as memory:
+            memory.imports.run(path, unlinked=True, source=source)
+            forget(memory, **{"everything": True} if whole else {"matching": pin})
+            memory.imports.run(path, unlinked=True, source=source)
+            if source in stand_ins.SOURCES:
+                memory.capture().take(Sighting(source, "stop", a.SESSION, str(path), str(folder), time.time()))
+            stored = [rows(memory, table.name) for table in tables()]
+            return set(re.findall(r"\w{5,}", repr([stored, list(memory.export())])))
+
+    # What two trials with one PIN share is neither random nor the time of the trial.
+    one, other, again = map(remains, ["4821", "7350", "4821"])
+    assert one & again <= other

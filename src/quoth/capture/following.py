@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from quoth.capture.sightings import Sighting
 from quoth.feature import Bound
-from quoth.intake import matching
+from quoth.intake import matching, stand_ins
 from quoth.intake.chats import Chats, Incoming, Times, times_of
 from quoth.intake.exclusions import LIVE_SOURCES, ExcludedTurns, Screen
 from quoth.intake.forgotten import Sieve, allowed_labels
@@ -111,6 +111,9 @@ class _Piece:
         is_forgotten = len(turns) < sum(isinstance(item, tuple) for item in read) or self._lost_title(source)
         position = tail.position.wordless() if is_excluded or is_forgotten else tail.position
         position = position._replace(version=reader.version)
+        if is_forgotten and source in stand_ins.SOURCES and not tail.has_more:
+            # The reader's state is made from the words, so each capture reads the transcript from its start.
+            position = Position(0, 0, {}, 0)
         mark = Bookmark(source, json.dumps(position), None if tail.has_more else self._file.size, self.conversation_id)
         if turns or screen.withheld or mark != self._mark:
             self._commit(turns, tail.is_resumed, mark, screen.withheld)

@@ -1,23 +1,23 @@
 """Leaving markers for messages that are about to go, so that no import, capture or delivery brings them back."""
 
 import secrets
-from collections.abc import Collection, Iterator, Sequence
-from itertools import accumulate, groupby, pairwise
+from collections.abc import Collection, Iterator
+from itertools import groupby
+from typing import TypeGuard
 
 from quoth.groups.ids import turn_of
+from quoth.intake import stand_ins
 from quoth.intake.exclusions import LIVE_SOURCES
+from quoth.intake.fingerprints import fingerprint, long_runs, runs_of_whole_chat, sketch
 from quoth.intake.marker_keys import (
-    RUN,
     bare_id,
     chat_key,
-    fingerprint,
     id_key,
     is_caption,
     is_told_by_id,
     name_key,
     own_key,
     recaps_key,
-    sketch,
     turn_key,
     version_key,
 )
@@ -28,9 +28,6 @@ from quoth.sources.made_ids import is_made_from_text
 from quoth.store import Store
 from quoth.store.matching import Known
 from quoth.store.tracing import Shell, Traced
-
-# A chat without times is known by nothing else, so its first runs are short enough for an early copy to hold them.
-_OPENING_RUNS = (2, 2, 4)
 
 
 def mark(store: Store, space_id: int, shell: Shell, message_ids: Collection[int]) -> None:
@@ -51,13 +48,12 @@ def mark(store: Store, space_id: int, shell: Shell, message_ids: Collection[int]
         for each in in_order(store.tracing.messages(shell.id), earlier)
         if isinstance(each, int) or not is_caption(each.source_id)
     ]
-    salt = store.markers.salt(space_id) or secrets.randbits(63)
-    prints = {
-        message.id: (salt, value)
-        for run in _runs(shell, row, going)
-        for value in [fingerprint(salt, (sketch(going[message.id].text) for message in run))]
-        for message in run
-    }
+    runs = _runs(shell, row, going)
+    salt = (runs and store.markers.salt(space_id)) or secrets.randbits(63)
+    prints: dict[int, tuple[int, int]] = {}
+    for run in runs:
+        value = fingerprint(salt, [sketch(going[message.id].text) for message in run])
+        prints |= {message.id: (salt, value) for message in run}
     markers, after = [], None
     for each in row:
         if isinstance(each, Marker):
@@ -68,6 +64,10 @@ def mark(store: Store, space_id: int, shell: Shell, message_ids: Collection[int]
             markers.append(_marker(shell, each, after, going[each.id].reader_version, *prints.get(each.id, ())))
     name = name_key(shell.own_title or shell.file_name) or (held.name_key if held else None)
     store.markers.put(space_id, MarkedChat(shell.ref, shell.source, key, name, markers), past)
+    if shell.source in stand_ins.SOURCES:
+        turns = ((each.id, each.source_id, each.id in going) for each in row if isinstance(each, Traced))
+        renamed = {id: stand_ins.stand_in(source_id) for id, source_id in stand_ins.dependents(turns)}
+        stand_ins.rename(store, shell.source, shell.shared_ids, renamed)
 
 
 def keep_retractions(store: Store, space_id: int, shell: Shell) -> None:
@@ -97,32 +97,18 @@ def _marker(
     return Marker(*place, key or None, message.utc_offset, version, salt, value)
 
 
-def _runs(shell: Shell, row: list[Traced | Marker], going: dict[int, Known]) -> Iterator[Sequence[Traced]]:
+def _runs(shell: Shell, row: list[Traced | Marker], going: dict[int, Known]) -> list[list[Traced]]:
     """The messages that share a fingerprint. No message that stays is among them, or between them."""
 
-    def is_taken(each: Traced | Marker) -> bool:
-        is_going = isinstance(each, Traced) and each.id in going
-        return is_going and needs_fingerprint(shell.source, shell.source_id, going[each.id].source_id)
+    def is_taken(each: Traced | Marker) -> TypeGuard[Traced]:
+        if isinstance(each, Marker) or each.id not in going:
+            return False
+        return needs_fingerprint(shell.source, shell.source_id, each.source_id)
 
     spoken = [each for each in row if each.kind == "message"]
     if any(isinstance(each, Traced) and each.id not in going for each in spoken):
-        for stretch in (list(group) for taken, group in groupby(spoken, is_taken) if taken):
-            yield from _long_runs(stretch)
-        return
-    # Nothing stays by which the chat could be known, so the runs pass over what was forgotten before.
-    taken = [each for each in spoken if is_taken(each)]
-    if all(each.time is None for each in taken):
-        yield from filter(None, (taken[start:end] for start, end in pairwise(accumulate(_OPENING_RUNS, initial=0))))
-        yield from _long_runs(taken[RUN:])
-    elif 1 < len(taken) < RUN:
-        yield taken
-    else:
-        yield from _long_runs(taken)
-
-
-def _long_runs(stretch: list[Traced]) -> list[list[Traced]]:
-    """The last one ends with the stretch, where the next export is likely to overlap it."""
-    starts = list(range(0, len(stretch) - RUN + 1, RUN))
-    if starts[1:]:
-        starts[-1] = len(stretch) - RUN
-    return [stretch[start : start + RUN] for start in starts]
+        stretches = (list(filter(is_taken, stretch)) for _, stretch in groupby(spoken, is_taken))
+        return [run for stretch in stretches for run in long_runs(stretch)]
+    # The runs pass over what was forgotten before, since nothing else can tell the chat.
+    taken = list(filter(is_taken, spoken))
+    return runs_of_whole_chat(taken, is_timed=any(each.time is not None for each in taken))

@@ -120,7 +120,7 @@ class Sieve:
                 if isinstance(each, tuple):
                     reason = self._reason(each[0], numbers[each[0]], keys.get(index))
                     numbers[each[0]] += 1
-                    each = Omitted(reason) if reason else each
+                    each = Omitted(reason) if reason else self._as_stored(*each)
                 yield each
 
     def settle(self, incoming: Incoming, has_grown: bool) -> None:
@@ -134,6 +134,11 @@ class Sieve:
 
     def _may_lose_turns(self, incoming: Incoming) -> bool:
         return incoming in self._located or incoming in self.held_back.turns or bool(self._marked(incoming.space))
+
+    def _as_stored(self, incoming: Incoming, turn: Turn) -> tuple[Incoming, Turn]:
+        located = self._located.get(incoming)
+        stand_in = located and located.chat.stand_ins.get(turn.id)
+        return incoming, replace(turn, id=stand_in) if stand_in else turn
 
     def _reason(self, incoming: Incoming, number: int, key: int | None) -> str | None:
         located = self._located.get(incoming)

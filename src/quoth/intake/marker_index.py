@@ -4,17 +4,16 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from heapq import nsmallest
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 
-from quoth.intake.marker_keys import RUN, fingerprint
-from quoth.intake.outline import ExportOutline, fingerprints_of
+from quoth.intake.fingerprints import RUN, UNBROKEN, fingerprint, fingerprints_of
+from quoth.intake.outline import ExportOutline
 from quoth.intake.pairing import DAY, MINUTE
 from quoth.intake.prints import NO_CLOCK
 from quoth.model.markers import MarkedChat
 
 _MOST_GUESSES = 12
 _PAUSES = 6
-_UNBROKEN = tuple(range(RUN))
 
 
 class MarkerIndex:
@@ -24,25 +23,26 @@ class MarkerIndex:
         self.chats = {chat.ref: chat for chat in chats}
         self.by_chat_key: defaultdict[int | None, list[str]] = defaultdict(list)
         self._by_name: defaultdict[int | None, list[str]] = defaultdict(list)
-        self._by_fingerprint: defaultdict[int, set[str]] = defaultdict(set)
+        self._by_fingerprint: defaultdict[int, list[str]] = defaultdict(list)
         self._by_minute: defaultdict[int, list[str]] = defaultdict(list)
         self._by_rhythm: defaultdict[int, set[str]] = defaultdict(set)
         self._minutes: dict[str, list[int]] = {}
-        # The salt of each chat's first run, and which of the chat's messages are in it.
+        # The salt of each chat's first runs, and which of the chat's messages are in them.
         self._openings: set[tuple[int, tuple[int, ...]]] = set()
         # Those that are known by their file's name alone, and stand for a chat of the file that is being read.
         self.claimed: set[str] = set()
-        for chat in self.chats.values():
+        # Many chats open alike. Those that go on have other runs, so the shortest come first.
+        for chat in sorted(self.chats.values(), key=lambda chat: len(chat.markers)):
             self._add(chat)
 
     def _add(self, chat: MarkedChat) -> None:
         self.by_chat_key[chat.chat_key].append(chat.ref)
         self._by_name[chat.name_key].append(chat.ref)
-        runs = fingerprints_of(enumerate(chat.markers))
-        self._openings.update((run.salt, run.ranks) for run in runs[:1])
-        for run in runs:
-            if run is runs[0] or run.pattern == _UNBROKEN:
-                self._by_fingerprint[run.value].add(chat.ref)
+        spoken = (marker for marker in chat.markers if marker.kind == "message")
+        for number, run in enumerate(fingerprints_of((rank, rank, marker) for rank, marker in enumerate(spoken))):
+            if not number or len(run.ranks) < RUN:
+                self._openings.add((run.salt, run.ranks))
+            self._by_fingerprint[run.value].append(chat.ref)
         minutes = [marker.clock // MINUTE for marker in chat.markers if marker.clock is not None]
         for rhythm in _rhythms(minutes):
             self._by_rhythm[rhythm].add(chat.ref)
@@ -60,25 +60,30 @@ class MarkerIndex:
 
     def candidates(self, ours: ExportOutline, name_keys: Collection[int | None]) -> set[str]:
         """Those with its fingerprints, with many of its minutes, with its pauses, or with its name."""
-        found = {ref for value in self._fingerprints(ours) for ref in self._by_fingerprint.get(value, ())}
+        found = {
+            ref for value in self._fingerprints(ours) for ref in self._by_fingerprint.get(value, [])[:_MOST_GUESSES]
+        }
         minutes = [clock // MINUTE for clock in ours.clocks if clock != NO_CLOCK]
         namesakes = self.named(name_keys)
         if not minutes:
             return found.union(namesakes[:_MOST_GUESSES])
         first, last = min(minutes), max(minutes)
-        for ref, shared in self.sharing_minutes(ours).items():
-            if 2 * shared >= bisect_right(self._minutes[ref], last) - bisect_left(self._minutes[ref], first):
-                found.add(ref)
+        covered = (
+            ref
+            for ref, shared in self.sharing_minutes(ours).most_common()
+            if 2 * shared >= bisect_right(self._minutes[ref], last) - bisect_left(self._minutes[ref], first)
+        )
+        found.update(islice(covered, _MOST_GUESSES))
         alike = Counter(ref for rhythm in set(_rhythms(minutes)) for ref in self._by_rhythm.get(rhythm, ()))
         found.update(ref for ref, _ in alike.most_common(_MOST_GUESSES))
         return found.union(nsmallest(_MOST_GUESSES, namesakes, lambda ref: abs(self._minutes.get(ref, [0])[0] - first)))
 
     def _fingerprints(self, ours: ExportOutline) -> Iterator[int]:
         for salt in {salt for salt, _ in self._openings}:
-            yield from ours.fingerprints(salt, _UNBROKEN)
+            yield from ours.fingerprints(salt, UNBROKEN)
         for salt, ranks in self._openings:
             if ranks[-1] < len(ours.spoken):
-                yield fingerprint(salt, (ours.sketches[ours.spoken[rank]] for rank in ranks))
+                yield fingerprint(salt, [ours.sketches[ours.spoken[rank]] for rank in ranks])
 
 
 def _rhythms(minutes: list[int]) -> Iterator[int]:

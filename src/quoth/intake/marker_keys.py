@@ -1,19 +1,15 @@
 """The hashes by which a forgotten message is known again. None can tell its words."""
 
 import re
-from collections.abc import Iterable
 from typing import Literal
-from zlib import crc32
 
+from quoth.intake.fingerprints import sketch
 from quoth.intake.prints import SEVERAL_FORMS, digest
 from quoth.sources.made_ids import is_made_from_text
 
 Labels = Literal["title", "all", "path"]
-# The messages under one fingerprint.
-RUN = 8
 # Its forms share the ids of messages, though not all name the chat, and two accounts use the same ids.
 _IDS_NEED_TIMES = "telegram"
-_WORDS_TO_A_SUM = 16
 _SET_APART = re.compile(r"~[0-9a-f]{8}\Z")
 _COPY = re.compile(r"(?:\s*\(\d+\)|[ _-]+copy(?: \d+)?)+\Z", re.IGNORECASE)
 
@@ -81,29 +77,17 @@ def labels_key(source: str, chat_id: str | None, ref: str, labels: Labels) -> in
 
 
 def name_key(name: str | None) -> int | None:
-    """Eight bits, since the name may hold what was forgotten. "chat (1)" has the key of "chat"."""
-    return 1 + (digest(_COPY.sub("", name)) & 0xFF) if name else None
+    """Eight bits, since the name may hold what was forgotten. "chat (1)" has the key of "chat".
+
+    Of a number in the name, they tell no more than a fingerprint does.
+    """
+    original = _COPY.sub("", name or "")
+    return 1 + (digest(ascii((re.sub(r"\d", "", original), sketch(original)))) & 0xFF) if name else None
 
 
 def file_keys(name: str | None) -> set[int]:
     """The keys that format 11 gave to this file, or to the one that it is a copy of."""
     return {digest(each) & 0xFFFFFFFF for each in (name, _COPY.sub("", name))} if name else set()
-
-
-def sketch(text: str) -> int:
-    """All that a fingerprint takes from a message: its length, and four bits for every sixteen words.
-
-    Whoever knows every other word of a run still finds that one in sixteen guesses at a short secret fits. The bits
-    are a sum, so a secret that is said again tells no more.
-    """
-    words = text.encode("utf-8", "surrogatepass").split()
-    starts = range(0, len(words), _WORDS_TO_A_SUM)
-    sums = bytes(sum(map(crc32, words[start : start + _WORDS_TO_A_SUM])) % 16 for start in starts)
-    return sum(map(len, words)) << 32 | crc32(sums)
-
-
-def fingerprint(salt: int, sketches: Iterable[int]) -> int:
-    return digest(ascii((salt, *sketches)))
 
 
 def is_chat_made(source: str, chat_id: str) -> bool:

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from quoth.intake.chats import Times
-from quoth.intake.marker_keys import RUN, fingerprint, id_key, is_caption, is_told_by_id, sketch
+from quoth.intake.fingerprints import fingerprint, fingerprints_of, sketch
+from quoth.intake.marker_keys import id_key, is_caption, is_told_by_id
 from quoth.intake.prints import NO_CLOCK, SEVERAL_FORMS, weight_of
+from quoth.intake.stand_ins import is_stand_in
 from quoth.model.markers import MarkedChat, Marker
 from quoth.model.stream import KINDS, ROLES, Turn
 from quoth.store import Store
@@ -19,18 +21,13 @@ _TYPES = [(kind, role, by_id) for by_id in (False, True) for kind in KINDS for r
 _TYPE_NUMBERS: dict[tuple[str, str, bool], int] = {each: number for number, each in enumerate(_TYPES)}
 
 
-class Fingerprint(NamedTuple):
-    """That of a run of forgotten messages."""
+class Kept(NamedTuple):
+    """A message that was not forgotten."""
 
-    salt: int
-    value: int
-    # Where each of them is in the outline, and how many messages come before each, other kinds of record aside.
-    places: tuple[int, ...]
-    ranks: tuple[int, ...]
-
-    @property
-    def pattern(self) -> tuple[int, ...]:
-        return tuple(rank - self.ranks[0] for rank in self.ranks)
+    id: int
+    handle_id: int
+    ref: str
+    source_id: str | None
 
 
 class Outline:
@@ -121,25 +118,25 @@ class StoredOutline(Outline):
         super().__init__(chat.source, source_id)
         self.chat = chat
         self.conversation_id = conversation_id
-        # By entry: the number of a marker, or else the id, the handle and the ref of a message.
+        # By entry: the number of a marker, or else the message.
         self.markers: dict[int, int] = {}
-        self.messages: dict[int, tuple[int, int, str]] = {}
+        self.messages: dict[int, Kept] = {}
         messages = store.tracing.messages(conversation_id, words=True) if conversation_id else ()
         for each in in_order(messages, chat.markers):
             if isinstance(each, int):
                 self.markers[len(self)] = each
                 self._add(marker := chat.markers[each], marker.clock, marker.utc_offset, marker.handle_ref, None)
             elif not is_caption(each.source_id):
-                self.messages[len(self)] = each.id, each.handle_id or 0, each.ref
+                self.messages[len(self)] = Kept(each.id, each.handle_id or 0, each.ref, each.source_id)
                 self._add(each, each.clock, each.utc_offset, each.handle_ref, each.source_id)
-        self.fingerprints = fingerprints_of((place, chat.markers[number]) for place, number in self.markers.items())
-        ranks = {place: rank for rank, place in enumerate(self.spoken)} if self.fingerprints else {}
-        self.fingerprints = [
-            each._replace(ranks=tuple(map(ranks.__getitem__, each.places))) for each in self.fingerprints
-        ]
-        stored = {None, *(ref for _, _, ref in self.messages.values())}
+        spoken = ((place, rank) for rank, place in enumerate(self.spoken) if place in self.markers)
+        self.fingerprints = fingerprints_of((place, rank, chat.markers[self.markers[place]]) for place, rank in spoken)
+        stored = {None, *(message.ref for message in self.messages.values())}
         # Messages that were not forgotten are missing, as after an export that left the trash out.
         self.has_holes = any(marker.after_ref not in stored for marker in chat.markers)
+
+    def has_stand_in(self, place: int) -> bool:
+        return place in self.messages and is_stand_in(self.messages[place].source_id)
 
     def could_hold(self, place: int, since: int) -> bool:
         """Whether the reader that stored an entry kept the turns that came with this version."""
@@ -149,19 +146,6 @@ class StoredOutline(Outline):
 def needs_fingerprint(source: str, chat_id: str | None, turn_id: str | None) -> bool:
     """Whether the message may come again with no id to say which chat it is in."""
     return not (chat_id and turn_id) or source in SEVERAL_FORMS
-
-
-def fingerprints_of(markers: Iterable[tuple[int, Marker]]) -> list[Fingerprint]:
-    """The runs among markers, each given with its place. The ranks count these markers alone."""
-    runs: list[Fingerprint] = []
-    for rank, (place, marker) in enumerate(each for each in markers if each[1].kind == "message"):
-        if marker.salt is None or marker.fingerprint is None:
-            continue
-        if runs and runs[-1].value == marker.fingerprint and len(runs[-1].places) < RUN:
-            runs[-1] = runs[-1]._replace(places=(*runs[-1].places, place), ranks=(*runs[-1].ranks, rank))
-        else:
-            runs.append(Fingerprint(marker.salt, marker.fingerprint, (place,), (rank,)))
-    return runs
 
 
 def in_order(messages: Iterable[Traced], markers: Sequence[Marker]) -> Iterator[Traced | int]:

@@ -15,8 +15,8 @@ from itertools import pairwise, permutations
 from typing import NamedTuple
 
 from quoth.intake.alignment import UNMATCHED, gaps, lay_runs
-from quoth.intake.marker_keys import RUN, fingerprint
-from quoth.intake.outline import ERASED, ExportOutline, Fingerprint, StoredOutline
+from quoth.intake.fingerprints import UNBROKEN, Fingerprint, fingerprint
+from quoth.intake.outline import ERASED, ExportOutline, StoredOutline
 from quoth.intake.overlap import TELLING, Overlap
 from quoth.intake.prints import NO_CLOCK, SEVERAL_FORMS
 from quoth.model.times import SECOND
@@ -150,7 +150,7 @@ class Pairing:
             if (places := by_id.get(self._ids[index]) or by_key.get(key))
         }
         index_of = {turn: index for index, turn in enumerate(self._turns)} if theirs.fingerprints else {}
-        runs = [each for number, each in enumerate(theirs.fingerprints) if not number or each.pattern[-1] == RUN - 1]
+        runs = [each for number, each in enumerate(theirs.fingerprints) if not number or each.pattern == UNBROKEN]
         starts = _places_of((each.places[0], each.value) for each in runs)
         for salt, pattern in {(each.salt, each.pattern) for each in runs}:
             for turn, value in zip(ours.spoken, ours.fingerprints(salt, pattern), strict=False):
@@ -243,8 +243,8 @@ class Pairing:
             return 0
         if self._ours.is_exact:
             # A fork's copy of a message may have a new time.
-            is_copy = self._ids[index] == self._theirs.ids[place] != 0 and self._theirs.keys[place] == self._keys[index]
-            return _ANY if is_copy else _NONE
+            has_its_id = self._ids[index] == self._theirs.ids[place] != 0 or self._theirs.has_stand_in(place)
+            return _ANY if has_its_id and self._theirs.keys[place] == self._keys[index] else _NONE
         if self._has_forms and self._ours.offsets[self._turns[index]] == self._theirs.offsets[place] is not None:
             return 0 if ours // MINUTE == theirs // MINUTE else _NONE  # Two instants, written in one zone.
         if self._has_seconds and ours % MINUTE and theirs % MINUTE and (ours - theirs) % MINUTE:
@@ -270,7 +270,7 @@ class Pairing:
         if len(turns) < len(run.places):
             return 0
         weight = sum(min(3 + ours.weights[turn], _SAME_NAME) for turn in turns)
-        if fingerprint(run.salt, (ours.sketches[turn] for turn in turns)) == run.value:
+        if fingerprint(run.salt, [ours.sketches[turn] for turn in turns]) == run.value:
             return weight
         # Two forms of export may word a message differently.
         is_named = all(ours.ids[turn] for turn in turns) and (self._hints.is_known or self._hints.has_its_name)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC
 from typing import NamedTuple
 
-from quoth.intake import matching
+from quoth.intake import matching, stand_ins
 from quoth.intake.chats import Incoming, Pins, Voice, sender_of, times_of
 from quoth.intake.kinship import Kinship, kinship
 from quoth.intake.marker_index import MarkerIndex
@@ -46,6 +46,9 @@ class WholeChat:
         self._probe.meets_other_form = matching.may_meet_other_form(store, self._probe)
         self._shared_ids: set[str] = set()
         self._sequenced = array("q")
+        self._made_ids: list[str | None] = []
+        # The id under which a turn is stored, where its own would tell of a forgotten one.
+        self.stand_ins: dict[str | None, str] = {}
         self.matches: list[Match] = []
         # Some were taken for a chat of which format 11 kept only the file's name and the roles.
         self.goes_by_name = False
@@ -54,9 +57,8 @@ class WholeChat:
 
     def add(self, turn: Turn) -> None:
         probe = self._probe
-        times = time, _, wall = times_of(
-            turn, UTC
-        )  # The zone does not matter, since a wall clock is compared as it is.
+        # The zone does not matter, since a wall clock is compared as it is.
+        times = time, _, wall = times_of(turn, UTC)
         if probe.is_sequenced(turn):
             self._sequenced.append(len(self.outline))
             probe.voices.setdefault(sender_of(turn), Voice(turn.author)).speaks |= turn.role == "human"
@@ -66,6 +68,8 @@ class WholeChat:
         elif turn.id and probe.chat.shared_ids:
             self._shared_ids.add(turn.id)
         self.outline.add(turn, times)
+        if probe.source in stand_ins.SOURCES:
+            self._made_ids.append(turn.id)
 
     @property
     def forgotten(self) -> set[int]:
@@ -96,13 +100,28 @@ class WholeChat:
                     self.incoming.pins = self._pins(id, self.matches[-1])
         if probe.anonymous and not (probe.aligned and probe.aligned[0]):
             self._recognise_by_name(index)
-        self._probe.prints, self._shared_ids = None, set()
+        self._find_stand_ins()
+        self._probe.prints, self._shared_ids, self._made_ids = None, set(), []
+
+    def _find_stand_ins(self) -> None:
+        """A turn that is stored keeps the id that it has there."""
+        ids, forgotten = self._made_ids, self.forgotten
+        turns = ((turn, id, turn in forgotten) for turn, id in enumerate(ids))
+        found = {id: stand_ins.stand_in(id) for _, id in stand_ins.dependents(turns)}
+        for outline, paired in self.matches if ids else ():
+            for place, turn in paired.items():
+                if outline.has_stand_in(place) and (id := ids[turn]):
+                    found[id] = outline.messages[place].source_id or ""
+        stored = matching.known_by_id(self._store, self._space_id, self._probe, found)
+        self.stand_ins = {id: stand_in for id, stand_in in found.items() if id not in stored}
 
     def _candidates(self, index: MarkerIndex, is_resumed: bool) -> Iterator[tuple[MarkedChat, Hints]]:
         store, probe, chat = self._store, self._probe, self._probe.chat
         key = chat_key(probe.source, chat.id)
         holders = matching.known_by_id(store, self._space_id, probe, self._shared_ids).values()
         known = {probe.conversation_id, *(each.conversation_id for each in holders)}
+        if chat.shared_ids and chat.parent:  # All that a fork shares with it may have stand-ins for ids.
+            known.add(store.conversations.by_source_id(self._space_id, probe.source, chat.parent))
         own = {chat.ref, *self._refs(known), *(index.by_chat_key.get(key, ()) if key else ())}
         names = {name_key(probe.looks.name), name_key(probe.file_name), *file_keys(probe.file_name)}
         if chat.shared_ids:
@@ -143,7 +162,7 @@ class WholeChat:
     def _pins(self, conversation_id: int, match: Match) -> Pins:
         messages, keys = match.outline.messages, match.outline.keys
         stored = {
-            turn: messages[place][:2]
+            turn: (messages[place].id, messages[place].handle_id)
             for place, turn in match.turns.items()
             if place in messages and keys[place] == self.outline.keys[turn]
         }
@@ -181,6 +200,8 @@ class WholeChat:
         store, conversation_id = self._store, self.incoming.conversation_id
         assert conversation_id
         conversation = store.conversations.get(conversation_id)
+        if includes_forgotten:
+            self._restore_ids()
         # Another file of this import may have moved them already.
         fresh = [
             each
@@ -200,12 +221,19 @@ class WholeChat:
         now = StoredOutline(store, chat, conversation_id)
         hints = Hints(is_known=True, blocked=store.handles.blocked_in(conversation_id))
         pairs = Pairing(self.outline, now, hints, () if includes_forgotten else self.forgotten).turns
-        refs = {turn: now.messages[place][2] for place, turn in pairs.items()}
+        refs = {turn: now.messages[place].ref for place, turn in pairs.items()}
         for match in sorted(ours, key=lambda match: min(match.turns.values())):
             chat.markers.extend(self._moved(match, refs, includes_forgotten))
         if held and all(match.outline.chat.ref != held.ref for match in ours):
             chat.markers.extend(held.markers)
         store.markers.put(self._space_id, chat, (match.outline.chat for match in ours))
+
+    def _restore_ids(self) -> None:
+        """With the markers gone, only its own id can tell a turn."""
+        own_ids = {stand_in: id for id, stand_in in self.stand_ins.items() if id}
+        known = matching.known_by_id(self._store, self._space_id, self.incoming, own_ids)
+        renamed = {message.id: own_ids[stand_in or ""] for stand_in, message in known.items()}
+        stand_ins.rename(self._store, self.incoming.source, self.incoming.chat.shared_ids, renamed)
 
     def _may_take(self, outline: StoredOutline, conversation_id: int) -> bool:
         """Its own markers, and those of a past that is gone. A fork's parent keeps its own."""
@@ -214,7 +242,7 @@ class WholeChat:
 
     def _moved(self, match: Match, refs: dict[int, str], includes_forgotten: bool) -> Iterator[Marker]:
         """A marker that follows a new message in the export now follows it in the record."""
-        stayed = {ref for _, _, ref in match.outline.messages.values()}
+        stayed = {message.ref for message in match.outline.messages.values()}
         before, latest = [], None
         for turn in range(len(self.outline)):
             before.append(latest)

@@ -2,10 +2,12 @@
 
 import re
 
+# What an id begins with that took the place of one of these.
+STAND_IN = "stand-in-"
 _MADE_FROM_TEXT = {
     "claude-code": r"[0-9a-f]{16}(#.*)?",
     "codex": r".*",
-    "cursor": r"[0-9a-f]{16}-\d.*|#call.*|/.*",
+    "cursor": rf"[0-9a-f]{{16}}-\d.*|#call.*|/.*|{STAND_IN}.*",
     "email": r"[0-9a-f]{20}(#.*)?",
     "linkedin": r"[0-9a-f]{20}(#.*)?",
     "signal": r"\d+-[0-9a-f]*-[0-9a-f]{20}",

@@ -60,6 +60,11 @@ class Markers:
             [(space_id, number, *head, *marker) for number, marker in enumerate(chat.markers)],
         )
 
+    def rename(self, messages: Iterable[tuple[int, str, int | None]]) -> None:
+        """Change the source ids of messages, each given as (id, source id, match key)."""
+        sql = "UPDATE messages SET source_id = ?, match_key = ? WHERE id = ?"
+        self._db.run_many(sql, [(pack(source_id), key, id) for id, source_id, key in messages])
+
     def salt(self, space_id: int) -> int | None:
         """One that the space's fingerprints were made with."""
         sql = "SELECT salt FROM forgotten_places WHERE space_id = ? AND salt IS NOT NULL LIMIT 1"
