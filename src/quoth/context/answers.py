@@ -12,7 +12,7 @@ from quoth.model.errors import InvalidInput
 from quoth.model.groups import Quoted, quote_in
 from quoth.model.hits import Hit, Hits
 from quoth.model.records import Message, Reading, Session
-from quoth.model.secrets import mask
+from quoth.model.secrets import Masker, mask
 
 _TITLE_LENGTH = 48
 _KEYWORDS = 5
@@ -83,7 +83,7 @@ class _Page:
         messages, more = self._reading.messages, self._reading.more
         lines: list[str] = []
         for message in messages:
-            line, ending = self._line(message), _after(more if message is messages[-1] else message.ref)
+            line, ending = self._line(message, room), _after(more if message is messages[-1] else message.ref)
             if quarters(line + ending) > room:
                 if lines:
                     return "".join(lines) + _after(messages[len(lines) - 1].ref)
@@ -99,8 +99,8 @@ class _Page:
         if start:
             return self._part(focus, room, start)
         at = next(index for index, message in enumerate(messages) if message.ref == focus.ref)
-        lines = {index: self._line(message) for index, message in enumerate(messages)}
-        earlier = [mask(wording, focus.asked_for) for wording in self._reading.earlier]
+        lines = {index: self._line(message, room) for index, message in enumerate(messages)}
+        earlier = [Masker(wording, focus.asked_for).opening(max(room, 0)) for wording in self._reading.earlier]
         wordings = [element("earlier-wording", for_model(wording)) + "\n" for wording in earlier]
         if quarters(whole := _in_order(lines | {at: lines[at] + "".join(wordings)})) <= room:
             return whole
@@ -122,15 +122,16 @@ class _Page:
     def _part(self, message: Message, room: int, start: int) -> str:
         """As much of a message as fits, and where the rest starts."""
         length = len(message.text)
-        if quarters(whole := self._line(message, start)) <= room:
+        if quarters(whole := self._line(message, room, start)) <= room:
             return whole
         quote, more = self._extras(message)
         end = self._turns.reach(message, room - quarters(_rest(message, length)), start, quote, **more)
         return self._turns.line(message, (start, end), quote, **more) + _rest(message, end) if end > start else ""
 
-    def _line(self, message: Message, start: int = 0) -> str:
+    def _line(self, message: Message, room: int, start: int = 0) -> str:
+        """The whole line if it can fit in `room`, else one that is too long as well."""
         quote, more = self._extras(message)
-        return self._turns.line(message, (start, len(message.text)), quote, **more)
+        return self._turns.line(message, (start, self._turns.horizon(message, room, start)), quote, **more)
 
     def _extras(self, message: Message) -> tuple[Quoted | None, dict[str, object]]:
         quoted = self._by_id.get(message.reply_to or "")

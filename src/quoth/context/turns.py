@@ -57,8 +57,16 @@ class Turns:
         def fits(length: int) -> bool:
             return quarters(self.line(message, (start, start + length), quote, **more)) <= room
 
-        rest = len(message.text) - start
-        return start + (rest if fits(rest) else largest(min(rest, room), fits))
+        most = self.horizon(message, room, start) - start
+        return start + (most if fits(most) else largest(most, fits))
+
+    def horizon(self, message: Message, room: int, start: int = 0) -> int:
+        """The message's end, or a place before it at which the text already overflows `room`. No more need be read."""
+        length = max(room, 1)
+        # Masking can make a text shorter.
+        while start + length < len(message.text) and len(self._excerpt(message, (start, start + length))) <= room:
+            length *= 2
+        return min(start + length, len(message.text))
 
     def shortened(self, quote: Quoted, message: Message, end: int, room: int) -> Quoted:
         """As much of a quote as leaves room for the message up to `end`. Its author always stays."""
