@@ -11,6 +11,7 @@ from support.recalling import SMALL_TALK, Corpus, count_embedded, many_chats, ne
 
 from quoth import Memory
 from quoth.recall import follower
+from quoth.recall.text.passages import texts_to_embed
 from quoth.recall.vectors import batches
 from quoth.recall.vectors.embedder import Embedder
 
@@ -89,6 +90,26 @@ def test_close_leaves_a_huge_text_for_later_and_keeps_the_rest(home, monkeypatch
         assert embedded.count(PEANUTS) == 1 and finds_the_allergy(memory) and memory.check().agrees
 
 
+def test_a_new_turn_interrupts_a_huge_text_which_then_goes_on(memory, monkeypatch):
+    monkeypatch.setattr(follower, "_LONG_CHARACTERS", 1000)
+    monkeypatch.setattr(batches, "_LIVE_PASSAGES", 1)
+    huge = " ".join(f"Crate {number} holds spare parts for the old harbour crane." for number in range(60))
+    passages, embedded, embed = texts_to_embed(huge), [], Embedder.passages
+
+    def interrupting(embedder, texts):
+        embedded.extend(texts)
+        if passages[1] in texts:
+            memory.agent().record("group", PEANUTS)
+        return embed(embedder, texts)
+
+    monkeypatch.setattr(Embedder, "passages", interrupting)
+    memory.agent().record("group", huge)
+    eventually(lambda: (status := memory.indexes.status()[0].index).vectors == status.changes)
+    assert embedded[embedded.index(passages[0]) :] == [*passages[:2], PEANUTS, *passages[2:]]
+    assert finds_the_allergy(memory) and memory.check().agrees
+
+
+@pytest.mark.slow
 @pytest.mark.sqlite_only
 def test_a_short_script_on_a_new_machine_gets_the_model_and_ends_with_its_turns_embedded(home, tmp_path):
     with serving_hub() as hub:
@@ -98,6 +119,7 @@ def test_a_short_script_on_a_new_machine_gets_the_model_and_ends_with_its_turns_
         assert finds_the_allergy(memory)
 
 
+@pytest.mark.slow
 @pytest.mark.sqlite_only
 def test_a_script_that_cannot_get_the_model_says_so_and_loses_nothing(home, tmp_path):
     with serving_hub() as hub:

@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from quoth.model.background import BackgroundTask
 from quoth.model.errors import Busy, QuothError, StoreError
@@ -13,13 +14,16 @@ from quoth.recall.engine import Recall
 from quoth.recall.vectors.files import EmbedderUnavailable
 from quoth.store import Store
 
+if TYPE_CHECKING:
+    from quoth.recall.vectors.batches import Embedding
+
 PAUSE_SECONDS = 0.5
 # After a model that could not be had.
 RETRY_SECONDS = 300
 # What a program that ends waits for at most: the vectors of its turns, and a download.
 FINISH_SECONDS = 30
 DOWNLOAD_SECONDS = 5
-# Nor does it wait for a text that is longer than this.
+# Neither that program nor a new turn waits for a text that is longer than this.
 _LONG_CHARACTERS = 50_000
 
 _log = logging.getLogger("quoth")
@@ -33,6 +37,7 @@ class Follower:
         self._lock = threading.Lock()
         # By space, how many records were stored since its last batch.
         self._noted: dict[str, int] = {}
+        self._paused: dict[str, dict[int, Embedding]] = {}
         self._watchers = 0
         # The newest change of each space that watching has seen.
         self._heads: dict[int, int] = {}
@@ -109,12 +114,13 @@ class Follower:
         head = self._store.feed.head(space_id)
         with self._lock:
             records = self._noted.pop(space)
+        live = Live(head - records, self._must_stop, self._paused.pop(space, {}))
         if self._must_stop("") or meaning.seq(space_id) >= head:
             return False
         try:
             if not meaning.is_present():
                 self._download()
-            seq, _ = meaning.write_batch(space_id, wait=is_finishing, live=Live(head - records, self._must_stop))
+            seq, _ = meaning.write_batch(space_id, wait=is_finishing, live=live)
         except Busy:
             self._add(space, records)
             return False
@@ -122,6 +128,9 @@ class Follower:
             self._retry_at = time.monotonic() + RETRY_SECONDS
             self._noted = {}
             raise
+        finally:
+            if live.paused:
+                self._paused[space] = live.paused
         if self._task.finishing_for() is not None or not self._store.feed.goes_on(space_id, seq, head):
             return False
         self._add(space, 0)
@@ -129,7 +138,10 @@ class Follower:
 
     def _must_stop(self, text: str) -> bool:
         waited = self._task.finishing_for()
-        return waited is not None and (waited > FINISH_SECONDS or len(text) > _LONG_CHARACTERS)
+        if len(text) > _LONG_CHARACTERS:
+            with self._lock:
+                return waited is not None or any(self._noted.values())
+        return (waited or 0) > FINISH_SECONDS
 
     def _download(self) -> None:
         """On a thread of its own, which a program that ends can leave behind."""

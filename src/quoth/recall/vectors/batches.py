@@ -1,7 +1,6 @@
 """From the feed to texts, and from texts to vectors: the same steps whether a file or the record keeps them."""
 
 import sys
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,6 +20,13 @@ _LIVE_BLOCKS = 2
 _LIVE_PASSAGES = 4
 
 
+class Embedding(NamedTuple):
+    """A text's passages, and the vectors of those that are done."""
+
+    passages: list[str]
+    rows: list[bytes]
+
+
 class Live(NamedTuple):
     """For a batch in the background of a program that records."""
 
@@ -28,6 +34,8 @@ class Live(NamedTuple):
     after: int
     # Asked again and again while a text is embedded.
     must_stop: Callable[[str], bool]
+    # By digest, the texts at which the last batch stopped. The next goes on from there.
+    paused: dict[int, Embedding]
 
 
 class Batch(NamedTuple):
@@ -54,24 +62,24 @@ def next_batch(store: Store, space_id: int, seq: int, block: int = 0, live: Live
 
 def vectors_of(texts: Mapping[int, str], embedder: "Embedder", live: Live | None) -> tuple[dict[int, bytes], bool]:
     """For each text that the model can read, a vector for each of its passages, and whether none was left out."""
-    readable = {digest: text for digest, text in texts.items() if embedder.reads(text)}
+    paused = live.paused if live else {}
     # The shortest come first, so that a stop leaves out the fewest.
-    by_length = sorted(readable, key=lambda digest: len(readable[digest]))
-    passages = [(digest, passage) for digest in by_length for passage in texts_to_embed(readable[digest])]
-    rows: dict[int, list[bytes]] = defaultdict(list)
+    work = {
+        digest: paused.get(digest) or Embedding(texts_to_embed(text), [])
+        for digest, text in sorted(texts.items(), key=lambda item: len(item[1]))
+        if digest in paused or embedder.reads(text)
+    }
+    paused.clear()
+    passages = [(digest, passage) for digest, each in work.items() for passage in each.passages[len(each.rows) :]]
     step = _LIVE_PASSAGES if live else len(passages) or 1
     for start in range(0, len(passages), step):
         digests, pieces = zip(*passages[start : start + step], strict=True)
         for digest, vector in zip(digests, embedder.passages(pieces), strict=True):
-            rows[digest].append(vector.tobytes())
-        if live and start + step < len(passages) and live.must_stop(readable[following := passages[start + step][0]]):
-            rows.pop(following, None)
-            return _joined(rows), False
-    return _joined(rows), True
-
-
-def _joined(rows: Mapping[int, list[bytes]]) -> dict[int, bytes]:
-    return {digest: b"".join(rows[digest]) for digest in sorted(rows)}
+            work[digest].rows.append(vector.tobytes())
+        if live and start + step < len(passages) and live.must_stop(texts[passages[start + step][0]]):
+            paused.update((digest, each) for digest, each in work.items() if len(each.rows) < len(each.passages))
+            break
+    return {digest: b"".join(work[digest].rows) for digest in sorted(work.keys() - paused.keys())}, not paused
 
 
 def digests_in(store: Store, space_id: int) -> set[int]:
