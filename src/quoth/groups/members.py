@@ -10,9 +10,10 @@ from quoth.groups.notes import member_notes, note_version
 from quoth.groups.seats import as_member, joined, listed, live_conversation, live_handle, renamed, seated
 from quoth.model.errors import InvalidInput, NotFound
 from quoth.model.groups import LIVE, Id, Member
+from quoth.model.rosters import State
 from quoth.model.times import now_micros
 from quoth.store.handles import HandleKey
-from quoth.store.rosters import Seat, Seated, State
+from quoth.store.rosters import Seat, Seated
 
 _LONGEST_NOTE = 100_000
 

@@ -10,8 +10,7 @@ from typing import NamedTuple
 from quoth.intake.kinship import Looks
 from quoth.intake.prints import SEVERAL_FORMS, Prints
 from quoth.intake.sizes import chat_excess, excess, left_out
-from quoth.model.markers import SpaceMarkers
-from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
+from quoth.model.stream import Chat, Event, Omitted, Problem, SpaceState, Turn
 from quoth.model.times import to_micros
 from quoth.store.handles import HandleKey
 
@@ -179,7 +178,7 @@ class Chats:
     def __iter__(self) -> Iterator[Incoming]:
         return (incoming for incoming in self._by_key.values() if incoming.turns)
 
-    def assign(self, events: Iterable[Event]) -> Iterator[tuple[Incoming, Turn] | Problem | Omitted | SpaceMarkers]:
+    def assign(self, events: Iterable[Event]) -> Iterator[tuple[Incoming, Turn] | Problem | Omitted | SpaceState]:
         """Pair each turn with its conversation. One that is past a limit becomes a problem."""
         current = unfit = None
         unnamed = 0

@@ -16,6 +16,7 @@ from quoth.intake.ordering import Doubt, arrange
 from quoth.intake.rebuilding import brought_by
 from quoth.intake.report import FileSummary, ImportSummary
 from quoth.intake.request import Request
+from quoth.intake.rosters import RosterImport
 from quoth.intake.senders import Sender
 from quoth.intake.storing import BATCH_TURNS, ExportWriter
 from quoth.intake.survey import Survey
@@ -36,6 +37,7 @@ class ImportJob:
         self._sieve = Sieve(store, request.include_forgotten)
         self._excluded = ExcludedTurns(store, request.space or request.settings.space, request.read_options)
         self._markers: list[SpaceMarkers] = []
+        self._rosters = RosterImport(store, request)
         self._surveys: list[Survey] = []
         self._files: list[FileSummary] = []
         self._sample: list[str] = []
@@ -144,7 +146,7 @@ class ImportJob:
         total = sum(survey.summary.sessions for survey in self._surveys)
         sessions = turns = 0
         touched: set[tuple[str, str, str | None]] = set()
-        with self._store.transaction(*self._spaces) if self.request.rebuild else nullcontext():
+        with self._store.transaction(*self._spaces, *self._rosters.spaces) if self.request.rebuild else nullcontext():
             self._excluded.remember()
             self._store_markers()
             self._create_people()
@@ -154,6 +156,7 @@ class ImportJob:
                     done, messages = sessions + writer.sessions, turns + writer.turns
                     yield Progress(phase="storing", done=done, total=total, unit="sessions", messages=messages)
                 sessions, turns = sessions + writer.sessions, turns + writer.turns
+            self.warnings += self._rosters.write(self._markers)
 
     def drop_plan(self) -> None:
         """Once all is stored. The plan holds a little for each conversation, and indexing needs the memory."""
@@ -206,7 +209,7 @@ class ImportJob:
         if summary.problems and request.rebuild and not self._store.imports.has_read(summary.hash):
             first = describe(summary.problems[0])
             raise Unreadable(f"{first}. A rebuild needs a file that reads whole, so nothing was changed.")
-        if summary.problems and not (survey.turns or left_out(summary.omitted)):
+        if summary.problems and not (survey.turns or survey.rosters or left_out(summary.omitted)):
             self._finder.refused += summary.problems
             return
         summary.extends = any(incoming.conversation_id for incoming in survey.chats)
@@ -215,6 +218,7 @@ class ImportJob:
         self._sample, survey.sample = self._sample[:: 1 + len(self._sample) // (2 * _SAMPLE_SIZE)], []
         self._files.append(summary)
         self._markers += survey.markers
+        self._rosters.add(survey.rosters)
         if survey.turns:
             self._surveys.append(survey)
         yield survey.turns

@@ -45,12 +45,20 @@ class ExportWriter:
                 by_chat.setdefault(incoming, []).append((turn, times))
             with self._store.transaction(*spaces):
                 for incoming, turns in by_chat.items():
-                    (self._writers.get(incoming) or self._open(incoming)).write(turns)
+                    self._write(incoming, turns)
                 if finished:
                     self._finish()
             self.turns += len(batch)
             self.sessions += sum(opens for *_, opens in batch)
             yield
+
+    def _write(self, incoming: Incoming, turns: list[tuple[Turn, Times]]) -> None:
+        store, writer = self._store, self._writers.get(incoming) or self._open(incoming)
+        is_first = not writer.added
+        writer.write(turns)
+        # Words from an export's trash never surface. With nothing new, it may be an old one, and undoes no restore.
+        if incoming.chat.trashed and is_first and writer.added and incoming.conversation_id:
+            store.conversations.set_trashed(store.spaces.find(incoming.space), incoming.conversation_id, True)
 
     def _batches(self) -> Iterator[tuple[Batch, bool]]:
         """Whole sessions where they fit, with whether each batch is the last."""
@@ -170,7 +178,7 @@ class ExportWriter:
                 yield f"{writer.added:,} new messages went to {own.ref}, which stays in the trash."
             for conversation_id, count in writer.elsewhere.items():
                 holder = self._store.conversations.get(conversation_id)
-                if holder.trashed or incoming.anonymous:
+                if holder.trashed or incoming.anonymous or incoming.has_forms:
                     where = "in the trash; `quoth restore` shows them again" if holder.trashed else "stored apart"
                     yield f"{count:,} of its messages are in the conversation {holder.ref}, which is {where}."
             for voice in incoming.voices.values():

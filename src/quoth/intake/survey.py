@@ -13,6 +13,7 @@ from quoth.intake.prints import Prints, text_key, weight_of
 from quoth.intake.report import FileSummary
 from quoth.intake.request import Request
 from quoth.model.markers import SpaceMarkers
+from quoth.model.rosters import Alias, Membership
 from quoth.model.stream import Omitted, Problem, Turn
 from quoth.model.times import instant, starts_session
 from quoth.store import Store
@@ -55,11 +56,12 @@ class Survey:
         self.sieve = sieve
         # What an export of Quoth's own says was forgotten.
         self.markers: list[SpaceMarkers] = []
+        self.rosters: list[Membership | Alias] = []
 
     @property
     def restores(self) -> bool:
         """Whether the user named one conversation's own file, which takes it out of the trash."""
-        return self.export.is_named and self.summary.conversations == 1
+        return self.export.is_named and self.summary.conversations == 1 and not next(iter(self.chats)).chat.trashed
 
     def read(self) -> Iterator[Item]:
         return self.sieve.sift(self._unsifted())
@@ -81,6 +83,8 @@ class Survey:
                 summary.omitted[item.reason] += item.count
             elif isinstance(item, SpaceMarkers):
                 self.markers.append(item)
+            elif isinstance(item, Membership | Alias):
+                self.rosters.append(item)
             else:
                 times = times_of(item[1], zone)
                 self._count(*item, times)

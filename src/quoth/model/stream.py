@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from quoth.model.markers import SpaceMarkers
+from quoth.model.rosters import Alias, Membership
 
 Role = Literal["user", "assistant", "human"]
 Kind = Literal["message", "system", "attachment", "tool"]
@@ -37,6 +38,7 @@ class Chat:
     source: str | None = None
     project: str | None = None
     ref: str | None = None
+    trashed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,5 +106,6 @@ class Omitted:
         return cls(f"{what} of no known type")
 
 
-# Only Quoth's own export has markers.
-Event = Chat | Turn | Problem | Omitted | SpaceMarkers
+# What only Quoth's own export holds beside its conversations.
+SpaceState = SpaceMarkers | Membership | Alias
+Event = Chat | Turn | Problem | Omitted | SpaceState

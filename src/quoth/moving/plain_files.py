@@ -78,6 +78,8 @@ def _files(bound: Bound, copy: Bound) -> Iterator[tuple[str, Iterable[Any]]]:
     yield "proposals", _proposals(bound)
     yield "handoffs", Handoffs(bound, _READER).list(limit=sys.maxsize)
     yield "summaries", _summaries(bound)
+    yield "rosters", store.rosters.export(space, space_id)
+    yield "aliases", store.rosters.aliases.export(space, space_id)
     yield "members", [{"id": id, "file": f"members/{notes.path(id).name}"} for id in notes.ids()]
 
 

@@ -1,5 +1,6 @@
 """Second ids of one sender."""
 
+from quoth.model.rosters import Alias
 from quoth.store.codec import pack, unpack
 from quoth.store.database import Database
 from quoth.store.feed import Feed
@@ -19,6 +20,10 @@ class Aliases:
     def of(self, space_id: int, author_id: str) -> list[str]:
         sql = "SELECT alias FROM aliases WHERE space_id = ? AND author_id = ?"
         return [unpack(alias) for alias in self._db.column(sql, [space_id, pack(author_id)])]
+
+    def export(self, space: str, space_id: int) -> list[Alias]:
+        rows = self._db.rows("SELECT alias, author_id FROM aliases WHERE space_id = ? ORDER BY alias", [space_id])
+        return [Alias(space=space, alias=unpack(alias), id=unpack(id)) for alias, id in rows]
 
     def add(self, space_id: int, alias: str, author_id: str) -> None:
         """`author_id` must be canonical. The aliases of `alias` follow it, so there are never chains."""

@@ -49,7 +49,7 @@ class Exporting:
             last: dict[str, Any] = dict(
                 zip(("source", "title", "project", "folder", "parent"), map(unpack, labels), strict=True)
             )
-            last |= {"conversation_ref": ref, "shared_ids": bool(shared_ids) or None}
+            last |= {"conversation_ref": ref, "shared_ids": bool(shared_ids) or None, "trashed": trashed or None}
             position = -END
             while rows := self._db.rows(_MESSAGES, [id, position, _PAGE]):
                 position = rows[-1][0]

@@ -1,15 +1,15 @@
 """Who is in each group."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from quoth.model.rosters import Membership, State
+from quoth.model.times import instant
 from quoth.store.aliases import Aliases
 from quoth.store.codec import pack, unpack
 from quoth.store.database import Database
 from quoth.store.handles import HandleKey
 from quoth.store.live import Live
 from quoth.store.member_notes import MemberNoteRows
-
-State = Literal["spoke", "joined", "left", "assistant", "erased"]
 
 # An import does not say which author is a bot, so that is read from this many of its last messages.
 _RECENT = 200
@@ -76,6 +76,31 @@ class Rosters:
             Seated(unpack(id), _seat(*rest)) for id, *rest in live
         ]
 
+    def export(self, space: str, space_id: int) -> list[Membership]:
+        """Every roster of a space, those in the trash too."""
+        rows = self._db.rows(
+            f"SELECT c.source_id, c.ref, c.trashed_at, h.author_id, {', '.join(f'm.{each}' for each in Seat._fields)}"
+            " FROM members m JOIN handles h ON h.id = m.handle_id JOIN conversations c ON c.id = m.conversation_id"
+            " WHERE m.space_id = ? AND (h.author_id IS NOT NULL OR m.name IS NOT NULL) ORDER BY c.id, h.id",
+            [space_id],
+        )
+        return [
+            Membership(
+                space=space,
+                conversation=unpack(chat),
+                conversation_ref=ref,
+                trashed=trashed_at is not None,
+                id=unpack(id),
+                name=unpack(name),
+                named_at=instant(named_at),
+                role=unpack(role),
+                state=state,
+                state_at=instant(state_at),
+                active_at=instant(active_at),
+            )
+            for chat, ref, trashed_at, id, name, named_at, role, state, state_at, active_at in rows
+        ]
+
     def groups(self, space_id: int) -> list[str]:
         """The ids of the live conversations that have members."""
         sql = """SELECT source_id FROM conversations c WHERE space_id = ? AND trashed_at IS NULL
@@ -85,6 +110,12 @@ class Rosters:
     def knows(self, space_id: int, author_id: str) -> bool:
         """Whether any source has shown this id."""
         sql = "SELECT 1 FROM handles WHERE space_id = ? AND author_id = ? LIMIT 1"
+        return bool(self._db.value(sql, [space_id, pack(author_id)]))
+
+    def has_written(self, space_id: int, author_id: str) -> bool:
+        """Whether a message from this id is stored, from any source."""
+        sql = """SELECT 1 FROM handles h JOIN participants p ON p.handle_id = h.id
+                 WHERE h.space_id = ? AND h.author_id = ? LIMIT 1"""
         return bool(self._db.value(sql, [space_id, pack(author_id)]))
 
     def any_blocked(self, space_id: int, keys: list[HandleKey]) -> bool:
