@@ -192,3 +192,20 @@ def test_forms_that_share_no_message_can_be_joined_by_hand(memory, quoth, tmp_pa
     take(memory, as_json(tmp_path / "a", talk(range(5, 9))))
     take(memory, as_html(tmp_path / "b", talk(range(1, 5))), into="Hana", timezone="Europe/Berlin")
     assert (said(quoth), len(memory.conversations.list())) == (expected(*talk(range(1, 9))), 1)
+
+
+@either_order
+@pytest.mark.parametrize("whole", [0, 1], ids=["bridge with ids", "bridge without"])
+@pytest.mark.parametrize("forms", [(as_json, as_html), (signal_app, signal_markdown)], ids=["telegram", "signal"])
+def test_an_export_that_bridges_two_forms_doubles_nothing(memory, quoth, tmp_path, forms, whole, order):
+    for path in [forms[0](tmp_path / "a", talk(range(8, 14))), forms[1](tmp_path / "b", talk(range(1, 6)))][::order]:
+        take(memory, path, timezone="Europe/Berlin")
+    bridge = forms[whole](tmp_path / "c", talk(range(1, 17)))
+    assert take(memory, bridge, timezone="Europe/Berlin", dry_run=True).added == 5
+    summary = take(memory, bridge, timezone="Europe/Berlin")
+    assert (summary.added, summary.known) == (5, 11) and "stored apart" in summary.warnings[-1]
+    for number, form in enumerate(forms):
+        assert take(memory, form(tmp_path / str(number), talk(range(1, 17))), project="again").added == 0
+    assert sorted(quoth.texts()) == sorted(text for *_, text in talk(range(1, 17)))
+    assert [each.parent for each in memory.conversations.list()] == [None, None]
+    quoth("check")

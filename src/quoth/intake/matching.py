@@ -66,6 +66,8 @@ def match_sequence(store: Store, incoming: Incoming) -> "array[int] | None":
     else:
         is_located = bool(incoming.conversation_id) or not incoming.meets_other_form
     match = (_continued if is_located else _recognised)(store, incoming, incoming.prints)
+    if is_located and incoming.meets_other_form:
+        match = _with_other_forms(store, incoming, incoming.prints, match)
     if incoming.pins and (not is_located or incoming.conversation_id == incoming.pins.conversation_id):
         match = _pinned(store, incoming, incoming.prints, incoming.pins, match)
     if match:
@@ -112,11 +114,23 @@ def _recognised(store: Store, incoming: Incoming, prints: Prints) -> _Match | No
     if not same:
         return None
     best, *others = sorted(same, key=lambda match: (-match.overlap.weight, not match.overlap.covers_stored))
-    # An export can bridge two stretches that were stored apart. What the other holds is not stored again.
+    return _bridged(best, others)
+
+
+def _with_other_forms(store: Store, incoming: Incoming, prints: Prints, match: _Match | None) -> _Match | None:
+    """Add what another form of the chat brought to a conversation of its own, while the two shared no message."""
+    own = incoming.conversation_id
+    candidates = _candidates(store, incoming, prints)
+    others = [other for other, kin in candidates if kin is Kinship.SAME and other.conversation_id != own]
+    return _bridged(match or _unmatched(own, prints), others) if own and others else match
+
+
+def _bridged(match: _Match, others: list[_Match]) -> _Match:
+    """An export can bridge stretches that were stored apart. What the others hold is not stored again."""
     for other in others:
         for index, id in enumerate(other.ids):
-            best.ids[index] = best.ids[index] or id
-    return best
+            match.ids[index] = match.ids[index] or id
+    return match
 
 
 def closest(store: Store, incoming: Incoming, prints: Prints) -> dict[int, Naming]:

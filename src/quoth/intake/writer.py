@@ -110,7 +110,7 @@ class ChatWriter:
             known = self._next_in_sequence(key, by_place) if incoming.is_sequenced(turn) else None
             if turn.id:
                 met.add(turn.id)
-                known = None if known and known.source_id else known
+                known = None if known and known.source_id not in (None, turn.id) else known
                 if holder := by_id.get(turn.id):
                     turn, known = self._resolve(turn, times, holder)
                     key = key if turn.id == holder.source_id else self._key(turn, times)
@@ -218,7 +218,7 @@ class ChatWriter:
         store, filing, incoming, turn = self._store, self._filing, self._incoming, draft.turn
         self._summary.known += 1
         if known.conversation_id != filing.conversation_id:
-            if not self.elsewhere[known.conversation_id]:
+            if not (self.elsewhere[known.conversation_id] or incoming.has_forms):
                 store.conversations.fork_from(filing.conversation_id, known.conversation_id)
             self.elsewhere[known.conversation_id] += 1
         elif not self._appends:
@@ -237,7 +237,8 @@ class ChatWriter:
             self._summary.edited += reconcile(store, filing.space_id, known, draft)
         elif turn.kind == "attachment" and turn.text != known.text:
             self._summary.edited += store.revising.name_attachment(filing.space_id, known.id, draft)
-        is_best_form = incoming.has_forms and not incoming.anonymous and turn.id
+        is_own = known.conversation_id == filing.conversation_id
+        is_best_form = incoming.has_forms and not incoming.anonymous and turn.id and is_own
         if is_best_form and known.source_id is None:
             store.revising.identify(known.id, draft)
         if draft.time is None or not _differ(known.time, draft.time):
