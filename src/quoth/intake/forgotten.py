@@ -12,8 +12,7 @@ from quoth.intake.marker_keys import Labels, chat_key, labels_key, own_key
 from quoth.intake.prints import SEVERAL_FORMS
 from quoth.intake.recognition import WholeChat
 from quoth.intake.rereading import HELD_BACK, HeldBack, Placed
-from quoth.model.markers import SpaceMarkers
-from quoth.model.stream import Chat, Omitted, Problem, Turn
+from quoth.model.stream import Chat, Omitted, Problem, SpaceState, Turn
 from quoth.sources.base import Source
 from quoth.store import Store
 
@@ -21,7 +20,7 @@ FORGOTTEN = "forgotten records"
 BY_FILE_NAME = "forgotten records, going by the file's name and their positions (rename it if it is another chat)"
 _LOOKUP_SIZE = 200
 
-Item = tuple[Incoming, Turn] | Problem | Omitted | SpaceMarkers
+Item = tuple[Incoming, Turn] | Problem | Omitted | SpaceState
 
 
 def left_out(omitted: Mapping[str, int]) -> int:
