@@ -199,8 +199,9 @@ def test_another_package_adds_a_source(quoth, tmp_path, monkeypatch):
 def test_a_code_page_is_named_with_a_way_to_correct_it(quoth, tmp_path):
     path, text = tmp_path / "WhatsApp Chat with Ewa.txt", "14/03/2024, 18:05 - Ewa: Cześć, będę później\n"
     path.write_text(text, "cp1250")
-    (warning,) = quoth.json("import", path, "--unlinked")["warnings"]
-    assert "read as cp1250" in warning
+    for flags in (["--dry-run"], []):
+        (warning,) = quoth.json("import", path, "--unlinked", *flags)["warnings"]
+        assert "read as cp1250" in warning
     quoth("forget", "--conversation", "Ewa", "--yes")
     path.write_text(text.replace("później", "zaraz"), "utf-8")
     assert quoth.json("import", path, "--unlinked", "--include-forgotten")["warnings"] == []

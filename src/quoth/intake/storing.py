@@ -157,11 +157,6 @@ class ExportWriter:
 
     def _warnings(self) -> Iterator[str]:
         writers = self._writers.values()
-        if (encoding := self._survey.export.file.encoding) and not encoding.startswith("utf"):
-            yield (
-                f"it is not Unicode, and was read as {encoding}. If letters look wrong, forget the conversation, save"
-                " the file as UTF-8, and import it with --include-forgotten."
-            )
         if shifted := sum(writer.shifted for writer in writers):
             yield (
                 f"{shifted:,} stored messages read as other times now, so the time zone, date order or --date differs"

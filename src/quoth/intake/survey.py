@@ -100,6 +100,11 @@ class Survey:
             summary.conversations += 1
             self._match_sequence(incoming)
         self._previous, self._senders = {}, {}
+        if (encoding := self.export.file.encoding) and not encoding.startswith("utf"):
+            summary.warnings.append(
+                f"{summary.file}: it is not Unicode, and was read as {encoding}. If letters look wrong, save it as"
+                " UTF-8. If it is stored already, forget the conversation and import with --include-forgotten."
+            )
         self.export.file.drop_head()
 
     def find_anchors(self) -> None:
