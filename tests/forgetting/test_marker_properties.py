@@ -16,7 +16,8 @@ from support.exports import native
 
 from quoth import Memory
 
-SEEDS = range(int(os.environ.get("QUOTH_TEST_SEEDS", 30)))
+# The last four: a shift that changes, an end like another chat's start, one run around another, and few pauses.
+SEEDS = sorted({*range(int(os.environ.get("QUOTH_TEST_SEEDS", 16))), 46, 75, 140, 329})
 NAMES = ("Ana Ruiz", "Ben Okafor", "Greta Holm")
 SHORT = ("ok", "ok", "ok", "yes", "no", "haha", "<Media omitted>")
 WORDS = ("ferry", "dinner", "garden", "school", "later", "train", "photo", "coffee", "tonight", "call", "dog", "cat")

@@ -277,13 +277,13 @@ class Pairing:
         return 0 if is_named or not ours.edited.isdisjoint(turns) else -weight
 
     def _by_times(self, pairs: list[Pair]) -> int:
-        """The evidence of equal clocks, and of pauses that differ among themselves."""
+        """The evidence of equal clocks, of pauses and of their order. What repeats counts once, since any bot has it."""
         clocks = ((self._clocks[index], self._theirs.clocks[place]) for place, index in pairs)
         minutes = [(ours // MINUTE, theirs // MINUTE) for ours, theirs in clocks if NO_CLOCK not in (ours, theirs)]
         both = (((b - a) % DAY, (d - c) % DAY) for (a, c), (b, d) in pairwise(minutes))
-        pauses = {ours for ours, theirs in both if ours == theirs != 0}
+        pauses = [ours for ours, theirs in both if ours == theirs != 0]
         equal = {ours for ours, theirs in minutes if ours == theirs}
-        return _SAME_MINUTE * min(len(equal), 2) + _SAME_PAUSE * len(pauses)
+        return _SAME_MINUTE * min(len(equal), 2) + _SAME_PAUSE * len(set(pauses)) + len(set(pairwise(pauses)))
 
     def _check_senders(self) -> dict[int, int]:
         """Undo the pairs of one person's turn with another's. Returns the author that each stored sender is."""
