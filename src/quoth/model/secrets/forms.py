@@ -221,7 +221,7 @@ FORMS: tuple[Form, ...] = (
     Form("key", ("secret", "token", "key"), rf"{_SETTING_END}{_ASSIGNED}{_QUOTED}", values.is_spaced_value),
     # In a connection string or a properties file, only a semicolon or the line's end closes a value.
     Form(
-        "password", ("password=", "pwd="), r"(?i:; ?(?:password|pwd))=([^\s;=\"'][^\n;=\"']{0,100});", values.is_value
+        "password", ("password=", "pwd="), r"(?i:; ?(?:password|pwd))=([^\s/;=\"'][^\n;=\"']{0,100});", values.is_value
     ),
     Form(
         "password",
@@ -324,10 +324,17 @@ FORMS: tuple[Form, ...] = (
     ),
     Form(
         "password",
-        ("echo", "printf"),
-        rf"""(?:echo(?: -[ne]{{1,2}})?|printf(?: ["']?%s(?:\\n)?["']?)?) {_ARGUMENT} ?\| ?"""
+        ("echo", "printf", "yes "),
+        rf"""(?:echo(?: -[ne]{{1,2}})?|yes|printf(?: ["']?%s(?:\\n)?["']?)?) {_ARGUMENT} ?\| ?"""
         rf"(?={_READS_PASSWORD}|[^\n|]{{0,200}}?(?:chpasswd|--password-stdin|--passphrase-fd))",
         values.is_literal,
+    ),
+    # The quotes are around the user's name too.
+    Form(
+        "password",
+        ("curl",),
+        rf"""curl(?= ){_REST_OF_COMMAND}(?:-u ?|--(?:proxy-)?user[ =])["'][\w.@\\-]{{1,100}}:([^"'\n]{{1,200}})["']""",
+        values.is_argument,
     ),
     Form("password", ("<<<",), rf"{_READS_PASSWORD}[^\n|<]{{0,200}}<<< ?{_ARGUMENT}", values.is_literal),
     Form("password", ("net use",), rf"(?i:net use [^\n]{{0,200}}?/user:)\S{{1,100}}+ {_ARGUMENT}", values.is_argument),

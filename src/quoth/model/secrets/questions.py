@@ -42,8 +42,8 @@ _WHOSE = (
 _REQUEST = (
     r"(?i)\b(?:what(?:['’]?s| is| was| are| were)|(?:send|give|tell|text|remind|dm|read) (?:me|us)(?: of| what)?"
     r"|i(?:['’]ll| will)? (?:also |just )?need|(?:please|pls) (?:\w{1,12} )?(?:send|share|provide|paste|enter|confirm)"
-    r"|(?:can|could|would) (?:you|u|someone) (?:please |pls )?(?:send|share|paste|text)|reply with|(?:schick|gib|sag) mir) "
-    + _WHOSE
+    r"|(?:can|could|would) (?:you|u|someone) (?:please |pls )?(?:send|share|paste|text)"
+    r"|reply with|(?:schick|gib|sag) mir) " + _WHOSE
 )
 _ASKING = (
     r"(?i)\b(?:what|which|send|share|provide|paste|enter|confirm|have|has|got|get|knows?|remembers?"
