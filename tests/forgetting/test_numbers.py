@@ -56,6 +56,7 @@ def test_a_card_goes_from_messages_and_notes(memory, named):
 def test_the_search_for_copies_knows_the_groupings(memory, home):
     memory.agent().record("chat", f"My card is {CARD[1]}")
     memory.agent().record("other", f"Mine is {CARD[2]}")
+    home.mkdir(exist_ok=True)
     (home / "saved.txt").write_text(CARD[1])
     forgetting = memory.forgetting()
     report = forgetting.carry_out(forgetting.plan(matching=CARD[0], conversations="chat"))
