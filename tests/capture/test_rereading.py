@@ -4,6 +4,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 
+import chardet
 import pytest
 from support import assistants as a
 from support.hosting import HOSTS, Live
@@ -198,3 +199,17 @@ def test_a_record_that_was_stored_by_mistake_goes(quoth, tmp_path, monkeypatch):
     quoth("import", live.path)
     assert texts(quoth) == ["run it", "Bash: ls"]
     quoth("check")
+
+
+def test_a_chat_without_ids_is_corrected_in_place_when_its_bytes_read_otherwise(quoth, tmp_path, monkeypatch):
+    said = ["Cześć, czy możesz jutro odebrać dzieci ze szkoły?", "Oczywiście, wezmę też książki z biblioteki."]
+    lines = [f"15/03/2024, 09:0{minute} - Ola: {text}\n" for minute, text in enumerate(said)]
+    path = a.write(tmp_path / "WhatsApp Chat with Ola.txt", "".join(lines).encode("cp1250"))
+    with first_version("whatsapp"), monkeypatch.context() as patch:
+        patch.setattr(chardet, "detect", lambda *_, **__: {"encoding": "cp1252", "confidence": 1.0})
+        quoth("import", path, "--unlinked")
+    before = stored(quoth)
+    assert before[0]["text"].startswith("Czeœæ")
+    assert quoth.json("import", path, "--unlinked")["corrected"] == 2
+    assert stored(quoth) == [each | {"text": text} for each, text in zip(before, said, strict=True)]
+    assert quoth.json("import", path, "--project", "read-again")["added"] == 0

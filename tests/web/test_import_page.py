@@ -2,8 +2,10 @@ import re
 from datetime import datetime
 
 from playwright.sync_api import expect
+from support.assistants import write
 from support.exports import lines, native, whatsapp
 from support.serving import assert_stays_text, planted
+from support.work import claude_refusal
 
 
 def preview(page, *paths):
@@ -139,3 +141,11 @@ def test_markup_in_an_export_stays_text(page, memory, tmp_path):
     finish(page)
     expect(page.get_by_text("1 problem")).to_be_visible()
     assert_stays_text(page, "author")
+
+
+def test_a_transcripts_unknown_types_and_refused_calls_are_shown(page, memory, tmp_path):
+    preview(page, write(tmp_path / "session.jsonl", [*claude_refusal("c1", "use yarn"), {"type": "hologram"}]))
+    finish(page)
+    expect(page.get_by_text("records of the unknown type hologram: 1").first).to_be_visible()
+    page.goto(f"/conversations/{next(memory.export())['conversation_ref']}")
+    expect(page.locator(".turn.of-tool")).to_contain_text("Refused")
