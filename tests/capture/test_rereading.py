@@ -8,6 +8,7 @@ import chardet
 import pytest
 from support import assistants as a
 from support.hosting import HOSTS, Live
+from support.reading import CASES, read
 from support.work import PLAN, SCRIPTS, SUMMARY, claude_call, claude_recap, claude_refusal, stored
 
 from quoth.capture import following
@@ -213,3 +214,10 @@ def test_a_chat_without_ids_is_corrected_in_place_when_its_bytes_read_otherwise(
     assert quoth.json("import", path, "--unlinked")["corrected"] == 2
     assert stored(quoth) == [each | {"text": text} for each, text in zip(before, said, strict=True)]
     assert quoth.json("import", path, "--project", "read-again")["added"] == 0
+
+
+@pytest.mark.parametrize(("host", "case"), [("claude-code", "two-records-a-line"), ("codex", "imported-session")])
+def test_lines_that_the_first_version_lost_or_misdated_are_marked_as_new(host, case):
+    [path] = (CASES / f"{host}-{case}" / "input").iterdir()
+    source = registry.built_in(host)
+    assert any(turn.since == source.version for turn in read(source, path).messages)

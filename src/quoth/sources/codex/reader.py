@@ -214,7 +214,9 @@ class CodexReader(Reader):
             yield work.notice(self._note(report, time), report)
 
     def _turn(self, text: str, role: Role, turn_id: str | None, time: Any) -> Turn:
-        return Turn(text, role, id=turn_id, time=self.time_of(self.copied_time or time))
+        # Under its real time, a copied turn is not the one that a marker of the first version stands for.
+        since = work.SINCE if self.copied_time else 1
+        return Turn(text, role, id=turn_id, time=self.time_of(self.copied_time or time), since=since)
 
     def _note(self, text: str, time: Any) -> Turn:
         """A record that is neither a message nor a call, and has no part in their ids."""

@@ -40,9 +40,13 @@ def json_lines(file: Openable) -> Iterator[tuple[int, Record] | Problem]:
                 yield from parse_line(line, number)
 
 
+class JoinedRecord(Record):
+    """One that shares its line with something else."""
+
+
 def parse_line(line: str, number: int) -> Iterator[tuple[int, Record] | Problem]:
     """The objects on a line. There can be several, where a program wrote one before the last line had ended."""
-    at = _end_of_padding(line, 0)
+    at = first = _end_of_padding(line, 0)
     while at < len(line):
         try:
             record, end = _decoder.raw_decode(line, at)
@@ -53,8 +57,8 @@ def parse_line(line: str, number: int) -> Iterator[tuple[int, Record] | Problem]
             is_whole = line[at] == "[" or _end_of_padding(line, end) == len(line)
             yield Problem("not a JSON object" if is_whole else _fault(line[at:], None), number)
             return
-        yield number, record
-        at = _end_of_padding(line, end)
+        is_alone, at = at == first, _end_of_padding(line, end)
+        yield number, record if is_alone and at == len(line) else JoinedRecord(record)
 
 
 def _end_of_padding(line: str, at: int) -> int:

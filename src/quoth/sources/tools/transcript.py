@@ -17,7 +17,7 @@ from quoth.sources.base import ReadOptions
 from quoth.sources.files import File
 from quoth.sources.tools import work
 from quoth.sources.tools.calls import Result, command_in, is_own_call, parsed, tool_call, tool_output
-from quoth.sources.tools.jsonio import Record, json_lines, parse_line
+from quoth.sources.tools.jsonio import JoinedRecord, Record, json_lines, parse_line
 from quoth.sources.tools.text import PAST_LIMIT, pass_line
 from quoth.sources.tools.values import as_dict, as_id, iso_time
 from quoth.text.encoding import encoding_of
@@ -218,9 +218,12 @@ def _fed(reader: Reader, records: Records) -> Iterator[_Placed]:
             continue
         line, record = item
         for event in reader.feed(record, line):
-            reader.has_turns |= isinstance(event, Turn)
-            for each in (event, *reader.note_branch(event)) if isinstance(event, Turn) else (event,):
-                yield _wanted_chat(reader), each
+            if not isinstance(event, Turn):
+                yield _wanted_chat(reader), event
+                continue
+            reader.has_turns = True
+            turn = replace(event, since=work.SINCE) if isinstance(record, JoinedRecord) else event
+            yield from ((_wanted_chat(reader), each) for each in (turn, *reader.note_branch(turn)))
         while reader.complaints:
             yield None, Problem(reader.complaints.pop(0), line)
         if reader.has_turns and (chat := _wanted_chat(reader)) and chat.title not in (None, title):
