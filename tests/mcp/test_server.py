@@ -7,8 +7,10 @@ import re
 import anyio
 import pytest
 from mcp import Client, StdioServerParameters
+from support.assistants import write
 from support.exports import native
 from support.mcp_clients import Session, http_client, http_server, over_http
+from support.work import claude_refusal
 
 from quoth import Memory
 from quoth.context.budget import tokens
@@ -189,3 +191,13 @@ def test_recorded_turns_start_one_job_for_their_vectors(home, monkeypatch):
     with Memory(home) as memory:
         in_process(memory, script, "work")
     assert started == ["work"]
+
+
+def test_an_agent_sees_that_a_call_was_refused(memory, tmp_path):
+    memory.imports.run(write(tmp_path / "session.jsonl", claude_refusal("c1", "use yarn")), embed=False)
+
+    async def script(call):
+        found = await call("memory_search", query="npm install left-pad")
+        return found, await call("memory_read", ref=ref_in(found, "m"))
+
+    assert all('outcome="refused"' in answer for answer in in_process(memory, script))

@@ -7,7 +7,7 @@ from functools import cache
 
 from quoth.context.budget import largest, quarters
 from quoth.context.markup import element, escaped, line_for_model, masked_line
-from quoth.context.quoting import CUT, clock
+from quoth.context.quoting import CUT, clock, outcome_of
 from quoth.model.groups import Attachment, Id, Quoted, QuotedTurn, attachment_from
 from quoth.model.hits import Span
 from quoth.model.records import Message
@@ -43,6 +43,7 @@ class Turns:
             "id": exact_id(message.author_id),
             "role": message.role != "human" and message.role,
             "kind": message.kind in ("system", "tool") and message.kind,
+            "outcome": outcome_of(message),
             "time": clock(message.time, self._zone),
             "edited": message.edited,
             "forwarded_from": isinstance(origin, str) and origin,

@@ -9,7 +9,7 @@ from quoth.intake.alignment import UNMATCHED
 from quoth.intake.chats import Incoming, Pins
 from quoth.intake.kinship import Kinship, Looks, kinship
 from quoth.intake.overlap import Overlap, overlap, overlap_of_forms
-from quoth.intake.prints import Prints, shared_id_key
+from quoth.intake.prints import NO_CLOCK, Prints, shared_id_key
 from quoth.store import Store
 from quoth.store.conversations import Naming
 from quoth.store.matching import Known
@@ -76,6 +76,26 @@ def match_sequence(store: Store, incoming: Incoming) -> "array[int] | None":
         space_id = store.spaces.find(incoming.space)
         incoming.author_ids = store.handles.ids_by_name(space_id, incoming.source, incoming.conversation_id)
     return match.handles if match else None
+
+
+def earlier_reading(store: Store, incoming: Incoming, hash: str, version: int) -> Pins | None:
+    """The messages that an earlier version of the source made of these very bytes, if they pair off by their times.
+
+    It may have read every text differently, as it did under a wrong encoding.
+    """
+    prints, space_id = incoming.prints, store.spaces.find(incoming.space)
+    if not (prints and len(prints) == incoming.turns and incoming.anonymous) or incoming.has_forms:
+        return None
+    for import_id in (id for id, is_same in store.imports.of_export(space_id, hash, "").items() if is_same):
+        conversations = store.imports.conversations(import_id)
+        brought = set(store.imports.brought(import_id, conversations[0])) if len(conversations) == 1 else set()
+        if len(brought) != len(prints) or store.matching.by_ids([min(brought)])[min(brought)].reader_version >= version:
+            continue
+        stored = [each for each in store.matching.prints(conversations[0]) if each.id in brought]
+        if [NO_CLOCK if each.clock is None else each.clock for each in stored] == list(prints.clocks):
+            pairs = {turn: (each.id, each.handle_id or 0) for turn, each in enumerate(stored)}
+            return Pins(conversations[0], array("q", pairs), pairs, set())
+    return None
 
 
 def _continued(store: Store, incoming: Incoming, prints: Prints) -> _Match | None:

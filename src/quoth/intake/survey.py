@@ -204,6 +204,9 @@ class Survey:
     def _match_sequence(self, incoming: Incoming) -> None:
         if incoming.prints:
             incoming.matched_at = self._store.feed.head(self._store.spaces.find(incoming.space))
+        if not incoming.pins and incoming.turns == self.turns:
+            version = self.export.source.version
+            incoming.pins = matching.earlier_reading(self._store, incoming, self.summary.hash, version)
         handles = matching.match_sequence(self._store, incoming)
         if handles and incoming.aligned:
             senders, numbers = self._senders[incoming]

@@ -257,7 +257,8 @@ class ChatWriter:
         is_outdated = known.reader_version < filing.reader_version and not self._incoming.any_form
         if is_outdated:
             self._reread.append(known.id)
-        if not (turn.id and turn.id == known.source_id and (is_outdated or "outcome" in (turn.meta or ()))):
+        is_exact = turn.id == known.source_id and bool(turn.id or turn.kind == "message")
+        if not (is_exact and (is_outdated or "outcome" in (turn.meta or ()))):
             return known
         # Other words are a better reading, unless the author's edit explains them.
         rewords = is_outdated and not (turn.edited or turn.earlier or (known.edited and turn.role == "human"))

@@ -140,7 +140,7 @@ class CodexReader(Reader):
         if re.fullmatch(UUID, turn_id := as_text(context.get("turn_id")) or ""):
             self._enter(turn_id)
         began = epoch_time(context.get("started_at")) if turn_id.startswith(_COPIED_TURN) else None
-        self.copied_time = began and began.isoformat()
+        self.copied_time = began.isoformat() if began else None
 
     def _enter(self, scope: str | None) -> None:
         if scope and scope != self.scope:
