@@ -102,7 +102,7 @@ class _RosterWriter:
         handle_id = live_handle(store, space_id, conversation_id, member.id, member.name)
         assert handle_id
         named_at, state_at, active_at = (
-            time and to_micros(time) for time in (member.named_at, member.state_at, member.active_at)
+            to_micros(time) if time else None for time in (member.named_at, member.state_at, member.active_at)
         )
         seat = store.rosters.seat(conversation_id, handle_id) or Seat(role=member.role, state=member.state)
         # Whoever speaks after leaving is back, with no new report.

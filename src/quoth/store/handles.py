@@ -99,9 +99,8 @@ class Handles:
         bearers = Counter(name for name, _ in spoke)
         # A blocked sender has no message by which to tell their chats.
         blocked = self._named_ids("space_id = ? AND source = ? AND blocked = 1", [space_id, pack(source)])
-        return {name: id for name, id in blocked if name not in bearers} | {
-            name: id for name, id in spoke if bearers[name] == 1
-        }
+        silent = [(name, id) for name, id in blocked if name not in bearers]
+        return {name: id for name, id in silent + spoke if bearers[name] <= 1}
 
     def _named_ids(self, where: str, params: list[int | str]) -> list[tuple[str, str]]:
         sql = f"SELECT name, author_id FROM handles WHERE {where} AND name IS NOT NULL AND author_id IS NOT NULL"
