@@ -48,6 +48,12 @@ def test_a_cut_character_costs_only_itself():
     assert decode(f"{long}😀".encode()[:-1] + "\nCześć".encode()) == f"{long}\ufffd\nCześć"
 
 
+@pytest.mark.parametrize("said", [said for _, said in SAID])
+@pytest.mark.parametrize("damage", [b"\xe9", b"\xff", "😀".encode()[:2]])
+def test_a_stray_byte_in_utf8_costs_only_itself(said, damage):
+    assert decode(damage + b"\n" + chat(said).encode()) == "\ufffd\n" + chat(said)
+
+
 @pytest.mark.parametrize(("code_page", "said"), SAID)
 def test_a_few_lines_among_english_ones_tell_the_code_page(code_page, said):
     text = (PLAIN * 400).join(map(chat, said.split("|")))

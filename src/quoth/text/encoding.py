@@ -1,6 +1,5 @@
 """Turning bytes into text, and an edited text back into its file's bytes."""
 
-import codecs
 import io
 import re
 from contextlib import suppress
@@ -17,10 +16,10 @@ _WITH_MARK = {"utf-8-sig": "utf-8", "ascii": "utf-8", "utf-16": "utf-16-{}", "ut
 def encoding_of(content: bytes | IO[bytes]) -> str:
     """The name of the codec that some bytes, or the rest of a stream, are written in."""
     sample = _sample(io.BytesIO(content) if isinstance(content, bytes) else content)
-    # Loading chardet would double a hook's time, and well-formed UTF-8 leaves nothing to detect.
-    with suppress(UnicodeDecodeError):
-        if "\0" not in codecs.getincrementaldecoder("utf-8")().decode(sample, final=len(sample) < _SAMPLE_BYTES):
-            return "utf-8"
+    # chardet would double a hook's time, and for one damaged character it would misread all the others.
+    text = sample.decode("utf-8", "replace")
+    if "\0" not in text and 3 * text.count("\ufffd") <= sum(not each.isascii() for each in text):
+        return "utf-8"
     import chardet
 
     found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, compat_names=False)
