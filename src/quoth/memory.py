@@ -372,10 +372,11 @@ def space_names(home: str | os.PathLike[str] | None) -> list[str]:
 def _finish_forget_in(bound: Bound) -> None:
     """Finish what a forget left undone in another home: a backup's working copy."""
     from quoth.forgetting.running import Runner
+    from quoth.forgetting.scrubbing import Scrubber
     from quoth.recall import Recall
 
     with closing(Recall(bound.store, bound.home / "index", bound.settings)) as recall:
-        Runner(bound, lambda: recall).finish_quietly()
+        Runner(bound, Scrubber(bound.store, bound.home, lambda: recall)).finish_quietly()
 
 
 def _located(home: str | os.PathLike[str] | None) -> Path:

@@ -16,7 +16,7 @@ from support.whole import files, fill, seen
 from faults.commands import obey_permissions, strained
 from faults.test_disks import filled, mounted_read_only, without_permission
 from quoth import Memory
-from quoth.forgetting import running
+from quoth.forgetting import running, scrubbing
 from quoth.moving import working_copy
 from quoth.store.spaces import Spaces
 
@@ -104,7 +104,7 @@ def test_an_older_format_with_an_unfinished_acceptance_is_copied(ailing, rescue,
     assert_whole(rescue(), FOLDERS[0], capsys)
 
 
-@pytest.mark.parametrize("step", [(Spaces, "note_erasure"), (running, "erase"), (running, "remove_backups")])
+@pytest.mark.parametrize("step", [(Spaces, "note_erasure"), (running, "erase"), (scrubbing, "remove_backups")])
 def test_a_forget_that_was_cut_short_is_finished_in_the_copy(ailing, rescue, tmp_path, database_url, step):
     with Memory(ailing) as memory:
         for text in ("The code is zebra7731", "This stays"):

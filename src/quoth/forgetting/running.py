@@ -4,6 +4,7 @@ Whoever holds the lock and finds a journal knows that its writer died, and finis
 """
 
 import logging
+import shutil
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -21,6 +22,8 @@ from quoth.store.file_locks import file_lock
 from quoth.vault import Vault
 from quoth.vault.erasing import erase
 
+# With less room than this, a failure is put down to the disk. git does not say so in a way that can be relied on.
+_NEARLY_FULL_BYTES = 10**7
 _log = logging.getLogger("quoth")
 
 
@@ -125,12 +128,17 @@ class Runner:
                 _log.warning(sentence)
 
     def _clean_vault(self, order: Order) -> VaultTraces:
-        """A vault that cannot be cleaned is reported. To wait for it would keep the words in the journal."""
+        """A vault that cannot be cleaned is reported. To wait for it would keep the words in the journal.
+
+        A full disk is waited for, since that passes and the words would otherwise stay in the vault for good.
+        """
         try:
             return erase(self._bound, files.unwanted(self._bound, order))
         except Busy:
             raise
         except QuothError as error:
+            if shutil.disk_usage(self._bound.home).free < _NEARLY_FULL_BYTES:
+                raise
             return VaultTraces(failures=(f"The vault was not cleaned: {error}",))
 
 
