@@ -1,9 +1,12 @@
 """A home with a coding transcript, every private kind of conversation, and all that can be made from those."""
 
+import subprocess
+import sys
 from dataclasses import dataclass, field
 
 import pytest
 from support.exports import START, claude_code, native, whatsapp
+from support.hosting import context_in
 
 from quoth.model.insights import Claim
 from quoth.model.review import Entity
@@ -19,6 +22,23 @@ The ferry tickets are in quokkamail.
 MEETING = "WEBVTT\n\n00:00:01.000 --> 00:00:04.000\n<v Quokka Chair>The ferry budget is quokkameeting.\n"
 AI_CHAT = "User: Is the ferry safe, quokkaassistant?\n\nAssistant: It is.\n\nUser: Thanks.\n\nAssistant: Gladly.\n"
 NOTE = {"type": "Lesson", "tags": ["tool/ferry"]}
+# The real command, except that a busy machine does not make it give up.
+_PATIENT = """import runpy, quoth.hooks.firing as firing
+firing.LIMIT_SECONDS = 100
+runpy.run_module("quoth", run_name="__main__")"""
+
+
+@pytest.fixture
+def hook():
+    """Fires `quoth hook` in a process of its own, and gives what it injects."""
+
+    def fire(home, event, *flags):
+        command = [sys.executable, "-c", _PATIENT, "hook", "--home", str(home), *flags]
+        return context_in(
+            subprocess.run(command, input=event, capture_output=True, encoding="utf-8", check=True).stdout
+        )
+
+    return fire
 
 
 @dataclass

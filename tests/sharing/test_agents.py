@@ -9,7 +9,7 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 from mcp.types import ElicitResult
-from support.hosting import Live, context_in
+from support.hosting import Live
 
 from quoth import Memory
 from quoth import __file__ as quoth_file
@@ -239,12 +239,12 @@ def test_a_choice_that_cannot_be_kept_is_refused(quoth, flags):
     assert "hare" in quoth("mcp", *flags, status=2).err
 
 
-def test_real_hooks_inject_only_what_is_shared(planted, quoth, home, tmp_path, monkeypatch):
+def test_real_hooks_inject_only_what_is_shared(planted, hook, home, tmp_path, monkeypatch):
     monkeypatch.setenv("QUOTH_RECALL_ON_PROMPT", "true")
     live = Live("claude-code", tmp_path)
 
     def injected(moment, *flags, **fields):
-        return context_in(quoth.process("hook", *flags, input=live.event(moment, **fields)).out)
+        return hook(home, live.event(moment, **fields), *flags)
 
     briefing = injected("start")
     assert "quokka" not in briefing.lower() and not [ref for ref in planted.refs if ref in briefing]

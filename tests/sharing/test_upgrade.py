@@ -5,8 +5,7 @@ from hashlib import sha256
 
 import pytest
 from promises.released import FOLDERS, unpack
-from support.hosting import Live, context_in
-from support.running import Cli
+from support.hosting import Live
 
 from quoth.hosts import skills
 from quoth.hosts.catalogue import host_named
@@ -18,13 +17,13 @@ RECALL, QUERY, REMEMBER = (f"quoth-{name}/SKILL.md" for name in ("recall", "vaul
 
 @pytest.mark.slow
 @pytest.mark.sqlite_only
-def test_the_first_hook_on_a_home_of_format_11_keeps_its_chats_back(tmp_path, capsys, monkeypatch):
+def test_the_first_hook_on_a_home_of_format_11_keeps_its_chats_back(hook, tmp_path, monkeypatch):
     monkeypatch.setenv("QUOTH_RECALL_ON_PROMPT", "true")
     event = Live("claude-code", tmp_path).event("prompt", prompt="when does the ferry leave the pier?")
 
     def injected(name, *flags):
         unpack(FOLDERS[0] / "home.tar.gz", tmp_path / name)
-        return context_in(Cli(tmp_path / name, capsys).process("hook", *flags, input=event).out)
+        return hook(tmp_path / name, event, *flags)
 
     assert "ferry leaves at nine" in injected("shared", "--share", "chats")
     assert "ferry leaves at nine" not in injected("untouched")
