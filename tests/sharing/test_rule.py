@@ -11,6 +11,7 @@ from support.recalling import need_model
 from quoth import Memory
 from quoth.model.sharing import NOT_SHARED, parse_share
 from quoth.model.stream import Chat
+from quoth.recall import candidates
 from quoth.recall.words import view
 from quoth.sources import registry
 from quoth.store import schema
@@ -114,7 +115,9 @@ def test_a_search_is_that_of_a_home_without_the_hidden_conversations(is_indexed,
 
 
 @pytest.mark.sqlite_only
-def test_closer_hidden_messages_do_not_crowd_out_a_match_by_meaning(tmp_path, monkeypatch):
+@pytest.mark.parametrize("most_listed", [0, candidates.MOST_LISTED])
+def test_closer_hidden_messages_do_not_crowd_out_a_match_by_meaning(most_listed, tmp_path, monkeypatch):
+    monkeypatch.setattr(candidates, "MOST_LISTED", most_listed)
     monkeypatch.setenv("QUOTH_EMBEDDER", need_model())
     monkeypatch.setattr(view, "SMALL_MESSAGES", 0)
     records = [{"text": f"My food allergy, part {number}"} for number in range(250)]

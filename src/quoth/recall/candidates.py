@@ -30,8 +30,8 @@ USUAL_LIMIT = 100
 _DEPTH = 4
 _MOST_DAYS = 4000
 _MOST_FILTERED = 1000
-# How many times further than usual to look for close texts, while hidden ones take the places.
-_PAST_HIDDEN = (1, 4, 16, 64, 256)
+# Listing more visible texts than this costs more than to check whether the closest of all are visible.
+MOST_LISTED = 10_000
 
 
 def candidates(view: View, question: Question, filters: Filters, nearest: Sequence[int], limit: int) -> Table:
@@ -65,12 +65,12 @@ def nearest_texts(view: View, scan: "Scan") -> list[int]:
     wanted = _DEPTH * BY_MEANING
     if not isinstance(view.searcher, SharedSearcher):
         return scan.nearest(wanted)
-    for factor in _PAST_HIDDEN:
-        digests = scan.nearest(factor * wanted)
-        visible = set(view.searcher.best(_texts(digests), _DEPTH * len(digests), "digest")[0])
-        if len(visible) >= BY_MEANING:
-            break
-    return [digest for digest in digests if digest in visible][:wanted]
+    if view.searcher.documents > MOST_LISTED:
+        digests = scan.nearest(wanted)
+        visible = set(view.searcher.best(_texts(digests), _DEPTH * wanted, "digest")[0])
+        if len(visible) >= 2 * BY_MEANING:
+            return [digest for digest in digests if digest in visible]
+    return scan.nearest_among(view.searcher.digests, wanted)
 
 
 def blocks_of_period(view: View, period: Period, filters: Filters, count: int) -> Table:

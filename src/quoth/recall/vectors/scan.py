@@ -47,6 +47,11 @@ class Scan:
         above = np.flatnonzero(self._cosines >= floor)
         return list(dict.fromkeys(self._rows.digests[above[best(self._cosines[above], count)]].tolist()))
 
+    def nearest_among(self, digests: NDArray[np.uint64], count: int) -> list[int]:
+        """The same, of these sorted and distinct texts alone."""
+        places, _ = find(digests, self._rows.digests)
+        return list(dict.fromkeys(self._rows.digests[places[best(self._cosines[places], count)]].tolist()))
+
     def closeness(self, table: Table) -> Closeness:
         digests, text_of_row = np.unique(table["digest"], return_inverse=True)
         places, texts = find(digests, self._rows.digests)

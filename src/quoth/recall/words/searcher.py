@@ -2,12 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import tantivy
+from numpy.typing import NDArray
 from tantivy import Occur, Query
 
 from quoth.model.sharing import ALL_KINDS, SharedKind
+from quoth.recall.arrays import distinct
 from quoth.recall.checksums import Stamps
 from quoth.recall.words.cards import Card
 from quoth.recall.words.index import damage_explained, open_index, schema
@@ -108,6 +112,12 @@ class SharedSearcher(Searcher):
         self._visible = Query.const_score_query(Query.boolean_query(labels), 0)
         self._counted: dict[tuple[str, str], int] = {}
         self.documents = super().count(self._visible)
+
+    @cached_property
+    def digests(self) -> NDArray[np.uint64]:
+        """Those of all the visible texts, sorted and distinct."""
+        (found,) = self.best(Query.all_query(), self.documents, "digest")
+        return distinct(np.array([digest for digest in found if digest is not None], np.uint64))
 
     def frequencies(self, field: str, terms: Iterable[str]) -> list[int]:
         terms = list(terms)
