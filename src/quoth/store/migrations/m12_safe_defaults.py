@@ -1,4 +1,4 @@
-"""Format 12."""
+"""Kinds of sharing, keys that join a chat's forms, fingerprints of forgotten runs, and readers' versions."""
 
 from quoth.store.migrations.columns import ByDialect, Statement
 
