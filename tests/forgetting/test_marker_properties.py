@@ -16,8 +16,9 @@ from support.exports import native
 
 from quoth import Memory
 
-# The last four: a shift that changes, an end like another chat's start, one run around another, and few pauses.
-SEEDS = sorted({*range(int(os.environ.get("QUOTH_TEST_SEEDS", 16))), 46, 75, 140, 329})
+# The named ones are rare: a shift that changes, an end like another chat's start, one run around another, few pauses,
+# and another zone together with another date order.
+SEEDS = sorted({*range(int(os.environ.get("QUOTH_TEST_SEEDS", 16))), 46, 75, 140, 329, 353})
 NAMES = ("Ana Ruiz", "Ben Okafor", "Greta Holm")
 SHORT = ("ok", "ok", "ok", "yes", "no", "haha", "<Media omitted>")
 WORDS = ("ferry", "dinner", "garden", "school", "later", "train", "photo", "coffee", "tonight", "call", "dog", "cat")

@@ -177,7 +177,7 @@ class Sieve:
                 chat_id = self._located[incoming].chat.chat_id if incoming in self._located else incoming.chat.id
                 if key := own_key(incoming.source, chat_id, incoming.chat.shared_ids, turn.id):
                     keys.setdefault(space_id, {})[index] = key
-        caught = {}
+        caught: dict[int, int] = {}
         for space_id, by_index in keys.items():
             found = self._store.markers.ids_among(space_id, set(by_index.values()))
             caught |= {index: key for index, key in by_index.items() if key in found}

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Iterator
 from heapq import nsmallest
 from itertools import groupby, islice, pairwise
 
+from quoth.intake.clocks import DAY, MINUTE
 from quoth.intake.fingerprints import RUN, UNBROKEN, fingerprint, fingerprints_of
 from quoth.intake.outline import ExportOutline
-from quoth.intake.pairing import DAY, MINUTE
 from quoth.intake.prints import NO_CLOCK
 from quoth.model.markers import MarkedChat
 

@@ -6,11 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from quoth.intake.alignment import UNMATCHED, align, gaps
+from quoth.intake.clocks import DAY, MINUTE, WIDEST_ZONE_SHIFT, can_be_one_minute
 from quoth.intake.prints import NO_CLOCK, Prints
-from quoth.model.times import SECOND, wall_clock
 
-_MINUTE = 60 * SECOND
-_WIDEST_ZONE_SHIFT = 26 * 60
 # The weight of a sentence, as against an "ok".
 TELLING = 5
 # Texts that must differ among themselves before a match that ignores exact times is believed.
@@ -170,17 +168,13 @@ def _is_another_reading(matches: Sequence[int], incoming: Prints, stored: Prints
 
 def is_zone_shift(ours: int, theirs: int) -> bool:
     """Whether two clocks show the same minute in some two time zones."""
-    minutes = abs(ours // _MINUTE - theirs // _MINUTE)
-    return minutes % 15 == 0 and minutes <= _WIDEST_ZONE_SHIFT and minutes != 24 * 60
+    minutes = abs(ours // MINUTE - theirs // MINUTE)
+    return minutes % 15 == 0 and minutes <= WIDEST_ZONE_SHIFT and minutes != DAY
 
 
 def _same_moment(ours: int, theirs: int) -> bool:
     """Whether two clocks can be one, read under another zone or date order."""
-    if NO_CLOCK in (ours, theirs) or is_zone_shift(ours, theirs):
-        return True
-    one, other = wall_clock(ours), wall_clock(theirs)
-    fields = [sorted((time.year % 100, time.month, time.day)) for time in (one, other)]
-    return one.time() == other.time() and fields[0] == fields[1]
+    return NO_CLOCK in (ours, theirs) or can_be_one_minute(ours // MINUTE, theirs // MINUTE)
 
 
 def _judged(matches: "array[int]", incoming: Prints, stored: Prints) -> Overlap:

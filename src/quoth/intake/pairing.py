@@ -7,29 +7,22 @@ from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
-from datetime import date
-from functools import lru_cache
 from heapq import nsmallest
-from itertools import pairwise, permutations
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from quoth.intake.alignment import UNMATCHED, gaps, lay_runs
+from quoth.intake.clocks import DAY, MINUTE, can_be_one_minute
 from quoth.intake.fingerprints import UNBROKEN, Fingerprint, fingerprint
 from quoth.intake.outline import ERASED, ExportOutline, StoredOutline
 from quoth.intake.overlap import TELLING, Overlap
 from quoth.intake.prints import NO_CLOCK, SEVERAL_FORMS
-from quoth.model.times import SECOND
 
-MINUTE = 60 * SECOND
-DAY = 24 * 60
 # Evidence is counted in bits, roughly. With this much, an overlap is no coincidence.
 _PROOF = 16
 _SAME_NAME = 12
 _SAME_MINUTE = 8
 _SAME_PAUSE = 3
-_WIDEST_ZONE_SHIFT = 26 * 60
-_EPOCH = date(1970, 1, 1).toordinal()
 # How many places of a common text or a busy minute are tried at either end, and how many shifts of the clock.
 _SEEDS = 4
 _SHIFTS = 32
@@ -172,8 +165,8 @@ class Pairing:
         yield from [(0, 0)] if ours and theirs else ()
         if self._ours.is_exact:
             return
-        rows = [((index, place) for place in range(len(theirs))) for index in open_turns[:1] if index < _SEEDS]
-        rows += [zip(open_turns, [place] * len(open_turns), strict=True) for place in range(min(_SEEDS, len(theirs)))]
+        rows = [product([index], range(len(theirs))) for index in open_turns[:1] if index < _SEEDS]
+        rows += [product(open_turns, [place]) for place in range(min(_SEEDS, len(theirs)))]
         for row in rows:
             near = (pair for pair in row if self._shift(*pair) >= 0 and self._is_alike(*pair))
             yield from nsmallest(_SHIFTS, near, key=lambda pair: abs(ours[pair[0]] - theirs[pair[1]]))
@@ -250,7 +243,7 @@ class Pairing:
         if self._has_seconds and ours % MINUTE and theirs % MINUTE and (ours - theirs) % MINUTE:
             return _NONE
         ours, theirs = ours // MINUTE, theirs // MINUTE
-        return (ours - theirs) % DAY if not (ours - theirs) % 15 and _is_near(ours, theirs) else _NONE
+        return (ours - theirs) % DAY if can_be_one_minute(ours, theirs) else _NONE
 
     def _by_words(self, pairs: list[Pair]) -> int:
         """The evidence of ids, of the texts that stayed and of fingerprints. `pairs` are (place, index), in order."""
@@ -277,7 +270,7 @@ class Pairing:
         return 0 if is_named or not ours.edited.isdisjoint(turns) else -weight
 
     def _by_times(self, pairs: list[Pair]) -> int:
-        """The evidence of equal clocks, of pauses and of their order. What repeats counts once, since any bot has it."""
+        """The evidence of equal clocks, of pauses and of their order. What repeats counts once."""
         clocks = ((self._clocks[index], self._theirs.clocks[place]) for place, index in pairs)
         minutes = [(ours // MINUTE, theirs // MINUTE) for ours, theirs in clocks if NO_CLOCK not in (ours, theirs)]
         both = (((b - a) % DAY, (d - c) % DAY) for (a, c), (b, d) in pairwise(minutes))
@@ -387,27 +380,3 @@ def _places_of(keyed: Iterable[tuple[int, int]]) -> dict[int, list[int]]:
             if len(held) > 2 * _SEEDS:
                 del held[_SEEDS]
     return places
-
-
-def _is_near(ours: int, theirs: int) -> bool:
-    """Whether two minutes are at most a change of zone apart, in some order of their dates' numbers."""
-    if abs(ours - theirs) <= _WIDEST_ZONE_SHIFT and abs(ours - theirs) != DAY:
-        return True
-    minutes = ours % DAY - theirs % DAY
-    distances = (abs(days * DAY + minutes) for days in _days_between(ours // DAY, theirs // DAY))
-    return any(distance <= _WIDEST_ZONE_SHIFT and distance != DAY for distance in distances)
-
-
-@lru_cache(4096)
-def _days_between(ours: int, theirs: int) -> set[int]:
-    return {one - other for one in _readings(ours) for other in _readings(theirs) if abs(one - other) <= 2}
-
-
-@lru_cache(4096)
-def _readings(day: int) -> set[int]:
-    """The days that a date's three numbers can stand for."""
-    written, days = date.fromordinal(_EPOCH + day), {day}
-    for year, month, number in permutations((written.year % 100, written.month, written.day)):
-        with suppress(ValueError):
-            days.add(date(written.year - written.year % 100 + year, month, number).toordinal() - _EPOCH)
-    return days

@@ -243,7 +243,8 @@ class WholeChat:
     def _moved(self, match: Match, refs: dict[int, str], includes_forgotten: bool) -> Iterator[Marker]:
         """A marker that follows a new message in the export now follows it in the record."""
         stayed = {message.ref for message in match.outline.messages.values()}
-        before, latest = [], None
+        before: list[str | None] = []
+        latest = None
         for turn in range(len(self.outline)):
             before.append(latest)
             latest = refs.get(turn, latest)

@@ -90,10 +90,8 @@ class Tracing:
         while rows := self._db.rows(sql, [conversation_id, position]):
             position = rows[-1][0]
             for _, id, ref, source_id, *plain, reply_to, text, author, meta in rows:
-                yield Traced(
-                    *(id, ref, unpack(source_id), *plain),
-                    *(unpack(reply_to), unpack(text), unpack(author), unpack_json(meta)),
-                )
+                unpacked = unpack(reply_to), unpack(text), unpack(author), unpack_json(meta)
+                yield Traced._make((id, ref, unpack(source_id), *plain, *unpacked))
 
     def by_refs(self, space_id: int, refs: Collection[str]) -> dict[str, tuple[int, int]]:
         """The id and the conversation of each message."""
