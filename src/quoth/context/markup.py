@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from quoth.context.budget import largest, quarters
 from quoth.context.escape import printable
@@ -68,7 +69,15 @@ def element(tag: str, content: str | None = None, /, **attributes: object) -> st
 
 def _attribute(name: str, value: object) -> str:
     text = "yes" if value is True else str(value)
+    return (_short_value if len(text) <= _ATTRIBUTE_LENGTH else _value)(name, text)
+
+
+def _value(name: str, text: str) -> str:
     # A platform's numeric id can pass for a card's number, and two members must never look like one.
     is_plain = name == "time" or (name == "id" and text.rpartition(":")[2].isdigit())
     line = label(text, _ATTRIBUTE_LENGTH) if is_plain else masked_line(text, _ATTRIBUTE_LENGTH)
     return escaped(line).replace('"', "&quot;")
+
+
+# Fitting a budget renders the same names, ids and times again and again.
+_short_value = lru_cache(maxsize=2048)(_value)
