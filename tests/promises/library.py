@@ -11,9 +11,10 @@ import quoth.sources
 TOPICS = {"agent", "curator", "forgetting", "graph", "insights", "review", "summaries", "tasks", "vault"}
 # These have no underscore because Quoth's own doors call them. No page documents them, and they may change.
 _INTERNAL = {
-    "memory": "browser capture",
+    "memory": "browser capture hides_conversations shared_kinds showing",
     "memory.agent().handoffs": "ensure",
     "memory.agent().members": "chats resolve",
+    "memory.forgetting()": "erasures",
     "memory.graph()": "for_agent hub_names update",
     "memory.imports": "catch_up discover start",
     "memory.indexes": "catch_up",
@@ -22,7 +23,7 @@ _INTERNAL = {
     "memory.sessions": "manifests refresh",
     "memory.summaries()": "check_settings",
     "memory.tokens": "verify",
-    "memory.vault()": "apply can_undo check check_folder diff for_agent listing load with_alias",
+    "memory.vault()": "apply can_undo check check_folder diff for_agent hides hides_path listing load whole with_alias",
     "quoth.Hits": "add_notes",
     "quoth.ImportSummary": "include span",
     "quoth.sources.File": "drop_head has_its_size",
