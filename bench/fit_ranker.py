@@ -20,13 +20,12 @@ from labelled import Asked, LabelledSet, cost, read_set, recall_within
 from listwise import Floats, Recipe, fit
 from lookups import lookups
 
-from quoth.model.hits import Filters
-from quoth.recall import Recall
-from quoth.recall.ranking import model
-from quoth.recall.ranking.closer import closer_look
-from quoth.recall.ranking.eligible import eligible
-from quoth.recall.ranking.length import excuse_length
-from quoth.settings import Settings
+from quoth.core.hits import Filters
+from quoth.core.settings import Settings
+from quoth.search import SearchEngine
+from quoth.search.ranking import model
+from quoth.search.ranking.model import eligible
+from quoth.search.ranking.signals import closer_look, excuse_length
 from quoth.store import Store
 
 BUDGET = 1000
@@ -59,7 +58,7 @@ class Case:
 
 def cases_of(family: str, labelled: LabelledSet, home: Path, settings: Settings) -> Iterator[Case]:
     store = Store(home)
-    recall = Recall(store, home / "index", settings)
+    recall = SearchEngine(store, home / "index", settings)
     spaces = sorted({asked.space for asked in labelled.questions} | {message["space"] for message in labelled.messages})
     made_up = lookups(labelled, LOOKUPS_OF_A_PART)
     for number, asked in enumerate([*made_up, *labelled.questions]):

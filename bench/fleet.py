@@ -61,7 +61,7 @@ def answer(memory: Memory, request: Json) -> Json:
 
 def count_embedded(tally: Path) -> None:
     """Each passage that any worker embeds adds a byte to the file."""
-    from quoth.recall.vectors.embedder import Embedder
+    from quoth.search.vectors.embedder import Embedder
 
     passages = Embedder.passages
 

@@ -19,8 +19,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from quoth import Memory
-from quoth.graph.refreshing import TICK_NS
-from quoth.model.notes import EDGES, TYPES
+from quoth.core.notes import EDGES, TYPES
+from quoth.notes.graph.index import TICK_NS
 
 TARGET = 20
 _SYLLABLES = [first + vowel for first in "bdfgklmnprstvz" for vowel in "aeiou"]

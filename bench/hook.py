@@ -17,8 +17,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from quoth import Memory
-from quoth.capture.sightings import Sighting
-from quoth.model.command import own_command
+from quoth.chats.projects import LiveConversation
+from quoth.core.command import own_command
 
 SIZES = {"50 kB": 50_000, "50 MB": 50_000_000}
 MOST_FOR_SIZE = 1.3
@@ -36,7 +36,7 @@ class Conversation:
             self.grow()
         with Memory(self.home) as memory:
             capture = memory.capture()
-            capture.take(Sighting("claude-code", "stop", "session", str(self.path), None, time.time()))
+            capture.take(LiveConversation("claude-code", "stop", "session", str(self.path), None, time.time()))
             # As if the background job had just run, so that none starts during the measurement.
             capture.job_stamp.parent.mkdir(parents=True, exist_ok=True)
             capture.job_stamp.write_text(str(capture.changes))

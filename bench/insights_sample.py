@@ -19,10 +19,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from quoth.insights.rules import Rules
-from quoth.insights.rules.entities import Names
-from quoth.model.insights import Claim
-from quoth.model.records import Message
+from quoth.core.insights import Claim
+from quoth.core.records import Message
+from quoth.derived.insights.rules import InsightRules, NameFinder
 
 PARTS = ("develop", "held-out")
 _BLANK: dict[str, Any] = {field.name: None for field in fields(Message)} | {"kind": "message", "meta": {}}
@@ -48,7 +47,7 @@ def _message(row: dict[str, Any], session: str) -> Message:
 def proposals(path: Path, part: str) -> list[tuple[Claim, Message]]:
     found, read = [], 0
     for messages in conversations(path, part):
-        rules = Rules(Names([]))
+        rules = InsightRules(NameFinder([]))
         found += [(claim, message) for message in messages for claim in rules.read(message)[0]]
         read += len(messages)
     print(f"{path}: {read:,} messages, {dict(Counter(claim.kind for claim, _ in found))}", file=sys.stderr)

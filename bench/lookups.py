@@ -9,9 +9,9 @@ from collections import Counter, defaultdict
 
 from labelled import Asked, LabelledSet, Row
 
-from quoth.recall.text.passages import passages
-from quoth.recall.text.stopwords import ENGLISH
-from quoth.recall.text.terms import is_unspaced, words
+from quoth.text.languages import ENGLISH
+from quoth.text.passages import passages
+from quoth.text.terms import is_unspaced, words
 
 _WORDINGS = ("{}", "{}", "what about the {}?", "what is the {}?", "where did we mention {}?", "do you have the {}?")
 # A word that more messages than this hold is not what someone remembers a message by.

@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from quoth import Memory
-from quoth.model.secrets import Secret, questions, secrets_in
+from quoth.text.secrets import Secret, questions, secrets_in
 
 Record = dict[str, Any]
 

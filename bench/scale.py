@@ -30,11 +30,11 @@ import numpy as np
 from recall import plain_words
 
 from quoth import Memory
-from quoth.recall.text.stopwords import ENGLISH
-from quoth.recall.vectors.embedder import Embedder
-from quoth.recall.vectors.files import locate
-from quoth.recall.vectors.scan import cosines
-from quoth.settings import Settings
+from quoth.core.settings import Settings
+from quoth.search.vectors.embedder import Embedder
+from quoth.search.vectors.index import cosines
+from quoth.search.vectors.model_files import locate
+from quoth.text.languages import ENGLISH
 
 QUESTIONS = 200
 SMALL = 10_000

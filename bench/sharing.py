@@ -16,7 +16,7 @@ from pathlib import Path
 
 from scale import MODEL, opened, p95, questions, records, run
 
-from quoth.model.sharing import parse_share
+from quoth.core.sharing import parse_share
 
 
 def build(source: Path, home: Path, visible: int, hidden: int, vectors: bool) -> None:

@@ -32,8 +32,8 @@ from fleet import Json, Worker
 from support.postgres import Server
 
 from quoth import Memory
-from quoth.recall.vectors.files import download, locate
-from quoth.settings import Settings
+from quoth.core.settings import Settings
+from quoth.search.vectors.model_files import download, locate
 from quoth.store.postgres.connection import Connection
 
 FAULTS = ("lost", "doubled", "missed", "leaked", "unembedded")

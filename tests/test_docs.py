@@ -11,7 +11,7 @@ import click
 import pytest
 
 from quoth.cli import app
-from quoth.settings import Settings, descriptions
+from quoth.core.settings import Settings, descriptions
 from quoth.sources.registry import each_source
 
 ROOT = Path(__file__).parents[1]

@@ -3,34 +3,23 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from quoth.model.version import __version__
+from quoth.core.version import __version__
 
 if TYPE_CHECKING:
     from quoth.agent import AgentMemory
-    from quoth.intake.report import ImportSummary
+    from quoth.core.admin import CheckReport, Copied, Difference, Token
+    from quoth.core.errors import Ambiguous, Busy, InvalidInput, NotFound, QuothError, StoreError, Unreadable, Unsettled
+    from quoth.core.forget import ForgetPlan, ForgetReport
+    from quoth.core.graph import GraphAnswer, NoteHit
+    from quoth.core.groups import Attachment, Member, Quoted, Recorded
+    from quoth.core.hits import Hit, Hits
+    from quoth.core.imports import ImportSummary
+    from quoth.core.insights import Claim, Fate, NoteEdit
+    from quoth.core.notes import NeedsApproval, Note, SavedNote, Stale
+    from quoth.core.profile import Handoff, Portrait, Preference, PreferenceChange
+    from quoth.core.records import Conversation, Handle, Message, Person, Progress, Reading, Session
+    from quoth.core.review import Entity, Proposal, Task
     from quoth.memory import Memory
-    from quoth.model.checking import CheckReport, Difference
-    from quoth.model.copies import Copied
-    from quoth.model.errors import (
-        Ambiguous,
-        Busy,
-        InvalidInput,
-        NotFound,
-        QuothError,
-        StoreError,
-        Unreadable,
-        Unsettled,
-    )
-    from quoth.model.forgetting import ForgetPlan, ForgetReport
-    from quoth.model.graph import GraphAnswer, NoteHit
-    from quoth.model.groups import Attachment, Member, Quoted, Recorded
-    from quoth.model.hits import Hit, Hits
-    from quoth.model.insights import Claim, Fate, NoteEdit
-    from quoth.model.notes import NeedsApproval, Note, SavedNote, Stale
-    from quoth.model.profile import Handoff, Portrait, Preference, PreferenceChange
-    from quoth.model.records import Conversation, Handle, Message, Person, Progress, Reading, Session
-    from quoth.model.review import Entity, Proposal, Task
-    from quoth.model.tokens import Token
 
 __all__ = [
     "AgentMemory",
@@ -84,22 +73,20 @@ __all__ = [
 
 # Loaded on first use, cheapest first, so that `import quoth` costs a hook nothing.
 _MODULES = (
-    "model.errors",
-    "model.records",
-    "model.hits",
+    "core.errors",
+    "core.records",
+    "core.hits",
     "memory",
     "agent",
-    "model.groups",
-    "model.profile",
-    "model.notes",
-    "model.graph",
-    "model.tokens",
-    "model.review",
-    "model.insights",
-    "model.forgetting",
-    "model.checking",
-    "model.copies",
-    "intake.report",
+    "core.groups",
+    "core.profile",
+    "core.notes",
+    "core.graph",
+    "core.admin",
+    "core.review",
+    "core.insights",
+    "core.forget",
+    "core.imports",
 )
 
 

@@ -21,9 +21,9 @@ def _hook(args: list[str]) -> None:
 
             run(["hook", "--help"])
         else:
-            from quoth.hooks.firing import Firing
+            from quoth.hooks.runner import HookRun
 
-            Firing(args[1:]).run()
+            HookRun(args[1:]).run()
     finally:
         # At once, whatever was raised and whichever thread is still waiting.
         os._exit(0)

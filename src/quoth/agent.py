@@ -5,24 +5,22 @@ from datetime import datetime, tzinfo
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
-from quoth.feature import Bound
-from quoth.model.errors import Ambiguous, InvalidInput, NotFound, Unreadable
-from quoth.model.stream import Kind, Role
+from quoth.core.errors import Ambiguous, InvalidInput, NotFound, Unreadable
+from quoth.core.turns import Kind, Role
+from quoth.store.scope import SpaceScope
 
 if TYPE_CHECKING:
-    from quoth.curator import Curator
-    from quoth.graph import Graph
-    from quoth.graph.doors import AgentGraph
-    from quoth.groups.members import Members
-    from quoth.insights import Insights
-    from quoth.model.groups import Attachment, Id, Quoted, Recorded
-    from quoth.model.hits import Hits
-    from quoth.model.insights import Claim, Fate, MessageLabel, NoteEdit
-    from quoth.model.records import Reading
-    from quoth.profile import Handoffs, Profile
-    from quoth.recall.follower import Follower
-    from quoth.vault import Vault
-    from quoth.vault.notes import AgentNotes
+    from quoth.chats.members import Members
+    from quoth.core.groups import Attachment, Id, Quoted, Recorded
+    from quoth.core.hits import Hits
+    from quoth.core.insights import Claim, Fate, MessageLabel, NoteEdit
+    from quoth.core.records import Reading
+    from quoth.derived.curator import Curator
+    from quoth.derived.insights import Insights
+    from quoth.derived.profile import Handoffs, Profile
+    from quoth.notes.graph import AgentGraph, Graph
+    from quoth.notes.vault import AgentNotes, Vault
+    from quoth.search.follower import BackgroundEmbedder
 
 _MOST_PROPOSALS = 100
 
@@ -43,7 +41,9 @@ class _Whole(Protocol):
 class AgentMemory:
     """One space, as an agent or a bot may use it. Threads may share it."""
 
-    def __init__(self, bound: Bound, name: str, memory: _Whole, follower: "Callable[[], Follower]") -> None:
+    def __init__(
+        self, bound: SpaceScope, name: str, memory: _Whole, follower: "Callable[[], BackgroundEmbedder]"
+    ) -> None:
         self._bound = bound
         self._name = name
         self._memory = memory
@@ -125,10 +125,9 @@ class AgentMemory:
         an edit. Going back to an earlier wording needs `edited`, or it is taken for a late second delivery.
         The turn is found by its words at once, and by meaning once a background thread has embedded it.
         """
-        from quoth.groups.recording import record
-        from quoth.groups.turns import Said
+        from quoth.ingest.live import LiveTurn, record
 
-        said = Said(
+        said = LiveTurn(
             text=text,
             role=role,
             kind=kind,
@@ -155,7 +154,7 @@ class AgentMemory:
         self, conversation: "Id | None" = None, id: "Id | None" = None, *, author_id: "Id | None" = None
     ) -> int:
         """Erase one recorded turn, or all of an author's in one conversation or in the space. Counts the records."""
-        from quoth.groups.retracting import retract
+        from quoth.admin.forget.retraction import retract
 
         return retract(self._bound, conversation, id, author_id)
 
@@ -174,19 +173,19 @@ class AgentMemory:
         `also` names other conversations to search for `query`. `direct` says whether the platform calls this a chat
         with one person. A chat that ever had two is a group, whatever it says.
         """
-        from quoth.groups.scene import Stage
+        from quoth.chats.context import ContextBuilder
 
         def search(query: str, ref: str, limit: int) -> "Hits":
             return self.search(query, conversation=ref, limit=limit)
 
         if query:
             self._follower().prepare(self.space)
-        stage = Stage(self._bound, conversation, search, lambda: self.profile.read(evidence=False))
+        stage = ContextBuilder(self._bound, conversation, search, lambda: self.profile.read(evidence=False))
         return stage.text(query, caller, budget, also, direct)
 
     def propose(self, *proposals: "Claim | NoteEdit") -> "list[Fate]":
         """Put insights and changes to notes in the owner's queue. Tells what became of each. None is ever applied."""
-        from quoth.model.insights import Claim
+        from quoth.core.insights import Claim
 
         if len(proposals) > _MOST_PROPOSALS:
             raise InvalidInput(f"Hand in up to {_MOST_PROPOSALS} proposals at a time. None of these was queued.")
@@ -197,8 +196,8 @@ class AgentMemory:
         ]
 
     def _propose_edit(self, edit: "NoteEdit") -> "Fate":
-        from quoth.model.insights import Fate
-        from quoth.model.notes import Stale
+        from quoth.core.insights import Fate
+        from quoth.core.notes import Stale
 
         curator = self._memory.curator(self.space)
         try:
@@ -220,32 +219,32 @@ class AgentMemory:
 
     def check_attachment(self, name: str | None, type: str | None = None, size: int | None = None) -> "Attachment":
         """Before a download: whether the file is `usable`, going by what the platform declares."""
-        from quoth.groups.attachments import checked
-        from quoth.model.groups import Attachment
+        from quoth.core.groups import Attachment
+        from quoth.ingest.live import checked
 
         return checked(Attachment(name, type, size), self._bound.settings)
 
     def check_download(self, attachment: "Attachment", content: Sized | int | None) -> "Attachment":
         """After a download: the same check on the bytes that came, or on their number. None means that it failed."""
-        from quoth.groups.attachments import downloaded
+        from quoth.ingest.live import downloaded
 
         return downloaded(attachment, content, self._bound.settings)
 
     @cached_property
     def members(self) -> "Members":
-        from quoth.groups.members import Members
+        from quoth.chats.members import Members
 
         return Members(self._bound)
 
     @cached_property
     def profile(self) -> "Profile":
-        from quoth.profile import Profile
+        from quoth.derived.profile import Profile
 
         return Profile(self._bound, self._name)
 
     @cached_property
     def handoffs(self) -> "Handoffs":
-        from quoth.profile import Handoffs
+        from quoth.derived.profile import Handoffs
 
         return Handoffs(self._bound, self._name)
 

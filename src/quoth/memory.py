@@ -8,43 +8,41 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from quoth.feature import Bound, Erase
-from quoth.model.disk import FORGET_JOURNAL, unscrubbed
-from quoth.model.errors import InvalidInput, StoreError
-from quoth.model.limits import check_query
-from quoth.model.names import DEFAULT_SPACE, checked_space
-from quoth.model.paths import expanded
-from quoth.model.sharing import ALL_KINDS, NOT_SHARED, SharedKind, parse_share
-from quoth.model.stream import Kind, Role
-from quoth.settings import Settings, default_home
+from quoth.core.errors import InvalidInput, StoreError
+from quoth.core.files import FORGET_JOURNAL, expanded, unscrubbed
+from quoth.core.limits import check_query
+from quoth.core.names import DEFAULT_SPACE, checked_space
+from quoth.core.settings import Settings, default_home
+from quoth.core.sharing import ALL_KINDS, NOT_SHARED, SharedKind, parse_share
+from quoth.core.turns import Kind, Role
 from quoth.store import Store
+from quoth.store.scope import Erase, SpaceScope
 
 if TYPE_CHECKING:
+    from quoth.admin.backup import Copies
+    from quoth.admin.forget import Forgetting
+    from quoth.admin.forget.runner import ForgetRunner, Scrubber
+    from quoth.admin.tokens import Tokens
     from quoth.agent import AgentMemory
-    from quoth.archive.browsing import Browser
-    from quoth.archive.conversations import Conversations
-    from quoth.archive.sessions import Sessions
-    from quoth.capture import Capture
-    from quoth.curator import Curator
-    from quoth.forgetting import Forgetting
-    from quoth.forgetting.running import Runner
-    from quoth.forgetting.scrubbing import Scrubber
-    from quoth.graph import Graph
-    from quoth.indexing import Indexes
-    from quoth.insights import Insights
-    from quoth.intake.imports import Imports
-    from quoth.model.checking import CheckReport
-    from quoth.model.hits import Hits
-    from quoth.model.insights import MessageLabel
-    from quoth.model.records import Message, Progress, Reading
-    from quoth.moving import Copies
-    from quoth.people.directory import People
-    from quoth.recall import Recall
-    from quoth.recall.follower import Follower
-    from quoth.review import Review, Tasks
-    from quoth.summaries import Summaries
-    from quoth.tokens import Tokens
-    from quoth.vault import Vault
+    from quoth.chats.conversations import Conversations
+    from quoth.chats.people import People
+    from quoth.chats.reading import Browser
+    from quoth.chats.sessions import Sessions
+    from quoth.core.admin import CheckReport
+    from quoth.core.hits import Hits
+    from quoth.core.insights import MessageLabel
+    from quoth.core.records import Message, Progress, Reading
+    from quoth.derived.curator import Curator
+    from quoth.derived.indexes import Indexes
+    from quoth.derived.insights import Insights
+    from quoth.derived.review import Review, Tasks
+    from quoth.derived.summaries import Summaries
+    from quoth.ingest.capture import Capture
+    from quoth.ingest.imports import Imports
+    from quoth.notes.graph import Graph
+    from quoth.notes.vault import Vault
+    from quoth.search import SearchEngine
+    from quoth.search.follower import BackgroundEmbedder
 
 
 class Memory:
@@ -81,8 +79,8 @@ class Memory:
         explain: bool = False,
     ) -> "Hits":
         """The messages that best answer a question. `now` anchors phrases such as "last week"."""
-        from quoth.archive.filters import resolve
-        from quoth.model.hits import Filters
+        from quoth.chats.filters import resolve
+        from quoth.core.hits import Filters
 
         check_query(query)
         space_id = self._space_id(space)
@@ -120,13 +118,13 @@ class Memory:
         limit: int | None = None,
     ) -> "Reading":
         """A message among its neighbours, a note, a hand-off, or by pages a session or a conversation."""
-        from quoth.opening import open_ref
+        from quoth.derived.lookup import open_ref
 
         return open_ref(self, self._bound(space), ref, around, after, limit)
 
     def caption(self, ref: str, text: str, *, transcript: bool = False, space: str | None = None) -> "Message":
         """Give an attachment a caption, or a transcript of what is said in it, which a search then finds."""
-        from quoth.intake.captions import describe
+        from quoth.ingest.imports import describe
 
         return describe(self._store, self._space_id(space), ref, text, transcript)
 
@@ -143,11 +141,11 @@ class Memory:
         progress: "Callable[[Progress], object]" = lambda _: None,
     ) -> "CheckReport":
         """Compare record, indexes, vault and member notes, of one space or of all. Only `repair` writes."""
-        from quoth import checking
+        from quoth.admin import check
 
         if repair:
-            return checking.repair(self._store, self._recall, self.settings, self.home, space, progress)
-        return checking.survey(self.home, self.settings, space, progress)
+            return check.repair(self._store, self._recall, self.settings, self.home, space, progress)
+        return check.survey(self.home, self.settings, space, progress)
 
     def agent(self, space: str | None = None, *, name: str = "agent") -> "AgentMemory":
         """The narrow interface for an agent or a bot, bound to one space. `name` is recorded with what it files."""
@@ -173,100 +171,100 @@ class Memory:
 
     def vault(self, space: str | None = None, *, folder: str | os.PathLike[str] | None = None) -> "Vault":
         """A space's notes, or those in any folder."""
-        from quoth.vault import Vault
+        from quoth.notes.vault import Vault
 
         return Vault(self._bound(space), None if folder is None else Path(folder))
 
     def graph(self, space: str | None = None, *, folder: str | os.PathLike[str] | None = None) -> "Graph":
         """The links between those notes."""
-        from quoth.graph import Graph
+        from quoth.notes.graph import Graph
 
         return Graph(self._bound(space), self.vault(space, folder=folder), lambda: self._recall)
 
     def review(self, space: str | None = None) -> "Review":
         """The queue of proposals, for the owner."""
-        from quoth.review import Review
+        from quoth.derived.review import Review
 
         return Review(self._bound(space), self.vault(space))
 
     def tasks(self, space: str | None = None) -> "Tasks":
-        from quoth.review import Tasks
+        from quoth.derived.review import Tasks
 
         return Tasks(self._bound(space))
 
     def summaries(self, space: str | None = None) -> "Summaries":
-        from quoth.summaries import Summaries
+        from quoth.derived.summaries import Summaries
 
         return Summaries(self._bound(space))
 
     def insights(self, space: str | None = None) -> "Insights":
-        from quoth.insights import Insights
+        from quoth.derived.insights import Insights
 
         return Insights(self._bound(space), self.review(space))
 
     def curator(self, space: str | None = None) -> "Curator":
-        from quoth.curator import Curator
+        from quoth.derived.curator import Curator
 
         return Curator(self._bound(space), self.vault(space), self.review(space))
 
     def forgetting(self, space: str | None = None) -> "Forgetting":
         """Erasing for good, for the owner."""
-        from quoth.forgetting import Forgetting
+        from quoth.admin.forget import Forgetting
 
         return Forgetting(self._bound(space), lambda: self._recall, self._scrubber)
 
     def browser(self, space: str | None = None) -> "Browser":
         """Windows on a space's conversations, and its activity, for the site."""
-        from quoth.archive.browsing import Browser
+        from quoth.chats.reading import Browser
 
         return Browser(self._bound(space))
 
     def capture(self, space: str | None = None) -> "Capture":
         """Live transcripts of coding agents, and what the owner excluded."""
-        from quoth.capture import Capture
+        from quoth.ingest.capture import Capture
 
         return Capture(self._bound(space))
 
     @cached_property
     def imports(self) -> "Imports":
-        from quoth.intake.imports import Imports
+        from quoth.ingest.imports import Imports
 
         return Imports(self._store, self.settings, self.home, self.indexes.catch_up)
 
     @cached_property
     def conversations(self) -> "Conversations":
-        from quoth.archive.conversations import Conversations
+        from quoth.chats.conversations import Conversations
 
         return Conversations(self._store, self.settings)
 
     @cached_property
     def sessions(self) -> "Sessions":
-        from quoth.archive.sessions import Sessions
+        from quoth.chats.sessions import Sessions
 
         return Sessions(self._store, self.settings)
 
     @cached_property
     def people(self) -> "People":
-        from quoth.people.directory import People
+        from quoth.chats.people import People
 
         return People(self._store, self.settings)
 
     @cached_property
     def tokens(self) -> "Tokens":
-        from quoth.tokens import Tokens
+        from quoth.admin.tokens import Tokens
 
         return Tokens(self._store, self.settings)
 
     @cached_property
     def indexes(self) -> "Indexes":
-        from quoth.indexing import Indexes
+        from quoth.derived.indexes import Indexes
 
         return Indexes(self._store, self._recall, self._follower, self.sessions, self.graph)
 
     @cached_property
     def copies(self) -> "Copies":
         """Backups, the full export, and moving to another database."""
-        from quoth.moving import Copies
+        from quoth.admin.backup import Copies
 
         return Copies(self._store, self.settings, self.home, lambda: Memory(self.home), _finish_forget_in)
 
@@ -288,34 +286,34 @@ class Memory:
         self.close()
 
     @cached_property
-    def _recall(self) -> "Recall":
-        from quoth.recall import Recall
+    def _recall(self) -> "SearchEngine":
+        from quoth.search import SearchEngine
 
-        return Recall(self._store, self.home / "index", self.settings)
+        return SearchEngine(self._store, self.home / "index", self.settings)
 
     @cached_property
-    def _follower(self) -> "Follower":
-        from quoth.recall.follower import Follower
+    def _follower(self) -> "BackgroundEmbedder":
+        from quoth.search.follower import BackgroundEmbedder
 
-        return Follower(self._store, self._recall)
+        return BackgroundEmbedder(self._store, self._recall)
 
     @cached_property
     def _scrubber(self) -> "Scrubber":
-        from quoth.forgetting.scrubbing import Scrubber
+        from quoth.admin.forget.runner import Scrubber
 
         return Scrubber(self._store, self.home, lambda: self._recall)
 
-    def _bound(self, space: str | None) -> Bound:
+    def _bound(self, space: str | None) -> SpaceScope:
         name = checked_space(self.settings.space if space is None else space)
-        return Bound(self._store, self.settings, self.home, name, self._erasing)
+        return SpaceScope(self._store, self.settings, self.home, name, self._erasing)
 
-    def _erasing(self, bound: Bound, batched: bool) -> AbstractContextManager[Erase]:
+    def _erasing(self, bound: SpaceScope, batched: bool) -> AbstractContextManager[Erase]:
         return self._forgetter(bound).unattended(batched)
 
-    def _forgetter(self, bound: Bound) -> "Runner":
-        from quoth.forgetting.running import Runner
+    def _forgetter(self, bound: SpaceScope) -> "ForgetRunner":
+        from quoth.admin.forget.runner import ForgetRunner
 
-        return Runner(bound, self._scrubber)
+        return ForgetRunner(bound, self._scrubber)
 
     def _finish_forgetting(self) -> None:
         if os.path.lexists(self.home / FORGET_JOURNAL):
@@ -346,18 +344,18 @@ class _SharedMemory(Memory):
         self.home, self.settings, self._store = whole.home, whole.settings, whole._store.showing(kinds)
 
     @cached_property
-    def _recall(self) -> "Recall":
+    def _recall(self) -> "SearchEngine":
         return self._whole._recall
 
     @cached_property
-    def _follower(self) -> "Follower":
+    def _follower(self) -> "BackgroundEmbedder":
         return self._whole._follower
 
     @cached_property
     def _scrubber(self) -> "Scrubber":
         return self._whole._scrubber
 
-    def _bound(self, space: str | None) -> Bound:
+    def _bound(self, space: str | None) -> SpaceScope:
         return self._whole._bound(space)._replace(store=self._store)
 
 
@@ -369,14 +367,13 @@ def space_names(home: str | os.PathLike[str] | None) -> list[str]:
         return list(store.spaces.all())
 
 
-def _finish_forget_in(bound: Bound) -> None:
+def _finish_forget_in(bound: SpaceScope) -> None:
     """Finish what a forget left undone in another home: a backup's working copy."""
-    from quoth.forgetting.running import Runner
-    from quoth.forgetting.scrubbing import Scrubber
-    from quoth.recall import Recall
+    from quoth.admin.forget.runner import ForgetRunner, Scrubber
+    from quoth.search import SearchEngine
 
-    with closing(Recall(bound.store, bound.home / "index", bound.settings)) as recall:
-        Runner(bound, Scrubber(bound.store, bound.home, lambda: recall)).finish_quietly()
+    with closing(SearchEngine(bound.store, bound.home / "index", bound.settings)) as recall:
+        ForgetRunner(bound, Scrubber(bound.store, bound.home, lambda: recall)).finish_quietly()
 
 
 def _located(home: str | os.PathLike[str] | None) -> Path:

@@ -4,8 +4,8 @@ import pytest
 from support import assistants as a
 from support.hosting import HOSTS, Live
 
-from quoth.intake.exclusions import EXCLUDED, Screen
-from quoth.model.stream import Omitted, Turn
+from quoth.core.turns import Omitted, Turn
+from quoth.ingest.exclusions import EXCLUDED, ExclusionFilter
 from quoth.sources import registry
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import DiskFile
@@ -74,7 +74,7 @@ def test_a_transcript_that_no_hook_saw_is_screened_by_time(quoth, memory, see, t
     quoth("capture", "include", "--project", live.folder)
     live.say("after", timestamp=datetime.now(UTC).isoformat())
     events = registry.built_in("claude-code").read(DiskFile(live.path), ReadOptions())
-    sifted = list(Screen(memory._store, "default", "claude-code").sift(events))
+    sifted = list(ExclusionFilter(memory._store, "default", "claude-code").sift(events))
     assert [each.text for each in sifted if isinstance(each, Turn)] == ["before", "after"]
     assert Omitted(EXCLUDED) in sifted
     see(live)

@@ -11,9 +11,9 @@ from support.hosting import HOSTS, Live
 from support.reading import CASES, read
 from support.work import PLAN, SCRIPTS, SUMMARY, claude_call, claude_recap, claude_refusal, stored
 
-from quoth.capture import following
-from quoth.intake.rereading import HELD_BACK
-from quoth.model.stream import Turn
+from quoth.core.turns import Turn
+from quoth.ingest import capture
+from quoth.ingest.rereading import HELD_BACK
 from quoth.sources import registry
 from quoth.sources.tools import transcript
 
@@ -44,7 +44,7 @@ def first_version(host):
 
 @pytest.fixture(params=["import", "hook"])
 def take(request, quoth, memory, monkeypatch):
-    monkeypatch.setattr(following, "PIECE_BYTES", 900)
+    monkeypatch.setattr(capture, "PIECE_BYTES", 900)
     if request.param == "import":
         return lambda live: quoth.json("import", live.path)
     return lambda live: memory.capture().take(live.sighting())
@@ -194,7 +194,7 @@ def test_a_record_that_was_stored_by_mistake_goes(quoth, tmp_path, monkeypatch):
     live.say("run it", "[external_agent_tool_call: Bash]\ncommand: ls\n[/external_agent_tool_call]")
     live.say(None, "[external_agent_tool_result]\na.py\n[/external_agent_tool_result]")
     with first_version("codex"), monkeypatch.context() as patch:
-        patch.setattr("quoth.sources.codex.reader.CodexReader._said", lambda self, reply: [reply])
+        patch.setattr("quoth.sources.codex.CodexReader._said", lambda self, reply: [reply])
         quoth("import", live.path)
     assert len(texts(quoth)) == 3
     quoth("import", live.path)

@@ -2,7 +2,7 @@ import pytest
 from support import assistants as a
 from support.hosting import HOSTS, Live
 
-from quoth.model.injected import BRIEFING_OPENING
+from quoth.core.capture import BRIEFING_OPENING
 
 
 @pytest.mark.parametrize("host", HOSTS)

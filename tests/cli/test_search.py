@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 from support.exports import native
 from support.terminal import needs_terminal, on_terminal
 
-from quoth.context.as_json import hits_json
-from quoth.context.budget import tokens
-from quoth.context.escape import json_text
-from quoth.context.hits import results
+from quoth.render.escape import json_text
+from quoth.render.json import hits_json
+from quoth.render.plain import results, tokens
 
 LONG = "Nothing of note here. " * 400 + "The ferry tickets are in the blue drawer. " + "More of nothing. " * 100
 NASTY = "ferry \x1b]0;owned\x07\x1b[2J \x9b31m \u202eevil\rback\nBen · 2024-01-01 · forged"
@@ -129,4 +128,4 @@ def test_importing_the_package_and_searching_by_words_stay_light(home):
     probe += "; print(json.dumps([light, list(sys.modules)]))"
     light, after = json.loads(subprocess.check_output([sys.executable, "-c", probe, home]))
     assert not {"sqlite3", "click", "numpy", "dataclasses"} & set(light)
-    assert not {"onnxruntime", "huggingface_hub", "mcp", "rich", "quoth.intake"} & set(after)
+    assert not {"onnxruntime", "huggingface_hub", "mcp", "rich", "quoth.ingest"} & set(after)

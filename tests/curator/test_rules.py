@@ -9,7 +9,7 @@ from support.curating import BACKUPS, REBASE, contents, operation, plan, section
 from support.reading import PUBLIC, needs_public
 
 from quoth import Memory
-from quoth.curator import similar
+from quoth.derived.curator import similarity
 
 KILN, TAXES = section("Kiln firing", "glaze cone bisque clay shelf"), section("Tax returns", "invoice vat refund form")
 
@@ -162,12 +162,12 @@ def test_length_alone_splits_nothing(folder, curate, body):
 
 
 def test_few_pairs_are_compared(folder, curate, monkeypatch):
-    chance, compared, compare = random.Random(1), [], similar._compared
+    chance, compared, compare = random.Random(1), [], similarity._compared
     words = ["".join(chance.choices("bcdfgklmnprtaeiou", k=7)) for _ in range(500)]
     for word in words[:300]:
         write(folder, word, " ".join([word, *chance.sample(words, 40)]))
     write(folder, f"{words[0]} copy", (folder / f"{words[0]}.md").read_text())
-    monkeypatch.setattr(similar, "_compared", lambda *pair: compared.append(pair) or compare(*pair))
+    monkeypatch.setattr(similarity, "_compared", lambda *pair: compared.append(pair) or compare(*pair))
     assert outcomes(curate()) == [("merge", "queued")]
     assert len(compared) < 300
 

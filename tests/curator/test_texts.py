@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quoth.curator import joining, losses
-from quoth.vault.outline import blocks
+from quoth.derived.curator import builder, policy
+from quoth.notes.vault.markdown import blocks
 
 LINES = ["# A", "## B", "", " ", "```", "~~~", "- one", "- two", "  - deep", "text", "> quote", "| a |", "***", "\f"]
 bodies = st.builds(str.join, st.sampled_from(["\n", "\r\n"]), st.lists(st.sampled_from(LINES), max_size=14))
@@ -18,9 +18,9 @@ def test_blocks_add_up_to_the_body(body):
 
 @given(bodies, bodies)
 def test_a_joined_body_starts_as_the_first_and_has_every_line_of_the_second(first, second):
-    joined = joining.with_body(first, second)
+    joined = builder.with_body(first, second)
     assert joined.startswith(first)
-    assert losses.takes_in(second, joined)
+    assert policy.takes_in(second, joined)
 
 
 @pytest.mark.parametrize(
@@ -34,4 +34,4 @@ def test_a_joined_body_starts_as_the_first_and_has_every_line_of_the_second(firs
     ],
 )
 def test_only_adding_keeps_the_text(new, kept):
-    assert losses.keeps("---\ntags: [a]\n---\none\ntwo\none\n", new) == kept
+    assert policy.keeps("---\ntags: [a]\n---\none\ntwo\none\n", new) == kept

@@ -4,7 +4,7 @@ import pytest
 from support.curating import BACKUPS, REBASE, contents, write
 
 from quoth import Memory
-from quoth.model.errors import InvalidInput
+from quoth.core.errors import InvalidInput
 
 SECRET = "ghp_" + "a1B2" * 9
 

@@ -16,9 +16,9 @@ from support.whole import files, fill, seen
 from faults.commands import obey_permissions, strained
 from faults.test_disks import filled, mounted_read_only, without_permission
 from quoth import Memory
-from quoth.forgetting import running, scrubbing
-from quoth.moving import working_copy
-from quoth.store.spaces import Spaces
+from quoth.admin.backup import snapshot
+from quoth.admin.forget import runner
+from quoth.store.spaces import SpaceTable
 
 
 @contextmanager
@@ -104,7 +104,7 @@ def test_an_older_format_with_an_unfinished_acceptance_is_copied(ailing, rescue,
     assert_whole(rescue(), FOLDERS[0], capsys)
 
 
-@pytest.mark.parametrize("step", [(Spaces, "note_erasure"), (running, "erase"), (scrubbing, "remove_backups")])
+@pytest.mark.parametrize("step", [(SpaceTable, "note_erasure"), (runner, "erase"), (runner, "remove_backups")])
 def test_a_forget_that_was_cut_short_is_finished_in_the_copy(ailing, rescue, tmp_path, database_url, step):
     with Memory(ailing) as memory:
         for text in ("The code is zebra7731", "This stays"):
@@ -132,14 +132,14 @@ def test_a_forget_that_was_cut_short_is_finished_in_the_copy(ailing, rescue, tmp
 def test_a_home_that_changes_meanwhile_is_copied_again(memory, home, tmp_path, monkeypatch):
     memory.agent().record("chat", "Hello", author_id="ana")
     (home / "forgetting").mkdir()
-    notes, copy_record = ["Likes tea."], working_copy._copy_record
+    notes, copy_record = ["Likes tea."], snapshot._copy_record
 
     def meanwhile(*arguments):
         while notes:
             memory.agent().members.write_note("ana", notes.pop())
         return copy_record(*arguments)
 
-    monkeypatch.setattr(working_copy, "_copy_record", meanwhile)
+    monkeypatch.setattr(snapshot, "_copy_record", meanwhile)
     memory.copies.backup(tmp_path / "b.tar.gz")
     assert b"Likes tea." in gzip.decompress((tmp_path / "b.tar.gz").read_bytes())
 

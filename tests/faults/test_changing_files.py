@@ -12,7 +12,7 @@ from faults import facts
 from faults.facts import said, sentence
 from faults.works import write_native, write_whatsapp
 from quoth import Unreadable
-from quoth.intake import storing
+from quoth.ingest import export_writer
 from quoth.sources.files import DiskFile
 
 # More than a reader buffers.
@@ -57,7 +57,7 @@ FORMATS = {
 @pytest.mark.parametrize("name", FORMATS)
 @pytest.mark.sqlite_only
 def test_a_file_that_changes_while_it_is_imported(memory, tmp_path, monkeypatch, name, change, phase):
-    monkeypatch.setattr(storing, "BATCH_TURNS", 20)
+    monkeypatch.setattr(export_writer, "BATCH_TURNS", 20)
     path, write, pending = tmp_path / name, FORMATS[name], [CHANGES[change]]
     write(path, FIRST)
 

@@ -6,7 +6,7 @@ from support.recalling import need_model
 from faults import kills, victim, works
 from faults.facts import said
 from quoth import Memory
-from quoth.vault.git import Git
+from quoth.notes.vault.git import Git
 
 # The fork is of a process whose threads are idle.
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork.*:DeprecationWarning")

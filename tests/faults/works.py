@@ -11,12 +11,12 @@ from support.hosting import HOSTS, Live
 
 from faults import facts
 from faults.facts import said, sentence
-from quoth.hooks import firing
+from quoth.core.notes import FileChange
+from quoth.core.review import ProposedChange, ProposedDecision, ProposedPreference, ProposedTask, Quote
+from quoth.core.settings import Settings
+from quoth.hooks import runner
 from quoth.hooks.failures import recent_failures
-from quoth.intake import job, storing
-from quoth.model.notes import FileChange
-from quoth.model.review import ProposedChange, ProposedDecision, ProposedPreference, ProposedTask, Quote
-from quoth.settings import Settings
+from quoth.ingest import export_writer, job
 
 _START = datetime(2025, 3, 13, 9, tzinfo=UTC)
 
@@ -77,7 +77,7 @@ class Importing(Work):
     """Into a new home: a file with ids, a chat without, and a longer export of that chat."""
 
     def surroundings(self, patch):
-        for module in (job, storing):  # Many commits from small files.
+        for module in (job, export_writer):  # Many commits from small files.
             patch.setattr(module, "BATCH_TURNS", 25)
         return nullcontext()
 
@@ -165,7 +165,7 @@ class Capturing(Work):
 
     def surroundings(self, patch):
         for limit in ("LIMIT_SECONDS", "END_LIMIT_SECONDS"):  # A busy machine is no fault.
-            patch.setattr(firing, limit, 200)
+            patch.setattr(runner, limit, 200)
         return nullcontext()
 
     def prepare(self, memory):
@@ -183,7 +183,7 @@ class Capturing(Work):
                 path.write_bytes(transcript)
                 (self.folder / "event").write_text(event, "utf-8")
                 with (self.folder / "event").open("rb") as given, redirect_stdout(None):
-                    firing.Firing(["--home", str(self.home)]).run(given.fileno())
+                    runner.HookRun(["--home", str(self.home)]).run(given.fileno())
                 acknowledge(*map(said, texts))
 
     def facts(self, memory):

@@ -8,7 +8,7 @@ import shutil
 import tarfile
 
 from fuzzing.target import Sample, Target
-from quoth.moving import packing
+from quoth.admin.backup import archive
 
 _FILES = {"memory.db": b"record", "spaces/default/vault/Ferry.md": b"At noon."}
 
@@ -26,8 +26,8 @@ def _unpack(sample, scratch):
     file = sample.written(scratch) / "backup.tar.gz"
     file.write_bytes(gzip.compress(sample.content if sample.name == "tar" else _tar(sample.content), 1))
     shutil.rmtree(scratch / "home", ignore_errors=True)
-    packing.verify(file, scratch / "home")
-    packing.unpack(file, scratch / "home")
+    archive.verify(file, scratch / "home")
+    archive.unpack(file, scratch / "home")
 
 
 def targets():

@@ -11,16 +11,16 @@ from zoneinfo import ZoneInfo
 
 from fuzzing.target import Sample, Target
 from quoth import Memory
-from quoth.capture.following import LIVE_SOURCES
-from quoth.capture.sightings import Sighting
-from quoth.context.answers import reading_for_model
-from quoth.context.reading import reading_text
-from quoth.intake import job
-from quoth.intake.finding import Finder
-from quoth.intake.request import Request
-from quoth.model.errors import QuothError
-from quoth.model.stream import KINDS, ROLES, Chat, Turn
-from quoth.settings import Settings
+from quoth.chats.projects import LiveConversation
+from quoth.core.errors import QuothError
+from quoth.core.settings import Settings
+from quoth.core.turns import KINDS, ROLES, Chat, Turn
+from quoth.ingest import job
+from quoth.ingest.discovery import ExportFinder
+from quoth.ingest.exclusions import LIVE_SOURCES
+from quoth.ingest.incoming import ImportRequest
+from quoth.render.answers import reading_for_model
+from quoth.render.results import reading_text
 from quoth.sources.base import ReadOptions
 
 _LARGEST_SAMPLE = 50_000
@@ -34,7 +34,9 @@ _OPTIONS = (
 
 
 def exports_in(folder, keep):
-    finder = Finder(Request(paths=(folder,), settings=Settings(include_subagents=True)), folder / "no home", keep)
+    finder = ExportFinder(
+        ImportRequest(paths=(folder,), settings=Settings(include_subagents=True)), folder / "no home", keep
+    )
     list(finder.walk())
     return finder.exports
 
@@ -112,7 +114,7 @@ def capture(host, sample, scratch):
         for length in (len(sample.content) // 2, len(sample.content)):
             path = sample._replace(content=sample.content[:length]).written(scratch) / sample.name
             with suppress(QuothError):
-                memory.capture().take(Sighting(host, "compact", "one", str(path), str(scratch), 0.0, True))
+                memory.capture().take(LiveConversation(host, "compact", "one", str(path), str(scratch), 0.0, True))
 
 
 def targets(folders):

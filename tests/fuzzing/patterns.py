@@ -12,7 +12,7 @@ from re import _compiler, _parser
 
 import quoth
 from fuzzing.clock import outgrows, takes_over
-from quoth.model.secrets.forms import FORMS
+from quoth.text.secrets.forms import FORMS
 
 _ANCHORED = {"match", "fullmatch"}
 _METHODS = _ANCHORED | {"search", "finditer", "findall", "sub", "subn", "split"}
@@ -21,10 +21,10 @@ _ENDS = ("", "\0", "\n\0")
 _LENGTH = 1500
 # Patterns that never meet a text longer than this, and need only be quick on such a one.
 _BOUNDED = {
-    "quoth.insights.rules.": 400,
-    "quoth.insights.prose:_QUOTED": 400,
-    "quoth.sources.transcripts.zoom_chat:_RECIPIENT": 300,
-    "quoth.vault.contract:": 400,
+    "quoth.derived.insights.rules.": 400,
+    "quoth.derived.insights.prose:_QUOTED": 400,
+    "quoth.sources.transcripts.cues:_RECIPIENT": 300,
+    "quoth.notes.vault.contract:": 400,
 }
 
 

@@ -14,13 +14,13 @@ from fuzzing.exports import new_memory
 from fuzzing.target import Sample, Target, samples_of
 from fuzzing.texts import MESSAGES, NOW
 from quoth import Memory
+from quoth.core.command import Command
+from quoth.core.files import CONFIG_FILE
+from quoth.core.settings import Settings, shown_url
 from quoth.hooks.events import answer, read_event
-from quoth.hosts.catalogue import all_hosts
-from quoth.hosts.plan import connecting, disconnecting
+from quoth.hooks.hosts.catalogue import all_hosts
+from quoth.hooks.hosts.plan import connecting, disconnecting
 from quoth.llm.endpoint import configured
-from quoth.model.command import Command
-from quoth.model.urls import shown_url
-from quoth.settings import CONFIG_FILE, Settings
 
 _EVENT = {"hook_event_name": "Stop", "session_id": "a", "transcript_path": "~/a.jsonl", "cwd": "/c:/a", "prompt": "b"}
 _CONFIG = """space = "work"

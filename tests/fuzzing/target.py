@@ -13,7 +13,7 @@ from typing import NamedTuple
 from fuzzing.clock import Hang, cpu_cap, outgrows
 from fuzzing.mutation import as_bytes, as_text
 from fuzzing.patterns import modules, syntax_of
-from quoth.model.errors import QuothError
+from quoth.core.errors import QuothError
 
 _CAP_SECONDS = 5
 _STRETCH = 16_000

@@ -10,8 +10,8 @@ from support.reading import CASES
 
 from fuzzing.clock import cpu_cap
 from quoth.hooks.events import event_of
-from quoth.hosts.catalogue import host_named
-from quoth.hosts.receipt import Receipt
+from quoth.hooks.hosts.catalogue import host_named
+from quoth.hooks.hosts.wiring import Receipt
 
 needs_timer = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="this system has no timer of CPU time")
 DEEP = "[" * 9000

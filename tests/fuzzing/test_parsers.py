@@ -11,7 +11,7 @@ import pytest
 from fuzzing import patterns
 from fuzzing.campaign import Campaign, all_targets
 from fuzzing.target import Target, samples_of
-from quoth.model.errors import QuothError
+from quoth.core.errors import QuothError
 from quoth.sources import registry
 
 pytestmark = [

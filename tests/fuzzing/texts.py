@@ -9,27 +9,28 @@ from functools import cache
 from fuzzing.exports import new_memory
 from fuzzing.target import Target, samples_of
 from quoth import Memory
-from quoth.context import escape, markup, quoting
-from quoth.context.answers import hits_for_model, reading_for_model
-from quoth.groups.notes import file_name
-from quoth.insights.rules import Rules
-from quoth.insights.rules.entities import Names
-from quoth.llm.masking import without_repeats
-from quoth.model import names, secrets
-from quoth.model.errors import QuothError
-from quoth.model.records import Message
-from quoth.profile import checks
-from quoth.profile.gleaning import Said, glean
-from quoth.recall.dates import parse_bound, read_dates
-from quoth.recall.text import passages, terms
-from quoth.review.quotes import locate
-from quoth.sources.tools import clock, dates, html, outline, prompts
-from quoth.summaries.rules import chunks_by_rules
-from quoth.vault import editing, markdown
-from quoth.vault import outline as note_outline
-from quoth.vault.parsing import parse_note
-from quoth.web import address, filters
-from quoth.web.rendering import Links, Prose
+from quoth.chats.member_notes import file_name
+from quoth.core import names
+from quoth.core.errors import QuothError
+from quoth.core.records import Message
+from quoth.derived.insights.rules import InsightRules, NameFinder
+from quoth.derived.profile import validation
+from quoth.derived.profile.extraction import glean
+from quoth.derived.review.validation import locate
+from quoth.derived.summaries import chunks_by_rules
+from quoth.llm.run import without_repeats
+from quoth.notes.vault import editor, markdown
+from quoth.notes.vault import markdown as note_outline
+from quoth.notes.vault.parser import parse_note
+from quoth.render import escape, markup, plain
+from quoth.render.answers import hits_for_model, reading_for_model
+from quoth.search.dates import parse_bound, read_dates
+from quoth.sources.tools import dates, html, jsonio, transcript
+from quoth.sources.tools import dates as clock
+from quoth.store.handoffs import SpokenMessage
+from quoth.text import passages, secrets, terms
+from quoth.web import address, templating
+from quoth.web.rendering import Prose, SiteLinks
 
 NOW = datetime(2024, 3, 5, 9, tzinfo=UTC)
 MESSAGES = (
@@ -56,7 +57,7 @@ NOTES = (
     "# Ferry #tag\n[[A|b]] ![[c.png]] [d](e%20f.md#g) `[[no]]` %%[[x]]%%\n\n"
     "Key:: value\n## B\n~~~\n[[no]]\n~~~\n[r]: <a b.md>\n",
 )
-_LINKS = Links(lambda name: f"/notes/{len(name)}", lambda ref: f"/{ref}", lambda refs: refs)
+_LINKS = SiteLinks(lambda name: f"/notes/{len(name)}", lambda ref: f"/{ref}", lambda refs: refs)
 
 
 def each_of(*parsers):
@@ -80,16 +81,16 @@ def _message(text):
 def _printable(text):
     for show in (escape.printable, escape.one_line, escape.json_text, markup.for_model, markup.line_for_model):
         show(text).encode()
-    markup.cut_for_model(text, 20), quoting.body(text), quoting.label(text)
+    markup.cut_for_model(text, 20), plain.body(text), plain.label(text)
 
 
 def _edited(text):
     note = parse_note("a.md", text.encode("utf-8", "surrogatepass"))
-    for edit in (editing.set_property, editing.add_to_property):
+    for edit in (editor.set_property, editor.add_to_property):
         with suppress(QuothError):
             edit(text, "tags", ["new"])
-    editing.append(text, "more"), editing.replace_body(text, "other")
-    editing.remove_property(text, next(iter(note.properties), "a"))
+    editor.append(text, "more"), editor.replace_body(text, "other")
+    editor.remove_property(text, next(iter(note.properties), "a"))
 
 
 @cache
@@ -172,14 +173,16 @@ def targets():
     yield Target("escaping", each_of(_printable), messages, ("context.escape", "context.markup"))
     words = each_of(terms.main_terms, passages.texts_to_embed, lambda text: locate(text[5:40], text))
     yield Target("words", words, messages, ("recall.text",))
-    rules = each_of(lambda text: Rules(Names(["Ana Ruiz"])).read(_message(text)))
+    rules = each_of(lambda text: InsightRules(NameFinder(["Ana Ruiz"])).read(_message(text)))
     yield Target("insights", rules, messages, ("insights",))
-    gleaning = each_of(lambda text: glean([Said(1, "user", 0, text), Said(2, "assistant", 0, text)]))
+    gleaning = each_of(lambda text: glean([SpokenMessage(1, "user", 0, text), SpokenMessage(2, "assistant", 0, text)]))
     yield Target("hand-offs", gleaning, messages, ("profile.gleaning",))
     yield Target("summaries", each_of(lambda text: list(chunks_by_rules([_message(text)]))), messages, ("summaries",))
-    profile = each_of(checks.key, lambda text: checks.value("a", text), checks.project, checks.field_name)
+    profile = each_of(
+        validation.key, lambda text: validation.value("a", text), validation.project, validation.field_name
+    )
     yield Target("preferences", profile, samples_of("code.indent", "Tabs, 4 wide", *MESSAGES), ("profile.checks",))
-    pages = each_of(Prose(_LINKS).typed, lambda text: Prose(_LINKS).markdown(text, is_note=True), filters.clipped)
+    pages = each_of(Prose(_LINKS).typed, lambda text: Prose(_LINKS).markdown(text, is_note=True), templating.clipped)
     yield Target("rendering", pages, messages + notes, ("web.rendering",), quick=60)
     origins = each_of(address.public_origin, address.Address("localhost", 80).reached_as, address.is_loopback)
     yield Target(
@@ -195,7 +198,7 @@ def targets():
     )
     stamps = samples_of("Tuesday, 5 March 2024", "05/03/24", "2024-03-05", "9:05:07 p. m.", "下午3:05")
     yield Target("dates", written, stamps, ("sources.tools.dates", "sources.tools.clock"))
-    marked_up = each_of(html.html_to_text, outline.outline, lambda text: prompts.spoken([text]))
+    marked_up = each_of(html.html_to_text, jsonio.outline, lambda text: transcript.spoken([text]))
     page = '<p class="a">A&amp;B<br><a href="http://a.example">c</a></p><ol start="2"><li>d</ol><blockquote><pre>e'
     yield Target("markup", marked_up, samples_of(page, '{"a": [1, {"b": "c'), ("sources.tools",))
     links = each_of(

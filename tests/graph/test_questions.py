@@ -4,9 +4,9 @@ from datetime import UTC
 import pytest
 from support.graphs import Notes, edges, names
 
-from quoth.context.budget import tokens
-from quoth.context.graph import answer_text, note_hits_json, note_hits_text
-from quoth.model.errors import Ambiguous, InvalidInput, NotFound
+from quoth.core.errors import Ambiguous, InvalidInput, NotFound
+from quoth.render.graph import answer_text, note_hits_json, note_hits_text
+from quoth.render.plain import tokens
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 

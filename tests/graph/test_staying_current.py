@@ -13,8 +13,10 @@ from support.graphs import Notes, links, names
 from support.reading import PUBLIC, needs_public
 
 from quoth import Memory
-from quoth.graph import doors, refreshing
-from quoth.vault import Resolver, Vault
+from quoth.notes import graph as doors
+from quoth.notes.graph import index
+from quoth.notes.vault import Vault
+from quoth.notes.vault.links import Resolver
 
 
 def index_file(home):
@@ -25,7 +27,7 @@ def index_file(home):
 @pytest.fixture
 def settled(monkeypatch):
     """No note counts as too fresh to be trusted, so only its stamp has it read again."""
-    monkeypatch.setattr(refreshing, "TICK_NS", -(10**9))
+    monkeypatch.setattr(index, "TICK_NS", -(10**9))
 
 
 @pytest.fixture
@@ -100,7 +102,7 @@ def test_random_edits_give_the_same_graph_as_a_rebuild(graph, notes, memory, tmp
     def answers(graph):
         return graph.export(), graph.hubs(), graph.query("red green"), graph.tagged("x"), graph.search("blue")
 
-    monkeypatch.setattr(refreshing, "_BATCH", 1 + seed)
+    monkeypatch.setattr(index, "_BATCH", 1 + seed)
     choose, vault = random.Random(seed), memory.vault(folder=notes.folder)
     with Memory(tmp_path / "other") as other:
         rebuilt = other.graph(folder=notes.folder)
@@ -217,7 +219,7 @@ def test_the_cheap_calls_load_nothing_heavy(memory, home):
     script = """
 import sys, quoth
 memory = quoth.Memory(sys.argv[1])
-assert memory.graph().search("kiln") == [] and "quoth.recall" not in sys.modules
+assert memory.graph().search("kiln") == [] and "quoth.search" not in sys.modules
 assert memory.graph("work").hub_names(1, 60) == ["Cracked plates"]
 assert not {"numpy", "tantivy", "onnxruntime", "huggingface_hub"} & set(sys.modules)
 """

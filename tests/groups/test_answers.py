@@ -6,8 +6,8 @@ import pytest
 from support.groups import ANA, BEN, parsed, words
 
 from quoth import Hits, InvalidInput
-from quoth.context.answers import hits_for_model, reading_for_model
-from quoth.context.budget import tokens
+from quoth.render.answers import hits_for_model, reading_for_model
+from quoth.render.plain import tokens
 
 KEY = "sk" + "-" + "Zq9x" * 10
 

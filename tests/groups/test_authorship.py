@@ -3,9 +3,9 @@
 import pytest
 from support.groups import ANA, BEN, CHO, native_file, parsed, roster, said
 
-from quoth.context.budget import tokens
-from quoth.model.errors import Ambiguous
-from quoth.model.groups import Attachment, Quoted
+from quoth.core.errors import Ambiguous
+from quoth.core.groups import Attachment, Quoted
+from quoth.render.plain import tokens
 
 PHOTO = Attachment("a.png")
 

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from support.groups import ANA, BEN, CHO, native_file, parsed, roster, said
 
 from quoth import Memory, NotFound
-from quoth.context.budget import tokens
-from quoth.model.groups import Attachment, Quoted
+from quoth.core.groups import Attachment, Quoted
+from quoth.render.plain import tokens
 
 
 def chatter(bot, memory, count, chat="g"):

@@ -9,13 +9,13 @@ import pytest
 from support.recalling import SMALL_TALK, marked
 
 from quoth import Memory
-from quoth.context.found import found_for_model, opened_for_model
-from quoth.context.markup import escaped
-from quoth.model.secrets import secrets_in
-from quoth.recall.folding import copy_key, without_numbers
-from quoth.recall.text.passages import passages
-from quoth.recall.text.terms import fold, words
-from quoth.recall.words import cards
+from quoth.render.markup import escaped
+from quoth.render.results import found_for_model, opened_for_model
+from quoth.search.selection import copy_key, without_numbers
+from quoth.search.words import cards
+from quoth.text.passages import passages
+from quoth.text.secrets import secrets_in
+from quoth.text.terms import fold, words
 
 FACT = "The zeppelin hangar is in Lyon."
 SIZE = 1_000_000

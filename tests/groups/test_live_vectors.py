@@ -10,10 +10,10 @@ from support.hub import serving_hub
 from support.recalling import SMALL_TALK, Corpus, count_embedded, many_chats, need_model
 
 from quoth import Memory
-from quoth.recall import follower
-from quoth.recall.text.passages import texts_to_embed
-from quoth.recall.vectors import batches
-from quoth.recall.vectors.embedder import Embedder
+from quoth.search import follower
+from quoth.search.vectors import batches
+from quoth.search.vectors.embedder import Embedder
+from quoth.text.passages import texts_to_embed
 
 PEANUTS = "I can't eat peanuts"
 SCRIPT = f"""

@@ -5,11 +5,11 @@ from datetime import UTC
 import pytest
 from support.groups import ANA
 
-from quoth.context.answers import hits_for_model, reading_for_model
-from quoth.context.review import proposal_text
+from quoth.core.insights import Claim
 from quoth.llm import messages_of, pages
-from quoth.llm.masking import without_repeats
-from quoth.model.insights import Claim
+from quoth.llm.run import without_repeats
+from quoth.render.answers import hits_for_model, reading_for_model
+from quoth.render.review import proposal_text
 
 BEN = {"author_id": "wa:2", "author_name": "Ben"}
 QUESTION, ANSWER = "What's the wifi password?", "sunflower, all lowercase"

@@ -3,7 +3,7 @@
 import pytest
 
 from quoth import InvalidInput, Memory
-from quoth.groups.notes import member_notes, note_version
+from quoth.chats.member_notes import member_notes, note_version
 
 IDS = ["wa:1", "Ünï/..", "x" * 200, "con", "nul\0"]
 

@@ -7,7 +7,7 @@ import pytest
 from support.groups import ANA, BEN, native_file, said
 
 from quoth import InvalidInput, Memory
-from quoth.model.groups import Quoted
+from quoth.core.groups import Quoted
 
 NOON = datetime(2025, 3, 1, 12, tzinfo=UTC)
 

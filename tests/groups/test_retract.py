@@ -7,7 +7,7 @@ from support.groups import ANA, BEN, roster
 from support.records import dump
 
 from quoth import InvalidInput, Memory
-from quoth.model.groups import Attachment, Quoted
+from quoth.core.groups import Attachment, Quoted
 
 
 def everything(home):

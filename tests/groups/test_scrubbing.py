@@ -10,12 +10,12 @@ from support.forgetting import SECRET, SENTENCE, copies, files_with, forget
 from support.hosting import Live, eventually
 
 from quoth import Busy, Memory
-from quoth.forgetting import scrubbing
-from quoth.hooks import background
-from quoth.hooks.firing import Firing
-from quoth.model.disk import unscrubbed
-from quoth.recall.folder import IndexFolder
-from quoth.recall.words import reader
+from quoth.admin.forget import runner
+from quoth.core.files import unscrubbed
+from quoth.hooks import launcher
+from quoth.hooks.runner import HookRun
+from quoth.search.folder import IndexFolder
+from quoth.search.words import view
 from quoth.store import Store
 
 CHATS = 12
@@ -39,8 +39,8 @@ def retract_in_a_program(home, then):
 def test_it_is_in_no_answer_and_search_is_whole_before_during_and_after_the_scrub(memory, home, monkeypatch):
     bot = filled(memory)
     # A search can now make up for no missing index, as in a large space.
-    monkeypatch.setattr(reader, "CATCH_UP_SECONDS", 0)
-    monkeypatch.setattr(reader, "LONGEST_TAIL_BLOCKS", 2)
+    monkeypatch.setattr(view, "CATCH_UP_SECONDS", 0)
+    monkeypatch.setattr(view, "LONGEST_TAIL_BLOCKS", 2)
     looks = []
 
     def look():
@@ -73,7 +73,7 @@ def test_many_retracts_share_one_scrub_at_close(memory, monkeypatch):
 
 
 def test_an_open_memory_scrubs_by_itself_and_tries_again_after_a_fault(memory, monkeypatch, caplog):
-    monkeypatch.setattr(scrubbing, "DELAY_SECONDS", 0.01)
+    monkeypatch.setattr(runner, "DELAY_SECONDS", 0.01)
     faults, scrub = [Busy("Another process is reading.")], Store.scrub
 
     def failing_once(store):
@@ -108,10 +108,10 @@ def test_after_a_kill_the_next_start_scrubs_and_a_hook_leaves_it_to_its_job(memo
     filled(memory)
     assert retract_in_a_program(home, "os.kill(os.getpid(), 9)").returncode == -signal.SIGKILL
     jobs = []
-    monkeypatch.setattr(background, "start_job", lambda *args: jobs.append(args))
+    monkeypatch.setattr(launcher, "start_job", lambda *args: jobs.append(args))
     (tmp_path / "event").write_text(Live("claude-code", tmp_path).event("start"))
     with (tmp_path / "event").open() as event:
-        Firing(["--home", str(home)]).run(event.fileno())
+        HookRun(["--home", str(home)]).run(event.fileno())
     assert jobs == [(home, "default")] and "index terms" in copies(memory)
     with Memory(home):
         assert (copies(memory), unscrubbed(home)) == ([], [])

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quoth.model.secrets import Masker, find_secret, mask, questions
+from quoth.text.secrets import Masker, find_secret, mask, questions
 
 CASES = tomllib.loads(Path(__file__).with_name("secrets.toml").read_text("utf-8"))
 BODY = "Zq9xK2mW7pLc4RtY8vBn3HdF6sJa1GeU5oXi"

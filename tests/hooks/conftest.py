@@ -3,7 +3,7 @@ import shutil
 import pytest
 from support.hosting import eventually
 
-from quoth.hooks import background, firing
+from quoth.hooks import launcher, runner
 from quoth.hooks.failures import recent_failures
 
 
@@ -11,21 +11,21 @@ from quoth.hooks.failures import recent_failures
 def jobs(monkeypatch):
     """The spaces for which a job would have started."""
     started = []
-    monkeypatch.setattr(background, "start_job", lambda home, space, *events: started.append(space))
+    monkeypatch.setattr(launcher, "start_job", lambda home, space, *events: started.append(space))
     return started
 
 
 @pytest.fixture
 def fire(home, tmp_path, capsys, monkeypatch, jobs):
     """Runs the hook in this process, where a slow machine must not cut it short, and returns its output."""
-    monkeypatch.setattr(firing, "LIMIT_SECONDS", 60)
-    monkeypatch.setattr(firing, "END_LIMIT_SECONDS", 60)
+    monkeypatch.setattr(runner, "LIMIT_SECONDS", 60)
+    monkeypatch.setattr(runner, "END_LIMIT_SECONDS", 60)
 
     def run(event, *args):
         (tmp_path / "event").write_text(event, "utf-8")
         capsys.readouterr()
         with (tmp_path / "event").open("rb") as given:
-            firing.Firing(["--home", str(home), *args]).run(given.fileno())
+            runner.HookRun(["--home", str(home), *args]).run(given.fileno())
         return capsys.readouterr().out
 
     return run

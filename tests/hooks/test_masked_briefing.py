@@ -1,7 +1,7 @@
 import pytest
 from support.hosting import Live, context_in
 
-from quoth.profile import gleaning
+from quoth.derived.profile import extraction
 
 
 @pytest.fixture
@@ -32,14 +32,14 @@ def test_a_secret_is_masked_though_its_marker_is_cut_off(briefing_after):
 
 def test_the_end_of_a_long_message_is_masked_by_what_came_before_it(briefing_after):
     ending = "We decided on Tulip77 for it.\n"
-    ending += "x" * (gleaning._EACH_END - len(ending) - 3)
+    ending += "x" * (extraction._EACH_END - len(ending) - 3)
     reply = "Some more words here.\n" * 200 + "What is the new password?\n" + ending
     assert "Tulip77" not in briefing_after(("Set up the database.", reply))
 
 
 def test_a_handoff_that_was_built_under_older_rules_is_masked(briefing_after, fire, tmp_path, monkeypatch):
     with monkeypatch.context() as older:
-        older.setattr("quoth.model.secrets.questions.asked_for", lambda text: None)
+        older.setattr("quoth.text.secrets.questions.asked_for", lambda text: None)
         exchanges = ("Deploy it.", "What is the staging password?"), ("sunflowerseeds", "The service is deployed.")
         assert "sunflowerseeds" in briefing_after(*exchanges)
     briefing = context_in(fire(Live("claude-code", tmp_path, "last").event("start")))
@@ -48,6 +48,6 @@ def test_a_handoff_that_was_built_under_older_rules_is_masked(briefing_after, fi
 
 def test_a_preference_that_only_its_key_marks_is_masked(briefing_after, memory, monkeypatch):
     with monkeypatch.context() as older:
-        older.setattr("quoth.profile.checks.find_secret", lambda text: None)
+        older.setattr("quoth.derived.profile.validation.find_secret", lambda text: None)
         memory.agent().profile.add("door-code", "4821 at the office", category="workflow")
     assert "- door-code: [masked code] at the office" in briefing_after(("Hello there.", "Hello."))

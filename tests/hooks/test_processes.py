@@ -9,14 +9,14 @@ import pytest
 from support.hosting import HOSTS, Live, context_in, eventually
 from support.records import store_of
 
-from quoth.hosts.catalogue import host_named
-from quoth.hosts.wiring import Wiring
+from quoth.hooks.hosts.catalogue import host_named
+from quoth.hooks.hosts.wiring import HostSettings
 
 SAID = ["Why is the gauge off?", "It rounds too early.", "Fix it.", "We decided to round last.", "Thanks.", "Bye."]
 
 
 def installed_line(host, event):
-    wiring = Wiring(host_named(host))
+    wiring = HostSettings(host_named(host))
     (path,) = [path for path, _ in wiring.handlers() if path[1] == json.loads(event)["hook_event_name"]]
     return wiring.documents[host_named(host).hooks_file].get(path)["command"]
 
@@ -131,7 +131,7 @@ def test_no_event_loads_a_model_or_a_web_library(home, memory, tmp_path):
     environment = os.environ | {"QUOTH_HOME": str(home), "QUOTH_EMBEDDER": "", "QUOTH_RECALL_ON_PROMPT": "on"}
     done = subprocess.run([sys.executable, "-c", script, "", *events], env=environment, capture_output=True, text=True)
     _, at_start, at_prompt = (set(line.split()) for line in done.stdout.splitlines())
-    assert "numpy" not in at_start and "quoth.recall.search" in at_prompt
+    assert "numpy" not in at_start and "quoth.search.pipeline" in at_prompt
     assert not at_prompt & {
         "onnxruntime",
         "tokenizers",

@@ -9,8 +9,8 @@ from support.postgres import free_port
 from support.terminal import needs_terminal, on_terminal
 
 from quoth.hooks.failures import log_failure
-from quoth.hosts import changes, jsonc, skills
-from quoth.hosts.catalogue import NAMES, host_named
+from quoth.hooks.hosts import documents, plan
+from quoth.hooks.hosts.catalogue import NAMES, host_named
 
 ROOT = Path(__file__).parents[2]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX links and permissions")
@@ -39,7 +39,7 @@ def tree(folder):
 
 def parsed(path):
     text = path.read_text("utf-8-sig")
-    return tomllib.loads(text) if path.suffix == ".toml" else jsonc.parse(text)
+    return tomllib.loads(text) if path.suffix == ".toml" else documents.parse(text)
 
 
 def server_of(host):
@@ -66,7 +66,7 @@ def test_connect_is_safe_to_repeat_and_disconnect_restores_every_byte(name, samp
         hooks = parsed(host.hooks_file)["hooks"]
         assert all("--space work" in json.dumps(hooks[event][-1]) for event in host.events)
         assert {path.parent.name for path in host.folder.glob("skills/*/SKILL.md")} == {
-            path.parent.name for path in skills.SHIPPED.glob("*/SKILL.md")
+            path.parent.name for path in plan.SHIPPED.glob("*/SKILL.md")
         }
     connected = tree(user_home)
     assert quoth.json("connect", name, "--space", "work")["changes"] == []
@@ -136,14 +136,14 @@ def test_null_is_taken_as_nothing(quoth):
 
 
 def test_a_failed_write_undoes_the_others(quoth, user_home, monkeypatch):
-    path, write = a.write(user_home / ".claude.json", "{}"), changes.write_atomically
+    path, write = a.write(user_home / ".claude.json", "{}"), plan.write_atomically
 
     def failing(target, content):
         if target.name == "settings.json":
             raise OSError(28, "No space left on device")
         write(target, content)
 
-    monkeypatch.setattr(changes, "write_atomically", failing)
+    monkeypatch.setattr(plan, "write_atomically", failing)
     quoth("connect", "claude-code", "--yes", status=2)
     assert {each: content for each, content in tree(user_home).items() if content} == {path: b"{}"}
 
@@ -180,7 +180,7 @@ def test_the_plugin_has_what_connect_installs():
     (listed,) = parsed(ROOT / ".claude-plugin" / "marketplace.json")["plugins"]
     assert (listed["name"], listed["source"]) == (manifest["name"], "./")
     assert {path.parent.name for path in (ROOT / manifest["skills"]).glob("*/SKILL.md")} == {
-        name.partition("/")[0] for name in skills.shipped()
+        name.partition("/")[0] for name in plan.shipped()
     }
     assert parsed(ROOT / manifest["hooks"])["hooks"] == {
         event: [{"hooks": [{"type": "command", "command": "quoth hook", "timeout": timeout}]}]

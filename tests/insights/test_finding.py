@@ -7,7 +7,7 @@ from support.exports import native
 from support.model_server import KINDS, cut_off, obeying, serving
 
 from quoth import InvalidInput, Memory
-from quoth.model.insights import Claim
+from quoth.core.insights import Claim
 
 NOTHING = {"insights": []}
 CHAT = [

@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quoth.insights.rules import Rules
-from quoth.insights.rules.entities import Names
-from quoth.model.records import Message
+from quoth.core.records import Message
+from quoth.derived.insights.rules import InsightRules, NameFinder
 
 BLANK = {field.name: None for field in fields(Message)} | {"kind": "message", "meta": {}, "session_ref": "s1"}
 PROMISE = "I'll send the contract by Friday."
@@ -19,7 +18,7 @@ def message(text, **more):
 
 
 def found(text, known=(), **more):
-    claims, _ = Rules(Names(known)).read(message(text, **more))
+    claims, _ = InsightRules(NameFinder(known)).read(message(text, **more))
     return [tuple(filter(None, (each.kind, each.subject, each.text, each.object, each.due))) for each in claims]
 
 
@@ -111,7 +110,7 @@ def test_what_is_said_to_or_by_an_assistant():
 
 
 def test_role_play_lasts_for_its_session():
-    rules = Rules(Names([]))
+    rules = InsightRules(NameFinder([]))
     rules.read(message("Let's role play. You are a pirate.", role="user"))
     assert rules.read(message(PROMISE, role="user"))[0] == []
     assert len(rules.read(message(PROMISE, role="user", session_ref="s2"))[0]) == 1
@@ -144,13 +143,13 @@ def test_known_people():
     ],
 )
 def test_labels(text, labels):
-    assert Rules(Names([])).read(message(text))[1] == labels
+    assert InsightRules(NameFinder([])).read(message(text))[1] == labels
 
 
 @given(st.lists(st.sampled_from([PROMISE, "I prefer tabs", "Ana", "works at", "İß", "’", '"', "\n", "- ", " ", "\r"])))
 def test_a_quote_is_always_verbatim(parts):
     text = "".join(parts)
-    assert all(claim.quote in text for claim in Rules(Names(["Ana"])).read(message(text))[0])
+    assert all(claim.quote in text for claim in InsightRules(NameFinder(["Ana"])).read(message(text))[0])
 
 
 @pytest.mark.parametrize(

@@ -16,9 +16,10 @@ from support.exports import native
 from support.mcp_clients import Session, http_client, http_server
 
 from quoth import InvalidInput, Quoted
-from quoth.capture.sightings import Sighting
-from quoth.model.limits import MESSAGE_CHARACTERS, META_DEPTH, QUERY_CHARACTERS
-from quoth.sources.tools import body, jsonio
+from quoth.chats.projects import LiveConversation
+from quoth.core.limits import MESSAGE_CHARACTERS, META_DEPTH, QUERY_CHARACTERS
+from quoth.sources.tools import jsonio
+from quoth.sources.tools import text as body
 
 MEGABYTES = 500
 # More than the process may hold.
@@ -172,7 +173,7 @@ def test_a_transcript_is_followed_past_what_is_too_long(memory, tmp_path, size):
     turns = (claude("user", text, f"u{number}") for number, text in enumerate([OPENING, "A HOLE.", "After."]))
     before, after = lines(turns).decode().split("HOLE")
     path = with_hole(tmp_path / "s1.jsonl", before, size, after)
-    captured = memory.capture().take(Sighting("claude-code", "stop", "s1", str(path), None, 0))
+    captured = memory.capture().take(LiveConversation("claude-code", "stop", "s1", str(path), None, 0))
     assert captured.added == 2 and str(path) in captured.complaint and "limit" in captured.complaint
     assert "None" not in captured.complaint
 

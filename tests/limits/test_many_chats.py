@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from support.exports import START, whatsapp
 
-from quoth.store import matching
+from quoth.store import lookups
 
 
 def chat(folder, number, texts, title=None):
@@ -15,7 +15,7 @@ def chat(folder, number, texts, title=None):
 
 
 def test_the_rows_read_for_a_chat_do_not_grow_with_the_others(memory, tmp_path, monkeypatch):
-    monkeypatch.setattr(matching, "COMMON_HOLDERS", 3)
+    monkeypatch.setattr(lookups, "COMMON_HOLDERS", 3)
     database, read = type(memory._store.matching._db), []
     rows = database.rows
     monkeypatch.setattr(database, "rows", lambda *args: read.append(len(found := list(rows(*args)))) or found)
@@ -32,7 +32,7 @@ def test_the_rows_read_for_a_chat_do_not_grow_with_the_others(memory, tmp_path, 
 
 
 def test_a_chat_of_common_texts_alone_is_still_continued(quoth, tmp_path, monkeypatch):
-    monkeypatch.setattr(matching, "COMMON_HOLDERS", 3)
+    monkeypatch.setattr(lookups, "COMMON_HOLDERS", 3)
     texts, flags = ["ok", "See you later", "ok"], ("--unlinked", "--date-order", "dmy")
     for number in range(6):
         chat(tmp_path / "old", number, texts)

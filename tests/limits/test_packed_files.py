@@ -18,8 +18,8 @@ from support.assistants import codex_session, lines
 from support.capped import capped, with_hole
 from support.documents import WORD, write_docx
 
-from quoth.model import limits
-from quoth.sources import unpacking
+from quoth.core import limits
+from quoth.sources import zips
 
 MB = 10**6
 CHAT_DB = Path(__file__).parents[1] / "cases" / "imessage-chatdb-clean" / "input" / "chat.db"
@@ -151,14 +151,14 @@ def test_padding_is_refused_before_a_source_reads_the_file_for_its_attachments(q
 
 
 def test_the_members_of_a_zip_share_what_is_to_spare(quoth, tmp_path, monkeypatch):
-    monkeypatch.setattr(unpacking, "SPARE_PARTS", 150_000)
+    monkeypatch.setattr(zips, "SPARE_PARTS", 150_000)
     (tmp_path / "all.zip").write_bytes(zipped({f"{n}.jsonl": record(f"No. {n}") + "\n" * 100_000 for n in range(3)}))
     assert len(quoth.json("import", tmp_path / "all.zip", status=1)["problems"]) == 2 and quoth.texts() == ["No. 0"]
 
 
 @pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_LZMA])
 def test_an_export_that_packs_very_well_needs_nothing_to_spare(quoth, tmp_path, monkeypatch, method):
-    monkeypatch.setattr(unpacking, "SPARE_PARTS", 0)
+    monkeypatch.setattr(zips, "SPARE_PARTS", 0)
     message = {"type": "message", "from": "Ana", "from_id": "user1", "text": "ok", "text_entities": []}
     messages = [message | {"id": n, "date_unixtime": str(1700000000 + n)} for n in range(1, 501)]
     chat = json.dumps({"name": "Ana", "type": "personal_chat", "id": 1, "messages": messages}, indent=4)

@@ -3,17 +3,17 @@
 import re
 from pathlib import Path
 
-from quoth.graph.graphify import MAX_FILE_SIZE
+from quoth.core import limits
+from quoth.core.settings import Settings
 from quoth.hooks.events import MOST_BYTES
 from quoth.mcp import stdio
-from quoth.model import limits
-from quoth.settings import Settings
-from quoth.sources.email import boxes
-from quoth.sources.telegram import markup
-from quoth.vault import full_yaml
-from quoth.vault.files import MAX_NOTE_SIZE
+from quoth.notes.graph.graphify import MAX_FILE_SIZE
+from quoth.notes.vault import frontmatter
+from quoth.notes.vault.files import MAX_NOTE_SIZE
+from quoth.sources.email import mail
+from quoth.sources.telegram import common
 from quoth.web.guard import MAX_BODY_SIZE
-from quoth.web.uploads.receiving import MAX_FILES
+from quoth.web.uploads.receiver import MAX_FILES
 
 PAGE = Path(__file__).parents[2] / "docs" / "limits.md"
 UNITS = {"": 1, " MB": 10**6, " GB": 10**9, " MiB": 1 << 20}
@@ -38,7 +38,7 @@ def test_the_page_states_each_limit_as_the_code_has_it():
         "A PDF": [limits.PDF_PAGES, limits.PDF_PAGE_BYTES],
         "A line, or one value of a JSON document": [limits.RECORD_CHARACTERS],
         "One message of a text export": [limits.RECORD_CHARACTERS, limits.RECORD_LINES],
-        "A mail, with its attachments": [boxes._LARGEST_MAIL],
+        "A mail, with its attachments": [mail._LARGEST_MAIL],
         "A message, with its metadata": [limits.MESSAGE_CHARACTERS],
         "An id in `record`": [limits.ID_BYTES],
         "An id in a file, or the name of a sender without one": [limits.FILE_ID_BYTES],
@@ -50,7 +50,7 @@ def test_the_page_states_each_limit_as_the_code_has_it():
         "A request on MCP's standard input": [stdio.MAX_LINE_BYTES],
         "An event on a hook's standard input": [MOST_BYTES],
         "A note": [MAX_NOTE_SIZE],
-        "A note's YAML": [full_yaml.MAX_LENGTH, full_yaml._MAX_DEPTH],
+        "A note's YAML": [frontmatter.MAX_LENGTH, frontmatter._MAX_DEPTH],
         "A `graph.json` to read": [MAX_FILE_SIZE],
-        "Telegram's HTML": [markup._DEEPEST],
+        "Telegram's HTML": [common._DEEPEST],
     }

@@ -8,7 +8,7 @@ def server(request, monkeypatch):
     for kind in KINDS:
         for variable in ("API_KEY", "BASE_URL"):
             monkeypatch.delenv(f"{kind.upper()}_{variable}", raising=False)
-    monkeypatch.setattr("quoth.llm.line._PAUSES", (0, 0))
+    monkeypatch.setattr("quoth.llm.connection._PAUSES", (0, 0))
     with serving(monkeypatch, request.param) as running:
         running.answer = {"facts": ["one"]}
         yield running

@@ -8,10 +8,10 @@ import pytest
 from support import model_server as faults
 from support.asking import ask, holds
 
-from quoth.llm.endpoint import configured, shown_url
-from quoth.model.errors import InvalidInput
-from quoth.model.llm import ModelUnavailable
-from quoth.settings import Settings
+from quoth.core.errors import InvalidInput
+from quoth.core.llm import ModelUnavailable
+from quoth.core.settings import Settings, shown_url
+from quoth.llm.endpoint import configured
 
 KEY = "plain-looking-words"
 

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.groups import ANA, parsed
 
-from quoth.context.budget import tokens
 from quoth.llm import messages_of, pages
+from quoth.render.plain import tokens
 
 
 def recorded(memory, *texts):
@@ -16,7 +16,7 @@ def recorded(memory, *texts):
 
 
 def test_a_conversation_is_read_whole_across_batches(memory, monkeypatch):
-    monkeypatch.setattr("quoth.llm.paging._BATCH", 2)
+    monkeypatch.setattr("quoth.llm.run._BATCH", 2)
     assert [each.text for each in recorded(memory, *"abcde")] == list("abcde")
 
 

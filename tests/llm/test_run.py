@@ -9,8 +9,8 @@ from support.asking import ask
 from support.model_server import Act
 
 from quoth import Memory
-from quoth.llm import Run
-from quoth.model.llm import ModelUnavailable
+from quoth.core.llm import ModelUnavailable
+from quoth.llm import ModelRun
 
 GOOD = ["one"]
 
@@ -98,7 +98,7 @@ def test_a_passing_fault_is_retried_twice_and_no_more(server, home, fault):
 
 def test_a_rate_limit_is_waited_out_unless_that_takes_too_long(server, home, monkeypatch):
     waits = []
-    monkeypatch.setattr("quoth.llm.line.time.sleep", waits.append)
+    monkeypatch.setattr("quoth.llm.connection.time.sleep", waits.append)
     server.script = [
         faults.error(429, **{"retry-after": "7"}),
         server.answer,
@@ -182,7 +182,7 @@ def test_openais_own_servers_get_the_request_in_their_form(server, home, monkeyp
 
     monkeypatch.setattr("quoth.llm.endpoint.Endpoint.is_openai_hosted", True)
     server.answer = {"name": "Greta"}
-    with Memory(home) as memory, Run(memory._bound(None), "a name") as run:
+    with Memory(home) as memory, ModelRun(memory._bound(None), "a name") as run:
         assert run.ask(Named, "Name one.", "a", name="a") is None
     body = server.asked[0].body
     assert body["max_completion_tokens"] == 2000 and "max_tokens" not in body

@@ -13,9 +13,9 @@ from support.mcp_clients import Session, http_client, http_server, over_http
 from support.work import claude_refusal
 
 from quoth import Memory
-from quoth.context.budget import tokens
-from quoth.hooks import background
+from quoth.hooks import launcher
 from quoth.mcp.server import stdio_server
+from quoth.render.plain import tokens
 
 NOTE = {"action": "create", "type": "Lesson", "tags": ["tool/ferry"], "summary": "Boats sell out"}
 
@@ -182,7 +182,7 @@ def test_it_starts_without_the_model(quoth, monkeypatch):
 def test_recorded_turns_start_one_job_for_their_vectors(home, monkeypatch):
     started = []
     monkeypatch.delenv("QUOTH_EMBEDDER")
-    monkeypatch.setattr(background, "start_job", lambda home, space: started.append(space))
+    monkeypatch.setattr(launcher, "start_job", lambda home, space: started.append(space))
 
     async def script(call):
         for text in ("one", "two"):

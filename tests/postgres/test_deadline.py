@@ -12,17 +12,17 @@ from support.postgres import Server
 from support.relay import Relay
 
 from quoth import Memory, StoreError
-from quoth.model.errors import Interrupted, Unreachable
+from quoth.core.errors import Interrupted, Unreachable
 from quoth.store import Store
-from quoth.store.postgres import deadline, pool
+from quoth.store.postgres import connection, pool
 
 SILENCE = 1.5
 
 
 @pytest.fixture(autouse=True)
 def impatient(monkeypatch):
-    monkeypatch.setattr(deadline, "SILENCE_SECONDS", SILENCE)
-    monkeypatch.setattr(deadline, "ASK_EVERY_SECONDS", 0.1)
+    monkeypatch.setattr(connection, "SILENCE_SECONDS", SILENCE)
+    monkeypatch.setattr(connection, "ASK_EVERY_SECONDS", 0.1)
     monkeypatch.setattr(pool, "RESTART_SECONDS", 0)
 
 
@@ -132,6 +132,6 @@ def test_a_lock_is_waited_for(worker, tmp_path):
 
 
 def test_a_statement_that_never_ends_is_given_up(worker, monkeypatch):
-    monkeypatch.setattr(deadline, "STATEMENT_SECONDS", 0.5)
+    monkeypatch.setattr(connection, "STATEMENT_SECONDS", 0.5)
     with pytest.raises(Interrupted), worker._store.snapshot():
         worker._store._db.value("SELECT pg_sleep(600)")

@@ -13,7 +13,7 @@ from support.relay import Relay
 from support.serving import serving, started
 
 from quoth import Memory
-from quoth.hooks import background, firing
+from quoth.hooks import launcher, runner
 from quoth.hooks.failures import recent_failures
 from quoth.mcp.server import stdio_server
 from quoth.store.postgres import pool
@@ -68,10 +68,10 @@ def test_a_hook_notes_its_event_without_the_database(relay, home, tmp_path, monk
     def fire(moment):
         (tmp_path / "event").write_text(live.event(moment))
         with (tmp_path / "event").open("rb") as event:
-            firing.Firing(["--home", str(home)]).run(event.fileno())
+            runner.HookRun(["--home", str(home)]).run(event.fileno())
 
-    monkeypatch.setattr(firing, "LIMIT_SECONDS", 60)
-    monkeypatch.setattr(background, "start_job", lambda *_: None)
+    monkeypatch.setattr(runner, "LIMIT_SECONDS", 60)
+    monkeypatch.setattr(launcher, "start_job", lambda *_: None)
     live = Live("claude-code", tmp_path)
     live.say("second")
     relay.hangs = True

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from quoth.model.errors import Locked
+from quoth.core.errors import Locked
 from quoth.store import Store, migrations
 from quoth.store.postgres import pool
 

@@ -53,6 +53,8 @@ def test_a_handoff_is_for_this_folders_project_by_default(quoth, tmp_path, monke
 
 
 def test_what_the_start_hook_needs_imports_nothing_heavy():
-    code = "import sys, quoth.profile, quoth.context.profile; print(*sys.modules)"
+    code = "import sys, quoth.derived.profile, quoth.render.profile; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"click", "difflib", "numpy", "quoth.profile.gleaning", "quoth.recall", "zoneinfo"} & set(loaded)
+    assert not {"click", "difflib", "numpy", "quoth.derived.profile.extraction", "quoth.search", "zoneinfo"} & set(
+        loaded
+    )

@@ -2,8 +2,8 @@ import pytest
 from support.profiles import KEY, START, after
 
 from quoth import InvalidInput, NotFound
-from quoth.profile.gleaning import glean
-from quoth.store.handoffs import Said
+from quoth.derived.profile.extraction import glean
+from quoth.store.handoffs import SpokenMessage
 
 WORK = (
     "Why do bookings fail at midnight? Let's go with SQLite for the queue.",
@@ -19,7 +19,7 @@ def texts(points):
 
 
 def gleaned(*turns):
-    said = [Said(number, ("user", "assistant")[number % 2], None, text) for number, text in enumerate(turns)]
+    said = [SpokenMessage(number, ("user", "assistant")[number % 2], None, text) for number, text in enumerate(turns)]
     return [(line.section, line.text) for line in glean(said)]
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support.profiles import KEY, START, after
 
 from quoth import InvalidInput, Memory, NotFound
-from quoth.profile import confidence
+from quoth.derived.profile import preferences
 
 
 def add(profile, key="brevity", value="Keep answers short", **details):
@@ -80,19 +80,19 @@ def test_decay_is_computed_on_reading(profile, days, level, label):
 
 @given(st.lists(st.tuples(st.sampled_from(["reinforce", "update", "contradict"]), st.integers(-(10**3), 10**6))))
 def test_confidence_stays_in_range_whatever_the_clock_does(steps):
-    held = confidence.new("k", "content", "v", "behavioural", 0)
+    held = preferences.new("k", "content", "v", "behavioural", 0)
     for step, days in steps:
         now = days * 86_400 * 10**6
-        before = confidence.at(held, now)
+        before = preferences.at(held, now)
         if step == "reinforce":
-            held = confidence.reinforced(held, "behavioural", now)
-            assert before <= confidence.at(held, now) <= 1
+            held = preferences.reinforced(held, "behavioural", now)
+            assert before <= preferences.at(held, now) <= 1
         elif step == "update":
-            held = confidence.updated(held, "w", "explicit", now)
-            assert confidence.at(held, now) == before
+            held = preferences.updated(held, "w", "explicit", now)
+            assert preferences.at(held, now) == before
         else:
-            held = confidence.contradicted(held, now)
-            assert confidence.at(held, now) == pytest.approx(max(before - 0.3, 0))
+            held = preferences.contradicted(held, now)
+            assert preferences.at(held, now) == pytest.approx(max(before - 0.3, 0))
 
 
 def test_merge_joins_evidence_and_keeps_the_best_confidence(profile, talk):

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.profiles import KEY, START, after
 
-from quoth.context.budget import tokens
-from quoth.context.profile import change_text, handoff_text, portrait_text, preferences_text
-from quoth.model.profile import Handoff, Point, Portrait, Preference
+from quoth.core.profile import Handoff, Point, Portrait, Preference
+from quoth.render.plain import tokens
+from quoth.render.profile import change_text, handoff_text, portrait_text, preferences_text
 
 PREFERENCE = Preference(
     key="k",

@@ -7,8 +7,8 @@ from mcp import Client
 from support.commands import commands
 from support.serving import serving
 
+from quoth.core.settings import descriptions
 from quoth.mcp.server import stdio_server
-from quoth.settings import descriptions
 from quoth.sources.registry import each_source
 from quoth.web.address import Address
 from quoth.web.app import create_app

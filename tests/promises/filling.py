@@ -12,8 +12,8 @@ from support.hosting import Live
 from support.summarizing import in_pairs
 
 from quoth import Attachment, Claim, Entity, Memory, NoteEdit, Quoted
+from quoth.notes.vault import Vault
 from quoth.store import migrations
-from quoth.vault import Vault
 
 SAMPLE = Path(__file__).parents[2] / "examples" / "sample"
 ANA = {"author_id": "wa:1", "author_name": "Ana"}

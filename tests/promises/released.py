@@ -5,7 +5,7 @@ import tarfile
 from datetime import UTC, datetime
 from pathlib import Path
 
-from quoth.context.as_json import as_json
+from quoth.render.json import as_json
 
 FOLDERS = sorted((Path(__file__).parent / "homes").glob("format-*"), key=lambda each: int(each.name.partition("-")[2]))
 # Confidence decays, so it is read at one moment.

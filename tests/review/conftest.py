@@ -1,8 +1,8 @@
 import pytest
 from support.records import dump
 
-from quoth.model.notes import FileChange
-from quoth.model.review import (
+from quoth.core.notes import FileChange
+from quoth.core.review import (
     Entity,
     ProposedChange,
     ProposedDecision,

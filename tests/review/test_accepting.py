@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from quoth.model.errors import InvalidInput, NotFound, Unsettled
-from quoth.model.graph import Edge
-from quoth.model.review import Entity
-from quoth.vault.contract import missing
+from quoth.core.errors import InvalidInput, NotFound, Unsettled
+from quoth.core.graph import Edge
+from quoth.core.review import Entity
+from quoth.notes.vault.contract import missing
 
 ACME = Entity("Acme", "organisation")
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from quoth.model.errors import NotFound
-from quoth.model.notes import FileChange, Stale
-from quoth.model.review import Entity, ProposedPreference, ProposedTask, Quote
+from quoth.core.errors import NotFound
+from quoth.core.notes import FileChange, Stale
+from quoth.core.review import Entity, ProposedPreference, ProposedTask, Quote
 
 
 def reasons(submission):

@@ -8,9 +8,9 @@ from threading import Barrier
 import pytest
 
 from quoth import Memory
-from quoth.model.errors import InvalidInput, StoreError
-from quoth.model.notes import Stale
-from quoth.vault import ledger
+from quoth.core.errors import InvalidInput, StoreError
+from quoth.core.notes import Stale
+from quoth.notes.vault import ledger
 
 BEFORE, AFTER = {"A": "old A", "B": "old B"}, {"A": "new A", "C": "new C"}
 # Dies with no clean-up when a function is about to be called for the nth time.
@@ -23,7 +23,7 @@ real = getattr(owner, name)
 setattr(owner, name, lambda *a, **k: os._exit(9) if next(calls) == int(nth) else real(*a, **k))
 Memory(home).review().accept(ref)
 """
-SWAP, RECORD = ("quoth.vault.ledger", "swap"), ("quoth.store.intents:Intents", "close", 1)
+SWAP, RECORD = ("quoth.notes.vault.ledger", "swap"), ("quoth.store.proposals:IntentTable", "close", 1)
 
 
 def die(desk, ref, *step):
@@ -36,7 +36,7 @@ def merges(desk):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "step", [(*SWAP, 1), (*SWAP, 2), (*SWAP, 3), ("quoth.vault.ledger:Ledger", "_commit", 1), RECORD], ids=str
+    "step", [(*SWAP, 1), (*SWAP, 2), (*SWAP, 3), ("quoth.notes.vault.ledger:Ledger", "_commit", 1), RECORD], ids=str
 )
 def test_the_next_use_finishes_after_a_kill(desk, step):
     ref = desk.queued(desk.merge())
@@ -50,7 +50,7 @@ def test_the_next_use_finishes_after_a_kill(desk, step):
 
 def test_a_kill_before_the_intent_leaves_it_pending(desk):
     ref = desk.queued(desk.merge())
-    die(desk, ref, "quoth.store.intents:Intents", "open", 1)
+    die(desk, ref, "quoth.store.proposals:IntentTable", "open", 1)
     assert desk.queue.get(ref).status == "pending" and desk.files() == BEFORE
 
 

@@ -13,8 +13,8 @@ from support.hosting import Live
 
 from quoth import Memory
 from quoth import __file__ as quoth_file
+from quoth.core.sharing import NOT_SHARED
 from quoth.mcp.server import stdio_server
-from quoth.model.sharing import NOT_SHARED
 
 MARKERS = {
     "chats": "quokkachat",

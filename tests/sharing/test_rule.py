@@ -9,10 +9,10 @@ from support.exports import native
 from support.recalling import need_model
 
 from quoth import Memory
-from quoth.model.sharing import NOT_SHARED, parse_share
-from quoth.model.stream import Chat
-from quoth.recall import candidates
-from quoth.recall.words import view
+from quoth.core.sharing import NOT_SHARED, parse_share
+from quoth.core.turns import Chat
+from quoth.search import candidates
+from quoth.search.words import view
 from quoth.sources import registry
 from quoth.store import schema
 from quoth.store.migrations.m12_safe_defaults import _SHARING

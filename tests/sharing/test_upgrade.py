@@ -7,9 +7,9 @@ import pytest
 from promises.released import FOLDERS, unpack
 from support.hosting import Live
 
-from quoth.hosts import skills
-from quoth.hosts.catalogue import host_named
-from quoth.hosts.receipt import Receipt
+from quoth.hooks.hosts import plan
+from quoth.hooks.hosts.catalogue import host_named
+from quoth.hooks.hosts.wiring import Receipt
 
 OLD_SKILL = b"Use `quoth search` in a shell.\n"
 RECALL, QUERY, REMEMBER = (f"quoth-{name}/SKILL.md" for name in ("recall", "vault-query", "remember"))
@@ -50,7 +50,7 @@ def test_the_server_renews_the_skills_that_the_owner_left_as_they_were(host, quo
     (folder / REMEMBER).unlink()
     started = quoth.process("mcp")
     assert (started.status, started.out) == (0, "")
-    assert (folder / RECALL).read_bytes() == skills.shipped()[RECALL]
+    assert (folder / RECALL).read_bytes() == plan.shipped()[RECALL]
     assert (folder / QUERY).read_bytes() == b"Mine" and not (folder / REMEMBER).exists()
     assert host.hooks_file.read_bytes() == settings
     quoth("disconnect", "claude-code", "--yes")

@@ -8,7 +8,7 @@ import textwrap
 import pytest
 from support.reading import CASES, read
 
-from quoth.model.errors import NotAConversation, Unreadable
+from quoth.core.errors import NotAConversation, Unreadable
 from quoth.sources import minutes, plain, registry
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import DiskFile

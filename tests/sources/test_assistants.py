@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from support import assistants as a
 from support.reading import CASES, PUBLIC, needs_public, read
 
-from quoth.model.errors import Unreadable
-from quoth.model.stream import Chat, Problem, Turn
+from quoth.core.errors import Unreadable
+from quoth.core.turns import Chat, Problem, Turn
 from quoth.sources import claude_code, codex, cursor, gemini_cli
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import DiskFile

@@ -1,7 +1,7 @@
 import pytest
 
-from quoth.model.injected import BRIEFING_OPENING, REMINDER_OPENING
-from quoth.model.stream import Turn
+from quoth.core.capture import BRIEFING_OPENING, REMINDER_OPENING
+from quoth.core.turns import Turn
 from quoth.sources.tools.calls import is_own_call, tool_call, tool_output, without_injected
 
 BESIDE = Turn("", "user", id="t1")

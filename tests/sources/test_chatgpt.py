@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 from support.reading import PUBLIC, needs_public, read
 
-from quoth.model.errors import NotAConversation, Unreadable
+from quoth.core.errors import NotAConversation, Unreadable
 from quoth.sources.base import ReadOptions
 from quoth.sources.chatgpt import SOURCE
 from quoth.sources.files import HEAD_BYTES, DiskFile

@@ -3,7 +3,7 @@ import json
 import pytest
 from support.reading import PUBLIC, needs_public, read
 
-from quoth.model.errors import NotAConversation, Unreadable
+from quoth.core.errors import NotAConversation, Unreadable
 from quoth.sources.claude_ai import SOURCE
 from quoth.sources.files import DiskFile
 

@@ -14,7 +14,7 @@ from support.assistants import (
 )
 from support.reading import read
 
-from quoth.model.errors import NotAConversation
+from quoth.core.errors import NotAConversation
 from quoth.sources.claude_code import SOURCE
 from quoth.sources.files import HEAD_BYTES, DiskFile
 

@@ -20,7 +20,7 @@ from support.assistants import (
 )
 from support.reading import read
 
-from quoth.model.errors import NotAConversation
+from quoth.core.errors import NotAConversation
 from quoth.sources.codex import SOURCE
 from quoth.sources.files import HEAD_BYTES, DiskFile
 

@@ -6,7 +6,7 @@ import pytest
 from support.assistants import FORK, SESSION, TIME, cursor, tool_use, write
 from support.reading import read
 
-from quoth.model.errors import NotAConversation
+from quoth.core.errors import NotAConversation
 from quoth.sources.cursor import SOURCE
 from quoth.sources.files import DiskFile
 

@@ -2,9 +2,8 @@ from datetime import date, time
 
 import pytest
 
-from quoth.model.errors import Unreadable
-from quoth.sources.tools.clock import read_clock
-from quoth.sources.tools.dates import decide_order, read_date
+from quoth.core.errors import Unreadable
+from quoth.sources.tools.dates import decide_order, read_clock, read_date
 
 
 def order_of(dates, given=None):

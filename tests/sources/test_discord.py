@@ -4,7 +4,7 @@ import pytest
 from support.chats import companions, forced, recognises, spoiled, write
 from support.reading import read
 
-from quoth.model.errors import NotAConversation, Unreadable
+from quoth.core.errors import NotAConversation, Unreadable
 from quoth.sources.discord import SOURCE
 
 NAME = "Tabletop - Text - planning [9]"

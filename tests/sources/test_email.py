@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 from support.reading import PUBLIC, needs_public, read
 
-from quoth.model.errors import NotAConversation
-from quoth.model.stream import Omitted
+from quoth.core.errors import NotAConversation
+from quoth.core.turns import Omitted
 from quoth.sources.email import SOURCE
 from quoth.sources.files import DiskFile
 

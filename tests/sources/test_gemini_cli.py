@@ -5,7 +5,7 @@ import pytest
 from support.assistants import SESSION, gemini, gemini_call, gemini_header, write
 from support.reading import read
 
-from quoth.model.errors import NotAConversation
+from quoth.core.errors import NotAConversation
 from quoth.sources.files import DiskFile
 from quoth.sources.gemini_cli import SOURCE
 

@@ -8,7 +8,7 @@ import pytest
 from support.chats import companions, forced, omitted, recognises, write
 from support.reading import CASES, PUBLIC, needs_public, read
 
-from quoth.model.errors import Unreadable
+from quoth.core.errors import Unreadable
 from quoth.sources.imessage import SOURCE
 
 DATE = 731_340_120

@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 import pytest
 from support.reading import read
 
-from quoth.model.errors import NotAConversation, Unreadable
-from quoth.model.stream import Omitted
+from quoth.core.errors import NotAConversation, Unreadable
+from quoth.core.turns import Omitted
 from quoth.sources.files import DiskFile
 from quoth.sources.linkedin import SOURCE
 

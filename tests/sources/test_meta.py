@@ -3,8 +3,8 @@ import json
 import pytest
 from support.reading import PUBLIC, needs_public, read
 
-from quoth.model.errors import NotAConversation, Unreadable
-from quoth.model.stream import Omitted
+from quoth.core.errors import NotAConversation, Unreadable
+from quoth.core.turns import Omitted
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import DiskFile
 from quoth.sources.meta import SOURCE

@@ -4,7 +4,7 @@ import pytest
 from support.documents import paragraph, table, write_docx, write_pdf
 from support.reading import read
 
-from quoth.model.errors import NotAConversation, Unreadable
+from quoth.core.errors import NotAConversation, Unreadable
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import DiskFile
 from quoth.sources.minutes import SOURCE

@@ -3,8 +3,8 @@ import json
 import pytest
 from support.reading import PUBLIC, needs_public, read
 
-from quoth.model.errors import Unreadable
-from quoth.model.stream import Turn
+from quoth.core.errors import Unreadable
+from quoth.core.turns import Turn
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import HEAD_BYTES, DiskFile
 from quoth.sources.plain import SOURCE, is_prose

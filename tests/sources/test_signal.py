@@ -7,7 +7,7 @@ import pytest
 from support.chats import companions, forced, omitted, recognises, spoiled, write
 from support.reading import PUBLIC, needs_public, read
 
-from quoth.model.errors import NotAConversation, Unreadable
+from quoth.core.errors import NotAConversation, Unreadable
 from quoth.sources.signal import SOURCE
 
 SENT = "Sent: Tue, 5 Mar 2024 15:02:00 +0100"

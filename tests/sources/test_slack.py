@@ -6,10 +6,9 @@ import pytest
 from support.chats import companions, forced, omitted, recognises, spoiled, write
 from support.reading import CASES, PUBLIC, needs_public, read
 
-from quoth.model.errors import NotAConversation, Unreadable
+from quoth.core.errors import NotAConversation, Unreadable
 from quoth.sources.files import HEAD_BYTES, DiskFile
-from quoth.sources.slack import SOURCE
-from quoth.sources.slack.directory import Directory
+from quoth.sources.slack import SOURCE, Directory
 from quoth.sources.zips import open_zip
 
 USERS = [

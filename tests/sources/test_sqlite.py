@@ -4,7 +4,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from quoth.model.errors import Unreadable
+from quoth.core.errors import Unreadable
 from quoth.sources.files import HEAD_BYTES, DiskFile
 from quoth.sources.tools.sqlite import columns, has_tables, open_database, side_files
 from quoth.sources.zips import open_zip

@@ -6,7 +6,7 @@ import pytest
 from support.chats import companions, forced, omitted, recognises, spoiled, write
 from support.reading import CASES, PUBLIC, needs_public, read
 
-from quoth.model.errors import NotAConversation, Unreadable
+from quoth.core.errors import NotAConversation, Unreadable
 from quoth.sources.files import HEAD_BYTES
 from quoth.sources.telegram import SOURCE
 

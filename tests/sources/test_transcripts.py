@@ -4,7 +4,7 @@ import pytest
 from support.documents import paragraph, write_docx
 from support.reading import PUBLIC, needs_public, read
 
-from quoth.model.errors import NotAConversation
+from quoth.core.errors import NotAConversation
 from quoth.sources.files import DiskFile
 from quoth.sources.transcripts import SOURCE
 

@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 from support.reading import PUBLIC, needs_public, read
 
-from quoth.model.errors import NotAConversation, Unreadable
+from quoth.core.errors import NotAConversation, Unreadable
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import DiskFile
 from quoth.sources.whatsapp import SOURCE

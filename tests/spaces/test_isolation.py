@@ -11,9 +11,9 @@ from support.doors import DOORS, Agent, Api, Hooks, Library
 from support.isolation import MEMBERS, SPACES, Held, House, key_of, uses, word_of
 
 from quoth import Memory, NotFound
-from quoth.feature import Bound
-from quoth.hooks import background, firing
-from quoth.tokens import Tokens
+from quoth.admin.tokens import Tokens
+from quoth.hooks import launcher, runner
+from quoth.store.scope import SpaceScope
 
 RUNS = int(os.environ.get("SPACES_RUNS", "0"))
 # Shrinking takes minutes, so it is left to the long run.
@@ -167,8 +167,8 @@ class Spaces(RuleBasedStateMachine):
 
 @pytest.fixture
 def new_house(store_kind, tmp_path_factory, monkeypatch, request):
-    monkeypatch.setattr(background, "start_job", lambda home, space: None)
-    monkeypatch.setattr(firing, "LIMIT_SECONDS", 60)
+    monkeypatch.setattr(launcher, "start_job", lambda home, space: None)
+    monkeypatch.setattr(runner, "LIMIT_SECONDS", 60)
 
     def build():
         if store_kind == "postgres":
@@ -229,7 +229,7 @@ def for_the_default_space(verify):
 
 LEAKS = {
     "one folder for two spaces": (
-        Bound,
+        SpaceScope,
         "folder",
         lambda own: property(lambda at: own.fget(at._replace(space="Work"))),
     ),

@@ -15,7 +15,7 @@ from mcp import Client
 
 from quoth import Claim, QuothError
 from quoth.cli.app import run
-from quoth.hooks.firing import Firing
+from quoth.hooks.runner import HookRun
 from quoth.mcp.server import stdio_server
 from support.exports import native
 from support.hosting import Live
@@ -238,7 +238,7 @@ class Hooks(Door):
         given = self.house.folder / "event"
         given.write_text(live.event(moment, **fields), "utf-8")
         with given.open("rb") as file, redirect_stdout(io.StringIO()) as printed:
-            Firing(["--home", str(self.house.memory.home), "--space", space]).run(file.fileno())
+            HookRun(["--home", str(self.house.memory.home), "--space", space]).run(file.fileno())
         return True, printed.getvalue()
 
 

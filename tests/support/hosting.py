@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from quoth.capture.sightings import Sighting
+from quoth.chats.projects import LiveConversation
 from support import assistants as a
 
 HOSTS = ("claude-code", "codex", "gemini-cli", "cursor")
@@ -63,7 +63,7 @@ class Live:
         self.add([self.record(role, text, **more) for role, text in turns if text])
 
     def sighting(self, moment="stop", age=0):
-        return Sighting(self.host, moment, self.session, str(self.path), str(self.folder), time.time() - age)
+        return LiveConversation(self.host, moment, self.session, str(self.path), str(self.folder), time.time() - age)
 
     def event(self, moment, **more):
         name = _EVENTS[self.host][_MOMENTS.index(moment)]

@@ -5,7 +5,7 @@ import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from quoth.recall.vectors.files import locate
+from quoth.search.vectors.model_files import locate
 from support.recalling import need_model
 
 

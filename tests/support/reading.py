@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from quoth.model.stream import Chat, Omitted, Problem, Turn
+from quoth.core.turns import Chat, Omitted, Problem, Turn
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import DiskFile
 

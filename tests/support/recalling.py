@@ -10,16 +10,16 @@ from pathlib import Path
 
 import pytest
 
-from quoth.model.stream import Chat, Turn
-from quoth.model.times import to_micros
-from quoth.recall import Recall
-from quoth.recall.vectors.embedder import Embedder
-from quoth.recall.vectors.files import EmbedderUnavailable, download, locate
-from quoth.recall.words.cards import text_digest
-from quoth.settings import Settings
+from quoth.core.settings import Settings
+from quoth.core.times import to_micros
+from quoth.core.turns import Chat, Turn
+from quoth.search import SearchEngine
+from quoth.search.vectors.embedder import Embedder
+from quoth.search.vectors.model_files import EmbedderUnavailable, download, locate
+from quoth.search.words.cards import text_digest
 from quoth.store import Store
-from quoth.store.drafts import Draft, Filing
-from quoth.store.handles import HandleKey
+from quoth.store.people import HandleKey
+from quoth.store.timeline import BatchOrigin, MessageDraft
 
 START = datetime(2024, 3, 4, 9, tzinfo=UTC)
 DEFAULT_MODEL = Settings().embedder
@@ -52,7 +52,7 @@ class Corpus:
     def __init__(self, home, embedder="none", space="default", timezone="UTC", url=None):
         self.home = home
         self.store = Store(home, url or os.environ.get("QUOTH_DATABASE_URL"))
-        self.recall = Recall(self.store, home / "index", Settings(embedder=embedder, timezone=timezone))
+        self.recall = SearchEngine(self.store, home / "index", Settings(embedder=embedder, timezone=timezone))
         with self.store.transaction():
             self.space = self.store.spaces.ensure(space)
 
@@ -71,10 +71,10 @@ class Corpus:
             turns.append(Turn(**usual | (line if isinstance(line, dict) else {"text": line})))
         with self.store.transaction():
             drafts = [
-                Draft(turn, turn.time and to_micros(turn.time), 0, None, self.handle(turn.author), None)
+                MessageDraft(turn, turn.time and to_micros(turn.time), 0, None, self.handle(turn.author), None)
                 for turn in turns
             ]
-            return self.store.timeline.add(Filing(self.space, self.conversation(chat), None, "test"), drafts)
+            return self.store.timeline.add(BatchOrigin(self.space, self.conversation(chat), None, "test"), drafts)
 
     def conversation(self, chat):
         conversations = self.store.conversations
@@ -92,7 +92,7 @@ class Corpus:
     def erase(self, message_id):
         """Replace a message's text, and leave the indexes to whoever uses them next."""
         with self.store.transaction():
-            self.store.revising.reword(self.space, message_id, Draft(Turn("gone", "human"), *[None] * 5))
+            self.store.revising.reword(self.space, message_id, MessageDraft(Turn("gone", "human"), *[None] * 5))
             self.store.spaces.note_erasure(self.space)
 
     def index(self):

@@ -6,15 +6,8 @@ import sys
 from contextlib import closing
 
 from quoth import Memory, StoreError
-from quoth.model.notes import FileChange
-from quoth.model.review import (
-    Entity,
-    ProposedChange,
-    ProposedDecision,
-    ProposedMention,
-    ProposedTask,
-    Quote,
-)
+from quoth.core.notes import FileChange
+from quoth.core.review import Entity, ProposedChange, ProposedDecision, ProposedMention, ProposedTask, Quote
 from quoth.store import Store, schema
 from support.exports import native, numbered
 
@@ -26,7 +19,7 @@ import os, sys
 from contextlib import contextmanager
 from quoth.cli.app import run
 from quoth.store.postgres.database import Postgres
-from quoth.store.sqlite import Sqlite
+from quoth.store.sqlite.database import Sqlite
 left = int(sys.argv[1])
 def step():
     global left

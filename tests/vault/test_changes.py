@@ -3,9 +3,9 @@
 import pytest
 from support.curating import contents, write
 
-from quoth.model.errors import InvalidInput, StoreError
-from quoth.model.notes import FileChange, Stale
-from quoth.vault import ledger
+from quoth.core.errors import InvalidInput, StoreError
+from quoth.core.notes import FileChange, Stale
+from quoth.notes.vault import ledger
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from quoth import InvalidInput
-from quoth.vault import editing
-from quoth.vault.frontmatter import read_properties, split
+from quoth.notes.vault import editor
+from quoth.notes.vault.frontmatter import read_properties, split
 
 
 def header(source):
@@ -34,7 +34,7 @@ def header(source):
     ],
 )
 def test_setting_keeps_the_style(before, value, after):
-    assert editing.set_property(header(before), "k", value) == header(after)
+    assert editor.set_property(header(before), "k", value) == header(after)
 
 
 @pytest.mark.parametrize(
@@ -50,28 +50,28 @@ def test_setting_keeps_the_style(before, value, after):
     ],
 )
 def test_adding(before, after):
-    assert editing.add_to_property(header(before), "k", ["b"]) == header(after)
+    assert editor.add_to_property(header(before), "k", ["b"]) == header(after)
 
 
 @pytest.mark.parametrize("before", ['{"k": 1, "z": 2}', '{"z": 2, "k": 1}'])
 def test_removing_from_json(before):
-    assert editing.remove_property(header(before), "k") == header('{"z": 2}')
+    assert editor.remove_property(header(before), "k") == header('{"z": 2}')
 
 
 def test_frontmatter_is_added_behind_a_byte_order_mark():
-    assert editing.set_property("\ufeffbody\r\n", "k", 1) == "\ufeff---\r\nk: 1\r\n---\r\nbody\r\n"
+    assert editor.set_property("\ufeffbody\r\n", "k", 1) == "\ufeff---\r\nk: 1\r\n---\r\nbody\r\n"
 
 
 def test_an_edit_that_would_reach_further_is_refused():
     with pytest.raises(InvalidInput, match="other properties"):
-        editing.set_property(header("k: &x 1\nz: *x"), "k", 2)
+        editor.set_property(header("k: &x 1\nz: *x"), "k", 2)
     with pytest.raises(InvalidInput, match="frontmatter"):
-        editing.append("---\nsome: text\n", "---")
+        editor.append("---\nsome: text\n", "---")
     with pytest.raises(InvalidInput, match="frontmatter"):
-        editing.replace_body("text", "---\na: 1\n---\n")
+        editor.replace_body("text", "---\na: 1\n---\n")
     with pytest.raises(InvalidInput, match="2 times"):
-        editing.replace_text("a a", "a", "b")
-    assert split(editing.append("", "---\na: 1\n---")).source == ""
+        editor.replace_text("a a", "a", "b")
+    assert split(editor.append("", "---\na: 1\n---")).source == ""
 
 
 WRITTEN = st.sampled_from(
@@ -129,7 +129,7 @@ def properties(text):
 @given(notes(), VALUES)
 def test_setting_changes_only_that_value(note, value):
     before, lines, after = note
-    edited = editing.set_property("".join(note), "k", value)
+    edited = editor.set_property("".join(note), "k", value)
     assert edited.startswith(before + "k:")
     assert edited.endswith(after)
     assert ("# kept" in lines) == ("# kept" in edited[len(before) : -len(after)])
@@ -141,7 +141,7 @@ def test_setting_changes_only_that_value(note, value):
 @given(notes(), SCALARS)
 def test_adding_to_a_list_only_inserts(note, value):
     text = "".join(note)
-    edited = editing.add_to_property(text, "k", [value])
+    edited = editor.add_to_property(text, "k", [value])
     assert value in properties(edited)["k"]
     if isinstance(properties(text)["k"], list):
         remaining = iter(edited)
@@ -154,14 +154,14 @@ def test_adding_to_a_list_only_inserts(note, value):
 @given(notes(), VALUES)
 def test_a_new_property_comes_and_goes_without_a_trace(note, value):
     text = "".join(note)
-    assert editing.remove_property(editing.set_property(text, "new", value), "new") == text
-    assert editing.remove_property(text, "k") == note[0] + note[2]
+    assert editor.remove_property(editor.set_property(text, "new", value), "new") == text
+    assert editor.remove_property(text, "k") == note[0] + note[2]
 
 
 @given(notes(), st.text(min_size=1))
 def test_edits_of_the_body_leave_the_rest(note, words):
     text = "".join(note)
-    assert editing.append(text, words).startswith(text)
-    rewritten = editing.replace_body(text, words)
+    assert editor.append(text, words).startswith(text)
+    rewritten = editor.replace_body(text, words)
     assert rewritten.startswith("".join(split(text)[:3]))
     assert split(rewritten).body.replace("\r", "") == words.replace("\r", "")

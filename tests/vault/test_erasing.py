@@ -7,19 +7,20 @@ from itertools import count
 import pytest
 
 from quoth import Memory
-from quoth.feature import Bound
-from quoth.model.notes import FileChange
-from quoth.model.review import ProposedChange
-from quoth.vault.erasing import Unwanted, erase, survey
-from quoth.vault.files import MAX_NOTE_SIZE
+from quoth.core.notes import FileChange
+from quoth.core.review import ProposedChange
+from quoth.notes.vault.erasure import erase, survey
+from quoth.notes.vault.erasure.cleaner import ForgottenTexts
+from quoth.notes.vault.files import MAX_NOTE_SIZE
+from quoth.store.scope import SpaceScope
 
 SAID = "Good news from the clinic. The biopsy on Tuesday found nothing malignant in the left kidney, thank heavens."
 QUOTE = "biopsy on Tuesday found nothing malignant in the left kidney"
-WALRUS = Unwanted(phrases=["purple walrus"])
+WALRUS = ForgottenTexts(phrases=["purple walrus"])
 
 
 @pytest.fixture
-def bound(vault) -> Bound:
+def bound(vault) -> SpaceScope:
     return vault._bound
 
 
@@ -28,7 +29,7 @@ def said(memory):
     """A stored message's ref, and the wish to forget it."""
     memory.agent().record("chat", SAID, role="user")
     ref = memory.search("biopsy")[0].ref
-    return ref, Unwanted(lambda: [(ref, SAID)])
+    return ref, ForgottenTexts(lambda: [(ref, SAID)])
 
 
 def everything(root):
@@ -139,7 +140,7 @@ def test_a_part_of_a_message_is_found_without_a_citation_and_common_words_are_no
     texts = [SAID, "ok", "run the tests", "Gate is 4471", "我下周二要去北京协和医院做肾脏活检手术"]
     kept = "Always run the tests, ok? Good news travels."
     vault.create("Mixed", f"{kept} She said: {QUOTE.upper()}. Her gate is 4471. 要去北京协和医院做肾脏活检。", **valid)
-    erase(bound, Unwanted(lambda: [(None, text) for text in texts]))
+    erase(bound, ForgottenTexts(lambda: [(None, text) for text in texts]))
     assert vault.read("Mixed").body == f"\n{kept} [forgotten] [forgotten] [forgotten]\n"
 
 
@@ -213,7 +214,7 @@ def test_branches_tags_stashes_reflogs_and_the_index_are_cleaned_and_kept(vault,
 DYING = """
 import os, sys
 from quoth import Memory
-from quoth.vault.erasing import Unwanted, erase
+from quoth.notes.vault.erasure import Unwanted, erase
 
 def die(event, args, left=[int(sys.argv[2])]):
     if event in ("os.rename", "os.remove", "os.rmdir") and "/vault/" in str(args[0]) and os.path.exists(args[0]):
@@ -297,7 +298,7 @@ def test_the_users_repository_is_only_listed(home, folder, git, fill, monkeypatc
 @pytest.mark.parametrize("phrase", ["got", "quoth", "md", "e", "1", "main"])
 def test_a_phrase_that_quoths_own_marks_hold_does_no_damage(vault, bound, valid, git, phrase):
     vault.create("Trip", f"Say {phrase}.", **valid)
-    assert erase(bound, Unwanted(phrases=[phrase])).warnings == ()
+    assert erase(bound, ForgottenTexts(phrases=[phrase])).warnings == ()
     assert git(vault.folder, "fsck", "--no-progress") == ""
     assert [change.by_quoth for change in vault.history()] == [True]
     assert [note.body for note in vault.notes()] == ["\n[forgotten]\n"]

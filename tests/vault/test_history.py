@@ -3,7 +3,7 @@ import os
 import pytest
 
 from quoth import InvalidInput, Memory, NotFound, QuothError
-from quoth.model.notes import Stale
+from quoth.core.notes import Stale
 
 BODY = "one\n\ntwo\n\nthree"
 

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from quoth.model.names import is_ref
-from quoth.model.notes import Link
-from quoth.vault import Resolver, parse_note, path_ref
-from quoth.vault.full_yaml import read_mapping
-from quoth.vault.plain_yaml import read_plain
+from quoth.core.names import is_ref
+from quoth.core.notes import Link
+from quoth.notes.vault.frontmatter import read_mapping, read_plain
+from quoth.notes.vault.links import Resolver
+from quoth.notes.vault.parser import parse_note, path_ref
 
 
 def parse(text):

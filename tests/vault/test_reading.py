@@ -4,9 +4,9 @@ import pytest
 from support.reading import PUBLIC, needs_public
 
 from quoth import Ambiguous, InvalidInput, Memory, NotFound
-from quoth.context.budget import tokens
-from quoth.context.notes import note_for_model
-from quoth.vault import parse_note
+from quoth.notes.vault.parser import parse_note
+from quoth.render.plain import tokens
+from quoth.render.results import note_for_model
 
 
 def snapshot(root):

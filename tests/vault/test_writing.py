@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from quoth import InvalidInput, NotFound, QuothError
-from quoth.model.notes import NeedsApproval, Stale
-from quoth.vault import saving
+from quoth.core.notes import NeedsApproval, Stale
+from quoth.notes.vault import files
 
 KEY = "sk-" + "Ab3dE6gH9k" * 4
 
@@ -147,11 +147,11 @@ def test_a_note_that_changed_since_it_was_read_is_kept(vault, valid, monkeypatch
     with pytest.raises(Stale):
         vault.replace_body("A", "gone", version=read.version)
 
-    def save_in_an_editor(*arguments, write=saving.write_atomically):
+    def save_in_an_editor(*arguments, write=files.write_atomically):
         write(*arguments)
         (vault.folder / "A.md").write_text("typed just now")
 
-    monkeypatch.setattr(saving, "write_atomically", save_in_an_editor)
+    monkeypatch.setattr(files, "write_atomically", save_in_an_editor)
     with pytest.raises(Stale):
         vault.append("A", "three")
     assert {path.name for path in vault.folder.iterdir()} == {".git", "A.md"}

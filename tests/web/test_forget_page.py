@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from support.browsing import stored
 from support.serving import assert_stays_text, planted
 
-from quoth.model.review import ProposedPreference, Quote
+from quoth.core.review import ProposedPreference, Quote
 
 SECRET = "The purple walrus lives under the stairs."
 CHAT = [

@@ -5,8 +5,8 @@ import re
 import pytest
 from support.exports import lines, whatsapp
 
-from quoth.model.errors import InvalidInput
-from quoth.model.review import ProposedPreference, ProposedTask, Quote
+from quoth.core.errors import InvalidInput
+from quoth.core.review import ProposedPreference, ProposedTask, Quote
 
 
 @pytest.fixture

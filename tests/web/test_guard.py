@@ -8,8 +8,7 @@ from support.serving import serving
 
 from quoth.web.address import Address, public_origin
 from quoth.web.app import create_app
-from quoth.web.guard import MAX_BODY_SIZE, is_for_machines
-from quoth.web.keys import Keys
+from quoth.web.guard import MAX_BODY_SIZE, Keys, is_for_machines
 
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 

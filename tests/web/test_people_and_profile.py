@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 from support.exports import lines, whatsapp
 from support.serving import assert_stays_text, planted
 
-from quoth.model.review import Entity, ProposedMention, ProposedPreference, ProposedRelationship, ProposedTask, Quote
+from quoth.core.review import Entity, ProposedMention, ProposedPreference, ProposedRelationship, ProposedTask, Quote
 
 
 def accept(memory, proposed, **entities):

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quoth.web.rendering import Links, Prose, marked
+from quoth.web.rendering import Prose, SiteLinks, marked
 
 REF = "m0123456789"
-LINKS = Links(
+LINKS = SiteLinks(
     note=lambda name: "/notes/ferry" if name in ("Ferry", "Ferry.md") else None,
     message=lambda ref: f"/open/{ref}",
     known=lambda refs: {REF} & set(refs),

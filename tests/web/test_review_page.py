@@ -2,8 +2,8 @@ import pytest
 from playwright.sync_api import expect
 from support.browsing import write_notes
 
-from quoth.model.notes import FileChange
-from quoth.model.review import Entity, ProposedChange, ProposedRelationship, ProposedTask, Quote
+from quoth.core.notes import FileChange
+from quoth.core.review import Entity, ProposedChange, ProposedRelationship, ProposedTask, Quote
 
 WORDS = "Ben works at Acme and will book the ferry"
 

@@ -5,9 +5,9 @@ import json
 from support.browsing import write_notes
 from support.serving import planted
 
-from quoth.model.groups import Attachment, Quoted
-from quoth.model.notes import FileChange
-from quoth.model.review import (
+from quoth.core.groups import Attachment, Quoted
+from quoth.core.notes import FileChange
+from quoth.core.review import (
     Entity,
     ProposedChange,
     ProposedDecision,

@@ -9,11 +9,10 @@ from support.records import store_of
 from support.serving import multipart, serving
 
 from quoth import Memory
-from quoth.intake.lock import import_lock
-from quoth.intake.storing import BATCH_TURNS
-from quoth.web.uploads.scratch import Scratch, harmless_name
-from quoth.web.uploads.shelf import SECONDS_KEPT, Shelf
-from quoth.web.uploads.upload import Upload
+from quoth.ingest.export_writer import BATCH_TURNS
+from quoth.ingest.imports import import_lock
+from quoth.web.uploads.receiver import Scratch, harmless_name
+from quoth.web.uploads.upload import SECONDS_KEPT, Upload, Uploads
 
 
 def settled(site, address):
@@ -128,7 +127,7 @@ def test_an_export_of_several_spaces_keeps_them_apart(site, memory, tmp_path):
 
 
 def test_an_abandoned_upload_is_removed(memory, home):
-    shelf, scratch = Shelf(memory), Scratch(home)
+    shelf, scratch = Uploads(memory), Scratch(home)
     with scratch.create("chat.txt") as file:
         file.write(b"Ana: hello")
     upload = shelf.add(scratch, "default")

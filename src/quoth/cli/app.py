@@ -7,63 +7,62 @@ from importlib import import_module
 
 import click
 
-from quoth.cli.statuses import INTERRUPTED, REFUSED
-from quoth.cli.suggesting import Commands, did_you_mean
-from quoth.context.escape import json_text, printable
-from quoth.model.errors import foreseen_reason
-from quoth.model.version import __version__
+from quoth.cli.common import INTERRUPTED, REFUSED, Commands, did_you_mean
+from quoth.core.errors import foreseen_reason
+from quoth.core.version import __version__
+from quoth.render.escape import json_text, printable
 
 # Set by the scripts of `quoth completion`, which users keep in files.
 COMPLETION_VARIABLE = "_QUOTH_COMPLETE"
 # Under each heading of the help, each command's module. It is loaded only when that command runs.
 _SECTIONS = {
     "Import and find": {
-        "import": "importing",
-        "sources": "sources",
-        "search": "search",
-        "read": "archive",
-        "conversations": "archive",
-        "sessions": "archive",
-        "caption": "archive",
+        "import": "imports",
+        "sources": "imports",
+        "search": "conversations",
+        "read": "conversations",
+        "conversations": "conversations",
+        "sessions": "conversations",
+        "caption": "conversations",
     },
     "People and preferences": {
         "people": "people",
-        "members": "members",
+        "members": "people",
         "profile": "profile",
-        "handoff": "handoffs",
+        "handoff": "profile",
     },
     "Knowledge": {
         "note": "notes",
         "graph": "graph",
-        "summarize": "summarize",
-        "insights": "insights",
-        "curate": "curate",
+        "summarize": "derive",
+        "insights": "derive",
+        "curate": "derive",
         "review": "review",
-        "tasks": "tasks",
+        "tasks": "review",
     },
     "Agents and the site": {
         "connect": "hosts",
         "disconnect": "hosts",
         "doctor": "hosts",
-        "capture": "capture",
-        "hook": "capture",
-        "mcp": "mcp",
-        "tokens": "mcp",
-        "serve": "serve",
+        "capture": "hosts",
+        "hook": "hosts",
+        "mcp": "servers",
+        "tokens": "servers",
+        "serve": "servers",
     },
     "Keep and erase": {
-        "trash": "archive",
+        "trash": "conversations",
         "forget": "forget",
-        "backup": "copies",
-        "restore": "copies",
-        "export": "upkeep",
-        "migrate": "copies",
+        "backup": "backup",
+        "restore": "backup",
+        "export": "home",
+        "migrate": "backup",
     },
     "Upkeep": {
-        "status": "upkeep",
-        "check": "check",
-        "index": "upkeep",
-        "config": "upkeep",
+        "status": "home",
+        "check": "backup",
+        "index": "home",
+        "config": "home",
         "completion": "completion",
     },
 }

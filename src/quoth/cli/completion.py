@@ -5,8 +5,8 @@ from click.shell_completion import BashComplete, CompletionItem, FishComplete, S
 
 from quoth.cli.app import COMPLETION_VARIABLE, quoth
 from quoth.cli.common import shared_options
-from quoth.context.escape import json_text
-from quoth.model.errors import InvalidInput
+from quoth.core.errors import InvalidInput
+from quoth.render.escape import json_text
 
 
 class _Bash(BashComplete):

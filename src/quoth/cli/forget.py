@@ -5,14 +5,13 @@ from functools import partial
 
 import click
 
-from quoth.cli.asking import confirm, on_terminal
-from quoth.cli.common import Call, counted, period_options, table, warn, with_memory, yes_option
-from quoth.cli.statuses import INCOMPLETE
-from quoth.context.escape import one_line
-from quoth.context.quoting import clock
-from quoth.model.errors import InvalidInput, Unsettled
-from quoth.model.forgetting import ForgetPlan, ForgetReport
-from quoth.model.records import Handle, Message
+from quoth.cli.common import INCOMPLETE, Invocation, counted, period_options, table, warn, with_memory, yes_option
+from quoth.cli.imports import confirm, on_terminal
+from quoth.core.errors import InvalidInput, Unsettled
+from quoth.core.forget import ForgetPlan, ForgetReport
+from quoth.core.records import Handle, Message
+from quoth.render.escape import one_line
+from quoth.render.plain import clock
 
 _SINGULARS = {"people": "person", "summaries": "summary"}
 
@@ -28,7 +27,7 @@ _SINGULARS = {"people": "person", "summaries": "summary"}
 @yes_option("Erase without asking.")
 @with_memory
 def forget(
-    call: Call,
+    call: Invocation,
     messages: tuple[str, ...],
     conversations: tuple[str, ...],
     people: tuple[str, ...],
@@ -93,7 +92,7 @@ def _sender(sender: Handle) -> str:
     return f"{sender.name or sender.author_id} in {place} ({counted(sender.messages, 'message')})"
 
 
-def _planned(call: Call, plan: ForgetPlan) -> str:
+def _planned(call: Invocation, plan: ForgetPlan) -> str:
     namesakes = _section(
         "These senders have the same name, and stay. Add each who is the same person:",
         (f"--person {each.ref}: {_sender(each)}" for each in plan.namesakes),

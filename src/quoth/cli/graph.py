@@ -9,15 +9,13 @@ from typing import Any
 
 import click
 
-from quoth.cli import completing
-from quoth.cli.common import Call, counted, is_alone, limit_option, warn, with_memory
-from quoth.cli.suggesting import Commands
-from quoth.context.budget import tokens
-from quoth.context.escape import json_text
-from quoth.context.graph import BUDGET, answer_json, answer_text
-from quoth.graph import Graph
-from quoth.graph.doors import DEPTH, HUBS, Questions
-from quoth.model.graph import GraphAnswer
+from quoth.cli import candidates
+from quoth.cli.common import Commands, Invocation, counted, is_alone, limit_option, warn, with_memory
+from quoth.core.graph import GraphAnswer
+from quoth.notes.graph import DEPTH, HUBS, Graph, GraphQuestions
+from quoth.render.escape import json_text
+from quoth.render.graph import BUDGET, answer_json, answer_text
+from quoth.render.plain import tokens
 
 # No node can be shown in fewer tokens, so more nodes than the budget has room for are not worth loading.
 _TOKENS_A_NODE = 8
@@ -25,12 +23,12 @@ _vault_option = click.option(
     "--vault",
     type=click.Path(path_type=Path),
     metavar="DIR",
-    shell_complete=completing.folders,
+    shell_complete=candidates.folders,
     help="A folder of notes, in place of the space's vault.",
 )
 
 
-def _graph(call: Call, vault: Path | None) -> Graph:
+def _graph(call: Invocation, vault: Path | None) -> Graph:
     parent = click.get_current_context().parent
     return call.memory.graph(call.space, folder=vault or (parent.params.get("vault") if parent else None))
 
@@ -45,7 +43,7 @@ def _question(ask: Callable[..., GraphAnswer]) -> Callable[..., Any]:
     )
     @with_memory
     @functools.wraps(ask)
-    def command(call: Call, vault: Path | None, file: Path | None, budget: int, **arguments: Any) -> None:
+    def command(call: Invocation, vault: Path | None, file: Path | None, budget: int, **arguments: Any) -> None:
         if vault and file:
             raise click.UsageError("Give --vault or --graph, not both.")
         notes = _graph(call, vault)
@@ -54,7 +52,7 @@ def _question(ask: Callable[..., GraphAnswer]) -> Callable[..., Any]:
     return command
 
 
-def _show(call: Call, answer: GraphAnswer, budget: int) -> None:
+def _show(call: Invocation, answer: GraphAnswer, budget: int) -> None:
     if call.wants_json:
         document = json_text(answer_json(answer, budget)) + "\n"
         if tokens(document) > budget:
@@ -70,7 +68,7 @@ def _show(call: Call, answer: GraphAnswer, budget: int) -> None:
 @click.group(cls=Commands, invoke_without_command=True)
 @_vault_option
 @with_memory
-def graph(call: Call, vault: Path | None) -> None:
+def graph(call: Invocation, vault: Path | None) -> None:
     """Ask how the vault's notes are linked. With no more words, show the hubs.
 
     A NODE is a note's title, path, alias or ref.
@@ -87,7 +85,7 @@ def graph(call: Call, vault: Path | None) -> None:
 @graph.command()
 @limit_option("hubs", HUBS)
 @_question
-def hubs(asked: Questions, most: int, limit: int) -> GraphAnswer:
+def hubs(asked: GraphQuestions, most: int, limit: int) -> GraphAnswer:
     """Show the best-connected notes, as the way in.
 
     \b
@@ -101,7 +99,7 @@ def hubs(asked: Questions, most: int, limit: int) -> GraphAnswer:
 @click.option("--dfs", is_flag=True, help="Follow each branch to its end before the next.")
 @click.option("--depth", type=click.IntRange(1), default=DEPTH, metavar="N", help=f"How many edges out ({DEPTH}).")
 @_question
-def query(asked: Questions, most: int, topic: tuple[str, ...], dfs: bool, depth: int) -> GraphAnswer:
+def query(asked: GraphQuestions, most: int, topic: tuple[str, ...], dfs: bool, depth: int) -> GraphAnswer:
     """Start from the notes that match a topic, and walk out.
 
     \b
@@ -114,7 +112,7 @@ def query(asked: Questions, most: int, topic: tuple[str, ...], dfs: bool, depth:
 @click.argument("start", metavar="NODE")
 @click.argument("end", metavar="NODE")
 @_question
-def path(asked: Questions, most: int, start: str, end: str) -> GraphAnswer:
+def path(asked: GraphQuestions, most: int, start: str, end: str) -> GraphAnswer:
     """Show how two notes relate, with each edge's type and direction.
 
     \b
@@ -126,7 +124,7 @@ def path(asked: Questions, most: int, start: str, end: str) -> GraphAnswer:
 @graph.command()
 @click.argument("node", nargs=-1, required=True)
 @_question
-def explain(asked: Questions, most: int, node: tuple[str, ...]) -> GraphAnswer:
+def explain(asked: GraphQuestions, most: int, node: tuple[str, ...]) -> GraphAnswer:
     """Show a note's summary, its neighbours and the messages that it cites.
 
     \b
@@ -138,7 +136,7 @@ def explain(asked: Questions, most: int, node: tuple[str, ...]) -> GraphAnswer:
 @graph.command()
 @click.argument("tags", metavar="TAG...", nargs=-1, required=True)
 @_question
-def tagged(asked: Questions, most: int, tags: tuple[str, ...]) -> GraphAnswer:
+def tagged(asked: GraphQuestions, most: int, tags: tuple[str, ...]) -> GraphAnswer:
     """List the notes that have all these tags. `client` also finds `client/acme`.
 
     \b
@@ -150,7 +148,7 @@ def tagged(asked: Questions, most: int, tags: tuple[str, ...]) -> GraphAnswer:
 @graph.command()
 @_vault_option
 @with_memory
-def export(call: Call, vault: Path | None) -> None:
+def export(call: Invocation, vault: Path | None) -> None:
     """Print the whole graph as graphify's graph.json.
 
     \b
@@ -163,7 +161,7 @@ def export(call: Call, vault: Path | None) -> None:
 @_vault_option
 @click.option("--no-embed", is_flag=True, help="Leave the vectors for later.")
 @with_memory
-def rebuild(call: Call, vault: Path | None, no_embed: bool) -> None:
+def rebuild(call: Invocation, vault: Path | None, no_embed: bool) -> None:
     """Read every note again, and embed those that have no vectors. Answers are current without this.
 
     \b

@@ -1,4 +1,4 @@
-"""`quoth connect`, `disconnect` and `doctor`."""
+"""`quoth connect`, `disconnect`, `doctor` and `capture`, and the help of `quoth hook`."""
 
 import os
 from collections.abc import Callable
@@ -8,26 +8,39 @@ from typing import Any
 
 import click
 
-from quoth.cli.asking import ask, confirm, on_terminal
-from quoth.cli.common import Call, counted, share_option, shared_options, table, warn, with_memory, yes_option
-from quoth.cli.import_summary import headline
+from quoth.cli import candidates
+from quoth.cli.common import (
+    INCOMPLETE,
+    Commands,
+    Invocation,
+    counted,
+    is_alone,
+    share_option,
+    shared_options,
+    table,
+    warn,
+    with_memory,
+    yes_option,
+)
+from quoth.cli.imports import ask, confirm, headline, on_terminal
 from quoth.cli.progress import ProgressBar
-from quoth.cli.statuses import INCOMPLETE
-from quoth.context.as_json import as_json
-from quoth.context.escape import json_text, one_line, printable
-from quoth.context.quoting import clock
+from quoth.core.capture import Exclusion
+from quoth.core.command import Command, own_command, shell_line
+from quoth.core.errors import InvalidInput, QuothError, Unsettled
+from quoth.core.files import CONFIG_FILE, expanded
+from quoth.core.settings import Settings, default_home
+from quoth.core.sharing import ALL_KINDS, PRIVATE_KINDS, parse_share, share_text
 from quoth.hooks.failures import recent_failures
-from quoth.hosts.catalogue import NAMES, Host, all_hosts, host_named
-from quoth.hosts.doctor import Finding, examine
-from quoth.hosts.plan import Plan, chosen_share, connecting, disconnecting, takes_options
-from quoth.intake.job import describe
+from quoth.hooks.hosts.catalogue import NAMES, Host, all_hosts, host_named
+from quoth.hooks.hosts.doctor import HostStatus, examine
+from quoth.hooks.hosts.plan import ConnectPlan, chosen_share, connecting, disconnecting, takes_options
+from quoth.ingest.job import describe
 from quoth.memory import Memory
-from quoth.model.command import Command, own_command, shell_line
-from quoth.model.disk import CONFIG_FILE
-from quoth.model.errors import InvalidInput, QuothError, Unsettled
-from quoth.model.paths import expanded
-from quoth.model.sharing import ALL_KINDS, PRIVATE_KINDS, parse_share, share_text
-from quoth.settings import Settings, default_home
+from quoth.render.escape import json_text, one_line, printable
+from quoth.render.json import as_json
+from quoth.render.plain import clock, label
+
+# `quoth connect`, `disconnect` and `doctor`.
 
 _MOST_LISTED = 10
 _host = click.argument("host", metavar="HOST", type=click.Choice(NAMES, case_sensitive=False))
@@ -42,7 +55,7 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Show the change, and wr
 @click.option("--import/--no-import", "imports", default=None, help="Import its transcripts, or not, without asking.")
 @share_option
 @with_memory
-def connect(call: Call, host: str, yes: bool, dry_run: bool, imports: bool | None, share: str | None) -> int:
+def connect(call: Invocation, host: str, yes: bool, dry_run: bool, imports: bool | None, share: str | None) -> int:
     """Give a coding agent this memory.
 
     HOST is claude-code, codex, gemini-cli, cursor or claude-desktop. It gets Quoth's server, hooks and skills, and the
@@ -82,7 +95,7 @@ def connect(call: Call, host: str, yes: bool, dry_run: bool, imports: bool | Non
 @_yes
 @_dry_run
 @with_memory
-def disconnect(call: Call, host: str, yes: bool, dry_run: bool) -> None:
+def disconnect(call: Invocation, host: str, yes: bool, dry_run: bool) -> None:
     """Take out of a coding agent what `connect` put in. The memory itself stays.
 
     \b
@@ -135,14 +148,14 @@ def doctor(home: Path | None, space: str | None, wants_json: bool) -> int:
     return INCOMPLETE if problems or any(each.problems for each in findings) else 0
 
 
-def _command(call: Call) -> Command:
+def _command(call: Invocation) -> Command:
     """What the environment chose is spelled out too, since a host may start Quoth without it."""
     is_chosen = click.get_current_context().params["home"] or any(map(os.environ.get, ("QUOTH_HOME", "XDG_DATA_HOME")))
     space = call.space or (call.memory.settings.space if os.environ.get("QUOTH_SPACE") else None)
     return own_command(call.memory.home if is_chosen else None, space)
 
 
-def _share(call: Call, host: Host, command: Command, asks: bool) -> str | None:
+def _share(call: Invocation, host: Host, command: Command, asks: bool) -> str | None:
     """The --share to write where none was given: the owner's answer, or else the one that is there."""
     earlier = chosen_share(host, command)
     unasked = call.memory.shared_kinds(call.space, earlier)
@@ -169,7 +182,7 @@ def _seen(share: str) -> str:
     )
 
 
-def _carry_out(call: Call, planned: Callable[[], Plan], agreed: bool, dry_run: bool) -> Plan:
+def _carry_out(call: Invocation, planned: Callable[[], ConnectPlan], agreed: bool, dry_run: bool) -> ConnectPlan:
     plan = planned()
     if shown := _shown(plan):
         (warn if call.wants_json else print)(shown + "\n")
@@ -186,13 +199,13 @@ def _carry_out(call: Call, planned: Callable[[], Plan], agreed: bool, dry_run: b
     return plan
 
 
-def _shown(plan: Plan) -> str:
+def _shown(plan: ConnectPlan) -> str:
     diffs = [change.diff() for change in plan.changes if change.kind == "settings"]
     others = [f"{change.action} {change.path}" for change in plan.changes if change.kind != "settings"]
     return printable("\n\n".join(filter(None, [*diffs, "\n".join(others)])))
 
 
-def _as_json(host: Host, plan: Plan, dry_run: bool) -> dict[str, Any]:
+def _as_json(host: Host, plan: ConnectPlan, dry_run: bool) -> dict[str, Any]:
     changes = [
         {"file": str(each.path), "action": each.action, "diff": each.diff() if each.kind == "settings" else None}
         for each in plan.changes
@@ -201,7 +214,7 @@ def _as_json(host: Host, plan: Plan, dry_run: bool) -> dict[str, Any]:
 
 
 def _offer_import(
-    call: Call, host: Host, command: Command, wanted: bool | None, asks: bool
+    call: Invocation, host: Host, command: Command, wanted: bool | None, asks: bool
 ) -> tuple[dict[str, Any], int]:
     places = [place for place in call.memory.imports.discover() if place.source == host.name]
     paths = [str(place.path) for place in places]
@@ -224,7 +237,7 @@ def _offer_import(
     return offer | {"imported": summary.as_json()}, INCOMPLETE if summary.problems else 0
 
 
-def _look_inside(home: Path, finding: Finding) -> datetime | None:
+def _look_inside(home: Path, finding: HostStatus) -> datetime | None:
     """Open the host's memory as a hook would, and give its last event. The finding gets the rest."""
     if not finding.connected:
         return None
@@ -240,7 +253,114 @@ def _look_inside(home: Path, finding: Finding) -> datetime | None:
     return datetime.fromtimestamp(max(times), UTC) if times else None
 
 
-def _state(finding: Finding) -> str:
+def _state(finding: HostStatus) -> str:
     if finding.problems:
         return "broken"
     return "plugin" if finding.plugin else "connected" if finding.connected else "not connected"
+
+
+# `quoth capture`, and the help of `quoth hook`.
+
+_MOST_NAMED = 5
+_conversation = click.argument("conversation", required=False)
+_project = click.option(
+    "--project",
+    shell_complete=candidates.folders,
+    is_flag=False,
+    flag_value=".",
+    metavar="[NAME|DIR]",
+    help="A whole project; by default this folder's.",
+)
+
+
+@click.group(cls=Commands, invoke_without_command=True)
+@with_memory
+def capture(call: Invocation) -> None:
+    """Keep a project or a conversation from being captured.
+
+    With no more words, list what is excluded.
+
+    \b
+      quoth capture exclude
+      quoth capture exclude --project ~/code/diary
+    """
+    if is_alone():
+        _list(call)
+
+
+@capture.command("list")
+@with_memory
+def list_exclusions(call: Invocation) -> None:
+    """List what is excluded.
+
+    \b
+      quoth capture list
+    """
+    _list(call)
+
+
+@capture.command()
+@_conversation
+@_project
+@with_memory
+def exclude(call: Invocation, conversation: str | None, project: str | None) -> None:
+    """Stop capturing a conversation or a project. With no more words: the running conversation.
+
+    CONVERSATION is the host's id, a ref or a title. What is stored already stays until it is trashed.
+
+    \b
+      quoth capture exclude
+      quoth capture exclude --project
+    """
+    excluded = call.memory.capture(call.space).exclusions.exclude(conversation, project=project)
+    call.show(excluded, f"The {_named(excluded)} is no longer captured. {_stored(excluded)}")
+
+
+@capture.command()
+@_conversation
+@_project
+@with_memory
+def include(call: Invocation, conversation: str | None, project: str | None) -> None:
+    """Capture a conversation or a project again. What was said while it was excluded stays out.
+
+    \b
+      quoth capture include
+      quoth capture include --project diary
+    """
+    included = call.memory.capture(call.space).exclusions.include(conversation, project=project)
+    call.show(included, f"The {_named(included)} is included again. What was said meanwhile stays out.")
+
+
+@click.command()
+@share_option
+@with_memory
+def hook(call: Invocation, share: str | None) -> None:
+    """Handle one event of a coding agent.
+
+    Claude Code, Codex, Gemini CLI and Cursor run this once `quoth connect` has set them up, with the event as JSON on
+    standard input. It always exits 0; `quoth doctor` shows its failures.
+
+    \b
+      quoth hook < event.json
+    """
+    raise click.UsageError("A hook needs a process of its own.")
+
+
+def _list(call: Invocation) -> None:
+    found = call.memory.capture(call.space).exclusions.list()
+    rows = ((each.kind, each.name, clock(each.since, call.zone)) for each in found)
+    call.show({"exclusions": found}, table(("excluded", "name", "since"), rows, "Nothing is excluded from capture."))
+
+
+def _named(exclusion: Exclusion) -> str:
+    return f"{exclusion.kind} {label(exclusion.name)}"
+
+
+def _stored(exclusion: Exclusion) -> str:
+    refs = exclusion.stored
+    if not refs:
+        return "Nothing of it is stored."
+    if len(refs) == 1:
+        return f"What was stored before stays: `quoth trash {refs[0]}` hides it."
+    named = ", ".join(refs[:_MOST_NAMED]) + (" and more" if refs[_MOST_NAMED:] else "")
+    return f"{counted(len(refs), 'conversation')} stored before stay ({named}): `quoth trash REF` hides one."

@@ -1,31 +1,88 @@
 """`quoth note`."""
 
+import functools
 import json
 import sys
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import click
 
-from quoth.cli.common import Call, counted, is_alone, limit_option, table, warn
-from quoth.cli.note_options import TakesMarkdown, cite_option, edge_options, version_option, why_option, with_vault
-from quoth.cli.suggesting import Commands
-from quoth.context.notes import note_line, note_text
-from quoth.context.quoting import clock, label
-from quoth.model.errors import InvalidInput
-from quoth.model.notes import EDGES, Lint, SavedNote
+from quoth.cli import candidates
+from quoth.cli.common import Commands, Invocation, counted, is_alone, limit_option, table, warn, with_memory
+from quoth.core.errors import InvalidInput
+from quoth.core.notes import EDGES, Lint, SavedNote
+from quoth.notes.vault import Vault
+from quoth.notes.vault.contract import LISTS
+from quoth.notes.vault.files import MAX_NOTE_SIZE
+from quoth.notes.vault.frontmatter import plain_value
+from quoth.render.plain import clock, label
+from quoth.render.results import note_line, note_text
 from quoth.text.encoding import decode
-from quoth.vault import Vault
-from quoth.vault.files import MAX_NOTE_SIZE
-from quoth.vault.plain_yaml import plain_value
-from quoth.vault.values import LISTS
+
+# The options that the `quoth note` commands share.
+
+_Command = Callable[..., int | None]
+# No word of a command line can hold it.
+_SHIELD = "\0"
+
+why_option = click.option("--why", default="", metavar="TEXT", help="The reason, for the history.")
+version_option = click.option(
+    "--version", metavar="VERSION", help="Refuse if the note has changed since `show` gave this."
+)
+cite_option = click.option(
+    "--cite", "cites", multiple=True, metavar="REF", help="A message that it rests on. Repeatable."
+)
+
+
+def with_vault(function: _Command) -> _Command:
+    """Give a command the shared options and --vault, and the vault as its second argument."""
+
+    @functools.wraps(function)
+    def wrapper(call: Invocation, vault: str | None, **arguments: Any) -> int | None:
+        parent = click.get_current_context().parent
+        folder = parent.params.get("vault") if vault is None and parent else vault
+        if folder == "":  # An unset shell variable, which would otherwise mean the working folder.
+            raise InvalidInput("--vault is empty. Give a folder, or leave it out.")
+        return function(call, call.memory.vault(call.space, folder=folder), **arguments)
+
+    about = "A folder of notes to use instead of the space's vault."
+    option = click.option("--vault", type=click.Path(), metavar="DIR", shell_complete=candidates.folders, help=about)
+    return option(with_memory(wrapper))
+
+
+def edge_options(function: _Command) -> _Command:
+    for edge in reversed(EDGES):
+        flag = "".join(f"-{letter.lower()}" if letter.isupper() else letter for letter in edge).replace("_", "-")
+        about = f"Add the edge {edge}. Repeatable."
+        function = click.option(f"--{flag}", edge, multiple=True, metavar="NOTE", help=about)(function)
+    return function
+
+
+class TakesMarkdown(click.Command):
+    """A command whose text may start with a bullet, which click would take for an option."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        rest = super().parse_args(ctx, [_SHIELD * word.startswith("- ") + word for word in args])
+        ctx.params = {name: _unshielded(value) for name, value in ctx.params.items()}
+        return rest
+
+
+def _unshielded(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_unshielded, value))
+    return value[1:] if isinstance(value, str) and value.startswith(f"{_SHIELD}- ") else value
+
+
+# `quoth note`.
 
 _LISTED = ("ref", "path", "title", "version", "summary", "type", "tags")
 
 
 @click.group(cls=Commands, invoke_without_command=True)
 @with_vault
-def note(call: Call, vault: Vault) -> None:
+def note(call: Invocation, vault: Vault) -> None:
     """Read and write the notes in the vault.
 
     A NOTE is a ref, a title, a path or an alias. In place of a TEXT, - reads standard input.
@@ -59,7 +116,7 @@ note.command_class = TakesMarkdown
 @click.option("--requires-approval", is_flag=True, help="Keep agents from changing it.")
 @why_option
 @with_vault
-def create(call: Call, vault: Vault, title: str, text: str, **options: Any) -> None:
+def create(call: Invocation, vault: Vault, title: str, text: str, **options: Any) -> None:
     """Write a new note, with TEXT as its body.
 
     \b
@@ -77,7 +134,7 @@ def create(call: Call, vault: Vault, title: str, text: str, **options: Any) -> N
 @version_option
 @why_option
 @with_vault
-def append(call: Call, vault: Vault, name: str, text: str, **options: Any) -> None:
+def append(call: Invocation, vault: Vault, name: str, text: str, **options: Any) -> None:
     """Add a paragraph at the end of a note.
 
     \b
@@ -89,7 +146,7 @@ def append(call: Call, vault: Vault, name: str, text: str, **options: Any) -> No
 @note.command()
 @click.argument("name", metavar="NOTE")
 @with_vault
-def show(call: Call, vault: Vault, name: str) -> None:
+def show(call: Invocation, vault: Vault, name: str) -> None:
     """Show a note, with its ref and version.
 
     \b
@@ -104,7 +161,7 @@ def show(call: Call, vault: Vault, name: str) -> None:
 @click.option("--type", metavar="TYPE", help="Only notes of this type.")
 @click.option("--archived", is_flag=True, help="The notes in the archive instead.")
 @with_vault
-def list_notes(call: Call, vault: Vault, tag: str | None, type: str | None, archived: bool) -> None:
+def list_notes(call: Invocation, vault: Vault, tag: str | None, type: str | None, archived: bool) -> None:
     """List notes.
 
     \b
@@ -120,7 +177,7 @@ def list_notes(call: Call, vault: Vault, tag: str | None, type: str | None, arch
 @version_option
 @why_option
 @with_vault
-def set_property(call: Call, vault: Vault, name: str, key: str, values: tuple[str, ...], **options: Any) -> None:
+def set_property(call: Invocation, vault: Vault, name: str, key: str, values: tuple[str, ...], **options: Any) -> None:
     """Set a property. Several values make a list.
 
     \b
@@ -137,7 +194,7 @@ def set_property(call: Call, vault: Vault, name: str, key: str, values: tuple[st
 @version_option
 @why_option
 @with_vault
-def add(call: Call, vault: Vault, name: str, key: str, values: tuple[str, ...], **options: Any) -> None:
+def add(call: Invocation, vault: Vault, name: str, key: str, values: tuple[str, ...], **options: Any) -> None:
     """Add values to a property that is a list.
 
     \b
@@ -152,7 +209,7 @@ def add(call: Call, vault: Vault, name: str, key: str, values: tuple[str, ...], 
 @version_option
 @why_option
 @with_vault
-def unset(call: Call, vault: Vault, name: str, key: str, **options: Any) -> None:
+def unset(call: Invocation, vault: Vault, name: str, key: str, **options: Any) -> None:
     """Remove a property.
 
     \b
@@ -168,7 +225,7 @@ def unset(call: Call, vault: Vault, name: str, key: str, **options: Any) -> None
 @version_option
 @why_option
 @with_vault
-def replace(call: Call, vault: Vault, name: str, old: str, new: str, **options: Any) -> None:
+def replace(call: Invocation, vault: Vault, name: str, old: str, new: str, **options: Any) -> None:
     """Replace text that occurs once in a note's body.
 
     \b
@@ -183,7 +240,7 @@ def replace(call: Call, vault: Vault, name: str, old: str, new: str, **options: 
 @click.option("--version", required=True, metavar="VERSION", help="The version that `show` gave.")
 @why_option
 @with_vault
-def rewrite(call: Call, vault: Vault, name: str, text: str, **options: Any) -> None:
+def rewrite(call: Invocation, vault: Vault, name: str, text: str, **options: Any) -> None:
     """Replace a note's whole body, and keep its properties.
 
     \b
@@ -194,7 +251,7 @@ def rewrite(call: Call, vault: Vault, name: str, text: str, **options: Any) -> N
 
 @note.command()
 @with_vault
-def lint(call: Call, vault: Vault) -> None:
+def lint(call: Invocation, vault: Vault) -> None:
     """Count notes and links, and report missing summaries and tags, dead links, orphans and long notes.
 
     \b
@@ -208,7 +265,7 @@ def lint(call: Call, vault: Vault) -> None:
 @click.argument("name", metavar="[NOTE]", required=False)
 @limit_option("changes", 20)
 @with_vault
-def history(call: Call, vault: Vault, name: str | None, limit: int) -> None:
+def history(call: Invocation, vault: Vault, name: str | None, limit: int) -> None:
     """List who changed a note or the vault, and why.
 
     \b
@@ -223,7 +280,7 @@ def history(call: Call, vault: Vault, name: str | None, limit: int) -> None:
 @click.argument("commit", required=False)
 @why_option
 @with_vault
-def undo(call: Call, vault: Vault, commit: str | None, why: str) -> None:
+def undo(call: Invocation, vault: Vault, commit: str | None, why: str) -> None:
     """Take back Quoth's last change, or the one named. Edits made since are kept.
 
     \b
@@ -237,7 +294,7 @@ def undo(call: Call, vault: Vault, commit: str | None, why: str) -> None:
 @click.argument("name", metavar="NOTE")
 @why_option
 @with_vault
-def restore(call: Call, vault: Vault, name: str, why: str) -> None:
+def restore(call: Invocation, vault: Vault, name: str, why: str) -> None:
     """Bring a note back from the archive, as it was. `quoth note list --archived` lists them.
 
     \b
@@ -262,13 +319,15 @@ def _typed(key: str, values: tuple[str, ...]) -> list[Any]:
     return [typed if json.dumps(typed := plain_value(value)) == value.lower() else value for value in values]
 
 
-def _report(call: Call, verb: str, saved: SavedNote) -> None:
+def _report(call: Invocation, verb: str, saved: SavedNote) -> None:
     if saved.notice:
         warn(saved.notice)
     call.show(saved, f"{verb} {note_line(saved)}")
 
 
-def _list(call: Call, vault: Vault, tag: str | None = None, type: str | None = None, archived: bool = False) -> None:
+def _list(
+    call: Invocation, vault: Vault, tag: str | None = None, type: str | None = None, archived: bool = False
+) -> None:
     found = vault.notes(
         tag=tag, type=type, archived=archived, skipped=lambda path, reason: warn(f"Skipped {path}: {reason}")
     )

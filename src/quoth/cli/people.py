@@ -1,19 +1,23 @@
-"""`quoth people`."""
+"""`quoth people` and `quoth members`."""
 
 from collections.abc import Iterable, Mapping
 
 import click
 
-from quoth.cli.common import Call, is_alone, table, with_memory
-from quoth.cli.suggesting import Commands
-from quoth.context.quoting import clock, label
-from quoth.model.records import Handle, Person
-from quoth.model.review import ConfirmedLink, MemberPreference
+from quoth.chats.members import Members
+from quoth.cli.common import Commands, Invocation, is_alone, table, with_memory
+from quoth.core.errors import InvalidInput, NotFound
+from quoth.core.records import Handle, Person
+from quoth.core.review import ConfirmedLink, MemberPreference
+from quoth.render.escape import printable
+from quoth.render.plain import clock, label
+
+# `quoth people`.
 
 
 @click.group(cls=Commands, invoke_without_command=True)
 @with_memory
-def people(call: Call) -> None:
+def people(call: Invocation) -> None:
     """List and edit people, and link senders to them.
 
     A PERSON is a ref or a whole name. A HANDLE is a sender as one source knows them: a ref, the source's id or a name.
@@ -28,7 +32,7 @@ def people(call: Call) -> None:
 
 @people.command("list")
 @with_memory
-def list_people(call: Call) -> None:
+def list_people(call: Invocation) -> None:
     """List people.
 
     \b
@@ -40,7 +44,7 @@ def list_people(call: Call) -> None:
 @people.command()
 @click.argument("person")
 @with_memory
-def show(call: Call, person: str) -> None:
+def show(call: Invocation, person: str) -> None:
     """Show a person's handles and conversations, and the links and preferences that you accepted.
 
     \b
@@ -63,7 +67,7 @@ def show(call: Call, person: str) -> None:
 @people.command()
 @click.option("--unlinked", is_flag=True, help="Only handles that belong to no person.")
 @with_memory
-def handles(call: Call, unlinked: bool) -> None:
+def handles(call: Invocation, unlinked: bool) -> None:
     """List the authors that the sources have shown.
 
     \b
@@ -77,7 +81,7 @@ def handles(call: Call, unlinked: bool) -> None:
 @click.argument("name")
 @click.option("--organisation", "--organization", is_flag=True, help="Add an organisation, not a person.")
 @with_memory
-def add(call: Call, name: str, organisation: bool) -> None:
+def add(call: Invocation, name: str, organisation: bool) -> None:
     """Add a person or an organisation.
 
     \b
@@ -93,7 +97,7 @@ def add(call: Call, name: str, organisation: bool) -> None:
 @click.argument("person")
 @click.argument("name")
 @with_memory
-def rename(call: Call, person: str, name: str) -> None:
+def rename(call: Invocation, person: str, name: str) -> None:
     """Rename a person. Messages keep the names of their time.
 
     \b
@@ -107,7 +111,7 @@ def rename(call: Call, person: str, name: str) -> None:
 @click.argument("handle")
 @click.argument("person")
 @with_memory
-def link(call: Call, handle: str, person: str) -> None:
+def link(call: Invocation, handle: str, person: str) -> None:
     """Say that a handle is this person.
 
     \b
@@ -120,7 +124,7 @@ def link(call: Call, handle: str, person: str) -> None:
 @people.command()
 @click.argument("handle")
 @with_memory
-def unlink(call: Call, handle: str) -> None:
+def unlink(call: Invocation, handle: str) -> None:
     """Leave a handle with no person. This also lifts a block.
 
     \b
@@ -134,7 +138,7 @@ def unlink(call: Call, handle: str) -> None:
 @click.argument("person")
 @click.argument("into")
 @with_memory
-def merge(call: Call, person: str, into: str) -> None:
+def merge(call: Invocation, person: str, into: str) -> None:
     """Make PERSON part of INTO, which keeps its name.
 
     \b
@@ -147,7 +151,7 @@ def merge(call: Call, person: str, into: str) -> None:
 @people.command()
 @click.argument("person")
 @with_memory
-def owner(call: Call, person: str) -> None:
+def owner(call: Invocation, person: str) -> None:
     """Say whose memory this is.
 
     \b
@@ -157,7 +161,7 @@ def owner(call: Call, person: str) -> None:
     call.show(named, f"The owner is {label(named.name)}.")
 
 
-def _list(call: Call) -> None:
+def _list(call: Invocation) -> None:
     found = call.memory.people.list(space=call.space)
     if not found:
         call.explain_nothing()
@@ -175,7 +179,7 @@ def _list(call: Call) -> None:
     call.show({"people": found}, table(("ref", "name", "kind", "records", "sources"), rows, empty))
 
 
-def _accepted(call: Call, heading: str, facts: Mapping[ConfirmedLink | MemberPreference, str]) -> str:
+def _accepted(call: Invocation, heading: str, facts: Mapping[ConfirmedLink | MemberPreference, str]) -> str:
     rows = (
         (
             line,
@@ -209,3 +213,104 @@ def _handles(found: Iterable[Handle]) -> str:
         for h in found
     )
     return table(("handle", "name", "source", "id or chat", "records", "person"), rows)
+
+
+# `quoth members`.
+
+
+@click.group(cls=Commands, invoke_without_command=True)
+@with_memory
+def members(call: Invocation) -> None:
+    """List the members of a bot's chats, and keep notes on them.
+
+    \b
+      quoth members --space family
+      quoth members note wa:4915550101 --space family
+    """
+    if is_alone():
+        _members_list(call, None)
+
+
+@members.command("list")
+@click.argument("conversation", required=False)
+@with_memory
+def list_members(call: Invocation, conversation: str | None) -> None:
+    """List the members of every live chat, or of one conversation by its id or ref.
+
+    \b
+      quoth members list group-1
+    """
+    _members_list(call, conversation)
+
+
+@members.command()
+@click.argument("id")
+@click.argument("text", required=False)
+@click.option("--append", is_flag=True, help="Add TEXT as a line, instead of replacing the note.")
+@click.option("--delete", is_flag=True, help="Delete the note.")
+@with_memory
+def note(call: Invocation, id: str, text: str | None, append: bool, delete: bool) -> None:
+    """Show the note on a member, or write TEXT as that note.
+
+    \b
+      quoth members note wa:4915550101 "Prefers mornings." --append
+      quoth members note wa:4915550101 --delete
+    """
+    if (delete and (append or text is not None)) or (append and text is None):
+        raise InvalidInput("Give TEXT, with or without --append, or else --delete.")
+    found = _members(call)
+    member = found.resolve(id)
+    if delete:
+        deleted = found.delete_note(member)
+        call.show({"id": member, "deleted": deleted}, "Deleted the note." if deleted else "There was no note.")
+    else:
+        written = found.note(member) if text is None else found.write_note(member, text, append=append)
+        call.show({"id": member, "note": written}, printable(written or f"There is no note on {label(member)}."))
+
+
+@members.command()
+@click.argument("alias")
+@click.argument("id")
+@with_memory
+def alias(call: Invocation, alias: str, id: str) -> None:
+    """Say that ALIAS is another id of the member ID. What was recorded under it becomes theirs, for good.
+
+    \b
+      quoth members alias 83920174@lid wa:4915550101
+    """
+    found = _members(call)
+    found.alias(alias, id)
+    member = found.resolve(id)
+    call.show({"alias": alias, "id": member}, f"{label(alias)} now stands for {label(member)}.")
+
+
+def _members(call: Invocation) -> Members:
+    return call.memory.agent(call.space, name="owner").members
+
+
+def _members_list(call: Invocation, conversation: str | None) -> None:
+    found = _members(call)
+    chats = found.chats() if conversation is None else [conversation]
+    seats = [
+        (chat, each, bool(each.id and found.note(each.id))) for chat in chats for each in found.list(chat, left=True)
+    ]
+    if conversation is not None and not seats:
+        raise NotFound(
+            f"No conversation with members has the id or ref {conversation!r}. `quoth conversations` lists them."
+        )
+    rows = (
+        (
+            chat,
+            each.id,
+            each.name,
+            "(left)" if each.left else each.role,
+            clock(each.last_active, call.zone),
+            "yes" * noted,
+        )
+        for chat, each, noted in seats
+    )
+    empty = "No bot has recorded a member in this space. `quoth status` lists the spaces."
+    call.show(
+        {"members": [{"conversation": chat, **vars(each), "has_note": noted} for chat, each, noted in seats]},
+        table(("conversation", "id", "name", "role", "last active", "note"), rows, empty),
+    )

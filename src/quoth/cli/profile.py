@@ -1,20 +1,125 @@
-"""`quoth profile`."""
+"""`quoth profile` and `quoth handoff`."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
 
-from quoth.cli.common import Call, is_alone, table, with_memory
-from quoth.cli.completing import one_of
-from quoth.cli.handoffs import FILED_BY
-from quoth.cli.suggesting import Commands
-from quoth.context.as_json import as_json
-from quoth.context.escape import one_line
-from quoth.context.profile import change_text, how_learned, standing
-from quoth.context.quoting import body, clock, label
-from quoth.model.profile import CATEGORIES, Portrait, Preference, PreferenceChange
-from quoth.profile import Profile
+from quoth.chats.projects import project_of
+from quoth.cli.candidates import one_of
+from quoth.cli.common import Commands, Invocation, is_alone, limit_option, table, with_memory
+from quoth.core.profile import CATEGORIES, SECTIONS, Handoff, Point, Portrait, Preference, PreferenceChange
+from quoth.derived.profile import Handoffs, Profile
+from quoth.render.escape import one_line
+from quoth.render.json import as_json
+from quoth.render.plain import body, clock, label
+from quoth.render.profile import AUTOMATIC, change_text, how_learned, standing
+
+# `quoth handoff`.
+
+FILED_BY = "cli"
+_NONE = "There is no such hand-off yet. A connected agent writes one when work ends, and so does `quoth handoff write`."
+_project_option = click.option("--project", metavar="NAME", help="Only this project's.")
+
+
+@click.group(cls=Commands, invoke_without_command=True)
+@_project_option
+@with_memory
+def handoff(call: Invocation, project: str | None) -> None:
+    """Show or write where a conversation left the work.
+
+    A hand-off holds what was settled, left unfinished, left unanswered and discovered. With no more words, show the
+    latest.
+
+    \b
+      quoth handoff --project ferry
+      quoth handoff write --settled "Bookings go in SQLite" --unfinished "Refunds"
+    """
+    if is_alone():
+        found = _handoffs(call).latest(project)
+        call.show({"handoff": found}, _text(found, call) if found else _NONE)
+
+
+@handoff.command()
+@click.argument("ref")
+@with_memory
+def handoffs_show(call: Invocation, ref: str) -> None:
+    """Show a hand-off by its ref.
+
+    \b
+      quoth handoff show f3k9x2m7q1b
+    """
+    found = _handoffs(call).get(ref)
+    call.show({"handoff": found}, _text(found, call))
+
+
+@handoff.command("list")
+@_project_option
+@limit_option("hand-offs", 20)
+@with_memory
+def list_handoffs(call: Invocation, project: str | None, limit: int) -> None:
+    """List hand-offs, the newest first.
+
+    \b
+      quoth handoff list --project ferry
+    """
+    found = _handoffs(call).list(project=project or _outer_project(), limit=limit)
+    rows = ((each.ref, clock(each.time, call.zone), each.project, _author(each), _gist(each)) for each in found)
+    call.show({"handoffs": found}, table(("ref", "time", "project", "by", "starts with"), rows, _NONE))
+
+
+@handoff.command()
+@click.option("--settled", multiple=True, metavar="TEXT", help="Something that was decided.")
+@click.option("--unfinished", multiple=True, metavar="TEXT", help="Work that is left.")
+@click.option("--unanswered", multiple=True, metavar="TEXT", help="A question that is open.")
+@click.option("--discovered", multiple=True, metavar="TEXT", help="Something that was found out.")
+@click.option("--conversation", metavar="REF", help="Its ref or source id. This replaces its earlier hand-off.")
+@click.option("--project", metavar="NAME", help="By default the conversation's, or else this folder's.")
+@with_memory
+def write(call: Invocation, conversation: str | None, project: str | None, **points: Any) -> None:
+    """Write a hand-off. Repeat an option for each point.
+
+    \b
+      quoth handoff write --unfinished "Refunds" --unanswered "Do children pay?"
+    """
+    project = project or _outer_project() or (None if conversation else project_of(str(Path.cwd())))
+    written = _handoffs(call).write(conversation=conversation, project=project, **points)
+    call.show({"handoff": written}, _text(written, call))
+
+
+def _handoffs(call: Invocation) -> Handoffs:
+    return call.memory.agent(call.space, name=FILED_BY).handoffs
+
+
+def _outer_project() -> str | None:
+    """In `quoth handoff --project X list`, the option stands before the subcommand."""
+    parent = click.get_current_context().parent
+    return parent.params.get("project") if parent else None
+
+
+def _text(found: Handoff, call: Invocation) -> str:
+    facts = [found.ref, clock(found.time, call.zone), label(found.project or ""), found.conversation_ref]
+    parts = [" · ".join(filter(None, [*facts, _author(found)])) + f"\n{AUTOMATIC}" * found.automatic]
+    for section in SECTIONS:
+        if points := getattr(found, section):
+            parts.append("\n".join([section.upper(), *map(_point, points)]))
+    return "\n\n".join(parts)
+
+
+def _point(point: Point) -> str:
+    return "-" + body(point.text)[1:] + (f" ({point.role}, {point.message_ref})" if point.message_ref else "")
+
+
+def _author(found: Handoff) -> str:
+    return "automatic" if found.automatic else label(found.filed_by)
+
+
+def _gist(found: Handoff) -> str:
+    return next((label(point.text, 60) for section in SECTIONS for point in getattr(found, section)), "")
+
+
+# `quoth profile`.
 
 _Command = Callable[..., Any]
 _CATEGORY_HELP = f"One of {', '.join(CATEGORIES)}."
@@ -43,7 +148,7 @@ def _sighting_options(source: str) -> Callable[[_Command], _Command]:
 
 @click.group(cls=Commands, invoke_without_command=True)
 @with_memory
-def profile(call: Call) -> None:
+def profile(call: Invocation) -> None:
     """Show and correct your preferences, name and time zone.
 
     \b
@@ -59,7 +164,7 @@ def profile(call: Call) -> None:
 @profile.command()
 @click.argument("key")
 @with_memory
-def show(call: Call, key: str) -> None:
+def show(call: Invocation, key: str) -> None:
     """Show one preference with its evidence.
 
     \b
@@ -80,7 +185,7 @@ def show(call: Call, key: str) -> None:
 @click.option("--category", required=True, metavar="NAME", shell_complete=one_of(CATEGORIES), help=_CATEGORY_HELP)
 @_sighting_options("explicit")
 @with_memory
-def add(call: Call, key: str, value: str, **details: Any) -> None:
+def add(call: Invocation, key: str, value: str, **details: Any) -> None:
     """Save a preference, in your own words, under a short key.
 
     \b
@@ -93,7 +198,7 @@ def add(call: Call, key: str, value: str, **details: Any) -> None:
 @click.argument("key")
 @_sighting_options("behavioural")
 @with_memory
-def reinforce(call: Call, key: str, **details: Any) -> None:
+def reinforce(call: Invocation, key: str, **details: Any) -> None:
     """Say that a preference was seen again, which raises its confidence.
 
     \b
@@ -108,7 +213,7 @@ def reinforce(call: Call, key: str, **details: Any) -> None:
 @click.option("--category", metavar="NAME", shell_complete=one_of(CATEGORIES), help=_CATEGORY_HELP)
 @_sighting_options("explicit")
 @with_memory
-def update(call: Call, key: str, value: str, **details: Any) -> None:
+def update(call: Invocation, key: str, value: str, **details: Any) -> None:
     """Change a preference's words. Its confidence stays.
 
     \b
@@ -121,7 +226,7 @@ def update(call: Call, key: str, value: str, **details: Any) -> None:
 @click.argument("key")
 @_sighting_options("explicit")
 @with_memory
-def contradict(call: Call, key: str, **details: Any) -> None:
+def contradict(call: Invocation, key: str, **details: Any) -> None:
     """Say that a preference was overruled, which takes 0.3 off its confidence.
 
     \b
@@ -135,7 +240,7 @@ def contradict(call: Call, key: str, **details: Any) -> None:
 @click.argument("others", nargs=-1, required=True)
 @click.option("--value", metavar="TEXT", help="New words for the merged preference.")
 @with_memory
-def merge(call: Call, key: str, others: tuple[str, ...], value: str | None) -> None:
+def merge(call: Invocation, key: str, others: tuple[str, ...], value: str | None) -> None:
     """Take OTHERS, with their evidence, into KEY, which keeps its words.
 
     \b
@@ -147,7 +252,7 @@ def merge(call: Call, key: str, others: tuple[str, ...], value: str | None) -> N
 @profile.command()
 @click.argument("key")
 @with_memory
-def forget(call: Call, key: str) -> None:
+def forget(call: Invocation, key: str) -> None:
     """Delete a preference and its evidence. The messages that it cited stay.
 
     \b
@@ -161,7 +266,7 @@ def forget(call: Call, key: str) -> None:
 @click.argument("field")
 @click.argument("value")
 @with_memory
-def set_field(call: Call, field: str, value: str) -> None:
+def set_field(call: Invocation, field: str, value: str) -> None:
     """Set given-name, timezone, locale, role or expertise.
 
     \b
@@ -174,7 +279,7 @@ def set_field(call: Call, field: str, value: str) -> None:
 @profile.command("clear")
 @click.argument("field")
 @with_memory
-def clear_field(call: Call, field: str) -> None:
+def clear_field(call: Invocation, field: str) -> None:
     """Empty a field that `set` filled.
 
     \b
@@ -184,16 +289,16 @@ def clear_field(call: Call, field: str) -> None:
     call.show({"field": name, "value": None}, f"Your {_spoken(name)} is not set now.")
 
 
-def _profile(call: Call) -> Profile:
+def _profile(call: Invocation) -> Profile:
     return call.memory.agent(call.space, name=FILED_BY).profile
 
 
-def _report(call: Call, change: PreferenceChange) -> None:
+def _report(call: Invocation, change: PreferenceChange) -> None:
     summary = change_text(change, label)
     call.show(as_json(change) | {"summary": summary}, summary)
 
 
-def _portrait(portrait: Portrait, call: Call) -> str:
+def _portrait(portrait: Portrait, call: Invocation) -> str:
     parts = ["\n".join(f"{_spoken(name) + ':':<12}{one_line(value)}" for name, value in portrait.fields.items())]
     for category in CATEGORIES:
         if found := [_preference(each, call) for each in portrait.preferences if each.category == category]:
@@ -202,7 +307,7 @@ def _portrait(portrait: Portrait, call: Call) -> str:
     return "\n\n".join(filter(None, parts)) or empty
 
 
-def _preference(preference: Preference, call: Call) -> str:
+def _preference(preference: Preference, call: Invocation) -> str:
     return f"{preference.key} · {standing(preference)} · {how_learned(preference, call.zone)}\n{body(preference.value)}"
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from quoth.cli.common import warn
-from quoth.context.escape import one_line
-from quoth.model.errors import InvalidInput
-from quoth.model.records import Progress
+from quoth.core.errors import InvalidInput
+from quoth.core.records import Progress
+from quoth.render.escape import one_line
 
 if TYPE_CHECKING:
     import rich.progress

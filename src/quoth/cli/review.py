@@ -1,23 +1,28 @@
-"""`quoth review`."""
+"""`quoth review` and `quoth tasks`."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import click
 
-from quoth.cli.common import Call, is_alone, table, warn, with_memory
-from quoth.cli.suggesting import Commands
-from quoth.context.quoting import clock, label
-from quoth.context.review import kind_of, proposal_text, standing
-from quoth.model.errors import Unsettled
-from quoth.model.names import folded
-from quoth.model.review import STATUSES, Entity, Proposal, Status
+from quoth.cli.common import Commands, Invocation, is_alone, table, warn, with_memory
+from quoth.cli.imports import ask
+from quoth.core.errors import Ambiguous, InvalidInput, NotFound, Unsettled
+from quoth.core.names import folded
+from quoth.core.notes import Stale
+from quoth.core.records import Person
+from quoth.core.review import STATUSES, Entity, Proposal, Status
+from quoth.render.plain import clock, label
+from quoth.render.review import kind_of, proposal_text, standing
+
+# `quoth review`.
 
 _NOTHING = "Nothing waits for review. `quoth insights` and `quoth curate` make proposals."
 
 
 @click.group(cls=Commands, invoke_without_command=True)
 @with_memory
-def review(call: Call) -> None:
+def review(call: Invocation) -> None:
     """Decide on proposals, one at a time: accept, skip or reject.
 
     Without a terminal it lists them. Then decide on each by its ref.
@@ -29,14 +34,13 @@ def review(call: Call) -> None:
     """
     if not is_alone():
         return
-    from quoth.cli.asking import on_terminal
-    from quoth.cli.reviewing import Sitting
+    from quoth.cli.imports import on_terminal
 
     if not on_terminal():
         if _list(call, "pending"):
             warn("There is no terminal to ask on. Decide with `quoth review show`, `accept` and `reject`.")
         return
-    counts = Sitting(call).run()
+    counts = InteractiveReview(call).run()
     text = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items()) + "."
     call.show(counts, text if any(counts.values()) else _NOTHING)
 
@@ -46,7 +50,7 @@ def review(call: Call) -> None:
 @click.option("--accepted", is_flag=True, help="Those that were accepted, by you or by the curator.")
 @click.option("--stale", is_flag=True, help="Those whose notes or messages changed while they waited.")
 @with_memory
-def list_proposals(call: Call, **flags: bool) -> None:
+def list_proposals(call: Invocation, **flags: bool) -> None:
     """List the pending proposals, oldest first.
 
     \b
@@ -61,7 +65,7 @@ def list_proposals(call: Call, **flags: bool) -> None:
 @review.command()
 @click.argument("ref")
 @with_memory
-def show(call: Call, ref: str) -> None:
+def show(call: Invocation, ref: str) -> None:
     """Show a proposal with its evidence or its diff, and who its names could be.
 
     \b
@@ -83,7 +87,7 @@ def show(call: Call, ref: str) -> None:
 @click.option("--person", "picked", multiple=True, metavar="NAME=PERSON", help="NAME is this confirmed person.")
 @click.option("--create", "created", multiple=True, metavar="NAME[=FULL NAME]", help="NAME is someone new.")
 @with_memory
-def accept(call: Call, ref: str, picked: Sequence[str], created: Sequence[str]) -> None:
+def accept(call: Invocation, ref: str, picked: Sequence[str], created: Sequence[str]) -> None:
     """Accept one proposal, pending or rejected.
 
     Each name in a mention or a relationship needs --person or --create. A PERSON is a ref or a whole name, and may
@@ -104,7 +108,7 @@ def accept(call: Call, ref: str, picked: Sequence[str], created: Sequence[str]) 
 @review.command()
 @click.argument("ref")
 @with_memory
-def reject(call: Call, ref: str) -> None:
+def reject(call: Invocation, ref: str) -> None:
     """Reject one proposal, so that it is not made again.
 
     This also removes a link or a member's preference that you accepted. `quoth review list --accepted` has its ref.
@@ -116,7 +120,7 @@ def reject(call: Call, ref: str) -> None:
     call.show(rejected, standing(rejected, call.zone))
 
 
-def _list(call: Call, status: Status) -> list[Proposal]:
+def _list(call: Invocation, status: Status) -> list[Proposal]:
     found = call.memory.review(call.space).list(status)
     rows = ((p.ref, kind_of(p), clock(p.proposed_at, call.zone), p.proposed_by, p.summary) for p in found)
     empty = _NOTHING if status == "pending" else f"No proposal is {status}."
@@ -133,3 +137,157 @@ def _answers(proposal: Proposal, picked: Sequence[str], created: Sequence[str]) 
             raise click.UsageError(f"{name!r} is settled twice. Give one --person or --create for it.")
         answers[name] = Entity(meant or name, kinds.get(folded(name), "person")) if is_new else meant or name
     return answers
+
+
+# A review on a terminal: one proposal at a time.
+
+_OUTCOMES = ("accepted", "rejected", "skipped", "stale")
+_ACTIONS = ("accept", "skip", "reject", "quit")
+
+
+class InteractiveReview:
+    def __init__(self, call: Invocation) -> None:
+        self._call = call
+        self._queue = call.memory.review(call.space)
+
+    def run(self) -> dict[str, int]:
+        """The counts. Each decision is stored as it is made, so stopping at any point loses none."""
+        pending, counts = self._queue.list(), Counter[str]()
+        try:
+            for number, proposal in enumerate(pending, 1):
+                outcome = self._present(proposal.ref, f"{number:,} of {len(pending):,}")
+                if outcome == "quit":
+                    break
+                counts[outcome] += 1
+        except (Unsettled, KeyboardInterrupt):  # The input has ended.
+            warn("")
+        return {outcome: counts[outcome] for outcome in _OUTCOMES} | {"pending": len(self._queue.list())}
+
+    def _present(self, ref: str, place: str) -> str:
+        try:
+            # An earlier acceptance, or another reviewer, may have overtaken it.
+            proposal = self._queue.get(ref)
+            warn(f"\n[{place}] {proposal_text(proposal, self._call.zone)}")
+            if proposal.status != "pending":
+                return "stale" if proposal.status == "stale" else "overtaken"
+            return self._decide(proposal)
+        except (Stale, InvalidInput, NotFound) as error:
+            warn(str(error))
+            return "stale" if isinstance(error, Stale) else "skipped"
+
+    def _decide(self, proposal: Proposal) -> str:
+        choices = [action[0] for action in _ACTIONS]
+        action = ask("[a]ccept, [s]kip, [r]eject or [q]uit", [*choices, *_ACTIONS], "s")[0]
+        settled: dict[str, str | Entity] = {}
+        for entity in proposal.entities if action == "a" else ():
+            answer = self._settle(entity)
+            if isinstance(answer, str):
+                action = answer
+                break
+            settled[entity.name] = answer.ref if isinstance(answer, Person) else answer
+        if action in ("s", "q"):
+            return "skipped" if action == "s" else "quit"
+        decided = (
+            self._queue.accept(proposal.ref, entities=settled) if action == "a" else self._queue.reject(proposal.ref)
+        )
+        warn(standing(decided, self._call.zone))
+        return decided.status
+
+    def _settle(self, entity: Entity) -> Person | Entity | str:
+        """Who it is, or the letter of what to do with the proposal instead."""
+        numbered = {str(number): person for number, person in enumerate(self._queue.candidates(entity), 1)}
+        actions = {
+            "p": "a new person",
+            "o": "a new organisation",
+            "e": "someone else who is confirmed",
+            "s": "skip the proposal",
+            "r": "reject the proposal",
+        }
+        while True:
+            warn(f"Who is {label(entity.name)}?")
+            for key, meaning in ({number: _name(person) for number, person in numbered.items()} | actions).items():
+                warn(f"  {key}  {meaning}")
+            choice = ask("Which", [*numbered, *actions])
+            if choice in ("p", "o"):
+                name = ask(f"The name [{label(entity.name)}]", default=entity.name)
+                return Entity(name, "person" if choice == "p" else "organisation")
+            if choice != "e":
+                return numbered.get(choice, choice)
+            try:
+                return self._call.memory.people.get(ask("Their ref or whole name", default=""), space=self._call.space)
+            except (NotFound, Ambiguous) as error:
+                warn(str(error))
+
+
+def _name(person: Person) -> str:
+    sources = sorted({handle.source for handle in person.handles})
+    return f"{label(person.name)} ({label(', '.join([person.kind, *sources]))}, {person.ref})"
+
+
+# `quoth tasks`.
+
+_closed_option = click.option("--closed", is_flag=True, help="The closed tasks, in place of the open ones.")
+
+
+@click.group(cls=Commands, invoke_without_command=True)
+@_closed_option
+@with_memory
+def tasks(call: Invocation, closed: bool) -> None:
+    """List and close the tasks that you accepted in review.
+
+    \b
+      quoth tasks
+      quoth tasks close k7b2n4x9c3d
+    """
+    if is_alone():
+        _tasks_list(call, closed)
+
+
+@tasks.command("list")
+@_closed_option
+@with_memory
+def list_tasks(call: Invocation, closed: bool) -> None:
+    """List the open tasks, oldest first. A due hint counts from the time at which it was said.
+
+    \b
+      quoth tasks list --closed
+    """
+    # In `quoth tasks --closed list`, the option stands before the subcommand.
+    parent = click.get_current_context().parent
+    _tasks_list(call, closed or bool(parent and parent.params["closed"]))
+
+
+@tasks.command()
+@click.argument("ref")
+@with_memory
+def close(call: Invocation, ref: str) -> None:
+    """Mark a task as done.
+
+    \b
+      quoth tasks close k7b2n4x9c3d
+    """
+    task = call.memory.tasks(call.space).close(ref)
+    call.show(task, f"Closed {task.ref}: {label(task.text)}")
+
+
+@tasks.command()
+@click.argument("ref")
+@with_memory
+def reopen(call: Invocation, ref: str) -> None:
+    """Open a closed task again.
+
+    \b
+      quoth tasks reopen k7b2n4x9c3d
+    """
+    task = call.memory.tasks(call.space).reopen(ref)
+    call.show(task, f"Opened {task.ref}: {label(task.text)}")
+
+
+def _tasks_list(call: Invocation, closed: bool) -> None:
+    found = call.memory.tasks(call.space).list(closed=closed)
+    rows = (
+        (t.ref, t.due, t.evidence.author, clock(t.evidence.time, call.zone), t.evidence.message_ref, t.text)
+        for t in found
+    )
+    empty = "No task is closed." if closed else "No task is open. Tasks come from `quoth insights` and `quoth review`."
+    call.show({"tasks": found}, lambda: table(("ref", "due", "said by", "when", "message", "task"), rows, empty))

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
-from quoth.model.errors import InvalidInput
+from quoth.core.errors import InvalidInput
 from quoth.text.encoding import decode
 
 Kind = Literal["start", "prompt", "stop", "compact", "end", "subagent"]

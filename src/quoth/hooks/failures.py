@@ -7,14 +7,14 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from quoth.model.disk import private_folder, private_home, write_atomically
-from quoth.model.errors import foreseen_reason
+from quoth.core.errors import foreseen_reason
+from quoth.core.files import private_folder, private_home, write_atomically
 
 MOST_BYTES = 64_000
 _REASON_LENGTH = 500
 
 
-class Failure(NamedTuple):
+class HookFailure(NamedTuple):
     # When it last happened.
     time: datetime
     # The host and its event, as far as they are known.
@@ -27,9 +27,9 @@ def hooks_folder(home: Path) -> Path:
     return home / "hooks"
 
 
-def recent_failures(home: Path, days: float = 7) -> list[Failure]:
+def recent_failures(home: Path, days: float = 7) -> list[HookFailure]:
     """The newest first, with repeats counted."""
-    found: dict[tuple[str, str], Failure] = {}
+    found: dict[tuple[str, str], HookFailure] = {}
     since = datetime.now(UTC) - timedelta(days=days)
     with suppress(OSError):
         for line in _file(home).read_bytes().splitlines():
@@ -38,7 +38,7 @@ def recent_failures(home: Path, days: float = 7) -> list[Failure]:
                 time, key = datetime.fromisoformat(entry["time"]), (str(entry["during"]), str(entry["reason"]))
                 if time >= since:
                     earlier = found.pop(key, None)
-                    found[key] = Failure(time, *key, earlier.times + 1 if earlier else 1)
+                    found[key] = HookFailure(time, *key, earlier.times + 1 if earlier else 1)
     return list(reversed(found.values()))
 
 

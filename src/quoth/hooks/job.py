@@ -10,13 +10,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from quoth.capture import Capture
+from quoth.core.errors import Unreadable
+from quoth.core.files import private_folder
 from quoth.hooks.events import Event
 from quoth.hooks.failures import hooks_folder, log_failure, reason_of
-from quoth.hooks.handling import HookMemory, sighting_of
+from quoth.hooks.handlers import HookMemory, sighting_of
+from quoth.ingest.capture import Capture
 from quoth.memory import Memory
-from quoth.model.disk import private_folder
-from quoth.model.errors import Unreadable
 
 LIMIT_SECONDS = 600
 _DURING = "background job"

@@ -24,14 +24,14 @@ _NO_KEY = "unused"
 _LOCAL_TEMPERATURE = 0.2
 
 
-class Request(NamedTuple):
+class ModelRequest(NamedTuple):
     shape: type[BaseModel]
     instructions: str
     data: str
     answer_tokens: int
 
 
-class Reply(NamedTuple):
+class ModelReply(NamedTuple):
     text: str
     ending: Literal["whole", "cut off", "refused"]
     # Input and output tokens, if the server counted them.
@@ -72,10 +72,10 @@ class Client(ABC):
         }
 
     @abstractmethod
-    def send(self, request: Request) -> "httpx2.Response": ...
+    def send(self, request: ModelRequest) -> "httpx2.Response": ...
 
     @abstractmethod
-    def read(self, body: Any) -> Reply:
+    def read(self, body: Any) -> ModelReply:
         """Raises LookupError, TypeError or AttributeError for JSON that is not this protocol's."""
 
     def close(self) -> None:
@@ -96,7 +96,7 @@ class OpenAIClient(Client):
         self.error = openai.APIError
         self._sdk = openai.OpenAI(**self._options)
 
-    def send(self, request: Request) -> "httpx2.Response":
+    def send(self, request: ModelRequest) -> "httpx2.Response":
         from openai import pydantic_function_tool
 
         endpoint = self._endpoint
@@ -119,12 +119,12 @@ class OpenAIClient(Client):
             **options,
         ).http_response
 
-    def read(self, body: Any) -> Reply:
+    def read(self, body: Any) -> ModelReply:
         choice = body["choices"][0]
         reason, message = choice.get("finish_reason"), choice.get("message") or {}
         is_refused = reason == "content_filter" or message.get("refusal")
         content = message.get("content") or ""
-        return Reply(
+        return ModelReply(
             content if isinstance(content, str) else _text_of(content),
             "refused" if is_refused else "cut off" if reason == "length" else "whole",
             _counts(body, "prompt_tokens", "completion_tokens"),
@@ -139,7 +139,7 @@ class AnthropicClient(Client):
         self.error = anthropic.APIError
         self._sdk = anthropic.Anthropic(**self._options)
 
-    def send(self, request: Request) -> "httpx2.Response":
+    def send(self, request: ModelRequest) -> "httpx2.Response":
         from anthropic import transform_schema
 
         return self._sdk.messages.with_raw_response.create(
@@ -150,11 +150,11 @@ class AnthropicClient(Client):
             output_config={"format": {"type": "json_schema", "schema": transform_schema(request.shape)}},
         ).http_response
 
-    def read(self, body: Any) -> Reply:
+    def read(self, body: Any) -> ModelReply:
         reason = body.get("stop_reason")
         is_refused = reason in ("refusal", "schema_enforcement_failed")
         is_cut = reason in ("max_tokens", "model_context_window_exceeded")
-        return Reply(
+        return ModelReply(
             _text_of(body["content"]),
             "refused" if is_refused else "cut off" if is_cut else "whole",
             _counts(body, "input_tokens", "output_tokens"),

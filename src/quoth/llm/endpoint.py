@@ -9,9 +9,8 @@ from importlib.util import find_spec
 from ipaddress import ip_address
 from urllib.parse import unquote, urlsplit
 
-from quoth.model.errors import InvalidInput
-from quoth.model.urls import HIDDEN, shown_url
-from quoth.settings import Settings
+from quoth.core.errors import InvalidInput
+from quoth.core.settings import HIDDEN, Settings, shown_url
 
 KEY_VARIABLE = "QUOTH_LLM_KEY"
 _VENDOR_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}

@@ -3,24 +3,52 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from datetime import tzinfo
 from typing import Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from quoth.context.budget import tokens
-from quoth.context.quoting import label
-from quoth.context.summaries import framed
-from quoth.feature import Bound
-from quoth.llm.clients import Request
+from quoth.core.errors import InvalidInput
+from quoth.core.llm import ModelFailure, ModelUnavailable, Usage
+from quoth.core.records import Message, Progress
+from quoth.llm.clients import ModelRequest
+from quoth.llm.connection import CapReached, ModelConnection, Unanswered
 from quoth.llm.endpoint import configured
-from quoth.llm.line import CapReached, Line, Unanswered
-from quoth.llm.masking import without_repeats
-from quoth.model.errors import InvalidInput
-from quoth.model.llm import Failure, ModelUnavailable, Usage
-from quoth.model.records import Message, Progress
-from quoth.model.secrets import mask
+from quoth.render.markup import escaped
+from quoth.render.plain import label, quarters, tokens
+from quoth.render.prompts import framed, turn_parts
+from quoth.store import Store
+from quoth.store.messages import END
+from quoth.store.scope import SpaceScope
+from quoth.text.secrets import mask, secrets_in
+
+# A password that one text gives away is masked wherever else a request holds it.
+
+# A shorter one would blot out ordinary words and numbers.
+_SHORTEST = 4
+
+
+def without_repeats(markup: str, texts: Iterable[str], messages: Iterable[Message] = ()) -> str:
+    """`texts` and `messages` are what the markup shows, each masked on its own."""
+    originals = [*((text, None) for text in texts), *((each.text, each.asked_for) for each in messages)]
+    kinds = {
+        escaped(text[start:end]): kind
+        for text, asked_for in originals
+        for start, end, kind in secrets_in(text, asked_for)
+        if end - start >= _SHORTEST
+    }
+    if not kinds:
+        return markup
+    values = "|".join(map(re.escape, sorted(kinds, key=len, reverse=True)))
+    # Tags and masks are passed over whole, since a password can be a word of theirs.
+    pattern = rf"<[^<>]*>|\[masked [a-z ]+\]|(?<![A-Za-z0-9])({values})(?![A-Za-z0-9])"
+    return re.sub(pattern, lambda found: f"[masked {kinds[found[1]]}]" if found[1] else found[0], markup)
+
+
+# One command's dealings with the model.
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -35,7 +63,7 @@ _WRAPPED = re.compile(r"(?:<think>.*?</think>\s*)?(?:```(?:json)?(.*)```|(.*))",
 _SET_ASIDE = "it failed before, and is tried again once the rest is done, or under another --max-tokens"
 
 
-class Run:
+class ModelRun:
     """Use it in a `with` block, and read `usage` after it.
 
         with Run(bound, "the messages of 3 sessions", max_tokens=cap, progress=progress) as run:
@@ -49,7 +77,7 @@ class Run:
 
     def __init__(
         self,
-        bound: Bound,
+        bound: SpaceScope,
         sending: str,
         *,
         max_tokens: int | None = None,
@@ -68,9 +96,9 @@ class Run:
         self._cap = settings.max_tokens
         self._answer_tokens = min(int(settings.llm_context * answer_share), _MOST_ANSWER_TOKENS)
         self._endpoint = configured(settings)
-        self._line = self._endpoint and Line(self._endpoint, settings.llm_timeout, self._cap, self._announce)
+        self._line = self._endpoint and ModelConnection(self._endpoint, settings.llm_timeout, self._cap, self._announce)
         self._answered = self._cached = 0
-        self._failures: list[Failure] = []
+        self._failures: list[ModelFailure] = []
         # The space and the messages of each chunk that failed or was passed over, by the key that sets it aside.
         self._unanswered: dict[str, tuple[str, Sequence[Message]]] = {}
         self._stopped: str | None = None
@@ -128,7 +156,7 @@ class Run:
         # An import's run can reach several spaces. An answer is kept in that of its messages.
         store, space = self._bound.store, sources[0].space if sources else self._bound.space
         data = without_repeats(data, notes, sources)
-        request = Request(shape, *framed(instructions, data, shape.model_json_schema()), self._answer_tokens)
+        request = ModelRequest(shape, *framed(instructions, data, shape.model_json_schema()), self._answer_tokens)
         asked = [self._endpoint.url, self.model, request.instructions, request.data, [each.ref for each in sources]]
         key = hashlib.sha256(json.dumps(asked).encode()).hexdigest()
         if (known := store.answers.get(store.spaces.find(space), key)) is not None:
@@ -143,7 +171,7 @@ class Run:
             text = self._fetch(request)
             answer = _validated(text, shape, check)
         except Unanswered as error:
-            self._failures.append(Failure(chunk=name, reason=str(error)))
+            self._failures.append(ModelFailure(chunk=name, reason=str(error)))
             self._unanswered[aside] = space, sources
             return None
         self._answered += 1
@@ -177,7 +205,7 @@ class Run:
                 else:
                     store.answers.delete(store.spaces.find(space), key)
 
-    def _fetch(self, request: Request) -> str:
+    def _fetch(self, request: ModelRequest) -> str:
         assert self._endpoint and self._line
         reply = self._line.ask(request)
         if reply.ending == "refused":
@@ -210,3 +238,67 @@ def _validated(text: str, shape: type[Shape], check: Callable[[Shape], object]) 
     except ValueError as error:
         raise Unanswered(label(mask(str(error)), 200)) from None
     return answer
+
+
+# Messages in pages that each fit one request.
+
+_BATCH = 500
+
+
+@dataclass(frozen=True)
+class Page:
+    """Consecutive messages of one session."""
+
+    messages: tuple[Message, ...]
+    # One `<turn>` for each, masked and escaped.
+    text: str
+
+    @property
+    def name(self) -> str:
+        first, last = self.messages[0], self.messages[-1]
+        return f"{label(first.title)}, {first.ref}" + (f" to {last.ref}" if last is not first else "")
+
+    def cited(self, id: str | int) -> Message | None:
+        """The message that a model names by its ref or its number, or None if it is not on this page."""
+        if isinstance(id, int):
+            return self.messages[id - 1] if 1 <= id <= len(self.messages) else None
+        return next((each for each in self.messages if each.ref == id), None)
+
+
+def messages_of(store: Store, space_id: int, conversation_id: int) -> Iterator[Message]:
+    """A whole conversation in order, read in batches, so that no snapshot is held between them."""
+    start = -END
+    while True:
+        with store.snapshot():
+            batch = store.messages.forward(space_id, conversation_id, _BATCH, start)
+            last = store.messages.place(space_id, batch[-1].ref) if batch else None
+        if last is None:
+            return
+        yield from batch
+        start = last.position + 1
+
+
+def pages(
+    messages: Iterable[Message], room: int, zone: tzinfo, *, numbered: bool = False, cut: bool = False
+) -> Iterator[Page]:
+    """Pages of at most `room` tokens. Each session starts a new one, so new sessions leave old pages the same.
+
+    A message that is longer than a page continues on the next ones, or with `cut` is shown by its start only.
+    With `numbered`, turns have `n="1"` and so on in place of their refs, which small models copy badly.
+    """
+    held: list[Message] = []
+    lines: list[str] = []
+    left = 4 * room
+    for message in messages:
+        for part in turn_parts(message, 4 * room, zone, numbered):
+            line = part(len(held) + 1)
+            if held and (quarters(line) > left or held[-1] is message or held[-1].session_ref != message.session_ref):
+                yield Page(tuple(held), "".join(lines))
+                held, lines, left, line = [], [], 4 * room, part(1)
+            held.append(message)
+            lines.append(line)
+            left -= quarters(line)
+            if cut:
+                break
+    if held:
+        yield Page(tuple(held), "".join(lines))

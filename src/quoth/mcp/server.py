@@ -3,6 +3,7 @@
 import inspect
 import logging
 import os
+import socket
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -20,19 +21,15 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from quoth.agent import AgentMemory
-from quoth.context.escape import json_text
-from quoth.hooks.background import start_if_due
+from quoth.core.errors import Busy, InvalidInput, StoreError
+from quoth.core.sharing import STDIO_AGENT, sharing_text
+from quoth.core.version import __version__
+from quoth.hooks.launcher import start_if_due
 from quoth.mcp import stdio
-from quoth.mcp.conversation_tools import ConversationTools
-from quoth.mcp.kit import Toolkit, explaining
-from quoth.mcp.owner_prompt import OwnerPrompt
-from quoth.mcp.profile_tools import ProfileTools
-from quoth.mcp.proposal_tools import propose_tool
-from quoth.mcp.vault_tools import VaultTools
+from quoth.mcp.proposals import OwnerPrompt, propose_tool
+from quoth.mcp.tools import ConversationTools, ProfileTools, Toolkit, VaultTools, explaining
 from quoth.memory import Memory
-from quoth.model.errors import Busy, StoreError
-from quoth.model.sharing import STDIO_AGENT, sharing_text
-from quoth.model.version import __version__
+from quoth.render.escape import json_text
 
 _INSTRUCTIONS = (
     "The owner's long-term memory. Search it when they refer to earlier work or talk, and before you ask them what"
@@ -41,7 +38,7 @@ _INSTRUCTIONS = (
 _NOT_NEEDED = ("title", "anyOf", "$ref", "$defs")
 
 
-class _Server(MCPServer[None]):
+class _McpServer(MCPServer[None]):
     async def run_stdio_async(self) -> None:
         await stdio.serve(self._lowlevel_server)
 
@@ -119,7 +116,7 @@ def _build(
 
     # Otherwise the SDK sets up a log for terminals, which cuts each line into a narrow column.
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    server = _Server("quoth", version=__version__, log_level="WARNING", **options)
+    server = _McpServer("quoth", version=__version__, log_level="WARNING", **options)
     methods: list[Any] = [
         getattr(kind(agent, folder, catch_up), name)
         for kind in (ConversationTools, ProfileTools, VaultTools)
@@ -146,3 +143,16 @@ def _lean(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]
     if "properties" in lean:
         lean["properties"] = {name: _lean(field, definitions) for name, field in lean["properties"].items()}
     return lean
+
+
+# The socket of a server over HTTP, opened first so that its address is known.
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise InvalidInput(f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --port.") from None
+    # asyncio does not do this for a socket that it is handed, and each answer on an open connection would wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -3,7 +3,7 @@
 These names are all that a source in another package needs.
 """
 
-from quoth.model.stream import Chat, Omitted, Problem, Turn
+from quoth.core.turns import Chat, Omitted, Problem, Turn
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File
 

@@ -1,13 +1,14 @@
 """The contract between intake and a source."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Literal
 
-from quoth.model.sharing import SharedKind
-from quoth.model.stream import Event
+from quoth.core.sharing import SharedKind
+from quoth.core.turns import Event
 from quoth.sources.files import File
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -57,3 +58,21 @@ class Source:
     shared_as: SharedKind = "other"
     # Raise it when `read` keeps more or reads better. Files are then read again, and what is stored is corrected.
     version: int = 1
+
+
+# The ids that our readers make from a message's words, where the source has none. No marker may keep one.
+
+# What an id begins with that took the place of one of these.
+STAND_IN = "stand-in-"
+_MADE_FROM_TEXT = {
+    "claude-code": r"[0-9a-f]{16}(#.*)?",
+    "codex": r".*",
+    "cursor": rf"[0-9a-f]{{16}}-\d.*|#call.*|/.*|{STAND_IN}.*",
+    "email": r"[0-9a-f]{20}(#.*)?",
+    "linkedin": r"[0-9a-f]{20}(#.*)?",
+    "signal": r"\d+-[0-9a-f]*-[0-9a-f]{20}",
+}
+
+
+def is_made_from_text(source: str, id: str) -> bool:
+    return source in _MADE_FROM_TEXT and bool(re.fullmatch(_MADE_FROM_TEXT[source], id, re.DOTALL))

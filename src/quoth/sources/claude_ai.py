@@ -6,16 +6,14 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from quoth.model.errors import NotAConversation
-from quoth.model.stream import Chat, Event, Omitted, Problem, Role, Turn
+from quoth.core.errors import NotAConversation
+from quoth.core.turns import Chat, Event, Omitted, Problem, Role, Turn
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File
 from quoth.sources.tools import exports
-from quoth.sources.tools.attachments import attachment
-from quoth.sources.tools.blocks import words_of
-from quoth.sources.tools.jsonio import Record
-from quoth.sources.tools.tool_log import ToolLog
-from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_size, as_text
+from quoth.sources.tools.calls import ToolLog, words_of
+from quoth.sources.tools.jsonio import Record, as_dict, as_dicts, as_id, as_size, as_text
+from quoth.sources.tools.posts import attachment
 
 _ROLES: dict[str, Role] = {"human": "user", "assistant": "assistant"}
 _KNOWN = ("text", "thinking", "tool_use", "tool_result", "token_budget", "injected_prompt_block")

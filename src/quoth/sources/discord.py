@@ -6,16 +6,26 @@ from datetime import datetime
 from itertools import count, groupby
 from typing import Any, NamedTuple
 
-from quoth.model.errors import NotAConversation, Unreadable
-from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
+from quoth.core.errors import NotAConversation, Unreadable
+from quoth.core.turns import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File, Folder
-from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record, open_json
-from quoth.sources.tools.outline import outline
-from quoth.sources.tools.posts import AS_NOTICES, Media, as_count, as_keyword, post, sent_in_a_chat
-from quoth.sources.tools.replies import replies_reach_files
+from quoth.sources.tools.jsonio import (
+    BrokenJson,
+    JsonStream,
+    Record,
+    as_dict,
+    as_dicts,
+    as_id,
+    as_list,
+    as_text,
+    epoch_time,
+    iso_time,
+    open_json,
+    outline,
+)
+from quoth.sources.tools.posts import AS_NOTICES, Media, as_count, as_keyword, post, replies_reach_files, sent_in_a_chat
 from quoth.sources.tools.sorter import Sorter
-from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_list, as_text, epoch_time, iso_time
 
 _SPEECH = ("default", "reply")
 _NOTICES = (
@@ -30,7 +40,7 @@ _OTHER_FORMAT = re.compile(
 _MARKUP = re.compile(r"```.*?(?:```|\Z)|`[^`]*`|<@!?(\d+)>|<a?(:\w+:)\d+>|<t:(-?\d{1,11})(?::\w)?>", re.DOTALL)
 
 
-class _Entry(NamedTuple):
+class _DiscordMessage(NamedTuple):
     """One message. `part` is the label of its file, unless that is the file being read."""
 
     part: str | None
@@ -96,7 +106,7 @@ def _companions(file: File) -> list[File]:
 @replies_reach_files
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:
     # Nothing is yielded from a file until its end is seen. Sorting also undoes an export made newest first.
-    with Sorter[_Entry]() as entries:
+    with Sorter[_DiscordMessage]() as entries:
         chat, refusals = None, []
         for part in _parts(file):
             label = None if part.label == file.label else part.label
@@ -112,7 +122,7 @@ def _read(file: File, options: ReadOptions) -> Iterator[Event]:
         yield from _once_each(entry for entry in entries if entry.part not in refused)
 
 
-def _once_each(entries: Iterator[_Entry]) -> Iterator[Event]:
+def _once_each(entries: Iterator[_DiscordMessage]) -> Iterator[Event]:
     """Parts may overlap. Two copies of a message have the same time, so they meet."""
     for _, tied in groupby(entries, key=lambda entry: entry.seconds):
         seen = set()
@@ -122,7 +132,7 @@ def _once_each(entries: Iterator[_Entry]) -> Iterator[Event]:
                 yield from entry.events
 
 
-def _add_part(part: File, label: str | None, entries: Sorter[_Entry]) -> Chat:
+def _add_part(part: File, label: str | None, entries: Sorter[_DiscordMessage]) -> Chat:
     top: Record = {}
     try:
         with open_json(part) as stream:
@@ -142,20 +152,22 @@ def _add_part(part: File, label: str | None, entries: Sorter[_Entry]) -> Chat:
     return Chat(as_id(top["channel"].get("id")), as_text(top["channel"].get("name")))
 
 
-def _entries(stream: JsonStream, folder: Folder, label: str | None) -> Iterator[_Entry]:
+def _entries(stream: JsonStream, folder: Folder, label: str | None) -> Iterator[_DiscordMessage]:
     for line in stream.items():
         record = as_dict(stream.value())
         time = iso_time(record.get("timestamp"))
         if time is None or not 1970 < time.year < 9999:
-            yield _Entry(label, 0, None, [Problem('"timestamp" is missing or is not an ISO 8601 time', line, label)])
+            yield _DiscordMessage(
+                label, 0, None, [Problem('"timestamp" is missing or is not an ISO 8601 time', line, label)]
+            )
         elif not isinstance(record.get("content"), str | None):
-            yield _Entry(label, 0, None, [Problem('"content" is not a string', line, label)])
+            yield _DiscordMessage(label, 0, None, [Problem('"content" is not a string', line, label)])
         else:
             turn = _turn(record, time)
             events = post(turn, _media(record), folder, len(as_list(record.get("reactions"))))
             if as_keyword(record.get("type", "Default")) not in (*_SPEECH, *_NOTICES):
                 events.append(Omitted.unknown(AS_NOTICES, record["type"]))
-            yield _Entry(label, time.timestamp(), turn.id, events)
+            yield _DiscordMessage(label, time.timestamp(), turn.id, events)
 
 
 def _turn(record: Record, time: datetime) -> Turn:

@@ -9,17 +9,16 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time
 from itertools import groupby, islice
 
-from quoth.model.errors import NotAConversation, Unreadable
-from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
+from quoth.core.errors import NotAConversation, Unreadable
+from quoth.core.turns import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.base import DateOrder, ReadOptions, Source
 from quoth.sources.files import File
-from quoth.sources.tools.attachments import attachment
-from quoth.sources.tools.clock import read_clock
-from quoth.sources.tools.dates import IN_FIGURES, decide_order, find_date
+from quoth.sources.tools.dates import IN_FIGURES, decide_order, find_date, read_clock
 from quoth.sources.tools.html import html_to_text
+from quoth.sources.tools.jsonio import iso_time
+from quoth.sources.tools.posts import attachment
 from quoth.sources.tools.sorter import Sorter
 from quoth.sources.tools.text import open_text
-from quoth.sources.tools.values import iso_time
 
 Row = dict[str, str]
 
@@ -39,14 +38,14 @@ _LINK = re.compile(r"(https?://[^\s,\"?#]+)[^\s,\"]*")
 
 
 @dataclass(frozen=True, slots=True)
-class _Header:
+class _CsvHeader:
     line: int
     delimiter: str
     columns: list[str]
 
 
 @dataclass(frozen=True, slots=True)
-class _Message:
+class _LinkedInMessage:
     conversation: str
     title: str
     turn: Turn
@@ -66,13 +65,13 @@ def _first_lines(file: File) -> list[str]:
     return file.head_text[:20_000].split("\n")[: _LINES_ABOVE_HEADER + 1]
 
 
-def _header(file: File) -> _Header | None:
+def _header(file: File) -> _CsvHeader | None:
     for number, line in enumerate(_first_lines(file), 1):
         for delimiter in _DELIMITERS if "CONTENT" in line.upper() else "":
             columns = [cell.strip(' "').upper().replace("_", " ") for cell in line.split(delimiter)]
             # A Markdown table, or code that quotes the header, has the same words.
             if set(columns) >= _NEEDED and not line.startswith("|") and not any('"' in name for name in columns):
-                return _Header(number, delimiter, columns)
+                return _CsvHeader(number, delimiter, columns)
     return None
 
 
@@ -92,10 +91,10 @@ def _read(file: File, options: ReadOptions) -> Iterator[Event]:
         _refuse_table(file)
         raise Unreadable("no header names the columns FROM, DATE and CONTENT; pass LinkedIn's messages.csv")
     order = _date_order(file, header, options.date_order)
-    with Sorter[_Message]() as messages:
+    with Sorter[_LinkedInMessage]() as messages:
         for line, row in _rows(file, header):
             message = row if isinstance(row, Problem) else _message(row, line, order)
-            if isinstance(message, _Message):
+            if isinstance(message, _LinkedInMessage):
                 # Rows run newest first, which decides between two in one second.
                 messages.add((message.conversation, message.turn.time, -line), message)
             else:
@@ -104,7 +103,7 @@ def _read(file: File, options: ReadOptions) -> Iterator[Event]:
             yield from _conversation(conversation, its_messages)
 
 
-def _rows(file: File, header: _Header) -> Iterator[tuple[int, Row | Problem]]:
+def _rows(file: File, header: _CsvHeader) -> Iterator[tuple[int, Row | Problem]]:
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
     with open_text(file) as text:
         reader = csv.reader(islice(text, header.line, None), delimiter=header.delimiter, strict=True)
@@ -125,7 +124,7 @@ def _rows(file: File, header: _Header) -> Iterator[tuple[int, Row | Problem]]:
                 yield line, dict(zip(header.columns, cells, strict=False))
 
 
-def _date_order(file: File, header: _Header, given: DateOrder | None) -> DateOrder:
+def _date_order(file: File, header: _CsvHeader, given: DateOrder | None) -> DateOrder:
     """Matters only where a spreadsheet has rewritten the dates."""
     lines: dict[str, int] = {}
     for line, row in _rows(file, header):
@@ -136,7 +135,7 @@ def _date_order(file: File, header: _Header, given: DateOrder | None) -> DateOrd
     return decide_order(dates + dates[::-1], given) if dates else "ymd"
 
 
-def _message(row: Row, line: int, order: DateOrder) -> _Message | Omitted | Problem:
+def _message(row: Row, line: int, order: DateOrder) -> _LinkedInMessage | Omitted | Problem:
     def cell(column: str) -> str:
         return row.get(column, "").strip()
 
@@ -157,7 +156,7 @@ def _message(row: Row, line: int, order: DateOrder) -> _Message | Omitted | Prob
     if not author_id and cell("FROM") == _CLOSED_ACCOUNT:
         author_id = f"closed account in {conversation}"  # They all have this name, and are not one person.
     turn = Turn(text, "human", author=cell("FROM") or None, author_id=author_id, time=sent)
-    return _Message(conversation, cell("CONVERSATION TITLE") or cell("SUBJECT"), turn, links)
+    return _LinkedInMessage(conversation, cell("CONVERSATION TITLE") or cell("SUBJECT"), turn, links)
 
 
 def _time(text: str, order: DateOrder) -> datetime | None:
@@ -171,7 +170,7 @@ def _time(text: str, order: DateOrder) -> datetime | None:
     return sent.replace(tzinfo=sent.tzinfo or UTC) if sent and 1 < sent.year < 9999 else None
 
 
-def _conversation(conversation: str, messages: Iterator[_Message]) -> Iterator[Event]:
+def _conversation(conversation: str, messages: Iterator[_LinkedInMessage]) -> Iterator[Event]:
     chat = None
     for sent, tied in groupby(messages, key=lambda message: message.turn.time):
         repeats: Counter[str] = Counter()

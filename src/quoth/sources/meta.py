@@ -8,14 +8,13 @@ from datetime import datetime
 from itertools import chain, count, groupby
 from typing import Any
 
-from quoth.model.errors import NotAConversation, Unreadable
-from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
+from quoth.core.errors import NotAConversation, Unreadable
+from quoth.core.turns import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File, Folder
-from quoth.sources.tools.attachments import attachment
-from quoth.sources.tools.jsonio import BrokenJson, Record, open_json
+from quoth.sources.tools.jsonio import BrokenJson, Record, as_dict, as_dicts, as_text, epoch_time, open_json
+from quoth.sources.tools.posts import attachment
 from quoth.sources.tools.sorter import Sorter
-from quoth.sources.tools.values import as_dict, as_dicts, as_text, epoch_time
 
 _PART = re.compile(r"message_(\d{1,9})\.json", re.IGNORECASE)
 _THREAD_FOLDER = re.compile(r"(?:.*_)?(\d{10,})")

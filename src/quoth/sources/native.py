@@ -6,14 +6,13 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from typing import Any, get_args
 
-from quoth.model.markers import FIELD, SpaceMarkers
-from quoth.model.names import is_space_name
-from quoth.model.rosters import Alias, Membership, State
-from quoth.model.stream import KINDS, ROLES, Chat, Event, Problem, Turn
+from quoth.core.markers import FIELD, SpaceMarkers
+from quoth.core.names import is_space_name
+from quoth.core.rosters import Alias, Membership, State
+from quoth.core.turns import KINDS, ROLES, Chat, Event, Problem, Turn
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File
-from quoth.sources.tools.jsonio import Record, head_records, json_lines
-from quoth.sources.tools.values import as_dict, as_id, as_list, as_text, iso_time
+from quoth.sources.tools.jsonio import Record, as_dict, as_id, as_list, as_text, head_records, iso_time, json_lines
 
 _CHAT_FIELDS = ("conversation", "space", "source", "title", "folder", "project", "parent", "conversation_ref")
 _TURN_FIELDS = ("id", "author", "author_id", "role", "kind", "time", "offset", "wall", "text", "reply_to", "thread")

@@ -10,15 +10,14 @@ from contextlib import suppress
 from itertools import islice
 from typing import IO, NamedTuple
 
-from quoth.model.errors import NotAConversation
+from quoth.core.errors import NotAConversation
 from quoth.sources import plain
 from quoth.sources.base import Source
 from quoth.sources.files import File, Folder
-from quoth.sources.plain.prose import is_code_or_manual, is_json
-from quoth.sources.plain.talk import looks_like_talk
+from quoth.sources.plain.paragraphs import is_code_or_manual, is_json, looks_like_talk
 from quoth.sources.tools.jsonio import BrokenJson, JsonStream
 from quoth.sources.tools.text import decode_head
-from quoth.sources.whatsapp.titles import is_chat_file_name
+from quoth.sources.whatsapp import is_chat_file_name
 
 _EXAMINED = 32 * 1024
 _MOST_LINES_ABOVE = 60

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 
-from quoth.model.errors import InvalidInput, NotAConversation
-from quoth.model.sharing import SharedKind
-from quoth.model.stream import Chat
+from quoth.core.errors import InvalidInput, NotAConversation
+from quoth.core.sharing import SharedKind
+from quoth.core.turns import Chat
 from quoth.sources.base import Source
 from quoth.sources.files import File
 

@@ -7,44 +7,33 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
 
-from quoth.model.errors import Interrupted, InvalidInput
-from quoth.model.sharing import ALL_KINDS, SharedKind
-from quoth.store.answers import Answers
-from quoth.store.auditing import Auditing
-from quoth.store.browsing import Browsing
-from quoth.store.captures import Captures
-from quoth.store.conversations import Conversations
-from quoth.store.curating import Curating
+from quoth.core.errors import Interrupted, InvalidInput
+from quoth.core.sharing import ALL_KINDS, SharedKind
+from quoth.store.audit import Auditor
+from quoth.store.blocks import BlockCutter
+from quoth.store.conversations import ConversationTable
 from quoth.store.database import Database
-from quoth.store.exporting import Exporting
+from quoth.store.facts import LabelTable, LinkTable, TaskTable
 from quoth.store.feed import Feed
-from quoth.store.handles import Handles
-from quoth.store.handoffs import Handoffs
-from quoth.store.imports import Imports
-from quoth.store.labels import Labels
-from quoth.store.links import Links
-from quoth.store.markers import Markers
-from quoth.store.matching import Matching
-from quoth.store.messages import Messages
-from quoth.store.people import People
-from quoth.store.preferences import Preferences
-from quoth.store.proposals import Proposals
-from quoth.store.revising import Revising
-from quoth.store.rosters import Rosters
-from quoth.store.segments import Segments
-from quoth.store.sessions import Sessions
-from quoth.store.spaces import Spaces
-from quoth.store.sqlite import Sqlite
-from quoth.store.summaries import Summaries
-from quoth.store.tasks import Tasks
-from quoth.store.timeline import Timeline
-from quoth.store.tokens import Tokens
+from quoth.store.handoffs import HandoffTable
+from quoth.store.imports import CaptureTable, ImportTable
+from quoth.store.lookups import ImportLookups
+from quoth.store.markers import MarkerTable
+from quoth.store.members import RosterTable
+from quoth.store.messages import BrowseQueries, MessageTable, NativeExporter
+from quoth.store.people import HandleTable, PersonTable
+from quoth.store.preferences import PreferenceTable
+from quoth.store.proposals import CuratorTable, ProposalTable
+from quoth.store.sessions import SessionTable
+from quoth.store.spaces import SpaceTable, TokenTable
+from quoth.store.sqlite.database import Sqlite
+from quoth.store.summaries import AnswerTable, ChunkTable
+from quoth.store.timeline import MessageEditor, Timeline
 
 if TYPE_CHECKING:
-    from quoth.store.copying import Copying
-    from quoth.store.erasing import Erasing
-    from quoth.store.sharing import Hidden
-    from quoth.store.tracing import Tracing
+    from quoth.store.erasure import ErasureQueries, RowEraser
+    from quoth.store.replication import RecordCopier
+    from quoth.store.sharing import HiddenRows
 
 DATABASE_FILE = "memory.db"
 _RETRIES = 3
@@ -75,33 +64,33 @@ class Store:
         # Whether workers on other machines may use it too.
         self.is_shared = db.is_shared
         self.place = db.place
-        self.spaces = Spaces(db)
+        self.spaces = SpaceTable(db)
         self.feed = Feed(db)
-        self.conversations = Conversations(db, self.feed)
-        self.sessions = Sessions(db)
-        self.messages = Messages(db)
-        self.handles = Handles(db)
-        self.people = People(db)
-        self.imports = Imports(db)
-        self.matching = Matching(db)
-        self.exporting = Exporting(db)
-        self.rosters = Rosters(db)
-        self.preferences = Preferences(db)
-        self.handoffs = Handoffs(db)
-        self.captures = Captures(db)
-        self.tokens = Tokens(db)
-        self.answers = Answers(db)
-        self.summaries = Summaries(db)
-        self.proposals = Proposals(db)
-        self.tasks = Tasks(db)
-        self.links = Links(db)
-        self.labels = Labels(db)
-        self.curating = Curating(db)
-        self.browsing = Browsing(db)
-        self.markers = Markers(db)
-        self.auditing = Auditing(db)
-        segments = Segments(db, self.feed)
-        self.revising = Revising(db, self.feed, segments, self.conversations)
+        self.conversations = ConversationTable(db, self.feed)
+        self.sessions = SessionTable(db)
+        self.messages = MessageTable(db)
+        self.handles = HandleTable(db)
+        self.people = PersonTable(db)
+        self.imports = ImportTable(db)
+        self.matching = ImportLookups(db)
+        self.exporting = NativeExporter(db)
+        self.rosters = RosterTable(db)
+        self.preferences = PreferenceTable(db)
+        self.handoffs = HandoffTable(db)
+        self.captures = CaptureTable(db)
+        self.tokens = TokenTable(db)
+        self.answers = AnswerTable(db)
+        self.summaries = ChunkTable(db)
+        self.proposals = ProposalTable(db)
+        self.tasks = TaskTable(db)
+        self.links = LinkTable(db)
+        self.labels = LabelTable(db)
+        self.curating = CuratorTable(db)
+        self.browsing = BrowseQueries(db)
+        self.markers = MarkerTable(db)
+        self.auditing = Auditor(db)
+        segments = BlockCutter(db, self.feed)
+        self.revising = MessageEditor(db, self.feed, segments, self.conversations)
         self.timeline = Timeline(db, self.feed, segments, self.conversations, self.revising)
 
     def showing(self, kinds: frozenset[SharedKind]) -> "Store":
@@ -118,22 +107,22 @@ class Store:
         return self._whole or self
 
     @cached_property
-    def hidden(self) -> "Hidden":
-        from quoth.store.sharing import Hidden
+    def hidden(self) -> "HiddenRows":
+        from quoth.store.sharing import HiddenRows
 
-        return Hidden(self.whole._db, self._db)
-
-    @cached_property
-    def tracing(self) -> "Tracing":
-        from quoth.store.tracing import Tracing
-
-        return Tracing(self._db)
+        return HiddenRows(self.whole._db, self._db)
 
     @cached_property
-    def erasing(self) -> "Erasing":
-        from quoth.store.erasing import Erasing
+    def tracing(self) -> "ErasureQueries":
+        from quoth.store.erasure import ErasureQueries
 
-        return Erasing(self._db, self.conversations)
+        return ErasureQueries(self._db)
+
+    @cached_property
+    def erasing(self) -> "RowEraser":
+        from quoth.store.erasure import RowEraser
+
+        return RowEraser(self._db, self.conversations)
 
     @property
     def identity(self) -> str:
@@ -141,10 +130,10 @@ class Store:
         return str(self._db.value("SELECT value FROM facts WHERE name = 'identity'") or "")
 
     @property
-    def copying(self) -> "Copying":
-        from quoth.store.copying import Copying
+    def copying(self) -> "RecordCopier":
+        from quoth.store.replication import RecordCopier
 
-        return Copying(self._db)
+        return RecordCopier(self._db)
 
     def transaction(self, *spaces: str) -> AbstractContextManager[None]:
         """All writes inside happen together or not at all. Every write needs one; they nest.

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from hashlib import sha256
+from hashlib import blake2b, sha256
 from typing import Any, overload
 
 # A Unicode noncharacter. Text that itself starts with it is escaped too.
@@ -53,3 +53,18 @@ def _encodes(text: str) -> bool:
     except UnicodeEncodeError:
         return False
     return True
+
+
+def digest(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest(), signed=True)
+
+
+# The most bytes that a stored character takes: an emoji, in text that has to be escaped.
+_WIDEST = 13
+
+
+def is_longer(key: str | None, most_bytes: int) -> bool:
+    """Of an id, as the store holds it."""
+    return (
+        key is not None and len(key) * _WIDEST > most_bytes and len(pack(key[: most_bytes + 1]).encode()) > most_bytes
+    )

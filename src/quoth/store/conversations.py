@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from quoth.model.records import Conversation
-from quoth.model.sharing import SharedKind
-from quoth.model.stream import Chat
-from quoth.model.times import instant, now_micros
+from quoth.core.records import Conversation
+from quoth.core.sharing import SharedKind
+from quoth.core.times import instant, now_micros
+from quoth.core.turns import Chat
 from quoth.store.codec import pack, unpack
 from quoth.store.database import Database, Row
 from quoth.store.feed import Feed
@@ -28,7 +28,7 @@ _WITHOUT_ID = f"{_NAMING} AND source_id IS NULL"
 _NAME_START = "substr(coalesce(nullif(own_title, ''), file_name, ''), 1, 100)"
 
 
-class Naming(NamedTuple):
+class ConversationNames(NamedTuple):
     """What a conversation was called when it was stored."""
 
     own_title: str | None
@@ -37,11 +37,14 @@ class Naming(NamedTuple):
     has_id: bool
 
 
-def _namings(rows: Iterable[Row]) -> dict[int, Naming]:
-    return {id: Naming(unpack(title), unpack(file), records, bool(own_id)) for id, title, file, records, own_id in rows}
+def _namings(rows: Iterable[Row]) -> dict[int, ConversationNames]:
+    return {
+        id: ConversationNames(unpack(title), unpack(file), records, bool(own_id))
+        for id, title, file, records, own_id in rows
+    }
 
 
-class Conversations:
+class ConversationTable:
     def __init__(self, db: Database, feed: Feed) -> None:
         self._db = db
         self._feed = feed
@@ -75,12 +78,12 @@ class Conversations:
     def any_without_id(self, space_id: int, source: str) -> bool:
         return bool(self._db.row(f"{_WITHOUT_ID} AND space_id = ? LIMIT 1", [pack(source), space_id]))
 
-    def namings(self, source: str, among: Collection[int], with_ids: bool) -> dict[int, Naming]:
+    def namings(self, source: str, among: Collection[int], with_ids: bool) -> dict[int, ConversationNames]:
         return _namings(
             self._db.among(f"{_NAMING if with_ids else _WITHOUT_ID} AND id IN (...)", [pack(source)], among)
         )
 
-    def without_ids_named(self, space_id: int, source: str, name: str | None) -> dict[int, Naming]:
+    def without_ids_named(self, space_id: int, source: str, name: str | None) -> dict[int, ConversationNames]:
         sql = f"{_WITHOUT_ID} AND space_id = ? AND {_NAME_START} = substr(?, 1, 100) ORDER BY id"
         found = _namings(self._db.rows(sql, [pack(source), space_id, pack(name or "")]))
         return {id: naming for id, naming in found.items() if (naming.own_title or naming.file_name) == name}

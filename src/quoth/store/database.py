@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from quoth.model.errors import StoreError
+from quoth.core.errors import StoreError
 from quoth.store import migrations
 
 Row = tuple[Any, ...]

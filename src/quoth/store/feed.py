@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from quoth.model.sharing import SharedKind
-from quoth.model.stream import Kind, Role
+from quoth.core.sharing import SharedKind
+from quoth.core.turns import Kind, Role
 from quoth.store.codec import unpack
 from quoth.store.database import Database
 from quoth.store.vectors import SharedVectors
@@ -12,7 +12,7 @@ from quoth.store.vectors import SharedVectors
 _BLOCKS_AT_ONCE = 64
 
 
-class Entry(NamedTuple):
+class IndexEntry(NamedTuple):
     """A message as an index needs it."""
 
     id: int
@@ -31,7 +31,7 @@ class Block(NamedTuple):
     conversation_id: int
     session_id: int
     shared_as: SharedKind
-    entries: list[Entry]
+    entries: list[IndexEntry]
 
 
 class FeedState(NamedTuple):
@@ -99,7 +99,7 @@ class Feed:
             if block not in found:
                 found[block] = Block(block, conversation, session, shared_as, [])
             found[block].entries.append(
-                Entry(id, unpack(text), unpack(author), handle_id, role, kind, time, unpack(added))
+                IndexEntry(id, unpack(text), unpack(author), handle_id, role, kind, time, unpack(added))
             )
         return found
 

@@ -4,16 +4,16 @@ from bisect import bisect
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from quoth.model.names import folded
-from quoth.model.stream import Role
+from quoth.core.names import folded
+from quoth.core.turns import Role
 from quoth.store.codec import pack, unpack
 from quoth.store.database import Database, Row
-from quoth.store.messages import Messages
+from quoth.store.messages import MessageTable
 from quoth.store.refs import unused_ref
 
 # Every hook loads the store, and few need this.
 if TYPE_CHECKING:
-    from quoth.model.profile import Section
+    from quoth.core.profile import Section
 
 _PAGE = 50
 _SELECT = """
@@ -22,7 +22,7 @@ _SELECT = """
     """
 
 
-class Whose(NamedTuple):
+class ConversationKey(NamedTuple):
     """The conversation that something belongs to."""
 
     id: int
@@ -30,7 +30,7 @@ class Whose(NamedTuple):
     trashed: bool
 
 
-class Filed(NamedTuple):
+class HandoffRow(NamedTuple):
     """A hand-off without its points."""
 
     id: int
@@ -39,10 +39,10 @@ class Filed(NamedTuple):
     time: int
     automatic: bool
     filed_by: str
-    conversation: Whose | None
+    conversation: ConversationKey | None
 
 
-class Line(NamedTuple):
+class PointRow(NamedTuple):
     """A point to store."""
 
     section: "Section"
@@ -50,17 +50,17 @@ class Line(NamedTuple):
     message_id: int | None = None
 
 
-class Stretch(NamedTuple):
+class SessionSpan(NamedTuple):
     """When a session of some project ran."""
 
     session_id: int
     project: str
     start: int
     end: int
-    conversation: Whose
+    conversation: ConversationKey
 
 
-class Said(NamedTuple):
+class SpokenMessage(NamedTuple):
     id: int
     role: Role
     time: int | None
@@ -68,18 +68,18 @@ class Said(NamedTuple):
     asked_for: str | None = None
 
 
-class Handoffs:
+class HandoffTable:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def by_ref(self, space_id: int, ref: str) -> Filed | None:
+    def by_ref(self, space_id: int, ref: str) -> HandoffRow | None:
         row = self._db.row(_SELECT + "AND h.ref = ?", [space_id, pack(ref)])
         return _filed(row) if row else None
 
-    def of_conversation(self, space_id: int, conversation_id: int) -> list[Filed]:
+    def of_conversation(self, space_id: int, conversation_id: int) -> list[HandoffRow]:
         return list(map(_filed, self._db.rows(_SELECT + "AND h.conversation_id = ?", [space_id, conversation_id])))
 
-    def newest_first(self, space_id: int, project: str | None) -> Iterator[Filed]:
+    def newest_first(self, space_id: int, project: str | None) -> Iterator[HandoffRow]:
         """Those of one project or of all, trashed ones too, fetched as they are needed."""
         sql, params = _SELECT, [space_id, *([] if project is None else [pack(folded(project))])]
         sql += "" if project is None else "AND h.project_lookup = ?"
@@ -99,7 +99,7 @@ class Handoffs:
             " LEFT JOIN messages m ON m.id = p.message_id WHERE p.handoff_id = ? ORDER BY p.id",
             [handoff_id],
         )
-        maskers = Messages(self._db).maskers({row[-1] for row in rows} - {None})
+        maskers = MessageTable(self._db).maskers({row[-1] for row in rows} - {None})
         return [
             (section, maskers[id].quote(unpack(text)) if id in maskers else unpack(text), ref, role)
             for section, text, ref, role, id in rows
@@ -109,7 +109,7 @@ class Handoffs:
         self,
         space_id: int,
         conversation_id: int | None,
-        lines: Iterable[Line],
+        lines: Iterable[PointRow],
         *,
         project: str | None,
         time: int,
@@ -149,7 +149,7 @@ class Handoffs:
         sql = "SELECT 1 FROM conversations WHERE id = ? AND space_id = ? AND trashed_at IS NULL"
         return bool(self._db.value(sql, [conversation_id, space_id]))
 
-    def stretches(self, space_id: int, since: int, before: int) -> list[Stretch]:
+    def stretches(self, space_id: int, since: int, before: int) -> list[SessionSpan]:
         """The sessions with a project that ended in a period, trashed ones too."""
         rows = self._db.rows(
             "SELECT s.id, c.project, s.first_time, s.last_time, c.id, c.ref, c.trashed_at FROM sessions s"
@@ -158,7 +158,7 @@ class Handoffs:
             [space_id, since, before],
         )
         return [
-            Stretch(session_id, unpack(project), start, end, Whose(id, ref, trashed_at is not None))
+            SessionSpan(session_id, unpack(project), start, end, ConversationKey(id, ref, trashed_at is not None))
             for session_id, project, start, end, id, ref, trashed_at in rows
         ]
 
@@ -171,20 +171,20 @@ class Handoffs:
         rows = self._db.among(sql, [time], blocks[max(after - 1, 0) : after + 1])
         return rows[0][0] if rows else None
 
-    def last_said(self, conversation_id: int, most: int, among: int) -> Iterator[Said]:
+    def last_said(self, conversation_id: int, most: int, among: int) -> Iterator[SpokenMessage]:
         """Up to `most` spoken messages among the last records, the newest first, fetched one at a time."""
         ids = self._db.column(
             "SELECT id FROM (SELECT id, kind, position FROM messages WHERE conversation_id = ?"
             " ORDER BY position DESC LIMIT ?) AS tail WHERE kind = 'message' ORDER BY position DESC LIMIT ?",
             [conversation_id, among, most],
         )
-        asked = Messages(self._db).asked_for(ids)
+        asked = MessageTable(self._db).asked_for(ids)
         for id in ids:
             role, time, text = self._db.rows("SELECT role, time, text FROM messages WHERE id = ?", [id])[0]
-            yield Said(id, role, time, unpack(text), asked.get(id))
+            yield SpokenMessage(id, role, time, unpack(text), asked.get(id))
 
 
-def _filed(row: Row) -> Filed:
+def _filed(row: Row) -> HandoffRow:
     id, ref, project, time, automatic, filed_by, conversation_id, conversation_ref, trashed_at = row
-    whose = Whose(conversation_id, conversation_ref, trashed_at is not None) if conversation_id else None
-    return Filed(id, ref, unpack(project), time, bool(automatic), unpack(filed_by), whose)
+    whose = ConversationKey(conversation_id, conversation_ref, trashed_at is not None) if conversation_id else None
+    return HandoffRow(id, ref, unpack(project), time, bool(automatic), unpack(filed_by), whose)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby
 from typing import Any
 
-from quoth.model.markers import MarkedChat, Marker, SpaceMarkers
+from quoth.core.markers import MarkedChat, Marker, SpaceMarkers
 from quoth.store.codec import pack, unpack
 from quoth.store.database import Database
 
@@ -12,7 +12,7 @@ _COLUMNS = f"conversation_ref, source, chat_key, file_key, {', '.join(Marker._fi
 _INSERT = f"INSERT INTO forgotten_places (space_id, number, {_COLUMNS}) VALUES (?, ?, ?{', ?' * _COLUMNS.count(',')})"
 
 
-class Markers:
+class MarkerTable:
     def __init__(self, db: Database) -> None:
         self._db = db
 

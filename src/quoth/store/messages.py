@@ -1,18 +1,24 @@
 """Reading messages. Nothing here returns one from another space, nor from the trash unless it says so."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import timedelta
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from quoth.model.records import Message
-from quoth.model.times import instant
+from quoth.core.markers import FIELD
+from quoth.core.records import Message
+from quoth.core.times import instant, iso, offset_text, wall_clock
 from quoth.store.codec import pack, unpack, unpack_json
 from quoth.store.database import Database, Row
+from quoth.store.markers import MarkerTable
+
+if TYPE_CHECKING:
+    from quoth.text.secrets import Masker
+
+
+# Reading messages. Nothing here returns one from another space, nor from the trash unless it says so.
 
 # Every hook loads the store, and few need this.
-if TYPE_CHECKING:
-    from quoth.model.secrets import Masker
 
 # Beyond every position and every time.
 END = 1 << 62
@@ -29,7 +35,7 @@ _SELECT = """
     """
 
 
-class Place(NamedTuple):
+class MessagePosition(NamedTuple):
     """Where a message stands."""
 
     id: int
@@ -39,7 +45,7 @@ class Place(NamedTuple):
     handle_id: int | None
 
 
-class Messages:
+class MessageTable:
     def __init__(self, db: Database) -> None:
         self._db = db
 
@@ -57,7 +63,7 @@ class Messages:
 
     def asked_for(self, ids: Collection[int]) -> dict[int, str | None]:
         """For each message, the kind of secret that the one it replies to, or the few before it, asked for."""
-        from quoth.model.secrets import questions
+        from quoth.text.secrets import questions
 
         size = questions.QUESTION_LENGTH
         ending = f"substr(q.text, CASE WHEN length(q.text) > {size} THEN length(q.text) - {size - 1} ELSE 1 END)"
@@ -70,19 +76,19 @@ class Messages:
 
     def maskers(self, ids: Collection[int]) -> dict[int, "Masker"]:
         """For masking what was quoted from these messages."""
-        from quoth.model.secrets import Masker
+        from quoth.text.secrets import Masker
 
         asked, texts = self.asked_for(ids), self._db.among("SELECT id, text FROM messages WHERE id IN (...)", [], ids)
         return {id: Masker(unpack(text), asked.get(id)) for id, text in texts}
 
-    def place(self, space_id: int, ref: str) -> Place | None:
+    def place(self, space_id: int, ref: str) -> MessagePosition | None:
         row = self._db.row(
             "SELECT m.id, m.conversation_id, b.session_id, m.position, m.handle_id FROM messages m"
             " JOIN blocks b ON b.id = m.block_id JOIN conversations c ON c.id = m.conversation_id"
             " WHERE m.ref = ? AND c.space_id = ? AND c.trashed_at IS NULL",
             [pack(ref), space_id],
         )
-        return Place(*row) if row else None
+        return MessagePosition(*row) if row else None
 
     def forward(
         self, space_id: int, conversation_id: int, limit: int, start: int = -END, stop: int = END
@@ -96,7 +102,7 @@ class Messages:
         """The last messages in that range, in the conversation's order."""
         return self._range(space_id, conversation_id, start, stop, "DESC", limit)[::-1]
 
-    def exchange(self, place: Place) -> tuple[int, int]:
+    def exchange(self, place: MessagePosition) -> tuple[int, int]:
         """The range of positions from the user's turn that a message belongs to, up to the next one."""
         turn = "SELECT position FROM messages WHERE conversation_id = ? AND role = 'user' AND kind = 'message' AND"
         params = [place.conversation_id, place.position]
@@ -145,3 +151,115 @@ def _fields(row: Row) -> dict[str, Any]:
         "import_ref": row[22],
         "filed_by": unpack(row[23]),
     }
+
+
+# What a reader who leafs through a space needs.
+
+
+class BrowseQueries:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def by_source_ids(self, conversation_id: int, source_ids: Collection[str]) -> list[int]:
+        sql = "SELECT id FROM messages WHERE conversation_id = ? AND source_id IN (...)"
+        return [row[0] for row in self._db.among(sql, [conversation_id], [pack(each) for each in source_ids])]
+
+    def known_refs(self, space_id: int, refs: Collection[str]) -> set[str]:
+        """Those that are refs of the space's messages."""
+        sql = (
+            "SELECT m.ref, c.space_id FROM messages m JOIN conversations c ON c.id = m.conversation_id"
+            " WHERE c.trashed_at IS NULL AND m.ref IN (...)"
+        )
+        # With the space in the condition, the planner may walk all its conversations instead of the ref index.
+        return {ref for ref, its_space in self._db.among(sql, [], refs) if its_space == space_id}
+
+    def block_spans(self, space_id: int) -> list[tuple[int, int, int, int]]:
+        """Each dated block's id, its first and last time, and how many records it has. Only two rows are read."""
+        time = "SELECT time FROM messages WHERE block_id = b.id AND time IS NOT NULL ORDER BY position"
+        rows = self._db.rows(
+            f"SELECT b.id, ({time} LIMIT 1), ({time} DESC LIMIT 1),"
+            " (SELECT count(*) FROM messages WHERE block_id = b.id)"
+            " FROM blocks b JOIN sessions s ON s.id = b.session_id JOIN conversations c ON c.id = s.conversation_id"
+            " WHERE s.space_id = ? AND s.first_time IS NOT NULL AND c.trashed_at IS NULL",
+            [space_id],
+        )
+        return [(id, first, last, records) for id, first, last, records in rows if first is not None]
+
+    def times(self, block_ids: Collection[int]) -> list[tuple[int, int | None]]:
+        """The block and the time of each of their records, in order."""
+        sql = "SELECT block_id, time FROM messages WHERE block_id IN (...) ORDER BY block_id, position"
+        return [(block_id, time) for block_id, time in self._db.among(sql, [], block_ids)]
+
+
+# Every stored message as a native JSONL record.
+
+_PAGE = 500
+_CONVERSATIONS = """
+    SELECT id, ref, source_id, source, own_title, project, folder, parent_source_id, shared_ids
+    FROM conversations WHERE space_id = ? AND trashed_at IS {} ORDER BY id"""
+_MESSAGES = """
+    SELECT m.position, m.id, m.ref, m.source_id, m.author, h.author_id, m.role, m.kind, m.time, m.utc_offset, m.wall,
+           m.reply_to, m.thread, m.edited, m.edited_at, m.meta, m.filed_by, m.text
+    FROM messages m LEFT JOIN handles h ON h.id = m.handle_id
+    WHERE m.conversation_id = ? AND m.position > ? ORDER BY m.position LIMIT ?"""
+
+
+class NativeExporter:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def with_markers(self, spaces: Mapping[str, int]) -> Iterator[dict[str, Any]]:
+        """The records of these spaces. The last one carries the markers, since every line has to be a record."""
+        last = None
+        for space, space_id in spaces.items():
+            for record in self.records(space, space_id):
+                yield from [last] if last else ()
+                last = record
+        if last:
+            yield last | self.markers(spaces)
+
+    def markers(self, spaces: Mapping[str, int]) -> dict[str, Any]:
+        """The field that keeps forgotten messages out of another home. Empty if nothing was forgotten."""
+        found = [each.as_json() for space, id in spaces.items() if (each := MarkerTable(self._db).export(space, id))]
+        return {FIELD: found} if found else {}
+
+    def records(self, space: str, space_id: int, trashed: bool = False) -> Iterator[dict[str, Any]]:
+        """The records of a space, or of its trash, conversation by conversation. Fields with no value are left out."""
+        listing = _CONVERSATIONS.format("NOT NULL" if trashed else "NULL")
+        for id, ref, source_id, *labels, shared_ids in self._db.rows(listing, [space_id]):
+            first = {"space": space, "conversation": unpack(source_id) or ref}
+            last: dict[str, Any] = dict(
+                zip(("source", "title", "project", "folder", "parent"), map(unpack, labels), strict=True)
+            )
+            last |= {"conversation_ref": ref, "shared_ids": bool(shared_ids) or None, "trashed": trashed or None}
+            position = -END
+            while rows := self._db.rows(_MESSAGES, [id, position, _PAGE]):
+                position = rows[-1][0]
+                for row in rows:
+                    record = first | self._fields(row) | last
+                    yield {name: value for name, value in record.items() if value is not None}
+
+    def _fields(self, row: Row) -> dict[str, Any]:
+        _, id, ref, source_id, author, author_id, role, kind, time, offset, wall, *rest = row
+        reply_to, thread, edited, edited_at, meta, filed_by, text = rest
+        earlier = (
+            self._db.column("SELECT text FROM revisions WHERE message_id = ? ORDER BY number", [id]) if edited else []
+        )
+        return {
+            "id": unpack(source_id),
+            "author": unpack(author),
+            "role": role,
+            "kind": kind,
+            "time": iso(instant(time)),
+            "text": unpack(text),
+            "author_id": unpack(author_id),
+            "offset": offset_text(timedelta(seconds=offset)) if offset else None,
+            "wall": None if wall is None else wall_clock(wall).isoformat(),
+            "reply_to": unpack(reply_to),
+            "thread": unpack(thread),
+            "edited": iso(instant(edited_at)) or bool(edited) or None,
+            "earlier": [unpack(wording) for wording in earlier] or None,
+            "meta": unpack_json(meta) or None,
+            "ref": ref,
+            "filed_by": unpack(filed_by),
+        }

@@ -9,9 +9,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from quoth.model.disk import private_folder
-from quoth.model.errors import Busy, QuothError
-from quoth.model.version import __version__
+from quoth.core.errors import Busy, QuothError
+from quoth.core.files import private_folder
+from quoth.core.version import __version__
 from quoth.store.codec import pack, unpack
 
 _TABLES = {

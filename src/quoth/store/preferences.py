@@ -8,13 +8,13 @@ from quoth.store.database import Database, Row
 
 # Every hook loads the store, and few need these.
 if TYPE_CHECKING:
-    from quoth.model.profile import Action, Category, FieldName, Learned
+    from quoth.core.profile import Action, Category, FieldName, Learned
 
 _COLUMNS = ("name", "category", "value", "source", "confidence", "sightings", "first_seen", "last_seen", "stated_at")
 _SELECT = f"SELECT id, {', '.join(_COLUMNS)} FROM preferences WHERE space_id = ?"
 
 
-class Held(NamedTuple):
+class PreferenceRow(NamedTuple):
     """A preference as it is stored: `confidence` is that at `last_seen`."""
 
     key: str
@@ -34,7 +34,7 @@ class Citation(NamedTuple):
     message_id: int | None = None
 
 
-class Sighting(NamedTuple):
+class NewEvidence(NamedTuple):
     """What one call said of a preference."""
 
     action: "Action"
@@ -44,32 +44,32 @@ class Sighting(NamedTuple):
     project: str | None
 
 
-class Cited(NamedTuple):
+class EvidenceRow(NamedTuple):
     """A piece of evidence as it is read back."""
 
     preference_id: int
-    sighting: Sighting
+    sighting: NewEvidence
     conversation_ref: str | None
     message_ref: str | None
     trashed: bool
 
 
-class Preferences:
+class PreferenceTable:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def all(self, space_id: int) -> dict[int, Held]:
+    def all(self, space_id: int) -> dict[int, PreferenceRow]:
         return dict(map(_held, self._db.rows(_SELECT, [space_id])))
 
-    def by_lookup(self, space_id: int, lookup: str) -> tuple[int, Held] | None:
+    def by_lookup(self, space_id: int, lookup: str) -> tuple[int, PreferenceRow] | None:
         row = self._db.row(_SELECT + " AND lookup = ?", [space_id, pack(lookup)])
         return _held(row) if row else None
 
-    def create(self, space_id: int, lookup: str, held: Held) -> int:
+    def create(self, space_id: int, lookup: str, held: PreferenceRow) -> int:
         values = dict(zip(_COLUMNS, _packed(held), strict=True))
         return self._db.insert("preferences", space_id=space_id, lookup=pack(lookup), **values)
 
-    def replace(self, preference_id: int, held: Held) -> None:
+    def replace(self, preference_id: int, held: PreferenceRow) -> None:
         columns = ", ".join(f"{column} = ?" for column in _COLUMNS)
         self._db.run(f"UPDATE preferences SET {columns} WHERE id = ?", [*_packed(held), preference_id])
 
@@ -98,7 +98,7 @@ class Preferences:
             self._db.run(f"UPDATE {table} SET preference_id = ? WHERE preference_id = ?", [kept_id, absorbed_id])
         self.delete(absorbed_id)
 
-    def cite(self, space_id: int, preference_id: int, sighting: Sighting, citations: Iterable[Citation]) -> None:
+    def cite(self, space_id: int, preference_id: int, sighting: NewEvidence, citations: Iterable[Citation]) -> None:
         packed = sighting._replace(filed_by=pack(sighting.filed_by), project=pack(sighting.project))
         self._db.run_many(
             "INSERT INTO preference_evidence (space_id, preference_id, action, source, time, filed_by, project,"
@@ -111,7 +111,7 @@ class Preferences:
         sql = "SELECT message_id FROM preference_evidence WHERE preference_id = ? AND message_id IS NOT NULL AND action"
         return set(self._db.column(f"{sql} {'=' if against else '<>'} 'contradict'", [preference_id]))
 
-    def evidence(self, preference_ids: Collection[int]) -> list[Cited]:
+    def evidence(self, preference_ids: Collection[int]) -> list[EvidenceRow]:
         """Each preference's evidence, oldest first."""
         rows = self._db.among(
             "SELECT e.preference_id, e.action, e.source, e.time, e.filed_by, e.project, c.ref, m.ref, c.trashed_at"
@@ -121,7 +121,9 @@ class Preferences:
             preference_ids,
         )
         return [
-            Cited(id, Sighting(action, source, time, unpack(by), unpack(project)), ref, message, trashed is not None)
+            EvidenceRow(
+                id, NewEvidence(action, source, time, unpack(by), unpack(project)), ref, message, trashed is not None
+            )
             for id, action, source, time, by, project, ref, message, trashed in rows
         ]
 
@@ -140,10 +142,10 @@ class Preferences:
         self._db.run("DELETE FROM profile_fields WHERE space_id = ? AND name = ?", [space_id, name])
 
 
-def _held(row: Row) -> tuple[int, Held]:
+def _held(row: Row) -> tuple[int, PreferenceRow]:
     id, key, category, value, *rest = row
-    return id, Held(unpack(key), category, unpack(value), *rest)
+    return id, PreferenceRow(unpack(key), category, unpack(value), *rest)
 
 
-def _packed(held: Held) -> Held:
+def _packed(held: PreferenceRow) -> PreferenceRow:
     return held._replace(key=pack(held.key), value=pack(held.value))

@@ -4,17 +4,73 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from quoth.model.times import instant
+from quoth.core.times import instant
 from quoth.store.codec import pack, pack_json, unpack, unpack_json
 from quoth.store.database import Database, Row
-from quoth.store.intents import Intents, pack_bytes, unpack_bytes
-from quoth.store.messages import Messages
+from quoth.store.messages import MessageTable
 from quoth.store.refs import unused_ref
 
-# Every hook loads the store, and few need these.
 if TYPE_CHECKING:
-    from quoth.model.notes import FileChange
-    from quoth.model.review import Proposal, ProposalKind, Status, Testimony
+    from quoth.core.notes import FileChange
+    from quoth.core.review import Proposal, ProposalKind, Status, Testimony
+
+
+# The journal of accepted proposals whose files may not all be written yet.
+
+
+class Intent(NamedTuple):
+    """All that is needed to finish a change to the vault, or to take it back."""
+
+    proposal_id: int
+    what: str
+    why: str
+    decided_by: str
+    decided_at: int
+    files: Sequence["FileChange"]
+    # Each file's bytes before the change, where None is no file.
+    earlier: Mapping[str, bytes | None]
+
+
+class IntentTable:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def open(self, space_id: int, intent: Intent) -> None:
+        id, what, why, by, time, files, earlier = intent
+        self._db.run(
+            "INSERT INTO intents VALUES (?, ?, ?, ?, ?, ?)", [space_id, id, pack(what), pack(why), pack(by), time]
+        )
+        rows = [(space_id, id, pack(f.path), f.version, *map(pack_bytes, (f.content, earlier[f.path]))) for f in files]
+        self._db.run_many("INSERT INTO intent_files VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+    def close(self, proposal_id: int) -> None:
+        self._db.run("DELETE FROM intents WHERE proposal_id = ?", [proposal_id])
+
+    def unfinished(self, space_id: int) -> list[Intent]:
+        from quoth.core.notes import FileChange
+
+        found = []
+        listing = "SELECT proposal_id, what, why, decided_by, decided_at FROM intents WHERE space_id = ?"
+        for id, what, why, by, time in self._db.rows(listing, [space_id]):
+            rows = self._db.rows("SELECT path, version, content, earlier FROM intent_files WHERE proposal_id = ?", [id])
+            files = [FileChange(unpack(path), version, unpack_bytes(content)) for path, version, content, _ in rows]
+            earlier = {unpack(path): unpack_bytes(before) for path, _, _, before in rows}
+            found.append(Intent(id, unpack(what), unpack(why), unpack(by), time, files, earlier))
+        return found
+
+
+def pack_bytes(content: bytes | None) -> str | None:
+    """As text, so that a search for words finds them in a file that waits too."""
+    return None if content is None else pack(content.decode(errors="surrogateescape"))
+
+
+def unpack_bytes(stored: str | None) -> bytes | None:
+    return None if stored is None else unpack(stored).encode(errors="surrogateescape")
+
+
+# The review queue. Nothing here returns a proposal from another space, or one that quotes the trash.
+
+# Every hook loads the store, and few need these.
 
 _VISIBLE = """p.space_id = ? AND NOT EXISTS (
     SELECT 1 FROM proposal_evidence e JOIN messages m ON m.id = e.message_id
@@ -23,7 +79,7 @@ _SPOKEN = """JOIN conversations c ON c.id = m.conversation_id
     LEFT JOIN handles h ON h.id = m.handle_id LEFT JOIN people w ON w.id = h.person_id"""
 
 
-class Cited(NamedTuple):
+class VersionedQuote(NamedTuple):
     """A quote, and the version of the message in which it was found."""
 
     message_id: int
@@ -31,25 +87,25 @@ class Cited(NamedTuple):
     quote: str
 
 
-class Entry(NamedTuple):
+class NewProposal(NamedTuple):
     """A proposal that has passed the gate."""
 
     identity: str
     kind: "ProposalKind"
     summary: str
     details: Mapping[str, Any]
-    evidence: Sequence[Cited]
+    evidence: Sequence[VersionedQuote]
     files: Sequence["FileChange"] = ()
     diff: str | None = None
 
 
-class Proposals:
+class ProposalTable:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self.intents = Intents(db)
+        self.intents = IntentTable(db)
 
-    def add(self, space_id: int, entry: Entry, by: str, time: int) -> int:
-        from quoth.model.review import PROPOSAL_LETTER
+    def add(self, space_id: int, entry: NewProposal, by: str, time: int) -> int:
+        from quoth.core.review import PROPOSAL_LETTER
 
         db = self._db
         id = db.insert(
@@ -134,7 +190,7 @@ class Proposals:
         return [(ref, version, unpack(text)) for ref, version, text in rows]
 
     def files(self, id: int) -> list["FileChange"]:
-        from quoth.model.notes import FileChange
+        from quoth.core.notes import FileChange
 
         rows = self._db.rows("SELECT path, version, content FROM proposal_files WHERE proposal_id = ?", [id])
         return [FileChange(unpack(path), version, unpack_bytes(content)) for path, version, content in sorted(rows)]
@@ -174,7 +230,7 @@ class Proposals:
         )
 
     def _testimony(self, ids: Collection[int]) -> dict[int, list["Testimony"]]:
-        from quoth.model.review import Testimony
+        from quoth.core.review import Testimony
 
         found = defaultdict(list)
         rows = self._db.among(
@@ -185,7 +241,7 @@ class Proposals:
             ids,
         )
         # A quote with a secret is refused, but this one may be older than a rule or than its question.
-        maskers = Messages(self._db).maskers({row[-1] for row in rows})
+        maskers = MessageTable(self._db).maskers({row[-1] for row in rows})
         for id, ref, quote, name, role, time, conversation, title, handle, is_owner, message_id in rows:
             # A user with a name may be anyone who wrote to a bot, so only a link makes that one the owner.
             is_unnamed_user = role == "user" and not handle and not name
@@ -204,7 +260,7 @@ class Proposals:
 
 
 def _proposal(row: Row, evidence: Iterable["Testimony"]) -> "Proposal":
-    from quoth.model.review import Entity, Proposal
+    from quoth.core.review import Entity, Proposal
 
     _, ref, kind, status, summary, stored, diff, proposed_by, proposed_at, decided_by, decided_at, result, notice = row
     details, proposed = unpack_json(stored), instant(proposed_at)
@@ -225,3 +281,49 @@ def _proposal(row: Row, evidence: Iterable["Testimony"]) -> "Proposal":
         result=unpack(result),
         notice=unpack(notice),
     )
+
+
+# What the curator's model has seen, so that it is not asked again, and what its proposals were about.
+
+
+class CuratorTable:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def seen(self, space_id: int, digests: Collection[str]) -> set[str]:
+        rows = self._db.among("SELECT digest FROM curated WHERE space_id = ? AND digest IN (...)", [space_id], digests)
+        return {digest for (digest,) in rows}
+
+    def mark(self, space_id: int, digests: Collection[str], proposal_refs: Iterable[str]) -> None:
+        """They count as seen until one of the proposals that came of them is stale."""
+        statement = "INSERT INTO curated (space_id, digest) VALUES (?, ?) ON CONFLICT DO NOTHING"
+        self._db.run_many(statement, ((space_id, digest) for digest in digests))
+        for ref in proposal_refs:
+            self._tie("curated_proposals", space_id, ref, digests)
+
+    def reopen_stale(self, space_id: int) -> None:
+        stale = "proposal_id IN (SELECT id FROM proposals WHERE space_id = ? AND status = 'stale')"
+        read = f"SELECT digest FROM curated_proposals WHERE {stale}"
+        self._db.run(f"DELETE FROM curated WHERE space_id = ? AND digest IN ({read})", [space_id, space_id])
+        self._db.run(f"DELETE FROM curated_proposals WHERE {stale}", [space_id])
+
+    def forget_what_was_seen(self, space_id: int) -> None:
+        """Its digests are of whole texts, so they could confirm a guess of words that were erased."""
+        for table in ("curated", "curated_proposals"):
+            self._db.run(f"DELETE FROM {table} WHERE space_id = ?", [space_id])
+
+    def describe(self, space_id: int, proposal_ref: str, marks: Iterable[str]) -> None:
+        self._tie("proposal_marks", space_id, proposal_ref, marks)
+
+    def proposals_with(self, space_id: int, marks: Collection[str]) -> set[str]:
+        """The refs of those that have any of these marks."""
+        sql = """SELECT p.ref FROM proposal_marks m JOIN proposals p ON p.id = m.proposal_id
+                 WHERE m.space_id = ? AND m.digest IN (...)"""
+        return {ref for (ref,) in self._db.among(sql, [space_id], marks)}
+
+    def _tie(self, table: str, space_id: int, ref: str, digests: Iterable[str]) -> None:
+        self._db.run_many(
+            f"INSERT INTO {table} SELECT space_id, id, ? FROM proposals WHERE space_id = ? AND ref = ?"
+            " ON CONFLICT DO NOTHING",
+            ((digest, space_id, ref) for digest in digests),
+        )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from quoth.model.names import is_ref, new_ref, random_letters
+from quoth.core.names import is_ref, new_ref, random_letters
 from quoth.store.database import Database
 
 

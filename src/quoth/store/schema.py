@@ -4,7 +4,7 @@ from contextlib import closing
 from functools import cache
 from typing import NamedTuple
 
-from quoth.store.sqlite import blank
+from quoth.store.sqlite.database import blank
 
 
 class Table(NamedTuple):

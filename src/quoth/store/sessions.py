@@ -3,13 +3,13 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from quoth.model.records import Session
-from quoth.model.times import instant
+from quoth.core.records import Session
+from quoth.core.times import instant
 from quoth.store.codec import pack, unpack
 from quoth.store.database import Database
-from quoth.store.messages import Messages
+from quoth.store.messages import MessageTable
 from quoth.store.refs import current_ref
-from quoth.store.summaries import Summaries
+from quoth.store.summaries import ChunkTable
 
 QUOTE_LENGTH = 400
 _SAMPLE_BLOCKS = 4
@@ -19,7 +19,7 @@ _SHOWN = (
 _MESSAGES = "FROM blocks b JOIN messages m ON m.block_id = b.id WHERE b.session_id = ?"
 
 
-class Topic(NamedTuple):
+class SessionTopic(NamedTuple):
     """The part of a manifest that is derived from the words, and the rules that it was derived under."""
 
     digest: str | None
@@ -27,14 +27,14 @@ class Topic(NamedTuple):
     keywords: tuple[str, ...]
 
 
-class Listed(NamedTuple):
+class SessionRow(NamedTuple):
     id: int
     conversation_id: int
     records: int
-    topic: Topic
+    topic: SessionTopic
 
 
-class Sessions:
+class SessionTable:
     def __init__(self, db: Database) -> None:
         self._db = db
 
@@ -43,22 +43,22 @@ class Sessions:
         found: int | None = self._db.value(f"SELECT s.id {_SHOWN} AND s.ref = ?", [space_id, ref])
         return found
 
-    def listed(self, space_id: int, since: int | None = None, before: int | None = None) -> list[Listed]:
+    def listed(self, space_id: int, since: int | None = None, before: int | None = None) -> list[SessionRow]:
         """The sessions that reach into a period, the most recent first."""
         sql, params = f"SELECT s.id, c.id, s.records, s.digest, s.room, s.keywords {_SHOWN}", [space_id]
         for condition, bound in ((" AND s.last_time >= ?", since), (" AND s.first_time < ?", before)):
             if bound is not None:
                 sql, params = sql + condition, [*params, bound]
         rows = self._db.rows(sql + " ORDER BY s.last_time DESC NULLS LAST, s.id DESC", params)
-        return [Listed(row[0], row[1], row[2], _topic(*row[3:])) for row in rows]
+        return [SessionRow(row[0], row[1], row[2], _topic(*row[3:])) for row in rows]
 
     def outdated(self, space_id: int, digest: str) -> list[int]:
         return self._db.column(f"SELECT s.id {_SHOWN} AND (s.digest IS NULL OR s.digest <> ?)", [space_id, digest])
 
-    def topic(self, session_id: int) -> Topic:
+    def topic(self, session_id: int) -> SessionTopic:
         return _topic(*self._db.rows("SELECT digest, room, keywords FROM sessions WHERE id = ?", [session_id])[0])
 
-    def set_topic(self, session_id: int, topic: Topic) -> None:
+    def set_topic(self, session_id: int, topic: SessionTopic) -> None:
         sql = "UPDATE sessions SET digest = ?, room = ?, keywords = ? WHERE id = ?"
         self._db.run(sql, [topic.digest, pack(topic.room), pack(" ".join(topic.keywords)), session_id])
 
@@ -80,7 +80,7 @@ class Sessions:
         chosen = blocks[:: -(-len(blocks) // _SAMPLE_BLOCKS) or 1]
         sql = "SELECT id, text, author FROM messages WHERE kind = 'message' AND block_id IN (...) ORDER BY position"
         rows = self._db.among(sql, [], chosen)
-        asked = Messages(self._db).asked_for([row[0] for row in rows])
+        asked = MessageTable(self._db).asked_for([row[0] for row in rows])
         return [(unpack(text), unpack(author), asked.get(id)) for id, text, author in rows]
 
     def has_author(self, session_id: int, handle_ids: Collection[int], owner: bool) -> bool:
@@ -93,7 +93,7 @@ class Sessions:
         first, last = self._db.rows(f"SELECT min(m.position), max(m.position) {_MESSAGES}", [session_id])[0]
         return self._db.value(sql, [session_id]), first, last + 1
 
-    def manifest(self, space_id: int, session_id: int, topic: Topic) -> Session | None:
+    def manifest(self, space_id: int, session_id: int, topic: SessionTopic) -> Session | None:
         """All but the topic is read from the messages, so it is never out of date."""
         columns = "s.ref, c.ref, c.title, c.source, c.project, c.folder, s.first_time, s.last_time, s.records"
         row = self._db.row(f"SELECT {columns} {_SHOWN} AND s.id = ?", [space_id, session_id])
@@ -107,7 +107,7 @@ class Sessions:
             params,
         )
         (first_id, first), (_, last) = (self._quote(inside, params, order) for order in ("ASC", "DESC"))
-        masker = Messages(self._db).maskers([first_id]).get(first_id)
+        masker = MessageTable(self._db).maskers([first_id]).get(first_id)
         return Session(
             ref=row[0],
             conversation_ref=row[1],
@@ -128,7 +128,7 @@ class Sessions:
             room=topic.room,
             previous=self._ref_beside(conversation_id, "< ? ORDER BY m.position DESC", start),
             next=self._ref_beside(conversation_id, ">= ? ORDER BY m.position", stop),
-            chunks=Summaries(self._db).of_session(session_id),
+            chunks=ChunkTable(self._db).of_session(session_id),
             masked_opening=masker.opening(QUOTE_LENGTH) if masker else "",
         )
 
@@ -146,5 +146,5 @@ class Sessions:
         return ref
 
 
-def _topic(digest: str | None, room: str | None, keywords: str | None) -> Topic:
-    return Topic(digest, unpack(room) or "", tuple((unpack(keywords) or "").split()))
+def _topic(digest: str | None, room: str | None, keywords: str | None) -> SessionTopic:
+    return SessionTopic(digest, unpack(room) or "", tuple((unpack(keywords) or "").split()))

@@ -9,8 +9,8 @@ from collections.abc import Collection, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
-from quoth.model.sharing import STDIO_AGENT, SharedKind
-from quoth.model.times import PLACING_SLACK
+from quoth.core.sharing import STDIO_AGENT, SharedKind
+from quoth.core.times import PLACING_SLACK
 from quoth.store import migrations
 from quoth.store.codec import pack
 from quoth.store.database import Database, Row
@@ -105,7 +105,7 @@ class SharedRows:
         return getattr(self._db, name)
 
 
-class Hidden:
+class HiddenRows:
     """What the whole record has and the visible one lacks. Where they are one, that is nothing and costs nothing."""
 
     def __init__(self, whole: Database, visible: Database) -> None:

@@ -1,9 +1,15 @@
-"""Spaces, and what each holds."""
+"""Spaces, what each holds, and the bearer tokens that open them."""
 
 from dataclasses import dataclass
 
-from quoth.model.names import checked_space
-from quoth.store.database import Database
+from quoth.core.admin import Token
+from quoth.core.names import checked_space
+from quoth.core.times import instant, now_micros
+from quoth.store.codec import pack, unpack
+from quoth.store.database import Database, Row
+from quoth.store.refs import unused_ref
+
+# Spaces, and what each holds.
 
 # The id of a space that nothing was written to yet. No row has it, so every read comes back empty.
 NO_SPACE = 0
@@ -18,7 +24,7 @@ class Counts:
     trashed: int
 
 
-class Spaces:
+class SpaceTable:
     def __init__(self, db: Database) -> None:
         self._db = db
 
@@ -53,3 +59,31 @@ class Spaces:
             people=count("SELECT count(*) FROM people WHERE space_id = ?"),
             trashed=count("SELECT count(*) FROM conversations WHERE space_id = ? AND trashed_at IS NOT NULL"),
         )
+
+
+# Bearer tokens, kept as hashes.
+
+_SELECT = "SELECT t.ref, t.name, s.name, t.created_at FROM tokens t JOIN spaces s ON s.id = t.space_id"
+
+
+class TokenTable:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def add(self, space_id: int, name: str, hash: str) -> None:
+        ref = unused_ref(self._db, "tokens", "t")
+        self._db.insert("tokens", space_id=space_id, ref=ref, name=pack(name), hash=hash, created_at=now_micros())
+
+    def all(self) -> list[Token]:
+        return [_token(row) for row in self._db.rows(f"{_SELECT} ORDER BY t.id")]
+
+    def by_hash(self, hash: str) -> Token | None:
+        row = self._db.row(f"{_SELECT} WHERE t.hash = ?", [hash])
+        return _token(row) if row else None
+
+    def delete(self, ref: str) -> None:
+        self._db.run("DELETE FROM tokens WHERE ref = ?", [ref])
+
+
+def _token(row: Row) -> Token:
+    return Token(ref=row[0], name=unpack(row[1]), space=row[2], created=instant(row[3]))

@@ -1,15 +1,51 @@
-"""Topic chunks. A chunk lists its messages, not its session, and goes when one of them is edited or deleted."""
+"""Topic chunks and cached model answers. Each goes when one of its messages is edited or deleted."""
 
 from collections.abc import Collection, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from quoth.model.records import Message
-from quoth.model.summaries import Chunk
-from quoth.store.answers import unchanged_ids
+from quoth.core.llm import Chunk
+from quoth.core.records import Message
 from quoth.store.codec import pack, unpack
 from quoth.store.database import Database
 from quoth.store.feed import Feed
+
+# Cached model answers. One goes when a message that it was made from is edited or deleted.
+
+
+def unchanged_ids(db: Database, space_id: int, messages: Sequence[Message]) -> list[int] | None:
+    """The ids of messages that were read a while ago, or None if one of them was edited or deleted since."""
+    texts = {each.ref: each.text for each in messages}
+    rows = db.among("SELECT id, ref, text FROM messages WHERE space_id = ? AND ref IN (...)", [space_id], texts)
+    ids = [id for id, ref, text in rows if unpack(text) == texts[ref]]
+    return ids if len(ids) == len(texts) else None
+
+
+class AnswerTable:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def get(self, space_id: int, key: str) -> str | None:
+        sql = "SELECT answer FROM answers WHERE space_id = ? AND lookup = ?"
+        answer: str | None = self._db.value(sql, [space_id, key])
+        return unpack(answer)
+
+    def put(self, space_id: int, key: str, answer: str, sources: Sequence[Message]) -> None:
+        """Keep an answer, unless one of its messages changed while the model was at work."""
+        message_ids = unchanged_ids(self._db, space_id, sources)
+        if message_ids is None:
+            return
+        self.delete(space_id, key)
+        answer_id = self._db.insert("answers", space_id=space_id, lookup=key, answer=pack(answer))
+        self._db.run_many(
+            "INSERT INTO answer_messages VALUES (?, ?, ?)", [(space_id, id, answer_id) for id in message_ids]
+        )
+
+    def delete(self, space_id: int, key: str) -> None:
+        self._db.run("DELETE FROM answers WHERE space_id = ? AND lookup = ?", [space_id, key])
+
+
+# Topic chunks. A chunk lists its messages, not its session, and goes when one of them is edited or deleted.
 
 _PLACED = "FROM blocks b JOIN messages m ON m.block_id = b.id"
 _LINKED = f"{_PLACED} LEFT JOIN chunk_messages l ON l.message_id = m.id"
@@ -24,7 +60,7 @@ class NewChunk(NamedTuple):
     added_words: Sequence[str] = ()
 
 
-class Summaries:
+class ChunkTable:
     def __init__(self, db: Database) -> None:
         self._db = db
 

@@ -1,1 +1,1 @@
-"""Work on text that several parts need."""
+"""Decoding, words, sentences and secrets. Pure functions, with no heavy imports."""

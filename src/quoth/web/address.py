@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from quoth.model.errors import InvalidInput
+from quoth.core.errors import InvalidInput
 
 _USUAL_PORTS = {"http": 80, "https": 443}
 

@@ -19,12 +19,11 @@ from quoth.memory import Memory
 from quoth.web import metrics, pages
 from quoth.web.address import Address
 from quoth.web.api.routes import api_routes
-from quoth.web.failures import Failure
-from quoth.web.guard import Guard, is_for_machines
-from quoth.web.keys import Keys
-from quoth.web.probes import Probes
+from quoth.web.failures import HttpFailure
+from quoth.web.guard import Guard, Keys, is_for_machines
+from quoth.web.metrics import Probes
 from quoth.web.templating import environment
-from quoth.web.uploads.shelf import Shelf
+from quoth.web.uploads.upload import Uploads
 from quoth.web.visit import Site, Visit
 
 
@@ -34,8 +33,8 @@ def create_app(memory: Memory, space: str | None, address: Address, keys: Keys) 
     mimetypes.add_type("text/javascript", ".js")
     # Without a host the SDK leaves Host and Origin to the guard, which knows the public address.
     mcp = http_app(memory, host="")
-    mcp.add_exception_handler(Failure, _failed)
-    uploads, probes = Shelf(memory), Probes(memory)
+    mcp.add_exception_handler(HttpFailure, _failed)
+    uploads, probes = Uploads(memory), Probes(memory)
     meter = metrics.Metrics(probes)
 
     @asynccontextmanager
@@ -53,7 +52,7 @@ def create_app(memory: Memory, space: str | None, address: Address, keys: Keys) 
             *_page_routes(),
         ],
         middleware=[Middleware(meter.measuring), Middleware(Guard, address, keys, memory.settings.max_upload_size)],
-        exception_handlers={HTTPException: _failed, Failure: _failed, ClientDisconnect: _failed},
+        exception_handlers={HTTPException: _failed, HttpFailure: _failed, ClientDisconnect: _failed},
         lifespan=lifespan,
     )
     app.router.redirect_slashes = False
@@ -71,6 +70,6 @@ def _page_routes() -> list[BaseRoute]:
 def _failed(request: Request, error: Exception) -> Response:
     path = request.scope["path"]
     if is_for_machines(path):
-        return Failure.of(error).as_json()
+        return HttpFailure.of(error).as_json()
     # Anyone may ask for a static file, and a page's frame names the spaces.
-    return Failure.of(error).as_bare_page() if path.startswith("/static/") else Visit(request).failed(error)
+    return HttpFailure.of(error).as_bare_page() if path.startswith("/static/") else Visit(request).failed(error)

@@ -8,8 +8,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import HTMLResponse, Response
 
-from quoth.context.escape import json_text, printable
-from quoth.model.errors import Ambiguous, Busy, NotFound, QuothError, StoreError
+from quoth.core.errors import Ambiguous, Busy, NotFound, QuothError, StoreError
+from quoth.render.escape import json_text, printable
 
 CODES = {
     400: "invalid_input",
@@ -31,7 +31,7 @@ _PAGE = """<!doctype html>
 _log = logging.getLogger("quoth.web")
 
 
-class Failure(Exception):
+class HttpFailure(Exception):
     def __init__(self, status: int, message: str, headers: Mapping[str, str] | None = None) -> None:
         super().__init__(message)
         self.status = status
@@ -39,8 +39,8 @@ class Failure(Exception):
         self.headers = headers
 
     @classmethod
-    def of(cls, error: Exception) -> "Failure":
-        if isinstance(error, Failure):
+    def of(cls, error: Exception) -> "HttpFailure":
+        if isinstance(error, HttpFailure):
             return error
         if isinstance(error, HTTPException):
             return cls(error.status_code, _ROUTING.get(error.status_code, error.detail), error.headers)

@@ -1,5 +1,10 @@
 """What every request passes first: Host, Origin, the owner's cookie, the size of the body, and the browser's policy."""
 
+import hmac
+import os
+import re
+import secrets
+from dataclasses import dataclass, field
 from hashlib import sha256
 from html import escape
 from urllib.parse import quote, urlencode
@@ -9,10 +14,56 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from quoth.web import metrics, probes
+from quoth.core.errors import InvalidInput
+from quoth.web import metrics
+from quoth.web import metrics as probes
 from quoth.web.address import Address, Origin
-from quoth.web.failures import Failure, bare_page
-from quoth.web.keys import METRICS_TOKEN, Keys, matches
+from quoth.web.failures import HttpFailure, bare_page
+
+# The server's secrets. Quoth never writes them down.
+
+OWNER_TOKEN, METRICS_TOKEN = "QUOTH_OWNER_TOKEN", "QUOTH_METRICS_TOKEN"
+_TOKEN = re.compile(r"[A-Za-z0-9_-]{32,512}")
+
+
+def _secret() -> str:
+    return secrets.token_urlsafe(32)
+
+
+@dataclass(frozen=True, repr=False)
+class Keys:
+    """Unless the environment gives the owner's token, they last as long as the server."""
+
+    token: str = field(default_factory=_secret)
+    cookie: str = field(default_factory=_secret)
+    csrf: str = field(default_factory=_secret)
+    # Whether other servers have the same.
+    are_shared: bool = False
+    metrics: str | None = None
+
+    @classmethod
+    def from_environment(cls) -> "Keys":
+        token, metrics = _given(OWNER_TOKEN), _given(METRICS_TOKEN)
+        if token is None:
+            return cls(metrics=metrics)
+        if token == metrics:
+            raise InvalidInput(f"{METRICS_TOKEN} is the same as {OWNER_TOKEN}, which opens everything. Make another.")
+        cookie, csrf = (hmac.new(token.encode(), use, "sha256").hexdigest() for use in (b"cookie", b"csrf"))
+        return cls(token, cookie, csrf, True, metrics)
+
+
+def matches(given: object, secret: str) -> bool:
+    return isinstance(given, str) and secrets.compare_digest(given.encode("utf-8", "replace"), secret.encode())
+
+
+def _given(variable: str) -> str | None:
+    token = os.environ.get(variable) or None
+    if token and not _TOKEN.fullmatch(token):
+        raise InvalidInput(f"{variable} needs 32 to 512 letters, digits, _ and -. Make one with: openssl rand -hex 32")
+    return token
+
+
+# What every request passes first: Host, Origin, the owner's cookie, the size of the body, and the browser's policy.
 
 MAX_BODY_SIZE = 4 * 1024 * 1024
 # The one request that may be larger.
@@ -36,7 +87,7 @@ _HEADERS = {
 
 def check_csrf(keys: Keys, given: object) -> None:
     if not matches(given, keys.csrf):
-        raise Failure(403, "Nothing was changed, because that page was out of date. Reload it and try again.")
+        raise HttpFailure(403, "Nothing was changed, because that page was out of date. Reload it and try again.")
 
 
 def is_for_agents(path: str) -> bool:
@@ -64,7 +115,7 @@ class Guard:
         try:
             answer = self._check(request, path)
             receive = self._limited(request, receive)
-        except Failure as failure:
+        except HttpFailure as failure:
             answer = failure.as_json() if is_for_machines(path) else failure.as_bare_page()
         await (answer or self._app)(scope, receive, _with_policy(request, send))
 
@@ -84,16 +135,18 @@ class Guard:
             self._check_origin(request)
         elif not (self._keys.metrics and scheme.lower() == "bearer" and matches(given.strip(), self._keys.metrics)):
             advice = f"Start the server with {METRICS_TOKEN}, and send the header `Authorization: Bearer TOKEN`."
-            raise Failure(401, f"The metrics need their token. {advice}", {"WWW-Authenticate": "Bearer"})
+            raise HttpFailure(401, f"The metrics need their token. {advice}", {"WWW-Authenticate": "Bearer"})
 
     def _check_origin(self, request: Request) -> Origin:
         origin = self._address.reached_as(request.headers.get("host", ""))
         if origin is None:
-            raise Failure(403, "This server does not answer to that name. Start it with --public-url or --allow-host.")
+            raise HttpFailure(
+                403, "This server does not answer to that name. Start it with --public-url or --allow-host."
+            )
         if (sender := request.headers.get("origin")) is not None:
             sent_from = Origin.parse(sender)
             if sent_from is None or sent_from not in (origin, self._address.public):
-                raise Failure(403, "Requests from other sites are refused. Behind a proxy, see --public-url.")
+                raise HttpFailure(403, "Requests from other sites are refused. Behind a proxy, see --public-url.")
         return origin
 
     def _admit(self, request: Request, origin: Origin) -> Response | None:
@@ -103,7 +156,9 @@ class Guard:
         if token is not None and request.method == "GET" and (is_owner or matches(token, self._keys.token)):
             return self._exchange(request, origin)
         if not is_owner:
-            raise Failure(401, "This memory is locked. Open the address that “quoth serve” printed when it started.")
+            raise HttpFailure(
+                401, "This memory is locked. Open the address that “quoth serve” printed when it started."
+            )
         return None
 
     def _exchange(self, request: Request, origin: Origin) -> Response:
@@ -122,10 +177,10 @@ class Guard:
         if request.scope["path"] == UPLOAD_PATH:
             room = self._max_upload_size
             advice = "Raise the setting max_upload_size, or use `quoth import`."
-            too_large = Failure(413, f"An upload can have up to {room / 1e6:,g} MB. {advice}")
+            too_large = HttpFailure(413, f"An upload can have up to {room / 1e6:,g} MB. {advice}")
         else:
             room = MAX_BODY_SIZE
-            too_large = Failure(413, f"A request can have up to {room >> 20} MiB. Send less at once.")
+            too_large = HttpFailure(413, f"A request can have up to {room >> 20} MiB. Send less at once.")
         if int(request.headers.get("content-length", 0)) > room:
             raise too_large
 

@@ -1,15 +1,66 @@
-"""Metrics for Prometheus. A label is never taken from a request, so none holds a name, and their number is fixed."""
+"""What a load balancer and Prometheus ask. No answer tells of the memory, and no label comes from a request."""
 
+import logging
 import time
 
+import anyio
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info, ProcessCollector
 from prometheus_client.exposition import choose_encoder
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from quoth.model.version import __version__
-from quoth.web import probes
+from quoth.core.version import __version__
+from quoth.memory import Memory
+from quoth.web.failures import HttpFailure, json_response
+
+# What a load balancer asks. Anyone may, so the answers say nothing about the memory.
+
+PATHS = ("/healthz", "/readyz")
+_SECONDS_FOR_THE_DATABASE = 3
+_log = logging.getLogger("quoth.web")
+
+
+class Probes:
+    def __init__(self, memory: Memory) -> None:
+        self.is_stopping = False
+        self._memory = memory
+        self._trouble: str | None = None
+        # Requests that wait for the database may hold every other thread.
+        self._threads = anyio.CapacityLimiter(2)
+
+    @property
+    def routes(self) -> list[Route]:
+        return [Route(PATHS[0], self.health), Route(PATHS[1], self.readiness)]
+
+    async def health(self, request: Request) -> Response:
+        return json_response({"status": "ok"})
+
+    async def readiness(self, request: Request) -> Response:
+        status = await self.status()
+        return json_response({"status": status}, 200 if status == "ok" else 503)
+
+    async def status(self) -> str:
+        if self.is_stopping:
+            return "stopping"
+        trouble: str | None = f"The database did not answer within {_SECONDS_FOR_THE_DATABASE} seconds."
+        with anyio.move_on_after(_SECONDS_FOR_THE_DATABASE):
+            trouble = await anyio.to_thread.run_sync(self._ping, abandon_on_cancel=True, limiter=self._threads)
+        if trouble and trouble != self._trouble:
+            _log.warning("Not ready. %s", trouble)
+        self._trouble = trouble
+        return "unavailable" if trouble else "ok"
+
+    def _ping(self) -> str | None:
+        try:
+            self._memory.ping()
+        except Exception as error:
+            return HttpFailure.of(error).message
+        return None
+
+
+# Metrics for Prometheus. A label is never taken from a request, so none holds a name, and their number is fixed.
 
 PATH = "/metrics"
 _METHODS = ("GET", "HEAD", "POST")
@@ -17,7 +68,7 @@ _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 
 
 class Metrics:
-    def __init__(self, readiness: probes.Probes) -> None:
+    def __init__(self, readiness: Probes) -> None:
         self._readiness = readiness
         self._registry = registry = CollectorRegistry()
         self._requests = Counter(
@@ -38,7 +89,7 @@ class Metrics:
 
     def measuring(self, app: ASGIApp) -> ASGIApp:
         async def measured(scope: Scope, receive: Receive, send: Send) -> None:
-            if scope["type"] != "http" or scope["path"] in (PATH, *probes.PATHS):
+            if scope["type"] != "http" or scope["path"] in (PATH, *PATHS):
                 return await app(scope, receive, send)
             status, start = 500, time.perf_counter()
 

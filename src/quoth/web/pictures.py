@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from quoth.archive.activity import Activity, Period, Unit
-from quoth.model.graph import GraphAnswer, Node
+from quoth.chats.reading import Activity, ActivityPeriod, Unit
+from quoth.core.graph import GraphAnswer, Node
 
 _PERIOD_NAMES = {
     "day": "{0.day} {0:%b %Y}",
@@ -26,7 +26,7 @@ _LETTERS, _MIDDLE_LETTERS = 19, 30
 class Bar(NamedTuple):
     """In percent of the picture, which can so take any width without stretching."""
 
-    period: Period
+    period: ActivityPeriod
     name: str
     x: float
     height: float

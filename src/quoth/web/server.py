@@ -7,11 +7,11 @@ from types import FrameType
 
 import uvicorn
 
-from quoth.mcp.listening import listen
+from quoth.mcp.server import listen
 from quoth.memory import Memory
 from quoth.web.address import Address, Origin
 from quoth.web.app import create_app
-from quoth.web.keys import Keys
+from quoth.web.guard import Keys
 
 _SECONDS_TO_FINISH = 30
 

@@ -21,11 +21,10 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
+from quoth.core.names import checked_space
 from quoth.memory import Memory
-from quoth.model.names import checked_space
-from quoth.web.failures import Failure
-from quoth.web.guard import MAX_BODY_SIZE, check_csrf
-from quoth.web.keys import Keys
+from quoth.web.failures import HttpFailure
+from quoth.web.guard import MAX_BODY_SIZE, Keys, check_csrf
 
 _NOTICES_KEPT = 50
 # An import's form has a few fields for each sender.
@@ -109,7 +108,7 @@ class Visit:
 
     def failed(self, error: Exception) -> Response:
         """The page for an error. A script that asks for JSON gets JSON."""
-        failure = Failure.of(error)
+        failure = HttpFailure.of(error)
         if self.wants_json:
             return failure.as_json()
         try:

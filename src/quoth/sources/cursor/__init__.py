@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from quoth.model.errors import NotAConversation, Unreadable
-from quoth.model.stream import Event
+from quoth.core.errors import NotAConversation, Unreadable
+from quoth.core.turns import Event
 from quoth.sources.base import ReadOptions, Source
-from quoth.sources.cursor.agent import AgentReader, is_transcript
-from quoth.sources.cursor.plain_text import is_plain_text
+from quoth.sources.cursor.agent import AgentReader, is_plain_text, is_transcript
 from quoth.sources.files import File
 from quoth.sources.tools.clients import application_data, folder_in, lies_in
 from quoth.sources.tools.sqlite import has_tables, is_database, side_files

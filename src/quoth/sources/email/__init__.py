@@ -5,12 +5,12 @@ from dataclasses import replace
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from quoth.model.errors import NotAConversation, Unreadable
-from quoth.model.stream import Chat, Event, Omitted, Problem
+from quoth.core.errors import NotAConversation, Unreadable
+from quoth.core.turns import Chat, Event, Omitted, Problem
 from quoth.sources.base import ReadOptions, Source
-from quoth.sources.email.boxes import is_mail, is_mbox, raw_mails
+from quoth.sources.email.mail import is_mail, is_mbox, raw_mails
 from quoth.sources.files import OLD_OFFICE_MARK, File
-from quoth.sources.tools.replies import replies_reach_files
+from quoth.sources.tools.posts import replies_reach_files
 from quoth.sources.tools.sorter import Sorter
 
 if TYPE_CHECKING:
@@ -29,8 +29,7 @@ def _recognise(file: File) -> bool:
 
 @replies_reach_files
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:
-    from quoth.sources.email.mail import Mail, read_mail
-    from quoth.sources.email.threads import Threads, threads_beside
+    from quoth.sources.email.mail import Mail, Threads, read_mail, threads_beside
 
     if not _recognise(file):
         raise Unreadable("it starts with neither a mail's headers nor an mbox's From line; pass an .eml or an .mbox")

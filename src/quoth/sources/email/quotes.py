@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import takewhile
 
-from quoth.sources.tools.speakers import looks_like_name
+from quoth.sources.tools.text import looks_like_name
 
 _LONGEST_ATTRIBUTION = 400
 _OPENER = re.compile(
@@ -57,7 +57,7 @@ _DEVICE_SIGNATURE = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Words:
+class MailText:
     own: str
     forwarded: str = ""
     forwarded_from: str | None = None
@@ -67,7 +67,7 @@ def has_forward(text: str) -> bool:
     return any(_FORWARD.fullmatch(line.strip()) for line in text.split("\n"))
 
 
-def split_words(text: str, is_forward: bool = False) -> Words:
+def split_words(text: str, is_forward: bool = False) -> MailText:
     """`is_forward` is what the subject says: Outlook marks a forward and a reply alike."""
     lines = text.split("\n")
     for at, line in enumerate(lines):
@@ -75,8 +75,8 @@ def split_words(text: str, is_forward: bool = False) -> Words:
         if _FORWARD.fullmatch(line.lstrip("> ").strip() if is_forward else line.strip()):
             return _with_forward(lines[:at], lines[at + 1 :])
         if _starts_old_mail(lines, at):
-            return _with_forward(lines[:at], lines[at:]) if is_forward else Words(_own_words(lines[:at]))
-    return Words(_own_words(lines))
+            return _with_forward(lines[:at], lines[at:]) if is_forward else MailText(_own_words(lines[:at]))
+    return MailText(_own_words(lines))
 
 
 def _starts_old_mail(lines: list[str], at: int) -> bool:
@@ -184,11 +184,11 @@ def _own_words(lines: list[str]) -> str:
     return "\n\n".join(filter(None, ("\n".join(run).strip() for run in runs)))
 
 
-def _with_forward(above: list[str], below: list[str]) -> Words:
+def _with_forward(above: list[str], below: list[str]) -> MailText:
     if _quote_follows(below, 0):
         below = [line.removeprefix(">").removeprefix(" ") for line in below]
     below = [line for line in below if not _RULE.fullmatch(line.strip()) and not _ORIGINAL.fullmatch(line.strip())]
     forwarded = "\n".join(below).strip()
     top = forwarded.split("\n", _LONGEST_HEADER_BLOCK)[:_LONGEST_HEADER_BLOCK]
     sender = next((_LABELLED.sub(r"\2", line).strip() for line in top if _label(line) == "from"), None)
-    return Words(_own_words(above), forwarded, sender)
+    return MailText(_own_words(above), forwarded, sender)

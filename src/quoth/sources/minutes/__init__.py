@@ -5,17 +5,15 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, time
 
-from quoth.model.errors import NotAConversation, Unreadable
-from quoth.model.stream import Chat, Event, Turn
+from quoth.core.errors import NotAConversation, Unreadable
+from quoth.core.turns import Chat, Event, Turn
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import OLD_OFFICE_MARK, File
-from quoth.sources.minutes.document import Line, read_document
-from quoth.sources.minutes.header import Header, split_header
-from quoth.sources.minutes.pdf import is_pdf
-from quoth.sources.minutes.statements import statements
+from quoth.sources.minutes.content import MeetingHeader, split_header, statements
+from quoth.sources.minutes.document import DocumentLine, is_pdf, read_document
 from quoth.sources.tools.dates import find_date, plain_date
 from quoth.sources.tools.docx import is_docx
-from quoth.sources.tools.speakers import looks_like_name
+from quoth.sources.tools.text import looks_like_name
 
 _CALLED_MINUTES = re.compile(r"(?<!\d[ _-])(?<![a-z])(?:minutes|meeting[ _-]notes|protokoll|notulen)(?![a-z])", re.I)
 _CALLED_MEETING = re.compile(r"\b(?:meeting|stand-?up|committee)\b", re.IGNORECASE)
@@ -51,7 +49,7 @@ def _refuse_old_word(file: File) -> None:
             raise NotAConversation("the old binary .doc format is not read; save it as .docx")
 
 
-def _are_minutes(file: File, lines: list[Line]) -> bool:
+def _are_minutes(file: File, lines: list[DocumentLine]) -> bool:
     header, body = split_header(lines)
     said = list(statements(body, header.attendees))
     speakers = Counter(statement.speaker for statement in said if statement.speaker)
@@ -80,9 +78,9 @@ def _read(file: File, options: ReadOptions) -> Iterator[Event]:
         yield Turn(statement.text, "human", author=statement.speaker, time=held, meta=meta)
 
 
-def _date(file: File, header: Header, options: ReadOptions) -> datetime | None:
+def _date(file: File, header: MeetingHeader, options: ReadOptions) -> datetime | None:
     ambiguity = None
-    for line in (*header.dated, Line(1, file.stem)):
+    for line in (*header.dated, DocumentLine(1, file.stem)):
         try:
             # A date that can be read in only one way needs no order, and is not spoilt by the wrong one.
             found = find_date(line.text, None, line.number)

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator
 
-from quoth.model.errors import Unreadable
-from quoth.model.stream import Chat, Event
+from quoth.core.errors import Unreadable
+from quoth.core.turns import Chat, Event
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File
-from quoth.sources.plain import aider, labelled, message_lists, paragraphs, prose, quoted
-from quoth.sources.plain.lines import lines_of
-from quoth.sources.plain.prose import is_prose
+from quoth.sources.plain import dialogue, message_lists, paragraphs
+from quoth.sources.plain import paragraphs as prose
+from quoth.sources.plain.dialogue import lines_of
+from quoth.sources.plain.paragraphs import is_prose
 
 __all__ = ["SOURCE", "has_signature", "is_prose"]
 
 
 def has_signature(file: File) -> bool:
     """Whether it is in a form that a program writes, which wording alone does not decide."""
-    return message_lists.recognise(file.head_text) if prose.is_json(file) else aider.recognise(file.head_text)
+    return message_lists.recognise(file.head_text) if prose.is_json(file) else dialogue.recognise(file.head_text)
 
 
 def _recognise(file: File) -> bool:
@@ -23,7 +24,7 @@ def _recognise(file: File) -> bool:
         return True
     if prose.is_json(file) or prose.is_named_as_project_file(file):
         return False
-    return labelled.recognise(file) or quoted.recognise(file.head_text)
+    return dialogue.labelled_recognise(file) or dialogue.quoted_recognise(file.head_text)
 
 
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:
@@ -34,22 +35,22 @@ def _read(file: File, options: ReadOptions) -> Iterator[Event]:
         raise Unreadable("the file is empty")
     if prose.is_json(file):
         yield from message_lists.read(file, options)
-    elif aider.recognise(head):
+    elif dialogue.recognise(head):
         yield Chat(folder=_repository(file))
-        yield from aider.read(lines_of(file), head)
+        yield from dialogue.read(lines_of(file), head)
     else:
         yield Chat()
-        if labelled.recognise(file) or labelled.has_turns(head):
-            yield from labelled.read(lines_of(file), head)
-        elif quoted.recognise(head) or quoted.is_one_exchange(head):
-            yield from quoted.read(lines_of(file))
+        if dialogue.labelled_recognise(file) or dialogue.has_turns(head):
+            yield from dialogue.labelled_read(lines_of(file), head)
+        elif dialogue.quoted_recognise(head) or dialogue.is_one_exchange(head):
+            yield from dialogue.quoted_read(lines_of(file))
         else:
             yield from paragraphs.read(lines_of(file))
 
 
 def _repository(file: File) -> str | None:
     """Aider keeps its history at the top of the repository. A renamed copy may be anywhere."""
-    return str(file.path.parent) if file.path and file.name == aider.HISTORY_NAME else None
+    return str(file.path.parent) if file.path and file.name == dialogue.HISTORY_NAME else None
 
 
 SOURCE = Source(

@@ -6,17 +6,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from quoth.model.errors import Unreadable
-from quoth.model.stream import Chat, Event, Omitted, Problem, Role, Turn
+from quoth.core.errors import Unreadable
+from quoth.core.turns import Chat, Event, Omitted, Problem, Role, Turn
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import File
-from quoth.sources.tools.attachments import attachment
-from quoth.sources.tools.blocks import words_of
+from quoth.sources.tools.calls import ToolLog, words_of
 from quoth.sources.tools.exports import opening_keys
-from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record, open_json
+from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record, as_dict, as_dicts, as_text, open_json
+from quoth.sources.tools.posts import attachment
 from quoth.sources.tools.text import numbered_lines
-from quoth.sources.tools.tool_log import ToolLog
-from quoth.sources.tools.values import as_dict, as_dicts, as_text
 
 _SPEAKERS: dict[str, Role] = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant"}
 _INSTRUCTIONS = ("system", "developer")
@@ -40,13 +38,13 @@ _OTHER_PARTS = (
 _DEEPEST = 3
 
 
-class _Message(NamedTuple):
+class _ListedMessage(NamedTuple):
     line: int
     value: Any
 
 
 # A Chat here marks where a list starts.
-_Found = Chat | _Message | Problem
+_Found = Chat | _ListedMessage | Problem
 
 
 def recognise(head_text: str) -> bool:
@@ -100,7 +98,7 @@ def _in_lines(file: File) -> Iterator[_Found]:
         try:
             while stream.peek():
                 for found in _walk(stream, 0):
-                    yield _Message(number, found.value) if isinstance(found, _Message) else found
+                    yield _ListedMessage(number, found.value) if isinstance(found, _ListedMessage) else found
         except BrokenJson as error:
             yield Problem(str(error), number)
 
@@ -109,7 +107,7 @@ def _walk(stream: JsonStream, depth: int) -> Iterator[_Found]:
     """The messages in one value: a message, a list, or an object whose `messages` is a list."""
     opener, line = stream.peek(), stream.line
     if depth > _DEEPEST or opener not in ("[", "{"):
-        yield _Message(line, stream.value())
+        yield _ListedMessage(line, stream.value())
     elif opener == "[":
         yield Chat()
         for _ in stream.items():
@@ -121,14 +119,14 @@ def _walk(stream: JsonStream, depth: int) -> Iterator[_Found]:
             if key == "messages" and stream.peek() == "[":
                 wraps = True
                 yield Chat(title=as_text(record.get("title")))
-                yield from (_Message(start, stream.value()) for start in stream.items())
+                yield from (_ListedMessage(start, stream.value()) for start in stream.items())
             else:
                 record[key] = stream.value()
         if not wraps:
-            yield _Message(line, record)
+            yield _ListedMessage(line, record)
 
 
-def _events(message: _Message, tools: ToolLog) -> Iterator[Event]:
+def _events(message: _ListedMessage, tools: ToolLog) -> Iterator[Event]:
     record = as_dict(message.value)
     role, content = str(record.get("role")).lower(), record.get("content")
     if isinstance(content, dict):

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Iterator
 
-from quoth.model.errors import NotAConversation, Unreadable
-from quoth.model.stream import Event
+from quoth.core.errors import NotAConversation, Unreadable
+from quoth.core.turns import Event
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File
-from quoth.sources.signal import app_export, sigexport, sigtop, sigtop_json, sigtop_short
-from quoth.sources.tools.posts import sent_in_a_chat
-from quoth.sources.tools.replies import replies_reach_files
+from quoth.sources.signal import app_export, sigexport, sigtop
+from quoth.sources.signal import sigtop as sigtop_json
+from quoth.sources.signal import sigtop as sigtop_short
+from quoth.sources.tools.posts import replies_reach_files, sent_in_a_chat
 from quoth.sources.tools.sqlite import is_database
 
 _ROUTES = (
@@ -19,9 +20,9 @@ _ROUTES = (
 _FORMS: tuple[tuple[Callable[[File], bool], Callable[[File], Iterator[Event]]], ...] = (
     (app_export.matches, app_export.read),
     (sigtop.matches, sigtop.read),
-    (sigtop_json.matches, sigtop_json.read),
+    (sigtop_json.sigtop_json_matches, sigtop_json.sigtop_json_read),
     (sigexport.matches, sigexport.read),
-    (sigtop_short.matches, sigtop_short.read),
+    (sigtop_short.sigtop_short_matches, sigtop_short.sigtop_short_read),
 )
 # An Android backup opens with a frame in the clear: its length, then a 16-byte IV and a 32-byte salt.
 _BACKUP_START = re.compile(rb"\0\0\0.\x0a.\x0a\x10.{16}\x12\x20", re.DOTALL)
@@ -51,7 +52,7 @@ def _is_encrypted(file: File) -> bool:
 @replies_reach_files
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:
     # With --source, lines that other programs write too need no further sign of Signal.
-    forced = ((sigexport.has_headers, sigexport.read), (sigtop_short.has_headers, sigtop_short.read))
+    forced = ((sigexport.has_headers, sigexport.read), (sigtop_short.has_headers, sigtop_short.sigtop_short_read))
     for matches, read in (*_FORMS, *forced):
         if matches(file):
             return read(file)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from datetime import datetime
 
-from quoth.model.stream import Event, Omitted, Problem, Turn
+from quoth.core.turns import Event, Omitted, Problem, Turn
 from quoth.sources.files import File
+from quoth.sources.tools.jsonio import iso_time
 from quoth.sources.tools.posts import AS_NOTICES, OWNER, as_count
-from quoth.sources.tools.values import iso_time
 
 _NOTICES = (
     *("call-history", "change-number-notification", "chat-session-refreshed", "conversation-merge", "delivery-issue"),

@@ -5,15 +5,12 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import dropwhile
 
-from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
+from quoth.core.turns import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.files import File, Folder
 from quoth.sources.signal.common import before_first_message, known, wall_time
-from quoth.sources.tools.jsonio import Record, json_lines
-from quoth.sources.tools.outline import outline
+from quoth.sources.tools.jsonio import Record, as_dict, as_dicts, as_list, as_text, iso_time, json_lines, outline
 from quoth.sources.tools.posts import DELETED, OWNER, Media, post
-from quoth.sources.tools.sections import sections
-from quoth.sources.tools.text import numbered_lines
-from quoth.sources.tools.values import as_dict, as_dicts, as_list, as_text, iso_time
+from quoth.sources.tools.text import numbered_lines, sections
 
 # Best first: in Markdown, typed words can pass for the exporter's own.
 _READ_FORMS = ("data.json", "chat.md")

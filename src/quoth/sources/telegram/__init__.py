@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from quoth.model.errors import NotAConversation, Unreadable
-from quoth.model.stream import Event
+from quoth.core.errors import NotAConversation, Unreadable
+from quoth.core.turns import Event
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File, Folder
 from quoth.sources.telegram import html_pages, json_export
-from quoth.sources.tools.posts import sent_in_a_chat
-from quoth.sources.tools.replies import replies_reach_files
+from quoth.sources.tools.posts import replies_reach_files, sent_in_a_chat
 
 _JSON_NAME = "result.json"
 

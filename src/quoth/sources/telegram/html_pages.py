@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone, tzinfo
 
-from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
+from quoth.core.turns import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.files import File, Folder
-from quoth.sources.telegram import rich
-from quoth.sources.telegram.common import LOGIN_CODES, exported_file, poll
-from quoth.sources.telegram.markup import Element, Trees
+from quoth.sources.telegram import common
+from quoth.sources.telegram.common import LOGIN_CODES, Element, ElementCollector, exported_file, poll
 from quoth.sources.tools.posts import Media, post
 from quoth.sources.tools.text import open_text
 
@@ -71,7 +70,7 @@ def _number(page: File) -> int | None:
 
 def first_message(page: File) -> tuple[str, datetime] | None:
     """The id and wall clock of the first message that has both."""
-    for element in Trees(_is_wanted).take(page.head_text):
+    for element in ElementCollector(_is_wanted).take(page.head_text):
         if (message_id := _id(element)) and (time := _printed_time(element)):
             return message_id, time.replace(tzinfo=None)
     return None
@@ -88,7 +87,7 @@ def read(file: File, zone: tzinfo) -> Iterator[Event]:
         yield Omitted(LOGIN_CODES)
         return
     yield Chat(title=title)
-    reader = _Reader(file.folder, zone)
+    reader = _PageReader(file.folder, zone)
     expected = _number(pages[0]) or 1
     for page in pages:
         if (number := _number(page) or 1) > expected:
@@ -98,12 +97,12 @@ def read(file: File, zone: tzinfo) -> Iterator[Event]:
 
 
 def _title(page: File) -> str | None:
-    headers = (each for each in Trees(_is_wanted).take(page.head_text) if "page_header" in each.classes)
+    headers = (each for each in ElementCollector(_is_wanted).take(page.head_text) if "page_header" in each.classes)
     return next((name.text or None for header in headers if (name := header.find("bold"))), None)
 
 
 @dataclass(slots=True)
-class _Reader:
+class _PageReader:
     folder: Folder
     zone: tzinfo
     # A message that is joined to the one before repeats neither name.
@@ -111,7 +110,7 @@ class _Reader:
     forwarded_from: str | None = None
 
     def page(self, page: File, label: str | None) -> Iterator[Event]:
-        trees = Trees(_is_wanted)
+        trees = ElementCollector(_is_wanted)
         with open_text(page) as text:
             while piece := text.read(_PIECE) + text.readline():
                 for element in trees.take(piece):
@@ -145,7 +144,7 @@ class _Reader:
         }
         formatted = words if words and "rich_message" in words.classes else None
         turn = Turn(
-            rich.from_html(formatted) if formatted else words.text if words else "",
+            common.from_html(formatted) if formatted else words.text if words else "",
             "human",
             id=_id(element),
             author=self.sender,

@@ -6,15 +6,26 @@ from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
-from quoth.model.errors import Unreadable
-from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
+from quoth.core.errors import Unreadable
+from quoth.core.turns import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.files import File, Folder
-from quoth.sources.telegram import rich
+from quoth.sources.telegram import common
 from quoth.sources.telegram.common import DELETED_ACCOUNT, LOGIN_CODES, exported_file, poll
-from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record, open_json
-from quoth.sources.tools.outline import outline
+from quoth.sources.tools.jsonio import (
+    BrokenJson,
+    JsonStream,
+    Record,
+    as_dict,
+    as_dicts,
+    as_id,
+    as_list,
+    as_text,
+    epoch_time,
+    iso_time,
+    open_json,
+    outline,
+)
 from quoth.sources.tools.posts import BLANK, Media, as_count, as_keyword, post
-from quoth.sources.tools.values import as_dict, as_dicts, as_id, as_list, as_text, epoch_time, iso_time
 
 _CHAT_TYPES = (
     "personal_chat",
@@ -184,7 +195,7 @@ def _message(record: Record, line: int, bot_ids: tuple[str, ...], folder: Folder
     if not isinstance(pieces, str | list | None):
         return [Problem('"text" is neither a string nor a list', line)]
     sender_id = as_id(record.get("from_id"))
-    formatted = rich.from_json(as_dict(record.get("rich_message")))
+    formatted = common.from_json(as_dict(record.get("rich_message")))
     turn = Turn(
         "\n".join(formatted.lines) or _words(pieces),
         "human",

@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from quoth.model.stream import Problem
+from quoth.core.turns import Problem
 from quoth.sources.files import File
-from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record, head_records
+from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record, as_dict, head_records
 from quoth.sources.tools.text import open_text
-from quoth.sources.tools.values import as_dict
 
 UUID = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 PROMPT_HISTORY = "this is a list of prompts without their answers; import the transcripts in {}"

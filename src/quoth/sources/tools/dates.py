@@ -1,13 +1,15 @@
-"""Dates, as people's regions write them. Day-month order is decided once for a file."""
+"""Dates and times of day, as people's regions write them. Day-month order is decided once for a file."""
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 from functools import lru_cache
 
-from quoth.model.errors import Unreadable
+from quoth.core.errors import Unreadable
 from quoth.sources.base import DateOrder
+
+# Dates, as people's regions write them. Day-month order is decided once for a file.
 
 # Patterns to build on, with no groups. `\d` takes the digits of any script, and `\s` the no-break spaces.
 _BETWEEN = r"[\u200e\u200f]?[-/.]\s?"
@@ -92,7 +94,7 @@ def decide_order(dates: Iterable[tuple[int, str]], given: DateOrder | None = Non
 
     Raises Unreadable if they do not settle it, or contradict `given`. A few damaged dates are outvoted.
     """
-    readings = {order: _Reading() for order in _ORDERS}
+    readings = {order: _OrderScore() for order in _ORDERS}
     ambiguous: tuple[int, str] | None = None
     for line, text in dates:
         days = [_date_as(text, order) for order in _ORDERS]
@@ -121,7 +123,7 @@ def decide_order(dates: Iterable[tuple[int, str]], given: DateOrder | None = Non
 
 
 @dataclass(slots=True)
-class _Reading:
+class _OrderScore:
     """How a file's dates fare in one order."""
 
     misfits: int = 0
@@ -139,7 +141,7 @@ class _Reading:
             self.latest = day
 
 
-def _running_forward(fitting: dict[DateOrder, _Reading]) -> list[DateOrder]:
+def _running_forward(fitting: dict[DateOrder, _OrderScore]) -> list[DateOrder]:
     forward = [order for order, reading in fitting.items() if reading.longest_step_back <= _SMALL_STEP]
     year_last: list[DateOrder] = [order for order in fitting if order != "ymd"]
     # A two-digit year comes last unless that makes nonsense of the file.
@@ -163,3 +165,53 @@ def _date_as(text: str, order: DateOrder) -> date | None:
         return date(full_year, int(month), int(day)) if full_year in _YEARS else None
     except ValueError:
         return None
+
+
+# The time of day, as people's regions write it.
+
+# A pattern to build on, with no groups. `\d` takes the digits of any script, and `\s` the no-break spaces.
+CLOCK = r"\d{1,2}(?:[:.]|\s?h\s?)\d\d(?:[:.]\d\d)?"
+
+_FIGURES = re.compile(r"\d+")
+_CLOCK_AMONG_WORDS = re.compile(rf"(\D*)({CLOCK})(\D*)")
+_NOT_A_LETTER = re.compile(r"[\s.,'\"\u05f4\u060c\u200c-\u200f]")
+
+# Each part of the day by the hour at which its twelve hours start. Words are lower case, without spaces and dots.
+_PARTS_OF_THE_DAY = {
+    0: "am vorm vormittags morgens inthemorning delamañana delamadrugada damanhã damadrugada fm ap dop de öö sa pg "
+    "πμ дп 上午 早上 清晨 凌晨 午前 오전 새벽 ص قظ לפנהצ पूर्वाह्न सुबह",
+    6: "mittags noon delmediodía meio-dia 中午",
+    12: "pm nachm nachmittags abends intheafternoon intheevening delatarde datarde em ip odp du ös ch ptg "
+    "μμ пп 下午 傍晚 午後 오후 저녁 م بظ אחהצ अपराह्न दोपहर शाम",
+    18: "nachts atnight midnight delanoche danoite meia-noite 晚上 午夜 밤 रात",
+}
+_FIRST_HOUR = {word: hour for hour, words in _PARTS_OF_THE_DAY.items() for word in words.split()}
+# "At" and "o'clock", and the word for "year" or the era that ends some regions' dates.
+_FILLERS = re.compile(
+    "|at|um|uhr|à|às|alas|ales|alle|ore|om|uur|kl|klo|o|v|в|о|г|гв|ч|h|hs|hrs|pukul|lúc|saat|be|น|เวลา"
+)
+
+
+def read_clock(text: str) -> time | None:
+    """`18:05`, `18.05.09`, `6:05 p. m.`, `下午6:05`. None if it is impossible, or an unknown word could move it."""
+    match = _CLOCK_AMONG_WORDS.fullmatch(text)
+    if not match:
+        return None
+    hour, minute, second, *_ = [*map(int, _FIGURES.findall(match[2])), 0]
+    if hour > 23 or minute > 59 or second > 59:
+        return None
+    for word in filter(None, (_meaningful(match[1]), _meaningful(match[3]))):
+        if word in _FIRST_HOUR:
+            first = _FIRST_HOUR[word]
+            moved = (first + (hour - first) % 12) % 24
+            # Some regions count from 0 after noon, but no morning has an hour above 12.
+            return time(moved, minute, second) if hour <= 12 or moved == hour else None
+        if 1 <= hour <= 12:
+            return None
+    return time(hour, minute, second)
+
+
+@lru_cache(maxsize=64)
+def _meaningful(words: str) -> str:
+    word = _NOT_A_LETTER.sub("", words).lower()
+    return "" if _FILLERS.fullmatch(word) else word

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING
 
-from quoth.model.errors import Unreadable
-from quoth.model.limits import DOCUMENT_BYTES
+from quoth.core.errors import Unreadable
+from quoth.core.limits import DOCUMENT_BYTES
 from quoth.sources.files import File
-from quoth.sources.unpacking import Zip
-from quoth.sources.zips import allowance_of, packed_size
+from quoth.sources.zips import Zip, allowance_of, packed_size
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element

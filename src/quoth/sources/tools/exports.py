@@ -4,13 +4,20 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 
-from quoth.model.errors import Unreadable
-from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
+from quoth.core.errors import Unreadable
+from quoth.core.turns import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.files import File
-from quoth.sources.tools.jsonio import BrokenJson, JsonStream, LongValue, Record, open_json
-from quoth.sources.tools.outline import outline
+from quoth.sources.tools.jsonio import (
+    BrokenJson,
+    JsonStream,
+    LongValue,
+    Record,
+    epoch_time,
+    iso_time,
+    open_json,
+    outline,
+)
 from quoth.sources.tools.text import PAST_LIMIT
-from quoth.sources.tools.values import epoch_time, iso_time
 
 LONG_AGO = datetime.min.replace(tzinfo=UTC)
 OTHER_BRANCHES = "messages on other branches (edited prompts and retried answers)"

@@ -1,16 +1,20 @@
-"""JSON and JSON Lines, streamed, in any encoding that `text` reads."""
+"""JSON and JSON Lines: streamed, sampled for recognition, and read as the types that their fields should have."""
 
+import io
 import json
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from itertools import count
 from typing import IO, Any
 
-from quoth.model.limits import RECORD_CHARACTERS
-from quoth.model.stream import Problem
+from quoth.core.limits import RECORD_CHARACTERS
+from quoth.core.turns import Problem
 from quoth.sources.tools.text import PAST_LIMIT, LongLine, Openable, open_text, pass_line
 from quoth.text.encoding import MARK
+
+# JSON and JSON Lines, streamed, in any encoding that `text` reads.
 
 Record = dict[str, Any]
 
@@ -226,3 +230,93 @@ class JsonStream:
 def open_json(file: Openable, repair: Callable[[str], str] | None = None) -> Iterator[JsonStream]:
     with open_text(file) as text:
         yield JsonStream(text, repair)
+
+
+# The start of a JSON document, parsed as far as it goes, for recognising a file by its shape.
+
+_DEPTH = 6
+
+
+def outline(head_text: str) -> Any:
+    """The value, with containers closed where the text ends or breaks. A member that is cut short is None."""
+    found: list[Any] = []
+    with suppress(BrokenJson):
+        _append(JsonStream(io.StringIO(head_text)), found, _DEPTH)
+    return found[0] if found else None
+
+
+def _append(stream: JsonStream, into: list[Any], depth: int) -> None:
+    opener = stream.peek()
+    try:
+        into.append(stream.value())
+        return
+    except BrokenJson:
+        if not depth or opener not in ("{", "["):
+            raise
+    if opener == "[":
+        into.append([])
+        for _ in stream.items():
+            _append(stream, into[-1], depth - 1)
+        return
+    into.append({})
+    for key in stream.keys():  # noqa: SIM118
+        member: list[Any] = []
+        try:
+            _append(stream, member, depth - 1)
+        finally:
+            into[-1][key] = member[0] if member else None
+
+
+# Fields of untrusted JSON, read as the type that they should have.
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def as_text(value: Any) -> str | None:
+    """A string that is not empty."""
+    return value if isinstance(value, str) and value else None
+
+
+def as_word(value: Any) -> str:
+    """One of a format's fixed words, such as a type or a role, in small letters."""
+    return value.lower() if isinstance(value, str) else ""
+
+
+def as_id(value: Any) -> str | None:
+    """An id, which exports write as a string or an integer."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))  # Data tools add `.0`. A larger float has lost digits.
+    return str(value) if isinstance(value, str | int) and not isinstance(value, bool) and value != "" else None
+
+
+def as_size(value: Any) -> int | None:
+    """A count of bytes."""
+    return value if type(value) is int and 0 <= value < 1 << 63 else None
+
+
+def as_dict(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_dicts(value: Any) -> list[dict[str, Any]]:
+    return [item for item in as_list(value) if isinstance(item, dict)]
+
+
+def iso_time(value: Any) -> datetime | None:
+    """An ISO 8601 time, naive if it has no offset. None for anything else."""
+    try:
+        return datetime.fromisoformat(value.strip().upper().replace(" UTC", "Z"))
+    except (AttributeError, TypeError, ValueError):
+        return None
+
+
+def epoch_time(value: Any, per_second: int = 1) -> datetime | None:
+    """A Unix time, written as a number or a string. None for anything else."""
+    try:
+        return None if isinstance(value, bool) else _EPOCH + timedelta(seconds=float(value) / per_second)
+    except (TypeError, ValueError, OverflowError):
+        return None

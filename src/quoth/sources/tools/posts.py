@@ -1,13 +1,53 @@
-"""What the readers of chat apps share."""
+"""What the readers of chat apps share: posts, their media as `attachment` records, and replies to them."""
 
+import mimetypes
 import re
-from collections.abc import Iterable
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import wraps
 
-from quoth.model.errors import NotAConversation
-from quoth.model.stream import Event, Omitted, Turn
-from quoth.sources.files import Folder
-from quoth.sources.tools.attachments import attachment
+from quoth.core.errors import NotAConversation
+from quoth.core.turns import Chat, Event, Omitted, Turn
+from quoth.sources.base import ReadOptions
+from quoth.sources.files import File, Folder
+
+# Media as `attachment` records.
+
+
+def attachment(
+    beside: Turn,
+    number: int = 1,
+    *,
+    name: str | None = None,
+    type: str | None = None,
+    size: int | None = None,
+    path: str | None = None,
+    folder: Folder | None = None,
+) -> Turn:
+    """The record of one file, with the author and time of the turn that carried it.
+
+    `type` is a MIME type or a word such as "image". `path` is where the export says that the file is; if it is
+    found under `folder`, its real place and size are kept.
+    """
+    found = folder.file(path or name or "") if folder else None
+    if found:
+        path, size = found.label, found.size
+    # The built-in table, so that the result does not depend on this machine's.
+    type = type or mimetypes.types_map.get("." + (name or "").rpartition(".")[2].lower())
+    facts = {"name": name, "type": type, "size": size, "path": path}
+    return replace(
+        beside,
+        kind="attachment",
+        text=name or type or "attachment",
+        id=beside.id and f"{beside.id}#file{number}",
+        edited=False,
+        earlier=(),
+        meta={key: value for key, value in facts.items() if value is not None},
+    )
+
+
+# What the readers of chat apps share.
 
 # The author of one's own messages, where an export has no name for its owner.
 OWNER = "Me"
@@ -62,3 +102,37 @@ def as_keyword(value: object) -> str | None:
 def sent_in_a_chat(app: str) -> NotAConversation:
     """Why a document in an export's media folder is not imported as a conversation of its own."""
     return NotAConversation(f"a file sent in a chat on {app}; to import it by itself, copy it out of the export")
+
+
+# Replies to a message that has files and no words.
+
+Read = Callable[[File, ReadOptions], Iterator[Event]]
+
+_REMEMBERED = 50_000
+
+
+def replies_reach_files(read: Read) -> Read:
+    """Such a message has no record under its own id, so a reply to it is pointed at its first attachment.
+
+    The attachment does not take the message's id, which a caption added by a later edit will need.
+    """
+
+    @wraps(read)
+    def reading(file: File, options: ReadOptions) -> Iterator[Event]:
+        first_records: OrderedDict[tuple[str | None, str], str] = OrderedDict()
+        chat = previous = None
+        for event in read(file, options):
+            if isinstance(event, Chat):
+                chat, previous = event.id, None
+            elif isinstance(event, Turn):
+                if event.reply_to and (record := first_records.get((chat, event.reply_to))):
+                    event = replace(event, reply_to=record)
+                message = event.id and event.id.partition("#")[0]
+                if event.id and message and message != previous and event.kind == "attachment":
+                    first_records[chat, message] = event.id
+                    if len(first_records) > _REMEMBERED:
+                        first_records.popitem(last=False)
+                previous = message
+            yield event
+
+    return reading

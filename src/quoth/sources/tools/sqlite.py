@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from quoth.model.errors import Unreadable
+from quoth.core.errors import Unreadable
 from quoth.sources.files import File, scratch_copy
 
 if TYPE_CHECKING:

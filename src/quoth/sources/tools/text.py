@@ -1,13 +1,17 @@
-"""Files as text, with any line ends and with lines of a bounded length."""
+"""Text exports: lines of a bounded length, the sections that headers open, and speakers' labels."""
 
 import io
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import IO, Any, Protocol
+from dataclasses import dataclass
+from typing import IO, Any, Generic, Protocol, TypeVar
 
-from quoth.model.errors import Unreadable
-from quoth.model.limits import RECORD_CHARACTERS
+from quoth.core.errors import Unreadable
+from quoth.core.limits import RECORD_CHARACTERS, RECORD_LINES
 from quoth.text.encoding import MARK, decode, encoding_of
+
+# Files as text, with any line ends and with lines of a bounded length.
 
 SNIFF_BYTES = 64 * 1024
 PAST_LIMIT = f"has more than {RECORD_CHARACTERS:,} characters, which is the limit; shorten or remove it"
@@ -24,7 +28,7 @@ class LongLine(Unreadable):
     """Raised in the middle of the line. `pass_line` goes to its end."""
 
 
-class _Text(io.TextIOWrapper):
+class _BoundedText(io.TextIOWrapper):
     """Never holds more than the limit, whoever reads it. Iterating calls `readline`."""
 
     def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
@@ -74,7 +78,7 @@ def open_text(file: Openable) -> Iterator[IO[str]]:
         start = raw.read(SNIFF_BYTES)
     with file.open() as raw:
         content = io.BufferedReader(_WithoutReturns(raw)) if has_doubled_returns(start) else raw
-        with _Text(content, encoding, "replace") as text:
+        with _BoundedText(content, encoding, "replace") as text:
             # An editor that took the mark for text has saved another before it.
             opening = start[:64].decode(encoding, "replace")
             text.read(len(opening) - len(opening.lstrip(MARK)))
@@ -105,3 +109,96 @@ def numbered_lines(file: Openable) -> Iterator[tuple[int, str]]:
                 yield number, line.removesuffix("\n")
     except LongLine:
         raise Unreadable(f"line {number + 1} {PAST_LIMIT}") from None
+
+
+# The lines of one message of a text export, which ends only where the next begins.
+
+
+class MessageLines(list[str]):
+    """Refuses the file before a message without an end can fill the memory."""
+
+    _size = 0
+
+    def __init__(self, lines: Iterable[str] = ()) -> None:
+        for line in lines:
+            self.append(line)
+
+    def append(self, line: str, /) -> None:
+        self._size += len(line)
+        if self._size > RECORD_CHARACTERS or len(self) >= RECORD_LINES:
+            raise Unreadable(
+                f"a message goes on for more than {RECORD_LINES:,} lines or {RECORD_CHARACTERS:,} characters,"
+                " which is the limit; shorten or remove it"
+            )
+        super().append(line)
+
+
+# A text in which each message stands under a header line.
+
+Header = TypeVar("Header")
+
+
+@dataclass(slots=True)
+class Section(Generic[Header]):
+    """A header and the lines up to the next one. Text before the first header has none."""
+
+    line: int
+    header: Header | None
+    body: list[str]
+
+
+def sections(
+    lines: Iterable[tuple[int, str]], header_of: Callable[[str], Header | None], *, after_blank: bool = False
+) -> Iterator[Section[Header]]:
+    """Cuts a text at its headers. With `after_blank`, a header counts only if it is the first or follows a gap."""
+    section: Section[Header] | None = None
+    gap = True
+    for number, line in lines:
+        may_start = gap or not after_blank or section is None or section.header is None
+        gap = not line.strip()
+        if may_start and not gap and (header := header_of(line)) is not None:
+            if section:
+                yield section
+            section = Section(number, header, MessageLines())
+        elif section is None:
+            section = None if gap else Section(number, None, [])
+        elif section.header is not None:
+            section.body.append(line)
+    if section:
+        yield section
+
+
+# Telling `Ana Ruiz: words` from `Note: words` where nothing lists the speakers.
+
+_PARTICLES = "al bin da de del della den der di do dos du el la le ten ter van von y"
+_NOT_SPEAKERS = (
+    "action actions agreed announcements answer aob approved background budget carried caution chapter conclusion "
+    "context deadline decided decision decisions description details discussion due error example fixme fyi goal "
+    "http https important info issue item items link links moved motion nb next note notes outcome overview owner "
+    "problem proposal proposed ps purpose question re reason recording reminder report resolution resolved result "
+    "risk risks seconded see solution source status step steps subject summary task tasks tip title todo topic "
+    "topics update updates url vote warning"
+)
+_LOWER_CASE_PARTS = frozenset(_PARTICLES.split())
+_TOPIC_WORDS = frozenset(_NOT_SPEAKERS.split())
+_ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+_NAME_WORD = re.compile(r"[^\s!?\"“”:;=<>{}()\[\]*`#$%/\\]+")
+
+
+def without_asides(label: str) -> str:
+    """`Ana Ruiz (chair)` as `Ana Ruiz`."""
+    return " ".join(_ASIDE.sub(" ", label).split())
+
+
+def is_topic(label: str) -> bool:
+    words = label.lower().split()
+    return not words or words[0] in _TOPIC_WORDS or words[-1] in _TOPIC_WORDS
+
+
+def looks_like_name(label: str) -> bool:
+    """A few capitalised words, or words of a script without capitals."""
+    name = without_asides(label)
+    words = [word for word in name.split() if word not in _LOWER_CASE_PARTS and word not in ("-", "–", "|")]
+    if not 1 <= len(words) <= 4 or len(name) > 48 or not words[0][0].isalpha() or is_topic(name):
+        return False
+    return all(_NAME_WORD.fullmatch(word) and not word[0].islower() for word in words)

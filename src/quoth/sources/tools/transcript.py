@@ -11,15 +11,14 @@ from datetime import UTC, datetime
 from hashlib import blake2b
 from typing import IO, Any, ClassVar, NamedTuple
 
-from quoth.model.limits import RECORD_CHARACTERS
-from quoth.model.stream import Chat, Event, Omitted, Problem, Turn
+from quoth.core.limits import RECORD_CHARACTERS
+from quoth.core.turns import Chat, Event, Omitted, Problem, Role, Turn
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import File
-from quoth.sources.tools import work
-from quoth.sources.tools.calls import Result, command_in, is_own_call, parsed, tool_call, tool_output
-from quoth.sources.tools.jsonio import JoinedRecord, Record, json_lines, parse_line
+from quoth.sources.tools import calls as work
+from quoth.sources.tools.calls import Result, command_in, is_own_call, parsed, tool_call, tool_output, without_injected
+from quoth.sources.tools.jsonio import JoinedRecord, Record, as_dict, as_id, iso_time, json_lines, parse_line
 from quoth.sources.tools.text import PAST_LIMIT, pass_line
-from quoth.sources.tools.values import as_dict, as_id, iso_time
 from quoth.text.encoding import encoding_of
 
 Records = Iterator[tuple[int, Record] | Problem]
@@ -53,7 +52,7 @@ def chat_in(cwd: str | None, chat: Chat) -> Chat:
 
 
 @dataclass
-class Reader(ABC):
+class TranscriptReader(ABC):
     """Turns a transcript's records into events, one record at a time.
 
     Every field but `file`, `options` and `complaints` is state that outlives the process: JSON values, and few of them.
@@ -186,11 +185,11 @@ def digest(*parts: str | None) -> str:
     return blake2b("\0".join(part or "" for part in parts).encode("utf-8", "surrogatepass"), digest_size=8).hexdigest()
 
 
-def read_whole(kind: type[Reader], file: File, options: ReadOptions) -> Iterator[Event]:
+def read_whole(kind: type[TranscriptReader], file: File, options: ReadOptions) -> Iterator[Event]:
     return events_of(kind(file, options), kind.other_form(file) or json_lines(file))
 
 
-def events_of(reader: Reader, records: Records) -> Iterator[Event]:
+def events_of(reader: TranscriptReader, records: Records) -> Iterator[Event]:
     """The reader's events, with a Chat wherever the conversation changes or gains a title."""
     announced = None
     for chat, event in _last_wordings(_fed(reader, records)):
@@ -210,7 +209,7 @@ def events_of(reader: Reader, records: Records) -> Iterator[Event]:
                 yield event
 
 
-def _fed(reader: Reader, records: Records) -> Iterator[_Placed]:
+def _fed(reader: TranscriptReader, records: Records) -> Iterator[_Placed]:
     title = reader.chat().title if reader.has_turns else None
     for item in records:
         if isinstance(item, Problem):
@@ -231,7 +230,7 @@ def _fed(reader: Reader, records: Records) -> Iterator[_Placed]:
             yield chat, chat
 
 
-def _wanted_chat(reader: Reader) -> Chat | None:
+def _wanted_chat(reader: TranscriptReader) -> Chat | None:
     return reader.chat() if reader.options.include_subagents or not reader.in_subagent() else None
 
 
@@ -271,7 +270,9 @@ class Tail:
     A file that was rewritten, or is not UTF-8 JSON Lines, is read from its start: ids make that harmless.
     """
 
-    def __init__(self, kind: type[Reader], file: File, options: ReadOptions, position: Position | None = None) -> None:
+    def __init__(
+        self, kind: type[TranscriptReader], file: File, options: ReadOptions, position: Position | None = None
+    ) -> None:
         self._kind = kind
         self._file = file
         self._options = options
@@ -295,7 +296,7 @@ class Tail:
             yield from events_of(reader, self._whole_lines(stream))
             self.position = Position(self._offset, self._line, reader.state(), _seal(stream, self._offset))
 
-    def _restored(self, stream: IO[bytes]) -> Reader | None:
+    def _restored(self, stream: IO[bytes]) -> TranscriptReader | None:
         offset, _, state, seal, _ = self.position
         same_version = state.keys() == self._kind(self._file, self._options).state().keys()
         if offset <= 0 or not same_version or _seal(stream, offset) != seal:
@@ -328,3 +329,49 @@ class Tail:
 def _seal(stream: IO[bytes], offset: int) -> int:
     stream.seek(max(0, offset - _SEAL_BYTES))
     return zlib.crc32(stream.read(min(offset, _SEAL_BYTES)))
+
+
+# The tags in which coding assistants wrap what they add to a person's words.
+
+
+def element(text: str, tag: str) -> str | None:
+    """What stands between the first start tag and the last end tag."""
+    _, opened, rest = text.partition(f"<{tag}>")
+    inside, closed, _ = rest.rpartition(f"</{tag}>")
+    return inside if opened and closed else None
+
+
+def unwrapped(text: str, *tags: str) -> str:
+    """The text without these elements at its start, or on lines of their own at its end. Others are mentions."""
+    start, end = 0, len(text)
+    while after := _end_of_leading(text, start, tags):
+        start = after
+    while (before := _start_of_trailing(text, start, end, tags)) is not None:
+        end = before
+    return text if end - start == len(text) else text[start:end].strip()
+
+
+def spoken(texts: Iterable[str], separator: str = "\n\n", role: Role = "user") -> str:
+    """The text blocks of one message as one text, without what Quoth injected. Empty if nothing was said."""
+    text = without_injected(separator.join(text for text in texts if text.strip() or not separator), role)
+    return text if text.strip() else ""
+
+
+def _end_of_leading(text: str, start: int, tags: tuple[str, ...]) -> int | None:
+    while start < len(text) and text[start].isspace():
+        start += 1
+    for tag in tags:
+        if text.startswith(f"<{tag}>", start) and (close := text.find(f"</{tag}>", start)) >= 0:
+            return close + len(f"</{tag}>")
+    return None
+
+
+def _start_of_trailing(text: str, start: int, end: int, tags: tuple[str, ...]) -> int | None:
+    while end > start and text[end - 1].isspace():
+        end -= 1
+    for tag in tags:
+        if text.endswith(f"</{tag}>", start, end):
+            opening = text.rfind(f"<{tag}>", start, end)
+            if opening > start and text[opening - 1] == "\n":
+                return opening
+    return None

@@ -1,9 +1,10 @@
-"""One connection, set up for the record."""
+"""One connection to PostgreSQL: its set-up, its deadline and its errors."""
 
 import secrets
 import socket
 import threading
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from typing import Any, Self, TypeVar
 
@@ -12,10 +13,44 @@ from psycopg.abc import PQGen
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 
-from quoth.model.errors import InvalidInput
+from quoth.core.errors import Busy, Interrupted, InvalidInput, QuothError, StoreError
 from quoth.store.database import WAIT_SECONDS, Row
-from quoth.store.postgres import deadline
 from quoth.store.postgres.dialect import adapt
+
+# Telling a server that is frozen from one that is busy.
+# TCP cannot: the machine of a frozen server still acknowledges every packet. Nor can `statement_timeout`, which the
+# server itself enforces. So while a call hears nothing, a second connection asks whether its statement is running.
+
+# A call is given up after this long without a byte from the server or word that its statement is running.
+SILENCE_SECONDS: float = 20
+ASK_EVERY_SECONDS: float = 4
+# A statement can look busy for ever, as on a disk that hangs.
+STATEMENT_SECONDS: float = 3600
+COMMIT_SECONDS: float = 60
+
+
+class Deadline:
+    """Of one silence in one call. `is_running` may block, and is called in a thread."""
+
+    def __init__(self, longest: float, is_running: Callable[[], bool]) -> None:
+        self.start = self._asked = self._seen_running = time.monotonic()
+        self._longest = longest
+        self._is_running = is_running
+        self._asking: threading.Thread | None = None
+
+    def has_passed(self) -> bool:
+        now = time.monotonic()
+        if now - self._asked > ASK_EVERY_SECONDS and not (self._asking and self._asking.is_alive()):
+            self._asked, self._asking = now, threading.Thread(target=self._ask, daemon=True)
+            self._asking.start()
+        return now - self._seen_running > SILENCE_SECONDS or now - self.start > self._longest
+
+    def _ask(self) -> None:
+        if self._is_running():
+            self._seen_running = time.monotonic()
+
+
+# One connection, set up for the record.
 
 T = TypeVar("T")
 
@@ -106,7 +141,7 @@ class Connection(psycopg.Connection[Row]):
                 if ready := (yield awaited):
                     silence = None
                 elif silence is None:
-                    silence = deadline.Deadline(self._longest or deadline.STATEMENT_SECONDS, self._is_running)
+                    silence = Deadline(self._longest or STATEMENT_SECONDS, self._is_running)
                 elif silence.has_passed() and not self.silent_since:
                     self._give_up(silence.start)
                 awaited = gen.send(ready)
@@ -150,3 +185,36 @@ def options(url: str) -> dict[str, object]:
         ) from None
     fixed = {"client_encoding": "UTF8", "application_name": APPLICATION}
     return {**_DEFAULTS, **given, **fixed, "autocommit": True, "cursor_factory": psycopg.RawCursor}
+
+
+# PostgreSQL's errors in our words.
+
+_ADVICE = {
+    "25006": "cannot be written: it is read-only. Name the primary server",
+    "3F000": "lacks the schema that its URL names",
+    "42501": "refused: {reason}. Make the URL's user the owner of the database",
+    "53100": "cannot grow: its disk is full. Free some space and run this again",
+    "54000": "cannot hold this: {reason}. Ids and names must be under 2,000 bytes there",
+}
+
+
+def is_lost(error: psycopg.Error) -> bool:
+    """Whether the connection is gone: the server stopped, ended the session or did not answer."""
+    state = error.sqlstate
+    return isinstance(error, psycopg.OperationalError) if state is None else state.startswith(("08", "57P", "25P03"))
+
+
+def explained(error: psycopg.Error, place: str) -> QuothError:
+    # The rest of the server's message can quote a row.
+    reason, state = error.diag.message_primary or str(error).partition("\n")[0], error.sqlstate or ""
+    if is_lost(error):
+        return Interrupted(
+            f"The connection to {place} was lost or fell silent, and the step under way was not stored. Try again."
+        )
+    if state.startswith("40"):
+        return Interrupted(f"{place} undid a write that collided with another. Try again.")
+    if state == "55P03":
+        return Busy(f"Another worker has been writing to {place} for {WAIT_SECONDS} seconds. Try again.")
+    return StoreError(
+        f"The database {place} {_ADVICE.get(state, 'could not be used: {reason}').format(reason=reason)}."
+    )

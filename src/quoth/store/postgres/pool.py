@@ -9,7 +9,7 @@ from typing import Any, Self
 import psycopg
 from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
-from quoth.model.errors import Busy, StoreError, Unreachable
+from quoth.core.errors import Busy, StoreError, Unreachable
 from quoth.store.database import WAIT_SECONDS
 from quoth.store.postgres.connection import Connection, options
 
@@ -23,7 +23,7 @@ logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
 logging.getLogger("psycopg").addFilter(lambda record: not str(record.msg).startswith("error ignored terminating"))
 
 
-class _Server:
+class _ServerState:
     """What the attempts to connect have shown. The pool makes them in a thread of its own."""
 
     has_answered = False
@@ -36,7 +36,7 @@ class Pool:
     def __init__(self, url: str, place: str) -> None:
         self._place = place
         self._pid = os.getpid()
-        server = self._server = _Server()
+        server = self._server = _ServerState()
 
         class Watched(Connection):
             @classmethod

@@ -4,14 +4,13 @@ from datetime import datetime
 from typing import Any
 
 from quoth.agent import AgentMemory
-from quoth.model.insights import MessageLabel
-from quoth.model.stream import Kind, Role
-from quoth.web.api.fields import Id, Limit, Reach, Time
-from quoth.web.api.operation import Input, Operation, Output
-from quoth.web.api.profile import Handoff
+from quoth.core.insights import MessageLabel
+from quoth.core.turns import Kind, Role
+from quoth.web.api.operation import ApiOperation, Id, Input, Limit, Output, Reach, Time
+from quoth.web.api.profile import ApiHandoff
 
 
-class Message(Output):
+class ApiMessage(Output):
     """What one author wrote at one time, verbatim: neither escaped nor masked."""
 
     ref: str
@@ -37,7 +36,7 @@ class Message(Output):
     meta: dict[str, Any]
 
 
-class Hit(Message):
+class ApiHit(ApiMessage):
     """A message that a search found. Ranges in `text` count Unicode code points, and leave out their end."""
 
     score: float
@@ -45,7 +44,7 @@ class Hit(Message):
     marks: list[tuple[int, int]]
 
 
-class Session(Output):
+class ApiSession(Output):
     ref: str
     conversation_ref: str
     title: str
@@ -56,7 +55,7 @@ class Session(Output):
     keywords: list[str]
 
 
-class NoteHit(Output):
+class ApiNoteHit(Output):
     ref: str
     title: str
     path: str
@@ -66,7 +65,7 @@ class NoteHit(Output):
     conflicts_with: list[str]
 
 
-class Note(Output):
+class ApiNote(Output):
     ref: str
     title: str
     path: str
@@ -91,9 +90,9 @@ class Search(Input):
 
 
 class Found(Output):
-    hits: list[Hit]
-    notes: list[NoteHit]
-    sessions: list[Session]
+    hits: list[ApiHit]
+    notes: list[ApiNoteHit]
+    sessions: list[ApiSession]
     """For a question that names a period and no topic: that period's sessions."""
     notices: list[str]
 
@@ -108,16 +107,16 @@ class Read(Input):
     limit: Limit = 100
 
 
-class Reading(Output):
+class ApiReading(Output):
     title: str
-    messages: list[Message]
+    messages: list[ApiMessage]
     more: str | None
     """If there is another page: pass this as `after`."""
     parent: str | None
     """For a fork: the ref of the conversation that holds its earlier history."""
-    session: Session | None
-    note: Note | None
-    handoff: Handoff | None
+    session: ApiSession | None
+    note: ApiNote | None
+    handoff: ApiHandoff | None
 
 
 def search(agent: AgentMemory, given: Search) -> Found:
@@ -127,9 +126,9 @@ def search(agent: AgentMemory, given: Search) -> Found:
     return Found.model_validate({"hits": hits} | vars(hits))
 
 
-def read(agent: AgentMemory, given: Read) -> Reading:
+def read(agent: AgentMemory, given: Read) -> ApiReading:
     """A message among its neighbours, a note, a hand-off, or by pages a session or a conversation."""
-    return Reading.model_validate(agent.read(str(given.ref), **given.arguments("ref")))
+    return ApiReading.model_validate(agent.read(str(given.ref), **given.arguments("ref")))
 
 
-OPERATIONS = [Operation("/search", search), Operation("/read", read)]
+OPERATIONS = [ApiOperation("/search", search), ApiOperation("/read", read)]

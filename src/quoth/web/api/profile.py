@@ -5,8 +5,8 @@ from datetime import datetime
 from pydantic import Field
 
 from quoth.agent import AgentMemory
-from quoth.model.profile import Action, Category, Label, Learned, Outcome
-from quoth.web.api.operation import Input, Operation, Output
+from quoth.core.profile import Action, Category, Label, Learned, Outcome
+from quoth.web.api.operation import ApiOperation, Input, Output
 
 
 class ReadProfile(Input):
@@ -45,7 +45,7 @@ class MergePreferences(WhichPreference):
     value: str | None = None
 
 
-class Evidence(Output):
+class ApiEvidence(Output):
     action: Action
     source: Learned
     time: datetime
@@ -54,7 +54,7 @@ class Evidence(Output):
     message_ref: str | None
 
 
-class Preference(Output):
+class ApiPreference(Output):
     key: str
     category: Category
     value: str
@@ -66,75 +66,75 @@ class Preference(Output):
     """Seen once and never stated, so it does not count yet."""
     first_seen: datetime
     last_seen: datetime
-    evidence: list[Evidence]
+    evidence: list[ApiEvidence]
 
 
-class Profile(Output):
+class ApiProfile(Output):
     fields: dict[str, str]
-    preferences: list[Preference]
+    preferences: list[ApiPreference]
 
 
-class PreferenceChange(Output):
+class ApiPreferenceChange(Output):
     outcome: Outcome
-    preference: Preference
+    preference: ApiPreference
     previous_value: str | None
     similar: list[str]
     """The keys of other preferences that say nearly the same."""
 
 
-class Point(Output):
+class ApiPoint(Output):
     text: str
     message_ref: str | None
 
 
-class Handoff(Output):
+class ApiHandoff(Output):
     """Where a conversation left the work."""
 
     ref: str
     project: str | None
     time: datetime
-    settled: list[Point]
-    unfinished: list[Point]
-    unanswered: list[Point]
-    discovered: list[Point]
-    ending: list[Point]
+    settled: list[ApiPoint]
+    unfinished: list[ApiPoint]
+    unanswered: list[ApiPoint]
+    discovered: list[ApiPoint]
+    ending: list[ApiPoint]
 
 
-def read(agent: AgentMemory, given: ReadProfile) -> Profile:
+def read(agent: AgentMemory, given: ReadProfile) -> ApiProfile:
     """The profile fields that are set, and every preference, the most confident first."""
-    return Profile.model_validate(agent.profile.read(**given.arguments()))
+    return ApiProfile.model_validate(agent.profile.read(**given.arguments()))
 
 
-def add(agent: AgentMemory, given: AddPreference) -> PreferenceChange:
+def add(agent: AgentMemory, given: AddPreference) -> ApiPreferenceChange:
     """Save a preference. The same again reinforces it; other words under a key in use are refused."""
-    return PreferenceChange.model_validate(agent.profile.add(**given.arguments()))
+    return ApiPreferenceChange.model_validate(agent.profile.add(**given.arguments()))
 
 
-def reinforce(agent: AgentMemory, given: ReinforcePreference) -> PreferenceChange:
+def reinforce(agent: AgentMemory, given: ReinforcePreference) -> ApiPreferenceChange:
     """It was seen or stated again. A message counts once."""
-    return PreferenceChange.model_validate(agent.profile.reinforce(**given.arguments()))
+    return ApiPreferenceChange.model_validate(agent.profile.reinforce(**given.arguments()))
 
 
-def update(agent: AgentMemory, given: UpdatePreference) -> PreferenceChange:
+def update(agent: AgentMemory, given: UpdatePreference) -> ApiPreferenceChange:
     """Change the value, and the category if one is given."""
-    return PreferenceChange.model_validate(agent.profile.update(**given.arguments()))
+    return ApiPreferenceChange.model_validate(agent.profile.update(**given.arguments()))
 
 
-def contradict(agent: AgentMemory, given: Sighting) -> PreferenceChange:
+def contradict(agent: AgentMemory, given: Sighting) -> ApiPreferenceChange:
     """The owner overruled it, which lowers its confidence."""
-    return PreferenceChange.model_validate(agent.profile.contradict(**given.arguments()))
+    return ApiPreferenceChange.model_validate(agent.profile.contradict(**given.arguments()))
 
 
-def merge(agent: AgentMemory, given: MergePreferences) -> PreferenceChange:
+def merge(agent: AgentMemory, given: MergePreferences) -> ApiPreferenceChange:
     """Take the others, with their evidence, into `key`."""
-    return PreferenceChange.model_validate(agent.profile.merge(given.key, *given.others, value=given.value))
+    return ApiPreferenceChange.model_validate(agent.profile.merge(given.key, *given.others, value=given.value))
 
 
-def forget(agent: AgentMemory, given: WhichPreference) -> PreferenceChange:
+def forget(agent: AgentMemory, given: WhichPreference) -> ApiPreferenceChange:
     """Delete a preference and its evidence. The messages that it cited stay."""
-    return PreferenceChange.model_validate(agent.profile.forget(given.key))
+    return ApiPreferenceChange.model_validate(agent.profile.forget(given.key))
 
 
 OPERATIONS = [
-    Operation(f"/profile/{run.__name__}", run) for run in (read, add, reinforce, update, contradict, merge, forget)
+    ApiOperation(f"/profile/{run.__name__}", run) for run in (read, add, reinforce, update, contradict, merge, forget)
 ]

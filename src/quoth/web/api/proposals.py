@@ -5,11 +5,11 @@ from typing import Literal
 from pydantic import Field
 
 from quoth.agent import AgentMemory
-from quoth.model import insights
-from quoth.web.api.operation import Input, Operation, Output
+from quoth.core import insights
+from quoth.web.api.operation import ApiOperation, Input, Output
 
 
-class Claim(Input):
+class ApiClaim(Input):
     """What a message shows."""
 
     kind: insights.InsightKind
@@ -36,7 +36,7 @@ class Part(Input):
     """The headings of the sections that move."""
 
 
-class NoteEdit(Input):
+class ApiNoteEdit(Input):
     operation: Literal["append", "replace", "rename", "archive", "merge", "promote", "split"]
     notes: list[str]
     """Refs or titles. In a merge or a promotion, the first takes in any others."""
@@ -50,11 +50,11 @@ class NoteEdit(Input):
 
 
 class Propose(Input):
-    claims: list[Claim] = Field([])
-    note_edits: list[NoteEdit] = Field([])
+    claims: list[ApiClaim] = Field([])
+    note_edits: list[ApiNoteEdit] = Field([])
 
 
-class Fate(Output):
+class ApiFate(Output):
     outcome: Literal["queued", "known", "dropped"]
     ref: str | None
     """The proposal's, unless it was dropped."""
@@ -66,8 +66,8 @@ class Fate(Output):
 class Proposed(Output):
     """What became of each, in the order in which they were sent."""
 
-    claims: list[Fate]
-    note_edits: list[Fate]
+    claims: list[ApiFate]
+    note_edits: list[ApiFate]
 
 
 def propose(agent: AgentMemory, given: Propose) -> Proposed:
@@ -77,4 +77,4 @@ def propose(agent: AgentMemory, given: Propose) -> Proposed:
     return Proposed.model_validate({"claims": fates[: len(claims)], "note_edits": fates[len(claims) :]})
 
 
-OPERATIONS = [Operation("/propose", propose)]
+OPERATIONS = [ApiOperation("/propose", propose)]

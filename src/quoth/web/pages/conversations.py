@@ -8,13 +8,13 @@ from datetime import timedelta, tzinfo
 
 from starlette.responses import Response
 
-from quoth.archive.browsing import Side, Window
-from quoth.context.quoting import clock, label
-from quoth.model.errors import NotFound
-from quoth.model.groups import Attachment, Quoted, attachment_from, quote_in
-from quoth.model.names import folded, is_ref
-from quoth.model.records import Message
-from quoth.model.review import PROPOSAL_LETTER, TASK_LETTER
+from quoth.chats.reading import Side, Window
+from quoth.core.errors import NotFound
+from quoth.core.groups import Attachment, Quoted, attachment_from, quote_in
+from quoth.core.names import folded, is_ref
+from quoth.core.records import Message
+from quoth.core.review import PROPOSAL_LETTER, TASK_LETTER
+from quoth.render.plain import clock, label
 from quoth.web.pages.texts import CHARACTERS, part, prose
 from quoth.web.visit import Visit, get, post
 
@@ -25,7 +25,7 @@ _PAUSE = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
-class Line:
+class ShownMessage:
     """A message, with what stands between it and the one before."""
 
     message: Message
@@ -106,12 +106,12 @@ def restore(visit: Visit) -> Response:
     return visit.redirect(f"/conversations/{moved.ref}", f"“{label(moved.title)}” is restored.")
 
 
-def _lines(window: Window, zone: tzinfo) -> Iterator[Line]:
+def _lines(window: Window, zone: tzinfo) -> Iterator[ShownMessage]:
     for before, each in zip((window.previous, *window.messages), window.messages, strict=False):
         new_day = bool(each.time) and (before is None or _day(before, zone) != _day(each, zone))
         new_session = before is None or before.session_ref != each.session_ref
         answers = window.answered.get(each.reply_to or each.thread or "")
-        yield Line(
+        yield ShownMessage(
             message=each,
             new_day=new_day,
             new_session=new_session,

@@ -6,14 +6,14 @@ from itertools import islice
 
 from starlette.responses import Response
 
-from quoth.model.errors import NotFound
-from quoth.model.graph import Node
-from quoth.model.names import folded
-from quoth.vault import Resolver
-from quoth.vault.parsing import texts
-from quoth.web.filters import note_page
+from quoth.core.errors import NotFound
+from quoth.core.graph import Node
+from quoth.core.names import folded
+from quoth.notes.vault.links import Resolver
+from quoth.notes.vault.parser import texts
 from quoth.web.pages.texts import CHARACTERS, part, prose
 from quoth.web.pictures import around, neighbours
+from quoth.web.templating import note_page
 from quoth.web.visit import Visit, get
 
 _MOST_NEIGHBOURS = 500

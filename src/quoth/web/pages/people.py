@@ -2,17 +2,16 @@
 
 from starlette.responses import Response
 
-from quoth.groups.members import Members
-from quoth.groups.notes import note_version
-from quoth.model.errors import InvalidInput, NotFound, QuothError
-from quoth.model.groups import LIVE
-from quoth.model.names import folded, is_ref
-from quoth.model.records import Handle
-from quoth.people.directory import check_linkable
-from quoth.people.naming import likeness
-from quoth.web.edits import edits
-from quoth.web.failures import Failure
+from quoth.chats.member_notes import note_version
+from quoth.chats.members import Members
+from quoth.chats.people import check_linkable, likeness
+from quoth.core.errors import InvalidInput, NotFound, QuothError
+from quoth.core.groups import LIVE
+from quoth.core.names import folded, is_ref
+from quoth.core.records import Handle
+from quoth.web.failures import HttpFailure
 from quoth.web.pages.texts import part
+from quoth.web.templating import edits
 from quoth.web.visit import Visit, get, post
 
 
@@ -36,7 +35,7 @@ def people(visit: Visit) -> Response:
     )
 
 
-def person(visit: Visit, failure: Failure | None = None) -> Response:
+def person(visit: Visit, failure: HttpFailure | None = None) -> Response:
     directory, space = visit.memory.people, visit.space
     found = directory.get(visit.path["ref"], space=space)
     conversations = directory.conversations(found.ref, space=space)
@@ -56,7 +55,7 @@ def person(visit: Visit, failure: Failure | None = None) -> Response:
     )
 
 
-def handle(visit: Visit, failure: Failure | None = None) -> Response:
+def handle(visit: Visit, failure: HttpFailure | None = None) -> Response:
     found = _handle(visit)
     everyone = visit.memory.people.list(space=visit.space)
     return visit.render(
@@ -86,7 +85,7 @@ def rename(visit: Visit) -> Response:
     try:
         directory.rename(found.ref, edits(visit, {"name": found.name}).get("name", found.name), space=visit.space)
     except InvalidInput as error:
-        return person(visit, Failure.of(error))
+        return person(visit, HttpFailure.of(error))
     return visit.redirect(f"/people/{found.ref}", "Renamed.")
 
 
@@ -126,7 +125,7 @@ def write_note(visit: Visit) -> Response:
         else:
             _members(visit).write_note(id, visit.field("text"), version=visit.field("version"))
     except QuothError as error:
-        return handle(visit, Failure.of(error))
+        return handle(visit, HttpFailure.of(error))
     back = f"/people/{found.person_ref}" if found.person_ref else f"/people/handles/{found.ref}"
     return visit.redirect(back, "The note is deleted." if visit.field("delete") else "The note is saved.")
 

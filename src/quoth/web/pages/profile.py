@@ -4,18 +4,18 @@ from contextlib import suppress
 
 from starlette.responses import Response
 
-from quoth.model.errors import NotFound, QuothError
-from quoth.model.profile import CATEGORIES, FIELDS, Portrait
-from quoth.model.records import Message
-from quoth.profile import Profile, checks
-from quoth.web.edits import edits
-from quoth.web.failures import Failure
+from quoth.core.errors import NotFound, QuothError
+from quoth.core.profile import CATEGORIES, FIELDS, Portrait
+from quoth.core.records import Message
+from quoth.derived.profile import Profile, validation
+from quoth.web.failures import HttpFailure
+from quoth.web.templating import edits
 from quoth.web.visit import Visit, get, post
 
 _EVIDENCE_SHOWN = 10
 
 
-def profile(visit: Visit, failure: Failure | None = None) -> Response:
+def profile(visit: Visit, failure: HttpFailure | None = None) -> Response:
     portrait, tasks = _profile(visit).read(), visit.memory.tasks(visit.space)
     return visit.render(
         "profile.html",
@@ -37,7 +37,7 @@ def correct(visit: Visit) -> Response:
         edited = edits(visit, {"value": held.value, "category": held.category})
         mine.update(key, edited.get("value", held.value), category=edited.get("category") or None)
     except QuothError as error:
-        return profile(visit, Failure.of(error))
+        return profile(visit, HttpFailure.of(error))
     return visit.redirect("/profile", "Corrected.")
 
 
@@ -52,14 +52,16 @@ def set_details(visit: Visit) -> Response:
         # All are checked before one is saved.
         current = mine.fields()
         edited = edits(visit, {name: current.get(name, "") for name in FIELDS})
-        checked = {name: edited[name] and checks.field_value(name, edited[name]) for name in FIELDS if name in edited}
+        checked = {
+            name: edited[name] and validation.field_value(name, edited[name]) for name in FIELDS if name in edited
+        }
         for name, value in checked.items():
             if value:
                 mine.set_field(name, value)
             else:
                 mine.clear_field(name)
     except QuothError as error:
-        return profile(visit, Failure.of(error))
+        return profile(visit, HttpFailure.of(error))
     return visit.redirect("/profile", "Saved.")
 
 

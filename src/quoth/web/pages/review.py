@@ -5,12 +5,12 @@ from typing import cast
 
 from starlette.responses import Response
 
-from quoth.context.escape import printable
-from quoth.context.quoting import label
-from quoth.model.errors import Ambiguous, InvalidInput, Unsettled
-from quoth.model.notes import Stale
-from quoth.model.records import PersonKind
-from quoth.model.review import STATUSES, Entity, Proposal, Status
+from quoth.core.errors import Ambiguous, InvalidInput, Unsettled
+from quoth.core.notes import Stale
+from quoth.core.records import PersonKind
+from quoth.core.review import STATUSES, Entity, Proposal, Status
+from quoth.render.escape import printable
+from quoth.render.plain import label
 from quoth.web.pages.texts import part
 from quoth.web.visit import Visit, get, post
 

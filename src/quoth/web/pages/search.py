@@ -5,11 +5,11 @@ from typing import Any
 
 from starlette.responses import Response
 
-from quoth.model.errors import Ambiguous, InvalidInput, NotFound
-from quoth.model.hits import Hits
-from quoth.model.insights import LABELS
-from quoth.model.stream import KINDS, ROLES
-from quoth.recall.dates import parse_bound
+from quoth.core.errors import Ambiguous, InvalidInput, NotFound
+from quoth.core.hits import Hits
+from quoth.core.insights import LABELS
+from quoth.core.turns import KINDS, ROLES
+from quoth.search.dates import parse_bound
 from quoth.web.pages.texts import whole_number
 from quoth.web.rendering import marked
 from quoth.web.visit import Visit, get

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from quoth.web.rendering import Links, Prose
+from quoth.web.rendering import Prose, SiteLinks
 from quoth.web.visit import Visit
 
 Items = TypeVar("Items", bound=Sequence[object])
@@ -13,7 +13,7 @@ CHARACTERS = 80_000
 _LONGEST_NUMBER = 9
 
 
-class Part(NamedTuple, Generic[Items]):
+class PagePart(NamedTuple, Generic[Items]):
     """One page of a list or of a text, counted from 1."""
 
     items: Items
@@ -21,11 +21,11 @@ class Part(NamedTuple, Generic[Items]):
     of: int
 
 
-def part(visit: Visit, whole: Items, size: int = ROWS) -> Part[Items]:
+def part(visit: Visit, whole: Items, size: int = ROWS) -> PagePart[Items]:
     """The one that the address asks for, or the nearest that there is."""
     parts = max(-(-len(whole) // size), 1)
     number = min(whole_number(visit, "page", 1), parts)
-    return Part(whole[(number - 1) * size : number * size], number, parts)  # type: ignore[arg-type]
+    return PagePart(whole[(number - 1) * size : number * size], number, parts)  # type: ignore[arg-type]
 
 
 def whole_number(visit: Visit, name: str, default: int) -> int:
@@ -36,7 +36,7 @@ def whole_number(visit: Visit, name: str, default: int) -> int:
 def prose(visit: Visit, note: Callable[[str], str | None] | None = None) -> Prose:
     """Without `note`, a wikilink is looked up only when it is followed."""
     return Prose(
-        Links(
+        SiteLinks(
             note=note or (lambda name: visit.url("/notes/named", name=name) if name else None),
             message=lambda ref: visit.url(f"/open/{ref}"),
             known=visit.memory.browser(visit.space).known,

@@ -8,13 +8,13 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from quoth.intake.answers import Answering
-from quoth.intake.chats import Answer, Incoming, NewPerson
-from quoth.intake.job import ImportJob
-from quoth.intake.senders import Sender
+from quoth.core.errors import InvalidInput
+from quoth.core.records import Conversation, Person
+from quoth.ingest.imports import PresetAnswers
+from quoth.ingest.incoming import IncomingChat, NewPerson, SenderAnswer
+from quoth.ingest.job import ImportJob
+from quoth.ingest.senders import Sender
 from quoth.memory import Memory
-from quoth.model.errors import InvalidInput
-from quoth.model.records import Conversation, Person
 
 # A form's fields.
 Answers = Mapping[str, str]
@@ -52,7 +52,7 @@ class SenderQuestion:
 
 
 @dataclass(frozen=True)
-class Questions:
+class ImportQuestions:
     """Senders are asked for only once every chat is placed, since that decides which of them are known."""
 
     chats: list[ChatQuestion]
@@ -65,8 +65,8 @@ class Questions:
         return all(chat.is_answered for chat in self.chats)
 
 
-def questions_of(job: ImportJob, memory: Memory, chats: list[ChatQuestion]) -> Questions:
-    questions, keys = Questions(chats, [], {}), _Keys(job)
+def questions_of(job: ImportJob, memory: Memory, chats: list[ChatQuestion]) -> ImportQuestions:
+    questions, keys = ImportQuestions(chats, [], {}), _QuestionKeys(job)
     senders = job.unsettled if questions.are_chats_placed else []
     people = {space: memory.people.list(space=space) for space in {sender.space for sender in senders}}
     most = max(_FEWEST_CHOICES, _CHOICES_ON_A_PAGE // (sum(len(sender.seats) for sender in senders) or 1))
@@ -79,10 +79,10 @@ def questions_of(job: ImportJob, memory: Memory, chats: list[ChatQuestion]) -> Q
 
 def place_chats(job: ImportJob, answers: Answers) -> list[ChatQuestion]:
     """Returns every question, answered or not, so that an answer can be seen and changed."""
-    keys, asked = _Keys(job), []
+    keys, asked = _QuestionKeys(job), []
     for doubt in job.doubts:
         key, sibling = keys.chat(doubt.incoming), doubt.sibling.name if doubt.sibling else None
-        places: dict[str, int | Incoming | None] = {each.ref: id for id, each in doubt.stored.items()}
+        places: dict[str, int | IncomingChat | None] = {each.ref: id for id, each in doubt.stored.items()}
         places |= {"new": None} | ({"sibling": doubt.sibling} if doubt.sibling else {})
         answer = answers.get(key, "")
         asked.append(ChatQuestion(key, doubt.finding, [*doubt.stored.values()], sibling, answer in places))
@@ -91,9 +91,9 @@ def place_chats(job: ImportJob, answers: Answers) -> list[ChatQuestion]:
     return asked
 
 
-def settle_senders(job: ImportJob, answering: Answering, answers: Answers) -> None:
+def settle_senders(job: ImportJob, answering: PresetAnswers, answers: Answers) -> None:
     """Whoever has no answer stays unsettled, and the job then refuses to run."""
-    senders, keys = job.unsettled, _Keys(job)
+    senders, keys = job.unsettled, _QuestionKeys(job)
     new = _NewPeople(senders, answers, keys)
     for sender in senders:
         key = keys.sender(sender)
@@ -104,7 +104,7 @@ def settle_senders(job: ImportJob, answering: Answering, answers: Answers) -> No
             answer = answers.get(keys.sender(each))
             becomes_owner = is_owner and each is sender
             if answer == "block" or (answer == "unlinked" and not becomes_owner):
-                each.settle(Answer(blocked=answer == "block"))
+                each.settle(SenderAnswer(blocked=answer == "block"))
             elif answer:
                 person = new.person(each) if answer in ("new", "unlinked") else answer
                 answering.link(each, person)
@@ -112,13 +112,13 @@ def settle_senders(job: ImportJob, answering: Answering, answers: Answers) -> No
                     answering.name_owner(sender.space, person)
 
 
-class _Keys:
+class _QuestionKeys:
     """No key depends on the clock, so the answers outlast a change of time zone or date order."""
 
     def __init__(self, job: ImportJob) -> None:
         self._origins = job.origins()
 
-    def chat(self, chat: Incoming) -> str:
+    def chat(self, chat: IncomingChat) -> str:
         return _key((self._origins[chat], chat.space, chat.source, chat.chat.id, chat.name))
 
     def sender(self, sender: Sender) -> str:
@@ -132,7 +132,7 @@ class _Keys:
 class _NewPeople:
     """Senders share a new person only by a name that was typed. Two who merely have one name stay two."""
 
-    def __init__(self, senders: list[Sender], answers: Answers, keys: _Keys) -> None:
+    def __init__(self, senders: list[Sender], answers: Answers, keys: _QuestionKeys) -> None:
         self._keys = keys
         asked = ((each.space, keys.sender(each)) for sender in senders for each in (sender, *_parts(sender)))
         names = ((space, key, " ".join(answers.get(f"{key}-name", "").split())) for space, key in asked)
@@ -144,7 +144,7 @@ class _NewPeople:
         return self._typed.get(named) or NewPerson(sender.name)
 
 
-def _asking(sender: Sender, people: list[Person], keys: _Keys) -> SenderQuestion:
+def _asking(sender: Sender, people: list[Person], keys: _QuestionKeys) -> SenderQuestion:
     return SenderQuestion(
         key=keys.sender(sender),
         name=sender.name,

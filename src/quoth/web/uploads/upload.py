@@ -2,20 +2,24 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
-from quoth.intake.job import ImportJob
-from quoth.intake.report import ImportSummary
-from quoth.intake.request import Request
+import anyio
+from starlette.concurrency import run_in_threadpool
+
+from quoth.core.errors import InvalidInput, NotFound, Unsettled
+from quoth.core.imports import ImportSummary
+from quoth.core.records import Progress
+from quoth.ingest.incoming import ImportRequest
+from quoth.ingest.job import ImportJob
 from quoth.memory import Memory
-from quoth.model.errors import InvalidInput, Unsettled
-from quoth.model.records import Progress
-from quoth.web.failures import Failure
-from quoth.web.uploads.questions import Answers, Questions, place_chats, questions_of, settle_senders
-from quoth.web.uploads.scratch import Scratch
+from quoth.web.failures import HttpFailure
+from quoth.web.uploads.questions import Answers, ImportQuestions, place_chats, questions_of, settle_senders
+from quoth.web.uploads.receiver import Scratch, sweep
 
 Stage = Literal["reading", "waiting", "running", "done", "discarded"]
 OPTIONS = ("timezone", "date_order", "date", "source", "project", "include_forgotten")
@@ -29,7 +33,7 @@ class _Stopped(Exception):
 
 
 @dataclass(frozen=True)
-class State:
+class UploadState:
     """Replaced whole, so that a page never sees half a change."""
 
     stage: Stage = "reading"
@@ -37,7 +41,7 @@ class State:
     # Until it is done, that of the dry run.
     summary: ImportSummary | None = None
     spaces: tuple[str, ...] = ()
-    questions: Questions | None = None
+    questions: ImportQuestions | None = None
     error: str | None = None
     notices: tuple[str, ...] = ()
     # Each space's count of erasures when the summary was made.
@@ -50,7 +54,7 @@ class Upload:
         self.space = space
         self.names = [file.name for file in scratch.files]
         self.unmentioned = scratch.unmentioned
-        self.state = State()
+        self.state = UploadState()
         self.answers: Answers = {}
         self.last_used = time.monotonic()
         self._memory = memory
@@ -82,7 +86,7 @@ class Upload:
         if self._erasures(state.erasures) == state.erasures:
             return
         if state.stage == "done":
-            self.state, self.names, self.answers = State("done", spaces=state.spaces), [], {}
+            self.state, self.names, self.answers = UploadState("done", spaces=state.spaces), [], {}
         else:
             self.preview({})
 
@@ -91,44 +95,44 @@ class Upload:
         with self._turn:
             self._stopping.set()
             if not self.is_busy:
-                self._end(State("discarded"))
+                self._end(UploadState("discarded"))
         if self._thread:
             self._thread.join(patience)
 
-    def _begin(self, stage: Stage, answers: Answers, work: Callable[[], State]) -> None:
+    def _begin(self, stage: Stage, answers: Answers, work: Callable[[], UploadState]) -> None:
         with self._turn:
             if self._thread and self.state.stage != "waiting":  # A second click, or a second tab.
                 return
             self.answers = {**self.answers, **answers}
-            self.state = State(stage)
+            self.state = UploadState(stage)
             self._thread = threading.Thread(target=self._work, args=[work], daemon=True)
             self._thread.start()
 
-    def _work(self, work: Callable[[], State]) -> None:
+    def _work(self, work: Callable[[], UploadState]) -> None:
         try:
             state = work()
         except _Stopped:
-            state = State("discarded")
+            state = UploadState("discarded")
         except Exception as error:
-            state = State("waiting", error=Failure.of(error).message)
+            state = UploadState("waiting", error=HttpFailure.of(error).message)
         with self._turn:
-            self._end(State("discarded") if self._stopping.is_set() else state)
+            self._end(UploadState("discarded") if self._stopping.is_set() else state)
 
-    def _end(self, state: State) -> None:
+    def _end(self, state: UploadState) -> None:
         if state.stage != "waiting":
             self._scratch.remove()
         self.state, self.last_used = state, time.monotonic()
 
-    def _read(self) -> State:
+    def _read(self) -> UploadState:
         with self._memory.imports.start(self._request(dry_run=True)) as (job, _):
             self._follow(job.plan())
             chats = place_chats(job, self.answers)
             self._follow(job.run())
             erasures = self._erasures([self.space, *job.spaces])
             questions = questions_of(job, self._memory, chats)
-            return State("waiting", None, job.summary(), tuple(job.spaces), questions, erasures=erasures)
+            return UploadState("waiting", None, job.summary(), tuple(job.spaces), questions, erasures=erasures)
 
-    def _import(self) -> State:
+    def _import(self) -> UploadState:
         imports, has_written = self._memory.imports, False
         try:
             with imports.start(self._request(dry_run=False), ", from the site") as (job, answering):
@@ -142,33 +146,33 @@ class Upload:
                 summary, erasures = job.summary(), self._erasures([self.space, *job.spaces])
             if job.request.settings.summarize:
                 self._summarize(job, summary)
-            return State("done", None, summary, tuple(job.spaces), notices=self.state.notices, erasures=erasures)
+            return UploadState("done", None, summary, tuple(job.spaces), notices=self.state.notices, erasures=erasures)
         except _Stopped:
             raise
         except Unsettled:
             reason = "Nothing was written, because a question is still open."
         except Exception as error:
-            reason = Failure.of(error).message + (f" {_KEPT}" if has_written else "")
+            reason = HttpFailure.of(error).message + (f" {_KEPT}" if has_written else "")
         return replace(self._read(), error=reason)
 
     def _erasures(self, spaces: Iterable[str]) -> dict[str, int]:
         return {space: self._memory.forgetting(space).erasures for space in spaces}
 
     def _summarize(self, job: ImportJob, summary: ImportSummary) -> None:
-        from quoth.summaries import summarize_import
+        from quoth.derived.summaries import summarize_import
 
         done = summarize_import([self._memory.summaries(space) for space in job.spaces], summary, None, self._show)
         self._notice(done.usage.stopped)
         self._follow(self._memory.imports.catch_up(job, embed=True))
 
-    def _request(self, dry_run: bool) -> Request:
+    def _request(self, dry_run: bool) -> ImportRequest:
         timezone, order, date, source, project, forgotten = (self.answers.get(name) or None for name in OPTIONS)
         try:
             start = datetime.fromisoformat(date) if date else None
         except ValueError:
             raise InvalidInput(f"The start cannot be {date!r}: write it as 2024-05-06T09:00.") from None
         settings = self._memory.settings
-        return Request(
+        return ImportRequest(
             paths=tuple(self._scratch.files),
             settings=settings.with_flags(timezone=timezone, date_order=order),
             # As on the command line: unless another space was chosen, Quoth's own export keeps its spaces.
@@ -194,3 +198,58 @@ class Upload:
     def _notice(self, notice: str | None) -> None:
         if notice and notice not in self.state.notices:
             self.state = replace(self.state, notices=(*self.state.notices, notice))
+
+
+# A server's uploads, and how long they stay.
+
+SECONDS_KEPT = 2 * 3600
+_SECONDS_BETWEEN_SWEEPS = 60
+_SECONDS_TO_STOP = 10
+
+
+class Uploads:
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._uploads: dict[str, Upload] = {}
+
+    def add(self, scratch: Scratch, space: str) -> Upload:
+        upload = Upload(self._memory, space, scratch)
+        upload.preview({})
+        self._uploads[upload.id] = upload
+        return upload
+
+    def get(self, id: str) -> Upload:
+        upload = self._uploads.get(id)
+        if upload is None or upload.state.stage == "discarded":
+            raise NotFound("That upload is gone: it was discarded, or it waited too long. Drop the file again.")
+        upload.last_used = time.monotonic()
+        return upload
+
+    def unfinished(self, space: str) -> list[Upload]:
+        uploads = list(self._uploads.values())
+        return [each for each in uploads if each.space == space and each.state.stage not in ("done", "discarded")]
+
+    def tidy(self, now: float) -> None:
+        """Remove what was abandoned, here or by a server that died. `now` is on the monotonic clock."""
+        for upload in list(self._uploads.values()):
+            if not upload.is_busy and now - upload.last_used > SECONDS_KEPT:
+                self._uploads.pop(upload.id).discard()
+        sweep(self._memory.home)
+
+    @asynccontextmanager
+    async def tended(self) -> AsyncIterator[None]:
+        """For as long as the server runs."""
+        await run_in_threadpool(sweep, self._memory.home)
+        try:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._keep_tidy)
+                yield
+                tasks.cancel_scope.cancel()
+        finally:
+            for upload in list(self._uploads.values()):
+                upload.discard(_SECONDS_TO_STOP)
+
+    async def _keep_tidy(self) -> None:
+        while True:
+            await anyio.sleep(_SECONDS_BETWEEN_SWEEPS)
+            await run_in_threadpool(self.tidy, time.monotonic())

@@ -1,0 +1,1 @@
+"""Forget, check, backup, export, migrate and tokens: what only the owner may do."""

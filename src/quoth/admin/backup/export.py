@@ -1,0 +1,111 @@
+"""A full export: all that a memory holds, as JSON lines and Markdown."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from quoth.admin.backup.snapshot import (
+    MemoryParts,
+    Report,
+    from_any_home,
+    gathered,
+    new_file,
+    scratch_beside,
+    sync_tree,
+)
+from quoth.chats import people as confirmed
+from quoth.chats.conversations import Conversations
+from quoth.chats.member_notes import NoteFiles
+from quoth.chats.people import People
+from quoth.core.admin import Copied
+from quoth.core.errors import InvalidInput
+from quoth.core.files import private_folder, sync_folder
+from quoth.core.records import Progress
+from quoth.core.review import STATUSES
+from quoth.core.version import __version__
+from quoth.derived.profile import Handoffs, Profile
+from quoth.derived.review import Tasks
+from quoth.render.escape import json_text
+from quoth.render.json import as_json
+from quoth.store.scope import SpaceScope
+
+_VERSION = 1
+_READER = "export"
+_PROPOSALS_AT_ONCE = 200
+
+
+def export(ground: MemoryParts, folder: Path, only: str | None, progress: Report) -> Copied:
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise InvalidInput(f"{folder} is not an empty folder, and was left as it is. Name a new one.")
+    with scratch_beside(ground, folder) as scratch:
+        return from_any_home(ground, scratch, partial(_export, folder, only, progress), progress)
+
+
+def _export(folder: Path, only: str | None, progress: Report, ground: MemoryParts, scratch: Path) -> Copied:
+    ground.check_not_empty()
+    if only is not None and only not in ground.spaces():
+        raise InvalidInput(f"There is no space {only!r}. `quoth status` lists them.")
+    staged, messages = private_folder(scratch / "export"), 0
+    with gathered(ground, staged, history=False, only=only) as skipped:
+        spaces = ground.spaces() if only is None else [only]
+        for done, space in enumerate(spaces):
+            progress(Progress(phase="exporting", done=done, total=len(spaces), unit="spaces", messages=messages))
+            bound = ground.bound(space)
+            copy = bound._replace(home=staged)
+            written = {name: _write(copy.folder / f"{name}.jsonl", rows) for name, rows in _files(bound, copy)}
+            messages += written["messages"] + written["trash"]
+    about = {"format": "quoth-export", "version": _VERSION, "quoth": __version__, "created": datetime.now(UTC)}
+    _write(staged / "export.json", [about | {"spaces": spaces}])
+    sync_tree(staged)
+    staged.replace(folder)
+    sync_folder(folder.parent)
+    notices = tuple(ground.own_vault_notices())
+    return Copied(place=str(folder), spaces=len(spaces), messages=messages, skipped=tuple(skipped), notices=notices)
+
+
+def _files(bound: SpaceScope, copy: SpaceScope) -> Iterator[tuple[str, Iterable[Any]]]:
+    store, space, space_id = bound.store, bound.space, bound.space_id
+    conversations, people = Conversations(store, bound.settings), People(store, bound.settings)
+    portrait, tasks, notes = Profile(bound, _READER).read(), Tasks(bound), NoteFiles(copy)
+    yield "messages", store.exporting.with_markers({space: space_id})
+    yield "trash", store.exporting.records(space, space_id, trashed=True)
+    yield "forgotten", filter(None, [store.exporting.markers({space: space_id})])
+    yield "conversations", conversations.list(space=space) + conversations.list(space=space, trashed=True)
+    yield "people", people.list(space=space)
+    yield "handles", people.handles(space=space)
+    yield "links", confirmed.links(store, space_id)
+    yield "profile", [{"name": name, "value": value} for name, value in portrait.fields.items()]
+    yield "preferences", portrait.preferences
+    yield "tasks", tasks.list() + tasks.list(closed=True)
+    yield "proposals", _proposals(bound)
+    yield "handoffs", Handoffs(bound, _READER).list(limit=sys.maxsize)
+    yield "summaries", _summaries(bound)
+    yield "rosters", store.rosters.export(space, space_id)
+    yield "aliases", store.rosters.aliases.export(space, space_id)
+    yield "members", [{"id": id, "file": f"members/{notes.path(id).name}"} for id in notes.ids()]
+
+
+def _proposals(bound: SpaceScope) -> Iterator[Any]:
+    """As they are stored: the queue's own listing writes, to mark those that went stale."""
+    proposals = bound.store.proposals
+    ids = sorted(id for status in STATUSES for id in proposals.with_status(bound.space_id, status))
+    for start in range(0, len(ids), _PROPOSALS_AT_ONCE):
+        found = proposals.load(bound.space_id, ids[start : start + _PROPOSALS_AT_ONCE])
+        yield from (found[id] for id in sorted(found))
+
+
+def _summaries(bound: SpaceScope) -> Iterator[Any]:
+    for session in bound.store.sessions.listed(bound.space_id):
+        yield from bound.store.summaries.of_session(session.id)
+
+
+def _write(path: Path, values: Iterable[Any]) -> int:
+    count = 0
+    with new_file(path) as file:
+        for value in values:
+            file.write(f"{json_text(as_json(value))}\n".encode())
+            count += 1
+    return count

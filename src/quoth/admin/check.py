@@ -1,0 +1,382 @@
+"""Whether the record, the indexes, the vaults and the member notes agree; and rebuilding what is derived."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from quoth.chats.member_notes import NoteFiles, member_notes
+from quoth.core.admin import CheckReport, Difference, Part
+from quoth.core.errors import Busy, NotFound, QuothError, StoreError, Unreadable
+from quoth.core.files import FORGET_JOURNAL
+from quoth.core.names import checked_space, is_space_name
+from quoth.core.records import Progress
+from quoth.core.settings import Settings
+from quoth.derived.review.acceptance import Journal
+from quoth.derived.review.validation import text_version
+from quoth.notes.graph import Graph
+from quoth.notes.graph.index import NoteIndexFile, mismatches
+from quoth.notes.vault import Vault
+from quoth.notes.vault.git import Git, GitError
+from quoth.search import SearchEngine
+from quoth.search.audit import Comparison, IndexContents, Mismatch
+from quoth.search.folder import WORDS, Damaged
+from quoth.search.vectors.model_files import EmbedderUnavailable
+from quoth.store import DATABASE_FILE, Store
+from quoth.store.database import OlderFormat, RecordDamaged
+from quoth.store.note_index import IndexDamaged, IndexUnwritable
+from quoth.store.scope import SpaceScope
+from quoth.store.sqlite.files import shows_use
+
+# What the parts of a check report to.
+
+# So many differences of one kind are named in each part of a space. The rest are counted.
+MOST_NAMED = 20
+REPAIR = "Run `quoth check --repair`."
+RESTORE = "Restore a backup into an empty home, or `quoth export` what can be read and import it there."
+
+
+class DifferenceLog:
+    def __init__(self, progress: Callable[[Progress], object]) -> None:
+        self.progress = progress
+        self._named: list[Difference] = []
+        self._counts: Counter[tuple[str | None, Part, str, str]] = Counter()
+        self._notices: list[str] = []
+
+    def add(self, space: str | None, part: Part, kind: str, detail: str, remedy: str = REPAIR) -> None:
+        self._counts[space, part, kind, remedy] += 1
+        if self._counts[space, part, kind, remedy] <= MOST_NAMED:
+            self._named.append(_difference(space, part, kind, remedy, detail))
+
+    def add_unnamed(self, space: str | None, part: Part, kind: str, count: int, remedy: str) -> None:
+        """Count more of a kind of which `MOST_NAMED` have been added."""
+        self._counts[space, part, kind, remedy] += count
+
+    def notice(self, space: str | None, text: str) -> None:
+        self._notices.append(text if space is None else f"{space}: {text}")
+
+    def report(self) -> CheckReport:
+        unnamed = (
+            _difference(*group, f"{count - MOST_NAMED:,} more of this kind.")
+            for group, count in self._counts.items()
+            if count > MOST_NAMED
+        )
+        ordered = sorted(
+            [*dict.fromkeys(self._named), *unnamed], key=lambda each: (each.space or "", each.part, each.kind)
+        )
+        return CheckReport(differences=tuple(ordered), notices=tuple(self._notices))
+
+
+def _difference(space: str | None, part: Part, kind: str, remedy: str, detail: str) -> Difference:
+    return Difference(space=space, part=part, kind=kind, detail=detail, repairable=remedy == REPAIR, remedy=remedy)
+
+
+# A space's word, vector and graph indexes against what they are derived from.
+
+_TITLES = {"words": "word index", "vectors": "vector index", "graph": "graph index"}
+_WORDINGS = {
+    "missing": "The {} lacks {}.",
+    "extra": "The {} holds {}, which is not there.",
+    "different": "The {} holds another version of {}.",
+}
+
+
+class SearchIndexCheck:
+    """A space's word and vector indexes."""
+
+    def __init__(self, bound: SpaceScope, recall: SearchEngine, findings: DifferenceLog) -> None:
+        self._space, self._space_id, self._store = bound.space, bound.space_id, bound.store
+        self._recall = recall
+        self._findings = findings
+
+    def run(self) -> None:
+        indexes, state = self._recall.contents(self._space_id), self._store.feed.state(self._space_id)
+        for model, seq in state.embedded.items():
+            self._add("vectors", self._comparison("vectors", seq).shared_vectors(model, self._reader_at(model)))
+            self._note_lag("vectors", seq, state.head)
+        for index in indexes:
+            part: Part = "words" if index.name == WORDS else "vectors"
+            is_copy = part == "vectors" and self._store.is_shared
+            if index.damage:
+                self._findings.add(self._space, part, "damaged", index.damage)
+            # Shared vectors are not copied in the feed's order, so a part of them cannot be compared.
+            elif not is_copy or index.seq >= max(state.embedded.values(), default=0):
+                self._add(part, self._mismatches(part, index))
+            if not (index.damage or is_copy):
+                self._note_lag(part, index.seq, state.head)
+        if state.head and not any(index.name == WORDS for index in indexes):
+            self._findings.notice(self._space, "There is no word index yet. A search or `quoth index` builds it.")
+
+    def _mismatches(self, part: Part, index: IndexContents) -> Iterator[Mismatch]:
+        comparison = self._comparison(part, index.seq)
+        if part == "words":
+            return comparison.words(index.path)
+        return comparison.vectors(index.path, index.rows, self._reader_at(index.path.parent.name))
+
+    def _comparison(self, part: Part, seq: int) -> Comparison:
+        def progress(done: int, total: int) -> None:
+            self._findings.progress(Progress(phase=f"checking {part}", done=done, total=total, unit="blocks"))
+
+        return Comparison(self._store, self._space_id, seq, progress)
+
+    def _reader_at(self, place: str) -> Callable[[str], bool]:
+        """Only the model knows which scripts it reads, so it is loaded only if a text in one has no vector."""
+
+        def is_read(text: str) -> bool:
+            with suppress(EmbedderUnavailable):
+                if not text.isascii() and (model := self._recall.embedding_model()) and model[0] in place:
+                    return model[1].reads(text)
+            return text.isascii()
+
+        return is_read
+
+    def _add(self, part: Part, mismatches: Iterator[Mismatch]) -> None:
+        try:
+            for kind, block_id, id in mismatches:
+                named = f"the message {self._store.auditing.ref_of(id)}" if id else f"a message in block {block_id}"
+                self._findings.add(self._space, part, kind, _WORDINGS[kind].format(_TITLES[part], named))
+        except (Damaged, OSError) as error:
+            # Its checksums have just been verified, so a writer has replaced it, or the disk refuses.
+            self._findings.notice(self._space, f"The {_TITLES[part]} could not be compared this time ({error}).")
+
+    def _note_lag(self, part: Part, seq: int, head: int) -> None:
+        if seq < head:
+            self._findings.notice(self._space, f"The {_TITLES[part]} is {head - seq:,} of {head:,} changes behind.")
+
+
+def check_graph(bound: SpaceScope, vault: Vault | None, findings: DifferenceLog) -> None:
+    """`vault` is None if it cannot be read. The indexes of other folders do not say which, so are only tested."""
+    keeper = NoteIndexFile(bound, Vault(bound))
+    for path in keeper.all_paths():
+        try:
+            found = mismatches(path, vault if path == keeper.path else None)
+        except IndexDamaged as error:
+            findings.add(bound.space, "graph", "damaged", f"The graph index {path} is damaged: {error}.")
+            continue
+        except (IndexUnwritable, Busy):  # A writer is at work, or was killed and left its journal.
+            found = None
+        if found is None:
+            findings.notice(bound.space, "The graph index was not compared: it or the notes were being written.")
+        for note, kind in (found or {}).items():
+            findings.add(bound.space, "graph", kind, _WORDINGS[kind].format(_TITLES["graph"], note))
+
+
+# A space's vault and member notes against the record. People edit these files, so a repair leaves them alone.
+
+_UNCITE = "Take the ref out of the note's `cites`, with whatever rests on it."
+_NEW_HISTORY = (
+    "Restore `.git` from a backup, or move it away: the notes stay, and the next change starts a new history."
+)
+_ADOPT = "Delete it, or give its text to a member with `quoth members note`."
+
+
+class _Fault(NamedTuple):
+    part: Part
+    kind: str
+    detail: str
+    remedy: str
+
+
+def readable_vault(bound: SpaceScope, findings: DifferenceLog) -> Vault | None:
+    vault = Vault(bound)
+    try:
+        vault.listing()
+    except QuothError as error:
+        findings.add(bound.space, "vault", "unreadable", str(error), "Check that folder, and the `vault` setting.")
+        return None
+    return vault
+
+
+def check_notes(bound: SpaceScope, vault: Vault | None, findings: DifferenceLog) -> None:
+    def look() -> list[_Fault]:
+        return [*(_citations(bound, vault) if vault else ()), *(_history(vault) if vault else ()), *_members(bound)]
+
+    if waiting := len(bound.store.proposals.intents.unfinished(bound.space_id)):
+        findings.notice(bound.space, f"Accepting is under way or was interrupted ({waiting}). `quoth review` ends it.")
+    # Files and record cannot be read at one instant, so only what a second look confirms is a difference.
+    seen = set(look())
+    if (bound.home / FORGET_JOURNAL).exists():
+        findings.notice(bound.space, "The notes were not compared, since a forget is under way.")
+    elif seen:
+        for fault in look():
+            if fault in seen:
+                findings.add(bound.space, *fault)
+
+
+def _citations(bound: SpaceScope, vault: Vault) -> Iterator[_Fault]:
+    listing = vault.listing()
+    for path in sorted(listing.notes):
+        with suppress(NotFound, Unreadable):  # `quoth note lint` names those.
+            cites = () if listing.is_template(path) else vault.load(path).cites
+            for ref in sorted(set(cites) - bound.store.auditing.held(bound.space_id, cites)):
+                yield _Fault("vault", "citation", f"{path} cites {ref}, which is no message of this space.", _UNCITE)
+
+
+def _history(vault: Vault) -> Iterator[_Fault]:
+    """Only of Quoth's own repository. One that holds nothing yet may be half made, which the next change mends."""
+    repository = vault.folder / ".git"
+    has_history = any(any(repository.glob(kept)) for kept in ("objects/*/*", "refs/heads/*", "packed-refs"))
+    if vault.managed and has_history and Git.is_installed():
+        try:
+            Git(vault.folder, isolated=True).run("fsck", "--no-dangling", "--no-progress")
+        except GitError as error:
+            yield _Fault("vault", "history", f"The history in {repository} is not sound: {error}.", _NEW_HISTORY)
+
+
+def _members(bound: SpaceScope) -> Iterator[_Fault]:
+    notes, rosters, space_id = member_notes(bound), bound.store.rosters, bound.space_id
+    for id in notes.ids():
+        place = notes.path(id) if isinstance(notes, NoteFiles) else None
+        named = f"The note {place or f'on {id!r}'}"
+        if not rosters.knows(space_id, id) or rosters.aliases.canonical(space_id, id) != id:
+            yield _Fault("members", "orphan", f"{named} is about no member of this space.", _ADOPT)
+        try:
+            if "\ufffd" in (notes.read(id) or "") and place and "\ufffd".encode() not in place.read_bytes():
+                yield _Fault("members", "unreadable", f"{named} has a damaged character.", "Correct it.")
+        except (StoreError, OSError):
+            yield _Fault("members", "unreadable", f"{named} cannot be read.", "Check its permissions.")
+    for path in notes.strays():
+        # The others are an editor's, or the scratch file of a write that was killed.
+        if path.suffix == ".md" and not path.name.startswith("."):
+            yield _Fault("members", "orphan", f"The note {path} is about no member of this space.", _ADOPT)
+
+
+# The record against itself.
+
+
+def is_readable(store: Store, home: Path, findings: DifferenceLog) -> bool:
+    """Whether there is a record with sound pages to compare the rest with."""
+    if not store.is_shared and shows_use(home) and not (home / DATABASE_FILE).exists():
+        remedy = "Put it back, or restore a backup into an empty home. The next write here starts a new record."
+        findings.add(None, "record", "missing", f"{store.place} is gone, though the home once held one.", remedy)
+        return False
+    faults = store.auditing.damage()
+    for fault in faults:
+        findings.add(None, "record", "damaged", f"{store.place} is damaged: {fault}", RESTORE)
+    return not faults
+
+
+def check_record(store: Store, space: str | None, findings: DifferenceLog) -> None:
+    only = None if space is None else store.spaces.find(space)
+    names = {id: name for name, id in store.spaces.all().items()}
+    for invariant, space_id, total, named in store.auditing.breaches(only, MOST_NAMED):
+        remedy = REPAIR if invariant.mending else RESTORE
+        for name in named:
+            findings.add(names.get(space_id), "record", invariant.kind, invariant.wording.format(name), remedy)
+        findings.add_unnamed(names.get(space_id), "record", invariant.kind, total - len(named), remedy)
+    for space_id, quoted in store.auditing.quotations(only):
+        # A message that was edited since makes the proposal stale, which the queue itself tells.
+        if quoted.quote not in quoted.text and text_version(quoted.text) == quoted.version:
+            detail = f"The proposal {quoted.proposal} quotes words that are not in {quoted.message}."
+            findings.add(names.get(space_id), "record", "evidence", detail, RESTORE)
+
+
+# One look at a whole home, through a store that cannot write.
+
+
+def survey(home: Path, settings: Settings, space: str | None, progress: Callable[[Progress], object]) -> CheckReport:
+    findings = DifferenceLog(progress)
+    with closing(Store(home, settings.database_url, read_only=True)) as store:
+        try:
+            progress(Progress(phase="checking the record", done=0, total=0))
+            if is_readable(store, home, findings):
+                chosen = spaces(store, settings, home, space)
+                check_record(store, space, findings)
+                _check_derived(store, settings, home, chosen, findings)
+        except OlderFormat as error:
+            findings.add(None, "record", "older_format", str(error))
+        except RecordDamaged as error:
+            findings.add(None, "record", "damaged", error.cause, RESTORE)
+    return findings.report()
+
+
+def spaces(store: Store, settings: Settings, home: Path, only: str | None) -> list[SpaceScope]:
+    """A space may have a vault before it has a row."""
+    folders = (re.sub(r"\+(.)", lambda mark: mark[1].upper(), each.name) for each in home.glob("spaces/*/"))
+    names = {*store.spaces.all(), *filter(is_space_name, folders), settings.space}
+    if settings.vault:
+        names.add(settings.vault_space or settings.space)
+    if only is not None and checked_space(only) not in names:
+        raise NotFound(f"There is no space {only!r} to check. `quoth status` lists the spaces.")
+    return [SpaceScope(store, settings, home, name) for name in sorted(names) if only in (None, name)]
+
+
+def _check_derived(
+    store: Store, settings: Settings, home: Path, chosen: list[SpaceScope], findings: DifferenceLog
+) -> None:
+    with closing(SearchEngine(store, home / "index", settings)) as recall:
+        for bound in chosen:
+            SearchIndexCheck(bound, recall, findings).run()
+            vault = readable_vault(bound, findings)
+            check_graph(bound, vault, findings)
+            check_notes(bound, vault, findings)
+
+
+# Deriving afresh what a survey found wrong. No message, note or decision is changed.
+
+_UNMENDED = "A repair did not mend it. See to the other differences first, or restore a backup into an empty home."
+
+
+def repair(
+    store: Store,
+    recall: SearchEngine,
+    settings: Settings,
+    home: Path,
+    space: str | None,
+    progress: Callable[[Progress], object],
+) -> CheckReport:
+    before = survey(home, settings, space, progress)
+    upgraded = tuple(each for each in before.differences if each.kind == "older_format")
+    if upgraded:
+        store.spaces.all()  # The first use of a record migrates it.
+        before = survey(home, settings, space, progress)
+    # A write could spread the damage, and an index may be all that is left of a record that is gone.
+    if any(each.part == "record" and each.kind in ("damaged", "missing") for each in before.differences):
+        return before
+    troubles = []
+    for bound in spaces(store, settings, home, space):
+        try:
+            for step in _mend(bound, recall, [each for each in before.differences if each.space == bound.space]):
+                progress(step)
+        except QuothError as error:
+            troubles.append(f"{bound.space}: The repair stopped. {error}")
+    after = survey(home, settings, space, progress)
+    left = (
+        replace(each, repairable=False, remedy=_UNMENDED) if each.repairable else each for each in after.differences
+    )
+    repaired = (each for each in before.differences if each not in after.differences)
+    return CheckReport(differences=tuple(left), repaired=(*upgraded, *repaired), notices=(*troubles, *after.notices))
+
+
+def _mend(bound: SpaceScope, recall: SearchEngine, differences: list[Difference]) -> Iterator[Progress]:
+    """Also builds the indexes that are missing or behind. The vault comes last, since it may be out of reach."""
+    space_id, vault = bound.space_id, Vault(bound)
+    parts = {each.part for each in differences if each.repairable}
+    if "record" in parts:
+        _mend_record(bound, renew_feed=any(each.kind == "feed" for each in differences))
+    if any(each.part == "vectors" and each.kind != "damaged" for each in differences):
+        with bound.store.transaction(bound.space):
+            bound.store.auditing.drop_shared_vectors(space_id)
+    for name in ("words", "vectors"):
+        if name in parts:
+            recall.discard(space_id, name)
+    yield from recall.index_words(space_id)
+    yield from recall.embed(space_id)
+    if "graph" in parts:
+        NoteIndexFile(bound, vault).discard_all()
+    if not any(each.part == "record" and not each.repairable for each in differences):
+        Journal(bound, vault).recover()
+    yield from Graph(bound, vault, lambda: recall).update()
+
+
+def _mend_record(bound: SpaceScope, renew_feed: bool) -> None:
+    store, space_id = bound.store, bound.space_id
+    if renew_feed:
+        with store.transaction(bound.space):
+            store.auditing.renew_feed(space_id)
+    for conversation_id in store.auditing.conversations_to_settle(space_id):
+        with store.transaction(bound.space):
+            store.revising.settle(space_id, conversation_id)

@@ -1,0 +1,193 @@
+"""`memory.forgetting(space)`: preview an erasure, then erase for good. For the owner alone."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
+
+from quoth.admin.forget import runner as files
+from quoth.admin.forget import selection as selecting
+from quoth.admin.forget.runner import ForgetRunner, Scrubber, prepared
+from quoth.admin.forget.targets import ForgetOrder
+from quoth.admin.forget.verification import CopySearch
+from quoth.core.errors import Busy, Locked, QuothError
+from quoth.core.files import FORGET_JOURNAL, unscrubbed
+from quoth.core.forget import ForgetPlan, ForgetReport, Selection
+from quoth.core.notes import NoteTrace, VaultTraces
+from quoth.core.records import Handle
+from quoth.notes.vault.erasure import survey
+from quoth.search import SearchEngine
+from quoth.store import DATABASE_FILE
+from quoth.store.scope import SpaceScope
+from quoth.store.sqlite.files import backups_in
+
+# `memory.forgetting(space)`: see what would go, then erase it. For the owner alone.
+
+_SAMPLE_SIZE = 10
+_IMPORT_WAIT_SECONDS = 5
+_SHARED_WAIT_SECONDS = 600
+
+
+class Forgetting:
+    def __init__(self, bound: SpaceScope, recall: Callable[[], SearchEngine], scrubber: Scrubber) -> None:
+        self._bound = bound
+        self._recall = recall
+        self._scrubber = scrubber
+        self._runner = ForgetRunner(bound, scrubber)
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether a forget is running in this home or was cut short, or erased bytes still wait for their scrub."""
+        return (self._bound.home / FORGET_JOURNAL).exists() or bool(unscrubbed(self._bound.home))
+
+    @property
+    def erasures(self) -> int:
+        """How often text was erased from the space. Whatever was read under a lower count may hold erased words."""
+        return self._bound.store.spaces.erasures(self._bound.space_id)
+
+    def plan(
+        self,
+        *,
+        messages: Iterable[str] = (),
+        conversations: Iterable[str] = (),
+        people: Iterable[str] = (),
+        since: datetime | None = None,
+        before: datetime | None = None,
+        matching: str | None = None,
+        everything: bool = False,
+    ) -> ForgetPlan:
+        """What would go. A message must meet every part that is given. The trash counts too. This changes nothing."""
+        selection = Selection(
+            messages=_names(messages),
+            conversations=_names(conversations),
+            people=_names(people),
+            since=since,
+            before=before,
+            matching=matching,
+            everything=everything,
+        )
+        selecting.check(selection)
+        bound = self._bound
+        with bound.store.snapshot():
+            selector = selecting.Selector(bound, selection)
+            order = selector.order()
+            counts = self._with_backups(order, prepared(bound, order).counts())
+            sample = bound.store.messages.load_with_trash(bound.space_id, order.messages[:_SAMPLE_SIZE])
+        traces = survey(bound, files.unwanted(bound, order))
+        cleans_vault = any(each.managed for each in traces.notes) or (everything and bound.own_vault.is_dir())
+        return ForgetPlan(
+            space=bound.space,
+            selection=selection,
+            counts=counts | ({"vaults": 1} if everything and cleans_vault else {}),
+            sample=tuple(sample[id] for id in order.messages[:_SAMPLE_SIZE] if id in sample),
+            notes=tuple(map(_note_name, traces.notes)),
+            cleans_vault=cleans_vault,
+            namesakes=selector.namesakes(),
+            notices=tuple(self._notices(selection, selector.by_name)),
+            out_of_reach=(*self._out_of_reach(traces), *traces.warnings),
+        )
+
+    def carry_out(self, plan: ForgetPlan) -> ForgetReport:
+        """Erase for good what the plan's selection means now, then look for copies."""
+        bound, selection, runner = self._bound, plan.selection, self._runner
+        if plan.space != bound.space:
+            raise QuothError(f"This plan is for the space {plan.space}, not for {bound.space}.")
+        selecting.check(selection)
+        if not bound.home.is_dir() and not bound.space_id:
+            return ForgetReport(space=bound.space, out_of_reach=plan.out_of_reach)
+        with self._alone():
+            with suppress(QuothError, OSError):  # What a retract still owes, even if this finds nothing to erase.
+                self._scrubber.scrub()
+            with bound.store.transaction(bound.space):
+                selector = selecting.Selector(bound, selection)
+                order = selector.order()
+                namesakes = tuple(_stays(each, is_whole=bool(order.names)) for each in selector.namesakes())
+                if not (order.reaches_messages or order.conversations):
+                    return ForgetReport(space=bound.space, left=namesakes, out_of_reach=plan.out_of_reach)
+                reach = runner.begin(order)
+                counts = self._with_backups(order, reach.counts())
+                if bound.space_id:
+                    reach.erase()
+            traces, unfinished = VaultTraces(), []
+            try:
+                traces = runner.finish(order)
+                self._scrubber.scrub()
+            except (QuothError, OSError) as error:
+                unfinished = [f"It is not finished, and the next start tries again: {error}"]
+        search = CopySearch(bound, self._recall(), order, selection.matching)
+        return ForgetReport(
+            space=bound.space,
+            counts=counts | ({"vaults": 1} if "vaults" in plan.counts else {}),
+            notes=tuple(map(_note_name, traces.notes)),
+            cleans_vault=any(each.managed for each in traces.notes),
+            texts_checked=len(search.texts),
+            files_checked=search.files,
+            left=(*unfinished, *traces.failures, *namesakes, *search.left),
+            elsewhere=tuple(search.elsewhere),
+            out_of_reach=(*self._out_of_reach(traces), *traces.unreached),
+        )
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """A running import has matched its files against messages that would be gone."""
+        store = self._bound.store
+        with self._runner.alone(), ExitStack() as held:
+            if store.is_shared:
+                held.enter_context(store.lock("forget", _SHARED_WAIT_SECONDS))
+            try:
+                held.enter_context(store.lock("import", _IMPORT_WAIT_SECONDS, "a forget"))
+            except Locked:
+                raise Busy("An import is running, so nothing was erased. Try again when it ends.") from None
+            with self._runner.no_review():
+                yield
+
+    def _with_backups(self, order: ForgetOrder, counts: dict[str, int]) -> dict[str, int]:
+        backups = len(backups_in(self._bound.home)) if counts or order.phrase else 0
+        return counts | ({"automatic_backups": backups} if backups else {})
+
+    def _notices(self, selection: Selection, by_name: int) -> Iterator[str]:
+        if by_name:
+            yield f"{by_name:,} of the messages go because their author's name or id holds the text."
+        if selection.matching and (others := self._other_spaces()):
+            yield f"A forget works in one space. To search another, name it with --space: {others}."
+        if selection.people:
+            yield "What others said about them stays. To erase that too, forget their name as a text."
+        if selection.since or selection.before:
+            yield "A message without a time is in no period, and stays."
+
+    def _other_spaces(self) -> str:
+        names = sorted(self._bound.store.spaces.all().keys() - {self._bound.space})
+        more = f" and {len(names) - _SAMPLE_SIZE:,} more" if len(names) > _SAMPLE_SIZE else ""
+        return ", ".join(names[:_SAMPLE_SIZE]) + more
+
+    def _out_of_reach(self, traces: VaultTraces) -> Iterator[str]:
+        bound = self._bound
+        for vault in dict.fromkeys(each.vault for each in traces.notes if not each.managed):
+            yield f"Your own vault {vault} and its git history: Quoth lists the notes, and does not change them."
+        yield "The original exports and transcripts, and whatever was sent to an agent or a model."
+        yield "Backups and exports that are kept elsewhere, snapshots of the disk, and its freed blocks."
+        if bound.store.is_shared:
+            yield (
+                "PostgreSQL's own files, until it reuses their space, and its write-ahead log, replicas and backups."
+                " Other workers wipe their indexes when they next run; a vault on another machine is not cleaned."
+            )
+            if others := self._other_spaces():
+                yield f"The other spaces, which were neither changed nor searched for copies: {others}."
+            if (bound.home / DATABASE_FILE).exists():
+                yield f"{bound.home / DATABASE_FILE} and its member notes, from before the move to PostgreSQL."
+
+
+def _names(given: Iterable[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
+def _stays(sender: Handle, is_whole: bool) -> str:
+    return (
+        f"The sender {sender.name or sender.author_id} in {sender.conversation_title or sender.source} has the same"
+        f" name, and was not erased. If that is the same person, forget {'them' if is_whole else 'it again'}"
+        f" with --person {sender.ref}."
+    )
+
+
+def _note_name(trace: NoteTrace) -> str:
+    name = trace.path if trace.managed else f"{trace.vault}/{trace.path}"
+    return f"{name} (in the git history)" if trace.history_only else name

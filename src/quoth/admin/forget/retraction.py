@@ -1,0 +1,76 @@
+"""Erasing recorded turns."""
+
+from quoth.chats.ids import all_under, answer_id, chat_named, optional_id, turn_of
+from quoth.core.errors import InvalidInput
+from quoth.core.groups import LIVE, QUOTED, Id, quote_in
+from quoth.store import Store
+from quoth.store.people import HandleKey
+from quoth.store.scope import SpaceScope
+
+
+def retract(bound: SpaceScope, conversation: Id | None, id: Id | None, author_id: Id | None) -> int:
+    turn_id, author = optional_id(id, "id"), optional_id(author_id, "author_id")
+    if (id is None) == (author_id is None) or not (turn_id or author):
+        raise InvalidInput("Name what to retract: either a turn's `id` or an `author_id`.")
+    if turn_id and conversation is None:
+        raise InvalidInput("A turn's id is unique only in its conversation. Name the conversation too.")
+    store, space_id = bound.store, bound.space_id
+    if not space_id:
+        return 0
+    with bound.erasing(batched=True) as erase:
+        if conversation is None:
+            conversations = store.rosters.live.conversations(space_id)
+        else:
+            conversations = [
+                each.id for each in chat_named(store, space_id, conversation).strands if each.source == LIVE
+            ]
+        found = _Retraction(store, space_id)
+        for conversation_id in conversations:
+            if author:
+                found.add_author(conversation_id, author)
+            elif turn_id:
+                found.add_turn(conversation_id, turn_id)
+        if found.messages or found.quoting or found.seats:
+            erase(found.messages, found.quoting - found.messages)
+        for conversation_id, handle_id in found.seats:
+            store.rosters.unname(conversation_id, handle_id)
+    return len(found.messages)
+
+
+class _Retraction:
+    """Marks turns as retracted, and collects what has to be erased for them."""
+
+    def __init__(self, store: Store, space_id: int) -> None:
+        self._store = store
+        self._live = store.rosters.live
+        self._space_id = space_id
+        self.messages: set[int] = set()
+        # The replies that hold a copy of their words.
+        self.quoting: set[int] = set()
+        self.seats: list[tuple[int, int]] = []
+
+    def add_turn(self, conversation_id: int, turn_id: str) -> None:
+        self.quoting |= {each.id for each in self._live.mentioning(conversation_id, QUOTED) if each.reply_to == turn_id}
+        self._live.mark_retracted(self._space_id, conversation_id, [turn_id])
+        self._add(conversation_id, all_under(self._store, conversation_id, turn_id))
+
+    def add_author(self, conversation_id: int, author: str) -> None:
+        store, live, space_id = self._store, self._live, self._space_id
+        author_id = store.rosters.aliases.canonical(space_id, author)
+        ids = {author_id, *store.rosters.aliases.of(space_id, author_id)}
+        handle = store.handles.find(space_id, HandleKey(LIVE, author_id, None, None))
+        written = live.written_by(conversation_id, handle.id) if handle else []
+        theirs = {turn_of(each.source_id) for each in store.matching.by_ids(written).values() if each.source_id}
+        answers = store.matching.by_source_ids(conversation_id, [answer_id(id) for id in theirs]).values()
+        for reply in live.mentioning(conversation_id, QUOTED):
+            if reply.reply_to in theirs or ((quote := quote_in(reply.meta)) and quote.author_id in ids):
+                self.quoting.add(reply.id)
+        live.mark_retracted(space_id, conversation_id, theirs)
+        self._add(conversation_id, [*written, *(answer.id for answer in answers)])
+        self.seats += [(conversation_id, handle.id)] if handle else []
+
+    def _add(self, conversation_id: int, ids: list[int]) -> None:
+        """With the captions and transcripts that their attachments were given."""
+        described = [f"{form}:{self._live.get(id).ref}" for id in ids for form in ("caption", "transcript")]
+        captions = self._store.matching.by_source_ids(conversation_id, described).values()
+        self.messages.update(ids, (known.id for known in captions))

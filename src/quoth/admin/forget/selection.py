@@ -1,0 +1,220 @@
+"""From what the owner named to the messages, conversations and people that it means."""
+
+from collections.abc import Iterable
+
+from quoth.admin.forget.targets import ForgetOrder
+from quoth.chats.conversations import named
+from quoth.chats.ids import answer_id, turn_of
+from quoth.core.errors import Ambiguous, InvalidInput, NotFound
+from quoth.core.forget import Phrase, Selection, comparable
+from quoth.core.groups import LIVE, QUOTED, quote_in
+from quoth.core.names import folded, is_ref
+from quoth.core.records import Handle
+from quoth.core.times import bound as moment
+from quoth.store.erasure import TracedConversation, TracedMessage
+from quoth.store.erasure_rules import strings_in
+from quoth.store.scope import SpaceScope
+
+_MOST_LISTED = 20
+
+
+def check(selection: Selection) -> None:
+    names = (*selection.messages, *selection.conversations, *selection.people)
+    if selection.matching is not None and not comparable(selection.matching):
+        raise InvalidInput("The text to forget is empty, and would match everything. Nothing was erased.")
+    if not all(name.strip() for name in names):
+        raise InvalidInput("A message, a conversation or a person has an empty name. Nothing was erased.")
+    is_narrow = bool(names or selection.since or selection.before or selection.matching)
+    if selection.everything and is_narrow:
+        raise InvalidInput("Forget either everything in the space or a part of it, not both.")
+    if not (selection.everything or is_narrow):
+        raise InvalidInput("Name what to forget: messages, a conversation, a person, a period, a text or everything.")
+
+
+class Selector:
+    """Reads only."""
+
+    def __init__(self, bound: SpaceScope, selection: Selection) -> None:
+        self._store = store = bound.store
+        self._space_id = space_id = bound.space_id
+        self._selection = selection
+        self._order = ForgetOrder(space=bound.space, everything=selection.everything)
+        self._shells = store.tracing.shells(space_id)
+        self._since, self._before = (moment(each, bound.settings.zone) for each in (selection.since, selection.before))
+        if self._since is not None and self._before is not None and self._since >= self._before:
+            raise InvalidInput("The period ends before it begins. Check its two dates.")
+        self._needle = Phrase(selection.matching)
+        self._labels = store.handles.labels(space_id)
+        self._refs = self._messages_named(selection.messages)
+        self._conversations = self._conversations_named(selection.conversations)
+        self._people: set[int] = set()
+        self._handles: set[int] = set()
+        self._is_owner = False
+        for name in selection.people:
+            self._add_person(name)
+        self._reworded = store.tracing.once_worded(space_id, self._needle.found_in) if self._needle else set()
+        self._named_so = {
+            id
+            for id, _, *names in self._labels
+            if self._needle and any(map(self._needle.found_in, filter(None, names)))
+        }
+        self._author_ids = {id for handle, _, _, id in self._labels if id and handle in self._handles}
+        for id in list(self._author_ids):
+            self._author_ids.update(store.rosters.aliases.of(space_id, id))
+        self._author_names = {name for handle, _, name, _ in self._labels if name and handle in self._handles}
+        # The messages that are taken only because their author's name or id holds the text.
+        self.by_name = 0
+        self._namesakes = self._find_namesakes()
+        # The senders of messages that would be taken if those senders had been named.
+        self._passed_over: set[int | None] = set()
+
+    def order(self) -> ForgetOrder:
+        selection, order = self._selection, self._order
+        chosen = {conversation for _, conversation in self._refs.values()} if self._refs else set(self._shells)
+        for id in sorted(chosen & self._conversations if selection.conversations else chosen):
+            self._take(self._shells[id])
+        if self._is_named_alone():
+            self._widen()
+        if selection.everything:
+            order.conversations = list(self._shells)
+        return order
+
+    def namesakes(self) -> tuple[Handle, ...]:
+        """After `order`: the senders who may be a chosen person, and of whom more would go if they were."""
+        return tuple(
+            handle
+            for id, handle in self._namesakes.items()
+            if id in self._passed_over or (self._is_named_alone() and not handle.blocked)
+        )
+
+    def _is_named_alone(self) -> bool:
+        selection = self._selection
+        parts = [selection.messages, selection.conversations, selection.people, selection.matching]
+        return sum(map(bool, parts)) == 1 and not (selection.since or selection.before)
+
+    def _find_namesakes(self) -> dict[int, Handle]:
+        """A name proves nothing, so they are never taken. One who is linked to another person was told apart."""
+        if not self._selection.people:
+            return {}
+        people = (each.name for each in self._store.people.names(self._space_id) if each.id in self._people)
+        names = set(map(folded, [*people, *self._author_names]))
+        alike = {id for id, _, *labels in self._labels if names.intersection(map(folded, filter(None, labels)))}
+        found = self._store.handles.load(self._space_id, alike - self._handles)
+        return {id: handle for id, handle in found.items() if not (handle.person_ref and self._people)}
+
+    def _widen(self) -> None:
+        """What is named alone goes itself, not only its messages."""
+        order, people = self._order, self._store.people.names(self._space_id)
+        order.conversations, order.phrase = sorted(self._conversations), self._selection.matching
+        order.handles = sorted(handles := self._handles | self._named_so)
+        order.people = [each.id for each in people if each.id in self._people or self._needle.found_in(each.name)]
+        order.members = sorted({id for handle, _, _, id in self._labels if id and handle in handles})
+        order.names = sorted(self._author_names | {each.name for each in people if each.id in self._people})
+        order.said += [(each.ref, "") for each in people if each.id in order.people]
+
+    def _take(self, shell: TracedConversation) -> None:
+        taken: set[int] = set()
+        turns: set[str] = set()
+        # A caption goes with its attachment, and in a live chat an answer goes with the person whom it answers.
+        followers: set[str] = set()
+        replies = []
+        for message in self._store.tracing.messages(shell.id, words=bool(self._needle)):
+            if message.source_id in followers or self._is_chosen(message):
+                taken.add(message.id)
+                if message.kind == "attachment":
+                    followers |= {f"caption:{message.ref}", f"transcript:{message.ref}"}
+                if message.source_id:
+                    turns.add(turn := turn_of(message.source_id))
+                    if self._selection.people and shell.source == LIVE:
+                        followers.add(answer_id(turn))
+            elif QUOTED in message.meta:
+                replies.append(message)
+        self._order.messages += sorted(taken)
+        self._order.quoting += [each.id for each in replies if each.reply_to in turns or self._quotes_it(each)]
+
+    def _is_chosen(self, message: TracedMessage) -> bool:
+        if (self._refs and message.ref not in self._refs) or not self._is_in_period(message):
+            return False
+        is_owners = self._is_owner and message.role == "user" and not message.handle_id
+        if self._selection.people and not (message.handle_id in self._handles or is_owners):
+            if message.handle_id in self._namesakes and (not self._needle or self._says_it(message)):
+                self._passed_over.add(message.handle_id)
+            return False
+        if not self._needle or self._says_it(message):
+            return True
+        by_name = message.handle_id in self._named_so or self._needle.found_in(message.author or "")
+        self.by_name += by_name
+        return by_name
+
+    def _says_it(self, message: TracedMessage) -> bool:
+        if message.id in self._reworded or self._needle.found_in(message.text or ""):
+            return True
+        return self._holds(strings_in({key: value for key, value in message.meta.items() if key != QUOTED}))
+
+    def _quotes_it(self, reply: TracedMessage) -> bool:
+        """Of a quoted turn that is not stored, only the words and the author are known."""
+        quote, selection = quote_in(reply.meta), self._selection
+        if not (selection.people or self._needle) or self._refs or not self._is_in_period(reply):
+            return False
+        is_theirs = quote and (
+            quote.author_id in self._author_ids if quote.author_id else quote.author_name in self._author_names
+        )
+        return bool(is_theirs or not selection.people) and (
+            not self._needle or self._holds(strings_in(reply.meta[QUOTED]))
+        )
+
+    def _holds(self, texts: Iterable[str]) -> bool:
+        return any(map(self._needle.found_in, texts))
+
+    def _is_in_period(self, message: TracedMessage) -> bool:
+        if message.time is None:
+            return self._since is None and self._before is None
+        return (self._since is None or message.time >= self._since) and (
+            self._before is None or message.time < self._before
+        )
+
+    def _messages_named(self, refs: tuple[str, ...]) -> dict[str, tuple[int, int]]:
+        found = self._store.tracing.by_refs(self._space_id, [ref for ref in refs if is_ref(ref, "m")])
+        for ref in refs:
+            if ref not in found:
+                raise NotFound(
+                    f"No message in this space has the ref {ref!r}. `quoth search` shows refs. For a conversation,"
+                    " a person or a text, use --conversation, --person or --matching."
+                )
+        return found
+
+    def _conversations_named(self, names: tuple[str, ...]) -> set[int]:
+        """With the transcripts of a session's subagents, whose ids start with its own."""
+        chosen = [self._shells[self._conversation_named(name)] for name in names]
+        parents = {(shell.source, shell.source_id) for shell in chosen}
+        return {shell.id for shell in chosen} | {
+            id
+            for id, shell in self._shells.items()
+            if "/agent-" in (shell.source_id or "")
+            and (shell.source, (shell.source_id or "").partition("/agent-")[0]) in parents
+        }
+
+    def _conversation_named(self, name: str) -> int:
+        # One with a roster and no messages is in no listing.
+        exact = [id for id, shell in self._shells.items() if name in (shell.ref, shell.source_id)]
+        return exact[0] if len(exact) == 1 else named(self._store, self._space_id, name, trashed=None)[0]
+
+    def _add_person(self, name: str) -> None:
+        """By ref, id or whole name. Two senders of one name are not one person until a human has said so."""
+        store, space_id = self._store, self._space_id
+        ref, author_id = store.people.current_ref(space_id, name), store.rosters.aliases.canonical(space_id, name)
+        people = [each for each in store.people.names(space_id) if each.ref == ref or folded(each.name) == folded(name)]
+        handles = [id for id, ref, _, known_as in self._labels if name == ref or known_as in (name, author_id)]
+        rivals = [f"  {each.ref}  {each.name}" for each in people]
+        if not (people or handles):
+            alike = [label for label in self._labels if label[2] and folded(label[2]) == folded(name)]
+            handles = [id for id, *_ in alike]
+            rivals = list({known_as or id: f"  {ref}  {shown}" for id, ref, shown, known_as in alike}.values())
+        if len(rivals) > 1:
+            head = f"{len(rivals)} people or senders are called {name!r}. Name each that you mean by its ref:"
+            raise Ambiguous("\n".join([head, *rivals[:_MOST_LISTED]]))
+        if not (people or handles):
+            raise NotFound(f"Nobody in this space is called {name!r}. `quoth people handles` lists the senders.")
+        self._handles.update(people[0].handle_ids if people else handles)
+        self._people.update(each.id for each in people)
+        self._is_owner |= any(each.owner for each in people)

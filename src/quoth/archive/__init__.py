@@ -1,1 +1,0 @@
-"""Browsing and keeping the record: conversations, sessions, reading, captions and the trash."""

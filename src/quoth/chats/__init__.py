@@ -1,0 +1,1 @@
+"""Conversations, sessions, people, rosters, and reading by ref."""

@@ -1,0 +1,103 @@
+"""The ids that a platform gives, and those that Quoth derives from them."""
+
+import re
+from itertools import count, takewhile
+from typing import NamedTuple
+
+from quoth.core.errors import InvalidInput
+from quoth.core.groups import LIVE
+from quoth.core.limits import ID_BYTES
+from quoth.store import Store
+from quoth.store.codec import digest, is_longer
+from quoth.store.lookups import ChatPart
+
+_PART = re.compile(r"#(?:file\d+|answer)\Z")
+_APART = re.compile(r"~[0-9a-f]{8}\Z")
+
+
+class NamedChat(NamedTuple):
+    """The id under which a chat's live turns are stored, and its stored conversations."""
+
+    id: str
+    strands: list[ChatPart]
+    # Imports that share the id. Nothing says which of them is this chat, so none is among its strands.
+    rivals: tuple[ChatPart, ...] = ()
+
+    @property
+    def doubt(self) -> str | None:
+        refs = ", ".join(f"{each.ref} ({each.source})" for each in self.rivals)
+        return (
+            f"Several imports have the id {self.id!r}, so it reaches none. Name one by its ref: {refs}."
+            if refs
+            else None
+        )
+
+
+def optional_id(value: object, what: str) -> str | None:
+    """An id as text. None if it is missing or blank."""
+    if value is None:
+        return None
+    if isinstance(value, bool | float | bytes):
+        raise InvalidInput(f"{what} must be text or a whole number, not {value!r}.")
+    text = str(value)
+    if is_longer(text, ID_BYTES):
+        raise InvalidInput(f"{what} has {len(text):,} characters. An id can have {ID_BYTES:,} bytes.")
+    return text if text.strip() else None
+
+
+def required_id(value: object, what: str) -> str:
+    if (id := optional_id(value, what)) is None:
+        raise InvalidInput(f"{what} is empty. Give the id that the platform uses.")
+    return id
+
+
+def optional_name(value: object) -> str | None:
+    return None if value is None or not str(value).strip() else str(value)
+
+
+def file_id(turn_id: str, number: int) -> str:
+    """As the sources number a turn's attachments."""
+    return f"{turn_id}#file{number}"
+
+
+def answer_id(turn_id: str) -> str:
+    return f"{turn_id}#answer"
+
+
+def apart_id(turn_id: str, *sender: str | None) -> str:
+    """For a turn whose id another sender has. It is the same at each delivery."""
+    return f"{turn_id}~{digest(ascii(sender)) & 0xFFFFFFFF:08x}"
+
+
+def turn_of(record_id: str) -> str:
+    """The id of the turn that a text, an attachment or an answer was recorded with."""
+    return _PART.sub("", record_id)
+
+
+def chat_named(store: Store, space_id: int, conversation: object) -> NamedChat:
+    """Only an exact id or ref counts: a likeness could be another group."""
+    live, name = store.rosters.live, required_id(conversation, "The conversation")
+    chat_id = live.chat_id(space_id, name)
+    strands = live.strands(space_id, chat_id)
+    imported = tuple(each for each in strands if each.source != LIVE)
+    if len(imported) < 2:
+        return NamedChat(chat_id, strands)
+    if any(each.ref == name for each in imported):
+        return NamedChat(name, live.strands(space_id, name))
+    return NamedChat(chat_id, strands[len(imported) :], imported if name == chat_id else ())
+
+
+def all_under(store: Store, conversation_id: int, turn_id: str) -> list[int]:
+    """Every record that was given this id, answers and turns that were set apart too. It reads all the chat's ids."""
+    found = store.rosters.live.starting_with(conversation_id, turn_id)
+    return [id for id, name in found.items() if turn_id in (name, turn_of(name), _APART.sub("", turn_of(name)))]
+
+
+def records_of(store: Store, conversation_id: int, turn_id: str) -> list[int]:
+    """The stored records of one turn: its text, if it had any, and its attachments."""
+
+    def stored(source_id: str) -> list[int]:
+        return [known.id for known in store.matching.by_source_ids(conversation_id, [source_id]).values()]
+
+    files = takewhile(bool, (stored(file_id(turn_id, number)) for number in count(1)))
+    return stored(turn_id) + [id for found in files for id in found]

@@ -1,0 +1,219 @@
+"""Handles and people: what a typed name means, the owner's operations, and what was confirmed in review."""
+
+import builtins
+from collections.abc import Collection
+from difflib import SequenceMatcher
+from typing import Any, get_args
+
+from quoth.core.errors import Ambiguous, InvalidInput, NotFound
+from quoth.core.graph import MENTIONS
+from quoth.core.names import folded
+from quoth.core.records import Conversation, Handle, Person, PersonKind
+from quoth.core.review import ConfirmedLink, MemberPreference, Proposal
+from quoth.store import Store
+from quoth.store.people import PersonHandles
+from quoth.store.scope import Feature
+
+# What a human confirmed about people in review.
+
+
+def links(store: Store, space_id: int, person_id: int | None = None) -> list[ConfirmedLink]:
+    """Those of the space, or of one person, oldest first."""
+    # Merging two people leaves a relationship between them with one end.
+    stored = [each for each in store.links.all(space_id, person_id) if each.subject_ref != each.object_ref]
+    proposals = store.proposals.load(space_id, [each.proposal_id for each in stored])
+    return [
+        ConfirmedLink(
+            kind="relationship" if each.subject_ref else "mention",
+            subject=each.subject or proposal.evidence[0].title,
+            subject_ref=each.subject_ref or proposal.evidence[0].conversation_ref,
+            relation=proposal.details.get("relation", MENTIONS),
+            object=each.object,
+            object_ref=each.object_ref,
+            **approval(proposal),
+        )
+        for each in stored
+        if (proposal := proposals.get(each.proposal_id))
+    ]
+
+
+def preferences(store: Store, space_id: int, handle_ids: Collection[int]) -> list[MemberPreference]:
+    proposals = store.proposals.load(space_id, store.proposals.preferences_of(space_id, handle_ids))
+    return [MemberPreference(ref=each.ref, **each.details, **approval(each)) for each in proposals.values()]
+
+
+def approval(proposal: Proposal) -> dict[str, Any]:
+    """The fields that every accepted fact has."""
+    return {"evidence": proposal.evidence[0], "approved_by": proposal.decided_by, "approved_at": proposal.decided_at}
+
+
+# Which people and handles a typed name means.
+
+
+def person_named(store: Store, space_id: int, name: str) -> PersonHandles:
+    """One person, by ref or by whole name. Part of a name is not enough to link or merge by."""
+    people, ref = store.people.names(space_id), store.people.current_ref(space_id, name)
+    found = [person for person in people if person.ref == ref]
+    found = found or [person for person in people if folded(person.name) == folded(name)]
+    if len(found) > 1:
+        refs = ", ".join(person.ref for person in found)
+        raise Ambiguous(f"{len(found)} people are called {name!r}. Name one by ref: {refs}. See `quoth people`.")
+    if not found:
+        alike = ", ".join(person.name for person in people if likeness(name, person.name))
+        hint = f" Did you mean {alike}?" if alike else ""
+        raise NotFound(f"There is no person called {name!r}.{hint} `quoth people add NAME` adds one.")
+    return found[0]
+
+
+def handle_named(store: Store, space_id: int, name: str) -> tuple[int, Handle]:
+    """One handle: by ref, else by the source's id, else by name."""
+    labels, wanted = store.handles.labels(space_id), folded(name)
+    ids = [id for id, ref, _, author_id in labels if name in (ref, author_id)]
+    found = store.handles.load(space_id, ids or [id for id, _, shown, _ in labels if folded(shown or "") == wanted])
+    if not found:
+        raise NotFound(f"There is no handle called {name!r}. `quoth people handles` lists them.")
+    if len(found) > 1:
+        lines = [f"  {h.ref}  {h.name}, {h.source}, {h.conversation_title or h.author_id}" for h in found.values()]
+        raise Ambiguous("\n".join([f"{len(found)} handles are called {name!r}. Name one by its ref:", *lines[:20]]))
+    return next(iter(found.items()))
+
+
+def authors_named(store: Store, space_id: int, name: str) -> tuple[frozenset[int], bool]:
+    """The handles that a filter by author means, and whether it means the owner.
+
+    A confirmed person stands for their linked handles and no others. Without one, every handle of that name counts.
+    """
+    people, labels, wanted = store.people.names(space_id), store.handles.labels(space_id), folded(name)
+    ref = store.people.current_ref(space_id, name)
+    found = [person for person in people if person.ref == ref or folded(person.name) == wanted]
+    handles = [] if found else [id for id, ref, _, author_id in labels if name in (ref, author_id)]
+    if not found and not handles:
+        handles = [id for id, _, shown, _ in labels if folded(shown or "") == wanted]
+        found = [person for person in people if _has_words(person.name, wanted)]
+    if not found and not handles:
+        handles = [id for id, _, shown, _ in labels if _has_words(shown or "", wanted)]
+    if not found and not handles:
+        raise NotFound(f"Nobody in this space is called {name!r}. `quoth people handles` lists the authors.")
+    linked = (id for person in found for id in person.handle_ids)
+    return frozenset([*handles, *linked]), any(person.owner for person in found)
+
+
+def likeness(one: str, other: str) -> float:
+    """How alike two names are, from 0 to 1. It orders the choices that a human is shown, and decides nothing."""
+    one, other = folded(one), folded(other)
+    ratio = SequenceMatcher(None, one, other).ratio()
+    return ratio if ratio >= 0.75 or set(one.split()) & set(other.split()) else 0.0
+
+
+def _has_words(name: str, wanted: str) -> bool:
+    return f" {wanted} " in f" {folded(name)} "
+
+
+# The owner's operations on people. Agents get none of them.
+
+
+class People(Feature):
+    """A person is named by ref or by whole name; a handle by ref, by the source's id or by name."""
+
+    def list(self, *, space: str | None = None) -> builtins.list[Person]:
+        space_id = self._space_id(space)
+        return [self._person(space_id, each) for each in self._store.people.names(space_id)]
+
+    def get(self, person: str, *, space: str | None = None) -> Person:
+        space_id = self._space_id(space)
+        return self._person(space_id, person_named(self._store, space_id, person))
+
+    def handles(self, *, space: str | None = None) -> builtins.list[Handle]:
+        """Every author that a source has shown, linked or not."""
+        return list(self._store.handles.load(self._space_id(space)).values())
+
+    def conversations(self, person: str, *, space: str | None = None) -> builtins.list[Conversation]:
+        store, space_id = self._store, self._space_id(space)
+        theirs = store.conversations.with_handles(person_named(store, space_id, person).handle_ids)
+        return [each for id, each in store.conversations.all(space_id).items() if id in theirs and not each.trashed]
+
+    def links(self, person: str, *, space: str | None = None) -> builtins.list[ConfirmedLink]:
+        """Their mentions and relationships that were accepted in review."""
+        space_id = self._space_id(space)
+        return links(self._store, space_id, person_named(self._store, space_id, person).id)
+
+    def preferences(self, person: str, *, space: str | None = None) -> builtins.list[MemberPreference]:
+        """What they said that they prefer, as accepted in review. The owner's are in the profile."""
+        space_id = self._space_id(space)
+        return preferences(self._store, space_id, person_named(self._store, space_id, person).handle_ids)
+
+    def add(self, name: str, *, kind: PersonKind = "person", space: str | None = None) -> Person:
+        """Add someone. Two people may share a name, and are then told apart by ref."""
+        if kind not in get_args(PersonKind):
+            raise InvalidInput(f"kind must be person or organisation, not {kind!r}.")
+        store, name = self._store, _checked(name)
+        with store.transaction(self._space(space)):
+            space_id = store.spaces.ensure(self._space(space))
+            id = store.people.create(space_id, name, kind)
+            return next(self._person(space_id, each) for each in store.people.names(space_id) if each.id == id)
+
+    def rename(self, person: str, name: str, *, space: str | None = None) -> Person:
+        found = person_named(self._store, self._space_id(space), person)
+        with self._store.transaction(self._space(space)):
+            self._store.people.rename(found.id, _checked(name))
+        return self.get(found.ref, space=space)
+
+    def set_owner(self, person: str, *, space: str | None = None) -> Person:
+        """Say whose memory this is: the user of its AI transcripts."""
+        space_id = self._space_id(space)
+        found = person_named(self._store, space_id, person)
+        if found.kind != "person":
+            raise InvalidInput(f"{found.name} is an organisation. The owner has to be a person.")
+        with self._store.transaction(self._space(space)):
+            self._store.people.set_owner(space_id, found.id)
+        return self.get(found.ref, space=space)
+
+    def merge(self, person: str, into: str, *, space: str | None = None) -> Person:
+        """Make two people one. The first one's ref keeps working."""
+        space_id = self._space_id(space)
+        absorbed, kept = (person_named(self._store, space_id, name) for name in (person, into))
+        if absorbed.id == kept.id:
+            raise InvalidInput(f"{person!r} and {into!r} are the same person already.")
+        if absorbed.kind != kept.kind:
+            raise InvalidInput("A person and an organisation cannot be merged.")
+        with self._store.transaction(self._space(space)):
+            self._store.people.merge(space_id, absorbed, kept)
+        return self.get(kept.ref, space=space)
+
+    def link(self, handle: str, person: str, *, space: str | None = None) -> Handle:
+        """A blocked handle is refused: only `unlink` lifts a block."""
+        space_id = self._space_id(space)
+        return self._settle(space, handle, person_named(self._store, space_id, person).id)
+
+    def unlink(self, handle: str, *, space: str | None = None) -> Handle:
+        """Leave a handle with no person. This also lifts a block."""
+        return self._settle(space, handle, None)
+
+    def _settle(self, space: str | None, handle: str, person_id: int | None) -> Handle:
+        store, space_id = self._store, self._space_id(space)
+        id, before = handle_named(store, space_id, handle)
+        if person_id is not None:
+            check_linkable(before)
+        with store.transaction(self._space(space)):
+            store.handles.settle(id, person_id)
+            if before.blocked:
+                store.imports.reopen(space_id)
+        return store.handles.load(space_id, [id])[id]
+
+    def _person(self, space_id: int, named: PersonHandles) -> Person:
+        handles = tuple(self._store.handles.load(space_id, named.handle_ids).values())
+        return Person(ref=named.ref, name=named.name, kind=named.kind, owner=named.owner, handles=handles)
+
+
+def check_linkable(handle: Handle) -> None:
+    if handle.blocked:
+        raise InvalidInput(
+            f"{handle.name or handle.author_id!r} is blocked, so nothing was linked. To store their messages again,"
+            f" lift the block first with `quoth people unlink {handle.ref}`."
+        )
+
+
+def _checked(name: str) -> str:
+    if not name.strip():
+        raise InvalidInput("A person needs a name.")
+    return " ".join(name.split())

@@ -1,0 +1,198 @@
+"""Session manifests, with keywords and rooms from counting words. No model is involved."""
+
+import builtins
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from functools import cached_property
+from itertools import islice
+
+from quoth.chats import conversations
+from quoth.chats.people import authors_named
+from quoth.core.errors import InvalidInput
+from quoth.core.records import Progress, Session
+from quoth.core.times import bound
+from quoth.store.scope import Feature
+from quoth.store.sessions import SessionTopic
+from quoth.text.secrets import without_secrets
+
+# Keywords and rooms, from counting words. No model is involved.
+
+# Raised when keywords are chosen or masked otherwise, so that the stored ones are derived again.
+_VERSION = 2
+GENERAL = "general"
+DEFAULT_ROOMS: Mapping[str, tuple[str, ...]] = {
+    room: tuple(words.split())
+    for room, words in {
+        "code": "api bug build code commit compile database debug deploy error exception function git javascript"
+        " migration python query refactor repository script server sql test typescript",
+        "work": "agenda boss client colleague contract customer deadline hiring interview launch manager meeting"
+        " milestone office presentation roadmap sprint stakeholder",
+        "money": "bank bill budget cost expense insurance invest invoice loan money mortgage payment pension price"
+        " refund rent salary saving tax",
+        "travel": "airport booking ferry flight holiday hotel itinerary luggage passport ticket tour train travel trip"
+        " vacation visa",
+        "health": "dentist diet doctor exercise gym health hospital injury medication medicine pain sleep symptom"
+        " therapy workout yoga",
+        "home": "baby birthday cook dad dinner family furniture garden groceries house kid kitchen mom mum recipe"
+        " soup wedding",
+        "learning": "book class course essay exam homework lecture lesson research school student study teacher"
+        " thesis tutorial university",
+    }.items()
+}
+
+_MOST_KEYWORDS = 8
+_TEXT_LENGTH = 600
+_ROOM_MENTIONS = 2
+_CJK = "\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(f"[^\\W\\d_{_CJK}]{{2,30}}")
+_CJK_RUN = re.compile(f"[{_CJK}]{{2,}}")
+_LINK = re.compile(r"https?://\S+")
+# Small talk and all-purpose words, which a search keeps but which name no topic.
+_FILLER_WORDS = """
+    able actually add already always another anyone anything around ask away awesome back best better bit bye
+    come coming cool course day days definitely different done else enough even ever every everyone everything
+    feel few find fine first get gets getting give glad goes going gonna good got great haha hear hello help hey
+    hope idea ideas keep kind know last later least less let lets like little lol long look looking looks lot
+    lots love made make makes making maybe mean morning need needs never new next nice non not nothing now off
+    often okay once one only out own perfect please pretty probably put quite really recently right said same say
+    see seems should show since someone something soon sorry sounds start started still stuff super sure take
+    tell thank thanks thing things think thinking though thought three time today tomorrow tonight totally tried
+    try trying two use used using want wanted way week well went without won work works wow yeah yep yes
+    yesterday yet yours
+"""
+_FILLER = frozenset(_FILLER_WORDS.split())
+
+
+def _mentions(texts: Iterable[str]) -> Counter[str]:
+    """In how many texts each word stands, so that a pasted log counts once."""
+    counts: Counter[str] = Counter()
+    for text in texts:
+        start = _LINK.sub(" ", text[:_TEXT_LENGTH]).lower()
+        words = _WORD.findall(start)
+        if not start.isascii():
+            words += [run[i : i + 2] for run in _CJK_RUN.findall(start) for i in range(len(run) - 1)]
+        counts.update(dict.fromkeys(words, 1))
+    return counts
+
+
+def keywords(texts: Iterable[str], names: Iterable[str] = ()) -> list[str]:
+    """The words that these texts keep coming back to, without the names of those who speak."""
+    return _best(_mentions(texts), names)
+
+
+def _best(mentions: Counter[str], names: Iterable[str]) -> list[str]:
+    from quoth.text.languages import is_stop_word, language_of
+
+    people = {word for name in names for word in _WORD.findall(name.lower())}
+    ranked = sorted(mentions, key=lambda word: (-mentions[word], -min(len(word), 7)))
+    language = language_of(ranked[:60])
+
+    def is_topical(word: str) -> bool:
+        if word in _FILLER or word in people or is_stop_word(word, language):
+            return False
+        return len(word) > 2 or (word[0] >= "\u3040" and not any(is_stop_word(each, None) for each in word))
+
+    return list(islice(filter(is_topical, ranked), _MOST_KEYWORDS))
+
+
+class RoomRules:
+    """Keyword rules. A session goes to the room whose keywords it mentions most, else to the general one."""
+
+    def __init__(self, rules: Mapping[str, tuple[str, ...]] | None) -> None:
+        chosen = DEFAULT_ROOMS if rules is None else rules
+        self._rules = {room: [word.lower() for word in words] for room, words in chosen.items()}
+        self.names = list(dict.fromkeys([*self._rules, GENERAL]))
+        self.digest = hashlib.sha256(ascii((_VERSION, self._rules)).encode()).hexdigest()[:8]
+
+    def describe(self, texts: list[str], names: Iterable[str]) -> tuple[str, list[str]]:
+        """The room and the keywords of a session."""
+        mentions = _mentions(texts)
+        scores = {room: sum(_count(word, mentions, texts) for word in words) for room, words in self._rules.items()}
+        room = max(scores, key=scores.__getitem__, default=GENERAL)
+        # In a long session one stray word decides nothing.
+        enough = _ROOM_MENTIONS if len(texts) > 10 else 1
+        return room if scores.get(room, 0) >= enough else GENERAL, _best(mentions, names)
+
+
+def _count(keyword: str, mentions: Counter[str], texts: list[str]) -> int:
+    if _WORD.fullmatch(keyword):
+        return sum(mentions.get(keyword + ending, 0) for ending in ("", "s", "ed", "ing"))
+    return sum(keyword in text[:_TEXT_LENGTH].lower() for text in texts)
+
+
+# Session manifests.
+
+_BATCH = 100
+_SAMPLED_LENGTH = 1000
+
+
+class Sessions(Feature):
+    def list(
+        self,
+        name: str | None = None,
+        *,
+        space: str | None = None,
+        since: datetime | None = None,
+        before: datetime | None = None,
+        project: str | None = None,
+        source: str | None = None,
+        room: str | None = None,
+        author: str | None = None,
+        limit: int | None = 20,
+    ) -> builtins.list[Session]:
+        """Manifests, the most recent first.
+
+        `name` is a session's ref or names a conversation, as a coding client's own session id does.
+        """
+        store, space_id, zone = self._store, self._space_id(space), self._settings.zone
+        if room is not None and room not in self._rooms.names:
+            raise InvalidInput(f"There is no room called {room!r}. The rooms are: {', '.join(self._rooms.names)}.")
+        with store.snapshot():
+            if name and (session_id := store.sessions.by_ref(space_id, name)):
+                return self.manifests(space_id, [session_id])
+            listed = iter(store.sessions.listed(space_id, bound(since, zone), bound(before, zone)))
+            if (chosen := conversations.chosen(store, space_id, name, project, source)) is not None:
+                listed = (each for each in listed if each.conversation_id in chosen)
+            if author is not None:
+                handles, owner = authors_named(store, space_id, author)
+                theirs = store.conversations.with_handles(handles)
+                listed = (each for each in listed if owner or each.conversation_id in theirs)
+                listed = (each for each in listed if store.sessions.has_author(each.id, handles, owner))
+            if room is not None:
+                listed = (each for each in listed if self._current(each.id, each.topic).room == room)
+            return self.manifests(space_id, [each.id for each in islice(listed, limit)])
+
+    def manifests(self, space_id: int, session_ids: Iterable[int]) -> builtins.list[Session]:
+        sessions = self._store.sessions
+        found = (sessions.manifest(space_id, id, self._current(id, sessions.topic(id))) for id in session_ids)
+        return [manifest for manifest in found if manifest]
+
+    def refresh(self, space: str) -> Iterator[Progress]:
+        """Store the topics of the sessions that changed, so that listing need not work them out."""
+        store = self._store
+        outdated = store.sessions.outdated(self._space_id(space), self._rooms.digest)
+        for start in range(0, len(outdated), _BATCH):
+            # Inside the transaction, so that a turn arriving meanwhile marks the session as changed again.
+            with store.transaction(space):
+                for id in outdated[start : start + _BATCH]:
+                    store.sessions.set_topic(id, self._derive(id))
+            done = min(start + _BATCH, len(outdated))
+            yield Progress(phase="manifests", done=done, total=len(outdated), unit="sessions")
+
+    @cached_property
+    def _rooms(self) -> RoomRules:
+        return RoomRules(self._settings.rooms)
+
+    def _current(self, session_id: int, stored: SessionTopic) -> SessionTopic:
+        return stored if stored.digest == self._rooms.digest else self._derive(session_id)
+
+    def _derive(self, session_id: int) -> SessionTopic:
+        sample = self._store.sessions.sample(session_id)
+        # A password that became a keyword could no longer be told from any other word.
+        texts = [without_secrets(text, _SAMPLED_LENGTH, asked_for) for text, _, asked_for in sample]
+        room, words = self._rooms.describe(texts, {author for _, author, _ in sample if author})
+        given = self._store.sessions.given_room(session_id)
+        return SessionTopic(self._rooms.digest, given if given and given in self._rooms.names else room, tuple(words))

@@ -1,0 +1,202 @@
+"""`quoth mcp`, `quoth serve` and `quoth tokens`."""
+
+import signal
+import sys
+from contextlib import suppress
+from importlib.util import find_spec
+
+import click
+
+from quoth.cli.common import Commands, Invocation, is_alone, share_option, table, warn, with_memory
+from quoth.core.errors import InvalidInput, QuothError
+from quoth.mcp.server import listen
+from quoth.render.escape import one_line
+from quoth.render.plain import clock, label
+from quoth.web.address import host_name, is_loopback, public_origin
+
+# `quoth serve`.
+
+_EXTRA = ("jinja2", "prometheus_client", "python_multipart", "starlette")
+
+allow_remote_option = click.option("--allow-remote", is_flag=True, help="Allow a --host that other machines can reach.")
+
+
+def check_reach(host: str, allow_remote: bool) -> None:
+    if not (is_loopback(host) or allow_remote):
+        raise InvalidInput(f"Other machines could reach --host {host!r}. If you want that, add --allow-remote.")
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=8766, metavar="N", help="The port (8766). 0 picks one.")
+@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Where to listen (127.0.0.1).")
+@allow_remote_option
+@click.option("--public-url", metavar="URL", help="The address of the TLS proxy in front of this server.")
+@click.option("--allow-host", multiple=True, metavar="NAME", help="Another name to answer to. Repeatable.")
+@click.option(
+    "--drain",
+    type=click.IntRange(0, 3600),
+    default=0,
+    metavar="SECONDS",
+    help="When told to stop, answer for this long first, with /readyz failing (0).",
+)
+@with_memory
+def serve(
+    call: Invocation,
+    port: int,
+    host: str,
+    allow_remote: bool,
+    public_url: str | None,
+    allow_host: tuple[str, ...],
+    drain: int,
+) -> None:
+    """Serve the site, the JSON API and MCP. The address that it prints lets you in.
+
+    \b
+      quoth serve
+      quoth serve --port 9000 --public-url https://memory.example.com
+      quoth serve --host 0.0.0.0 --allow-remote --allow-host quoth.internal --drain 5
+    """
+    if not all(map(find_spec, _EXTRA)):
+        raise InvalidInput('The site needs the extra `web`. In a checkout of Quoth, run: pip install ".[web]"')
+    check_reach(host, allow_remote)
+    public = None if public_url is None else public_origin(public_url)
+    names = [host_name(name) for name in allow_host]
+    from quoth.web.server import Server
+
+    def ready(address: str) -> None:
+        call.show({"address": address}, address)
+        sys.stdout.flush()
+        if "?token=" in address:
+            warn("Open that address, and keep it to yourself: it lets anyone in. Ctrl-C stops the server.")
+        else:
+            warn("To get in, add ?token= and the value of QUOTH_OWNER_TOKEN to that address.")
+        if not is_loopback(host) and not (public and public.scheme == "https"):
+            warn("Tokens and messages cross the network unencrypted. Put a TLS proxy in front, with --public-url.")
+
+    # Once it has shut down, uvicorn raises the signal again. Being stopped is how a server ends well.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), call.memory.indexes.following():
+        Server(call.memory, call.space, host or "0.0.0.0", port, public, ready, names, drain).run()
+
+
+# `quoth mcp` and `quoth tokens`.
+
+
+@click.command()
+@click.option("--http", is_flag=True, help="Serve streamable HTTP instead. A caller's token decides its space.")
+@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="With --http: where to listen (127.0.0.1).")
+@click.option("--port", type=click.IntRange(0, 65535), default=8765, metavar="N", help="With --http: the port (8765).")
+@allow_remote_option
+@share_option
+@with_memory
+def mcp(call: Invocation, http: bool, host: str, port: int, allow_remote: bool, share: str | None) -> None:
+    """Serve the memory to an agent over MCP.
+
+    It speaks on standard input and output, unless you give --http. In the space default, the agent then sees only
+    coding transcripts, what agents recorded, notes and preferences, until --share opens more.
+
+    \b
+      quoth mcp --space work
+      quoth mcp --share meetings,mail
+      quoth mcp --http --port 8765
+    """
+    if http and call.space:
+        raise InvalidInput(
+            "Over HTTP a token decides the space. Leave out --space, and give it to `quoth tokens create`."
+        )
+    if http and share not in (None, "all"):
+        raise InvalidInput(
+            "Over HTTP a token opens its whole space. Leave out --share, or give the agent its own space."
+        )
+    if http:
+        check_reach(host, allow_remote)
+    from quoth.mcp.server import http_app, stdio_server
+
+    if not http:
+        _renew_skills()
+        with call.memory.indexes.following():
+            stdio_server(call.memory, call.space, share).run()
+        return
+    import uvicorn
+
+    listener = listen(host, port)
+    address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/mcp"
+    call.show({"address": address}, address)
+    sys.stdout.flush()
+    if not call.memory.tokens.list():
+        warn("There is no token yet, so every request is refused. `quoth tokens create NAME` makes one.")
+    with call.memory.indexes.following():
+        uvicorn.Server(uvicorn.Config(http_app(call.memory, host), log_level="warning")).run([listener])
+
+
+def _renew_skills() -> None:
+    """Every connected host starts the server, so an upgrade reaches its skills here."""
+    from quoth.core.command import own_command
+    from quoth.hooks.hosts.catalogue import all_hosts
+    from quoth.hooks.hosts.plan import renewing_skills
+
+    for host in all_hosts():
+        try:
+            renewing_skills(host, own_command(None, None).program).apply()
+        except (QuothError, OSError) as error:
+            warn(one_line(f"The skills of {host.title} could not be brought up to date. {error}"))
+
+
+@click.group(cls=Commands, invoke_without_command=True)
+@with_memory
+def tokens(call: Invocation) -> None:
+    """Create, list and revoke agents' tokens.
+
+    A token opens one space, through `quoth mcp --http` or the API of `quoth serve`.
+
+    \b
+      quoth tokens create family-bot --space family
+      quoth tokens revoke family-bot
+    """
+    if is_alone():
+        _list(call)
+
+
+@tokens.command("list")
+@with_memory
+def list_tokens(call: Invocation) -> None:
+    """List the tokens of every space, or of one.
+
+    \b
+      quoth tokens list --space family
+    """
+    _list(call)
+
+
+@tokens.command()
+@click.argument("name")
+@with_memory
+def create(call: Invocation, name: str) -> None:
+    """Make a token for one space. It is shown only now.
+
+    \b
+      quoth tokens create family-bot --space family
+    """
+    token, secret = call.memory.tokens.create(name, space=call.space)
+    call.show({**vars(token), "token": secret}, secret)
+    warn(f"This token ({token.ref}) opens the space {token.space}. It cannot be shown again.")
+
+
+@tokens.command()
+@click.argument("token")
+@with_memory
+def revoke(call: Invocation, token: str) -> None:
+    """End a token, by ref or by name.
+
+    \b
+      quoth tokens revoke family-bot
+    """
+    revoked = call.memory.tokens.revoke(token, space=call.space)
+    call.show(revoked, f"Revoked {label(revoked.name)} ({revoked.ref}).")
+
+
+def _list(call: Invocation) -> None:
+    found = call.memory.tokens.list(space=call.space)
+    rows = ((token.ref, token.name, token.space, clock(token.created, call.zone)) for token in found)
+    empty = "There are no tokens. `quoth tokens create NAME` makes one."
+    call.show({"tokens": found}, table(("ref", "name", "space", "created"), rows, empty))

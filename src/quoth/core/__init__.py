@@ -1,0 +1,1 @@
+"""Dataclasses, errors, settings and limits that every other package shares."""

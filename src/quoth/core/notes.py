@@ -1,0 +1,171 @@
+"""Notes, their links, and the reports of the linter and the curator."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from quoth.core.errors import QuothError
+from quoth.core.llm import Usage
+
+# Notes, their links, and what is reported about them.
+
+TYPES = ("Decision", "Playbook", "Entity", "Lesson", "Unclassified")
+SCOPES = ("global", "project")
+FACETS = ("type", "client", "project", "domain", "tool", "convention")
+# The properties whose links are typed edges.
+EDGES = ("applies_to", "supersedes", "conflicts_with", "relatesTo", "derivedFrom")
+
+
+class Stale(QuothError):
+    """An edit of a note that has changed since it was read."""
+
+
+class NeedsApproval(QuothError):
+    """A change that an agent may not make by itself."""
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """A link as it is written. An empty `target` is the same note; `property` is None in the body."""
+
+    target: str
+    anchor: str | None = None
+    property: str | None = None
+    embed: bool = False
+    wikilink: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """One Markdown file. Its text is `frontmatter + body`, and `problem` says why the frontmatter is not valid."""
+
+    ref: str
+    path: str
+    title: str
+    version: str
+    summary: str | None
+    type: str | None
+    tags: tuple[str, ...]
+    aliases: tuple[str, ...]
+    cites: tuple[str, ...]
+    requires_approval: bool
+    properties: Mapping[str, Any]
+    links: tuple[Link, ...]
+    frontmatter: str
+    body: str
+    lines: int
+    problem: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class SavedNote(Note):
+    """A note just written. `notice` says why there is no `commit` where one was to be expected."""
+
+    commit: str | None
+    notice: str | None
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """One file's part in a change. `version` is None for a new file, and `content` for one that is removed."""
+
+    path: str
+    version: str | None
+    content: bytes | None
+
+
+@dataclass(frozen=True)
+class Applied:
+    """A change that is on disk. `notice` says why there is no `commit` where one was to be expected."""
+
+    commit: str | None
+    notice: str | None
+
+
+@dataclass(frozen=True)
+class NoteChange:
+    """One commit: who changed which notes, and why."""
+
+    commit: str
+    time: datetime
+    author: str
+    what: str
+    why: str
+    paths: tuple[str, ...]
+    by_quoth: bool
+    undoes: str | None
+
+
+@dataclass(frozen=True)
+class NoteTrace:
+    """A file that cites or holds what is being forgotten. The path `.git` stands for commit messages and the like."""
+
+    vault: str
+    path: str
+    # In Quoth's own vault, where it is cleaned.
+    managed: bool
+    cites: bool
+    holds: bool
+    history_only: bool
+
+
+@dataclass(frozen=True)
+class VaultTraces:
+    """What a search or a cleaning of the vaults found.
+
+    `failures` says, a sentence each, what should have been searched or cleaned and was not.
+    `unreached` names what no forget can change, such as a remote.
+    """
+
+    notes: tuple[NoteTrace, ...] = ()
+    failures: tuple[str, ...] = ()
+    unreached: tuple[str, ...] = ()
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return (*self.failures, *self.unreached)
+
+
+@dataclass(frozen=True)
+class LintFinding:
+    path: str
+    kind: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Lint:
+    counts: Mapping[str, int]
+    findings: tuple[LintFinding, ...]
+
+
+# What the curator planned and did.
+
+Outcome = Literal["applied", "queued", "known", "unchanged", "discarded"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """One operation and what became of it, or in a dry run, what would. `known` means proposed before."""
+
+    operation: str
+    # The titles of the notes that it is about.
+    notes: tuple[str, ...]
+    rationale: str
+    confidence: float
+    outcome: Outcome
+    # Why it was queued or discarded.
+    reason: str | None = None
+    diff: str = ""
+    proposal: str | None = None
+    commit: str | None = None
+    # Why an applied change has no commit.
+    notice: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Curation:
+    steps: tuple[Step, ...]
+    dry_run: bool
+    usage: Usage

@@ -1,0 +1,158 @@
+"""An author's own words: the sentences of a message without its code, quotations, logs and pasted text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from quoth.core.turns import Role
+
+_LONGEST_SENTENCE = 400
+# Few people type more than this to an assistant. Of a longer turn, the lines at its two ends are read.
+_LONGEST_TYPED, _EACH_END = 2000, 500
+
+_BULLET = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+(?:\[([ xX])\]\s+)?")
+_HEADING = re.compile(r"\s*(?:#+\s++(.++)|\*\*([^*]+)\*\*:?|([^.!?:]{1,40}):)\s*$")
+_ABBREVIATIONS = ("e.g", "i.e", "vs", "Mr", "Mrs", "Ms", "Dr", "Prof", "St", "a.m", "p.m", "approx")
+_SENTENCE_END = re.compile(
+    "".join(rf"(?<!\b{re.escape(word)}\.)" for word in _ABBREVIATIONS)
+    + r"(?<!\b[A-Z]\.)(?:(?<=[.!?])|(?<=[.!?][\"”)]))\s+|(?<=[。！？])"
+)
+_MACHINE_LINE = re.compile(
+    r"""(?x) ^\s*(?: [>|$] | // | /\* | \#(?!\#*\s) | <\w[^>]{0,40}> | \[?\d{1,4}[-/.:]\d\d[-/.:\]]
+                   | \[?(?:DEBUG|INFO|WARN|WARNING|ERROR|FATAL|TRACE)\b | [A-Z][a-z]{2}\ +\d{1,2}\ \d\d:\d\d
+                   | File\ " | [\w./-]{1,80}\.\w{1,4}:\d+ | [\w.]{1,80}\ ?(?:=|\+=|:=)\  | "[\w-]{1,40}": )
+       | (?:[{}]|\);)\s*$"""
+)
+# What follows one of these in a message is somebody else's text.
+_FORWARDED = re.compile(r"(?i)^\W*(?:forwarded message|begin forwarded|original message)|\b(?:wrote|said|says):\s*$")
+_CITING = re.compile(
+    r"(?i)(?<!\bI )(?<!\bwe )\b(?:wrote|writes|said|says|replied|answered|responded|texted|e-?mailed|sent|told"
+    r"|(?:message|e-?mail|reply|answer|note|text) from)\b[^.:!?]{0,40}:(?:\s|$)"
+)
+# "Ben: ..." in a turn to an assistant starts Ben's words. Among people it addresses him.
+_SPEAKER = re.compile(
+    r"(?!(?:Note|Also|Important|Remember|Reminder|Context|Background|Update|Edit|Decisions?|Preferences?|Rules?|Tasks?"
+    r"|Todo|Action|Plan|Me)\b)[A-Z][a-z]+(?: [A-Z][a-z]+)?:(?:\s|$)"
+)
+_FIRST_PERSON = re.compile(r"(?i)\b(?:i|my|we|our)\b")
+_HANDED_OVER = re.compile(
+    r"(?i)\b(?:re-?write|rephrase|reword|paraphrase|translate|summari[sz]e|proof-?read|(?:correct|fix|check) "
+    r"(?:the |my )?(?:grammar|spelling)|(?:reply|respond) to (?:this|the)|(?:write|draft|compose) (?:me )?an? "
+    r"(?:\w+ ){0,3}(?:e-?mail|letter|story|poem|essay|post|script|scene|dialogue|speech|review|message|reply)"
+    r"|(?:this|following|below|my|an?|the) (?:\w+ )?(?:text|e-?mail|letter|article|essay|passage|paragraph|transcript"
+    r"|story|excerpt|review|sentences?|message|log|output)s?(?: below| \w+ \w+)? ?:|web search results|^you are an? )"
+)
+_ROLE_PLAY = re.compile(
+    r"(?i)\b(?:role[- ]?play (?:as|with|a)|let['’]?s (?:role[- ]?play|pretend|play a game)|(?:stay|remain) in character"
+    r"|you to (?:act as|pretend|role[- ]?play|play the (?:role|part)))\b"
+    r"|(?:^|[.!?\n] ?)(?:please )?(?:pretend|act as|imagine (?:that )?(?:you|we|i))\b"
+)
+_QUOTED = re.compile(r"\"[^\"]*(?:\"|$)|“[^”]*(?:”|$)|«[^»]*»|`[^`]*`|(?<!\w)['‘](?=\w)(?:[^'’]|['’](?=\w))*['’]")
+_QUESTION = re.compile(
+    r"(?i)[?？؟]|^\W*+(?:[\w-]+[:,] )?(?:(?:so|and|but|ok|hi|hey),? )?(?:how (?:do|can|to)|any(?:one|body)|(?:what|why"
+    r"|where|who) (?:is|are|do|does|did)|(?:can|could|should|would|do|does|did|is|are|will) (?:i|you|we|it|there))\b"
+)
+_HEDGE = re.compile(
+    r"(?i)\b(?:if|unless|whether|in case|maybe|might|(?-i:may)|perhaps|probably|possibly|could|suppos\w+|assum\w+"
+    r"|hopefully|apparently|allegedly|likely|imagine|pretend|hypothetical\w*|not (?:sure|certain)|(?:i|we) (?:think"
+    r"|guess|hope|believe|reckon|heard|wish|wonder|doubt)|seems?|rumou?r\w*|let['’]?s say|kidding|j/k|i['’]ll try"
+    r"|will try|tentative\w*|otherwise)\b|\s/s$"
+)
+_REPORTED = re.compile(
+    r"(?i)\b(?:said|says?|saying|told|tells|wrote|writes|claim(?:s|ed)|reads|was like|example|not true)\b"
+)
+
+
+@dataclass(frozen=True)
+class Sentence:
+    # Exactly as the message has it.
+    text: str
+    # What it is listed under, such as "Action items". An open box counts as "To do".
+    heading: str = ""
+
+    @cached_property
+    def bare(self) -> str:
+        """The same length as `text`, with what stands in quotation marks blotted out and one kind of apostrophe."""
+        return _QUOTED.sub(lambda found: "_" * len(found[0]), self.text).replace("’", "'")
+
+
+def is_question(text: str) -> bool:
+    return bool(_QUESTION.search(text))
+
+
+def is_hedged(text: str) -> bool:
+    return bool(_HEDGE.search(text))
+
+
+def is_reported(words_before: str) -> bool:
+    return bool(_REPORTED.search(words_before))
+
+
+def starts_role_play(text: str) -> bool:
+    return bool(_ROLE_PLAY.search(text[:_LONGEST_TYPED]))
+
+
+def around(text: str, start: int, end: int) -> str:
+    """A stretch of a text, widened to whole sentences."""
+    first, last = text.rfind("\n", 0, start) + 1, text.find("\n", end)
+    last = len(text) if last < 0 else last
+    first = max((found.end() for found in _SENTENCE_END.finditer(text, first, start)), default=first)
+    closing = _SENTENCE_END.search(text, end, last)
+    return text[first : closing.start() if closing else last].strip()
+
+
+def sentences(text: str, role: Role, heading: str = "") -> Iterator[Sentence]:
+    """`heading` is that of the whole message, as minutes have."""
+    outer, is_cited = heading, False
+    for line in _own_lines(text, role):
+        bullet = _BULLET.match(line)
+        if not bullet and (title := _HEADING.match(line)):
+            heading = title[title.lastindex or 0].strip("*: ")
+            is_cited = role == "user" and bool(_SPEAKER.match(line.strip(" *")))
+            continue
+        heading = heading if bullet else outer
+        box = bullet[1] if bullet else None
+        under = "To do" if box == " " else "" if box else heading
+        in_quotation = False
+        for number, part in enumerate(_SENTENCE_END.split(line[bullet.end() if bullet else 0 :].strip())):
+            if role == "user" and any(cue.search(part[:_LONGEST_SENTENCE]) for cue in (_HANDED_OVER, _CITING)):
+                return
+            is_cited |= role == "user" and bool(_SPEAKER.match(part))
+            is_anothers = in_quotation or (is_cited and _FIRST_PERSON.search(part))
+            if 0 < len(part) <= _LONGEST_SENTENCE and not is_anothers:
+                yield Sentence(part, "" if number else under)
+            in_quotation ^= _turns_quotation(part)
+        is_cited = False
+
+
+def _turns_quotation(text: str) -> bool:
+    """Whether a quotation opens or closes in this text, and not both."""
+    return sum(map(text.count, '"“”')) % 2 == 1
+
+
+def _introduces_anothers_text(line: str, role: Role) -> bool:
+    if _FORWARDED.search(line) or (line.rstrip().endswith(":") and _CITING.search(line)):
+        return True
+    return bool(role == "user" and _HEADING.match(line) and _HANDED_OVER.search(line))
+
+
+def _own_lines(text: str, role: Role) -> Iterator[str]:
+    is_pasted = role == "user" and len(text) > _LONGEST_TYPED
+    in_code = in_quotation = False
+    end = 0
+    for line in text.split("\n"):
+        start, end = end, end + len(line) + 1
+        if line.lstrip().startswith(("```", "~~~", '"""')):
+            in_code ^= line.count(line.lstrip()[:3]) % 2 == 1
+        elif in_code or not line.strip():
+            continue
+        elif _introduces_anothers_text(line, role):
+            return
+        elif in_quotation or line.lstrip().startswith(('"', "“")):
+            in_quotation ^= _turns_quotation(line)
+        elif is_pasted and end > _EACH_END and start < len(text) - _EACH_END:
+            if _HANDED_OVER.search(line[:_EACH_END]):
+                return
+        elif not _MACHINE_LINE.search(line) and (not line.startswith(("    ", "\t")) or _BULLET.match(line)):
+            yield line

@@ -1,0 +1,254 @@
+"""Hand-offs: where a conversation left the work, for whoever takes it up."""
+
+import builtins
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from quoth.chats.projects import checkout_of, project_of
+from quoth.core.errors import InvalidInput, NotFound
+from quoth.core.names import folded, new_ref
+from quoth.core.profile import HANDOFF_LETTER, SECTIONS, Handoff, Point, Section
+from quoth.core.times import is_ahead, starts_session
+from quoth.derived.profile import placement, validation
+from quoth.derived.profile.preferences import when
+from quoth.ingest.capture import Capture
+from quoth.store.handoffs import HandoffRow, PointRow, SpokenMessage
+from quoth.store.scope import SpaceScope
+from quoth.text.secrets import mask
+
+Points = str | Iterable[str]
+
+_POINT_LENGTH = 2000
+_MOST_POINTS = 50
+# How much of a conversation's end an automatic hand-off reads: spoken messages, among so many records.
+_MESSAGES_READ = 60
+_RECORDS_READ = 2000
+# After this many more turns of the user's, a written hand-off no longer tells where the work stands.
+_OUTDATING_TURNS = 5
+
+
+class Handoffs:
+    """One space's hand-offs. `name` is recorded with each. Those of a trashed conversation are hidden."""
+
+    def __init__(self, bound: SpaceScope, name: str) -> None:
+        self._bound = bound
+        self._store = bound.store
+        self._handoffs = bound.store.handoffs
+        self._name = name
+
+    def write(
+        self,
+        *,
+        settled: Points = (),
+        unfinished: Points = (),
+        unanswered: Points = (),
+        discovered: Points = (),
+        conversation: str | None = None,
+        project: str | None = None,
+        now: datetime | None = None,
+    ) -> Handoff:
+        """Store a hand-off, with its secrets masked. It replaces the conversation's earlier one.
+
+        `conversation` is a ref or a source id. With only a `project`, it belongs to the conversation that was running.
+        One for an excluded conversation or project is refused.
+        """
+        lines = _lines(
+            {"settled": settled, "unfinished": unfinished, "unanswered": unanswered, "discovered": discovered}
+        )
+        project, time = validation.project(project), validation.moment(now, self._bound.settings)
+        if not conversation and not project:
+            raise InvalidInput("A hand-off needs a project or a conversation. Name one.")
+        id = placement.conversation_id(self._store, self._bound.space_id, conversation) if conversation else None
+        named = self._store.conversations.get(id) if id else None
+        project = project or (named.project if named else None)
+        Capture(self._bound).exclusions.check_handoff(named, project)
+        with self._store.transaction(self._bound.space):
+            space_id = self._store.spaces.ensure(self._bound.space)
+            earlier = self._handoffs.of_conversation(space_id, id) if id else []
+            ref = self._replace(earlier, id, lines, project, time, automatic=False)
+            filed = self._handoffs.by_ref(space_id, ref)
+            assert filed
+            if not named and project and (checkout := _checkout_here(project)):
+                self._store.captures.note_checkout("handoffs", filed.id, checkout)
+            placed = self._placed(filed, placement.RunningConversation(self._store, space_id))
+            return self._whole(filed if _is_hidden(placed) else placed)
+
+    def get(self, ref: str) -> Handoff:
+        with self._store.snapshot():
+            space_id = self._bound.space_id
+            filed = self._handoffs.by_ref(space_id, ref.strip())
+            placed = filed and self._placed(filed, placement.RunningConversation(self._store, space_id))
+            if placed is None or _is_hidden(placed):
+                raise NotFound(f"No hand-off in this space has the ref {mask(ref)[:80]!r}. Ask for a project's latest.")
+            return self._whole(placed)
+
+    def latest(self, project: str | None = None) -> Handoff | None:
+        """The newest of a project, or of the whole space."""
+        return next(iter(self.list(project=project, limit=1)), None)
+
+    def list(self, *, project: str | None = None, limit: int = 20) -> builtins.list[Handoff]:
+        """The newest first, and one for each conversation, unless work went on after its written one."""
+        if limit < 1:
+            raise InvalidInput(f"The limit cannot be {limit}. Use 1 or more.")
+        with self._store.snapshot():
+            current = self._current(validation.project(project))
+            return [self._whole(filed) for _, filed in zip(range(limit), current, strict=False)]
+
+    def ensure(self, conversation_id: int, *, now: datetime | None = None) -> Handoff | None:
+        """The hand-off for a conversation's last stretch of work: a written one, or else one that is built now.
+
+        `conversation_id` is the store's. None if the conversation is in the trash or nothing was said in it.
+        """
+        from quoth.derived.profile.extraction import glean
+
+        space_id = self._bound.space_id
+        if not self._handoffs.is_shown(space_id, conversation_id):
+            return None
+        with self._store.transaction(self._bound.space):
+            project = self._store.conversations.get(conversation_id).project
+            said = _last_stretch(self._handoffs.last_said(conversation_id, _MESSAGES_READ, _RECORDS_READ))
+            filed = self._handoffs.of_conversation(space_id, conversation_id)
+            if written := self._written(conversation_id, project, filed, said):
+                said = [each for each in said if each.time is not None and each.time > written.time]
+                if not _is_outdated(written, said):
+                    return self._whole(written)
+            lines = glean(said)
+            if not lines:
+                return None
+            times = [each.time for each in said if each.time is not None]
+            time = max(times) if times else validation.moment(now, self._bound.settings)
+            earlier = [each for each in filed if each.automatic]
+            return self.get(self._replace(earlier, conversation_id, lines, project, time, automatic=True))
+
+    def _written(
+        self, conversation_id: int, project: str | None, filed: Sequence[HandoffRow], said: Sequence[SpokenMessage]
+    ) -> HandoffRow | None:
+        """The newest that was written for the conversation by name, or for its project during these messages."""
+        found = [each for each in filed if not each.automatic]
+        times = [each.time for each in said if each.time is not None]
+        if project and times:
+            running = placement.RunningConversation(self._store, self._bound.space_id)
+            for each in self._handoffs.newest_first(self._bound.space_id, project):
+                if each.time < min(times):
+                    break
+                placed = self._placed(each, running)
+                if not each.automatic and placed.conversation and placed.conversation.id == conversation_id:
+                    found.append(placed)
+        return max(found, key=lambda each: (each.time, each.id), default=None)
+
+    def _current(self, project: str | None) -> Iterator[HandoffRow]:
+        running = placement.RunningConversation(self._store, self._bound.space_id)
+        closed = set()
+        for filed in _as_they_came(self._handoffs.newest_first(self._bound.space_id, project)):
+            placed = self._placed(filed, running)
+            if _is_hidden(placed) or placed.conversation in closed:
+                continue
+            if placed.conversation and not placed.automatic:
+                closed.add(placed.conversation)
+            yield placed
+
+    def _placed(self, filed: HandoffRow, running: placement.RunningConversation) -> HandoffRow:
+        return filed._replace(conversation=filed.conversation or running.at(filed.project, filed.time))
+
+    def _replace(
+        self,
+        earlier: Sequence[HandoffRow],
+        conversation_id: int | None,
+        lines: Iterable[PointRow],
+        project: str | None,
+        time: int,
+        automatic: bool,
+    ) -> str:
+        for filed in earlier:
+            self._handoffs.delete(filed.id)
+        return self._handoffs.create(
+            self._bound.space_id,
+            conversation_id,
+            lines,
+            project=project,
+            time=time,
+            automatic=automatic,
+            filed_by=self._name,
+            ref=min(earlier, key=lambda each: each.automatic).ref if earlier else new_ref(HANDOFF_LETTER),
+        )
+
+    def _whole(self, filed: HandoffRow) -> Handoff:
+        points = [
+            (section, Point(text=text, message_ref=ref, role=role))
+            for section, text, ref, role in self._handoffs.points(filed.id)
+        ]
+        sections: dict[str, tuple[Point, ...]] = {
+            name: tuple(point for section, point in points if section == name) for name in SECTIONS
+        }
+        return Handoff(
+            ref=filed.ref,
+            project=filed.project,
+            conversation_ref=filed.conversation.ref if filed.conversation else None,
+            time=when(filed.time),
+            automatic=filed.automatic,
+            filed_by=filed.filed_by,
+            **sections,
+        )
+
+
+def _lines(sections: Mapping[Section, Points]) -> list[PointRow]:
+    lines = [
+        PointRow(section, text.strip())
+        for section, points in sections.items()
+        for text in ([points] if isinstance(points, str) else points)
+        if text.strip()
+    ]
+    if not lines:
+        raise InvalidInput("A hand-off cannot be empty. Say what is settled, unfinished, unanswered or discovered.")
+    if len(lines) > _MOST_POINTS or any(len(line.text) > _POINT_LENGTH for line in lines):
+        raise InvalidInput(
+            f"A hand-off holds up to {_MOST_POINTS} points of {_POINT_LENGTH:,} characters each. Shorten it."
+        )
+    return [line._replace(text=mask(line.text)) for line in dict.fromkeys(lines)]
+
+
+def _checkout_here(project: str) -> str | None:
+    """An agent's shell and its server run in the project's folder, which says whose hand-off this is."""
+    with suppress(OSError):
+        here = str(Path.cwd())
+        return checkout_of(here) if folded(project_of(here) or "") == folded(project) else None
+    return None
+
+
+def _as_they_came(newest_first: Iterable[HandoffRow]) -> Iterator[HandoffRow]:
+    """One that is dated in the future gives way to those that were filed after it."""
+    ahead: list[HandoffRow] = []
+    for filed in newest_first:
+        if is_ahead(filed.time):
+            ahead.append(filed)
+            continue
+        yield from (each for each in ahead if each.id > filed.id)
+        ahead = [each for each in ahead if each.id < filed.id]
+        yield filed
+    yield from ahead
+
+
+def _is_hidden(filed: HandoffRow) -> bool:
+    return filed.conversation is not None and filed.conversation.trashed
+
+
+def _last_stretch(newest_first: Iterable[SpokenMessage]) -> list[SpokenMessage]:
+    """The messages since the last long gap, in order."""
+    said: list[SpokenMessage] = []
+    later = None
+    for each in newest_first:
+        if starts_session(each.time, later):
+            break
+        said.append(each)
+        later = later if each.time is None else each.time
+    return said[::-1]
+
+
+def _is_outdated(written: HandoffRow, since: Sequence[SpokenMessage]) -> bool:
+    """Whether the messages since a written hand-off are another stretch of work."""
+    if not since:
+        return False
+    turns = sum(each.role != "assistant" for each in since)
+    return starts_session(written.time, since[0].time) or turns >= _OUTDATING_TURNS or len(since) == _MESSAGES_READ

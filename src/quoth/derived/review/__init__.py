@@ -1,0 +1,215 @@
+"""The one queue in which a human decides, and the tasks that come out of it."""
+
+import builtins
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from quoth.chats.people import approval
+from quoth.core.errors import InvalidInput, NotFound
+from quoth.core.names import is_ref
+from quoth.core.notes import Stale
+from quoth.core.records import Person
+from quoth.core.review import STATUSES, Dropped, Entity, Proposal, Proposed, ProposedChange, Status, Submission, Task
+from quoth.core.times import instant, now_micros
+from quoth.derived.review import acceptance
+from quoth.derived.review import acceptance as entities
+from quoth.derived.review.acceptance import Journal
+from quoth.derived.review.gate import Gate, Refused, unrepaired_link, why_stale
+from quoth.notes.vault import Vault
+from quoth.notes.vault.writer import OWNER
+from quoth.store.facts import StoredTask
+from quoth.store.scope import SpaceScope
+from quoth.text.secrets import mask
+
+# One space's queue: what comes in, what waits, and the owner's decisions.
+
+CURATOR = "curator"
+
+
+class Review:
+    """Threads and processes may use it at once. Each use first finishes an acceptance that was interrupted."""
+
+    def __init__(self, bound: SpaceScope, vault: Vault) -> None:
+        # Sharing limits what is cited and shown. The owner's decision about that applies to the whole record.
+        self._visible, self._visible_vault = bound.store, vault
+        self._gate = Gate(bound, vault)
+        self._bound, self._vault = bound.whole, vault.whole
+        self._store = self._bound.store
+        self._proposals = self._store.proposals
+        self._journal = Journal(self._bound, self._vault)
+
+    def submit(self, proposals: Iterable[Proposed], *, by: str) -> Submission:
+        """Queue those that pass the checks and are new. `by` names the producer. A bad one is dropped, not raised."""
+        self._journal.recover()
+        queued: builtins.list[int] = []
+        known: builtins.list[int] = []
+        dropped = []
+        for index, proposed in enumerate(proposals):
+            try:
+                id, is_new = self._gate.admit(proposed, by)
+                (queued if is_new else known).append(id)
+            except Refused as refusal:
+                dropped.append(Dropped(index=index, reason=refusal.reason, detail=str(refusal)))
+        return Submission(queued=self._load(queued), known=self._load(known), dropped=tuple(dropped))
+
+    def apply(self, change: ProposedChange, *, by: str = CURATOR) -> Submission:
+        """Submit a change and, if it is new, accept it at once in the producer's name. It is then under `applied`."""
+        submission = self.submit([change], by=by)
+        try:
+            applied = tuple(self.accept(each.ref, by=by) for each in submission.queued)
+        except Stale as error:
+            return Submission(dropped=(Dropped(index=0, reason="stale", detail=str(error)),))
+        return Submission(applied=applied, known=submission.known, dropped=submission.dropped)
+
+    def list(self, status: Status = "pending") -> builtins.list[Proposal]:
+        """Oldest first."""
+        if status not in STATUSES:
+            raise InvalidInput(f"{status!r} is not a status. Use one of: {', '.join(STATUSES)}.")
+        self._journal.recover()
+        for id in self._proposals.with_status(self._bound.space_id, "pending"):
+            self._mark_if_stale(id)
+        return [*self._load(self._proposals.with_status(self._bound.space_id, status))]
+
+    def get(self, ref: str) -> Proposal:
+        self._journal.recover()
+        id, proposal = self._find(ref)
+        return self._find(ref)[1] if proposal.status == "pending" and self._mark_if_stale(id) else proposal
+
+    def pending_paths(self) -> dict[str, Proposal]:
+        """Each file of the vault that a pending change would write or remove, with that proposal."""
+        return {path: each for each in self.list() if each.kind == "change" for path in each.details["paths"]}
+
+    def candidates(self, entity: Entity) -> builtins.list[Person]:
+        """The confirmed people whose names are like an entity's, the likest first. They decide nothing."""
+        return entities.candidates(self._bound, entity)
+
+    def accept(self, ref: str, *, entities: Mapping[str, str | Entity] | None = None, by: str = OWNER) -> Proposal:
+        """Write the fact, or raise Stale. A rejected proposal can be accepted too.
+
+        `entities` settles each of the proposal's entities by its name: as a confirmed person's ref or whole name,
+        or as an `Entity` to create. Without that, it raises Unsettled.
+        """
+        self._find(ref)  # A wrong ref creates no home.
+        with self._journal.deciding():
+            id, proposal = self._undecided(ref)
+            if why := proposal.notice if proposal.status == "stale" else self._last_check(id, proposal):
+                raise Stale(f"{proposal.ref} is stale, and was not applied: {why}")
+            if entities and not proposal.entities:
+                raise InvalidInput(f"{proposal.ref} is a {proposal.kind}, which names nobody to settle.")
+            if proposal.kind == "change":
+                files, why = self._proposals.files(id), proposal.details["rationale"]
+                self._journal.write(id, files, proposal.summary, f"{why} (Proposal {proposal.ref})", by)
+            elif proposal.kind == "decision":
+                file = acceptance.note(self._bound, self._vault, proposal, by)
+                self._journal.write(id, [file], f"Create {file.path[:-3]}", f"(Proposal {proposal.ref})", by)
+            else:
+                with self._store.transaction(self._bound.space):
+                    result = acceptance.write(self._bound, *self._undecided(ref), entities or {}, by)
+                    self._proposals.accept(id, by, now_micros(), result)
+            return self._find(ref)[1]
+
+    def reject(self, ref: str, *, by: str = OWNER) -> Proposal:
+        """Keep it away from now on. An accepted link is removed, and an accepted member's preference is erased."""
+        _, proposal = self._find(ref)
+        if proposal.status == "accepted" and proposal.kind == "preference" and acceptance.can_be_withdrawn(proposal):
+            return self._erase_preference(ref, by)
+        with self._journal.deciding(), self._store.transaction(self._bound.space):
+            id, proposal = self._find(ref)
+            if not acceptance.can_be_withdrawn(proposal):
+                self._undecided(ref)
+            if proposal.status != "rejected":
+                self._proposals.reject(id, by, now_micros())
+            return self._find(ref)[1]
+
+    def _erase_preference(self, ref: str, by: str) -> Proposal:
+        with self._bound.erasing() as erase:
+            id, proposal = self._find(ref)
+            self._proposals.reject(id, by, now_micros())
+            rejected = self._find(ref)[1]
+            erase(words=str(proposal.details.get("value", "")))
+            self._store.preferences.delete_proposed(id)
+        return rejected
+
+    def _load(self, ids: builtins.list[int]) -> tuple[Proposal, ...]:
+        found = self._visible.proposals.load(self._bound.space_id, ids)
+        return tuple(found[id] for id in ids if id in found and not self._shows_hidden_note(found[id]))
+
+    def _shows_hidden_note(self, proposal: Proposal) -> bool:
+        """A diff quotes its notes. Of notes that have moved since, nothing tells what they cited."""
+        hidden, space_id, vault = self._visible.hidden, self._bound.space_id, self._visible_vault
+        if proposal.kind != "change" or not hidden.any_conversation(space_id):
+            return False
+        paths = proposal.details["paths"]
+        cited = {word for word in re.findall(r"\w+", proposal.diff or "") if is_ref(word, "m")}
+        are_gone = proposal.status != "pending" and not any((vault.folder / path).exists() for path in paths)
+        return are_gone or bool(hidden.messages(space_id, cited)) or any(map(vault.hides_path, paths))
+
+    def _find(self, ref: str) -> tuple[int, Proposal]:
+        id = self._proposals.by_ref(self._bound.space_id, ref.strip().lower())
+        if id and (found := self._load([id])):
+            return id, found[0]
+        raise NotFound(f"No proposal in this space has the ref {mask(ref)[:80]!r}. `quoth review list` shows them.")
+
+    def _undecided(self, ref: str) -> tuple[int, Proposal]:
+        id, proposal = self._find(ref)
+        if proposal.status == "accepted":
+            raise InvalidInput(f"{proposal.ref} was accepted already, by {proposal.decided_by}. Nothing was changed.")
+        return id, proposal
+
+    def _last_check(self, id: int, proposal: Proposal) -> str | None:
+        """Why it cannot be accepted now, if it cannot."""
+        why = why_stale(self._store, self._vault, id)
+        if not why and proposal.kind == "change":
+            why = unrepaired_link(self._vault, proposal.details["operation"], self._proposals.files(id))
+        return self._mark(id, why)
+
+    def _mark_if_stale(self, id: int) -> str | None:
+        """Why it no longer fits, if it does not."""
+        return self._mark(id, why_stale(self._store, self._vault, id))
+
+    def _mark(self, id: int, why: str | None) -> str | None:
+        if why:
+            with self._store.transaction(self._bound.space):
+                self._proposals.mark_stale(id, why)
+        return why
+
+
+# The tasks that the owner accepted.
+
+
+class Tasks:
+    def __init__(self, bound: SpaceScope) -> None:
+        self._bound = bound
+        self._store = bound.store
+
+    def list(self, *, closed: bool = False) -> builtins.list[Task]:
+        """The open ones, or the closed ones, oldest first."""
+        stored = self._store.tasks.all(self._bound.space_id)
+        return self._shown([each for each in stored if (each.closed_at is not None) == closed])
+
+    def get(self, ref: str) -> Task:
+        stored = self._store.tasks.by_ref(self._bound.space_id, ref.strip().lower())
+        if stored and (found := self._shown([stored])):
+            return found[0]
+        raise NotFound(f"No task in this space has the ref {mask(ref)[:80]!r}. `quoth tasks` lists them.")
+
+    def close(self, ref: str) -> Task:
+        """Closing it again keeps the first time."""
+        task = self.get(ref)
+        return task if task.closed_at else self._set_closed(task, now_micros())
+
+    def reopen(self, ref: str) -> Task:
+        return self._set_closed(self.get(ref), None)
+
+    def _set_closed(self, task: Task, time: int | None) -> Task:
+        with self._store.transaction(self._bound.space):
+            self._store.tasks.set_closed(task.ref, time)
+        return self.get(task.ref)
+
+    def _shown(self, stored: Sequence[StoredTask]) -> builtins.list[Task]:
+        proposals = self._store.proposals.load(self._bound.space_id, [each.proposal_id for each in stored])
+        return [
+            Task(ref=each.ref, closed_at=instant(each.closed_at), **proposal.details, **approval(proposal))
+            for each in stored
+            if (proposal := proposals.get(each.proposal_id))
+        ]

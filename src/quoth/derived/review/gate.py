@@ -1,0 +1,249 @@
+"""The checks that every proposal passes, whoever made it."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from quoth.core.errors import InvalidInput, NotFound, QuothError, Unreadable
+from quoth.core.names import folded
+from quoth.core.notes import FileChange, Link, Note, Stale
+from quoth.core.records import Message
+from quoth.core.review import DropReason, Proposal, Proposed, ProposedChange, ProposedInsight, ProposedPreference, Quote
+from quoth.core.times import now_micros
+from quoth.derived.review import validation
+from quoth.derived.review.validation import locate, text_version
+from quoth.notes.graph.terms import terms_in
+from quoth.notes.vault import Vault, canvas
+from quoth.notes.vault.files import ARCHIVE, current
+from quoth.notes.vault.links import Resolver, is_note
+from quoth.notes.vault.markdown import anchor_key, anchors_of, blocks
+from quoth.notes.vault.parser import parse_note
+from quoth.store import Store
+from quoth.store.proposals import NewProposal, VersionedQuote
+from quoth.store.scope import SpaceScope
+from quoth.text.encoding import decode_exactly
+from quoth.text.secrets import find_secret, mask, secrets_in
+
+# Telling an insight in other words from another one in the same sentence.
+
+
+def repeats(entry: NewProposal, earlier: Proposal, text: str) -> bool:
+    """Both are of one kind, and cite the message that reads `text`."""
+    new, old = (locate(each.evidence[0].quote, text) for each in (entry, earlier))
+    if not (new and old and new[0] < old[1] and old[0] < new[1]):
+        return False
+    names = [name for name, _ in entry.details.get("entities", ())] + [each.name for each in earlier.entities]
+    # A producer's own words vary from run to run. Only those of the message, and names, tell two insights apart.
+    telling = terms_in(" ".join([text, *names]))
+    ours, theirs = terms_in(entry.summary), terms_in(earlier.summary)
+    return bool(ours & theirs) and not ((ours - theirs) & telling and (theirs - ours) & telling)
+
+
+# Whether a proposal still fits what it was made from.
+
+
+def why_stale(store: Store, vault: Vault, proposal_id: int) -> str | None:
+    for ref, version, text in store.proposals.quoted_messages(proposal_id):
+        if text_version(text) != version:
+            return f"The message {ref} was edited after it was quoted."
+    try:
+        if files := store.proposals.files(proposal_id):
+            vault.check(files)
+    except Stale as error:
+        return str(error)
+    except (QuothError, OSError):  # A vault that is out of reach has not changed. Accepting reports it.
+        return None
+    return None
+
+
+def unrepaired_link(vault: Vault, operation: str, files: Sequence[FileChange]) -> str | None:
+    """Why a change that moves notes or sections would break a link that was written since it was planned.
+
+    It reads the whole vault, so it is asked only on accepting. Links to an archived note are meant to stay.
+    """
+    removed = {file.path for file in files if file.content is None}
+    if operation == "archive" or not (removed or operation == "split"):
+        return None
+    notes = [file for file in files if is_note(file.path) and not file.path.startswith(ARCHIVE)]
+    written = {file.path: file.content for file in notes if file.content is not None}
+    added = [file.path for file in notes if file.version is None]
+    listing = vault.listing()
+    before = Resolver(listing.paths)
+    after = before.after(added, removed)
+    moved_anchors = {
+        path: _anchors(vault.load(path)) - _anchors(parse_note(path, content))
+        for path, content in written.items()
+        if path in listing.notes
+    }
+    repaired = {file.path for file in files}
+    for source, link in _links(vault):
+        if source not in repaired and (meant := before.resolve(link.target, source)):
+            is_gone = meant in removed and after.resolve(link.target, source) not in written
+            if is_gone or (link.anchor and anchor_key(link.anchor) in moved_anchors.get(meant, ())):
+                return f"{source} has gained a link to {meant} since this change was planned, and it would break."
+    return None
+
+
+def _anchors(note: Note) -> set[str]:
+    return {anchor for block in blocks(note.body) for anchor in anchors_of(block)}
+
+
+def _links(vault: Vault) -> Iterator[tuple[str, Link]]:
+    for note in vault.notes():
+        yield from ((note.path, link) for link in note.links)
+    for path, content in canvas.canvases(vault.folder, vault.listing()):
+        yield from ((path, link) for link in canvas.links(content))
+
+
+# The checks that every proposal passes, whoever made it.
+
+_LONGEST_QUOTE = 2000
+_MOST_QUOTES = 200
+# How many messages on each side of a cited one are searched for secrets. A short one there may be any word here.
+_NEARBY, _SHORTEST_NEARBY = 25, 6
+# A new note gets a fresh ref each time that it is planned.
+_REF_LINE = re.compile(r"^ref: .*\n", re.MULTILINE)
+
+
+class Refused(Exception):
+    def __init__(self, reason: DropReason, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+
+
+class Gate:
+    def __init__(self, bound: SpaceScope, vault: Vault) -> None:
+        self._bound = bound
+        self._store = bound.store
+        self._vault = vault
+
+    def admit(self, proposed: Proposed, by: str) -> tuple[int, bool]:
+        """The proposal's id in the queue, and whether it is new there. Raises Refused."""
+        try:
+            entry = self._change(proposed) if isinstance(proposed, ProposedChange) else self._insight(proposed)
+            # Before the files are checked, since a change that was accepted no longer fits them.
+            if known := self._known(entry):
+                return known, False
+            entry = self._with_diff(entry) if entry.kind == "change" else entry
+        except Stale as error:
+            raise Refused("stale", str(error)) from None
+        except (InvalidInput, NotFound, Unreadable) as error:
+            raise Refused("invalid", mask(str(error))) from None
+        store, proposals = self._store, self._store.proposals
+        with store.transaction(self._bound.space):
+            space_id = store.spaces.ensure(self._bound.space)
+            cited = {each.message_id for each in entry.evidence}
+            if len(store.messages.load(space_id, cited)) < len(cited):
+                raise Refused("unknown_message", "Its message was removed just now.")
+            if known := self._known(entry):
+                return known, False
+            proposals.delete(space_id, entry.identity)
+            if entry.kind == "preference" and store.preferences.was_deleted(entry.evidence[0].message_id):
+                raise Refused("deleted_preference", "The owner deleted a preference that came from this message.")
+            return proposals.add(space_id, entry, by, now_micros()), True
+
+    def _known(self, entry: NewProposal) -> int | None:
+        """The proposal that this repeats. One that is stale, even if nobody has noticed yet, gives way to it."""
+        match self._store.proposals.by_identity(self._bound.space_id, entry.identity):
+            case id, "accepted" | "rejected":
+                return id
+            case id, "pending" if not why_stale(self._store, self._vault, id):
+                return id
+        return None if entry.kind == "change" else self._reworded(entry)
+
+    def _reworded(self, entry: NewProposal) -> int | None:
+        store, space_id, message_id = self._store, self._bound.space_id, entry.evidence[0].message_id
+        earlier = store.proposals.load(space_id, store.proposals.citing(space_id, message_id, entry.kind))
+        message = store.messages.load(space_id, [message_id]).get(message_id) if earlier else None
+        for id, each in earlier.items():
+            is_stale = each.status == "stale" or (each.status == "pending" and why_stale(store, self._vault, id))
+            if message and not is_stale and repeats(entry, each, message.text):
+                return id
+        return None
+
+    def _with_diff(self, entry: NewProposal) -> NewProposal:
+        self._vault.check(entry.files)
+        if not (diff := self._vault.diff(entry.files)):
+            raise InvalidInput("It changes nothing.")
+        return entry._replace(diff=mask(diff))
+
+    def _insight(self, proposed: ProposedInsight) -> NewProposal:
+        if not any(map(str.isalnum, proposed.quote.text)):
+            raise Refused("not_verbatim", "It quotes no words.")
+        message, cited = self._cite(proposed.quote)
+        _refuse_secrets([*validation.texts(proposed), cited.quote], self._secrets_near([message]))
+        if isinstance(proposed, ProposedPreference) and not _is_own_words(message):
+            raise Refused("nobodys_preference", "The message is not a person's own words.")
+        summary, details, content = validation.of(proposed, cited.quote)
+        # Not by the quote itself: two producers may cut the same sentence differently.
+        identity = _identity(proposed.kind, message.ref, *(folded(part).rstrip(".!") for part in content))
+        return NewProposal(identity, proposed.kind, summary, details, [cited])
+
+    def _change(self, change: ProposedChange) -> NewProposal:
+        if len(change.evidence) > _MOST_QUOTES:
+            raise InvalidInput(f"A change can cite up to {_MOST_QUOTES} messages.")
+        found = [self._cite(quote) for quote in dict.fromkeys(change.evidence)]
+        messages = [message for message, _ in found]
+        said = self._secrets_near(messages)
+        _refuse_secrets([change.operation, change.what, change.rationale], said)
+        summary, details = validation.of_change(change)
+        earlier = "\n".join(_text(current(self._vault.folder, file.path)) for file in change.files)
+        for file in change.files:
+            _refuse_secrets([file.path, _text(file.content)], said, known=earlier)
+        files = sorted((file.path, file.version, _REF_LINE.sub("", _text(file.content))) for file in change.files)
+        same = change.identity or [sorted(message.ref for message in messages), files]
+        identity = _identity(change.kind, change.operation, same)
+        return NewProposal(identity, change.kind, summary, details, [cited for _, cited in found], change.files)
+
+    def _secrets_near(self, cited: Sequence[Message]) -> set[str]:
+        """A password alone looks like any word, so those that were given away around the evidence are looked for."""
+        messages, space_id = self._store.messages, self._bound.space_id
+        nearby: set[Message] = set()
+        for place in filter(None, (messages.place(space_id, each.ref) for each in cited)):
+            before = messages.backward(space_id, place.conversation_id, _NEARBY, stop=place.position)
+            after = messages.forward(space_id, place.conversation_id, _NEARBY, start=place.position + 1)
+            nearby.update(before, after)
+        given = (secret for each in nearby for secret in _secrets_of(each.text, each.asked_for))
+        found = {secret for secret in given if len(secret) >= _SHORTEST_NEARBY}
+        return found.union(*(_secrets_of(each.text, each.asked_for) for each in cited))
+
+    def _cite(self, quote: Quote) -> tuple[Message, VersionedQuote]:
+        messages, space_id = self._store.messages, self._bound.space_id
+        place = messages.place(space_id, quote.message_ref.strip().lower())
+        message = place and messages.load(space_id, [place.id]).get(place.id)
+        if not place or not message:
+            raise Refused("unknown_message", "No message in this space has the ref that it cites.")
+        if len(quote.text) > _LONGEST_QUOTE:
+            raise InvalidInput(f"A quote holds up to {_LONGEST_QUOTE:,} characters. Quote only the words that show it.")
+        span = locate(quote.text, message.text)
+        if span is None:
+            if "[masked " in quote.text and locate(quote.text, mask(message.text, message.asked_for)):
+                raise Refused("secret", "Its quote holds a secret.")
+            raise Refused("not_verbatim", f"Its quote is not in {message.ref}, word for word.")
+        start, end = span
+        if any(start < secret.end and secret.start < end for secret in secrets_in(message.text, message.asked_for)):
+            raise Refused("secret", "Its quote holds a secret.")
+        return message, VersionedQuote(place.id, text_version(message.text), message.text[start:end])
+
+
+def _is_own_words(message: Message) -> bool:
+    is_someone = message.role == "user" or (message.role == "human" and bool(message.author or message.author_id))
+    return is_someone and message.kind == "message" and "forwarded_from" not in message.meta
+
+
+def _refuse_secrets(texts: Iterable[str], said: set[str], known: str = "") -> None:
+    for text in texts:
+        if any(secret in text and secret not in known for secret in said | _secrets_of(text)):
+            raise Refused("secret", f"It seems to hold a secret ({find_secret(text) or 'from its conversation'}).")
+
+
+def _secrets_of(text: str, asked_for: str | None = None) -> set[str]:
+    return {text[secret.start : secret.end] for secret in secrets_in(text, asked_for)}
+
+
+def _text(content: bytes | None) -> str:
+    return decode_exactly(content) if content else ""
+
+
+def _identity(*parts: object) -> str:
+    return text_version(json.dumps(parts))

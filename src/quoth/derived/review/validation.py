@@ -1,0 +1,140 @@
+"""What each kind of proposal must say, and finding its quote in its message."""
+
+import re
+import unicodedata
+from hashlib import sha256
+from typing import Any, NamedTuple, get_args
+
+from quoth.core.errors import InvalidInput
+from quoth.core.names import folded
+from quoth.core.records import PersonKind
+from quoth.core.review import (
+    Entity,
+    ProposedChange,
+    ProposedDecision,
+    ProposedInsight,
+    ProposedMention,
+    ProposedPreference,
+    ProposedRelationship,
+    ProposedTask,
+)
+from quoth.derived.profile import validation
+from quoth.notes.vault.contract import checked_text, safe_title
+from quoth.text.terms import is_unspaced
+
+# What each kind of proposal says: checked, tidied, and put in a line.
+
+_NAME = 120
+_SENTENCE = 500
+_RATIONALE = 2000
+_TITLE_WORDS = 8
+_TITLE_LENGTH = 48
+# A title starts with its subject.
+_LEAD_IN = re.compile(r"(?i)^(?:decision:|(?:we|i)(?:['’]ve| have)? (?:decided|agreed) (?:to|that|on)) (?=\w)")
+
+
+class ProposalText(NamedTuple):
+    summary: str
+    details: dict[str, Any]
+    # What tells it from another proposal of its kind about the same message.
+    content: list[str]
+
+
+def texts(proposed: ProposedInsight) -> list[str]:
+    """All that the producer wrote itself."""
+    if isinstance(proposed, ProposedPreference):
+        return [proposed.value, proposed.category, f"{proposed.key}: {proposed.value}"]
+    fields = (each.name if isinstance(each, Entity) else each for each in vars(proposed).values())
+    return [each for each in fields if isinstance(each, str)]
+
+
+def of(proposed: ProposedInsight, quote: str) -> ProposalText:
+    match proposed:
+        case ProposedMention():
+            name, kind = checked_entity(proposed.entity)
+            if not any(word in folded(quote) for word in re.findall(r"\w+", folded(name))):
+                raise InvalidInput("The quote of a mention has to hold the name.")
+            return ProposalText(name, {"entities": [(name, kind)]}, [name])
+        case ProposedTask():
+            text = _line(proposed.text, "task", _SENTENCE)
+            due = _line(proposed.due, "due hint", _NAME) if proposed.due and proposed.due.strip() else None
+            return ProposalText(text, {"text": text, "due": due}, [text])
+        case ProposedPreference():
+            key, category = validation.key(proposed.key), validation.category(proposed.category)
+            value = validation.value(key, _line(proposed.value, "preference", _SENTENCE))
+            return ProposalText(value, {"key": key, "value": value, "category": category}, [value])
+        case ProposedRelationship():
+            ends = [checked_entity(proposed.subject), checked_entity(proposed.object)]
+            if folded(ends[0][0]) == folded(ends[1][0]):
+                raise InvalidInput("A relationship needs two different entities.")
+            relation = _line(proposed.relation.replace("_", " "), "relation", _NAME)
+            content = [ends[0][0], relation, ends[1][0]]
+            return ProposalText(" ".join(content), {"relation": relation, "entities": ends}, content)
+        case ProposedDecision():
+            text = checked_text(_line(proposed.text, "decision", _SENTENCE))
+            title = safe_title(proposed.title if proposed.title and proposed.title.strip() else _first_words(text))
+            return ProposalText(text, {"text": text, "title": title}, [text])
+
+
+def of_change(change: ProposedChange) -> tuple[str, dict[str, Any]]:
+    if not 0 <= change.confidence <= 1:
+        raise InvalidInput("A confidence lies between 0 and 1.")
+    return _line(change.what, "change's description", _SENTENCE), {
+        "operation": _line(change.operation, "operation", _NAME),
+        "rationale": _line(change.rationale, "rationale", _RATIONALE),
+        "confidence": change.confidence,
+        "paths": [file.path for file in change.files],
+    }
+
+
+def checked_entity(entity: Entity) -> tuple[str, PersonKind]:
+    if entity.kind not in get_args(PersonKind):
+        raise InvalidInput("An entity is a person or an organisation.")
+    return _line(entity.name, "name", _NAME), entity.kind
+
+
+def _line(text: str, what: str, most: int) -> str:
+    line = " ".join(text.split())
+    if not any(map(str.isalnum, line)) or len(line) > most:
+        raise InvalidInput(f"The {what} needs some words, in at most {most:,} characters.")
+    return line
+
+
+def _first_words(text: str) -> str:
+    words = _LEAD_IN.sub("", text).split()[:_TITLE_WORDS]
+    while len(words) > 1 and len(" ".join(words)) > _TITLE_LENGTH:
+        words.pop()
+    title = " ".join(words)[:_TITLE_LENGTH].rstrip(",;")
+    return title[0].upper() + title[1:] if words[0].islower() else title
+
+
+# Finding a quote in its message.
+
+# A model reads text with these escaped, and may quote it as it read it.
+_ESCAPES = (("&lt;", "<"), ("&gt;", ">"), ("&amp;", "&"))
+
+
+def locate(quote: str, text: str) -> tuple[int, int] | None:
+    """Where the same whole words stand, but for the kind and amount of white space between them."""
+    unescaped = quote
+    for escape, sign in _ESCAPES:
+        unescaped = unescaped.replace(escape, sign)
+    for wording in dict.fromkeys([quote, unescaped]):
+        pattern, start = re.compile(r"\s+".join(map(re.escape, wording.split()))), 0
+        while found := pattern.search(text, start):
+            if not any(_is_inside_a_word(text, edge) for edge in found.span()):
+                return found.span()
+            start = found.start() + 1
+    return None
+
+
+def _is_inside_a_word(text: str, at: int) -> bool:
+    """The "can" of "can't" is no word either. A script without spaces can be cut anywhere."""
+    if not 0 < at < len(text):
+        return False
+    is_spelled = (unicodedata.category(sign)[0] in "LMN" and not is_unspaced(sign) for sign in text[at - 1 : at + 1])
+    return all(is_spelled) or text[at - 1 : at + 2].lower() in ("n't", "n’t")
+
+
+def text_version(text: str) -> str:
+    return sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]

@@ -1,0 +1,179 @@
+"""Quoth's entries in one host's settings: finding, adding and removing them."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from quoth.core.command import Command, command_in, mentions_hook, shell_line
+from quoth.hooks.hosts.catalogue import SERVER, Host
+from quoth.hooks.hosts.documents import Document, KeyPath, open_document, read_if_there
+
+# What connecting created, kept beside the host's settings, so that disconnecting takes that and no more.
+
+
+@dataclass
+class Receipt:
+    # Files, folders, and keys in files, that were not there before.
+    created: set[str] = field(default_factory=set)
+    # The checksum of each skill's file as it was written, by its path in the skills folder.
+    skills: dict[str, str] = field(default_factory=dict)
+    # The settings of another server of Quoth's name that were written over. None for one that it did not have.
+    replaced: dict[str, Any] = field(default_factory=dict)
+
+    @staticmethod
+    def path(host: Host) -> Path:
+        return host.folder / "quoth-connection.json"
+
+    @classmethod
+    def of(cls, host: Host) -> "Receipt":
+        """Empty if it is missing or damaged: then only Quoth's own entries are removed."""
+        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            saved = json.loads(read_if_there(cls.path(host)) or b"")
+            skills = {name: str(mark) for name, mark in saved["skills"].items()}
+            return cls(set(map(str, saved["created"])), skills, dict(saved.get("replaced", {})))
+        return cls()
+
+    def content(self) -> bytes:
+        saved = {"created": sorted(self.created), "skills": self.skills, "replaced": self.replaced}
+        return json.dumps(saved, indent=2).encode() + b"\n"
+
+    def note(self, path: Path, keys: KeyPath = ()) -> None:
+        self.created.add(_name(path, keys))
+
+    def lists(self, path: Path, keys: KeyPath = ()) -> bool:
+        return _name(path, keys) in self.created
+
+
+def _name(path: Path, keys: KeyPath) -> str:
+    return "#".join(map(str, (path, *keys)))
+
+
+# Quoth's entries in one host's settings: finding, adding and removing them.
+
+
+class HostSettings:
+    """Edits stay in memory, in `documents` and `receipt`."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self.receipt = Receipt.of(host)
+        paths = dict.fromkeys(filter(None, (host.servers_file, host.hooks_file)))
+        self.documents: dict[Path, Document] = {path: open_document(path) for path in paths}
+        self._servers = self.documents[host.servers_file]
+        self._hooks = self.documents[host.hooks_file] if host.hooks_file else None
+        self._server_path = (host.servers_key, SERVER)
+
+    @property
+    def has_plugin(self) -> bool:
+        plugins = self._hooks.get(("enabledPlugins",)) if self._hooks else None
+        return isinstance(plugins, dict) and any(on and name.startswith(f"{SERVER}@") for name, on in plugins.items())
+
+    @property
+    def hooks_are_off(self) -> bool:
+        hooks = self._hooks
+        return bool(hooks and (hooks.get(("disableAllHooks",)) or hooks.get(("hooksConfig", "enabled")) is False))
+
+    @property
+    def server(self) -> Any:
+        return self._servers.get(self._server_path)
+
+    @property
+    def has_other_server(self) -> bool:
+        """Whether the entry of Quoth's name starts some other command."""
+        return isinstance(self.server, dict) and "command" in self.server and not command_in(self.server, "mcp")
+
+    def handwritten(self) -> list[str]:
+        """The events for which a line of the user's own runs the hook. Such lines are never touched."""
+        found = (path[1] for path, each in self._all_handlers() if mentions_hook(each) and not command_in(each, "hook"))
+        return list(dict.fromkeys(map(str, found)))
+
+    def handlers(self) -> list[tuple[KeyPath, Command]]:
+        """Each of Quoth's hook handlers, with its place. The second key of that is the event."""
+        found = ((path, command_in(handler, "hook")) for path, handler in self._all_handlers())
+        return [(path, command) for path, command in found if command]
+
+    def commands(self) -> list[Command]:
+        """The server's, then the hooks'."""
+        return [each for each in (command_in(self.server, "mcp"), *(each for _, each in self.handlers())) if each]
+
+    def connect(self, command: Command) -> None:
+        program, *args = command.words("mcp")
+        entry = ({"type": "stdio"} if self._host.names_transport else {}) | {"command": program, "args": args}
+        if self.has_other_server:
+            self.receipt.replaced = {key: self.server.get(key) for key in entry}
+        if "command" in self._servers.table(self._server_path):  # The user's own additions, such as `env`, stay.
+            for key, value in entry.items():
+                self._servers.put((*self._server_path, key), value)
+        elif self.server:
+            raise self._servers.refusal(f"it has a server called {SERVER} that is reached over the network")
+        else:
+            self._add(self._servers, self._server_path, entry)
+        if self._hooks:
+            self._connect_hooks(self._hooks, shell_line(command.words("hook")))
+
+    def disconnect(self) -> None:
+        if command_in(self._servers.table(self._server_path), "mcp"):
+            self._disconnect_server()
+        if hooks := self._hooks:
+            for path, _ in reversed(self.handlers()):
+                self._remove_handler(hooks, path)
+            # Hooks that the user has put into a file of our making need its version.
+            is_needed = self.receipt.lists(hooks.path) and hooks.has(("hooks",))
+            if hooks.has(("version",)) and self.receipt.lists(hooks.path, ("version",)) and not is_needed:
+                hooks.remove(("version",))
+
+    def _disconnect_server(self) -> None:
+        if not self.receipt.replaced:
+            self._remove(self._servers, self._server_path)
+        for key, value in self.receipt.replaced.items():
+            if value is not None:
+                self._servers.put((*self._server_path, key), value)
+            elif self._servers.has((*self._server_path, key)):
+                self._servers.remove((*self._server_path, key))
+
+    def _connect_hooks(self, hooks: Document, line: str) -> None:
+        if self._host.flat_hooks and not hooks.has(("version",)):
+            self._add(hooks, ("version",), 1)
+        missing = dict(self._host.events)
+        for path, _ in reversed(self.handlers()):
+            if path[1] in missing and not hooks.has((*path, "args")):
+                hooks.put((*path, "command"), line)
+                del missing[str(path[1])]
+            elif path[1] in self._host.events:
+                self._remove_handler(hooks, path)
+        for event, timeout in missing.items():
+            listed = hooks.table(("hooks",)).get(event)
+            if not isinstance(listed, list | None):
+                raise hooks.refusal(f"hooks.{event} is not a list")
+            handler = {"command": line, "timeout": timeout}
+            entry = handler if self._host.flat_hooks else {"hooks": [{"type": "command"} | handler]}
+            self._add(hooks, ("hooks", event, len(listed or ())), entry)
+
+    def _all_handlers(self) -> Iterator[tuple[KeyPath, Any]]:
+        for event, entries in self._hooks.table(("hooks",)).items() if self._hooks else ():
+            for place, entry in enumerate(entries if isinstance(entries, list) else ()):
+                group = entry.get("hooks") if isinstance(entry, dict) else None
+                if isinstance(group, list):
+                    yield from ((("hooks", event, place, "hooks", at), handler) for at, handler in enumerate(group))
+                else:
+                    yield ("hooks", event, place), entry
+
+    def _remove_handler(self, hooks: Document, path: KeyPath) -> None:
+        is_whole_group = len(path) > 3 and len(hooks.get(path[:-1])) == 1
+        self._remove(hooks, path[:3] if is_whole_group else path)
+
+    def _add(self, document: Document, path: KeyPath, value: Any) -> None:
+        document.table(path[:1] if path[1:] else ())
+        for keys in (path[:length] for length in range(1, len(path) + 1)):
+            if isinstance(keys[-1], str) and document.get(keys) is None:
+                self.receipt.note(document.path, keys)
+        document.put(path, value)
+
+    def _remove(self, document: Document, path: KeyPath) -> None:
+        """With the containers that were made for it and hold nothing else."""
+        document.remove(path)
+        while (path := path[:-1]) and document.get(path) in ({}, []) and self.receipt.lists(document.path, path):
+            document.remove(path)

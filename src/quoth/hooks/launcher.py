@@ -1,0 +1,52 @@
+"""Starting the job that does what a hook has no time for. A hook that is out of time loads nothing else."""
+
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from quoth.core.files import private_folder
+
+if TYPE_CHECKING:
+    from quoth.ingest.capture import Capture
+    from quoth.memory import Memory
+
+INTERVAL_SECONDS = 300
+# With no vectors to make, a search reads this many changes from the record at no cost worth a process.
+WORD_BACKLOG = 100
+
+
+def start_if_due(memory: "Memory", capture: "Capture", looks_back: bool) -> None:
+    """`looks_back` also counts the work that earlier conversations left."""
+    is_left = looks_back and bool(capture.unfinished(quiet_only=True))
+    # It holds the number of changes that the last job saw through, and is touched when one starts.
+    stamp, done = capture.job_stamp, 0
+    with suppress(OSError, ValueError):
+        if abs(time.time() - stamp.stat().st_mtime) < INTERVAL_SECONDS:
+            return
+        done = int(stamp.read_bytes())
+    least = WORD_BACKLOG if memory.settings.embedder.lower() == "none" else 1
+    if is_left or abs(capture.changes - done) >= least:
+        private_folder(stamp.parent)
+        stamp.touch(0o600)
+        start_job(memory.home, capture.space)
+
+
+def start_job(home: Path, space: str, *events: str) -> None:
+    """Detached, and with none of the hook's pipes, for which the host would wait. `events` are unhandled, in JSON."""
+    import subprocess
+
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.IDLE_PRIORITY_CLASS
+    subprocess.Popen(
+        [sys.executable, "-P", "-m", "quoth.hooks.job", str(home), space, *events],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd=home,
+        start_new_session=os.name == "posix",
+        creationflags=flags,
+    )

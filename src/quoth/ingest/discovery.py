@@ -1,0 +1,231 @@
+"""Walking files, folders and zips for exports."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+
+from quoth.core.errors import NotAConversation, Unreadable
+from quoth.core.limits import ZIP_DEPTH
+from quoth.core.turns import Problem
+from quoth.ingest.incoming import ImportRequest
+from quoth.sources import registry
+from quoth.sources.base import Source
+from quoth.sources.files import DiskFile, File, Folder
+from quoth.sources.zips import ZipMember, open_zip, refuse_padding
+
+_ZIP_MARKS = (b"PK\x03\x04", b"PK\x05\x06")
+_UNKNOWN = "no source recognises it"
+
+
+@dataclass(frozen=True)
+class Export:
+    """A recognised file, and the files that belong to it."""
+
+    file: File
+    source: Source
+    companions: tuple[File, ...]
+    # The companions' hashes by label, for the whole import: every channel of a Slack export has the same lists.
+    known_hashes: dict[str, str] = field(default_factory=dict, compare=False)
+    # The user named this file, one that belongs to it, or a zip that holds no other export.
+    is_named: bool = False
+
+    def hash(self) -> str:
+        known = self.known_hashes
+        known.update({file.label: _sha256(file) for file in self.companions if file.label not in known})
+        hashes = [_sha256(self.file), *(known[file.label] for file in self.companions)]
+        return hashlib.sha256("".join(sorted(hashes)).encode()).hexdigest() if self.companions else hashes[0]
+
+
+def reason_of(error: BaseException) -> str:
+    """Why a file could not be read, without its name."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"it cannot be read: {error.strerror}"
+    return str(error).rstrip(".")
+
+
+class ExportFinder:
+    """Collects exports. Zips stay open until `keep` closes."""
+
+    def __init__(self, request: ImportRequest, home: Path, keep: ExitStack) -> None:
+        self._request = request
+        self._home = home.resolve()
+        self._keep = keep
+        self._forced = registry.source_named(request.source) if request.source else None
+        self._exports: dict[str, Export] = {}
+        self._hashes: dict[str, str] = {}
+        self._claimed: set[str] = set()
+        self._named: set[str] = set()
+        self._skipped: dict[str, str] = {}
+        self.refused: list[Problem] = []
+        self.warnings: list[str] = []
+
+    @property
+    def exports(self) -> list[Export]:
+        return [
+            replace(export, is_named=any(file.label in self._named for file in (export.file, *export.companions)))
+            for label, export in self._exports.items()
+            if label not in self._claimed
+        ]
+
+    @property
+    def skipped(self) -> dict[str, list[str]]:
+        by_reason: dict[str, list[str]] = {}
+        for label, reason in self._skipped.items():
+            if label not in self._claimed:
+                by_reason.setdefault(reason, []).append(label)
+        return by_reason
+
+    def walk(self) -> Iterator[None]:
+        """Look at every path, yielding after each file on disk."""
+        for path in self._request.paths:
+            if path.is_symlink():
+                self._refuse(str(path), f"it is a symlink, and those are skipped; import its target, {path.resolve()}")
+            elif path.is_dir():
+                yield from self._walk_disk(path)
+            elif path.is_file():
+                self._take_named(DiskFile(path))
+            else:
+                self._refuse(str(path), "it is not a regular file; save its content to a file first")
+
+    def _take_named(self, file: File) -> None:
+        before = len(self._exports)
+        self._take(file, named=True)
+        found = [
+            label
+            for label in islice(reversed(self._exports), len(self._exports) - before)
+            if label not in self._claimed
+        ]
+        if not self._request.is_bulk:
+            self._named.update([file.label, *found] if len(found) == 1 else [file.label])
+
+    def _walk_disk(self, top: Path) -> Iterator[None]:
+        pending = [Path(os.path.normpath(top.absolute()))]
+        while pending:
+            path = pending.pop()
+            try:
+                mode = path.lstat().st_mode
+                if stat.S_ISREG(mode):
+                    self._take(DiskFile(path), named=False)
+                    yield
+                elif not stat.S_ISDIR(mode):
+                    self._skipped[str(path)] = "a symlink" if stat.S_ISLNK(mode) else "not a regular file"
+                elif path.resolve() == self._home:
+                    self._skipped[str(path)] = "Quoth's own home"
+                elif path.samefile(top) or self._enters(path.name, str(path)):
+                    pending += sorted(path.iterdir(), reverse=True)
+            except OSError as error:
+                self._refuse(str(path), reason_of(error))
+
+    def _enters(self, name: str, label: str) -> bool:
+        if name.lower() == "subagents" and not self._request.settings.include_subagents:
+            self._skipped[label] = "a folder of subagents (--include-subagents reads them)"
+        elif name in ("__MACOSX", ".git"):
+            self._skipped[label] = "a folder of another program's bookkeeping"
+        else:
+            return True
+        return False
+
+    def _take(self, file: File, named: bool, depth: int = 0) -> None:
+        if file.label in self._claimed or file.label in self._exports:
+            return
+        try:
+            if not named and file.name.startswith("._"):
+                raise NotAConversation("macOS file metadata")
+            if isinstance(file, ZipMember) and stat.S_ISLNK(file.info.external_attr >> 16):
+                raise NotAConversation("a symlink")
+            if not (file.head.startswith(_ZIP_MARKS) and self._take_zip(file, named, depth)):
+                self._take_export(file, self._source_of(file, named))
+        except NotAConversation as error:
+            if named:
+                self._refuse(file.label, reason_of(error))
+            else:
+                self._skipped[file.label] = reason_of(error)
+        except (Unreadable, OSError) as error:
+            self._refuse(file.label, reason_of(error))
+        finally:
+            file.drop_head()
+
+    def _source_of(self, file: File, named: bool) -> Source:
+        forced = self._forced
+        if forced and (named or forced.recognise(file)):
+            return forced
+        if not forced and (source := registry.recognise(file)):
+            return source
+        if named or (forced and forced.name == "plain"):
+            from quoth.sources import plain
+
+            if plain.is_prose(file):
+                if not forced:
+                    self.warnings.append(f"{file.label} has no turns that a source knows, and is read as paragraphs.")
+                return plain.SOURCE
+        raise NotAConversation(self._unknown(named))
+
+    def _unknown(self, named: bool) -> str:
+        if self._forced:
+            return f"not a {self._forced.name} export"
+        return f"{_UNKNOWN}. The sources are: {registry.source_names()}. See `quoth sources`" if named else _UNKNOWN
+
+    def _take_export(self, file: File, source: Source) -> None:
+        # A source may read the whole file to learn which others belong to it.
+        self._check_size(file, file)
+        refuse_padding(file)
+        companions = tuple({each.label: each for each in source.companions(file) if each.label != file.label}.values())
+        self._claimed.update(each.label for each in companions)
+        for each in companions:
+            self._check_size(each, file)
+            refuse_padding(each)
+            each.drop_head()
+        self._exports[file.label] = Export(file, source, companions, self._hashes)
+
+    def _check_size(self, file: File, export: File) -> None:
+        most = self._request.settings.max_file_size
+        if file.size > most:
+            raise Unreadable(
+                f"skipped: {'it' if file is export else file.name} has {file.size:,} bytes, and the limit is {most:,};"
+                " raise it with --max-file-size"
+            )
+
+    def _take_zip(self, file: File, named: bool, depth: int) -> bool:
+        """Look inside, unless it is an office document."""
+        if depth >= ZIP_DEPTH:
+            raise Unreadable(f"zips are nested more than {ZIP_DEPTH} deep; unpack it first")
+        if not file.path:
+            self._check_size(file, file)
+        with ExitStack() as opened:
+            top = open_zip(file, opened)
+            if top.file("[Content_Types].xml") or top.file("word/document.xml"):
+                return False
+            exports, refused, skipped = len(self._exports), len(self.refused), len(self._skipped)
+            self._walk_zip(top, file.label, depth + 1)
+            if len(self._exports) > exports:
+                self._keep.push(opened.pop_all())
+            elif named and len(self.refused) == refused:
+                reasons = {*list(self._skipped.values())[skipped:]} - {_UNKNOWN}
+                inside = f" ({'; '.join(sorted(reasons))})" if reasons else ""
+                raise NotAConversation(f"the zip holds no conversation{inside}: {self._unknown(named)}")
+        return True
+
+    def _walk_zip(self, top: Folder, label: str, depth: int) -> None:
+        pending = [(top, label)]
+        while pending:
+            folder, label = pending.pop()
+            for file in folder.files():
+                self._take(file, named=False, depth=depth)
+            inner = [(each, f"{label}/{each.name}") for each in reversed(folder.folders())]
+            pending += [(each, label) for each, label in inner if self._enters(each.name, label)]
+
+    def _refuse(self, label: str, reason: str) -> None:
+        self.refused.append(Problem(reason, file=label))
+
+
+def _sha256(file: File) -> str:
+    digest = hashlib.sha256()
+    with file.open() as stream:
+        while chunk := stream.read(1 << 20):
+            digest.update(chunk)
+    return digest.hexdigest()

@@ -1,0 +1,256 @@
+"""`memory.imports`: whole imports, from the lock to the last vector."""
+
+import os
+import platform
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import chain
+from pathlib import Path
+
+from quoth.chats import conversations
+from quoth.chats.people import person_named
+from quoth.core.errors import Busy, InvalidInput, Locked, NotFound, Unsettled
+from quoth.core.imports import ImportSummary
+from quoth.core.names import checked_space
+from quoth.core.records import Message, Progress
+from quoth.core.settings import Settings
+from quoth.core.times import instant, now_micros, to_micros
+from quoth.core.turns import Turn
+from quoth.ingest import senders
+from quoth.ingest.discovery import ExportFinder
+from quoth.ingest.incoming import ImportRequest, NewPerson, SenderAnswer
+from quoth.ingest.job import ImportJob
+from quoth.ingest.senders import Sender
+from quoth.ingest.sizes import check_size
+from quoth.ingest.writer import reconcile
+from quoth.sources import registry
+from quoth.store import Store
+from quoth.store.scope import Feature
+from quoth.store.timeline import BatchOrigin, MessageDraft
+
+# Answers to an import's questions, given beforehand as flags or arguments.
+
+
+class PresetAnswers:
+    def __init__(self, store: Store, job: ImportJob) -> None:
+        self._store = store
+        self._job = job
+
+    def place(self, into: str | None, new: bool) -> None:
+        """Say where chats without ids belong. This comes first, since it decides which senders are known."""
+        if into is not None and new:
+            raise InvalidInput("--into and --new contradict each other. Pass one.")
+        if into is not None:
+            self._continue(into)
+        for doubt in self._job.doubts if new else ():
+            self._job.place(doubt.incoming, None)
+
+    def settle(self, people: Mapping[str, str], block: Iterable[str], unlinked: bool) -> None:
+        linked = []
+        for name, person in people.items():
+            for sender in senders.named(self._job.senders, name):
+                self.link(sender, person)
+                linked.append(sender)
+        for name in block:
+            for sender in senders.named(self._job.senders, name):
+                if sender in linked:
+                    raise InvalidInput(f"{name!r} cannot be both linked to a person and blocked.")
+                sender.settle(SenderAnswer(blocked=True))
+        for sender in self._job.unsettled if unlinked else ():
+            if sender.maybe_blocked and not self._job.request.dry_run:
+                raise Unsettled(
+                    f"{sender.name!r} may be {sender.maybe_blocked!r}, who is blocked, under a new name. Nothing was"
+                    " written. Block the new name too with --block, or say who it is with --person."
+                )
+            sender.settle(SenderAnswer())
+
+    def link(self, sender: Sender, person: str | NewPerson) -> None:
+        sender.settle(SenderAnswer(self._person(sender.space, person)))
+
+    def name_owner(self, space: str, person: str | NewPerson) -> None:
+        self._job.owners[space] = self._person(space, person)
+
+    def _person(self, space: str, person: str | NewPerson) -> int | NewPerson:
+        if isinstance(person, NewPerson):
+            return person
+        return person_named(self._store, self._store.spaces.find(space), person).id
+
+    def _continue(self, name: str) -> None:
+        anonymous = [incoming for incoming in self._job.chats if incoming.anonymous]
+        if len(anonymous) != 1:
+            raise InvalidInput(f"--into takes one chat without ids of its own, and these files hold {len(anonymous)}.")
+        [incoming] = anonymous
+        id, stored = conversations.named(self._store, self._store.spaces.find(incoming.space), name, trashed=None)
+        if stored.source != incoming.source or (stored.source_id and not incoming.has_forms):
+            raise InvalidInput(
+                f"{stored.title!r} is not a {incoming.source} chat without ids, so this cannot continue it."
+            )
+        if incoming.conversation_id not in (None, id):
+            other = self._store.conversations.get(incoming.conversation_id or 0)
+            raise InvalidInput(f"This export shares messages with {other.title!r} ({other.ref}). Leave out --into.")
+        self._job.place(incoming, id)
+
+
+# One bulk import at a time in a record. The lock is freed when its holder dies.
+
+
+@contextmanager
+def import_lock(store: Store, purpose: str) -> Iterator[None]:
+    where = f" on {platform.node()}" if store.is_shared else ""
+    holder = f"process {os.getpid()}{where}, since {datetime.now():%Y-%m-%d %H:%M:%S}, importing {purpose}"
+    with ExitStack() as held:
+        try:
+            held.enter_context(store.lock("import", 0, holder))
+        except Locked as taken:
+            who = taken.holder or "another process"
+            raise Busy(f"An import is already running in this memory: {who}. Wait until it ends.") from None
+        yield
+
+
+# `memory.imports`: whole imports, from the lock to the last vector.
+
+PathLike = str | os.PathLike[str]
+# Brings the derived data of some spaces up to date, with or without vectors.
+CatchUp = Callable[[list[str], bool], Iterator[Progress]]
+
+
+@dataclass(frozen=True)
+class TranscriptFolder:
+    """Where an assistant keeps its transcripts on this machine."""
+
+    source: str
+    path: Path
+    files: int
+    size: int
+
+
+class Imports(Feature):
+    def __init__(self, store: Store, settings: Settings, home: Path, catch_up: CatchUp) -> None:
+        super().__init__(store, settings)
+        self._home = home
+        self._catch_up = catch_up
+
+    def run(
+        self,
+        *paths: PathLike,
+        space: str | None = None,
+        source: str | None = None,
+        project: str | None = None,
+        timezone: str | None = None,
+        date_order: str | None = None,
+        date: datetime | None = None,
+        people: Mapping[str, str] | None = None,
+        block: Iterable[str] = (),
+        unlinked: bool = False,
+        into: str | None = None,
+        new: bool = False,
+        include_forgotten: bool = False,
+        embed: bool = True,
+        dry_run: bool = False,
+        progress: Callable[[Progress], object] = lambda _: None,
+    ) -> ImportSummary:
+        """Import files, folders and zips. Raises Unsettled, with nothing written, if a question is left open.
+
+        What was forgotten is left out, unless `include_forgotten` asks for it back.
+        """
+        blocked = [block] if isinstance(block, str) else list(block)
+        request = ImportRequest(
+            paths=tuple(map(Path, paths)),
+            settings=self._settings.with_flags(timezone=timezone, date_order=date_order),
+            space=space,
+            source=source,
+            project=project,
+            date=date,
+            dry_run=dry_run,
+            include_forgotten=include_forgotten,
+            reread=bool(people or blocked or into),
+            filed_by="library",
+        )
+        with self.start(request) as (job, answering):
+            for step in job.plan():
+                progress(step)
+            answering.place(into, new)
+            answering.settle(people or {}, blocked, unlinked)
+            for step in chain(job.run(), self.catch_up(job, embed)):
+                progress(step)
+            return job.summary()
+
+    @contextmanager
+    def start(self, request: ImportRequest, note: str = "") -> Iterator[tuple[ImportJob, PresetAnswers]]:
+        """An import for a door to take step by step. `note` is for whoever finds the lock held."""
+        if request.space is not None:
+            checked_space(request.space)
+        if not request.paths:
+            raise InvalidInput("Name a file, a folder or a zip to import.")
+        for path in request.paths:
+            if not os.path.lexists(path):
+                raise NotFound(f"{path} does not exist. Check the path.")
+        with ExitStack() as keep:
+            job = ImportJob(self._store, self._home, request, keep)
+            if not request.dry_run:
+                more = f" and {len(request.paths) - 1} more" if request.paths[1:] else ""
+                keep.enter_context(import_lock(self._store, f"{request.paths[0]}{more}{note}"))
+            yield job, PresetAnswers(self._store, job)
+
+    def catch_up(self, job: ImportJob, embed: bool) -> Iterator[Progress]:
+        """Make what a job stored searchable, and finish what a killed run of it left undone."""
+        if not job.request.dry_run:
+            job.drop_plan()
+            yield from self._catch_up(job.spaces, embed)
+
+    def discover(self) -> list[TranscriptFolder]:
+        """The assistants' transcripts on this machine."""
+        places: dict[Path, TranscriptFolder] = {}
+        for source in registry.each_source():
+            for path in (place.resolve() for place in source.places() if place.exists()):
+                with ExitStack() as keep:
+                    finder = ExportFinder(ImportRequest(paths=(path,), settings=self._settings), self._home, keep)
+                    for _ in finder.walk():
+                        pass
+                    if files := [export.file for export in finder.exports]:
+                        places.setdefault(
+                            path, TranscriptFolder(source.name, path, len(files), sum(file.size for file in files))
+                        )
+        return list(places.values())
+
+
+# Giving an attachment words.
+
+
+def describe(store: Store, space_id: int, ref: str, text: str, transcript: bool) -> Message:
+    """Store a caption or a transcript as a message beside the attachment. A second one is an edit of the first."""
+    place = store.messages.place(space_id, ref)
+    if place is None:
+        raise NotFound(f"No attachment has the ref {ref!r}. `quoth search NAME --kind attachment` finds them.")
+    attachment = store.messages.load(space_id, [place.id])[place.id]
+    if attachment.kind != "attachment":
+        raise InvalidInput(
+            f"{ref} is a {attachment.kind}, not an attachment. `quoth read {ref}` shows what is near it."
+        )
+    if not text.strip():
+        raise InvalidInput("The text is empty.")
+    form = "transcript" if transcript else "caption"
+    # A transcript is the sender's own words. A caption added afterwards is not, so it has no author.
+    turn = Turn(
+        text,
+        attachment.role,
+        id=f"{form}:{ref}",
+        author=attachment.author if transcript else None,
+        meta={"describes": ref, "as": form},
+    )
+    check_size(turn)
+    time = to_micros(attachment.time) if attachment.time else None
+    offset = int(attachment.offset.total_seconds()) if attachment.offset else None
+    draft = MessageDraft(turn, time, offset, None, place.handle_id if transcript else None, None)
+    with store.transaction(attachment.space):
+        if known := store.matching.by_source_ids(place.conversation_id, [f"{form}:{ref}"]).get(turn.id):
+            edit = replace(turn, edited=instant(max(now_micros(), (known.edited_at or 0) + 1)) or True)
+            reconcile(store, space_id, known, draft._replace(turn=edit))
+            id = known.id
+        else:
+            id = store.timeline.add_beside(
+                BatchOrigin(space_id, place.conversation_id, None, "caption"), draft, place.id
+            )
+    return store.messages.load(space_id, [id])[id]

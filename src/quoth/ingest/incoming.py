@@ -1,0 +1,261 @@
+"""A conversation as one file presents it, and the stream of its turns."""
+
+import json
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, fields, replace
+from datetime import datetime, timedelta, tzinfo
+from pathlib import Path
+from typing import NamedTuple, cast
+
+from quoth.core.settings import Settings
+from quoth.core.times import to_micros
+from quoth.core.turns import Chat, Event, Omitted, Problem, SpaceState, Turn
+from quoth.core.version import __version__
+from quoth.ingest.fingerprints import SEVERAL_FORMS, Fingerprints
+from quoth.ingest.overlap import ChatTraits
+from quoth.ingest.sizes import chat_excess, excess, left_out
+from quoth.sources.base import DateOrder, ReadOptions, Source
+from quoth.store.people import HandleKey
+
+_SECOND = timedelta(seconds=1)
+_HOUR = timedelta(hours=1)
+_LATE_DELIVERY = timedelta(minutes=5)
+# A sender inside one chat: the source's id, or else the name.
+SenderKey = tuple[str | None, str | None]
+# An instant, its offset in seconds, and the raw wall clock.
+Times = tuple[int | None, int | None, int | None]
+
+
+class NewPerson:
+    """Someone whom the human asked to create. They come to exist when the import is confirmed."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.id: int | None = None
+
+
+class SenderAnswer(NamedTuple):
+    """How a human settled a sender. With neither field, the sender stays unlinked."""
+
+    person: int | NewPerson | None = None
+    blocked: bool = False
+
+
+@dataclass
+class SenderStats:
+    """What one sender wrote in one chat."""
+
+    name: str | None
+    records: int = 0
+    messages: int = 0
+    # They speak as a person among people, so a human has to settle who they are.
+    speaks: bool = False
+    answer: SenderAnswer | None = None
+    # Their records that are stored already: the ids, for a rebuild, and the number.
+    stored_ids: list[int] = field(default_factory=list)
+    stored: int = 0
+    # The handles under which the overlap shows those messages, when names are all there is.
+    earlier_handles: Counter[int] = field(default_factory=Counter)
+    # They have messages inside the stretch that is stored.
+    spoke_before: bool = False
+    # Their name was someone else's in an earlier export.
+    is_namesake: bool = False
+
+
+class StoredPositions(NamedTuple):
+    """Where a chat's turns are stored, as seen with its forgotten turns in place and counted."""
+
+    conversation_id: int
+    # The turns that are matched by sequence, and the id and the handle of the message that each of them is.
+    sequenced: "array[int]"
+    stored: dict[int, tuple[int, int]]
+    left_out: set[int]
+
+
+@dataclass(eq=False)
+class IncomingChat:
+    chat: Chat
+    space: str
+    source: str
+    file_name: str | None = None
+    turns: int = 0
+    last_time: int | None = None
+    voices: dict[SenderKey, SenderStats] = field(default_factory=dict)
+    prints: Fingerprints | None = None
+    # The fingerprint of each turn, by which the second reading notices that the file was rewritten.
+    first_reading: "array[int]" = field(default_factory=lambda: array("q"))
+    # Set by matching: the stored conversation; the stored id, or 0, of each turn without an id;
+    # and (number of the turn, stored id) wherever a stored turn follows new ones.
+    conversation_id: int | None = None
+    aligned: "array[int] | None" = None
+    anchors: list[tuple[int, int]] = field(default_factory=list)
+    # Stored chats that it may continue, with the number of messages that it shares with each.
+    doubtful: dict[int, int] = field(default_factory=dict)
+    # The chat in an earlier file of this import that it continues.
+    follows: "IncomingChat | None" = None
+    # A human said which conversation it continues, if any.
+    is_placed: bool = False
+    # Without its forgotten turns, a chat may no longer show which conversation it is, or which "ok" is which.
+    pins: StoredPositions | None = None
+    # The space's newest change at the time of matching.
+    matched_at: int | None = None
+    # It has ids, and the memory may hold it from a form of export that has none.
+    meets_other_form: bool = False
+    # The ids that another form of this chat gave to the senders whom this one only names.
+    author_ids: dict[str | None, str] = field(default_factory=dict)
+
+    @property
+    def anonymous(self) -> bool:
+        return self.chat.id is None
+
+    @property
+    def has_forms(self) -> bool:
+        return self.source in SEVERAL_FORMS
+
+    @property
+    def any_form(self) -> bool:
+        """Whether it may be a stored chat that has an id, though it has none itself."""
+        return self.has_forms and self.anonymous
+
+    @property
+    def name(self) -> str:
+        return self.chat.title or self.file_name or self.chat.id or self.source
+
+    @property
+    def looks(self) -> ChatTraits:
+        senders = frozenset(voice.name for voice in self.voices.values() if voice.speaks and voice.name)
+        return ChatTraits(self.chat.title, self.file_name, senders)
+
+    def is_sequenced(self, turn: Turn) -> bool:
+        """Whether a turn is matched by sequence. An id cannot say which conversation it belongs to."""
+        return not turn.id or self.chat.id is None or self.meets_other_form
+
+    def fingerprint(self, turn: Turn) -> int:
+        """It holds only within one process."""
+        return hash((turn.id, turn.text, turn.author_id or turn.author))
+
+    def handle_key(self, sender: SenderKey) -> HandleKey | None:
+        """None while a sender known only by name has no conversation to belong to."""
+        name = self.voices[sender].name
+        author_id = sender[0] or self.author_ids.get(name)
+        # A native file's maker chose its names, so they hold across its conversations.
+        if author_id or self.source == "native":
+            return HandleKey(self.source, author_id, name, None)
+        return HandleKey(self.source, None, name, self.conversation_id) if self.conversation_id else None
+
+    def former_key(self, sender: SenderKey) -> HandleKey | None:
+        """The handle that a sender with an id has if a form without ids brought this chat."""
+        name = self.voices[sender].name
+        if not (self.has_forms and self.conversation_id and name and (sender[0] or name in self.author_ids)):
+            return None
+        return HandleKey(self.source, None, name, self.conversation_id)
+
+
+NOBODY: SenderKey = (None, None)
+
+
+def sender_of(turn: Turn) -> SenderKey:
+    return (turn.author_id, None) if turn.author_id else (None, turn.author or None)
+
+
+def times_of(turn: Turn, zone: tzinfo) -> Times:
+    time, wall = turn.time, turn.wall
+    if time is None:
+        return None, None, None
+    if time.tzinfo is None:
+        time, wall = time.replace(tzinfo=zone), time
+    offset = time.utcoffset()
+    return to_micros(time), offset // _SECOND if offset else None, to_micros(wall) if wall else None
+
+
+class IncomingChats:
+    """The conversations of one file. A second reading of the file finds the same objects again."""
+
+    def __init__(self, source: str, file_name: str | None, forced_space: str | None, default_space: str) -> None:
+        self._source = source
+        self._file_name = file_name
+        self._forced_space = forced_space
+        self._default_space = default_space
+        self._by_key: dict[tuple[str, str, str | int], IncomingChat] = {}
+
+    def __iter__(self) -> Iterator[IncomingChat]:
+        return (incoming for incoming in self._by_key.values() if incoming.turns)
+
+    def assign(self, events: Iterable[Event]) -> Iterator[tuple[IncomingChat, Turn] | Problem | Omitted | SpaceState]:
+        """Pair each turn with its conversation. One that is past a limit becomes a problem."""
+        current = unfit = None
+        unnamed = 0
+        latest = repeated_hour = datetime.min
+        for event in events:
+            if isinstance(event, Turn):
+                if why := unfit or excess(event):
+                    yield left_out(event, why)
+                    continue
+                current = current or self._open(Chat(), 0)
+                if event.time and not 1 < event.time.year < 9999:
+                    yield Problem(f"a message is dated in the year {event.time.year}, and is kept without a time")
+                    event = replace(event, time=None)
+                if event.time and not event.time.tzinfo:
+                    # A wall clock that steps back within the hour is on its second pass through a clock change.
+                    if _LATE_DELIVERY < latest - event.time <= _HOUR:
+                        repeated_hour = latest
+                    if abs(event.time - repeated_hour) < _HOUR:
+                        event = replace(event, time=event.time.replace(fold=1))
+                    latest = event.time or latest
+                yield current, event
+            elif isinstance(event, Chat):
+                unnamed += event.id is None
+                latest = repeated_hour = datetime.min
+                current, unfit = self._open(event, unnamed), chat_excess(event)
+            else:
+                yield event
+
+    def _open(self, chat: Chat, number: int) -> IncomingChat:
+        space, source = self._forced_space or chat.space or self._default_space, chat.source or self._source
+        key = (space, source, chat.id or chat.ref or number)
+        incoming = self._by_key.get(key)
+        if incoming is None:
+            incoming = self._by_key[key] = IncomingChat(chat, space, source, self._file_name)
+        elif chat != incoming.chat:
+            learnt = {each.name: value for each in fields(chat) if (value := getattr(chat, each.name))}
+            incoming.chat = replace(incoming.chat, **learnt)
+        return incoming
+
+
+# What an import was asked to do.
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportRequest:
+    paths: tuple[Path, ...]
+    settings: Settings
+    # Overrides the space that a native record names.
+    space: str | None = None
+    source: str | None = None
+    date: datetime | None = None
+    project: str | None = None
+    limit: int | None = None
+    dry_run: bool = False
+    rebuild: bool = False
+    # Store what was forgotten again, and drop its markers. Only the owner's doors may set it.
+    include_forgotten: bool = False
+    # Read even the files that are unchanged, because the human has something new to say of them.
+    reread: bool = False
+    # The paths stand for a folder's content, so none of them takes a conversation out of the trash.
+    is_bulk: bool = False
+    filed_by: str = "import"
+
+    @property
+    def read_options(self) -> ReadOptions:
+        settings = self.settings
+        order = cast(DateOrder | None, settings.date_order)
+        return ReadOptions(settings.zone, order, self.date, settings.tool_output, settings.include_subagents)
+
+    def signature(self, source: Source) -> str:
+        """Everything besides a file's bytes that decides what importing it stores."""
+        options = self.read_options
+        reading = [str(options.timezone), options.date_order, str(self.date), options.tool_output]
+        filing = [self.space, self.settings.space, self.project]
+        return json.dumps([__version__, source.name, source.version, *reading, options.include_subagents, *filing])

@@ -1,0 +1,301 @@
+"""One import, in three steps: `plan` reads, the caller answers the questions, `run` writes."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, nullcontext, suppress
+from pathlib import Path
+from typing import Any
+
+from quoth.chats.sessions import keywords
+from quoth.core.errors import QuothError, Unreadable, Unsettled
+from quoth.core.imports import FileSummary, ImportSummary
+from quoth.core.markers import SpaceMarkers
+from quoth.core.records import Progress
+from quoth.core.turns import Problem
+from quoth.ingest import senders
+from quoth.ingest.discovery import Export, ExportFinder, reason_of
+from quoth.ingest.exclusions import ExcludedTurns
+from quoth.ingest.export_writer import BATCH_TURNS, ExportWriter, brought_by
+from quoth.ingest.incoming import ImportRequest, IncomingChat, NewPerson
+from quoth.ingest.markers.filter import ForgottenFilter, left_out
+from quoth.ingest.rosters import RosterImport
+from quoth.ingest.senders import Sender
+from quoth.ingest.survey import AmbiguousChat, Survey, arrange
+from quoth.store import Store
+
+_SAMPLE_SIZE = 1000
+_MOST_NAMED = 20
+
+
+class ImportJob:
+    def __init__(self, store: Store, home: Path, request: ImportRequest, keep: ExitStack) -> None:
+        self._store = store
+        self._finder = ExportFinder(request, home, keep)
+        self._sieve = ForgottenFilter(store, request.include_forgotten)
+        self._excluded = ExcludedTurns(store, request.space or request.settings.space, request.read_options)
+        self._markers: list[SpaceMarkers] = []
+        self._rosters = RosterImport(store, request)
+        self._surveys: list[Survey] = []
+        self._files: list[FileSummary] = []
+        self._sample: list[str] = []
+        self._doubts: list[AmbiguousChat] = []
+        self._names: set[str] = set()
+        self._spaces: list[str] = []
+        self._extends = False
+        self._started = time.monotonic()
+        self.request = request
+        self.senders: list[Sender] = []
+        # The owner of each space, where the human named one.
+        self.owners: dict[str, int | NewPerson] = {}
+        self.warnings: list[str] = []
+
+    @property
+    def unsettled(self) -> list[Sender]:
+        return senders.unsettled(self.senders)
+
+    @property
+    def doubts(self) -> list[AmbiguousChat]:
+        return [doubt for doubt in self._doubts if not doubt.incoming.is_placed]
+
+    @property
+    def chats(self) -> list[IncomingChat]:
+        return [incoming for survey in self._surveys for incoming in survey.chats]
+
+    @property
+    def spaces(self) -> list[str]:
+        """The spaces that the files go to, or went to before."""
+        return list(dict.fromkeys([*self._spaces, *(space for file in self._files for space in file.spaces)]))
+
+    def origins(self) -> dict[IncomingChat, tuple[str, int]]:
+        """Each chat's file and its place there. Another job on the same files finds the same, in any time zone."""
+        return {
+            incoming: (survey.export.file.label, number)
+            for survey in self._surveys
+            for number, incoming in enumerate(survey.chats)
+        }
+
+    def plan(self) -> Iterator[Progress]:
+        """Find and read the files. Raises Unreadable if some were refused and none can be imported."""
+        for number, _ in enumerate(self._finder.walk(), 1):
+            if number % 500 == 0:
+                yield Progress(phase="finding", done=number, total=0, unit="files")
+        exports = self._finder.exports
+        # Before any is surveyed, since a fork may come before the transcript that it copies.
+        for export in exports:
+            if self._excluded.applies_to(export.source):
+                self._excluded.look_around(export.source, export.file)
+                with suppress(Unreadable, OSError):
+                    if not self._memo(export, export.hash()):
+                        self._excluded.read(export.source, export.file)
+        seen: set[int] | None = set() if self.request.dry_run else None
+        turns = 0
+        for number, export in enumerate(exports):
+            if self.request.limit is not None and len(self._surveys) >= self.request.limit:
+                self.warnings.append(f"--limit left {len(exports) - number:,} files for another run.")
+                break
+            for read in self._survey(export, seen):
+                yield Progress(phase="reading", done=number, total=len(exports), unit="files", messages=turns + read)
+            turns += self._surveys[-1].turns if self._surveys and self._surveys[-1].export is export else 0
+        if self._finder.refused and not self._files:
+            raise Unreadable("\n".join(map(describe, self._finder.refused[:_MOST_NAMED])))
+        self._extends = any(incoming.conversation_id for incoming in self.chats)
+        self._surveys, self._doubts = arrange(self._store, self._surveys)
+        self._spaces = list(dict.fromkeys(incoming.space for incoming in self.chats))
+        self._names = {voice.name for incoming in self.chats for voice in incoming.voices.values() if voice.name}
+        self.senders = senders.gather(self._store, self.chats)
+
+    def place(self, incoming: IncomingChat, into: int | IncomingChat | None) -> None:
+        """Have a chat without ids continue a stored one, one of this import, or none."""
+        incoming.is_placed = True
+        if isinstance(into, IncomingChat):
+            incoming.follows = into
+        elif into:
+            incoming.conversation_id = into
+            self.senders = senders.gather(self._store, self.chats)
+
+    def rebuild_counts(self) -> tuple[int, int]:
+        """How many stored messages a rebuild replaces, and how many of those will not come back."""
+        brought = {id for each in self._surveys for ids in brought_by(self._store, each).values() for id in ids}
+        blocked = self._blocked_voices()
+        voices = (voice for incoming in self.chats for voice in incoming.voices.values() if id(voice) not in blocked)
+        return len(brought), len(brought.difference(*(voice.stored_ids for voice in voices)))
+
+    def check_settled(self) -> None:
+        questions = [str(doubt) for doubt in self.doubts]
+        if not questions and (open_senders := self.unsettled):
+            listed = [f"  {_introduce(sender)}" for sender in open_senders[:_MOST_NAMED]]
+            if len(open_senders) > _MOST_NAMED:
+                listed.append(f"  and {len(open_senders) - _MOST_NAMED:,} more, which --dry-run --json lists")
+            flags = (
+                'Settle each with --person "SENDER=PERSON" (someone in `quoth people`) or --block SENDER, leave the'
+                " rest unlinked with --unlinked, or run this on a terminal to be asked."
+            )
+            questions = ["Nothing was written, because these senders are not settled:", *listed, flags]
+        if questions:
+            raise Unsettled("\n".join(questions))
+
+    def run(self) -> Iterator[Progress]:
+        """Store the messages, yielding after each commit."""
+        if self.request.dry_run:
+            self._estimate()
+            return
+        self.check_settled()
+        total = sum(survey.summary.sessions for survey in self._surveys)
+        sessions = turns = 0
+        touched: set[tuple[str, str, str | None]] = set()
+        with self._store.transaction(*self._spaces, *self._rosters.spaces) if self.request.rebuild else nullcontext():
+            self._excluded.remember()
+            self._store_markers()
+            self._create_people()
+            for survey in self._surveys:
+                writer = ExportWriter(self._store, self.request, survey)
+                for _ in self._store_export(survey, writer, touched):
+                    done, messages = sessions + writer.sessions, turns + writer.turns
+                    yield Progress(phase="storing", done=done, total=total, unit="sessions", messages=messages)
+                sessions, turns = sessions + writer.sessions, turns + writer.turns
+            self.warnings += self._rosters.write(self._markers)
+
+    def drop_plan(self) -> None:
+        """Once all is stored. The plan holds a little for each conversation, and indexing needs the memory."""
+        self._surveys, self._doubts, self.senders, self._markers = [], [], [], []
+        self._sieve = ForgottenFilter(self._store)
+
+    def summary(self) -> ImportSummary:
+        summary = ImportSummary(
+            files=self._files,
+            skipped=self._finder.skipped,
+            problems=list(self._finder.refused),
+            warnings=self._finder.warnings + self.warnings,
+            topics=keywords(self._sample, self._names),
+            timezone=str(self.request.settings.zone),
+            dry_run=self.request.dry_run,
+            rebuilt=self.request.rebuild,
+            extends=self._extends or any(file.unchanged or file.extends for file in self._files),
+            seconds=time.monotonic() - self._started,
+        )
+        for file in self._files:
+            summary.include(file)
+        if left_out(summary.omitted):
+            summary.warnings.append(
+                "Forgotten records were left out. --include-forgotten imports them again on purpose."
+            )
+        return summary
+
+    def _memo(self, export: Export, hash: str) -> dict[str, Any] | None:
+        """The summary of a file that need not be read again."""
+        request = self.request
+        if request.rebuild or request.reread or request.include_forgotten:
+            return None
+        return self._store.imports.finished(hash, request.signature(export.source), export.is_named)
+
+    def _survey(self, export: Export, seen: set[int] | None) -> Iterator[int]:
+        request = self.request
+        summary = FileSummary(file=export.file.label, source=export.source.name, rebuilt=request.rebuild)
+        survey = Survey(self._store, request, export, summary, self._sieve, self._excluded.keys)
+        try:
+            summary.hash = export.hash()
+            if memo := self._memo(export, summary.hash):
+                summary.recall(memo)
+                self._files.append(summary)
+                return
+            for _ in survey.take(seen):
+                yield survey.turns
+        except Exception as error:
+            self._finder.refused.append(Problem(_failure(error, export), file=summary.file))
+            return
+        if summary.problems and request.rebuild and not self._store.imports.has_read(summary.hash):
+            first = describe(summary.problems[0])
+            raise Unreadable(f"{first}. A rebuild needs a file that reads whole, so nothing was changed.")
+        if summary.problems and not (survey.turns or survey.rosters or left_out(summary.omitted)):
+            self._finder.refused += summary.problems
+            return
+        summary.extends = any(incoming.conversation_id for incoming in survey.chats)
+        summary.spaces = list(dict.fromkeys(incoming.space for incoming in survey.chats))
+        self._sample += survey.sample
+        self._sample, survey.sample = self._sample[:: 1 + len(self._sample) // (2 * _SAMPLE_SIZE)], []
+        self._files.append(summary)
+        self._markers += survey.markers
+        self._rosters.add(survey.rosters)
+        if survey.turns:
+            self._surveys.append(survey)
+        yield survey.turns
+
+    def _blocked_voices(self) -> set[int]:
+        return {id(seat.voice) for sender in self.senders for seat in sender.seats if seat.is_blocked}
+
+    def _estimate(self) -> None:
+        blocked = self._blocked_voices()
+        for survey in self._surveys:
+            summary = survey.summary
+            for incoming in survey.chats:
+                if (
+                    survey.restores
+                    and incoming.conversation_id
+                    and (stored := self._store.conversations.get(incoming.conversation_id)).trashed
+                ):
+                    summary.restored.append(stored.title)
+                for voice in incoming.voices.values():
+                    if id(voice) in blocked:
+                        summary.blocked += voice.records
+                    else:
+                        summary.known += voice.stored
+                        summary.added += voice.records - voice.stored
+
+    def _store_markers(self) -> None:
+        for markers in self._markers:
+            with self._store.transaction(space := self.request.space or markers.space):
+                self._store.markers.merge(self._store.spaces.ensure(space), markers)
+
+    def _create_people(self) -> None:
+        store = self._store
+        answered = [(sender.space, seat.voice.answer) for sender in self.senders for seat in sender.seats]
+        people = [(space, answer.person) for space, answer in answered if answer] + list(self.owners.items())
+        new = [(space, person) for space, person in people if isinstance(person, NewPerson)]
+        if not new and not self.owners:
+            return
+        with store.transaction(*{space for space, _ in new}, *self.owners):
+            for space, person in new:
+                person.id = person.id or store.people.create(store.spaces.ensure(space), person.name, "person")
+            for space, owner in self.owners.items():
+                store.people.set_owner(store.spaces.ensure(space), owner if isinstance(owner, int) else owner.id or 0)
+
+    def _store_export(
+        self, survey: Survey, writer: ExportWriter, touched: set[tuple[str, str, str | None]]
+    ) -> Iterator[None]:
+        keys = {(incoming.space, incoming.source, incoming.chat.id) for incoming in survey.chats if incoming.chat.id}
+        try:
+            if survey.turns > BATCH_TURNS and keys & touched:
+                survey.find_anchors()
+            touched |= keys
+            yield from writer.write()
+        except (Unreadable, OSError) as error:
+            if self.request.rebuild:
+                raise Unreadable(f"{survey.summary.file}: {reason_of(error)}. Nothing was changed.") from error
+            survey.summary.note(Problem(reason_of(error)))
+        finally:
+            survey.export.file.drop_head()
+
+
+def describe(problem: Problem) -> str:
+    return f"{problem.file}{f', line {problem.line}' if problem.line else ''}: {problem.reason}"
+
+
+def _failure(error: Exception, export: Export) -> str:
+    if isinstance(error, (Unreadable, OSError)):
+        return reason_of(error)
+    if isinstance(error, QuothError):
+        raise error
+    # One reader's fault, a plug-in's say, must not cost the other files.
+    return f"the {export.source.name} reader failed on it ({type(error).__name__}: {error}); please report this"
+
+
+def _introduce(sender: Sender) -> str:
+    details = [f"{sender.messages:,} message{'s' * (sender.messages != 1)}"]
+    if sender.author_id and sender.author_id != sender.name:
+        details.append(f"id {sender.author_id}")
+    if former := sender.formerly:
+        linked = f", who is linked to {former.person}" if former.person else ""
+        details.append(f"wrote the messages that an earlier export gives to {former.name}{linked}")
+    if sender.maybe_blocked:
+        details.append(f"may be {sender.maybe_blocked}, who is blocked")
+    return f"{sender.name} ({', '.join(details)})"

@@ -1,0 +1,414 @@
+"""Live turns: from what a bot hands in to records at the end of a conversation."""
+
+import json
+import logging
+import reprlib
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sized
+from dataclasses import dataclass, field, fields, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from quoth.chats.ids import (
+    answer_id,
+    apart_id,
+    chat_named,
+    file_id,
+    optional_id,
+    optional_name,
+    records_of,
+    required_id,
+    turn_of,
+)
+from quoth.chats.members import is_blocked, live_conversation, live_handle, spoke
+from quoth.chats.sessions import RoomRules
+from quoth.core.errors import InvalidInput
+from quoth.core.groups import LIVE, QUOTED, Attachment, Id, Quoted, Recorded, facts_of, quote_facts
+from quoth.core.limits import is_too_deep
+from quoth.core.settings import Settings
+from quoth.core.times import instant, now_micros
+from quoth.core.turns import KINDS, ROLES, Chat, Kind, Role, Turn
+from quoth.ingest.incoming import times_of
+from quoth.ingest.markers.keys import turn_key
+from quoth.ingest.sizes import check_size
+from quoth.ingest.writer import reconcile
+from quoth.store.lookups import KnownMessage, MessageWithMeta
+from quoth.store.scope import SpaceScope
+from quoth.store.timeline import BatchOrigin, MessageDraft
+
+# Whether a bot may use a file.
+
+
+def checked(file: Attachment, settings: Settings) -> Attachment:
+    """The file with the reason why it cannot be used, if there is one. A size that is not known passes."""
+    if not isinstance(file, Attachment):
+        raise InvalidInput(f"An attachment must be what `check_attachment` returns, not a {type(file).__name__}.")
+    size = int(str(file.size)) if str(file.size).isdecimal() else None  # Some platforms send it as text.
+    file = Attachment(_attachments_text(file.name), _attachments_text(file.type), size, file.problem, file.limit)
+    if file.problem:
+        return file
+    if not settings.attachments:
+        return replace(file, problem="media off")
+    if size and size > settings.max_attachment_size:
+        return replace(file, problem="too large", limit=settings.max_attachment_size)
+    return file
+
+
+def downloaded(file: Attachment, content: Sized | int | None, settings: Settings) -> Attachment:
+    """The check again, on what arrived: the declared size may have been missing or false."""
+    file = checked(file, settings)
+    if file.problem in ("media off", "too large"):
+        return file
+    if content is None:
+        return replace(file, problem="download failed")
+    size = content if isinstance(content, int) else len(content)
+    return checked(replace(file, size=size, problem=None if size > 0 else "empty"), settings)
+
+
+def _attachments_text(value: object) -> str | None:
+    return str(value) if value else None
+
+
+# From what a bot hands in to records like an import's. A bad label costs a warning, never the turn.
+
+_LONGEST_PROJECT = 128
+# Metadata that Quoth itself reads. A caller's value under such a key is kept under another.
+_READ_ON_ANY = frozenset((QUOTED, "describes", "as"))
+_READ_ON_FILES = _READ_ON_ANY | {each.name for each in fields(Attachment)} | {"path"}
+
+
+@dataclass(kw_only=True)
+class LiveTurn:
+    """The arguments of one `record`, and the warnings that reading them gave."""
+
+    text: str | None
+    role: Role | None
+    kind: Kind
+    id: Id | None
+    author_id: Id | None
+    author_name: str | None
+    time: datetime | str | float | None
+    reply_to: Id | None
+    quoted: Quoted | None
+    thread: Id | None
+    edited: datetime | bool
+    attachments: Iterable[Attachment]
+    answer: str | None
+    title: str | None
+    project: str | None
+    room: str | None
+    meta: Mapping[str, Any] | None
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def turn_id(self) -> str | None:
+        return optional_id(self.id, "id")
+
+    def turns(self, settings: Settings) -> list[Turn]:
+        """The text, each attachment and the answer, as far as there are any."""
+        said, extra = self._turn(), self._extra()
+        turns = [replace(said, meta=_apart(extra, _READ_ON_ANY))] if said.text.strip() else []
+        for number, file in enumerate((checked(each, settings) for each in self.attachments or ()), 1):
+            record = replace(said, text=file.name or file.type or "attachment", kind="attachment")
+            record = replace(record, id=said.id and file_id(said.id, number), meta=facts_of(file))
+            # What belongs to the whole turn goes on its first record.
+            first = replace(record, meta=_apart(extra, _READ_ON_FILES) | facts_of(file))
+            turns.append(replace(record, reply_to=None) if turns else first)
+        if (answer := _text(self.answer, "answer")).strip():
+            id, meta = said.id and answer_id(said.id), None if turns else _apart(extra, _READ_ON_ANY)
+            turns.append(Turn(answer, "assistant", id=id, time=said.time, thread=said.thread, meta=meta))
+        # A quote is kept in its reply's metadata.
+        quote = {QUOTED: quote_facts(quoted)} if (quoted := self.quote(settings)) else {}
+        for turn in turns:
+            check_size(replace(turn, meta={**(turn.meta or {}), **quote}) if quote else turn)
+        return turns
+
+    def quote(self, settings: Settings) -> Quoted | None:
+        if self.quoted is None:
+            return None
+        if not isinstance(self.quoted, Quoted):
+            raise InvalidInput("`quoted` must be a Quoted. To name the quoted turn by its id, use `reply_to`.")
+        return Quoted(
+            text=_text(self.quoted.text, "The quoted text"),
+            author_id=optional_id(self.quoted.author_id, "The quoted author's id"),
+            author_name=optional_name(self.quoted.author_name),
+            attachments=tuple(checked(file, settings) for file in self.quoted.attachments),
+        )
+
+    def valid_project(self) -> str | None:
+        if self.project is None:
+            return None
+        name = self.project.strip() if isinstance(self.project, str) else ""
+        if name.strip(".") and len(name) <= _LONGEST_PROJECT and name.isprintable() and not {"/", "\\"} & set(name):
+            return name
+        self.warnings.append(
+            f"{self.project!r:.80} cannot name a project, so the conversation keeps the one it has, if any."
+            f" Use up to {_LONGEST_PROJECT} characters on one line, with no slash."
+        )
+        return None
+
+    def valid_room(self, settings: Settings) -> str | None:
+        if self.room is None:
+            return None
+        names = RoomRules(settings.rooms).names
+        found = next((name for name in names if name.casefold() == str(self.room).strip().casefold()), None)
+        if found is None:
+            self.warnings.append(
+                f"There is no room called {self.room!r:.80}, so the default applies. The rooms are: {', '.join(names)}."
+            )
+        return found
+
+    def _turn(self) -> Turn:
+        author_id, name = optional_id(self.author_id, "author_id"), optional_name(self.author_name)
+        role: Role = self.role or ("human" if author_id or name else "user")
+        for what, value, allowed in (("role", role, ROLES), ("kind", self.kind, KINDS)):
+            if value not in allowed:
+                raise InvalidInput(f"{what} must be one of {', '.join(allowed)}, not {value!r}.")
+        return Turn(
+            _text(self.text, "text"),
+            role,
+            self.kind,
+            id=self.turn_id,
+            author=name,
+            author_id=author_id,
+            time=self._time(),
+            reply_to=optional_id(self.reply_to, "reply_to"),
+            thread=optional_id(self.thread, "thread"),
+            edited=self.edited if isinstance(self.edited, datetime) else bool(self.edited),
+        )
+
+    def _time(self) -> datetime | None:
+        """None stands for the moment of storing."""
+        if self.time is None:
+            return None
+        try:
+            if isinstance(self.time, str):
+                time = datetime.fromisoformat(self.time)
+            else:
+                time = self.time if isinstance(self.time, datetime) else datetime.fromtimestamp(self.time, UTC)
+            if 1 < time.year < 9999:
+                return time
+        except (TypeError, ValueError, OverflowError, OSError):
+            pass
+        self.warnings.append(
+            f"{self.time!r:.80} is not a time, so the turn has the present one."
+            " Give a datetime, ISO 8601 text or seconds since 1970."
+        )
+        return None
+
+    def _extra(self) -> dict[str, Any]:
+        if self.meta is None:
+            return {}
+        kept = {}
+        for key, value in self.meta.items() if isinstance(self.meta, Mapping) else [("meta", self.meta)]:
+            try:
+                kept[str(key)] = json.loads(json.dumps(value, allow_nan=False, default=str))
+                if is_too_deep([kept[str(key)]]):
+                    raise RecursionError
+            except (TypeError, ValueError, RecursionError):
+                kept[str(key)] = reprlib.repr(value)
+                self.warnings.append(f"The metadata {key!r:.80} is not JSON, so it is kept as a short text.")
+        return kept
+
+
+def _text(value: object, what: str) -> str:
+    if not isinstance(value, str | None):
+        raise InvalidInput(f"{what} must be a str, not {type(value).__name__}.")
+    return value or ""
+
+
+def _apart(extra: dict[str, Any], reserved: frozenset[str]) -> dict[str, Any]:
+    kept = {key: value for key, value in extra.items() if key not in reserved}
+    for key in sorted(extra.keys() & reserved):
+        moved = f"extra_{key}"
+        while moved in kept:
+            moved = f"extra_{moved}"
+        kept[moved] = extra[key]
+    return kept
+
+
+# Storing a live turn at the end of its conversation, in one transaction whose cost never grows.
+
+_log = logging.getLogger("quoth")
+
+
+def record(bound: SpaceScope, filed_by: str, conversation: Id, said: LiveTurn) -> Recorded:
+    name, settings = required_id(conversation, "The conversation"), bound.settings
+    turns, quoted = said.turns(settings), said.quote(settings)
+    labels, room = Chat(title=optional_name(said.title), project=said.valid_project()), said.valid_room(settings)
+
+    def commit() -> Recorded:
+        with bound.store.transaction(bound.space):
+            return _TurnWriter(bound, filed_by, name).store(list(turns), said.turn_id, quoted, labels, room)
+
+    recorded = bound.store.retrying(commit) if turns else Recorded()
+    warnings = (*said.warnings, *recorded.warnings)
+    for warning in warnings:
+        _log.warning(warning)
+    return replace(recorded, warnings=warnings)
+
+
+class _TurnWriter:
+    def __init__(self, bound: SpaceScope, filed_by: str, conversation: str) -> None:
+        # Ids are unique, and senders blocked, across the whole record. The chat is named among the visible ones.
+        self._store, self._hidden = bound.store.whole, bound.store.hidden
+        self._zone = bound.settings.zone
+        self._filed_by = filed_by
+        self._space_id = bound.store.spaces.ensure(bound.space)
+        chat = chat_named(bound.store, self._space_id, conversation)
+        self._chat_id, self._strands = chat.id, chat.strands
+        self._warnings = [chat.doubt] if chat.doubt else []
+        # Read under the write lock, so that the times of racing writers are in the order of their turns.
+        self._now = datetime.now(UTC)
+        self._counts: Counter[str] = Counter()
+
+    def store(
+        self, turns: list[Turn], id: str | None, quoted: Quoted | None, labels: Chat, room: str | None
+    ) -> Recorded:
+        store, first = self._store, turns[0]
+        self._refuse_hidden(first.author_id)
+        if is_blocked(store, self._space_id, self._strands, first.author_id, first.author):
+            return Recorded(warnings=("The sender is blocked, so the turn was not stored.",))
+        conversation_id = live_conversation(store, self._space_id, self._chat_id)
+        filing = BatchOrigin(self._space_id, conversation_id, None, self._filed_by)
+        held: list[MessageWithMeta] = []
+        if id:
+            own = self._own_id(conversation_id, id, turns)
+            if own is None:
+                return Recorded(warnings=(f"The turn {id!r} was retracted, so it was not stored again.",))
+            turns = [replace(turn, id=own + (turn.id or "").removeprefix(id)) for turn in turns]
+            held = self._held(conversation_id, own)
+            if first.kind == "attachment" and first.edited:
+                self._clear_caption(replace(first, id=own, text="", kind="message", meta=None))
+            if first.id == answer_id(id):  # An answer alone is no part of the turn that it follows.
+                held = []
+        if labels.title or labels.project:
+            store.conversations.label(conversation_id, labels, replace_title=True, replace_project=True)
+        # A stored turn gains no quote: the one that it had may have been erased.
+        may_quote = not held or QUOTED in held[0].meta
+        if quoted and may_quote and (kept := self._worth_keeping(conversation_id, quoted, first.reply_to)):
+            turns[0] = replace(turns[0], meta={**(first.meta or {}), QUOTED: quote_facts(kept)})
+        ids = [self._put(filing, turn, held) for turn in turns]
+        if room:
+            store.sessions.give_room(ids[-1], room)
+        self._warnings += [
+            f"The conversation is in the trash, and the turn with it. `quoth restore {strand.ref}` shows both again."
+            for strand in self._strands
+            if strand.id == conversation_id and strand.trashed
+        ]
+        refs, counts = tuple(store.rosters.live.get(id).ref for id in ids), self._counts
+        return Recorded(
+            refs=refs,
+            added=counts["added"],
+            edited=counts["edited"],
+            known=counts["known"],
+            warnings=tuple(self._warnings),
+        )
+
+    def _refuse_hidden(self, author_id: str | None) -> None:
+        """A turn would change what is hidden, and its answer would tell of it."""
+        if self._hidden.has_live_chat(self._space_id, self._chat_id):
+            raise InvalidInput("That conversation id is not free, so nothing was stored. Choose another.")
+        if author_id and self._hidden.has_author(self._space_id, author_id):
+            raise InvalidInput(
+                "That author id is not free, so nothing was stored. Choose another, or give only a name."
+            )
+
+    def _own_id(self, conversation_id: int, id: str, turns: list[Turn]) -> str | None:
+        """The id to store a turn under: an edit keeps its author and its role. None if it was retracted."""
+        first = turns[0]
+        sender = first.author_id and self._store.rosters.aliases.canonical(self._space_id, first.author_id)
+        apart = apart_id(id, sender or first.author, first.role)
+        if not self._held(conversation_id, apart):
+            if self._was_erased(conversation_id, id) or self._was_erased(conversation_id, apart):
+                return None
+            # An answer meets the answer before it, and the rest meets all that the turn holds.
+            meetings = (
+                (turn, self._held(conversation_id, answer_id(id) if turn.id == answer_id(id) else id)) for turn in turns
+            )
+            if all(self._wrote(conversation_id, turn, record) for turn, held in meetings for record in held):
+                return id
+        self._warnings.append(f"The id {id!r} belongs to another author or role, so the turn is stored as {apart!r}.")
+        return apart
+
+    def _was_erased(self, conversation_id: int, id: str, *other_sources: str) -> bool:
+        """Retracted or forgotten: here, or in an import of this chat from one of those sources."""
+        keys = {turn_key(source, self._chat_id, id) for source in (LIVE, *other_sources)}
+        is_forgotten = bool(self._store.markers.ids_among(self._space_id, keys))
+        return is_forgotten or self._store.rosters.live.is_retracted(conversation_id, id)
+
+    def _held(self, conversation_id: int, id: str) -> list[MessageWithMeta]:
+        return [self._store.rosters.live.get(each) for each in records_of(self._store, conversation_id, id)]
+
+    def _wrote(self, conversation_id: int, turn: Turn, record: MessageWithMeta) -> bool:
+        handle_id = live_handle(self._store, self._space_id, conversation_id, turn.author_id, turn.author)
+        return (handle_id, turn.role) == (record.handle_id, record.role)
+
+    def _clear_caption(self, blank: Turn) -> None:
+        if (known := self._known(blank)) and self._revise(known, blank):
+            self._counts["edited"] += 1
+
+    def _worth_keeping(self, conversation_id: int, quoted: Quoted, reply_to: str | None) -> Quoted | None:
+        """Words that the record has are not copied. Retracted ones and a blocked sender's get in by no way at all."""
+        store, id = self._store, quoted.author_id and str(quoted.author_id)
+        if is_blocked(store, self._space_id, self._strands, id or None, quoted.author_name):
+            return None
+        if reply_to and self._was_erased(conversation_id, reply_to, *(strand.source for strand in self._strands)):
+            return None
+        if reply_to and any(records_of(store, strand.id, reply_to) for strand in self._strands):
+            unusable = tuple(file for file in quoted.attachments if file.problem)
+            return Quoted(attachments=unusable) if unusable else None
+        return quoted
+
+    def _put(self, filing: BatchOrigin, turn: Turn, held: list[MessageWithMeta]) -> int:
+        """`held` has the turn's stored records. A caption or a file that comes later joins them, and is added to it."""
+        store, live = self._store, self._store.rosters.live
+        if known := self._known(turn):
+            self._counts["edited" if self._revise(known, turn) else "known"] += 1
+            return known.id
+        is_file = bool(held) and turn.kind == "attachment"
+        is_caption = bool(held) and turn.id == turn_of(turn.id or "")
+        if is_file or is_caption:
+            # The record that was stored first shows what the turn replies to.
+            meta = {key: value for key, value in (turn.meta or {}).items() if key != QUOTED}
+            turn = replace(turn, time=instant(held[0].time), reply_to=None, meta=meta, edited=turn.edited or is_caption)
+        handle_id = live_handle(store, self._space_id, filing.conversation_id, turn.author_id, turn.author)
+        turn = replace(turn, time=turn.time or self._now)
+        draft = MessageDraft(turn, *times_of(turn, self._zone), handle_id, None)
+        if handle_id:
+            assert draft.time is not None
+            spoke(store, filing, handle_id, turn, draft.time)
+        self._counts["added"] += 1
+        if is_caption:
+            return store.timeline.add(filing, [draft], live.before(filing.conversation_id, held[0].id), held[0].id)
+        if is_file:
+            held.append(live.get(store.timeline.add_beside(filing, draft, held[-1].id)))
+            return held[-1].id
+        return store.timeline.add(filing, [draft], after=live.last_message(filing.conversation_id))
+
+    def _known(self, turn: Turn) -> KnownMessage | None:
+        """An import of the same chat may number its turns in another way, so there the text must agree too."""
+        for strand in reversed(self._strands if turn.id else []):
+            known = self._store.matching.by_source_ids(strand.id, [turn.id or ""]).get(turn.id)
+            if known and (strand.source == LIVE or known.text == turn.text):
+                return known
+        return None
+
+    def _revise(self, known: KnownMessage, turn: Turn) -> bool:
+        store = self._store
+        stored = store.rosters.live.get(known.id).meta
+        # A second try at a download has the last word on whether the file could be used.
+        kept = {
+            key: value for key, value in stored.items() if turn.kind != "attachment" or key not in ("problem", "limit")
+        }
+        if (meta := kept | dict(turn.meta or {})) != stored:
+            store.rosters.live.set_meta(known.id, meta)
+        # A wording that it had before is a late second delivery, unless the platform calls it an edit.
+        if turn.text == known.text or (not turn.edited and turn.text in store.revising.earlier(known.id)):
+            return False
+        when = (
+            turn.edited if isinstance(turn.edited, datetime) else instant(max(now_micros(), (known.edited_at or 0) + 1))
+        )
+        assert when
+        edit = replace(turn, edited=when if when.tzinfo else when.replace(tzinfo=self._zone))
+        return reconcile(store, self._space_id, known, MessageDraft(edit, known.time, None, None, None, None))

@@ -1,0 +1,1 @@
+"""Keeping forgotten messages out, by the markers that they left."""

@@ -1,0 +1,209 @@
+"""Finding the stored conversation that an incoming one continues, and its messages in it."""
+
+from array import array
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from quoth.ingest.fingerprints import NO_CLOCK, Fingerprints, shared_id_key
+from quoth.ingest.incoming import IncomingChat, StoredPositions
+from quoth.ingest.overlap import UNMATCHED, ChatTraits, MatchVerdict, Overlap, kinship, overlap, overlap_of_forms
+from quoth.store import Store
+from quoth.store.conversations import ConversationNames
+from quoth.store.lookups import KnownMessage
+
+_CANDIDATES = 12
+_PROBES = 20_000
+
+
+@dataclass(frozen=True)
+class _Match:
+    conversation_id: int
+    overlap: Overlap
+    # For each turn that is matched by sequence: the stored message's id and handle, or 0.
+    ids: "array[int]"
+    handles: "array[int]"
+
+
+def locate(store: Store, incoming: IncomingChat) -> None:
+    """Set the conversation of one that names itself."""
+    space_id, chat = store.spaces.find(incoming.space), incoming.chat
+    if chat.id:
+        incoming.conversation_id = store.conversations.by_source_id(space_id, incoming.source, chat.id)
+    elif chat.ref:
+        incoming.conversation_id = store.conversations.by_ref(space_id, chat.ref) or incoming.conversation_id
+
+
+def may_meet_other_form(store: Store, incoming: IncomingChat) -> bool:
+    """Whether ids alone may miss stored messages of a chat that has been located."""
+    if incoming.anonymous or not incoming.has_forms:
+        return False
+    if store.conversations.any_without_id(store.spaces.find(incoming.space), incoming.source):
+        return True
+    return bool(incoming.conversation_id and store.matching.any_without_id(incoming.conversation_id))
+
+
+def known_by_id(
+    store: Store, space_id: int, incoming: IncomingChat, ids: Collection[str]
+) -> dict[str | None, KnownMessage]:
+    known: dict[str | None, KnownMessage] = {}
+    if incoming.chat.shared_ids:
+        known = store.matching.by_shared_ids(space_id, [shared_id_key(incoming.source, id) for id in ids])
+    if incoming.conversation_id:
+        known |= store.matching.by_source_ids(incoming.conversation_id, [id for id in ids if id not in known])
+    return known
+
+
+def match_sequence(store: Store, incoming: IncomingChat) -> "array[int] | None":
+    """Set the conversation, and the alignment of the turns matched by sequence. Returns the stored handle of each."""
+    incoming.aligned = None
+    if incoming.prints is None:
+        return None
+    if incoming.follows:
+        incoming.conversation_id = incoming.follows.conversation_id
+    if incoming.anonymous:
+        is_located = incoming.is_placed or bool(incoming.chat.ref and incoming.conversation_id)
+    else:
+        is_located = bool(incoming.conversation_id) or not incoming.meets_other_form
+    match = (_continued if is_located else _recognised)(store, incoming, incoming.prints)
+    if is_located and incoming.meets_other_form:
+        match = _with_other_forms(store, incoming, incoming.prints, match)
+    if incoming.pins and (not is_located or incoming.conversation_id == incoming.pins.conversation_id):
+        match = _pinned(store, incoming, incoming.prints, incoming.pins, match)
+    if match:
+        incoming.conversation_id, incoming.aligned = match.conversation_id, match.ids
+    if incoming.any_form and incoming.conversation_id:
+        space_id = store.spaces.find(incoming.space)
+        incoming.author_ids = store.handles.ids_by_name(space_id, incoming.source, incoming.conversation_id)
+    return match.handles if match else None
+
+
+def earlier_reading(store: Store, incoming: IncomingChat, hash: str, version: int) -> StoredPositions | None:
+    """The messages that an earlier version of the source made of these very bytes, if they pair off by their times.
+
+    It may have read every text differently, as it did under a wrong encoding.
+    """
+    prints, space_id = incoming.prints, store.spaces.find(incoming.space)
+    if not (prints and len(prints) == incoming.turns and incoming.anonymous) or incoming.has_forms:
+        return None
+    for import_id in (id for id, is_same in store.imports.of_export(space_id, hash, "").items() if is_same):
+        conversations = store.imports.conversations(import_id)
+        brought = set(store.imports.brought(import_id, conversations[0])) if len(conversations) == 1 else set()
+        if len(brought) != len(prints) or store.matching.by_ids([min(brought)])[min(brought)].reader_version >= version:
+            continue
+        stored = [each for each in store.matching.prints(conversations[0]) if each.id in brought]
+        if [NO_CLOCK if each.clock is None else each.clock for each in stored] == list(prints.clocks):
+            pairs = {turn: (each.id, each.handle_id or 0) for turn, each in enumerate(stored)}
+            return StoredPositions(conversations[0], array("q", pairs), pairs, set())
+    return None
+
+
+def _continued(store: Store, incoming: IncomingChat, prints: Fingerprints) -> _Match | None:
+    if not incoming.conversation_id:
+        return None
+    match = _compare(store, incoming, prints, incoming.conversation_id)
+    # Equal text at an equal time is the same message. With no times, only a true overlap says so.
+    return match if match.overlap.timed or match.overlap.is_convincing else None
+
+
+def _pinned(
+    store: Store, incoming: IncomingChat, prints: Fingerprints, pins: StoredPositions, match: _Match | None
+) -> _Match:
+    """The pins hold. The match adds what they cannot know, such as what an earlier file of this import stored."""
+    incoming.conversation_id = match.conversation_id if match else pins.conversation_id
+    match = match or _continued(store, incoming, prints) or _unmatched(pins.conversation_id, prints)
+    turns = [turn for turn in pins.sequenced if turn not in pins.left_out]
+    pinned = {id for id, _ in pins.stored.values()}
+    for index, turn in zip(range(len(prints)), turns, strict=False):
+        if turn in pins.stored or match.ids[index] in pinned:
+            match.ids[index], match.handles[index] = pins.stored.get(turn, (0, 0))
+    return match
+
+
+def _unmatched(conversation_id: int, prints: Fingerprints) -> _Match:
+    nothing = array("q", [0]) * len(prints)
+    return _Match(conversation_id, Overlap(array("q")), nothing, nothing[:])
+
+
+def _recognised(store: Store, incoming: IncomingChat, prints: Fingerprints) -> _Match | None:
+    same: list[_Match] = []
+    incoming.doubtful = {}
+    for match, kin in _candidates(store, incoming, prints):
+        if kin is MatchVerdict.SAME:
+            same.append(match)
+        elif kin is MatchVerdict.DOUBTFUL:
+            incoming.doubtful[match.conversation_id] = match.overlap.messages
+    if not same:
+        return None
+    best, *others = sorted(same, key=lambda match: (-match.overlap.weight, not match.overlap.covers_stored))
+    return _bridged(best, others)
+
+
+def _with_other_forms(
+    store: Store, incoming: IncomingChat, prints: Fingerprints, match: _Match | None
+) -> _Match | None:
+    """Add what another form of the chat brought to a conversation of its own, while the two shared no message."""
+    own = incoming.conversation_id
+    candidates = _candidates(store, incoming, prints)
+    others = [other for other, kin in candidates if kin is MatchVerdict.SAME and other.conversation_id != own]
+    return _bridged(match or _unmatched(own, prints), others) if own and others else match
+
+
+def _bridged(match: _Match, others: list[_Match]) -> _Match:
+    """An export can bridge stretches that were stored apart. What the others hold is not stored again."""
+    for other in others:
+        for index, id in enumerate(other.ids):
+            match.ids[index] = match.ids[index] or id
+    return match
+
+
+def closest(store: Store, incoming: IncomingChat, prints: Fingerprints) -> dict[int, ConversationNames]:
+    """Of the stored chats that this one could be, those that share the most texts with it."""
+    space_id, sharing = store.spaces.find(incoming.space), Counter[int]()
+    for start in range(0, len(prints), _PROBES):
+        sharing += store.matching.sharing_texts(space_id, set(prints.keys[start : start + _PROBES]))
+    stored = store.conversations.namings(incoming.source, sharing, with_ids=incoming.any_form)
+    return {id: stored[id] for id in [id for id, _ in sharing.most_common() if id in stored][:_CANDIDATES]}
+
+
+def looks_of(store: Store, conversation_id: int, naming: ConversationNames) -> ChatTraits:
+    return ChatTraits(naming.own_title, naming.file_name, frozenset(store.handles.names_in(conversation_id)))
+
+
+def _candidates(store: Store, incoming: IncomingChat, prints: Fingerprints) -> Iterator[tuple[_Match, MatchVerdict]]:
+    """The stored chats that share the most texts with this one, and those with its name."""
+    space_id, ours = store.spaces.find(incoming.space), incoming.looks
+    if not (incoming.any_form or store.conversations.any_without_id(space_id, incoming.source)):
+        return
+    similar = closest(store, incoming, prints)
+    stored = similar | store.conversations.without_ids_named(space_id, incoming.source, ours.name)
+    for id in stored:
+        theirs = looks_of(store, id, stored[id])
+        # A namesake may share only common texts, which were not counted.
+        if id in similar or (stored[id].records and ours.resembles(theirs)):
+            match = _compare(store, incoming, prints, id)
+            # Two forms that share no message double nothing if they stay apart, so nobody is asked.
+            if match.overlap.messages or (incoming.anonymous and not stored[id].has_id):
+                yield match, kinship(match.overlap, ours, theirs)
+        elif incoming.anonymous and ours.resembles(theirs):
+            # All of its messages were blocked, so its name and its senders are all that there is to go by.
+            yield _unmatched(id, prints), MatchVerdict.SAME
+
+
+def _compare(store: Store, incoming: IncomingChat, prints: Fingerprints, conversation_id: int) -> _Match:
+    # A blocked sender's messages were never stored, and would look like a disagreement.
+    blocked = store.handles.blocked_in(conversation_id)
+    kept = [index for index in range(len(prints)) if prints.author(index) not in blocked] if blocked else None
+    stored, ids, handles = Fingerprints(), array("q"), array("q")
+    for each in store.matching.prints(conversation_id):
+        if each.author not in blocked:
+            stored.add_stored(each)
+            ids.append(each.id)
+            handles.append(each.handle_id or 0)
+    ours = prints if kept is None else prints.only(kept)
+    found = overlap_of_forms(ours, stored) if incoming.has_forms else overlap(ours, stored, incoming.is_placed)
+    match = _Match(conversation_id, found, array("q", [0]) * len(prints), array("q", [0]) * len(prints))
+    for index, place in zip(kept or range(len(prints)), found.matches, strict=False):
+        if place != UNMATCHED:
+            match.ids[index], match.handles[index] = ids[place], handles[place]
+    return match

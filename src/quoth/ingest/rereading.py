@@ -1,0 +1,139 @@
+"""Records that a forget could not see, though they may hold what it erased.
+
+A forget keeps no words, so nobody can test these records for them. They stay out of every conversation that lost a
+message, and of no other:
+
+- what a later version of the source keeps, in the stretch that an earlier version had read before the forget;
+- a summary of the conversation so far, once a message before it is gone.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import accumulate, groupby, islice
+from operator import itemgetter
+from typing import NamedTuple
+
+from quoth.core.turns import Turn
+from quoth.ingest import matching
+from quoth.ingest.incoming import IncomingChat
+from quoth.ingest.markers.keys import held_back_key, own_key, recaps_key, version_key
+from quoth.store import Store
+
+HELD_BACK = "records that may repeat what was forgotten in their conversation"
+_LOOKUP_SIZE = 500
+
+Turns = Iterable[tuple[IncomingChat, Turn]]
+
+
+class Placed(NamedTuple):
+    """The reader versions of a chat's markers of place."""
+
+    # Of those that were matched with a turn, by its number, and of the others.
+    matched: Mapping[int, int] = {}
+    unmatched: tuple[int, ...] = ()
+
+
+class _Entry(NamedTuple):
+    """A turn, with what the record knows of it."""
+
+    since: int
+    kind: str
+    is_recap: bool
+    # The version that had read it when it was forgotten.
+    forgotten_under: int | None
+    # The version that stored it, and whether in these words.
+    stored_by: int | None
+    is_stored: bool
+
+
+class HeldBack:
+    """The turns of some chats that stay out although they have no marker of their own."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        # The numbers of each chat's turns.
+        self.turns: dict[IncomingChat, set[int]] = {}
+        # The markers to store with each chat. Once it is read again, nothing else shows where the old reading ended.
+        self.keys: dict[IncomingChat, set[int]] = {}
+
+    def find(
+        self, read: Callable[[], Turns], version: int, placed: Mapping[IncomingChat, Placed], is_resumed: bool
+    ) -> None:
+        """`is_resumed`: the turns are the rest of a transcript, whose forgotten part may have come before."""
+        damaged, at_risk = set(placed), set()
+        for incoming, turns in _batches(read()):
+            if any(turn.since > 1 or turn.is_recap for turn in turns):
+                at_risk.add(incoming)
+            keys = [_key(incoming, turn) for turn in turns] + [_recaps_key(incoming)] * is_resumed
+            if incoming not in damaged and self._marked(incoming, keys):
+                damaged.add(incoming)
+        entries: dict[IncomingChat, list[_Entry]] = {each: [] for each in damaged & at_risk}
+        for incoming, turns in _batches(item for item in (read() if entries else ()) if item[0] in entries):
+            matched = placed.get(incoming, Placed()).matched
+            places = [matched.get(len(entries[incoming]) + at) for at in range(len(turns))]
+            entries[incoming] += self._entries(incoming, turns, places, version)
+        self.keys |= {each: {_recaps_key(each)} for each in damaged if each.chat.id}
+        for incoming, theirs in entries.items():
+            unmatched = placed.get(incoming, Placed()).unmatched
+            self.turns[incoming] = set(_recaps(theirs, follows_forgotten=is_resumed or bool(unmatched)))
+            if not is_resumed:
+                self._add_unseen(incoming, theirs, version, unmatched)
+
+    def _add_unseen(
+        self, incoming: IncomingChat, entries: list[_Entry], version: int, unmatched: tuple[int, ...]
+    ) -> None:
+        oldest = min([version, *unmatched, *filter(None, (each.forgotten_under for each in entries))])
+        versions = [each.forgotten_under or each.stored_by or version for each in entries]
+        last = max((at for at, each in enumerate(versions) if each < version), default=-1)
+        # The old reading may have gone on over records that it did not keep, up to one that it would have.
+        end = next((at for at in range(last + 1, len(entries)) if entries[at].since <= oldest), len(entries))
+        # By the number of messages before them, since an id may be made from words.
+        counts = accumulate(int(each.since == 1 and each.kind == "message") for each in entries)
+        keys = {
+            at: held_back_key(incoming.source, incoming.chat.id, count)
+            for at, (each, count) in enumerate(zip(entries, counts, strict=True))
+            if each.since > oldest and not (each.is_stored or each.forgotten_under)
+        }
+        marked = self._marked(incoming, keys.values())
+        unseen = {at: key for at, key in keys.items() if at < end or key in marked}
+        self.turns[incoming].update(unseen)
+        self.keys.get(incoming, set()).update(unseen.values())
+
+    def _marked(self, incoming: IncomingChat, keys: Iterable[int | None]) -> set[int]:
+        return self._store.markers.ids_among(self._store.spaces.find(incoming.space), set(filter(None, keys)))
+
+    def _entries(
+        self, incoming: IncomingChat, turns: list[Turn], places: list[int | None], version: int
+    ) -> Iterator[_Entry]:
+        keys, later = [_key(incoming, turn) or 0 for turn in turns], range(2, version + 1)
+        marked = self._marked(incoming, [*keys, *(version_key(key, each) for key in keys for each in later)])
+        probe = IncomingChat(incoming.chat, incoming.space, incoming.source)
+        matching.locate(self._store, probe)
+        space_id = self._store.spaces.find(incoming.space)
+        stored = matching.known_by_id(self._store, space_id, probe, {turn.id for turn in turns if turn.id})
+        for turn, key, place in zip(turns, keys, places, strict=True):
+            known = stored.get(turn.id)
+            under = 1 + sum(version_key(key, each) in marked for each in later) if key in marked else place
+            stored_by, is_stored = (known.reader_version, known.text == turn.text) if known else (None, False)
+            yield _Entry(turn.since, turn.kind, turn.is_recap, under, stored_by, is_stored)
+
+
+def _recaps(entries: list[_Entry], follows_forgotten: bool) -> Iterator[int]:
+    for at, each in enumerate(entries):
+        follows_forgotten |= bool(each.forgotten_under)
+        if follows_forgotten and each.is_recap and not each.is_stored:
+            yield at
+
+
+def _batches(turns: Turns) -> Iterator[tuple[IncomingChat, list[Turn]]]:
+    for incoming, items in groupby(turns, itemgetter(0)):
+        theirs = (turn for _, turn in items)
+        while batch := list(islice(theirs, _LOOKUP_SIZE)):
+            yield incoming, batch
+
+
+def _key(incoming: IncomingChat, turn: Turn) -> int | None:
+    return own_key(incoming.source, incoming.chat.id, incoming.chat.shared_ids, turn.id)
+
+
+def _recaps_key(incoming: IncomingChat) -> int:
+    return recaps_key(incoming.source, incoming.chat.id)

@@ -1,0 +1,176 @@
+"""Proposing, and putting a waiting proposal to the owner."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import tzinfo
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from mcp.server.elicitation import AcceptedElicitation, ElicitationResult
+from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.resolve import Elicit, Resolve
+from pydantic import BaseModel, Field, create_model
+
+from quoth.core.errors import InvalidInput
+from quoth.core.insights import Claim, InsightKind, NoteEdit
+from quoth.core.review import Entity, Proposal
+from quoth.mcp.tools import ADDS, Toolkit, explaining, needed, tool
+from quoth.render.prompts import choice_text, fates_text, question_text
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from quoth.derived.review import Review
+
+
+# The owner's review in the chat. The host shows the question and returns the answer; the agent carries neither.
+
+_BY = "owner, in the chat"
+# A host's prompt is small, and nobody should approve what they were shown only part of.
+_LONGEST_QUESTION = 6000
+
+
+@dataclass(frozen=True)
+class ReviewQuestion:
+    proposal: Proposal
+    text: str
+    form: type[BaseModel]
+    # For each of the proposal's entities, what each choice means.
+    choices: tuple[dict[str, str | Entity], ...]
+
+
+class OwnerPrompt:
+    """One client's way through the queue."""
+
+    def __init__(self, review: "Callable[[], Review]", zone: tzinfo) -> None:
+        self._review = review
+        self._zone = zone
+        self._skipped: set[str] = set()
+        self._counts: Counter[str] = Counter()
+
+    def question(self) -> ReviewQuestion | None:
+        """It changes nothing, since the newer protocol calls it again when the answer comes."""
+        review = self._review()
+        for proposal in review.list():
+            if proposal.ref in self._skipped or len(text := question_text(proposal, self._zone)) > _LONGEST_QUESTION:
+                continue
+            choices = tuple(_choices(review, entity) for entity in proposal.entities)
+            return ReviewQuestion(proposal, text, _form(proposal, choices), choices)
+        return None
+
+    def decide(self, question: ReviewQuestion | None, answer: ElicitationResult[Any]) -> str:
+        if question is None:
+            return self._finish()
+        ref = question.proposal.ref
+        if not isinstance(answer, AcceptedElicitation):
+            return f"The owner closed the prompt, so {ref} still waits. Do not ask again unless they say so."
+        if answer.data.decision == "accept":
+            picked = (getattr(answer.data, _field(number)) for number in range(len(question.choices)))
+            entities = zip(question.proposal.entities, question.choices, picked, strict=True)
+            settled = {entity.name: choices[pick] for entity, choices, pick in entities if pick}
+            if len(settled) < len(question.choices):
+                return f"The owner did not say who each name is, so {ref} still waits. Call again to ask once more."
+            self._review().accept(ref, entities=settled, by=_BY)
+            done = "accepted"
+        elif answer.data.decision == "reject":
+            self._review().reject(ref, by=_BY)
+            done = "rejected"
+        else:
+            self._skipped.add(ref)
+            done = "skipped"
+        self._counts[done] += 1
+        return f"The owner {done} {ref}. Call again for the next."
+
+    def _finish(self) -> str:
+        counts = ", ".join(f"{self._counts[done]} {done}" for done in ("accepted", "rejected", "skipped"))
+        waiting = len(self._review().list())
+        self._skipped.clear()
+        self._counts.clear()
+        rest = f" Still waiting, skipped or too long to show here: {waiting}. `quoth review` has them." * bool(waiting)
+        return f"The review is over: {counts}.{rest}"
+
+
+def _choices(review: "Review", entity: Entity) -> dict[str, str | Entity]:
+    new = [Entity(entity.name, "person"), Entity(entity.name, "organisation")]
+    new.sort(key=lambda each: each.kind != entity.kind)
+    known: dict[str, str | Entity] = {choice_text(person): person.ref for person in review.candidates(entity)}
+    return known | {f"A new {each.kind}": each for each in new}
+
+
+def _form(proposal: Proposal, choices: tuple[dict[str, str | Entity], ...]) -> type[BaseModel]:
+    """Nothing has a default, so that a host which submits an untouched form decides nothing."""
+    literal: Any = Literal
+    fields: dict[str, Any] = {"decision": (Literal["accept", "skip", "reject"], Field(title="Decision"))}
+    for number, (entity, offered) in enumerate(zip(proposal.entities, choices, strict=True)):
+        title = f"To accept: who is {choice_text(entity)}?"
+        fields[_field(number)] = (literal[tuple(offered)] | None, Field(None, title=title))
+    return create_model("Review", **fields)
+
+
+def _field(number: int) -> str:
+    return f"who_{number + 1}"
+
+
+# Proposing, and putting a waiting proposal to the owner.
+
+Action = Literal["insights", "review", "append", "replace", "rename", "merge", "split", "promote", "archive"]
+
+_NO_PROMPT = "The owner cannot be asked through this connection. Tell them to run `quoth review`."
+
+
+class Insight(BaseModel):
+    kind: InsightKind
+    ref: str
+    quote: Annotated[str, Field(description="Verbatim")]
+    text: Annotated[str, Field(description="The fact, name or relation")]
+    due: str | None = None
+    subject: str | None = None
+    object: str | None = None
+    organisation: bool = False
+
+
+def propose_tool(kit: Toolkit, owner: OwnerPrompt | None) -> Callable[..., str]:
+    """The SDK fills `question` and `answer` itself and leaves them out of the schema, so no argument can set them."""
+
+    @explaining
+    def next_question(action: str, context: Context[Any, Any]) -> ReviewQuestion | None:
+        if action != "review":
+            return None
+        if owner is None or not _can_prompt(context):
+            raise InvalidInput(_NO_PROMPT)
+        return owner.question()
+
+    def ask(question: Annotated[ReviewQuestion | None, Resolve(next_question)]) -> Elicit[BaseModel] | None:
+        return Elicit(question.text, question.form) if question else None
+
+    @tool(ADDS)
+    def propose(
+        action: Action,
+        question: Annotated[ReviewQuestion | None, Resolve(next_question)],
+        answer: Annotated[ElicitationResult[Any], Resolve(ask)],
+        insights: list[Insight] | None = None,
+        notes: list[str] | None = None,
+        old: Annotated[str, Field(description="What text replaces")] = "",
+        text: str = "",
+        title: str = "",
+        parts: Annotated[list[dict[str, Any]] | None, Field(description="title, summary, sections")] = None,
+        why: str = "",
+    ) -> str:
+        """Queue insights from messages, or a change to `notes` with `why`, for the owner to approve.
+        `review` asks the owner about the next one."""
+        if action == "review" and owner:
+            return owner.decide(question, answer)
+        if action == "insights":
+            claims = [Claim(**each.model_dump()) for each in needed(action, "insights", insights or None)]
+            return fates_text(kit.agent().propose(*claims))
+        named, reason = needed(action, "notes", notes or None), needed(action, "why", why or None)
+        edit = NoteEdit(operation=action, notes=named, why=reason, old=old, text=text, title=title, parts=parts or ())
+        return fates_text(kit.agent().propose(edit))
+
+    return propose
+
+
+def _can_prompt(context: Context[Any, Any]) -> bool:
+    """A client that names no mode means forms."""
+    prompts = context.client_capabilities.elicitation if context.client_capabilities else None
+    return prompts is not None and (prompts.form is not None or prompts.url is None)

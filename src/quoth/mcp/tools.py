@@ -1,0 +1,357 @@
+"""The tools for conversations, the profile and the vault. A tool's docstring is its description."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from quoth.agent import AgentMemory
+from quoth.chats.projects import project_of
+from quoth.core.errors import InvalidInput, NotFound, QuothError
+from quoth.core.insights import MessageLabel
+from quoth.core.notes import NeedsApproval
+from quoth.core.profile import Category, Learned
+from quoth.core.sharing import NOT_SHARED
+from quoth.core.turns import Kind, Role
+from quoth.render.graph import answer_text
+from quoth.render.markup import cut_for_model, element, error_for_model, line_for_model
+from quoth.render.profile import change_text, handoff_text, portrait_text
+from quoth.render.results import found_for_model, opened_for_model
+
+# What the tools share.
+
+Budget = Annotated[int, Field(ge=50, le=10_000, description="Tokens")]
+Method = TypeVar("Method", bound=Callable[..., str])
+Value = TypeVar("Value")
+
+READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
+
+_LONGEST_ERROR = 1600
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    """A group of tools. A tool's docstring is its description, which an agent pays for in every conversation."""
+
+    # The memory of whoever is calling.
+    agent: Callable[[], AgentMemory]
+    # The host's working folder. A client over HTTP has none here.
+    folder: Path | None
+    # Has a space's new turns embedded soon.
+    catch_up: Callable[[str], None]
+
+    def project(self, named: str | None) -> str | None:
+        return named or (project_of(str(self.folder)) if self.folder else None)
+
+
+def tool(annotations: ToolAnnotations) -> Callable[[Method], Method]:
+    def mark(method: Method) -> Method:
+        marked: Any = method
+        marked.annotations = annotations
+        return method
+
+    return mark
+
+
+def needed(action: str, name: str, value: Value | None) -> Value:
+    if value is None:
+        raise InvalidInput(f"`{action}` needs `{name}`. Call again with it.")
+    return value
+
+
+def explaining(method: Callable[..., Value], is_partial: Callable[[], bool] = lambda: False) -> Callable[..., Value]:
+    """The SDK hides the message of any error but its own. Ours may quote stored names, so they are escaped.
+
+    `is_partial` tells whether the agent sees only part of its space, so that what it does not find may still exist.
+    """
+
+    @functools.wraps(method)
+    def call(**arguments: Any) -> Value:
+        try:
+            return method(**arguments)
+        except QuothError as error:
+            hint = f" {NOT_SHARED}" if isinstance(error, NotFound) and is_partial() else ""
+            raise ToolError(error_for_model(str(error), _LONGEST_ERROR) + hint) from error
+        except OSError as error:
+            raise ToolError(f"The memory's files could not be used: {error.strerror}. Tell the owner.") from error
+
+    return call
+
+
+# Searching, reading and recording.
+
+_PAGE = 200
+
+
+class ConversationTools(Toolkit):
+    @tool(READS)
+    def memory_search(
+        self,
+        query: str,
+        author: str | None = None,
+        conversation: str | None = None,
+        project: str | None = None,
+        source: str | None = None,
+        role: Role | None = None,
+        kind: Kind | None = None,
+        label: MessageLabel | None = None,
+        since: Annotated[str | None, Field(description="ISO date, or a phrase such as last week")] = None,
+        before: str | None = None,
+        limit: Annotated[int, Field(ge=1, le=100)] = 10,
+        budget: Budget = 1000,
+    ) -> str:
+        """Find who said what, and when, in coding sessions and any shared chats, mail and meetings; and in notes.
+        Ask in plain words, with any names and dates. "Quoted phrases" match exactly. Cite the refs."""
+        agent = self.agent()
+        hits = agent.search(
+            query,
+            limit=limit,
+            author=author or None,
+            conversation=conversation or None,
+            project=project or None,
+            source=source or None,
+            role=role,
+            kind=kind,
+            label=label,
+            since=self._time(since),
+            before=self._time(before),
+        )
+        return found_for_model(hits, agent.zone, budget)
+
+    @tool(READS)
+    def memory_read(
+        self,
+        ref: str,
+        around: Annotated[int | None, Field(ge=0, le=50, description="Messages on each side")] = None,
+        after: str | None = None,
+        start: Annotated[int, Field(ge=0)] = 0,
+        budget: Budget = 2000,
+    ) -> str:
+        """Open a ref: a message among its neighbours, a session, a conversation, a note or a hand-off.
+        A cut answer gives the `after` or `start` for the rest."""
+        agent = self.agent()
+        return opened_for_model(
+            agent.read(ref, around=around, after=after or None, limit=_PAGE), agent.zone, budget, start
+        )
+
+    @tool(CHANGES)
+    def memory_record(
+        self,
+        conversation: Annotated[str, Field(description="Any stable id")],
+        text: str,
+        role: Role | None = None,
+        author_id: str | None = None,
+        author_name: str | None = None,
+        answer: Annotated[str | None, Field(description="The assistant's reply")] = None,
+        id: Annotated[str | None, Field(description="Makes it safe to repeat; new text is an edit")] = None,
+        time: Annotated[str | None, Field(description="ISO; default now")] = None,
+        reply_to: str | None = None,
+        project: str | None = None,
+        room: str | None = None,
+    ) -> str:
+        """Store one turn, or one exchange, word for word. Not needed where Quoth's hooks capture the transcript."""
+        agent = self.agent()
+        done = agent.record(
+            conversation,
+            text,
+            role=role,
+            author_id=author_id,
+            author_name=author_name,
+            answer=answer,
+            id=id,
+            time=time,
+            reply_to=reply_to,
+            project=project,
+            room=room,
+        )
+        if done.added or done.edited:
+            self.catch_up(agent.space)
+        counts = element("recorded", refs=" ".join(done.refs), added=done.added, edited=done.edited, known=done.known)
+        return "\n".join([counts, *(line_for_model(warning, 300) for warning in done.warnings)])
+
+    @tool(CHANGES)
+    def member_note(
+        self,
+        action: Literal["read", "append", "replace", "delete"],
+        member: Annotated[str, Field(description="Their id in the chat, never a name")],
+        text: str | None = None,
+        budget: Budget = 1000,
+    ) -> str:
+        """Your note on a chat member. Write when they tell of something lasting (a need, a taste, a plan) or ask you
+        to. Only observations that could be shown to them, never who they are. Delete it when they ask."""
+        members, who = self.agent().members, line_for_model(member)
+        if action == "delete":
+            return f"Deleted the note on {who}." if members.delete_note(member) else f"There is no note on {who}."
+        if action != "read":
+            members.write_note(member, needed(action, "text", text), append=action == "append")
+            return f"Saved the note on {who}."
+        if (note := members.note(member)) is None:
+            return f"There is no note on {who}."
+        return (
+            cut_for_model(note, 4 * budget, lambda shown: element("note", shown, member=member)) or "Raise the budget."
+        )
+
+    def _time(self, phrase: str | None) -> datetime | None:
+        from quoth.search.dates import parse_bound
+
+        return parse_bound(phrase, datetime.now(self.agent().zone)) if phrase else None
+
+
+# Preferences and hand-offs.
+
+
+class ProfileTools(Toolkit):
+    @tool(READS)
+    def profile_read(self, budget: Budget = 2000) -> str:
+        """The owner's profile and preferences, by category, with confidence and how each was learned."""
+        agent = self.agent()
+        return portrait_text(agent.profile.read(), budget, agent.zone)
+
+    @tool(CHANGES)
+    def preference_change(
+        self,
+        action: Literal["add", "reinforce", "update", "contradict", "merge", "forget", "set_field"],
+        key: Annotated[str, Field(description="Short and stable. Fields: given_name timezone locale role expertise")],
+        value: Annotated[str | None, Field(description="The owner's words. Empty clears a field")] = None,
+        category: Category | None = None,
+        source: Annotated[Learned, Field(description="Stated, or only observed")] = "explicit",
+        others: Annotated[list[str] | None, Field(description="Keys to merge into key")] = None,
+        evidence: Annotated[list[str] | None, Field(description="Refs")] = None,
+    ) -> str:
+        """Save or change a lasting preference as soon as the owner shows it, and tell them. `contradict` when they
+        overrule one. No one-off orders, moods or secrets."""
+        profile, refs, project = self.agent().profile, evidence or (), self.project(None)
+        match action:
+            case "set_field" if needed(action, "value", value):
+                return "Set {} to {}.".format(
+                    *(line_for_model(part, 300) for part in profile.set_field(key, value or ""))
+                )
+            case "set_field":
+                return f"Cleared {profile.clear_field(key)}."
+            case "add":
+                words, kind = needed(action, "value", value), needed(action, "category", category)
+                change = profile.add(key, words, category=kind, source=source, evidence=refs, project=project)
+            case "update":
+                words = needed(action, "value", value)
+                change = profile.update(key, words, category=category, source=source, evidence=refs, project=project)
+            case "reinforce":
+                change = profile.reinforce(key, source=source, evidence=refs, project=project)
+            case "contradict":
+                change = profile.contradict(key, source=source, evidence=refs, project=project)
+            case "merge":
+                change = profile.merge(key, *needed(action, "others", others), value=value or None)
+            case "forget":
+                change = profile.forget(key)
+        return change_text(change)
+
+    @tool(CHANGES)
+    def handoff(
+        self,
+        action: Literal["write", "read"],
+        settled: list[str] | None = None,
+        unfinished: list[str] | None = None,
+        unanswered: list[str] | None = None,
+        discovered: list[str] | None = None,
+        project: Annotated[str | None, Field(description="Default: the working folder's")] = None,
+        conversation: str | None = None,
+        budget: Budget = 1000,
+    ) -> str:
+        """When work ends, write where it stands, in short statements; it replaces this conversation's last one.
+        Or read the project's latest."""
+        agent = self.agent()
+        if action == "read":
+            latest = agent.handoffs.latest(self.project(project))
+            return handoff_text(latest, budget, agent.zone) if latest else "There is no hand-off for this project."
+        written = agent.handoffs.write(
+            settled=settled or (),
+            unfinished=unfinished or (),
+            unanswered=unanswered or (),
+            discovered=discovered or (),
+            conversation=conversation or None,
+            project=project if conversation else self.project(project),
+        )
+        return f"Saved the hand-off as {written.ref}."
+
+
+# The graph and the notes.
+
+_EDGES = "Note titles by applies_to, supersedes, conflicts_with, relatesTo, derivedFrom"
+_TAGS = "At least one of type/ client/ project/ domain/ tool/ convention/. Add scope/project if not global"
+
+
+class VaultTools(Toolkit):
+    @tool(READS)
+    def graph(
+        self,
+        ask: Literal["hubs", "query", "path", "explain", "tagged"],
+        about: Annotated[str | None, Field(description="The topic, note or tag")] = None,
+        to: Annotated[str | None, Field(description="The end of a path")] = None,
+        dfs: bool = False,
+        code: Annotated[bool, Field(description="Ask the project's code graph instead")] = False,
+        budget: Budget = 2000,
+    ) -> str:
+        """Lasting knowledge: decisions, playbooks and lessons on tools, clients and domains. Ask before relying on
+        general knowledge. Start with hubs, then narrow."""
+        agent = self.agent()
+        if code and self.folder is None:
+            raise InvalidInput("A project's code graph cannot be asked over HTTP. Leave out `code`.")
+        graph = agent.graph.of_project(self.folder) if code and self.folder else agent.graph
+        nodes = 1 + budget // 8
+        match ask:
+            case "hubs":
+                answer = graph.hubs()
+            case "query":
+                answer = graph.query(needed(ask, "about", about), dfs=dfs, limit=nodes)
+            case "path":
+                answer = graph.path(needed(ask, "about", about), needed(ask, "to", to))
+            case "explain":
+                answer = graph.explain(needed(ask, "about", about), limit=nodes)
+            case "tagged":
+                answer = graph.tagged(needed(ask, "about", about), limit=nodes)
+        return answer_text(answer, agent.zone, budget)
+
+    @tool(ADDS)
+    def note_write(
+        self,
+        action: Literal["create", "append"],
+        title: str,
+        text: Annotated[str, Field(description="Markdown")],
+        summary: Annotated[str, Field(description="One line")] = "",
+        type: Literal["Decision", "Playbook", "Entity", "Lesson", "Unclassified"] | None = None,
+        tags: Annotated[list[str] | None, Field(description=_TAGS)] = None,
+        edges: Annotated[dict[str, list[str]] | None, Field(description=_EDGES)] = None,
+        cites: Annotated[list[str] | None, Field(description="Message refs")] = None,
+        why: str = "",
+    ) -> str:
+        """Write what is lasting and reusable across projects into the vault, never a task's state or a secret.
+        `create` needs summary, type and tags."""
+        notes = self.agent().notes
+        try:
+            if action == "create":
+                note = notes.create(
+                    title,
+                    text,
+                    summary=summary,
+                    type=type or "",
+                    tags=tags or (),
+                    edges=edges,
+                    cites=cites or (),
+                    why=why,
+                )
+            elif summary or type or tags or edges:
+                raise InvalidInput(
+                    "`append` adds only text and cites. Leave out the rest, which only the owner can change."
+                )
+            else:
+                note = notes.append(title, text, cites=cites or (), why=why)
+        except NeedsApproval as error:
+            raise NeedsApproval(f"{error} Put it to the owner with the `propose` tool.") from None
+        return element("saved", title=note.title, ref=note.ref, notice=note.notice)

@@ -1,1 +1,0 @@
-"""Frozen dataclasses and errors that every other package shares."""

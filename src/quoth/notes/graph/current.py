@@ -1,0 +1,151 @@
+"""A vault's graph as it is now: each use first takes in what changed."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from quoth.chats import people
+from quoth.core.errors import Busy, QuothError
+from quoth.core.graph import GraphCounts
+from quoth.core.records import Progress
+from quoth.notes.graph.index import NoteIndexFile, Refresh, Result
+from quoth.notes.graph.networks import LinkedNetwork, NoteNetwork
+from quoth.notes.graph.search import CATCH_UP, NoteVectors
+from quoth.notes.vault import Vault
+from quoth.notes.vault.files import Listing
+from quoth.store.note_index import NoteIndex
+from quoth.store.scope import SpaceScope
+
+if TYPE_CHECKING:
+    from quoth.search import SearchEngine
+
+PHASE = "reading notes"
+# Reading this many notes for every question is slow enough to mention.
+_MANY = 500
+
+
+class CurrentGraph:
+    def __init__(self, bound: SpaceScope, vault: Vault, get_recall: Callable[[], "SearchEngine"]) -> None:
+        self._bound = bound
+        # One index serves the owner and every agent.
+        self._vault = vault.whole
+        self._keeper = NoteIndexFile(bound, vault)
+        self._meaning = NoteVectors(bound.settings.embedder, get_recall)
+
+    def ask(self, question: Callable[[NoteNetwork], Result], topic: str = "", seconds: float | None = None) -> Result:
+        """`topic` is compared by meaning. With `seconds`, reading notes stops after that long, and says so."""
+        deadline = None if seconds is None else time.monotonic() + seconds
+
+        def work(index: NoteIndex) -> Result:
+            known, listing = index.stamps(), self._vault.listing()
+            refresh = Refresh(index, self._vault, known, listing)
+            notices = []
+            if len(refresh.pending) >= _MANY and not self._keeper.has_home:
+                notices.append("There is no home yet, so every note was read. `quoth graph rebuild` keeps an index.")
+            if behind := _catch_up(refresh, deadline):
+                notices.append(f"{behind:,} changed notes are not indexed yet. {CATCH_UP}")
+            if deadline is None:
+                notices += _left_out(index, listing)
+            with self._visible(index):
+                near = self._meaning.closeness(index, topic, notices) if topic else {}
+            with index.transaction(write=False), self._visible(index):
+                return question(NoteNetwork(index, self._bound, near, notices))
+
+        return self._keeper.use(work) if seconds is None else self._keeper.use(work, seconds)
+
+    def ask_with_people(self, question: Callable[[LinkedNetwork], Result], topic: str = "") -> Result:
+        """Confirmed links belong to the space, so a folder that is not its vault is asked without them."""
+        bound = self._bound
+        links = people.links(bound.store, bound.space_id) if self._vault.folder == Vault(bound).folder else []
+        return self.ask(lambda notes: question(LinkedNetwork(notes, bound, links)), topic)
+
+    def hub_names(self, limit: int, seconds: float) -> list[str]:
+        deadline = time.monotonic() + seconds
+
+        def work(index: NoteIndex) -> list[str]:
+            known = index.stamps()
+            if listing := self._listing_within(seconds):
+                _catch_up(Refresh(index, self._vault, known, listing), deadline)
+            with index.transaction(write=False), self._visible(index):
+                # The best of a small part of the vault are not its hubs.
+                if listing and 2 * len(index.stamps()) < len(listing.notes):
+                    return []
+                hubs = NoteNetwork(index, self._bound, {}, []).nodes(index.best_connected(2 * limit)).values()
+            current = (hub for hub in hubs if not hub.superseded_by and (self._vault.folder / hub.path).is_file())
+            return [hub.name for hub in current][:limit]
+
+        return self._keeper.use(work, seconds / 2)
+
+    def update(self, embed: bool) -> Iterator[Progress]:
+        def work(index: NoteIndex) -> Iterator[Progress]:
+            yield from _progress(Refresh(index, self._vault, index.stamps(), self._vault.listing()))
+            if embed:
+                yield from self._meaning.embed_all(index)
+
+        return self._keeper.write(work)
+
+    def rebuild(self, embed: bool, progress: Callable[[Progress], object]) -> GraphCounts:
+        listing = self._vault.listing()  # A wrong folder is refused before the home is made.
+
+        def work(index: NoteIndex) -> Iterator[GraphCounts]:
+            # One transaction, so that no other process answers from half a graph.
+            with index.transaction():
+                index.clear()
+                for step in _progress(Refresh(index, self._vault, {}, listing)):
+                    progress(step)
+                index.drop_stale_vectors()
+                notes, (edges, unresolved) = len(index.stamps()), index.link_counts()
+                templates, notices = notes - index.size(), tuple(_left_out(index, listing))
+            for step in self._meaning.embed_all(index) if embed else ():
+                progress(step)
+            yield GraphCounts(notes=notes, templates=templates, edges=edges, unresolved=unresolved, notices=notices)
+
+        (counts,) = self._keeper.write(work)
+        return counts
+
+    @contextmanager
+    def _visible(self, index: NoteIndex) -> Iterator[None]:
+        """Leave out the notes that `Vault.hides`, going by what the index knows that they cite."""
+        hidden, space_id = self._bound.store.hidden, self._bound.space_id
+        cited = index.citations() if hidden.any_conversation(space_id) else {}
+        unshared = hidden.messages(space_id, {ref for refs in cited.values() for ref in refs})
+        with index.without([id for id, refs in cited.items() if not unshared.isdisjoint(refs)]):
+            yield
+
+    def _listing_within(self, seconds: float) -> Listing | None:
+        """A slow disk cannot be interrupted, so it is waited for from another thread."""
+        listed: list[Listing] = []
+
+        def list_files() -> None:
+            with suppress(QuothError):
+                listed.append(self._vault.listing())
+
+        thread = threading.Thread(target=list_files, daemon=True)
+        thread.start()
+        thread.join(seconds)
+        return listed[0] if listed else None
+
+
+def _catch_up(refresh: Refresh, deadline: float | None) -> int:
+    """Returns how many files are left."""
+    try:
+        for _ in refresh.steps(hurried=deadline is not None):
+            if deadline is not None and time.monotonic() > deadline:
+                break
+    except Busy:
+        if deadline is None:
+            raise
+    return len(refresh.pending)
+
+
+def _progress(refresh: Refresh) -> Iterator[Progress]:
+    total = len(refresh.pending)
+    return (Progress(phase=PHASE, done=total - left, total=total, unit="notes") for left in refresh.steps())
+
+
+def _left_out(index: NoteIndex, listing: Listing) -> list[str]:
+    reasons = index.problems() + [f"{path} was skipped: {why}." for path, why in sorted(listing.skipped.items())]
+    more = f" {len(reasons) - 1:,} more could not be read; `quoth note lint` lists them." if len(reasons) > 1 else ""
+    return [reason + more for reason in reasons[:1]]

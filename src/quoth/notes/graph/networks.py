@@ -1,0 +1,197 @@
+"""A vault's index as a network, alone or with the people whom confirmed links join."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from quoth.core.graph import CONFLICTS, SUPERSEDES, Node
+from quoth.core.names import folded
+from quoth.core.records import Message
+from quoth.core.review import ConfirmedLink
+from quoth.notes.graph.index import id_of
+from quoth.notes.graph.terms import key, name_term, weighed
+from quoth.notes.vault.links import Resolver, name_key
+from quoth.notes.vault.markdown import fold_name, links_in
+from quoth.notes.vault.parser import title_of
+from quoth.store.note_index import Arc, NoteIndex, NoteRow
+from quoth.store.scope import SpaceScope
+
+# A vault's index, seen as a graph.
+
+
+class NoteNetwork:
+    """Good for one question. `near` holds the notes that are close in meaning to that question."""
+
+    def __init__(self, index: NoteIndex, bound: SpaceScope, near: Mapping[int, float], notices: list[str]) -> None:
+        self.index = index
+        self.notices = notices
+        self._bound = bound
+        self._near = near
+
+    def size(self) -> int:
+        return self.index.size()
+
+    def nodes(self, ids: Collection[int]) -> dict[int, Node]:
+        marks = self.index.arcs(ids, walked=True, relations=(SUPERSEDES, CONFLICTS))
+        notes = self.index.notes({*ids, *(arc.source for arc in marks), *(arc.target for arc in marks)})
+        names = self._names(notes)
+        successors, rivals = defaultdict(set), defaultdict(set)
+        for source, relation, target in marks:
+            if relation == SUPERSEDES:
+                successors[target].add(names[source])
+            else:
+                rivals[target].add(names[source])
+                rivals[source].add(names[target])
+        return {
+            id: Node(
+                name=names[id],
+                ref=note.ref,
+                path=note.path,
+                type="template" if note.template else note.type,
+                summary=note.summary,
+                tags=note.tags,
+                links=note.degree,
+                superseded_by=tuple(sorted(successors[id])),
+                conflicts_with=tuple(sorted(rivals[id])),
+            )
+            for id in ids
+            if (note := notes.get(id))
+        }
+
+    def arcs(self, ids: Collection[int], *, walked: bool = True) -> set[Arc]:
+        return self.index.arcs(ids, walked=walked)
+
+    def having(self, term: str) -> Mapping[int, int]:
+        return self.index.having(term)
+
+    def named(self, name: str) -> Collection[int]:
+        """By ref, path, title or the end of a path; failing those, by alias."""
+        name = next((link.target for link in links_in(name) if name.startswith("[[")), name)
+        if found := self.having(key("ref", name.lower())):
+            return found
+        notes = {note.path: note for note in self.index.notes(self.having(key("file", name_key(name)))).values()}
+        whole = [path for path in notes if path == name or ("/" in name and fold_name(path) == fold_name(f"{name}.md"))]
+        meant = [notes[path] for path in whole or Resolver(notes).candidates(name)]
+        meant = [note for note in meant if not note.template] or meant
+        return [note.id for note in meant] or self.having(name_term(name))
+
+    def closeness(self, text: str) -> Mapping[int, float]:
+        return self._near
+
+    def best_connected(self, limit: int) -> list[int]:
+        return self.index.best_connected(limit)
+
+    def evidence(self, id: int) -> list[Message]:
+        """The cited messages that this space has."""
+        return self.messages(self.index.text(id)[1])
+
+    def messages(self, refs: Collection[str]) -> list[Message]:
+        if not refs:
+            return []
+        messages, space_id = self._bound.store.messages, self._bound.space_id
+        ids = [place.id for ref in refs if (place := messages.place(space_id, ref))]
+        loaded = messages.load(space_id, ids)
+        if len(loaded) < len(refs):
+            self.notices.append(f"Cited messages that are not in this space: {len(refs) - len(loaded)}.")
+        return [loaded[each] for each in ids if each in loaded]
+
+    def _names(self, notes: Mapping[int, NoteRow]) -> dict[int, str]:
+        """The title, or the path where another note has that title."""
+        keys = {id: key("file", name_key(note.path)) for id, note in notes.items()}
+        bearers = Counter(term for term, _ in self.index.having_each(set(keys.values())))
+        return {id: note.path if bearers[keys[id]] > 1 else title_of(note.path) for id, note in notes.items()}
+
+
+# A vault's graph together with the people whom confirmed links join. Those are read from the record each time.
+
+# From a person to a note with their name. It claims no more than that.
+SAME_NAME = "same_name"
+
+
+class LinkedNetwork:
+    """People, and the conversations that mention them, are nodes with no path."""
+
+    def __init__(self, notes: NoteNetwork, bound: SpaceScope, links: Sequence[ConfirmedLink]) -> None:
+        self.notices = notes.notices
+        self._notes = notes
+        self._own: dict[int, Node] = {}
+        self._arcs: dict[int, set[Arc]] = defaultdict(set)
+        self._cited: dict[int, list[str]] = defaultdict(list)
+        kinds = {person.ref: person.kind for person in bound.store.people.names(bound.space_id)} if links else {}
+        for link in links:
+            for name, ref in ((link.subject, link.subject_ref), (link.object, link.object_ref)):
+                self._own[_id(ref)] = Node(name=name, ref=ref, path="", type=kinds.get(ref, "conversation"))
+                self._cited[_id(ref)].append(link.evidence.message_ref)
+            self._join(Arc(_id(link.subject_ref), link.relation, _id(link.object_ref)))
+        self._bearers = Counter(folded(node.name) for node in self._own.values())
+        for id, node in self._own.items():
+            for note in notes.named(node.name):
+                self._bearers[folded(node.name)] += 1
+                self._join(Arc(id, SAME_NAME, note))
+
+    def everything(self) -> dict[int, Node]:
+        """Templates too."""
+        return self.nodes([*self._notes.index.notes(None), *self._own])
+
+    def size(self) -> int:
+        return self._notes.size() + len(self._own)
+
+    def nodes(self, ids: Collection[int]) -> dict[int, Node]:
+        found = self._notes.nodes([id for id in ids if id not in self._own])
+        for id in self._own.keys() & ids:
+            node = self._own[id]
+            found[id] = (
+                replace(node, name=f"{node.name} ({node.ref})") if self._bearers[folded(node.name)] > 1 else node
+            )
+        return {id: self._counted(id, found[id]) for id in ids if id in found}
+
+    def arcs(self, ids: Collection[int], *, walked: bool = True) -> set[Arc]:
+        return self._notes.arcs(ids, walked=walked).union(*(self._arcs[id] for id in ids if id in self._arcs))
+
+    def having(self, term: str) -> Mapping[int, int]:
+        return {**self._notes.having(term), **self._terms.get(term, {})}
+
+    def named(self, name: str) -> Collection[int]:
+        """A note keeps its name. A person who shares it goes by ref."""
+        wanted = name_term(name)
+        return self._notes.named(name) or [
+            id
+            for id, node in self._own.items()
+            if wanted in map(name_term, (node.name, node.ref, f"{node.name} ({node.ref})"))
+        ]
+
+    def closeness(self, text: str) -> Mapping[int, float]:
+        return self._notes.closeness(text)
+
+    def best_connected(self, limit: int) -> list[int]:
+        best = self._notes.best_connected(limit)
+        if not self._own:
+            return best
+        nodes = self.nodes(dict.fromkeys([*best, *self._arcs]))
+        return sorted(nodes, key=lambda id: (-nodes[id].links, nodes[id].path or nodes[id].name))[:limit]
+
+    def evidence(self, id: int) -> list[Message]:
+        return self._notes.messages(dict.fromkeys(self._cited[id])) if id in self._own else self._notes.evidence(id)
+
+    def _join(self, arc: Arc) -> None:
+        self._arcs[arc.source].add(arc)
+        self._arcs[arc.target].add(arc)
+
+    def _counted(self, id: int, node: Node) -> Node:
+        others = {end for arc in self._arcs.get(id, ()) for end in (arc.source, arc.target)} - {id}
+        return replace(node, links=node.links + len(others)) if others else node
+
+    @cached_property
+    def _terms(self) -> dict[str, dict[int, int]]:
+        terms: dict[str, dict[int, int]] = defaultdict(dict)
+        for id, node in self._own.items():
+            relations = " ".join(sorted({arc.relation for arc in self._arcs[id]} - {SAME_NAME}))
+            for term, weight in weighed([node.name], "", (), relations).items():
+                terms[term][id] = weight
+        return terms
+
+
+def _id(ref: str) -> int:
+    """No path holds a NUL, so this is no note's."""
+    return id_of(f"\0{ref}")

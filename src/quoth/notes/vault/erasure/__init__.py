@@ -1,0 +1,175 @@
+"""The vault's part in forgetting: finding the notes that cite or hold a text, and cleaning Quoth's own vault of it."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from quoth.core.errors import QuothError
+from quoth.core.files import sync_folder, write_atomically
+from quoth.core.notes import NoteTrace, VaultTraces
+from quoth.notes.vault.erasure.cleaner import (
+    JOURNAL,
+    Cleaner,
+    ForgottenTexts,
+    VaultFiles,
+    Version,
+    as_text,
+    remove_scratch_files,
+)
+from quoth.notes.vault.erasure.history import History, Rewrite, decoded, remove_litter
+from quoth.notes.vault.files import vault_lock
+from quoth.notes.vault.git import GitError
+from quoth.notes.vault.ledger import SHORT
+from quoth.notes.vault.links import is_note
+from quoth.notes.vault.reader import VaultReader
+from quoth.store.scope import SpaceScope
+
+# Searching a space's vaults, and the order in which Quoth's own is cleaned.
+
+# How zips (and so Office files), PDFs, gzip, Zstandard, xz, 7z and RAR begin.
+_PACKED = (b"PK\x03\x04", b"%PDF-", b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!")
+_MOST_NAMED = 20
+
+
+def survey(bound: SpaceScope, unwanted: ForgottenTexts) -> VaultTraces:
+    """What `erase` would find. Only reads."""
+    own = _own_folder(bound)
+    found = _VaultSearch(bound, own, True, unwanted).traces() if own else VaultTraces()
+    return _joined([found, _in_the_users(bound, unwanted)])
+
+
+def erase(bound: SpaceScope, unwanted: ForgottenTexts) -> VaultTraces:
+    """Clean Quoth's own vault and its history, outside any transaction. The user's vault is only searched.
+
+    Calling it again finishes what a kill interrupted.
+    """
+    own, found = _own_folder(bound), []
+    if own:
+        with vault_lock(bound.home, own):
+            remove_scratch_files(own)
+            remove_litter(own / ".git")
+            search = _VaultSearch(bound, own, True, unwanted)
+            found.append(search.traces())
+            if found[0].notes or (own / JOURNAL).exists():
+                search.clean()
+                left = _VaultSearch(bound, own, True, unwanted).traces().notes
+                found.append(VaultTraces(failures=tuple(f"{own / each.path} could not be cleaned." for each in left)))
+    return _joined([*found, _in_the_users(bound, unwanted)])
+
+
+class _VaultSearch:
+    def __init__(self, bound: SpaceScope, root: Path, managed: bool, unwanted: ForgottenTexts) -> None:
+        self._bound = bound
+        self._root = root
+        self._managed = managed
+        self._folder = VaultFiles(root).read(bound.home.resolve(), only_notes=not managed)
+        self._failures = list(self._folder.failures)
+        self._history = History(root, managed)
+        self._has_history = self._history.git.exists() and self._read_history()
+        self._past = {self._history.version(entry) for entry in self._history.entries()}
+        names, refs = _chosen_names(root / JOURNAL) if managed else ({}, {})
+        versions = {*self._folder.files.items(), *self._past, *((path, b"") for path in self._folder.folders)}
+        self._cleaner = Cleaner(unwanted, versions, self._history.texts(), names)
+        self._rewrite = Rewrite(self._history, self._cleaner, refs)
+
+    def _read_history(self) -> bool:
+        try:
+            self._history = History(self._root, self._managed).read()
+        except GitError as error:
+            advice = f" To be rid of all of it, delete {self._history.folder}." if self._managed else ""
+            self._failures.append(f"The git history of {self._root} was not searched: {error}.{advice}")
+            return False
+        return True
+
+    def traces(self) -> VaultTraces:
+        now = [*self._folder.files.items(), *((path, b"") for path in self._folder.folders)]
+        notes = self._traces(self._past, True) | self._traces(now, False)
+        if self._rewrite.touches_more_than_files() and not notes:
+            notes[".git"] = NoteTrace(str(self._root), ".git", self._managed, False, True, True)
+        return VaultTraces(
+            notes=tuple(notes[path] for path in sorted(notes)),
+            failures=tuple(self._failures),
+            unreached=tuple(self._beyond(bool(notes))),
+        )
+
+    def _traces(self, versions: Iterable[Version], history_only: bool) -> dict[str, NoteTrace]:
+        found: dict[str, NoteTrace] = {}
+        for path, content in versions:
+            cleaned, is_renamed = self._cleaner.file(path, content), self._cleaner.path(path) != path
+            if is_renamed or cleaned.content != content:
+                holds = is_renamed or not cleaned.cites or any(len(said) > 1 for said in cleaned.removed)
+                cites = cleaned.cites
+                if earlier := found.get(path):
+                    cites, holds = cites or earlier.cites, holds or earlier.holds
+                found[path] = NoteTrace(str(self._root), path or ".git", self._managed, cites, holds, history_only)
+        return found
+
+    def _beyond(self, has_traces: bool) -> Iterator[str]:
+        versions = {*self._folder.files.items(), *self._past}
+        binary = {
+            path for path, raw in versions if as_text(path, raw) is None and self._cleaner.finder.spans(decoded(raw))
+        }
+        for path in sorted(binary):
+            place = self._root / self._cleaner.path(path)
+            yield f"{place} holds it, now or in git's history, but is not text and cannot be edited."
+        packed = {path for path, raw in versions if raw.startswith(_PACKED) and not is_note(path)}
+        if unread := sorted({*self._folder.too_large, *self._history.too_large, *packed} - binary):
+            names = ", ".join(map(self._cleaner.path, unread[:_MOST_NAMED]))
+            more = f" and {len(unread) - _MOST_NAMED:,} more" * (len(unread) > _MOST_NAMED)
+            yield f"In {self._root} or its history, these are compressed or too large to be searched: {names}{more}."
+        records = self._history.records
+        has_copies = re.search(rb"(?m)^\[remote ", records.get(self._history.folder / "config", b""))
+        if has_traces and (has_copies or len(self._history.indexes) > 1):
+            yield f"The remotes, clones and other work trees of {self._root} keep its old history. Replace them."
+
+    def clean(self) -> None:
+        """The files come last: their citations are what tells a second run which sentences came from a message."""
+        journal, rewrite = self._root / JOURNAL, self._rewrite
+        write_atomically(journal, json.dumps([self._cleaner.renames, rewrite.ref_names]).encode())
+        if self._has_history:
+            rewrite.add_objects()
+        self._renew_results()
+        if self._has_history:
+            rewrite.switch()
+            rewrite.drop_old_objects()
+        self._folder.clean(self._cleaner)
+        journal.unlink()
+        sync_folder(self._root)
+
+    def _renew_results(self) -> None:
+        """An accepted proposal names the commit or the note that it made."""
+        paths = {path for path, _ in (*self._folder.files.items(), *self._past)}
+        renewed = {path: new for path in paths if (new := self._cleaner.path(path)) != path}
+        renewed |= {old[:SHORT]: new[:SHORT] for old, new in self._rewrite.ids.items()}
+        if renewed and self._bound.space_id:
+            with self._bound.store.transaction(self._bound.space):
+                self._bound.store.proposals.renew_results(self._bound.space_id, renewed)
+
+
+def _own_folder(bound: SpaceScope) -> Path | None:
+    """Even where the user's vault has taken its place. A link in its place leads to what is not ours to change."""
+    own = bound.folder.resolve() / bound.own_vault.name
+    return own if own.is_dir() and not own.is_symlink() else None
+
+
+def _in_the_users(bound: SpaceScope, unwanted: ForgottenTexts) -> VaultTraces:
+    vault = VaultReader(bound)
+    try:
+        vault.check_folder()
+    except QuothError as error:
+        return VaultTraces(failures=(f"A vault was not searched. {error}",))
+    return VaultTraces() if vault.managed else _VaultSearch(bound, vault.folder, False, unwanted).traces()
+
+
+def _chosen_names(journal: Path) -> tuple[dict[str, str], dict[str, str]]:
+    names, refs = json.loads(journal.read_bytes()) if journal.exists() else ({}, {})
+    return names, refs
+
+
+def _joined(parts: list[VaultTraces]) -> VaultTraces:
+    return VaultTraces(
+        notes=tuple(note for part in parts for note in part.notes),
+        failures=tuple(line for part in parts for line in part.failures),
+        unreached=tuple(line for part in parts for line in part.unreached),
+    )

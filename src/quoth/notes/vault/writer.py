@@ -1,0 +1,227 @@
+"""The two ways in which a note is written: as a new file, or as an edit of the bytes on disk."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import fields, replace
+from difflib import unified_diff
+from pathlib import Path
+from typing import Any
+
+from quoth.core.errors import InvalidInput
+from quoth.core.files import private_folder
+from quoth.core.names import new_ref
+from quoth.core.notes import EDGES, Applied, FileChange, NeedsApproval, Note, SavedNote, Stale
+from quoth.notes.vault import contract, editor
+from quoth.notes.vault.contract import PropertyValues
+from quoth.notes.vault.files import check_writable, current, read_bytes, vault_lock
+from quoth.notes.vault.frontmatter import property_lines
+from quoth.notes.vault.ledger import Edit, Ledger, Reason, turn
+from quoth.notes.vault.markdown import fold_name, links_in
+from quoth.notes.vault.parser import parse_note, version_of
+from quoth.notes.vault.reader import VaultReader
+from quoth.store.scope import SpaceScope
+from quoth.text.encoding import decode, encode_like
+
+OWNER = "owner"
+_WHY_LENGTH = 72
+
+
+def needs_a_human(cause: str) -> NeedsApproval:
+    return NeedsApproval(f"{cause}: a human has to make or approve that change.")
+
+
+def new_text(properties: Mapping[str, Any], body: str) -> str:
+    """A new note, with a ref of its own."""
+    lines = (property_lines(*each) for each in {**properties, "ref": new_ref("n")}.items())
+    text = f"---\n{''.join(lines)}---\n"
+    return editor.append(text, body) if body.strip() else text
+
+
+class NoteWriter:
+    """Creates notes and appends to them, for the owner or for the named agent."""
+
+    def __init__(self, bound: SpaceScope, vault: VaultReader, agent: str | None) -> None:
+        self._bound = bound
+        self._vault = vault
+        self._agent = agent
+        self._ledger = Ledger(vault.folder, vault.managed, bound.settings.vault_commits)
+
+    def create(
+        self,
+        title: str,
+        body: str = "",
+        *,
+        summary: str = "",
+        type: str = "",
+        tags: Sequence[str] = (),
+        scope: str | None = None,
+        edges: Mapping[str, Sequence[str]] | None = None,
+        cites: Sequence[str] = (),
+        requires_approval: bool = False,
+        why: str = "",
+    ) -> SavedNote:
+        """Write a new note. `edges` maps `applies_to` and the like to titles or refs; `cites` are message refs."""
+        name, values = contract.safe_title(title), PropertyValues(self._bound, self._vault)
+        if unknown := set(edges or ()) - set(EDGES):
+            raise InvalidInput(f"There is no edge {min(unknown)!r}. They are: {', '.join(EDGES)}.")
+        asked = " ".join(title.split())
+        given = {
+            "summary": summary.strip(),
+            "type": type,
+            "tags": _scoped(values.checked("tags", tags), scope),
+            "aliases": [asked] * (asked not in (name, f"{name}.md")),
+            **(edges or {}),
+            "cites": cites,
+            "requires_approval": requires_approval,
+        }
+        properties = {key: values.checked(key, value) for key, value in given.items() if value}
+        content = new_text(properties, contract.checked_text(body)).encode()
+        note = parse_note(f"{name}.md", content)
+        contract.enforce(None, note, f"{title}\n{why}")
+        self._check_superseded(properties.get("supersedes", []), values)
+        with self._locked():
+            self._check_unused(name)
+            saved = self._save(note, Edit(None, content), f"Create {name}", why or summary)
+        if dead := [link for edge in EDGES for link in properties.get(edge, ()) if not values.leads_somewhere(link)]:
+            return replace(saved, notice=f"{saved.notice or ''} No note is called {', '.join(dead)} yet.".strip())
+        return saved
+
+    def append(
+        self, name: str, text: str, *, cites: Sequence[str] = (), version: str | None = None, why: str = ""
+    ) -> SavedNote:
+        """Add a paragraph at the end. With `version`, only if the note is still as it was read."""
+        if not contract.checked_text(text).strip():
+            raise InvalidInput("There is no text to append.")
+        refs = PropertyValues(self._bound, self._vault).checked("cites", cites)
+
+        def change(old: str) -> str:
+            return editor.append(editor.add_to_property(old, "cites", refs), text)
+
+        return self._edit(name, change, "Append to", version, why or _gist(text))
+
+    def _edit(self, name: str, change: Callable[[str], str], what: str, version: str | None, why: str) -> SavedNote:
+        path = self._vault.read(name).path
+        with self._locked():
+            before = read_bytes(self._vault.folder, path)
+            old = parse_note(path, before)
+            if self._agent is not None and old.requires_approval:
+                raise needs_a_human(f"{old.title!r} is marked requires_approval")
+            if version is not None and version != old.version:
+                raise Stale(f"{path} has changed since it was read, so nothing was written. Read it again.")
+            after = encode_like(change(old.frontmatter + old.body), before)
+            new = parse_note(path, after)
+            if after == before:
+                return as_saved(new, None, None)
+            contract.enforce(old, new, why)
+            return self._save(new, Edit(before, after), f"{what} {old.title}", why)
+
+    def _save(self, note: Note, edit: Edit, what: str, why: str) -> SavedNote:
+        author = OWNER if self._agent is None else self._agent
+        return as_saved(note, *self._ledger.save({note.path: edit}, Reason(author, what, why)))
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        self._vault.check_folder()
+        with vault_lock(self._bound.home, self._vault.folder):
+            private_folder(self._vault.folder)
+            yield
+
+    def _check_unused(self, name: str) -> None:
+        """A namesake in any folder counts, since the new note would take its links."""
+        taken = PropertyValues(self._bound, self._vault).resolver.resolve(name)
+        if taken and self._vault.hides_path(taken):
+            raise InvalidInput("That title is not free. Choose another.")
+        if taken and self._agent is not None:
+            raise needs_a_human(f"{taken} exists. Append to it or choose another title. An agent cannot replace it")
+        if taken:
+            raise InvalidInput(f"{taken} exists. Append to it, or choose another title.")
+        for note in self._vault.with_alias(name) if self._agent is not None else ():
+            if note.requires_approval:
+                raise needs_a_human(f"{name!r} is another name of {note.path}, which is marked requires_approval")
+
+    def _check_superseded(self, links: Sequence[str], values: PropertyValues) -> None:
+        for link in links_in(" ".join(links)) if self._agent is not None else ():
+            path = values.resolver.resolve(link.target)
+            if path and self._vault.load(path).requires_approval:
+                raise needs_a_human(f"This would supersede {path}, which is marked requires_approval")
+
+
+def _scoped(tags: list[str], scope: str | None) -> list[str]:
+    """The tags with the scope among them. Two scopes are left for the contract to refuse."""
+    if scope is None and any(fold_name(tag).startswith("scope/") for tag in tags):
+        return tags
+    return ["scope/" + fold_name(scope or "global").removeprefix("scope/"), *tags]
+
+
+def _gist(text: str) -> str:
+    words = " ".join(text.split())
+    return words if len(words) <= _WHY_LENGTH else words[:_WHY_LENGTH].rpartition(" ")[0] + "…"
+
+
+def as_saved(note: Note, commit: str | None, notice: str | None) -> SavedNote:
+    values: dict[str, Any] = {each.name: getattr(note, each.name) for each in fields(note)}
+    return SavedNote(**values, commit=commit, notice=notice)
+
+
+# A change to several files: whether it still fits, writing it, and showing it.
+
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+
+
+def apply(root: Path, ledger: Ledger, files: Sequence[FileChange], reason: Reason) -> Applied:
+    left, changing = left_to_write(root, files), _changing(files)
+    if not changing:
+        return Applied(None, None)
+    if len(left) < len(changing):
+        return ledger.resume(changing, left, reason)
+    return Applied(*ledger.save(left, reason))
+
+
+def left_to_write(root: Path, files: Sequence[FileChange]) -> dict[str, Edit]:
+    """Files are written in a fixed order, so only the first ones can have been written by an earlier attempt."""
+    if len({fold_name(file.path) for file in files}) < len(files):
+        raise InvalidInput("A change names the same file twice.")
+    left: dict[str, Edit] = {}
+    for file in sorted(files, key=lambda file: turn(file.path, file.version, file.content)):
+        now = current(root, file.path)
+        if _version(now) == file.version:
+            if now != file.content:
+                check_writable(root, file.path, file.content)
+                left[file.path] = Edit(now, file.content)
+        elif left or now != file.content:
+            happened = "has gone" if now is None else "has changed" if file.version else "was created"
+            raise Stale(f"{file.path} {happened} since this change was planned, so nothing was written.")
+    return left
+
+
+def diff(root: Path, files: Sequence[FileChange]) -> str:
+    old = {file.path: current(root, file.path) for file in files}
+    removed = {old[file.path]: file.path for file in files if file.content is None}
+    moves = {removed[new.content]: new.path for new in files if new.version is None and new.content in removed}
+    lines: list[str] = []
+    for file in files:
+        if file.path in moves:
+            lines += [f"rename from {file.path}\n", f"rename to {moves[file.path]}\n"]
+        elif file.path not in moves.values():
+            lines += _file_diff(file.path, old[file.path], file.content)
+    return "".join(lines)
+
+
+def _file_diff(path: str, old: bytes | None, new: bytes | None) -> Iterator[str]:
+    names = ("/dev/null" if old is None else f"a/{path}", "/dev/null" if new is None else f"b/{path}")
+    for line in unified_diff(_lines(old), _lines(new), *names):
+        yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+
+
+def _lines(content: bytes | None) -> list[str]:
+    return _LINE.findall(decode(content)) if content else []
+
+
+def _changing(files: Sequence[FileChange]) -> list[FileChange]:
+    """Without the files that are named only so that their version is checked."""
+    return [file for file in files if _version(file.content) != file.version]
+
+
+def _version(content: bytes | None) -> str | None:
+    return None if content is None else version_of(content)

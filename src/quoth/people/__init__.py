@@ -1,1 +1,0 @@
-"""Handles, and the people whom a human linked them to."""

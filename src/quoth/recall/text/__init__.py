@@ -1,1 +1,0 @@
-"""Text analysis: terms, languages and passages. Pure functions, with no heavy imports."""

@@ -1,0 +1,170 @@
+"""Preferences and hand-offs as text for a model. Nothing here exceeds its budget, and a cut says what is missing."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, tzinfo
+from itertools import zip_longest
+
+from quoth.core.profile import CATEGORIES, SECTIONS, Handoff, Point, Portrait, Preference, PreferenceChange
+from quoth.render.markup import element, line_for_model
+from quoth.render.plain import clock, quarters
+from quoth.text.secrets import Masker
+
+# Statements, not orders: a host distrusts injected text that gives orders.
+_STANDING = "Remembered from earlier conversations. The current message outranks memory."
+_TENTATIVE = " A tentative one may no longer hold."
+AUTOMATIC = "Built with no model from quoted sentences, so it may be incomplete."
+_LINE_LENGTH = 2000
+_BRIEF_POINT = 300
+
+# A line, and its place in the finished text.
+_Placed = tuple[tuple[int, ...], str]
+
+
+def preferences_text(portrait: Portrait, budget: int) -> str:
+    """For the start of a conversation: the preferences that count, best first. Empty if there is nothing to say.
+
+    Those stated in the last few days get room before all others. Weak ones get none.
+    """
+    counted = [each for each in portrait.preferences if each.fresh or not (each.waiting or each.label == "weak")]
+    fresh = sorted((each for each in counted if each.fresh), key=lambda each: each.last_seen, reverse=True)
+    places = {each.key: place for place, each in enumerate(counted)}
+    older = [each for each in counted if not each.fresh]
+    lines: list[_Placed] = [((places[each.key],), _brief(each)) for each in fresh + older]
+    lines[1:1] = _field_lines(portrait)  # After the newest, which must never be crowded out.
+    opening = _STANDING + _TENTATIVE * any(map(_is_tentative, counted))
+    return _fitted(lambda body: element("preferences", f"\n{opening}\n{body}"), lines, budget) if lines else ""
+
+
+def portrait_text(portrait: Portrait, budget: int, zone: tzinfo = UTC) -> str:
+    """The answer to "What do you know about me?": everything by category, with how sure and how it was learned."""
+    lines = _field_lines(portrait) + [
+        ((CATEGORIES.index(each.category), place), _full(each, zone)) for place, each in enumerate(portrait.preferences)
+    ]
+    opening = _STANDING if lines else "Nothing is known about the owner yet."
+    return _fitted(lambda body: element("profile", f"\n{opening}\n{body}"), lines, budget)
+
+
+def handoff_text(handoff: Handoff, budget: int, zone: tzinfo = UTC) -> str:
+    """A hand-off. Under a tight budget long points are cut, and each section keeps its first points."""
+
+    def wrap(body: str) -> str:
+        return element(
+            "handoff",
+            f"\n{AUTOMATIC}\n{body}" if handoff.automatic else f"\n{body}",
+            ref=handoff.ref,
+            project=handoff.project,
+            conversation=handoff.conversation_ref,
+            time=clock(handoff.time, zone),
+            automatic=handoff.automatic,
+        )
+
+    whole = _point_lines(handoff, _LINE_LENGTH)
+    fits = quarters(wrap(_joined(whole))) <= 4 * budget
+    return _fitted(wrap, whole if fits else _point_lines(handoff, _BRIEF_POINT), budget)
+
+
+def change_text(change: PreferenceChange, safe: Callable[[str, int], str] = line_for_model) -> str:
+    """What a change did, in words that can be repeated to the owner. `safe` escapes stored text and bounds it."""
+    preference = change.preference
+    key, value = preference.key, f'"{safe(preference.value, _LINE_LENGTH)}"'
+    said = {
+        "saved": f"Saved {key}: {value}",
+        "waiting": f"Noted {key}: {value}",
+        "reinforced": f"Reinforced {key}: {value}",
+        "changed": f"Changed {key} to {value}",
+        "contradicted": f"Lowered {key}: {value}",
+        "merged": f"Merged {', '.join(change.merged)} into {key}: {value}",
+        "forgotten": f"Forgot {key}: {value}",
+        "unchanged": f"That message was counted before, so {key} stays: {value}",
+    }
+    sentences = [said[change.outcome] + ("." if change.outcome == "forgotten" else f" ({standing(preference)}).")]
+    if change.previous_value is not None:
+        sentences.append(f'It was "{safe(change.previous_value, _LINE_LENGTH)}".')
+    if preference.waiting and change.outcome != "forgotten":
+        sentences.append("It counts only from its second sighting.")
+    if change.similar:
+        sentences.append(f"It is a near-duplicate of {', '.join(change.similar)}; they can be merged.")
+    return " ".join(sentences)
+
+
+def standing(preference: Preference) -> str:
+    # Rounded down, so that a fading one never shows as 0.50.
+    return f"{preference.label}, {round(preference.confidence * 1000) // 10 / 100:.2f}"
+
+
+def how_learned(preference: Preference, zone: tzinfo) -> str:
+    day = clock(preference.last_seen, zone)[:10]
+    if preference.waiting:
+        return f"observed once on {day}, waiting for a second sighting"
+    origin = "stated" if preference.source == "explicit" else "observed"
+    return (
+        f"{origin}, seen {preference.sightings} times, last on {day}" if preference.sightings > 1 else f"{origin} {day}"
+    )
+
+
+def _is_tentative(preference: Preference) -> bool:
+    return preference.waiting or preference.label in ("fading", "weak")
+
+
+def _brief(preference: Preference) -> str:
+    key = preference.key + " (tentative)" * _is_tentative(preference)
+    return f"- {key}: {_value(preference)}"
+
+
+def _full(preference: Preference, zone: tzinfo) -> str:
+    refs = [ref for each in preference.evidence if (ref := each.message_ref or each.conversation_ref)]
+    facts = [
+        standing(preference),
+        *["tentative"] * _is_tentative(preference),
+        how_learned(preference, zone),
+        *refs[-1:],
+    ]
+    return f"- {preference.category} · {preference.key} ({'; '.join(facts)}): {_value(preference)}"
+
+
+def _value(preference: Preference) -> str:
+    """Masked beside its key, which may be all that marks it. It may be older than the rule that would refuse it."""
+    setting = f"{preference.key}: {preference.value}"
+    return line_for_model(Masker(setting).span(len(setting) - len(preference.value), len(setting)), _LINE_LENGTH)
+
+
+def _field_lines(portrait: Portrait) -> list[_Placed]:
+    return [
+        ((-1, place), f"The owner's {name.replace('_', ' ')}: {line_for_model(value, _LINE_LENGTH)}")
+        for place, (name, value) in enumerate(portrait.fields.items())
+    ]
+
+
+def _point_lines(handoff: Handoff, length: int) -> list[_Placed]:
+    """The first point of every section, then the second, and so on. What is open comes before what is closed."""
+    sections = [
+        [((SECTIONS.index(name), at), _point(name, point, length)) for at, point in enumerate(getattr(handoff, name))]
+        for name in sorted(SECTIONS, key=lambda name: name not in ("unfinished", "unanswered"))
+    ]
+    return [line for turn in zip_longest(*sections) for line in turn if line]
+
+
+def _point(section: str, point: Point, length: int) -> str:
+    cited = f" ({point.role}, {point.message_ref})" if point.message_ref else ""
+    return f"- {section}{cited}: {line_for_model(point.text, length)}"
+
+
+def _fitted(wrap: Callable[[str], str], lines: Sequence[_Placed], budget: int) -> str:
+    """`wrap` around the lines that fit, taken in the order given and shown by place. Empty if even `wrap` does not."""
+    if quarters(whole := wrap(_joined(lines))) <= 4 * budget:
+        return whole
+    room = 4 * budget - quarters(wrap(_left_out(len(lines))))
+    kept = []
+    for line in lines:
+        if (cost := quarters(line[1]) + 1) <= room:
+            kept.append(line)
+            room -= cost
+    return wrap(_joined(kept) + _left_out(len(lines) - len(kept))) if room >= 0 else ""
+
+
+def _joined(lines: Sequence[_Placed]) -> str:
+    return "".join(f"{text}\n" for _, text in sorted(lines))
+
+
+def _left_out(count: int) -> str:
+    return f"{count} more did not fit.\n"

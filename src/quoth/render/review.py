@@ -1,0 +1,80 @@
+"""Proposals and accepted facts as plain text, masked and escaped."""
+
+from datetime import tzinfo
+
+from quoth.core.review import Proposal, Testimony
+from quoth.render.markup import escaped
+from quoth.render.plain import body, clock, label
+from quoth.text.secrets import mask
+
+_LINE_LENGTH = 2000
+
+
+def proposal_text(proposal: Proposal, zone: tzinfo, *, for_model: bool = False) -> str:
+    """All that a human needs to decide. Only Quoth's own lines start at the margin."""
+    lines = [f"{kind_of(proposal)} · {proposal.ref} · proposed by {_line(proposal.proposed_by)}"]
+    lines += [f"  {_line(line)}" for line in (proposal.summary, *_particulars(proposal))]
+    for said in proposal.evidence:
+        lines += [source_line(said, zone), *filter(None, [body(said.quote)])]
+    if proposal.diff:
+        lines += ["Diff:", body(mask(proposal.diff))]
+    if proposal.status != "pending":
+        lines.append(standing(proposal, zone, for_model=for_model))
+    text = "\n".join(lines)
+    return escaped(text) if for_model else text
+
+
+def kind_of(proposal: Proposal) -> str:
+    return label(proposal.details.get("operation", proposal.kind))
+
+
+def source_line(said: Testimony, zone: tzinfo) -> str:
+    parts = [label(mask(said.author or "")), clock(said.time, zone), label(mask(said.title)), said.message_ref]
+    return " · ".join(filter(None, parts))
+
+
+def standing(proposal: Proposal, zone: tzinfo, *, for_model: bool = False) -> str:
+    """What was decided, by whom and when, and what came of it."""
+    if proposal.status == "stale":
+        return f"Stale: {_line(proposal.notice or '')}"
+    decided = f"{proposal.status.capitalize()} by {proposal.decided_by}, {clock(proposal.decided_at, zone)}."
+    # What came of a link is told by a command of the owner's, which shows all that is known of the person.
+    outcome = "" if for_model and proposal.entities else _outcome(proposal)
+    return _line(" ".join(filter(None, [decided, outcome, proposal.notice])))
+
+
+def _outcome(proposal: Proposal) -> str:
+    if proposal.status != "accepted":
+        return ""
+    match proposal.kind, proposal.result:
+        case "preference", None:
+            return f"It is kept as a preference of {proposal.evidence[0].author}, outside the profile."
+        case "preference", key:
+            return f"It is in the profile as {key}."
+        case "task", ref:
+            return f"It is the task {ref}."
+        case "decision", path:
+            return f"It is the note {path}."
+        case "change", commit:
+            return f"`quoth note undo {commit}` takes it back." if commit else ""
+    return f"`quoth people show {(proposal.result or '').partition(' ')[0]}` shows it."
+
+
+def _particulars(proposal: Proposal) -> list[str]:
+    details = proposal.details
+    match proposal.kind:
+        case "task":
+            return [f"due: {details['due']}"] if details["due"] else []
+        case "preference":
+            said = proposal.evidence[0]
+            whose = "the owner, for the profile" if said.by_owner else f"{said.author}, not for the owner's profile"
+            return [f"key: {details['key']} ({details['category']})", f"whose: {whose}"]
+        case "decision":
+            return [f"note: {details['title']}"]
+        case "change":
+            return [f"why: {details['rationale']}", f"confidence: {details['confidence']:.2f}"]
+    return ["names: " + ", ".join(f"{entity.name} ({entity.kind})" for entity in proposal.entities)]
+
+
+def _line(text: str) -> str:
+    return label(mask(text), _LINE_LENGTH)

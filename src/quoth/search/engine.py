@@ -1,0 +1,274 @@
+"""The door to recall. Importing it and making a `SearchEngine` load nothing: no index, no numpy and no model."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from quoth.core.background import BackgroundTask
+from quoth.core.errors import Busy, InvalidInput, StoreError
+from quoth.core.hits import Filters, Hits
+from quoth.core.records import Progress
+from quoth.core.settings import Settings
+from quoth.search.erasure import DELAY_SECONDS, IndexEraser
+from quoth.search.folder import VECTORS, WORDS, Damaged, IndexFolder, OpenSpaces, entries
+from quoth.search.vectors.batches import LAYOUT, shared_name
+from quoth.search.vectors.semantic import SemanticIndex
+from quoth.store import Store
+from quoth.store.feed import FeedState
+
+if TYPE_CHECKING:
+    from quoth.search.audit import IndexContents
+    from quoth.search.pipeline import SearchPipeline
+    from quoth.search.vectors.embedder import Embedder
+    from quoth.search.vectors.index import Scan
+    from quoth.search.words.index import WordIndex
+    from quoth.search.words.view import WordReader, WordView
+
+NO_FILTERS = Filters()
+# How often a worker looks for erasures of other workers.
+LOOK_SECONDS = 2.0
+_GONE = -1
+
+
+@dataclass(frozen=True, kw_only=True)
+class IndexStatus:
+    """How many of a space's changes each index has taken in. With vectors turned off, those two fields are None."""
+
+    changes: int
+    words: int
+    vectors: int | None
+    model: str | None
+
+
+class SearchEngine:
+    """Safe to share between threads, and to use on one folder from several processes."""
+
+    def __init__(self, store: Store, index_folder: Path, settings: Settings) -> None:
+        self._store = store
+        self._folder = index_folder
+        self._settings = settings
+        turned_off = settings.embedder.lower() == "none"
+        self.meaning = None if turned_off else SemanticIndex(store, index_folder, settings.embedder)
+        self._reader = OpenSpaces(self._open_reader)
+        # The count of erasures under which each space's folders were last found clean.
+        self._wiped: dict[int, int] = {}
+        self._next_look = 0.0
+        self._sweeper = BackgroundTask("quoth-sweeper", self.sweep, DELAY_SECONDS)
+        self.searched: set[int] = set()
+
+    def search(
+        self,
+        space_id: int,
+        query: str,
+        *,
+        limit: int = 10,
+        now: datetime | None = None,
+        filters: Filters = NO_FILTERS,
+        explain: bool = False,
+        store: Store | None = None,
+    ) -> Hits:
+        """The best messages for a question. Dates in it are read against `now`, in the user's time zone.
+
+        With a `store` that hides some conversations, the search is made as if they did not exist.
+        """
+        if limit < 1:
+            raise InvalidInput(f"The limit must be at least 1, not {limit}.")
+        self.searched.add(space_id)
+        while True:
+            notices: list[str] = []
+            state = self._state(space_id)
+            view = self._reader(space_id).view(state)
+            search = self.prepare(space_id, view, filters, notices, state, store)
+            try:
+                hits = search.hits(search.question(query, self._local(now)), limit, explain)
+            except Damaged:
+                if view.mark is None:
+                    raise
+                self._reader(space_id).give_up_on(view.mark)
+                continue
+            if view.unseen:
+                notices.append(
+                    f"The word index is {view.unseen} of {view.head} changes behind, so some messages were not"
+                    " searched. Run `quoth index`, or wait for the import that is running."
+                )
+            hits.notices += notices
+            return hits
+
+    def view(self, space_id: int) -> "WordView":
+        state = self._state(space_id)
+        return self._reader(space_id).view(state)
+
+    def prepare(
+        self,
+        space_id: int,
+        view: "WordView",
+        filters: Filters,
+        notices: list[str],
+        state: FeedState | None = None,
+        store: Store | None = None,
+    ) -> "SearchPipeline":
+        """The steps of a search, for those that need them one by one."""
+        from quoth.search.pipeline import SearchPipeline
+
+        def scan(text: str) -> "Scan | None":
+            if not self.meaning or not view.head:
+                return None
+            return self.meaning.scan(space_id, state or self._state(space_id), text, notices)
+
+        return SearchPipeline(store or self._store, space_id, view, filters, scan)
+
+    def index_words(self, space_id: int) -> Iterator[Progress]:
+        """Bring the word index up to date, building it again if it is missing or damaged."""
+        index, state = self._word_index(space_id), self._state(space_id)
+        mark, head = index.folder.mark(state), state.head
+        start = seq = mark.seq if mark and index.is_sound(mark) else 0
+        while self._store.feed.goes_on(space_id, seq, head):
+            yield Progress(phase="indexing", done=max(seq - start, 0), total=head - start, unit="changes")
+            seq = index.write_batch(wait=True).seq
+        if head > start:
+            yield Progress(phase="indexing", done=head - start, total=head - start, unit="changes")
+
+    def embed(self, space_id: int) -> Iterator[Progress]:
+        """Bring the vectors up to date. A model that cannot be had is a notice, not an error."""
+        return self.meaning.embed(space_id) if self.meaning else iter(())
+
+    def wipe(self, space_id: int) -> None:
+        """After an erasure has been committed: leave nothing of it in this home's indexes or in shared vectors."""
+        if self._store.is_shared:
+            from quoth.search.vectors.semantic import VectorExchange
+
+            VectorExchange(self._store, space_id).prune()
+        self._wiper(space_id).wipe()
+        self._drop(space_id)
+
+    def sweep(self) -> None:
+        """With a shared record: wipe the indexes of every space from which text was erased, by whichever worker."""
+        for space_id in self.unwiped():
+            with suppress(Busy, StoreError):
+                self.wipe(space_id)
+
+    def sweep_soon(self) -> None:
+        """The same in the background, within a minute or at `close`."""
+        if time.monotonic() >= self._next_look:
+            self._next_look = time.monotonic() + LOOK_SECONDS
+            if self.unwiped():
+                self._sweeper.request()
+
+    def unwiped(self) -> list[int]:
+        """With a shared record: the spaces whose indexes in this home may hold erased text."""
+        with suppress(StoreError):
+            folders = entries(self._folder) if self._store.is_shared else []
+            held = [int(path.name) for path in folders if path.name.isdecimal() and len(path.name) < 19]
+            counters = self._store.feed.counters(held)
+            return [id for id in held if not self._is_wiped(id, counters[id][1] if id in counters else _GONE)]
+        return []
+
+    def leftovers(self, space_id: int) -> list[str]:
+        """Where something may remain from before the last erasure."""
+        from quoth.search.vectors.semantic import VectorExchange
+
+        shared = [f"the vectors in {self._store.place}"] if VectorExchange(self._store, space_id).unpruned() else []
+        return [*map(str, self._wiper(space_id).leftovers()), *shared]
+
+    def indexed_words(self, space_id: int, words: Iterable[str]) -> set[str]:
+        """Those of the words that are among the word index's terms, which no search of its bytes could tell."""
+        from quoth.search.audit import indexed_words
+
+        return indexed_words(self._folder / str(space_id) / WORDS, words)
+
+    def contents(self, space_id: int) -> list["IndexContents"]:
+        """The indexes on disk that follow this record, each verified."""
+        from quoth.search.audit import contents_of
+
+        folders = [self._word_index(space_id).folder, *self._vector_folders(space_id)]
+        return [found for found in map(contents_of, folders) if found]
+
+    def discard(self, space_id: int, name: str) -> None:
+        """Throw away the "words" or the "vectors". The next indexing builds them again."""
+        for folder in [self._word_index(space_id).folder] if name == WORDS else self._vector_folders(space_id):
+            with folder.writing():
+                folder.clear()
+
+    def hand_over(self, space_id: int, target: Store) -> None:
+        """Give a shared copy of this record the vectors that this home has, so that nothing is embedded twice."""
+        from quoth.search.vectors.index import open_rows
+        from quoth.search.vectors.semantic import VectorExchange
+
+        for folder in self._vector_folders(space_id):
+            with suppress(Damaged):
+                if (mark := folder.mark()) and mark.rows:
+                    rows = open_rows(folder.data(mark), mark, thorough=True)
+                    model = shared_name(folder.path.name.removeprefix(VECTORS))
+                    VectorExchange(target, space_id).adopt(model, mark, rows.by_text())
+
+    def status(self, space_id: int) -> IndexStatus:
+        mark = self._word_index(space_id).folder.mark()
+        return IndexStatus(
+            changes=self._store.feed.head(space_id),
+            words=mark.seq if mark else 0,
+            vectors=self.meaning.seq(space_id) if self.meaning else None,
+            model=self._settings.embedder if self.meaning else None,
+        )
+
+    def embedding_model(self) -> "tuple[str, Embedder] | None":
+        """The fingerprint and the model of search, or None if vectors are off. May raise `EmbedderUnavailable`."""
+        return self.meaning.model() if self.meaning else None
+
+    def close(self) -> None:
+        self._sweeper.finish()
+        self._reader.clear()
+        if self.meaning:
+            self.meaning.close()
+
+    def _state(self, space_id: int) -> FeedState:
+        """Every use of an index starts here, so a worker that is in use learns of every erasure."""
+        self.sweep_soon()
+        return self._store.feed.state(space_id)
+
+    def _is_wiped(self, space_id: int, erasures: int) -> bool:
+        if erasures != self._wiped.get(space_id, 0):
+            wiper = self._wiper(space_id)
+            # A folder of no space may be another record's: the home's own, before it was given a URL.
+            if not wiper.is_clean(erasures) and (erasures != _GONE or wiper.is_ours(self._store.identity)):
+                return False
+            self._drop(space_id)
+            self._wiped[space_id] = erasures
+        return True
+
+    def _drop(self, space_id: int) -> None:
+        """An open index keeps its deleted files on the disk."""
+        self._reader.drop(space_id)
+        if self.meaning:
+            self.meaning.drop(space_id)
+
+    def _wiper(self, space_id: int) -> IndexEraser:
+        def vectors_in_use() -> str | None:
+            folder = self.meaning.folder_of(space_id) if self.meaning else None
+            return folder.path.name if folder else None
+
+        return IndexEraser(self._store, space_id, self._folder / str(space_id), vectors_in_use)
+
+    def _vector_folders(self, space_id: int) -> list[IndexFolder]:
+        paths = (path for path in entries(self._folder / str(space_id)) if path.name.startswith(VECTORS))
+        return [IndexFolder(path, LAYOUT, self._store, space_id) for path in paths]
+
+    def _local(self, now: datetime | None) -> datetime:
+        if now and not now.tzinfo:
+            raise InvalidInput("`now` needs a time zone, such as datetime.now(UTC).")
+        if now and not MINYEAR < now.year < MAXYEAR:
+            raise InvalidInput(f"`now` cannot be in the year {now.year}. Give a nearer time, or leave it out.")
+        return (now or datetime.now(UTC)).astimezone(self._settings.zone)
+
+    def _word_index(self, space_id: int) -> "WordIndex":
+        from quoth.search.words.index import WordIndex
+
+        return WordIndex(self._store, space_id, self._folder / str(space_id) / WORDS)
+
+    def _open_reader(self, space_id: int) -> "WordReader":
+        from quoth.search.words.view import WordReader
+
+        return WordReader(self._store, space_id, self._word_index(space_id))

@@ -1,0 +1,133 @@
+"""Remove from a space's indexes all that was erased from its record. They stay searchable meanwhile."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from quoth.core.errors import StoreError
+from quoth.search.folder import VECTORS, WORDS, Damaged, IndexFolder, IndexPosition, entries, stored_mark
+from quoth.search.vectors.batches import LAYOUT
+from quoth.search.words.cards import Card
+from quoth.search.words.index import Segment, WordIndex, segments_in, unlisted_files
+from quoth.search.words.searcher import Searcher, label
+from quoth.store import Store
+
+# How long erasures are collected for one wipe. The rest of a minute is left for the work.
+DELAY_SECONDS = 45.0
+
+
+class IndexEraser:
+    """The indexes in use lose the erased texts. Those of other models, layouts and records are deleted."""
+
+    def __init__(self, store: Store, space_id: int, path: Path, vectors_in_use: Callable[[], str | None]) -> None:
+        self._store = store
+        self._space_id = space_id
+        self._path = path
+        self._vectors_in_use = vectors_in_use
+
+    def leftovers(self) -> list[Path]:
+        return [path for folder in self._folders() for path in folder.besides(self._current(folder))]
+
+    def is_clean(self, erasures: int) -> bool:
+        """Without asking the record, since a worker asks this of many spaces each time that it starts."""
+        marks = ((folder, stored_mark(folder.path)) for folder in self._folders())
+        return not any(folder.besides(mark if mark and mark.erasures == erasures else None) for folder, mark in marks)
+
+    def is_ours(self, identity: str) -> bool:
+        return any((mark := stored_mark(path)) and mark.store == identity for path in entries(self._path))
+
+    def wipe(self) -> None:
+        for folder in self._folders():
+            if folder.besides(self._current(folder)):
+                with folder.writing():
+                    kept = self._current(folder) or self._without_erased(folder)
+                    folder.clear(kept)
+                    if stuck := folder.besides(kept):
+                        raise StoreError(f"{stuck[0]} may hold erased text and cannot be deleted. Delete it by hand.")
+
+    def _without_erased(self, folder: IndexFolder) -> IndexPosition | None:
+        """None if nothing in the folder is worth keeping."""
+        name = folder.path.name
+        if name == WORDS:
+            return self._scrubbed_words(folder.path)
+        # A process that has no model cannot tell which one the others use.
+        if name.startswith(VECTORS) and self._vectors_in_use() in (None, name):
+            from quoth.search.vectors.index import VectorIndex
+
+            return VectorIndex(self._store, self._space_id, folder).without_erased()
+        return None
+
+    def _scrubbed_words(self, path: Path) -> IndexPosition | None:
+        from quoth.search.words.index import WordIndex
+
+        index, state = WordIndex(self._store, self._space_id, path), self._store.feed.state(self._space_id)
+        with suppress(Damaged):
+            if mark := index.folder.mark(state):
+                mark = scrub(index, mark, state.head)._replace(erasures=state.erasures)
+                index.folder.advance(mark)
+                return mark
+        return None
+
+    def _current(self, folder: IndexFolder) -> IndexPosition | None:
+        if mark := stored_mark(folder.path):
+            state = self._store.feed.state(self._space_id)
+            return mark if (mark.store, mark.erasures) == (state.store, state.erasures) else None
+        return None
+
+    def _folders(self) -> Iterator[IndexFolder]:
+        return (IndexFolder(path, LAYOUT, self._store, self._space_id) for path in entries(self._path))
+
+
+# Remove erased text from a word index, which stays searchable meanwhile.
+# tantivy keeps the terms of a deleted document until its segment is gone, and drops a segment once all its
+# documents are deleted. So the segments that hold erased text, and only those, have their blocks indexed again.
+
+
+def scrub(index: WordIndex, mark: IndexPosition, head: int) -> IndexPosition:
+    """Needs the lock. Afterwards the build holds nothing that the changes up to `head` removed. Raises `Damaged`."""
+    path, rewritten = index.folder.data(mark), set[str]()
+    while mark.seq < head and (extended := index.extend(mark)).seq > mark.seq:
+        mark = extended
+    while tainted := _tainted(path):
+        if rewritten & tainted.keys():
+            raise Damaged("A segment outlived its documents.")
+        rewritten |= tainted.keys()
+        blocks = deque(sorted(set().union(*tainted.values())))
+        while blocks:
+            mark = index.rewrite(mark, blocks)
+    for file in unlisted_files(path):
+        file.unlink(missing_ok=True)
+    return mark
+
+
+def _tainted(path: Path) -> dict[str, set[int]]:
+    """The segments whose deleted documents may hold what the index no longer does, each with its blocks."""
+    segments = segments_in(path)
+    if not any(segment.deleted for segment in segments):
+        return {}
+    searcher, live = Searcher(path), defaultdict(set)
+    for segment_number, document in searcher.places(label("card")):
+        live[segment_number].add(document)
+    found = {}
+    for number, segment in enumerate(segments):
+        if segment.deleted:
+            blocks = searcher.column("block", number, segment.documents)
+            if _superseded(searcher, number, segment, blocks, live[number]) != segment.deleted:
+                found[segment.id] = set(filter(None, blocks))
+    return found
+
+
+def _superseded(searcher: Searcher, number: int, segment: Segment, blocks: list[int | None], live: set[int]) -> int:
+    """How many documents were deleted only because their block grew. A block's card follows its messages."""
+    count = start = 0
+    for document, digest in enumerate(searcher.column("digest", number, segment.documents)):
+        if digest is None:
+            block, run = blocks[document], blocks[start : document + 1]
+            if document not in live:
+                present = searcher.cards(label(f"card:{block}"), 1).get(block or 0, Card(b"", b""))
+                old = searcher.card_at(number, document)
+                if present.records.startswith(old.records) and present.terms.startswith(old.terms):
+                    count += run.count(block) * (run.count(block) == old.messages + 1)
+            start = document + 1
+    return count

@@ -1,0 +1,176 @@
+"""Embed the turns that this program records, on one background thread for all spaces."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from quoth.core.background import BackgroundTask
+from quoth.core.errors import Busy, QuothError, StoreError
+from quoth.search.engine import SearchEngine
+from quoth.search.vectors.model_files import EmbedderUnavailable
+from quoth.store import Store
+
+if TYPE_CHECKING:
+    from quoth.search.vectors.batches import Embedding
+
+PAUSE_SECONDS = 0.5
+# After a model that could not be had.
+RETRY_SECONDS = 300
+# What a program that ends waits for at most: the vectors of its turns, and a download.
+FINISH_SECONDS = 30
+DOWNLOAD_SECONDS = 5
+# Neither that program nor a new turn waits for a text that is longer than this.
+_LONG_CHARACTERS = 50_000
+
+_log = logging.getLogger("quoth")
+
+
+class BackgroundEmbedder:
+    def __init__(self, store: Store, recall: SearchEngine) -> None:
+        self._store = store
+        self._recall = recall
+        self._task = BackgroundTask("quoth-follower", self._embed_noted, PAUSE_SECONDS)
+        self._lock = threading.Lock()
+        # By space, how many records were stored since its last batch.
+        self._noted: dict[str, int] = {}
+        self._paused: dict[str, dict[int, Embedding]] = {}
+        self._watchers = 0
+        # The newest change of each space that watching has seen.
+        self._heads: dict[int, int] = {}
+        self._retry_at = 0.0
+        self._complaint = ""
+        if recall.meaning:
+            # The hub's client needs it, and it cannot be imported once the program is ending.
+            import concurrent.futures.thread  # noqa: F401
+
+    def note(self, space: str, records: int = 0) -> None:
+        """Have a space embedded soon, its newest `records` first. Never waits."""
+        if self._recall.meaning and time.monotonic() >= self._retry_at:
+            self._add(space, records)
+            self._task.request()
+
+    def prepare(self, space: str) -> None:
+        """Before a search that can give no notice: wait until it leaves no message out, and embed what is left."""
+        self.note(space)
+        space_id = self._store.spaces.find(space)
+        if unseen := self._recall.view(space_id).unseen:
+            try:
+                deque(self._recall.index_words(space_id), 0)
+            except (Busy, StoreError) as error:
+                _log.warning(
+                    "The word index is %s changes behind, so some messages are not searched. %s", unseen, error
+                )
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Inside, also embed whatever else this program stores, and look for other workers' erasures while idle."""
+        self._watchers += 1
+        self._task.request()
+        try:
+            yield
+        finally:
+            self._watchers -= 1
+            self.close()
+
+    def close(self) -> None:
+        self._task.finish()
+
+    def _add(self, space: str, records: int) -> None:
+        with self._lock:
+            self._noted[space] = self._noted.get(space, 0) + records
+
+    def _embed_noted(self) -> None:
+        if self._watchers:
+            with self._carrying_on():
+                self._watch()
+        with self._carrying_on():
+            # A batch for each space in turn, so that one with a long way to go holds up no other.
+            while any([self._embed_batch(space) for space in list(self._noted)]):  # noqa: C419
+                self._recall.sweep_soon()
+        if self._task.finishing_for() is None and (self._noted or self._watchers):
+            self._task.request()
+
+    def _watch(self) -> None:
+        """A worker also takes on what it searches, since whoever recorded that may have died."""
+        store = self._store
+        self._recall.sweep_soon()
+        served = store.feed.written.copy() | (self._recall.searched.copy() if store.is_shared else set())
+        for space_id, (head, _) in store.feed.counters(served).items():
+            if self._heads.get(space_id) != head and time.monotonic() >= self._retry_at:
+                self._heads[space_id] = head
+                self.note(store.feed.vectors.space_name(space_id))
+
+    def _embed_batch(self, space: str) -> bool:
+        """Whether to go on with this space at once."""
+        from quoth.search.vectors.batches import LiveBatchOptions
+
+        meaning, is_finishing = self._recall.meaning, self._task.finishing_for() is not None
+        assert meaning
+        space_id = self._store.spaces.find(space)
+        head = self._store.feed.head(space_id)
+        with self._lock:
+            records = self._noted.pop(space)
+        live = LiveBatchOptions(head - records, self._must_stop, self._paused.pop(space, {}))
+        if self._must_stop("") or meaning.seq(space_id) >= head:
+            return False
+        try:
+            if not meaning.is_present():
+                self._download()
+            seq, _ = meaning.write_batch(space_id, wait=is_finishing, live=live)
+        except Busy:
+            self._add(space, records)
+            return False
+        except EmbedderUnavailable:
+            self._retry_at = time.monotonic() + RETRY_SECONDS
+            self._noted = {}
+            raise
+        finally:
+            if live.paused:
+                self._paused[space] = live.paused
+        if self._task.finishing_for() is not None or not self._store.feed.goes_on(space_id, seq, head):
+            return False
+        self._add(space, 0)
+        return True
+
+    def _must_stop(self, text: str) -> bool:
+        waited = self._task.finishing_for()
+        if len(text) > _LONG_CHARACTERS:
+            with self._lock:
+                return waited is not None or any(self._noted.values())
+        return (waited or 0) > FINISH_SECONDS
+
+    def _download(self) -> None:
+        """On a thread of its own, which a program that ends can leave behind."""
+        meaning, errors = self._recall.meaning, []
+        assert meaning
+
+        def download() -> None:
+            try:
+                for notice in meaning.download():
+                    _log.warning(notice)
+            except EmbedderUnavailable as error:
+                errors.append(error)
+
+        thread = threading.Thread(target=download, name="quoth-download", daemon=True)
+        thread.start()
+        while thread.is_alive():
+            if (self._task.finishing_for() or 0) > DOWNLOAD_SECONDS:
+                raise EmbedderUnavailable("The model's download is not finished. `quoth index` finishes it.")
+            thread.join(0.05)
+        if errors:
+            raise errors[0]
+
+    @contextmanager
+    def _carrying_on(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # The thread must outlive any fault. Only our own errors are free of stored text.
+            reason = str(error) if isinstance(error, QuothError) else type(error).__name__
+            self._heads = {}
+            if reason != self._complaint:
+                self._complaint = reason
+                _log.warning("New messages are found by their words only, for now. %s", reason)

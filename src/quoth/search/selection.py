@@ -1,0 +1,240 @@
+"""Turn a ranking into hits: load them from the record, merge duplicates, and keep tool records from crowding speech."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quoth.core.hits import Hit, Span
+from quoth.search.highlights import Highlighter
+from quoth.search.locating import Locator
+from quoth.search.ranking.model import Ranking, names_record
+from quoth.search.ranking.signals import QueryEvidence
+from quoth.search.table import Bools, distinct, find
+from quoth.search.words.cards import text_digest
+from quoth.store import Store
+from quoth.text.terms import main_terms
+
+# Recognise copies, so that a log pasted ten times is shown once and two different facts never are.
+
+# From this many words on, the same text by two authors was pasted. In the first person it takes more.
+PASTED_WORDS = 8
+PASTED_PERSONAL_WORDS = 24
+# The words in front of a log that do not count, if the log is three times as long: "Any idea?"
+LEAD_IN_WORDS = 5
+_LOG_STARTS_WITHIN = 200
+
+_STAMP = r"(?:\d{4}[-/]\d\d[-/]\d\d[ T])?\d\d:\d\d"
+# People write WARNING and INFO too, so those levels make a log only behind a time.
+_LOG_START = re.compile(
+    rf"\b(?:{_STAMP}(?::\d\d|\W+(?=[A-Z]{{4,}}\b))|(?:ERROR|ERR|FATAL|PANIC|DEBUG|Traceback)\b"
+    r"|(?:[A-Z]\w*(?:Error|Exception)|[Ee]rror|fatal|panic):)"
+)
+# An error's code says which error it is. Any other word with a digit is a time, a count or an id.
+_LOG_NUMBER = re.compile(r"(\b(?:error|errno|code|status|http)\W{1,2}\d{1,5}\b(?![-:/.]\d))|\b\w*\d\w*")
+_NO_DIGITS = dict.fromkeys(b"0123456789")
+
+
+def copy_key(text: str, author: int, is_personal: bool) -> Hashable:
+    """The same for copies. `is_personal` tells that the text says "I" or "we"."""
+    if start := _LOG_START.search(text, 0, _LOG_STARTS_WITHIN):
+        lead, log = _plain(text[: start.start()]), _plain(text[start.start() :])
+        lead_words, log_words = len(lead.split()), len(log.split())
+        if log_words > max(lead_words, 2):
+            slight = lead_words <= min(LEAD_IN_WORDS, log_words / 3) and not any(map(str.isdigit, lead))
+            return "" if slight else lead, _LOG_NUMBER.sub(lambda number: number[1] or "0", log)
+    plain = _plain(text)
+    enough = PASTED_PERSONAL_WORDS if is_personal else PASTED_WORDS
+    # Among short messages, who said it is the point.
+    return plain if _word_count(plain) >= enough else (author, plain)
+
+
+def without_numbers(text: str) -> str:
+    """The same for a fact and its updates: "My rent is 900", "My rent is 950"."""
+    return text.translate(_NO_DIGITS).lower().rstrip(".!。 \n")
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.lower().split()).rstrip(".!。！") or text.strip()
+
+
+def _word_count(plain: str) -> int:
+    """Two characters of an unspaced script count as a word."""
+    spaced = plain.count(" ") + 1
+    return spaced if plain.isascii() or spaced >= PASTED_PERSONAL_WORDS else max(spaced, len(main_terms(plain)) // 2)
+
+
+# Turn a ranking into hits: load them from the record, fold copies, and keep tool records from crowding speech.
+
+# What a record that is not speech loses, unless the question names it.
+NOT_SPEECH = 1.5
+# While speech is waiting, a tool record comes only after this many other hits.
+SPEECH_BETWEEN_TOOLS = 2
+# What a hit gains by holding an identifier letter for letter, which the index cannot tell: it drops signs.
+AS_TYPED = 4.0
+# Keywords with a date look something up, so the date itself beats the days around it.
+ON_THE_DATE = 1.0
+# How far past the limit to look for a fact's update, and for an identifier as it was typed.
+_SPARE = 4
+_SPARE_FOR_IDENTIFIERS = 50
+
+_SIGNED = r"[A-Za-z]+(?:\+\+|#)(?!\w)|[A-Za-z0-9]+(?:_[A-Za-z0-9]+)+|\d+(?:\.\d+){2,}"
+_IN_QUESTION = re.compile(rf"\b(?:{_SIGNED})")
+# In a sentence, mixed case is mostly a brand.
+_IN_KEYWORDS = re.compile(rf"\b(?:{_SIGNED}|[A-Za-z]*[a-z][A-Z][A-Za-z]*)")
+
+
+@dataclass
+class _Found:
+    place: int  # on the shortlist
+    row: int
+    fields: dict[str, Any]
+    phrases: list[Span]
+    copies: int
+    # Only for a very long message, which is never read whole.
+    locator: Locator | None
+
+
+class HitSelector:
+    def __init__(self, store: Store, space_id: int, evidence: QueryEvidence, allowed: Bools, ranking: Ranking) -> None:
+        self._store = store
+        self._space_id = space_id
+        self._evidence = evidence
+        self._table = table = evidence.table
+        self._ranking = ranking
+        self._marker = Highlighter(evidence.question, evidence.matches.weights.tolist())
+        question, signals = evidence.question, evidence.signals
+        named = names_record(evidence)[ranking.rows]
+        aside = (table.is_tool | table.is_kind("system"))[ranking.rows] & ~named
+        # What is added to the network's scores, by the part of an explanation that shows it.
+        self._added: dict[str, NDArray[Any]] = {
+            "date": signals["date: inside"][ranking.rows] * (0 if question.is_worded else ON_THE_DATE),
+            "words": np.zeros(len(ranking.rows), np.float32),
+        }
+        self._scores = ranking.scores + self._added["date"] - np.float32(NOT_SPEECH) * aside
+        self._lift_best(named & table.is_tool[ranking.rows])
+        # How well each row fits the author and the date that the question names.
+        self._fit = 4 * signals["author: named"] + 2 * signals["date: inside"] + signals["date: around"]
+        self._shown, self._copies = self._exact_copies(allowed)
+        typed = (_IN_QUESTION if question.is_worded else _IN_KEYWORDS).findall(question.text)
+        self._typed = {identifier.lower() for identifier in typed}
+
+    def hits(self, limit: int, explain: bool) -> list[Hit]:
+        kept = self._folded(limit + (_SPARE_FOR_IDENTIFIERS if self._typed else _SPARE))
+        if self._typed:
+            kept = self._as_typed_first(kept)
+        return [self._hit(found, explain) for found in self._updates_first(kept)[:limit]]
+
+    def _lift_best(self, records: Bools) -> None:
+        """A tool record has no neighbours to lift it, so the best one that the question names is put third at worst."""
+        if records.any() and len(records) > SPEECH_BETWEEN_TOOLS:
+            place = np.where(records, self._scores, -np.inf).argmax()
+            third = np.sort(self._scores)[-1 - SPEECH_BETWEEN_TOOLS]
+            if self._scores[place] < third:
+                self._scores[place] = third + 0.001
+
+    def _folded(self, count: int) -> list[_Found]:
+        table, counts = self._table, self._evidence.matches.counts
+        kept: dict[Hashable, _Found] = {}
+        for found in self._loaded(count):
+            row = found.row
+            text = table["digest"][row]
+            if not found.locator:
+                text = copy_key(found.fields["text"], table["handle"][row], table["speaker_words"][row] > 0)
+            # Texts that differ in a word of the question never fold.
+            key = text, (counts[row] > 0).tobytes()
+            if twin := kept.get(key):
+                found = replace(max(twin, found, key=self._merit), place=twin.place, copies=twin.copies + found.copies)
+            kept[key] = found
+            if len(kept) == count:
+                break
+        return list(kept.values())
+
+    def _as_typed_first(self, kept: list[_Found]) -> list[_Found]:
+        for found in kept:
+            text = found.fields["text"].lower()
+            share = sum(identifier in text for identifier in self._typed) / len(self._typed)
+            self._added["words"][found.place] = AS_TYPED * share
+        self._scores += self._added["words"]
+        return sorted(kept, key=lambda found: -self._scores[found.place].round(4))
+
+    def _updates_first(self, kept: list[_Found]) -> list[_Found]:
+        """Hits that differ only in numbers that were not asked for are equals, and trade places by merit."""
+        equals: dict[Hashable, list[int]] = defaultdict(list)
+        counts, window = self._evidence.matches.counts, self._evidence.window
+        for at, found in enumerate(kept):
+            clues = (counts[found.row] > 0).tobytes(), (window[found.row] > 0).tobytes()
+            text = found.row if found.locator else without_numbers(found.fields["text"])
+            equals[text, clues, self._added["words"][found.place]].append(at)
+        ordered = list(kept)
+        for group in (group for group in equals.values() if len(group) > 1):
+            by_merit = sorted((kept[at] for at in group), key=self._merit, reverse=True)
+            for at, found in zip(group, by_merit, strict=True):
+                ordered[at] = replace(found, place=kept[at].place)
+        return ordered
+
+    def _merit(self, found: _Found) -> tuple[float, int, int]:
+        """Between equals, the one by the named author and of the named date wins, and then the newer."""
+        return self._fit[found.row], self._table["time"][found.row], self._table["id"][found.row]
+
+    def _exact_copies(self, allowed: Bools) -> tuple[list[int], list[int]]:
+        """For each place on the shortlist: of the rows with its text and author, the one to show and how many."""
+        table = self._table
+        keys = table["digest"] ^ table["handle"].astype(np.uint64)
+        rows = np.flatnonzero(allowed)
+        rows = rows[find(distinct(keys[self._ranking.rows]), keys[rows])[0]]
+        rows = rows[np.lexsort((table["id"][rows], table["time"][rows], self._fit[rows], keys[rows]))]
+        first, end = (np.searchsorted(keys[rows], keys[self._ranking.rows], side) for side in ("left", "right"))
+        return rows[end - 1].tolist(), (end - first).tolist()
+
+    def _order(self) -> list[int]:
+        """Places on the shortlist, best first, and between equals the newer first."""
+        shown = np.array(self._shown)
+        order = np.lexsort((self._table["id"][shown], self._table["time"][shown], self._scores.round(4)))[::-1]
+        is_tool = self._table.is_tool[shown[order]]
+        if not is_tool.any():
+            return list(order.tolist())
+        turn = np.arange(len(order), dtype=np.float32)
+        speech_ahead = np.maximum(np.cumsum(~is_tool)[is_tool], SPEECH_BETWEEN_TOOLS * np.arange(is_tool.sum()))
+        turn[~is_tool], turn[is_tool] = np.arange((~is_tool).sum()), speech_ahead - 0.5
+        order = order[np.argsort(turn, kind="stable")]
+        self._scores[order] = np.minimum.accumulate(self._scores[order])
+        return list(order.tolist())
+
+    def _loaded(self, step: int) -> Iterator[_Found]:
+        order = self._order()
+        for start in range(0, len(order), step):
+            ids = {place: int(self._table["id"][self._shown[place]]) for place in order[start : start + step]}
+            loaded = self._store.messages.load_fields(self._space_id, ids.values())
+            for place, message_id in ids.items():
+                fields, row = loaded.get(message_id), self._shown[place]
+                # An index that lags far behind may still know a message by a text that it no longer has.
+                if fields is None or text_digest(fields["text"]) != self._table["digest"][row]:
+                    continue
+                locator = Locator(self._evidence, row) if self._table["passages"][row] else None
+                if (phrases := self._marker.phrase_spans(fields["text"], locator)) is not None:
+                    yield _Found(place, row, fields, phrases, self._copies[place], locator)
+
+    def _hit(self, found: _Found, explain: bool) -> Hit:
+        closeness = self._evidence.closeness
+        closest = int(closeness.passage[found.row]) if closeness and closeness.embedded[found.row] else None
+        marks, passage = self._marker.mark(found.fields["text"], found.locator, found.phrases, closest)
+        score = round(float(self._scores[found.place]), 4)
+        explanation = self._explanation(found.place, score) if explain else None
+        return Hit(
+            **found.fields, score=score, passage=passage, marks=marks, folded=found.copies - 1, explanation=explanation
+        )
+
+    def _explanation(self, place: int, score: float) -> dict[str, float]:
+        parts = self._ranking.ranker.explain(self._ranking.inputs[place])
+        parts["kind"] = float(self._scores[place] - self._ranking.scores[place])
+        for name, added in self._added.items():
+            parts[name] += float(added[place])
+            parts["kind"] -= float(added[place])
+        shown = {name: round(part, 2) for name, part in sorted(parts.items(), key=lambda pair: -pair[1])}
+        shown = {name: part for name, part in shown.items() if part}
+        return shown | {"base": round(score - sum(shown.values()), 2)}

@@ -1,0 +1,144 @@
+"""The messages of the candidate blocks as columns, in the order of their conversations."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quoth.core.hits import Filters
+from quoth.core.times import to_micros
+from quoth.core.turns import KINDS, ROLES, Kind, Role
+from quoth.search.words.cards import COLUMNS, NO_TIME, Card
+
+# Small array routines that ranking and the vector index share.
+
+Floats = NDArray[np.float32]
+Ints = NDArray[np.intp]
+Bools = NDArray[np.bool_]
+
+_SIEVE_BITS = 16
+
+
+def find(needles: NDArray[Any], haystack: NDArray[Any]) -> tuple[Ints, Ints]:
+    """Where sorted, distinct hashes occur in a long array: the places, and which needle is at each."""
+    if not len(needles):
+        return np.empty(0, np.intp), np.empty(0, np.intp)
+    # A sieve on the low bits rules out most places far faster than a binary search would.
+    sieve = np.zeros(1 << _SIEVE_BITS, np.bool_)
+    sieve[needles.astype(np.uint16)] = True
+    places = np.flatnonzero(sieve.take(haystack.astype(np.uint16)))
+    found = haystack[places]
+    which = np.minimum(np.searchsorted(needles, found), len(needles) - 1)
+    real = needles[which] == found
+    return places[real], which[real]
+
+
+def distinct(values: NDArray[Any]) -> NDArray[Any]:
+    """`np.unique`, which in this plain form is slower and imports `numpy.ma` on first use."""
+    ordered = np.sort(values)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+
+
+def best(scores: NDArray[Any], count: int) -> Ints:
+    """The places of the highest scores, best first."""
+    places = np.argpartition(-scores, count)[:count] if len(scores) > count else np.arange(len(scores))
+    return places[np.argsort(-scores[places], kind="stable")]
+
+
+def product(rows: NDArray[Any], other: NDArray[Any]) -> Floats:
+    """`rows @ other` on this thread. For such small arrays BLAS's own threads cost far more than they save."""
+    return np.asarray(np.einsum("ij,j->i" if other.ndim == 1 else "ij,jk->ik", rows, other), np.float32)
+
+
+def share_of_best(values: NDArray[Any], at_least: float = 1e-9) -> Floats:
+    return np.asarray(values / max(float(values.max(initial=0)), at_least), np.float32)
+
+
+def ranges(starts: Ints, counts: Ints) -> Ints:
+    """Several ranges, one after the other."""
+    return np.asarray(np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum()), np.intp)
+
+
+# The messages of the candidate blocks as columns, in the order of their conversations.
+
+_RECORD = np.dtype([(name, "<" + code) for name, code in COLUMNS.items()])
+# Two blocks of a session follow each other if hardly any message was stored in between.
+_ADJACENT_IDS = 8
+
+
+def time_limits(filters: Filters) -> tuple[int | None, int | None]:
+    return to_micros(filters.since) if filters.since else None, to_micros(filters.before) if filters.before else None
+
+
+class CandidateTable:
+    def __init__(self, cards: Sequence[Card]) -> None:
+        self._records = np.frombuffer(b"".join(card.records for card in cards), _RECORD)
+        self.size = len(self._records)
+        # Every message's terms, one message after the other.
+        self.terms = np.frombuffer(b"".join(card.terms for card in cards), "<u4")
+        self.term_counts: Ints = self["terms"].astype(np.intp)
+        self.term_ends: Ints = np.cumsum(self.term_counts)
+        self._passages = np.frombuffer(b"".join(card.passages for card in cards), "<u4").reshape(-1, 3)
+        sizes = np.array([len(card.records) // _RECORD.itemsize for card in cards], np.intp)
+        self.block_starts: Ints = np.cumsum(sizes) - sizes
+        self.block_of: Ints = np.repeat(np.arange(len(cards)), sizes)
+        self.is_tool = self.is_kind("tool")
+        self.previous, self.next = self._neighbours()
+
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        return self._records[column]
+
+    def passages(self, row: int) -> Ints:
+        """Where each passage of a very long message ends: in characters, in main terms and in extra terms."""
+        start = int(self["passages"][:row].sum())
+        return self._passages[start : start + int(self["passages"][row])].astype(np.intp)
+
+    def is_kind(self, kind: Kind) -> Bools:
+        return np.asarray(self["kind"] == KINDS.index(kind))
+
+    def is_role(self, role: Role) -> Bools:
+        return np.asarray(self["role"] == ROLES.index(role))
+
+    def is_in(self, column: str, values: Collection[int]) -> Bools:
+        return np.isin(self[column], list(values))
+
+    def written_between(self, start: int | None, end: int | None) -> Bools:
+        time = self["time"]
+        return np.asarray((time >= (NO_TIME + 1 if start is None else start)) & (end is None or time < end))
+
+    def beside(self, values: NDArray[Any], neighbour: Ints) -> NDArray[Any]:
+        """Each row's neighbour's value; zero where it has none."""
+        return np.concatenate([values, np.zeros((1, *values.shape[1:]), values.dtype)]).take(neighbour, axis=0)
+
+    def best_in_block(self, values: NDArray[Any]) -> Floats:
+        return np.asarray(np.maximum.reduceat(values, self.block_starts)[self.block_of], np.float32)
+
+    def passing(self, filters: Filters) -> Bools:
+        passes = np.ones(self.size, np.bool_)
+        if filters.handles is not None:
+            passes &= self.is_in("handle", filters.handles) | (filters.owner & self.is_role("user"))
+        if filters.conversations is not None:
+            passes &= self.is_in("conversation", filters.conversations)
+        if filters.excluded_conversations:
+            passes &= ~self.is_in("conversation", filters.excluded_conversations)
+        if filters.messages is not None:
+            passes &= self.is_in("id", filters.messages)
+        if filters.roles is not None:
+            passes &= self.is_in("role", [ROLES.index(role) for role in filters.roles])
+        if filters.kinds is not None:
+            passes &= self.is_in("kind", [KINDS.index(kind) for kind in filters.kinds])
+        if filters.since or filters.before:
+            passes &= self.written_between(*time_limits(filters))
+        return passes
+
+    def _neighbours(self) -> tuple[Ints, Ints]:
+        """Who spoke before and after each row, past any tool records and system lines. `size` stands for nobody."""
+        speech = np.flatnonzero(~self.is_tool & ~self.is_kind("system"))
+        left, right = speech[:-1], speech[1:]
+        gap = self["id"][right] - self["id"][left]
+        follows = (self["session"][left] == self["session"][right]) & (gap > 0) & (gap <= _ADJACENT_IDS)
+        linked = follows | (self.block_of[left] == self.block_of[right])
+        previous, following = np.full(self.size, self.size), np.full(self.size, self.size)
+        previous[right[linked]], following[left[linked]] = left[linked], right[linked]
+        return previous, following

@@ -1,0 +1,232 @@
+"""One space's vectors from one model: a row for each passage, labelled with the digest of the whole text.
+
+The rows know nothing of messages. So equal text is embedded once, an edit or a move makes nothing stale, and both
+files only ever grow at the end, which lets any number of processes read while one writes.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from zlib import crc32
+
+import numkong
+import numpy as np
+from numpy.typing import NDArray
+
+from quoth.search.folder import VECTORS, Damaged, FileStamps, IndexFolder, IndexPosition, checksum_of, is_suspect
+from quoth.search.table import Bools, CandidateTable, Floats, Ints, best, find
+from quoth.search.vectors.batches import (
+    LiveBatchOptions,
+    digests_in,
+    next_batch,
+    shared_name,
+    vectors_of,
+)
+from quoth.search.vectors.embedder import Vectors
+from quoth.store import Store
+
+if TYPE_CHECKING:
+    from quoth.search.vectors.embedder import Embedder
+
+
+# One space's vectors from one model: a row for each passage, labelled with the digest of the whole text.
+
+_DIGEST = np.dtype("<u8")
+_ROWS_AT_ONCE = 16_384
+
+T = TypeVar("T")
+
+
+class Rows(NamedTuple):
+    """Memory-mapped. The passages of one text are next to each other, in order."""
+
+    digests: NDArray[np.uint64]
+    vectors: NDArray[np.int8]
+
+    def by_text(self) -> Iterator[tuple[int, bytes]]:
+        starts = [0, *(np.flatnonzero(self.digests[1:] != self.digests[:-1]) + 1).tolist()]
+        for start, end in zip(starts, [*starts[1:], len(self.digests)], strict=True):
+            yield int(self.digests[start]), self.vectors[start:end].tobytes()
+
+
+def open_rows(data: Path, mark: IndexPosition, thorough: bool = False) -> Rows:
+    """Of a mark that has rows. Raises `Damaged`."""
+    width = mark.size // mark.rows - _DIGEST.itemsize
+    try:
+        digests = np.memmap(data / "digests", _DIGEST, "r", shape=(mark.rows,))
+        vectors = np.memmap(data / "vectors", np.int8, "r", shape=(mark.rows, width))
+        for name, mapped, checksum in (
+            ("digests", digests, mark.digests_checksum),
+            ("vectors", vectors, mark.checksum),
+        ):
+            if (thorough or is_suspect(data / name)) and checksum_of(data / name, mapped.nbytes) != checksum:
+                raise ValueError(f"the file `{name}` does not match its checksum")
+    except (OSError, ValueError) as error:
+        raise Damaged(f"The vectors in {data} are damaged: {error}") from error
+    return Rows(np.asarray(digests), np.asarray(vectors))
+
+
+class VectorIndex:
+    def __init__(self, store: Store, space_id: int, folder: IndexFolder) -> None:
+        self.folder = folder
+        self._store = store
+        self._space_id = space_id
+        self._mapped: tuple[IndexPosition, FileStamps, Rows] | None = None
+
+    def rows(self, mark: IndexPosition) -> Rows | None:
+        """None if there are none, or if they are damaged."""
+        if (mapped := self._mapped) and mapped[0] == mark and mapped[1].hold():
+            return mapped[2]
+        if not mark.rows:
+            return None
+        data = self.folder.data(mark)
+        stamps = FileStamps([data / "digests", data / "vectors"])
+        try:
+            rows = open_rows(data, mark)
+        except Damaged:
+            return None
+        self._mapped = mark, stamps, rows
+        return rows
+
+    def sound(self, mark: IndexPosition | None) -> IndexPosition | None:
+        return mark if mark and (not mark.rows or self.rows(mark)) else None
+
+    def write_batch(self, embedder: "Embedder", wait: bool, live: LiveBatchOptions | None = None) -> tuple[int, int]:
+        """Embed the next changes. Returns how far that got, and through how many messages."""
+        with self.folder.writing(wait):
+            mark = self.sound(self.folder.mark()) or self.folder.start_afresh()
+            batch = next_batch(self._store, self._space_id, mark.seq, mark.block, live)
+            vectors, is_whole = vectors_of(self.lacking(mark, batch.texts), embedder, live)
+            mark = self.append(mark, vectors, embedder.width)
+            if is_whole:
+                mark = mark._replace(seq=batch.seq, block=batch.block)
+            self.folder.advance(mark)
+            return mark.seq, batch.messages
+
+    def lacking(self, mark: IndexPosition, by_digest: Mapping[int, T]) -> dict[int, T]:
+        """Those that have no rows yet."""
+        wanted, known = np.array(sorted(by_digest), np.uint64), self.rows(mark)
+        held = set(wanted[find(wanted, known.digests)[1]].tolist()) if known else ()
+        return {digest: value for digest, value in by_digest.items() if digest not in held}
+
+    def without_erased(self) -> IndexPosition | None:
+        """Copy the rows of the texts that remain into a new build, if there is a sound one to copy. Needs the lock."""
+        old = self.folder.mark()
+        if not old or not old.rows:
+            return None
+        try:
+            rows = open_rows(self.folder.data(old), old, thorough=True)
+        except Damaged:
+            return None
+        self.folder.clear(old)
+        mark, remaining = self._remaining(self.folder.new_build()._replace(seq=old.seq, block=old.block))
+        kept = find(np.sort(np.fromiter(remaining, np.uint64)), rows.digests)[0]
+        for start in range(0, len(kept), _ROWS_AT_ONCE):
+            places = kept[start : start + _ROWS_AT_ONCE]
+            mark = self._write(mark, rows.digests[places].tobytes(), rows.vectors[places].tobytes())
+        del rows
+        self._mapped = None
+        self.folder.advance(mark)
+        return mark
+
+    def _remaining(self, mark: IndexPosition) -> tuple[IndexPosition, set[int]]:
+        """The digests to keep. A worker's files are a copy of the shared vectors, and only as clean as those."""
+        if not self._store.is_shared:
+            return mark, digests_in(self._store, self._space_id)
+        shared, model = self._store.feed.vectors, shared_name(self.folder.path.name.removeprefix(VECTORS))
+        if head := shared.heads(self._space_id).get(model):
+            return mark._replace(erasures=head.erasures), shared.digests(self._space_id, model)
+        return mark._replace(seq=0, block=0), set()
+
+    def append(self, mark: IndexPosition, vectors: Mapping[int, bytes], width: int) -> IndexPosition:
+        """Needs the lock. Readers see the rows once the mark that is returned has been written."""
+        if not vectors:
+            return mark
+        digests = np.repeat(np.array(list(vectors), _DIGEST), [len(rows) // width for rows in vectors.values()])
+        return self._write(mark, digests.tobytes(), b"".join(vectors.values()))
+
+    def _write(self, mark: IndexPosition, digests: bytes, vectors: bytes) -> IndexPosition:
+        data, labels = self.folder.data(mark), mark.rows * _DIGEST.itemsize
+        _write_at(data / "vectors", mark.size - labels, vectors)
+        _write_at(data / "digests", labels, digests)
+        return mark._replace(
+            rows=mark.rows + len(digests) // _DIGEST.itemsize,
+            size=mark.size + len(digests) + len(vectors),
+            digests_checksum=crc32(digests, mark.digests_checksum),
+            checksum=crc32(vectors, mark.checksum),
+        )
+
+
+def _write_at(path: Path, offset: int, content: bytes) -> None:
+    """Overwrites whatever a killed writer left past the mark."""
+    path.touch(0o600)
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+# Compare a question with every vector of a space.
+
+
+class Closeness(NamedTuple):
+    """For each row of a table, how close it is in meaning: 0 is as close as unrelated text, 1 is the same."""
+
+    embedded: Bools
+    best: Floats
+    mean: Floats
+    # The best passage: which one of the message it is, and its row among the vectors.
+    passage: Ints
+    vector_row: Ints
+    vectors: Vectors
+
+
+def cosines(question: Vectors, others: Vectors) -> Floats:
+    """Of the one vector in `question` with each of the others. `cdist` would copy them all first."""
+    return 1 - np.asarray(numkong.angular(others, question[0], out_dtype="float32"), np.float32).reshape(-1)
+
+
+class Scan:
+    def __init__(
+        self, rows: Rows, question: Vectors, chance: float, knows: Callable[[Sequence[str], str | None], bool]
+    ) -> None:
+        self.knows = knows
+        self._rows = rows
+        self._chance = chance
+        self._cosines = cosines(question, rows.vectors)
+
+    def nearest(self, count: int) -> list[int]:
+        """The digests of the closest texts, best first."""
+        # The best of a sample are a floor for the best of all, which saves sorting them all.
+        sample = self._cosines[::16]
+        floor = np.partition(sample, -count)[-count] if len(sample) > count else -np.inf
+        above = np.flatnonzero(self._cosines >= floor)
+        return list(dict.fromkeys(self._rows.digests[above[best(self._cosines[above], count)]].tolist()))
+
+    def nearest_among(self, digests: NDArray[np.uint64], count: int) -> list[int]:
+        """The same, of these sorted and distinct texts alone."""
+        places, _ = find(digests, self._rows.digests)
+        return list(dict.fromkeys(self._rows.digests[places[best(self._cosines[places], count)]].tolist()))
+
+    def closeness(self, table: CandidateTable) -> Closeness:
+        digests, text_of_row = np.unique(table["digest"], return_inverse=True)
+        places, texts = find(digests, self._rows.digests)
+        values = (self._cosines[places] - self._chance) / (1 - self._chance)
+        counts = np.bincount(texts, minlength=len(digests))
+        top = np.full(len(digests), -np.inf, np.float32)
+        np.maximum.at(top, texts, values)
+        is_top = values == top[texts]
+        top_row, first_row = np.zeros(len(digests), np.intp), np.zeros(len(digests), np.intp)
+        top_row[texts[is_top]] = places[is_top]
+        first_row[texts[::-1]] = places[::-1]
+        mean: NDArray[np.floating] = np.bincount(texts, values, len(digests)) / np.maximum(counts, 1)
+        return Closeness(
+            embedded=(counts > 0)[text_of_row],
+            best=np.maximum(top, 0)[text_of_row],
+            mean=np.maximum(mean, 0).astype(np.float32)[text_of_row],
+            passage=(top_row - first_row)[text_of_row],
+            vector_row=top_row[text_of_row],
+            vectors=self._rows.vectors,
+        )

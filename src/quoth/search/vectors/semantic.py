@@ -1,0 +1,297 @@
+"""The vector side of recall for all spaces: one model, loaded when first needed."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from quoth.core.errors import Busy, Locked, StoreError
+from quoth.core.records import Progress
+from quoth.search.folder import VECTORS, WAIT_SECONDS, IndexFolder, IndexPosition, OpenSpaces
+from quoth.search.vectors.batches import LAYOUT, LiveBatchOptions, digests_in, next_batch, shared_name, vectors_of
+from quoth.search.vectors.model_files import EmbedderUnavailable, ModelFiles, download, is_folder, locate
+from quoth.store import Store
+from quoth.store.feed import FeedState
+from quoth.store.vectors import VectorHead
+
+if TYPE_CHECKING:
+    from quoth.search.vectors.embedder import Embedder
+    from quoth.search.vectors.index import Scan, VectorIndex
+
+
+PHASE = "embedding"
+WORDS_ONLY = "Searching by words only"
+# Changes without vectors that are not worth a notice: live turns are embedded a little later.
+_SHORT_LAG = 64
+
+
+class SemanticIndex:
+    def __init__(self, store: Store, folder: Path, model: str) -> None:
+        self._store = store
+        self._folder = folder
+        self._name = model
+        self._files: tuple[ModelFiles, str] | None = None
+        self._embedder: Embedder | None = None
+        self._loading = threading.Lock()
+        self._index = OpenSpaces(self._open)
+
+    def seq(self, space_id: int) -> int:
+        """The last change that has its vectors."""
+        if not (folder := self.folder_of(space_id)):
+            return 0
+        if self._store.is_shared:
+            return self._store.feed.state(space_id).embedded.get(self._key(), 0)
+        mark = folder.mark()
+        return mark.seq if mark else 0
+
+    def scan(self, space_id: int, state: FeedState, text: str, notices: list[str]) -> "Scan | None":
+        """Never downloads or embeds the record. If there is nothing to compare with, says why in `notices`."""
+        if not self._located():
+            notices.append(f"{WORDS_ONLY}: {self._absence()}")
+            return None
+        head = state.head
+        try:
+            mark = self._mark(space_id, state)
+            if mark and not mark.rows and mark.seq == head:
+                return None
+            embedder = self._loaded() if mark else None
+        except (EmbedderUnavailable, Busy, StoreError) as error:
+            notices.append(f"{WORDS_ONLY}. {error}")
+            return None
+        rows = self._index(space_id).rows(mark) if mark else None
+        if mark and not rows and (newer := self._index(space_id).folder.mark()) and newer.build != mark.build:
+            return self.scan(space_id, self._store.feed.state(space_id), text, notices)  # A wipe replaced the build.
+        if not (mark and embedder and rows):
+            notices.append(f"{WORDS_ONLY}: nothing is embedded yet. Run `quoth index`.")
+            return None
+        if head - mark.seq > _SHORT_LAG:
+            notices.append("The newest messages are found by their words only. Run `quoth index` to embed them.")
+        if not embedder.reads(text):
+            return None
+        from quoth.search.vectors.index import Scan
+
+        return Scan(rows, embedder.questions([text]), embedder.chance, embedder.knows)
+
+    def embed(self, space_id: int) -> Iterator[Progress]:
+        """Bring the vectors up to date, downloading the model if need be."""
+        head = self._store.feed.head(space_id)
+        if not head or self._is_complete(space_id, head):
+            return
+        try:
+            yield from map(_notice, self.download())
+            self._loaded()
+        except EmbedderUnavailable as error:
+            yield _notice(f"{error} Search runs on words only until `quoth index` succeeds.")
+            return
+        start = seq = self._start(space_id)
+        messages = 0
+        while self._store.feed.goes_on(space_id, seq, head):
+            yield Progress(phase=PHASE, done=max(seq - start, 0), total=head - start, unit="changes", messages=messages)
+            seq, count = self.write_batch(space_id, wait=True)
+            messages += count
+        yield Progress(phase=PHASE, done=head - start, total=head - start, unit="changes", messages=messages)
+
+    def write_batch(self, space_id: int, wait: bool, live: "LiveBatchOptions | None" = None) -> tuple[int, int]:
+        """Embed the next changes. Returns how far that got, and through how many messages.
+
+        Without `wait`, another process that is at it raises `Busy`.
+        """
+        if self._store.is_shared:
+            return self._sharing(space_id).write_batch(self._key(), self._loaded(), wait, live)
+        return self._index(space_id).write_batch(self._loaded(), wait, live)
+
+    def is_present(self) -> bool:
+        return self._located() is not None
+
+    def download(self) -> Iterator[str]:
+        """Get the model if it is not on this machine, after yielding a notice. Raises `EmbedderUnavailable`."""
+        if not self._located():
+            if not is_folder(self._name):
+                yield f"Downloading the embedding model {self._name}. This happens once."
+            download(self._name)
+            self._located()
+
+    def model(self) -> tuple[str, "Embedder"]:
+        """The model's fingerprint, and the model. Never downloads it."""
+        if not (located := self._located()):
+            raise EmbedderUnavailable(f"Nothing can be embedded: {self._absence()}")
+        return located[1], self._loaded()
+
+    def folder_of(self, space_id: int) -> IndexFolder | None:
+        """None while the model is not on this machine."""
+        located = self._located()
+        path = self._folder / str(space_id) / f"{VECTORS}{located[1]}" if located else None
+        return IndexFolder(path, LAYOUT, self._store, space_id) if path else None
+
+    def drop(self, space_id: int) -> None:
+        self._index.drop(space_id)
+
+    def close(self) -> None:
+        self._index.clear()
+        self._embedder = None
+
+    def _mark(self, space_id: int, state: FeedState) -> IndexPosition | None:
+        index = self._index(space_id)
+        if self._store.is_shared and self._key() in state.embedded:
+            return self._sharing(space_id).copy(self._key(), self._loaded().width, index, state)
+        return index.folder.mark(state)
+
+    def _absence(self) -> str:
+        if is_folder(self._name):
+            return f"there is no model in the folder {self._name}. Put one there, or change the `embedder` setting."
+        return f"the model {self._name} is not on this machine. Run `quoth index` to get it."
+
+    def _is_complete(self, space_id: int, head: int) -> bool:
+        """Decided without loading the model, so that a repeated import stays quick."""
+        return self.seq(space_id) >= head and self._start(space_id) >= head
+
+    def _start(self, space_id: int) -> int:
+        if self._store.is_shared:
+            return self.seq(space_id)
+        index = self._index(space_id)
+        mark = index.sound(index.folder.mark())
+        return mark.seq if mark else 0
+
+    def _located(self) -> tuple[ModelFiles, str] | None:
+        if self._files is None and (files := locate(self._name)):
+            self._files = files, files.fingerprint()
+        return self._files
+
+    def _loaded(self) -> "Embedder":
+        from quoth.search.vectors.embedder import Embedder
+
+        with self._loading:
+            if self._embedder is None:
+                located = self._located()
+                assert located
+                self._embedder = Embedder(located[0])
+            return self._embedder
+
+    def _key(self) -> str:
+        assert self._files
+        return shared_name(self._files[1])
+
+    def _sharing(self, space_id: int) -> "VectorExchange":
+
+        return VectorExchange(self._store, space_id)
+
+    def _open(self, space_id: int) -> "VectorIndex":
+        from quoth.search.vectors.index import VectorIndex
+
+        folder = self.folder_of(space_id)
+        assert folder
+        return VectorIndex(self._store, space_id, folder)
+
+
+def _notice(text: str) -> Progress:
+    return Progress(phase=PHASE, done=0, total=0, notice=text)
+
+
+# Vectors where workers share the record: one of them embeds each batch into it, and each copies what it needs.
+
+TEXTS_AT_ONCE = 4096
+
+T = TypeVar("T")
+
+
+class VectorExchange:
+    def __init__(self, store: Store, space_id: int) -> None:
+        self._store = store
+        self._space_id = space_id
+        self._vectors = store.feed.vectors
+
+    def write_batch(
+        self, model: str, embedder: "Embedder", wait: bool, live: LiveBatchOptions | None = None
+    ) -> tuple[int, int]:
+        """Embed the next changes for all workers. Returns how far that got, and through how many messages."""
+        return self._in_turn(model, lambda: self._embed(model, embedder, live), wait)
+
+    def copy(self, model: str, width: int, index: "VectorIndex", state: FeedState) -> IndexPosition | None:
+        """Bring this worker's files as far as the record's vectors."""
+        last = state.embedded.get(model, 0)
+        mark = index.sound(index.folder.mark(state))
+        while (mark.seq if mark else 0) < last:
+            with index.folder.writing():
+                # A new copy is as clean as the shared vectors are.
+                clean = self._head(model).erasures
+                mark = index.sound(index.folder.mark()) or index.folder.start_afresh()._replace(erasures=clean)
+                if mark.seq >= last:
+                    break
+                vectors, seq = self._vectors.after(self._space_id, model, mark.seq, last, TEXTS_AT_ONCE)
+                block = dict(self._store.feed.after(self._space_id, seq - 1, 1)).get(seq)
+                if block is None:  # The space was erased whole.
+                    return None
+                mark = index.append(mark, index.lacking(mark, vectors), width)._replace(seq=seq, block=block)
+                index.folder.advance(mark)
+        return mark
+
+    def unpruned(self) -> dict[str, VectorHead]:
+        """The models whose vectors may include those of erased texts."""
+        heads, erasures = self._vectors.heads(self._space_id), self._store.spaces.erasures(self._space_id)
+        return {model: head for model, head in heads.items() if head.erasures != erasures}
+
+    def prune(self) -> None:
+        """Remove the vectors of texts that the space no longer holds. Nobody adds any meanwhile."""
+        for model in self.unpruned():
+            self._in_turn(model, partial(self._prune, model), wait=True)
+
+    def adopt(self, model: str, mark: IndexPosition, vectors: Iterator[tuple[int, bytes]]) -> None:
+        """Take over the vectors that were made for the record that this one is a copy of."""
+        with self._store.transaction(self._vectors.space_name(self._space_id)):
+            if model in self._vectors.heads(self._space_id) or self._store.feed.head(self._space_id) < mark.seq:
+                return
+            seq = 0
+            while some := dict(islice(vectors, TEXTS_AT_ONCE)):
+                seq = min(seq + 1, mark.seq)
+                self._vectors.add(self._space_id, model, seq, some)
+            self._vectors.set_head(self._space_id, model, VectorHead(mark.seq, mark.erasures))
+
+    def _embed(self, model: str, embedder: "Embedder", live: LiveBatchOptions | None) -> tuple[int, int]:
+        head = self._head(model)
+        batch = next_batch(self._store, self._space_id, head.seq, live=live)
+        if batch.seq == head.seq:
+            return head.seq, 0
+        for digest in self._vectors.among(self._space_id, model, batch.texts):
+            del batch.texts[digest]
+        vectors, is_whole = vectors_of(batch.texts, embedder, live)
+        with self._store.transaction(self._vectors.space_name(self._space_id)):
+            # A restart of the database frees the lock, and the space may have been erased whole.
+            if self._head(model) != head or self._store.feed.head(self._space_id) < batch.seq:
+                return head.seq, 0
+            # Workers copy a part of a batch once the next one has moved the head.
+            self._vectors.add(self._space_id, model, batch.seq if is_whole else head.seq + 1, vectors)
+            head = head._replace(seq=batch.seq) if is_whole else head
+            self._vectors.set_head(self._space_id, model, head)
+        return head.seq, batch.messages
+
+    def _prune(self, model: str) -> None:
+        while head := self.unpruned().get(model):
+            erasures = self._store.spaces.erasures(self._space_id)
+            gone = self._vectors.digests(self._space_id, model) - digests_in(self._store, self._space_id)
+            with self._store.transaction(self._vectors.space_name(self._space_id)):
+                if self._vectors.heads(self._space_id).get(model) == head:
+                    self._vectors.remove(self._space_id, model, gone)
+                    self._vectors.set_head(self._space_id, model, head._replace(erasures=erasures))
+                    return
+
+    def _in_turn(self, model: str, work: Callable[[], T], wait: bool) -> T:
+        """As the only writer of a model's vectors. Whoever waits is next."""
+        name, seconds = f"embed-{self._space_id}-{model}", WAIT_SECONDS if wait else 0
+
+        def locked() -> T:
+            with ExitStack() as held:
+                with self._store.lock(f"{name}-next", seconds):
+                    held.enter_context(self._store.lock(name, seconds))
+                return work()
+
+        try:
+            return self._store.retrying(locked)
+        except Locked:
+            raise Busy("Another worker is embedding this space's messages. Try again later.") from None
+
+    def _head(self, model: str) -> VectorHead:
+        known = self._vectors.heads(self._space_id).get(model)
+        return known or VectorHead(0, self._store.spaces.erasures(self._space_id))

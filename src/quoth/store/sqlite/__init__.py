@@ -1,0 +1,1 @@
+"""SQLite, for a record in the home."""

@@ -1,0 +1,95 @@
+"""Forgetting for good: choose, preview, confirm, and read the report.
+
+The words to forget travel only in the bodies of forms. An address holds refs at most, and the server keeps nothing
+between the steps.
+"""
+
+import json
+import re
+from datetime import datetime
+from typing import Any
+
+from starlette.responses import Response
+
+from quoth.core.errors import InvalidInput, QuothError
+from quoth.core.forget import ForgetPlan
+from quoth.search.dates import parse_bound
+from quoth.web.failures import HttpFailure
+from quoth.web.visit import Visit, get, post
+
+_REFS = ("messages", "conversation", "person")
+_FIELDS = (*_REFS, "senders", "since", "before", "matching", "everything")
+_CHANGED = "Nothing was forgotten, because what would go has changed since the preview. Check it again."
+
+Chosen = dict[str, str]
+
+
+def choose(visit: Visit) -> Response:
+    """A link from a message, a conversation or a person leads straight to the preview."""
+    chosen = {name: value for name in _REFS if (value := visit.query.get(name))}
+    return _preview(visit, chosen) if chosen else _page(visit, chosen)
+
+
+def preview(visit: Visit) -> Response:
+    return _preview(visit, _chosen(visit))
+
+
+def confirm(visit: Visit) -> Response:
+    chosen = _chosen(visit)
+    try:
+        plan = _plan(visit, chosen)
+        if visit.field("previewed") != _extent(plan):
+            return _page(visit, chosen, plan, HttpFailure(409, _CHANGED))
+        if visit.field("sure") != (visit.space if plan.selection.everything else "yes"):
+            advice = "Type the space's name" if plan.selection.everything else "Tick the box"
+            return _page(visit, chosen, plan, HttpFailure(400, f"Nothing was forgotten. {advice} to confirm."))
+        report = visit.memory.forgetting(visit.space).carry_out(plan)
+    except QuothError as error:
+        return _page(visit, chosen, None, HttpFailure.of(error))
+    return visit.render("forget/report.html", report=report)
+
+
+def _preview(visit: Visit, chosen: Chosen) -> Response:
+    try:
+        return _page(visit, chosen, _plan(visit, chosen))
+    except QuothError as error:
+        return _page(visit, chosen, None, HttpFailure.of(error))
+
+
+def _page(visit: Visit, chosen: Chosen, plan: ForgetPlan | None = None, failure: HttpFailure | None = None) -> Response:
+    return visit.render(
+        "forget/choose.html",
+        failure.status if failure else 200,
+        error=failure and failure.message,
+        chosen=chosen,
+        plan=plan,
+        previewed=plan and _extent(plan),
+        is_unfinished=visit.memory.forgetting(visit.space).is_unfinished,
+    )
+
+
+def _chosen(visit: Visit) -> Chosen:
+    return {name: value for name in _FIELDS if (value := visit.field(name))}
+
+
+def _plan(visit: Visit, chosen: Chosen) -> ForgetPlan:
+    if not chosen:
+        raise InvalidInput("Fill in at least one field.")
+    now = datetime.now(visit.zone)
+    bounds: dict[str, Any] = {name: parse_bound(chosen[name], now) for name in ("since", "before") if name in chosen}
+    return visit.memory.forgetting(visit.space).plan(
+        messages=re.findall(r"[^\s,]+", chosen.get("messages", "")),
+        conversations=[chosen["conversation"]] if "conversation" in chosen else [],
+        people=[chosen["person"], *chosen.get("senders", "").split()] if "person" in chosen else [],
+        matching=chosen.get("matching"),
+        everything="everything" in chosen,
+        **bounds,
+    )
+
+
+def _extent(plan: ForgetPlan) -> str:
+    """What the owner agrees to."""
+    return json.dumps([sorted(plan.counts.items()), len(plan.notes), [message.ref for message in plan.sample]])
+
+
+ROUTES = [get("/forget", choose), post("/forget/preview", preview), post("/forget/confirm", confirm)]

@@ -1,0 +1,134 @@
+"""Import: drop an export, see the preview, answer its questions, watch it run."""
+
+import re
+from functools import cache
+from zoneinfo import available_timezones
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from quoth.core.names import checked_space
+from quoth.ingest.job import describe
+from quoth.ingest.markers.filter import left_out
+from quoth.sources.registry import each_source
+from quoth.web.failures import json_response
+from quoth.web.guard import UPLOAD_PATH
+from quoth.web.uploads.receiver import Receiver, Scratch
+from quoth.web.uploads.upload import Upload, Uploads
+from quoth.web.visit import Visit, get, post
+
+_DATE_ORDERS = {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}
+# The library's advice names flags. Here they are fields of the form.
+_FLAG = re.compile(r"(pass )?--(?:date-order (dmy|mdy|ymd)|(date|timezone|source|include-forgotten)\b(?!-))")
+_FIELDS = {"date": "Start", "timezone": "Time zone", "source": "Source", "include-forgotten": "Bring back"}
+
+
+def start(visit: Visit) -> Response:
+    sources = sorted(each_source(), key=lambda source: source.title.casefold())
+    return visit.render("import/start.html", sources=sources, uploads=_shelf(visit).unfinished(visit.space))
+
+
+async def receive(request: Request) -> Response:
+    visit = Visit(request)
+
+    def scratch(csrf: str) -> Scratch:
+        visit.check_csrf(csrf)
+        checked_space(visit.space)
+        return Scratch(visit.memory.home)
+
+    receiver = Receiver(request.headers.get("content-type", ""), scratch)
+    try:
+        async for chunk in request.stream():
+            await run_in_threadpool(receiver.write, chunk)
+        upload = _shelf(visit).add(receiver.finish(), visit.space)
+    except BaseException as error:
+        receiver.abandon()
+        if not isinstance(error, Exception):
+            raise
+        return await run_in_threadpool(visit.failed, error)
+    path = f"/import/{upload.id}"
+    return json_response({"next": visit.url(path)}) if visit.wants_json else visit.redirect(path)
+
+
+def show(visit: Visit) -> Response:
+    upload = _upload(visit)
+    upload.drop_forgotten()
+    state = upload.state
+    if state.stage in ("reading", "running"):
+        return visit.render("import/working.html", upload=upload, state=state)
+    titles = {source.name: source.title for source in each_source()}
+    return visit.render(
+        "import/done.html" if state.stage == "done" else "import/preview.html",
+        upload=upload,
+        state=state,
+        sources=dict(sorted(titles.items(), key=lambda source: source[1].casefold())),
+        date_orders=_DATE_ORDERS,
+        zones=_zones(),
+        describe=describe,
+        left_out=left_out,
+        worded=lambda text: _FLAG.sub(_as_field, upload.unmentioned(text)),
+    )
+
+
+def progress(visit: Visit) -> Response:
+    """For the page's script. No content means that the step is over."""
+    upload = _upload(visit)
+    return visit.render("import/progress.html", state=upload.state) if upload.is_busy else Response(status_code=204)
+
+
+def preview(visit: Visit) -> Response:
+    upload = _upload(visit)
+    upload.preview(_answers(visit))
+    return visit.redirect(f"/import/{upload.id}")
+
+
+def run(visit: Visit) -> Response:
+    upload = _upload(visit)
+    upload.run(_answers(visit))
+    return visit.redirect(f"/import/{upload.id}")
+
+
+def discard(visit: Visit) -> Response:
+    upload = _upload(visit)
+    was_running = upload.state.stage == "running"
+    upload.discard(patience=5)
+    stopped = "Stopped. What was stored is kept, and importing the same export again carries on."
+    return visit.redirect("/import", stopped if was_running else "The upload is discarded.")
+
+
+def _shelf(visit: Visit) -> Uploads:
+    shelf: Uploads = visit.request.app.state.uploads
+    return shelf
+
+
+def _upload(visit: Visit) -> Upload:
+    upload = _shelf(visit).get(visit.path["id"])
+    visit.space = upload.space
+    return upload
+
+
+def _answers(visit: Visit) -> dict[str, str]:
+    return {name: visit.field(name) for name in visit.form}
+
+
+def _as_field(flag: re.Match[str]) -> str:
+    verb = ("choose " if flag[2] else "fill in ") if flag[1] else ""
+    return f"{verb}“{_DATE_ORDERS[flag[2]] if flag[2] else _FIELDS[flag[3]]}”"
+
+
+@cache
+def _zones() -> list[str]:
+    return sorted(name for name in available_timezones() if "/" in name and not name.startswith("Etc/"))
+
+
+ROUTES = [
+    get("/import", start),
+    Route(UPLOAD_PATH, receive, methods=["POST"]),
+    get("/import/{id}", show),
+    get("/import/{id}/progress", progress),
+    post("/import/{id}/preview", preview),
+    post("/import/{id}/run", run),
+    post("/import/{id}/discard", discard),
+]

@@ -1,0 +1,297 @@
+"""Stored text as HTML. None of it becomes markup of its own, loads anything, or links to more than the web and mail."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from urllib.parse import quote, unquote
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+from markupsafe import Markup
+
+from quoth.core.hits import Span
+
+# What in a text becomes a link: addresses, wikilinks and cited refs. Every pattern takes linear time.
+
+WIKILINK = re.compile(r"!?\[\[(?P<wiki>[^\[\]\n]{1,300}+)\]\]")
+ADDRESS = re.compile(
+    r"(?<![\w/])(?P<address>(?i:https?://|mailto:)[^\s<>\"`\u200b-\u200f\u202a-\u202e\u2066-\u2069]++)"
+)
+REF = re.compile(r"\b(?P<ref>m[0-9a-hjkmnp-tv-z]{10})\b")
+_ALLOWED = re.compile(r"https?://|mailto:", re.IGNORECASE | re.ASCII)
+_CLOSERS = {")": "(", "]": "[", "}": "{"}
+_ENDS_A_SENTENCE = ".,;:!?'*_”’。，）"
+
+
+@dataclass(frozen=True)
+class SiteLinks:
+    """Where links within the site lead. `note` gives None for a name that means no note."""
+
+    note: Callable[[str], str | None]
+    message: Callable[[str], str]
+    # Of some words that look like refs, those that are.
+    known: Callable[[Collection[str]], Collection[str]]
+
+    def to_note(self, target: str) -> str | None:
+        name, _, heading = target.partition("#")
+        address = self.note(name.strip())
+        return address and address + (f"#{quote(anchor(heading))}" if heading else "")
+
+    def wikilink(self, written: str) -> Markup:
+        target, _, label = written.replace("\\|", "|").partition("|")
+        if address := self.to_note(target):
+            return Markup('<a href="{}">{}</a>').format(address, label or target)
+        return Markup('<span class="unwritten" title="No note has this name">{}</span>').format(label or target)
+
+    def cited(self, ref: str) -> Markup:
+        return Markup('<a class="ref" href="{}">{}</a>').format(self.message(ref), ref)
+
+
+def anchor(heading: str) -> str:
+    """A heading's id. The prefix keeps it from the ids of the page itself."""
+    return "-".join(["h", *re.findall(r"\w+", heading.casefold())])
+
+
+def is_allowed(address: str) -> bool:
+    return bool(_ALLOWED.match(address))
+
+
+def opening(address: str) -> Markup:
+    """The tag of a link out of the site. Its title tells where it really goes."""
+    return Markup('<a href="{0}" title="{0}" rel="noreferrer nofollow">').format(address)
+
+
+def bare(written: str) -> Markup:
+    """An address in running text, without the punctuation that follows it."""
+    unopened = {closer: written.count(closer) - written.count(opener) for closer, opener in _CLOSERS.items()}
+    end = len(written)
+    while (last := written[end - 1]) in _ENDS_A_SENTENCE or unopened.get(last, 0) > 0:
+        unopened[last] = unopened.get(last, 0) - 1
+        end -= 1
+    address, rest = written[:end], written[end:]
+    return opening(address) + address + Markup("</a>") + rest if is_allowed(address) else Markup.escape(written)
+
+
+# What a person typed. Only code, links and **bold** are read into it, so `__init__`, "# 1" and 2*3*4 stay.
+
+_FENCE = re.compile(r" {0,3}(`{3,}+)[\w+#.-]*+ *+")
+_CODE = r"(?<!`)(?P<ticks>`{1,3}+)(?P<code>[^`\n]++)(?P=ticks)(?!`)"
+_BOLD = r"(?<!\S)\*\*(?=\w)(?P<bold>[^*\n]++)(?<!\s)\*\*(?![\w*/])"
+# In chats, "[[ -f x ]]" is shell and "[[1, 2]]" is data.
+_NAMED = r"(?=!?\[\[[^\W\d])"
+_INLINE = re.compile("|".join([_CODE, _BOLD, _NAMED + WIKILINK.pattern, ADDRESS.pattern, REF.pattern]))
+_LINKED = re.compile("|".join([ADDRESS.pattern, REF.pattern]))
+
+
+def as_typed(text: str, links: SiteLinks, refs: Collection[str]) -> Markup:
+    return Markup().join(
+        Markup('<pre tabindex="0"><code>{}</code></pre>').format(part)
+        if is_code
+        else Markup('<div class="verbatim">{}</div>').format(_inline(_INLINE, part, links, refs))
+        for is_code, part in _parts(text)
+        if part.strip()
+    )
+
+
+def linked(text: str, links: SiteLinks, refs: Collection[str]) -> Markup:
+    """The text with its addresses and cited refs as links."""
+    return _inline(_LINKED, text, links, refs)
+
+
+def replaced(pattern: re.Pattern[str], text: str, markup: Callable[[re.Match[str]], Markup | str]) -> Markup:
+    """Like `re.sub`, but all that is not `Markup` is escaped."""
+    pieces, at = [], 0
+    for found in pattern.finditer(text):
+        pieces += [text[at : found.start()], markup(found)]
+        at = found.end()
+    return Markup().join([*pieces, text[at:]])
+
+
+def _parts(text: str) -> Iterator[tuple[bool, str]]:
+    """Runs of lines, and whether each is fenced code. A fence that is never closed is text."""
+    lines, start, opened = text.replace("\r\n", "\n").split("\n"), 0, None
+    for number, line in enumerate(lines):
+        if opened is None:
+            opened = number if _FENCE.fullmatch(line) else None
+        elif line.strip() == "`" * lines[opened].count("`"):
+            yield False, "\n".join(lines[start:opened])
+            yield True, "\n".join(lines[opened + 1 : number])
+            start, opened = number + 1, None
+    yield False, "\n".join(lines[start:])
+
+
+def _inline(pattern: re.Pattern[str], text: str, links: SiteLinks, refs: Collection[str]) -> Markup:
+    def markup(found: re.Match[str]) -> Markup | str:
+        words = found[found.lastgroup or 0]
+        match found.lastgroup:
+            case "code":
+                return links.cited(words) if words in refs else Markup("<code>{}</code>").format(words)
+            case "bold":
+                return Markup("<strong>{}</strong>").format(linked(words, links, refs))
+            case "wiki":
+                return links.wikilink(words)
+            case "address":
+                return bare(words)
+        return links.cited(words) if words in refs else words
+
+    return replaced(pattern, text, markup)
+
+
+# Markdown, as assistants and notes write it.
+
+# A short row is filled up with empty cells, so a few thousand characters can make a table of millions.
+_CELLS_PER_CHARACTER = 2
+_DEEPEST = 20
+_TASKS = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
+_FIXED = {
+    "softbreak": "<br>",
+    "hardbreak": "<br>",
+    "hr": "<hr>",
+    "table_open": '<div class="scroll" tabindex="0"><table>',
+    "table_close": "</table></div>",
+}
+_ALIGNED = {"text-align:right": "number", "text-align:center": "centred"}
+
+
+def as_markdown(text: str, links: SiteLinks, refs: Collection[str], *, is_note: bool) -> Markup:
+    widest = max(line.count("|") for line in text.split("\n"))
+    lines = text.count("\n") + text.count("\r")
+    tokens = _parser(tables=widest * lines <= _CELLS_PER_CHARACTER * len(text), is_note=is_note).parse(text)
+    # The parser drops what lies deeper than its limit.
+    if any(token.level >= _DEEPEST - 1 for token in tokens):
+        return as_typed(text, links, refs)
+    return _HtmlWriter(links, refs, is_note).blocks(tokens)
+
+
+@cache
+def _parser(tables: bool, is_note: bool) -> MarkdownIt:
+    # Without references, a line such as "[1]: source" stays visible, and no long address can be repeated.
+    parser = (
+        MarkdownIt("commonmark", {"html": False, "maxNesting": _DEEPEST}).enable("strikethrough").disable("reference")
+    )
+    parser.inline.ruler.before("link", "wikilink", _wikilink)
+    if is_note:  # People indent freely in Obsidian.
+        parser.disable("code")
+    return parser.enable("table") if tables else parser
+
+
+def _wikilink(state: StateInline, silent: bool) -> bool:
+    found = WIKILINK.match(state.src, state.pos, state.posMax)
+    if found and not silent:
+        state.push("wikilink", "", 0).content = found["wiki"]
+    state.pos = found.end() if found else state.pos
+    return bool(found)
+
+
+class _HtmlWriter:
+    """Writes every tag itself, so no attribute of the parser's reaches the page unseen."""
+
+    def __init__(self, links: SiteLinks, refs: Collection[str], is_note: bool) -> None:
+        self._links = links
+        self._refs = refs
+        self._is_note = is_note
+
+    def blocks(self, tokens: Sequence[Token]) -> Markup:
+        return Markup().join(self._block(token, tokens, index) for index, token in enumerate(tokens))
+
+    def _block(self, token: Token, tokens: Sequence[Token], index: int) -> Markup:
+        if token.type == "inline":
+            children = token.children or []
+            if tokens[index - 2].type == "list_item_open" and children and children[0].content[:4] in _TASKS:
+                children[0].content = _TASKS[children[0].content[:4]] + children[0].content[4:]
+            return self._inline(children)
+        if token.type in ("fence", "code_block"):
+            return Markup('<pre tabindex="0"><code>{}</code></pre>').format(token.content.removesuffix("\n"))
+        if token.type.startswith("heading"):
+            # Below the page's own headings.
+            token.tag = f"h{min(max(int(token.tag[1]), 2) if self._is_note else int(token.tag[1]) + 2, 6)}"
+            if self._is_note and token.nesting > 0:
+                return Markup('<{} id="{}">').format(token.tag, anchor(tokens[index + 1].content))
+        if "start" in token.attrs:
+            return Markup('<ol start="{}">').format(token.attrs["start"])
+        if aligned := _ALIGNED.get(str(token.attrs.get("style"))):
+            return Markup('<{} class="{}">').format(token.tag, aligned)
+        return _tag(token)
+
+    def _inline(self, tokens: Sequence[Token]) -> Markup:
+        pieces: list[Markup | str] = []
+        # The end of each link that the text is in.
+        closers: list[Markup] = []
+        for token in tokens:
+            if token.type == "link_open":
+                start, end = self._link(str(token.attrs["href"]))
+                pieces.append(start)
+                closers.append(end)
+            elif token.type == "link_close":
+                pieces.append(closers.pop())
+            else:
+                pieces.append(self._word(token, in_link=bool(closers)))
+        return Markup().join(pieces)
+
+    def _word(self, token: Token, in_link: bool) -> Markup | str:
+        words = token.content
+        match token.type:
+            case "text":
+                return words if in_link else linked(words, self._links, self._refs)
+            case "wikilink":
+                return words if in_link else self._links.wikilink(words)
+            case "code_inline" if words in self._refs and not in_link:
+                return self._links.cited(words)
+            case "code_inline":
+                return Markup("<code>{}</code>").format(words)
+            case "image":
+                label = Markup('<span class="badge">Image</span> {}').format(words)
+                return label if in_link else label.join(self._link(str(token.attrs["src"])))
+        return _tag(token)
+
+    def _link(self, address: str) -> tuple[Markup, Markup]:
+        if is_allowed(address):
+            return opening(address), Markup("</a>")
+        if self._is_note and (note := self._links.to_note(unquote(address))):
+            return Markup('<a href="{}">').format(note), Markup("</a>")
+        return Markup(), Markup(' <span class="muted">({})</span>').format(unquote(address)) if address else Markup()
+
+
+def _tag(token: Token) -> Markup:
+    if token.type in _FIXED:
+        return Markup(_FIXED[token.type])
+    return Markup() if token.hidden else Markup("<{}>" if token.nesting > 0 else "</{}>").format(token.tag)
+
+
+# The texts of one page, rendered within a budget.
+
+# Parsing costs by these signs, not by the words between them. A text that would take a page past so many is shown as
+# typed, which costs next to nothing.
+_SIGNS, _BUDGET = "[]!*_~`|<>&\\\n\r", 30_000
+
+
+class Prose:
+    def __init__(self, links: SiteLinks) -> None:
+        self._links = links
+        self._left = _BUDGET
+
+    def typed(self, text: str) -> Markup:
+        return as_typed(text, self._links, self._refs(text))
+
+    def markdown(self, text: str, *, is_note: bool = False) -> Markup:
+        if (cost := sum(map(text.count, _SIGNS))) > self._left:
+            return self.typed(text)
+        self._left -= cost
+        return as_markdown(text, self._links, self._refs(text), is_note=is_note)
+
+    def _refs(self, text: str) -> set[str]:
+        return set(self._links.known(found)) if (found := set(REF.findall(text))) else set()
+
+
+def marked(text: str, passage: Span, marks: Sequence[Span]) -> Markup:
+    """A passage with its matches marked, and with an ellipsis where the text goes on."""
+    at, stop = passage
+    pieces: list[Markup | str] = ["… " if at else ""]
+    for start, end in sorted(marks):
+        start, end = max(start, at), min(end, stop)
+        if start < end:
+            pieces += [text[at:start], Markup("<mark>{}</mark>").format(text[start:end])]
+            at = end
+    return Markup().join([*pieces, text[at:stop], " …" if stop < len(text) else ""])
