@@ -42,21 +42,21 @@ class AgentMemory:
     """One space, as an agent or a bot may use it. Threads may share it."""
 
     def __init__(
-        self, bound: SpaceScope, name: str, memory: _Whole, follower: "Callable[[], BackgroundEmbedder]"
+        self, scope: SpaceScope, name: str, memory: _Whole, follower: "Callable[[], BackgroundEmbedder]"
     ) -> None:
-        self._bound = bound
+        self._scope = scope
         self._name = name
         self._memory = memory
         self._follower = follower
 
     @property
     def space(self) -> str:
-        return self._bound.space
+        return self._scope.space
 
     @property
     def zone(self) -> tzinfo:
         """The time zone in which times are shown."""
-        return self._bound.settings.zone
+        return self._scope.settings.zone
 
     def search(
         self,
@@ -146,7 +146,7 @@ class AgentMemory:
             room=room,
             meta=meta,
         )
-        recorded = record(self._bound, self._name, conversation, said)
+        recorded = record(self._scope, self._name, conversation, said)
         self._follower().note(self.space, len(recorded.refs))
         return recorded
 
@@ -156,7 +156,7 @@ class AgentMemory:
         """Erase one recorded turn, or all of an author's in one conversation or in the space. Counts the records."""
         from quoth.admin.forget.retraction import retract
 
-        return retract(self._bound, conversation, id, author_id)
+        return retract(self._scope, conversation, id, author_id)
 
     def context(
         self,
@@ -180,7 +180,7 @@ class AgentMemory:
 
         if query:
             self._follower().prepare(self.space)
-        stage = ContextBuilder(self._bound, conversation, search, lambda: self.profile.read(evidence=False))
+        stage = ContextBuilder(self._scope, conversation, search, lambda: self.profile.read(evidence=False))
         return stage.text(query, caller, budget, also, direct)
 
     def propose(self, *proposals: "Claim | NoteEdit") -> "list[Fate]":
@@ -222,31 +222,31 @@ class AgentMemory:
         from quoth.core.groups import Attachment
         from quoth.ingest.live import checked
 
-        return checked(Attachment(name, type, size), self._bound.settings)
+        return checked(Attachment(name, type, size), self._scope.settings)
 
     def check_download(self, attachment: "Attachment", content: Sized | int | None) -> "Attachment":
         """After a download: the same check on the bytes that came, or on their number. None means that it failed."""
         from quoth.ingest.live import downloaded
 
-        return downloaded(attachment, content, self._bound.settings)
+        return downloaded(attachment, content, self._scope.settings)
 
     @cached_property
     def members(self) -> "Members":
         from quoth.chats.members import Members
 
-        return Members(self._bound)
+        return Members(self._scope)
 
     @cached_property
     def profile(self) -> "Profile":
         from quoth.derived.profile import Profile
 
-        return Profile(self._bound, self._name)
+        return Profile(self._scope, self._name)
 
     @cached_property
     def handoffs(self) -> "Handoffs":
         from quoth.derived.profile import Handoffs
 
-        return Handoffs(self._bound, self._name)
+        return Handoffs(self._scope, self._name)
 
     @cached_property
     def notes(self) -> "AgentNotes":

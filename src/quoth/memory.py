@@ -102,7 +102,7 @@ class Memory:
             space_id, query, limit=limit, now=now, filters=filters, explain=explain, store=self._store
         )
         # The filters are about messages, and no note could meet them.
-        if filters == Filters() and (self.settings.vault or self._bound(space).own_vault.is_dir()):
+        if filters == Filters() and (self.settings.vault or self._scope(space).own_vault.is_dir()):
             hits.add_notes(self.graph(space).search(query))
         if self._store.hidden.any_conversation(space_id):
             hits.notices.append(NOT_SHARED)
@@ -120,7 +120,7 @@ class Memory:
         """A message among its neighbours, a note, a hand-off, or by pages a session or a conversation."""
         from quoth.derived.lookup import open_ref
 
-        return open_ref(self, self._bound(space), ref, around, after, limit)
+        return open_ref(self, self._scope(space), ref, around, after, limit)
 
     def caption(self, ref: str, text: str, *, transcript: bool = False, space: str | None = None) -> "Message":
         """Give an attachment a caption, or a transcript of what is said in it, which a search then finds."""
@@ -151,14 +151,14 @@ class Memory:
         """The narrow interface for an agent or a bot, bound to one space. `name` is recorded with what it files."""
         from quoth.agent import AgentMemory
 
-        return AgentMemory(self._bound(space), name, self, lambda: self._follower)
+        return AgentMemory(self._scope(space), name, self, lambda: self._follower)
 
     def shared_kinds(self, space: str | None = None, share: str | Iterable[str] | None = None) -> frozenset[SharedKind]:
         """The kinds of conversation that a coding agent sees.
 
         Without `share`, that is all of a space that the owner named, and in "default" what the `share` setting opens.
         """
-        if share is None and self._bound(space).space != DEFAULT_SPACE:
+        if share is None and self._scope(space).space != DEFAULT_SPACE:
             return ALL_KINDS
         return parse_share(self.settings.share if share is None else share)
 
@@ -173,57 +173,57 @@ class Memory:
         """A space's notes, or those in any folder."""
         from quoth.notes.vault import Vault
 
-        return Vault(self._bound(space), None if folder is None else Path(folder))
+        return Vault(self._scope(space), None if folder is None else Path(folder))
 
     def graph(self, space: str | None = None, *, folder: str | os.PathLike[str] | None = None) -> "Graph":
         """The links between those notes."""
         from quoth.notes.graph import Graph
 
-        return Graph(self._bound(space), self.vault(space, folder=folder), lambda: self._recall)
+        return Graph(self._scope(space), self.vault(space, folder=folder), lambda: self._recall)
 
     def review(self, space: str | None = None) -> "Review":
         """The queue of proposals, for the owner."""
         from quoth.derived.review import Review
 
-        return Review(self._bound(space), self.vault(space))
+        return Review(self._scope(space), self.vault(space))
 
     def tasks(self, space: str | None = None) -> "Tasks":
         from quoth.derived.review import Tasks
 
-        return Tasks(self._bound(space))
+        return Tasks(self._scope(space))
 
     def summaries(self, space: str | None = None) -> "Summaries":
         from quoth.derived.summaries import Summaries
 
-        return Summaries(self._bound(space))
+        return Summaries(self._scope(space))
 
     def insights(self, space: str | None = None) -> "Insights":
         from quoth.derived.insights import Insights
 
-        return Insights(self._bound(space), self.review(space))
+        return Insights(self._scope(space), self.review(space))
 
     def curator(self, space: str | None = None) -> "Curator":
         from quoth.derived.curator import Curator
 
-        return Curator(self._bound(space), self.vault(space), self.review(space))
+        return Curator(self._scope(space), self.vault(space), self.review(space))
 
     def forgetting(self, space: str | None = None) -> "Forgetting":
         """Erasing for good, for the owner."""
         from quoth.admin.forget import Forgetting
 
-        return Forgetting(self._bound(space), lambda: self._recall, self._scrubber)
+        return Forgetting(self._scope(space), lambda: self._recall, self._scrubber)
 
     def browser(self, space: str | None = None) -> "Browser":
         """Windows on a space's conversations, and its activity, for the site."""
         from quoth.chats.reading import Browser
 
-        return Browser(self._bound(space))
+        return Browser(self._scope(space))
 
     def capture(self, space: str | None = None) -> "Capture":
         """Live transcripts of coding agents, and what the owner excluded."""
         from quoth.ingest.capture import Capture
 
-        return Capture(self._bound(space))
+        return Capture(self._scope(space))
 
     @cached_property
     def imports(self) -> "Imports":
@@ -303,21 +303,21 @@ class Memory:
 
         return Scrubber(self._store, self.home, lambda: self._recall)
 
-    def _bound(self, space: str | None) -> SpaceScope:
+    def _scope(self, space: str | None) -> SpaceScope:
         name = checked_space(self.settings.space if space is None else space)
         return SpaceScope(self._store, self.settings, self.home, name, self._erasing)
 
-    def _erasing(self, bound: SpaceScope, batched: bool) -> AbstractContextManager[Erase]:
-        return self._forgetter(bound).unattended(batched)
+    def _erasing(self, scope: SpaceScope, batched: bool) -> AbstractContextManager[Erase]:
+        return self._forgetter(scope).unattended(batched)
 
-    def _forgetter(self, bound: SpaceScope) -> "ForgetRunner":
+    def _forgetter(self, scope: SpaceScope) -> "ForgetRunner":
         from quoth.admin.forget.runner import ForgetRunner
 
-        return ForgetRunner(bound, self._scrubber)
+        return ForgetRunner(scope, self._scrubber)
 
     def _finish_forgetting(self) -> None:
         if os.path.lexists(self.home / FORGET_JOURNAL):
-            self._forgetter(self._bound(None)).finish_quietly()
+            self._forgetter(self._scope(None)).finish_quietly()
 
     def _scrub(self) -> None:
         """Do the scrubbing that a killed process left, or that other workers' erasures call for."""
@@ -355,8 +355,8 @@ class _SharedMemory(Memory):
     def _scrubber(self) -> "Scrubber":
         return self._whole._scrubber
 
-    def _bound(self, space: str | None) -> SpaceScope:
-        return self._whole._bound(space)._replace(store=self._store)
+    def _scope(self, space: str | None) -> SpaceScope:
+        return self._whole._scope(space)._replace(store=self._store)
 
 
 def space_names(home: str | os.PathLike[str] | None) -> list[str]:
@@ -367,13 +367,13 @@ def space_names(home: str | os.PathLike[str] | None) -> list[str]:
         return list(store.spaces.all())
 
 
-def _finish_forget_in(bound: SpaceScope) -> None:
+def _finish_forget_in(scope: SpaceScope) -> None:
     """Finish what a forget left undone in another home: a backup's working copy."""
     from quoth.admin.forget.runner import ForgetRunner, Scrubber
     from quoth.search import SearchEngine
 
-    with closing(SearchEngine(bound.store, bound.home / "index", bound.settings)) as recall:
-        ForgetRunner(bound, Scrubber(bound.store, bound.home, lambda: recall)).finish_quietly()
+    with closing(SearchEngine(scope.store, scope.home / "index", scope.settings)) as recall:
+        ForgetRunner(scope, Scrubber(scope.store, scope.home, lambda: recall)).finish_quietly()
 
 
 def _located(home: str | os.PathLike[str] | None) -> Path:

@@ -178,12 +178,12 @@ def test_an_acceptance_during_a_backup_is_in_record_and_vault_alike(
     copy_files = snapshot._copy_files
 
     # Spaces are copied in order, so the default one's vault has been by then.
-    def meanwhile(bound, *arguments):
-        if bound.space == "later" and waiting:
+    def meanwhile(scope, *arguments):
+        if scope.space == "later" and waiting:
             thread = threading.Thread(target=memory.review().accept, args=[waiting.pop()])
             thread.start()
             thread.join()
-        return copy_files(bound, *arguments)
+        return copy_files(scope, *arguments)
 
     memory.agent("later").record("chat", "hello", role="user")
     memory.vault("later").apply([FileChange("Other.md", None, b"A note.")], what="Add Other")

@@ -14,10 +14,10 @@ from quoth.sources.files import DiskFile
 @pytest.fixture
 def see(memory):
     def seen(live, moment="stop", age=0):
-        capture, sighting = memory.capture(), live.sighting(moment, age)
-        capture.sightings.note(sighting)
+        capture, live_state = memory.capture(), live.state(moment, age)
+        capture.live_conversations.note(live_state)
         if moment != "prompt":
-            capture.take(sighting)
+            capture.take(live_state)
 
     return seen
 

@@ -19,7 +19,7 @@ def content(memory):
     return [[record.get(key) for key in keys] for record in memory.export()]
 
 
-def sighting(path):
+def live_state(path):
     return LiveConversation("claude-code", "stop", "s", str(path), None, 0)
 
 
@@ -40,7 +40,7 @@ def test_capturing_line_by_line_gives_what_an_import_gives(transcript, memory, t
     ends = [at + 1 for at, byte in enumerate(whole) if byte == 10] if transcript.suffix == ".jsonl" else []
     for end in [*(end + torn for end in ends for torn in (0, 9)), len(whole)]:
         transcript.write_bytes(whole[:end])
-        memory.capture().take(sighting(transcript))
+        memory.capture().take(live_state(transcript))
     with Memory(tmp_path / "imported") as imported:
         imported.imports.run(transcript)
         assert content(memory) == content(imported) != []
@@ -51,7 +51,7 @@ def test_capturing_line_by_line_gives_what_an_import_gives(transcript, memory, t
 def test_an_earlier_import_is_not_doubled(transcript, memory):
     memory.imports.run(transcript)
     before = content(memory)
-    assert memory.capture().take(sighting(transcript)).added == 0
+    assert memory.capture().take(live_state(transcript)).added == 0
     assert content(memory) == before
 
 
@@ -60,17 +60,17 @@ def test_a_half_written_line_waits(memory, quoth, tmp_path):
     line = a.lines([live.record("user", "héllo")])
     for part, stored in ((line[:5], []), (line[5:-1], []), (b"\n", ["héllo"])):
         live.add(part)
-        assert memory.capture().take(live.sighting()).problems == ()
+        assert memory.capture().take(live.state()).problems == ()
         assert quoth.texts() == stored
 
 
 def test_new_turns_go_last_although_an_earlier_one_is_written_again(memory, quoth, tmp_path):
     live = Live("gemini-cli", tmp_path)
     live.add([a.gemini("user", "one", "1"), a.gemini("gemini", "tw", "2"), a.gemini("user", "three", "3")])
-    memory.capture().take(live.sighting())
+    memory.capture().take(live.state())
     earlier = {"timestamp": "2026-03-05T14:01:00Z"}
     live.add([a.gemini("user", "four", "4") | earlier, a.gemini("gemini", "two", "2"), a.gemini("user", "five", "5")])
-    memory.capture().take(live.sighting())
+    memory.capture().take(live.state())
     assert quoth.texts() == ["one", "two", "three", "four", "five"]
 
 
@@ -79,7 +79,7 @@ def test_a_rewritten_transcript_is_read_afresh(memory, quoth, tmp_path):
     one, two, three = (live.record("user", text) for text in ("one", "two", "three"))
     for records in ([one, three], [one, two, three]):
         a.write(live.path, records)
-        memory.capture().take(live.sighting())
+        memory.capture().take(live.state())
     assert quoth.texts() == ["one", "two", "three"]
 
 
@@ -88,7 +88,7 @@ def test_a_transcript_without_ids_is_matched_by_sequence(memory, quoth, tmp_path
     said = [f"a message that is long enough to be told from others, number {number}" for number in range(4)]
     for number in (0, 2):
         live.say(*said[number : number + 2])
-        memory.capture().take(live.sighting())
+        memory.capture().take(live.state())
     assert quoth.texts() == said
     assert quoth.json("import", live.path)["added"] == 0
 
@@ -109,8 +109,8 @@ def test_a_capture_that_fails_midway_keeps_its_progress_and_loses_nothing(memory
 
     monkeypatch.setattr(capture.ChatWriter, "write", failing)
     with pytest.raises(KeyboardInterrupt):
-        memory.capture().take(live.sighting())
-    memory.capture().take(live.sighting())
+        memory.capture().take(live.state())
+    memory.capture().take(live.state())
     assert quoth.texts() == said and written.count("turn 5") == 1
 
 
@@ -122,21 +122,21 @@ def test_a_slower_firing_cannot_bring_back_an_older_wording(memory, quoth, tmp_p
     def overtaken(piece, *args):
         monkeypatch.setattr(capture._TranscriptUpdate, "_commit", commit)
         live.add([a.gemini("gemini", "draft done", "1")])
-        memory.capture().take(live.sighting())
+        memory.capture().take(live.state())
         commit(piece, *args)
 
     monkeypatch.setattr(capture._TranscriptUpdate, "_commit", overtaken)
-    memory.capture().take(live.sighting())
+    memory.capture().take(live.state())
     assert quoth.texts() == ["draft done"]
 
 
 def test_a_trashed_conversation_stays_in_the_trash(memory, quoth, tmp_path):
     live = Live("claude-code", tmp_path)
     live.say("one")
-    memory.capture().take(live.sighting())
+    memory.capture().take(live.state())
     quoth("trash", live.session)
     live.say("two")
-    memory.capture().take(live.sighting("end"))
+    memory.capture().take(live.state("end"))
     assert memory.conversations.list() == [] and memory.agent().handoffs.latest() is None
     quoth("restore", live.session)
     assert quoth.texts() == ["one", "two"]
@@ -144,7 +144,7 @@ def test_a_trashed_conversation_stays_in_the_trash(memory, quoth, tmp_path):
 
 def test_a_file_of_another_kind_is_refused(memory, tmp_path):
     with pytest.raises(Unreadable, match="no form of transcript"):
-        memory.capture().take(sighting(a.write(tmp_path / "notes.txt", "Ana: hello\n")))
+        memory.capture().take(live_state(a.write(tmp_path / "notes.txt", "Ana: hello\n")))
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
@@ -155,5 +155,5 @@ def test_worktrees_are_one_project(memory, tmp_path):
         subprocess.run(["git", *identity, *words], cwd=main.folder, check=True, capture_output=True)
     for live in (main, Live("codex", tmp_path, session=a.FORK, project="surge")):
         live.say("hello")
-        memory.capture().take(live.sighting())
+        memory.capture().take(live.state())
     assert [each.project for each in memory.conversations.list()] == ["tides", "tides"]

@@ -47,7 +47,7 @@ def take(request, quoth, memory, monkeypatch):
     monkeypatch.setattr(capture, "PIECE_BYTES", 900)
     if request.param == "import":
         return lambda live: quoth.json("import", live.path)
-    return lambda live: memory.capture().take(live.sighting())
+    return lambda live: memory.capture().take(live.state())
 
 
 def texts(quoth):
@@ -144,8 +144,8 @@ def test_what_was_excluded_arrives_neither_in_a_new_record_nor_in_a_summary(quot
     with first_version("claude-code"):
         live.say("before")
         live.add(claude_refusal("c1", "use yarn"))
-        memory.capture().sightings.note(live.sighting())
-        memory.capture().take(live.sighting())
+        memory.capture().live_conversations.note(live.state())
+        memory.capture().take(live.state())
         quoth("capture", "exclude", live.session)
         live.say("a zebra that the host wrote late")
         live.add(claude_refusal("c2", "a second zebra"))

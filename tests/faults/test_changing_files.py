@@ -104,7 +104,7 @@ def vanishing(file, spared, path, real):
 def test_a_transcript_that_changes_while_it_is_captured(memory, tmp_path, monkeypatch, change):
     live, real = Live("claude-code", tmp_path), DiskFile.open
     live.say(*TEXTS[:2])
-    memory.capture().take(live.sighting())
+    memory.capture().take(live.state())
     live.say(*TEXTS[2:4])
     before = live.path.read_bytes()
     live.say(*TEXTS[4:6])
@@ -119,7 +119,7 @@ def test_a_transcript_that_changes_while_it_is_captured(memory, tmp_path, monkey
 
     with monkeypatch.context() as patch, suppress(FileNotFoundError):  # The hook logs that, with the file's name.
         patch.setattr(DiskFile, "open", opening)
-        memory.capture().take(live.sighting())
+        memory.capture().take(live.state())
     live.path.write_bytes(whole)
-    memory.capture().take(live.sighting())
+    memory.capture().take(live.state())
     assert facts.messages(memory) == [*map(said, TEXTS[:6])]

@@ -76,7 +76,7 @@ def test_a_capture_that_was_cut_short_is_finished(memory, tmp_path, jump):
     live, capture = Live("claude-code", tmp_path), memory.capture()
     live.say("Is it high tide?", "At noon.")
     with wrong_by(jump):
-        capture.sightings.note(live.sighting())
+        capture.live_conversations.note(live.state())
     assert len(capture.unfinished(quiet_only=True)) == 1
 
 
@@ -88,7 +88,7 @@ def test_an_exclusion_that_ends_in_the_future_is_listed_and_can_be_ended(memory,
     assert [each.name for each in capture.exclusions.list()] == ["tides"]
     capture.exclusions.include(project="tides")
     live.say("Is it high tide?", timestamp=datetime.now(UTC).isoformat())
-    assert capture.take(live.sighting()).added == 1 and capture.exclusions.list() == []
+    assert capture.take(live.state()).added == 1 and capture.exclusions.list() == []
 
 
 def test_what_was_excluded_stays_out_when_the_clock_goes_back(memory, tmp_path):
@@ -96,7 +96,7 @@ def test_what_was_excluded_stays_out_when_the_clock_goes_back(memory, tmp_path):
     capture.exclusions.exclude(project="tides")
     with wrong_by(-YEAR):
         live.say("A secret.", timestamp=datetime.now(UTC).isoformat())
-        capture.sightings.note(live.sighting())
+        capture.live_conversations.note(live.state())
         capture.exclusions.include(project="tides")
     live.say("In the open.", timestamp=datetime.now(UTC).isoformat())
     memory.imports.run(live.path)

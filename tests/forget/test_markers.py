@@ -167,7 +167,7 @@ def test_capturing_again(memory, tmp_path, host, whole):
 
     def say(prompt, reply):
         live.say(prompt, reply, timestamp=f"2026-03-05T14:02:{live.turns:02}.500Z")
-        capture.take(live.sighting())
+        capture.take(live.state())
 
     say("hello there", "hi")
     say(SENTENCE, f"{SECRET} it is")
@@ -214,13 +214,13 @@ def test_the_turns_after_a_forgotten_one_are_known_without_their_made_ids(memory
     for number, text in enumerate(said):
         role = ("user", "assistant")[number % 2]
         live.add([live.record(role, text, timestamp=f"2026-03-05T14:02:{number:02}.500Z")])
-        capture.take(live.sighting())
+        capture.take(live.state())
         if text == SENTENCE:
             forget(memory, matching=SECRET)
     forget(memory, matching="hello")
     kept = list(memory.export())
     assert [record["text"] for record in kept] == ["hi", *said[3:]]
-    capture.take(live.sighting())
+    capture.take(live.state())
     assert load(memory, live.path).added == 0
     assert list(memory.export()) == kept
     assert memory.imports.run(live.path, include_forgotten=True).added == 2

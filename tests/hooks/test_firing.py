@@ -186,7 +186,7 @@ def test_a_reply_that_came_after_the_last_event_is_stored_by_the_job(fire, live,
     live.say("hello")
     fire(live.event("stop"))
     live.add([live.record("assistant", "late")])
-    memory.capture().sightings.note(live.sighting(age=3600))
+    memory.capture().live_conversations.note(live.state(age=3600))
     fire(Live("codex", tmp_path, session="next").event("start"))
     assert jobs == ["default"]
     with job.job_lock(home):

@@ -86,7 +86,7 @@ def test_input_that_is_never_closed_does_not_hold_the_hook(quoth, memory, reason
         hook.stdin.write(live.event("prompt").encode()[: None if is_whole else 20])
         hook.stdin.flush()
         assert hook.wait(50) == 0
-    assert bool(memory.capture().sightings.all()) == is_whole
+    assert bool(memory.capture().live_conversations.all()) == is_whole
     assert any("No whole event" in reason for reason in reasons()) != is_whole
 
 
@@ -94,7 +94,7 @@ def test_input_that_is_never_closed_does_not_hold_the_hook(quoth, memory, reason
 def test_a_locked_database_does_not_hold_the_host_and_the_job_stores_the_turn(quoth, memory, home, reasons, tmp_path):
     live = Live("claude-code", tmp_path)
     live.say(*SAID[:2])
-    memory.capture().take(live.sighting())
+    memory.capture().take(live.state())
     live.say(*SAID[2:4])
     with store_of(home) as other, other.transaction():
         assert quoth.process("hook", input=live.event("stop")).status == 0

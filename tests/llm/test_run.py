@@ -182,7 +182,7 @@ def test_openais_own_servers_get_the_request_in_their_form(server, home, monkeyp
 
     monkeypatch.setattr("quoth.llm.endpoint.Endpoint.is_openai_hosted", True)
     server.answer = {"name": "Greta"}
-    with Memory(home) as memory, ModelRun(memory._bound(None), "a name") as run:
+    with Memory(home) as memory, ModelRun(memory._scope(None), "a name") as run:
         assert run.ask(Named, "Name one.", "a", name="a") is None
     body = server.asked[0].body
     assert body["max_completion_tokens"] == 2000 and "max_tokens" not in body

@@ -94,10 +94,10 @@ def _profile(memory):
 def _captures(memory, scratch):
     capture, live = memory.capture(), Live("codex", scratch)
     live.say("Why is the tide table late?", "The job runs in UTC.")
-    capture.take(live.sighting())
+    capture.take(live.state())
     capture.exclusions.exclude(live.session)
     live.say("This is off the record.", "Understood.")
-    capture.take(live.sighting())
+    capture.take(live.state())
     capture.exclusions.include(live.session)
 
 

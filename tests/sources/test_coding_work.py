@@ -17,7 +17,7 @@ def records(request, quoth, memory, tmp_path):
         for record in script:
             live.add([record])
             if request.param == "hook":
-                assert not memory.capture().take(live.sighting()).problems
+                assert not memory.capture().take(live.state()).problems
         summary = quoth.json("import", live.path)
         assert not summary["problems"] and not summary["omitted"]
         assert request.param == "import" or (summary["added"], summary["edited"], summary["corrected"]) == (0, 0, 0)

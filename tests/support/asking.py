@@ -13,7 +13,7 @@ class Facts(BaseModel):
 def ask(home, *pieces, space=None, check=lambda _: None, **options):
     """Each piece's facts, or None where it failed, and the run's usage. A piece is named by its own text."""
     answers = []
-    with Memory(home) as memory, ModelRun(memory._bound(space), "some notes", **options) as run:
+    with Memory(home) as memory, ModelRun(memory._scope(space), "some notes", **options) as run:
         for piece in pieces:
             answer = run.ask(Facts, "List the facts.", piece, name=piece, check=check)
             answers.append(answer and answer.facts)

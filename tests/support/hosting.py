@@ -62,7 +62,7 @@ class Live:
         turns = [("user", prompt), ("assistant", reply)]
         self.add([self.record(role, text, **more) for role, text in turns if text])
 
-    def sighting(self, moment="stop", age=0):
+    def state(self, moment="stop", age=0):
         return LiveConversation(self.host, moment, self.session, str(self.path), str(self.folder), time.time() - age)
 
     def event(self, moment, **more):

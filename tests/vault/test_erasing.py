@@ -20,8 +20,8 @@ WALRUS = ForgottenTexts(phrases=["purple walrus"])
 
 
 @pytest.fixture
-def bound(vault) -> SpaceScope:
-    return vault._bound
+def scope(vault) -> SpaceScope:
+    return vault._scope
 
 
 @pytest.fixture
@@ -47,15 +47,15 @@ def listed(traces):
     return [(note.path, note.history_only) for note in traces.notes]
 
 
-def test_a_sentence_goes_from_every_version_and_the_rest_of_the_history_stays(vault, bound, valid, git):
+def test_a_sentence_goes_from_every_version_and_the_rest_of_the_history_stays(vault, scope, valid, git):
     first = vault.create("Ferry", "It leaves at nine.", **valid).commit
     vault.create("Trip", "Pack light. The code is Purple\nWalrus, as ever. Bring cash.", **valid)
     vault.append("Trip", "Book the hotel.")
     before = [(change.time, change.author, change.what) for change in vault.history()]
 
-    assert listed(survey(bound, WALRUS)) == [("Trip.md", False)]
+    assert listed(survey(scope, WALRUS)) == [("Trip.md", False)]
     assert b"walrus" in everything(vault.folder)
-    traces = erase(bound, WALRUS)
+    traces = erase(scope, WALRUS)
 
     assert (listed(traces), traces.warnings) == ([("Trip.md", False)], ())
     assert b"walrus" not in everything(vault.folder)
@@ -63,15 +63,15 @@ def test_a_sentence_goes_from_every_version_and_the_rest_of_the_history_stays(va
     assert [(change.time, change.author, change.what) for change in vault.history()] == before
     assert vault.history()[-1].commit == first
     assert git(vault.folder, "status", "--porcelain") == git(vault.folder, "fsck", "--strict", "--no-progress") == ""
-    assert erase(bound, WALRUS).notes == ()
+    assert erase(scope, WALRUS).notes == ()
 
 
-def test_undo_goes_on_where_it_was_and_brings_nothing_back(vault, bound, valid):
+def test_undo_goes_on_where_it_was_and_brings_nothing_back(vault, scope, valid):
     vault.create("Trip", "The purple walrus sings.", **valid)
     vault.append("Trip", "One.")
     vault.append("Trip", "Two.")
     vault.undo()
-    erase(bound, WALRUS)
+    erase(scope, WALRUS)
 
     undo, undone, *_ = vault.history()
     assert undo.undoes == undone.commit
@@ -79,29 +79,29 @@ def test_undo_goes_on_where_it_was_and_brings_nothing_back(vault, bound, valid):
     assert vault.read("Trip").body == "\n[forgotten]\n"
 
 
-def test_what_only_history_holds_is_listed_and_goes(vault, bound, valid, git):
+def test_what_only_history_holds_is_listed_and_goes(vault, scope, valid, git):
     vault.create("Trip", "Pack light.", **valid)
     vault.append("Trip", "Feed the purple walrus.")
     vault.undo()
     git(vault.folder, "gc", "--quiet")
-    assert listed(erase(bound, WALRUS)) == [("Trip.md", True)]
+    assert listed(erase(scope, WALRUS)) == [("Trip.md", True)]
     assert b"walrus" not in everything(vault.folder)
 
 
-def test_a_commit_message_alone_is_enough(vault, bound, valid):
+def test_a_commit_message_alone_is_enough(vault, scope, valid):
     vault.for_agent("purple walrus").create("Trip", "Pack light.", why="For the purple walrus. And us.", **valid)
-    assert listed(erase(bound, WALRUS)) == [(".git", True)]
+    assert listed(erase(scope, WALRUS)) == [(".git", True)]
     assert b"walrus" not in everything(vault.folder)
     assert [(change.why, change.by_quoth) for change in vault.history()] == [("[forgotten] And us.", True)]
 
 
-def test_names_go_and_links_follow(vault, bound, valid, fill):
+def test_names_go_and_links_follow(vault, scope, valid, fill):
     ref = vault.create("The purple walrus", "Kept.", **valid).ref
     body = "See [[the purple walrus|it]] and [it](The%20purple%20walrus.md)."
     vault.create("Zoo", body, edges={"relatesTo": ["The purple walrus"]}, **valid)
     fill(vault.folder, {".quoth-archive/1/purple-walrus/Old.md": "Old.", "purple walrus.png": b"\0\xff"})
     fill(vault.folder, {".obsidian/workspace.json": '{"lastOpenFiles": ["The purple walrus.md"]}'})
-    erase(bound, WALRUS)
+    erase(scope, WALRUS)
 
     assert b"walrus" not in everything(vault.folder)
     assert (vault.read(ref).path, vault.read(ref).body) == ("Forgotten 1.md", "\nKept.\n")
@@ -130,26 +130,26 @@ def test_names_go_and_links_follow(vault, bound, valid, fill):
         (b"Caf\xe9. Purple walrus.", b"Caf\xe9. [forgotten]"),
     ],
 )
-def test_only_what_holds_it_changes(vault, bound, fill, before, after):
+def test_only_what_holds_it_changes(vault, scope, fill, before, after):
     fill(vault.folder, {"Note.md": before})
-    erase(bound, WALRUS)
+    erase(scope, WALRUS)
     assert (vault.folder / "Note.md").read_bytes() == (after.encode() if isinstance(after, str) else after)
 
 
-def test_a_part_of_a_message_is_found_without_a_citation_and_common_words_are_not(vault, bound, valid):
+def test_a_part_of_a_message_is_found_without_a_citation_and_common_words_are_not(vault, scope, valid):
     texts = [SAID, "ok", "run the tests", "Gate is 4471", "我下周二要去北京协和医院做肾脏活检手术"]
     kept = "Always run the tests, ok? Good news travels."
     vault.create("Mixed", f"{kept} She said: {QUOTE.upper()}. Her gate is 4471. 要去北京协和医院做肾脏活检。", **valid)
-    erase(bound, ForgottenTexts(lambda: [(None, text) for text in texts]))
+    erase(scope, ForgottenTexts(lambda: [(None, text) for text in texts]))
     assert vault.read("Mixed").body == f"\n{kept} [forgotten] [forgotten] [forgotten]\n"
 
 
-def test_what_came_with_a_citation_goes_even_reworded(vault, bound, valid, said):
+def test_what_came_with_a_citation_goes_even_reworded(vault, scope, valid, said):
     ref, unwanted = said
     vault.create("Health", "The clinic is good.", **valid)
     vault.append("Health", "Kidney biopsy: not malignant.\n\nWalk daily.", cites=[ref])
     vault.create("Kidney biopsy", f"Said in {ref} by Ana.", cites=[ref], **valid | {"summary": "Nothing malignant."})
-    traces = erase(bound, unwanted)
+    traces = erase(scope, unwanted)
 
     assert [(note.path, note.cites) for note in traces.notes] == [("Health.md", True), ("Kidney biopsy.md", True)]
     assert [
@@ -159,12 +159,12 @@ def test_what_came_with_a_citation_goes_even_reworded(vault, bound, valid, said)
     assert "cites" not in vault.read("Health").properties
 
 
-def test_an_accepted_proposal_still_names_its_commit(memory, vault, bound, valid):
+def test_an_accepted_proposal_still_names_its_commit(memory, vault, scope, valid):
     vault.create("Trip", "Feed the purple walrus.", **valid)
     files, review = [FileChange("New.md", None, b"New.")], memory.review()
     change = ProposedChange(operation="create", what="Add New", rationale="It lacks.", confidence=1, files=files)
     accepted = review.accept(review.submit([change], by="test").queued[0].ref)
-    erase(bound, WALRUS)
+    erase(scope, WALRUS)
     assert accepted.result != review.get(accepted.ref).result == vault.history()[0].commit
 
 
@@ -205,9 +205,9 @@ def check_untangled(root, git):
     assert git(root, "status", "--porcelain") == "AM Staged.md\n"
 
 
-def test_branches_tags_stashes_reflogs_and_the_index_are_cleaned_and_kept(vault, bound, valid, git, fill):
+def test_branches_tags_stashes_reflogs_and_the_index_are_cleaned_and_kept(vault, scope, valid, git, fill):
     tangle(vault, valid, git, fill)
-    assert erase(bound, WALRUS).warnings == ()
+    assert erase(scope, WALRUS).warnings == ()
     check_untangled(vault.folder, git)
 
 
@@ -243,24 +243,24 @@ def test_a_run_that_is_killed_again_and_again_leaves_a_whole_repository_and_ends
     check_untangled(vault.folder, git)
 
 
-def test_without_git_the_notes_are_cleaned_and_a_history_is_named(vault, bound, valid, monkeypatch):
+def test_without_git_the_notes_are_cleaned_and_a_history_is_named(vault, scope, valid, monkeypatch):
     vault.create("Trip", "Feed the purple walrus.", **valid)
     with monkeypatch.context() as patch:
         patch.setenv("PATH", "")
-        (failure,) = erase(bound, WALRUS).failures
+        (failure,) = erase(scope, WALRUS).failures
     assert "git is not installed" in failure
     assert vault.read("Trip").body == "\n[forgotten]\n"
-    assert listed(erase(bound, WALRUS)) == [("Trip.md", True)]
+    assert listed(erase(scope, WALRUS)) == [("Trip.md", True)]
     assert b"walrus" not in everything(vault.folder)
 
 
-def test_what_cannot_be_edited_or_reached_is_named(vault, bound, valid, git, fill, folder):
+def test_what_cannot_be_edited_or_reached_is_named(vault, scope, valid, git, fill, folder):
     vault.create("Trip", "Feed the purple walrus.", **valid)
     fill(vault.folder, {"not searched/scan.pdf": b"\0\xff purple walrus"})
     fill(folder, {"Outside.md": "purple walrus"})
     (vault.folder / "link").symlink_to(folder)
     git(vault.folder, "remote", "add", "origin", str(folder))
-    traces = erase(bound, WALRUS)
+    traces = erase(scope, WALRUS)
     scan, remotes = traces.unreached
     assert traces.failures == ()
     assert "scan.pdf holds it" in scan
@@ -268,7 +268,7 @@ def test_what_cannot_be_edited_or_reached_is_named(vault, bound, valid, git, fil
     assert (folder / "Outside.md").read_text() == "purple walrus"
 
 
-def test_files_that_could_not_be_searched_are_named(vault, bound, valid, git, fill):
+def test_files_that_could_not_be_searched_are_named(vault, scope, valid, git, fill):
     vault.create("Trip", "Nothing of it here.", **valid)
     large = b"purple walrus" + b" " * MAX_NOTE_SIZE
     fill(vault.folder, {"deleted.log": large})
@@ -276,7 +276,7 @@ def test_files_that_could_not_be_searched_are_named(vault, bound, valid, git, fi
     git(vault.folder, "commit", "-m", "Add a log")
     (vault.folder / "deleted.log").unlink()
     fill(vault.folder, {"chat.gz": gzip.compress(b"purple walrus " * 9), "big.log": large, "photo.png": b"\x89PNG\0"})
-    (unsearched,) = erase(bound, WALRUS).unreached
+    (unsearched,) = erase(scope, WALRUS).unreached
     assert unsearched.endswith("to be searched: big.log, chat.gz, deleted.log.")
 
 
@@ -289,16 +289,16 @@ def test_the_users_repository_is_only_listed(home, folder, git, fill, monkeypatc
     before = everything(folder)
     monkeypatch.setenv("QUOTH_VAULT", str(folder / "notes"))
     with Memory(home) as memory:
-        traces = erase(memory.vault()._bound, WALRUS)
+        traces = erase(memory.vault()._scope, WALRUS)
     assert listed(traces) == [("Is.md", False), ("Was.md", True)]
     assert not any(note.managed for note in traces.notes)
     assert everything(folder) == before
 
 
 @pytest.mark.parametrize("phrase", ["got", "quoth", "md", "e", "1", "main"])
-def test_a_phrase_that_quoths_own_marks_hold_does_no_damage(vault, bound, valid, git, phrase):
+def test_a_phrase_that_quoths_own_marks_hold_does_no_damage(vault, scope, valid, git, phrase):
     vault.create("Trip", f"Say {phrase}.", **valid)
-    assert erase(bound, ForgottenTexts(phrases=[phrase])).warnings == ()
+    assert erase(scope, ForgottenTexts(phrases=[phrase])).warnings == ()
     assert git(vault.folder, "fsck", "--no-progress") == ""
     assert [change.by_quoth for change in vault.history()] == [True]
     assert [note.body for note in vault.notes()] == ["\n[forgotten]\n"]

@@ -87,8 +87,8 @@ _WORDINGS = {
 class SearchIndexCheck:
     """A space's word and vector indexes."""
 
-    def __init__(self, bound: SpaceScope, recall: SearchEngine, findings: DifferenceLog) -> None:
-        self._space, self._space_id, self._store = bound.space, bound.space_id, bound.store
+    def __init__(self, scope: SpaceScope, recall: SearchEngine, findings: DifferenceLog) -> None:
+        self._space, self._space_id, self._store = scope.space, scope.space_id, scope.store
         self._recall = recall
         self._findings = findings
 
@@ -147,21 +147,21 @@ class SearchIndexCheck:
             self._findings.notice(self._space, f"The {_TITLES[part]} is {head - seq:,} of {head:,} changes behind.")
 
 
-def check_graph(bound: SpaceScope, vault: Vault | None, findings: DifferenceLog) -> None:
+def check_graph(scope: SpaceScope, vault: Vault | None, findings: DifferenceLog) -> None:
     """`vault` is None if it cannot be read. The indexes of other folders do not say which, so are only tested."""
-    keeper = NoteIndexFile(bound, Vault(bound))
+    keeper = NoteIndexFile(scope, Vault(scope))
     for path in keeper.all_paths():
         try:
             found = mismatches(path, vault if path == keeper.path else None)
         except IndexDamaged as error:
-            findings.add(bound.space, "graph", "damaged", f"The graph index {path} is damaged: {error}.")
+            findings.add(scope.space, "graph", "damaged", f"The graph index {path} is damaged: {error}.")
             continue
         except (IndexUnwritable, Busy):  # A writer is at work, or was killed and left its journal.
             found = None
         if found is None:
-            findings.notice(bound.space, "The graph index was not compared: it or the notes were being written.")
+            findings.notice(scope.space, "The graph index was not compared: it or the notes were being written.")
         for note, kind in (found or {}).items():
-            findings.add(bound.space, "graph", kind, _WORDINGS[kind].format(_TITLES["graph"], note))
+            findings.add(scope.space, "graph", kind, _WORDINGS[kind].format(_TITLES["graph"], note))
 
 
 # A space's vault and member notes against the record. People edit these files, so a repair leaves them alone.
@@ -180,38 +180,38 @@ class _Fault(NamedTuple):
     remedy: str
 
 
-def readable_vault(bound: SpaceScope, findings: DifferenceLog) -> Vault | None:
-    vault = Vault(bound)
+def readable_vault(scope: SpaceScope, findings: DifferenceLog) -> Vault | None:
+    vault = Vault(scope)
     try:
         vault.listing()
     except QuothError as error:
-        findings.add(bound.space, "vault", "unreadable", str(error), "Check that folder, and the `vault` setting.")
+        findings.add(scope.space, "vault", "unreadable", str(error), "Check that folder, and the `vault` setting.")
         return None
     return vault
 
 
-def check_notes(bound: SpaceScope, vault: Vault | None, findings: DifferenceLog) -> None:
+def check_notes(scope: SpaceScope, vault: Vault | None, findings: DifferenceLog) -> None:
     def look() -> list[_Fault]:
-        return [*(_citations(bound, vault) if vault else ()), *(_history(vault) if vault else ()), *_members(bound)]
+        return [*(_citations(scope, vault) if vault else ()), *(_history(vault) if vault else ()), *_members(scope)]
 
-    if waiting := len(bound.store.proposals.intents.unfinished(bound.space_id)):
-        findings.notice(bound.space, f"Accepting is under way or was interrupted ({waiting}). `quoth review` ends it.")
+    if waiting := len(scope.store.proposals.intents.unfinished(scope.space_id)):
+        findings.notice(scope.space, f"Accepting is under way or was interrupted ({waiting}). `quoth review` ends it.")
     # Files and record cannot be read at one instant, so only what a second look confirms is a difference.
     seen = set(look())
-    if (bound.home / FORGET_JOURNAL).exists():
-        findings.notice(bound.space, "The notes were not compared, since a forget is under way.")
+    if (scope.home / FORGET_JOURNAL).exists():
+        findings.notice(scope.space, "The notes were not compared, since a forget is under way.")
     elif seen:
         for fault in look():
             if fault in seen:
-                findings.add(bound.space, *fault)
+                findings.add(scope.space, *fault)
 
 
-def _citations(bound: SpaceScope, vault: Vault) -> Iterator[_Fault]:
+def _citations(scope: SpaceScope, vault: Vault) -> Iterator[_Fault]:
     listing = vault.listing()
     for path in sorted(listing.notes):
         with suppress(NotFound, Unreadable):  # `quoth note lint` names those.
             cites = () if listing.is_template(path) else vault.load(path).cites
-            for ref in sorted(set(cites) - bound.store.auditing.held(bound.space_id, cites)):
+            for ref in sorted(set(cites) - scope.store.auditing.held(scope.space_id, cites)):
                 yield _Fault("vault", "citation", f"{path} cites {ref}, which is no message of this space.", _UNCITE)
 
 
@@ -226,8 +226,8 @@ def _history(vault: Vault) -> Iterator[_Fault]:
             yield _Fault("vault", "history", f"The history in {repository} is not sound: {error}.", _NEW_HISTORY)
 
 
-def _members(bound: SpaceScope) -> Iterator[_Fault]:
-    notes, rosters, space_id = member_notes(bound), bound.store.rosters, bound.space_id
+def _members(scope: SpaceScope) -> Iterator[_Fault]:
+    notes, rosters, space_id = member_notes(scope), scope.store.rosters, scope.space_id
     for id in notes.ids():
         place = notes.path(id) if isinstance(notes, NoteFiles) else None
         named = f"The note {place or f'on {id!r}'}"
@@ -308,11 +308,11 @@ def _check_derived(
     store: Store, settings: Settings, home: Path, chosen: list[SpaceScope], findings: DifferenceLog
 ) -> None:
     with closing(SearchEngine(store, home / "index", settings)) as recall:
-        for bound in chosen:
-            SearchIndexCheck(bound, recall, findings).run()
-            vault = readable_vault(bound, findings)
-            check_graph(bound, vault, findings)
-            check_notes(bound, vault, findings)
+        for scope in chosen:
+            SearchIndexCheck(scope, recall, findings).run()
+            vault = readable_vault(scope, findings)
+            check_graph(scope, vault, findings)
+            check_notes(scope, vault, findings)
 
 
 # Deriving afresh what a survey found wrong. No message, note or decision is changed.
@@ -337,12 +337,12 @@ def repair(
     if any(each.part == "record" and each.kind in ("damaged", "missing") for each in before.differences):
         return before
     troubles = []
-    for bound in spaces(store, settings, home, space):
+    for scope in spaces(store, settings, home, space):
         try:
-            for step in _mend(bound, recall, [each for each in before.differences if each.space == bound.space]):
+            for step in _mend(scope, recall, [each for each in before.differences if each.space == scope.space]):
                 progress(step)
         except QuothError as error:
-            troubles.append(f"{bound.space}: The repair stopped. {error}")
+            troubles.append(f"{scope.space}: The repair stopped. {error}")
     after = survey(home, settings, space, progress)
     left = (
         replace(each, repairable=False, remedy=_UNMENDED) if each.repairable else each for each in after.differences
@@ -351,32 +351,32 @@ def repair(
     return CheckReport(differences=tuple(left), repaired=(*upgraded, *repaired), notices=(*troubles, *after.notices))
 
 
-def _mend(bound: SpaceScope, recall: SearchEngine, differences: list[Difference]) -> Iterator[Progress]:
+def _mend(scope: SpaceScope, recall: SearchEngine, differences: list[Difference]) -> Iterator[Progress]:
     """Also builds the indexes that are missing or behind. The vault comes last, since it may be out of reach."""
-    space_id, vault = bound.space_id, Vault(bound)
+    space_id, vault = scope.space_id, Vault(scope)
     parts = {each.part for each in differences if each.repairable}
     if "record" in parts:
-        _mend_record(bound, renew_feed=any(each.kind == "feed" for each in differences))
+        _mend_record(scope, renew_feed=any(each.kind == "feed" for each in differences))
     if any(each.part == "vectors" and each.kind != "damaged" for each in differences):
-        with bound.store.transaction(bound.space):
-            bound.store.auditing.drop_shared_vectors(space_id)
+        with scope.store.transaction(scope.space):
+            scope.store.auditing.drop_shared_vectors(space_id)
     for name in ("words", "vectors"):
         if name in parts:
             recall.discard(space_id, name)
     yield from recall.index_words(space_id)
     yield from recall.embed(space_id)
     if "graph" in parts:
-        NoteIndexFile(bound, vault).discard_all()
+        NoteIndexFile(scope, vault).discard_all()
     if not any(each.part == "record" and not each.repairable for each in differences):
-        Journal(bound, vault).recover()
-    yield from Graph(bound, vault, lambda: recall).update()
+        Journal(scope, vault).recover()
+    yield from Graph(scope, vault, lambda: recall).update()
 
 
-def _mend_record(bound: SpaceScope, renew_feed: bool) -> None:
-    store, space_id = bound.store, bound.space_id
+def _mend_record(scope: SpaceScope, renew_feed: bool) -> None:
+    store, space_id = scope.store, scope.space_id
     if renew_feed:
-        with store.transaction(bound.space):
+        with store.transaction(scope.space):
             store.auditing.renew_feed(space_id)
     for conversation_id in store.auditing.conversations_to_settle(space_id):
-        with store.transaction(bound.space):
+        with store.transaction(scope.space):
             store.revising.settle(space_id, conversation_id)

@@ -42,10 +42,10 @@ _QUOTED_LENGTH = 1000
 class ContextBuilder:
     """One chat, for one call of `context`."""
 
-    def __init__(self, bound: SpaceScope, conversation: Id, search: Search, portrait: Callable[[], Portrait]) -> None:
-        self._bound = bound
-        self._store = bound.store
-        self._space_id = bound.space_id
+    def __init__(self, scope: SpaceScope, conversation: Id, search: Search, portrait: Callable[[], Portrait]) -> None:
+        self._scope = scope
+        self._store = scope.store
+        self._space_id = scope.space_id
         self._search = search
         self._portrait = portrait
         self._strands = self._shown(conversation)
@@ -54,7 +54,7 @@ class ContextBuilder:
     def text(self, query: str | None, caller: Id | None, budget: int, also: Iterable[Id], direct: bool | None) -> str:
         if not isinstance(budget, int) or budget < 0:
             raise InvalidInput(f"The budget must be a number of tokens, not {budget!r}.")
-        store, notes, others = self._store, member_notes(self._bound), self._others(also)
+        store, notes, others = self._store, member_notes(self._scope), self._others(also)
         with store.snapshot():
             everyone = seated(store, self._space_id, self._strands)
             history = self._history(min(max(budget // _LEAST_TURN, _LEAST_HISTORY), _MOST_HISTORY))
@@ -78,7 +78,7 @@ class ContextBuilder:
             quote=cache(self._quote),
             others=others,
         )
-        return context_text(scene, self._bound.settings.zone, budget)
+        return context_text(scene, self._scope.settings.zone, budget)
 
     def _shown(self, conversation: Id) -> list[ChatPart]:
         chat = chat_named(self._store, self._space_id, conversation)

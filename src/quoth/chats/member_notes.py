@@ -33,9 +33,9 @@ def note_version(note: str | None) -> str:
 class MemberNotes(ABC):
     """One space's notes, by canonical member id."""
 
-    def __init__(self, bound: SpaceScope) -> None:
-        self._bound = bound
-        self._rows = bound.store.rosters.notes
+    def __init__(self, scope: SpaceScope) -> None:
+        self._scope = scope
+        self._rows = scope.store.rosters.notes
 
     @abstractmethod
     def ids(self) -> list[str]:
@@ -60,37 +60,37 @@ class MemberNotes(ABC):
         return []
 
 
-def member_notes(bound: SpaceScope) -> MemberNotes:
-    return NoteRows(bound) if bound.store.is_shared else NoteFiles(bound)
+def member_notes(scope: SpaceScope) -> MemberNotes:
+    return NoteRows(scope) if scope.store.is_shared else NoteFiles(scope)
 
 
 class NoteRows(MemberNotes):
     def ids(self) -> list[str]:
-        return sorted(self._rows.ids(self._bound.space_id))
+        return sorted(self._rows.ids(self._scope.space_id))
 
     def among(self, ids: list[str]) -> list[str]:
-        noted = self._rows.among(self._bound.space_id, ids)
+        noted = self._rows.among(self._scope.space_id, ids)
         return [id for id in ids if id in noted]
 
     def read(self, id: str) -> str | None:
-        return self._rows.read(self._bound.space_id, id) or None
+        return self._rows.read(self._scope.space_id, id) or None
 
     def write(self, id: str, text: str) -> None:
-        store, space = self._bound.store, self._bound.space
+        store, space = self._scope.store, self._scope.space
         with store.transaction(space):
             self._rows.write(store.spaces.ensure(space), id, text.strip())
 
     def delete(self, id: str) -> bool:
-        with self._bound.store.transaction(self._bound.space):
+        with self._scope.store.transaction(self._scope.space):
             existed = bool(self.among([id]))
-            self._rows.delete(self._bound.space_id, id)
+            self._rows.delete(self._scope.space_id, id)
         return existed
 
 
 class NoteFiles(MemberNotes):
-    def __init__(self, bound: SpaceScope) -> None:
-        super().__init__(bound)
-        self._folder = bound.folder / "members"
+    def __init__(self, scope: SpaceScope) -> None:
+        super().__init__(scope)
+        self._folder = scope.folder / "members"
 
     def path(self, id: str) -> Path:
         return self._folder / file_name(id)
@@ -98,7 +98,7 @@ class NoteFiles(MemberNotes):
     def ids(self) -> list[str]:
         spelt = [unquote(path.stem, errors="replace") for path in self._folder.glob("*.md")]
         # A name that was cut short does not spell its id.
-        return self.among(sorted({*spelt, *self._rows.possible_members(self._bound.space_id)})) if spelt else []
+        return self.among(sorted({*spelt, *self._rows.possible_members(self._scope.space_id)})) if spelt else []
 
     def strays(self) -> list[Path]:
         return sorted(set(self._folder.glob("*")) - set(map(self.path, self.ids())))

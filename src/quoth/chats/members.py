@@ -114,21 +114,21 @@ _LONGEST_NOTE = 100_000
 class Members:
     """The members of a space's chats. Their ids, names and roles come from the platform, never from a model."""
 
-    def __init__(self, bound: SpaceScope) -> None:
-        self._bound = bound
-        self._store = bound.store
-        self._notes = member_notes(bound.whole)
+    def __init__(self, scope: SpaceScope) -> None:
+        self._scope = scope
+        self._store = scope.store
+        self._notes = member_notes(scope.whole)
 
     def list(self, conversation: Id, *, left: bool = False) -> builtins.list[Member]:
         """A chat's members, the named and the active first. With `left`, former members too."""
-        space_id = self._bound.space_id
+        space_id = self._scope.space_id
         with self._store.snapshot():
             everyone = seated(self._store, space_id, chat_named(self._store, space_id, conversation).strands)
         return [member for member in listed(everyone) if left or not member.left]
 
     def chats(self) -> builtins.list[str]:
         """The ids of the live conversations that have members."""
-        return self._store.rosters.groups(self._bound.space_id)
+        return self._store.rosters.groups(self._scope.space_id)
 
     def join(self, conversation: Id, id: Id, *, name: str | None = None, role: str | None = None) -> Member:
         """Add a member, or change their name or role. What is None stays as it is, and "" takes a role away.
@@ -144,8 +144,8 @@ class Members:
     def alias(self, alias: Id, id: Id) -> None:
         """Say that `alias` is another id of the member `id`. What was recorded under it becomes theirs, for good."""
         store, second = self._store, required_id(alias, "The alias")
-        with store.transaction(self._bound.space):
-            space_id, canonical = store.spaces.ensure(self._bound.space), self.resolve(id)
+        with store.transaction(self._scope.space):
+            space_id, canonical = store.spaces.ensure(self._scope.space), self.resolve(id)
             if second == canonical:
                 return
             self._absorb(space_id, second, canonical)
@@ -156,7 +156,7 @@ class Members:
 
     def resolve(self, id: Id) -> str:
         """The canonical id behind an alias. Any other id is returned as it is."""
-        return self._store.rosters.aliases.canonical(self._bound.space_id, required_id(id, "The member's id"))
+        return self._store.rosters.aliases.canonical(self._scope.space_id, required_id(id, "The member's id"))
 
     def note(self, id: Id) -> str | None:
         """A member's note as it is stored: neither masked nor escaped."""
@@ -171,7 +171,7 @@ class Members:
         if not isinstance(text, str) or not text.strip():
             raise InvalidInput("The note is empty. To remove a note, delete it.")
         member = self.resolve(id)
-        if not (self._store.rosters.knows(self._bound.space_id, member) and self._is_visible(member)):
+        if not (self._store.rosters.knows(self._scope.space_id, member) and self._is_visible(member)):
             raise NotFound(f"No member has the id {id!r}. Use an id from the roster or from a turn, not a name.")
         with self._locked(id) as member:
             self._check_unchanged(member, version)
@@ -186,7 +186,7 @@ class Members:
         member = self.resolve(id)
         if not (self._is_visible(member) and self._notes.among([member])):
             return False
-        with self._bound.erasing() as erase:
+        with self._scope.erasing() as erase:
             member = self.resolve(id)
             self._check_unchanged(member, version)
             erase(words=self._notes.read(member) or "")
@@ -194,7 +194,7 @@ class Members:
 
     def _is_visible(self, member: str) -> bool:
         """A note may tell of any chat that its member is in, so all of those must be shared."""
-        store, space_id = self._store, self._bound.space_id
+        store, space_id = self._store, self._scope.space_id
         return store is store.whole or (
             store.rosters.knows(space_id, member) and not store.hidden.has_author(space_id, member)
         )
@@ -208,13 +208,13 @@ class Members:
     @contextmanager
     def _locked(self, id: Id) -> Iterator[str]:
         """The record's write lock also keeps two processes from losing each other's change to a file."""
-        with self._store.transaction(self._bound.space):
+        with self._store.transaction(self._scope.space):
             yield self.resolve(id)
 
     def _report(self, conversation: Id, id: Id, state: State, name: str | None, role: str | None) -> Member:
         store, chat = self._store, required_id(conversation, "The conversation")
         with self._locked(required_id(id, "The member's id")) as member:
-            space_id, now = store.spaces.ensure(self._bound.space), now_micros()
+            space_id, now = store.spaces.ensure(self._scope.space), now_micros()
             conversation_id = live_conversation(store, space_id, chat_named(store, space_id, chat).id)
             handle_id = live_handle(store, space_id, conversation_id, member, name)
             assert handle_id

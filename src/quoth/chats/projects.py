@@ -104,33 +104,33 @@ class LiveConversation(NamedTuple):
 
 
 class LiveConversations:
-    def __init__(self, bound: SpaceScope) -> None:
-        self._home = bound.home
-        self._folder = bound.folder / "live"
+    def __init__(self, scope: SpaceScope) -> None:
+        self._home = scope.home
+        self._folder = scope.folder / "live"
 
-    def note(self, sighting: LiveConversation) -> None:
+    def note(self, live: LiveConversation) -> None:
         if not self._folder.is_dir():
             private_home(self._home)
             private_folder(self._folder)
-        path = self._path(sighting)
+        path = self._path(live)
         # Not synced to the disk: losing one in a power cut costs less than waiting for that on every prompt.
         scratch = path.with_suffix(f".{os.urandom(4).hex()}")
-        scratch.write_text(json.dumps(sighting._asdict()), "utf-8")
+        scratch.write_text(json.dumps(live._asdict()), "utf-8")
         scratch.replace(path)
 
     def all(self) -> list[LiveConversation]:
         """The most recent first."""
         return sorted(self._read(self._folder.glob("*.json")), key=lambda each: each.age)
 
-    def is_latest(self, sighting: LiveConversation) -> bool:
-        return sighting in self._read([self._path(sighting)])
+    def is_latest(self, live: LiveConversation) -> bool:
+        return live in self._read([self._path(live)])
 
-    def drop(self, sighting: LiveConversation) -> None:
-        if self.is_latest(sighting):
-            self._path(sighting).unlink(missing_ok=True)
+    def drop(self, live: LiveConversation) -> None:
+        if self.is_latest(live):
+            self._path(live).unlink(missing_ok=True)
 
-    def _path(self, sighting: LiveConversation) -> Path:
-        name = (sighting.session or sighting.transcript or "").encode("utf-8", "surrogatepass")
+    def _path(self, live: LiveConversation) -> Path:
+        name = (live.session or live.transcript or "").encode("utf-8", "surrogatepass")
         return self._folder / f"{blake2b(name, digest_size=8).hexdigest()}.json"
 
     def _read(self, paths: Iterable[Path]) -> Iterator[LiveConversation]:

@@ -152,20 +152,20 @@ class Window:
 
 
 class Browser:
-    def __init__(self, bound: SpaceScope) -> None:
-        self._bound = bound
-        self._store = bound.store
+    def __init__(self, scope: SpaceScope) -> None:
+        self._scope = scope
+        self._store = scope.store
 
     def spaces(self) -> list[str]:
         """Every space that holds something, and this one."""
-        return sorted({*self._store.spaces.all(), self._bound.space, self._bound.settings.space}, key=str.casefold)
+        return sorted({*self._store.spaces.all(), self._scope.space, self._scope.settings.space}, key=str.casefold)
 
     def window(self, conversation: str, side: Side = "after", message: str | None = None, size: int = WINDOW) -> Window:
         """Up to `size` messages around, before or after one. With none: after the start, or before the end.
 
         They are found by position, so the cost does not depend on the conversation's length.
         """
-        store, space_id = self._store, self._bound.space_id
+        store, space_id = self._store, self._scope.space_id
         with store.snapshot():
             id = store.conversations.by_ref(space_id, conversation)
             if id is None or (found := store.conversations.get(id)).trashed:
@@ -189,7 +189,7 @@ class Browser:
 
     def locate(self, ref: str) -> tuple[str, str | None]:
         """The refs of the conversation and of the message at which a message, a session or a conversation opens."""
-        store, space_id = self._store, self._bound.space_id
+        store, space_id = self._store, self._scope.space_id
         with store.snapshot():
             if place := store.messages.place(space_id, ref):
                 return store.conversations.get(place.conversation_id).ref, ref
@@ -205,18 +205,18 @@ class Browser:
 
     def preferences(self, handle: str) -> list[MemberPreference]:
         """What one sender said that they prefer, whether or not they are linked to a person."""
-        store, space_id = self._store, self._bound.space_id
+        store, space_id = self._store, self._scope.space_id
         return people.preferences(store, space_id, [handle_named(store, space_id, handle)[0]])
 
     def known(self, refs: Collection[str]) -> set[str]:
         """Those that are refs of this space's messages."""
-        return self._store.browsing.known_refs(self._bound.space_id, refs)
+        return self._store.browsing.known_refs(self._scope.space_id, refs)
 
     def activity(self) -> Activity:
         """Only blocks that run past midnight are read. A record with no time counts with the one before it."""
         days: Counter[date | None] = Counter()
         running: dict[int, date | None] = {}
-        for block, first, last, records in self._store.browsing.block_spans(self._bound.space_id):
+        for block, first, last, records in self._store.browsing.block_spans(self._scope.space_id):
             if (day := self._day(first)) == self._day(last):
                 days[day] += records
             else:
@@ -229,13 +229,13 @@ class Browser:
 
     def _day(self, time: int) -> date | None:
         moment = instant(time) if time in _DRAWABLE else None
-        return moment.astimezone(self._bound.settings.zone).date() if moment else None
+        return moment.astimezone(self._scope.settings.zone).date() if moment else None
 
     def _cut(self, conversation_id: int, side: Side, message: str | None) -> int:
         """The position from which on messages count as later."""
         if message is None:
             return END if side == "before" else -END
-        place = self._store.messages.place(self._bound.space_id, message)
+        place = self._store.messages.place(self._scope.space_id, message)
         if place is None or place.conversation_id != conversation_id:
             raise _browsing_unknown(message)
         return place.position + (side == "after")

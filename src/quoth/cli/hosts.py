@@ -245,7 +245,7 @@ def _look_inside(home: Path, finding: HostStatus) -> datetime | None:
         with Memory(finding.home or home) as memory:
             finding.share = share_text(memory.shared_kinds(finding.space, finding.share))
             capture = memory.capture(finding.space)
-            times = [each.time for each in capture.sightings.all() if each.host == finding.host]
+            times = [each.time for each in capture.live_conversations.all() if each.host == finding.host]
             capture.exclusions.list()
     except QuothError as error:
         finding.problems.append(str(error))

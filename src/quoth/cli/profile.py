@@ -125,7 +125,7 @@ _Command = Callable[..., Any]
 _CATEGORY_HELP = f"One of {', '.join(CATEGORIES)}."
 
 
-def _sighting_options(source: str) -> Callable[[_Command], _Command]:
+def _evidence_options(source: str) -> Callable[[_Command], _Command]:
     options = (
         click.option("--project", metavar="NAME", help="Without --evidence: the project whose conversation this is."),
         click.option("--evidence", multiple=True, metavar="REF", help="A message or a conversation. Repeatable."),
@@ -183,7 +183,7 @@ def show(call: Invocation, key: str) -> None:
 @click.argument("key")
 @click.argument("value")
 @click.option("--category", required=True, metavar="NAME", shell_complete=one_of(CATEGORIES), help=_CATEGORY_HELP)
-@_sighting_options("explicit")
+@_evidence_options("explicit")
 @with_memory
 def add(call: Invocation, key: str, value: str, **details: Any) -> None:
     """Save a preference, in your own words, under a short key.
@@ -196,7 +196,7 @@ def add(call: Invocation, key: str, value: str, **details: Any) -> None:
 
 @profile.command()
 @click.argument("key")
-@_sighting_options("behavioural")
+@_evidence_options("behavioural")
 @with_memory
 def reinforce(call: Invocation, key: str, **details: Any) -> None:
     """Say that a preference was seen again, which raises its confidence.
@@ -211,7 +211,7 @@ def reinforce(call: Invocation, key: str, **details: Any) -> None:
 @click.argument("key")
 @click.argument("value")
 @click.option("--category", metavar="NAME", shell_complete=one_of(CATEGORIES), help=_CATEGORY_HELP)
-@_sighting_options("explicit")
+@_evidence_options("explicit")
 @with_memory
 def update(call: Invocation, key: str, value: str, **details: Any) -> None:
     """Change a preference's words. Its confidence stays.
@@ -224,7 +224,7 @@ def update(call: Invocation, key: str, value: str, **details: Any) -> None:
 
 @profile.command()
 @click.argument("key")
-@_sighting_options("explicit")
+@_evidence_options("explicit")
 @with_memory
 def contradict(call: Invocation, key: str, **details: Any) -> None:
     """Say that a preference was overruled, which takes 0.3 off its confidence.

@@ -25,25 +25,25 @@ class Topics(Protocol):
 
 
 def open_ref(
-    topics: Topics, bound: SpaceScope, ref: str, around: int | None, after: str | None, limit: int | None
+    topics: Topics, scope: SpaceScope, ref: str, around: int | None, after: str | None, limit: int | None
 ) -> Reading:
     """A name that is no ref means a conversation if there is one, else a note."""
     try:
-        return ConversationReader(bound.store, topics.sessions, bound.space_id).read(ref, around, after, limit)
+        return ConversationReader(scope.store, topics.sessions, scope.space_id).read(ref, around, after, limit)
     except NotFound:
         with suppress(NotFound):
-            return _outside_the_archive(topics, bound, ref)
+            return _outside_the_archive(topics, scope, ref)
         raise
 
 
-def _outside_the_archive(topics: Topics, bound: SpaceScope, ref: str) -> Reading:
+def _outside_the_archive(topics: Topics, scope: SpaceScope, ref: str) -> Reading:
     if is_ref(ref, "f"):
         from quoth.derived.profile import Handoffs
 
-        return Reading(title="Hand-off", messages=(), handoff=Handoffs(bound, "reader").get(ref))
+        return Reading(title="Hand-off", messages=(), handoff=Handoffs(scope, "reader").get(ref))
     if is_ref(ref, "r"):
-        return Reading(title="Proposal", messages=(), proposal=topics.review(bound.space).get(ref))
-    note, successors = topics.vault(bound.space).read(ref), None
+        return Reading(title="Proposal", messages=(), proposal=topics.review(scope.space).get(ref))
+    note, successors = topics.vault(scope.space).read(ref), None
     with suppress(QuothError):  # The note can be read even where the graph cannot be had.
-        successors = topics.graph(bound.space).explain(note.path, limit=1).nodes[0].superseded_by
+        successors = topics.graph(scope.space).explain(note.path, limit=1).nodes[0].superseded_by
     return Reading(title=note.title, messages=(), note=note, superseded_by=successors or ())

@@ -15,7 +15,7 @@ from quoth.chats import conversations
 from quoth.chats.sessions import keywords
 from quoth.core.llm import ModelUnavailable, Summarized, Usage
 from quoth.core.records import Message, Progress
-from quoth.core.times import bound as time_bound
+from quoth.core.times import scope as time_bound
 from quoth.llm import ModelRun, Page, pages
 from quoth.render.plain import label, speaker
 from quoth.render.prompts import SUMMARY_INSTRUCTIONS
@@ -226,8 +226,8 @@ _BATCH = 500
 class Summaries:
     """The topic chunks of one space. A session's manifest shows them."""
 
-    def __init__(self, bound: SpaceScope) -> None:
-        self._bound = bound
+    def __init__(self, scope: SpaceScope) -> None:
+        self._scope = scope
 
     def run(
         self,
@@ -245,7 +245,7 @@ class Summaries:
         `name` is a session's ref or names one conversation. Before anything is sent to a model, `progress` gets a
         notice of what goes where. With no model configured, rules make the chunks.
         """
-        store, space_id, zone = self._bound.store, self._bound.space_id, self._bound.settings.zone
+        store, space_id, zone = self._scope.store, self._scope.space_id, self._scope.settings.zone
         with store.snapshot():
             listed = store.sessions.listed(space_id, time_bound(since, zone), time_bound(before, zone))
             if name is not None and (session_id := store.sessions.by_ref(space_id, name.lower())):
@@ -255,11 +255,11 @@ class Summaries:
                 listed = [each for each in listed if each.conversation_id == conversation_id]
             if (chosen := conversations.chosen(store, space_id, None, project, None)) is not None:
                 listed = [each for each in listed if each.conversation_id in chosen]
-        return _summarize([(self._bound, [each.id for each in listed])], redo, max_tokens, progress)
+        return _summarize([(self._scope, [each.id for each in listed])], redo, max_tokens, progress)
 
     def check_settings(self) -> None:
         """Raises InvalidInput if a model is configured, and its extra, its name or its key is missing."""
-        ModelRun(self._bound, "nothing")
+        ModelRun(self._scope, "nothing")
 
 
 def summarize_import(
@@ -270,14 +270,14 @@ def summarize_import(
 ) -> Summarized:
     """Summarize the conversations in an import's files, under one cap for all its spaces."""
     work = []
-    for bound in (each._bound for each in spaces):
-        chosen = bound.store.summaries.imported(bound.space_id, {file.hash for file in imported.files})
-        listed = bound.store.sessions.listed(bound.space_id)
-        work.append((bound, [each.id for each in listed if each.conversation_id in chosen]))
+    for scope in (each._scope for each in spaces):
+        chosen = scope.store.summaries.imported(scope.space_id, {file.hash for file in imported.files})
+        listed = scope.store.sessions.listed(scope.space_id)
+        work.append((scope, [each.id for each in listed if each.conversation_id in chosen]))
     try:
         return _summarize(work, False, max_tokens, progress) if work else Summarized()
     except ModelUnavailable as error:  # The import itself is done, and is to be reported.
-        remaining = sum(len(bound.store.summaries.unfinished(ids)) for bound, ids in work)
+        remaining = sum(len(scope.store.summaries.unfinished(ids)) for scope, ids in work)
         return Summarized(remaining=remaining, usage=Usage(stopped=f"{error} Then run `quoth summarize`."))
 
 
@@ -289,7 +289,7 @@ def _summarize(
 ) -> Summarized:
     first = work[0][0]
     chunks = first.store.summaries
-    chosen = {id: bound for bound, ids in work for id in ids}
+    chosen = {id: scope for scope, ids in work for id in ids}
     unfinished = chosen.keys() if redo else chunks.unfinished(chosen)
     due = [id for id in chosen if id in unfinished]
     sending = f"the {'' if redo else 'unsummarized '}messages of {len(due):,} session{'s' * (len(due) != 1)}"
@@ -312,8 +312,8 @@ def _summarize(
 class _SessionWork:
     """The work on one session. It counts into `saved` as it goes, since the cap may end it at any page."""
 
-    def __init__(self, bound: SpaceScope, run: ModelRun, saved: Counter[str], redo: bool) -> None:
-        self._bound = bound
+    def __init__(self, scope: SpaceScope, run: ModelRun, saved: Counter[str], redo: bool) -> None:
+        self._scope = scope
         self._run = run
         self._saved = saved
         self._redo = redo
@@ -322,8 +322,8 @@ class _SessionWork:
     def summarize(self, session_id: int) -> bool:
         """Whether all of it was done."""
         outcomes = []
-        for ids in self._bound.store.summaries.stretches(session_id, whole=self._redo):
-            messages, zone = self._messages(ids), self._bound.settings.zone
+        for ids in self._scope.store.summaries.stretches(session_id, whole=self._redo):
+            messages, zone = self._messages(ids), self._scope.settings.zone
             made = chunks_by_model(self._run, messages, zone) if self._run.model else chunks_by_rules(messages)
             if self._redo:
                 # Old chunks may lie across pages, so they stay until every page has its new ones.
@@ -336,13 +336,13 @@ class _SessionWork:
     def _messages(self, ids: list[int]) -> Iterator[Message]:
         for start in range(0, len(ids), _BATCH):
             batch = ids[start : start + _BATCH]
-            loaded = self._bound.store.messages.load(self._bound.space_id, batch)
+            loaded = self._scope.store.messages.load(self._scope.space_id, batch)
             yield from (loaded[id] for id in batch if id in loaded)
 
     def _save(self, chunks: list[NewChunk]) -> bool:
-        store = self._bound.store
-        with store.transaction(self._bound.space):
-            is_saved = store.summaries.save(self._bound.space_id, chunks, self._run.model, replace=self._redo)
+        store = self._scope.store
+        with store.transaction(self._scope.space):
+            is_saved = store.summaries.save(self._scope.space_id, chunks, self._run.model, replace=self._redo)
         if is_saved and chunks:
             messages = sum(len(chunk.messages) for chunk in chunks)
             self._saved.update(sessions=int(not self._is_counted), chunks=len(chunks), messages=messages)

@@ -29,26 +29,26 @@ class HookMemory(Memory):
         return bool(unscrubbed(self.home)) or self._owes_sweep()
 
 
-def handle(firing: "HookRun", event: Event) -> None:
-    with HookMemory(firing.home) as memory:
-        capture = memory.capture(firing.space)
-        sighting = sighting_of(event)
+def handle(run: "HookRun", event: Event) -> None:
+    with HookMemory(run.home) as memory:
+        capture = memory.capture(run.space)
+        live = live_conversation(event)
         if event.kind == "subagent":
             if memory.settings.include_subagents:
-                capture.take(sighting)
+                capture.take(live)
             return
         # First of all, so that the work can be finished later if the host ends this process.
-        with firing.guard():
-            capture.sightings.note(sighting)
-        if firing.owes_sighting:
-            firing.capturing, firing.owes_sighting = capture.space, False
+        with run.guard():
+            capture.live_conversations.note(live)
+        if run.owes_capture:
+            run.capturing, run.owes_capture = capture.space, False
         if event.kind == "start":
-            with firing.guard():
-                brief(firing, memory, sighting)
+            with run.guard():
+                brief(run, memory, live)
         elif event.kind != "prompt":
-            _capture(firing, capture, sighting)
+            _capture(run, capture, live)
         elif memory.settings.recall_on_prompt and event.takes_context:
-            recall(firing, memory, event)
+            recall(run, memory, event)
         # The user waits for a prompt's hook, and another follows when the answer ends.
         if event.kind != "prompt":
             if memory.owes_scrub():
@@ -57,7 +57,7 @@ def handle(firing: "HookRun", event: Event) -> None:
                 launcher.start_if_due(memory, capture, looks_back=event.kind == "start")
 
 
-def sighting_of(event: Event) -> LiveConversation:
+def live_conversation(event: Event) -> LiveConversation:
     assert event.kind
     moment = "stop" if event.kind == "subagent" else event.kind
     return LiveConversation(
@@ -65,13 +65,13 @@ def sighting_of(event: Event) -> LiveConversation:
     )
 
 
-def _capture(firing: "HookRun", capture: Capture, sighting: LiveConversation) -> None:
-    if not sighting.transcript and sighting.moment == "stop":
-        firing.log("The host named no transcript, so nothing was captured. See that it is set to keep them.")
-    captured = capture.take(sighting)
-    firing.capturing = None
+def _capture(run: "HookRun", capture: Capture, live: LiveConversation) -> None:
+    if not live.transcript and live.moment == "stop":
+        run.log("The host named no transcript, so nothing was captured. See that it is set to keep them.")
+    captured = capture.take(live)
+    run.capturing = None
     if captured.complaint:
-        firing.log(captured.complaint)
+        run.log(captured.complaint)
 
 
 # Gathering what goes into the host's context.
@@ -81,10 +81,10 @@ _SESSIONS = 4
 _CANDIDATES = 50
 
 
-def brief(firing: "HookRun", memory: Memory, sighting: LiveConversation) -> None:
-    memory = _shared(firing, memory)
-    agent, project, folder = memory.agent(firing.space, name="hook"), sighting.project, sighting.folder
-    checkout = memory.capture(firing.space).checkout(folder) if folder else None
+def brief(run: "HookRun", memory: Memory, live: LiveConversation) -> None:
+    memory = _shared(run, memory)
+    agent, project, folder = memory.agent(run.space, name="hook"), live.project, live.folder
+    checkout = memory.capture(run.space).checkout(folder) if folder else None
     parts: dict[str, Callable[[], Any]] = {
         "hides_conversations": lambda: memory.hides_conversations(agent.space),
         "portrait": lambda: agent.profile.read(evidence=False),
@@ -93,26 +93,26 @@ def brief(firing: "HookRun", memory: Memory, sighting: LiveConversation) -> None
         "project_graph": lambda: _project_graph(folder) if folder else None,
         "hubs": lambda: memory.graph(agent.space).hub_names(),
     }
-    briefing = Briefing(sighting.session, project, _command(firing))
+    briefing = Briefing(live.session, project, _command(run))
     for name, gather in parts.items():
-        with firing.guard():
+        with run.guard():
             setattr(briefing, name, gather())
-            firing.context = briefing_text(briefing, agent.zone)
+            run.context = briefing_text(briefing, agent.zone)
 
 
-def recall(firing: "HookRun", memory: Memory, event: Event) -> None:
+def recall(run: "HookRun", memory: Memory, event: Event) -> None:
     from quoth.search.reminders import query_of, reminders
 
     if query := query_of(event.prompt):
         # The user is waiting, and the model takes a second to load.
         memory.settings = memory.settings.with_flags(embedder="none")
-        agent = _shared(firing, memory).agent(firing.space, name="hook")
+        agent = _shared(run, memory).agent(run.space, name="hook")
         hits = reminders(query, agent.search(query, limit=_CANDIDATES, kind="message"), event.session)
-        firing.context = reminder_text(hits, agent.zone)
+        run.context = reminder_text(hits, agent.zone)
 
 
-def _shared(firing: "HookRun", memory: Memory) -> Memory:
-    return memory.showing(memory.shared_kinds(firing.space, firing.share))
+def _shared(run: "HookRun", memory: Memory) -> Memory:
+    return memory.showing(memory.shared_kinds(run.space, run.share))
 
 
 def _project_graph(folder: str) -> str | None:
@@ -122,11 +122,11 @@ def _project_graph(folder: str) -> str | None:
     return str(path) if path else None
 
 
-def _command(firing: "HookRun") -> str | None:
+def _command(run: "HookRun") -> str | None:
     import shutil
 
     from quoth.core.command import own_command, shell_line
 
-    command = own_command(firing.home if firing.names_home else None, firing.space)
+    command = own_command(run.home if run.names_home else None, run.space)
     is_plain = not command.options and shutil.which("quoth")
     return None if is_plain else shell_line(command.words("COMMAND"))

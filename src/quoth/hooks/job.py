@@ -14,7 +14,7 @@ from quoth.core.errors import Unreadable
 from quoth.core.files import private_folder
 from quoth.hooks.events import Event
 from quoth.hooks.failures import hooks_folder, log_failure, reason_of
-from quoth.hooks.handlers import HookMemory, sighting_of
+from quoth.hooks.handlers import HookMemory, live_conversation
 from quoth.ingest.capture import Capture
 from quoth.memory import Memory
 
@@ -49,7 +49,7 @@ def take_over(home: Path, space: str, event: Event) -> str:
     """Note what a hook had no time for, so that whichever job runs captures it. Returns the name of the space."""
     with HookMemory(home) as memory:
         capture = memory.capture(space or None)
-        capture.sightings.note(sighting_of(event))
+        capture.live_conversations.note(live_conversation(event))
         return capture.space
 
 
@@ -62,12 +62,12 @@ def end_when_due(home: Path, seconds: float) -> None:
 
 
 def _finish_captures(home: Path, capture: Capture) -> None:
-    for sighting in capture.unfinished():
+    for live in capture.unfinished():
         try:
-            if complaint := capture.take(sighting).complaint:
+            if complaint := capture.take(live).complaint:
                 log_failure(home, _DURING, complaint)
         except (Unreadable, OSError) as error:
-            capture.sightings.drop(sighting)
+            capture.live_conversations.drop(live)
             log_failure(home, _DURING, reason_of(error))
 
 

@@ -32,7 +32,7 @@ class HookRun:
         # The space in which a capture is under way.
         self.capturing: str | None = None
         # Whether a capture is due of which nothing on disk tells yet.
-        self.owes_sighting = False
+        self.owes_capture = False
 
     @property
     def space(self) -> str | None:
@@ -98,7 +98,7 @@ class HookRun:
             if fault:
                 raise InvalidInput(f"{fault} Nothing was done. Run `quoth connect` again.")
             if self.event.kind:
-                self.owes_sighting = self.event.kind in ("stop", "compact", "end")
+                self.owes_capture = self.event.kind in ("stop", "compact", "end")
                 from quoth.hooks.handlers import handle
 
                 handle(self, self.event)
@@ -118,7 +118,7 @@ class HookRun:
     def _give_up(self, limit: float) -> None:
         if self.event is None:
             self.log(f"No whole event came on standard input in {limit:g} seconds.")
-        elif self.owes_sighting:
+        elif self.owes_capture:
             from quoth.hooks.launcher import start_job
 
             # First, since it also makes the home.

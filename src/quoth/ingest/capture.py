@@ -45,40 +45,40 @@ _LINGER_SECONDS = 7 * 24 * 3600
 
 
 class Capture:
-    def __init__(self, bound: SpaceScope) -> None:
-        self._bound = bound
-        self.space = bound.space
-        self.sightings = LiveConversations(bound)
-        self.job_stamp = bound.folder / "last-job"
+    def __init__(self, scope: SpaceScope) -> None:
+        self._scope = scope
+        self.space = scope.space
+        self.live_conversations = LiveConversations(scope)
+        self.job_stamp = scope.folder / "last-job"
 
     @cached_property
     def exclusions(self) -> "Exclusions":
 
-        return Exclusions(self._bound, self.sightings)
+        return Exclusions(self._scope, self.live_conversations)
 
     def checkout(self, folder: str) -> "Checkout":
 
-        return Checkout(self._bound, folder)
+        return Checkout(self._scope, folder)
 
     @property
     def changes(self) -> int:
         """How many changes the space has had. It only grows."""
-        return self._bound.store.feed.head(self._bound.space_id)
+        return self._scope.store.feed.head(self._scope.space_id)
 
-    def take(self, sighting: LiveConversation) -> "CaptureResult":
+    def take(self, live: LiveConversation) -> "CaptureResult":
         """Store what is new in the transcript. At a compaction or the end, see that there is a hand-off."""
 
         # This may be a fork, with copies of excluded turns that no hook has seen yet.
-        if any(period.end is None for period in self._bound.store.captures.periods(self._bound.space_id)):
+        if any(period.end is None for period in self._scope.store.captures.periods(self._scope.space_id)):
             self.exclusions.catch_up()
-        captured = follow(self._bound, sighting)
-        ends_a_stretch = sighting.moment in ("compact", "end")
-        if ends_a_stretch and captured.conversation_id and not self.exclusions.cover(sighting):
+        captured = follow(self._scope, live)
+        ends_a_stretch = live.moment in ("compact", "end")
+        if ends_a_stretch and captured.conversation_id and not self.exclusions.cover(live):
             from quoth.derived.profile import Handoffs
 
-            Handoffs(self._bound, "hook").ensure(captured.conversation_id)
-        if sighting.owes_handoff and self.sightings.is_latest(sighting):
-            self.sightings.note(sighting._replace(owes_handoff=False))
+            Handoffs(self._scope, "hook").ensure(captured.conversation_id)
+        if live.owes_handoff and self.live_conversations.is_latest(live):
+            self.live_conversations.note(live._replace(owes_handoff=False))
         return captured
 
     def unfinished(self, *, quiet_only: bool = False) -> list[LiveConversation]:
@@ -88,13 +88,13 @@ class Capture:
         """
 
         left = []
-        for sighting in self.sightings.all():
-            if quiet_only and sighting.age < _QUIET_SECONDS:
+        for live in self.live_conversations.all():
+            if quiet_only and live.age < _QUIET_SECONDS:
                 continue
-            if sighting.owes_handoff or is_behind(self._bound, sighting):
-                left.append(sighting)
-            elif sighting.age > (_QUIET_SECONDS if sighting.moment == "end" else _LINGER_SECONDS):
-                self.sightings.drop(sighting)
+            if live.owes_handoff or is_behind(self._scope, live):
+                left.append(live)
+            elif live.age > (_QUIET_SECONDS if live.moment == "end" else _LINGER_SECONDS):
+                self.live_conversations.drop(live)
         return left
 
 
@@ -126,46 +126,46 @@ class _BookmarkMoved(Exception):
     """Another process moved the bookmark or forgot something, so what this one has read may be out of date."""
 
 
-def follow(bound: SpaceScope, sighting: LiveConversation) -> CaptureResult:
+def follow(scope: SpaceScope, live: LiveConversation) -> CaptureResult:
     """Hosts make a transcript late, or never, and delete it after a while. So a missing one is no error."""
-    if not sighting.transcript or not Path(sighting.transcript).is_file():
+    if not live.transcript or not Path(live.transcript).is_file():
         return CaptureResult()
     summary = Summary()
     while True:
-        piece = _TranscriptUpdate(bound, sighting, DiskFile(Path(sighting.transcript)), summary)
+        piece = _TranscriptUpdate(scope, live, DiskFile(Path(live.transcript)), summary)
         with suppress(_BookmarkMoved):
             if not piece.take():
                 return CaptureResult(summary.added, tuple(summary.problems), piece.conversation_id)
 
 
-def is_behind(bound: SpaceScope, sighting: LiveConversation) -> bool:
+def is_behind(scope: SpaceScope, live: LiveConversation) -> bool:
     """Whether the transcript has changed since it was last read to its end."""
-    if not sighting.transcript or not Path(sighting.transcript).is_file():
+    if not live.transcript or not Path(live.transcript).is_file():
         return False
-    file = DiskFile(Path(sighting.transcript))
-    mark = bound.store.captures.bookmark(bound.space_id, file.label)
+    file = DiskFile(Path(live.transcript))
+    mark = scope.store.captures.bookmark(scope.space_id, file.label)
     return (mark.size if mark else 0) != file.size
 
 
 class _TranscriptUpdate:
-    def __init__(self, bound: SpaceScope, sighting: LiveConversation, file: DiskFile, summary: Summary) -> None:
-        self._bound = bound
-        self._store = bound.store
-        self._sighting = sighting
+    def __init__(self, scope: SpaceScope, live: LiveConversation, file: DiskFile, summary: Summary) -> None:
+        self._scope = scope
+        self._store = scope.store
+        self._live = live
         self._file = file
         self._summary = summary
-        self._erasures = bound.store.spaces.erasures(bound.space_id)
-        self._mark = bound.store.captures.bookmark(bound.space_id, file.label)
+        self._erasures = scope.store.spaces.erasures(scope.space_id)
+        self._mark = scope.store.captures.bookmark(scope.space_id, file.label)
         self._writers: dict[IncomingChat, ChatWriter] = {}
-        settings = bound.settings
+        settings = scope.settings
         self._options = ReadOptions(tool_output=settings.tool_output, include_subagents=settings.include_subagents)
-        self._sieve = ForgottenFilter(bound.store)
-        self._excluded = ExcludedTurns(bound.store, bound.space, self._options)
+        self._sieve = ForgottenFilter(scope.store)
+        self._excluded = ExcludedTurns(scope.store, scope.space, self._options)
         self.conversation_id = self._mark.conversation_id if self._mark else None
 
     def take(self) -> bool:
         """Store the next piece, and return whether there is more."""
-        source = self._mark.source if self._mark else _source_of(self._file, self._sighting.host)
+        source = self._mark.source if self._mark else _source_of(self._file, self._live.host)
         if source is None:
             return False
         self._source = reader = registry.built_in(source)
@@ -173,13 +173,13 @@ class _TranscriptUpdate:
         # Only the start of a transcript can be a fork's copy of another.
         if self._excluded.applies_to(reader) and not (tail.is_resumed and self._mark and self._mark.size):
             self._excluded.look_around(reader, self._file)
-        screen = ExclusionFilter(self._store, self._bound.space, source, self._sighting.session, self._excluded.keys)
-        chats = IncomingChats(source, self._file.stem, self._bound.space, self._bound.space)
+        screen = ExclusionFilter(self._store, self._scope.space, source, self._live.session, self._excluded.keys)
+        chats = IncomingChats(source, self._file.stem, self._scope.space, self._scope.space)
         read, sieve = list(chats.assign(screen.sift(events, tail.is_resumed))), self._sieve
         sieve.locate(lambda: read, reader, tail.is_resumed)
         items = list(sieve.sift(read))
         turns = [item for item in items if isinstance(item, tuple)]
-        is_excluded = screen.withheld or screen.is_closed_to(Chat(folder=self._sighting.folder))
+        is_excluded = screen.withheld or screen.is_closed_to(Chat(folder=self._live.folder))
         is_forgotten = len(turns) < sum(isinstance(item, tuple) for item in read) or self._lost_title(source)
         position = tail.position.wordless() if is_excluded or is_forgotten else tail.position
         position = position._replace(version=reader.version)
@@ -197,7 +197,7 @@ class _TranscriptUpdate:
         if not (self._erasures and self.conversation_id):
             return False
         chat = Chat(self._store.conversations.get(self.conversation_id).source_id, title="any")
-        return not allowed_labels(self._store, self._bound.space_id, source, self.conversation_id, chat).title
+        return not allowed_labels(self._store, self._scope.space_id, source, self.conversation_id, chat).title
 
     def _read(self, source: str) -> tuple[Tail, list[Event]]:
         resume = import_module(f"quoth.sources.{source.replace('-', '_')}").resume
@@ -212,14 +212,14 @@ class _TranscriptUpdate:
             tail = resume(self._file, self._options)
             events = list(tail)
         # Cursor's transcripts do not name their folder.
-        folder = self._sighting.folder
+        folder = self._live.folder
         return tail, [
             replace(each, folder=each.folder or folder) if isinstance(each, Chat) else each for each in events
         ]
 
     def _was_read(self, source: str, events: list[Event]) -> bool:
         """Whether some of the transcript may be stored or forgotten. Only the whole shows where new turns then go."""
-        space_id, ids = self._bound.space_id, {each.id for each in events if isinstance(each, Chat) and each.id}
+        space_id, ids = self._scope.space_id, {each.id for each in events if isinstance(each, Chat) and each.id}
         return bool(self._erasures) or any(self._store.conversations.by_source_id(space_id, source, id) for id in ids)
 
     def _commit(
@@ -230,8 +230,8 @@ class _TranscriptUpdate:
         for each in timed:
             _count(*each)
         for start in range(0, len(turns) or 1, BATCH_TURNS):
-            with store.transaction(self._bound.space):
-                space_id = store.spaces.ensure(self._bound.space)
+            with store.transaction(self._scope.space):
+                space_id = store.spaces.ensure(self._scope.space)
                 stored = store.captures.bookmark(space_id, self._file.label), store.spaces.erasures(space_id)
                 if stored != (self._mark, self._erasures):
                     raise _BookmarkMoved
@@ -261,7 +261,7 @@ class _TranscriptUpdate:
     def _zone(self, turns: list[tuple[IncomingChat, Turn]]) -> tzinfo:
         """Finding the machine's zone is slow, and only a wall clock needs it."""
         has_wall_clock = any(turn.time and not turn.time.tzinfo for _, turn in turns)
-        return self._bound.settings.zone if has_wall_clock else UTC
+        return self._scope.settings.zone if has_wall_clock else UTC
 
 
 def _source_of(file: DiskFile, host: str) -> str | None:
@@ -298,37 +298,37 @@ _HANDOFFS_READ = (1, 500)
 class Checkout:
     """What has the project's name and no folder at all counts as this checkout's."""
 
-    def __init__(self, bound: SpaceScope, folder: str) -> None:
-        self._bound = bound
-        self._store = bound.store
+    def __init__(self, scope: SpaceScope, folder: str) -> None:
+        self._scope = scope
+        self._store = scope.store
         self._project = project_of(folder)
         self._path = checkout_of(folder)
 
     def sessions(self, limit: int) -> list[Session]:
-        space_id, named = self._bound.space_id, self._named
+        space_id, named = self._scope.space_id, self._named
         listed = self._store.sessions.listed(space_id, None, None)
         own = (each.id for each in listed if each.conversation_id in named and self._has(named[each.conversation_id]))
-        return Sessions(self._store, self._bound.settings).manifests(space_id, list(islice(own, limit)))
+        return Sessions(self._store, self._scope.settings).manifests(space_id, list(islice(own, limit)))
 
     def handoff(self) -> Handoff | None:
         from quoth.derived.profile import Handoffs
 
-        handoffs = Handoffs(self._bound, "hook")
+        handoffs = Handoffs(self._scope, "hook")
         limits = _HANDOFFS_READ if self._project else ()
         listed = (each for limit in limits for each in handoffs.list(project=self._project, limit=limit))
         return next(filter(self._left, listed), None)
 
     @cached_property
     def _named(self) -> dict[int, Conversation]:
-        stored, name = self._store.conversations.all(self._bound.space_id), folded(self._project or "")
+        stored, name = self._store.conversations.all(self._scope.space_id), folded(self._project or "")
         return {id: each for id, each in stored.items() if each.project and folded(each.project) == name}
 
     def _has(self, conversation: Conversation) -> bool:
-        noted = self._store.captures.checkout("conversations", self._bound.space_id, conversation.ref)
+        noted = self._store.captures.checkout("conversations", self._scope.space_id, conversation.ref)
         return (noted or (conversation.folder and checkout_of(conversation.folder))) in (None, self._path)
 
     def _left(self, handoff: Handoff) -> bool:
-        if noted := self._store.captures.checkout("handoffs", self._bound.space_id, handoff.ref):
+        if noted := self._store.captures.checkout("handoffs", self._scope.space_id, handoff.ref):
             return noted == self._path
         return all(self._has(each) for each in self._named.values() if each.ref == handoff.conversation_ref)
 
@@ -346,24 +346,24 @@ class Exclusions:
     With neither, the running conversation is meant.
     """
 
-    def __init__(self, bound: SpaceScope, sightings: LiveConversations) -> None:
-        self._bound = bound
-        self._store = bound.store
-        self._sightings = sightings
+    def __init__(self, scope: SpaceScope, live_conversations: LiveConversations) -> None:
+        self._scope = scope
+        self._store = scope.store
+        self._live_conversations = live_conversations
 
     def list(self) -> builtins.list[Exclusion]:
         return [self._shown(period) for period in self._active()]
 
-    def cover(self, sighting: LiveConversation) -> bool:
-        return any(covers(period, sighting.session, folder=sighting.folder) for period in self._active())
+    def cover(self, live: LiveConversation) -> bool:
+        return any(covers(period, live.session, folder=live.folder) for period in self._active())
 
     def catch_up(self) -> None:
         """Read the excluded transcripts to their ends. That marks their turns as kept out, wherever they turn up."""
 
-        for sighting in filter(self.cover, self._sightings.all()):
+        for live in filter(self.cover, self._live_conversations.all()):
             with suppress(Unreadable, OSError):
-                if is_behind(self._bound, sighting):
-                    follow(self._bound, sighting)
+                if is_behind(self._scope, live):
+                    follow(self._scope, live)
 
     def check_handoff(self, conversation: Conversation | None, project: str | None) -> None:
         """Refuse a hand-off for what is excluded. With no conversation, it may be from any that is running."""
@@ -382,9 +382,9 @@ class Exclusions:
     def exclude(self, conversation: str | None = None, *, project: str | None = None) -> Exclusion:
         """Capture no more of it. What is stored already stays."""
         kind, name, folder = self._subject(conversation, project)
-        with self._store.transaction(self._bound.space):
+        with self._store.transaction(self._scope.space):
             if not any(folder in (None, each.folder) and each.end is None for each in self._find(kind, name)):
-                space_id = self._store.spaces.ensure(self._bound.space)
+                space_id = self._store.spaces.ensure(self._scope.space)
                 self._store.captures.start_period(space_id, kind, name, folder, now_micros())
             return self._shown(self._find(kind, name)[-1])
 
@@ -395,23 +395,23 @@ class Exclusions:
         if not periods:
             raise NotFound(f"The {kind} {name!r} is not excluded by itself. `quoth capture` lists what is.")
         self.catch_up()  # Transcripts lag behind hooks.
-        with self._store.transaction(self._bound.space):
+        with self._store.transaction(self._scope.space):
             for period in periods:
                 self._store.captures.end_period(period.id, now_micros())
             # An import meanwhile also left out what was said before the exclusion.
-            self._store.imports.reopen(self._bound.space_id)
+            self._store.imports.reopen(self._scope.space_id)
         return self._shown(periods[0])
 
     def _active(self) -> builtins.list[ExclusionPeriod]:
         """One that was ended by a clock that was ahead keeps turns out until then."""
-        periods = self._store.captures.periods(self._bound.space_id)
+        periods = self._store.captures.periods(self._scope.space_id)
         return [period for period in periods if period.end is None or is_ahead(period.end)]
 
     def _find(self, kind: Subject, name: str) -> builtins.list[ExclusionPeriod]:
         return [period for period in self._active() if period.kind == kind and covers(period, name, name)]
 
     def _shown(self, period: ExclusionPeriod) -> Exclusion:
-        stored = self._store.conversations.all(self._bound.space_id).values()
+        stored = self._store.conversations.all(self._scope.space_id).values()
         live = (each for each in stored if each.source in LIVE_SOURCES and not each.trashed)
         refs = tuple(each.ref for each in live if covers(period, each.source_id, each.project, each.folder))
         since = instant(period.start) or datetime.now(UTC)
@@ -432,9 +432,9 @@ class Exclusions:
     def _session_named(self, name: str) -> str:
         from quoth.chats.conversations import named
 
-        if self._find("conversation", name) or any(each.session == name for each in self._sightings.all()):
+        if self._find("conversation", name) or any(each.session == name for each in self._live_conversations.all()):
             return name.partition("/")[0]
-        _, stored = named(self._store, self._bound.space_id, name, trashed=None)
+        _, stored = named(self._store, self._scope.space_id, name, trashed=None)
         if stored.source not in LIVE_SOURCES or not stored.source_id:
             raise InvalidInput(
                 f"Hooks do not capture {stored.ref}, which is from {stored.source}. `quoth trash` hides it."
@@ -446,7 +446,7 @@ class Exclusions:
         found = self._told() if _told_ids() else self._running_in(project_of(str(Path.cwd())))
         if not found:
             raise NotFound(
-                f"No hook has shown a running conversation here to the space {self._bound.space} of {self._bound.home}."
+                f"No hook has shown a running conversation here to the space {self._scope.space} of {self._scope.home}."
                 " Run this in the project's folder, with the --home and --space of the hooks, or name the conversation."
             )
         if found[1:]:
@@ -464,7 +464,7 @@ class Exclusions:
         return [e for e in found if e.moment in ("prompt", "compact") and e.age < _LONGEST_TURN_SECONDS] or found
 
     def _open(self) -> builtins.list[LiveConversation]:
-        return [each for each in self._sightings.all() if each.session and each.moment != "end"]
+        return [each for each in self._live_conversations.all() if each.session and each.moment != "end"]
 
 
 def _told_ids() -> set[str]:

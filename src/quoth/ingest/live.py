@@ -232,16 +232,16 @@ def _apart(extra: dict[str, Any], reserved: frozenset[str]) -> dict[str, Any]:
 _log = logging.getLogger("quoth")
 
 
-def record(bound: SpaceScope, filed_by: str, conversation: Id, said: LiveTurn) -> Recorded:
-    name, settings = required_id(conversation, "The conversation"), bound.settings
+def record(scope: SpaceScope, filed_by: str, conversation: Id, said: LiveTurn) -> Recorded:
+    name, settings = required_id(conversation, "The conversation"), scope.settings
     turns, quoted = said.turns(settings), said.quote(settings)
     labels, room = Chat(title=optional_name(said.title), project=said.valid_project()), said.valid_room(settings)
 
     def commit() -> Recorded:
-        with bound.store.transaction(bound.space):
-            return _TurnWriter(bound, filed_by, name).store(list(turns), said.turn_id, quoted, labels, room)
+        with scope.store.transaction(scope.space):
+            return _TurnWriter(scope, filed_by, name).store(list(turns), said.turn_id, quoted, labels, room)
 
-    recorded = bound.store.retrying(commit) if turns else Recorded()
+    recorded = scope.store.retrying(commit) if turns else Recorded()
     warnings = (*said.warnings, *recorded.warnings)
     for warning in warnings:
         _log.warning(warning)
@@ -249,13 +249,13 @@ def record(bound: SpaceScope, filed_by: str, conversation: Id, said: LiveTurn) -
 
 
 class _TurnWriter:
-    def __init__(self, bound: SpaceScope, filed_by: str, conversation: str) -> None:
+    def __init__(self, scope: SpaceScope, filed_by: str, conversation: str) -> None:
         # Ids are unique, and senders blocked, across the whole record. The chat is named among the visible ones.
-        self._store, self._hidden = bound.store.whole, bound.store.hidden
-        self._zone = bound.settings.zone
+        self._store, self._hidden = scope.store.whole, scope.store.hidden
+        self._zone = scope.settings.zone
         self._filed_by = filed_by
-        self._space_id = bound.store.spaces.ensure(bound.space)
-        chat = chat_named(bound.store, self._space_id, conversation)
+        self._space_id = scope.store.spaces.ensure(scope.space)
+        chat = chat_named(scope.store, self._space_id, conversation)
         self._chat_id, self._strands = chat.id, chat.strands
         self._warnings = [chat.doubt] if chat.doubt else []
         # Read under the write lock, so that the times of racing writers are in the order of their turns.

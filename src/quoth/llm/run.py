@@ -77,7 +77,7 @@ class ModelRun:
 
     def __init__(
         self,
-        bound: SpaceScope,
+        scope: SpaceScope,
         sending: str,
         *,
         max_tokens: int | None = None,
@@ -89,8 +89,8 @@ class ModelRun:
         `answer_share` is the part of `llm_context` that is kept for each answer.
         Raises InvalidInput if `llm` is set and its extra, model name or key is missing.
         """
-        settings = bound.settings.with_flags(max_tokens=max_tokens)
-        self._bound = bound
+        settings = scope.settings.with_flags(max_tokens=max_tokens)
+        self._scope = scope
         self._sending = sending
         self._progress = progress
         self._cap = settings.max_tokens
@@ -127,7 +127,7 @@ class ModelRun:
 
     def room(self, shape: type[BaseModel], instructions: str) -> int:
         """How many tokens of data, as `context.budget` counts them, fit in one request."""
-        context = self._bound.settings.llm_context
+        context = self._scope.settings.llm_context
         fixed = tokens("".join(framed(instructions, "", shape.model_json_schema())))
         room = int((context - self._answer_tokens - fixed) / _ESTIMATE_SLACK)
         if room < _LEAST_ROOM:
@@ -154,7 +154,7 @@ class ModelRun:
         """
         assert self._endpoint and self._line, "no model is configured"
         # An import's run can reach several spaces. An answer is kept in that of its messages.
-        store, space = self._bound.store, sources[0].space if sources else self._bound.space
+        store, space = self._scope.store, sources[0].space if sources else self._scope.space
         data = without_repeats(data, notes, sources)
         request = ModelRequest(shape, *framed(instructions, data, shape.model_json_schema()), self._answer_tokens)
         asked = [self._endpoint.url, self.model, request.instructions, request.data, [each.ref for each in sources]]
@@ -197,7 +197,7 @@ class ModelRun:
 
     def _set_aside(self, is_rest_undone: bool) -> None:
         """Under a tight cap, a chunk that always fails would use up every run. So it waits for the untried ones."""
-        store = self._bound.store
+        store = self._scope.store
         with store.transaction(*{space for space, _ in self._unanswered.values()}):
             for key, (space, sources) in self._unanswered.items():
                 if is_rest_undone:

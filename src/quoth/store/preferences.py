@@ -48,7 +48,7 @@ class EvidenceRow(NamedTuple):
     """A piece of evidence as it is read back."""
 
     preference_id: int
-    sighting: NewEvidence
+    observation: NewEvidence
     conversation_ref: str | None
     message_ref: str | None
     trashed: bool
@@ -98,8 +98,8 @@ class PreferenceTable:
             self._db.run(f"UPDATE {table} SET preference_id = ? WHERE preference_id = ?", [kept_id, absorbed_id])
         self.delete(absorbed_id)
 
-    def cite(self, space_id: int, preference_id: int, sighting: NewEvidence, citations: Iterable[Citation]) -> None:
-        packed = sighting._replace(filed_by=pack(sighting.filed_by), project=pack(sighting.project))
+    def cite(self, space_id: int, preference_id: int, observation: NewEvidence, citations: Iterable[Citation]) -> None:
+        packed = observation._replace(filed_by=pack(observation.filed_by), project=pack(observation.project))
         self._db.run_many(
             "INSERT INTO preference_evidence (space_id, preference_id, action, source, time, filed_by, project,"
             " conversation_id, message_id) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",

@@ -290,7 +290,7 @@ def _fill(staged: MemoryParts, target: MemoryParts, progress: Report) -> None:
         return
     transfer(staged, target, progress)
     for space in staged.store.spaces.all():
-        files = NoteFiles(staged.bound(space))
+        files = NoteFiles(staged.scope(space))
         for id in files.ids():
             files.delete(id)
 

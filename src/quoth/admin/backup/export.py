@@ -53,9 +53,9 @@ def _export(folder: Path, only: str | None, progress: Report, ground: MemoryPart
         spaces = ground.spaces() if only is None else [only]
         for done, space in enumerate(spaces):
             progress(Progress(phase="exporting", done=done, total=len(spaces), unit="spaces", messages=messages))
-            bound = ground.bound(space)
-            copy = bound._replace(home=staged)
-            written = {name: _write(copy.folder / f"{name}.jsonl", rows) for name, rows in _files(bound, copy)}
+            scope = ground.scope(space)
+            copy = scope._replace(home=staged)
+            written = {name: _write(copy.folder / f"{name}.jsonl", rows) for name, rows in _files(scope, copy)}
             messages += written["messages"] + written["trash"]
     about = {"format": "quoth-export", "version": _VERSION, "quoth": __version__, "created": datetime.now(UTC)}
     _write(staged / "export.json", [about | {"spaces": spaces}])
@@ -66,10 +66,10 @@ def _export(folder: Path, only: str | None, progress: Report, ground: MemoryPart
     return Copied(place=str(folder), spaces=len(spaces), messages=messages, skipped=tuple(skipped), notices=notices)
 
 
-def _files(bound: SpaceScope, copy: SpaceScope) -> Iterator[tuple[str, Iterable[Any]]]:
-    store, space, space_id = bound.store, bound.space, bound.space_id
-    conversations, people = Conversations(store, bound.settings), People(store, bound.settings)
-    portrait, tasks, notes = Profile(bound, _READER).read(), Tasks(bound), NoteFiles(copy)
+def _files(scope: SpaceScope, copy: SpaceScope) -> Iterator[tuple[str, Iterable[Any]]]:
+    store, space, space_id = scope.store, scope.space, scope.space_id
+    conversations, people = Conversations(store, scope.settings), People(store, scope.settings)
+    portrait, tasks, notes = Profile(scope, _READER).read(), Tasks(scope), NoteFiles(copy)
     yield "messages", store.exporting.with_markers({space: space_id})
     yield "trash", store.exporting.records(space, space_id, trashed=True)
     yield "forgotten", filter(None, [store.exporting.markers({space: space_id})])
@@ -80,26 +80,26 @@ def _files(bound: SpaceScope, copy: SpaceScope) -> Iterator[tuple[str, Iterable[
     yield "profile", [{"name": name, "value": value} for name, value in portrait.fields.items()]
     yield "preferences", portrait.preferences
     yield "tasks", tasks.list() + tasks.list(closed=True)
-    yield "proposals", _proposals(bound)
-    yield "handoffs", Handoffs(bound, _READER).list(limit=sys.maxsize)
-    yield "summaries", _summaries(bound)
+    yield "proposals", _proposals(scope)
+    yield "handoffs", Handoffs(scope, _READER).list(limit=sys.maxsize)
+    yield "summaries", _summaries(scope)
     yield "rosters", store.rosters.export(space, space_id)
     yield "aliases", store.rosters.aliases.export(space, space_id)
     yield "members", [{"id": id, "file": f"members/{notes.path(id).name}"} for id in notes.ids()]
 
 
-def _proposals(bound: SpaceScope) -> Iterator[Any]:
+def _proposals(scope: SpaceScope) -> Iterator[Any]:
     """As they are stored: the queue's own listing writes, to mark those that went stale."""
-    proposals = bound.store.proposals
-    ids = sorted(id for status in STATUSES for id in proposals.with_status(bound.space_id, status))
+    proposals = scope.store.proposals
+    ids = sorted(id for status in STATUSES for id in proposals.with_status(scope.space_id, status))
     for start in range(0, len(ids), _PROPOSALS_AT_ONCE):
-        found = proposals.load(bound.space_id, ids[start : start + _PROPOSALS_AT_ONCE])
+        found = proposals.load(scope.space_id, ids[start : start + _PROPOSALS_AT_ONCE])
         yield from (found[id] for id in sorted(found))
 
 
-def _summaries(bound: SpaceScope) -> Iterator[Any]:
-    for session in bound.store.sessions.listed(bound.space_id):
-        yield from bound.store.summaries.of_session(session.id)
+def _summaries(scope: SpaceScope) -> Iterator[Any]:
+    for session in scope.store.sessions.listed(scope.space_id):
+        yield from scope.store.summaries.of_session(session.id)
 
 
 def _write(path: Path, values: Iterable[Any]) -> int:

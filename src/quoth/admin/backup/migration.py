@@ -23,7 +23,7 @@ def to_database(ground: MemoryParts, url: str, progress: Report) -> Copied:
         if not _is_done(source, target, progress):
             transfer(source, target, progress, then=lambda: _hand_over_vectors(source, target))
             target.store.copying.finish()
-        strays = [file for space in source.spaces() for file in member_notes(source.bound(space)).strays()]
+        strays = [file for space in source.spaces() for file in member_notes(source.scope(space)).strays()]
         notices = [
             "To use it, set QUOTH_DATABASE_URL to that URL wherever Quoth runs, or database_url in"
             f" {source.home / CONFIG_FILE}. Then run `quoth index`.",

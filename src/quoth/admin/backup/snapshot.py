@@ -43,7 +43,7 @@ class MemoryParts(NamedTuple):
     # Finishes a forget that was cut short in the home that it is given.
     finish_forget: Callable[[SpaceScope], None]
 
-    def bound(self, space: str) -> SpaceScope:
+    def scope(self, space: str) -> SpaceScope:
         return SpaceScope(self.store, self.settings, self.home, space)
 
     def spaces_with_files(self) -> list[str]:
@@ -226,12 +226,12 @@ def gathered(ground: MemoryParts, home: Path, *, history: bool = True, only: str
         with ExitStack() as locks:
             locks.enter_context(_no_forget(ground))
             for space in sorted(contested):
-                locks.enter_context(_deciding(ground.bound(space)))
+                locks.enter_context(_deciding(ground.scope(space)))
             for space in sorted(outdated()):
-                bound = ground.bound(space)
-                with nullcontext() if space in contested else _deciding(bound):
-                    changes[space] = store.copying.changes_to_files(bound.space_id)
-                    skipped[space] = _copy_files(bound, bound._replace(home=home), history)
+                scope = ground.scope(space)
+                with nullcontext() if space in contested else _deciding(scope):
+                    changes[space] = store.copying.changes_to_files(scope.space_id)
+                    skipped[space] = _copy_files(scope, scope._replace(home=home), history)
             with store.snapshot():
                 spaces = store.spaces.all()
                 if late := outdated():
@@ -240,7 +240,7 @@ def gathered(ground: MemoryParts, home: Path, *, history: bool = True, only: str
                 locks.close()
                 for space in spaces if store.is_shared else ():
                     if only in (None, space):
-                        write_member_notes(ground.bound(space), home)
+                        write_member_notes(ground.scope(space), home)
                 yield [line for lines in skipped.values() for line in lines]
                 return
     raise Busy("The vaults kept changing while they were copied. Try again.")
@@ -259,36 +259,36 @@ def _no_forget(ground: MemoryParts) -> Iterator[None]:
         yield
 
 
-def _deciding(bound: SpaceScope) -> AbstractContextManager[None]:
-    vault = Vault(bound)
-    return Journal(bound, vault).deciding() if vault.managed else nullcontext()
+def _deciding(scope: SpaceScope) -> AbstractContextManager[None]:
+    vault = Vault(scope)
+    return Journal(scope, vault).deciding() if vault.managed else nullcontext()
 
 
-def _copy_files(bound: SpaceScope, copy: SpaceScope, history: bool) -> list[str]:
+def _copy_files(scope: SpaceScope, copy: SpaceScope, history: bool) -> list[str]:
     remove(copy.folder)
-    with vault_lock(bound.home, bound.folder.resolve() / bound.own_vault.name):
-        skipped = copy_vault(bound, copy, history)
+    with vault_lock(scope.home, scope.folder.resolve() / scope.own_vault.name):
+        skipped = copy_vault(scope, copy, history)
     clean_git_config(copy.own_vault / ".git" / "config")
-    if not bound.store.is_shared and (bound.folder / MEMBERS).exists():
-        with bound.store.transaction(bound.space):
-            skipped += copy_tree(bound.folder / MEMBERS, copy.folder / MEMBERS, is_lasting)
+    if not scope.store.is_shared and (scope.folder / MEMBERS).exists():
+        with scope.store.transaction(scope.space):
+            skipped += copy_tree(scope.folder / MEMBERS, copy.folder / MEMBERS, is_lasting)
     return skipped
 
 
-def copy_vault(bound: SpaceScope, copy: SpaceScope, history: bool) -> list[str]:
+def copy_vault(scope: SpaceScope, copy: SpaceScope, history: bool) -> list[str]:
     def is_wanted(path: Path) -> bool:
-        is_git_lock = path.suffix == ".lock" and ".git" in path.parts[len(bound.own_vault.parts) :]
+        is_git_lock = path.suffix == ".lock" and ".git" in path.parts[len(scope.own_vault.parts) :]
         return is_lasting(path) and not is_git_lock and (history or path.name != ".git")
 
-    return copy_tree(bound.own_vault, copy.own_vault, is_wanted)
+    return copy_tree(scope.own_vault, copy.own_vault, is_wanted)
 
 
 def is_lasting(path: Path) -> bool:
     return not _HALF_WRITTEN.fullmatch(path.name)
 
 
-def write_member_notes(bound: SpaceScope, home: Path) -> None:
-    notes, files = member_notes(bound), NoteFiles(bound._replace(home=home))
+def write_member_notes(scope: SpaceScope, home: Path) -> None:
+    notes, files = member_notes(scope), NoteFiles(scope._replace(home=home))
     for id in notes.ids():
         files.write(id, notes.read(id) or "")
 
@@ -345,7 +345,7 @@ def _counted(
 def _notes_differing(source: MemoryParts, target: MemoryParts, write: bool) -> int:
     differing = 0
     for space in source.store.spaces.all():
-        notes, copies = member_notes(source.bound(space)), member_notes(target.bound(space))
+        notes, copies = member_notes(source.scope(space)), member_notes(target.scope(space))
         for id in sorted({*notes.ids(), *copies.ids()}):
             note = notes.read(id)
             if note != copies.read(id):
@@ -380,7 +380,7 @@ def from_any_home(
         copy.check_not_empty(ground.home)
         remove_backups(home)
         # The owner's own vault is no part of a copy, and is left alone.
-        copy.finish_forget(copy._replace(settings=replace(copy.settings, vault=None)).bound(copy.settings.space))
+        copy.finish_forget(copy._replace(settings=replace(copy.settings, vault=None)).scope(copy.settings.space))
         copied = job(copy, private_folder(folder))
     return replace(copied, skipped=(*skipped, *copied.skipped))
 
@@ -392,11 +392,11 @@ def _duplicate(ground: MemoryParts, home: Path, progress: Report) -> list[str]:
         before, skipped = _file_states(ground.home), []
         for name in (CONFIG_FILE, FORGET_JOURNAL, UNSCRUBBED):
             skipped += copy_tree((ground.home / name).resolve(), private_folder(home) / name)
-        for bound in map(ground.bound, ground.spaces_with_files()):
-            copy = bound._replace(home=home)
-            skipped += copy_vault(bound, copy, history=True)
+        for scope in map(ground.scope, ground.spaces_with_files()):
+            copy = scope._replace(home=home)
+            skipped += copy_vault(scope, copy, history=True)
             if not ground.store.is_shared:
-                skipped += copy_tree(bound.folder / MEMBERS, copy.folder / MEMBERS, is_lasting)
+                skipped += copy_tree(scope.folder / MEMBERS, copy.folder / MEMBERS, is_lasting)
         if _copy_record(ground, home, progress) and _file_states(ground.home) == before:
             return skipped
     raise Busy(f"{ground.home} kept changing while it was copied. Stop what writes to it, and try again.")
@@ -414,7 +414,7 @@ def _copy_record(ground: MemoryParts, home: Path, progress: Report) -> bool:
             # A forget's journal names the record that it is for.
             copy.store.copying.take_identity(store.identity)
         for space in store.spaces.all():
-            write_member_notes(ground.bound(space), home)
+            write_member_notes(ground.scope(space), home)
     return True
 
 

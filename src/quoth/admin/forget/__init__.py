@@ -28,21 +28,21 @@ _SHARED_WAIT_SECONDS = 600
 
 
 class Forgetting:
-    def __init__(self, bound: SpaceScope, recall: Callable[[], SearchEngine], scrubber: Scrubber) -> None:
-        self._bound = bound
+    def __init__(self, scope: SpaceScope, recall: Callable[[], SearchEngine], scrubber: Scrubber) -> None:
+        self._scope = scope
         self._recall = recall
         self._scrubber = scrubber
-        self._runner = ForgetRunner(bound, scrubber)
+        self._runner = ForgetRunner(scope, scrubber)
 
     @property
     def is_unfinished(self) -> bool:
         """Whether a forget is running in this home or was cut short, or erased bytes still wait for their scrub."""
-        return (self._bound.home / FORGET_JOURNAL).exists() or bool(unscrubbed(self._bound.home))
+        return (self._scope.home / FORGET_JOURNAL).exists() or bool(unscrubbed(self._scope.home))
 
     @property
     def erasures(self) -> int:
         """How often text was erased from the space. Whatever was read under a lower count may hold erased words."""
-        return self._bound.store.spaces.erasures(self._bound.space_id)
+        return self._scope.store.spaces.erasures(self._scope.space_id)
 
     def plan(
         self,
@@ -66,16 +66,16 @@ class Forgetting:
             everything=everything,
         )
         selecting.check(selection)
-        bound = self._bound
-        with bound.store.snapshot():
-            selector = selecting.Selector(bound, selection)
+        scope = self._scope
+        with scope.store.snapshot():
+            selector = selecting.Selector(scope, selection)
             order = selector.order()
-            counts = self._with_backups(order, prepared(bound, order).counts())
-            sample = bound.store.messages.load_with_trash(bound.space_id, order.messages[:_SAMPLE_SIZE])
-        traces = survey(bound, files.unwanted(bound, order))
-        cleans_vault = any(each.managed for each in traces.notes) or (everything and bound.own_vault.is_dir())
+            counts = self._with_backups(order, prepared(scope, order).counts())
+            sample = scope.store.messages.load_with_trash(scope.space_id, order.messages[:_SAMPLE_SIZE])
+        traces = survey(scope, files.unwanted(scope, order))
+        cleans_vault = any(each.managed for each in traces.notes) or (everything and scope.own_vault.is_dir())
         return ForgetPlan(
-            space=bound.space,
+            space=scope.space,
             selection=selection,
             counts=counts | ({"vaults": 1} if everything and cleans_vault else {}),
             sample=tuple(sample[id] for id in order.messages[:_SAMPLE_SIZE] if id in sample),
@@ -88,24 +88,24 @@ class Forgetting:
 
     def carry_out(self, plan: ForgetPlan) -> ForgetReport:
         """Erase for good what the plan's selection means now, then look for copies."""
-        bound, selection, runner = self._bound, plan.selection, self._runner
-        if plan.space != bound.space:
-            raise QuothError(f"This plan is for the space {plan.space}, not for {bound.space}.")
+        scope, selection, runner = self._scope, plan.selection, self._runner
+        if plan.space != scope.space:
+            raise QuothError(f"This plan is for the space {plan.space}, not for {scope.space}.")
         selecting.check(selection)
-        if not bound.home.is_dir() and not bound.space_id:
-            return ForgetReport(space=bound.space, out_of_reach=plan.out_of_reach)
+        if not scope.home.is_dir() and not scope.space_id:
+            return ForgetReport(space=scope.space, out_of_reach=plan.out_of_reach)
         with self._alone():
             with suppress(QuothError, OSError):  # What a retract still owes, even if this finds nothing to erase.
                 self._scrubber.scrub()
-            with bound.store.transaction(bound.space):
-                selector = selecting.Selector(bound, selection)
+            with scope.store.transaction(scope.space):
+                selector = selecting.Selector(scope, selection)
                 order = selector.order()
                 namesakes = tuple(_stays(each, is_whole=bool(order.names)) for each in selector.namesakes())
                 if not (order.reaches_messages or order.conversations):
-                    return ForgetReport(space=bound.space, left=namesakes, out_of_reach=plan.out_of_reach)
+                    return ForgetReport(space=scope.space, left=namesakes, out_of_reach=plan.out_of_reach)
                 reach = runner.begin(order)
                 counts = self._with_backups(order, reach.counts())
-                if bound.space_id:
+                if scope.space_id:
                     reach.erase()
             traces, unfinished = VaultTraces(), []
             try:
@@ -113,9 +113,9 @@ class Forgetting:
                 self._scrubber.scrub()
             except (QuothError, OSError) as error:
                 unfinished = [f"It is not finished, and the next start tries again: {error}"]
-        search = CopySearch(bound, self._recall(), order, selection.matching)
+        search = CopySearch(scope, self._recall(), order, selection.matching)
         return ForgetReport(
-            space=bound.space,
+            space=scope.space,
             counts=counts | ({"vaults": 1} if "vaults" in plan.counts else {}),
             notes=tuple(map(_note_name, traces.notes)),
             cleans_vault=any(each.managed for each in traces.notes),
@@ -129,7 +129,7 @@ class Forgetting:
     @contextmanager
     def _alone(self) -> Iterator[None]:
         """A running import has matched its files against messages that would be gone."""
-        store = self._bound.store
+        store = self._scope.store
         with self._runner.alone(), ExitStack() as held:
             if store.is_shared:
                 held.enter_context(store.lock("forget", _SHARED_WAIT_SECONDS))
@@ -141,7 +141,7 @@ class Forgetting:
                 yield
 
     def _with_backups(self, order: ForgetOrder, counts: dict[str, int]) -> dict[str, int]:
-        backups = len(backups_in(self._bound.home)) if counts or order.phrase else 0
+        backups = len(backups_in(self._scope.home)) if counts or order.phrase else 0
         return counts | ({"automatic_backups": backups} if backups else {})
 
     def _notices(self, selection: Selection, by_name: int) -> Iterator[str]:
@@ -155,25 +155,25 @@ class Forgetting:
             yield "A message without a time is in no period, and stays."
 
     def _other_spaces(self) -> str:
-        names = sorted(self._bound.store.spaces.all().keys() - {self._bound.space})
+        names = sorted(self._scope.store.spaces.all().keys() - {self._scope.space})
         more = f" and {len(names) - _SAMPLE_SIZE:,} more" if len(names) > _SAMPLE_SIZE else ""
         return ", ".join(names[:_SAMPLE_SIZE]) + more
 
     def _out_of_reach(self, traces: VaultTraces) -> Iterator[str]:
-        bound = self._bound
+        scope = self._scope
         for vault in dict.fromkeys(each.vault for each in traces.notes if not each.managed):
             yield f"Your own vault {vault} and its git history: Quoth lists the notes, and does not change them."
         yield "The original exports and transcripts, and whatever was sent to an agent or a model."
         yield "Backups and exports that are kept elsewhere, snapshots of the disk, and its freed blocks."
-        if bound.store.is_shared:
+        if scope.store.is_shared:
             yield (
                 "PostgreSQL's own files, until it reuses their space, and its write-ahead log, replicas and backups."
                 " Other workers wipe their indexes when they next run; a vault on another machine is not cleaned."
             )
             if others := self._other_spaces():
                 yield f"The other spaces, which were neither changed nor searched for copies: {others}."
-            if (bound.home / DATABASE_FILE).exists():
-                yield f"{bound.home / DATABASE_FILE} and its member notes, from before the move to PostgreSQL."
+            if (scope.home / DATABASE_FILE).exists():
+                yield f"{scope.home / DATABASE_FILE} and its member notes, from before the move to PostgreSQL."
 
 
 def _names(given: Iterable[str]) -> tuple[str, ...]:

@@ -8,16 +8,16 @@ from quoth.store.people import HandleKey
 from quoth.store.scope import SpaceScope
 
 
-def retract(bound: SpaceScope, conversation: Id | None, id: Id | None, author_id: Id | None) -> int:
+def retract(scope: SpaceScope, conversation: Id | None, id: Id | None, author_id: Id | None) -> int:
     turn_id, author = optional_id(id, "id"), optional_id(author_id, "author_id")
     if (id is None) == (author_id is None) or not (turn_id or author):
         raise InvalidInput("Name what to retract: either a turn's `id` or an `author_id`.")
     if turn_id and conversation is None:
         raise InvalidInput("A turn's id is unique only in its conversation. Name the conversation too.")
-    store, space_id = bound.store, bound.space_id
+    store, space_id = scope.store, scope.space_id
     if not space_id:
         return 0
-    with bound.erasing(batched=True) as erase:
+    with scope.erasing(batched=True) as erase:
         if conversation is None:
             conversations = store.rosters.live.conversations(space_id)
         else:

@@ -33,25 +33,25 @@ from quoth.store.sqlite.files import remove_backups
 # Cleaning the home's files, once the record has forgotten.
 
 
-def unwanted(bound: SpaceScope, order: ForgetOrder) -> ForgottenTexts:
+def unwanted(scope: SpaceScope, order: ForgetOrder) -> ForgottenTexts:
     """What the vault is to lose."""
     said = [(ref, text) for ref, text in order.said]
     whole = ForgottenTexts(said=lambda: said, phrases=[order.phrase] if order.phrase else [])
-    if order.unattended_since is None or not _was_noted_before(bound, whole, order.unattended_since):
+    if order.unattended_since is None or not _was_noted_before(scope, whole, order.unattended_since):
         return whole
     # Otherwise anyone in a chat could erase a note, by repeating its words and retracting them.
     return ForgottenTexts(said=lambda: [(ref, "") for ref, _ in said])
 
 
-def clean_small_files(bound: SpaceScope, order: ForgetOrder) -> None:
+def clean_small_files(scope: SpaceScope, order: ForgetOrder) -> None:
     """Logs, what locks say of their holders, the hooks' notes, and what a killed write left."""
-    home = bound.home
+    home = scope.home
     for log in (home / "hooks").glob("*.jsonl"):
         lines = log.read_bytes().splitlines(keepends=True)
         kept = [line for line in lines if not _holds(order, line)]
         if kept != lines:
             write_atomically(log, b"".join(kept))
-    for file in _disposable(bound):
+    for file in _disposable(scope):
         with suppress(FileNotFoundError):
             if order.holds(file.name) or _holds(order, file.read_bytes()):
                 file.unlink()
@@ -66,8 +66,8 @@ def drop_dead_uploads(home: Path) -> None:
             remove_folder(folder)
 
 
-def drop_graph(bound: SpaceScope) -> None:
-    remove_folder(bound.home / "index" / "graph" / bound.folder.name)
+def drop_graph(scope: SpaceScope) -> None:
+    remove_folder(scope.home / "index" / "graph" / scope.folder.name)
 
 
 def remove_folder(folder: Path) -> None:
@@ -81,11 +81,11 @@ def remove_folder(folder: Path) -> None:
             shutil.rmtree(folder)
 
 
-def _disposable(bound: SpaceScope) -> Iterator[Path]:
-    yield from (bound.home / "locks").glob("*.holder")
-    yield from (bound.home / "hooks").glob(".*.tmp")
-    yield from (bound.folder / "live").glob("*")
-    yield from filter(Path.is_file, member_notes(bound).strays())
+def _disposable(scope: SpaceScope) -> Iterator[Path]:
+    yield from (scope.home / "locks").glob("*.holder")
+    yield from (scope.home / "hooks").glob(".*.tmp")
+    yield from (scope.folder / "live").glob("*")
+    yield from filter(Path.is_file, member_notes(scope).strays())
 
 
 def _holds(order: ForgetOrder, content: bytes) -> bool:
@@ -93,10 +93,10 @@ def _holds(order: ForgetOrder, content: bytes) -> bool:
     return order.holds(text) or order.holds(unescaped(text))
 
 
-def _was_noted_before(bound: SpaceScope, unwanted: ForgottenTexts, time: int) -> bool:
-    for trace in survey(bound, unwanted).notes:
+def _was_noted_before(scope: SpaceScope, unwanted: ForgottenTexts, time: int) -> bool:
+    for trace in survey(scope, unwanted).notes:
         if trace.managed and trace.holds and not trace.cites:
-            file = bound.own_vault / trace.path
+            file = scope.own_vault / trace.path
             if trace.history_only or not file.is_file() or file.stat().st_mtime * SECOND < time:
                 return True
     return False
@@ -180,8 +180,8 @@ _log = logging.getLogger("quoth")
 
 
 class ForgetRunner:
-    def __init__(self, bound: SpaceScope, scrubber: Scrubber) -> None:
-        self._bound = bound
+    def __init__(self, scope: SpaceScope, scrubber: Scrubber) -> None:
+        self._scope = scope
         self._scrubber = scrubber
 
     @contextmanager
@@ -189,12 +189,12 @@ class ForgetRunner:
         """One forget at a time in a home, with nothing left half done before it."""
         with ExitStack() as held:
             try:
-                held.enter_context(file_lock(self._bound.home, "forget", seconds))
+                held.enter_context(file_lock(self._scope.home, "forget", seconds))
             except Locked:
                 raise Busy("Another forget or a backup is running in this home. Try again when it ends.") from None
-            if order := ForgetOrder.read(self._bound.home):
-                ForgetRunner(self._bound._replace(space=order.space), self._scrubber)._resume(order)
-            close_journal(self._bound.home)
+            if order := ForgetOrder.read(self._scope.home):
+                ForgetRunner(self._scope._replace(space=order.space), self._scrubber)._resume(order)
+            close_journal(self._scope.home)
             yield
 
     @contextmanager
@@ -202,29 +202,29 @@ class ForgetRunner:
         """An accepted proposal could write the words back into the vault."""
         with ExitStack() as held:
             with suppress(QuothError):  # The user's vault may be out of reach, which must not stop a forget.
-                held.enter_context(Journal(self._bound, Vault(self._bound, None)).deciding())
+                held.enter_context(Journal(self._scope, Vault(self._scope, None)).deciding())
             yield
 
     def begin(self, order: ForgetOrder) -> ErasureTargets:
         """Inside the transaction in which the order was made."""
-        store, space_id = self._bound.store, self._bound.space_id
+        store, space_id = self._scope.store, self._scope.space_id
         order.identity, order.erasures = store.identity, store.spaces.erasures(space_id)
-        reach = prepared(self._bound, order)
-        order.write(self._bound.home)
+        reach = prepared(self._scope, order)
+        order.write(self._scope.home)
         return reach
 
     def finish(self, order: ForgetOrder) -> VaultTraces:
         """All that follows the record's transaction, but for the scrub, which is noted as owed."""
-        bound, traces = self._bound, VaultTraces()
+        scope, traces = self._scope, VaultTraces()
         if order.everything:
-            remove_folder(bound.folder)
+            remove_folder(scope.folder)
         if order.reaches_messages:
             traces = self._clean_vault(order)
-            drop_graph(bound)
-            drop_dead_uploads(bound.home)
-        clean_small_files(bound, order)
-        self._scrubber.note(bound.space_id)
-        close_journal(bound.home)
+            drop_graph(scope)
+            drop_dead_uploads(scope.home)
+        clean_small_files(scope, order)
+        self._scrubber.note(scope.space_id)
+        close_journal(scope.home)
         return traces
 
     def finish_quietly(self) -> None:
@@ -241,12 +241,12 @@ class ForgetRunner:
 
         With `batched` the scrub follows within a minute, together with that of other erasures.
         """
-        bound, orders = self._bound, []
+        scope, orders = self._scope, []
 
         def erase_in_record(messages: Collection[int] = (), quoting: Collection[int] = (), words: str = "") -> None:
-            times = (each.time for each in bound.store.matching.by_ids(messages).values())
+            times = (each.time for each in scope.store.matching.by_ids(messages).values())
             order = ForgetOrder(
-                space=bound.space,
+                space=scope.space,
                 messages=sorted(messages),
                 quoting=sorted(quoting),
                 said=[(None, words)],
@@ -256,7 +256,7 @@ class ForgetRunner:
             orders.append(order)
 
         with self.alone(), self.no_review():
-            with bound.store.transaction(bound.space):
+            with scope.store.transaction(scope.space):
                 yield erase_in_record
             try:
                 for order in orders:
@@ -268,14 +268,14 @@ class ForgetRunner:
                 warn_unfinished(error)
 
     def _resume(self, order: ForgetOrder) -> None:
-        bound, store = self._bound, self._bound.store
+        scope, store = self._scope, self._scope.store
         with self.no_review():
             # Under another record, as after a restore, the ids would mean other messages.
-            if order.identity == store.identity and bound.space_id:
-                with store.transaction(bound.space):
-                    is_undone = store.spaces.erasures(bound.space_id) == order.erasures
-                    if is_undone or store.tracing.by_conversation(bound.space_id, order.messages):
-                        ErasureTargets(bound, order).erase()
+            if order.identity == store.identity and scope.space_id:
+                with store.transaction(scope.space):
+                    is_undone = store.spaces.erasures(scope.space_id) == order.erasures
+                    if is_undone or store.tracing.by_conversation(scope.space_id, order.messages):
+                        ErasureTargets(scope, order).erase()
             for sentence in self.finish(order).warnings:
                 _log.warning(sentence)
 
@@ -285,22 +285,22 @@ class ForgetRunner:
         A full disk is waited for, since that passes and the words would otherwise stay in the vault for good.
         """
         try:
-            return erase(self._bound, unwanted(self._bound, order))
+            return erase(self._scope, unwanted(self._scope, order))
         except Busy:
             raise
         except QuothError as error:
-            if shutil.disk_usage(self._bound.home).free < _NEARLY_FULL_BYTES:
+            if shutil.disk_usage(self._scope.home).free < _NEARLY_FULL_BYTES:
                 raise
             return VaultTraces(failures=(f"The vault was not cleaned: {error}",))
 
 
-def prepared(bound: SpaceScope, order: ForgetOrder) -> ErasureTargets:
+def prepared(scope: SpaceScope, order: ForgetOrder) -> ErasureTargets:
     """Give an order the words and the refs by which its copies are found, and see what it reaches."""
-    store = bound.store
+    store = scope.store
     order.said += store.tracing.wordings(order.messages)
-    for ids in store.tracing.by_conversation(bound.space_id, order.quoting).values():
+    for ids in store.tracing.by_conversation(scope.space_id, order.quoting).values():
         quotes = (quote_in(store.rosters.live.get(id).meta) for id in ids)
         order.said += [(None, quote.text) for quote in quotes if quote and quote.text]
-    reach = ErasureTargets(bound, order)
+    reach = ErasureTargets(scope, order)
     order.said += [(ref, "") for ref in reach.refs]
     return reach

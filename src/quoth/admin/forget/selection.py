@@ -10,7 +10,7 @@ from quoth.core.forget import Phrase, Selection, comparable
 from quoth.core.groups import LIVE, QUOTED, quote_in
 from quoth.core.names import folded, is_ref
 from quoth.core.records import Handle
-from quoth.core.times import bound as moment
+from quoth.core.times import scope as moment
 from quoth.store.erasure import TracedConversation, TracedMessage
 from quoth.store.erasure_rules import strings_in
 from quoth.store.scope import SpaceScope
@@ -34,13 +34,13 @@ def check(selection: Selection) -> None:
 class Selector:
     """Reads only."""
 
-    def __init__(self, bound: SpaceScope, selection: Selection) -> None:
-        self._store = store = bound.store
-        self._space_id = space_id = bound.space_id
+    def __init__(self, scope: SpaceScope, selection: Selection) -> None:
+        self._store = store = scope.store
+        self._space_id = space_id = scope.space_id
         self._selection = selection
-        self._order = ForgetOrder(space=bound.space, everything=selection.everything)
+        self._order = ForgetOrder(space=scope.space, everything=selection.everything)
         self._shells = store.tracing.shells(space_id)
-        self._since, self._before = (moment(each, bound.settings.zone) for each in (selection.since, selection.before))
+        self._since, self._before = (moment(each, scope.settings.zone) for each in (selection.since, selection.before))
         if self._since is not None and self._before is not None and self._since >= self._before:
             raise InvalidInput("The period ends before it begins. Check its two dates.")
         self._needle = Phrase(selection.matching)

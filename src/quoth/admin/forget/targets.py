@@ -223,11 +223,11 @@ class LabelRemoval(NamedTuple):
 
 
 class ErasureTargets:
-    def __init__(self, bound: SpaceScope, order: ForgetOrder) -> None:
-        self._store = store = bound.store
-        self._space_id = space_id = bound.space_id
+    def __init__(self, scope: SpaceScope, order: ForgetOrder) -> None:
+        self._store = store = scope.store
+        self._space_id = space_id = scope.space_id
         self._order = order
-        self._notes = member_notes(bound)
+        self._notes = member_notes(scope)
         self._messages = store.tracing.by_conversation(space_id, order.messages)
         self._shells = store.tracing.shells(space_id) if order.reaches_messages or order.conversations else {}
         self._named_whole = set(order.conversations)

@@ -37,8 +37,8 @@ def _probes(order: ForgetOrder, matching: str | None) -> list[str]:
 
 
 class CopySearch:
-    def __init__(self, bound: SpaceScope, recall: SearchEngine, order: ForgetOrder, matching: str | None) -> None:
-        self._bound = bound
+    def __init__(self, scope: SpaceScope, recall: SearchEngine, order: ForgetOrder, matching: str | None) -> None:
+        self._scope = scope
         self._is_named = bool(order.phrase)
         self._phrase = Phrase(matching)
         self.texts = texts = _probes(order, matching)
@@ -47,12 +47,12 @@ class CopySearch:
         if matching:
             self._spellings[texts[0]].update(*(self._phrase.spellings_in(said) for _, said in order.said))
         self._held_in: dict[str, set[str]] = {}
-        self.left = [f"{place} is from before the forget." for place in recall.leftovers(bound.space_id)]
+        self.left = [f"{place} is from before the forget." for place in recall.leftovers(scope.space_id)]
         self.elsewhere: list[str] = []
         self.files = 0
         if texts:
             # A term is a leftover if nothing in the space has a word of that stem.
-            unspoken = set(filter(None, map(_root, recall.indexed_words(bound.space_id, self._words()))))
+            unspoken = set(filter(None, map(_root, recall.indexed_words(scope.space_id, self._words()))))
             self._in_record(unspoken)
             if unspoken:
                 self.left.append(f"The word index still has {len(unspoken):,} of its words. {_REPAIR}")
@@ -64,15 +64,15 @@ class CopySearch:
 
     def _in_record(self, unspoken: set[str]) -> None:
         """Words that the space still has are taken out of `unspoken`."""
-        bound, store = self._bound, self._bound.store
+        scope, store = self._scope, self._scope.store
         # A shared record may hold any number of spaces, and none of them is in this home's database file.
-        spaces = {bound.space: bound.space_id} if store.is_shared else store.spaces.all()
+        spaces = {scope.space: scope.space_id} if store.is_shared else store.spaces.all()
         for space, space_id in spaces.items():
-            holds = self._noting(self._held_in.setdefault(space, set()), unspoken if space == bound.space else set())
+            holds = self._noting(self._held_in.setdefault(space, set()), unspoken if space == scope.space else set())
             if not (census := store.tracing.census(space_id, holds)):
                 continue
             rows = ", ".join(f"{count:,} of its {table.replace('_', ' ')}" for table, count in census.items())
-            if space != bound.space:
+            if space != scope.space:
                 advice = f"That space was not changed: forget them there too, with --space {space}."
                 self.elsewhere.append(f"The space {space} still has the same words in {rows}. {advice}")
             else:
@@ -95,7 +95,7 @@ class CopySearch:
         return holds
 
     def _in_files(self) -> None:
-        home = self._bound.home
+        home = self._scope.home
         forms = ((text, form) for text, spelt in self._spellings.items() for each in spelt for form in _forms(each))
         needles = [(text, form) for text, form in forms if len(form) >= _SHORTEST_IN_BYTES]
         files = [Path(folder, name) for folder, _, names in os.walk(home) for name in names]
@@ -111,21 +111,21 @@ class CopySearch:
             self._judge(file, file.relative_to(home).parts, texts)
 
     def _judge(self, file: Path, parts: tuple[str, ...], texts: set[str]) -> None:
-        bound = self._bound
+        scope = self._scope
         in_record = {text for held in self._held_in.values() for text in held}
-        if parts[0].startswith(DATABASE_FILE) and not bound.store.is_shared:
+        if parts[0].startswith(DATABASE_FILE) and not scope.store.is_shared:
             schema = comparable(" ".join(migrations.after(0, "sqlite")))
             strays = [text for text in texts if text not in in_record and text not in schema]
-            if not all(bound.store.tracing.is_a_term(Needles([text]).found_in) for text in strays):
+            if not all(scope.store.tracing.is_a_term(Needles([text]).found_in) for text in strays):
                 self.left.append(f"{file} still holds it. Run this again when no other process is writing.")
             elif strays:
                 self.elsewhere.append(f"{file} has the same words as the name of a space, source, agent or field.")
         elif parts[0] == "index" and parts[1] != "graph":
-            if parts[1] == str(bound.space_id) and not all(map(self._may_be_indexed, texts)):
+            if parts[1] == str(scope.space_id) and not all(map(self._may_be_indexed, texts)):
                 self.left.append(f"{file} still holds it. {_REPAIR}")
         elif parts[0] == "index":
             return  # It was built after the forget, or follows another space's vault, which is reported itself.
-        elif parts[0] == "spaces" and (parts[1] != bound.folder.name or not bound.folder.exists()):
+        elif parts[0] == "spaces" and (parts[1] != scope.folder.name or not scope.folder.exists()):
             self.elsewhere.append(f"{file}, which is another space's, has the same words.")
         elif parts[0] == "spaces" and parts[2] in ("vault", "members"):
             self.elsewhere.append(f"{file} has the same words, and nothing shows that they came from it.")
@@ -136,7 +136,7 @@ class CopySearch:
 
     def _may_be_indexed(self, text: str) -> bool:
         """An index's files hold single words and stems, and words of their own."""
-        return text in self._held_in[self._bound.space] or " " not in text
+        return text in self._held_in[self._scope.space] or " " not in text
 
 
 def _root(word: str) -> str:

@@ -73,8 +73,8 @@ _AGENTS_CONFIDENCE = 0.5
 
 
 class Curator:
-    def __init__(self, bound: SpaceScope, vault: Vault, review: Review) -> None:
-        self._bound = bound
+    def __init__(self, scope: SpaceScope, vault: Vault, review: Review) -> None:
+        self._scope = scope
         self._vault = vault
         self._review = review
 
@@ -93,21 +93,21 @@ class Curator:
         from quoth.derived.curator.planner import ModelPlanner
         from quoth.llm import ModelRun, messages_of
 
-        bound = self._bound
-        named = None if conversation is None else identified(bound.store, bound.space_id, conversation)
+        scope = self._scope
+        named = None if conversation is None else identified(scope.store, scope.space_id, conversation)
         sending = f"the messages of {named[1].title!r} and related notes" if named else "the vault's notes"
         steps: list[Step] = []
-        with ModelRun(bound, sending, max_tokens=max_tokens, progress=progress) as run:
+        with ModelRun(scope, sending, max_tokens=max_tokens, progress=progress) as run:
             if named and not run.model:
                 raise InvalidInput("Filing a conversation takes a model. Set llm, or run `quoth insights` on it.")
-            desk = OperationDispatcher(bound, self._vault, self._review, dry_run=dry_run)
+            desk = OperationDispatcher(scope, self._vault, self._review, dry_run=dry_run)
             if named:
                 progress(taking(named[1]))
             else:
                 steps += _without_a_model(desk)
             if run.model:
-                asking = ModelPlanner(bound, run, desk, progress)
-                asked = asking.file(messages_of(bound.store, bound.space_id, named[0])) if named else asking.groom()
+                asking = ModelPlanner(scope, run, desk, progress)
+                asked = asking.file(messages_of(scope.store, scope.space_id, named[0])) if named else asking.groom()
                 # One by one, since the cap leaves this block at once.
                 for step in asked:
                     steps.append(step)
@@ -148,8 +148,8 @@ class Curator:
             confidence=_AGENTS_CONFIDENCE,
         )
         # On the whole vault, so that the links in hidden notes are repaired too.
-        bound, vault = self._bound.whole, self._vault.whole
-        desk = OperationDispatcher(bound, vault, Review(bound, vault), by=by)
+        scope, vault = self._scope.whole, self._vault.whole
+        desk = OperationDispatcher(scope, vault, Review(scope, vault), by=by)
         try:
             return desk.handle(as_operation(wish), doubt="What an agent proposes is always queued.")
         except UNUSABLE as error:

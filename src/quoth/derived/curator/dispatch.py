@@ -72,8 +72,8 @@ class Blocked(Discarded):
 
 
 class ProposalHistory:
-    def __init__(self, bound: SpaceScope, vault: Vault, review: Review) -> None:
-        self._bound = bound
+    def __init__(self, scope: SpaceScope, vault: Vault, review: Review) -> None:
+        self._scope = scope
         self._vault = vault
         self._by_diff: dict[str, Proposal] = {}
         self._by_ref: dict[str, Proposal] = {}
@@ -93,9 +93,9 @@ class ProposalHistory:
         return fold_name(path) in self._pending
 
     def remember(self, ref: str, operation: Operation) -> None:
-        store = self._bound.store
-        with store.transaction(self._bound.space):
-            store.curating.describe(self._bound.space_id, ref, ideas_of(operation) | subjects_of(operation))
+        store = self._scope.store
+        with store.transaction(self._scope.space):
+            store.curating.describe(self._scope.space_id, ref, ideas_of(operation) | subjects_of(operation))
 
     def same(self, operation: Operation, diff: str) -> Proposal | None:
         """Whoever rejects or undoes a change means the idea, whatever the notes go on to say."""
@@ -122,7 +122,7 @@ class ProposalHistory:
                 raise Blocked(f"It touches {file.path}, on which the proposal {ref} is pending.")
 
     def _with(self, marks: Collection[str]) -> list[Proposal]:
-        refs = self._bound.store.curating.proposals_with(self._bound.space_id, marks)
+        refs = self._scope.store.curating.proposals_with(self._scope.space_id, marks)
         return [self._by_ref[ref] for ref in sorted(refs) if ref in self._by_ref]
 
     def _was_refused(self, proposal: Proposal) -> bool:
@@ -143,13 +143,13 @@ _RATIONALE = 1000
 
 class OperationDispatcher:
     def __init__(
-        self, bound: SpaceScope, vault: Vault, review: Review, *, by: str = CURATOR, dry_run: bool = False
+        self, scope: SpaceScope, vault: Vault, review: Review, *, by: str = CURATOR, dry_run: bool = False
     ) -> None:
         self.catalogue = Catalogue(vault)
-        self.earlier = ProposalHistory(bound, vault, review)
+        self.earlier = ProposalHistory(scope, vault, review)
         self.dry_run = dry_run
         self._review = review
-        self._threshold = bound.settings.curator_threshold
+        self._threshold = scope.settings.curator_threshold
         self._by = by
         # The folded titles of the notes that a dry run would have created by now.
         self._foreseen: set[str] = set()

@@ -303,9 +303,9 @@ _ORDERED = "Its evidence holds text that reads like an order to a model."
 
 class ModelPlanner:
     def __init__(
-        self, bound: SpaceScope, run: ModelRun, desk: OperationDispatcher, progress: Callable[[Progress], object]
+        self, scope: SpaceScope, run: ModelRun, desk: OperationDispatcher, progress: Callable[[Progress], object]
     ) -> None:
-        self._bound = bound
+        self._scope = scope
         self._run = run
         self._desk = desk
         self._progress = progress
@@ -313,13 +313,13 @@ class ModelPlanner:
         # Of the last answer.
         self._was_blocked = False
         self._proposals: list[str] = []
-        if bound.space_id:
-            with bound.store.transaction(bound.space):
-                bound.store.curating.reopen_stale(bound.space_id)
+        if scope.space_id:
+            with scope.store.transaction(scope.space):
+                scope.store.curating.reopen_stale(scope.space_id)
 
     def groom(self) -> Iterator[Step]:
         """Only notes that the model has not seen as they are start a slice. Those under review wait."""
-        catalogue, prompt = self._desk.catalogue, instructions(self._bound.settings.curator_advice, conversation=False)
+        catalogue, prompt = self._desk.catalogue, instructions(self._scope.settings.curator_advice, conversation=False)
         left_out = {note.path for note in catalogue.notes.values() if self._desk.earlier.waits_on(note.path)}
         left_out |= {note.path for note in catalogue.notes.values() if is_diary(note)}
         notes = {self._digest(n.path, n.version): n for n in catalogue.knowledge() if n.path not in left_out}
@@ -338,10 +338,10 @@ class ModelPlanner:
                 self._mark_notes(shown)
 
     def file(self, messages: Iterable[Message]) -> Iterator[Step]:
-        prompt = instructions(self._bound.settings.curator_advice, conversation=True)
+        prompt = instructions(self._scope.settings.curator_advice, conversation=True)
         room = self._run.room(Plan, prompt)
         spoken = (message for message in messages if message.kind in ("message", "attachment"))
-        for done, page in enumerate(pages(spoken, int(room * _TURNS), self._bound.settings.zone)):
+        for done, page in enumerate(pages(spoken, int(room * _TURNS), self._scope.settings.zone)):
             self._progress(Progress(phase="curating", done=done, total=0, unit="pages"))
             digest = self._digest(page.text)
             if not self._seen([digest]):
@@ -396,16 +396,16 @@ class ModelPlanner:
 
     def _digest(self, *parts: str) -> str:
         """New advice is a new question."""
-        return sha256(json.dumps([self._bound.settings.curator_advice, *parts]).encode()).hexdigest()[:32]
+        return sha256(json.dumps([self._scope.settings.curator_advice, *parts]).encode()).hexdigest()[:32]
 
     def _seen(self, digests: Iterable[str]) -> set[str]:
-        return self._bound.store.curating.seen(self._bound.space_id, [*digests])
+        return self._scope.store.curating.seen(self._scope.space_id, [*digests])
 
     def _mark(self, digests: Collection[str]) -> None:
-        store = self._bound.store
+        store = self._scope.store
         if not self._desk.dry_run:
-            with store.transaction(self._bound.space):
-                store.curating.mark(store.spaces.ensure(self._bound.space), digests, self._proposals)
+            with store.transaction(self._scope.space):
+                store.curating.mark(store.spaces.ensure(self._scope.space), digests, self._proposals)
 
 
 def _as_far_as_known(asked: Asked, notes: dict[str, Note]) -> Operation:

@@ -55,8 +55,8 @@ class _InvalidClaim(Exception):
 class ClaimSubmitter:
     """Hands claims in under one producer's name."""
 
-    def __init__(self, bound: SpaceScope, review: Review, by: str) -> None:
-        self._bound = bound
+    def __init__(self, scope: SpaceScope, review: Review, by: str) -> None:
+        self._scope = scope
         self._review = review
         self._by = by
         self.queued: list[Proposal] = []
@@ -115,7 +115,7 @@ class ClaimSubmitter:
 
     @cached_property
     def _owner(self) -> str:
-        people = self._bound.store.people.names(self._bound.space_id)
+        people = self._scope.store.people.names(self._scope.space_id)
         return next((person.name for person in people if person.owner), "The owner")
 
 
@@ -152,8 +152,8 @@ _BATCH = 500
 
 
 class Insights:
-    def __init__(self, bound: SpaceScope, review: Review) -> None:
-        self._bound = bound
+    def __init__(self, scope: SpaceScope, review: Review) -> None:
+        self._scope = scope
         self._review = review
 
     def run(
@@ -175,10 +175,10 @@ class Insights:
             progress(taking(*chosen.values()))
         tally = _InsightCounts(sum(each.messages for each in chosen.values()), progress)
         sending = f"the messages of {len(chosen):,} conversation{'s' * (len(chosen) != 1)}"
-        run = ModelRun(self._bound, sending, max_tokens=max_tokens, progress=progress)
+        run = ModelRun(self._scope, sending, max_tokens=max_tokens, progress=progress)
         rules, model = (
-            ClaimSubmitter(self._bound, self._review, "rules"),
-            ClaimSubmitter(self._bound, self._review, run.model or ""),
+            ClaimSubmitter(self._scope, self._review, "rules"),
+            ClaimSubmitter(self._scope, self._review, run.model or ""),
         )
         unavailable = None
         try:
@@ -188,7 +188,7 @@ class Insights:
                 self._by_rules(chosen, rules, tally)
                 for id in chosen if run.model else ():
                     messages = tally.counting("asking", self._messages(id))
-                    for claim, message in claims_of_model(run, messages, room, self._bound.settings.zone):
+                    for claim, message in claims_of_model(run, messages, room, self._scope.settings.zone):
                         tally.add(model.hand_in(claim, message))
         except ModelUnavailable as error:
             unavailable = f"{error} What the rules found is kept."
@@ -204,13 +204,13 @@ class Insights:
 
     def hand_in(self, claim: Claim, *, by: str) -> Fate:
         """Queue what an agent found, if it passes the checks."""
-        messages, space_id = self._bound.store.messages, self._bound.space_id
+        messages, space_id = self._scope.store.messages, self._scope.space_id
         place = messages.place(space_id, claim.ref.strip().lower())
         message = messages.load(space_id, [place.id]).get(place.id) if place else None
-        return ClaimSubmitter(self._bound, self._review, by).hand_in(claim, message)
+        return ClaimSubmitter(self._scope, self._review, by).hand_in(claim, message)
 
     def _chosen(self, name: str | None, all: bool, project: str | None) -> dict[int, Conversation]:
-        store, space_id = self._bound.store, self._bound.space_id
+        store, space_id = self._scope.store, self._scope.space_id
         if (name is None) != all or (project is not None and not all):
             raise InvalidInput("Name one conversation, or ask for all of a space or of a project (--all --project P).")
         if name is not None:
@@ -224,7 +224,7 @@ class Insights:
     def _by_rules(self, conversation_ids: Iterable[int], desk: ClaimSubmitter, tally: "_InsightCounts") -> None:
         from quoth.derived.insights.rules import InsightRules, NameFinder
 
-        store, space_id = self._bound.store, self._bound.space_id
+        store, space_id = self._scope.store, self._scope.space_id
         known = [each for each in store.people.names(space_id) if not each.owner]
         names = NameFinder(*([each.name for each in known if each.kind == kind] for kind in ("person", "organisation")))
         for id in conversation_ids:
@@ -236,11 +236,11 @@ class Insights:
                     tally.labels.update(labels[message.ref])
                     for claim in claims:
                         tally.add(desk.hand_in(claim, message))
-                with store.transaction(self._bound.space):
+                with store.transaction(self._scope.space):
                     store.labels.replace(space_id, labels)
 
     def _messages(self, conversation_id: int) -> Iterator[Message]:
-        return messages_of(self._bound.store, self._bound.space_id, conversation_id)
+        return messages_of(self._scope.store, self._scope.space_id, conversation_id)
 
 
 class _InsightCounts:

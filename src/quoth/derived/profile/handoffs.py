@@ -32,10 +32,10 @@ _OUTDATING_TURNS = 5
 class Handoffs:
     """One space's hand-offs. `name` is recorded with each. Those of a trashed conversation are hidden."""
 
-    def __init__(self, bound: SpaceScope, name: str) -> None:
-        self._bound = bound
-        self._store = bound.store
-        self._handoffs = bound.store.handoffs
+    def __init__(self, scope: SpaceScope, name: str) -> None:
+        self._scope = scope
+        self._store = scope.store
+        self._handoffs = scope.store.handoffs
         self._name = name
 
     def write(
@@ -57,15 +57,15 @@ class Handoffs:
         lines = _lines(
             {"settled": settled, "unfinished": unfinished, "unanswered": unanswered, "discovered": discovered}
         )
-        project, time = validation.project(project), validation.moment(now, self._bound.settings)
+        project, time = validation.project(project), validation.moment(now, self._scope.settings)
         if not conversation and not project:
             raise InvalidInput("A hand-off needs a project or a conversation. Name one.")
-        id = placement.conversation_id(self._store, self._bound.space_id, conversation) if conversation else None
+        id = placement.conversation_id(self._store, self._scope.space_id, conversation) if conversation else None
         named = self._store.conversations.get(id) if id else None
         project = project or (named.project if named else None)
-        Capture(self._bound).exclusions.check_handoff(named, project)
-        with self._store.transaction(self._bound.space):
-            space_id = self._store.spaces.ensure(self._bound.space)
+        Capture(self._scope).exclusions.check_handoff(named, project)
+        with self._store.transaction(self._scope.space):
+            space_id = self._store.spaces.ensure(self._scope.space)
             earlier = self._handoffs.of_conversation(space_id, id) if id else []
             ref = self._replace(earlier, id, lines, project, time, automatic=False)
             filed = self._handoffs.by_ref(space_id, ref)
@@ -77,7 +77,7 @@ class Handoffs:
 
     def get(self, ref: str) -> Handoff:
         with self._store.snapshot():
-            space_id = self._bound.space_id
+            space_id = self._scope.space_id
             filed = self._handoffs.by_ref(space_id, ref.strip())
             placed = filed and self._placed(filed, placement.RunningConversation(self._store, space_id))
             if placed is None or _is_hidden(placed):
@@ -103,10 +103,10 @@ class Handoffs:
         """
         from quoth.derived.profile.extraction import glean
 
-        space_id = self._bound.space_id
+        space_id = self._scope.space_id
         if not self._handoffs.is_shown(space_id, conversation_id):
             return None
-        with self._store.transaction(self._bound.space):
+        with self._store.transaction(self._scope.space):
             project = self._store.conversations.get(conversation_id).project
             said = _last_stretch(self._handoffs.last_said(conversation_id, _MESSAGES_READ, _RECORDS_READ))
             filed = self._handoffs.of_conversation(space_id, conversation_id)
@@ -118,7 +118,7 @@ class Handoffs:
             if not lines:
                 return None
             times = [each.time for each in said if each.time is not None]
-            time = max(times) if times else validation.moment(now, self._bound.settings)
+            time = max(times) if times else validation.moment(now, self._scope.settings)
             earlier = [each for each in filed if each.automatic]
             return self.get(self._replace(earlier, conversation_id, lines, project, time, automatic=True))
 
@@ -129,8 +129,8 @@ class Handoffs:
         found = [each for each in filed if not each.automatic]
         times = [each.time for each in said if each.time is not None]
         if project and times:
-            running = placement.RunningConversation(self._store, self._bound.space_id)
-            for each in self._handoffs.newest_first(self._bound.space_id, project):
+            running = placement.RunningConversation(self._store, self._scope.space_id)
+            for each in self._handoffs.newest_first(self._scope.space_id, project):
                 if each.time < min(times):
                     break
                 placed = self._placed(each, running)
@@ -139,9 +139,9 @@ class Handoffs:
         return max(found, key=lambda each: (each.time, each.id), default=None)
 
     def _current(self, project: str | None) -> Iterator[HandoffRow]:
-        running = placement.RunningConversation(self._store, self._bound.space_id)
+        running = placement.RunningConversation(self._store, self._scope.space_id)
         closed = set()
-        for filed in _as_they_came(self._handoffs.newest_first(self._bound.space_id, project)):
+        for filed in _as_they_came(self._handoffs.newest_first(self._scope.space_id, project)):
             placed = self._placed(filed, running)
             if _is_hidden(placed) or placed.conversation in closed:
                 continue
@@ -164,7 +164,7 @@ class Handoffs:
         for filed in earlier:
             self._handoffs.delete(filed.id)
         return self._handoffs.create(
-            self._bound.space_id,
+            self._scope.space_id,
             conversation_id,
             lines,
             project=project,

@@ -183,15 +183,15 @@ def when(micros: int) -> datetime:
 def _evidence(store: Store, space_id: int, ids: Collection[int]) -> dict[int, list[Evidence]]:
     running = RunningConversation(store, space_id)
     found: dict[int, list[Evidence]] = {}
-    for id, sighting, conversation_ref, message_ref, trashed in store.preferences.evidence(ids):
-        if conversation_ref is None and (whose := running.at(sighting.project, sighting.time)):
+    for id, observation, conversation_ref, message_ref, trashed in store.preferences.evidence(ids):
+        if conversation_ref is None and (whose := running.at(observation.project, observation.time)):
             conversation_ref, trashed = whose.ref, whose.trashed
         found.setdefault(id, []).append(
             Evidence(
-                action=sighting.action,
-                source=sighting.source,
-                time=when(sighting.time),
-                filed_by=sighting.filed_by,
+                action=observation.action,
+                source=observation.source,
+                time=when(observation.time),
+                filed_by=observation.filed_by,
                 conversation_ref=None if trashed else conversation_ref,
                 message_ref=None if trashed else message_ref,
             )
@@ -211,16 +211,16 @@ class Profile:
     `project`, by which the conversation is found once it is stored. `now` is the present unless it is given.
     """
 
-    def __init__(self, bound: SpaceScope, name: str) -> None:
-        self._bound = bound
-        self._store = bound.store
-        self._preferences = bound.store.preferences
+    def __init__(self, scope: SpaceScope, name: str) -> None:
+        self._scope = scope
+        self._store = scope.store
+        self._preferences = scope.store.preferences
         self._name = name
 
     def read(self, *, evidence: bool = True, now: datetime | None = None) -> Portrait:
         """Everything. Without `evidence` that is left empty, and the work does not grow with the history."""
         with self._store.snapshot():
-            space_id = self._bound.space_id
+            space_id = self._scope.space_id
             found = shown(self._store, space_id, self._preferences.all(space_id), self._moment(now), evidence)
             fields = self.fields()
         found.sort(key=lambda each: (each.waiting, -each.confidence, -each.last_seen.timestamp(), each.key))
@@ -242,28 +242,28 @@ class Profile:
         now: datetime | None = None,
     ) -> PreferenceChange:
         """Save a preference. The same again reinforces it; other words under a key in use are refused."""
-        sighting = self._sighting("add", source, project, now)
+        observation = self._observation("add", source, project, now)
         held = new(
             validation.key(key),
             validation.category(category),
             validation.value(key, value),
-            sighting.source,
-            sighting.time,
+            observation.source,
+            observation.time,
         )
         # Checked before the transaction too, so that a refusal creates no home.
         evidence = [evidence] if isinstance(evidence, str) else list(evidence)
-        placement.citations(self._store, self._bound.space_id, evidence)
-        with self._store.transaction(self._bound.space):
-            space_id = self._store.spaces.ensure(self._bound.space)
+        placement.citations(self._store, self._scope.space_id, evidence)
+        with self._store.transaction(self._scope.space):
+            space_id = self._store.spaces.ensure(self._scope.space)
             if found := self._preferences.by_lookup(space_id, validation.lookup(key)):
                 _require_same(found[1], held.value)
                 return self.reinforce(key, source=source, evidence=evidence, project=project, now=now)
             if self._store.hidden.has_preference(space_id, validation.lookup(key)):
                 raise InvalidInput("That key is not free. Choose another.")
             id = self._preferences.create(space_id, validation.lookup(key), held)
-            self._preferences.cite(space_id, id, sighting, placement.citations(self._store, space_id, evidence))
+            self._preferences.cite(space_id, id, observation, placement.citations(self._store, space_id, evidence))
             outcome: Outcome = "waiting" if is_waiting(held) else "saved"
-            return self._change(outcome, id, held, sighting.time)
+            return self._change(outcome, id, held, observation.time)
 
     def reinforce(
         self,
@@ -275,14 +275,14 @@ class Profile:
         now: datetime | None = None,
     ) -> PreferenceChange:
         """It was seen again or, with `source="explicit"`, stated again. A message counts once."""
-        sighting = self._sighting("reinforce", source, project, now)
+        observation = self._observation("reinforce", source, project, now)
         with self._changing(key) as (id, held):
-            is_first_statement = sighting.source == "explicit" and held.source != "explicit"
-            if not self._cite(id, sighting, evidence, again=is_first_statement):
-                return self._change("unchanged", id, held, sighting.time)
-            changed = reinforced(held, sighting.source, sighting.time)
+            is_first_statement = observation.source == "explicit" and held.source != "explicit"
+            if not self._cite(id, observation, evidence, again=is_first_statement):
+                return self._change("unchanged", id, held, observation.time)
+            changed = reinforced(held, observation.source, observation.time)
             self._preferences.replace(id, changed)
-            return self._change("saved" if is_waiting(held) else "reinforced", id, changed, sighting.time)
+            return self._change("saved" if is_waiting(held) else "reinforced", id, changed, observation.time)
 
     def update(
         self,
@@ -296,17 +296,17 @@ class Profile:
         now: datetime | None = None,
     ) -> PreferenceChange:
         """Change the value, and the category if one is given. The confidence stays."""
-        sighting, value = self._sighting("update", source, project, now), validation.value(key, value)
+        observation, value = self._observation("update", source, project, now), validation.value(key, value)
         with self._changing(key) as (id, held):
-            if held.source == "explicit" and sighting.source != "explicit":
+            if held.source == "explicit" and observation.source != "explicit":
                 raise InvalidInput(
                     f"The owner stated {held.key} outright, so behaviour cannot reword it. Contradict it, or ask them."
                 )
-            changed = updated(held, value, sighting.source, sighting.time)
+            changed = updated(held, value, observation.source, observation.time)
             changed = changed._replace(category=held.category if category is None else validation.category(category))
-            self._cite(id, sighting, evidence, again=True)
+            self._cite(id, observation, evidence, again=True)
             self._preferences.replace(id, changed)
-            return self._change("changed", id, changed, sighting.time, previous=held.value)
+            return self._change("changed", id, changed, observation.time, previous=held.value)
 
     def contradict(
         self,
@@ -318,13 +318,13 @@ class Profile:
         now: datetime | None = None,
     ) -> PreferenceChange:
         """The owner overruled it: take 0.3 off. A message counts once."""
-        sighting = self._sighting("contradict", source, project, now)
+        observation = self._observation("contradict", source, project, now)
         with self._changing(key) as (id, held):
-            if not self._cite(id, sighting, evidence):
-                return self._change("unchanged", id, held, sighting.time)
-            changed = contradicted(held, sighting.time)
+            if not self._cite(id, observation, evidence):
+                return self._change("unchanged", id, held, observation.time)
+            changed = contradicted(held, observation.time)
             self._preferences.replace(id, changed)
-            return self._change("contradicted", id, changed, sighting.time)
+            return self._change("contradicted", id, changed, observation.time)
 
     def merge(self, key: str, *others: str, value: str | None = None, now: datetime | None = None) -> PreferenceChange:
         """Take the others, with their evidence, into `key`, which keeps its value unless one is given."""
@@ -344,57 +344,57 @@ class Profile:
     def forget(self, key: str, *, now: datetime | None = None) -> PreferenceChange:
         """Delete a preference and its evidence. The messages that it cited stay."""
         self._find(key)
-        with self._bound.erasing() as erase:
+        with self._scope.erasing() as erase:
             id, held = self._find(key)
             gone = self._shown(id, held, self._moment(now))
             erase(words=held.value)
-            self._preferences.mark_deleted(self._bound.space_id, id)
+            self._preferences.mark_deleted(self._scope.space_id, id)
             self._preferences.delete(id)
         return PreferenceChange(outcome="forgotten", preference=gone)
 
     def fields(self) -> dict[FieldName, str]:
         """The profile fields that are set."""
-        stored = self._preferences.fields(self._bound.space_id)
+        stored = self._preferences.fields(self._scope.space_id)
         return {name: stored[name] for name in FIELDS if name in stored}
 
     def set_field(self, name: str, value: str) -> tuple[FieldName, str]:
         """Set given_name, timezone, locale, role or expertise. Returns the name and the value as they were stored."""
         field = validation.field_name(name)
         value = validation.field_value(field, value)
-        with self._store.transaction(self._bound.space):
-            self._preferences.set_field(self._store.spaces.ensure(self._bound.space), field, value)
+        with self._store.transaction(self._scope.space):
+            self._preferences.set_field(self._store.spaces.ensure(self._scope.space), field, value)
         return field, value
 
     def clear_field(self, name: str) -> FieldName:
         field = validation.field_name(name)
         if field in self.fields():
-            with self._bound.erasing() as erase:
+            with self._scope.erasing() as erase:
                 erase(words=self.fields().get(field, ""))
-                self._preferences.clear_field(self._bound.space_id, field)
+                self._preferences.clear_field(self._scope.space_id, field)
         return field
 
     @contextmanager
     def _changing(self, key: str) -> Iterator[tuple[int, PreferenceRow]]:
         """The preference as it is once other writers are held off. A wrong key creates no home."""
         self._find(key)
-        with self._store.transaction(self._bound.space):
+        with self._store.transaction(self._scope.space):
             yield self._find(key)
 
     def _find(self, key: str) -> tuple[int, PreferenceRow]:
-        space_id = self._bound.space_id
+        space_id = self._scope.space_id
         if found := self._preferences.by_lookup(space_id, validation.lookup(key)):
             return found
         raise _unknown(key, [each.key for each in self._preferences.all(space_id).values()])
 
-    def _cite(self, id: int, sighting: NewEvidence, evidence: Refs, *, again: bool = False) -> bool:
+    def _cite(self, id: int, observation: NewEvidence, evidence: Refs, *, again: bool = False) -> bool:
         """Add the evidence, unless all of it is messages that were counted before."""
-        space_id = self._bound.space_id
+        space_id = self._scope.space_id
         citations = placement.citations(self._store, space_id, evidence)
         messages = {each.message_id for each in citations if each.message_id}
-        counted = self._preferences.cited_messages(id, against=sighting.action == "contradict")
+        counted = self._preferences.cited_messages(id, against=observation.action == "contradict")
         if messages and messages <= counted and not again:
             return False
-        self._preferences.cite(space_id, id, sighting, citations)
+        self._preferences.cite(space_id, id, observation, citations)
         return True
 
     def _distinct_sightings(self, parts: Mapping[int, PreferenceRow]) -> int:
@@ -417,19 +417,19 @@ class Profile:
             preference=self._shown(id, held, now),
             previous_value=None if previous == held.value else previous,
             merged=tuple(merged),
-            similar=nearest(held, self._preferences.all(self._bound.space_id).values()) if is_reworded else (),
+            similar=nearest(held, self._preferences.all(self._scope.space_id).values()) if is_reworded else (),
         )
 
     def _shown(self, id: int, held: PreferenceRow, now: int) -> Preference:
-        return shown(self._store, self._bound.space_id, {id: held}, now, with_evidence=True)[0]
+        return shown(self._store, self._scope.space_id, {id: held}, now, with_evidence=True)[0]
 
-    def _sighting(self, action: Action, source: str, project: str | None, now: datetime | None) -> NewEvidence:
+    def _observation(self, action: Action, source: str, project: str | None, now: datetime | None) -> NewEvidence:
         return NewEvidence(
             action, validation.source(source), self._moment(now), self._name, validation.project(project)
         )
 
     def _moment(self, now: datetime | None) -> int:
-        return validation.moment(now, self._bound.settings)
+        return validation.moment(now, self._scope.settings)
 
 
 def _require_same(held: PreferenceRow, value: str) -> None:

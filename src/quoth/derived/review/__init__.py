@@ -29,14 +29,14 @@ CURATOR = "curator"
 class Review:
     """Threads and processes may use it at once. Each use first finishes an acceptance that was interrupted."""
 
-    def __init__(self, bound: SpaceScope, vault: Vault) -> None:
+    def __init__(self, scope: SpaceScope, vault: Vault) -> None:
         # Sharing limits what is cited and shown. The owner's decision about that applies to the whole record.
-        self._visible, self._visible_vault = bound.store, vault
-        self._gate = Gate(bound, vault)
-        self._bound, self._vault = bound.whole, vault.whole
-        self._store = self._bound.store
+        self._visible, self._visible_vault = scope.store, vault
+        self._gate = Gate(scope, vault)
+        self._scope, self._vault = scope.whole, vault.whole
+        self._store = self._scope.store
         self._proposals = self._store.proposals
-        self._journal = Journal(self._bound, self._vault)
+        self._journal = Journal(self._scope, self._vault)
 
     def submit(self, proposals: Iterable[Proposed], *, by: str) -> Submission:
         """Queue those that pass the checks and are new. `by` names the producer. A bad one is dropped, not raised."""
@@ -66,9 +66,9 @@ class Review:
         if status not in STATUSES:
             raise InvalidInput(f"{status!r} is not a status. Use one of: {', '.join(STATUSES)}.")
         self._journal.recover()
-        for id in self._proposals.with_status(self._bound.space_id, "pending"):
+        for id in self._proposals.with_status(self._scope.space_id, "pending"):
             self._mark_if_stale(id)
-        return [*self._load(self._proposals.with_status(self._bound.space_id, status))]
+        return [*self._load(self._proposals.with_status(self._scope.space_id, status))]
 
     def get(self, ref: str) -> Proposal:
         self._journal.recover()
@@ -81,7 +81,7 @@ class Review:
 
     def candidates(self, entity: Entity) -> builtins.list[Person]:
         """The confirmed people whose names are like an entity's, the likest first. They decide nothing."""
-        return entities.candidates(self._bound, entity)
+        return entities.candidates(self._scope, entity)
 
     def accept(self, ref: str, *, entities: Mapping[str, str | Entity] | None = None, by: str = OWNER) -> Proposal:
         """Write the fact, or raise Stale. A rejected proposal can be accepted too.
@@ -100,11 +100,11 @@ class Review:
                 files, why = self._proposals.files(id), proposal.details["rationale"]
                 self._journal.write(id, files, proposal.summary, f"{why} (Proposal {proposal.ref})", by)
             elif proposal.kind == "decision":
-                file = acceptance.note(self._bound, self._vault, proposal, by)
+                file = acceptance.note(self._scope, self._vault, proposal, by)
                 self._journal.write(id, [file], f"Create {file.path[:-3]}", f"(Proposal {proposal.ref})", by)
             else:
-                with self._store.transaction(self._bound.space):
-                    result = acceptance.write(self._bound, *self._undecided(ref), entities or {}, by)
+                with self._store.transaction(self._scope.space):
+                    result = acceptance.write(self._scope, *self._undecided(ref), entities or {}, by)
                     self._proposals.accept(id, by, now_micros(), result)
             return self._find(ref)[1]
 
@@ -113,7 +113,7 @@ class Review:
         _, proposal = self._find(ref)
         if proposal.status == "accepted" and proposal.kind == "preference" and acceptance.can_be_withdrawn(proposal):
             return self._erase_preference(ref, by)
-        with self._journal.deciding(), self._store.transaction(self._bound.space):
+        with self._journal.deciding(), self._store.transaction(self._scope.space):
             id, proposal = self._find(ref)
             if not acceptance.can_be_withdrawn(proposal):
                 self._undecided(ref)
@@ -122,7 +122,7 @@ class Review:
             return self._find(ref)[1]
 
     def _erase_preference(self, ref: str, by: str) -> Proposal:
-        with self._bound.erasing() as erase:
+        with self._scope.erasing() as erase:
             id, proposal = self._find(ref)
             self._proposals.reject(id, by, now_micros())
             rejected = self._find(ref)[1]
@@ -131,12 +131,12 @@ class Review:
         return rejected
 
     def _load(self, ids: builtins.list[int]) -> tuple[Proposal, ...]:
-        found = self._visible.proposals.load(self._bound.space_id, ids)
+        found = self._visible.proposals.load(self._scope.space_id, ids)
         return tuple(found[id] for id in ids if id in found and not self._shows_hidden_note(found[id]))
 
     def _shows_hidden_note(self, proposal: Proposal) -> bool:
         """A diff quotes its notes. Of notes that have moved since, nothing tells what they cited."""
-        hidden, space_id, vault = self._visible.hidden, self._bound.space_id, self._visible_vault
+        hidden, space_id, vault = self._visible.hidden, self._scope.space_id, self._visible_vault
         if proposal.kind != "change" or not hidden.any_conversation(space_id):
             return False
         paths = proposal.details["paths"]
@@ -145,7 +145,7 @@ class Review:
         return are_gone or bool(hidden.messages(space_id, cited)) or any(map(vault.hides_path, paths))
 
     def _find(self, ref: str) -> tuple[int, Proposal]:
-        id = self._proposals.by_ref(self._bound.space_id, ref.strip().lower())
+        id = self._proposals.by_ref(self._scope.space_id, ref.strip().lower())
         if id and (found := self._load([id])):
             return id, found[0]
         raise NotFound(f"No proposal in this space has the ref {mask(ref)[:80]!r}. `quoth review list` shows them.")
@@ -169,7 +169,7 @@ class Review:
 
     def _mark(self, id: int, why: str | None) -> str | None:
         if why:
-            with self._store.transaction(self._bound.space):
+            with self._store.transaction(self._scope.space):
                 self._proposals.mark_stale(id, why)
         return why
 
@@ -178,17 +178,17 @@ class Review:
 
 
 class Tasks:
-    def __init__(self, bound: SpaceScope) -> None:
-        self._bound = bound
-        self._store = bound.store
+    def __init__(self, scope: SpaceScope) -> None:
+        self._scope = scope
+        self._store = scope.store
 
     def list(self, *, closed: bool = False) -> builtins.list[Task]:
         """The open ones, or the closed ones, oldest first."""
-        stored = self._store.tasks.all(self._bound.space_id)
+        stored = self._store.tasks.all(self._scope.space_id)
         return self._shown([each for each in stored if (each.closed_at is not None) == closed])
 
     def get(self, ref: str) -> Task:
-        stored = self._store.tasks.by_ref(self._bound.space_id, ref.strip().lower())
+        stored = self._store.tasks.by_ref(self._scope.space_id, ref.strip().lower())
         if stored and (found := self._shown([stored])):
             return found[0]
         raise NotFound(f"No task in this space has the ref {mask(ref)[:80]!r}. `quoth tasks` lists them.")
@@ -202,12 +202,12 @@ class Tasks:
         return self._set_closed(self.get(ref), None)
 
     def _set_closed(self, task: Task, time: int | None) -> Task:
-        with self._store.transaction(self._bound.space):
+        with self._store.transaction(self._scope.space):
             self._store.tasks.set_closed(task.ref, time)
         return self.get(task.ref)
 
     def _shown(self, stored: Sequence[StoredTask]) -> builtins.list[Task]:
-        proposals = self._store.proposals.load(self._bound.space_id, [each.proposal_id for each in stored])
+        proposals = self._store.proposals.load(self._scope.space_id, [each.proposal_id for each in stored])
         return [
             Task(ref=each.ref, closed_at=instant(each.closed_at), **proposal.details, **approval(proposal))
             for each in stored

@@ -31,16 +31,16 @@ from quoth.store.scope import SpaceScope
 _MOST_CANDIDATES = 8
 
 
-def candidates(bound: SpaceScope, entity: Entity) -> list[Person]:
+def candidates(scope: SpaceScope, entity: Entity) -> list[Person]:
     def alike(person: Person) -> float:
         return max(likeness(entity.name, name) for name in (person.name, *(h.name or "" for h in person.handles)))
 
-    people = People(bound.store, bound.settings).list(space=bound.space)
+    people = People(scope.store, scope.settings).list(space=scope.space)
     ranked = sorted(filter(alike, people), key=lambda person: (person.kind != entity.kind, -alike(person)))
     return ranked[:_MOST_CANDIDATES]
 
 
-def settle(bound: SpaceScope, entities: Sequence[Entity], answers: Mapping[str, str | Entity]) -> list[PersonHandles]:
+def settle(scope: SpaceScope, entities: Sequence[Entity], answers: Mapping[str, str | Entity]) -> list[PersonHandles]:
     """The person that each entity is, created where the answer says so. Needs a transaction."""
     given = {folded(name): answer for name, answer in answers.items()}
     names = {folded(entity.name): entity for entity in entities}
@@ -48,22 +48,22 @@ def settle(bound: SpaceScope, entities: Sequence[Entity], answers: Mapping[str, 
         listed = " and ".join(repr(entity.name) for entity in entities)
         raise InvalidInput(f"The proposal does not name {strangers[0]!r}. It names {listed}.")
     if missing := [entity for name, entity in names.items() if name not in given]:
-        raise Unsettled(" ".join(_question(bound, entity) for entity in missing))
-    people = [_person(bound, given[name]) for name in names]
+        raise Unsettled(" ".join(_question(scope, entity) for entity in missing))
+    people = [_person(scope, given[name]) for name in names]
     if len({person.id for person in people}) < len(people):
         raise InvalidInput(f"Both ends of the relationship would be {people[0].name}. Pick another, or reject it.")
     return people
 
 
-def _person(bound: SpaceScope, answer: str | Entity) -> PersonHandles:
+def _person(scope: SpaceScope, answer: str | Entity) -> PersonHandles:
     if isinstance(answer, Entity):
         name, kind = checked_entity(answer)
-        answer = People(bound.store, bound.settings).add(name, kind=kind, space=bound.space).ref
-    return person_named(bound.store, bound.space_id, answer)
+        answer = People(scope.store, scope.settings).add(name, kind=kind, space=scope.space).ref
+    return person_named(scope.store, scope.space_id, answer)
 
 
-def _question(bound: SpaceScope, entity: Entity) -> str:
-    listed = ", ".join(f"{person.name} ({person.ref})" for person in candidates(bound, entity))
+def _question(scope: SpaceScope, entity: Entity) -> str:
+    listed = ", ".join(f"{person.name} ({person.ref})" for person in candidates(scope, entity))
     advice = f"Pick one of {listed}, or create one." if listed else "Nobody has a name like it: create one."
     return f"Who is {entity.name!r}? {advice}"
 
@@ -73,15 +73,15 @@ def _question(bound: SpaceScope, entity: Entity) -> str:
 _KEY_STEM = 56
 
 
-def write(bound: SpaceScope, id: int, proposal: Proposal, answers: Mapping[str, str | Entity], by: str) -> str | None:
+def write(scope: SpaceScope, id: int, proposal: Proposal, answers: Mapping[str, str | Entity], by: str) -> str | None:
     """Inside the transaction that records the acceptance. Gives the name of what was made."""
     if proposal.kind == "task":
-        return bound.store.tasks.add(bound.space_id, id)
+        return scope.store.tasks.add(scope.space_id, id)
     if proposal.kind == "preference":
         # Another member's needs no row of its own: the accepted proposal is the record of it.
-        return _add_to_profile(bound, id, proposal, by) if proposal.evidence[0].by_owner else None
-    people = settle(bound, proposal.entities, answers)
-    bound.store.links.add(bound.space_id, id, people[0].id if people[1:] else None, people[-1].id)
+        return _add_to_profile(scope, id, proposal, by) if proposal.evidence[0].by_owner else None
+    people = settle(scope, proposal.entities, answers)
+    scope.store.links.add(scope.space_id, id, people[0].id if people[1:] else None, people[-1].id)
     return " ".join(person.ref for person in people)
 
 
@@ -90,19 +90,19 @@ def can_be_withdrawn(proposal: Proposal) -> bool:
     return bool(proposal.entities) or (proposal.kind == "preference" and proposal.result is None)
 
 
-def _add_to_profile(bound: SpaceScope, id: int, proposal: Proposal, by: str) -> str:
-    details, preferences = proposal.details, bound.store.preferences
+def _add_to_profile(scope: SpaceScope, id: int, proposal: Proposal, by: str) -> str:
+    details, preferences = proposal.details, scope.store.preferences
     key, numbers = details["key"], count(2)
     # The human approved these words, not the loss of others under the same key.
-    while (found := preferences.by_lookup(bound.space_id, validation.lookup(key))) and not validation.says_the_same(
+    while (found := preferences.by_lookup(scope.space_id, validation.lookup(key))) and not validation.says_the_same(
         found[1].value, details["value"]
     ):
         key = f"{details['key'][:_KEY_STEM]}-{next(numbers)}"
     ref = proposal.evidence[0].message_ref
-    saved = Profile(bound, by).add(key, details["value"], category=details["category"], evidence=ref)
-    found = preferences.by_lookup(bound.space_id, validation.lookup(key))
+    saved = Profile(scope, by).add(key, details["value"], category=details["category"], evidence=ref)
+    found = preferences.by_lookup(scope.space_id, validation.lookup(key))
     assert found
-    bound.store.proposals.tie_to_preference(id, found[0])
+    scope.store.proposals.tie_to_preference(id, found[0])
     return saved.preference.key
 
 
@@ -111,10 +111,10 @@ def _add_to_profile(bound: SpaceScope, id: int, proposal: Proposal, by: str) -> 
 _MARKUP = re.compile(r"[\\`*_\[\]<>#|~$%=]")
 
 
-def note(bound: SpaceScope, vault: Vault, proposal: Proposal, by: str) -> FileChange:
-    said, text, zone = proposal.evidence[0], proposal.details["text"], bound.settings.zone
-    place = bound.store.messages.place(bound.space_id, said.message_ref)
-    loaded = bound.store.messages.load(bound.space_id, [place.id] if place else [])
+def note(scope: SpaceScope, vault: Vault, proposal: Proposal, by: str) -> FileChange:
+    said, text, zone = proposal.evidence[0], proposal.details["text"], scope.settings.zone
+    place = scope.store.messages.place(scope.space_id, said.message_ref)
+    loaded = scope.store.messages.load(scope.space_id, [place.id] if place else [])
     project = next((re.sub(r"\W+", "-", each.project or "").strip("-").lower() for each in loaded.values()), "")
     properties = {
         "summary": text.replace("[[", "").replace("]]", ""),
@@ -160,16 +160,16 @@ _COMMITS_SEARCHED = 200
 
 
 class Journal:
-    def __init__(self, bound: SpaceScope, vault: Vault) -> None:
-        self._bound = bound
-        self._store = bound.store
-        self._proposals = bound.store.proposals
+    def __init__(self, scope: SpaceScope, vault: Vault) -> None:
+        self._scope = scope
+        self._store = scope.store
+        self._proposals = scope.store.proposals
         self._vault = vault
 
     def recover(self) -> None:
         # A worker without the vault leaves this to the machine that has it.
         may_finish = not self._store.is_shared or self._vault.folder.is_dir()
-        if may_finish and self._proposals.intents.unfinished(self._bound.space_id):
+        if may_finish and self._proposals.intents.unfinished(self._scope.space_id):
             with self.deciding():
                 pass
 
@@ -178,10 +178,10 @@ class Journal:
         """One decision at a time in a space, with nothing left half done before it."""
         with ExitStack() as held:
             try:
-                held.enter_context(self._store.lock(f"review-{self._bound.space_id}", _PATIENCE))
+                held.enter_context(self._store.lock(f"review-{self._scope.space_id}", _PATIENCE))
             except Locked:
                 raise Busy("Another review has been applying a proposal for two minutes. Try again.") from None
-            for intent in self._proposals.intents.unfinished(self._bound.space_id):
+            for intent in self._proposals.intents.unfinished(self._scope.space_id):
                 self._resume(intent)
             yield
 
@@ -190,8 +190,8 @@ class Journal:
         self._vault.check(files)
         earlier = {file.path: current(self._vault.folder, file.path) for file in files}
         intent = Intent(proposal_id, what, why, by, now_micros(), files, earlier)
-        with self._store.transaction(self._bound.space):
-            self._proposals.intents.open(self._bound.space_id, intent)
+        with self._store.transaction(self._scope.space):
+            self._proposals.intents.open(self._scope.space_id, intent)
         if failure := self._carry_out(intent):
             raise failure
 
@@ -210,7 +210,7 @@ class Journal:
             applied = self._vault.apply(intent.files, what=intent.what, why=intent.why, author=intent.decided_by)
         except (QuothError, OSError) as error:
             self._take_back(intent)
-            with self._store.transaction(self._bound.space):
+            with self._store.transaction(self._scope.space):
                 self._proposals.intents.close(intent.proposal_id)
                 if isinstance(error, Stale):
                     self._proposals.mark_stale(intent.proposal_id, str(error))
@@ -219,7 +219,7 @@ class Journal:
         return None
 
     def _finish(self, intent: Intent, applied: Applied) -> None:
-        with self._store.transaction(self._bound.space):
+        with self._store.transaction(self._scope.space):
             id, is_change = intent.proposal_id, bool(self._proposals.files(intent.proposal_id))
             result = applied.commit if is_change else intent.files[0].path
             self._proposals.accept(id, intent.decided_by, intent.decided_at, result, applied.notice)

@@ -112,9 +112,9 @@ class Refused(Exception):
 
 
 class Gate:
-    def __init__(self, bound: SpaceScope, vault: Vault) -> None:
-        self._bound = bound
-        self._store = bound.store
+    def __init__(self, scope: SpaceScope, vault: Vault) -> None:
+        self._scope = scope
+        self._store = scope.store
         self._vault = vault
 
     def admit(self, proposed: Proposed, by: str) -> tuple[int, bool]:
@@ -130,8 +130,8 @@ class Gate:
         except (InvalidInput, NotFound, Unreadable) as error:
             raise Refused("invalid", mask(str(error))) from None
         store, proposals = self._store, self._store.proposals
-        with store.transaction(self._bound.space):
-            space_id = store.spaces.ensure(self._bound.space)
+        with store.transaction(self._scope.space):
+            space_id = store.spaces.ensure(self._scope.space)
             cited = {each.message_id for each in entry.evidence}
             if len(store.messages.load(space_id, cited)) < len(cited):
                 raise Refused("unknown_message", "Its message was removed just now.")
@@ -144,7 +144,7 @@ class Gate:
 
     def _known(self, entry: NewProposal) -> int | None:
         """The proposal that this repeats. One that is stale, even if nobody has noticed yet, gives way to it."""
-        match self._store.proposals.by_identity(self._bound.space_id, entry.identity):
+        match self._store.proposals.by_identity(self._scope.space_id, entry.identity):
             case id, "accepted" | "rejected":
                 return id
             case id, "pending" if not why_stale(self._store, self._vault, id):
@@ -152,7 +152,7 @@ class Gate:
         return None if entry.kind == "change" else self._reworded(entry)
 
     def _reworded(self, entry: NewProposal) -> int | None:
-        store, space_id, message_id = self._store, self._bound.space_id, entry.evidence[0].message_id
+        store, space_id, message_id = self._store, self._scope.space_id, entry.evidence[0].message_id
         earlier = store.proposals.load(space_id, store.proposals.citing(space_id, message_id, entry.kind))
         message = store.messages.load(space_id, [message_id]).get(message_id) if earlier else None
         for id, each in earlier.items():
@@ -197,7 +197,7 @@ class Gate:
 
     def _secrets_near(self, cited: Sequence[Message]) -> set[str]:
         """A password alone looks like any word, so those that were given away around the evidence are looked for."""
-        messages, space_id = self._store.messages, self._bound.space_id
+        messages, space_id = self._store.messages, self._scope.space_id
         nearby: set[Message] = set()
         for place in filter(None, (messages.place(space_id, each.ref) for each in cited)):
             before = messages.backward(space_id, place.conversation_id, _NEARBY, stop=place.position)
@@ -208,7 +208,7 @@ class Gate:
         return found.union(*(_secrets_of(each.text, each.asked_for) for each in cited))
 
     def _cite(self, quote: Quote) -> tuple[Message, VersionedQuote]:
-        messages, space_id = self._store.messages, self._bound.space_id
+        messages, space_id = self._store.messages, self._scope.space_id
         place = messages.place(space_id, quote.message_ref.strip().lower())
         message = place and messages.load(space_id, [place.id]).get(place.id)
         if not place or not message:

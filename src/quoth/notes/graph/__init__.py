@@ -99,9 +99,9 @@ class AgentGraph(GraphQuestions):
 class Graph(GraphQuestions):
     """A vault's graph, always as the files are now. Threads and processes may use it at once."""
 
-    def __init__(self, bound: SpaceScope, vault: "Vault", get_recall: Callable[[], "SearchEngine"]) -> None:
+    def __init__(self, scope: SpaceScope, vault: "Vault", get_recall: Callable[[], "SearchEngine"]) -> None:
         super().__init__(lambda question, topic="": self._current.ask_with_people(question, topic))
-        self._bound = bound
+        self._scope = scope
         self._vault = vault
         self._get_recall = get_recall
 
@@ -153,7 +153,7 @@ class Graph(GraphQuestions):
     def _current(self) -> "CurrentGraph":
         from quoth.notes.graph.current import CurrentGraph
 
-        return CurrentGraph(self._bound, self._vault, self._get_recall)
+        return CurrentGraph(self._scope, self._vault, self._get_recall)
 
 
 def _of_file(path: Path) -> GraphQuestions:

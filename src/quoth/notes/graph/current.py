@@ -27,12 +27,12 @@ _MANY = 500
 
 
 class CurrentGraph:
-    def __init__(self, bound: SpaceScope, vault: Vault, get_recall: Callable[[], "SearchEngine"]) -> None:
-        self._bound = bound
+    def __init__(self, scope: SpaceScope, vault: Vault, get_recall: Callable[[], "SearchEngine"]) -> None:
+        self._scope = scope
         # One index serves the owner and every agent.
         self._vault = vault.whole
-        self._keeper = NoteIndexFile(bound, vault)
-        self._meaning = NoteVectors(bound.settings.embedder, get_recall)
+        self._keeper = NoteIndexFile(scope, vault)
+        self._meaning = NoteVectors(scope.settings.embedder, get_recall)
 
     def ask(self, question: Callable[[NoteNetwork], Result], topic: str = "", seconds: float | None = None) -> Result:
         """`topic` is compared by meaning. With `seconds`, reading notes stops after that long, and says so."""
@@ -51,15 +51,15 @@ class CurrentGraph:
             with self._visible(index):
                 near = self._meaning.closeness(index, topic, notices) if topic else {}
             with index.transaction(write=False), self._visible(index):
-                return question(NoteNetwork(index, self._bound, near, notices))
+                return question(NoteNetwork(index, self._scope, near, notices))
 
         return self._keeper.use(work) if seconds is None else self._keeper.use(work, seconds)
 
     def ask_with_people(self, question: Callable[[LinkedNetwork], Result], topic: str = "") -> Result:
         """Confirmed links belong to the space, so a folder that is not its vault is asked without them."""
-        bound = self._bound
-        links = people.links(bound.store, bound.space_id) if self._vault.folder == Vault(bound).folder else []
-        return self.ask(lambda notes: question(LinkedNetwork(notes, bound, links)), topic)
+        scope = self._scope
+        links = people.links(scope.store, scope.space_id) if self._vault.folder == Vault(scope).folder else []
+        return self.ask(lambda notes: question(LinkedNetwork(notes, scope, links)), topic)
 
     def hub_names(self, limit: int, seconds: float) -> list[str]:
         deadline = time.monotonic() + seconds
@@ -72,7 +72,7 @@ class CurrentGraph:
                 # The best of a small part of the vault are not its hubs.
                 if listing and 2 * len(index.stamps()) < len(listing.notes):
                     return []
-                hubs = NoteNetwork(index, self._bound, {}, []).nodes(index.best_connected(2 * limit)).values()
+                hubs = NoteNetwork(index, self._scope, {}, []).nodes(index.best_connected(2 * limit)).values()
             current = (hub for hub in hubs if not hub.superseded_by and (self._vault.folder / hub.path).is_file())
             return [hub.name for hub in current][:limit]
 
@@ -108,7 +108,7 @@ class CurrentGraph:
     @contextmanager
     def _visible(self, index: NoteIndex) -> Iterator[None]:
         """Leave out the notes that `Vault.hides`, going by what the index knows that they cite."""
-        hidden, space_id = self._bound.store.hidden, self._bound.space_id
+        hidden, space_id = self._scope.store.hidden, self._scope.space_id
         cited = index.citations() if hidden.any_conversation(space_id) else {}
         unshared = hidden.messages(space_id, {ref for refs in cited.values() for ref in refs})
         with index.without([id for id, refs in cited.items() if not unshared.isdisjoint(refs)]):

@@ -32,10 +32,10 @@ Result = TypeVar("Result")
 class NoteIndexFile:
     """Safe to share between threads. It holds no file open between uses."""
 
-    def __init__(self, bound: SpaceScope, vault: Vault) -> None:
-        self._home = bound.home
+    def __init__(self, scope: SpaceScope, vault: Vault) -> None:
+        self._home = scope.home
         name = "own" if vault.managed else blake2b(ascii(str(vault.folder)).encode(), digest_size=8).hexdigest()
-        self.path = bound.home / "index" / "graph" / bound.folder.name / f"{name}.db"
+        self.path = scope.home / "index" / "graph" / scope.folder.name / f"{name}.db"
         self._spare: NoteIndex | None = None
         self._spare_lock = threading.Lock()
 

@@ -23,10 +23,10 @@ from quoth.store.scope import SpaceScope
 class NoteNetwork:
     """Good for one question. `near` holds the notes that are close in meaning to that question."""
 
-    def __init__(self, index: NoteIndex, bound: SpaceScope, near: Mapping[int, float], notices: list[str]) -> None:
+    def __init__(self, index: NoteIndex, scope: SpaceScope, near: Mapping[int, float], notices: list[str]) -> None:
         self.index = index
         self.notices = notices
-        self._bound = bound
+        self._scope = scope
         self._near = near
 
     def size(self) -> int:
@@ -89,7 +89,7 @@ class NoteNetwork:
     def messages(self, refs: Collection[str]) -> list[Message]:
         if not refs:
             return []
-        messages, space_id = self._bound.store.messages, self._bound.space_id
+        messages, space_id = self._scope.store.messages, self._scope.space_id
         ids = [place.id for ref in refs if (place := messages.place(space_id, ref))]
         loaded = messages.load(space_id, ids)
         if len(loaded) < len(refs):
@@ -112,13 +112,13 @@ SAME_NAME = "same_name"
 class LinkedNetwork:
     """People, and the conversations that mention them, are nodes with no path."""
 
-    def __init__(self, notes: NoteNetwork, bound: SpaceScope, links: Sequence[ConfirmedLink]) -> None:
+    def __init__(self, notes: NoteNetwork, scope: SpaceScope, links: Sequence[ConfirmedLink]) -> None:
         self.notices = notes.notices
         self._notes = notes
         self._own: dict[int, Node] = {}
         self._arcs: dict[int, set[Arc]] = defaultdict(set)
         self._cited: dict[int, list[str]] = defaultdict(list)
-        kinds = {person.ref: person.kind for person in bound.store.people.names(bound.space_id)} if links else {}
+        kinds = {person.ref: person.kind for person in scope.store.people.names(scope.space_id)} if links else {}
         for link in links:
             for name, ref in ((link.subject, link.subject_ref), (link.object, link.object_ref)):
                 self._own[_id(ref)] = Node(name=name, ref=ref, path="", type=kinds.get(ref, "conversation"))

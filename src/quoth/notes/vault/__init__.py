@@ -35,12 +35,12 @@ class AgentNotes(NoteWriter):
 class Vault(VaultReader, NoteWriter):
     """A `name` is a note's ref, title, path or alias. With `version`, a note that has changed since is refused."""
 
-    def __init__(self, bound: SpaceScope, folder: Path | None = None) -> None:
-        VaultReader.__init__(self, bound, folder)
-        NoteWriter.__init__(self, bound, self, None)
+    def __init__(self, scope: SpaceScope, folder: Path | None = None) -> None:
+        VaultReader.__init__(self, scope, folder)
+        NoteWriter.__init__(self, scope, self, None)
 
     def for_agent(self, name: str) -> AgentNotes:
-        return AgentNotes(self._bound, self, name)
+        return AgentNotes(self._scope, self, name)
 
     def set_property(self, name: str, key: str, value: Any, *, version: str | None = None, why: str = "") -> SavedNote:
         value = self._values(key).checked(key, value)
@@ -128,4 +128,4 @@ class Vault(VaultReader, NoteWriter):
     def _values(self, key: str) -> PropertyValues:
         if key == "ref":
             raise InvalidInput("A note's ref cannot be changed, since others cite it.")
-        return PropertyValues(self._bound, self)
+        return PropertyValues(self._scope, self)

@@ -99,8 +99,8 @@ LISTS = ("tags", "aliases", "cites", *EDGES)
 class PropertyValues:
     """For one write."""
 
-    def __init__(self, bound: SpaceScope, vault: VaultReader) -> None:
-        self._bound = bound
+    def __init__(self, scope: SpaceScope, vault: VaultReader) -> None:
+        self._scope = scope
         self._vault = vault
 
     @cached_property
@@ -126,7 +126,7 @@ class PropertyValues:
 
     def _citation(self, given: str) -> str:
         ref = given.strip().lower()
-        if not is_ref(ref, "m") or not self._bound.store.messages.place(self._bound.space_id, ref):
+        if not is_ref(ref, "m") or not self._scope.store.messages.place(self._scope.space_id, ref):
             raise NotFound(f"No message in this space has the ref {given!r}. Cite the ref that a search gave.")
         return ref
 

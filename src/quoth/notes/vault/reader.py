@@ -23,16 +23,16 @@ _MOST_CANDIDATES = 10
 
 
 class VaultReader:
-    def __init__(self, bound: SpaceScope, folder: Path | None = None) -> None:
-        settings, own = bound.settings, bound.folder.resolve() / bound.own_vault.name
-        if folder is None and settings.vault and bound.space == (settings.vault_space or settings.space):
+    def __init__(self, scope: SpaceScope, folder: Path | None = None) -> None:
+        settings, own = scope.settings, scope.folder.resolve() / scope.own_vault.name
+        if folder is None and settings.vault and scope.space == (settings.vault_space or settings.space):
             # Never relative to the working folder, which for an agent is some project.
-            folder = bound.home / expanded(settings.vault)
+            folder = scope.home / expanded(settings.vault)
         self.folder = expanded(folder).resolve() if folder else own
         # Whether this is Quoth's own vault, and not the user's.
         self.managed = self.folder == own
-        self._bound = bound
-        self._home = bound.home.resolve()
+        self._scope = scope
+        self._home = scope.home.resolve()
 
     def listing(self) -> Listing:
         """The files, with a stamp for each note that changes when the note does."""
@@ -48,10 +48,10 @@ class VaultReader:
 
     def hides(self, note: Note) -> bool:
         """Whether it cites a conversation that is not shared. Nothing tells which of its words came from there."""
-        return bool(note.cites and self._bound.store.hidden.messages(self._bound.space_id, note.cites))
+        return bool(note.cites and self._scope.store.hidden.messages(self._scope.space_id, note.cites))
 
     def hides_path(self, path: str) -> bool:
-        if self._bound.store is not self._bound.store.whole:
+        if self._scope.store is not self._scope.store.whole:
             with suppress(NotFound, Unreadable):
                 return self.hides(self.whole.load(path))
         return False
@@ -60,7 +60,7 @@ class VaultReader:
     def whole(self) -> Self:
         """The same vault with the hidden notes."""
         vault = copy(self)
-        vault._bound = self._bound.whole
+        vault._scope = self._scope.whole
         return vault
 
     def notes(

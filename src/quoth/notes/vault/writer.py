@@ -41,11 +41,11 @@ def new_text(properties: Mapping[str, Any], body: str) -> str:
 class NoteWriter:
     """Creates notes and appends to them, for the owner or for the named agent."""
 
-    def __init__(self, bound: SpaceScope, vault: VaultReader, agent: str | None) -> None:
-        self._bound = bound
+    def __init__(self, scope: SpaceScope, vault: VaultReader, agent: str | None) -> None:
+        self._scope = scope
         self._vault = vault
         self._agent = agent
-        self._ledger = Ledger(vault.folder, vault.managed, bound.settings.vault_commits)
+        self._ledger = Ledger(vault.folder, vault.managed, scope.settings.vault_commits)
 
     def create(
         self,
@@ -62,7 +62,7 @@ class NoteWriter:
         why: str = "",
     ) -> SavedNote:
         """Write a new note. `edges` maps `applies_to` and the like to titles or refs; `cites` are message refs."""
-        name, values = contract.safe_title(title), PropertyValues(self._bound, self._vault)
+        name, values = contract.safe_title(title), PropertyValues(self._scope, self._vault)
         if unknown := set(edges or ()) - set(EDGES):
             raise InvalidInput(f"There is no edge {min(unknown)!r}. They are: {', '.join(EDGES)}.")
         asked = " ".join(title.split())
@@ -93,7 +93,7 @@ class NoteWriter:
         """Add a paragraph at the end. With `version`, only if the note is still as it was read."""
         if not contract.checked_text(text).strip():
             raise InvalidInput("There is no text to append.")
-        refs = PropertyValues(self._bound, self._vault).checked("cites", cites)
+        refs = PropertyValues(self._scope, self._vault).checked("cites", cites)
 
         def change(old: str) -> str:
             return editor.append(editor.add_to_property(old, "cites", refs), text)
@@ -123,13 +123,13 @@ class NoteWriter:
     @contextmanager
     def _locked(self) -> Iterator[None]:
         self._vault.check_folder()
-        with vault_lock(self._bound.home, self._vault.folder):
+        with vault_lock(self._scope.home, self._vault.folder):
             private_folder(self._vault.folder)
             yield
 
     def _check_unused(self, name: str) -> None:
         """A namesake in any folder counts, since the new note would take its links."""
-        taken = PropertyValues(self._bound, self._vault).resolver.resolve(name)
+        taken = PropertyValues(self._scope, self._vault).resolver.resolve(name)
         if taken and self._vault.hides_path(taken):
             raise InvalidInput("That title is not free. Choose another.")
         if taken and self._agent is not None:

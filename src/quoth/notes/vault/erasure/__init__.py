@@ -32,38 +32,38 @@ _PACKED = (b"PK\x03\x04", b"%PDF-", b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ
 _MOST_NAMED = 20
 
 
-def survey(bound: SpaceScope, unwanted: ForgottenTexts) -> VaultTraces:
+def survey(scope: SpaceScope, unwanted: ForgottenTexts) -> VaultTraces:
     """What `erase` would find. Only reads."""
-    own = _own_folder(bound)
-    found = _VaultSearch(bound, own, True, unwanted).traces() if own else VaultTraces()
-    return _joined([found, _in_the_users(bound, unwanted)])
+    own = _own_folder(scope)
+    found = _VaultSearch(scope, own, True, unwanted).traces() if own else VaultTraces()
+    return _joined([found, _in_the_users(scope, unwanted)])
 
 
-def erase(bound: SpaceScope, unwanted: ForgottenTexts) -> VaultTraces:
+def erase(scope: SpaceScope, unwanted: ForgottenTexts) -> VaultTraces:
     """Clean Quoth's own vault and its history, outside any transaction. The user's vault is only searched.
 
     Calling it again finishes what a kill interrupted.
     """
-    own, found = _own_folder(bound), []
+    own, found = _own_folder(scope), []
     if own:
-        with vault_lock(bound.home, own):
+        with vault_lock(scope.home, own):
             remove_scratch_files(own)
             remove_litter(own / ".git")
-            search = _VaultSearch(bound, own, True, unwanted)
+            search = _VaultSearch(scope, own, True, unwanted)
             found.append(search.traces())
             if found[0].notes or (own / JOURNAL).exists():
                 search.clean()
-                left = _VaultSearch(bound, own, True, unwanted).traces().notes
+                left = _VaultSearch(scope, own, True, unwanted).traces().notes
                 found.append(VaultTraces(failures=tuple(f"{own / each.path} could not be cleaned." for each in left)))
-    return _joined([*found, _in_the_users(bound, unwanted)])
+    return _joined([*found, _in_the_users(scope, unwanted)])
 
 
 class _VaultSearch:
-    def __init__(self, bound: SpaceScope, root: Path, managed: bool, unwanted: ForgottenTexts) -> None:
-        self._bound = bound
+    def __init__(self, scope: SpaceScope, root: Path, managed: bool, unwanted: ForgottenTexts) -> None:
+        self._scope = scope
         self._root = root
         self._managed = managed
-        self._folder = VaultFiles(root).read(bound.home.resolve(), only_notes=not managed)
+        self._folder = VaultFiles(root).read(scope.home.resolve(), only_notes=not managed)
         self._failures = list(self._folder.failures)
         self._history = History(root, managed)
         self._has_history = self._history.git.exists() and self._read_history()
@@ -142,24 +142,24 @@ class _VaultSearch:
         paths = {path for path, _ in (*self._folder.files.items(), *self._past)}
         renewed = {path: new for path in paths if (new := self._cleaner.path(path)) != path}
         renewed |= {old[:SHORT]: new[:SHORT] for old, new in self._rewrite.ids.items()}
-        if renewed and self._bound.space_id:
-            with self._bound.store.transaction(self._bound.space):
-                self._bound.store.proposals.renew_results(self._bound.space_id, renewed)
+        if renewed and self._scope.space_id:
+            with self._scope.store.transaction(self._scope.space):
+                self._scope.store.proposals.renew_results(self._scope.space_id, renewed)
 
 
-def _own_folder(bound: SpaceScope) -> Path | None:
+def _own_folder(scope: SpaceScope) -> Path | None:
     """Even where the user's vault has taken its place. A link in its place leads to what is not ours to change."""
-    own = bound.folder.resolve() / bound.own_vault.name
+    own = scope.folder.resolve() / scope.own_vault.name
     return own if own.is_dir() and not own.is_symlink() else None
 
 
-def _in_the_users(bound: SpaceScope, unwanted: ForgottenTexts) -> VaultTraces:
-    vault = VaultReader(bound)
+def _in_the_users(scope: SpaceScope, unwanted: ForgottenTexts) -> VaultTraces:
+    vault = VaultReader(scope)
     try:
         vault.check_folder()
     except QuothError as error:
         return VaultTraces(failures=(f"A vault was not searched. {error}",))
-    return VaultTraces() if vault.managed else _VaultSearch(bound, vault.folder, False, unwanted).traces()
+    return VaultTraces() if vault.managed else _VaultSearch(scope, vault.folder, False, unwanted).traces()
 
 
 def _chosen_names(journal: Path) -> tuple[dict[str, str], dict[str, str]]:
