@@ -224,7 +224,7 @@ def die(event, args, left=[int(sys.argv[2])]):
 
 with Memory(sys.argv[1]) as memory:
     sys.addaudithook(die)
-    erase(memory.vault()._bound, Unwanted(phrases=["purple walrus"]))
+    erase(memory.vault()._scope, Unwanted(phrases=["purple walrus"]))
 """
 
 

@@ -15,7 +15,7 @@ from quoth.chats import conversations
 from quoth.chats.sessions import keywords
 from quoth.core.llm import ModelUnavailable, Summarized, Usage
 from quoth.core.records import Message, Progress
-from quoth.core.times import scope as time_bound
+from quoth.core.times import bound as time_bound
 from quoth.llm import ModelRun, Page, pages
 from quoth.render.plain import label, speaker
 from quoth.render.prompts import SUMMARY_INSTRUCTIONS
