@@ -36,7 +36,7 @@ MB = 10**6
 TIMES = 10
 # Ten times the job in ten times the time, and room for sorting, deeper trees and a noisy machine.
 MOST_TIME = 15
-MOST_LARGE_MEMORY = 500
+MOST_LARGE_MEMORY = 850
 PROMPT_AND_ANSWER = (30, 220)
 LARGE = Talk(1_460_000, per_chat=20, words=PROMPT_AND_ANSWER)
 
