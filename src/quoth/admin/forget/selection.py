@@ -10,7 +10,7 @@ from quoth.core.forget import Phrase, Selection, comparable
 from quoth.core.groups import LIVE, QUOTED, quote_in
 from quoth.core.names import folded, is_ref
 from quoth.core.records import Handle
-from quoth.core.times import scope as moment
+from quoth.core.times import bound as moment
 from quoth.store.erasure import TracedConversation, TracedMessage
 from quoth.store.erasure_rules import strings_in
 from quoth.store.scope import SpaceScope
