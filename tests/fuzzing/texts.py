@@ -9,7 +9,6 @@ from functools import cache
 from fuzzing.exports import new_memory
 from fuzzing.target import Target, samples_of
 from quoth import Memory
-from quoth.chats.member_notes import file_name
 from quoth.core import names
 from quoth.core.errors import QuothError
 from quoth.core.records import Message
@@ -28,6 +27,7 @@ from quoth.search.dates import parse_bound, read_dates
 from quoth.sources.tools import dates, html, jsonio, transcript
 from quoth.sources.tools import dates as clock
 from quoth.store.handoffs import SpokenMessage
+from quoth.store.member_notes import file_name
 from quoth.text import passages, secrets, terms
 from quoth.web import address, templating
 from quoth.web.rendering import Prose, SiteLinks

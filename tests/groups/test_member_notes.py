@@ -3,27 +3,27 @@
 import pytest
 
 from quoth import InvalidInput, Memory
-from quoth.chats.member_notes import member_notes, note_version
+from quoth.chats.members import note_version
 
 IDS = ["wa:1", "Ünï/..", "x" * 200, "con", "nul\0"]
 
 
 def test_notes_are_listed_read_and_deleted_by_id(memory):
-    notes = member_notes(memory._scope("default"))
+    notes = memory._store.member_notes("default")
     assert (notes.ids(), notes.read("wa:1"), notes.strays()) == ([], None, [])
     for id in IDS:
         memory.agent().record("g", "hi", author_id=id)
         notes.write(id, f"About {id}.\nA second line.")
     assert (notes.ids(), notes.strays()) == (sorted(IDS), [])
     assert [notes.read(id) for id in IDS] == [f"About {id}.\nA second line." for id in IDS]
-    assert member_notes(memory._scope("other")).ids() == []
+    assert memory._store.member_notes("other").ids() == []
     assert [notes.delete("con"), notes.delete("con")] == [True, False]
     assert notes.among(["con", "wa:2", "wa:1"]) == ["wa:1"]
 
 
 @pytest.mark.sqlite_only
 def test_a_file_that_is_nobodys_note_is_a_stray(memory):
-    notes = member_notes(memory._scope("default"))
+    notes = memory._store.member_notes("default")
     notes.write("wa:1", "Likes tea.")
     copy = notes.path("wa:1").with_suffix(".md~")
     copy.write_text("Likes tea.")

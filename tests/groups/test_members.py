@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support.groups import ANA, BEN, parsed, roster, said
 
 from quoth import InvalidInput, Memory, NotFound
-from quoth.chats.member_notes import file_name
+from quoth.store.member_notes import file_name
 
 
 def test_members_join_are_named_change_role_and_leave(bot):

@@ -133,9 +133,10 @@ def count_embedded(monkeypatch):
 
 def holders_of_digest(corpus, text):
     """The index files, and the table, that hold something under this text's digest."""
-    digest, vectors = text_digest(text), corpus.store.feed.vectors
+    digest, vectors = text_digest(text), corpus.store.vectors
     files = [path for path in corpus.home.glob("index/**/digests") if digest.to_bytes(8, "little") in path.read_bytes()]
-    return files + [model for model in vectors.heads(corpus.space) if vectors.among(corpus.space, model, [digest])]
+    models = vectors.heads(corpus.space) if vectors else ()
+    return files + [model for model in models if vectors.among(corpus.space, model, [digest])]
 
 
 def once_idle(harm):

@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from quoth.chats.member_notes import NoteFiles, member_notes
 from quoth.core.admin import CheckReport, Difference, Part
 from quoth.core.errors import Busy, NotFound, QuothError, StoreError, Unreadable
 from quoth.core.files import FORGET_JOURNAL
@@ -25,11 +24,10 @@ from quoth.search import SearchEngine
 from quoth.search.audit import Comparison, IndexContents, Mismatch
 from quoth.search.folder import WORDS, Damaged
 from quoth.search.vectors.model_files import EmbedderUnavailable
-from quoth.store import DATABASE_FILE, Store
+from quoth.store import Store
 from quoth.store.database import OlderFormat, RecordDamaged
 from quoth.store.note_index import IndexDamaged, IndexUnwritable
 from quoth.store.scope import SpaceScope
-from quoth.store.sqlite.files import shows_use
 
 # What the parts of a check report to.
 
@@ -227,9 +225,9 @@ def _history(vault: Vault) -> Iterator[_Fault]:
 
 
 def _members(scope: SpaceScope) -> Iterator[_Fault]:
-    notes, rosters, space_id = member_notes(scope), scope.store.rosters, scope.space_id
+    notes, rosters, space_id = scope.store.member_notes(scope.space), scope.store.rosters, scope.space_id
     for id in notes.ids():
-        place = notes.path(id) if isinstance(notes, NoteFiles) else None
+        place = notes.path(id)
         named = f"The note {place or f'on {id!r}'}"
         if not rosters.knows(space_id, id) or rosters.aliases.canonical(space_id, id) != id:
             yield _Fault("members", "orphan", f"{named} is about no member of this space.", _ADOPT)
@@ -247,9 +245,9 @@ def _members(scope: SpaceScope) -> Iterator[_Fault]:
 # The record against itself.
 
 
-def is_readable(store: Store, home: Path, findings: DifferenceLog) -> bool:
+def is_readable(store: Store, findings: DifferenceLog) -> bool:
     """Whether there is a record with sound pages to compare the rest with."""
-    if not store.is_shared and shows_use(home) and not (home / DATABASE_FILE).exists():
+    if store.is_missing():
         remedy = "Put it back, or restore a backup into an empty home. The next write here starts a new record."
         findings.add(None, "record", "missing", f"{store.place} is gone, though the home once held one.", remedy)
         return False
@@ -282,7 +280,7 @@ def survey(home: Path, settings: Settings, space: str | None, progress: Callable
     with closing(Store(home, settings.database_url, read_only=True)) as store:
         try:
             progress(Progress(phase="checking the record", done=0, total=0))
-            if is_readable(store, home, findings):
+            if is_readable(store, findings):
                 chosen = spaces(store, settings, home, space)
                 check_record(store, space, findings)
                 _check_derived(store, settings, home, chosen, findings)

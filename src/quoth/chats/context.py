@@ -8,7 +8,6 @@ from functools import cache
 from typing import TypeVar
 
 from quoth.chats.ids import chat_named, optional_id, records_of
-from quoth.chats.member_notes import member_notes
 from quoth.chats.members import listed, seated
 from quoth.core.errors import Ambiguous, InvalidInput, NotFound
 from quoth.core.groups import LIVE, Id, Member, Quoted, QuotedTurn, attachment_from, quote_in
@@ -54,7 +53,7 @@ class ContextBuilder:
     def text(self, query: str | None, caller: Id | None, budget: int, also: Iterable[Id], direct: bool | None) -> str:
         if not isinstance(budget, int) or budget < 0:
             raise InvalidInput(f"The budget must be a number of tokens, not {budget!r}.")
-        store, notes, others = self._store, member_notes(self._scope), self._others(also)
+        store, notes, others = self._store, self._store.member_notes(self._scope.space), self._others(also)
         with store.snapshot():
             everyone = seated(store, self._space_id, self._strands)
             history = self._history(min(max(budget // _LEAST_TURN, _LEAST_HISTORY), _MOST_HISTORY))

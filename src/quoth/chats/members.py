@@ -1,11 +1,11 @@
 """Rosters, alias ids and member notes."""
 
 import builtins
+import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from quoth.chats.ids import chat_named, optional_name, required_id
-from quoth.chats.member_notes import member_notes, note_version
 from quoth.core.errors import InvalidInput, NotFound
 from quoth.core.groups import LIVE, Id, Member
 from quoth.core.rosters import State
@@ -19,6 +19,11 @@ from quoth.store.scope import SpaceScope
 from quoth.store.timeline import BatchOrigin
 
 # Senders' handles, and their places in a chat. Writers hold the transaction.
+
+
+def note_version(note: str | None) -> str:
+    """A hash of a note, by which a write can tell that the note changed after it was read."""
+    return hashlib.sha256((note or "").encode("utf-8", "surrogatepass")).hexdigest()
 
 
 def live_conversation(store: Store, space_id: int, chat_id: str) -> int:
@@ -117,7 +122,7 @@ class Members:
     def __init__(self, scope: SpaceScope) -> None:
         self._scope = scope
         self._store = scope.store
-        self._notes = member_notes(scope.whole)
+        self._notes = scope.store.whole.member_notes(scope.space)
 
     def list(self, conversation: Id, *, left: bool = False) -> builtins.list[Member]:
         """A chat's members, the named and the active first. With `left`, former members too."""

@@ -84,6 +84,11 @@ _ADVICE = {
 }
 
 
+def remote_reason(error: OSError) -> str:
+    """What to tell a client of a server about an `OSError`. Unlike `foreseen_reason`, it names no path."""
+    return f"The memory's files could not be used: {error.strerror}."
+
+
 def cause_of(error: OSError) -> str:
     """To follow a colon. A library may pass on no more than the system's words."""
     known = (text for code, text in _ADVICE.items() if code == error.errno or os.strerror(code) in str(error))

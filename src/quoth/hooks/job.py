@@ -5,13 +5,12 @@ import os
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from quoth.core.errors import Unreadable
+from quoth.core.errors import Busy, Unreadable
 from quoth.core.files import private_folder
+from quoth.core.locks import file_lock
 from quoth.hooks.events import Event
 from quoth.hooks.failures import hooks_folder, log_failure, reason_of
 from quoth.hooks.handlers import HookMemory, live_conversation
@@ -22,14 +21,18 @@ LIMIT_SECONDS = 600
 _DURING = "background job"
 
 
-def job_lock(home: Path) -> FileLock:
-    return FileLock(private_folder(hooks_folder(home)) / "job.lock", blocking=False, mode=0o600)
+class _JobRunning(Busy):
+    """Another job holds the home's job lock."""
+
+
+def job_lock(home: Path) -> AbstractContextManager[None]:
+    return file_lock(private_folder(hooks_folder(home)) / "job.lock", busy=_JobRunning())
 
 
 def work(home: Path, space: str) -> None:
     """Does nothing if another job is running."""
     try:
-        with suppress(Timeout), job_lock(home), Memory(home) as memory:
+        with suppress(_JobRunning), job_lock(home), Memory(home) as memory:
             capture = memory.capture(space)
             _finish_captures(home, capture)
             changes = capture.changes

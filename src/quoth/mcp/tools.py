@@ -13,7 +13,7 @@ from pydantic import Field
 
 from quoth.agent import AgentMemory
 from quoth.chats.projects import project_of
-from quoth.core.errors import InvalidInput, NotFound, QuothError
+from quoth.core.errors import InvalidInput, NotFound, QuothError, remote_reason
 from quoth.core.insights import MessageLabel
 from quoth.core.notes import NeedsApproval
 from quoth.core.profile import Category, Learned
@@ -81,7 +81,7 @@ def explaining(method: Callable[..., Value], is_partial: Callable[[], bool] = la
             hint = f" {NOT_SHARED}" if isinstance(error, NotFound) and is_partial() else ""
             raise ToolError(error_for_model(str(error), _LONGEST_ERROR) + hint) from error
         except OSError as error:
-            raise ToolError(f"The memory's files could not be used: {error.strerror}. Tell the owner.") from error
+            raise ToolError(f"{remote_reason(error)} Tell the owner.") from error
 
     return call
 

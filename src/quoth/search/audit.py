@@ -76,8 +76,10 @@ class Comparison:
                     yield Mismatch("different" if count else "missing", block_id, entry.id)
 
     def shared_vectors(self, model: str, is_read: Callable[[str], bool]) -> Iterator[Mismatch]:
+        shared = self._store.vectors
+        assert shared
         for texts in self._texts():
-            held = self._store.feed.vectors.among(self._space_id, model, {text.digest for text in texts})
+            held = shared.among(self._space_id, model, {text.digest for text in texts})
             absent = [text for text in texts if text.digest not in held and is_read(text.entry.text)]
             # A forget may have removed them since their blocks were read.
             lagging = self._lagging() if absent else ()

@@ -138,10 +138,10 @@ class SearchEngine:
 
     def wipe(self, space_id: int) -> None:
         """After an erasure has been committed: leave nothing of it in this home's indexes or in shared vectors."""
-        if self._store.is_shared:
-            from quoth.search.vectors.semantic import VectorExchange
+        from quoth.search.vectors.semantic import exchange_of
 
-            VectorExchange(self._store, space_id).prune()
+        if exchange := exchange_of(self._store, space_id):
+            exchange.prune()
         self._wiper(space_id).wipe()
         self._drop(space_id)
 
@@ -169,9 +169,10 @@ class SearchEngine:
 
     def leftovers(self, space_id: int) -> list[str]:
         """Where something may remain from before the last erasure."""
-        from quoth.search.vectors.semantic import VectorExchange
+        from quoth.search.vectors.semantic import exchange_of
 
-        shared = [f"the vectors in {self._store.place}"] if VectorExchange(self._store, space_id).unpruned() else []
+        exchange = exchange_of(self._store, space_id)
+        shared = [f"the vectors in {self._store.place}"] if exchange and exchange.unpruned() else []
         return [*map(str, self._wiper(space_id).leftovers()), *shared]
 
     def indexed_words(self, space_id: int, words: Iterable[str]) -> set[str]:
@@ -196,14 +197,17 @@ class SearchEngine:
     def hand_over(self, space_id: int, target: Store) -> None:
         """Give a shared copy of this record the vectors that this home has, so that nothing is embedded twice."""
         from quoth.search.vectors.index import open_rows
-        from quoth.search.vectors.semantic import VectorExchange
+        from quoth.search.vectors.semantic import exchange_of
 
+        exchange = exchange_of(target, space_id)
+        if self._store.vectors or not exchange:  # Shared vectors are copied as rows.
+            return
         for folder in self._vector_folders(space_id):
             with suppress(Damaged):
                 if (mark := folder.mark()) and mark.rows:
                     rows = open_rows(folder.data(mark), mark, thorough=True)
                     model = shared_name(folder.path.name.removeprefix(VECTORS))
-                    VectorExchange(target, space_id).adopt(model, mark, rows.by_text())
+                    exchange.adopt(model, mark, rows.by_text())
 
     def status(self, space_id: int) -> IndexStatus:
         mark = self._word_index(space_id).folder.mark()

@@ -5,13 +5,14 @@ import os
 import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 from zlib import crc32
 
 from quoth.core.errors import Busy, QuothError, StoreError, cause_of
 from quoth.core.files import private_folder, write_atomically
+from quoth.core.locks import file_lock
 from quoth.core.names import random_letters
 from quoth.store import Store
 from quoth.store.feed import FeedState
@@ -140,10 +141,10 @@ class IndexFolder:
     @contextmanager
     def writing(self, wait: bool = True) -> Iterator[None]:
         """Be the only writer among all threads and processes, or raise `Busy`."""
-        from filelock import FileLock, Timeout
+        busy = Busy(f"Another process is writing the index in {self.path}. Try again later.")
 
-        def lock(name: str) -> FileLock:
-            return FileLock(private_folder(self.path) / name, timeout=WAIT_SECONDS if wait else 0, mode=0o600)
+        def lock(name: str) -> AbstractContextManager[None]:
+            return file_lock(private_folder(self.path) / name, WAIT_SECONDS if wait else 0, busy)
 
         try:
             with ExitStack() as held:
@@ -151,8 +152,6 @@ class IndexFolder:
                 with lock(_NEXT):
                     held.enter_context(lock(_LOCK))
                 yield
-        except Timeout as error:
-            raise Busy(f"Another process is writing the index in {self.path}. Try again later.") from error
         except OSError as error:
             raise StoreError(f"The index in {self.path} cannot be written: {cause_of(error)}.") from error
 

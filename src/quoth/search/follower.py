@@ -102,7 +102,7 @@ class BackgroundEmbedder:
         for space_id, (head, _) in store.feed.counters(served).items():
             if self._heads.get(space_id) != head and time.monotonic() >= self._retry_at:
                 self._heads[space_id] = head
-                self.note(store.feed.vectors.space_name(space_id))
+                self.note(store.spaces.name(space_id))
 
     def _embed_batch(self, space: str) -> bool:
         """Whether to go on with this space at once."""

@@ -1,7 +1,7 @@
 """The record: all SQL, the migrations and the change feed. Callers see ids and dataclasses, never rows."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -29,9 +29,11 @@ from quoth.store.spaces import SpaceTable, TokenTable
 from quoth.store.sqlite.database import Sqlite
 from quoth.store.summaries import AnswerTable, ChunkTable
 from quoth.store.timeline import MessageEditor, Timeline
+from quoth.store.vectors import VectorTable
 
 if TYPE_CHECKING:
     from quoth.store.erasure import ErasureQueries, RowEraser
+    from quoth.store.member_notes import MemberNoteFiles, MemberNotes
     from quoth.store.replication import RecordCopier
     from quoth.store.sharing import HiddenRows
 
@@ -55,10 +57,10 @@ class Store:
     ) -> None:
         """`incoming` opens an unfinished copy, to finish it. With `temp_in_memory`, SQLite makes no temporary files."""
         db = _postgres(url, read_only, incoming) if url else Sqlite(home / DATABASE_FILE, read_only, temp_in_memory)
-        self._open(db, ALL_KINDS, None)
+        self._open(db, home, ALL_KINDS, None)
 
-    def _open(self, db: Database, kinds: frozenset[SharedKind], whole: "Store | None") -> None:
-        self._db, self._whole = db, whole
+    def _open(self, db: Database, home: Path, kinds: frozenset[SharedKind], whole: "Store | None") -> None:
+        self._db, self._home, self._whole = db, home, whole
         # The kinds of conversation that can be read.
         self.kinds = kinds
         # Whether workers on other machines may use it too.
@@ -66,6 +68,8 @@ class Store:
         self.place = db.place
         self.spaces = SpaceTable(db)
         self.feed = Feed(db)
+        # None beside SQLite, where vectors are only in the index.
+        self.vectors = VectorTable(db) if db.is_shared else None
         self.conversations = ConversationTable(db, self.feed)
         self.sessions = SessionTable(db)
         self.messages = MessageTable(db)
@@ -98,7 +102,7 @@ class Store:
         from quoth.store.sharing import SharedRows
 
         narrowed = Store.__new__(Store)
-        narrowed._open(cast(Database, SharedRows(self._db, kinds)), self.kinds & kinds, self.whole)
+        narrowed._open(cast(Database, SharedRows(self._db, kinds)), self._home, self.kinds & kinds, self.whole)
         return narrowed
 
     @property
@@ -135,6 +139,18 @@ class Store:
 
         return RecordCopier(self._db)
 
+    def member_notes(self, space: str) -> "MemberNotes":
+        """The notes on a space's members: rows of a shared record, or else files in the home."""
+        from quoth.store.member_notes import MemberNoteRows
+
+        return MemberNoteRows(self._db, space) if self.is_shared else self.member_note_files(space, self._home)
+
+    def member_note_files(self, space: str, home: Path) -> "MemberNoteFiles":
+        """The note files in any home, such as a backup's, whose names are resolved by this record."""
+        from quoth.store.member_notes import MemberNoteFiles
+
+        return MemberNoteFiles(self._db, space, home)
+
     def transaction(self, *spaces: str) -> AbstractContextManager[None]:
         """All writes inside happen together or not at all. Every write needs one; they nest.
 
@@ -145,6 +161,10 @@ class Store:
     def lock(self, name: str, seconds: float, purpose: str = "") -> AbstractContextManager[None]:
         """Be the only holder of a name among all who use this record, or raise `Locked` after `seconds`."""
         return self._db.lock(name, seconds, purpose)
+
+    def lock_other_machines(self, name: str, seconds: float) -> AbstractContextManager[None]:
+        """Extend a lock that the caller holds in the home to the other homes of a shared record."""
+        return self._db.lock(name, seconds) if self.is_shared else nullcontext()
 
     def snapshot(self) -> AbstractContextManager[None]:
         """All reads inside see one state of the record."""
@@ -164,6 +184,10 @@ class Store:
     def awaits_migration(self) -> bool:
         """Whether a shared record has an older format, which its first use would upgrade. Fails as `ping` does."""
         return self._db.awaits_migration()
+
+    def is_missing(self) -> bool:
+        """Whether SQLite's file is gone from a home that once held one."""
+        return self._db.is_missing()
 
     def ping(self) -> None:
         """Raise a `StoreError` at once if the record cannot be read."""

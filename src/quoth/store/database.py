@@ -86,6 +86,9 @@ class Database(ABC):
     def awaits_migration(self) -> bool:
         return False
 
+    def is_missing(self) -> bool:
+        return False
+
     def damage(self) -> list[str]:
         """What is wrong with its pages, where it can tell. This reads them all."""
         return []

@@ -7,7 +7,6 @@ from quoth.core.sharing import SharedKind
 from quoth.core.turns import Kind, Role
 from quoth.store.codec import unpack
 from quoth.store.database import Database
-from quoth.store.vectors import SharedVectors
 
 _BLOCKS_AT_ONCE = 64
 
@@ -49,7 +48,6 @@ class FeedState(NamedTuple):
 class Feed:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self.vectors = SharedVectors(db)
         # The spaces that this process has changed.
         self.written: set[int] = set()
 

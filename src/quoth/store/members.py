@@ -1,6 +1,5 @@
-"""Who is in each group, and the member notes that workers share."""
+"""Who is in each group."""
 
-from collections.abc import Collection
 from typing import NamedTuple
 
 from quoth.core.rosters import Membership, State
@@ -9,45 +8,6 @@ from quoth.store.codec import pack, unpack
 from quoth.store.database import Database
 from quoth.store.lookups import LiveLookups
 from quoth.store.people import AliasTable, HandleKey
-
-# Member notes, where workers share the record.
-
-
-class MemberNoteRows:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-
-    def ids(self, space_id: int) -> list[str]:
-        sql = "SELECT member_id FROM member_notes WHERE space_id = ?"
-        return [unpack(id) for id in self._db.column(sql, [space_id])]
-
-    def among(self, space_id: int, ids: Collection[str]) -> set[str]:
-        sql = "SELECT member_id FROM member_notes WHERE space_id = ? AND member_id IN (...)"
-        return {unpack(id) for (id,) in self._db.among(sql, [space_id], [pack(id) for id in ids])}
-
-    def read(self, space_id: int, id: str) -> str | None:
-        sql = "SELECT text FROM member_notes WHERE space_id = ? AND member_id = ?"
-        stored: str | None = self._db.value(sql, [space_id, pack(id)])
-        return unpack(stored)
-
-    def write(self, space_id: int, id: str, text: str) -> None:
-        self._db.run(
-            "INSERT INTO member_notes VALUES (?, ?, ?)"
-            " ON CONFLICT (space_id, member_id) DO UPDATE SET text = excluded.text",
-            [space_id, pack(id), pack(text)],
-        )
-
-    def delete(self, space_id: int, id: str) -> None:
-        self._db.run("DELETE FROM member_notes WHERE space_id = ? AND member_id = ?", [space_id, pack(id)])
-
-    def possible_members(self, space_id: int) -> list[str]:
-        """Every id that a source or an alias has shown."""
-        sql = """SELECT author_id FROM handles WHERE space_id = ? AND author_id IS NOT NULL
-                 UNION SELECT author_id FROM aliases WHERE space_id = ?"""
-        return [unpack(id) for id in self._db.column(sql, [space_id, space_id])]
-
-
-# Who is in each group.
 
 # An import does not say which author is a bot, so that is read from this many of its last messages.
 _RECENT = 200
@@ -76,7 +36,6 @@ class RosterTable:
     def __init__(self, db: Database) -> None:
         self._db = db
         self.aliases = AliasTable(db)
-        self.notes = MemberNoteRows(db)
         self.live = LiveLookups(db)
 
     def seat(self, conversation_id: int, handle_id: int) -> RosterRow | None:

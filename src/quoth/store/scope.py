@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 from quoth.core.settings import Settings
 from quoth.store import Store
+from quoth.store.spaces import space_folder
 
 # What every topic of `Memory` stands on.
 
@@ -42,9 +43,8 @@ class SpaceScope(NamedTuple):
 
     @property
     def folder(self) -> Path:
-        """The space's own files. Capitals are marked, since some disks cannot tell `Work` from `work`."""
-        name = "".join(f"+{letter.lower()}" if letter.isupper() else letter for letter in self.space)
-        return self.home / "spaces" / name
+        """The folder of the space's own files."""
+        return space_folder(self.home, self.space)
 
     @property
     def own_vault(self) -> Path:

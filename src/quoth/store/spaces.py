@@ -1,6 +1,7 @@
 """Spaces, what each holds, and the bearer tokens that open them."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from quoth.core.admin import Token
 from quoth.core.names import checked_space
@@ -9,10 +10,13 @@ from quoth.store.codec import pack, unpack
 from quoth.store.database import Database, Row
 from quoth.store.refs import unused_ref
 
-# Spaces, and what each holds.
-
 # The id of a space that nothing was written to yet. No row has it, so every read comes back empty.
 NO_SPACE = 0
+
+
+def space_folder(home: Path, space: str) -> Path:
+    """The space's own files. Capitals are marked, since some disks cannot tell `Work` from `work`."""
+    return home / "spaces" / "".join(f"+{letter.lower()}" if letter.isupper() else letter for letter in space)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +34,9 @@ class SpaceTable:
 
     def find(self, name: str) -> int:
         return int(self._db.value("SELECT id FROM spaces WHERE name = ?", [checked_space(name)]) or NO_SPACE)
+
+    def name(self, space_id: int) -> str:
+        return str(self._db.value("SELECT name FROM spaces WHERE id = ?", [space_id]) or "")
 
     def ensure(self, name: str) -> int:
         return self.find(name) or self._db.insert("spaces", name=name)

@@ -16,13 +16,9 @@ class VectorHead(NamedTuple):
     erasures: int
 
 
-class SharedVectors:
+class VectorTable:
     def __init__(self, db: Database) -> None:
         self._db = db
-
-    def space_name(self, space_id: int) -> str:
-        """For the transaction that writes its vectors."""
-        return str(self._db.value("SELECT name FROM spaces WHERE id = ?", [space_id]) or "")
 
     def heads(self, space_id: int) -> dict[str, VectorHead]:
         """By model."""

@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import HTMLResponse, Response
 
-from quoth.core.errors import Ambiguous, Busy, NotFound, QuothError, StoreError
+from quoth.core.errors import Ambiguous, Busy, NotFound, QuothError, StoreError, remote_reason
 from quoth.render.escape import json_text, printable
 
 CODES = {
@@ -49,7 +49,7 @@ class HttpFailure(Exception):
         if isinstance(error, QuothError):
             return cls(next(status for kind, status in _STATUSES if isinstance(error, kind)), str(error))
         if isinstance(error, OSError) and error.strerror:
-            return cls(503, f"The memory's files could not be used: {error.strerror}.")
+            return cls(503, remote_reason(error))
         _log.error("A request failed unexpectedly. Please report it.", exc_info=error)
         return cls(500, "Quoth failed unexpectedly. The terminal of `quoth serve` shows where; please report it.")
 

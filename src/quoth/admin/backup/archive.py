@@ -27,7 +27,6 @@ from quoth.admin.backup.snapshot import (
     scratch_beside,
     transfer,
 )
-from quoth.chats.member_notes import NoteFiles
 from quoth.core.admin import Copied, with_notices
 from quoth.core.errors import InvalidInput, QuothError, StoreError, Unreadable
 from quoth.core.files import CONFIG_FILE, private_folder, sync_folder, unscrubbed
@@ -290,7 +289,7 @@ def _fill(staged: MemoryParts, target: MemoryParts, progress: Report) -> None:
         return
     transfer(staged, target, progress)
     for space in staged.store.spaces.all():
-        files = NoteFiles(staged.scope(space))
+        files = staged.store.member_note_files(space, staged.home)
         for id in files.ids():
             files.delete(id)
 

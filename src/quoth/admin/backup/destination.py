@@ -7,7 +7,7 @@ from pathlib import Path
 from quoth.admin.backup.snapshot import SPACES, explained, remove, sync_tree
 from quoth.core.errors import InvalidInput, Unreadable
 from quoth.core.files import CONFIG_FILE, INCOMING, private_folder, private_home, sync_folder
-from quoth.core.locks import file_lock
+from quoth.core.locks import home_lock
 from quoth.store import DATABASE_FILE
 
 _INDEX = "index"
@@ -39,7 +39,7 @@ class Destination:
         """From here to `close`, the home refuses to be used as a SQLite memory, also after a kill."""
         self.check_empty()
         is_new = not self.home.exists()
-        with explained(self.home), file_lock(private_home(self.home), "arrival", 0, "Another restore or move"):
+        with explained(self.home), home_lock(private_home(self.home), "arrival", 0, "Another restore or move"):
             self.check_empty()
             was_begun = self._incoming.exists()
             private_folder(self.staged)

@@ -18,7 +18,6 @@ from quoth.admin.backup.snapshot import (
 )
 from quoth.chats import people as confirmed
 from quoth.chats.conversations import Conversations
-from quoth.chats.member_notes import NoteFiles
 from quoth.chats.people import People
 from quoth.core.admin import Copied
 from quoth.core.errors import InvalidInput
@@ -69,7 +68,7 @@ def _export(folder: Path, only: str | None, progress: Report, ground: MemoryPart
 def _files(scope: SpaceScope, copy: SpaceScope) -> Iterator[tuple[str, Iterable[Any]]]:
     store, space, space_id = scope.store, scope.space, scope.space_id
     conversations, people = Conversations(store, scope.settings), People(store, scope.settings)
-    portrait, tasks, notes = Profile(scope, _READER).read(), Tasks(scope), NoteFiles(copy)
+    portrait, tasks, notes = Profile(scope, _READER).read(), Tasks(scope), store.member_note_files(space, copy.home)
     yield "messages", store.exporting.with_markers({space: space_id})
     yield "trash", store.exporting.records(space, space_id, trashed=True)
     yield "forgotten", filter(None, [store.exporting.markers({space: space_id})])

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from quoth.admin.backup.destination import Destination
 from quoth.admin.backup.snapshot import MemoryParts, Report, copy_config, gathered, is_same, transfer
-from quoth.chats.member_notes import member_notes
 from quoth.core.admin import Copied, with_notices
 from quoth.core.errors import InvalidInput
 from quoth.core.files import CONFIG_FILE
@@ -23,7 +22,7 @@ def to_database(ground: MemoryParts, url: str, progress: Report) -> Copied:
         if not _is_done(source, target, progress):
             transfer(source, target, progress, then=lambda: _hand_over_vectors(source, target))
             target.store.copying.finish()
-        strays = [file for space in source.spaces() for file in member_notes(source.scope(space)).strays()]
+        strays = [file for space in source.spaces() for file in source.store.member_notes(space).strays()]
         notices = [
             "To use it, set QUOTH_DATABASE_URL to that URL wherever Quoth runs, or database_url in"
             f" {source.home / CONFIG_FILE}. Then run `quoth index`.",

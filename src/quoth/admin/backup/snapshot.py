@@ -11,13 +11,10 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from filelock import FileLock, Timeout
-
-from quoth.chats.member_notes import NoteFiles, member_notes
 from quoth.core.admin import Copied
 from quoth.core.errors import Busy, InvalidInput, Locked, StoreError, Unwritable
 from quoth.core.files import CONFIG_FILE, FORGET_JOURNAL, UNSCRUBBED, private_folder, sync_folder
-from quoth.core.locks import file_lock
+from quoth.core.locks import home_lock, scratch_lock
 from quoth.core.names import is_space_name
 from quoth.core.records import Progress
 from quoth.core.settings import Settings, read_config
@@ -95,20 +92,9 @@ def scratch_beside(ground: MemoryParts, target: Path) -> Iterator[Path]:
     mark = sha256(os.fsencode(ground.home.resolve())).hexdigest()[:12]
     scratch = target.parent / f".quoth-{mark}.partial"
     # The lock is there too, since the home may be read-only.
-    lock = FileLock(scratch.with_suffix(".lock"), blocking=False, mode=0o600)
-    with explained(target):
-        try:
-            lock.acquire()
-        except Timeout:
-            raise Locked("Another backup or export") from None
-        try:
-            remove(scratch)
-            yield private_folder(scratch)
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
-            with suppress(OSError):  # Windows removes it on release.
-                Path(lock.lock_file).unlink()
-            lock.release()
+    with explained(target), scratch_lock(scratch, Locked("Another backup or export")):
+        remove(scratch)
+        yield private_folder(scratch)
 
 
 @contextmanager
@@ -251,7 +237,7 @@ def _no_forget(ground: MemoryParts) -> Iterator[None]:
     """Half of a forget would leave words in the copy's vault that its record has lost."""
     store = ground.store
     with (
-        file_lock(ground.home, "forget", _PATIENCE),
+        home_lock(ground.home, "forget", _PATIENCE),
         store.lock("forget", _PATIENCE) if store.is_shared else nullcontext(),
     ):
         if (ground.home / FORGET_JOURNAL).exists():
@@ -288,7 +274,7 @@ def is_lasting(path: Path) -> bool:
 
 
 def write_member_notes(scope: SpaceScope, home: Path) -> None:
-    notes, files = member_notes(scope), NoteFiles(scope._replace(home=home))
+    notes, files = scope.store.member_notes(scope.space), scope.store.member_note_files(scope.space, home)
     for id in notes.ids():
         files.write(id, notes.read(id) or "")
 
@@ -345,7 +331,7 @@ def _counted(
 def _notes_differing(source: MemoryParts, target: MemoryParts, write: bool) -> int:
     differing = 0
     for space in source.store.spaces.all():
-        notes, copies = member_notes(source.scope(space)), member_notes(target.scope(space))
+        notes, copies = source.store.member_notes(space), target.store.member_notes(space)
         for id in sorted({*notes.ids(), *copies.ids()}):
             note = notes.read(id)
             if note != copies.read(id):

@@ -131,8 +131,7 @@ class Forgetting:
         """A running import has matched its files against messages that would be gone."""
         store = self._scope.store
         with self._runner.alone(), ExitStack() as held:
-            if store.is_shared:
-                held.enter_context(store.lock("forget", _SHARED_WAIT_SECONDS))
+            held.enter_context(store.lock_other_machines("forget", _SHARED_WAIT_SECONDS))
             try:
                 held.enter_context(store.lock("import", _IMPORT_WAIT_SECONDS, "a forget"))
             except Locked:

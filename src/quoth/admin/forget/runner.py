@@ -10,12 +10,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from quoth.admin.forget.targets import ErasureTargets, ForgetOrder, close_journal
-from quoth.chats.member_notes import member_notes
 from quoth.core.background import BackgroundTask
 from quoth.core.errors import Busy, Locked, QuothError
 from quoth.core.files import UNSCRUBBED, private_folder, sync_folder, unscrubbed, write_atomically
 from quoth.core.groups import quote_in
-from quoth.core.locks import file_lock
+from quoth.core.locks import file_lock, home_lock
 from quoth.core.names import random_letters
 from quoth.core.notes import VaultTraces
 from quoth.core.times import SECOND, now_micros
@@ -59,10 +58,8 @@ def clean_small_files(scope: SpaceScope, order: ForgetOrder) -> None:
 
 def drop_dead_uploads(home: Path) -> None:
     """What a killed server left. A running one holds the lock of each upload that still waits."""
-    from filelock import FileLock, Timeout
-
     for folder in (path for path in (home / "uploads").glob("*") if path.is_dir()):
-        with suppress(Timeout), FileLock(folder.with_suffix(".lock"), blocking=False, mode=0o600):
+        with suppress(Locked), file_lock(folder.with_suffix(".lock")):
             remove_folder(folder)
 
 
@@ -85,7 +82,7 @@ def _disposable(scope: SpaceScope) -> Iterator[Path]:
     yield from (scope.home / "locks").glob("*.holder")
     yield from (scope.home / "hooks").glob(".*.tmp")
     yield from (scope.folder / "live").glob("*")
-    yield from filter(Path.is_file, member_notes(scope).strays())
+    yield from filter(Path.is_file, scope.store.member_notes(scope.space).strays())
 
 
 def _holds(order: ForgetOrder, content: bytes) -> bool:
@@ -130,7 +127,7 @@ class Scrubber:
             return
         with ExitStack() as held:
             try:
-                held.enter_context(file_lock(self._home, "scrub", WAIT_SECONDS if wait else 0))
+                held.enter_context(home_lock(self._home, "scrub", WAIT_SECONDS if wait else 0))
             except Locked:
                 if not wait:
                     return
@@ -189,7 +186,7 @@ class ForgetRunner:
         """One forget at a time in a home, with nothing left half done before it."""
         with ExitStack() as held:
             try:
-                held.enter_context(file_lock(self._scope.home, "forget", seconds))
+                held.enter_context(home_lock(self._scope.home, "forget", seconds))
             except Locked:
                 raise Busy("Another forget or a backup is running in this home. Try again when it ends.") from None
             if order := ForgetOrder.read(self._scope.home):

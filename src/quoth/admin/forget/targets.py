@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NamedTuple, Self, TypeGuard
 
 from quoth.chats.ids import turn_of
-from quoth.chats.member_notes import member_notes
 from quoth.core.files import FORGET_JOURNAL, private_folder, sync_folder, write_atomically
 from quoth.core.forget import Needles, Phrase, comparable
 from quoth.core.groups import LIVE, QUOTED
@@ -227,7 +226,7 @@ class ErasureTargets:
         self._store = store = scope.store
         self._space_id = space_id = scope.space_id
         self._order = order
-        self._notes = member_notes(scope)
+        self._notes = scope.store.member_notes(scope.space)
         self._messages = store.tracing.by_conversation(space_id, order.messages)
         self._shells = store.tracing.shells(space_id) if order.reaches_messages or order.conversations else {}
         self._named_whole = set(order.conversations)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from quoth.core.errors import Busy, InvalidInput, NotFound, Unreadable, Unwritable, cause_of
 from quoth.core.files import private_folder, private_home, sync_folder, write_atomically
+from quoth.core.locks import file_lock
 from quoth.core.notes import Stale
 from quoth.notes.vault.links import is_editable
 from quoth.notes.vault.markdown import fold_name
@@ -141,14 +142,11 @@ _PATIENCE = 60
 @contextmanager
 def vault_lock(home: Path, root: Path) -> Iterator[None]:
     """One writer at a time. The lock is in the home, so that nothing but notes is put in a vault."""
-    from filelock import FileLock, Timeout
-
+    busy = Busy(f"Another process has been writing to {root} for a minute. Try again.")
     name = f"vault-{sha256(os.fsencode(root)).hexdigest()[:16]}.lock"
     try:
-        with FileLock(private_folder(private_home(home) / "locks") / name, timeout=_PATIENCE, mode=0o600):
+        with file_lock(private_folder(private_home(home) / "locks") / name, _PATIENCE, busy):
             yield
-    except Timeout:
-        raise Busy(f"Another process has been writing to {root} for a minute. Try again.") from None
     except OSError as error:
         raise Unwritable(f"{error.filename or root} cannot be written: {cause_of(error)}.") from error
 

@@ -132,9 +132,9 @@ class VectorIndex:
 
     def _remaining(self, mark: IndexPosition) -> tuple[IndexPosition, set[int]]:
         """The digests to keep. A worker's files are a copy of the shared vectors, and only as clean as those."""
-        if not self._store.is_shared:
+        if not (shared := self._store.vectors):
             return mark, digests_in(self._store, self._space_id)
-        shared, model = self._store.feed.vectors, shared_name(self.folder.path.name.removeprefix(VECTORS))
+        model = shared_name(self.folder.path.name.removeprefix(VECTORS))
         if head := shared.heads(self._space_id).get(model):
             return mark._replace(erasures=head.erasures), shared.digests(self._space_id, model)
         return mark._replace(seq=0, block=0), set()

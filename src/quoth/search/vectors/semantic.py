@@ -15,7 +15,7 @@ from quoth.search.vectors.batches import LAYOUT, LiveBatchOptions, digests_in, n
 from quoth.search.vectors.model_files import EmbedderUnavailable, ModelFiles, download, is_folder, locate
 from quoth.store import Store
 from quoth.store.feed import FeedState
-from quoth.store.vectors import VectorHead
+from quoth.store.vectors import VectorHead, VectorTable
 
 if TYPE_CHECKING:
     from quoth.search.vectors.embedder import Embedder
@@ -42,7 +42,7 @@ class SemanticIndex:
         """The last change that has its vectors."""
         if not (folder := self.folder_of(space_id)):
             return 0
-        if self._store.is_shared:
+        if self._store.vectors:
             return self._store.feed.state(space_id).embedded.get(self._key(), 0)
         mark = folder.mark()
         return mark.seq if mark else 0
@@ -99,8 +99,8 @@ class SemanticIndex:
 
         Without `wait`, another process that is at it raises `Busy`.
         """
-        if self._store.is_shared:
-            return self._sharing(space_id).write_batch(self._key(), self._loaded(), wait, live)
+        if exchange := exchange_of(self._store, space_id):
+            return exchange.write_batch(self._key(), self._loaded(), wait, live)
         return self._index(space_id).write_batch(self._loaded(), wait, live)
 
     def is_present(self) -> bool:
@@ -135,8 +135,8 @@ class SemanticIndex:
 
     def _mark(self, space_id: int, state: FeedState) -> IndexPosition | None:
         index = self._index(space_id)
-        if self._store.is_shared and self._key() in state.embedded:
-            return self._sharing(space_id).copy(self._key(), self._loaded().width, index, state)
+        if self._key() in state.embedded and (exchange := exchange_of(self._store, space_id)):
+            return exchange.copy(self._key(), self._loaded().width, index, state)
         return index.folder.mark(state)
 
     def _absence(self) -> str:
@@ -149,7 +149,7 @@ class SemanticIndex:
         return self.seq(space_id) >= head and self._start(space_id) >= head
 
     def _start(self, space_id: int) -> int:
-        if self._store.is_shared:
+        if self._store.vectors:
             return self.seq(space_id)
         index = self._index(space_id)
         mark = index.sound(index.folder.mark())
@@ -174,10 +174,6 @@ class SemanticIndex:
         assert self._files
         return shared_name(self._files[1])
 
-    def _sharing(self, space_id: int) -> "VectorExchange":
-
-        return VectorExchange(self._store, space_id)
-
     def _open(self, space_id: int) -> "VectorIndex":
         from quoth.search.vectors.index import VectorIndex
 
@@ -197,11 +193,16 @@ TEXTS_AT_ONCE = 4096
 T = TypeVar("T")
 
 
+def exchange_of(store: Store, space_id: int) -> "VectorExchange | None":
+    """None if the store keeps no vectors."""
+    return VectorExchange(store, store.vectors, space_id) if store.vectors else None
+
+
 class VectorExchange:
-    def __init__(self, store: Store, space_id: int) -> None:
+    def __init__(self, store: Store, vectors: VectorTable, space_id: int) -> None:
         self._store = store
         self._space_id = space_id
-        self._vectors = store.feed.vectors
+        self._vectors = vectors
 
     def write_batch(
         self, model: str, embedder: "Embedder", wait: bool, live: LiveBatchOptions | None = None
@@ -240,7 +241,7 @@ class VectorExchange:
 
     def adopt(self, model: str, mark: IndexPosition, vectors: Iterator[tuple[int, bytes]]) -> None:
         """Take over the vectors that were made for the record that this one is a copy of."""
-        with self._store.transaction(self._vectors.space_name(self._space_id)):
+        with self._store.transaction(self._store.spaces.name(self._space_id)):
             if model in self._vectors.heads(self._space_id) or self._store.feed.head(self._space_id) < mark.seq:
                 return
             seq = 0
@@ -257,7 +258,7 @@ class VectorExchange:
         for digest in self._vectors.among(self._space_id, model, batch.texts):
             del batch.texts[digest]
         vectors, is_whole = vectors_of(batch.texts, embedder, live)
-        with self._store.transaction(self._vectors.space_name(self._space_id)):
+        with self._store.transaction(self._store.spaces.name(self._space_id)):
             # A restart of the database frees the lock, and the space may have been erased whole.
             if self._head(model) != head or self._store.feed.head(self._space_id) < batch.seq:
                 return head.seq, 0
@@ -271,7 +272,7 @@ class VectorExchange:
         while head := self.unpruned().get(model):
             erasures = self._store.spaces.erasures(self._space_id)
             gone = self._vectors.digests(self._space_id, model) - digests_in(self._store, self._space_id)
-            with self._store.transaction(self._vectors.space_name(self._space_id)):
+            with self._store.transaction(self._store.spaces.name(self._space_id)):
                 if self._vectors.heads(self._space_id).get(model) == head:
                     self._vectors.remove(self._space_id, model, gone)
                     self._vectors.set_head(self._space_id, model, head._replace(erasures=erasures))

@@ -11,7 +11,7 @@ from typing import Any
 
 from quoth.core.errors import Busy, Interrupted, QuothError, StoreError, Unwritable, cause_of
 from quoth.core.files import INCOMING, private_home
-from quoth.core.locks import file_lock
+from quoth.core.locks import home_lock
 from quoth.core.names import random_letters
 from quoth.store import migrations
 from quoth.store.codec import sha_key
@@ -98,7 +98,7 @@ class Sqlite(Database):
             raise self._explained(error) from error
 
     def lock(self, name: str, seconds: float, purpose: str = "") -> AbstractContextManager[None]:
-        return file_lock(self.path.parent, name, seconds, purpose)
+        return home_lock(self.path.parent, name, seconds, purpose)
 
     def ping(self) -> None:
         self.rows("SELECT 1 FROM facts LIMIT 1")
@@ -118,6 +118,9 @@ class Sqlite(Database):
                 time.sleep(0.15)
         finally:
             self.rows(f"PRAGMA busy_timeout = {int(WAIT_SECONDS * 1000)}")
+
+    def is_missing(self) -> bool:
+        return files.shows_use(self.path.parent) and not self.path.exists()
 
     def damage(self) -> list[str]:
         lines = (line for fault in self.column("PRAGMA integrity_check") for line in fault.splitlines())

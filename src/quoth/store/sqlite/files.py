@@ -9,7 +9,7 @@ from pathlib import Path
 
 from quoth.core.errors import FULL, READ_ONLY, Unwritable
 from quoth.core.files import private_folder, sync_folder
-from quoth.core.locks import file_lock
+from quoth.core.locks import home_lock
 from quoth.core.names import random_letters
 from quoth.store.database import WAIT_SECONDS, RecordDamaged
 
@@ -96,7 +96,7 @@ def _create_with_a_page(path: Path) -> None:
         scratch.touch(0o600, exist_ok=False)
         with closing(sqlite3.connect(scratch)) as connection:
             connection.execute("PRAGMA user_version = 0")
-        with file_lock(path.parent, "record", WAIT_SECONDS):
+        with home_lock(path.parent, "record", WAIT_SECONDS):
             if not path.exists():
                 scratch.rename(path)
     finally:

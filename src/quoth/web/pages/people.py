@@ -2,8 +2,7 @@
 
 from starlette.responses import Response
 
-from quoth.chats.member_notes import note_version
-from quoth.chats.members import Members
+from quoth.chats.members import Members, note_version
 from quoth.chats.people import check_linkable, likeness
 from quoth.core.errors import InvalidInput, NotFound, QuothError
 from quoth.core.groups import LIVE

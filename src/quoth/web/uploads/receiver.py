@@ -3,17 +3,17 @@
 import os
 import re
 import secrets
-import shutil
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
 
-from filelock import FileLock, Timeout
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
+from quoth.core.errors import Locked
 from quoth.core.files import private_folder, private_home
+from quoth.core.locks import scratch_lock
 from quoth.web.failures import HttpFailure
 
 # The private folders in which uploads wait. The system frees a folder's lock when its server dies.
@@ -31,8 +31,8 @@ class Scratch:
         self.id = secrets.token_hex(8)
         self.files: list[Path] = []
         self._folder = private_folder(private_home(home) / _FOLDER) / self.id
-        self._lock = _lock_of(self._folder)
-        self._lock.acquire()
+        self._held = ExitStack()
+        self._held.enter_context(scratch_lock(self._folder))
 
     def create(self, given_name: str) -> BinaryIO:
         """Files lie side by side, as the parts of one export must. A name that comes again gets another folder."""
@@ -47,16 +47,14 @@ class Scratch:
         return re.sub(re.escape(f"{self._folder}{os.sep}") + r"Upload( \d+)?[/\\]", "", text)
 
     def remove(self) -> None:
-        _remove(self._folder, self._lock)
+        self._held.close()
 
 
 def sweep(home: Path) -> None:
     """Remove what a server that was killed left behind."""
     for id in {path.stem for path in (home / _FOLDER).glob("*") if _ID.fullmatch(path.stem)}:
-        with suppress(Timeout, OSError):
-            lock = _lock_of(home / _FOLDER / id)
-            lock.acquire()
-            _remove(home / _FOLDER / id, lock)
+        with suppress(Locked, OSError), scratch_lock(home / _FOLDER / id):
+            pass
 
 
 def harmless_name(given: str) -> str:
@@ -68,17 +66,6 @@ def harmless_name(given: str) -> str:
         ending = PureWindowsPath(name).suffix.encode()[:_LONGEST_ENDING]
         name = (name.encode()[: _LONGEST_NAME - len(ending)] + ending).decode(errors="ignore")
     return name
-
-
-def _lock_of(folder: Path) -> FileLock:
-    return FileLock(folder.with_suffix(".lock"), blocking=False, mode=0o600, thread_local=False)
-
-
-def _remove(folder: Path, lock: FileLock) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    lock.release()
-    with suppress(OSError):
-        Path(lock.lock_file).unlink()
 
 
 # Streaming a form's files to a scratch folder. Starlette's own parser would copy them to the system's first.

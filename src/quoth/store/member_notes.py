@@ -8,7 +8,9 @@ from urllib.parse import unquote
 
 from quoth.core.errors import StoreError, cause_of
 from quoth.core.files import private_folder, write_atomically
-from quoth.store.scope import SpaceScope
+from quoth.store.codec import pack, unpack
+from quoth.store.database import Database
+from quoth.store.spaces import SpaceTable, space_folder
 from quoth.text.encoding import decode
 
 _LONGEST_NAME = 120
@@ -25,17 +27,16 @@ def file_name(id: str) -> str:
     return f"{name}.md"
 
 
-def note_version(note: str | None) -> str:
-    """Stands for a note as someone read it."""
-    return hashlib.sha256((note or "").encode("utf-8", "surrogatepass")).hexdigest()
-
-
 class MemberNotes(ABC):
     """One space's notes, by canonical member id."""
 
-    def __init__(self, scope: SpaceScope) -> None:
-        self._scope = scope
-        self._rows = scope.store.rosters.notes
+    # Where the notes are, if they are files.
+    folder: Path | None = None
+
+    def __init__(self, db: Database, space: str) -> None:
+        self._db = db
+        self._spaces = SpaceTable(db)
+        self._space = space
 
     @abstractmethod
     def ids(self) -> list[str]:
@@ -55,56 +56,69 @@ class MemberNotes(ABC):
     def delete(self, id: str) -> bool:
         """Returns whether there was one."""
 
+    def path(self, id: str) -> Path | None:
+        """The note's file, if notes are files."""
+        return None
+
     def strays(self) -> list[Path]:
         """Files among the notes that are nobody's, such as an editor's copy."""
         return []
 
+    @property
+    def _space_id(self) -> int:
+        return self._spaces.find(self._space)
 
-def member_notes(scope: SpaceScope) -> MemberNotes:
-    return NoteRows(scope) if scope.store.is_shared else NoteFiles(scope)
 
-
-class NoteRows(MemberNotes):
+class MemberNoteRows(MemberNotes):
     def ids(self) -> list[str]:
-        return sorted(self._rows.ids(self._scope.space_id))
+        sql = "SELECT member_id FROM member_notes WHERE space_id = ?"
+        return sorted(unpack(id) for id in self._db.column(sql, [self._space_id]))
 
     def among(self, ids: list[str]) -> list[str]:
-        noted = self._rows.among(self._scope.space_id, ids)
+        sql = "SELECT member_id FROM member_notes WHERE space_id = ? AND member_id IN (...)"
+        noted = {unpack(id) for (id,) in self._db.among(sql, [self._space_id], [pack(id) for id in ids])}
         return [id for id in ids if id in noted]
 
     def read(self, id: str) -> str | None:
-        return self._rows.read(self._scope.space_id, id) or None
+        sql = "SELECT text FROM member_notes WHERE space_id = ? AND member_id = ?"
+        stored: str | None = self._db.value(sql, [self._space_id, pack(id)])
+        return unpack(stored) or None
 
     def write(self, id: str, text: str) -> None:
-        store, space = self._scope.store, self._scope.space
-        with store.transaction(space):
-            self._rows.write(store.spaces.ensure(space), id, text.strip())
+        with self._db.transaction(self._space):
+            self._db.run(
+                "INSERT INTO member_notes VALUES (?, ?, ?)"
+                " ON CONFLICT (space_id, member_id) DO UPDATE SET text = excluded.text",
+                [self._spaces.ensure(self._space), pack(id), pack(text.strip())],
+            )
 
     def delete(self, id: str) -> bool:
-        with self._scope.store.transaction(self._scope.space):
+        with self._db.transaction(self._space):
             existed = bool(self.among([id]))
-            self._rows.delete(self._scope.space_id, id)
+            self._db.run("DELETE FROM member_notes WHERE space_id = ? AND member_id = ?", [self._space_id, pack(id)])
         return existed
 
 
-class NoteFiles(MemberNotes):
-    def __init__(self, scope: SpaceScope) -> None:
-        super().__init__(scope)
-        self._folder = scope.folder / "members"
+class MemberNoteFiles(MemberNotes):
+    folder: Path
+
+    def __init__(self, db: Database, space: str, home: Path) -> None:
+        super().__init__(db, space)
+        self.folder = space_folder(home, space) / "members"
 
     def path(self, id: str) -> Path:
-        return self._folder / file_name(id)
+        return self.folder / file_name(id)
 
     def ids(self) -> list[str]:
-        spelt = [unquote(path.stem, errors="replace") for path in self._folder.glob("*.md")]
+        spelt = [unquote(path.stem, errors="replace") for path in self.folder.glob("*.md")]
         # A name that was cut short does not spell its id.
-        return self.among(sorted({*spelt, *self._rows.possible_members(self._scope.space_id)})) if spelt else []
+        return self.among(sorted({*spelt, *self._known_ids()})) if spelt else []
 
     def strays(self) -> list[Path]:
-        return sorted(set(self._folder.glob("*")) - set(map(self.path, self.ids())))
+        return sorted(set(self.folder.glob("*")) - set(map(self.path, self.ids())))
 
     def among(self, ids: list[str]) -> list[str]:
-        names = {path.name for path in self._folder.glob("*.md")}
+        names = {path.name for path in self.folder.glob("*.md")}
         return [id for id in ids if file_name(id) in names] if names else []
 
     def read(self, id: str) -> str | None:
@@ -118,7 +132,7 @@ class NoteFiles(MemberNotes):
 
     def write(self, id: str, text: str) -> None:
         try:
-            private_folder(self._folder)
+            private_folder(self.folder)
             write_atomically(self.path(id), f"{text}\n".encode("utf-8", "backslashreplace"))
         except OSError as error:
             raise self._failed(id, "written", error) from error
@@ -131,6 +145,12 @@ class NoteFiles(MemberNotes):
         except OSError as error:
             raise self._failed(id, "deleted", error) from error
         return True
+
+    def _known_ids(self) -> list[str]:
+        """Every id that a source or an alias has shown."""
+        sql = """SELECT author_id FROM handles WHERE space_id = ? AND author_id IS NOT NULL
+                 UNION SELECT author_id FROM aliases WHERE space_id = ?"""
+        return [unpack(id) for id in self._db.column(sql, [self._space_id] * 2)]
 
     def _failed(self, id: str, verb: str, error: OSError) -> StoreError:
         return StoreError(f"The note {self.path(id)} cannot be {verb}: {cause_of(error)}.")
