@@ -220,15 +220,15 @@ class AgentMemory:
     def check_attachment(self, name: str | None, type: str | None = None, size: int | None = None) -> "Attachment":
         """Before a download: whether the file is `usable`, going by what the platform declares."""
         from quoth.core.groups import Attachment
-        from quoth.ingest.live import checked
+        from quoth.ingest.attachments import check_attachment
 
-        return checked(Attachment(name, type, size), self._scope.settings)
+        return check_attachment(Attachment(name, type, size), self._scope.settings)
 
     def check_download(self, attachment: "Attachment", content: Sized | int | None) -> "Attachment":
         """After a download: the same check on the bytes that came, or on their number. None means that it failed."""
-        from quoth.ingest.live import downloaded
+        from quoth.ingest.attachments import check_download
 
-        return downloaded(attachment, content, self._scope.settings)
+        return check_download(attachment, content, self._scope.settings)
 
     @cached_property
     def members(self) -> "Members":

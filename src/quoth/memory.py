@@ -124,9 +124,9 @@ class Memory:
 
     def caption(self, ref: str, text: str, *, transcript: bool = False, space: str | None = None) -> "Message":
         """Give an attachment a caption, or a transcript of what is said in it, which a search then finds."""
-        from quoth.ingest.imports import describe
+        from quoth.ingest.captions import add_caption
 
-        return describe(self._store, self._space_id(space), ref, text, transcript)
+        return add_caption(self._store, self._space_id(space), ref, text, transcript)
 
     def export(self, *, space: str | None = None) -> Iterator[dict[str, Any]]:
         """Native records of one space, or of all spaces. The last one carries the markers of forgotten messages."""

@@ -35,7 +35,7 @@ from quoth.core.records import Person, Progress
 from quoth.core.settings import DATE_ORDERS
 from quoth.ingest.imports import PresetAnswers
 from quoth.ingest.incoming import ImportRequest, IncomingChat, NewPerson, SenderAnswer
-from quoth.ingest.job import ImportJob, describe
+from quoth.ingest.job import ImportJob, describe_problem
 from quoth.ingest.senders import Sender
 from quoth.ingest.survey import AmbiguousChat
 from quoth.memory import Memory
@@ -84,8 +84,8 @@ class ImportPrompts:
         self._results: list[tuple[Sender, Choice | str]] = []
 
     def place_chats(self) -> None:
-        for doubt in self._job.doubts:
-            self._place(doubt)
+        for ambiguous in self._job.ambiguous_chats:
+            self._place(ambiguous)
 
     def settle_senders(self) -> None:
         pending = self._job.unsettled
@@ -109,18 +109,18 @@ class ImportPrompts:
         if not confirm("Import?", default=True):
             raise Unsettled("Not confirmed. Nothing was written.")
 
-    def _place(self, doubt: AmbiguousChat) -> None:
-        warn(one_line(doubt.finding))
+    def _place(self, ambiguous: AmbiguousChat) -> None:
+        warn(one_line(ambiguous.finding))
         zone = self._memory.settings.zone
         chats: list[tuple[int | IncomingChat, str]] = [
             (id, f"{label(each.title)} ({period(each.start, each.end, zone)}, {counted(each.messages, 'record')})")
-            for id, each in doubt.stored.items()
+            for id, each in ambiguous.stored.items()
         ]
-        chats += [(doubt.sibling, "that chat")] if doubt.sibling else []
+        chats += [(ambiguous.sibling, "that chat")] if ambiguous.sibling else []
         numbered = {str(number): chat for number, chat in enumerate(chats, 1)}
         _offer({number: f"it continues {name}" for number, (_, name) in numbered.items()} | {"n": "it is another chat"})
         choice = ask("Which", [*numbered, "n"])
-        self._job.place(doubt.incoming, None if choice == "n" else numbered[choice][0])
+        self._job.place(ambiguous.incoming, None if choice == "n" else numbered[choice][0])
 
     def _settle(self, pending: list[Sender], offers_rest: bool) -> None:
         """Ask about the first sender, and take those who are answered off the list."""
@@ -231,7 +231,7 @@ def summary_text(summary: ImportSummary, zone: tzinfo) -> str:
             ("Skipped", f"{len(files):,}, {reason}: {_some(files, _MOST_SKIPPED)}")
             for reason, files in summary.skipped.items()
         ),
-        *(("Problem", describe(problem)) for problem in summary.problems[:_MOST_PROBLEMS]),
+        *(("Problem", describe_problem(problem)) for problem in summary.problems[:_MOST_PROBLEMS]),
         ("Problem", "and more, which --json lists" if summary.problems[_MOST_PROBLEMS:] else ""),
         ("Took", f"{summary.seconds:.1f} s"),
     ]
@@ -411,7 +411,7 @@ class _ImportRun:
             }
             for each in job.unsettled
         ]
-        questions = [str(doubt) for doubt in job.doubts]
+        questions = [str(ambiguous) for ambiguous in job.ambiguous_chats]
         document = summary.as_json() | {"unsettled": unsettled, "questions": questions, "notices": self.bar.notices}
         text = summary_text(summary, job.request.settings.zone)
         if summarized:

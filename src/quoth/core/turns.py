@@ -33,12 +33,14 @@ class Chat:
     parent: str | None = None
     # Turn ids are unique across the source's conversations, so a fork's copied history is stored once.
     shared_ids: bool = False
-    # Only Quoth's own export carries the rest.
+    # Only Quoth's own export carries these five.
     space: str | None = None
     source: str | None = None
     project: str | None = None
     ref: str | None = None
     trashed: bool = False
+    # Where a coding session wrote the turns that follow, if it has left `folder`. Exclusions read it; it is not stored.
+    cwd: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

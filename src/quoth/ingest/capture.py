@@ -25,7 +25,6 @@ from quoth.core.times import SECOND, SESSION_GAP, instant, is_ahead, now_micros
 from quoth.core.turns import Chat, Event, Problem, Turn
 from quoth.ingest import matching, stand_ins
 from quoth.ingest.exclusions import LIVE_SOURCES, ExcludedTurns, ExclusionFilter, covers
-from quoth.ingest.fingerprints import Fingerprints, text_key, weight_of
 from quoth.ingest.incoming import IncomingChat, IncomingChats, Times, times_of
 from quoth.ingest.markers.filter import ForgottenFilter, allowed_labels
 from quoth.ingest.writer import ChatWriter, open_conversation
@@ -176,8 +175,8 @@ class _TranscriptUpdate:
         screen = ExclusionFilter(self._store, self._scope.space, source, self._live.session, self._excluded.keys)
         chats = IncomingChats(source, self._file.stem, self._scope.space, self._scope.space)
         read, sieve = list(chats.assign(screen.sift(events, tail.is_resumed))), self._sieve
-        sieve.locate(lambda: read, reader, tail.is_resumed)
-        items = list(sieve.sift(read))
+        sieve.prepare(lambda: read, reader, tail.is_resumed)
+        items = list(sieve.apply(read))
         turns = [item for item in items if isinstance(item, tuple)]
         is_excluded = screen.withheld or screen.is_closed_to(Chat(folder=self._live.folder))
         is_forgotten = len(turns) < sum(isinstance(item, tuple) for item in read) or self._lost_title(source)
@@ -277,10 +276,7 @@ def _source_of(file: DiskFile, host: str) -> str | None:
 
 def _count(incoming: IncomingChat, turn: Turn, times: Times) -> None:
     if incoming.is_sequenced(turn):
-        time, _, wall = times
-        key, weight = text_key(incoming.source, turn, wall, incoming.anonymous), weight_of(turn.kind, len(turn.text))
-        incoming.prints = incoming.prints or Fingerprints()
-        incoming.prints.add(key, time if wall is None else wall, weight, turn.author, bool(turn.edited))
+        incoming.add_fingerprint(turn, times)
     incoming.turns += 1
 
 

@@ -13,7 +13,6 @@ from quoth.ingest.fingerprints import shared_id_key
 from quoth.ingest.markers.keys import recaps_key
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import DiskFile, File
-from quoth.sources.tools.transcript import MovedChat
 from quoth.store import Store
 from quoth.store.imports import ExclusionPeriod
 from quoth.store.messages import END
@@ -54,9 +53,7 @@ class ExclusionFilter:
         self.private: list[int] = []
 
     def sift(self, events: Iterable[Event], is_resumed: bool = False) -> Iterator[Event]:
-        sifted = self._sifted(events, is_resumed) if self._periods else events
-        # Only the screen needs to know where a session went. It is stored under the folder in which it began.
-        return (each.unmoved() if isinstance(each, MovedChat) else each for each in sifted)
+        return self._sifted(events, is_resumed) if self._periods else iter(events)
 
     def is_closed_to(self, chat: Chat) -> bool:
         """Whether the conversation is excluded now."""
@@ -98,11 +95,10 @@ class ExclusionFilter:
 
     def _periods_of(self, chat: Chat) -> list[ExclusionPeriod]:
         project = None if chat.folder else self._stored_project(chat)
-        cwd = chat.cwd if isinstance(chat, MovedChat) else None
         return [
             each
             for each in self._periods
-            if covers(each, chat.id, project, chat.folder) or covers(each, self._session, folder=cwd)
+            if covers(each, chat.id, project, chat.folder) or covers(each, self._session, folder=chat.cwd)
         ]
 
     def _stored_project(self, chat: Chat) -> str | None:

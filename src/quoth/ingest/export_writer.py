@@ -7,7 +7,7 @@ from quoth.core.times import starts_session
 from quoth.core.turns import Problem, Turn
 from quoth.ingest import matching
 from quoth.ingest.incoming import ImportRequest, IncomingChat, Times, times_of
-from quoth.ingest.markers.filter import allow_labels, left_out, lost_its_path
+from quoth.ingest.markers.filter import allow_labels, forgotten_count, lost_its_path
 from quoth.ingest.survey import Survey
 from quoth.ingest.writer import ChatWriter, Rebuild, open_conversation
 from quoth.store import Store
@@ -21,7 +21,7 @@ def brought_by(store: Store, survey: Survey) -> dict[tuple[int, int], set[int]]:
 
     Of a file with other content at the same place, only those count that this one holds too.
     """
-    held = {id for incoming in survey.chats for voice in incoming.voices.values() for id in voice.stored_ids}
+    held = {id for incoming in survey.chats for stats in incoming.senders.values() for id in stats.stored_ids}
     brought: dict[tuple[int, int], set[int]] = {}
     for space_id in {store.spaces.find(incoming.space) for incoming in survey.chats}:
         earlier = store.imports.of_export(space_id, survey.summary.hash, survey.summary.file)
@@ -96,7 +96,7 @@ class ExportWriter:
             taken[incoming] = taken.get(incoming, 0) + 1
             if taken[incoming] > incoming.turns:
                 continue
-            if incoming.fingerprint(turn) != incoming.first_reading[taken[incoming] - 1]:
+            if incoming.checksum(turn) != incoming.first_reading[taken[incoming] - 1]:
                 break
             times = times_of(turn, zone)
             time = times[0]
@@ -135,18 +135,18 @@ class ExportWriter:
         store.imports.cover(space_id, import_id, conversation_id)
         if is_pathless:  # An earlier chat of the file may have begun the import.
             store.erasing.unlabel(conversation_id, title=False, file_name=True, places=False)
-        filing = BatchOrigin(space_id, conversation_id, import_id, request.filed_by, self._survey.export.source.version)
+        origin = BatchOrigin(space_id, conversation_id, import_id, request.filed_by, self._survey.export.source.version)
         rebuild = None
         if request.rebuild:
             rebuild = Rebuild(self._brought.setdefault((space_id, conversation_id), set()), self._is_reread)
-        self._writers[incoming] = ChatWriter(store, incoming, filing, summary, rebuild)
+        self._writers[incoming] = ChatWriter(store, incoming, origin, summary, rebuild)
         return self._writers[incoming]
 
     def _import_id(self, space_id: int, conversation_ref: str) -> int:
         if space_id not in self._import_ids:
             summary = self._survey.summary
             # Beside the words that stayed, the file's hash would confirm a guess of those that were forgotten.
-            hash = conversation_ref if left_out(summary.omitted) else summary.hash
+            hash = conversation_ref if forgotten_count(summary.omitted) else summary.hash
             self._import_ids[space_id] = self._store.imports.begin(
                 space_id, summary.file if self._keeps_path else "", hash, self._signature
             )
@@ -159,7 +159,7 @@ class ExportWriter:
             if writer.corrections and incoming.conversation_id:
                 store.revising.retime(store.spaces.find(incoming.space), incoming.conversation_id, writer.corrections)
         for incoming, writer in self._writers.items():
-            self._survey.sieve.settle(incoming, has_grown=bool(writer.added))
+            self._survey.forgotten.update_markers(incoming, has_grown=bool(writer.added))
         restated = {id for writer in self._writers.values() for id in writer.restated}
         for (space_id, conversation_id), ids in self._brought.items():
             summary.dropped += len(ids - restated)
@@ -196,6 +196,6 @@ class ExportWriter:
                 if holder.trashed or incoming.anonymous or incoming.has_forms:
                     where = "in the trash; `quoth restore` shows them again" if holder.trashed else "stored apart"
                     yield f"{count:,} of its messages are in the conversation {holder.ref}, which is {where}."
-            for voice in incoming.voices.values():
-                if voice.answer and voice.answer.blocked and voice.stored and not self._request.rebuild:
-                    yield f"{voice.stored:,} messages of {voice.name} were stored before the block, and they stay."
+            for stats in incoming.senders.values():
+                if stats.answer and stats.answer.blocked and stats.stored and not self._request.rebuild:
+                    yield f"{stats.stored:,} messages of {stats.name} were stored before the block, and they stay."

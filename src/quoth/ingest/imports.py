@@ -4,7 +4,7 @@ import os
 import platform
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
@@ -14,21 +14,16 @@ from quoth.chats.people import person_named
 from quoth.core.errors import Busy, InvalidInput, Locked, NotFound, Unsettled
 from quoth.core.imports import ImportSummary
 from quoth.core.names import checked_space
-from quoth.core.records import Message, Progress
+from quoth.core.records import Progress
 from quoth.core.settings import Settings
-from quoth.core.times import instant, now_micros, to_micros
-from quoth.core.turns import Turn
 from quoth.ingest import senders
 from quoth.ingest.discovery import ExportFinder
 from quoth.ingest.incoming import ImportRequest, NewPerson, SenderAnswer
 from quoth.ingest.job import ImportJob
 from quoth.ingest.senders import Sender
-from quoth.ingest.sizes import check_size
-from quoth.ingest.writer import reconcile
 from quoth.sources import registry
 from quoth.store import Store
 from quoth.store.scope import Feature
-from quoth.store.timeline import BatchOrigin, MessageDraft
 
 # Answers to an import's questions, given beforehand as flags or arguments.
 
@@ -44,8 +39,8 @@ class PresetAnswers:
             raise InvalidInput("--into and --new contradict each other. Pass one.")
         if into is not None:
             self._continue(into)
-        for doubt in self._job.doubts if new else ():
-            self._job.place(doubt.incoming, None)
+        for ambiguous in self._job.ambiguous_chats if new else ():
+            self._job.place(ambiguous.incoming, None)
 
     def settle(self, people: Mapping[str, str], block: Iterable[str], unlinked: bool) -> None:
         linked = []
@@ -214,43 +209,3 @@ class Imports(Feature):
                             path, TranscriptFolder(source.name, path, len(files), sum(file.size for file in files))
                         )
         return list(places.values())
-
-
-# Giving an attachment words.
-
-
-def describe(store: Store, space_id: int, ref: str, text: str, transcript: bool) -> Message:
-    """Store a caption or a transcript as a message beside the attachment. A second one is an edit of the first."""
-    place = store.messages.place(space_id, ref)
-    if place is None:
-        raise NotFound(f"No attachment has the ref {ref!r}. `quoth search NAME --kind attachment` finds them.")
-    attachment = store.messages.load(space_id, [place.id])[place.id]
-    if attachment.kind != "attachment":
-        raise InvalidInput(
-            f"{ref} is a {attachment.kind}, not an attachment. `quoth read {ref}` shows what is near it."
-        )
-    if not text.strip():
-        raise InvalidInput("The text is empty.")
-    form = "transcript" if transcript else "caption"
-    # A transcript is the sender's own words. A caption added afterwards is not, so it has no author.
-    turn = Turn(
-        text,
-        attachment.role,
-        id=f"{form}:{ref}",
-        author=attachment.author if transcript else None,
-        meta={"describes": ref, "as": form},
-    )
-    check_size(turn)
-    time = to_micros(attachment.time) if attachment.time else None
-    offset = int(attachment.offset.total_seconds()) if attachment.offset else None
-    draft = MessageDraft(turn, time, offset, None, place.handle_id if transcript else None, None)
-    with store.transaction(attachment.space):
-        if known := store.matching.by_source_ids(place.conversation_id, [f"{form}:{ref}"]).get(turn.id):
-            edit = replace(turn, edited=instant(max(now_micros(), (known.edited_at or 0) + 1)) or True)
-            reconcile(store, space_id, known, draft._replace(turn=edit))
-            id = known.id
-        else:
-            id = store.timeline.add_beside(
-                BatchOrigin(space_id, place.conversation_id, None, "caption"), draft, place.id
-            )
-    return store.messages.load(space_id, [id])[id]

@@ -13,7 +13,7 @@ from quoth.core.settings import Settings
 from quoth.core.times import to_micros
 from quoth.core.turns import Chat, Event, Omitted, Problem, SpaceState, Turn
 from quoth.core.version import __version__
-from quoth.ingest.fingerprints import SEVERAL_FORMS, Fingerprints
+from quoth.ingest.fingerprints import SEVERAL_FORMS, Fingerprints, text_key, weight_of
 from quoth.ingest.overlap import ChatTraits
 from quoth.ingest.sizes import chat_excess, excess, left_out
 from quoth.sources.base import DateOrder, ReadOptions, Source
@@ -82,9 +82,9 @@ class IncomingChat:
     file_name: str | None = None
     turns: int = 0
     last_time: int | None = None
-    voices: dict[SenderKey, SenderStats] = field(default_factory=dict)
+    senders: dict[SenderKey, SenderStats] = field(default_factory=dict)
     prints: Fingerprints | None = None
-    # The fingerprint of each turn, by which the second reading notices that the file was rewritten.
+    # The checksum of each turn, by which the second reading notices that the file was rewritten.
     first_reading: "array[int]" = field(default_factory=lambda: array("q"))
     # Set by matching: the stored conversation; the stored id, or 0, of each turn without an id;
     # and (number of the turn, stored id) wherever a stored turn follows new ones.
@@ -124,21 +124,28 @@ class IncomingChat:
         return self.chat.title or self.file_name or self.chat.id or self.source
 
     @property
-    def looks(self) -> ChatTraits:
-        senders = frozenset(voice.name for voice in self.voices.values() if voice.speaks and voice.name)
+    def traits(self) -> ChatTraits:
+        senders = frozenset(stats.name for stats in self.senders.values() if stats.speaks and stats.name)
         return ChatTraits(self.chat.title, self.file_name, senders)
 
     def is_sequenced(self, turn: Turn) -> bool:
         """Whether a turn is matched by sequence. An id cannot say which conversation it belongs to."""
         return not turn.id or self.chat.id is None or self.meets_other_form
 
-    def fingerprint(self, turn: Turn) -> int:
-        """It holds only within one process."""
+    def add_fingerprint(self, turn: Turn, times: Times) -> None:
+        """Note a turn that is matched by sequence."""
+        time, _, wall = times
+        key, weight = text_key(self.source, turn, wall, self.anonymous), weight_of(turn.kind, len(turn.text))
+        self.prints = self.prints or Fingerprints()
+        self.prints.add(key, time if wall is None else wall, weight, turn.author, bool(turn.edited))
+
+    def checksum(self, turn: Turn) -> int:
+        """A hash of the turn, valid only within this process."""
         return hash((turn.id, turn.text, turn.author_id or turn.author))
 
     def handle_key(self, sender: SenderKey) -> HandleKey | None:
         """None while a sender known only by name has no conversation to belong to."""
-        name = self.voices[sender].name
+        name = self.senders[sender].name
         author_id = sender[0] or self.author_ids.get(name)
         # A native file's maker chose its names, so they hold across its conversations.
         if author_id or self.source == "native":
@@ -147,7 +154,7 @@ class IncomingChat:
 
     def former_key(self, sender: SenderKey) -> HandleKey | None:
         """The handle that a sender with an id has if a form without ids brought this chat."""
-        name = self.voices[sender].name
+        name = self.senders[sender].name
         if not (self.has_forms and self.conversation_id and name and (sender[0] or name in self.author_ids)):
             return None
         return HandleKey(self.source, None, name, self.conversation_id)
@@ -257,5 +264,5 @@ class ImportRequest:
         """Everything besides a file's bytes that decides what importing it stores."""
         options = self.read_options
         reading = [str(options.timezone), options.date_order, str(self.date), options.tool_output]
-        filing = [self.space, self.settings.space, self.project]
-        return json.dumps([__version__, source.name, source.version, *reading, options.include_subagents, *filing])
+        origin = [self.space, self.settings.space, self.project]
+        return json.dumps([__version__, source.name, source.version, *reading, options.include_subagents, *origin])

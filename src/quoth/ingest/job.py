@@ -17,7 +17,7 @@ from quoth.ingest.discovery import Export, ExportFinder, reason_of
 from quoth.ingest.exclusions import ExcludedTurns
 from quoth.ingest.export_writer import BATCH_TURNS, ExportWriter, brought_by
 from quoth.ingest.incoming import ImportRequest, IncomingChat, NewPerson
-from quoth.ingest.markers.filter import ForgottenFilter, left_out
+from quoth.ingest.markers.filter import ForgottenFilter, forgotten_count
 from quoth.ingest.rosters import RosterImport
 from quoth.ingest.senders import Sender
 from quoth.ingest.survey import AmbiguousChat, Survey, arrange
@@ -31,14 +31,14 @@ class ImportJob:
     def __init__(self, store: Store, home: Path, request: ImportRequest, keep: ExitStack) -> None:
         self._store = store
         self._finder = ExportFinder(request, home, keep)
-        self._sieve = ForgottenFilter(store, request.include_forgotten)
+        self._forgotten = ForgottenFilter(store, request.include_forgotten)
         self._excluded = ExcludedTurns(store, request.space or request.settings.space, request.read_options)
         self._markers: list[SpaceMarkers] = []
         self._rosters = RosterImport(store, request)
         self._surveys: list[Survey] = []
         self._files: list[FileSummary] = []
         self._sample: list[str] = []
-        self._doubts: list[AmbiguousChat] = []
+        self._ambiguous_chats: list[AmbiguousChat] = []
         self._names: set[str] = set()
         self._spaces: list[str] = []
         self._extends = False
@@ -54,8 +54,8 @@ class ImportJob:
         return senders.unsettled(self.senders)
 
     @property
-    def doubts(self) -> list[AmbiguousChat]:
-        return [doubt for doubt in self._doubts if not doubt.incoming.is_placed]
+    def ambiguous_chats(self) -> list[AmbiguousChat]:
+        return [ambiguous for ambiguous in self._ambiguous_chats if not ambiguous.incoming.is_placed]
 
     @property
     def chats(self) -> list[IncomingChat]:
@@ -97,11 +97,11 @@ class ImportJob:
                 yield Progress(phase="reading", done=number, total=len(exports), unit="files", messages=turns + read)
             turns += self._surveys[-1].turns if self._surveys and self._surveys[-1].export is export else 0
         if self._finder.refused and not self._files:
-            raise Unreadable("\n".join(map(describe, self._finder.refused[:_MOST_NAMED])))
+            raise Unreadable("\n".join(map(describe_problem, self._finder.refused[:_MOST_NAMED])))
         self._extends = any(incoming.conversation_id for incoming in self.chats)
-        self._surveys, self._doubts = arrange(self._store, self._surveys)
+        self._surveys, self._ambiguous_chats = arrange(self._store, self._surveys)
         self._spaces = list(dict.fromkeys(incoming.space for incoming in self.chats))
-        self._names = {voice.name for incoming in self.chats for voice in incoming.voices.values() if voice.name}
+        self._names = {stats.name for incoming in self.chats for stats in incoming.senders.values() if stats.name}
         self.senders = senders.gather(self._store, self.chats)
 
     def place(self, incoming: IncomingChat, into: int | IncomingChat | None) -> None:
@@ -116,12 +116,12 @@ class ImportJob:
     def rebuild_counts(self) -> tuple[int, int]:
         """How many stored messages a rebuild replaces, and how many of those will not come back."""
         brought = {id for each in self._surveys for ids in brought_by(self._store, each).values() for id in ids}
-        blocked = self._blocked_voices()
-        voices = (voice for incoming in self.chats for voice in incoming.voices.values() if id(voice) not in blocked)
-        return len(brought), len(brought.difference(*(voice.stored_ids for voice in voices)))
+        blocked = self._blocked_senders()
+        kept = (stats for incoming in self.chats for stats in incoming.senders.values() if id(stats) not in blocked)
+        return len(brought), len(brought.difference(*(stats.stored_ids for stats in kept)))
 
     def check_settled(self) -> None:
-        questions = [str(doubt) for doubt in self.doubts]
+        questions = [str(ambiguous) for ambiguous in self.ambiguous_chats]
         if not questions and (open_senders := self.unsettled):
             listed = [f"  {_introduce(sender)}" for sender in open_senders[:_MOST_NAMED]]
             if len(open_senders) > _MOST_NAMED:
@@ -157,8 +157,8 @@ class ImportJob:
 
     def drop_plan(self) -> None:
         """Once all is stored. The plan holds a little for each conversation, and indexing needs the memory."""
-        self._surveys, self._doubts, self.senders, self._markers = [], [], [], []
-        self._sieve = ForgottenFilter(self._store)
+        self._surveys, self._ambiguous_chats, self.senders, self._markers = [], [], [], []
+        self._forgotten = ForgottenFilter(self._store)
 
     def summary(self) -> ImportSummary:
         summary = ImportSummary(
@@ -175,7 +175,7 @@ class ImportJob:
         )
         for file in self._files:
             summary.include(file)
-        if left_out(summary.omitted):
+        if forgotten_count(summary.omitted):
             summary.warnings.append(
                 "Forgotten records were left out. --include-forgotten imports them again on purpose."
             )
@@ -191,7 +191,7 @@ class ImportJob:
     def _survey(self, export: Export, seen: set[int] | None) -> Iterator[int]:
         request = self.request
         summary = FileSummary(file=export.file.label, source=export.source.name, rebuilt=request.rebuild)
-        survey = Survey(self._store, request, export, summary, self._sieve, self._excluded.keys)
+        survey = Survey(self._store, request, export, summary, self._forgotten, self._excluded.keys)
         try:
             summary.hash = export.hash()
             if memo := self._memo(export, summary.hash):
@@ -204,9 +204,9 @@ class ImportJob:
             self._finder.refused.append(Problem(_failure(error, export), file=summary.file))
             return
         if summary.problems and request.rebuild and not self._store.imports.has_read(summary.hash):
-            first = describe(summary.problems[0])
+            first = describe_problem(summary.problems[0])
             raise Unreadable(f"{first}. A rebuild needs a file that reads whole, so nothing was changed.")
-        if summary.problems and not (survey.turns or survey.rosters or left_out(summary.omitted)):
+        if summary.problems and not (survey.turns or survey.rosters or forgotten_count(summary.omitted)):
             self._finder.refused += summary.problems
             return
         summary.extends = any(incoming.conversation_id for incoming in survey.chats)
@@ -220,11 +220,11 @@ class ImportJob:
             self._surveys.append(survey)
         yield survey.turns
 
-    def _blocked_voices(self) -> set[int]:
-        return {id(seat.voice) for sender in self.senders for seat in sender.seats if seat.is_blocked}
+    def _blocked_senders(self) -> set[int]:
+        return {id(in_chat.stats) for sender in self.senders for in_chat in sender.per_chat if in_chat.is_blocked}
 
     def _estimate(self) -> None:
-        blocked = self._blocked_voices()
+        blocked = self._blocked_senders()
         for survey in self._surveys:
             summary = survey.summary
             for incoming in survey.chats:
@@ -234,12 +234,12 @@ class ImportJob:
                     and (stored := self._store.conversations.get(incoming.conversation_id)).trashed
                 ):
                     summary.restored.append(stored.title)
-                for voice in incoming.voices.values():
-                    if id(voice) in blocked:
-                        summary.blocked += voice.records
+                for stats in incoming.senders.values():
+                    if id(stats) in blocked:
+                        summary.blocked += stats.records
                     else:
-                        summary.known += voice.stored
-                        summary.added += voice.records - voice.stored
+                        summary.known += stats.stored
+                        summary.added += stats.records - stats.stored
 
     def _store_markers(self) -> None:
         for markers in self._markers:
@@ -248,7 +248,7 @@ class ImportJob:
 
     def _create_people(self) -> None:
         store = self._store
-        answered = [(sender.space, seat.voice.answer) for sender in self.senders for seat in sender.seats]
+        answered = [(sender.space, in_chat.stats.answer) for sender in self.senders for in_chat in sender.per_chat]
         people = [(space, answer.person) for space, answer in answered if answer] + list(self.owners.items())
         new = [(space, person) for space, person in people if isinstance(person, NewPerson)]
         if not new and not self.owners:
@@ -276,7 +276,7 @@ class ImportJob:
             survey.export.file.drop_head()
 
 
-def describe(problem: Problem) -> str:
+def describe_problem(problem: Problem) -> str:
     return f"{problem.file}{f', line {problem.line}' if problem.line else ''}: {problem.reason}"
 
 

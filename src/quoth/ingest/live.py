@@ -4,7 +4,7 @@ import json
 import logging
 import reprlib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -28,6 +28,7 @@ from quoth.core.limits import is_too_deep
 from quoth.core.settings import Settings
 from quoth.core.times import instant, now_micros
 from quoth.core.turns import KINDS, ROLES, Chat, Kind, Role, Turn
+from quoth.ingest.attachments import check_attachment
 from quoth.ingest.incoming import times_of
 from quoth.ingest.markers.keys import turn_key
 from quoth.ingest.sizes import check_size
@@ -35,39 +36,6 @@ from quoth.ingest.writer import reconcile
 from quoth.store.lookups import KnownMessage, MessageWithMeta
 from quoth.store.scope import SpaceScope
 from quoth.store.timeline import BatchOrigin, MessageDraft
-
-# Whether a bot may use a file.
-
-
-def checked(file: Attachment, settings: Settings) -> Attachment:
-    """The file with the reason why it cannot be used, if there is one. A size that is not known passes."""
-    if not isinstance(file, Attachment):
-        raise InvalidInput(f"An attachment must be what `check_attachment` returns, not a {type(file).__name__}.")
-    size = int(str(file.size)) if str(file.size).isdecimal() else None  # Some platforms send it as text.
-    file = Attachment(_attachments_text(file.name), _attachments_text(file.type), size, file.problem, file.limit)
-    if file.problem:
-        return file
-    if not settings.attachments:
-        return replace(file, problem="media off")
-    if size and size > settings.max_attachment_size:
-        return replace(file, problem="too large", limit=settings.max_attachment_size)
-    return file
-
-
-def downloaded(file: Attachment, content: Sized | int | None, settings: Settings) -> Attachment:
-    """The check again, on what arrived: the declared size may have been missing or false."""
-    file = checked(file, settings)
-    if file.problem in ("media off", "too large"):
-        return file
-    if content is None:
-        return replace(file, problem="download failed")
-    size = content if isinstance(content, int) else len(content)
-    return checked(replace(file, size=size, problem=None if size > 0 else "empty"), settings)
-
-
-def _attachments_text(value: object) -> str | None:
-    return str(value) if value else None
-
 
 # From what a bot hands in to records like an import's. A bad label costs a warning, never the turn.
 
@@ -108,7 +76,7 @@ class LiveTurn:
         """The text, each attachment and the answer, as far as there are any."""
         said, extra = self._turn(), self._extra()
         turns = [replace(said, meta=_apart(extra, _READ_ON_ANY))] if said.text.strip() else []
-        for number, file in enumerate((checked(each, settings) for each in self.attachments or ()), 1):
+        for number, file in enumerate((check_attachment(each, settings) for each in self.attachments or ()), 1):
             record = replace(said, text=file.name or file.type or "attachment", kind="attachment")
             record = replace(record, id=said.id and file_id(said.id, number), meta=facts_of(file))
             # What belongs to the whole turn goes on its first record.
@@ -132,7 +100,7 @@ class LiveTurn:
             text=_text(self.quoted.text, "The quoted text"),
             author_id=optional_id(self.quoted.author_id, "The quoted author's id"),
             author_name=optional_name(self.quoted.author_name),
-            attachments=tuple(checked(file, settings) for file in self.quoted.attachments),
+            attachments=tuple(check_attachment(file, settings) for file in self.quoted.attachments),
         )
 
     def valid_project(self) -> str | None:
@@ -270,7 +238,7 @@ class _TurnWriter:
         if is_blocked(store, self._space_id, self._strands, first.author_id, first.author):
             return Recorded(warnings=("The sender is blocked, so the turn was not stored.",))
         conversation_id = live_conversation(store, self._space_id, self._chat_id)
-        filing = BatchOrigin(self._space_id, conversation_id, None, self._filed_by)
+        origin = BatchOrigin(self._space_id, conversation_id, None, self._filed_by)
         held: list[MessageWithMeta] = []
         if id:
             own = self._own_id(conversation_id, id, turns)
@@ -288,7 +256,7 @@ class _TurnWriter:
         may_quote = not held or QUOTED in held[0].meta
         if quoted and may_quote and (kept := self._worth_keeping(conversation_id, quoted, first.reply_to)):
             turns[0] = replace(turns[0], meta={**(first.meta or {}), QUOTED: quote_facts(kept)})
-        ids = [self._put(filing, turn, held) for turn in turns]
+        ids = [self._put(origin, turn, held) for turn in turns]
         if room:
             store.sessions.give_room(ids[-1], room)
         self._warnings += [
@@ -360,7 +328,7 @@ class _TurnWriter:
             return Quoted(attachments=unusable) if unusable else None
         return quoted
 
-    def _put(self, filing: BatchOrigin, turn: Turn, held: list[MessageWithMeta]) -> int:
+    def _put(self, origin: BatchOrigin, turn: Turn, held: list[MessageWithMeta]) -> int:
         """`held` has the turn's stored records. A caption or a file that comes later joins them, and is added to it."""
         store, live = self._store, self._store.rosters.live
         if known := self._known(turn):
@@ -372,19 +340,19 @@ class _TurnWriter:
             # The record that was stored first shows what the turn replies to.
             meta = {key: value for key, value in (turn.meta or {}).items() if key != QUOTED}
             turn = replace(turn, time=instant(held[0].time), reply_to=None, meta=meta, edited=turn.edited or is_caption)
-        handle_id = live_handle(store, self._space_id, filing.conversation_id, turn.author_id, turn.author)
+        handle_id = live_handle(store, self._space_id, origin.conversation_id, turn.author_id, turn.author)
         turn = replace(turn, time=turn.time or self._now)
         draft = MessageDraft(turn, *times_of(turn, self._zone), handle_id, None)
         if handle_id:
             assert draft.time is not None
-            spoke(store, filing, handle_id, turn, draft.time)
+            spoke(store, origin, handle_id, turn, draft.time)
         self._counts["added"] += 1
         if is_caption:
-            return store.timeline.add(filing, [draft], live.before(filing.conversation_id, held[0].id), held[0].id)
+            return store.timeline.add(origin, [draft], live.before(origin.conversation_id, held[0].id), held[0].id)
         if is_file:
-            held.append(live.get(store.timeline.add_beside(filing, draft, held[-1].id)))
+            held.append(live.get(store.timeline.add_beside(origin, draft, held[-1].id)))
             return held[-1].id
-        return store.timeline.add(filing, [draft], after=live.last_message(filing.conversation_id))
+        return store.timeline.add(origin, [draft], after=live.last_message(origin.conversation_id))
 
     def _known(self, turn: Turn) -> KnownMessage | None:
         """An import of the same chat may number its turns in another way, so there the text must agree too."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from quoth.ingest.fingerprints import NO_CLOCK, Fingerprints, shared_id_key
 from quoth.ingest.incoming import IncomingChat, StoredPositions
-from quoth.ingest.overlap import UNMATCHED, ChatTraits, MatchVerdict, Overlap, kinship, overlap, overlap_of_forms
+from quoth.ingest.overlap import UNMATCHED, ChatTraits, MatchVerdict, Overlap, judge_match, overlap, overlap_of_forms
 from quoth.store import Store
 from quoth.store.conversations import ConversationNames
 from quoth.store.lookups import KnownMessage
@@ -128,10 +128,10 @@ def _unmatched(conversation_id: int, prints: Fingerprints) -> _Match:
 def _recognised(store: Store, incoming: IncomingChat, prints: Fingerprints) -> _Match | None:
     same: list[_Match] = []
     incoming.doubtful = {}
-    for match, kin in _candidates(store, incoming, prints):
-        if kin is MatchVerdict.SAME:
+    for match, verdict in _candidates(store, incoming, prints):
+        if verdict is MatchVerdict.SAME:
             same.append(match)
-        elif kin is MatchVerdict.DOUBTFUL:
+        elif verdict is MatchVerdict.DOUBTFUL:
             incoming.doubtful[match.conversation_id] = match.overlap.messages
     if not same:
         return None
@@ -145,7 +145,7 @@ def _with_other_forms(
     """Add what another form of the chat brought to a conversation of its own, while the two shared no message."""
     own = incoming.conversation_id
     candidates = _candidates(store, incoming, prints)
-    others = [other for other, kin in candidates if kin is MatchVerdict.SAME and other.conversation_id != own]
+    others = [other for other, verdict in candidates if verdict is MatchVerdict.SAME and other.conversation_id != own]
     return _bridged(match or _unmatched(own, prints), others) if own and others else match
 
 
@@ -166,25 +166,25 @@ def closest(store: Store, incoming: IncomingChat, prints: Fingerprints) -> dict[
     return {id: stored[id] for id in [id for id, _ in sharing.most_common() if id in stored][:_CANDIDATES]}
 
 
-def looks_of(store: Store, conversation_id: int, naming: ConversationNames) -> ChatTraits:
+def traits_of(store: Store, conversation_id: int, naming: ConversationNames) -> ChatTraits:
     return ChatTraits(naming.own_title, naming.file_name, frozenset(store.handles.names_in(conversation_id)))
 
 
 def _candidates(store: Store, incoming: IncomingChat, prints: Fingerprints) -> Iterator[tuple[_Match, MatchVerdict]]:
     """The stored chats that share the most texts with this one, and those with its name."""
-    space_id, ours = store.spaces.find(incoming.space), incoming.looks
+    space_id, ours = store.spaces.find(incoming.space), incoming.traits
     if not (incoming.any_form or store.conversations.any_without_id(space_id, incoming.source)):
         return
     similar = closest(store, incoming, prints)
     stored = similar | store.conversations.without_ids_named(space_id, incoming.source, ours.name)
     for id in stored:
-        theirs = looks_of(store, id, stored[id])
+        theirs = traits_of(store, id, stored[id])
         # A namesake may share only common texts, which were not counted.
         if id in similar or (stored[id].records and ours.resembles(theirs)):
             match = _compare(store, incoming, prints, id)
             # Two forms that share no message double nothing if they stay apart, so nobody is asked.
             if match.overlap.messages or (incoming.anonymous and not stored[id].has_id):
-                yield match, kinship(match.overlap, ours, theirs)
+                yield match, judge_match(match.overlap, ours, theirs)
         elif incoming.anonymous and ours.resembles(theirs):
             # All of its messages were blocked, so its name and its senders are all that there is to go by.
             yield _unmatched(id, prints), MatchVerdict.SAME

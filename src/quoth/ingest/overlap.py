@@ -309,7 +309,7 @@ class ChatTraits(NamedTuple):
         return self.name == other.name and 2 * shared > min(len(self.senders), len(other.senders))
 
 
-def kinship(found: Overlap, ours: ChatTraits, theirs: ChatTraits) -> MatchVerdict:
+def judge_match(found: Overlap, ours: ChatTraits, theirs: ChatTraits) -> MatchVerdict:
     same_title = ours.title is not None and ours.title == theirs.title
     other_title = None not in (ours.title, theirs.title) and not same_title
     shares_senders = bool(ours.senders & theirs.senders) or not (ours.senders and theirs.senders)

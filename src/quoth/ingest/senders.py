@@ -17,16 +17,16 @@ class ChatSender:
     """A sender in one chat, and what is on record about them there."""
 
     incoming: IncomingChat
-    voice: SenderStats
-    standing: HandleStatus | None
+    stats: SenderStats
+    status: HandleStatus | None
 
     @property
     def is_settled(self) -> bool:
-        return not self.voice.speaks or bool(self.voice.answer or (self.standing and self.standing.settled))
+        return not self.stats.speaks or bool(self.stats.answer or (self.status and self.status.settled))
 
     @property
     def is_blocked(self) -> bool:
-        decided = self.voice.answer or self.standing
+        decided = self.stats.answer or self.status
         return bool(decided and decided.blocked)
 
 
@@ -37,7 +37,7 @@ class Sender:
     space: str
     source: str
     author_id: str | None
-    seats: list[ChatSender] = field(default_factory=list)
+    per_chat: list[ChatSender] = field(default_factory=list)
     # The handle that wrote these same messages in an earlier export, under another name.
     formerly: Handle | None = None
     # A blocked name that has gone from the chat, while this sender fills the gaps that the block left.
@@ -45,19 +45,19 @@ class Sender:
 
     @property
     def name(self) -> str:
-        return self.seats[-1].voice.name or self.author_id or ""
+        return self.per_chat[-1].stats.name or self.author_id or ""
 
     @property
     def messages(self) -> int:
-        return sum(seat.voice.messages for seat in self.seats)
+        return sum(in_chat.stats.messages for in_chat in self.per_chat)
 
     @property
     def chats(self) -> list[str]:
-        return list(dict.fromkeys(seat.incoming.name for seat in self.seats))
+        return list(dict.fromkeys(in_chat.incoming.name for in_chat in self.per_chat))
 
     @property
     def can_differ_by_chat(self) -> bool:
-        return self.author_id is None and self.source != "native" and len(self.seats) > 1
+        return self.author_id is None and self.source != "native" and len(self.per_chat) > 1
 
     def fit(self, person: Person | NewPerson) -> tuple[bool, float]:
         """How likely they are this person. It orders the choices that a human is shown, and decides nothing."""
@@ -68,11 +68,11 @@ class Sender:
         return suggested, max(likeness(self.name, name) for name in names)
 
     def by_chat(self) -> list["Sender"]:
-        return [replace(self, seats=[seat]) for seat in self.seats]
+        return [replace(self, per_chat=[in_chat]) for in_chat in self.per_chat]
 
     def settle(self, answer: SenderAnswer) -> None:
-        for seat in self.seats:
-            seat.voice.answer = answer
+        for in_chat in self.per_chat:
+            in_chat.stats.answer = answer
 
 
 def gather(store: Store, chats: Iterable[IncomingChat]) -> list[Sender]:
@@ -80,57 +80,57 @@ def gather(store: Store, chats: Iterable[IncomingChat]) -> list[Sender]:
     senders: dict[tuple[str, str, SenderKey], Sender] = {}
     for incoming in chats:
         space_id = store.spaces.find(incoming.space)
-        seats = _seats(store, space_id, incoming)
+        per_chat = _chat_senders(store, space_id, incoming)
         missing = _missing_blocked(store, incoming)
-        for key, seat in seats.items():
+        for key, in_chat in per_chat.items():
             sender = Sender(incoming.space, incoming.source, key[0])
             sender = senders.setdefault((incoming.space, incoming.source, key), sender)
-            sender.seats.append(seat)
-            if seat.standing is None and (earlier := _earlier_handle(seat.voice)):
+            sender.per_chat.append(in_chat)
+            if in_chat.status is None and (earlier := _earlier_handle(in_chat.stats)):
                 sender.formerly = store.handles.load(space_id, [earlier]).get(earlier)
-            elif seat.standing is None and seat.voice.spoke_before and missing:
+            elif in_chat.status is None and in_chat.stats.spoke_before and missing:
                 sender.maybe_blocked = missing
     return sorted(senders.values(), key=lambda sender: -sender.messages)
 
 
-def _seats(store: Store, space_id: int, incoming: IncomingChat) -> dict[SenderKey, ChatSender]:
+def _chat_senders(store: Store, space_id: int, incoming: IncomingChat) -> dict[SenderKey, ChatSender]:
     # The handles whose messages go by another name now. Whoever has such a handle's name may be someone else.
-    claimed = {_earlier_handle(voice) for voice in incoming.voices.values() if voice.earlier_handles}
-    seats = {}
-    for key, voice in incoming.voices.items():
+    claimed = {_earlier_handle(stats) for stats in incoming.senders.values() if stats.earlier_handles}
+    per_chat = {}
+    for key, stats in incoming.senders.items():
         handle = incoming.handle_key(key) if any(key) and space_id else None
-        standing = store.handles.find(space_id, handle) if handle else None
-        if standing and handle and handle.conversation_id and standing.id not in voice.earlier_handles:
-            voice.is_namesake = standing.id in claimed
-        if former := former_standing(store, space_id, incoming, key):
-            standing = former if former.blocked or not (standing and standing.settled) else standing
+        status = store.handles.find(space_id, handle) if handle else None
+        if status and handle and handle.conversation_id and status.id not in stats.earlier_handles:
+            stats.is_namesake = status.id in claimed
+        if former := former_handle(store, space_id, incoming, key):
+            status = former if former.blocked or not (status and status.settled) else status
         if any(key):
-            seats[key] = ChatSender(incoming, voice, None if voice.is_namesake else standing)
-    return seats
+            per_chat[key] = ChatSender(incoming, stats, None if stats.is_namesake else status)
+    return per_chat
 
 
-def former_standing(store: Store, space_id: int, incoming: IncomingChat, sender: SenderKey) -> HandleStatus | None:
+def former_handle(store: Store, space_id: int, incoming: IncomingChat, sender: SenderKey) -> HandleStatus | None:
     """The handle under which another form of the chat stored this sender, by a name that nobody else there has."""
     key = incoming.former_key(sender)
     former = store.handles.find(space_id, key) if key else None
-    is_unique = key and former and sum(voice.name == key.name for voice in incoming.voices.values()) == 1
+    is_unique = key and former and sum(stats.name == key.name for stats in incoming.senders.values()) == 1
     return former if is_unique else None
 
 
-def _earlier_handle(voice: SenderStats) -> int | None:
-    return next((id for id, _ in voice.earlier_handles.most_common(1)), None)
+def _earlier_handle(stats: SenderStats) -> int | None:
+    return next((id for id, _ in stats.earlier_handles.most_common(1)), None)
 
 
 def _missing_blocked(store: Store, incoming: IncomingChat) -> str | None:
     """A name that is blocked in this chat and that the export no longer has."""
     blocked = store.handles.blocked_in(incoming.conversation_id) if incoming.conversation_id else set()
-    return min(blocked - incoming.looks.senders, default=None) if blocked else None
+    return min(blocked - incoming.traits.senders, default=None) if blocked else None
 
 
 def unsettled(senders: Iterable[Sender]) -> list[Sender]:
     """The senders that still need an answer, each with only the chats in which they do."""
-    open_seats = ((sender, [seat for seat in sender.seats if not seat.is_settled]) for sender in senders)
-    return [replace(sender, seats=seats) for sender, seats in open_seats if seats]
+    unanswered = ((sender, [in_chat for in_chat in sender.per_chat if not in_chat.is_settled]) for sender in senders)
+    return [replace(sender, per_chat=per_chat) for sender, per_chat in unanswered if per_chat]
 
 
 def named(senders: list[Sender], word: str) -> list[Sender]:

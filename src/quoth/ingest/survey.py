@@ -26,7 +26,7 @@ from quoth.ingest.incoming import (
     times_of,
 )
 from quoth.ingest.markers.filter import ForgottenFilter, Item
-from quoth.ingest.overlap import UNMATCHED, MatchVerdict, Overlap, kinship, overlap, overlap_of_forms
+from quoth.ingest.overlap import UNMATCHED, MatchVerdict, Overlap, judge_match, overlap, overlap_of_forms
 from quoth.store import Store
 from quoth.store.lookups import KnownMessage
 
@@ -40,7 +40,7 @@ class _Pending(NamedTuple):
 
     number: int
     id: str
-    voice: SenderStats
+    stats: SenderStats
     # Held only if its conversation is stored, where another message may have its id.
     timed_turn: tuple[Turn, Times] | None
 
@@ -52,7 +52,7 @@ class Survey:
         request: ImportRequest,
         export: Export,
         summary: FileSummary,
-        sieve: ForgottenFilter,
+        forgotten: ForgottenFilter,
         excluded: Set[int],
     ) -> None:
         """`excluded` has the keys of turns that were excluded in other files."""
@@ -70,7 +70,7 @@ class Survey:
         self._senders: dict[IncomingChat, tuple[array[int], dict[SenderKey, int]]] = {}
         self._pending: dict[IncomingChat, list[_Pending]] = {}
         self._after_new: set[IncomingChat] = set()
-        self.sieve = sieve
+        self.forgotten = forgotten
         # What an export of Quoth's own says was forgotten.
         self.markers: list[SpaceMarkers] = []
         self.rosters: list[Membership | Alias] = []
@@ -81,20 +81,20 @@ class Survey:
         return self.export.is_named and self.summary.conversations == 1 and not next(iter(self.chats)).chat.trashed
 
     def read(self) -> Iterator[Item]:
-        return self.sieve.sift(self._unsifted())
+        return self.forgotten.apply(self._unfiltered())
 
-    def _unsifted(self) -> Iterator[Item]:
+    def _unfiltered(self) -> Iterator[Item]:
         source, request = self.export.source, self._request
-        screen = ExclusionFilter(
+        exclusions = ExclusionFilter(
             self._store, request.space or request.settings.space, source.name, copied=self._excluded
         )
-        return self.chats.assign(screen.sift(source.read(self.export.file, request.read_options)))
+        return self.chats.assign(exclusions.sift(source.read(self.export.file, request.read_options)))
 
     def take(self, seen: set[int] | None) -> Iterator[None]:
         """Read the export, yielding now and then. `seen` lets a dry run count once what several files repeat."""
         zone, summary = self._request.settings.zone, self.summary
         earliest = latest = None
-        self.sieve.locate(self._unsifted, self.export.source)
+        self.forgotten.prepare(self._unfiltered, self.export.source)
         for item in self.read():
             if isinstance(item, Problem):
                 summary.note(item)
@@ -155,12 +155,12 @@ class Survey:
             incoming.last_time = max(time, incoming.last_time or time)
 
         sender = sender_of(turn)
-        voice = incoming.voices.get(sender) or incoming.voices.setdefault(sender, SenderStats(turn.author))
-        voice.name = turn.author or voice.name
-        voice.records += 1
-        voice.speaks |= turn.role == "human" and turn.kind in ("message", "attachment") and any(sender)
+        stats = incoming.senders.get(sender) or incoming.senders.setdefault(sender, SenderStats(turn.author))
+        stats.name = turn.author or stats.name
+        stats.records += 1
+        stats.speaks |= turn.role == "human" and turn.kind in ("message", "attachment") and any(sender)
         if turn.kind == "message":
-            voice.messages += 1
+            stats.messages += 1
             summary.senders[
                 turn.author or turn.author_id or ("(no author)" if turn.role == "human" else turn.role)
             ] += 1
@@ -173,8 +173,8 @@ class Survey:
         if incoming.is_sequenced(turn):
             self._print(incoming, turn, sender, time, wall)
         else:
-            self._defer(incoming, incoming.turns, turn, times, voice)
-        incoming.first_reading.append(incoming.fingerprint(turn))
+            self._defer(incoming, incoming.turns, turn, times, stats)
+        incoming.first_reading.append(incoming.checksum(turn))
         incoming.turns += 1
         self.turns += 1
 
@@ -192,9 +192,9 @@ class Survey:
         senders, numbers = self._senders[incoming]
         senders.append(numbers.setdefault(sender, len(numbers)))
 
-    def _defer(self, incoming: IncomingChat, number: int, turn: Turn, times: Times, voice: SenderStats) -> None:
+    def _defer(self, incoming: IncomingChat, number: int, turn: Turn, times: Times, stats: SenderStats) -> None:
         assert turn.id
-        pending = _Pending(number, turn.id, voice, (turn, times) if incoming.conversation_id else None)
+        pending = _Pending(number, turn.id, stats, (turn, times) if incoming.conversation_id else None)
         self._pending.setdefault(incoming, []).append(pending)
 
     def _look_up(self, seen: set[int] | None) -> None:
@@ -205,19 +205,19 @@ class Survey:
                 matching.known_by_id(self._store, space_id, incoming, [each.id for each in turns]) if space_id else {}
             )
             scope = (incoming.space, incoming.source, incoming.chat.shared_ids or incoming.chat.id)
-            for number, id, voice, timed_turn in turns:
+            for number, id, stats, timed_turn in turns:
                 known: KnownMessage | str | None = stored.get(id)
                 if isinstance(known, KnownMessage) and timed_turn:
                     known = writer.resolve(self._store, space_id, incoming, *timed_turn, known)
                 if isinstance(known, KnownMessage):
-                    self._note_stored(voice, known.id)
+                    self._note_stored(stats, known.id)
                     if incoming in self._after_new and known.conversation_id == incoming.conversation_id:
                         incoming.anchors.append((number, known.id))
                         self._after_new.remove(incoming)
                     continue
                 self._after_new.add(incoming)
                 if seen is not None:
-                    voice.stored += hash((scope, id)) in seen
+                    stats.stored += hash((scope, id)) in seen
                     seen.add(hash((scope, id)))
 
     def _match_sequence(self, incoming: IncomingChat) -> None:
@@ -229,20 +229,20 @@ class Survey:
         handles = matching.match_sequence(self._store, incoming)
         if handles and incoming.aligned:
             senders, numbers = self._senders[incoming]
-            voices = [incoming.voices[sender] for sender in numbers]
+            by_number = [incoming.senders[sender] for sender in numbers]
             waiting = set()
             for number, message_id, handle_id in zip(senders, incoming.aligned, handles, strict=True):
                 waiting.add(number)
                 if message_id:
                     while waiting:
-                        voices[waiting.pop()].spoke_before = True
-                    self._note_stored(voices[number], message_id)
-                    voices[number].earlier_handles[handle_id] += 1
+                        by_number[waiting.pop()].spoke_before = True
+                    self._note_stored(by_number[number], message_id)
+                    by_number[number].earlier_handles[handle_id] += 1
 
-    def _note_stored(self, voice: SenderStats, message_id: int) -> None:
-        voice.stored += 1
+    def _note_stored(self, stats: SenderStats, message_id: int) -> None:
+        stats.stored += 1
         if self._request.rebuild:
-            voice.stored_ids.append(message_id)
+            stats.stored_ids.append(message_id)
 
 
 # The order in which an import's files are written, and the chats whose place only a human can tell.
@@ -277,19 +277,19 @@ def arrange(store: Store, surveys: list[Survey]) -> tuple[list[Survey], list[Amb
     for survey in surveys:
         for incoming in survey.chats:
             if incoming.anonymous and incoming.prints and survey.export.source.category == "chat":
-                namesakes.setdefault((incoming.space, incoming.source, incoming.looks.name), []).append(
+                namesakes.setdefault((incoming.space, incoming.source, incoming.traits.name), []).append(
                     (incoming, survey)
                 )
     turn: dict[Survey, int] = {}
-    doubts = []
+    ambiguous_chats = []
     for group in namesakes.values():
-        for number, (survey, doubt) in enumerate(_chained(store, group)):
+        for number, (survey, ambiguous) in enumerate(_chained(store, group)):
             turn[survey] = max(number, turn.get(survey, 0))
-            doubts += [doubt] if doubt else []
+            ambiguous_chats += [ambiguous] if ambiguous else []
     parents = {incoming.chat.id: incoming.chat.parent for survey in surveys for incoming in survey.chats}
     for survey in surveys:
         turn.setdefault(survey, max(_generation(incoming.chat.parent, parents) for incoming in survey.chats))
-    return sorted(surveys, key=lambda survey: (_is_lesser_form(survey), turn[survey])), doubts
+    return sorted(surveys, key=lambda survey: (_is_lesser_form(survey), turn[survey])), ambiguous_chats
 
 
 def _is_lesser_form(survey: Survey) -> bool:
@@ -321,15 +321,15 @@ def _chained(store: Store, group: list[tuple[IncomingChat, Survey]]) -> Iterator
             continue
         incoming, survey = pending.pop(0)
         stored = {id: store.conversations.get(id) for id in incoming.doubtful}
-        sibling = None if stored else next((each for each in placed if each.looks.resembles(incoming.looks)), None)
+        sibling = None if stored else next((each for each in placed if each.traits.resembles(incoming.traits)), None)
         placed.append(incoming)
         yield survey, AmbiguousChat(incoming, survey.summary.file, stored, sibling) if stored or sibling else None
 
 
 def _continues(incoming: IncomingChat, earlier: IncomingChat) -> bool:
-    if not (incoming.prints and earlier.prints and incoming.looks.senders & earlier.looks.senders):
+    if not (incoming.prints and earlier.prints and incoming.traits.senders & earlier.traits.senders):
         return False
-    if kinship(_overlap(incoming, earlier), incoming.looks, earlier.looks) is not MatchVerdict.SAME:
+    if judge_match(_overlap(incoming, earlier), incoming.traits, earlier.traits) is not MatchVerdict.SAME:
         return False
     incoming.follows = earlier
     return True
@@ -347,7 +347,7 @@ def _count_repeats(incoming: IncomingChat, placed: list[IncomingChat]) -> None:
     for earlier in placed:
         if earlier.prints and (found := _overlap(incoming, earlier)).is_convincing:
             repeated.update(index for index, place in enumerate(found.matches) if place != UNMATCHED)
-    voices = {voice.name: voice for voice in incoming.voices.values()}
+    senders = {stats.name: stats for stats in incoming.senders.values()}
     for index in repeated:
-        if voice := voices.get(incoming.prints.author(index)):
-            voice.stored += 1
+        if stats := senders.get(incoming.prints.author(index)):
+            stats.stored += 1

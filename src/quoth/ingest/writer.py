@@ -26,7 +26,7 @@ from quoth.ingest.incoming import (
 from quoth.ingest.markers.filter import allowed_labels
 from quoth.ingest.matching import known_by_id
 from quoth.ingest.overlap import is_zone_shift
-from quoth.ingest.senders import former_standing
+from quoth.ingest.senders import former_handle
 from quoth.sources.registry import shared_kind
 from quoth.store import Store
 from quoth.store.codec import digest
@@ -161,16 +161,16 @@ class ChatWriter:
         self,
         store: Store,
         incoming: IncomingChat,
-        filing: BatchOrigin,
+        origin: BatchOrigin,
         summary: Summary,
         rebuild: Rebuild | None = None,
     ) -> None:
         self._store = store
         self._incoming = incoming
-        self._filing = filing
+        self._origin = origin
         self._summary = summary
         self._rebuild = rebuild
-        self._standings: dict[SenderKey, HandleStatus] = {}
+        self._handles: dict[SenderKey, HandleStatus] = {}
         self._run: list[MessageDraft] = []
         self._appends = False
         # The stored messages of this batch that an earlier version of the source had read.
@@ -189,16 +189,16 @@ class ChatWriter:
         self.collisions = 0
         # The other conversations in which its turns are stored, with how many.
         self.elsewhere: Counter[int] = Counter()
-        for sender, voice in incoming.voices.items():
-            if voice.answer:
-                self._standing(sender, voice)
+        for sender, stats in incoming.senders.items():
+            if stats.answer:
+                self._handle(sender, stats)
 
     def append_after(self, last_id: int | None) -> None:
         """The turns continue a transcript. New ones go to its end, whichever stored ones are written again."""
         self.cursor, self._appends = last_id, True
 
     def write(self, turns: Sequence[tuple[Turn, Times]]) -> None:
-        store, incoming, space_id = self._store, self._incoming, self._filing.space_id
+        store, incoming, space_id = self._store, self._incoming, self._origin.space_id
         by_id = matching.known_by_id(store, space_id, incoming, {turn.id for turn, _ in turns if turn.id})
         aligned = incoming.aligned[self._sequenced : self._sequenced + len(turns)] if incoming.aligned else ()
         by_place = store.matching.by_ids([id for id in aligned if id])
@@ -229,17 +229,17 @@ class ChatWriter:
                 if draft.handle_id and turn.author:
                     names[draft.handle_id] = turn.author, draft.time
         self._flush(self._upcoming())
-        store.revising.note_reader(self._reread, self._filing.reader_version)
+        store.revising.note_reader(self._reread, self._origin.reader_version)
         self._reread = []
         self._drop_misread({turn.replaces for turn, _ in turns if turn.replaces})
         for handle_id, (name, time) in names.items():
             store.handles.rename(handle_id, name, time)
 
     def _drop_misread(self, source_ids: set[str]) -> None:
-        store, filing = self._store, self._filing
-        found = store.matching.by_source_ids(filing.conversation_id, source_ids).values()
-        if ids := [each.id for each in found if each.reader_version < filing.reader_version]:
-            store.revising.erase(filing.space_id, filing.conversation_id, ids)
+        store, origin = self._store, self._origin
+        found = store.matching.by_source_ids(origin.conversation_id, source_ids).values()
+        if ids := [each.id for each in found if each.reader_version < origin.reader_version]:
+            store.revising.erase(origin.space_id, origin.conversation_id, ids)
             self._summary.dropped += len(ids)
 
     def _key(self, turn: Turn, times: Times) -> int | None:
@@ -259,7 +259,7 @@ class ChatWriter:
 
     def _resolve(self, turn: Turn, times: Times, holder: KnownMessage) -> tuple[Turn, KnownMessage | None]:
         """The turn under the id by which it is stored, which is a longer one if `holder` is another message."""
-        found = resolve(self._store, self._filing.space_id, self._incoming, turn, times, holder)
+        found = resolve(self._store, self._origin.space_id, self._incoming, turn, times, holder)
         if found is holder:
             return turn, holder
         id, known = (found, None) if isinstance(found, str) else (found.source_id, found)
@@ -271,41 +271,41 @@ class ChatWriter:
         """None if the sender is blocked."""
         incoming, sender, handle_id = self._incoming, sender_of(turn), None
         if sender != NOBODY:
-            standing = self._standings.get(sender) or self._standing(
-                sender, incoming.voices.setdefault(sender, SenderStats(turn.author))
+            status = self._handles.get(sender) or self._handle(
+                sender, incoming.senders.setdefault(sender, SenderStats(turn.author))
             )
-            if standing.blocked:
+            if status.blocked:
                 return None
-            handle_id = standing.id
+            handle_id = status.id
         return MessageDraft(turn, *times, handle_id, key)
 
-    def _standing(self, sender: SenderKey, voice: SenderStats) -> HandleStatus:
+    def _handle(self, sender: SenderKey, stats: SenderStats) -> HandleStatus:
         """The sender's handle, with the human's answer applied."""
-        handles, space_id, key = self._store.handles, self._filing.space_id, self._incoming.handle_key(sender)
+        handles, space_id, key = self._store.handles, self._origin.space_id, self._incoming.handle_key(sender)
         assert key
-        standing = handles.find(space_id, key)
-        if standing and voice.is_namesake:
-            handles.free_name(standing.id)
-        if not standing or voice.is_namesake:
-            standing = handles.create(space_id, key)
-        former = former_standing(self._store, space_id, self._incoming, sender)
+        status = handles.find(space_id, key)
+        if status and stats.is_namesake:
+            handles.free_name(status.id)
+        if not status or stats.is_namesake:
+            status = handles.create(space_id, key)
+        former = former_handle(self._store, space_id, self._incoming, sender)
         # To leave a name unlinked says nothing against what was settled for that sender in the chat's other form.
-        is_open = not (standing.settled and key.author_id != sender[0]) and not (former and former.settled)
-        answer = voice.answer if is_open or voice.answer != SenderAnswer() else None
+        is_open = not (status.settled and key.author_id != sender[0]) and not (former and former.settled)
+        answer = stats.answer if is_open or stats.answer != SenderAnswer() else None
         if former and not answer and former.blocked:
-            standing = former
+            status = former
         elif former:
-            standing = self._absorb(former, standing)
+            status = self._absorb(former, status)
         if answer:
             person, blocked = answer
-            answered = HandleStatus(standing.id, person.id if isinstance(person, NewPerson) else person, True, blocked)
-            if answered != standing:
-                handles.settle(standing.id, answered.person_id, blocked)
-                if standing.blocked:  # Other files may hold what was left out.
+            answered = HandleStatus(status.id, person.id if isinstance(person, NewPerson) else person, True, blocked)
+            if answered != status:
+                handles.settle(status.id, answered.person_id, blocked)
+                if status.blocked:  # Other files may hold what was left out.
                     self._store.imports.reopen(space_id)
-            standing = answered
-        self._standings[sender] = standing
-        return standing
+            status = answered
+        self._handles[sender] = status
+        return status
 
     def _absorb(self, former: HandleStatus, kept: HandleStatus) -> HandleStatus:
         """Make one handle of a sender's two, unless a human linked them to different people."""
@@ -314,21 +314,21 @@ class ChatWriter:
         if former.settled and not (kept.person_id or kept.blocked):
             kept = kept._replace(person_id=former.person_id, settled=True)
             self._store.handles.settle(kept.id, kept.person_id)
-        self._store.rosters.aliases.absorb(self._filing.space_id, former.id, kept.id)
+        self._store.rosters.aliases.absorb(self._origin.space_id, former.id, kept.id)
         return kept
 
     def _meet(self, known: KnownMessage, draft: MessageDraft) -> None:
-        store, filing, incoming, turn = self._store, self._filing, self._incoming, draft.turn
+        store, origin, incoming, turn = self._store, self._origin, self._incoming, draft.turn
         self._summary.known += 1
-        if known.conversation_id != filing.conversation_id:
+        if known.conversation_id != origin.conversation_id:
             if not (self.elsewhere[known.conversation_id] or incoming.has_forms):
-                store.conversations.fork_from(filing.conversation_id, known.conversation_id)
+                store.conversations.fork_from(origin.conversation_id, known.conversation_id)
             self.elsewhere[known.conversation_id] += 1
         elif not self._appends:
             self._flush(known.id)
             self.cursor = known.id
         known = self._corrected(known, draft)
-        if self._rebuild and known.conversation_id == filing.conversation_id:
+        if self._rebuild and known.conversation_id == origin.conversation_id:
             self.restated.add(known.id)
             # A form without ids must not undo what the better form brought.
             if known.id in self._rebuild.brought or not (incoming.has_forms and incoming.anonymous):
@@ -337,10 +337,10 @@ class ChatWriter:
         # Notices and files that are matched by sequence are worded in several ways, and that is no edit.
         is_loose = (incoming.is_sequenced(turn) or incoming.has_forms) and not (incoming.has_forms and turn.edited)
         if turn.kind == "message" or not is_loose:
-            self._summary.edited += reconcile(store, filing.space_id, known, draft)
+            self._summary.edited += reconcile(store, origin.space_id, known, draft)
         elif turn.kind == "attachment" and turn.text != known.text:
-            self._summary.edited += store.revising.name_attachment(filing.space_id, known.id, draft)
-        is_own = known.conversation_id == filing.conversation_id
+            self._summary.edited += store.revising.name_attachment(origin.space_id, known.id, draft)
+        is_own = known.conversation_id == origin.conversation_id
         is_best_form = incoming.has_forms and not incoming.anonymous and turn.id and is_own
         if is_best_form and known.source_id is None:
             store.revising.identify(known.id, draft)
@@ -355,9 +355,9 @@ class ChatWriter:
 
     def _corrected(self, known: KnownMessage, draft: MessageDraft) -> KnownMessage:
         """Take in what a later version of the source reads better, and a call's outcome, which comes after it."""
-        filing, turn = self._filing, draft.turn
+        origin, turn = self._origin, draft.turn
         # A form without ids knows less than the one that may have brought the message.
-        is_outdated = known.reader_version < filing.reader_version and not self._incoming.any_form
+        is_outdated = known.reader_version < origin.reader_version and not self._incoming.any_form
         if is_outdated:
             self._reread.append(known.id)
         is_exact = turn.id == known.source_id and bool(turn.id or turn.kind == "message")
@@ -365,19 +365,19 @@ class ChatWriter:
             return known
         # Other words are a better reading, unless the author's edit explains them.
         rewords = is_outdated and not (turn.edited or turn.earlier or (known.edited and turn.role == "human"))
-        self._summary.corrected += self._store.revising.correct(filing.space_id, known.id, draft, not rewords)
+        self._summary.corrected += self._store.revising.correct(origin.space_id, known.id, draft, not rewords)
         return known._replace(text=turn.text) if rewords else known
 
     def _restate(self, known: KnownMessage, draft: MessageDraft, is_reread: bool) -> None:
         revising = self._store.revising
         keeps_wordings = bool(revising.earlier(known.id)) or (not is_reread and draft.turn.kind == "message")
         if keeps_wordings:
-            self._summary.edited += reconcile(self._store, self._filing.space_id, known, draft)
+            self._summary.edited += reconcile(self._store, self._origin.space_id, known, draft)
         revising.restate(known.id, draft, keep_wording=keeps_wordings)
 
     def _flush(self, before: int | None) -> None:
         if self._run:
-            self.cursor = self._store.timeline.add(self._filing, self._run, self.cursor, before)
+            self.cursor = self._store.timeline.add(self._origin, self._run, self.cursor, before)
             self._summary.added += len(self._run)
             self.added += len(self._run)
             self._run = []

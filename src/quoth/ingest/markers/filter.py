@@ -29,7 +29,7 @@ from quoth.ingest.incoming import IncomingChat, SenderStats, StoredPositions, se
 from quoth.ingest.markers.keys import Labels, chat_key, file_keys, labels_key, name_key, own_key
 from quoth.ingest.markers.outline import ExportOutline, StoredOutline
 from quoth.ingest.markers.pairing import Pairing, PairingHints
-from quoth.ingest.overlap import TELLING, MatchVerdict, kinship
+from quoth.ingest.overlap import TELLING, MatchVerdict, judge_match
 from quoth.ingest.rereading import HELD_BACK, HeldBack, Placed
 from quoth.sources.base import Source
 from quoth.store import Store
@@ -162,7 +162,7 @@ class WholeChat:
         times = time, _, wall = times_of(turn, UTC)
         if probe.is_sequenced(turn):
             self._sequenced.append(len(self.outline))
-            probe.voices.setdefault(sender_of(turn), SenderStats(turn.author)).speaks |= turn.role == "human"
+            probe.senders.setdefault(sender_of(turn), SenderStats(turn.author)).speaks |= turn.role == "human"
             probe.prints = probe.prints or Fingerprints()
             key, weight = text_key(probe.source, turn, wall, probe.anonymous), weight_of(turn.kind, len(turn.text))
             probe.prints.add(key, time if wall is None else wall, weight, turn.author, bool(turn.edited))
@@ -224,7 +224,7 @@ class WholeChat:
         if chat.shared_ids and chat.parent:  # All that a fork shares with it may have stand-ins for ids.
             known.add(store.conversations.by_source_id(self._space_id, probe.source, chat.parent))
         own = {chat.ref, *self._refs(known), *(index.by_chat_key.get(key, ()) if key else ())}
-        names = {name_key(probe.looks.name), name_key(probe.file_name), *file_keys(probe.file_name)}
+        names = {name_key(probe.traits.name), name_key(probe.file_name), *file_keys(probe.file_name)}
         if chat.shared_ids:
             others = set(index.sharing_minutes(self.outline))
         elif chat.id and not probe.has_forms:
@@ -258,7 +258,10 @@ class WholeChat:
         found = replace(
             pairing.overlap, weight=pairing.overlap.weight * TELLING, conflict=pairing.overlap.conflict * TELLING
         )
-        return kinship(found, probe.looks, matching.looks_of(self._store, conversation_id, naming)) is MatchVerdict.SAME
+        return (
+            judge_match(found, probe.traits, matching.traits_of(self._store, conversation_id, naming))
+            is MatchVerdict.SAME
+        )
 
     def _pins(self, conversation_id: int, match: OutlineMatch) -> StoredPositions:
         messages, keys = match.outline.messages, match.outline.keys
@@ -370,7 +373,7 @@ _LOOKUP_SIZE = 200
 Item = tuple[IncomingChat, Turn] | Problem | Omitted | SpaceState
 
 
-def left_out(omitted: Mapping[str, int]) -> int:
+def forgotten_count(omitted: Mapping[str, int]) -> int:
     return sum(omitted.get(reason, 0) for reason in (FORGOTTEN, BY_FILE_NAME, HELD_BACK))
 
 
@@ -403,10 +406,10 @@ def lost_its_path(store: Store, space_id: int, incoming: IncomingChat, ref: str)
 
 
 class ForgottenFilter:
-    """Turns with an id of the source's are looked up as they pass. The others must be located first."""
+    """Turns with an id of the source's are looked up as they pass. The others need `prepare` first."""
 
     def __init__(self, store: Store, includes: bool = False) -> None:
-        """`includes`: the owner wants what was forgotten back. Nothing is left out, and `settle` drops the markers."""
+        """With `includes`, nothing is left out, and `update_markers` drops the markers of what is stored again."""
         self._store = store
         self.includes = includes
         self._indexes: dict[tuple[str, str], MarkerIndex] = {}
@@ -415,7 +418,7 @@ class ForgottenFilter:
         self._included_ids: defaultdict[IncomingChat, set[int]] = defaultdict(set)
         self.held_back = HeldBack(store)
 
-    def locate(self, read: Callable[[], Iterable[Item]], reader: Source, is_resumed: bool = False) -> None:
+    def prepare(self, read: Callable[[], Iterable[Item]], reader: Source, is_resumed: bool = False) -> None:
         """Read the turns beforehand, if any must stay out that its id alone cannot tell.
 
         `is_resumed`: they are the rest of a transcript, so their positions say nothing.
@@ -453,7 +456,7 @@ class ForgottenFilter:
             if any(placed := _placed(chat, index)):
                 yield incoming, placed
 
-    def sift(self, items: Iterable[Item]) -> Iterator[Item]:
+    def apply(self, items: Iterable[Item]) -> Iterator[Item]:
         numbers: Counter[IncomingChat] = Counter()
         remaining = iter(items)
         for item in remaining:
@@ -469,7 +472,7 @@ class ForgottenFilter:
                     each = Omitted(reason) if reason else self._as_stored(*each)
                 yield each
 
-    def settle(self, incoming: IncomingChat, has_grown: bool) -> None:
+    def update_markers(self, incoming: IncomingChat, has_grown: bool) -> None:
         """In the transaction that stores the last of a chat."""
         space_id = self._store.spaces.find(incoming.space)
         self._store.markers.remove_ids(space_id, self._included_ids.pop(incoming, ()))

@@ -35,20 +35,9 @@ _WORDED_IN_CALL = ("turn", "questions")
 _Placed = tuple[Chat | None, Event]
 
 
-@dataclass(frozen=True, slots=True)
-class MovedChat(Chat):
-    """A session whose next turns were written in another folder than the one in which it began."""
-
-    cwd: str | None = None
-
-    def unmoved(self) -> Chat:
-        return Chat(self.id, self.title, self.folder, self.parent, self.shared_ids)
-
-
 def chat_in(cwd: str | None, chat: Chat) -> Chat:
-    if cwd in (None, chat.folder):
-        return chat
-    return MovedChat(chat.id, chat.title, chat.folder, chat.parent, chat.shared_ids, cwd=cwd)
+    """The chat with `cwd` set, if the session has left the folder in which it began."""
+    return chat if cwd in (None, chat.folder) else replace(chat, cwd=cwd)
 
 
 @dataclass

@@ -10,8 +10,8 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from quoth.core.names import checked_space
-from quoth.ingest.job import describe
-from quoth.ingest.markers.filter import left_out
+from quoth.ingest.job import describe_problem
+from quoth.ingest.markers.filter import forgotten_count
 from quoth.sources.registry import each_source
 from quoth.web.failures import json_response
 from quoth.web.guard import UPLOAD_PATH
@@ -66,8 +66,8 @@ def show(visit: Visit) -> Response:
         sources=dict(sorted(titles.items(), key=lambda source: source[1].casefold())),
         date_orders=_DATE_ORDERS,
         zones=_zones(),
-        describe=describe,
-        left_out=left_out,
+        describe=describe_problem,
+        left_out=forgotten_count,
         worded=lambda text: _FLAG.sub(_as_field, upload.unmentioned(text)),
     )
 

@@ -69,7 +69,7 @@ def questions_of(job: ImportJob, memory: Memory, chats: list[ChatQuestion]) -> I
     questions, keys = ImportQuestions(chats, [], {}), _QuestionKeys(job)
     senders = job.unsettled if questions.are_chats_placed else []
     people = {space: memory.people.list(space=space) for space in {sender.space for sender in senders}}
-    most = max(_FEWEST_CHOICES, _CHOICES_ON_A_PAGE // (sum(len(sender.seats) for sender in senders) or 1))
+    most = max(_FEWEST_CHOICES, _CHOICES_ON_A_PAGE // (sum(len(sender.per_chat) for sender in senders) or 1))
     for sender in senders:
         questions.senders.append(_asking(sender, _likeliest(sender, people[sender.space])[:most], keys))
         if not any(person.owner for person in people[sender.space]):
@@ -80,14 +80,14 @@ def questions_of(job: ImportJob, memory: Memory, chats: list[ChatQuestion]) -> I
 def place_chats(job: ImportJob, answers: Answers) -> list[ChatQuestion]:
     """Returns every question, answered or not, so that an answer can be seen and changed."""
     keys, asked = _QuestionKeys(job), []
-    for doubt in job.doubts:
-        key, sibling = keys.chat(doubt.incoming), doubt.sibling.name if doubt.sibling else None
-        places: dict[str, int | IncomingChat | None] = {each.ref: id for id, each in doubt.stored.items()}
-        places |= {"new": None} | ({"sibling": doubt.sibling} if doubt.sibling else {})
+    for ambiguous in job.ambiguous_chats:
+        key, sibling = keys.chat(ambiguous.incoming), ambiguous.sibling.name if ambiguous.sibling else None
+        places: dict[str, int | IncomingChat | None] = {each.ref: id for id, each in ambiguous.stored.items()}
+        places |= {"new": None} | ({"sibling": ambiguous.sibling} if ambiguous.sibling else {})
         answer = answers.get(key, "")
-        asked.append(ChatQuestion(key, doubt.finding, [*doubt.stored.values()], sibling, answer in places))
+        asked.append(ChatQuestion(key, ambiguous.finding, [*ambiguous.stored.values()], sibling, answer in places))
         if answer in places:
-            job.place(doubt.incoming, places[answer])
+            job.place(ambiguous.incoming, places[answer])
     return asked
 
 
@@ -122,10 +122,10 @@ class _QuestionKeys:
         return _key((self._origins[chat], chat.space, chat.source, chat.chat.id, chat.name))
 
     def sender(self, sender: Sender) -> str:
-        chats = sorted(self.chat(seat.incoming) for seat in sender.seats)
+        chats = sorted(self.chat(each.incoming) for each in sender.per_chat)
         # An answer that was given before the warning of a block was shown does not count.
         return _key(
-            (sender.author_id or sender.seats[0].voice.name, bool(sender.author_id), sender.maybe_blocked, chats)
+            (sender.author_id or sender.per_chat[0].stats.name, bool(sender.author_id), sender.maybe_blocked, chats)
         )
 
 
