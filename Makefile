@@ -6,7 +6,7 @@ PYTEST := $(BIN)/python -m pytest --numprocesses auto --dist worksteal --quiet
 # Hundreds of tests start a Python of their own, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-all faults promises lint lock
+.PHONY: setup demo test test-all faults promises docs lint lock
 
 setup: $(VENV)/installed
 
@@ -30,6 +30,9 @@ faults: setup
 
 promises: setup
 	$(BIN)/python -m pytest --quiet tests/promises/recording.py
+
+docs: setup
+	$(BIN)/python -m pytest --quiet tests/promises/recording.py -k references
 
 lint: setup
 	$(BIN)/ruff check .

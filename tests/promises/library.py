@@ -1,83 +1,99 @@
-"""The library's public names, with their arguments and fields, one fact on each line."""
+"""The library's public calls and types. The reference is generated from this list, and so is the snapshot."""
 
 import dataclasses
 import inspect
-from functools import cached_property
 
 import quoth
 import quoth.sources
 
-# The methods that give a topic, whose own methods are public in turn.
-TOPICS = {"agent", "curator", "forgetting", "graph", "insights", "review", "summaries", "tasks", "vault"}
-# These have no underscore because Quoth's own doors call them. No page documents them, and they may change.
-_INTERNAL = {
-    "memory": "browser capture hides_conversations shared_kinds showing",
-    "memory.agent().handoffs": "ensure",
-    "memory.agent().members": "chats resolve",
-    "memory.forgetting()": "erasures",
-    "memory.graph()": "for_agent hub_names update",
-    "memory.imports": "catch_up discover start",
-    "memory.indexes": "catch_up",
-    "memory.insights()": "hand_in",
-    "memory.review()": "apply pending_paths submit",
-    "memory.sessions": "manifests refresh",
-    "memory.summaries()": "check_settings",
-    "memory.tokens": "verify",
-    "memory.vault()": "apply can_undo check check_folder diff for_agent hides hides_path listing load whole with_alias",
-    "quoth.Hits": "add_notes",
-    "quoth.ImportSummary": "include span",
-    "quoth.sources.File": "drop_head has_its_size",
+# Other methods without an underscore are for Quoth's own front ends, and may change.
+_NOTE_EDITS = "add_to_property remove_property replace_body replace_text set_property undo"
+CALLS = {
+    "memory": "search read caption export agent check ping close summaries insights curator review tasks vault graph"
+    " forgetting",
+    "memory.imports": "run",
+    "memory.indexes": "update status following",
+    "memory.conversations": "list trash restore",
+    "memory.sessions": "list",
+    "memory.people": "list get handles conversations links preferences add rename link unlink merge set_owner",
+    "memory.agent()": "space zone record retract context search read propose check_attachment check_download",
+    "memory.agent().members": "list join leave alias note write_note delete_note",
+    "memory.agent().profile": "read get add reinforce update contradict merge forget fields set_field clear_field",
+    "memory.agent().handoffs": "write latest list get",
+    "memory.agent().notes": f"read create append {_NOTE_EDITS}",
+    "memory.agent().graph": "query search explain path hubs tagged of_project",
+    "memory.summaries()": "run",
+    "memory.insights()": "run",
+    "memory.curator()": "curate propose",
+    "memory.review()": "list get candidates accept reject",
+    "memory.tasks()": "list get close reopen",
+    "memory.vault()": f"notes read create append {_NOTE_EDITS} history restore lint",
+    "memory.graph()": "query search explain path hubs tagged export rebuild of_file",
+    "memory.forgetting()": "plan carry_out is_unfinished",
+    "memory.copies": "backup restore export migrate",
+    "memory.tokens": "create list revoke",
 }
-INTERNAL = {f"{owner}.{name}" for owner, names in _INTERNAL.items() for name in names.split()}
+# What types have beside their fields.
+ATTRIBUTES = {
+    "Attachment": "usable",
+    "CheckReport": "agrees",
+    "File": "folder head head_text open stem suffix",
+    "ForgetPlan": "is_empty",
+    "ImportSummary": "outcome",
+    "Recorded": "ref",
+}
+# Programs make these, so the order of their arguments is promised too.
+ARGUMENT_TYPES = {"Attachment", "Quoted", "Claim", "NoteEdit", "Chat", "Omitted", "Problem", "Source", "Turn"}
+
+
+def calls(memory):
+    """Each topic's path, its class, and its public members by name: functions and properties, or None for a field."""
+    for path, names in CALLS.items():
+        topic = eval(path, {"memory": memory})
+        members = {name: getattr(type(topic), name, None) for name in names.split()}
+        assert all(member or hasattr(topic, name) for name, member in members.items()), path
+        yield path, type(topic), members
+
+
+def types():
+    """Each exported class but the two that `CALLS` covers, with its path."""
+    for module in (quoth, quoth.sources):
+        for name in module.__all__:
+            if inspect.isclass(kind := getattr(module, name)) and kind not in (quoth.Memory, quoth.AgentMemory):
+                yield f"{module.__name__}.{name}", kind
+
+
+def attributes(kind):
+    fields = [each.name for each in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
+    others = ATTRIBUTES.get(kind.__name__, "").split()
+    assert all(hasattr(kind, name) for name in others), kind
+    return [name for name in (*fields, *getattr(kind, "_fields", ()), *others) if not name.startswith("_")]
+
+
+def parameters(function):
+    listed = inspect.signature(function).parameters.values()
+    return [each for each in listed if each.name != "self" and not each.name.startswith("_")]
 
 
 def facts(memory):
-    for module in (quoth, quoth.sources):
-        for name in module.__all__:
-            value, path = getattr(module, name), f"{module.__name__}.{name}"
-            yield path
-            if inspect.isclass(value):
-                yield from _class(path, value)
-            elif inspect.isfunction(value):
-                yield from _arguments(path, inspect.signature(value))
-    yield from _topic("memory", memory)
+    yield from (f"{module.__name__}.{name}" for module in (quoth, quoth.sources) for name in module.__all__)
+    yield from _arguments("quoth.Memory", quoth.Memory)
+    for path, kind in types():
+        if issubclass(kind, BaseException):
+            yield from (f"{path} is a {base.__name__}" for base in kind.__mro__[1:-3])
+        elif kind.__name__ in ARGUMENT_TYPES:
+            yield from _arguments(path, kind)
+        yield from (f"{path}.{name}" for name in attributes(kind))
+    for path, _, members in calls(memory):
+        for name, member in members.items():
+            yield f"{path}.{name}"
+            if inspect.isfunction(member):
+                yield from _arguments(f"{path}.{name}", member)
 
 
-def _class(path, kind):
-    if issubclass(kind, BaseException):
-        yield from (f"{path} is a {base.__name__}" for base in kind.__mro__[1:-3])
-    elif kind is not quoth.AgentMemory:
-        if dataclasses.is_dataclass(kind) or issubclass(kind, tuple) or kind is quoth.Memory:
-            yield from _arguments(path, inspect.signature(kind))
-        if kind is not quoth.Memory:
-            yield from (f"{path}.{name}" for name in _members(kind) if f"{path}.{name}" not in INTERNAL)
-
-
-def _topic(path, topic):
-    for name in _members(type(topic)):
-        if (place := f"{path}.{name}") in INTERNAL:
-            continue
-        yield place
-        value = getattr(topic, name)
-        if inspect.ismethod(value):
-            yield from _arguments(place, inspect.signature(value))
-            if path == "memory" and name in TOPICS:
-                yield from _topic(f"{place}()", value())
-        elif type(value).__module__.startswith("quoth.") and not dataclasses.is_dataclass(value):
-            yield from _topic(place, value)
-
-
-def _members(kind):
-    own = (vars(base) for base in kind.__mro__ if base.__module__.startswith("quoth."))
-    members = {name: value for namespace in own for name, value in namespace.items() if not name.startswith("_")}
-    return [name for name, value in members.items() if callable(value) or isinstance(value, property | cached_property)]
-
-
-def _arguments(path, signature):
+def _arguments(path, function):
     required = []
-    for place, each in enumerate(signature.parameters.values(), 1):
-        if each.name.startswith("_"):
-            continue
+    for place, each in enumerate(parameters(function), 1):
         stars = {each.VAR_POSITIONAL: "*", each.VAR_KEYWORD: "**"}.get(each.kind, "")
         default = f"={each.default!r}" if isinstance(each.default, str | int | float | None) else ""
         position = f" at {place}" if each.kind <= each.POSITIONAL_OR_KEYWORD else ""

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from promises import filling, released, surface
+from promises import filling, references, released, surface
 from support.postgres import programs
 
 from quoth import Memory
@@ -52,3 +52,9 @@ def test_record_the_surface(tmp_path, capsys):
     surface.SNAPSHOT.write_text(
         "\n".join(sorted(surface.promised() | surface.present(tmp_path, capsys))) + "\n", "utf-8"
     )
+
+
+def test_write_the_references(tmp_path):
+    with Memory(tmp_path) as memory:
+        for path, text in references.pages(memory).items():
+            path.write_text(text, "utf-8")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from promises import answers, doors, library
+from promises import answers, front_ends, library
 
 from quoth import Memory
 
@@ -15,5 +15,10 @@ def promised():
 
 def present(scratch, capsys):
     with Memory(scratch / "empty") as memory:
-        facts = {*library.facts(memory), *doors.command_facts(), *doors.mcp_facts(memory), *doors.route_facts(memory)}
+        facts = {
+            *library.facts(memory),
+            *front_ends.command_facts(),
+            *front_ends.mcp_facts(memory),
+            *front_ends.route_facts(memory),
+        }
     return facts | set(answers.facts(scratch, capsys))

@@ -41,10 +41,10 @@ def handoff(call: Invocation, project: str | None) -> None:
         call.show({"handoff": found}, _text(found, call) if found else _NONE)
 
 
-@handoff.command()
+@handoff.command("show")
 @click.argument("ref")
 @with_memory
-def handoffs_show(call: Invocation, ref: str) -> None:
+def show_handoff(call: Invocation, ref: str) -> None:
     """Show a hand-off by its ref.
 
     \b

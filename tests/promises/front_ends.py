@@ -13,6 +13,21 @@ from quoth.sources.registry import each_source
 from quoth.web.address import Address
 from quoth.web.app import create_app
 
+SHARED_FLAGS = ("--home", "--space", "--json")
+
+
+def own_options(command):
+    options = (each for each in command.params if isinstance(each, click.Option))
+    return [each for each in options if not each.hidden and each.opts[0] not in SHARED_FLAGS]
+
+
+def mcp_tools(memory):
+    async def tools():
+        async with Client(stdio_server(memory, None)) as client:
+            return (await client.list_tools()).tools
+
+    return asyncio.run(tools())
+
 
 def command_facts():
     for path, command in commands():
@@ -20,7 +35,7 @@ def command_facts():
         arguments = [each for each in command.params if isinstance(each, click.Argument)]
         yield from (f"{path} takes argument {place}" for place, _ in enumerate(arguments, 1))
         yield f"{path} needs {', '.join(each.name for each in command.params if each.required) or 'nothing'}"
-        for option in (each for each in command.params if isinstance(each, click.Option)):
+        for option in own_options(command):
             for flag in (*option.opts, *option.secondary_opts):
                 yield f"{path} {flag}{'' if option.is_flag else ' VALUE'}"
                 yield from (f"{path} {flag} {choice}" for choice in getattr(option.type, "choices", ()))
@@ -29,11 +44,7 @@ def command_facts():
 
 
 def mcp_facts(memory):
-    async def tools():
-        async with Client(stdio_server(memory, None)) as client:
-            return (await client.list_tools()).tools
-
-    for tool in asyncio.run(tools()):
+    for tool in mcp_tools(memory):
         yield from _schema(f"tool {tool.name} ", tool.input_schema, {}, is_input=True)
 
 
