@@ -16,8 +16,8 @@ def test_a_hook_that_is_too_slow_even_to_start_loses_no_turn(home, memory, tmp_p
     live = Live("codex", tmp_path)
     live.say("Is it high tide?", "At noon.")
     script = (
-        "import sys, time; from quoth.hooks import handling; from quoth.__main__ import main\n"
-        "handling.handle = lambda *_: time.sleep(100); main()"
+        "import sys, time; from quoth.hooks import handlers; from quoth.__main__ import main\n"
+        "handlers.handle = lambda *_: time.sleep(100); main()"
     )
     command = [sys.executable, "-c", script, "hook", "--home", home]
     subprocess.run(command, input=live.event("end"), text=True, capture_output=True, check=True)

@@ -122,10 +122,10 @@ def test_no_event_loads_a_model_or_a_web_library(home, memory, tmp_path):
     live.say(*SAID[:2])
     memory.agent().notes.create("Gauges", "See [[Tides]].", summary="About gauges", type="Entity", tags=["tool/gauge"])
     script = (
-        "import json, sys; from quoth.hooks import background, events, firing, handling\n"
-        "background.start_job = lambda *_: None\n"
+        "import json, sys; from quoth.hooks import events, handlers, launcher, state\n"
+        "launcher.start_job = lambda *_: None\n"
         "for event in (events.event_of(json.loads(each)) for each in sys.argv[2:]):\n"
-        "    handling.handle(firing.Firing([]), event); print(*sys.modules)"
+        "    handlers.handle(state.HookState(), event); print(*sys.modules)"
     )
     events = [live.event("end"), live.event("start"), live.event("prompt", prompt="the gauge rounds early")]
     environment = os.environ | {"QUOTH_HOME": str(home), "QUOTH_EMBEDDER": "", "QUOTH_RECALL_ON_PROMPT": "on"}

@@ -9,7 +9,7 @@ from support.postgres import free_port
 from support.terminal import needs_terminal, on_terminal
 
 from quoth.hooks.failures import log_failure
-from quoth.hooks.hosts import documents, plan
+from quoth.hooks.hosts import changes, jsonc, plan
 from quoth.hooks.hosts.catalogue import NAMES, host_named
 
 ROOT = Path(__file__).parents[2]
@@ -39,7 +39,7 @@ def tree(folder):
 
 def parsed(path):
     text = path.read_text("utf-8-sig")
-    return tomllib.loads(text) if path.suffix == ".toml" else documents.parse(text)
+    return tomllib.loads(text) if path.suffix == ".toml" else jsonc.parse(text)
 
 
 def server_of(host):
@@ -136,14 +136,14 @@ def test_null_is_taken_as_nothing(quoth):
 
 
 def test_a_failed_write_undoes_the_others(quoth, user_home, monkeypatch):
-    path, write = a.write(user_home / ".claude.json", "{}"), plan.write_atomically
+    path, write = a.write(user_home / ".claude.json", "{}"), changes.write_atomically
 
     def failing(target, content):
         if target.name == "settings.json":
             raise OSError(28, "No space left on device")
         write(target, content)
 
-    monkeypatch.setattr(plan, "write_atomically", failing)
+    monkeypatch.setattr(changes, "write_atomically", failing)
     quoth("connect", "claude-code", "--yes", status=2)
     assert {each: content for each, content in tree(user_home).items() if content} == {path: b"{}"}
 

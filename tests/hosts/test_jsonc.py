@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quoth.hooks.hosts import documents as jsonc
+from quoth.hooks.hosts import jsonc
 
 texts = st.text('a"\\/*{},é\n', max_size=4)
 values = st.recursive(

@@ -8,8 +8,9 @@ from typing import Any, get_args
 from quoth.core.errors import Ambiguous, InvalidInput, NotFound
 from quoth.core.graph import MENTIONS
 from quoth.core.names import folded
-from quoth.core.records import Conversation, Handle, Person, PersonKind
+from quoth.core.records import Conversation, Handle, Person
 from quoth.core.review import ConfirmedLink, MemberPreference, Proposal
+from quoth.core.turns import PersonKind
 from quoth.store import Store
 from quoth.store.people import PersonHandles
 from quoth.store.scope import Feature

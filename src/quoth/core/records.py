@@ -3,17 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from quoth.core.turns import Kind, Role
+from quoth.core.turns import Kind, PersonKind, Role
 
 if TYPE_CHECKING:
     from quoth.core.llm import Chunk
     from quoth.core.notes import Note
     from quoth.core.profile import Handoff
     from quoth.core.review import Proposal
-
-PersonKind = Literal["person", "organisation"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, ClassVar, Literal, get_args
 
 from quoth.core.notes import FileChange
-from quoth.core.records import PersonKind
+from quoth.core.turns import PersonKind
 
 ProposalKind = Literal["mention", "task", "preference", "relationship", "decision", "change"]
 Status = Literal["pending", "accepted", "rejected", "stale"]

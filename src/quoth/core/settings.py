@@ -2,18 +2,12 @@
 
 import os
 import re
-import struct
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime, tzinfo
 from functools import cached_property
-from io import BytesIO
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
-
-from tzlocal import get_localzone
 
 from quoth.core.errors import InvalidInput
 from quoth.core.files import CONFIG_FILE, expanded
@@ -21,9 +15,9 @@ from quoth.core.names import DEFAULT_SPACE, is_space_name
 from quoth.core.sharing import PRIVATE_KINDS, parse_share, share_text
 from quoth.text.encoding import decode
 
-# Addresses that may hold a secret.
-
 HIDDEN = "[hidden]"
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+_SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 
 
 def shown_url(url: str) -> str:
@@ -40,12 +34,6 @@ def checked_database_url(url: str) -> str:
     if len(others) > 1 or (others and ("/" in login or "password=" in login)) or not url.isprintable():
         raise ValueError("special characters in it must be percent-encoded, such as %40 for @ and %2F for /")
     return url
-
-
-# Settings: a flag beats the environment, which beats `config.toml` in the home, which beats the default.
-
-DATE_ORDERS = ("dmy", "mdy", "ymd")
-_SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 
 
 def default_home() -> Path:
@@ -211,6 +199,7 @@ class Settings:
     def zone(self) -> tzinfo:
         if self.timezone:
             return _zone(self.timezone)
+        from quoth.core.zones import machine_zone
 
         return machine_zone()
 
@@ -240,34 +229,3 @@ def read_config(path: Path) -> dict[str, Any]:
         return tomllib.loads(decode(content))
     except (ValueError, RecursionError) as error:
         raise InvalidInput(f"{path} is not valid TOML: {error}. Correct it or remove it.") from None
-
-
-# The machine's time zone.
-
-# How a POSIX rule opens: a name and an offset.
-_RULE = re.compile(r"(?:[A-Za-z]{3,}|<[\w+-]{3,}>)[+-]?\d[!-~]*")
-# A zone file with one type of time and no transitions, so that the rule at its end holds for all times.
-_NO_TRANSITIONS = 2 * struct.pack(">5s15x6L6x4s", b"TZif2", 0, 0, 0, 0, 1, 4, b"UTC")
-
-
-def machine_zone() -> tzinfo:
-    """The zone that `TZ` names or describes, or else the system's. An unknown `TZ` raises InvalidInput."""
-    with suppress(KeyError, ValueError, OSError, RecursionError):
-        return get_localzone()
-    if named := os.environ.get("TZ", "").removeprefix(":"):
-        return _described(named)
-    # The system's settings conflict, and this file is the one that its clock goes by.
-    with suppress(ValueError, OSError), Path("/etc/localtime").open("rb") as file:
-        return ZoneInfo.from_file(file, key="local")
-    return datetime.now().astimezone().tzinfo or UTC
-
-
-def _described(rule: str) -> tzinfo:
-    if rule.upper() in ("UTC", "GMT", "Z"):
-        return UTC
-    with suppress(ValueError):
-        if _RULE.fullmatch(rule):
-            return ZoneInfo.from_file(BytesIO(_NO_TRANSITIONS + f"\n{rule}\n".encode()), key=rule)
-    raise InvalidInput(
-        f"TZ is {rule!r}, which is no time zone. Set TZ or QUOTH_TIMEZONE to one such as Europe/Berlin, or unset TZ."
-    )

@@ -11,6 +11,7 @@ from quoth.core.rosters import Alias, Membership
 
 Role = Literal["user", "assistant", "human"]
 Kind = Literal["message", "system", "attachment", "tool"]
+PersonKind = Literal["person", "organisation"]
 ROLES: tuple[Role, ...] = ("user", "assistant", "human")
 KINDS: tuple[Kind, ...] = ("message", "system", "attachment", "tool")
 Outcome = Literal["ran", "failed", "refused"]

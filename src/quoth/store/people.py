@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
-from quoth.core.records import Handle, PersonKind
+from quoth.core.records import Handle
 from quoth.core.rosters import Alias
+from quoth.core.turns import PersonKind
 from quoth.store.codec import pack, unpack
 from quoth.store.database import Database, Row
 from quoth.store.feed import Feed

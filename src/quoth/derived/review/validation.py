@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, get_args
 
 from quoth.core.errors import InvalidInput
 from quoth.core.names import folded
-from quoth.core.records import PersonKind
 from quoth.core.review import (
     Entity,
     ProposedChange,
@@ -18,6 +17,7 @@ from quoth.core.review import (
     ProposedRelationship,
     ProposedTask,
 )
+from quoth.core.turns import PersonKind
 from quoth.derived.profile import validation
 from quoth.notes.vault.contract import checked_text, safe_title
 from quoth.text.terms import is_unspaced

@@ -27,38 +27,38 @@ class HostStatus:
 
 
 def examine(host: Host) -> HostStatus:
-    finding = HostStatus(host.name)
+    status = HostStatus(host.name)
     try:
-        _examine(host, finding)
+        _examine(host, status)
     except Unreadable as error:
-        finding.problems.append(str(error))
-    return finding
+        status.problems.append(str(error))
+    return status
 
 
-def _examine(host: Host, finding: HostStatus) -> None:
+def _examine(host: Host, status: HostStatus) -> None:
     wiring = HostSettings(host)
     handlers, commands = wiring.handlers(), wiring.commands()
-    finding.plugin = wiring.has_plugin
+    status.plugin = wiring.has_plugin
     has_server = wiring.server and not wiring.has_other_server
-    finding.connected = bool(finding.plugin or commands or has_server or Receipt.path(host).exists())
-    if not finding.connected:
+    status.connected = bool(status.plugin or commands or has_server or Receipt.path(host).exists())
+    if not status.connected:
         return
     if commands:
-        finding.home, finding.space = commands[0].memory
-        finding.share = commands[0].option("--share")
-    if finding.plugin:
+        status.home, status.space = commands[0].memory
+        status.share = commands[0].option("--share")
+    if status.plugin:
         faults = ["The plugin and the settings both start Quoth, so it runs twice."] if commands else []
-        finding.problems += filter(None, [_start_fault(("quoth",), "The plugin needs it on the PATH.")])
+        status.problems += filter(None, [_start_fault(("quoth",), "The plugin needs it on the PATH.")])
     else:
         faults = _missing(host, wiring, [str(path[1]) for path, _ in handlers]) + _broken(commands)
-    finding.problems += [f"{fault} Run `quoth connect {host.name}`." for fault in faults]
+    status.problems += [f"{fault} Run `quoth connect {host.name}`." for fault in faults]
     wired = {path[1] for path, _ in handlers}
-    if twice := [event for event in wiring.handwritten() if finding.plugin or event in wired]:
-        finding.problems.append(
+    if twice := [event for event in wiring.handwritten() if status.plugin or event in wired]:
+        status.problems.append(
             f"Your own line in {host.hooks_file} runs `quoth hook` a second time for {', '.join(twice)}. Remove it."
         )
     if wiring.hooks_are_off:
-        finding.problems.append(f"Hooks are turned off in {host.hooks_file}. Turn them on, or nothing is captured.")
+        status.problems.append(f"Hooks are turned off in {host.hooks_file}. Turn them on, or nothing is captured.")
 
 
 def _missing(host: Host, wiring: HostSettings, events: list[str]) -> list[str]:

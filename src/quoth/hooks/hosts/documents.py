@@ -1,147 +1,19 @@
 """A host's settings file in memory, with the edits that connecting needs."""
 
-import json
 import re
 import tomllib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import tomlkit
 
 from quoth.core.errors import Unreadable
+from quoth.hooks.hosts import jsonc
+from quoth.hooks.hosts.jsonc import KeyPath
 from quoth.text.encoding import MARK, decode_exactly, encode_like
-
-# Editing JSON, with or without comments, so that every other byte stays. `remove` undoes `add` exactly.
-
-Key = str | int
-KeyPath = tuple[Key, ...]
-
-# One that is never closed matches to the end, or it would be tried again from every later mark.
-_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]++|\\.)*+"?|(//[^\n]*|/\*.*?\*/)|/\*.*', re.DOTALL)
-_TOKEN = re.compile(r"\S")
-_DECODER = json.JSONDecoder()
-
-
-class _Member(NamedTuple):
-    key: Key
-    start: int
-    value: int
-    end: int
-
-
-def parse(text: str) -> Any:
-    """Raises ValueError, with the line, for anything but JSON and comments."""
-    return json.loads(_without_comments(text))
-
-
-def add(text: str, path: KeyPath, value: Any) -> str:
-    """Put a new last member into the container at `path[:-1]`."""
-    bare = _without_comments(text)
-    opening = _value_at(bare, path[:-1])
-    members, closing = _members(bare, opening)
-    name = f"{json.dumps(path[-1])}: " if bare[opening] == "{" else ""
-    if not members:
-        outer = _indent_at(text, opening)
-        inner = outer + _step(bare)
-        return f"{text[: opening + 1]}\n{inner}{name}{_written(value, inner, bare)}\n{outer}{text[opening + 1 :]}"
-    last = members[-1]
-    # After any comments, which belong to the members before them.
-    at = len(text[:closing].rstrip())
-    if "\n" in text[opening:closing]:
-        inner = _indent_at(text, last.start)
-        member = f"\n{inner}{name}{_written(value, inner, bare)}"
-    else:
-        member = f" {name}{json.dumps(value, ensure_ascii=False)}"
-    return f"{text[: last.end]},{text[last.end : at]}{member}{text[at:]}"
-
-
-def replace(text: str, path: KeyPath, value: Any) -> str:
-    bare = _without_comments(text)
-    members, _ = _members(bare, _value_at(bare, path[:-1]))
-    member = members[_place(members, path[-1])]
-    return text[: member.value] + _written(value, _indent_at(text, member.start), bare) + text[member.end :]
-
-
-def remove(text: str, path: KeyPath) -> str:
-    bare = _without_comments(text)
-    opening = _value_at(bare, path[:-1])
-    members, _ = _members(bare, opening)
-    place = _place(members, path[-1])
-    member = members[place]
-    before, after = text[: member.start], text[member.end :]
-    if place + 1 < len(members):
-        comma = bare.index(",", member.end) - member.end
-        after = after[:comma] + after[comma + 1 :]
-    elif place:
-        comma = bare.index(",", members[place - 1].end)
-        before = before[:comma] + before[comma + 1 :]
-    elif not text[opening + 1 : member.start].strip():
-        return before.rstrip() + after.removeprefix("\n" + _indent_at(text, opening))
-    # The line break before the member may be what ends a comment.
-    keeps_its_line = "\n" in before[len(before.rstrip()) :] and not re.match(r"[ \t\r]*\n", after)
-    ends_a_comment = keeps_its_line and "//" in before.rstrip().rpartition("\n")[2]
-    return (before if ends_a_comment else before.rstrip()) + after
-
-
-def _without_comments(text: str) -> str:
-    """Comments become spaces, so that places and line numbers hold."""
-    return _STRING_OR_COMMENT.sub(lambda found: re.sub(".", " ", found[0]) if found[1] else found[0], text)
-
-
-def _next_token(bare: str, start: int) -> int:
-    found = _TOKEN.search(bare, start)
-    assert found
-    return found.start()
-
-
-def _members(bare: str, opening: int) -> tuple[list[_Member], int]:
-    """The members of an object or a list, and where it closes."""
-    members: list[_Member] = []
-    at = _next_token(bare, opening + 1)
-    while bare[at] not in "]}":
-        key: Key = len(members)
-        value = at
-        if bare[opening] == "{":
-            key, end = _DECODER.raw_decode(bare, at)
-            value = _next_token(bare, bare.index(":", end) + 1)
-        _, end = _DECODER.raw_decode(bare, value)
-        members.append(_Member(key, at, value, end))
-        at = _next_token(bare, end)
-        at = _next_token(bare, at + 1) if bare[at] == "," else at
-    return members, at
-
-
-def _place(members: list[_Member], key: Key) -> int:
-    """Of two members with one name, the last counts."""
-    return max(place for place, member in enumerate(members) if member.key == key)
-
-
-def _value_at(bare: str, path: KeyPath) -> int:
-    at = _next_token(bare, 0)
-    for key in path:
-        members, _ = _members(bare, at)
-        at = members[_place(members, key)].value
-    return at
-
-
-def _indent_at(text: str, at: int) -> str:
-    line = text[text.rfind("\n", 0, at) + 1 : at]
-    return line[: len(line) - len(line.lstrip(" \t"))]
-
-
-def _step(bare: str) -> str:
-    found = re.search(r'\n([ \t]+)"', bare)
-    return found[1] if found else "  "
-
-
-def _written(value: Any, indent: str, bare: str) -> str:
-    return json.dumps(value, indent=_step(bare), ensure_ascii=False).replace("\n", "\n" + indent)
-
-
-# A host's settings file in memory, with the edits that connecting needs.
 
 
 def read_if_there(path: Path) -> bytes | None:
@@ -226,19 +98,19 @@ class JsonDocument(Document):
     _BLANK = "{}\n"
 
     def _parse(self, text: str) -> Any:
-        return parse(text)
+        return jsonc.parse(text)
 
     def put(self, path: KeyPath, value: Any) -> None:
         parent, key = self.get(path[:-1]), path[-1]
         if parent is None:
             self.put(path[:-1], {key: value} if isinstance(key, str) else [value])
         elif key not in (range(len(parent)) if isinstance(parent, list) else parent):
-            self._write(add(self._text, path, value))
+            self._write(jsonc.add(self._text, path, value))
         elif parent[key] != value:
-            self._write(replace(self._text, path, value))
+            self._write(jsonc.replace(self._text, path, value))
 
     def remove(self, path: KeyPath) -> None:
-        self._write(remove(self._text, path))
+        self._write(jsonc.remove(self._text, path))
 
 
 class TomlDocument(Document):

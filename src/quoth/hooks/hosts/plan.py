@@ -1,127 +1,17 @@
 """What connecting or disconnecting a host changes, worked out before anything is written."""
 
-import difflib
-import os
-import stat
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 from quoth.core.command import Command
-from quoth.core.errors import Busy, InvalidInput
-from quoth.core.files import CONFIG_FILE, private_folder, write_atomically
+from quoth.core.files import CONFIG_FILE
 from quoth.hooks.hosts.catalogue import Host
+from quoth.hooks.hosts.changes import SettingsChange, apply, remove_empty
 from quoth.hooks.hosts.documents import Document, read_if_there
 from quoth.hooks.hosts.wiring import HostSettings, Receipt
-from quoth.text.encoding import decode
-from quoth.text.secrets import mask
 
-# A change to one file: shown as a diff, and made atomically.
-
-
-class SettingsChange(NamedTuple):
-    """None stands for a file that is not there."""
-
-    path: Path
-    before: bytes | None
-    after: bytes | None
-    kind: Literal["settings", "skill", "receipt"]
-
-    @property
-    def action(self) -> str:
-        return "create" if self.before is None else "delete" if self.after is None else "edit"
-
-    def diff(self) -> str:
-        """Masked, since the lines around ours may hold other servers' keys."""
-        old, new = (decode(content or b"").splitlines() for content in self[1:3])
-        return mask("\n".join(difflib.unified_diff(old, new, str(self.path), str(self.path), n=1, lineterm="")))
-
-
-def apply(changes: Sequence[SettingsChange]) -> None:
-    """All of them or none."""
-    for change in changes:
-        _check(change)
-    made: list[SettingsChange] = []
-    try:
-        for change in changes:
-            _write(change.path, change.after)
-            made.append(change)
-    except BaseException:
-        for change in reversed(made):
-            with suppress(OSError):
-                _write(change.path, change.before)
-        raise
-
-
-def remove_empty(folders: Iterable[Path]) -> None:
-    for folder in sorted(folders, reverse=True):
-        with suppress(OSError):
-            folder.rmdir()
-
-
-def _check(change: SettingsChange) -> None:
-    if read_if_there(change.path) != change.before:
-        raise Busy(f"Another program has just changed {change.path}. Nothing was written. Run this again.")
-    target = change.path.resolve()
-    folder = next(parent for parent in target.parents if parent.exists())
-    for path in (folder, target) if target.exists() else (folder,):
-        if not os.access(path, os.W_OK):
-            raise InvalidInput(f"{path} is read-only. Nothing was written. --dry-run shows what to change by hand.")
-
-
-def _write(path: Path, content: bytes | None) -> None:
-    # Through a link, to the file that it names: people keep their settings in a repository of dotfiles.
-    target = path.resolve()
-    if content is None:
-        target.unlink()
-    elif target.exists():
-        status = target.stat()
-        write_atomically(target, content)
-        if hasattr(os, "chown"):
-            with suppress(PermissionError):
-                os.chown(target, status.st_uid, status.st_gid)
-        target.chmod(stat.S_IMODE(status.st_mode))
-    else:
-        private_folder(target.parent)
-        write_atomically(target, content)
-
-
-# Copying the package's skills into a host. A file that the user wrote or changed is never touched.
-
-SHIPPED = Path(__file__).parent.parent / "skills"
-
-
-def shipped() -> dict[str, bytes]:
-    """Every file of every skill, by its path in the skills folder."""
-    files = (file for skill in sorted(SHIPPED.glob("*/SKILL.md")) for file in sorted(skill.parent.rglob("*")))
-    return {file.relative_to(SHIPPED).as_posix(): file.read_bytes() for file in files if file.is_file()}
-
-
-def skill_changes(folder: Path, receipt: Receipt, install: bool) -> tuple[list[SettingsChange], list[Path]]:
-    """The changes that install or remove the skills, and the files that are left alone. Updates the receipt."""
-    ours, changes, left = shipped(), [], []
-    for name in sorted(ours.keys() | receipt.skills.keys()):
-        if ".." in Path(name).parts or Path(name).anchor:
-            continue
-        path, wanted = folder / name, ours.get(name) if install else None
-        present, written = read_if_there(path), receipt.skills.pop(name, None)
-        if present is not None and _checksum(present) != written:
-            left += [path] if present != ours.get(name) and (wanted or written) else []
-            continue
-        changes.append(SettingsChange(path, present, wanted, "skill"))
-        if wanted is not None:
-            receipt.skills[name] = _checksum(wanted)
-    return changes, left
-
-
-def _checksum(content: bytes) -> str:
-    return sha256(content).hexdigest()
-
-
-# What connecting or disconnecting a host changes, worked out before anything is written.
+SHIPPED = Path(__file__).parents[2] / "skills"
 
 
 @dataclass
@@ -195,6 +85,36 @@ def renewing_skills(host: Host, program: tuple[str, ...]) -> ConnectPlan:
     if not stale or program not in (command.program for command in HostSettings(host).commands()):
         return ConnectPlan()
     return ConnectPlan([*stale, _receipt_change(host, receipt.content())])
+
+
+def shipped() -> dict[str, bytes]:
+    """Every file of every skill, by its path in the skills folder."""
+    files = (file for skill in sorted(SHIPPED.glob("*/SKILL.md")) for file in sorted(skill.parent.rglob("*")))
+    return {file.relative_to(SHIPPED).as_posix(): file.read_bytes() for file in files if file.is_file()}
+
+
+def skill_changes(folder: Path, receipt: Receipt, install: bool) -> tuple[list[SettingsChange], list[Path]]:
+    """The changes that install or remove the skills, and the files that the user made or changed, which stay.
+
+    Updates the receipt.
+    """
+    ours, changes, left = shipped(), [], []
+    for name in sorted(ours.keys() | receipt.skills.keys()):
+        if ".." in Path(name).parts or Path(name).anchor:
+            continue
+        path, wanted = folder / name, ours.get(name) if install else None
+        present, written = read_if_there(path), receipt.skills.pop(name, None)
+        if present is not None and _checksum(present) != written:
+            left += [path] if present != ours.get(name) and (wanted or written) else []
+            continue
+        changes.append(SettingsChange(path, present, wanted, "skill"))
+        if wanted is not None:
+            receipt.skills[name] = _checksum(wanted)
+    return changes, left
+
+
+def _checksum(content: bytes) -> str:
+    return sha256(content).hexdigest()
 
 
 def _removal(host: Host, wiring: HostSettings) -> ConnectPlan:

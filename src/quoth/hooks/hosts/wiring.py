@@ -9,13 +9,14 @@ from typing import Any
 
 from quoth.core.command import Command, command_in, mentions_hook, shell_line
 from quoth.hooks.hosts.catalogue import SERVER, Host
-from quoth.hooks.hosts.documents import Document, KeyPath, open_document, read_if_there
-
-# What connecting created, kept beside the host's settings, so that disconnecting takes that and no more.
+from quoth.hooks.hosts.documents import Document, open_document, read_if_there
+from quoth.hooks.hosts.jsonc import KeyPath
 
 
 @dataclass
 class Receipt:
+    """What connecting created. It is kept beside the host's settings, so that disconnecting removes no more."""
+
     # Files, folders, and keys in files, that were not there before.
     created: set[str] = field(default_factory=set)
     # The checksum of each skill's file as it was written, by its path in the skills folder.
@@ -49,9 +50,6 @@ class Receipt:
 
 def _name(path: Path, keys: KeyPath) -> str:
     return "#".join(map(str, (path, *keys)))
-
-
-# Quoth's entries in one host's settings: finding, adding and removing them.
 
 
 class HostSettings:

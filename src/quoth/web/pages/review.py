@@ -7,8 +7,8 @@ from starlette.responses import Response
 
 from quoth.core.errors import Ambiguous, InvalidInput, Unsettled
 from quoth.core.notes import Stale
-from quoth.core.records import PersonKind
 from quoth.core.review import STATUSES, Entity, Proposal, Status
+from quoth.core.turns import PersonKind
 from quoth.render.escape import printable
 from quoth.render.plain import label
 from quoth.web.pages.texts import part
