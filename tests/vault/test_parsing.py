@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from quoth.core.names import is_ref
 from quoth.core.notes import Link
-from quoth.notes.vault.frontmatter import read_mapping, read_plain
 from quoth.notes.vault.links import Resolver
 from quoth.notes.vault.parser import parse_note, path_ref
 
@@ -98,6 +97,25 @@ def test_frontmatter_forms(text, properties, body):
     assert note.frontmatter + note.body == text
 
 
+@pytest.mark.parametrize(
+    "word", ["no", "on", "Off", "y", "012", "0x1f", "1_000", "1:30", ".inf", "=", "<<", "2024-03-05 10:00:00"]
+)
+def test_what_yaml_1_1_would_convert_stays_text(word):
+    note = parse(f"---\n{word}: {word}\nlist: [{word}]\n---\n")
+    assert (note.properties, note.problem) == ({word: word, "list": [word]}, None)
+
+
+def test_json_with_an_escaped_emoji_is_read():
+    note = parse(f"---\n{json.dumps({'mood': '😀', 'tags': ['a']})}\n---\n")
+    assert (note.tags, note.problem) == (("a",), None)
+
+
+def test_a_property_beyond_the_limit_costs_no_other():
+    note = parse(f"---\nlong: {'x' * 200_000}\ntags: [a]\n---\n")
+    assert note.problem
+    assert note.tags == ("a",)
+
+
 @pytest.mark.parametrize("bad", ["{{date}}", "a: b: c", '<% tp.date.now("a: b") %>', '"open', "*nothing", "[a"])
 def test_one_bad_property_costs_no_other(bad):
     note = parse(f'---\ntags: [a]\ncreated: {bad}\nup:\n  - "[[B]]"\nrequires_approval: true\n---\n[[C]]')
@@ -132,15 +150,6 @@ def test_hostile_yaml_is_a_problem_of_bounded_size(source):
 PIECES = st.sampled_from(
     [*"ab1-:#[]{}\"',&*!|>%?.~/\\ \t\n\r`é\x85\u00a0", "\n- ", "\n  - ", "\nk: ", ": ", "null", "[[", "]]"]
 )
-
-
-@pytest.mark.slow
-@settings(max_examples=1500)
-@given(st.lists(PIECES, max_size=8))
-def test_the_quick_reader_agrees_with_the_parser(pieces):
-    for source in (f"k: a{''.join(pieces)}\n", f"k:{''.join(pieces)}\n", f"k: [a{''.join(pieces)}]\n"):
-        if (plain := read_plain(source)) is not None:
-            assert repr(plain) == repr(read_mapping(source).value)
 
 
 @settings(max_examples=300)

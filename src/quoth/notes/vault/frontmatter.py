@@ -1,14 +1,29 @@
-"""A note's frontmatter: finding it, reading its YAML, and writing values that every parser reads alike."""
+"""A note's frontmatter: finding it, reading its YAML, and writing values that every parser reads alike.
+
+PyYAML only parses. Values are built here, so that no tag is obeyed, the work is bounded, and its YAML 1.1 rules
+do not turn `no`, `012`, `1:30` or a date into something else.
+"""
 
 import json
 import re
-import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-# The flat YAML that nearly all frontmatter is, read many times faster than a YAML parser reads it.
-# Whatever is not certain to mean the same to a YAML parser is left to one.
+MAX_LENGTH = 100_000
+_MAX_DEPTH = 20
+# Counted in characters with every alias spelled out, since that is what a reader of the values goes through.
+_MAX_WEIGHT = 4 * MAX_LENGTH
+
+_BOM = "\ufeff"
+_OPENING = re.compile(rf"{_BOM}?---[ \t]*\r?\n")
+_CLOSING = re.compile(r"^---[ \t]*\r?(?:\n|\Z)", re.MULTILINE)
+_KEY = re.compile(r"""^["']?([^\s#"'-][^:\n"']{0,200})["']?:(?!\S)""", re.MULTILINE)
+_FILLED_LINE = re.compile(r"^[ \t]*+[^#\r\n].*\n?", re.MULTILINE)
+_INDICATOR = re.compile(r"(?:\s|#.*+)*+[:-]")
+# libyaml refuses the escaped surrogates with which JSON writes an emoji, and miscounts places after a byte order mark.
+_NOT_FOR_LIBYAML = re.compile(rf"\\u[dD][89a-fA-F]|{_BOM}")
 
 _WORDS = {"": None, "~": None} | {
     spelling: value
@@ -16,15 +31,56 @@ _WORDS = {"": None, "~": None} | {
     for spelling in (word, word.title(), word.upper())
 }
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(\.[0-9]{1,15})?")
-UNUSUAL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
-_QUOTED = r""""[^"\\]*+"|'[^']*+'"""
-_ITEM = rf"{_QUOTED}|\w[\w/.-]*+(?: ++[\w/.-]++)*+"
-_SCALAR = rf"{_QUOTED}|[\w/(](?:[^ :]++|:(?=[^ ])| ++(?=[^ #]))*+"
-_PAIR = re.compile(
-    rf"(\w[\w -]{{0,99}}(?<! )):(?: ++(?:({_SCALAR})|(\[ *+(?:(?:{_ITEM})(?:, *+(?:{_ITEM}))*+)? *+\])))? *+"
-)
-_ENTRY = re.compile(rf"( *+)- ++({_SCALAR}) *+")
-_ITEMS = re.compile(_ITEM)
+_PLAIN = re.compile(r"[^\W\d_][\w/.() -]*(?<! )|\d{4}-\d\d-\d\d")
+# Words that one version of YAML or another takes for something else.
+_SPECIAL = frozenset({"null", "true", "false", "yes", "no", "on", "off", "y", "n"})
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
+
+
+class BadYaml(Exception):
+    """The frontmatter is not YAML, or is beyond the limits."""
+
+
+class NoteParts(NamedTuple):
+    """A note's text in four pieces. Without frontmatter, `opening` is at most a byte order mark."""
+
+    opening: str
+    source: str
+    closing: str
+    body: str
+
+
+def split(text: str) -> NoteParts:
+    if (opening := _OPENING.match(text)) and (closing := _CLOSING.search(text, opening.end())):
+        return NoteParts(opening[0], text[opening.end() : closing.start()], closing[0], text[closing.end() :])
+    return NoteParts(_BOM * text.startswith(_BOM), "", "", text.removeprefix(_BOM))
+
+
+def read_properties(source: str) -> tuple[dict[str, Any], str | None]:
+    """The properties, and what is wrong with them. One bad property stays as its raw text and costs no other."""
+    try:
+        return read_mapping(source).value if source else {}, None
+    except BadYaml as error:
+        problem = str(error)
+    properties: dict[str, Any] = {}
+    budget = MAX_LENGTH
+    for key, start, colon, end in entries(source):
+        found = None
+        if end - start <= budget:
+            budget -= end - start
+            with suppress(BadYaml):
+                found = read_mapping(source[start:end]).value
+        properties |= found or {key: source[colon:end].strip()}
+    return properties, problem
+
+
+def entries(source: str) -> Iterator[tuple[str, int, int, int]]:
+    """Each property by the look of its lines alone: its key, its start, the end of its colon, and its value's."""
+    keys = list(_KEY.finditer(source))
+    ends = [key.start() for key in keys[1:]] + [len(source)]
+    for key, end in zip(keys, ends, strict=False):
+        last = max(line.end() for line in _FILLED_LINE.finditer(source, key.start(), end))
+        yield key[1].strip(), key.start(), key.end(), last
 
 
 def plain_value(word: str) -> Any:
@@ -36,45 +92,7 @@ def plain_value(word: str) -> Any:
     return word
 
 
-def read_plain(source: str) -> dict[str, Any] | None:
-    """Properties that hold scalars and lists of scalars; None if there is anything else."""
-    source = source.replace("\r\n", "\n")
-    if UNUSUAL.search(source):
-        return None
-    properties: dict[str, Any] = {}
-    open_key = indent = None
-    for line in source.split("\n"):
-        if pair := _PAIR.fullmatch(line):
-            key, scalar, flow = pair.groups()
-            properties[key] = [*map(_scalar, _ITEMS.findall(flow))] if flow else _scalar(scalar or "")
-            open_key, indent = None if scalar or flow else key, None
-        elif open_key and (entry := _ENTRY.fullmatch(line)) and indent in (None, entry[1]):
-            if indent is None:
-                properties[open_key], indent = [], entry[1]
-            properties[open_key].append(_scalar(entry[2]))
-        elif line.lstrip(" ")[:1] not in ("", "#"):
-            return None
-    return properties
-
-
-def _scalar(written: str) -> Any:
-    return written[1:-1] if written.startswith(('"', "'")) else plain_value(written)
-
-
-# Any YAML, as JSON values that know where they are written. No tag is obeyed, and the work is bounded.
-
-MAX_LENGTH = 100_000
-_MAX_DEPTH = 20
-# Counted in characters with every alias spelled out, since that is what a reader of the values goes through.
-_MAX_WEIGHT = 4 * MAX_LENGTH
-_INDICATOR = re.compile(r"(?:\s|#.*+)*+[:-]")
-
-
-class BadYaml(Exception):
-    pass
-
-
-@dataclass
+@dataclass(slots=True)
 class YamlNode:
     """A value and its span. A mapping's children are its keys and values in turn."""
 
@@ -90,17 +108,19 @@ class YamlNode:
 
 
 def read_mapping(source: str) -> YamlNode:
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
+    """Parse frontmatter into JSON values that know where they are written. Raises `BadYaml`."""
+    import yaml
 
     if len(source) > MAX_LENGTH:
         raise BadYaml(f"it is longer than {MAX_LENGTH:,} characters")
+    loader = yaml.CBaseLoader if yaml.__with_libyaml__ and not _NOT_FOR_LIBYAML.search(source) else yaml.BaseLoader
     try:
-        with warnings.catch_warnings(action="ignore"):
-            events = iter(YAML(typ="safe", pure=True).parse(source))
-            reader = _YamlReader(source, events)
-            roots = [reader.node(next(events), 0) for event in events if _kind(event) == "DocumentStart"]
-    except (YAMLError, ValueError, OverflowError, AssertionError) as error:  # The last: a bad escape or directive.
+        next_event = loader(source).get_event
+        reader = _YamlReader(source, next_event)
+        roots = [
+            reader.node(next_event(), 0) for event in iter(next_event, None) if _kind(event) == "DocumentStartEvent"
+        ]
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise BadYaml(str(getattr(error, "problem", None) or error).partition("\n")[0]) from None
     if not roots:
         return YamlNode({}, 0, 0, "-")
@@ -110,22 +130,22 @@ def read_mapping(source: str) -> YamlNode:
 
 
 def _kind(event: object) -> str:
-    return type(event).__name__.removesuffix("Event")
+    return type(event).__name__
 
 
 class _YamlReader:
-    def __init__(self, source: str, events: Iterator[Any]) -> None:
+    def __init__(self, source: str, next_event: Callable[[], Any]) -> None:
         self._source = source
-        self._events = events
+        self._next_event = next_event
         self._anchors: dict[str, YamlNode] = {}
 
     def node(self, event: Any, depth: int) -> YamlNode:
         start, end = event.start_mark.index, event.end_mark.index
-        if _kind(event) == "Alias":
+        if _kind(event) == "AliasEvent":
             if not (named := self._anchors.get(event.anchor)):
                 raise BadYaml(f"nothing is anchored as *{event.anchor}")
             return YamlNode(named.value, start, end, "*", named.written, weight=named.weight, height=named.height)
-        if _kind(event) == "Scalar":
+        if _kind(event) == "ScalarEvent":
             value = event.value if event.style or event.tag else plain_value(event.value)
             end = start + len(self._source[start:end].rstrip(" \t\r\n"))
             node = YamlNode(value, start, end, event.style or "", event.value, weight=len(event.value) + 1)
@@ -138,11 +158,11 @@ class _YamlReader:
     def _collection(self, opening: Any, depth: int) -> YamlNode:
         node = YamlNode(None, opening.start_mark.index, opening.end_mark.index, "[" if opening.flow_style else "-")
         while depth + node.height <= _MAX_DEPTH and node.weight <= _MAX_WEIGHT:
-            event = next(self._events)
-            if _kind(event) in ("SequenceEnd", "MappingEnd"):
+            event = self._next_event()
+            if _kind(event) in ("SequenceEndEvent", "MappingEndEvent"):
                 node.end = event.end_mark.index if opening.flow_style else node.children[-1].end
                 values = [child.value for child in node.children]
-                node.value = values if _kind(event) == "SequenceEnd" else _mapping(node.children)
+                node.value = values if _kind(event) == "SequenceEndEvent" else _mapping(node.children)
                 return node
             child = self.node(event, depth + 1)
             if child.start == child.end:
@@ -164,68 +184,6 @@ def _mapping(children: list[YamlNode]) -> dict[str | None, Any]:
     return {key.written: value.value for key, value in zip(children[::2], children[1::2], strict=True)}
 
 
-# Finding a note's frontmatter, and reading all that can be read of it.
-
-BOM = "\ufeff"
-_OPENING = re.compile(rf"{BOM}?---[ \t]*\r?\n")
-_CLOSING = re.compile(r"^---[ \t]*\r?(?:\n|\Z)", re.MULTILINE)
-_KEY = re.compile(r"""^["']?([^\s#"'-][^:\n"']{0,200})["']?:(?!\S)""", re.MULTILINE)
-_FILLED_LINE = re.compile(r"^[ \t]*+[^#\r\n].*\n?", re.MULTILINE)
-
-
-class NoteParts(NamedTuple):
-    """A note's text in four pieces. Without frontmatter, `opening` is at most a byte order mark."""
-
-    opening: str
-    source: str
-    closing: str
-    body: str
-
-
-def split(text: str) -> NoteParts:
-    if (opening := _OPENING.match(text)) and (closing := _CLOSING.search(text, opening.end())):
-        return NoteParts(opening[0], text[opening.end() : closing.start()], closing[0], text[closing.end() :])
-    return NoteParts(BOM * text.startswith(BOM), "", "", text.removeprefix(BOM))
-
-
-def read_properties(source: str) -> tuple[dict[str, Any], str | None]:
-    """The properties, and what is wrong with them. One bad property stays as its raw text and costs no other."""
-    try:
-        return _read(source), None
-    except BadYaml as error:
-        problem = str(error)
-    properties: dict[str, Any] = {}
-    for number, (key, start, colon, end) in enumerate(entries(source)):
-        try:
-            # A parser is slow to start, so it is not tried on more than a person would write.
-            found = _read(source[start:end]) if end <= MAX_LENGTH and number < 200 else read_plain(source[start:end])
-        except BadYaml:
-            found = None
-        properties |= found or {key: source[colon:end].strip()}
-    return properties, problem
-
-
-def entries(source: str) -> Iterator[tuple[str, int, int, int]]:
-    """Each property by the look of its lines alone: its key, its start, the end of its colon, and its value's."""
-    keys = list(_KEY.finditer(source))
-    ends = [key.start() for key in keys[1:]] + [len(source)]
-    for key, end in zip(keys, ends, strict=False):
-        last = max(line.end() for line in _FILLED_LINE.finditer(source, key.start(), end))
-        yield key[1].strip(), key.start(), key.end(), last
-
-
-def _read(source: str) -> dict[str, Any]:
-    plain = read_plain(source)
-    return read_mapping(source).value if plain is None else plain
-
-
-# Writing a value as YAML that every parser reads the same way.
-
-_PLAIN = re.compile(r"[^\W\d_][\w/.() -]*(?<! )|\d{4}-\d\d-\d\d")
-# Words that one version of YAML or another takes for something else.
-_SPECIAL = frozenset({"null", "true", "false", "yes", "no", "on", "off", "y", "n"})
-
-
 def inline(value: Any, quote: str = "") -> str:
     """A value on one line. Text is put in the given quotes where they can hold it."""
     if isinstance(value, list):
@@ -235,7 +193,7 @@ def inline(value: Any, quote: str = "") -> str:
             return "'" + value.replace("'", "''") + "'"
         if quote != '"' and _PLAIN.fullmatch(value) and value.lower() not in _SPECIAL:
             return value
-    return UNUSUAL.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
+    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
 
 
 def property_lines(key: str, value: Any, newline: str = "\n", indent: str = "") -> str:
