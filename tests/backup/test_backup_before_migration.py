@@ -10,7 +10,7 @@ from quoth.store import migrations
 
 pytestmark = pytest.mark.sqlite_only
 
-RELEASED = migrations.MIGRATIONS
+RELEASED, VERSION = migrations.MIGRATIONS, migrations.latest()
 UPGRADED = """
 import sys
 from quoth import Memory
@@ -42,7 +42,7 @@ def test_the_earlier_record_can_be_put_back(quoth, home, upgrade):
     upgrade(1)
     assert names(quoth) == ["Ana!"]
     (backup,) = (home / "backups").iterdir()
-    assert backup.name == f"memory-format-{len(RELEASED)}.db" and not backup.stat().st_mode & 0o077
+    assert backup.name == f"memory-format-{VERSION}.db" and not backup.stat().st_mode & 0o077
     upgrade(0)
     shutil.copy(backup, home / "memory.db")
     assert names(quoth) == ["Ana"]
@@ -64,7 +64,7 @@ def test_without_a_backup_there_is_no_migration(quoth, home, upgrade):
     (home / "backups").write_text("in the way")
     upgrade(1)
     assert "backup that comes first" in quoth("people", status=2).err
-    assert sql(home / "memory.db", "PRAGMA user_version") == [len(RELEASED)]
+    assert sql(home / "memory.db", "PRAGMA user_version") == [VERSION]
     (home / "backups").unlink()
     assert names(quoth) == ["Ana!"]
 

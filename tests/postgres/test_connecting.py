@@ -102,7 +102,7 @@ def test_a_running_worker_stops_writing_once_a_newer_one_has_migrated(at, new_da
     quoth = at(url := new_database())
     with Memory(quoth.home) as memory:
         memory.people.add("Ana")
-        postgres_server.sql(f"UPDATE quoth_format SET version = {len(migrations.MIGRATIONS) + 1}", url)
+        postgres_server.sql(f"UPDATE quoth_format SET version = {migrations.latest() + 1}", url)
         with pytest.raises(StoreError, match="newer Quoth"):
             memory.people.add("Ben")
     assert "newer Quoth" in quoth("status", status=2).err

@@ -44,7 +44,7 @@ def test_workers_that_start_together_migrate_once(open_store, postgres_server, u
     add_space(open_store(), "a")
     monkeypatch.setattr(migrations, "MIGRATIONS", (*migrations.MIGRATIONS, ("UPDATE spaces SET name = name || '+'",)))
     assert together(*(open_store().spaces.all for _ in range(6))) == [{"a+": 1}] * 6
-    assert postgres_server.sql("SELECT version FROM quoth_format", url) == [(len(migrations.MIGRATIONS),)]
+    assert postgres_server.sql("SELECT version FROM quoth_format", url) == [(migrations.latest(),)]
 
 
 @pytest.mark.parametrize(

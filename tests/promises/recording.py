@@ -18,7 +18,7 @@ SCRATCH = Path("/tmp/quoth-release")
 
 
 def test_record_a_home(new_database, monkeypatch):
-    folder = Path(__file__).parent / "homes" / f"format-{len(migrations.MIGRATIONS)}"
+    folder = Path(__file__).parent / "homes" / f"format-{migrations.latest()}"
     if folder.exists():
         pytest.skip("a released home never changes")
     monkeypatch.delenv("QUOTH_EMBEDDER")

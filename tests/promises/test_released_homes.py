@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 from contextlib import closing
 
@@ -55,7 +56,7 @@ def test_a_record_in_postgres_opens_whole(folder, new_database, postgres_server,
 
 
 def test_the_present_format_has_a_home_with_a_row_in_every_table(tmp_path):
-    assert FOLDERS[-1].name == f"format-{len(migrations.MIGRATIONS)}", "add one with `make promises`"
+    assert FOLDERS[-1].name == f"format-{migrations.latest()}", "add one with `make promises`"
     unpack(FOLDERS[-1] / "home.tar.gz", tmp_path)
     with closing(Store(tmp_path)) as store:
         empty = {table.name for table in schema.tables() if not store._db.row(f"SELECT 1 FROM {table.name}")}
@@ -64,6 +65,49 @@ def test_the_present_format_has_a_home_with_a_row_in_every_table(tmp_path):
 
 
 def test_no_released_migration_has_changed():
+    """The baseline has no digest. The two tests below compare what it makes."""
     for folder in FOLDERS:
         released = json.loads((folder / "expected.json").read_text("utf-8"))["migrations"]
-        assert filling.migration_digests()[: len(released)] == released
+        count = int(folder.name.removeprefix("format-")) - migrations.BASELINE
+        assert filling.migration_digests()[:count] == released[len(released) - count :]
+
+
+def sqlite_schema(home):
+    """Every definition without its layout: the tables in the order of their creation, then each one's indexes."""
+    with closing(Store(home)) as store:
+        with store.transaction():
+            pass
+        rows = store._db.rows(
+            "SELECT name, sql FROM sqlite_master ORDER BY type, CASE type WHEN 'table' THEN '' ELSE tbl_name END, rowid"
+        )
+    return [(name, re.findall(r"\w+|\S", sql or "")) for name, sql in rows]
+
+
+@each_release
+def test_a_new_home_has_the_schema_of_a_migrated_one(folder, tmp_path):
+    unpack(folder / "home.tar.gz", tmp_path / "released")
+    assert sqlite_schema(tmp_path / "new") == sqlite_schema(tmp_path / "released")
+
+
+POSTGRES_SCHEMA = (
+    """SELECT table_name, ordinal_position, column_name, data_type, collation_name, is_nullable, column_default,
+       identity_generation FROM information_schema.columns WHERE table_schema = current_schema()""",
+    "SELECT indexdef FROM pg_indexes WHERE schemaname = current_schema()",
+    "SELECT conname, pg_get_constraintdef(oid) FROM pg_constraint WHERE connamespace = current_schema()::regnamespace",
+    "SELECT pg_get_triggerdef(oid) FROM pg_trigger WHERE NOT tgisinternal",
+    "SELECT pg_get_functiondef(oid) FROM pg_proc WHERE pronamespace = current_schema()::regnamespace",
+)
+
+
+def postgres_schema(home, url):
+    with closing(Store(home, url)) as store:
+        with store.transaction():
+            pass
+        return [set(store._db.rows(query)) for query in POSTGRES_SCHEMA]
+
+
+@each_release
+def test_a_new_database_has_the_schema_of_a_migrated_dump(folder, new_database, postgres_server, tmp_path):
+    postgres_server.sql(gzip.decompress((folder / "postgres.sql.gz").read_bytes()).decode(), url := new_database())
+    new = postgres_schema(tmp_path, new_database())
+    assert all(new) and new == postgres_schema(tmp_path, url)

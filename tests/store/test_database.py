@@ -59,18 +59,34 @@ def test_a_newer_or_foreign_file_is_refused_and_left_alone(quoth, home, tmp_path
     assert (home / "memory.db").read_bytes() == before
 
 
+@pytest.mark.parametrize("version", [1, 10])
+def test_a_format_from_before_the_first_release_is_refused(quoth, home, database_url, request, version):
+    quoth("people", "add", "Ana")
+
+    def run(on_sqlite, on_postgres):
+        if database_url:
+            return request.getfixturevalue("postgres_server").sql(on_postgres, database_url)
+        return sql(home, on_sqlite)
+
+    run(f"PRAGMA user_version = {version}", f"UPDATE quoth_format SET version = {version}")
+    for command in (["status"], ["search", "x"], ["people", "add", "Ben"], ["check"]):
+        assert f"has format {version}, from before the first release" in quoth(*command, status=2).err
+    assert run("PRAGMA user_version", "SELECT version FROM quoth_format") == [(version,)]
+    assert not (home / "backups").exists()
+
+
 @pytest.mark.sqlite_only
 def test_a_migration_is_all_or_nothing(quoth, home, monkeypatch):
     quoth("people", "add", "Ana")
-    released = migrations.MIGRATIONS
+    released, version = migrations.MIGRATIONS, migrations.latest()
     monkeypatch.setattr(migrations, "MIGRATIONS", (*released, ("CREATE TABLE extra (a)",), ("not sql",)))
     with Memory(home) as memory, pytest.raises(StoreError):
         memory.people.list()
-    assert sql(home, "PRAGMA user_version") == [(len(released),)]
+    assert sql(home, "PRAGMA user_version") == [(version,)]
     assert sql(home, "SELECT name FROM sqlite_master WHERE name = 'extra'") == []
     monkeypatch.setattr(migrations, "MIGRATIONS", (*released, ("CREATE TABLE extra (a)",)))
     assert len(quoth.json("people")["people"]) == 1
-    assert sql(home, "PRAGMA user_version") == [(len(released) + 1,)]
+    assert sql(home, "PRAGMA user_version") == [(version + 1,)]
 
 
 def test_processes_and_threads_create_and_write_one_home_at_once(memory, home):

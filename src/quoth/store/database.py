@@ -108,12 +108,18 @@ class Database(ABC):
     def _inserted_id(self, sql: str, params: Sequence[Any]) -> int: ...
 
     def _refuse_to_migrate(self, version: int) -> None:
-        if self.is_read_only and version < len(migrations.MIGRATIONS):
-            raise OlderFormat(f"{self.place} has format {version}, and this Quoth reads {len(migrations.MIGRATIONS)}.")
+        if self.is_read_only and version < migrations.latest():
+            raise OlderFormat(f"{self.place} has format {version}, and this Quoth reads {migrations.latest()}.")
 
-    def _refuse_newer(self, version: int) -> None:
-        if version > len(migrations.MIGRATIONS):
+    def _refuse_unknown_format(self, version: int) -> None:
+        if version > migrations.latest():
             raise StoreError(
                 f"{self.place} was written by a newer Quoth: it has format {version}, and this one reads up to"
-                f" {len(migrations.MIGRATIONS)}. Upgrade Quoth."
+                f" {migrations.latest()}. Upgrade Quoth."
+            )
+        if version and version < migrations.BASELINE:
+            raise StoreError(
+                f"{self.place} has format {version}, from before the first release, and this Quoth reads format"
+                f" {migrations.BASELINE} and later. It was left as it is. Run `quoth export` with the version that"
+                " wrote it, and import the result into an empty home."
             )

@@ -55,7 +55,7 @@ def pack(home: Path, file: Path, progress: Report) -> None:
     manifest = {
         "format": _KIND,
         "version": _VERSION,
-        "record_format": len(migrations.MIGRATIONS),
+        "record_format": migrations.latest(),
         "quoth": __version__,
         "created": iso(datetime.now(UTC)),
         "files": {name: _described(path) for name, path in entries.items() if path.is_file()},
@@ -153,7 +153,7 @@ def _listed_files(tar: tarfile.TarFile, file: Path) -> dict[str, Any]:
         raise _foreign(file) from None
     if not isinstance(manifest, dict) or manifest.get("format") != _KIND:
         raise _foreign(file)
-    for key, newest in (("version", _VERSION), ("record_format", len(migrations.MIGRATIONS))):
+    for key, newest in (("version", _VERSION), ("record_format", migrations.latest())):
         if isinstance(manifest.get(key), int) and manifest[key] > newest:
             raise Unreadable(f"{file} was written by a newer Quoth. Upgrade Quoth to restore it.")
     listed = manifest.get("files")

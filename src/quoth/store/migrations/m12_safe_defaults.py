@@ -29,7 +29,7 @@ _FORMS = ByDialect(
     _SET_KEYS.format(f"('x' || left(encode(sha256(convert_to({_KEYED}, 'UTF8')), 'hex'), 16))::bit(64)::bigint"),
 )
 
-# What `model.markers.Marker` has gained. `file_key` now has eight bits; the rows of format 11 keep their 32.
+# What `core.markers.Marker` has gained. `file_key` now has eight bits; the rows of format 11 keep their 32.
 _MARKERS = (
     "ALTER TABLE forgotten_places ADD COLUMN id_key BIGINT",
     "ALTER TABLE forgotten_places ADD COLUMN utc_offset INTEGER",

@@ -148,7 +148,7 @@ def migrate(connection: Connection, version: int) -> None:
         connection.last_rows(";\n".join(map(definition, migrations.after(version, "postgres"))))
     if version == 0:
         connection.execute("INSERT INTO facts VALUES ('identity', $1)", [random_letters(20)])
-    connection.last_rows(f"UPDATE quoth_format SET version = {len(migrations.MIGRATIONS)}")
+    connection.last_rows(f"UPDATE quoth_format SET version = {migrations.latest()}")
 
 
 # PostgreSQL: transactions, snapshots and locks on pooled connections.
@@ -266,7 +266,7 @@ class Postgres(Database):
         self._once(lambda connection: self._version(connection), patient=False)
 
     def awaits_migration(self) -> bool:
-        return 0 < self._once(self._version, patient=False) < len(migrations.MIGRATIONS)
+        return 0 < self._once(self._version, patient=False) < migrations.latest()
 
     def last_ids(self) -> dict[str, int]:
         if self._is_blank():
@@ -360,7 +360,7 @@ class Postgres(Database):
     def _begin(self, connection: Connection, spaces: Collection[str]) -> None:
         # A newer Quoth on another worker may have migrated since the last transaction.
         statements = f"{_BEGIN}; {for_writing(connection, spaces)}; {VERSION}"
-        self._refuse_newer(connection.last_rows(statements)[0][0])
+        self._refuse_unknown_format(connection.last_rows(statements)[0][0])
 
     def _commit(self, connection: Connection) -> bool:
         """False if the answer never came."""
@@ -397,14 +397,14 @@ class Postgres(Database):
         if version == 0 and not create:
             return False
         self._refuse_to_migrate(version)
-        if version < len(migrations.MIGRATIONS):
+        if version < migrations.latest():
             self._once(self._migrate)
         self._is_made = True
         return True
 
     def _version(self, connection: Connection) -> int:
         version = version_of(connection, self.place)
-        self._refuse_newer(version)
+        self._refuse_unknown_format(version)
         if version and not self._takes_a_copy:
             refuse_unfinished_copy(connection, self.place)
         return version
@@ -412,7 +412,7 @@ class Postgres(Database):
     def _migrate(self, connection: Connection) -> None:
         try:
             connection.last_rows(f"{_BEGIN}; {for_writing(connection, ())}")
-            if (version := self._version(connection)) < len(migrations.MIGRATIONS):
+            if (version := self._version(connection)) < migrations.latest():
                 migrate(connection, version)
             connection.commit()
         finally:

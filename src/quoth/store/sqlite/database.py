@@ -177,7 +177,7 @@ class Sqlite(Database):
                 raise
             connection = _connect(f"{self.path.absolute().as_uri()}?mode=ro&immutable=1")
             connection.still = still
-            if (version := self._checked_version(connection)) == len(migrations.MIGRATIONS):
+            if (version := self._checked_version(connection)) == migrations.latest():
                 return connection
             connection.close()
             if version:  # It has to be migrated first.
@@ -202,7 +202,7 @@ class Sqlite(Database):
             self._refuse_to_migrate(version)
             for pragma in self._pragmas:
                 connection.execute(f"PRAGMA {pragma}")
-            if version < len(migrations.MIGRATIONS):
+            if version < migrations.latest():
                 _use_wal(connection)
                 with _exclusive(connection):
                     self._bring_up_to_date(connection)
@@ -216,7 +216,7 @@ class Sqlite(Database):
     def _bring_up_to_date(self, connection: _Connection) -> None:
         # Another process may have done it while this one waited for the lock.
         version = self._checked_version(connection)
-        if 0 < version < len(migrations.MIGRATIONS):
+        if 0 < version < migrations.latest():
             from quoth.store.sqlite.files import back_up_before_migration
 
             back_up_before_migration(self.path, version)
@@ -237,7 +237,7 @@ class Sqlite(Database):
         ).fetchone()
         if owner != APPLICATION_ID and (owner or version or tables):
             raise StoreError(f"{self.path} is another program's database, not a Quoth memory. Choose another --home.")
-        self._refuse_newer(version)
+        self._refuse_unknown_format(version)
         return int(version)
 
     def _explained(self, error: sqlite3.Error) -> QuothError:
@@ -277,7 +277,7 @@ def _migrate(connection: _Connection, version: int) -> None:
     if version == 0:
         connection.execute("INSERT INTO facts VALUES ('identity', ?)", [random_letters(20)])
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-    connection.execute(f"PRAGMA user_version = {len(migrations.MIGRATIONS)}")
+    connection.execute(f"PRAGMA user_version = {migrations.latest()}")
 
 
 def _use_wal(connection: _Connection) -> None:
