@@ -1,4 +1,4 @@
-# Untested: no container engine has built or run this file. See docs/deploy.md.
+# Untested: no container engine has built or run this file. See docs/server.md.
 FROM python:3.11-slim AS build
 WORKDIR /source
 COPY pyproject.toml requirements.lock README.md LICENSE ./

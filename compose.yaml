@@ -1,4 +1,4 @@
-# Untested: no container engine has run this file. See docs/deploy.md.
+# Untested: no container engine has run this file. See docs/server.md.
 services:
   quoth:
     build: .
@@ -6,7 +6,7 @@ services:
     environment:
       QUOTH_DATABASE_URL: postgresql://quoth@postgres/quoth
       # Apart from the URL, so that no sign in it needs escaping.
-      PGPASSWORD: ${POSTGRES_PASSWORD:?Set it in .env. See docs/deploy.md.}
+      PGPASSWORD: ${POSTGRES_PASSWORD:?Set it in .env. See docs/server.md.}
       QUOTH_OWNER_TOKEN: ${QUOTH_OWNER_TOKEN:-}
       QUOTH_METRICS_TOKEN: ${QUOTH_METRICS_TOKEN:-}
     ports:
@@ -29,7 +29,7 @@ services:
     environment:
       POSTGRES_USER: quoth
       POSTGRES_DB: quoth
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set it in .env. See docs/deploy.md.}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set it in .env. See docs/server.md.}
     volumes:
       - postgres:/var/lib/postgresql/data
     healthcheck:

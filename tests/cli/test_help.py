@@ -30,7 +30,7 @@ def test_a_wrong_example_would_be_noticed(line):
 
 
 def test_every_command_that_a_message_or_a_page_names_exists():
-    files = [*ROOT.glob("src/quoth/**/*.py"), *ROOT.glob("src/quoth/**/*.md"), *ROOT.glob("docs/*.md")]
+    files = [*ROOT.glob("src/quoth/**/*.py"), *ROOT.glob("src/quoth/**/*.md"), *ROOT.glob("docs/**/*.md")]
     named = {words for file in files for words in re.findall(r"`(quoth [a-z][^`\n]*)`", file.read_text("utf-8"))}
     assert len(named) > 50
     for words in map(str.split, named - {"quoth help COMMAND"}):

@@ -1,4 +1,4 @@
-"""The long run: `PYTHONPATH=tests python -m faults`. It prints the tables of docs/faults.md."""
+"""The long run: `PYTHONPATH=tests python -m faults`. It prints a table of kills and one of clients."""
 
 import argparse
 import multiprocessing

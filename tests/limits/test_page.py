@@ -20,7 +20,7 @@ UNITS = {"": 1, " MB": 10**6, " GB": 10**9, " MiB": 1 << 20}
 
 
 def test_the_page_states_each_limit_as_the_code_has_it():
-    tables = PAGE.read_text("utf-8").partition("## Growth")[0]
+    tables = PAGE.read_text("utf-8")
     stated = {
         what: [
             int(figure.replace(",", "")) * UNITS[unit] for figure, unit in re.findall(r"(\d[\d,]*)( [MG]i?B)?", cell)
