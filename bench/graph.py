@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 from quoth import Memory
 from quoth.core.notes import EDGES, TYPES
-from quoth.notes.graph.index import TICK_NS
+from quoth.notes.graph.refresh import TICK_NS
 
 TARGET = 20
 _SYLLABLES = [first + vowel for first in "bdfgklmnprstvz" for vowel in "aeiou"]

@@ -7,7 +7,7 @@ import pytest
 from support.groups import ANA
 from support.recalling import need_model, once_idle
 
-from quoth.notes.graph import index
+from quoth.notes.graph import refresh
 from quoth.search.vectors import batches
 from quoth.search.words import index as word_index
 
@@ -28,7 +28,7 @@ def embedded(unfilled, tmp_path, monkeypatch):
 @pytest.fixture
 def graph_index(unfilled, tmp_path, monkeypatch):
     """An index that trusts its stamps, as it does once the notes are a few seconds old."""
-    monkeypatch.setattr(index, "TICK_NS", 0)
+    monkeypatch.setattr(refresh, "TICK_NS", 0)
     unfilled.fill(tmp_path / "chat.jsonl")
     return unfilled.home / "index" / "graph" / "+work" / "own.db"
 

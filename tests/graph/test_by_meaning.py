@@ -5,7 +5,7 @@ from support.graphs import names
 from support.recalling import need_model
 
 from quoth import Memory
-from quoth.notes.graph import search
+from quoth.notes.graph import embeddings
 from quoth.search.vectors.model_files import locate
 
 
@@ -35,14 +35,14 @@ def test_notes_are_found_by_meaning_and_follow_edits(with_model, notes):
 
 def test_a_question_embeds_little_and_says_so(with_model, monkeypatch):
     graph = with_model(need_model())
-    monkeypatch.setattr(search, "SHORT_BACKLOG", 2)
+    monkeypatch.setattr(embeddings, "SHORT_BACKLOG", 2)
     assert "none is embedded yet" in graph.query("boat").notices[0]
-    monkeypatch.setattr(search, "SHORT_BACKLOG", 3)
-    monkeypatch.setattr(search, "PASSAGES_A_QUESTION", 1)
+    monkeypatch.setattr(embeddings, "SHORT_BACKLOG", 3)
+    monkeypatch.setattr(embeddings, "PASSAGES_A_QUESTION", 1)
     assert graph.query("boat").notices[0].startswith("2 of 3 notes are not embedded yet")
-    monkeypatch.setattr(search, "SHORT_BACKLOG", 0)
+    monkeypatch.setattr(embeddings, "SHORT_BACKLOG", 0)
     assert graph.query("boat").notices[0].startswith("2 of 3")
-    assert [(step.done, step.total) for step in graph.update() if step.phase == search.PHASE] == [(2, 2)]
+    assert [(step.done, step.total) for step in graph.update() if step.phase == embeddings.PHASE] == [(2, 2)]
     graph.rebuild(embed=False)
     assert not graph.query("boat").notices
 
@@ -53,7 +53,7 @@ def test_another_models_vectors_are_not_used(with_model, tmp_path, monkeypatch):
     other = locate(str(shutil.copytree(files.folder, tmp_path / "model")))
     with other.weights.open("ab") as weights:
         weights.write(b"\xc0\x3e\x01")  # A field that ONNX does not know, and skips.
-    monkeypatch.setattr(search, "SHORT_BACKLOG", 0)
+    monkeypatch.setattr(embeddings, "SHORT_BACKLOG", 0)
     answer = with_model(other.folder).query("ship timetable")
     assert not answer.nodes and answer.notices[0].startswith("3 of 3")
 

@@ -7,7 +7,7 @@ import pytest
 from support.graphs import edges, names
 
 from quoth.core.errors import Ambiguous, NotFound
-from quoth.notes.graph.graphify import project_graph
+from quoth.notes.graph import project_graph
 
 GRAPHIFY = shutil.which("graphify")
 needs_graphify = pytest.mark.skipif(not GRAPHIFY, reason="graphify is not on PATH (pip install graphifyy)")

@@ -13,8 +13,7 @@ from support.graphs import Notes, links, names
 from support.reading import PUBLIC, needs_public
 
 from quoth import Memory
-from quoth.notes import graph as doors
-from quoth.notes.graph import index
+from quoth.notes.graph import api, refresh
 from quoth.notes.vault import Vault
 from quoth.notes.vault.links import Resolver
 
@@ -27,7 +26,7 @@ def index_file(home):
 @pytest.fixture
 def settled(monkeypatch):
     """No note counts as too fresh to be trusted, so only its stamp has it read again."""
-    monkeypatch.setattr(index, "TICK_NS", -(10**9))
+    monkeypatch.setattr(refresh, "TICK_NS", -(10**9))
 
 
 @pytest.fixture
@@ -102,7 +101,7 @@ def test_random_edits_give_the_same_graph_as_a_rebuild(graph, notes, memory, tmp
     def answers(graph):
         return graph.export(), graph.hubs(), graph.query("red green"), graph.tagged("x"), graph.search("blue")
 
-    monkeypatch.setattr(index, "_BATCH", 1 + seed)
+    monkeypatch.setattr(refresh, "_BATCH", 1 + seed)
     choose, vault = random.Random(seed), memory.vault(folder=notes.folder)
     with Memory(tmp_path / "other") as other:
         rebuilt = other.graph(folder=notes.folder)
@@ -191,7 +190,7 @@ def test_odd_and_unreadable_notes_stop_nothing(graph, notes):
 def test_a_search_and_the_hubs_names_wait_only_so_long(settled, graph, notes, monkeypatch):
     for number in range(300):
         notes.write(f"N{number}", "zebra [[N7]]")
-    monkeypatch.setattr(doors, "SEARCH_SECONDS", 0)
+    monkeypatch.setattr(api, "SEARCH_SECONDS", 0)
     assert "250 changed notes are not indexed yet" in graph.search("zebra").notices[0]
     assert graph.hub_names(1, seconds=60) == ["N7"]
 
@@ -207,7 +206,7 @@ def test_the_hubs_names_come_from_the_index_when_the_disk_hangs(pottery, notes, 
 
 def test_a_search_goes_on_while_another_process_holds_the_index(pottery, home, monkeypatch):
     pottery.hubs()
-    monkeypatch.setattr(doors, "SEARCH_SECONDS", 0.01)
+    monkeypatch.setattr(api, "SEARCH_SECONDS", 0.01)
     with closing(sqlite3.connect(index_file(home))) as db:
         db.execute("BEGIN EXCLUSIVE")
         assert "Notes were not searched" in pottery.search("kiln").notices[0]

@@ -10,9 +10,10 @@ from quoth.chats import people
 from quoth.core.errors import Busy, QuothError
 from quoth.core.graph import GraphCounts
 from quoth.core.records import Progress
-from quoth.notes.graph.index import NoteIndexFile, Refresh, Result
+from quoth.notes.graph.embeddings import CATCH_UP, NoteVectors
+from quoth.notes.graph.index import NoteIndexFile, Result
 from quoth.notes.graph.networks import LinkedNetwork, NoteNetwork
-from quoth.notes.graph.search import CATCH_UP, NoteVectors
+from quoth.notes.graph.refresh import Refresh
 from quoth.notes.vault import Vault
 from quoth.notes.vault.files import Listing
 from quoth.store.note_index import NoteIndex

@@ -1,15 +1,16 @@
-"""A vault's index as a network, alone or with the people whom confirmed links join."""
+"""What the questions need of a graph, and a vault's graph in that form: alone, or with the people linked to it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Protocol
 
 from quoth.core.graph import CONFLICTS, SUPERSEDES, Node
 from quoth.core.names import folded
 from quoth.core.records import Message
 from quoth.core.review import ConfirmedLink
-from quoth.notes.graph.index import id_of
+from quoth.notes.graph.refresh import id_of
 from quoth.notes.graph.terms import key, name_term, weighed
 from quoth.notes.vault.links import Resolver, name_key
 from quoth.notes.vault.markdown import fold_name, links_in
@@ -17,7 +18,34 @@ from quoth.notes.vault.parser import title_of
 from quoth.store.note_index import Arc, NoteIndex, NoteRow
 from quoth.store.scope import SpaceScope
 
-# A vault's index, seen as a graph.
+# From a person to a note with their name. It claims no more than that.
+SAME_NAME = "same_name"
+
+
+class Network(Protocol):
+    """Nodes go by numbers that depend only on the graph's content, so that ties fall the same way after a rebuild."""
+
+    notices: list[str]
+
+    def size(self) -> int: ...
+
+    def nodes(self, ids: Collection[int]) -> dict[int, Node]: ...
+
+    def arcs(self, ids: Collection[int], *, walked: bool = True) -> set[Arc]:
+        """The edges from and to these nodes. Those of templates, and to a note's type, are not walked."""
+
+    def having(self, term: str) -> Mapping[int, int]:
+        """The nodes that have a term of `graph.words`, with its weight in each."""
+
+    def named(self, name: str) -> Collection[int]:
+        """The nodes that a name means exactly."""
+
+    def closeness(self, text: str) -> Mapping[int, float]:
+        """The nodes that are nearest in meaning, from 0 (unrelated) to 1."""
+
+    def best_connected(self, limit: int) -> list[int]: ...
+
+    def evidence(self, id: int) -> list[Message]: ...
 
 
 class NoteNetwork:
@@ -101,12 +129,6 @@ class NoteNetwork:
         keys = {id: key("file", name_key(note.path)) for id, note in notes.items()}
         bearers = Counter(term for term, _ in self.index.having_each(set(keys.values())))
         return {id: note.path if bearers[keys[id]] > 1 else title_of(note.path) for id, note in notes.items()}
-
-
-# A vault's graph together with the people whom confirmed links join. Those are read from the record each time.
-
-# From a person to a note with their name. It claims no more than that.
-SAME_NAME = "same_name"
 
 
 class LinkedNetwork:

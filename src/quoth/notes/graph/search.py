@@ -1,31 +1,21 @@
-"""Notes as the hits of a search, by words and by meaning."""
+"""Notes as the hits of a search."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from quoth.core.errors import Busy
 from quoth.core.graph import Node, NoteHit, NoteHits
-from quoth.core.records import Progress
+from quoth.notes.graph.matching import TopicMatch
 from quoth.notes.graph.networks import NoteNetwork
-from quoth.notes.graph.questions import TopicMatch
 from quoth.notes.graph.terms import terms_in
 from quoth.notes.vault.parser import title_of
-from quoth.search.vectors.model_files import EmbedderUnavailable, download, is_folder
-from quoth.store.note_index import NoteIndex, NoteRow
 from quoth.text.passages import passages
 from quoth.text.secrets import mask
 from quoth.text.terms import fold, is_unspaced, words
 
 if TYPE_CHECKING:
-    from quoth.search import SearchEngine
-    from quoth.search.vectors.embedder import Embedder
+    pass
 
-
-# Notes as the hits of a search.
 
 # Notes are shown unasked beside messages, so one word of a long question is not enough.
 _LEAST_COVERED = 1 / 3
@@ -76,116 +66,3 @@ def _holds(network: NoteNetwork, id: int, phrases: list[str]) -> bool:
 def _spelled(text: str) -> str:
     """Folded words between single spaces. In a script without spaces, each character is a word."""
     return " " + " ".join(" ".join(fold(word)) if is_unspaced(word) else fold(word) for word in words(text)) + " "
-
-
-# Notes by meaning: a few vectors for each, made by the model that recall uses.
-
-PHASE = "embedding notes"
-CATCH_UP = "Run `quoth index`, or `quoth graph rebuild` with the same --vault."
-# A note is embedded by its title with its summary, and by the passages at its start.
-_BODY_CHARS = 2400
-# A question embeds the notes that lack vectors, up to this many passages. A long backlog is left to `quoth index`.
-PASSAGES_A_QUESTION = 128
-SHORT_BACKLOG = 100
-_BATCH = 64
-_NEAREST = 50
-_WORDS_ONLY = "Notes are matched by words only"
-
-
-class NoteEmbedder(NamedTuple):
-    fingerprint: str
-    embedder: "Embedder"
-
-
-class NoteVectors:
-    def __init__(self, name: str, get_recall: Callable[[], "SearchEngine"]) -> None:
-        self._name = name
-        self._get_recall = get_recall
-
-    def closeness(self, index: NoteIndex, text: str, notices: list[str]) -> dict[int, float]:
-        """Never downloads, and embeds little. What it could not compare, it says in `notices`."""
-        if self._name.lower() == "none" or not (size := index.size()):
-            return {}
-        if size > SHORT_BACKLOG and not index.has_vectors():  # Loading the model would gain nothing.
-            notices.append(f"{_WORDS_ONLY}: none is embedded yet. {CATCH_UP}")
-            return {}
-        try:
-            model = self._model()
-            return _compare(index, model, text, notices) if model else {}
-        except EmbedderUnavailable as error:
-            notices.append(f"{_WORDS_ONLY}. {error}")
-            return {}
-
-    def embed_all(self, index: NoteIndex) -> Iterator[Progress]:
-        """A model that cannot be had is a notice, not an error."""
-        if not index.size():
-            return
-        try:
-            try:
-                model = self._model()
-            except EmbedderUnavailable:
-                if not is_folder(self._name):
-                    yield _notice(f"Downloading the embedding model {self._name}. This happens once.")
-                download(self._name)
-                model = self._model()
-            yield from _embed_missing(index, model) if model else ()
-        except EmbedderUnavailable as error:
-            yield _notice(f"{error} {_WORDS_ONLY} until `quoth index` succeeds.")
-
-    def _model(self) -> NoteEmbedder | None:
-        """Recall's own, so that a search loads it once. None when vectors are turned off."""
-        found = self._get_recall().embedding_model()
-        return NoteEmbedder(*found) if found else None
-
-
-def _compare(index: NoteIndex, model: NoteEmbedder, text: str, notices: list[str]) -> dict[int, float]:
-    stored = index.vectors(model.fingerprint)
-    ready = {id: data for id, data in stored.items() if data}
-    if len(stored) - len(ready) <= SHORT_BACKLOG:
-        made = _embed(index, model, stored.keys() - ready.keys(), PASSAGES_A_QUESTION)
-        ready |= {note.id: data for note, data in made}
-        with suppress(Busy):  # They still serve this question.
-            index.put_vectors(model.fingerprint, made)
-    if len(ready) < len(stored):
-        count = f"{len(stored) - len(ready):,} of {len(stored):,}"
-        notices.append(f"{count} notes are not embedded yet, and are matched by words only. {CATCH_UP}")
-    return _nearest(model.embedder, ready, text) if ready and model.embedder.reads(text) else {}
-
-
-def _embed_missing(index: NoteIndex, model: NoteEmbedder) -> Iterator[Progress]:
-    missing = [id for id, data in index.vectors(model.fingerprint).items() if not data]
-    for start in range(0, len(missing), _BATCH):
-        index.put_vectors(model.fingerprint, _embed(index, model, missing[start : start + _BATCH], None))
-        yield Progress(phase=PHASE, done=min(start + _BATCH, len(missing)), total=len(missing), unit="notes")
-
-
-def _embed(
-    index: NoteIndex, model: NoteEmbedder, ids: Collection[int], most_passages: int | None
-) -> list[tuple[NoteRow, bytes]]:
-    notes: list[tuple[NoteRow, int]] = []
-    pieces: list[str] = []
-    for note in index.notes(ids).values():
-        if most_passages is not None and len(pieces) >= most_passages:
-            break
-        body = index.text(note.id)[0][:_BODY_CHARS].strip()
-        own = [f"{title_of(note.path)}. {note.summary or ''}", *(body[a:b] for a, b in passages(body) if b > a)]
-        notes.append((note, len(own)))
-        pieces += own
-    rows = (row.tobytes() for row in model.embedder.passages(pieces)) if pieces else iter(())
-    return [(note, b"".join(islice(rows, count))) for note, count in notes]
-
-
-def _nearest(embedder: "Embedder", vectors: dict[int, bytes], text: str) -> dict[int, float]:
-    import numpy as np
-
-    from quoth.search.vectors.index import cosines
-
-    rows = np.frombuffer(b"".join(vectors.values()), np.int8).reshape(-1, embedder.width)
-    starts = np.cumsum([0, *(len(data) // embedder.width for data in vectors.values())])[:-1]
-    best = np.maximum.reduceat(cosines(embedder.questions([text]), rows), starts)
-    closeness, ids = (best - embedder.chance) / (1 - embedder.chance), list(vectors)
-    return {ids[at]: float(closeness[at]) for at in np.argsort(-closeness, kind="stable")[:_NEAREST]}
-
-
-def _notice(text: str) -> Progress:
-    return Progress(phase=PHASE, done=0, total=0, notice=text)

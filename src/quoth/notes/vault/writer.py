@@ -1,27 +1,24 @@
-"""The two ways in which a note is written: as a new file, or as an edit of the bytes on disk."""
+"""Creating a note, and editing one under the lock of its vault."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
-from difflib import unified_diff
-from pathlib import Path
 from typing import Any
 
 from quoth.core.errors import InvalidInput
 from quoth.core.files import private_folder
 from quoth.core.names import new_ref
-from quoth.core.notes import EDGES, Applied, FileChange, NeedsApproval, Note, SavedNote, Stale
+from quoth.core.notes import EDGES, NeedsApproval, Note, SavedNote, Stale
 from quoth.notes.vault import contract, editor
 from quoth.notes.vault.contract import PropertyValues
-from quoth.notes.vault.files import check_writable, current, read_bytes, vault_lock
+from quoth.notes.vault.files import read_bytes, vault_lock
 from quoth.notes.vault.frontmatter import property_lines
-from quoth.notes.vault.ledger import Edit, Ledger, Reason, turn
+from quoth.notes.vault.ledger import Edit, Ledger, Reason
 from quoth.notes.vault.markdown import fold_name, links_in
-from quoth.notes.vault.parser import parse_note, version_of
+from quoth.notes.vault.parser import parse_note
 from quoth.notes.vault.reader import VaultReader
 from quoth.store.scope import SpaceScope
-from quoth.text.encoding import decode, encode_like
+from quoth.text.encoding import encode_like
 
 OWNER = "owner"
 _WHY_LENGTH = 72
@@ -162,66 +159,3 @@ def _gist(text: str) -> str:
 def as_saved(note: Note, commit: str | None, notice: str | None) -> SavedNote:
     values: dict[str, Any] = {each.name: getattr(note, each.name) for each in fields(note)}
     return SavedNote(**values, commit=commit, notice=notice)
-
-
-# A change to several files: whether it still fits, writing it, and showing it.
-
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
-
-
-def apply(root: Path, ledger: Ledger, files: Sequence[FileChange], reason: Reason) -> Applied:
-    left, changing = left_to_write(root, files), _changing(files)
-    if not changing:
-        return Applied(None, None)
-    if len(left) < len(changing):
-        return ledger.resume(changing, left, reason)
-    return Applied(*ledger.save(left, reason))
-
-
-def left_to_write(root: Path, files: Sequence[FileChange]) -> dict[str, Edit]:
-    """Files are written in a fixed order, so only the first ones can have been written by an earlier attempt."""
-    if len({fold_name(file.path) for file in files}) < len(files):
-        raise InvalidInput("A change names the same file twice.")
-    left: dict[str, Edit] = {}
-    for file in sorted(files, key=lambda file: turn(file.path, file.version, file.content)):
-        now = current(root, file.path)
-        if _version(now) == file.version:
-            if now != file.content:
-                check_writable(root, file.path, file.content)
-                left[file.path] = Edit(now, file.content)
-        elif left or now != file.content:
-            happened = "has gone" if now is None else "has changed" if file.version else "was created"
-            raise Stale(f"{file.path} {happened} since this change was planned, so nothing was written.")
-    return left
-
-
-def diff(root: Path, files: Sequence[FileChange]) -> str:
-    old = {file.path: current(root, file.path) for file in files}
-    removed = {old[file.path]: file.path for file in files if file.content is None}
-    moves = {removed[new.content]: new.path for new in files if new.version is None and new.content in removed}
-    lines: list[str] = []
-    for file in files:
-        if file.path in moves:
-            lines += [f"rename from {file.path}\n", f"rename to {moves[file.path]}\n"]
-        elif file.path not in moves.values():
-            lines += _file_diff(file.path, old[file.path], file.content)
-    return "".join(lines)
-
-
-def _file_diff(path: str, old: bytes | None, new: bytes | None) -> Iterator[str]:
-    names = ("/dev/null" if old is None else f"a/{path}", "/dev/null" if new is None else f"b/{path}")
-    for line in unified_diff(_lines(old), _lines(new), *names):
-        yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
-
-
-def _lines(content: bytes | None) -> list[str]:
-    return _LINE.findall(decode(content)) if content else []
-
-
-def _changing(files: Sequence[FileChange]) -> list[FileChange]:
-    """Without the files that are named only so that their version is checked."""
-    return [file for file in files if _version(file.content) != file.version]
-
-
-def _version(content: bytes | None) -> str | None:
-    return None if content is None else version_of(content)
