@@ -1,4 +1,9 @@
-"""One connection to PostgreSQL: its set-up, its deadline and its errors."""
+"""One connection to PostgreSQL: its set-up, its deadline and its errors.
+
+TCP cannot tell a frozen server from a busy one, since its machine still acknowledges every packet. Nor can
+`statement_timeout`, which the server itself enforces. So while a call hears nothing, a second connection asks whether
+its statement is running.
+"""
 
 import secrets
 import socket
@@ -17,10 +22,6 @@ from quoth.core.errors import Busy, Interrupted, InvalidInput, QuothError, Store
 from quoth.store.database import WAIT_SECONDS, Row
 from quoth.store.postgres.dialect import adapt
 
-# Telling a server that is frozen from one that is busy.
-# TCP cannot: the machine of a frozen server still acknowledges every packet. Nor can `statement_timeout`, which the
-# server itself enforces. So while a call hears nothing, a second connection asks whether its statement is running.
-
 # A call is given up after this long without a byte from the server or word that its statement is running.
 SILENCE_SECONDS: float = 20
 ASK_EVERY_SECONDS: float = 4
@@ -29,8 +30,8 @@ STATEMENT_SECONDS: float = 3600
 COMMIT_SECONDS: float = 60
 
 
-class Deadline:
-    """Of one silence in one call. `is_running` may block, and is called in a thread."""
+class _Deadline:
+    """When to give up on a silent call. `is_running` may block, and is called in a thread."""
 
     def __init__(self, longest: float, is_running: Callable[[], bool]) -> None:
         self.start = self._asked = self._seen_running = time.monotonic()
@@ -50,11 +51,9 @@ class Deadline:
             self._seen_running = time.monotonic()
 
 
-# One connection, set up for the record.
-
 T = TypeVar("T")
 
-SCHEMA = "quoth"
+_SCHEMA = "quoth"
 APPLICATION = "quoth"
 
 # A peer that vanishes without a word is noticed within about a minute, on either side.
@@ -70,7 +69,7 @@ _SETTINGS = f"""
     SET enable_seqscan = off; SET jit = off; SET lock_timeout = '{WAIT_SECONDS}s';
     SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3;
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
-    SELECT set_config('search_path', '{SCHEMA}', false) FROM pg_settings
+    SELECT set_config('search_path', '{_SCHEMA}', false) FROM pg_settings
         WHERE name = 'search_path' AND source <> 'client';
     SELECT btrim(split_part(current_setting('search_path'), ',', 1), ' "'),
         (SELECT backend_start::text FROM pg_stat_activity WHERE pid = pg_backend_pid()), pg_backend_pid()"""
@@ -141,7 +140,7 @@ class Connection(psycopg.Connection[Row]):
                 if ready := (yield awaited):
                     silence = None
                 elif silence is None:
-                    silence = Deadline(self._longest or STATEMENT_SECONDS, self._is_running)
+                    silence = _Deadline(self._longest or STATEMENT_SECONDS, self._is_running)
                 elif silence.has_passed() and not self.silent_since:
                     self._give_up(silence.start)
                 awaited = gen.send(ready)
@@ -186,8 +185,6 @@ def options(url: str) -> dict[str, object]:
     fixed = {"client_encoding": "UTF8", "application_name": APPLICATION}
     return {**_DEFAULTS, **given, **fixed, "autocommit": True, "cursor_factory": psycopg.RawCursor}
 
-
-# PostgreSQL's errors in our words.
 
 _ADVICE = {
     "25006": "cannot be written: it is read-only. Name the primary server",

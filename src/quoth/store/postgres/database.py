@@ -1,157 +1,20 @@
 """PostgreSQL: transactions, snapshots and locks on pooled connections."""
 
-import math
 import threading
-import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from hashlib import blake2b
 from typing import Any, TypeVar
 
 import psycopg
-from psycopg import sql
 
-from quoth.core.errors import Interrupted, Locked, QuothError, StoreError
-from quoth.core.names import random_letters
+from quoth.core.errors import Interrupted, QuothError, StoreError
 from quoth.core.settings import shown_url
 from quoth.store import migrations
 from quoth.store.database import Database, Row
-from quoth.store.postgres import connection as deadline
-from quoth.store.postgres import dialect
-from quoth.store.postgres.connection import APPLICATION, END_SESSION, Connection, explained, is_lost
-from quoth.store.postgres.dialect import definition
+from quoth.store.postgres import dialect, locks, receipts, versions
+from quoth.store.postgres.connection import Connection, explained, is_lost
 from quoth.store.postgres.pool import SIZE, Pool
 from quoth.store.sqlite.database import blank
-
-# Advisory locks: on spaces for a transaction, and on names for a session.
-
-# The server's table of locks is small, so a writer of more spaces than this takes the whole record.
-_MOST_SPACES = 32
-_HOLDER = """
-    SELECT a.application_name FROM pg_locks l JOIN pg_stat_activity a USING (pid)
-    WHERE l.locktype = 'advisory' AND l.granted AND a.datname = current_database()
-        AND (l.classid::bigint << 32 | l.objid::bigint) = $1"""
-
-
-def for_writing(connection: Connection, spaces: Collection[str]) -> str:
-    """The statement that waits until this transaction is the only writer of the spaces, or with none, of all."""
-    whole = _key(connection, "record")
-    if not 0 < len(spaces) <= _MOST_SPACES:
-        return f"SELECT pg_advisory_xact_lock({whole})"
-    # One order for all writers, so that two never wait for each other.
-    keys = sorted(_key(connection, f"space {space}") for space in spaces)
-    return f"SELECT pg_advisory_xact_lock_shared({whole}), {', '.join(f'pg_advisory_xact_lock({k})' for k in keys)}"
-
-
-def take(connection: Connection, name: str, seconds: float, is_own: bool) -> None:
-    """`is_own` says that this session has it already: the server would grant it twice, as a file lock does not."""
-    key, deadline, pause = _key(connection, f"name {name}"), time.monotonic() + seconds, 0.002
-    while is_own or not connection.last_rows(f"SELECT pg_try_advisory_lock({key})")[0][0]:
-        if is_own or time.monotonic() >= deadline:
-            (holder,) = connection.execute(_HOLDER, [key]).fetchone() or (APPLICATION,)
-            raise Locked("" if holder == APPLICATION else holder or "")
-        time.sleep(pause)
-        pause = min(2 * pause, 0.05)
-
-
-@contextmanager
-def holding(connection: Connection, name: str, purpose: str) -> Iterator[None]:
-    """Frees a lock that was taken. Meanwhile the session's name tells others the start of its purpose."""
-    try:
-        if purpose:
-            connection.execute("SELECT set_config('application_name', $1, false)", [_as_name(purpose)])
-        yield
-    finally:
-        try:
-            unlock = f"SELECT pg_advisory_unlock({_key(connection, f'name {name}')})"
-            connection.last_rows(f"RESET application_name; {unlock}" if purpose else unlock)
-        except psycopg.Error:
-            # The end of its session frees a lock too.
-            connection.close()
-
-
-def _as_name(purpose: str) -> str:
-    """A session's name holds 63 ASCII characters, so a longer purpose loses its last clauses."""
-    name = ascii(purpose)[1:-1]
-    return name if len(name) <= 63 else name[:63].rsplit(", ", 1)[0]
-
-
-def _key(connection: Connection, name: str) -> int:
-    # Locks belong to the database, which may hold another record in another schema.
-    words = f"{connection.schema} {name}".encode(errors="surrogatepass")
-    return int.from_bytes(blake2b(words, digest_size=8).digest()) >> 1
-
-
-# Whether a commit happened, when the connection broke before its answer came.
-# Each commit raises its connection's number in the table `receipts`. The server's own `pg_xact_status` cannot be
-# trusted with this, because a crash lets it give a transaction's id out again.
-
-TABLE = "CREATE TABLE receipts (writer BIGINT PRIMARY KEY, number BIGINT NOT NULL, time TIMESTAMPTZ NOT NULL)"
-_SWEEP = """DELETE FROM receipts WHERE writer IN (
-    SELECT writer FROM receipts WHERE time < now() - interval '7 days' FOR UPDATE SKIP LOCKED);"""
-_SWEEPS_EVERY = 64
-
-
-def commit(connection: Connection) -> None:
-    connection.commits += 1
-    sweep = _SWEEP if connection.commits == 1 and connection.writer % _SWEEPS_EVERY == 0 else ""
-    with connection.allowing(deadline.COMMIT_SECONDS):
-        connection.last_rows(
-            f"{sweep} INSERT INTO receipts VALUES ({connection.writer}, {connection.commits}, now())"
-            " ON CONFLICT (writer) DO UPDATE SET number = excluded.number, time = excluded.time; COMMIT"
-        )
-
-
-def was_committed(lost: Connection, spaces: Collection[str], fresh: Connection) -> bool:
-    # The server may not have noticed the loss. Once the spaces' locks are ours, that transaction has ended.
-    fresh.execute(END_SESSION, [str(lost.pid), lost.started])
-    fresh.last_rows(for_writing(fresh, spaces))
-    return fresh.last_rows(f"SELECT number FROM receipts WHERE writer = {lost.writer}") == [(lost.commits,)]
-
-
-# The record's format version, and bringing it up to date.
-
-VERSION = "SELECT version FROM quoth_format"
-_LOOK = """
-    SELECT current_setting('server_encoding'), bool_or(c.relname = 'quoth_format'), count(c.oid), count(n.oid)
-    FROM pg_namespace n LEFT JOIN pg_class c ON c.relnamespace = n.oid AND c.relkind = 'r' WHERE n.nspname = $1"""
-
-
-def version_of(connection: Connection, place: str) -> int:
-    """0 until the tables are made."""
-    encoding, is_ours, tables, _ = connection.execute(_LOOK, [connection.schema]).fetchall()[0]
-    if encoding not in ("UTF8", "SQL_ASCII"):
-        raise StoreError(f"The database {place} has the encoding {encoding}. Create it with ENCODING 'UTF8'.")
-    if tables and not is_ours:
-        raise StoreError(
-            f"The schema {connection.schema} of {place} holds another program's tables. Choose another database."
-        )
-    return int(connection.last_rows(VERSION)[0][0]) if is_ours else 0
-
-
-def refuse_unfinished_copy(connection: Connection, place: str) -> None:
-    if connection.last_rows("SELECT 1 FROM facts WHERE name = 'incoming'"):
-        raise StoreError(
-            f"{place} holds a copy that is not finished. Run the same `quoth migrate` or `quoth restore` again."
-        )
-
-
-def migrate(connection: Connection, version: int) -> None:
-    """Inside a transaction that holds the whole record."""
-    if version == 0:
-        *_, has_schema = connection.execute(_LOOK, [connection.schema]).fetchall()[0]
-        # A user who was given a schema may lack the right to create one, even "if not exists".
-        if not has_schema:
-            connection.execute(sql.SQL("CREATE SCHEMA {}").format(sql.Identifier(connection.schema)))
-        connection.last_rows(f"CREATE TABLE quoth_format AS SELECT 0 AS version; {TABLE}")
-    with connection.allowing(math.inf):
-        connection.last_rows(";\n".join(map(definition, migrations.after(version, "postgres"))))
-    if version == 0:
-        connection.execute("INSERT INTO facts VALUES ('identity', $1)", [random_letters(20)])
-    connection.last_rows(f"UPDATE quoth_format SET version = {migrations.latest()}")
-
-
-# PostgreSQL: transactions, snapshots and locks on pooled connections.
 
 T = TypeVar("T")
 
@@ -217,7 +80,7 @@ class Postgres(Database):
         session, wanted = self._session, frozenset(spaces)
         if session.spaces is not None:
             if session.spaces and not (wanted and wanted <= session.spaces):
-                self._once(lambda connection: connection.last_rows(for_writing(connection, wanted)))
+                self._once(lambda connection: connection.last_rows(locks.for_writing(connection, wanted)))
                 session.spaces = wanted and wanted | session.spaces
             yield
             return
@@ -251,19 +114,19 @@ class Postgres(Database):
 
     @contextmanager
     def lock(self, name: str, seconds: float, purpose: str = "") -> Iterator[None]:
-        locks = self._session.locks
-        with self._held(lambda connection: take(connection, name, seconds, name in locks)) as connection:
-            locks.add(name)
+        names = self._session.locks
+        with self._held(lambda connection: locks.take(connection, name, seconds, name in names)) as connection:
+            names.add(name)
             try:
-                with holding(connection, name, purpose):
+                with locks.holding(connection, name, purpose):
                     yield
             except psycopg.Error as error:
                 raise explained(error, self.place) from None
             finally:
-                locks.remove(name)
+                names.remove(name)
 
     def ping(self) -> None:
-        self._once(lambda connection: self._version(connection), patient=False)
+        self._once(self._version, patient=False)
 
     def awaits_migration(self) -> bool:
         return 0 < self._once(self._version, patient=False) < migrations.latest()
@@ -359,13 +222,13 @@ class Postgres(Database):
 
     def _begin(self, connection: Connection, spaces: Collection[str]) -> None:
         # A newer Quoth on another worker may have migrated since the last transaction.
-        statements = f"{_BEGIN}; {for_writing(connection, spaces)}; {VERSION}"
+        statements = f"{_BEGIN}; {locks.for_writing(connection, spaces)}; {versions.VERSION}"
         self._refuse_unknown_format(connection.last_rows(statements)[0][0])
 
     def _commit(self, connection: Connection) -> bool:
         """False if the answer never came."""
         try:
-            commit(connection)
+            receipts.commit(connection)
         except psycopg.Error as error:
             if is_lost(error):
                 return False
@@ -376,14 +239,14 @@ class Postgres(Database):
         """Return if the commit went through after all."""
         pool = self._pool
         try:
-            fresh, was_committed = self._started(pool, lambda each: was_committed(lost, spaces, each))
+            fresh, is_stored = self._started(pool, lambda each: receipts.was_committed(lost, spaces, each))
         except QuothError as error:
             raise StoreError(
                 f"The connection was lost in the middle of a commit, which may or may not have been stored. {error}"
                 " A turn with an id, or an import, is safe to send again."
             ) from None
         pool.give_back(fresh)
-        if not was_committed:
+        if not is_stored:
             raise Interrupted(f"The connection to {self.place} was lost before the commit. Try again.")
 
     def _is_blank(self) -> bool:
@@ -403,17 +266,17 @@ class Postgres(Database):
         return True
 
     def _version(self, connection: Connection) -> int:
-        version = version_of(connection, self.place)
+        version = versions.version_of(connection, self.place)
         self._refuse_unknown_format(version)
         if version and not self._takes_a_copy:
-            refuse_unfinished_copy(connection, self.place)
+            versions.refuse_unfinished_copy(connection, self.place)
         return version
 
     def _migrate(self, connection: Connection) -> None:
         try:
-            connection.last_rows(f"{_BEGIN}; {for_writing(connection, ())}")
+            connection.last_rows(f"{_BEGIN}; {locks.for_writing(connection, ())}")
             if (version := self._version(connection)) < migrations.latest():
-                migrate(connection, version)
+                versions.migrate(connection, version)
             connection.commit()
         finally:
             _end(connection)
