@@ -1,4 +1,4 @@
-"""Listing, naming and trashing conversations."""
+"""List and trash conversations, and find them by the names that people type."""
 
 import builtins
 import os
@@ -14,49 +14,113 @@ from quoth.store.scope import Feature
 _MOST_LISTED = 10
 
 
-def matching(store: Store, space_id: int, name: str, trashed: bool | None = False) -> dict[int, Conversation]:
-    """The conversations that a name means: by ref, source id, whole title, file or part of a title, in turn."""
-    return _where(_meant(store, space_id, name), trashed)
+class Conversations(Feature):
+    """The conversations of a memory, and its trash."""
+
+    def list(
+        self, *, space: str | None = None, project: str | None = None, source: str | None = None, trashed: bool = False
+    ) -> builtins.list[Conversation]:
+        """List conversations.
+
+        Args:
+            project: Only those of this project.
+            source: Only those from this source, such as "whatsapp".
+            trashed: List the trash instead.
+            space: The space. None means the `space` setting.
+
+        Returns:
+            The conversations, the most recent first.
+        """
+        stored = self._store.conversations.all(self._space_id(space)).values()
+        return [each for each in stored if each.trashed == trashed and labelled(each, project, source)]
+
+    def trash(self, name: str, *, space: str | None = None) -> Conversation:
+        """Move a conversation to the trash, which hides it everywhere. Nothing is deleted.
+
+        Args:
+            name: Its ref, its id in the source, its file, or whole words of its title.
+            space: The space. None means the `space` setting.
+
+        Returns:
+            The conversation.
+
+        Raises:
+            NotFound: No conversation outside the trash has that name.
+            Ambiguous: Several have.
+        """
+        return self._move(name, space, trashed=True)
+
+    def restore(self, name: str, *, space: str | None = None) -> Conversation:
+        """Bring a conversation back from the trash.
+
+        Args:
+            name: Its ref, its id in the source, its file, or whole words of its title.
+            space: The space. None means the `space` setting.
+
+        Returns:
+            The conversation.
+
+        Raises:
+            NotFound: No conversation in the trash has that name.
+            Ambiguous: Several have.
+        """
+        return self._move(name, space, trashed=False)
+
+    def _move(self, name: str, space: str | None, trashed: bool) -> Conversation:
+        space_id = self._space_id(space)
+        id, _ = named(self._store, space_id, name, not trashed)
+        with self._store.transaction(self._space(space)):
+            self._store.conversations.set_trashed(space_id, id, trashed)
+        return self._store.conversations.get(id)
 
 
-def _meant(store: Store, space_id: int, name: str) -> dict[int, Conversation]:
-    """The trash counts too, so that a name never passes to another conversation when its own is moved."""
-    stored = store.conversations.all(space_id)
-    return _exactly(stored, name) or _by_file(store, space_id, stored, name) or _by_words(stored, name)
-
-
-def _where(found: dict[int, Conversation], trashed: bool | None) -> dict[int, Conversation]:
-    return {id: each for id, each in found.items() if trashed in (None, each.trashed)}
-
-
-def _by_words(stored: dict[int, Conversation], name: str) -> dict[int, Conversation]:
-    """Part of a title counts only by whole words: "Ana" never means "Bananas"."""
-    words = re.compile(rf"(?<!\w){re.escape(folded(name))}(?!\w)")
-    return {id: each for id, each in stored.items() if folded(name) and words.search(folded(each.title))}
+def named(store: Store, space_id: int, name: str, trashed: bool | None = False) -> tuple[int, Conversation]:
+    """The one conversation that a name means."""
+    return _exactly_one(_by_name(store, space_id, name), name, trashed)
 
 
 def identified(store: Store, space_id: int, name: str) -> tuple[int, Conversation]:
     """The one conversation that a name means, where it may also list participants, as in "Ana and Ben"."""
     stored = store.conversations.all(space_id)
-    found = _exactly(stored, name)
+    found = _by_exact_name(stored, name)
     if not found:
-        shared = {id: stored[id] for id in _shared_by(store, space_id, name) if id in stored}
+        shared = {id: stored[id] for id in _by_participants(store, space_id, name) if id in stored}
         found = _by_file(store, space_id, stored, name) | _by_words(stored, name) | shared
-    return _only(found, name, trashed=False)
+    return _exactly_one(found, name, trashed=False)
 
 
-def _shared_by(store: Store, space_id: int, names: str) -> set[int]:
-    from quoth.chats.people import authors_named
-
-    listed = [part.strip() for part in re.split(r"[,&+]|\band\b", names) if part.strip()]
-    try:
-        theirs = [store.conversations.with_handles(authors_named(store, space_id, name)[0]) for name in listed]
-    except NotFound:
-        return set()
-    return set.intersection(*theirs) if theirs else set()
+def matching(store: Store, space_id: int, name: str, trashed: bool | None = False) -> dict[int, Conversation]:
+    """The conversations that a name means: by ref, source id, whole title, file or part of a title, in turn."""
+    return _by_trashed(_by_name(store, space_id, name), trashed)
 
 
-def _exactly(stored: dict[int, Conversation], name: str) -> dict[int, Conversation]:
+def chosen(
+    store: Store, space_id: int, name: str | None, project: str | None, source: str | None
+) -> frozenset[int] | None:
+    """The ids of the conversations that pass these filters, or None if there are no filters."""
+    if name is None and project is None and source is None:
+        return None
+    stored = (
+        store.conversations.all(space_id)
+        if name is None
+        else _at_least_one(_by_name(store, space_id, name), name, False)
+    )
+    return frozenset(id for id, each in stored.items() if labelled(each, project, source))
+
+
+def labelled(conversation: Conversation, project: str | None, source: str | None) -> bool:
+    """Whether a conversation has this project and source. None matches any."""
+    same_project = project is None or folded(project) == folded(conversation.project or "")
+    return same_project and (source is None or source.lower() == conversation.source.lower())
+
+
+def _by_name(store: Store, space_id: int, name: str) -> dict[int, Conversation]:
+    """Search the trash too, so that a name never passes to another conversation when its own is moved."""
+    stored = store.conversations.all(space_id)
+    return _by_exact_name(stored, name) or _by_file(store, space_id, stored, name) or _by_words(stored, name)
+
+
+def _by_exact_name(stored: dict[int, Conversation], name: str) -> dict[int, Conversation]:
     wanted = folded(name)
     return (
         {id: each for id, each in stored.items() if each.ref == name}
@@ -79,36 +143,33 @@ def _by_file(store: Store, space_id: int, stored: dict[int, Conversation], name:
     return {id: stored[id] for id in ids if id in stored}
 
 
-def named(store: Store, space_id: int, name: str, trashed: bool | None = False) -> tuple[int, Conversation]:
-    """The one conversation that a name means."""
-    return _only(_meant(store, space_id, name), name, trashed)
+def _by_words(stored: dict[int, Conversation], name: str) -> dict[int, Conversation]:
+    """Part of a title counts only by whole words: "Ana" never means "Bananas"."""
+    words = re.compile(rf"(?<!\w){re.escape(folded(name))}(?!\w)")
+    return {id: each for id, each in stored.items() if folded(name) and words.search(folded(each.title))}
 
 
-def _only(meant: dict[int, Conversation], name: str, trashed: bool | None) -> tuple[int, Conversation]:
-    found = _some(meant, name, trashed)
+def _by_participants(store: Store, space_id: int, names: str) -> set[int]:
+    from quoth.chats.people import authors_named
+
+    listed = [part.strip() for part in re.split(r"[,&+]|\band\b", names) if part.strip()]
+    try:
+        theirs = [store.conversations.with_handles(authors_named(store, space_id, name)[0]) for name in listed]
+    except NotFound:
+        return set()
+    return set.intersection(*theirs) if theirs else set()
+
+
+def _exactly_one(meant: dict[int, Conversation], name: str, trashed: bool | None) -> tuple[int, Conversation]:
+    found = _at_least_one(meant, name, trashed)
     if len(found) > 1:
         lines = [f"  {each.ref}  {each.title}" for each in found.values()][:_MOST_LISTED]
         raise Ambiguous("\n".join([f"{name!r} matches {len(found)} conversations. Name one by its ref:", *lines]))
     return next(iter(found.items()))
 
 
-def labelled(conversation: Conversation, project: str | None, source: str | None) -> bool:
-    same_project = project is None or folded(project) == folded(conversation.project or "")
-    return same_project and (source is None or source.lower() == conversation.source.lower())
-
-
-def chosen(
-    store: Store, space_id: int, name: str | None, project: str | None, source: str | None
-) -> frozenset[int] | None:
-    """The conversations that these filters leave, or None if there are no filters."""
-    if name is None and project is None and source is None:
-        return None
-    stored = store.conversations.all(space_id) if name is None else _some(_meant(store, space_id, name), name, False)
-    return frozenset(id for id, each in stored.items() if labelled(each, project, source))
-
-
-def _some(meant: dict[int, Conversation], name: str, trashed: bool | None) -> dict[int, Conversation]:
-    if found := _where(meant, trashed):
+def _at_least_one(meant: dict[int, Conversation], name: str, trashed: bool | None) -> dict[int, Conversation]:
+    if found := _by_trashed(meant, trashed):
         return found
     if meant and not trashed:
         raise NotFound(f"{name!r} is in the trash. `quoth restore` brings it back.")
@@ -116,24 +177,5 @@ def _some(meant: dict[int, Conversation], name: str, trashed: bool | None) -> di
     raise NotFound(f"No conversation{place} is called {name!r}. `quoth {command}` lists them.")
 
 
-class Conversations(Feature):
-    def list(
-        self, *, space: str | None = None, project: str | None = None, source: str | None = None, trashed: bool = False
-    ) -> builtins.list[Conversation]:
-        """The conversations of a space, or of its trash, the most recent first."""
-        stored = self._store.conversations.all(self._space_id(space)).values()
-        return [each for each in stored if each.trashed == trashed and labelled(each, project, source)]
-
-    def trash(self, name: str, *, space: str | None = None) -> Conversation:
-        """Hide a conversation everywhere. Nothing is deleted."""
-        return self._move(name, space, trashed=True)
-
-    def restore(self, name: str, *, space: str | None = None) -> Conversation:
-        return self._move(name, space, trashed=False)
-
-    def _move(self, name: str, space: str | None, trashed: bool) -> Conversation:
-        space_id = self._space_id(space)
-        id, _ = named(self._store, space_id, name, not trashed)
-        with self._store.transaction(self._space(space)):
-            self._store.conversations.set_trashed(space_id, id, trashed)
-        return self._store.conversations.get(id)
+def _by_trashed(found: dict[int, Conversation], trashed: bool | None) -> dict[int, Conversation]:
+    return {id: each for id, each in found.items() if trashed in (None, each.trashed)}

@@ -56,7 +56,7 @@ def optional_name(value: object) -> str | None:
 
 
 def file_id(turn_id: str, number: int) -> str:
-    """As the sources number a turn's attachments."""
+    """The id of a turn's attachment, numbered as the sources do."""
     return f"{turn_id}#file{number}"
 
 
@@ -75,7 +75,7 @@ def turn_of(record_id: str) -> str:
 
 
 def chat_named(store: Store, space_id: int, conversation: object) -> NamedChat:
-    """Only an exact id or ref counts: a likeness could be another group."""
+    """Find a chat by its exact id or ref. A similar name could be another group."""
     live, name = store.rosters.live, required_id(conversation, "The conversation")
     chat_id = live.chat_id(space_id, name)
     strands = live.strands(space_id, chat_id)

@@ -1,4 +1,4 @@
-"""Handles and people: what a typed name means, the owner's operations, and what was confirmed in review."""
+"""People and handles: resolving a typed name, the facts accepted in review, and the owner's operations."""
 
 import builtins
 from collections.abc import Collection
@@ -14,41 +14,6 @@ from quoth.core.turns import PersonKind
 from quoth.store import Store
 from quoth.store.people import PersonHandles
 from quoth.store.scope import Feature
-
-# What a human confirmed about people in review.
-
-
-def links(store: Store, space_id: int, person_id: int | None = None) -> list[ConfirmedLink]:
-    """Those of the space, or of one person, oldest first."""
-    # Merging two people leaves a relationship between them with one end.
-    stored = [each for each in store.links.all(space_id, person_id) if each.subject_ref != each.object_ref]
-    proposals = store.proposals.load(space_id, [each.proposal_id for each in stored])
-    return [
-        ConfirmedLink(
-            kind="relationship" if each.subject_ref else "mention",
-            subject=each.subject or proposal.evidence[0].title,
-            subject_ref=each.subject_ref or proposal.evidence[0].conversation_ref,
-            relation=proposal.details.get("relation", MENTIONS),
-            object=each.object,
-            object_ref=each.object_ref,
-            **approval(proposal),
-        )
-        for each in stored
-        if (proposal := proposals.get(each.proposal_id))
-    ]
-
-
-def preferences(store: Store, space_id: int, handle_ids: Collection[int]) -> list[MemberPreference]:
-    proposals = store.proposals.load(space_id, store.proposals.preferences_of(space_id, handle_ids))
-    return [MemberPreference(ref=each.ref, **each.details, **approval(each)) for each in proposals.values()]
-
-
-def approval(proposal: Proposal) -> dict[str, Any]:
-    """The fields that every accepted fact has."""
-    return {"evidence": proposal.evidence[0], "approved_by": proposal.decided_by, "approved_at": proposal.decided_at}
-
-
-# Which people and handles a typed name means.
 
 
 def person_named(store: Store, space_id: int, name: str) -> PersonHandles:
@@ -110,41 +75,155 @@ def _has_words(name: str, wanted: str) -> bool:
     return f" {wanted} " in f" {folded(name)} "
 
 
-# The owner's operations on people. Agents get none of them.
+def check_linkable(handle: Handle) -> None:
+    """Raise `InvalidInput` if the handle is blocked."""
+    if handle.blocked:
+        raise InvalidInput(
+            f"{handle.name or handle.author_id!r} is blocked, so nothing was linked. To store their messages again,"
+            f" lift the block first with `quoth people unlink {handle.ref}`."
+        )
+
+
+def links(store: Store, space_id: int, person_id: int | None = None) -> list[ConfirmedLink]:
+    """The accepted mentions and relationships of a space, or of one person, oldest first."""
+    # Merging two people leaves a relationship between them with one end.
+    stored = [each for each in store.links.all(space_id, person_id) if each.subject_ref != each.object_ref]
+    proposals = store.proposals.load(space_id, [each.proposal_id for each in stored])
+    return [
+        ConfirmedLink(
+            kind="relationship" if each.subject_ref else "mention",
+            subject=each.subject or proposal.evidence[0].title,
+            subject_ref=each.subject_ref or proposal.evidence[0].conversation_ref,
+            relation=proposal.details.get("relation", MENTIONS),
+            object=each.object,
+            object_ref=each.object_ref,
+            **approval(proposal),
+        )
+        for each in stored
+        if (proposal := proposals.get(each.proposal_id))
+    ]
+
+
+def preferences(store: Store, space_id: int, handle_ids: Collection[int]) -> list[MemberPreference]:
+    """The accepted preferences that these handles stated."""
+    proposals = store.proposals.load(space_id, store.proposals.preferences_of(space_id, handle_ids))
+    return [MemberPreference(ref=each.ref, **each.details, **approval(each)) for each in proposals.values()]
+
+
+def approval(proposal: Proposal) -> dict[str, Any]:
+    """The fields that every accepted fact has."""
+    return {"evidence": proposal.evidence[0], "approved_by": proposal.decided_by, "approved_at": proposal.decided_at}
 
 
 class People(Feature):
-    """A person is named by ref or by whole name; a handle by ref, by the source's id or by name."""
+    """The people that the owner has confirmed, and the handles that link to them. Agents have no access to this."""
 
     def list(self, *, space: str | None = None) -> builtins.list[Person]:
+        """List the people and organisations.
+
+        Args:
+            space: The space. None means the `space` setting.
+
+        Returns:
+            Each with the handles that are linked to them.
+        """
         space_id = self._space_id(space)
         return [self._person(space_id, each) for each in self._store.people.names(space_id)]
 
     def get(self, person: str, *, space: str | None = None) -> Person:
+        """Look up one person.
+
+        Args:
+            person: A ref or a whole name.
+            space: The space. None means the `space` setting.
+
+        Returns:
+            The person, with their handles.
+
+        Raises:
+            NotFound: No person has that name.
+            Ambiguous: Several people have that name.
+        """
         space_id = self._space_id(space)
         return self._person(space_id, person_named(self._store, space_id, person))
 
     def handles(self, *, space: str | None = None) -> builtins.list[Handle]:
-        """Every author that a source has shown, linked or not."""
+        """List the authors that sources have shown.
+
+        Args:
+            space: The space. None means the `space` setting.
+
+        Returns:
+            Every handle, linked or not.
+        """
         return list(self._store.handles.load(self._space_id(space)).values())
 
     def conversations(self, person: str, *, space: str | None = None) -> builtins.list[Conversation]:
+        """List the conversations that a person took part in.
+
+        Args:
+            person: A ref or a whole name.
+            space: The space. None means the `space` setting.
+
+        Returns:
+            Those that are not in the trash.
+
+        Raises:
+            NotFound: No person has that name.
+            Ambiguous: Several people have that name.
+        """
         store, space_id = self._store, self._space_id(space)
         theirs = store.conversations.with_handles(person_named(store, space_id, person).handle_ids)
         return [each for id, each in store.conversations.all(space_id).items() if id in theirs and not each.trashed]
 
     def links(self, person: str, *, space: str | None = None) -> builtins.list[ConfirmedLink]:
-        """Their mentions and relationships that were accepted in review."""
+        """List a person's mentions and relationships.
+
+        Args:
+            person: A ref or a whole name.
+            space: The space. None means the `space` setting.
+
+        Returns:
+            Those that were accepted in review, oldest first.
+
+        Raises:
+            NotFound: No person has that name.
+            Ambiguous: Several people have that name.
+        """
         space_id = self._space_id(space)
         return links(self._store, space_id, person_named(self._store, space_id, person).id)
 
     def preferences(self, person: str, *, space: str | None = None) -> builtins.list[MemberPreference]:
-        """What they said that they prefer, as accepted in review. The owner's are in the profile."""
+        """List what a person said that they prefer. The owner's preferences are in the profile.
+
+        Args:
+            person: A ref or a whole name.
+            space: The space. None means the `space` setting.
+
+        Returns:
+            Those that were accepted in review.
+
+        Raises:
+            NotFound: No person has that name.
+            Ambiguous: Several people have that name.
+        """
         space_id = self._space_id(space)
         return preferences(self._store, space_id, person_named(self._store, space_id, person).handle_ids)
 
     def add(self, name: str, *, kind: PersonKind = "person", space: str | None = None) -> Person:
-        """Add someone. Two people may share a name, and are then told apart by ref."""
+        """Add a person. Two may share a name, and are then told apart by ref.
+
+        Args:
+            name: Their name.
+            kind: "person" or "organisation".
+            space: The space. None means the `space` setting.
+
+        Returns:
+            The new person.
+
+        Raises:
+            InvalidInput: The name is blank, or the kind is unknown.
+        """
         if kind not in get_args(PersonKind):
             raise InvalidInput(f"kind must be person or organisation, not {kind!r}.")
         store, name = self._store, _checked(name)
@@ -154,13 +233,41 @@ class People(Feature):
             return next(self._person(space_id, each) for each in store.people.names(space_id) if each.id == id)
 
     def rename(self, person: str, name: str, *, space: str | None = None) -> Person:
+        """Change a person's name.
+
+        Args:
+            person: A ref or a whole name.
+            name: The new name.
+            space: The space. None means the `space` setting.
+
+        Returns:
+            The renamed person.
+
+        Raises:
+            NotFound: No person has that name.
+            Ambiguous: Several people have that name.
+            InvalidInput: The new name is blank.
+        """
         found = person_named(self._store, self._space_id(space), person)
         with self._store.transaction(self._space(space)):
             self._store.people.rename(found.id, _checked(name))
         return self.get(found.ref, space=space)
 
     def set_owner(self, person: str, *, space: str | None = None) -> Person:
-        """Say whose memory this is: the user of its AI transcripts."""
+        """Say whose memory this is: the user of its AI transcripts.
+
+        Args:
+            person: A ref or a whole name.
+            space: The space. None means the `space` setting.
+
+        Returns:
+            The owner.
+
+        Raises:
+            NotFound: No person has that name.
+            Ambiguous: Several people have that name.
+            InvalidInput: It is an organisation.
+        """
         space_id = self._space_id(space)
         found = person_named(self._store, space_id, person)
         if found.kind != "person":
@@ -170,7 +277,21 @@ class People(Feature):
         return self.get(found.ref, space=space)
 
     def merge(self, person: str, into: str, *, space: str | None = None) -> Person:
-        """Make two people one. The first one's ref keeps working."""
+        """Make two people one.
+
+        Args:
+            person: The one to merge away, by ref or whole name. Their ref keeps working.
+            into: The one to keep.
+            space: The space. None means the `space` setting.
+
+        Returns:
+            The person who was kept.
+
+        Raises:
+            NotFound: No person has that name.
+            Ambiguous: Several people have that name.
+            InvalidInput: They are one already, or only one of them is an organisation.
+        """
         space_id = self._space_id(space)
         absorbed, kept = (person_named(self._store, space_id, name) for name in (person, into))
         if absorbed.id == kept.id:
@@ -182,15 +303,41 @@ class People(Feature):
         return self.get(kept.ref, space=space)
 
     def link(self, handle: str, person: str, *, space: str | None = None) -> Handle:
-        """A blocked handle is refused: only `unlink` lifts a block."""
+        """Link a handle to a person.
+
+        Args:
+            handle: A handle's ref, its id in the source, or its name.
+            person: A ref or a whole name.
+            space: The space. None means the `space` setting.
+
+        Returns:
+            The linked handle.
+
+        Raises:
+            NotFound: The handle or the person is unknown.
+            Ambiguous: A name matches several.
+            InvalidInput: The handle is blocked. `unlink` lifts a block.
+        """
         space_id = self._space_id(space)
-        return self._settle(space, handle, person_named(self._store, space_id, person).id)
+        return self._set_person(space, handle, person_named(self._store, space_id, person).id)
 
     def unlink(self, handle: str, *, space: str | None = None) -> Handle:
-        """Leave a handle with no person. This also lifts a block."""
-        return self._settle(space, handle, None)
+        """Leave a handle with no person, and lift its block if it has one.
 
-    def _settle(self, space: str | None, handle: str, person_id: int | None) -> Handle:
+        Args:
+            handle: A handle's ref, its id in the source, or its name.
+            space: The space. None means the `space` setting.
+
+        Returns:
+            The unlinked handle.
+
+        Raises:
+            NotFound: The handle is unknown.
+            Ambiguous: Several handles have that name.
+        """
+        return self._set_person(space, handle, None)
+
+    def _set_person(self, space: str | None, handle: str, person_id: int | None) -> Handle:
         store, space_id = self._store, self._space_id(space)
         id, before = handle_named(store, space_id, handle)
         if person_id is not None:
@@ -204,14 +351,6 @@ class People(Feature):
     def _person(self, space_id: int, named: PersonHandles) -> Person:
         handles = tuple(self._store.handles.load(space_id, named.handle_ids).values())
         return Person(ref=named.ref, name=named.name, kind=named.kind, owner=named.owner, handles=handles)
-
-
-def check_linkable(handle: Handle) -> None:
-    if handle.blocked:
-        raise InvalidInput(
-            f"{handle.name or handle.author_id!r} is blocked, so nothing was linked. To store their messages again,"
-            f" lift the block first with `quoth people unlink {handle.ref}`."
-        )
 
 
 def _checked(name: str) -> str:

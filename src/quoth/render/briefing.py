@@ -10,7 +10,7 @@ from quoth.core.profile import Handoff, Portrait
 from quoth.core.records import Session
 from quoth.core.sharing import NOT_SHARED
 from quoth.render.markup import element, line_for_model
-from quoth.render.plain import clock, fitting, tokens
+from quoth.render.plain import clock, fitting, narrowed, tokens
 from quoth.render.profile import handoff_text, preferences_text
 
 BRIEFING_TOKENS = 800
@@ -40,7 +40,7 @@ class Briefing:
 
 
 def briefing_text(briefing: Briefing, zone: tzinfo, budget: int = BRIEFING_TOKENS) -> str:
-    """Empty if there is nothing to tell."""
+    """Render a briefing in at most `budget` tokens. Empty if there is nothing to tell."""
 
     def whole(*parts: str) -> str:
         lines = "".join(f"{part}\n" for part in (BRIEFING_OPENING, *parts) if part)
@@ -62,8 +62,8 @@ def briefing_text(briefing: Briefing, zone: tzinfo, budget: int = BRIEFING_TOKEN
 
 
 def reminder_text(hits: Hits, zone: tzinfo, budget: int = REMINDER_TOKENS) -> str:
+    """Render the hits that are shown beside a prompt. Empty if there are none."""
     from quoth.render.answers import hits_for_model
-    from quoth.render.plain import narrowed
 
     def whole(body: str) -> str:
         return element(_TAG, f"\n{REMINDER_OPENING}\n{body}")

@@ -1,4 +1,4 @@
-"""Stored text is data: none of it may steer a terminal or pass for Quoth's own lines."""
+"""Escape control characters, so that stored text cannot steer a terminal or pass for Quoth's own lines."""
 
 import json
 import re

@@ -42,7 +42,7 @@ def answer_text(answer: GraphAnswer, zone: tzinfo, budget: int = BUDGET, *, for_
 
 
 def answer_json(answer: GraphAnswer, budget: int = BUDGET) -> dict[str, Any]:
-    """The whole document fits `budget`, unless that is too small for an empty one."""
+    """The answer as JSON that fits `budget`, unless that is too small for an empty document."""
     notices = fitting(answer.notices, budget // 4)
 
     def document(part: GraphAnswer, brief: bool) -> dict[str, Any]:
@@ -153,7 +153,7 @@ class _GraphWriter:
     def hit(self, hit: NoteHit, brief: bool) -> str:
         repeats = (hit.summary or "").removesuffix("…") in hit.passage
         quoted = [] if brief else [None if repeats else hit.summary, hit.passage]
-        header = " · ".join([self.line(hit.title), "note", hit.ref, *self._marks(hit)])
+        header = " · ".join([self.line(hit.title), "note", hit.ref, *self._warnings(hit)])
         return header + "\n" + "".join(f"  | {self.line(text, _QUOTE)}\n" for text in quoted if text)
 
     def _node(self, node: Node, brief: bool) -> str:
@@ -161,11 +161,11 @@ class _GraphWriter:
         if not brief:
             details += [self.line(node.ref), _counted(node.links, "link"), self._listed(node.tags, "#")]
         summary = f"  | {self.line(node.summary, _SUMMARY)}\n" if node.summary and not brief else ""
-        return " · ".join(filter(None, details + self._marks(node))) + "\n" + summary
+        return " · ".join(filter(None, details + self._warnings(node))) + "\n" + summary
 
-    def _marks(self, node: Node | NoteHit) -> list[str]:
-        marks = (("SUPERSEDED by", node.superseded_by), ("CONFLICTS with", node.conflicts_with))
-        return [f"{mark} {self._listed(names)}" for mark, names in marks if names]
+    def _warnings(self, node: Node | NoteHit) -> list[str]:
+        warnings = (("SUPERSEDED by", node.superseded_by), ("CONFLICTS with", node.conflicts_with))
+        return [f"{warning} {self._listed(names)}" for warning, names in warnings if names]
 
     def _edge(self, edge: Edge) -> str:
         return f"  {self.line(edge.source)} --{self.line(edge.relation)}--> {self.line(edge.target)}\n"

@@ -15,6 +15,7 @@ _NATIVE = ("space", "conversation", "author", "role", "kind", "time")
 
 
 def as_json(value: Any) -> Any:
+    """A result as plain dicts, lists and strings."""
     if is_dataclass(value):
         plain = {each.name: as_json(getattr(value, each.name)) for each in fields(value) if each.repr}
         # A message has the fields of a native record, which calls the source's id `id`.
@@ -29,7 +30,7 @@ def as_json(value: Any) -> Any:
 
 
 def hits_json(hits: Hits, budget: int | None) -> dict[str, Any]:
-    """Under a budget the whole document fits it: a hit then has its passage as `text`, and few fields."""
+    """Hits as JSON. Under a budget the whole document fits it: a hit then has its passage as `text`, and few fields."""
     if budget is None:
         return {"hits": as_json(hits), "sessions": as_json(hits.sessions), "notices": hits.notices}
     room = 4 * budget - quarters(json_text({"hits": []}) + "\n")

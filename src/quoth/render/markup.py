@@ -16,6 +16,15 @@ from quoth.text.secrets import Masker, mask
 # Look-alikes of the signs of markup, and invisible characters that a model can read and a person cannot.
 _DISGUISED = re.compile("[\uff1c\uff1e\uff02\ufe64\ufe65\ufffe\uffff\U000e0000-\U000e007f]")
 _ATTRIBUTE_LENGTH = 200
+_QUOTE_LENGTH = 200
+# White space that showing an id on one line would drop or change.
+_LOST_SPACE = re.compile(r"[^\S ]|(?<!\S) | (?!\S)")
+_REASONS = {
+    "too large": "it is too large",
+    "media off": "media is turned off",
+    "download failed": "the download failed",
+    "empty": "the download was empty",
+}
 
 
 def for_model(text: str) -> str:
@@ -47,7 +56,7 @@ def cut_for_model(text: str, room: int, wrap: Callable[[str], str] = str) -> str
 
 
 def error_for_model(message: str, room: int) -> str:
-    """Without the advice to look in the shell, whose listings are neither masked nor limited to what is shared."""
+    """An error's message without the advice to use the shell, whose listings are unmasked and show all."""
     return cut_for_model(re.sub(r" (?:`quoth [^`]*` (?:lists|shows) [^.`]*|See `quoth [^`]*`)\.", "", message), room)
 
 
@@ -87,21 +96,11 @@ def _value(name: str, text: str) -> str:
 _short_value = lru_cache(maxsize=2048)(_value)
 
 
-# One message as an element for a model. Who wrote it is in the attributes, where no text can reach.
-
-_QUOTE_LENGTH = 200
-# White space that showing an id on one line would drop or change.
-_LOST_SPACE = re.compile(r"[^\S ]|(?<!\S) | (?!\S)")
-_REASONS = {
-    "too large": "it is too large",
-    "media off": "media is turned off",
-    "download failed": "the download failed",
-    "empty": "the download was empty",
-}
-
-
 class TurnRenderer:
-    """Renders messages for one answer, and looks for each text's secrets once, however often it is cut."""
+    """Renders messages as `<turn>` elements. The author is in the attributes, where no text can reach.
+
+    Use one for each answer: it looks for a text's secrets once, however often the text is cut.
+    """
 
     def __init__(self, zone: tzinfo) -> None:
         self._zone = zone
@@ -163,7 +162,7 @@ class TurnRenderer:
 
 
 def exact_id(id: Id | None) -> str | None:
-    """With odd white space spelled out, so that two ids never look like one."""
+    """An id with odd white space spelled out, so that two ids never look like one."""
     return None if id is None else _LOST_SPACE.sub(lambda found: f"\\u{ord(found[0]):04x}", str(id))
 
 

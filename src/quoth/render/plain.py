@@ -48,6 +48,7 @@ def outcome_of(message: Message) -> str | None:
 
 
 def header(message: Message, zone: tzinfo, *details: str) -> str:
+    """The line above a message: its author, its time and its flags."""
     notes = [message.kind] * (message.kind != "message") + ["edited"] * message.edited + [outcome_of(message) or ""]
     if isinstance(origin := message.meta.get("forwarded_from"), str):
         notes.append(f"forwarded from {label(origin)}")
@@ -141,7 +142,7 @@ def within(hits: Iterable[Hit], room: int, cost: Callable[[Hit], int]) -> list[H
 
 
 def hit_text(hit: Hit, zone: tzinfo, mark: Callable[[str], str] | None = None) -> str:
-    """With no way to mark matches in place, the header names them and the quote stays exact."""
+    """One hit. Without `mark` to highlight matches in place, the header names them and the quote stays exact."""
     details = [label(hit.title), hit.ref, f"{hit.folded} more like it" if hit.folded else ""]
     start, end = hit.passage
     if mark is None and (words := {hit.text[a:b].lower(): 0 for a, b in hit.marks if start <= a and b <= end}):
