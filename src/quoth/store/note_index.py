@@ -47,7 +47,7 @@ _LOST_LINKS = """INSERT INTO lost_links SELECT note, count(*) FROM (
     UNION SELECT source, target FROM links WHERE target IN hidden AND walked = 1) GROUP BY note"""
 # Each starts with a note's id. A text's list of terms is in no fixed order.
 _COMPARED = ("* FROM notes", "id, cites, body, length(terms) FROM texts", "note, * FROM terms", "* FROM links")
-_REFUSALS = (
+_DISK_ERRORS = (
     sqlite3.SQLITE_READONLY,
     sqlite3.SQLITE_CANTOPEN,
     sqlite3.SQLITE_PERM,
@@ -96,7 +96,7 @@ class Arc(NamedTuple):
 
 
 class NoteIndex:
-    """For one thread at a time. Without a path it lives in memory."""
+    """A connection to the index, for one thread at a time. Without a path it lives in memory."""
 
     def __init__(self, path: Path | None = None, wait: float = 0) -> None:
         try:
@@ -104,7 +104,7 @@ class NoteIndex:
                 private_folder(path.parent)
         except OSError as error:
             raise IndexUnwritable(str(error.strerror)) from error
-        with _explained():
+        with _translated_errors():
             self._db = sqlite3.connect(path or ":memory:", wait, isolation_level=None, check_same_thread=False)
 
     def prepare(self) -> None:
@@ -117,7 +117,7 @@ class NoteIndex:
                     self._create(drop=_TABLES)
 
     def copy_from(self, path: Path) -> None:
-        with _explained(), closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as source:
+        with _translated_errors(), closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as source:
             # Reading takes the lock. Without it the copy would wait for a writer for ever.
             source.executescript("BEGIN; SELECT count(*) FROM sqlite_master")
             source.backup(self._db)
@@ -129,7 +129,7 @@ class NoteIndex:
     def digests(self) -> dict[str, int]:
         """By path, a checksum of all that is held of a note but its vector. What belongs to no note goes by its id."""
         sums: dict[int, int] = defaultdict(int)
-        with _explained():
+        with _translated_errors():
             for held in _COMPARED:
                 for row in self._db.execute(f"SELECT {held}"):
                     sums[row[0]] += zlib.crc32(ascii(row).encode())
@@ -141,11 +141,11 @@ class NoteIndex:
 
     @contextmanager
     def transaction(self, write: bool = True) -> Iterator[None]:
-        """One state of the index, to change or only to read. They nest."""
+        """A transaction, to write or only to read. They nest."""
         if self._db.in_transaction:
             yield
             return
-        with _explained():
+        with _translated_errors():
             self._db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             try:
                 yield
@@ -181,7 +181,7 @@ class NoteIndex:
         self._create(drop=_TABLES.keys() - {"vectors"})
 
     def stamps(self, ids: Collection[int] | None = None) -> dict[str, int | None]:
-        """By path. None stands for a file that must be read again whatever its stamp."""
+        """The files' stamps by path. None marks a file that must be read again whatever its stamp."""
         return {unpack(path): stamp for path, stamp in self._of("SELECT path, stamp FROM files", ids)}
 
     def stamp(self, id: int, path: str, stamp: int | None, problem: str | None) -> None:
@@ -196,7 +196,7 @@ class NoteIndex:
         self._rows("INSERT INTO texts VALUES (?, ?, '', ?)", [note.id, " ".join(cites), pack(body)])
 
     def add_terms(self, weights: Mapping[int, Mapping[str, int]]) -> None:
-        """Terms hold no line feed, and nothing that needs packing."""
+        """Store each note's terms and weights. Terms hold no line feed, and nothing that needs packing."""
         self._many("UPDATE texts SET terms = ? WHERE id = ?", [("\n".join(each), id) for id, each in weights.items()])
         holders = defaultdict(list)
         for id in sorted(weights):
@@ -206,7 +206,7 @@ class NoteIndex:
         self._many("INSERT INTO terms VALUES (?, ?, ?)", chain.from_iterable(holders[term] for term in sorted(holders)))
 
     def remove(self, id: int) -> list[int]:
-        """Returns the notes that it linked to."""
+        """Remove a note, and return the notes that it linked to."""
         targets = self._rows("SELECT target FROM links WHERE source = ? AND walked", [id])
         for (terms,) in self._rows("SELECT terms FROM texts WHERE id = ?", [id]):
             self._many("DELETE FROM terms WHERE term = ? AND note = ?", [(term, id) for term in terms.split("\n")])
@@ -251,10 +251,11 @@ class NoteIndex:
         rows = self._rows("SELECT body, cites FROM texts WHERE id = ?", [id])
         return (unpack(rows[0][0]), rows[0][1].split()) if rows else ("", [])
 
-    def having(self, term: str) -> dict[int, int]:
+    def with_term(self, term: str) -> dict[int, int]:
+        """The notes that have a term, with its weight in each."""
         return dict(self._rows("SELECT note, weight FROM terms WHERE term = ?", [term]))
 
-    def having_each(self, terms: Collection[str]) -> list[tuple[str, int]]:
+    def with_any_term(self, terms: Collection[str]) -> list[tuple[str, int]]:
         return self._among("SELECT term, note FROM terms WHERE term IN (...)", terms)
 
     def arcs(self, ids: Collection[int], *, walked: bool, relations: Sequence[str] = ()) -> set[Arc]:
@@ -288,7 +289,7 @@ class NoteIndex:
         return bool(self._rows("SELECT 1 FROM vectors LIMIT 1"))
 
     def put_vectors(self, model: str, made: Iterable[tuple[NoteRow, bytes]]) -> None:
-        """Those of a note that has changed in the meantime are left out."""
+        """Store vectors, but not those of a note that has changed in the meantime."""
         if rows := [(model, data, note.id, note.version) for note, data in made]:
             with self.transaction():
                 self._many(
@@ -318,20 +319,21 @@ class NoteIndex:
         return found
 
     def _rows(self, sql: str, params: Sequence[Any] = ()) -> list[Any]:
-        with _explained():
+        with _translated_errors():
             return self._db.execute(sql, params).fetchall()
 
     def _many(self, sql: str, rows: Iterable[Any]) -> None:
-        with _explained():
+        with _translated_errors():
             self._db.executemany(sql, rows)
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _translated_errors() -> Iterator[None]:
+    """Turn SQLite's errors into `Busy`, `IndexUnwritable` or `IndexDamaged`."""
     try:
         yield
     except (sqlite3.Error, UnicodeDecodeError) as error:  # The second: SQLite's message quotes a damaged schema.
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
             raise Busy("Another process is writing the vault's index. Try again.") from error
-        raise (IndexUnwritable if code in _REFUSALS else IndexDamaged)(str(error)) from error
+        raise (IndexUnwritable if code in _DISK_ERRORS else IndexDamaged)(str(error)) from error

@@ -28,50 +28,111 @@ NODES = 100
 DEPTH = 2
 # How long a search waits for changed notes to be read.
 SEARCH_SECONDS = 3.0
-PROJECT_GRAPH = Path("graphify-out", "graph.json")
-_LONGEST_TOPIC = 2000
+_PROJECT_GRAPH = Path("graphify-out", "graph.json")
+_MAX_TOPIC_LENGTH = 2000
 
 
 class _Asker(Protocol):
+    """Runs a question on a network. `topic` is the text, if any, that notes are compared with by meaning."""
+
     def __call__(self, question: Callable[["Network"], GraphAnswer], topic: str = "") -> GraphAnswer: ...
 
 
 class GraphQuestions:
-    """What any graph can be asked. A node goes by its name, its ref or its path, and `limit` counts nodes."""
+    """The questions that any graph answers. A node is named by its title, path, alias or ref."""
 
     def __init__(self, ask: _Asker) -> None:
         self._ask = ask
 
     def hubs(self, limit: int = HUBS) -> GraphAnswer:
-        """The best-connected nodes."""
+        """List the nodes with the most neighbours.
+
+        Args:
+            limit: The most nodes to return.
+
+        Returns:
+            The nodes, best connected first, without edges.
+
+        Raises:
+            InvalidInput: `limit` is less than 1.
+        """
         from quoth.notes.graph.questions import hubs
 
         return self._ask(partial(hubs, limit=_positive("limit", limit)))
 
     def query(self, topic: str, *, dfs: bool = False, depth: int = DEPTH, limit: int = NODES) -> GraphAnswer:
-        """The nodes that match a topic, then those within `depth` edges of the best matches."""
+        """Find the nodes that match a topic, and those near them.
+
+        Args:
+            topic: Words or a question.
+            dfs: Order the nodes depth first, and not breadth first.
+            depth: How many edges to follow from the five best matches.
+            limit: The most nodes to return.
+
+        Returns:
+            The best matches and the nodes reached from them, then other good matches, with their edges.
+
+        Raises:
+            InvalidInput: The topic is empty, or `depth` or `limit` is less than 1.
+        """
         from quoth.notes.graph.questions import query
 
-        topic, depth = _given("topic", topic)[:_LONGEST_TOPIC], _positive("depth", depth)
+        topic, depth = _not_empty("topic", topic)[:_MAX_TOPIC_LENGTH], _positive("depth", depth)
         return self._ask(partial(query, topic=topic, dfs=dfs, depth=depth, limit=_positive("limit", limit)), topic)
 
     def path(self, start: str, end: str) -> GraphAnswer:
-        """The shortest way between two nodes, along or against edges. It has no nodes if there is none."""
+        """Find the shortest path between two nodes, along or against edges.
+
+        Args:
+            start: The name of the first node.
+            end: The name of the last.
+
+        Returns:
+            The nodes in order, with their edges. There are none if no path exists.
+
+        Raises:
+            NotFound: No node has this name. The message lists the nearest.
+            Ambiguous: Several nodes have it.
+        """
         from quoth.notes.graph.questions import path
 
-        return self._ask(partial(path, start=_given("name", start), end=_given("name", end)))
+        return self._ask(partial(path, start=_not_empty("name", start), end=_not_empty("name", end)))
 
     def explain(self, name: str, *, limit: int = NODES) -> GraphAnswer:
-        """A node, then its neighbours, with the messages that it cites."""
+        """Show one node with its neighbours and its evidence.
+
+        Args:
+            name: The node's name.
+            limit: The most nodes to return.
+
+        Returns:
+            The node, then its neighbours, with the edges between them and the messages that it cites.
+
+        Raises:
+            NotFound: No node has this name. The message lists the nearest.
+            Ambiguous: Several nodes have it.
+        """
         from quoth.notes.graph.questions import explain
 
-        return self._ask(partial(explain, name=_given("name", name), limit=_positive("limit", limit)))
+        return self._ask(partial(explain, name=_not_empty("name", name), limit=_positive("limit", limit)))
 
     def tagged(self, tag: str, *more: str, limit: int = NODES) -> GraphAnswer:
-        """The nodes that have all these tags. `client` also finds `client/acme`."""
+        """List the nodes that have all the given tags.
+
+        Args:
+            tag: A tag. `client` also finds `client/acme`.
+            *more: Further tags.
+            limit: The most nodes to return.
+
+        Returns:
+            The nodes, best connected first, without edges.
+
+        Raises:
+            InvalidInput: A tag is empty, or `limit` is less than 1.
+        """
         from quoth.notes.graph.questions import tagged
 
-        tags = [_given("tag", each) for each in (tag, *more)]
+        tags = [_not_empty("tag", each) for each in (tag, *more)]
         return self._ask(partial(tagged, tags=tags, limit=_positive("limit", limit)))
 
 
@@ -83,52 +144,99 @@ class AgentGraph(GraphQuestions):
         self._search = search
 
     def search(self, query: str, limit: int = 3) -> NoteHits:
+        """Find the notes that match a query, by words and by meaning.
+
+        Args:
+            query: Words or a question. A phrase in quotes must occur as it is.
+            limit: The most notes to return.
+
+        Returns:
+            The hits, best first. A vault that cannot be read gives a notice and no error.
+
+        Raises:
+            InvalidInput: `limit` is less than 1.
+        """
         return self._search(query, limit)
 
     def of_project(self, folder: str | os.PathLike[str]) -> GraphQuestions:
-        """The graph that graphify made of the project that holds `folder`. No other file can be read this way."""
+        """Open the graph that graphify made of a project. No other file can be read this way.
+
+        Args:
+            folder: The project's folder, or one inside its repository.
+
+        Returns:
+            The questions, asked of its `graphify-out/graph.json`.
+
+        Raises:
+            NotFound: The project has no such file.
+        """
         if not (file := project_graph(folder)):
-            raise NotFound(f"This project has no {PROJECT_GRAPH.as_posix()}. `graphify update .` makes one.")
+            raise NotFound(f"This project has no {_PROJECT_GRAPH.as_posix()}. `graphify update .` makes one.")
         return _of_file(file)
 
 
 class Graph(GraphQuestions):
     """A vault's graph, always as the files are now. Threads and processes may use it at once."""
 
-    def __init__(self, scope: SpaceScope, vault: "Vault", get_recall: Callable[[], "SearchEngine"]) -> None:
+    def __init__(self, scope: SpaceScope, vault: "Vault", get_engine: Callable[[], "SearchEngine"]) -> None:
         super().__init__(lambda question, topic="": self._current.ask_with_people(question, topic))
         self._scope = scope
         self._vault = vault
-        self._get_recall = get_recall
+        self._get_engine = get_engine
 
     def for_agent(self) -> AgentGraph:
         return AgentGraph(self._ask, self.search)
 
     def of_file(self, path: str | os.PathLike[str]) -> GraphQuestions:
-        """A graphify `graph.json` in place of the vault. Its nodes are matched by words only."""
+        """Open a graphify file. Its nodes are matched by words only.
+
+        Args:
+            path: The `graph.json`.
+
+        Returns:
+            The questions, asked of that file. They raise `NotFound` or `Unreadable` if it is missing or no graph.
+        """
         return _of_file(expanded(path))
 
     def search(self, query: str, limit: int = 3) -> NoteHits:
-        """The notes that match, if any. Trouble with the vault is a notice, so that a search of messages goes on."""
+        """Find the notes that match a query, by words and by meaning.
+
+        Args:
+            query: Words or a question. A phrase in quotes must occur as it is.
+            limit: The most notes to return.
+
+        Returns:
+            The hits, best first. A vault that cannot be read gives a notice and no error.
+
+        Raises:
+            InvalidInput: `limit` is less than 1.
+        """
         _positive("limit", limit)
         if self._is_absent() or not query.strip():
             return NoteHits()
         from quoth.notes.graph.search import search
 
-        query = query[:_LONGEST_TOPIC]
+        query = query[:_MAX_TOPIC_LENGTH]
         try:
             return self._current.ask(partial(search, query=query, limit=limit), query, SEARCH_SECONDS)
         except QuothError as error:
             return NoteHits(notices=[f"Notes were not searched. {error}"])
 
     def hub_names(self, limit: int = 8, seconds: float = 0.3) -> list[str]:
-        """The hubs' names as far as they can be had in about this time. It loads no model, and never fails."""
+        """The hubs' names, unescaped, as far as they can be had in about this time. Loads no model, and never fails."""
         with suppress(QuothError, OSError):
             return self._current.hub_names(limit, seconds) if self._vault.folder.is_dir() else []
         return []
 
     def export(self) -> dict[str, Any]:
-        """The whole graph, templates included, as graphify's `graph.json`."""
+        """Export the whole graph, templates included.
+
+        Returns:
+            The content of a graphify `graph.json`.
+
+        Raises:
+            NotFound: The vault's folder does not exist.
+        """
         from quoth.notes.graph.graphify import export
 
         return self._current.ask_with_people(export)
@@ -138,7 +246,19 @@ class Graph(GraphQuestions):
         return iter(()) if self._is_absent() else self._current.update(embed)
 
     def rebuild(self, *, embed: bool = True, progress: Callable[[Progress], object] = lambda _: None) -> GraphCounts:
-        """Read every note again."""
+        """Build the index again from every note.
+
+        Args:
+            embed: Also embed the notes that lack vectors, downloading the model if need be.
+            progress: Called after each batch.
+
+        Returns:
+            The counts of notes, templates, edges and unresolved links.
+
+        Raises:
+            NotFound: The vault's folder does not exist.
+            StoreError: The index cannot be written.
+        """
         return self._current.rebuild(embed, progress)
 
     def _is_absent(self) -> bool:
@@ -149,17 +269,17 @@ class Graph(GraphQuestions):
     def _current(self) -> "CurrentGraph":
         from quoth.notes.graph.current import CurrentGraph
 
-        return CurrentGraph(self._scope, self._vault, self._get_recall)
+        return CurrentGraph(self._scope, self._vault, self._get_engine)
 
 
 def project_graph(folder: str | os.PathLike[str]) -> Path | None:
-    """The graph file in this folder, or above it in the same repository. A symbolic link to one does not count."""
+    """The graphify file in this folder, or above it in the same repository. A symbolic link does not count."""
     with suppress(OSError, ValueError, RuntimeError):
         start = Path(folder).expanduser().resolve()
         upwards = [start, *start.parents]
         root = next((number for number, each in enumerate(upwards) if (each / ".git").exists()), 0)
         for each in upwards[: root + 1]:
-            if (file := each / PROJECT_GRAPH).is_file() and file.resolve() == file:
+            if (file := each / _PROJECT_GRAPH).is_file() and file.resolve() == file:
                 return file
     return None
 
@@ -176,7 +296,7 @@ def _positive(name: str, number: int) -> int:
     return number
 
 
-def _given(name: str, text: str) -> str:
+def _not_empty(name: str, text: str) -> str:
     if not text.strip():
         raise InvalidInput(f"The {name} is empty. Give one.")
     return text

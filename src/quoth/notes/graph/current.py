@@ -1,4 +1,4 @@
-"""A vault's graph as it is now: each use first takes in what changed."""
+"""Running a question on a vault's graph, after indexing the notes that changed."""
 
 import threading
 import time
@@ -10,10 +10,10 @@ from quoth.chats import people
 from quoth.core.errors import Busy, QuothError
 from quoth.core.graph import GraphCounts
 from quoth.core.records import Progress
-from quoth.notes.graph.embeddings import CATCH_UP, NoteVectors
+from quoth.notes.graph.embeddings import INDEX_ADVICE, NoteVectors
 from quoth.notes.graph.index import NoteIndexFile, Result
 from quoth.notes.graph.networks import LinkedNetwork, NoteNetwork
-from quoth.notes.graph.refresh import Refresh
+from quoth.notes.graph.refresh import IndexRefresh
 from quoth.notes.vault import Vault
 from quoth.notes.vault.files import Listing
 from quoth.store.note_index import NoteIndex
@@ -22,42 +22,44 @@ from quoth.store.scope import SpaceScope
 if TYPE_CHECKING:
     from quoth.search import SearchEngine
 
-PHASE = "reading notes"
+_PHASE = "reading notes"
 # Reading this many notes for every question is slow enough to mention.
 _MANY = 500
 
 
 class CurrentGraph:
-    def __init__(self, scope: SpaceScope, vault: Vault, get_recall: Callable[[], "SearchEngine"]) -> None:
+    """The work behind `Graph`, kept apart so that a hook with no vault does not import it."""
+
+    def __init__(self, scope: SpaceScope, vault: Vault, get_engine: Callable[[], "SearchEngine"]) -> None:
         self._scope = scope
         # One index serves the owner and every agent.
         self._vault = vault.whole
-        self._keeper = NoteIndexFile(scope, vault)
-        self._meaning = NoteVectors(scope.settings.embedder, get_recall)
+        self._index_file = NoteIndexFile(scope, vault)
+        self._vectors = NoteVectors(scope.settings.embedder, get_engine)
 
     def ask(self, question: Callable[[NoteNetwork], Result], topic: str = "", seconds: float | None = None) -> Result:
-        """`topic` is compared by meaning. With `seconds`, reading notes stops after that long, and says so."""
+        """Refresh the index, for at most `seconds` if given, and run the question."""
         deadline = None if seconds is None else time.monotonic() + seconds
 
         def work(index: NoteIndex) -> Result:
             known, listing = index.stamps(), self._vault.listing()
-            refresh = Refresh(index, self._vault, known, listing)
+            refresh = IndexRefresh(index, self._vault, known, listing)
             notices = []
-            if len(refresh.pending) >= _MANY and not self._keeper.has_home:
+            if len(refresh.pending) >= _MANY and not self._index_file.has_home:
                 notices.append("There is no home yet, so every note was read. `quoth graph rebuild` keeps an index.")
             if behind := _catch_up(refresh, deadline):
-                notices.append(f"{behind:,} changed notes are not indexed yet. {CATCH_UP}")
+                notices.append(f"{behind:,} changed notes are not indexed yet. {INDEX_ADVICE}")
             if deadline is None:
                 notices += _left_out(index, listing)
             with self._visible(index):
-                near = self._meaning.closeness(index, topic, notices) if topic else {}
+                near = self._vectors.closeness(index, topic, notices) if topic else {}
             with index.transaction(write=False), self._visible(index):
                 return question(NoteNetwork(index, self._scope, near, notices))
 
-        return self._keeper.use(work) if seconds is None else self._keeper.use(work, seconds)
+        return self._index_file.use(work) if seconds is None else self._index_file.use(work, seconds)
 
     def ask_with_people(self, question: Callable[[LinkedNetwork], Result], topic: str = "") -> Result:
-        """Confirmed links belong to the space, so a folder that is not its vault is asked without them."""
+        """Like `ask`, with the space's confirmed links between people, unless the folder is not the space's vault."""
         scope = self._scope
         links = people.links(scope.store, scope.space_id) if self._vault.folder == Vault(scope).folder else []
         return self.ask(lambda notes: question(LinkedNetwork(notes, scope, links)), topic)
@@ -68,7 +70,7 @@ class CurrentGraph:
         def work(index: NoteIndex) -> list[str]:
             known = index.stamps()
             if listing := self._listing_within(seconds):
-                _catch_up(Refresh(index, self._vault, known, listing), deadline)
+                _catch_up(IndexRefresh(index, self._vault, known, listing), deadline)
             with index.transaction(write=False), self._visible(index):
                 # The best of a small part of the vault are not its hubs.
                 if listing and 2 * len(index.stamps()) < len(listing.notes):
@@ -77,15 +79,15 @@ class CurrentGraph:
             current = (hub for hub in hubs if not hub.superseded_by and (self._vault.folder / hub.path).is_file())
             return [hub.name for hub in current][:limit]
 
-        return self._keeper.use(work, seconds / 2)
+        return self._index_file.use(work, seconds / 2)
 
     def update(self, embed: bool) -> Iterator[Progress]:
         def work(index: NoteIndex) -> Iterator[Progress]:
-            yield from _progress(Refresh(index, self._vault, index.stamps(), self._vault.listing()))
+            yield from _progress(IndexRefresh(index, self._vault, index.stamps(), self._vault.listing()))
             if embed:
-                yield from self._meaning.embed_all(index)
+                yield from self._vectors.embed_all(index)
 
-        return self._keeper.write(work)
+        return self._index_file.write(work)
 
     def rebuild(self, embed: bool, progress: Callable[[Progress], object]) -> GraphCounts:
         listing = self._vault.listing()  # A wrong folder is refused before the home is made.
@@ -94,16 +96,16 @@ class CurrentGraph:
             # One transaction, so that no other process answers from half a graph.
             with index.transaction():
                 index.clear()
-                for step in _progress(Refresh(index, self._vault, {}, listing)):
+                for step in _progress(IndexRefresh(index, self._vault, {}, listing)):
                     progress(step)
                 index.drop_stale_vectors()
                 notes, (edges, unresolved) = len(index.stamps()), index.link_counts()
                 templates, notices = notes - index.size(), tuple(_left_out(index, listing))
-            for step in self._meaning.embed_all(index) if embed else ():
+            for step in self._vectors.embed_all(index) if embed else ():
                 progress(step)
             yield GraphCounts(notes=notes, templates=templates, edges=edges, unresolved=unresolved, notices=notices)
 
-        (counts,) = self._keeper.write(work)
+        (counts,) = self._index_file.write(work)
         return counts
 
     @contextmanager
@@ -116,7 +118,7 @@ class CurrentGraph:
             yield
 
     def _listing_within(self, seconds: float) -> Listing | None:
-        """A slow disk cannot be interrupted, so it is waited for from another thread."""
+        """List the vault, or give up. A slow disk cannot be interrupted, so another thread waits for it."""
         listed: list[Listing] = []
 
         def list_files() -> None:
@@ -129,10 +131,10 @@ class CurrentGraph:
         return listed[0] if listed else None
 
 
-def _catch_up(refresh: Refresh, deadline: float | None) -> int:
-    """Returns how many files are left."""
+def _catch_up(refresh: IndexRefresh, deadline: float | None) -> int:
+    """Refresh until the deadline, and return how many files are left."""
     try:
-        for _ in refresh.steps(hurried=deadline is not None):
+        for _ in refresh.steps(has_deadline=deadline is not None):
             if deadline is not None and time.monotonic() > deadline:
                 break
     except Busy:
@@ -141,9 +143,9 @@ def _catch_up(refresh: Refresh, deadline: float | None) -> int:
     return len(refresh.pending)
 
 
-def _progress(refresh: Refresh) -> Iterator[Progress]:
+def _progress(refresh: IndexRefresh) -> Iterator[Progress]:
     total = len(refresh.pending)
-    return (Progress(phase=PHASE, done=total - left, total=total, unit="notes") for left in refresh.steps())
+    return (Progress(phase=_PHASE, done=total - left, total=total, unit="notes") for left in refresh.steps())
 
 
 def _left_out(index: NoteIndex, listing: Listing) -> list[str]:

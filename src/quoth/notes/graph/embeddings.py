@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 PHASE = "embedding notes"
-CATCH_UP = "Run `quoth index`, or `quoth graph rebuild` with the same --vault."
+INDEX_ADVICE = "Run `quoth index`, or `quoth graph rebuild` with the same --vault."
 # A note is embedded by its title with its summary, and by the passages at its start.
 _BODY_CHARS = 2400
 # A question embeds the notes that lack vectors, up to this many passages. A long backlog is left to `quoth index`.
@@ -28,22 +28,24 @@ _NEAREST = 50
 _WORDS_ONLY = "Notes are matched by words only"
 
 
-class NoteEmbedder(NamedTuple):
+class _Model(NamedTuple):
     fingerprint: str
     embedder: "Embedder"
 
 
 class NoteVectors:
-    def __init__(self, name: str, get_recall: Callable[[], "SearchEngine"]) -> None:
+    """Embeds notes and compares them with a question. `name` is the `embedder` setting."""
+
+    def __init__(self, name: str, get_engine: Callable[[], "SearchEngine"]) -> None:
         self._name = name
-        self._get_recall = get_recall
+        self._get_engine = get_engine
 
     def closeness(self, index: NoteIndex, text: str, notices: list[str]) -> dict[int, float]:
-        """Never downloads, and embeds little. What it could not compare, it says in `notices`."""
+        """The nearest notes, by id. Never downloads and embeds little; `notices` gets what was not compared."""
         if self._name.lower() == "none" or not (size := index.size()):
             return {}
         if size > SHORT_BACKLOG and not index.has_vectors():  # Loading the model would gain nothing.
-            notices.append(f"{_WORDS_ONLY}: none is embedded yet. {CATCH_UP}")
+            notices.append(f"{_WORDS_ONLY}: none is embedded yet. {INDEX_ADVICE}")
             return {}
         from quoth.search.vectors.model_files import EmbedderUnavailable
 
@@ -55,7 +57,7 @@ class NoteVectors:
             return {}
 
     def embed_all(self, index: NoteIndex) -> Iterator[Progress]:
-        """A model that cannot be had is a notice, not an error."""
+        """Embed every note that lacks vectors. A model that cannot be had is a notice, not an error."""
         from quoth.search.vectors.model_files import EmbedderUnavailable, download, is_folder
 
         if not index.size():
@@ -72,13 +74,13 @@ class NoteVectors:
         except EmbedderUnavailable as error:
             yield _notice(f"{error} {_WORDS_ONLY} until `quoth index` succeeds.")
 
-    def _model(self) -> NoteEmbedder | None:
-        """Recall's own, so that a search loads it once. None when vectors are turned off."""
-        found = self._get_recall().embedding_model()
-        return NoteEmbedder(*found) if found else None
+    def _model(self) -> _Model | None:
+        """The search engine's model, so that a search loads it once. None when vectors are turned off."""
+        found = self._get_engine().embedding_model()
+        return _Model(*found) if found else None
 
 
-def _compare(index: NoteIndex, model: NoteEmbedder, text: str, notices: list[str]) -> dict[int, float]:
+def _compare(index: NoteIndex, model: _Model, text: str, notices: list[str]) -> dict[int, float]:
     stored = index.vectors(model.fingerprint)
     ready = {id: data for id, data in stored.items() if data}
     if len(stored) - len(ready) <= SHORT_BACKLOG:
@@ -88,11 +90,11 @@ def _compare(index: NoteIndex, model: NoteEmbedder, text: str, notices: list[str
             index.put_vectors(model.fingerprint, made)
     if len(ready) < len(stored):
         count = f"{len(stored) - len(ready):,} of {len(stored):,}"
-        notices.append(f"{count} notes are not embedded yet, and are matched by words only. {CATCH_UP}")
+        notices.append(f"{count} notes are not embedded yet, and are matched by words only. {INDEX_ADVICE}")
     return _nearest(model.embedder, ready, text) if ready and model.embedder.reads(text) else {}
 
 
-def _embed_missing(index: NoteIndex, model: NoteEmbedder) -> Iterator[Progress]:
+def _embed_missing(index: NoteIndex, model: _Model) -> Iterator[Progress]:
     missing = [id for id, data in index.vectors(model.fingerprint).items() if not data]
     for start in range(0, len(missing), _BATCH):
         index.put_vectors(model.fingerprint, _embed(index, model, missing[start : start + _BATCH], None))
@@ -100,7 +102,7 @@ def _embed_missing(index: NoteIndex, model: NoteEmbedder) -> Iterator[Progress]:
 
 
 def _embed(
-    index: NoteIndex, model: NoteEmbedder, ids: Collection[int], most_passages: int | None
+    index: NoteIndex, model: _Model, ids: Collection[int], most_passages: int | None
 ) -> list[tuple[NoteRow, bytes]]:
     notes: list[tuple[NoteRow, int]] = []
     pieces: list[str] = []

@@ -19,11 +19,10 @@ from quoth.notes.graph.terms import name_term, weighed
 from quoth.store.note_index import Arc
 
 MAX_FILE_SIZE = 500 * 10**6
-Entry = dict[str, Any]
 
 
-def export(network: LinkedNetwork) -> Entry:
-    """The format holds one link from a node to another: the strongest, with all of them under `relations`."""
+def export(network: LinkedNetwork) -> dict[str, Any]:
+    """The graph as JSON. The format has one link per pair of nodes: the strongest, with all under `relations`."""
     nodes = network.everything()
     names = {id: node.path or node.ref for id, node in nodes.items()}
     files = {names[id]: node.path for id, node in nodes.items()}
@@ -45,7 +44,7 @@ def export(network: LinkedNetwork) -> Entry:
 
 
 class FileNetwork:
-    """A node's number is its place in the file."""
+    """A graphify file as a `Network`. A node's id is its position in the file."""
 
     def __init__(self, path: Path) -> None:
         nodes, links = _read(path)
@@ -66,7 +65,7 @@ class FileNetwork:
     def arcs(self, ids: Collection[int], *, walked: bool = True) -> set[Arc]:
         return {arc for id in ids for arc in self._arcs.get(id, ())}
 
-    def having(self, term: str) -> Mapping[int, int]:
+    def with_term(self, term: str) -> Mapping[int, int]:
         return self._terms.get(term, {})
 
     def named(self, name: str) -> Collection[int]:
@@ -115,7 +114,7 @@ class FileNetwork:
         )
 
     def _name(self, id: int) -> str:
-        return self._labels[id] if self._bearers[self._labels[id]] == 1 else _text(self._entries[id], "id")
+        return self._labels[id] if self._name_counts[self._labels[id]] == 1 else _text(self._entries[id], "id")
 
     def _names(self, ids: Iterable[int]) -> tuple[str, ...]:
         return tuple(sorted(map(self._name, ids)))
@@ -136,7 +135,7 @@ class FileNetwork:
         return len(self._ends(id))
 
     @cached_property
-    def _bearers(self) -> Counter[str]:
+    def _name_counts(self) -> Counter[str]:
         return Counter(self._labels)
 
     @cached_property
@@ -151,7 +150,7 @@ class FileNetwork:
 
 
 def _read(path: Path) -> tuple[list[Any], list[Any]]:
-    """No error quotes the file, which may not be what the caller took it for."""
+    """The file's nodes and links. No error quotes the file, which may not be what the caller took it for."""
     try:
         if not path.is_file():
             raise NotFound(f"There is no graph file {path}. graphify writes one to graphify-out/graph.json.")
@@ -180,7 +179,7 @@ def _texts(entry: object, field: str) -> list[str]:
 
 # Where graphify leaves a project's graph.
 
-PROJECT_GRAPH = Path("graphify-out", "graph.json")
+_PROJECT_GRAPH = Path("graphify-out", "graph.json")
 
 
 def project_graph(folder: str | os.PathLike[str]) -> Path | None:
@@ -190,6 +189,6 @@ def project_graph(folder: str | os.PathLike[str]) -> Path | None:
         upwards = [start, *start.parents]
         root = next((number for number, each in enumerate(upwards) if (each / ".git").exists()), 0)
         for each in upwards[: root + 1]:
-            if (file := each / PROJECT_GRAPH).is_file() and file.resolve() == file:
+            if (file := each / _PROJECT_GRAPH).is_file() and file.resolve() == file:
                 return file
     return None

@@ -9,31 +9,31 @@ from typing import Literal, TypeVar
 
 from quoth.core.errors import Busy, StoreError
 from quoth.core.files import private_home
-from quoth.notes.graph.refresh import Refresh
+from quoth.notes.graph.refresh import IndexRefresh
 from quoth.notes.vault import Vault
 from quoth.notes.vault.files import Listing
 from quoth.store.note_index import IndexDamaged, IndexUnwritable, NoteIndex
 from quoth.store.scope import SpaceScope
 
-WAIT_SECONDS = 600
+_WAIT_SECONDS = 600
 Result = TypeVar("Result")
 
 
 class NoteIndexFile:
-    """Safe to share between threads. It holds no file open between uses."""
+    """Opens a vault's index for each use, so threads can share it."""
 
     def __init__(self, scope: SpaceScope, vault: Vault) -> None:
         self._home = scope.home
         name = "own" if vault.managed else blake2b(ascii(str(vault.folder)).encode(), digest_size=8).hexdigest()
         self.path = scope.home / "index" / "graph" / scope.folder.name / f"{name}.db"
-        self._spare: NoteIndex | None = None
-        self._spare_lock = threading.Lock()
+        self._fallback: NoteIndex | None = None
+        self._fallback_lock = threading.Lock()
 
     @property
     def has_home(self) -> bool:
         return self._home.is_dir()
 
-    def use(self, work: Callable[[NoteIndex], Result], wait: float = WAIT_SECONDS) -> Result:
+    def use(self, work: Callable[[NoteIndex], Result], wait: float = _WAIT_SECONDS) -> Result:
         """Run `work` on the index, again if that was damaged, and on one in memory if the disk will not do."""
         for _ in range(2 * self.has_home):
             try:
@@ -43,23 +43,23 @@ class NoteIndexFile:
                 _discard(self.path)
             except IndexUnwritable:
                 break
-        with self._spare_lock:
+        with self._fallback_lock:
             try:
                 return work(self._in_memory(copy=True))
             except IndexDamaged:
-                self._spare = None
+                self._fallback = None
                 return work(self._in_memory(copy=False))
 
     def write(self, work: Callable[[NoteIndex], Iterator[Result]]) -> Iterator[Result]:
-        """The steps of work that is only worth doing on disk. This creates the home."""
+        """Run `work` on the index on disk, never in memory, and yield its steps. This creates the home."""
         try:
             private_home(self._home)
             try:
-                with self._opened(WAIT_SECONDS) as index:
+                with self._opened(_WAIT_SECONDS) as index:
                     yield from work(index)
             except IndexDamaged:
                 _discard(self.path)
-                with self._opened(WAIT_SECONDS) as index:
+                with self._opened(_WAIT_SECONDS) as index:
                     yield from work(index)
         except (IndexDamaged, IndexUnwritable, OSError) as error:
             advice = "Check the home's permissions and free space."
@@ -80,13 +80,13 @@ class NoteIndexFile:
             yield index
 
     def _in_memory(self, copy: bool) -> NoteIndex:
-        if self._spare is None:
-            self._spare = NoteIndex()
+        if self._fallback is None:
+            self._fallback = NoteIndex()
             if copy:
                 with suppress(IndexUnwritable, Busy):
-                    self._spare.copy_from(self.path)
-            self._spare.prepare()
-        return self._spare
+                    self._fallback.copy_from(self.path)
+            self._fallback.prepare()
+        return self._fallback
 
 
 def _discard(path: Path) -> None:
@@ -96,7 +96,10 @@ def _discard(path: Path) -> None:
 
 
 def mismatches(path: Path, vault: Vault | None) -> dict[str, Literal["missing", "extra", "different"]] | None:
-    """By note; None if the notes changed meanwhile. With no vault, the file is only tested. Raises `IndexDamaged`."""
+    """Compare the index with a fresh one, both in memory, and say by path how they differ.
+
+    None if the notes changed meanwhile. With no vault, only the file is verified. Raises `IndexDamaged`.
+    """
     with closing(NoteIndex()) as kept, closing(NoteIndex()) as fresh:
         kept.copy_from(path)
         kept.verify()
@@ -116,6 +119,6 @@ def mismatches(path: Path, vault: Vault | None) -> dict[str, Literal["missing", 
 
 def _caught_up(index: NoteIndex, vault: Vault, listing: Listing) -> dict[str, int]:
     index.prepare()
-    for _ in Refresh(index, vault, index.stamps(), listing).steps():
+    for _ in IndexRefresh(index, vault, index.stamps(), listing).steps():
         pass
     return index.digests()

@@ -1,4 +1,8 @@
-"""Which nodes a topic is about, and which node a name means."""
+"""Which nodes a topic is about, and which node a name means.
+
+This does not use the message search. It must also score graphify files and people, which are in no index, and
+it weights titles, summaries and tags, which messages lack.
+"""
 
 import math
 from collections import defaultdict
@@ -17,10 +21,10 @@ _MOST_CANDIDATES = 10
 
 
 class TopicMatch:
-    """`rarity` weighs each of the topic's terms, and adds up to 1."""
+    """Scores nodes against a topic. `rarity` holds the weight of each of its terms, and adds up to 1."""
 
     def __init__(self, network: Network, topic: str) -> None:
-        holders = {term: network.having(term) for term in topic_terms(topic)[:_MOST_TERMS]}
+        holders = {term: network.with_term(term) for term in topic_terms(topic)[:_MOST_TERMS]}
         size = network.size()
         rarity = {term: math.log(1 + size / max(len(found), 1)) for term, found in holders.items()}
         total = sum(rarity.values()) or 1
@@ -32,7 +36,7 @@ class TopicMatch:
             for id, weight in found.items():
                 self.scores[id] += share * weight / FULL
                 self._covered[id] += share
-        for id in network.having(name_term(topic)):
+        for id in network.with_term(name_term(topic)):
             self.scores[id] += _NAME_WEIGHT
             self._covered[id] = 1
         for id, closeness in network.closeness(topic).items():

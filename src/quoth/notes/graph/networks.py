@@ -19,11 +19,11 @@ from quoth.store.note_index import Arc, NoteIndex, NoteRow
 from quoth.store.scope import SpaceScope
 
 # From a person to a note with their name. It claims no more than that.
-SAME_NAME = "same_name"
+_SAME_NAME = "same_name"
 
 
 class Network(Protocol):
-    """Nodes go by numbers that depend only on the graph's content, so that ties fall the same way after a rebuild."""
+    """A graph as the questions see it. Ids depend only on its content, so ties fall the same way after a rebuild."""
 
     notices: list[str]
 
@@ -34,8 +34,8 @@ class Network(Protocol):
     def arcs(self, ids: Collection[int], *, walked: bool = True) -> set[Arc]:
         """The edges from and to these nodes. Those of templates, and to a note's type, are not walked."""
 
-    def having(self, term: str) -> Mapping[int, int]:
-        """The nodes that have a term of `graph.words`, with its weight in each."""
+    def with_term(self, term: str) -> Mapping[int, int]:
+        """The nodes that have a term (see `terms`), with its weight in each."""
 
     def named(self, name: str) -> Collection[int]:
         """The nodes that a name means exactly."""
@@ -49,7 +49,7 @@ class Network(Protocol):
 
 
 class NoteNetwork:
-    """Good for one question. `near` holds the notes that are close in meaning to that question."""
+    """A vault's index as a `Network`, for one question. `near` holds the notes close to it in meaning."""
 
     def __init__(self, index: NoteIndex, scope: SpaceScope, near: Mapping[int, float], notices: list[str]) -> None:
         self.index = index
@@ -64,13 +64,13 @@ class NoteNetwork:
         marks = self.index.arcs(ids, walked=True, relations=(SUPERSEDES, CONFLICTS))
         notes = self.index.notes({*ids, *(arc.source for arc in marks), *(arc.target for arc in marks)})
         names = self._names(notes)
-        successors, rivals = defaultdict(set), defaultdict(set)
+        successors, conflicts = defaultdict(set), defaultdict(set)
         for source, relation, target in marks:
             if relation == SUPERSEDES:
                 successors[target].add(names[source])
             else:
-                rivals[target].add(names[source])
-                rivals[source].add(names[target])
+                conflicts[target].add(names[source])
+                conflicts[source].add(names[target])
         return {
             id: Node(
                 name=names[id],
@@ -81,7 +81,7 @@ class NoteNetwork:
                 tags=note.tags,
                 links=note.degree,
                 superseded_by=tuple(sorted(successors[id])),
-                conflicts_with=tuple(sorted(rivals[id])),
+                conflicts_with=tuple(sorted(conflicts[id])),
             )
             for id in ids
             if (note := notes.get(id))
@@ -90,19 +90,19 @@ class NoteNetwork:
     def arcs(self, ids: Collection[int], *, walked: bool = True) -> set[Arc]:
         return self.index.arcs(ids, walked=walked)
 
-    def having(self, term: str) -> Mapping[int, int]:
-        return self.index.having(term)
+    def with_term(self, term: str) -> Mapping[int, int]:
+        return self.index.with_term(term)
 
     def named(self, name: str) -> Collection[int]:
         """By ref, path, title or the end of a path; failing those, by alias."""
         name = next((link.target for link in links_in(name) if name.startswith("[[")), name)
-        if found := self.having(key("ref", name.lower())):
+        if found := self.with_term(key("ref", name.lower())):
             return found
-        notes = {note.path: note for note in self.index.notes(self.having(key("file", name_key(name)))).values()}
+        notes = {note.path: note for note in self.index.notes(self.with_term(key("file", name_key(name)))).values()}
         whole = [path for path in notes if path == name or ("/" in name and fold_name(path) == fold_name(f"{name}.md"))]
         meant = [notes[path] for path in whole or Resolver(notes).candidates(name)]
         meant = [note for note in meant if not note.template] or meant
-        return [note.id for note in meant] or self.having(name_term(name))
+        return [note.id for note in meant] or self.with_term(name_term(name))
 
     def closeness(self, text: str) -> Mapping[int, float]:
         return self._near
@@ -127,12 +127,12 @@ class NoteNetwork:
     def _names(self, notes: Mapping[int, NoteRow]) -> dict[int, str]:
         """The title, or the path where another note has that title."""
         keys = {id: key("file", name_key(note.path)) for id, note in notes.items()}
-        bearers = Counter(term for term, _ in self.index.having_each(set(keys.values())))
-        return {id: note.path if bearers[keys[id]] > 1 else title_of(note.path) for id, note in notes.items()}
+        name_counts = Counter(term for term, _ in self.index.with_any_term(set(keys.values())))
+        return {id: note.path if name_counts[keys[id]] > 1 else title_of(note.path) for id, note in notes.items()}
 
 
 class LinkedNetwork:
-    """People, and the conversations that mention them, are nodes with no path."""
+    """A vault's notes with the people of confirmed links. People and conversations are nodes with no path."""
 
     def __init__(self, notes: NoteNetwork, scope: SpaceScope, links: Sequence[ConfirmedLink]) -> None:
         self.notices = notes.notices
@@ -146,14 +146,14 @@ class LinkedNetwork:
                 self._own[_id(ref)] = Node(name=name, ref=ref, path="", type=kinds.get(ref, "conversation"))
                 self._cited[_id(ref)].append(link.evidence.message_ref)
             self._join(Arc(_id(link.subject_ref), link.relation, _id(link.object_ref)))
-        self._bearers = Counter(folded(node.name) for node in self._own.values())
+        self._name_counts = Counter(folded(node.name) for node in self._own.values())
         for id, node in self._own.items():
             for note in notes.named(node.name):
-                self._bearers[folded(node.name)] += 1
-                self._join(Arc(id, SAME_NAME, note))
+                self._name_counts[folded(node.name)] += 1
+                self._join(Arc(id, _SAME_NAME, note))
 
     def everything(self) -> dict[int, Node]:
-        """Templates too."""
+        """Every node, templates included."""
         return self.nodes([*self._notes.index.notes(None), *self._own])
 
     def size(self) -> int:
@@ -164,15 +164,15 @@ class LinkedNetwork:
         for id in self._own.keys() & ids:
             node = self._own[id]
             found[id] = (
-                replace(node, name=f"{node.name} ({node.ref})") if self._bearers[folded(node.name)] > 1 else node
+                replace(node, name=f"{node.name} ({node.ref})") if self._name_counts[folded(node.name)] > 1 else node
             )
         return {id: self._counted(id, found[id]) for id in ids if id in found}
 
     def arcs(self, ids: Collection[int], *, walked: bool = True) -> set[Arc]:
         return self._notes.arcs(ids, walked=walked).union(*(self._arcs[id] for id in ids if id in self._arcs))
 
-    def having(self, term: str) -> Mapping[int, int]:
-        return {**self._notes.having(term), **self._terms.get(term, {})}
+    def with_term(self, term: str) -> Mapping[int, int]:
+        return {**self._notes.with_term(term), **self._terms.get(term, {})}
 
     def named(self, name: str) -> Collection[int]:
         """A note keeps its name. A person who shares it goes by ref."""
@@ -208,12 +208,12 @@ class LinkedNetwork:
     def _terms(self) -> dict[str, dict[int, int]]:
         terms: dict[str, dict[int, int]] = defaultdict(dict)
         for id, node in self._own.items():
-            relations = " ".join(sorted({arc.relation for arc in self._arcs[id]} - {SAME_NAME}))
+            relations = " ".join(sorted({arc.relation for arc in self._arcs[id]} - {_SAME_NAME}))
             for term, weight in weighed([node.name], "", (), relations).items():
                 terms[term][id] = weight
         return terms
 
 
 def _id(ref: str) -> int:
-    """No path holds a NUL, so this is no note's."""
+    """The id of a person or a conversation. No path holds a NUL, so it is no note's."""
     return id_of(f"\0{ref}")

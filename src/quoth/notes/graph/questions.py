@@ -13,7 +13,7 @@ from quoth.store.note_index import Arc
 
 _MOST_STARTS = 5
 # A walk starts only from nodes that match at least this well, next to the best one.
-_WORTH_STARTING = 0.5
+_MIN_START_SCORE = 0.5
 
 
 def hubs(network: Network, limit: int) -> GraphAnswer:
@@ -23,7 +23,7 @@ def hubs(network: Network, limit: int) -> GraphAnswer:
 def query(network: Network, topic: str, dfs: bool, depth: int, limit: int) -> GraphAnswer:
     match = TopicMatch(network, topic)
     ranked = match.best()
-    good = [id for id in ranked if match.scores[id] >= _WORTH_STARTING * match.scores[ranked[0]]]
+    good = [id for id in ranked if match.scores[id] >= _MIN_START_SCORE * match.scores[ranked[0]]]
     parents, arcs = _walk(network, good[:_MOST_STARTS], depth, match.scores)
     # Good matches that the walk did not reach come after it.
     order = [*(_depth_first(parents) if dfs else parents), *(id for id in good if id not in parents)]
@@ -46,7 +46,7 @@ def explain(network: Network, name: str, limit: int) -> GraphAnswer:
 
 
 def tagged(network: Network, tags: Sequence[str], limit: int) -> GraphAnswer:
-    found = set.intersection(*(set(network.having(tag_term(tag))) for tag in tags))
+    found = set.intersection(*(set(network.with_term(tag_term(tag))) for tag in tags))
     order = [id for id in network.best_connected(network.size()) if id in found] if found else []
     return _answer("tagged", network, order[:limit], (), len(order))
 

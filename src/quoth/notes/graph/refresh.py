@@ -22,7 +22,7 @@ TICK_NS = 3 * 10**9
 # A file server's clock can run ahead of ours.
 _AHEAD_NS = 24 * 3600 * 10**9
 _BATCH = 2000
-_HURRIED_BATCH = 50
+_DEADLINE_BATCH = 50
 _OPENING_LENGTH = 300
 _PROSE_LINE = re.compile(r"^[ \t>*_-]*+((?:\w|\[\[).*)", re.MULTILINE)
 _UNSEARCHED = frozenset({"ref", "cites", "summary", "tags", "aliases"})
@@ -30,11 +30,12 @@ _TYPE_NAMES = frozenset(map(name_key, TYPES))
 
 
 def id_of(path: str) -> int:
+    """A note's id in the index: a hash of its path."""
     return int.from_bytes(blake2b(path.encode("utf-8", "surrogatepass"), digest_size=8).digest(), signed=True)
 
 
-class Refresh:
-    """`known` holds the index's stamps from before the listing, so a note that another process adds stays."""
+class IndexRefresh:
+    """One update of the index. `known` holds its stamps from before the listing, so another process's notes stay."""
 
     def __init__(self, index: NoteIndex, vault: Vault, known: dict[str, int | None], listing: Listing) -> None:
         self._index = index
@@ -46,9 +47,9 @@ class Refresh:
         changed = [path for path, stamp in self._stamps.items() if known.get(path) != stamp]
         self.pending = [*(known.keys() - self._stamps.keys()), *changed]
 
-    def steps(self, hurried: bool = False) -> Iterator[int]:
+    def steps(self, has_deadline: bool = False) -> Iterator[int]:
         """Commit batch after batch, saying how many files are left. The index is sound after each."""
-        size = _HURRIED_BATCH if hurried else _BATCH
+        size = _DEADLINE_BATCH if has_deadline else _BATCH
         while self.pending:
             with self._index.transaction():
                 self._apply({id_of(path): path for path in self.pending[:size]})
@@ -96,10 +97,10 @@ class _Batch:
         self._touched: set[int] = set()
 
     def replace(self, old: NoteRow | None, note: Note | None, template: bool) -> None:
-        same_standing = old and note and old.template == template
-        if same_standing and old and note and old.version == note.version:
+        same_role = old and note and old.template == template
+        if same_role and old and note and old.version == note.version:
             return
-        if not same_standing and (either := note or old):
+        if not same_role and (either := note or old):
             self._names.add(name_key(either.path))
         if old:
             self._touched.update(self._index.remove(old.id))
@@ -127,7 +128,7 @@ class _Batch:
         self._touched.add(id)
 
     def _resolved(self, links: Collection[LinkRow]) -> Iterator[LinkRow]:
-        namesakes = {id for _, id in self._index.having_each({key("file", link.name) for link in links})}
+        namesakes = {id for _, id in self._index.with_any_term({key("file", link.name) for link in links})}
         notes = self._index.notes(namesakes | {link.source for link in links})
         targets = {notes[id].path: notes[id] for id in namesakes}
         resolver = Resolver(targets)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # Notes are shown unasked beside messages, so one word of a long question is not enough.
 _LEAST_COVERED = 1 / 3
-_WORTH_SHOWING = 0.3
+_MIN_RELATIVE_SCORE = 0.3
 _SUPERSEDED = 0.6
 _MOST_READ_FOR_PHRASES = 1000
 _PHRASE = re.compile(r'["“„]([^"“”„]+)["”“]')
@@ -28,9 +28,9 @@ _PHRASE = re.compile(r'["“„]([^"“”„]+)["”“]')
 def search(network: NoteNetwork, query: str, limit: int) -> NoteHits:
     match = TopicMatch(network, query)
     ranked = match.best(_LEAST_COVERED)
-    if phrases := [_spelled(phrase) for phrase in _PHRASE.findall(query) if words(phrase)]:
+    if phrases := [_folded_words(phrase) for phrase in _PHRASE.findall(query) if words(phrase)]:
         ranked = [id for id in ranked[:_MOST_READ_FOR_PHRASES] if _holds(network, id, phrases)]
-    good = [id for id in ranked[: 2 * limit] if match.scores[id] >= _WORTH_SHOWING * match.scores[ranked[0]]]
+    good = [id for id in ranked[: 2 * limit] if match.scores[id] >= _MIN_RELATIVE_SCORE * match.scores[ranked[0]]]
     hits = {id: _hit(node, match.scores[id]) for id, node in network.nodes(good).items()}
     best = sorted(hits, key=lambda id: -hits[id].score)[:limit]
     shown = (replace(hits[id], passage=_passage(network.index.text(id)[0], match)) for id in best)
@@ -59,10 +59,10 @@ def _passage(body: str, match: TopicMatch) -> str:
 
 def _holds(network: NoteNetwork, id: int, phrases: list[str]) -> bool:
     note = network.index.notes([id])[id]
-    text = _spelled(f"{title_of(note.path)} {note.summary or ''} {network.index.text(id)[0]}")
+    text = _folded_words(f"{title_of(note.path)} {note.summary or ''} {network.index.text(id)[0]}")
     return all(phrase in text for phrase in phrases)
 
 
-def _spelled(text: str) -> str:
+def _folded_words(text: str) -> str:
     """Folded words between single spaces. In a script without spaces, each character is a word."""
     return " " + " ".join(" ".join(fold(word)) if is_unspaced(word) else fold(word) for word in words(text)) + " "

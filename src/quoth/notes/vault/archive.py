@@ -1,4 +1,4 @@
-"""Archived notes: moved unchanged to a hidden folder, where each is also its own tombstone.
+"""The archive: removed notes are moved, unchanged, to a hidden folder.
 
 `Tools/Git.md` becomes `.quoth-archive/1/Tools/Git.md`, and the next note with that path goes under `2`.
 """
@@ -16,6 +16,7 @@ from quoth.notes.vault.parser import parse_note
 
 
 def free_place(root: Path, path: str) -> str:
+    """The first unused path in the archive for this note."""
     places = (f"{ARCHIVE}{number}/{path}" for number in count(1))
     return next(place for place in places if current(root, place) is None)
 
@@ -32,7 +33,7 @@ def notes(root: Path) -> Iterator[tuple[str, Note]]:
             yield place, parse_note(path, read_bytes(root, place))
 
 
-def restoring(root: Path, name: str) -> tuple[Note, list[FileChange]]:
+def plan_restore(root: Path, name: str) -> tuple[Note, list[FileChange]]:
     """The archived note with this ref, title or path, and the change that brings it back."""
     wanted = fold_name(name.strip()).removesuffix(".md")
     found = {

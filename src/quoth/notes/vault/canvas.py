@@ -20,7 +20,7 @@ _FIELD = re.compile(
 
 
 def canvases(root: Path, listing: Listing) -> Iterator[tuple[str, bytes]]:
-    """The path and content of each one that can be read."""
+    """The path and content of each canvas that can be read."""
     for path in sorted(filter(is_canvas, listing.attachments)):
         with suppress(NotFound, Unreadable):
             yield path, read_bytes(root, path)
@@ -33,6 +33,8 @@ def links(content: bytes) -> Iterator[Link]:
 
 
 def relinked(text: str, path: str, moves: Moves) -> str:
+    """The canvas with its links following the moved notes."""
+
     def rewrite(field: re.Match[str]) -> str:
         old = json.loads(field["value"])
         new = moves.place(old, _anchor(field)) if field["key"] == "file" else moves.in_body(old, path, path)

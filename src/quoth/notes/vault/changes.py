@@ -8,7 +8,7 @@ from pathlib import Path
 from quoth.core.errors import InvalidInput
 from quoth.core.notes import Applied, FileChange, Stale
 from quoth.notes.vault.files import check_writable, current
-from quoth.notes.vault.ledger import Edit, Ledger, Reason, turn
+from quoth.notes.vault.ledger import CommitInfo, Edit, Ledger, write_order
 from quoth.notes.vault.markdown import fold_name
 from quoth.notes.vault.parser import version_of
 from quoth.text.encoding import decode
@@ -16,21 +16,22 @@ from quoth.text.encoding import decode
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
-def apply(root: Path, ledger: Ledger, files: Sequence[FileChange], reason: Reason) -> Applied:
+def apply(root: Path, ledger: Ledger, files: Sequence[FileChange], info: CommitInfo) -> Applied:
+    """Write and commit the change, or finish one that was interrupted."""
     left, changing = left_to_write(root, files), _changing(files)
     if not changing:
         return Applied(None, None)
     if len(left) < len(changing):
-        return ledger.resume(changing, left, reason)
-    return Applied(*ledger.save(left, reason))
+        return ledger.resume(changing, left, info)
+    return Applied(*ledger.save(left, info))
 
 
 def left_to_write(root: Path, files: Sequence[FileChange]) -> dict[str, Edit]:
-    """Files are written in a fixed order, so only the first ones can have been written by an earlier attempt."""
+    """The edits not yet on disk. Files are written in a fixed order, so only the first can be from an earlier try."""
     if len({fold_name(file.path) for file in files}) < len(files):
         raise InvalidInput("A change names the same file twice.")
     left: dict[str, Edit] = {}
-    for file in sorted(files, key=lambda file: turn(file.path, file.version, file.content)):
+    for file in sorted(files, key=lambda file: write_order(file.path, file.version, file.content)):
         now = current(root, file.path)
         if _version(now) == file.version:
             if now != file.content:

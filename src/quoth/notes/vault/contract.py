@@ -1,4 +1,4 @@
-"""What a note that Quoth writes must have, and must not hold."""
+"""The rules for what Quoth writes into a note: valid titles and values, required properties, no secrets."""
 
 import math
 import re
@@ -17,6 +17,8 @@ from quoth.notes.vault.reader import VaultReader
 from quoth.store.scope import SpaceScope
 from quoth.text.secrets import secrets_in
 
+# The properties that always hold a list.
+LISTS = ("tags", "aliases", "cites", *EDGES)
 _MAX_TITLE_BYTES = 200
 _MAX_SUMMARY = 500
 # What some system forbids in a file name, or Obsidian in a link.
@@ -55,7 +57,7 @@ def type_link(name: str) -> str:
     return next((f"[[{each}]]" for each in TYPES if fold_name(each) == fold_name(name).strip("[] ")), name)
 
 
-def is_quoths(note: Note) -> bool:
+def written_by_quoth(note: Note) -> bool:
     """Whether Quoth wrote it. Only such notes are held to the contract."""
     return note.properties.get("ref") == note.ref
 
@@ -77,12 +79,12 @@ def missing(note: Note) -> list[str]:
 
 
 def enforce(old: Note | None, new: Note, why: str) -> None:
-    """Refuse what a write would make wrong. What was wrong before it does not stand in its way."""
+    """Refuse a write that adds a secret or loses a required property. Faults that the note had before pass."""
     known = _secrets(old) if old else {}
     if kinds := [kind for secret, kind in _secrets(new, why).items() if secret not in known]:
         raise InvalidInput(f"This seems to hold a secret ({kinds[0]}), so nothing was written. Say where it is kept.")
     lacked = missing(old) if old else []
-    if is_quoths(new) and (needs := [need for need in missing(new) if need not in lacked]):
+    if written_by_quoth(new) and (needs := [need for need in missing(new) if need not in lacked]):
         raise InvalidInput(f"The note was not written. It needs {'; '.join(needs)}.")
 
 
@@ -91,13 +93,8 @@ def _secrets(note: Note, *more: str) -> dict[str, str]:
     return {text[each.start : each.end]: each.kind for text in pieces for each in secrets_in(text)}
 
 
-# Property values as they are given, checked and put in the form in which they are written.
-
-LISTS = ("tags", "aliases", "cites", *EDGES)
-
-
 class PropertyValues:
-    """For one write."""
+    """Validates the property values of one write, and puts them in the form in which they are written."""
 
     def __init__(self, scope: SpaceScope, vault: VaultReader) -> None:
         self._scope = scope

@@ -38,7 +38,7 @@ class _PropertySpan(NamedTuple):
 
 
 def append(text: str, addition: str) -> str:
-    """The addition as a new paragraph at the end."""
+    """Add a new paragraph at the end."""
     newline, parts = _newline(text), split(text)
     addition = _with_line_ends(addition.strip("\r\n"), newline) + newline
     if not parts.closing and not parts.body:

@@ -1,4 +1,4 @@
-"""The files of a vault. Symbolic links are never followed, so nothing outside it is read or written."""
+"""Listing, reading and replacing a vault's files. No symbolic link is followed, so nothing outside is touched."""
 
 import json
 import os
@@ -19,6 +19,7 @@ from quoth.notes.vault.markdown import fold_name
 MAX_NOTE_SIZE = 10 * 10**6
 # Hidden, so that what it holds is in no listing, here or in Obsidian.
 ARCHIVE = ".quoth-archive/"
+_LOCK_SECONDS = 60
 _SYMLINK = "it is a symbolic link, which Quoth does not follow"
 
 # Modification time and change time in nanoseconds, size and inode.
@@ -134,24 +135,20 @@ def read_bytes(root: Path, path: str) -> bytes:
         raise Unreadable(f"{path} cannot be read: {error.strerror}.") from None
 
 
-# Putting a note's bytes on disk: atomically, and only over the bytes that were read.
-
-_PATIENCE = 60
-
-
 @contextmanager
 def vault_lock(home: Path, root: Path) -> Iterator[None]:
     """One writer at a time. The lock is in the home, so that nothing but notes is put in a vault."""
     busy = Busy(f"Another process has been writing to {root} for a minute. Try again.")
     name = f"vault-{sha256(os.fsencode(root)).hexdigest()[:16]}.lock"
     try:
-        with file_lock(private_folder(private_home(home) / "locks") / name, _PATIENCE, busy):
+        with file_lock(private_folder(private_home(home) / "locks") / name, _LOCK_SECONDS, busy):
             yield
     except OSError as error:
         raise Unwritable(f"{error.filename or root} cannot be written: {cause_of(error)}.") from error
 
 
 def current(root: Path, path: str) -> bytes | None:
+    """The file's bytes, or None if it does not exist."""
     try:
         return read_bytes(root, path)
     except NotFound:
@@ -169,7 +166,7 @@ def check_writable(root: Path, path: str, content: bytes | None) -> None:
 
 
 def swap(root: Path, path: str, old: bytes | None, new: bytes | None) -> None:
-    """Replace `old` by `new`, where None is no file."""
+    """Replace `old` by `new` atomically, where None is no file. Raises `Stale` if the file no longer holds `old`."""
     file = Path(locate(root, path))
     staged = file.with_name(f".{os.urandom(6).hex()}.tmp")
     try:

@@ -15,15 +15,15 @@ from quoth.core.errors import QuothError
 _TIMEOUT = 60
 # For a git that outlived the Quoth that started it.
 _GRACE_SECONDS = 1
-_WRITING = "quoth-is-writing"
+_MARKER_FILE = "quoth-is-writing"
 _EMAIL = "quoth@localhost"
 _ALWAYS = (f"core.hooksPath={os.devnull}", "core.fsmonitor=false", "core.splitIndex=false", "i18n.commitEncoding=UTF-8")
 _ISOLATED = ("core.autocrlf=false", f"core.attributesFile={os.devnull}", "core.fsync=committed")
-_UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
+_IN_PROGRESS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
 class GitError(QuothError):
-    pass
+    """git is missing, failed, or cannot commit without disturbing the user's work."""
 
 
 class Git:
@@ -55,23 +55,23 @@ class Git:
                     lock.unlink()
 
     def head(self) -> str | None:
-        return self.text("rev-parse", "--quiet", "--verify", "HEAD", fine=1) or None
+        return self.text("rev-parse", "--quiet", "--verify", "HEAD", allow=1) or None
 
     def content(self, commit: str, path: str) -> bytes | None:
         """A file as it was at a commit, or None if there was none."""
         name = f"{commit}:./{path}"
-        if not self.text("rev-parse", "--quiet", "--verify", name, fine=1):
+        if not self.text("rev-parse", "--quiet", "--verify", name, allow=1):
             return None
         return self.run("cat-file", "blob" if self._isolated else "--filters", name)
 
     def obstacle(self, path: str) -> str | None:
         """Why a commit of this file would disturb the user's own work, if it would."""
         repository = Path(self.text("rev-parse", "--absolute-git-dir"))
-        if any((repository / name).exists() for name in _UNDER_WAY):
+        if any((repository / name).exists() for name in _IN_PROGRESS):
             return "a merge or a rebase is under way"
         if self.run("status", "--porcelain", "--untracked-files=all", "--", path):
             return "the note has changes that you have not committed"
-        if self.run("check-ignore", "--", f"./{path}", fine=1, GIT_LITERAL_PATHSPECS="0"):
+        if self.run("check-ignore", "--", f"./{path}", allow=1, GIT_LITERAL_PATHSPECS="0"):
             return "git is told to ignore it"
         return None
 
@@ -106,11 +106,11 @@ class Git:
             except GitError:
                 return None
 
-    def text(self, *args: str, input: bytes = b"", fine: int = 0, **variables: str) -> str:
-        return os.fsdecode(self.run(*args, input=input, fine=fine, **variables)).rstrip("\r\n")
+    def text(self, *args: str, input: bytes = b"", allow: int = 0, **variables: str) -> str:
+        return os.fsdecode(self.run(*args, input=input, allow=allow, **variables)).rstrip("\r\n")
 
-    def run(self, /, *args: str, input: bytes = b"", fine: int = 0, **variables: str) -> bytes:
-        """Standard output. `fine` is a second exit status that is no failure."""
+    def run(self, /, *args: str, input: bytes = b"", allow: int = 0, **variables: str) -> bytes:
+        """Run git and return its output. `allow` is an exit status, beside 0, that is no failure."""
         if not (program := shutil.which("git")):
             raise GitError("git is not installed")
         settings = [word for each in _ALWAYS + _ISOLATED * self._isolated for word in ("-c", each)]
@@ -125,7 +125,7 @@ class Git:
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             raise GitError(f"git did not run ({type(error).__name__})") from None
-        if done.returncode not in (0, fine):
+        if done.returncode not in (0, allow):
             said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
             raise GitError(f"git failed ({said})")
         return done.stdout
@@ -135,7 +135,7 @@ class Git:
         if not self._isolated:
             self.run(*args, input=input)
             return
-        marker = self._folder / ".git" / _WRITING
+        marker = self._folder / ".git" / _MARKER_FILE
         if marker.exists():
             self._clear_locks(marker.stat().st_mtime)
             marker.unlink()

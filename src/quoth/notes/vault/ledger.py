@@ -1,4 +1,4 @@
-"""Changes to a vault with their record in git: saving, history and undo. Writers hold the vault's lock."""
+"""Writing a vault's files with a git commit for each change: save, history and undo. Writers hold the vault's lock."""
 
 import os
 import re
@@ -15,12 +15,12 @@ from quoth.notes.vault.git import Git, GitError
 from quoth.notes.vault.links import is_editable
 from quoth.notes.vault.parser import version_of
 
-_MARK = "Written-with: Quoth"
+_TRAILER = "Written-with: Quoth"
 _UNDOES = re.compile(r"^Undoes: ([0-9a-f]+)$", re.MULTILINE)
 _COMMIT = re.compile(r"[0-9a-f]{4,64}")
 SHORT = 12
 _PAGE = 100
-_OUTSIDE = "Keep edits made outside Quoth\n\nThey were found just before Quoth changed the same note.\n"
+_OUTSIDE_EDITS_MESSAGE = "Keep edits made outside Quoth\n\nThey were found just before Quoth changed the same note.\n"
 
 
 class Edit(NamedTuple):
@@ -30,12 +30,14 @@ class Edit(NamedTuple):
     new: bytes | None
 
 
-def turn(path: str, old: object, new: object) -> tuple[bool, bool, str]:
-    """A file's place in the order of writing: new files, then edits, then removals."""
+def write_order(path: str, old: object, new: object) -> tuple[bool, bool, str]:
+    """The sort key for writing: new files, then edits, then removals."""
     return new is None, old is not None, path
 
 
-class Reason(NamedTuple):
+class CommitInfo(NamedTuple):
+    """The author and message of a commit."""
+
     author: str
     what: str
     why: str
@@ -49,33 +51,35 @@ class Reason(NamedTuple):
 
     @property
     def message(self) -> str:
-        trailers = _MARK + (f"\nUndoes: {self.undoes}" if self.undoes else "")
+        trailers = _TRAILER + (f"\nUndoes: {self.undoes}" if self.undoes else "")
         return "\n\n".join(filter(None, [_line(self.what), _line(self.why), trailers])) + "\n"
 
 
 class Ledger:
+    """A vault's commits. Quoth's own vault (`managed`) always has them; the user's only if `commits` is set."""
+
     def __init__(self, root: Path, managed: bool, commits: bool) -> None:
         self._root = root
         self._managed = managed
         self._commits = managed or commits
         self._git = Git(root, isolated=managed)
 
-    def save(self, edits: Mapping[str, Edit], reason: Reason) -> tuple[str | None, str | None]:
+    def save(self, edits: Mapping[str, Edit], info: CommitInfo) -> tuple[str | None, str | None]:
         """Write the files and commit them. Gives the commit, or a notice: trouble with git never stops a write."""
         for path, edit in edits.items():
             check_writable(self._root, path, edit.new)
         try:
-            self._make_way(edits)
+            self._prepare_commit(edits)
         except GitError as error:
             self._write(edits)
             return None, f"Saved, but not committed: {error}."
         self._write(edits)
         try:
-            return self._commit(edits, reason), None
+            return self._commit(edits, info), None
         except GitError as error:
             return None, f"Saved, but not committed: {error}."
 
-    def resume(self, files: Sequence[FileChange], left: Mapping[str, Edit], reason: Reason) -> Applied:
+    def resume(self, files: Sequence[FileChange], left: Mapping[str, Edit], info: CommitInfo) -> Applied:
         """Finish a change that was interrupted. `left` is what has not been written yet."""
         self._write(left)
         if not self._commits:
@@ -87,7 +91,7 @@ class Ledger:
             if [None if old is None else version_of(old) for old in committed] != [file.version for file in files]:
                 raise GitError("the notes have changes that you have not committed")
             edits = {file.path: Edit(old, file.content) for file, old in zip(files, committed, strict=True)}
-            return Applied(self._commit(edits, reason), None)
+            return Applied(self._commit(edits, info), None)
         except GitError as error:
             return Applied(None, f"Saved, but not committed: {error}.")
 
@@ -120,22 +124,24 @@ class Ledger:
         for path, edit in edits.items():
             check_writable(self._root, path, edit.new)
         try:
-            self._make_way(edits)
+            self._prepare_commit(edits)
         except GitError as error:
             raise GitError(f"Nothing was undone: {error}.") from None
         self._write(edits)
         try:
-            return self._named(self._commit(edits, Reason(author, f"Undo: {change.what}", why, change.commit)) or "")
+            return self._named(
+                self._commit(edits, CommitInfo(author, f"Undo: {change.what}", why, change.commit)) or ""
+            )
         except GitError as error:
             self._write({path: Edit(edit.new, edit.old) for path, edit in edits.items()})
             raise GitError(f"Nothing was undone: {error}.") from None
 
-    def _make_way(self, edits: Mapping[str, Edit]) -> None:
-        """See to it that our commit will hold our change alone."""
+    def _prepare_commit(self, edits: Mapping[str, Edit]) -> None:
+        """Make sure that the commit will hold this change alone, or raise `GitError`."""
         if self._managed:
             self._git.prepare()
             if outside := {path: e.old for path, e in edits.items() if e.old != self._git.content("HEAD", path)}:
-                self._git.commit(outside, "editor", _OUTSIDE)
+                self._git.commit(outside, "editor", _OUTSIDE_EDITS_MESSAGE)
         elif self._commits:
             if not self._git.exists():
                 raise GitError("the vault is not under git")
@@ -144,16 +150,16 @@ class Ledger:
 
     def _write(self, edits: Mapping[str, Edit]) -> None:
         """All or nothing. Removals come last, so that even a kill leaves every text somewhere."""
-        with ExitStack() as taking_back:
-            for path, edit in sorted(edits.items(), key=lambda each: turn(each[0], *each[1])):
+        with ExitStack() as rollback:
+            for path, edit in sorted(edits.items(), key=lambda each: write_order(each[0], *each[1])):
                 swap(self._root, path, edit.old, edit.new)
-                taking_back.callback(swap, self._root, path, edit.new, edit.old)
-            taking_back.pop_all()
+                rollback.callback(swap, self._root, path, edit.new, edit.old)
+            rollback.pop_all()
 
-    def _commit(self, edits: Mapping[str, Edit], reason: Reason) -> str | None:
+    def _commit(self, edits: Mapping[str, Edit], info: CommitInfo) -> str | None:
         if not self._commits:
             return None
-        return self._git.commit({path: edit.new for path, edit in edits.items()}, reason.name, reason.message)[:SHORT]
+        return self._git.commit({path: edit.new for path, edit in edits.items()}, info.name, info.message)[:SHORT]
 
     def _reversal(self, change: NoteChange, path: str) -> Edit:
         before, after = (self._git.content(at, path) for at in (f"{change.commit}^", change.commit))
@@ -193,7 +199,7 @@ class Ledger:
 
     def _all(self) -> Iterator[NoteChange]:
         skip = 0
-        while page := self._log(f"--skip={skip}", f"--max-count={_PAGE}", f"--grep={_MARK}", "HEAD", "--", "."):
+        while page := self._log(f"--skip={skip}", f"--max-count={_PAGE}", f"--grep={_TRAILER}", "HEAD", "--", "."):
             yield from page
             skip += _PAGE
 
@@ -224,7 +230,7 @@ def _change(record: bytes) -> NoteChange:
     head, _, names = record.partition(b"\0")
     commit, time, author, message = [*head.decode(errors="replace").split("\n", 3), ""][:4]
     what, *paragraphs = message.strip().split("\n\n")
-    trailers = paragraphs.pop() if paragraphs and paragraphs[-1].startswith(_MARK) else ""
+    trailers = paragraphs.pop() if paragraphs and paragraphs[-1].startswith(_TRAILER) else ""
     undoes = _UNDOES.search(trailers)
     return NoteChange(
         commit=commit[:SHORT],

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from quoth.core.notes import TYPES, Link, Lint, LintFinding, Note
-from quoth.notes.vault.contract import is_quoths, missing
+from quoth.notes.vault.contract import missing, written_by_quoth
 from quoth.notes.vault.links import Resolver, is_note, names_attachment
 from quoth.notes.vault.markdown import fold_name
 from quoth.notes.vault.reader import VaultReader
@@ -31,7 +31,7 @@ _COUNTS = (
 
 
 def lint(vault: VaultReader) -> Lint:
-    """Templates are counted, but they are full of placeholders, so nothing is reported about them."""
+    """Check every note. Templates are full of placeholders, so they are counted but have no findings."""
     listing, tally = vault.listing(), _LintCounts()
     resolver = Resolver(listing.paths)
     findings: list[LintFinding] = []
@@ -65,7 +65,7 @@ def _faults(note: Note) -> Iterator[LintFinding]:
         yield LintFinding(note.path, "missing_summary", "it has no summary")
     if not note.tags:
         yield LintFinding(note.path, "missing_tags", "it has no tags")
-    if is_quoths(note) and note.summary and note.tags and (needs := missing(note)):
+    if written_by_quoth(note) and note.summary and note.tags and (needs := missing(note)):
         yield LintFinding(note.path, "incomplete", f"it needs {'; '.join(needs)}")
     if note.lines > MAX_LINES:
         yield LintFinding(note.path, "too_long", f"it has {note.lines:,} lines; consider splitting it")

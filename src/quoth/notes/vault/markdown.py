@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 
-# The links and tags in Markdown, as Obsidian sees them. Every pattern here takes linear time.
-
 _LINK = re.compile(
     r"\[(?<!\\\[)(?:\[(?!\[)(?P<wiki>(?:[^\[\]\n]++|\[(?!\[)|\](?!\]))++)\]\]"
     r"|(?:[^\[\]\n]++|\[[^\[\]\n]*+\])*+\]\( *+(?:<(?P<angled>[^<>\n]*+)>|(?P<bare>(?:[^\s()]++|\([^\s()]*+\))++))"
@@ -33,6 +31,9 @@ _TICKS = re.compile(r"`+")
 # Inline code ends with its paragraph, list item, heading or table row.
 _BLOCK_START = re.compile(r"(\n(?=[ \t>]*+(?:\n|[-*+] |#{1,6} |\d{1,9}[.)] |\|)))")
 _BLANK = "\0"
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_HEADING = re.compile(r"(#{1,6})[ \t]+(\S.*)")
+_BLOCK_ID = re.compile(r"(?<!\S)(\^[\w-]+)[ \t\r]*$", re.MULTILINE)
 
 
 def links_in(text: str, key: str | None = None) -> list[Link]:
@@ -123,13 +124,6 @@ def _without_code(block: str) -> str:
     return "".join(pieces) + block[at:]
 
 
-# A body as blocks and sections, which put together again give the same text.
-
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_HEADING = re.compile(r"(#{1,6})[ \t]+(\S.*)")
-_BLOCK_ID = re.compile(r"(?<!\S)(\^[\w-]+)[ \t\r]*$", re.MULTILINE)
-
-
 class MarkdownBlock(NamedTuple):
     """A heading, or lines up to a gap, with the blank lines that follow. Fenced code is never cut."""
 
@@ -144,6 +138,7 @@ def lines_of(text: str) -> list[str]:
 
 
 def blocks(body: str) -> list[MarkdownBlock]:
+    """Split a body into blocks, which joined give the same text."""
     found: list[tuple[list[str], MarkdownBlock]] = []
     ended, in_code = True, False
     for line, prose in zip(lines_of(body), without_fences(body).split("\n"), strict=False):
@@ -170,12 +165,12 @@ def section(all_blocks: list[MarkdownBlock], start: int) -> range:
 
 
 def anchors_of(block: MarkdownBlock) -> list[str]:
-    """The keys by which a link can lead to it."""
+    """The keys of the anchors by which a link can lead to this block."""
     return [*map(_key, [block.heading] if block.level else _BLOCK_ID.findall(block.text))]
 
 
 def anchor_key(anchor: str | None) -> str:
-    """Of a link's anchor. One through several headings leads to the last."""
+    """The key of a link's anchor, to compare with `anchors_of`. A path of several headings leads to the last."""
     return _key((anchor or "").rpartition("#")[2])
 
 

@@ -1,4 +1,4 @@
-"""One note from its path and its bytes. Nothing here touches the disk, and no content is an error."""
+"""Parsing a note from its path and its bytes. Nothing here touches the disk, and no content is an error."""
 
 import re
 import unicodedata
@@ -19,7 +19,7 @@ _NO = (None, False, "", "false", "no", "off")
 
 
 def parse_note(path: str, content: bytes) -> Note:
-    """`path` is from the vault's root, with forward slashes."""
+    """Parse a note. `path` is from the vault's root, with forward slashes."""
     opening, source, closing, body = split(decode_exactly(content))
     properties, problem = read_properties(source)
     links, inline_tags = scan(body)

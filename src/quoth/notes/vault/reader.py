@@ -23,6 +23,8 @@ _MOST_CANDIDATES = 10
 
 
 class VaultReader:
+    """The reading half of `Vault`. An agent's scope hides the notes that cite conversations it may not see."""
+
     def __init__(self, scope: SpaceScope, folder: Path | None = None) -> None:
         settings, own = scope.settings, scope.folder.resolve() / scope.own_vault.name
         if folder is None and settings.vault and scope.space == (settings.vault_space or settings.space):
@@ -71,9 +73,19 @@ class VaultReader:
         archived: bool = False,
         skipped: Callable[[str, str], object] | None = None,
     ) -> list[Note]:
-        """The notes by path. A tag also matches those nested under it. `skipped` is told of each file left out.
+        """List the notes.
 
-        With `archived`, those in the archive instead, each under the path that it had.
+        Args:
+            tag: Only notes with this tag, or one nested under it.
+            type: Only notes of this type.
+            archived: List the archived notes instead, each under its former path.
+            skipped: Called with the path and the reason for each file that could not be read.
+
+        Returns:
+            The notes in order of path.
+
+        Raises:
+            NotFound: The vault's folder does not exist.
         """
         self.check_folder()
         found = [note for _, note in archive.notes(self.folder)] if archived else self._all(skipped)
@@ -95,7 +107,19 @@ class VaultReader:
         return found
 
     def read(self, name: str) -> Note:
-        """A note by its ref, title, path or alias."""
+        """Read one note.
+
+        Args:
+            name: The note's ref, title, path or alias.
+
+        Returns:
+            The note as it is on disk.
+
+        Raises:
+            NotFound: No note has this name.
+            Ambiguous: Several notes have it.
+            Unreadable: Its file cannot be read.
+        """
         listing = self.listing()
         wanted = next((link.target for link in links_in(name) if name.startswith("[[")), name.strip())
         paths = [wanted] if wanted in listing.notes else self._named(wanted, listing)
@@ -110,7 +134,7 @@ class VaultReader:
     def _named(self, name: str, listing: Listing) -> list[str]:
         if is_ref(ref := name.lower(), "n"):
             paths = [path for path in listing.notes if path_ref(path) == ref]
-            if paths := paths or [note.path for note in self._holding(ref, listing) if note.ref == ref]:
+            if paths := paths or [note.path for note in self._containing(ref, listing) if note.ref == ref]:
                 return paths
         if paths := Resolver(listing.notes).candidates(name):
             return [
@@ -119,12 +143,13 @@ class VaultReader:
         return [note.path for note in self.with_alias(name, listing)]
 
     def with_alias(self, name: str, listing: Listing | None = None) -> list[Note]:
+        """The visible notes that have this alias."""
         alias = fold_name(name)
         word = max(re.findall(r"\w+", alias), key=len, default="")  # YAML may have escaped the signs between words.
-        holding = self._holding(word, listing or self.listing())
-        return [note for note in holding if alias in map(fold_name, note.aliases) and not self.hides(note)]
+        containing = self._containing(word, listing or self.listing())
+        return [note for note in containing if alias in map(fold_name, note.aliases) and not self.hides(note)]
 
-    def _holding(self, word: str, listing: Listing) -> Iterator[Note]:
+    def _containing(self, word: str, listing: Listing) -> Iterator[Note]:
         """The notes that hold this word. The others are not parsed."""
         for path in sorted(listing.notes):
             with suppress(NotFound, Unreadable):

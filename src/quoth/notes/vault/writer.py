@@ -13,7 +13,7 @@ from quoth.notes.vault import contract, editor
 from quoth.notes.vault.contract import PropertyValues
 from quoth.notes.vault.files import read_bytes, vault_lock
 from quoth.notes.vault.frontmatter import property_lines
-from quoth.notes.vault.ledger import Edit, Ledger, Reason
+from quoth.notes.vault.ledger import CommitInfo, Edit, Ledger
 from quoth.notes.vault.markdown import fold_name, links_in
 from quoth.notes.vault.parser import parse_note
 from quoth.notes.vault.reader import VaultReader
@@ -24,19 +24,19 @@ OWNER = "owner"
 _WHY_LENGTH = 72
 
 
-def needs_a_human(cause: str) -> NeedsApproval:
+def approval_error(cause: str) -> NeedsApproval:
     return NeedsApproval(f"{cause}: a human has to make or approve that change.")
 
 
 def new_text(properties: Mapping[str, Any], body: str) -> str:
-    """A new note, with a ref of its own."""
+    """The text of a new note, with a new ref."""
     lines = (property_lines(*each) for each in {**properties, "ref": new_ref("n")}.items())
     text = f"---\n{''.join(lines)}---\n"
     return editor.append(text, body) if body.strip() else text
 
 
 class NoteWriter:
-    """Creates notes and appends to them, for the owner or for the named agent."""
+    """The writes that both the owner and an agent may make. `agent` is the agent's name, or None for the owner."""
 
     def __init__(self, scope: SpaceScope, vault: VaultReader, agent: str | None) -> None:
         self._scope = scope
@@ -58,7 +58,29 @@ class NoteWriter:
         requires_approval: bool = False,
         why: str = "",
     ) -> SavedNote:
-        """Write a new note. `edges` maps `applies_to` and the like to titles or refs; `cites` are message refs."""
+        """Write a new note.
+
+        Args:
+            title: The title, from which the file's name is made.
+            body: The Markdown below the frontmatter.
+            summary: One line of up to 500 characters. Required.
+            type: One of Decision, Playbook, Entity, Lesson or Unclassified. Required.
+            tags: At least one must be under `type/`, `client/`, `project/`, `domain/`, `tool/` or `convention/`.
+            scope: `global` or `project`. The default is the scope among the tags, or else `global`.
+            edges: Titles or refs of other notes, keyed by
+                `applies_to`, `supersedes`, `conflicts_with`, `relatesTo` or `derivedFrom`.
+            cites: The refs of the messages that the note rests on.
+            requires_approval: Whether agents are barred from changing the note.
+            why: The reason, for the commit message.
+
+        Returns:
+            The note as saved, with its commit, or a notice of why it has none.
+
+        Raises:
+            InvalidInput: The title is taken, a required property is missing or invalid, or the note holds a secret.
+            NotFound: A cited message, or a note given by ref, does not exist.
+            NeedsApproval: An agent asked for a title that is taken, or to supersede a note that requires approval.
+        """
         name, values = contract.safe_title(title), PropertyValues(self._scope, self._vault)
         if unknown := set(edges or ()) - set(EDGES):
             raise InvalidInput(f"There is no edge {min(unknown)!r}. They are: {', '.join(EDGES)}.")
@@ -87,7 +109,25 @@ class NoteWriter:
     def append(
         self, name: str, text: str, *, cites: Sequence[str] = (), version: str | None = None, why: str = ""
     ) -> SavedNote:
-        """Add a paragraph at the end. With `version`, only if the note is still as it was read."""
+        """Add a paragraph at the end of a note.
+
+        Args:
+            name: The note's ref, title, path or alias.
+            text: The Markdown to add.
+            cites: Refs of messages to add to the note's `cites`.
+            version: The `version` of the note as it was read. If given, a note that has changed since is not edited.
+            why: The reason, for the commit message.
+
+        Returns:
+            The note as saved, with its commit, or a notice of why it has none.
+
+        Raises:
+            NotFound: No note has this name, or a cited message does not exist.
+            Ambiguous: Several notes have this name.
+            Stale: The note is no longer at `version`.
+            InvalidInput: The text is empty or holds a secret.
+            NeedsApproval: An agent tried to change a note that requires approval.
+        """
         if not contract.checked_text(text).strip():
             raise InvalidInput("There is no text to append.")
         refs = PropertyValues(self._scope, self._vault).checked("cites", cites)
@@ -95,7 +135,7 @@ class NoteWriter:
         def change(old: str) -> str:
             return editor.append(editor.add_to_property(old, "cites", refs), text)
 
-        return self._edit(name, change, "Append to", version, why or _gist(text))
+        return self._edit(name, change, "Append to", version, why or _excerpt(text))
 
     def _edit(self, name: str, change: Callable[[str], str], what: str, version: str | None, why: str) -> SavedNote:
         path = self._vault.read(name).path
@@ -103,7 +143,7 @@ class NoteWriter:
             before = read_bytes(self._vault.folder, path)
             old = parse_note(path, before)
             if self._agent is not None and old.requires_approval:
-                raise needs_a_human(f"{old.title!r} is marked requires_approval")
+                raise approval_error(f"{old.title!r} is marked requires_approval")
             if version is not None and version != old.version:
                 raise Stale(f"{path} has changed since it was read, so nothing was written. Read it again.")
             after = encode_like(change(old.frontmatter + old.body), before)
@@ -115,7 +155,7 @@ class NoteWriter:
 
     def _save(self, note: Note, edit: Edit, what: str, why: str) -> SavedNote:
         author = OWNER if self._agent is None else self._agent
-        return as_saved(note, *self._ledger.save({note.path: edit}, Reason(author, what, why)))
+        return as_saved(note, *self._ledger.save({note.path: edit}, CommitInfo(author, what, why)))
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -130,18 +170,18 @@ class NoteWriter:
         if taken and self._vault.hides_path(taken):
             raise InvalidInput("That title is not free. Choose another.")
         if taken and self._agent is not None:
-            raise needs_a_human(f"{taken} exists. Append to it or choose another title. An agent cannot replace it")
+            raise approval_error(f"{taken} exists. Append to it or choose another title. An agent cannot replace it")
         if taken:
             raise InvalidInput(f"{taken} exists. Append to it, or choose another title.")
         for note in self._vault.with_alias(name) if self._agent is not None else ():
             if note.requires_approval:
-                raise needs_a_human(f"{name!r} is another name of {note.path}, which is marked requires_approval")
+                raise approval_error(f"{name!r} is another name of {note.path}, which is marked requires_approval")
 
     def _check_superseded(self, links: Sequence[str], values: PropertyValues) -> None:
         for link in links_in(" ".join(links)) if self._agent is not None else ():
             path = values.resolver.resolve(link.target)
             if path and self._vault.load(path).requires_approval:
-                raise needs_a_human(f"This would supersede {path}, which is marked requires_approval")
+                raise approval_error(f"This would supersede {path}, which is marked requires_approval")
 
 
 def _scoped(tags: list[str], scope: str | None) -> list[str]:
@@ -151,7 +191,7 @@ def _scoped(tags: list[str], scope: str | None) -> list[str]:
     return ["scope/" + fold_name(scope or "global").removeprefix("scope/"), *tags]
 
 
-def _gist(text: str) -> str:
+def _excerpt(text: str) -> str:
     words = " ".join(text.split())
     return words if len(words) <= _WHY_LENGTH else words[:_WHY_LENGTH].rpartition(" ")[0] + "…"
 

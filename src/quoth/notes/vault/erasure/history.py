@@ -165,7 +165,7 @@ class History:
         return found
 
     def run(self, *args: str, input: bytes = b"", **variables: str) -> bytes:
-        return self.git.run(*args, input=input, fine=0, **AS_STORED, **variables)
+        return self.git.run(*args, input=input, allow=0, **AS_STORED, **variables)
 
 
 def decoded(raw: bytes) -> str:
