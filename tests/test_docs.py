@@ -22,7 +22,6 @@ from quoth.sources.registry import each_source
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(DOCS.rglob("*.md"))]
-WRITTEN = [page for page in PAGES if page.parent != DOCS / "reference"]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 # What differs from run to run in the output that a page shows, and the pattern that stands for it.
 VARYING = {
@@ -83,7 +82,7 @@ def block_of(page, language):
     return dict(BLOCK.findall(page.read_text("utf-8")))[language]
 
 
-@pytest.mark.parametrize("page", WRITTEN, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(page, run_page):
     run_page(page)
 
@@ -148,7 +147,7 @@ def test_every_setting_and_source_is_in_the_docs(home):
     assert [name for name in descriptions() if f"| `{name}` |" not in settings] == []
     assert [source.name for source in each_source() if f"`{source.name}`" not in sources] == []
     home.mkdir()
-    (home / "config.toml").write_text(block_of(DOCS / "basics.md", "toml"))
+    (home / "config.toml").write_text(dict(BLOCK.findall(settings))["toml"])
     assert "choir" in Settings.load(home).rooms
 
 
