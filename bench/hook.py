@@ -17,7 +17,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from quoth import Memory
-from quoth.chats.projects import LiveConversation
+from quoth.chats.live_conversations import LiveConversation
 from quoth.core.command import own_command
 
 SIZES = {"50 kB": 50_000, "50 MB": 50_000_000}

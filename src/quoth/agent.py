@@ -1,53 +1,34 @@
 """The narrow interface that MCP, hooks and bots get. Nothing here leaves its space."""
 
-from collections.abc import Callable, Iterable, Mapping, Sized
+from collections.abc import Iterable, Mapping, Sized
 from datetime import datetime, tzinfo
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from quoth.core.errors import Ambiguous, InvalidInput, NotFound, Unreadable
 from quoth.core.turns import Kind, Role
-from quoth.store.scope import SpaceScope
+from quoth.services.space import SpaceServices
 
 if TYPE_CHECKING:
-    from quoth.chats.members import Members
     from quoth.core.groups import Attachment, Id, Quoted, Recorded
     from quoth.core.hits import Hits
     from quoth.core.insights import Claim, Fate, MessageLabel, NoteEdit
     from quoth.core.records import Reading
-    from quoth.derived.curator import Curator
-    from quoth.derived.insights import Insights
-    from quoth.derived.profile import Handoffs, Profile
-    from quoth.notes.graph import AgentGraph, Graph
-    from quoth.notes.vault import AgentNotes, Vault
-    from quoth.search.follower import BackgroundEmbedder
+    from quoth.derived.profile import Handoffs
+    from quoth.notes.graph import AgentGraph
+    from quoth.notes.vault import AgentNotes
+    from quoth.services.erasing import AgentMembers, AgentProfile
 
 _MOST_PROPOSALS = 100
-
-
-class _Whole(Protocol):
-    """What is used of `Memory`, which stands above this module."""
-
-    @property
-    def search(self) -> Callable[..., "Hits"]: ...
-    @property
-    def read(self) -> Callable[..., "Reading"]: ...
-    def vault(self, space: str) -> "Vault": ...
-    def graph(self, space: str) -> "Graph": ...
-    def insights(self, space: str) -> "Insights": ...
-    def curator(self, space: str) -> "Curator": ...
 
 
 class AgentMemory:
     """One space, as an agent or a bot may use it. Threads may share it."""
 
-    def __init__(
-        self, scope: SpaceScope, name: str, memory: _Whole, follower: "Callable[[], BackgroundEmbedder]"
-    ) -> None:
-        self._scope = scope
+    def __init__(self, services: SpaceServices, name: str) -> None:
+        self._services = services
+        self._scope = services.scope
         self._name = name
-        self._memory = memory
-        self._follower = follower
 
     @property
     def space(self) -> str:
@@ -75,9 +56,8 @@ class AgentMemory:
         before: datetime | None = None,
     ) -> "Hits":
         """The messages that best answer a question. `now` anchors phrases such as "last week"."""
-        return self._memory.search(
+        return self._services.search(
             query,
-            space=self.space,
             limit=limit,
             now=now,
             author=author,
@@ -95,7 +75,7 @@ class AgentMemory:
         self, ref: str, *, around: int | None = None, after: str | None = None, limit: int | None = None
     ) -> "Reading":
         """A message among its neighbours, a session or a conversation. `after` and `limit` page the last two."""
-        return self._memory.read(ref, space=self.space, around=around, after=after, limit=limit)
+        return self._services.read(ref, around, after, limit)
 
     def record(
         self,
@@ -147,7 +127,7 @@ class AgentMemory:
             meta=meta,
         )
         recorded = record(self._scope, self._name, conversation, said)
-        self._follower().note(self.space, len(recorded.refs))
+        self._services.home.embedder.note(self.space, len(recorded.refs))
         return recorded
 
     def retract(
@@ -156,7 +136,7 @@ class AgentMemory:
         """Erase one recorded turn, or all of an author's in one conversation or in the space. Counts the records."""
         from quoth.admin.forget.retraction import retract
 
-        return retract(self._scope, conversation, id, author_id)
+        return retract(self._scope, self._services.home.forget_runner(self._scope), conversation, id, author_id)
 
     def context(
         self,
@@ -179,7 +159,7 @@ class AgentMemory:
             return self.search(query, conversation=ref, limit=limit)
 
         if query:
-            self._follower().prepare(self.space)
+            self._services.home.embedder.prepare(self.space)
         stage = ContextBuilder(self._scope, conversation, search, lambda: self.profile.read(evidence=False))
         return stage.text(query, caller, budget, also, direct)
 
@@ -189,7 +169,7 @@ class AgentMemory:
 
         if len(proposals) > _MOST_PROPOSALS:
             raise InvalidInput(f"Hand in up to {_MOST_PROPOSALS} proposals at a time. None of these was queued.")
-        insights = self._memory.insights(self.space)
+        insights = self._services.insights()
         return [
             insights.hand_in(each, by=self._name) if isinstance(each, Claim) else self._propose_edit(each)
             for each in proposals
@@ -199,7 +179,7 @@ class AgentMemory:
         from quoth.core.insights import Fate
         from quoth.core.notes import Stale
 
-        curator = self._memory.curator(self.space)
+        curator = self._services.curator()
         try:
             step = curator.propose(
                 edit.operation,
@@ -231,16 +211,16 @@ class AgentMemory:
         return check_download(attachment, content, self._scope.settings)
 
     @cached_property
-    def members(self) -> "Members":
-        from quoth.chats.members import Members
+    def members(self) -> "AgentMembers":
+        from quoth.services.erasing import AgentMembers
 
-        return Members(self._scope)
+        return AgentMembers(self._scope, self._services.home)
 
     @cached_property
-    def profile(self) -> "Profile":
-        from quoth.derived.profile import Profile
+    def profile(self) -> "AgentProfile":
+        from quoth.services.erasing import AgentProfile
 
-        return Profile(self._scope, self._name)
+        return AgentProfile(self._scope, self._name, self._services.home)
 
     @cached_property
     def handoffs(self) -> "Handoffs":
@@ -250,8 +230,8 @@ class AgentMemory:
 
     @cached_property
     def notes(self) -> "AgentNotes":
-        return self._memory.vault(self.space).for_agent(self._name)
+        return self._services.vault().for_agent(self._name)
 
     @cached_property
     def graph(self) -> "AgentGraph":
-        return self._memory.graph(self.space).for_agent()
+        return self._services.graph().for_agent()

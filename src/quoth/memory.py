@@ -2,26 +2,26 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, closing, suppress
+from contextlib import closing
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from quoth.core.errors import InvalidInput, StoreError
-from quoth.core.files import FORGET_JOURNAL, expanded, unscrubbed
-from quoth.core.limits import check_query
+from quoth.core.errors import InvalidInput
+from quoth.core.files import expanded
 from quoth.core.names import DEFAULT_SPACE, checked_space
 from quoth.core.settings import Settings, default_home
-from quoth.core.sharing import ALL_KINDS, NOT_SHARED, SharedKind, parse_share
+from quoth.core.sharing import ALL_KINDS, SharedKind, parse_share
 from quoth.core.turns import Kind, Role
+from quoth.services.home import HomeServices
+from quoth.services.space import SpaceServices
 from quoth.store import Store
-from quoth.store.scope import Erase, SpaceScope
+from quoth.store.scope import SpaceScope
 
 if TYPE_CHECKING:
     from quoth.admin.backup import Copies
     from quoth.admin.forget import Forgetting
-    from quoth.admin.forget.runner import ForgetRunner, Scrubber
     from quoth.admin.tokens import Tokens
     from quoth.agent import AgentMemory
     from quoth.chats.conversations import Conversations
@@ -35,14 +35,13 @@ if TYPE_CHECKING:
     from quoth.derived.curator import Curator
     from quoth.derived.indexes import Indexes
     from quoth.derived.insights import Insights
-    from quoth.derived.review import Review, Tasks
+    from quoth.derived.review import Tasks
     from quoth.derived.summaries import Summaries
     from quoth.ingest.capture import Capture
     from quoth.ingest.imports import Imports
     from quoth.notes.graph import Graph
     from quoth.notes.vault import Vault
-    from quoth.search import SearchEngine
-    from quoth.search.follower import BackgroundEmbedder
+    from quoth.services.erasing import OwnerReview
 
 
 class Memory:
@@ -51,14 +50,24 @@ class Memory:
     Wherever `space` is None, the `space` setting applies, which is "default" unless changed.
     """
 
-    def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
+    def __init__(self, home: str | os.PathLike[str] | None = None, *, scrub: bool = True) -> None:
         self.home = _located(home)
         if self.home.exists() and not self.home.is_dir():
             raise InvalidInput(f"The home {self.home} is a file. Name a folder.")
-        self.settings = Settings.load(self.home)
-        self._store = Store(self.home, self.settings.database_url)
-        self._finish_forgetting()
-        self._scrub()
+        self._services = HomeServices(self.home)
+        self._store = self._services.store
+        self._services.finish_forget()
+        if scrub:
+            self._services.scrub()
+
+    @property
+    def settings(self) -> Settings:
+        """The settings in force. A feature keeps those with which it was first used."""
+        return self._services.settings
+
+    @settings.setter
+    def settings(self, settings: Settings) -> None:
+        self._services.settings = settings
 
     def search(
         self,
@@ -79,15 +88,11 @@ class Memory:
         explain: bool = False,
     ) -> "Hits":
         """The messages that best answer a question. `now` anchors phrases such as "last week"."""
-        from quoth.chats.filters import resolve
-        from quoth.core.hits import Filters
-
-        check_query(query)
-        space_id = self._space_id(space)
-        filters = resolve(
-            self._store,
-            space_id,
-            self.settings.zone,
+        return self._space(space).search(
+            query,
+            limit=limit,
+            now=now,
+            explain=explain,
             author=author,
             conversation=conversation,
             project=project,
@@ -98,15 +103,6 @@ class Memory:
             since=since,
             before=before,
         )
-        hits = self._recall.search(
-            space_id, query, limit=limit, now=now, filters=filters, explain=explain, store=self._store
-        )
-        # The filters are about messages, and no note could meet them.
-        if filters == Filters() and (self.settings.vault or self._scope(space).own_vault.is_dir()):
-            hits.add_notes(self.graph(space).search(query))
-        if self._store.hidden.any_conversation(space_id):
-            hits.notices.append(NOT_SHARED)
-        return hits
 
     def read(
         self,
@@ -118,9 +114,7 @@ class Memory:
         limit: int | None = None,
     ) -> "Reading":
         """A message among its neighbours, a note, a hand-off, or by pages a session or a conversation."""
-        from quoth.derived.lookup import open_ref
-
-        return open_ref(self, self._scope(space), ref, around, after, limit)
+        return self._space(space).read(ref, around, after, limit)
 
     def caption(self, ref: str, text: str, *, transcript: bool = False, space: str | None = None) -> "Message":
         """Give an attachment a caption, or a transcript of what is said in it, which a search then finds."""
@@ -144,14 +138,14 @@ class Memory:
         from quoth.admin import check
 
         if repair:
-            return check.repair(self._store, self._recall, self.settings, self.home, space, progress)
+            return check.repair(self._store, self._services.engine, self.settings, self.home, space, progress)
         return check.survey(self.home, self.settings, space, progress)
 
     def agent(self, space: str | None = None, *, name: str = "agent") -> "AgentMemory":
         """The narrow interface for an agent or a bot, bound to one space. `name` is recorded with what it files."""
         from quoth.agent import AgentMemory
 
-        return AgentMemory(self._scope(space), name, self, lambda: self._follower)
+        return AgentMemory(self._space(space), name)
 
     def shared_kinds(self, space: str | None = None, share: str | Iterable[str] | None = None) -> frozenset[SharedKind]:
         """The kinds of conversation that a coding agent sees.
@@ -171,21 +165,15 @@ class Memory:
 
     def vault(self, space: str | None = None, *, folder: str | os.PathLike[str] | None = None) -> "Vault":
         """A space's notes, or those in any folder."""
-        from quoth.notes.vault import Vault
-
-        return Vault(self._scope(space), None if folder is None else Path(folder))
+        return self._space(space).vault(None if folder is None else Path(folder))
 
     def graph(self, space: str | None = None, *, folder: str | os.PathLike[str] | None = None) -> "Graph":
         """The links between those notes."""
-        from quoth.notes.graph import Graph
+        return self._space(space).graph(None if folder is None else Path(folder))
 
-        return Graph(self._scope(space), self.vault(space, folder=folder), lambda: self._recall)
-
-    def review(self, space: str | None = None) -> "Review":
+    def review(self, space: str | None = None) -> "OwnerReview":
         """The queue of proposals, for the owner."""
-        from quoth.derived.review import Review
-
-        return Review(self._scope(space), self.vault(space))
+        return self._space(space).review()
 
     def tasks(self, space: str | None = None) -> "Tasks":
         from quoth.derived.review import Tasks
@@ -198,20 +186,16 @@ class Memory:
         return Summaries(self._scope(space))
 
     def insights(self, space: str | None = None) -> "Insights":
-        from quoth.derived.insights import Insights
-
-        return Insights(self._scope(space), self.review(space))
+        return self._space(space).insights()
 
     def curator(self, space: str | None = None) -> "Curator":
-        from quoth.derived.curator import Curator
-
-        return Curator(self._scope(space), self.vault(space), self.review(space))
+        return self._space(space).curator()
 
     def forgetting(self, space: str | None = None) -> "Forgetting":
         """Erasing for good, for the owner."""
         from quoth.admin.forget import Forgetting
 
-        return Forgetting(self._scope(space), lambda: self._recall, self._scrubber)
+        return Forgetting(self._scope(space), lambda: self._services.engine, self._services.scrubber)
 
     def browser(self, space: str | None = None) -> "Browser":
         """Windows on a space's conversations, and its activity, for the site."""
@@ -259,7 +243,7 @@ class Memory:
     def indexes(self) -> "Indexes":
         from quoth.derived.indexes import Indexes
 
-        return Indexes(self._store, self._recall, self._follower, self.sessions, self.graph)
+        return Indexes(self._scope(None), self._services.engine, self._services.embedder)
 
     @cached_property
     def copies(self) -> "Copies":
@@ -268,16 +252,17 @@ class Memory:
 
         return Copies(self._store, self.settings, self.home, lambda: Memory(self.home), _finish_forget_in)
 
+    def owes_scrub(self) -> bool:
+        """Whether erased bytes may still be in the home, which opening it with `scrub` would wipe."""
+        return self._services.owes_scrub()
+
     def ping(self) -> None:
         """Raise at once if the database cannot be read."""
         self._store.ping()
 
     def close(self) -> None:
         """Embed the last recorded turns and scrub what was retracted, as the program's end would, then let go."""
-        for part in ("_follower", "_scrubber", "_recall"):
-            if part in vars(self):
-                vars(self)[part].close()
-        self._store.close()
+        self._services.close()
 
     def __enter__(self) -> Self:
         return self
@@ -285,78 +270,22 @@ class Memory:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    @cached_property
-    def _recall(self) -> "SearchEngine":
-        from quoth.search import SearchEngine
-
-        return SearchEngine(self._store, self.home / "index", self.settings)
-
-    @cached_property
-    def _follower(self) -> "BackgroundEmbedder":
-        from quoth.search.follower import BackgroundEmbedder
-
-        return BackgroundEmbedder(self._store, self._recall)
-
-    @cached_property
-    def _scrubber(self) -> "Scrubber":
-        from quoth.admin.forget.runner import Scrubber
-
-        return Scrubber(self._store, self.home, lambda: self._recall)
-
     def _scope(self, space: str | None) -> SpaceScope:
         name = checked_space(self.settings.space if space is None else space)
-        return SpaceScope(self._store, self.settings, self.home, name, self._erasing)
+        return SpaceScope(self._store, self.settings, self.home, name)
 
-    def _erasing(self, scope: SpaceScope, batched: bool) -> AbstractContextManager[Erase]:
-        return self._forgetter(scope).unattended(batched)
-
-    def _forgetter(self, scope: SpaceScope) -> "ForgetRunner":
-        from quoth.admin.forget.runner import ForgetRunner
-
-        return ForgetRunner(scope, self._scrubber)
-
-    def _finish_forgetting(self) -> None:
-        if os.path.lexists(self.home / FORGET_JOURNAL):
-            self._forgetter(self._scope(None)).finish_quietly()
-
-    def _scrub(self) -> None:
-        """Do the scrubbing that a killed process left, or that other workers' erasures call for."""
-        if unscrubbed(self.home):
-            self._scrubber.scrub_quietly()
-        if self._owes_sweep():
-            self._recall.sweep()
-
-    def _owes_sweep(self) -> bool:
-        if self._store.is_shared and os.path.lexists(self.home / "index"):
-            with suppress(StoreError):
-                return not self._store.awaits_migration() and bool(self._recall.unwiped())
-        return False
+    def _space(self, space: str | None) -> SpaceServices:
+        return SpaceServices(self._services, self._scope(space))
 
     def _space_id(self, space: str | None) -> int:
         return self._store.spaces.find(self.settings.space if space is None else space)
 
 
 class _SharedMemory(Memory):
-    """Builds its topics on a narrowed record. The indexes, and erasing, stay those of the whole memory."""
+    """Builds its features on a narrowed record. The indexes, and erasing, stay those of the whole memory."""
 
     def __init__(self, whole: Memory, kinds: frozenset[SharedKind]) -> None:
-        self._whole = whole
-        self.home, self.settings, self._store = whole.home, whole.settings, whole._store.showing(kinds)
-
-    @cached_property
-    def _recall(self) -> "SearchEngine":
-        return self._whole._recall
-
-    @cached_property
-    def _follower(self) -> "BackgroundEmbedder":
-        return self._whole._follower
-
-    @cached_property
-    def _scrubber(self) -> "Scrubber":
-        return self._whole._scrubber
-
-    def _scope(self, space: str | None) -> SpaceScope:
-        return self._whole._scope(space)._replace(store=self._store)
+        self.home, self._services, self._store = whole.home, whole._services, whole._store.showing(kinds)
 
 
 def space_names(home: str | os.PathLike[str] | None) -> list[str]:

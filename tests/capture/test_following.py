@@ -7,8 +7,8 @@ from support import assistants as a
 from support.hosting import HOSTS, Live
 
 from quoth import Memory, Unreadable
-from quoth.chats.projects import LiveConversation
-from quoth.ingest import capture
+from quoth.chats.live_conversations import LiveConversation
+from quoth.ingest import transcripts
 
 CASES = Path(__file__).parents[1] / "cases"
 TRANSCRIPTS = sorted(path for host in HOSTS for path in CASES.glob(f"{host}-*/input/**/*.json*"))
@@ -94,12 +94,12 @@ def test_a_transcript_without_ids_is_matched_by_sequence(memory, quoth, tmp_path
 
 
 def test_a_capture_that_fails_midway_keeps_its_progress_and_loses_nothing(memory, quoth, tmp_path, monkeypatch):
-    monkeypatch.setattr(capture, "PIECE_BYTES", 2000)
-    monkeypatch.setattr(capture, "BATCH_TURNS", 2)
+    monkeypatch.setattr(transcripts, "PIECE_BYTES", 2000)
+    monkeypatch.setattr(transcripts, "BATCH_TURNS", 2)
     live, said = Live("claude-code", tmp_path), [f"turn {number}" for number in range(40)]
     for text in said:
         live.say(text)
-    write, written = capture.ChatWriter.write, []
+    write, written = transcripts.ChatWriter.write, []
 
     def failing(writer, turns):
         written.extend(turn.text for turn, _ in turns)
@@ -107,7 +107,7 @@ def test_a_capture_that_fails_midway_keeps_its_progress_and_loses_nothing(memory
             raise KeyboardInterrupt
         write(writer, turns)
 
-    monkeypatch.setattr(capture.ChatWriter, "write", failing)
+    monkeypatch.setattr(transcripts.ChatWriter, "write", failing)
     with pytest.raises(KeyboardInterrupt):
         memory.capture().take(live.state())
     memory.capture().take(live.state())
@@ -117,15 +117,15 @@ def test_a_capture_that_fails_midway_keeps_its_progress_and_loses_nothing(memory
 def test_a_slower_firing_cannot_bring_back_an_older_wording(memory, quoth, tmp_path, monkeypatch):
     live = Live("gemini-cli", tmp_path)
     live.add([a.gemini("gemini", "dra", "1")])
-    commit = capture._TranscriptUpdate._commit
+    commit = transcripts._TranscriptUpdate._commit
 
     def overtaken(piece, *args):
-        monkeypatch.setattr(capture._TranscriptUpdate, "_commit", commit)
+        monkeypatch.setattr(transcripts._TranscriptUpdate, "_commit", commit)
         live.add([a.gemini("gemini", "draft done", "1")])
         memory.capture().take(live.state())
         commit(piece, *args)
 
-    monkeypatch.setattr(capture._TranscriptUpdate, "_commit", overtaken)
+    monkeypatch.setattr(transcripts._TranscriptUpdate, "_commit", overtaken)
     memory.capture().take(live.state())
     assert quoth.texts() == ["draft done"]
 

@@ -12,7 +12,7 @@ from support.reading import CASES, read
 from support.work import PLAN, SCRIPTS, SUMMARY, claude_call, claude_recap, claude_refusal, stored
 
 from quoth.core.turns import Turn
-from quoth.ingest import capture
+from quoth.ingest import transcripts
 from quoth.ingest.rereading import HELD_BACK
 from quoth.sources import registry
 from quoth.sources.tools import transcript
@@ -44,7 +44,7 @@ def first_version(host):
 
 @pytest.fixture(params=["import", "hook"])
 def take(request, quoth, memory, monkeypatch):
-    monkeypatch.setattr(capture, "PIECE_BYTES", 900)
+    monkeypatch.setattr(transcripts, "PIECE_BYTES", 900)
     if request.param == "import":
         return lambda live: quoth.json("import", live.path)
     return lambda live: memory.capture().take(live.state())

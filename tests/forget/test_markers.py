@@ -17,7 +17,7 @@ from support.hosting import HOSTS, Live
 from support.reading import CASES
 
 from quoth import Memory, Quoted
-from quoth.chats.projects import LiveConversation
+from quoth.chats.live_conversations import LiveConversation
 from quoth.cli.app import run
 from quoth.ingest import stand_ins
 from quoth.ingest.fingerprints import sketch

@@ -229,7 +229,7 @@ def test_the_check_finds_terms_that_were_missed(memory, monkeypatch):
     memory.agent().record("chat", SENTENCE)
     memory.indexes.update()
     monkeypatch.setattr(type(memory._store.spaces), "note_erasure", lambda *_: None)
-    monkeypatch.setattr(type(memory._recall), "index_words", lambda *_: ())
+    monkeypatch.setattr(type(memory._services.engine), "index_words", lambda *_: ())
     forgetting = memory.forgetting()
     assert "The word index still has 1 of its words" in forgetting.carry_out(forgetting.plan(matching=SECRET)).left[0]
 

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from fuzzing.target import Sample, Target
 from quoth import Memory
-from quoth.chats.projects import LiveConversation
+from quoth.chats.live_conversations import LiveConversation
 from quoth.core.errors import QuothError
 from quoth.core.settings import Settings
 from quoth.core.turns import KINDS, ROLES, Chat, Turn

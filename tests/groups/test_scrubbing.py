@@ -57,7 +57,7 @@ def test_it_is_in_no_answer_and_search_is_whole_before_during_and_after_the_scru
         look()
         advance = IndexFolder.advance
         monkeypatch.setattr(IndexFolder, "advance", lambda *args: (look(), advance(*args), look()))
-        memory._scrubber.scrub()
+        memory._services.scrubber.scrub()
         look()
     assert len(looks) >= 6
 
@@ -92,7 +92,7 @@ def test_a_retract_during_a_scrub_gets_its_own(memory, monkeypatch):
     bot.retract("chat 0", "secret")
     with monkeypatch.context() as patch:
         patch.setattr(Store, "scrub", lambda store: (scrub(store), bot.retract(author_id="ana")))
-        memory._scrubber.scrub()
+        memory._services.scrubber.scrub()
     assert memory.forgetting().is_unfinished
     memory.close()
     assert copies(memory) == []

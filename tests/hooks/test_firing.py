@@ -8,7 +8,7 @@ from support.hosting import HOSTS, Live, context_in
 
 from quoth.chats import projects
 from quoth.hooks import events, failures, job
-from quoth.ingest import capture
+from quoth.ingest import transcripts
 from quoth.render.plain import tokens
 
 PORT = "The staging database listens on port 6543 behind pgbouncer."
@@ -76,7 +76,7 @@ def test_the_log_holds_no_words_of_a_message(fire, live, home, reasons, monkeypa
     live.say("hello")
     live.add(b'{"message": "my private words\n')
     fire(live.event("stop"))
-    monkeypatch.setattr(capture, "follow", lambda *_: int("my private words"))
+    monkeypatch.setattr(transcripts, "follow", lambda *_: int("my private words"))
     fire(live.event("stop"))
     assert "ValueError" in reasons()[0] and "line 2: not valid JSON" in reasons()[1]
     assert b"private" not in (home / "hooks" / "failures.jsonl").read_bytes()

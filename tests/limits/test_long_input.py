@@ -16,7 +16,7 @@ from support.exports import native
 from support.mcp_clients import Session, http_client, http_server
 
 from quoth import InvalidInput, Quoted
-from quoth.chats.projects import LiveConversation
+from quoth.chats.live_conversations import LiveConversation
 from quoth.core.limits import MESSAGE_CHARACTERS, META_DEPTH, QUERY_CHARACTERS
 from quoth.sources.tools import jsonio
 from quoth.sources.tools import text as body

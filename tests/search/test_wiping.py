@@ -103,7 +103,7 @@ def test_no_wording_or_name_of_a_retracted_turn_stays_in_any_segment(tmp_path_fa
                 said.setdefault(id, [f"name{id}x"]).append(f"word{number}x")
         memory.indexes.update()
         memory.close()
-        assert not memory._recall.indexed_words(memory._space_id(None), gone)
+        assert not memory._services.engine.indexed_words(memory._space_id(None), gone)
         assert all(bot.search(wordings[-1])[0].text == wordings[-1] for wordings in said.values())
         assert not memory.check().differences
 

@@ -75,7 +75,7 @@ def test_the_feed_skips_nothing_when_transactions_commit_out_of_order(memory, tm
             later = pool.submit(memory.agent().record, "b", "kayak second")
             pool.submit(memory.agent("other").record, "c", "kayak elsewhere").result()
             assert [hit.text for hit in reading.search("kayak", space="other")] == ["kayak elsewhere"]
-            list(reading._recall.index_words(reading._space_id("default")))
+            list(reading._services.engine.index_words(reading._space_id("default")))
             assert (later.done(), reading.search("kayak")) == (False, [])
         later.result()
         reading.indexes.update()

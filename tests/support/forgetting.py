@@ -32,7 +32,7 @@ def tables_with(memory, text=SECRET):
 
 def copies(memory, text=SECRET):
     """The tables and the files that hold a text, and the word index if it has the term."""
-    indexed = any(memory._recall.indexed_words(id, [text]) for id in memory._store.spaces.all().values())
+    indexed = any(memory._services.engine.indexed_words(id, [text]) for id in memory._store.spaces.all().values())
     return sorted(tables_with(memory, text)) + files_with(memory.home, text) + ["index terms"] * indexed
 
 

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from quoth.chats.projects import LiveConversation
+from quoth.chats.live_conversations import LiveConversation
 from support import assistants as a
 
 HOSTS = ("claude-code", "codex", "gemini-cli", "cursor")

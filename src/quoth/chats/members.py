@@ -186,17 +186,6 @@ class Members:
             self._notes.write(member, note)
         return note
 
-    def delete_note(self, id: Id, *, version: str | None = None) -> bool:
-        """Returns whether there was one. `version` is as in `write_note`."""
-        member = self.resolve(id)
-        if not (self._is_visible(member) and self._notes.among([member])):
-            return False
-        with self._scope.erasing() as erase:
-            member = self.resolve(id)
-            self._check_unchanged(member, version)
-            erase(words=self._notes.read(member) or "")
-            return self._notes.delete(member)
-
     def _is_visible(self, member: str) -> bool:
         """A note may tell of any chat that its member is in, so all of those must be shared."""
         store, space_id = self._store, self._scope.space_id

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping
 
 import click
 
-from quoth.chats.members import Members
 from quoth.cli.common import Commands, Invocation, is_alone, table, with_memory
 from quoth.core.errors import InvalidInput, NotFound
 from quoth.core.records import Handle, Person
 from quoth.core.review import ConfirmedLink, MemberPreference
 from quoth.render.escape import printable
 from quoth.render.plain import clock, label
+from quoth.services.erasing import AgentMembers
 
 # `quoth people`.
 
@@ -284,7 +284,7 @@ def alias(call: Invocation, alias: str, id: str) -> None:
     call.show({"alias": alias, "id": member}, f"{label(alias)} now stands for {label(member)}.")
 
 
-def _members(call: Invocation) -> Members:
+def _members(call: Invocation) -> AgentMembers:
     return call.memory.agent(call.space, name="owner").members
 
 

@@ -10,11 +10,12 @@ from quoth.chats.projects import project_of
 from quoth.cli.candidates import one_of
 from quoth.cli.common import Commands, Invocation, is_alone, limit_option, table, with_memory
 from quoth.core.profile import CATEGORIES, SECTIONS, Handoff, Point, Portrait, Preference, PreferenceChange
-from quoth.derived.profile import Handoffs, Profile
+from quoth.derived.profile import Handoffs
 from quoth.render.escape import one_line
 from quoth.render.json import as_json
 from quoth.render.plain import body, clock, label
 from quoth.render.profile import AUTOMATIC, change_text, how_learned, standing
+from quoth.services.erasing import AgentProfile
 
 # `quoth handoff`.
 
@@ -289,7 +290,7 @@ def clear_field(call: Invocation, field: str) -> None:
     call.show({"field": name, "value": None}, f"Your {_spoken(name)} is not set now.")
 
 
-def _profile(call: Invocation) -> Profile:
+def _profile(call: Invocation) -> AgentProfile:
     return call.memory.agent(call.space, name=FILED_BY).profile
 
 

@@ -2,8 +2,7 @@
 
 import time
 
-from quoth.chats.projects import LiveConversation
-from quoth.core.files import unscrubbed
+from quoth.chats.live_conversations import LiveConversation
 from quoth.hooks import launcher
 from quoth.hooks.events import Event
 from quoth.hooks.state import HookState
@@ -11,18 +10,9 @@ from quoth.ingest.capture import Capture
 from quoth.memory import Memory
 
 
-class HookMemory(Memory):
-    """Leaves scrubbing to the job. It opens without a word to a shared record, which may hang."""
-
-    def _scrub(self) -> None:
-        pass
-
-    def owes_scrub(self) -> bool:
-        return bool(unscrubbed(self.home)) or self._owes_sweep()
-
-
 def handle(state: HookState, event: Event) -> None:
-    with HookMemory(state.home) as memory:
+    # Scrubbing is left to the job: it is slow, and asks a shared record, which may hang.
+    with Memory(state.home, scrub=False) as memory:
         capture = memory.capture(state.space)
         live = live_conversation(event)
         if event.kind == "subagent":

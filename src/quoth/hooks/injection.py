@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Callable
 from typing import Any
 
-from quoth.chats.projects import LiveConversation
+from quoth.chats.live_conversations import LiveConversation
 from quoth.core.command import own_command, shell_line
 from quoth.hooks.events import Event
 from quoth.hooks.state import HookState
@@ -18,21 +18,21 @@ _CANDIDATES = 50
 
 def brief(state: HookState, memory: Memory, live: LiveConversation) -> None:
     memory = _shared(state, memory)
-    agent, project, folder = memory.agent(state.space, name="hook"), live.project, live.folder
-    checkout = memory.capture(state.space).checkout(folder) if folder else None
+    capture, project, folder = memory.capture(state.space), live.project, live.folder
+    checkout = capture.checkout(folder) if folder else None
     parts: dict[str, Callable[[], Any]] = {
-        "hides_conversations": lambda: memory.hides_conversations(agent.space),
-        "portrait": lambda: agent.profile.read(evidence=False),
+        "hides_conversations": lambda: memory.hides_conversations(capture.space),
+        "portrait": capture.portrait,
         "handoff": lambda: checkout.handoff() if checkout else None,
         "sessions": lambda: checkout.sessions(_SESSIONS) if checkout else (),
         "project_graph": lambda: _project_graph(folder) if folder else None,
-        "hubs": lambda: memory.graph(agent.space).hub_names(),
+        "hubs": lambda: memory.graph(capture.space).hub_names(),
     }
     briefing = Briefing(live.session, project, _command(state))
     for name, gather in parts.items():
         with state.guard():
             setattr(briefing, name, gather())
-            state.context = briefing_text(briefing, agent.zone)
+            state.context = briefing_text(briefing, memory.settings.zone)
 
 
 def remind(state: HookState, memory: Memory, event: Event) -> None:

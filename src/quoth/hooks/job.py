@@ -13,7 +13,7 @@ from quoth.core.files import private_folder
 from quoth.core.locks import file_lock
 from quoth.hooks.events import Event
 from quoth.hooks.failures import hooks_folder, log_failure, reason_of
-from quoth.hooks.handlers import HookMemory, live_conversation
+from quoth.hooks.handlers import live_conversation
 from quoth.ingest.capture import Capture
 from quoth.memory import Memory
 
@@ -50,7 +50,7 @@ def work(home: Path, space: str) -> None:
 
 def take_over(home: Path, space: str, event: Event) -> str:
     """Note what a hook had no time for, so that whichever job runs captures it. Returns the name of the space."""
-    with HookMemory(home) as memory:
+    with Memory(home, scrub=False) as memory:
         capture = memory.capture(space or None)
         capture.live_conversations.note(live_conversation(event))
         return capture.space

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
 from pathlib import Path
 
-from quoth.chats.projects import checkout_of, names_around, real_path
+from quoth.chats.live_conversations import covers
 from quoth.core.errors import Unreadable
-from quoth.core.names import folded
 from quoth.core.times import to_micros
 from quoth.core.turns import Chat, Event, Omitted, Turn
 from quoth.ingest.fingerprints import shared_id_key
@@ -21,17 +20,6 @@ LIVE_SOURCES = ("claude-code", "codex", "gemini-cli", "cursor")
 # Those whose forks copy turns into a file of their own.
 _FORKING_SOURCES = ("claude-code", "codex")
 EXCLUDED = "records that were excluded with `quoth capture exclude`"
-
-
-def covers(
-    period: ExclusionPeriod, conversation: str | None, project: str | None = None, folder: str | None = None
-) -> bool:
-    if period.kind == "conversation":
-        return period.name == (conversation or "").partition("/")[0]  # A subagent's id starts with its parent's.
-    if folded(period.name) in map(folded, [project or "", *(names_around(folder) if folder else ())]):
-        return True
-    paths = (real_path(folder), checkout_of(folder)) if folder and period.folder else ()
-    return any(f"{path}/".startswith(f"{period.folder}/") for path in paths)
 
 
 class ExclusionFilter:
@@ -53,13 +41,13 @@ class ExclusionFilter:
         self.private: list[int] = []
 
     def sift(self, events: Iterable[Event], is_resumed: bool = False) -> Iterator[Event]:
-        return self._sifted(events, is_resumed) if self._periods else iter(events)
+        return self._filtered(events, is_resumed) if self._periods else iter(events)
 
     def is_closed_to(self, chat: Chat) -> bool:
         """Whether the conversation is excluded now."""
         return bool(self._periods) and any(each.end is None for each in self._periods_of(chat))
 
-    def _sifted(self, events: Iterable[Event], is_resumed: bool) -> Iterator[Event]:
+    def _filtered(self, events: Iterable[Event], is_resumed: bool) -> Iterator[Event]:
         chat, number, time, is_out = Chat(), 0, None, False
         periods = self._periods_of(chat)
         last_end = max(each.end or 0 for each in self._periods)
@@ -144,11 +132,11 @@ class ExcludedTurns:
     def read(self, source: Source, file: File) -> None:
         if file.label not in self._visited:
             self._visited.add(file.label)
-            screen = ExclusionFilter(self._store, self._space, source.name)
-            for _ in screen.sift(source.read(file, self._options)):
+            exclusions = ExclusionFilter(self._store, self._space, source.name)
+            for _ in exclusions.sift(source.read(file, self._options)):
                 pass
-            self.keys.update(screen.withheld)
-            self._private.update(screen.private)
+            self.keys.update(exclusions.withheld)
+            self._private.update(exclusions.private)
 
     def remember(self) -> None:
         """The host deletes a transcript after a while, and its fork may outlive it."""

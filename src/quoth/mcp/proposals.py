@@ -20,7 +20,7 @@ from quoth.render.prompts import choice_text, fates_text, question_text
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from quoth.derived.review import Review
+    from quoth.services.erasing import OwnerReview
 
 
 # The owner's review in the chat. The host shows the question and returns the answer; the agent carries neither.
@@ -42,7 +42,7 @@ class ReviewQuestion:
 class OwnerPrompt:
     """One client's way through the queue."""
 
-    def __init__(self, review: "Callable[[], Review]", zone: tzinfo) -> None:
+    def __init__(self, review: "Callable[[], OwnerReview]", zone: tzinfo) -> None:
         self._review = review
         self._zone = zone
         self._skipped: set[str] = set()
@@ -90,7 +90,7 @@ class OwnerPrompt:
         return f"The review is over: {counts}.{rest}"
 
 
-def _choices(review: "Review", entity: Entity) -> dict[str, str | Entity]:
+def _choices(review: "OwnerReview", entity: Entity) -> dict[str, str | Entity]:
     new = [Entity(entity.name, "person"), Entity(entity.name, "organisation")]
     new.sort(key=lambda each: each.kind != entity.kind)
     known: dict[str, str | Entity] = {choice_text(person): person.ref for person in review.candidates(entity)}

@@ -1,5 +1,6 @@
 """Erasing recorded turns."""
 
+from quoth.admin.forget.runner import ForgetRunner
 from quoth.chats.ids import all_under, answer_id, chat_named, optional_id, turn_of
 from quoth.core.errors import InvalidInput
 from quoth.core.groups import LIVE, QUOTED, Id, quote_in
@@ -8,7 +9,9 @@ from quoth.store.people import HandleKey
 from quoth.store.scope import SpaceScope
 
 
-def retract(scope: SpaceScope, conversation: Id | None, id: Id | None, author_id: Id | None) -> int:
+def retract(
+    scope: SpaceScope, runner: ForgetRunner, conversation: Id | None, id: Id | None, author_id: Id | None
+) -> int:
     turn_id, author = optional_id(id, "id"), optional_id(author_id, "author_id")
     if (id is None) == (author_id is None) or not (turn_id or author):
         raise InvalidInput("Name what to retract: either a turn's `id` or an `author_id`.")
@@ -17,7 +20,7 @@ def retract(scope: SpaceScope, conversation: Id | None, id: Id | None, author_id
     store, space_id = scope.store, scope.space_id
     if not space_id:
         return 0
-    with scope.erasing(batched=True) as erase:
+    with runner.unattended(batched=True) as erase:
         if conversation is None:
             conversations = store.rosters.live.conversations(space_id)
         else:

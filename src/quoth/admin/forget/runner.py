@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Protocol
 
 from quoth.admin.forget.targets import ErasureTargets, ForgetOrder, close_journal
 from quoth.core.background import BackgroundTask
@@ -26,7 +27,7 @@ from quoth.search import SearchEngine
 from quoth.search.erasure import DELAY_SECONDS
 from quoth.store import Store
 from quoth.store.erasure_rules import unescaped
-from quoth.store.scope import Erase, SpaceScope
+from quoth.store.scope import SpaceScope
 from quoth.store.sqlite.files import remove_backups
 
 # Cleaning the home's files, once the record has forgotten.
@@ -174,6 +175,11 @@ def warn_unfinished(error: Exception) -> None:
 # With less room than this, a failure is put down to the disk. git does not say so in a way that can be relied on.
 _NEARLY_FULL_BYTES = 10**7
 _log = logging.getLogger("quoth")
+
+
+class Erase(Protocol):
+    def __call__(self, messages: Collection[int] = (), quoting: Collection[int] = (), words: str = "") -> None:
+        """Erase messages and replies' quotes, or say which `words` the caller is about to delete. Call it once."""
 
 
 class ForgetRunner:

@@ -6,14 +6,15 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+from quoth.chats.live_conversations import LiveConversations, active_exclusions, covers
 from quoth.chats.projects import checkout_of, project_of
 from quoth.core.errors import InvalidInput, NotFound
 from quoth.core.names import folded, new_ref
 from quoth.core.profile import HANDOFF_LETTER, SECTIONS, Handoff, Point, Section
+from quoth.core.records import Conversation
 from quoth.core.times import is_ahead, starts_session
 from quoth.derived.profile import placement, validation
 from quoth.derived.profile.preferences import when
-from quoth.ingest.capture import Capture
 from quoth.store.handoffs import HandoffRow, PointRow, SpokenMessage
 from quoth.store.scope import SpaceScope
 from quoth.text.secrets import mask
@@ -63,7 +64,7 @@ class Handoffs:
         id = placement.conversation_id(self._store, self._scope.space_id, conversation) if conversation else None
         named = self._store.conversations.get(id) if id else None
         project = project or (named.project if named else None)
-        Capture(self._scope).exclusions.check_handoff(named, project)
+        self._refuse_excluded(named, project)
         with self._store.transaction(self._scope.space):
             space_id = self._store.spaces.ensure(self._scope.space)
             earlier = self._handoffs.of_conversation(space_id, id) if id else []
@@ -121,6 +122,21 @@ class Handoffs:
             time = max(times) if times else validation.moment(now, self._scope.settings)
             earlier = [each for each in filed if each.automatic]
             return self.get(self._replace(earlier, conversation_id, lines, project, time, automatic=True))
+
+    def _refuse_excluded(self, conversation: Conversation | None, project: str | None) -> None:
+        """With no conversation, the hand-off may be from any that is running."""
+        live = LiveConversations(self._scope)
+        for period in active_exclusions(self._scope):
+            if conversation:
+                is_covered = covers(period, conversation.source_id, project, conversation.folder)
+            else:
+                running = live.of_this_process() or live.running_in(project)
+                is_covered = any(covers(period, each.session, folder=each.folder) for each in running)
+            if is_covered or covers(period, None, project):
+                raise InvalidInput(
+                    f"The {period.kind} {period.name!r} is excluded from capture, so the hand-off was not stored."
+                    " Leave it out, unless it is for another conversation: then name that one."
+                )
 
     def _written(
         self, conversation_id: int, project: str | None, filed: Sequence[HandoffRow], said: Sequence[SpokenMessage]

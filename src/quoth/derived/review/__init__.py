@@ -108,28 +108,6 @@ class Review:
                     self._proposals.accept(id, by, now_micros(), result)
             return self._find(ref)[1]
 
-    def reject(self, ref: str, *, by: str = OWNER) -> Proposal:
-        """Keep it away from now on. An accepted link is removed, and an accepted member's preference is erased."""
-        _, proposal = self._find(ref)
-        if proposal.status == "accepted" and proposal.kind == "preference" and acceptance.can_be_withdrawn(proposal):
-            return self._erase_preference(ref, by)
-        with self._journal.deciding(), self._store.transaction(self._scope.space):
-            id, proposal = self._find(ref)
-            if not acceptance.can_be_withdrawn(proposal):
-                self._undecided(ref)
-            if proposal.status != "rejected":
-                self._proposals.reject(id, by, now_micros())
-            return self._find(ref)[1]
-
-    def _erase_preference(self, ref: str, by: str) -> Proposal:
-        with self._scope.erasing() as erase:
-            id, proposal = self._find(ref)
-            self._proposals.reject(id, by, now_micros())
-            rejected = self._find(ref)[1]
-            erase(words=str(proposal.details.get("value", "")))
-            self._store.preferences.delete_proposed(id)
-        return rejected
-
     def _load(self, ids: builtins.list[int]) -> tuple[Proposal, ...]:
         found = self._visible.proposals.load(self._scope.space_id, ids)
         return tuple(found[id] for id in ids if id in found and not self._shows_hidden_note(found[id]))

@@ -2,12 +2,13 @@
 
 from starlette.responses import Response
 
-from quoth.chats.members import Members, note_version
+from quoth.chats.members import note_version
 from quoth.chats.people import check_linkable, likeness
 from quoth.core.errors import InvalidInput, NotFound, QuothError
 from quoth.core.groups import LIVE
 from quoth.core.names import folded, is_ref
 from quoth.core.records import Handle
+from quoth.services.erasing import AgentMembers
 from quoth.web.failures import HttpFailure
 from quoth.web.pages.texts import part
 from quoth.web.templating import edits
@@ -150,7 +151,7 @@ def _handle(visit: Visit) -> Handle:
     raise NotFound("No sender in this space has that ref. The People page lists them.")
 
 
-def _members(visit: Visit) -> Members:
+def _members(visit: Visit) -> AgentMembers:
     return visit.memory.agent(visit.space, name="owner").members
 
 

@@ -7,7 +7,8 @@ from starlette.responses import Response
 from quoth.core.errors import NotFound, QuothError
 from quoth.core.profile import CATEGORIES, FIELDS, Portrait
 from quoth.core.records import Message
-from quoth.derived.profile import Profile, validation
+from quoth.derived.profile import validation
+from quoth.services.erasing import AgentProfile
 from quoth.web.failures import HttpFailure
 from quoth.web.templating import edits
 from quoth.web.visit import Visit, get, post
@@ -75,7 +76,7 @@ def reopen_task(visit: Visit) -> Response:
     return visit.redirect("/profile", "The task is open again.")
 
 
-def _profile(visit: Visit) -> Profile:
+def _profile(visit: Visit) -> AgentProfile:
     return visit.memory.agent(visit.space, name="owner").profile
 
 

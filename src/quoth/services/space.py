@@ -1,0 +1,72 @@
+"""The features of one space, each built from those that it needs."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from quoth.core.limits import check_query
+from quoth.core.sharing import NOT_SHARED
+from quoth.services.home import HomeServices
+from quoth.store.scope import SpaceScope
+
+if TYPE_CHECKING:
+    from quoth.core.hits import Hits
+    from quoth.core.records import Reading
+    from quoth.derived.curator import Curator
+    from quoth.derived.insights import Insights
+    from quoth.notes.graph import Graph
+    from quoth.notes.vault import Vault
+    from quoth.services.erasing import OwnerReview
+
+
+class SpaceServices:
+    def __init__(self, home: HomeServices, scope: SpaceScope) -> None:
+        self.home = home
+        self.scope = scope
+
+    def search(self, query: str, *, limit: int, now: datetime | None, explain: bool = False, **named: Any) -> "Hits":
+        """Search the messages, and without filters the notes too. `named` are the filters."""
+        from quoth.chats.filters import resolve
+        from quoth.core.hits import Filters
+
+        check_query(query)
+        scope, store, space_id = self.scope, self.scope.store, self.scope.space_id
+        filters = resolve(store, space_id, scope.settings.zone, **named)
+        engine = self.home.engine
+        hits = engine.search(space_id, query, limit=limit, now=now, filters=filters, explain=explain, store=store)
+        # The filters are about messages, and no note could meet them.
+        if filters == Filters() and (scope.settings.vault or scope.own_vault.is_dir()):
+            hits.add_notes(self.graph().search(query))
+        if store.hidden.any_conversation(space_id):
+            hits.notices.append(NOT_SHARED)
+        return hits
+
+    def read(self, ref: str, around: int | None, after: str | None, limit: int | None) -> "Reading":
+        from quoth.derived.lookup import open_ref
+
+        return open_ref(self.scope, lambda: self.home.engine, ref, around, after, limit)
+
+    def vault(self, folder: Path | None = None) -> "Vault":
+        from quoth.notes.vault import Vault
+
+        return Vault(self.scope, folder)
+
+    def graph(self, folder: Path | None = None) -> "Graph":
+        from quoth.notes.graph import Graph
+
+        return Graph(self.scope, self.vault(folder), lambda: self.home.engine)
+
+    def review(self) -> "OwnerReview":
+        from quoth.services.erasing import OwnerReview
+
+        return OwnerReview(self.scope, self.vault(), self.home)
+
+    def insights(self) -> "Insights":
+        from quoth.derived.insights import Insights
+
+        return Insights(self.scope, self.review())
+
+    def curator(self) -> "Curator":
+        from quoth.derived.curator import Curator
+
+        return Curator(self.scope, self.vault(), self.review())
