@@ -96,7 +96,8 @@ def test_the_readme_shows_what_an_agent_finds(quoth):
             return await Session(client)("memory_search", query="why is pool_recycle 50?")
 
     first = re.search("<turn .*", anyio.run(search))[0]
-    assert re.fullmatch(pattern_of(block_of(ROOT / "README.md", "xml")), first)
+    unwrapped = re.sub(r"\n *", "", block_of(ROOT / "README.md", "xml"))
+    assert re.fullmatch(pattern_of(unwrapped), first)
 
 
 def test_the_tutorial_shows_the_briefing_that_follows_it(run_page, quoth, tmp_path):
