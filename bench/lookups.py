@@ -9,8 +9,8 @@ from collections import Counter, defaultdict
 
 from labelled import Asked, LabelledSet, Row
 
-from quoth.text.languages import ENGLISH
 from quoth.text.passages import passages
+from quoth.text.stopwords import ENGLISH
 from quoth.text.terms import is_unspaced, words
 
 _WORDINGS = ("{}", "{}", "what about the {}?", "what is the {}?", "where did we mention {}?", "do you have the {}?")

@@ -20,7 +20,7 @@ from statistics import mean, quantiles
 from labelled import WIDE, Asked, LabelledSet, cost, read_set, recall_within
 
 from quoth import Memory
-from quoth.text.languages import ENGLISH
+from quoth.text.stopwords import ENGLISH
 
 BUDGETS = (125, 250, 500, 1000, 2000, 4000)
 HEADLINE = 1000

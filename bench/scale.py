@@ -34,7 +34,7 @@ from quoth.core.settings import Settings
 from quoth.search.vectors.embedder import Embedder
 from quoth.search.vectors.index import cosines
 from quoth.search.vectors.model_files import locate
-from quoth.text.languages import ENGLISH
+from quoth.text.stopwords import ENGLISH
 
 QUESTIONS = 200
 SMALL = 10_000

@@ -12,6 +12,7 @@ from re import _compiler, _parser
 
 import quoth
 from fuzzing.clock import outgrows, takes_over
+from quoth.text import decisions
 from quoth.text.secrets.forms import FORMS
 
 _ANCHORED = {"match", "fullmatch"}
@@ -22,7 +23,8 @@ _LENGTH = 1500
 # Patterns that never meet a text longer than this, and need only be quick on such a one.
 _BOUNDED = {
     "quoth.derived.insights.rules.": 400,
-    "quoth.derived.insights.prose:_QUOTED": 400,
+    "quoth.text.cues:_QUOTED": 400,
+    "quoth.text.decisions:": 400,
     "quoth.sources.transcripts.cues:_RECIPIENT": 300,
     "quoth.notes.vault.contract:": 400,
 }
@@ -61,7 +63,8 @@ def uses():
                 found.setdefault((pattern, method), Use(f"{module.__name__}:{name}", pattern, method))
     # These are compiled at their first use.
     forms = [Use(f"secret form {number}", re.compile(form.pattern), "search") for number, form in enumerate(FORMS)]
-    return [*found.values(), *forms]
+    cues = [*decisions._self_contained_cues(), *decisions._loose_cues(by_assistant=False)]
+    return [*found.values(), *forms, *(Use(f"{decisions.__name__}:cue", cue, "search") for cue in cues)]
 
 
 def _named(module):

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel, Field
 
 from quoth.chats import conversations
-from quoth.chats.sessions import keywords
 from quoth.core.llm import ModelUnavailable, Summarized, Usage
 from quoth.core.records import Message, Progress
 from quoth.core.times import bound as time_bound
@@ -21,8 +20,10 @@ from quoth.render.plain import label, speaker
 from quoth.render.prompts import SUMMARY_INSTRUCTIONS
 from quoth.store.scope import SpaceScope
 from quoth.store.summaries import NewChunk
+from quoth.text.keywords import WordCounts
 from quoth.text.languages import is_stop_word, language_of
 from quoth.text.secrets import Masker, mask, without_secrets
+from quoth.text.sentences import split_sentences
 from quoth.text.terms import is_unspaced, terms_of, words
 
 if TYPE_CHECKING:
@@ -106,7 +107,6 @@ _LONGEST = 60
 _FALL = 0.6
 # After such a pause, talk is likelier to be about something else, so the cohesion across it counts for half.
 _PAUSE = timedelta(hours=1)
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _SENTENCE_LENGTH = 240
 # In terms. A shorter sentence is scored as if it were this long, or a lone keyword would win.
@@ -136,7 +136,7 @@ def _chunks(page: Sequence[Message]) -> list[NewChunk]:
     chunks = []
     for start, end in pairwise([0, *_cuts(page, bags), len(page)]):
         sentence = _telling_sentence(page[start:end], bags[start:end], language)
-        chunks.append(NewChunk(page[start:end], sentence, keywords(texts[start:end], names)))
+        chunks.append(NewChunk(page[start:end], sentence, WordCounts(texts[start:end]).keywords(names)))
     return chunks
 
 
@@ -207,10 +207,9 @@ def _telling_sentence(messages: Sequence[Message], bags: Sequence[set[str]], lan
 
     speech = [each for each in messages if each.kind == "message"] or messages
     sentences = [
-        (each, sentence.strip())
+        (each, sentence)
         for each in speech
-        for sentence in _SENTENCE_END.split(_CODE.sub("\n", Masker(each.text, each.asked_for).span(0, _READ_LENGTH)))
-        if sentence.strip()
+        for sentence in split_sentences(_CODE.sub("\n", Masker(each.text, each.asked_for).span(0, _READ_LENGTH)))
     ]
     if not sentences:
         return ""

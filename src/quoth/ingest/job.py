@@ -6,7 +6,6 @@ from contextlib import ExitStack, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-from quoth.chats.sessions import keywords
 from quoth.core.errors import QuothError, Unreadable, Unsettled
 from quoth.core.imports import FileSummary, ImportSummary
 from quoth.core.markers import SpaceMarkers
@@ -22,6 +21,7 @@ from quoth.ingest.rosters import RosterImport
 from quoth.ingest.senders import Sender
 from quoth.ingest.survey import AmbiguousChat, Survey, arrange
 from quoth.store import Store
+from quoth.text.keywords import WordCounts
 
 _SAMPLE_SIZE = 1000
 _MOST_NAMED = 20
@@ -166,7 +166,7 @@ class ImportJob:
             skipped=self._finder.skipped,
             problems=list(self._finder.refused),
             warnings=self._finder.warnings + self.warnings,
-            topics=keywords(self._sample, self._names),
+            topics=WordCounts(self._sample).keywords(self._names),
             timezone=str(self.request.settings.zone),
             dry_run=self.request.dry_run,
             rebuilt=self.request.rebuild,

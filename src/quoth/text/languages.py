@@ -1,38 +1,12 @@
-"""Stop words, a few other classes of words, and the language of a question."""
+"""The language of a text, its stop words in that language, and the classes of words that search ranks by."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
 
 import tantivy
 
+from quoth.text.stopwords import ENGLISH, OTHER_SCRIPTS
 from quoth.text.terms import fold, main_terms
-
-# Words that carry no topic. They are indexed, for phrases, but a question is not searched by them.
-
-ENGLISH = frozenset(
-    """
-    a about after again all also am an and any are aren as at be because been before being both but by can could
-    couldn d did didn do does doesn doing don during each for from had hadn has hasn have haven having he her here
-    hers herself him himself his how i if in into is isn it its itself just ll m many me might mine more most much
-    must my myself of on or other our ours ourselves over re s shall she should shouldn so some such t than that the
-    their theirs them themselves then there these they this those through to too until us ve very was wasn we were
-    weren what when where whether which while who whom whose why will with would wouldn you your yours yourself
-    """.split()  # noqa: SIM905
-)
-
-# Scripts that no other listed language shares, so these apply to every question.
-OTHER_SCRIPTS = frozenset(
-    """
-    في من على الى عن مع ما ماذا متى اين كيف لماذا هل كم هو هي هم انا نحن انت هذا هذه ذلك التي الذي كان كانت ان او و لا
-    של את על עם אל מה מי מתי איפה איך למה כמה האם הוא היא הם אני אנחנו אתה זה זאת היה היתה יש לא או גם כי אם
-    什么 怎么 为什 哪里 哪个 哪些 多少 如何 是否 时候 是什 了什 的是 吗 呢 的 了 是 在 和 与 我 你 他 她 谁 哪 什 么
-    です ます した まし すか たか いつ どこ なに なぜ だれ どの どう は が を に の で と も か た し す ま
-    언제 어디 무엇 누구 누가 어떻 떻게 니까 나요 습니 니다 은 는 이 가 을 를 에 의 요 다
-    """.split()  # noqa: SIM905
-)
-
-
-# What little search knows of single languages: which one a question is in, and a few classes of words.
 
 # Languages in Latin letters, each with two common words that give it away in a space.
 MARKERS = {
@@ -93,6 +67,7 @@ def language_of(words: Sequence[str]) -> str | None:
 
 
 def is_stop_word(word: str, language: str | None) -> bool:
+    """Whether a word carries no topic. Without a language, Latin letters are read as English."""
     lowered = word.lower()
     if fold(word) in _OTHER_STOPS:
         return True

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from quoth.text.languages import ENGLISH
+from quoth.text.stopwords import ENGLISH
 from quoth.text.terms import is_unspaced, words
 
 PASSAGE_WIDTH = 300
@@ -11,8 +11,9 @@ VERBATIM_CHARS = 800
 DOCUMENT_CHARS = 8000
 _SHORTEST_CLOSING = 24
 
+# Not the splitter of `sentences`: vectors are keyed by passage and the ranker was fitted on these, so they cannot move.
 # The look-behinds come second, since a pattern that starts with them is tried at every character.
-_SENTENCE_END = re.compile(r"[.!?؟](?:(?<=[^\d\s].)|(?<=\d\d.))\s+|[。！？]|\n\s*")
+_PASSAGE_BREAK = re.compile(r"[.!?؟](?:(?<=[^\d\s].)|(?<=\d\d.))\s+|[。！？]|\n\s*")
 
 
 def passages(text: str) -> list[tuple[int, int]]:
@@ -64,7 +65,7 @@ def _closings(text: str, stops: list[int]) -> list[int]:
 def _stops(text: str, width: int) -> Iterator[int]:
     """The places where a passage may end, never more than `width` apart."""
     last = 0
-    for stop in [*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]:
+    for stop in [*(match.end() for match in _PASSAGE_BREAK.finditer(text)), len(text)]:
         while stop - last > width:
             space = text.rfind(" ", last + width // 2, last + width)
             last = space + 1 if space >= 0 else last + width

@@ -1,4 +1,4 @@
-"""Turn text into terms, the same way for messages and for questions.
+"""The tokeniser: text into words, and words into terms, the same way for messages, notes and questions.
 
 A word gives one main term, and these stand in the text's order, so that phrases can be matched. It may also give
 extra terms: the parts of an identifier, a Hebrew word without its prefixes. Scripts written without spaces give each
@@ -67,6 +67,11 @@ def is_unspaced(word: str) -> bool:
     return _UNSPACED.match(word) is not None
 
 
+def pairs(run: str) -> list[str]:
+    """Each two neighbouring characters: what stands in for words in an unspaced script."""
+    return [run[at : at + 2] for at in range(len(run) - 1)]
+
+
 def fold(text: str) -> str:
     """The text without letter case, accents, width variants and underscores."""
     if text.isascii():
@@ -115,7 +120,7 @@ def _terms_of(word: str) -> Terms:
     if not folded:
         return (), ()
     if is_unspaced(word):
-        return tuple(folded), tuple(folded[i : i + 2] for i in range(len(folded) - 1))
+        return tuple(folded), tuple(pairs(folded))
     main = stem(folded)
     extras = dict.fromkeys(stem(part) for part in _parts(word, folded) if part)
     return (main,), tuple(extra for extra in extras if extra != main)

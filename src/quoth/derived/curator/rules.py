@@ -13,6 +13,7 @@ from quoth.derived.curator.similarity import SimilarPair, clients_of, is_dated, 
 from quoth.notes.graph.terms import terms_in
 from quoth.notes.vault.lint import MAX_LINES
 from quoth.notes.vault.markdown import MarkdownBlock, blocks, fold_name, section
+from quoth.text.sentences import split_sentences
 
 # The separate subjects of an overlong note, told by the words of its sections.
 
@@ -94,7 +95,7 @@ def part_like(note: Note, title: str) -> SplitPart:
 def _part(note: Note, subject: _Subject) -> SplitPart:
     title = subject.headings[0]
     prose = (block.text for block in subject.blocks if not block.level and not block.has_code)
-    opening = re.split(r"(?<=[.!?])\s|\n", next(prose, title).lstrip("-*> "))[0].strip() or title
+    opening = next(iter(split_sentences(next(prose, title).lstrip("-*> "))), title)
     summary = opening if len(opening) <= _SUMMARY else opening[:_SUMMARY].rsplit(" ", 1)[0] + "…"
     return replace(part_like(note, title), summary=summary, sections=subject.headings)
 

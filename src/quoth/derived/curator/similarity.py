@@ -13,14 +13,14 @@ from quoth.derived.curator.operations import Catalogue
 from quoth.notes.graph.terms import terms_in
 from quoth.notes.vault.markdown import fold_name
 from quoth.notes.vault.parser import texts
+from quoth.text.sentences import split_sentences
+from quoth.text.terms import words
 
 # Sentences that read alike and still say different things.
 
-_BREAK = re.compile(r"(?<=[.!?;])\s+|[。\n]")
 _NEGATION = re.compile(
     r"(?i)\b(?:not?|never|none|nor|cannot|without|nicht|nie|kein\w*|pas|jamais|non|nunca|não|niet|не)\b|n['’]t\b|[不没]|ない"
 )
-_WORD = re.compile(r"\w+")
 _COUNT = re.compile(
     r"\d.*|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twice|hundred|thousand"
     r"|(?:twen|thir|four?|for|fif|six|seven|eigh|nine)(?:teen|ty)"
@@ -38,7 +38,7 @@ class _ComparedSentence(NamedTuple):
 
 def clash(first: str, second: str, ignored: Set[str]) -> bool:
     """Whether a sentence of one text stands in the other with another name or number, or denied."""
-    a, b = ({*map(str.strip, _BREAK.split(text))} for text in (first, second))
+    a, b = (set(split_sentences(text.replace("; ", ";\n"))) for text in (first, second))
     ours, theirs = ([_read(sentence, ignored) for sentence in sorted(own)] for own in (a - b, b - a))
     return any(
         _clashes_differ(each, max(theirs, key=lambda other: len(each.terms & other.terms))) for each in ours if theirs
@@ -46,7 +46,7 @@ def clash(first: str, second: str, ignored: Set[str]) -> bool:
 
 
 def _read(text: str, ignored: Set[str]) -> _ComparedSentence:
-    particulars = " ".join(word for word in _WORD.findall(text) if word[0].isupper() or _COUNT.fullmatch(word))
+    particulars = " ".join(word for word in words(text) if word[0].isupper() or _COUNT.fullmatch(word))
     return _ComparedSentence(terms_in(text) - ignored, terms_in(particulars) - ignored, bool(_NEGATION.search(text)))
 
 

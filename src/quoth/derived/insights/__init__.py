@@ -29,12 +29,13 @@ from quoth.core.review import (
     Quote,
     Submission,
 )
-from quoth.derived.insights.prose import around, is_hedged, is_question
+from quoth.derived.insights.prose import is_hedged, is_question
 from quoth.derived.review import Review
 from quoth.derived.review.validation import locate
 from quoth.llm import ModelRun, messages_of, pages
 from quoth.render.prompts import INSTRUCTIONS, taking
 from quoth.store.scope import SpaceScope
+from quoth.text.sentences import sentences_around
 
 # From a claim to the queue. Rules, models and agents all come this way, and then through the queue's own checks.
 
@@ -131,7 +132,7 @@ def fate_of(submission: Submission) -> Fate:
 def _refuse_doubt(claim: Claim, message: Message) -> None:
     """The whole sentence counts, since a quote can leave out its "maybe". One that is not there, the queue drops."""
     span = locate(claim.quote, message.text) if 0 < len(claim.quote.strip()) <= _LONGEST_QUOTE else None
-    sentence = around(message.text, *span) if span else ""
+    sentence = sentences_around(message.text, *span) if span else ""
     # "Can you send it by Friday?" sets a task, and "Have you met Ana?" names her.
     if is_hedged(sentence) or (claim.kind not in ("task", "mention") and is_question(sentence)):
         raise _InvalidClaim("hedged", "The sentence that it quotes is hedged, or is a question.")

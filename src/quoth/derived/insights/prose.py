@@ -2,22 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 
 from quoth.core.turns import Role
+from quoth.text.cues import Sentence
+from quoth.text.sentences import BULLET, split_sentences
 
 _LONGEST_SENTENCE = 400
 # Few people type more than this to an assistant. Of a longer turn, the lines at its two ends are read.
 _LONGEST_TYPED, _EACH_END = 2000, 500
 
-_BULLET = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+(?:\[([ xX])\]\s+)?")
 _HEADING = re.compile(r"\s*(?:#+\s++(.++)|\*\*([^*]+)\*\*:?|([^.!?:]{1,40}):)\s*$")
-_ABBREVIATIONS = ("e.g", "i.e", "vs", "Mr", "Mrs", "Ms", "Dr", "Prof", "St", "a.m", "p.m", "approx")
-_SENTENCE_END = re.compile(
-    "".join(rf"(?<!\b{re.escape(word)}\.)" for word in _ABBREVIATIONS)
-    + r"(?<!\b[A-Z]\.)(?:(?<=[.!?])|(?<=[.!?][\"”)]))\s+|(?<=[。！？])"
-)
 _MACHINE_LINE = re.compile(
     r"""(?x) ^\s*(?: [>|$] | // | /\* | \#(?!\#*\s) | <\w[^>]{0,40}> | \[?\d{1,4}[-/.:]\d\d[-/.:\]]
                    | \[?(?:DEBUG|INFO|WARN|WARNING|ERROR|FATAL|TRACE)\b | [A-Z][a-z]{2}\ +\d{1,2}\ \d\d:\d\d
@@ -48,7 +42,6 @@ _ROLE_PLAY = re.compile(
     r"|you to (?:act as|pretend|role[- ]?play|play the (?:role|part)))\b"
     r"|(?:^|[.!?\n] ?)(?:please )?(?:pretend|act as|imagine (?:that )?(?:you|we|i))\b"
 )
-_QUOTED = re.compile(r"\"[^\"]*(?:\"|$)|“[^”]*(?:”|$)|«[^»]*»|`[^`]*`|(?<!\w)['‘](?=\w)(?:[^'’]|['’](?=\w))*['’]")
 _QUESTION = re.compile(
     r"(?i)[?？؟]|^\W*+(?:[\w-]+[:,] )?(?:(?:so|and|but|ok|hi|hey),? )?(?:how (?:do|can|to)|any(?:one|body)|(?:what|why"
     r"|where|who) (?:is|are|do|does|did)|(?:can|could|should|would|do|does|did|is|are|will) (?:i|you|we|it|there))\b"
@@ -59,22 +52,6 @@ _HEDGE = re.compile(
     r"|guess|hope|believe|reckon|heard|wish|wonder|doubt)|seems?|rumou?r\w*|let['’]?s say|kidding|j/k|i['’]ll try"
     r"|will try|tentative\w*|otherwise)\b|\s/s$"
 )
-_REPORTED = re.compile(
-    r"(?i)\b(?:said|says?|saying|told|tells|wrote|writes|claim(?:s|ed)|reads|was like|example|not true)\b"
-)
-
-
-@dataclass(frozen=True)
-class Sentence:
-    # Exactly as the message has it.
-    text: str
-    # What it is listed under, such as "Action items". An open box counts as "To do".
-    heading: str = ""
-
-    @cached_property
-    def bare(self) -> str:
-        """The same length as `text`, with what stands in quotation marks blotted out and one kind of apostrophe."""
-        return _QUOTED.sub(lambda found: "_" * len(found[0]), self.text).replace("’", "'")
 
 
 def is_question(text: str) -> bool:
@@ -85,28 +62,15 @@ def is_hedged(text: str) -> bool:
     return bool(_HEDGE.search(text))
 
 
-def is_reported(words_before: str) -> bool:
-    return bool(_REPORTED.search(words_before))
-
-
 def starts_role_play(text: str) -> bool:
     return bool(_ROLE_PLAY.search(text[:_LONGEST_TYPED]))
 
 
-def around(text: str, start: int, end: int) -> str:
-    """A stretch of a text, widened to whole sentences."""
-    first, last = text.rfind("\n", 0, start) + 1, text.find("\n", end)
-    last = len(text) if last < 0 else last
-    first = max((found.end() for found in _SENTENCE_END.finditer(text, first, start)), default=first)
-    closing = _SENTENCE_END.search(text, end, last)
-    return text[first : closing.start() if closing else last].strip()
-
-
-def sentences(text: str, role: Role, heading: str = "") -> Iterator[Sentence]:
-    """`heading` is that of the whole message, as minutes have."""
+def own_sentences(text: str, role: Role, heading: str = "") -> Iterator[Sentence]:
+    """The sentences that the author wrote. `heading` is that of the whole message, as minutes have."""
     outer, is_cited = heading, False
     for line in _own_lines(text, role):
-        bullet = _BULLET.match(line)
+        bullet = BULLET.match(line)
         if not bullet and (title := _HEADING.match(line)):
             heading = title[title.lastindex or 0].strip("*: ")
             is_cited = role == "user" and bool(_SPEAKER.match(line.strip(" *")))
@@ -115,12 +79,12 @@ def sentences(text: str, role: Role, heading: str = "") -> Iterator[Sentence]:
         box = bullet[1] if bullet else None
         under = "To do" if box == " " else "" if box else heading
         in_quotation = False
-        for number, part in enumerate(_SENTENCE_END.split(line[bullet.end() if bullet else 0 :].strip())):
+        for number, part in enumerate(split_sentences(line[bullet.end() if bullet else 0 :])):
             if role == "user" and any(cue.search(part[:_LONGEST_SENTENCE]) for cue in (_HANDED_OVER, _CITING)):
                 return
             is_cited |= role == "user" and bool(_SPEAKER.match(part))
             is_anothers = in_quotation or (is_cited and _FIRST_PERSON.search(part))
-            if 0 < len(part) <= _LONGEST_SENTENCE and not is_anothers:
+            if len(part) <= _LONGEST_SENTENCE and not is_anothers:
                 yield Sentence(part, "" if number else under)
             in_quotation ^= _turns_quotation(part)
         is_cited = False
@@ -154,5 +118,5 @@ def _own_lines(text: str, role: Role) -> Iterator[str]:
         elif is_pasted and end > _EACH_END and start < len(text) - _EACH_END:
             if _HANDED_OVER.search(line[:_EACH_END]):
                 return
-        elif not _MACHINE_LINE.search(line) and (not line.startswith(("    ", "\t")) or _BULLET.match(line)):
+        elif not _MACHINE_LINE.search(line) and (not line.startswith(("    ", "\t")) or BULLET.match(line)):
             yield line

@@ -9,83 +9,11 @@ from typing import NamedTuple
 from quoth.core.insights import SPEAKER, Claim, MessageLabel
 from quoth.core.records import Message
 from quoth.core.turns import Role
-from quoth.derived.insights.prose import Sentence, is_hedged, is_question, is_reported, sentences, starts_role_play
+from quoth.derived.insights.prose import is_hedged, is_question, own_sentences, starts_role_play
+from quoth.text.cues import CLAUSE, MONTHS, NAME, OPENING, POINTER, TITLE, WEEKDAY, Sentence
+from quoth.text.decisions import decision
 
-# Pieces of English that several rules are built from. They match `Sentence.bare`.
-
-_FILLER = "ok|okay|yes|yeah|yep|sure|great|right|well|also|btw|fyi|personally|actually|honestly|anyway|and|but|so|then"
-# A cue counts only where a clause begins, so that "it is not as though we decided" does not.
-CLAUSE = rf"(?:^\W*|[,;:—–)]\s*|\s-\s|\.\.\s*|\b(?:and|but|so)\s+)(?:(?:{_FILLER})\b[,\s]+)*"
-OPENING = rf"^\W*(?:(?:{_FILLER})\b[,\s]+)*"
-
-_MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"
-_MONTH = rf"(?:{_MONTHS}|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)"
-_WEEKDAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
-_DAY = r"\d{1,2}(?:st|nd|rd|th)?"
-_DATE = rf"(?:(?:the )?{_DAY} (?:of )?{_MONTH}|{_MONTH} {_DAY}|the \d{{1,2}}(?:st|nd|rd|th)|\d{{4}}-\d\d-\d\d)"
-_CLOCK = r"(?:\d{1,2}(?::\d\d)? ?[ap]m|\d{1,2}:\d\d|noon|midnight)"
-_PERIOD = r"(?:week(?:end)?|month|quarter|sprint)"
-DUE = re.compile(
-    rf"(?i)\b(?:(?:(?:by|before|on|due|until|for) )?(?:(?:this |next )?{_WEEKDAY}(?:,? {_DATE})?|tomorrow|tonight|today"
-    rf"|(?:this|next) {_PERIOD}|this (?:morning|afternoon|evening))|(?:by|before|on|due) {_DATE}|(?:by|before) (?:"
-    rf"{_CLOCK}|{_MONTH}|eo[dw]|(?:the )?end of (?:the )?(?:day|year|{_PERIOD}|{_MONTH}))|within \w+ (?:days?|weeks?))"
-    rf"(?: (?:morning|afternoon|evening|night))?(?: at {_CLOCK})?\b(?!')"
-)
-
-_NOT_A_NAME = (
-    f"{_FILLER}|{_MONTHS}|{_WEEKDAY}|i|we|you|he|she|it|they|this|that|these|those|the|an?|my|our|your|his|her|their"
-    "|there|here|who|what|which|when|how|everyone|everybody|everything|someone|somebody|something|anyone|nobody"
-    "|nothing|none|no|all|each|both|one|now|today|tomorrow|yesterday|tonight|hi|hey|hello|thanks|please|need|time"
-    "|going|have|has|want|just|only|still|people"
-)
-_CAPITAL = r"[A-ZÀ-ÖØ-ÞĀ-ŽΑ-ΩА-Я]"
-_WORD = rf"(?!(?i:{_NOT_A_NAME})\b)(?-i:{_CAPITAL})\w*(?:[-&]\w+|'(?!s\b)\w{{3,}})*"
-TITLE = r"(?-i:(?:Dr|Mr|Mrs|Ms|Prof)\.? )"
-NAME = rf"{TITLE}?{_WORD}(?: (?:(?-i:de|van|von|der|da|of|&) )?{_WORD}){{0,3}}\b"
-
-NEGATION = re.compile(r"(?i)\b(?:not|never|no|nobody|nothing|neither|cannot|(?:do|did|does|ca|wo|is)nt)\b|n't\b")
-# Words that point at something which the sentence does not hold, so that it says nothing alone.
-POINTER = r"(?:it|its|that|this|these|those|them|him|her|one|so|some|something|anything|you|u|your|what|how|there)\b"
-
-
-def find(cue: re.Pattern[str], sentence: Sentence) -> re.Match[str] | None:
-    """The cue's first match, unless it is in what somebody else is said to have said."""
-    found = cue.search(sentence.bare)
-    return None if not found or is_reported(found.string[: found.start()]) else found
-
-
-def first(cues: Iterable[re.Pattern[str]], sentence: Sentence) -> re.Match[str] | None:
-    return next(filter(None, (find(cue, sentence) for cue in cues)), None)
-
-
-def rest(sentence: Sentence, start: int) -> str:
-    """A sentence from some point on, as a statement of its own."""
-    words = sentence.text[start:].strip(" *").rstrip(".!,; ")
-    return words[:1].upper() + words[1:] if re.match(r"[a-z'’]+ ", words) else words
-
-
-# What was decided, and how somebody likes things.
-
-_WHO = r"(?:we|i|the (?:team|board|committee|group|council))(?:'ve| have| has)?(?: (?:all|both|finally|just|also))?"
-_SUBSTANCE = (
-    rf"(?!{POINTER}|(?:try|give|ask|check|see|take a|come|look|treat|go through)\b|\w+ (?:it|that|this|them|so)\b)\w"
-)
-_DECISIONS = tuple(
-    re.compile(f"(?i){cue}")
-    for cue in (
-        r"^\W*(?:decision|decided|agreed|resolved|resolution)\**\s*:[\s*]*(?!none|no decision)(?P<what>\S+ \S)",
-        rf"{CLAUSE}(?P<what>{_WHO} (?:decided|voted|opted) (?:not to|to|on|for|against|that) {_SUBSTANCE})",
-        rf"{CLAUSE}(?P<what>{_WHO} settled on {_SUBSTANCE})",
-        rf"{CLAUSE}(?P<what>(?!i\b){_WHO} (?:agreed (?:not to|to|on|that)|chose) {_SUBSTANCE})",
-        rf"{CLAUSE}(?P<what>it (?:was|has been) (?:decided|agreed|resolved) (?:not to|to|that) \w)",
-        rf"{OPENING}(?P<what>(?:decided|agreed) (?:not to|to|that) {_SUBSTANCE})",
-        rf"{CLAUSE}(?P<what>(?:let's|we'll|we will) (?:go with|stick with|stay with|switch to) {_SUBSTANCE})",
-        rf"{CLAUSE}(?P<what>we(?:'re| are) (?:going with|sticking with|switching to) {_SUBSTANCE})",
-        rf"{CLAUSE}(?P<what>(?:let's|we'll|we will) use {_SUBSTANCE}.{{1,60}} (?:instead|rather than|from now on))",
-        rf"{OPENING}(?P<what>(?:let's|we'll|we will) use {NAME}(?: for |[.!]?$))",
-    )
-)
-_DECISION_HEADING = re.compile(r"(?i)(?:key )?(?:decisions?|resolutions)(?: made| taken)?$")
+_NEGATION = re.compile(r"(?i)\b(?:not|never|no|nobody|nothing|neither|cannot|(?:do|did|does|ca|wo|is)nt)\b|n't\b")
 
 _I = r"i (?:(?:really|much|strongly|generally|usually|always|still|just|also|personally|definitely|absolutely|do) )*"
 _VAGUE = (
@@ -110,18 +38,11 @@ _STANDING_ORDER = re.compile(
 )
 
 
-def decision(sentence: Sentence) -> str | None:
-    if found := first(_DECISIONS, sentence):
-        return rest(sentence, found.start("what"))
-    is_listed = _DECISION_HEADING.match(sentence.heading) and not re.match(r"(?i)no(?:ne)?\b", sentence.text)
-    return rest(sentence, 0) if is_listed and " " in sentence.text else None
-
-
 def preference(sentence: Sentence, role: Role) -> str | None:
     # "Always use sudo" is a preference when said to an assistant, and advice among people.
     cues = (*_PREFERENCES, _STANDING_ORDER) if role == "user" else _PREFERENCES
-    found = first(cues, sentence)
-    return rest(sentence, found.start("what")) if found else None
+    found = sentence.find(*cues)
+    return sentence.statement(found.start("what")) if found else None
 
 
 # Who is named, and how two of them are related. A name here is only words: the owner says whom it means.
@@ -179,10 +100,10 @@ class Relation(NamedTuple):
 
 def relationships(sentence: Sentence) -> Iterator[Relation]:
     for cue, relation in _RELATIONS:
-        if found := find(cue, sentence):
+        if found := sentence.find(cue):
             ends = found.groupdict()
             subject, object = (sentence.text[slice(*found.span(end))] if end in ends else SPEAKER for end in "ab")
-            if not NEGATION.search(found.string, 0, found.end()):
+            if not _NEGATION.search(found.string, 0, found.end()):
                 yield Relation(subject, relation.format(ends.get("tie", "").lower()), object)
 
 
@@ -202,7 +123,7 @@ class NameFinder:
     def named(self, sentence: Sentence) -> Iterator[tuple[str, str]]:
         """Each name as it is written, with the fullest form that is known of it."""
         bare = sentence.bare
-        if NEGATION.search(bare):
+        if _NEGATION.search(bare):
             return
         words = list(_WORDS.finditer(bare)) if self._known else []
         for at, first in enumerate(words):
@@ -213,7 +134,7 @@ class NameFinder:
                         yield sentence.text[start:end], name
                     break
         for cue in _INTRODUCED:
-            if found := find(cue, sentence):
+            if found := sentence.find(cue):
                 written = sentence.text[slice(*found.span("name"))]
                 yield written, self._known.get(tuple(_WORDS.findall(written)), written)
 
@@ -266,7 +187,7 @@ def labels(sentences: Iterable[Sentence]) -> set[MessageLabel]:
     for bare in (sentence.bare for sentence in sentences):
         for label, cue in _CUES.items():
             hit = cue.search(bare)
-            if not hit or NEGATION.search(bare, max(hit.start() - _REACH, 0), hit.start()):
+            if not hit or _NEGATION.search(bare, max(hit.start() - _REACH, 0), hit.start()):
                 continue
             # "Why is the build failing?" tells of a problem all the same.
             if not is_hedged(bare[: hit.start()]) and (label == "problem" or not is_question(bare)):
@@ -275,6 +196,18 @@ def labels(sentences: Iterable[Sentence]) -> set[MessageLabel]:
 
 
 # Something that somebody has undertaken, or been told, to do.
+
+_MONTH = rf"(?:{MONTHS}|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)"
+_DAY = r"\d{1,2}(?:st|nd|rd|th)?"
+_DATE = rf"(?:(?:the )?{_DAY} (?:of )?{_MONTH}|{_MONTH} {_DAY}|the \d{{1,2}}(?:st|nd|rd|th)|\d{{4}}-\d\d-\d\d)"
+_CLOCK = r"(?:\d{1,2}(?::\d\d)? ?[ap]m|\d{1,2}:\d\d|noon|midnight)"
+_PERIOD = r"(?:week(?:end)?|month|quarter|sprint)"
+_DUE = re.compile(
+    rf"(?i)\b(?:(?:(?:by|before|on|due|until|for) )?(?:(?:this |next )?{WEEKDAY}(?:,? {_DATE})?|tomorrow|tonight|today"
+    rf"|(?:this|next) {_PERIOD}|this (?:morning|afternoon|evening))|(?:by|before|on|due) {_DATE}|(?:by|before) (?:"
+    rf"{_CLOCK}|{_MONTH}|eo[dw]|(?:the )?end of (?:the )?(?:day|year|{_PERIOD}|{_MONTH}))|within \w+ (?:days?|weeks?))"
+    rf"(?: (?:morning|afternoon|evening|night))?(?: at {_CLOCK})?\b(?!')"
+)
 
 # With one of these and a thing to do it to, a promise is a task even without a date.
 _ERRAND = (
@@ -322,7 +255,7 @@ _NOTHING = re.compile(r"(?i)(?:none|n/a|nothing|no|yes)\b")
 def task(sentence: Sentence) -> tuple[str, str | None] | None:
     """What is to be done, and the words that say when."""
     bare = sentence.bare
-    if found := find(_LABELLED, sentence):
+    if found := sentence.find(_LABELLED):
         start = found.start("what")
     elif _HEADING.match(sentence.heading) and " " in bare:
         start = 0
@@ -332,18 +265,18 @@ def task(sentence: Sentence) -> tuple[str, str | None] | None:
         return None
     if _NOTHING.match(bare, start):
         return None
-    due = DUE.search(bare, start) or DUE.search(bare)
-    return rest(sentence, start), due[0] if due else None
+    due = _DUE.search(bare, start) or _DUE.search(bare)
+    return sentence.statement(start), due[0] if due else None
 
 
 def _promise(sentence: Sentence) -> re.Match[str] | None:
-    if found := find(_REMINDER, sentence):
+    if found := sentence.find(_REMINDER):
         return found
-    for cue in _DATED if DUE.search(sentence.bare) else ():
-        if (found := find(cue, sentence)) and _is_dated(found):
+    for cue in _DATED if _DUE.search(sentence.bare) else ():
+        if (found := sentence.find(cue)) and _is_dated(found):
             return found
-    found = first(_UNDATED, sentence)
-    return found if found and not NEGATION.search(found.string, found.start("what")) else None
+    found = sentence.find(*_UNDATED)
+    return found if found and not _NEGATION.search(found.string, found.start("what")) else None
 
 
 def _is_dated(found: re.Match[str]) -> bool:
@@ -351,8 +284,8 @@ def _is_dated(found: re.Match[str]) -> bool:
     clause = re.split(
         r"[;—]|, (?!(?:by|before|due)\b)|\b(?:but|because|since|so|as)\b", found.string[found.end("what") :]
     )[0]
-    opening = DUE.match(found.string.lstrip("*_ "))
-    return bool(opening or DUE.search(found["what"] + clause)) and not NEGATION.search(clause)
+    opening = _DUE.match(found.string.lstrip("*_ "))
+    return bool(opening or _DUE.search(found["what"] + clause)) and not _NEGATION.search(clause)
 
 
 # Insights with no model. Few and right beats many, so a sentence needs a plain cue. The cues are English.
@@ -374,7 +307,7 @@ class InsightRules:
         # An assistant drafts letters and invents examples in the first person, and no rule can tell those apart.
         if message.role == "assistant" or message.session_ref == self._played_session:
             return [], set()
-        own = list(sentences(message.text, message.role, str(message.meta.get("topic") or "")))
+        own = list(own_sentences(message.text, message.role, str(message.meta.get("topic") or "")))
         return list(self._claims(message, own)), labels(own)
 
     def _claims(self, message: Message, own: Iterable[Sentence]) -> Iterator[Claim]:

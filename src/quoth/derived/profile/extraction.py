@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 from quoth.core.profile import Section
 from quoth.store.handoffs import PointRow, SpokenMessage
+from quoth.text.decisions import tells_of_decision
 from quoth.text.secrets import Masker, secrets_in
+from quoth.text.sentences import BULLET, split_sentences
 
 _EACH_END = 3000
 _MOST_IN_SECTION = 3
 _SHORTEST, _LONGEST = 15, 300
 _QUOTES = '"“”'
 
-_BULLET = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+(?:\[([ xX])\]\s+)?")
 _HEADING = re.compile(r"\s*(?:#+\s++(.++)|\*\*([^*]+)\*\*:?|([^.!?]{1,40}):)\s*$")
-_SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<=[.!?؟])\s+|(?<=[。！？])")
 _BREAK = re.compile(r"\n|[.!?] |[。！？]")
 _QUESTION = re.compile(r"[?？؟][*_\"')]*$")
 _CLOSING_OFFER = re.compile(r"(?i)anything else|any (?:\w+ )?questions|make sense|(?:can|may) i help|sounds? good")
@@ -33,19 +33,12 @@ _CUES: dict[Section, re.Pattern[str]] = {
         r"|\bnot (?:yet \w+ed|(?:\w+ed|done|run|written) yet)\b|\bha(?:ve|s)(?:n['’]t| not) (?:\S+ ){1,6}yet\b"
         r"|^\W*(?:todo|next step|remaining)\W*:|\bthe next step is\b"
     ),
-    "settled": re.compile(
-        r"(?i)\b(?:we|(?:we|i)(?:['’]ve| have)) (?:decided|agreed|settled on)\b|^decision:"
-        r"|\b(?:let['’]s|we['’]ll|we will) (?:go with|stick with|stay with|switch to)\b"
-        r"(?! (?:it|this|that|these|those)\b)"
-    ),
     "discovered": re.compile(
         r"(?i)\b(?:root cause|the cause|the culprit) (?:is|was)\b|^\W*root cause\W*:|\b(?:was|were) caused by\b"
         r"|\bthe (?:real )?(?:bug|problem|issue) (?:was|is that|is in)\b|(?:^|\bit )turn(?:s|ed) out that\b"
         r"|^(?:it )?turns out\b|^(?:i|we) (?:found|discovered) that\b"
     ),
 }
-# From an assistant these open an explanation; from a person they are a choice.
-_CHOICE = re.compile(r"(?i)\b(?:let['’]s|we['’]ll|we will) use\b")
 _NOT_THE_CUE = re.compile(r"(?i)\b(?:nothing|no (?:work|tasks?))\b|\b(?:is|was) (?:now )?(?:fixed|resolved|gone)\b")
 
 
@@ -99,7 +92,7 @@ def _section(sentence: _Candidate, message: SpokenMessage) -> Section | None:
         return "unfinished"
     if len(text) < _SHORTEST or _NOT_THE_CUE.search(text):
         return None
-    if message.role != "assistant" and _CHOICE.search(text):
+    if tells_of_decision(text, by_assistant=message.role == "assistant") and not _CUES["unfinished"].search(text):
         return "settled"
     return next((section for section, cue in _CUES.items() if cue.search(text)), None)
 
@@ -130,7 +123,7 @@ def _opening(message: SpokenMessage, sentences: Sequence[_Candidate]) -> PointRo
 def _sentences(message: SpokenMessage) -> Iterator[_Candidate]:
     under_work_left = False
     for line in _prose(message.text, Masker(message.text, message.asked_for)):
-        bullet = _BULLET.match(line)
+        bullet = BULLET.match(line)
         if not bullet and (heading := _HEADING.match(line)):
             under_work_left = bool(_WORK_LEFT.match(heading[heading.lastindex or 0]))
             if not heading[3]:
@@ -139,10 +132,10 @@ def _sentences(message: SpokenMessage) -> Iterator[_Candidate]:
             under_work_left = False
         box = bullet[1] if bullet else None
         is_work_left = box == " " or bool(bullet and under_work_left and not box)
-        for number, sentence in enumerate(_SENTENCE_END.split(line[bullet.end() if bullet else 0 :].strip())):
+        for number, sentence in enumerate(split_sentences(line[bullet.end() if bullet else 0 :])):
             # Masking is of the whole text, since a sentence alone may not show that it holds a secret.
             if "[masked " not in sentence and any(map(str.isalnum, sentence)):
-                yield _Candidate(sentence.strip(), is_work_left and number == 0)
+                yield _Candidate(sentence, is_work_left and number == 0)
 
 
 def _prose(text: str, masker: Masker) -> Iterator[str]:

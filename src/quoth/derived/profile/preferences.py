@@ -1,6 +1,5 @@
 """The owner's preferences and profile fields."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -28,6 +27,7 @@ from quoth.store import Store
 from quoth.store.preferences import NewEvidence, PreferenceRow
 from quoth.store.scope import SpaceScope
 from quoth.text.secrets import mask
+from quoth.text.stopwords import PREFERENCE_WORDING
 
 # How a preference's confidence moves. Decay is computed on reading, so nothing has to run in the background.
 
@@ -113,13 +113,6 @@ def _remaining(last_seen: int, now: int) -> float:
 _ALIKE = 0.6
 _MOST = 3
 _STEM = 5
-# Kana, Han, Hangul (which `folded` takes apart) and Thai are compared by pairs of letters.
-_UNSPACED = "[\u0e00-\u0e7f\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff]+"
-# The words in which any preference is put. Negations are among them: opposites belong under one key too.
-_FRAME = """
-    a all always an and any are as at be by do don for from i in instead is it like me my never no not of on or over
-    owner please prefer preferred rather should t than that the their them they to use user using want when with you
-"""
 
 
 def nearest(held: PreferenceRow, others: Iterable[PreferenceRow]) -> tuple[str, ...]:
@@ -140,10 +133,15 @@ def _overlap(ours: set[str], theirs: set[str]) -> float:
 
 
 def _words(text: str) -> set[str]:
-    text = folded(text)
-    pairs = {run[at : at + 2] for run in re.findall(_UNSPACED, text) for at in range(max(len(run) - 1, 1))}
-    words = {_singular(word) for word in re.findall(r"[^\W_]+", re.sub(_UNSPACED, " ", text))}
-    return pairs | {word[:_STEM] for word in words.difference(_FRAME.split())}
+    from quoth.text.terms import is_unspaced, pairs, words  # It loads the stemmer, which a hook must not.
+
+    found: set[str] = set()
+    for word in words(folded(text).replace("_", " ")):
+        if is_unspaced(word):
+            found.update(pairs(word) or [word])
+        elif word[0].isalnum() and (singular := _singular(word)) not in PREFERENCE_WORDING:
+            found.add(singular[:_STEM])
+    return found
 
 
 def _singular(word: str) -> str:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import accumulate, chain
 
 from quoth.core.names import folded
-from quoth.text.languages import ENGLISH
+from quoth.text.stopwords import ENGLISH
 from quoth.text.terms import is_unspaced, terms_of, words
 
 FULL = 100

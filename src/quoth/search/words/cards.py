@@ -17,8 +17,7 @@ from quoth.core.times import SECOND
 from quoth.core.turns import KINDS, ROLES
 from quoth.search.folder import Damaged
 from quoth.store.feed import Block, IndexEntry
-from quoth.text import languages
-from quoth.text import languages as stopwords
+from quoth.text import languages, stopwords
 from quoth.text.passages import passages
 from quoth.text.terms import SHORT_WORD, WORD, fold, is_unspaced, terms_of, words
 

@@ -25,7 +25,7 @@ from quoth.notes.vault.links import is_note
 from quoth.notes.vault.markdown import fold_name
 from quoth.notes.vault.parser import texts
 from quoth.text.encoding import decode_exactly, encode_like
-from quoth.text.languages import ENGLISH, OTHER_SCRIPTS
+from quoth.text.stopwords import ENGLISH, OTHER_SCRIPTS
 from quoth.text.terms import UNSPACED, fold, is_unspaced
 
 # Where a text holds what is being forgotten.
