@@ -51,7 +51,7 @@ def _shared(state: HookState, memory: Memory) -> Memory:
 
 
 def _project_graph(folder: str) -> str | None:
-    from quoth.notes.graph.graphify import project_graph
+    from quoth.notes.graph import project_graph
 
     path = project_graph(folder)
     return str(path) if path else None

@@ -1,10 +1,8 @@
 """graphify's `graph.json`, which is NetworkX's node-link JSON: read as a network, and written from a vault's."""
 
 import json
-import os
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -175,20 +173,3 @@ def _text(entry: object, field: str) -> str:
 def _texts(entry: object, field: str) -> list[str]:
     values = entry.get(field) if isinstance(entry, dict) else None
     return [value for value in values if isinstance(value, str)] if isinstance(values, list) else []
-
-
-# Where graphify leaves a project's graph.
-
-_PROJECT_GRAPH = Path("graphify-out", "graph.json")
-
-
-def project_graph(folder: str | os.PathLike[str]) -> Path | None:
-    """The graph file in this folder, or above it in the same repository. A symbolic link to one does not count."""
-    with suppress(OSError, ValueError, RuntimeError):
-        start = Path(folder).expanduser().resolve()
-        upwards = [start, *start.parents]
-        root = next((number for number, each in enumerate(upwards) if (each / ".git").exists()), 0)
-        for each in upwards[: root + 1]:
-            if (file := each / _PROJECT_GRAPH).is_file() and file.resolve() == file:
-                return file
-    return None
