@@ -155,13 +155,11 @@ class AgentMemory:
         """
         from quoth.chats.context import ContextBuilder
 
-        def search(query: str, ref: str, limit: int) -> "Hits":
-            return self.search(query, conversation=ref, limit=limit)
-
         if query:
             self._services.home.embedder.prepare(self.space)
-        stage = ContextBuilder(self._scope, conversation, search, lambda: self.profile.read(evidence=False))
-        return stage.text(query, caller, budget, also, direct)
+        builder = ContextBuilder(self._scope, conversation, caller, budget, also, direct)
+        portrait = self.profile.read(evidence=False) if builder.is_owners_direct_chat else None
+        return builder.build(self._services.home.engine, query, portrait)
 
     def propose(self, *proposals: "Claim | NoteEdit") -> "list[Fate]":
         """Put insights and changes to notes in the owner's queue. Tells what became of each. None is ever applied."""

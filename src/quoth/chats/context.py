@@ -1,85 +1,106 @@
-"""Gathering what a bot may be told about one chat. The rules of privacy are here."""
+"""Gather what a bot may be told about one chat, then have it rendered. The rules of privacy are here."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
-from quoth.chats.ids import chat_named, optional_id, records_of
+from quoth.chats.ids import chat_named, optional_id, records_by_turn
 from quoth.chats.members import listed, seated
 from quoth.core.errors import Ambiguous, InvalidInput, NotFound
 from quoth.core.groups import LIVE, Id, Member, Quoted, QuotedTurn, attachment_from, quote_in
-from quoth.core.hits import Hit
+from quoth.core.hits import Filters, Hit
 from quoth.core.limits import QUERY_CHARACTERS
 from quoth.core.profile import Portrait
 from quoth.core.records import Message
-from quoth.render.group import MOST_EARLIER, ChatContext, context_text
+from quoth.render.group import MOST_EARLIER, ChatContext, context_text, turns_always_shown
+from quoth.search import SearchEngine
 from quoth.store.lookups import ChatPart
 from quoth.store.members import RosterEntry
 from quoth.store.people import HandleKey
 from quoth.store.scope import SpaceScope
 from quoth.text.secrets import Masker
 
-# A query, a conversation's ref and a limit.
-Search = Callable[[str, str, int], Sequence[Hit]]
-_Shown = TypeVar("_Shown", bound=Message)
+_Message = TypeVar("_Message", bound=Message)
 
 _log = logging.getLogger("quoth")
 
-# No turn costs fewer tokens than this.
+# No turn and no member note costs fewer tokens than this, which bounds how many are loaded.
 _LEAST_TURN = 8
+_LEAST_NOTE = 5
 # Whether a chat is a group is read from at least this many turns, so that it does not depend on the budget.
 _LEAST_HISTORY = 50
 _MOST_HISTORY = 5000
-_MOST_PASSED_OVER = 40
+# How many more hits are asked for, since those that the history shows are dropped.
+_MOST_SPARE_HITS = 40
 # More than any quote shows.
 _QUOTED_LENGTH = 1000
 
 
 class ContextBuilder:
-    """One chat, for one call of `context`."""
+    """One call of `AgentMemory.context`. Making it loads the chat; `build` searches, then renders."""
 
-    def __init__(self, scope: SpaceScope, conversation: Id, search: Search, portrait: Callable[[], Portrait]) -> None:
+    def __init__(
+        self,
+        scope: SpaceScope,
+        conversation: Id,
+        caller: Id | None,
+        budget: int,
+        also: Iterable[Id],
+        direct: bool | None,
+    ) -> None:
         self._scope = scope
         self._store = scope.store
         self._space_id = scope.space_id
-        self._search = search
-        self._portrait = portrait
-        self._strands = self._shown(conversation)
+        self._strands = self._parts_of(conversation)
+        # By ref: this chat's conversations, then those in `also`.
         self._ids = {strand.ref: strand.id for strand in self._strands}
-
-    def text(self, query: str | None, caller: Id | None, budget: int, also: Iterable[Id], direct: bool | None) -> str:
         if not isinstance(budget, int) or budget < 0:
             raise InvalidInput(f"The budget must be a number of tokens, not {budget!r}.")
-        store, notes, others = self._store, self._store.member_notes(self._scope.space), self._others(also)
-        with store.snapshot():
-            everyone = seated(store, self._space_id, self._strands)
-            history = self._history(min(max(budget // _LEAST_TURN, _LEAST_HISTORY), _MOST_HISTORY))
+        self._budget = budget
+        self._canonical = cache(partial(self._store.rosters.aliases.canonical, self._space_id))
+        self._other_names = self._add_others(also)
+        with self._store.snapshot():
+            everyone = seated(self._store, self._space_id, self._strands)
+            self._history = self._latest(min(max(budget // _LEAST_TURN, _LEAST_HISTORY), _MOST_HISTORY))
         members = listed(everyone)
-        asking = self._caller(caller, members)
-        is_group = direct is False or _is_group(everyone, asking)
-        # So far, a group in which only the owner has spoken looks like a direct chat, but for the turns' role.
-        roles = {message.role for message in history}
-        is_private = not is_group and (direct or ("user" in roles and "human" not in roles))
-        present = [member for member in members if not member.left]
-        first = {each.id: each for each in [*filter(None, [asking]), *present] if each.id}
-        scene = ChatContext(
-            caller=asking,
-            roster=present if is_group else [],
-            noted=[first[id] for id in notes.among(list(first))],
-            note=cache(notes.read),
-            portrait=self._portrait() if is_private and asking and self._is_owner(asking) else None,
-            history=history,
-            records=max(len(history), sum(strand.records for strand in self._strands)),
-            search=lambda shown: self._earlier(query, [*(strand.ref for strand in self._strands), *others], shown),
-            quote=cache(self._quote),
-            others=others,
-        )
-        return context_text(scene, self._scope.settings.zone, budget)
+        self._present = [member for member in members if not member.left]
+        self._caller = self._find_caller(caller, members)
+        self._is_group = direct is False or _is_group(everyone, self._caller)
+        self._direct = direct
 
-    def _shown(self, conversation: Id) -> list[ChatPart]:
+    @property
+    def is_owners_direct_chat(self) -> bool:
+        """Whether the owner is asking, with nobody else present. Only then may their profile be shown."""
+        # So far, a group in which only the owner has spoken looks like a direct chat, but for the turns' role.
+        roles = {message.role for message in self._history}
+        is_direct = not self._is_group and (self._direct or ("user" in roles and "human" not in roles))
+        return bool(is_direct and self._caller and self._is_owner(self._caller))
+
+    def build(self, engine: SearchEngine, query: str | None, portrait: Portrait | None) -> str:
+        """The context as text, with the earlier messages that match `query`."""
+        zone, budget, notes = self._scope.settings.zone, self._budget, self._store.member_notes(self._scope.space)
+        members = {each.id: each for each in [*filter(None, [self._caller]), *self._present] if each.id}
+        noted = notes.among(list(members))
+        context = ChatContext(
+            caller=self._caller,
+            roster=self._present if self._is_group else [],
+            notes=[(members[id], notes.read(id) or "") for id in noted[: budget // _LEAST_NOTE]],
+            note_count=len(noted),
+            portrait=portrait,
+            history=self._history,
+            record_count=max(len(self._history), sum(strand.records for strand in self._strands)),
+            quotes=self._quotes(self._history),
+            others=self._other_names,
+        )
+        if query and query.strip():
+            limit = MOST_EARLIER + min(turns_always_shown(context, zone, budget), _MOST_SPARE_HITS)
+            hits = self._search(engine, query, limit)
+            context = context._replace(hits=hits, quotes={**context.quotes, **self._quotes(hits)})
+        return context_text(context, zone, budget)
+
+    def _parts_of(self, conversation: Id) -> list[ChatPart]:
         chat = chat_named(self._store, self._space_id, conversation)
         if chat.doubt and not chat.strands:
             raise Ambiguous(chat.doubt)
@@ -87,27 +108,28 @@ class ContextBuilder:
             _log.warning(chat.doubt)
         return [each for each in chat.strands if not each.trashed]
 
-    def _others(self, names: Iterable[Id]) -> dict[str, str]:
+    def _add_others(self, names: Iterable[Id]) -> dict[str, str]:
+        """Add more conversations to search. Returns, by ref, the name that the caller gave each."""
         others = {}
         for name in [names] if isinstance(names, str | int) else names:
-            shown = self._shown(name)
-            if not shown and not chat_named(self._store, self._space_id, name).strands:
+            parts = self._parts_of(name)
+            if not parts and not chat_named(self._store, self._space_id, name).strands:
                 raise NotFound(
                     f"No conversation in this space has the id or ref {name!r}. `quoth conversations` lists them."
                 )
-            for strand in shown:
+            for strand in parts:
                 if strand.ref not in self._ids:
                     self._ids[strand.ref], others[strand.ref] = strand.id, str(name)
         return others
 
-    def _history(self, most: int) -> list[Message]:
+    def _latest(self, most: int) -> list[Message]:
         history: list[Message] = []
         for strand in reversed(self._strands):
             if len(history) < most:
                 history[:0] = self._store.messages.backward(self._space_id, strand.id, most - len(history))
         return [self._resolved(message) for message in history]
 
-    def _caller(self, caller: Id | None, members: Sequence[Member]) -> Member | None:
+    def _find_caller(self, caller: Id | None, members: Sequence[Member]) -> Member | None:
         if (given := optional_id(caller, "The caller")) is None:
             return None
         id = self._canonical(given)
@@ -116,36 +138,49 @@ class ContextBuilder:
         return next(by_id, None) or next(by_name, None) or Member(id=id)
 
     def _is_owner(self, caller: Member) -> bool:
-        """Only in this chat's own sources, since another platform may use the same id for someone else."""
+        """Look only in this chat's own sources, since another platform may use the same id for someone else."""
         places: list[tuple[str, int | None]] = [(strand.source, strand.id) for strand in self._strands]
         places += [("native", None)] if any(strand.source == "native" for strand in self._strands) else []
         keys = (HandleKey(source, caller.id, caller.name, place) for source, place in places or [(LIVE, None)])
         return any(self._store.rosters.is_owner(self._space_id, key) for key in keys)
 
-    def _earlier(self, query: str | None, refs: Sequence[str], shown: int) -> list[Hit]:
-        if not query or not query.strip():
-            return []
-        limit = MOST_EARLIER + min(shown, _MOST_PASSED_OVER)
+    def _search(self, engine: SearchEngine, query: str, limit: int) -> list[Hit]:
         # A bot passes what somebody wrote, and must get its context however long that is.
-        opening, hits = query[:QUERY_CHARACTERS], []
-        for ref in refs:
-            with suppress(NotFound):  # It holds no message yet, or went to the trash just now.
-                hits += [hit for hit in self._search(opening, ref, limit) if hit.conversation_ref == ref]
+        query, hits = query[:QUERY_CHARACTERS], []
+        for ref, id in self._ids.items():
+            filters = Filters(conversations=frozenset([id]))
+            found = engine.search(self._space_id, query, limit=limit, filters=filters, store=self._store)
+            hits += [hit for hit in found if hit.conversation_ref == ref]
         return [self._resolved(hit) for hit in sorted(hits, key=lambda hit: -hit.score)[:limit]]
 
-    def _quote(self, reply: Message) -> Quoted | None:
-        """Whom and what a reply quotes: from the record if it is there, else as the platform sent it along."""
-        sent = quote_in(reply.meta) or Quoted()
-        if not reply.reply_to and sent == Quoted():
-            return None
-        own = self._ids[reply.conversation_ref]
+    def _quotes(self, messages: Sequence[Message]) -> dict[str, Quoted]:
+        """By ref, what each reply quotes: from the record if it is there, else as the platform sent it along."""
+        quoted_ids = self._quoted_ids(messages)
+        loaded = self._store.messages.load(self._space_id, {id for ids in quoted_ids.values() for id in ids})
+        quotes = {}
+        for message in messages:
+            sent = quote_in(message.meta) or Quoted()
+            if message.reply_to or sent != Quoted():
+                records = [loaded[id] for id in quoted_ids.get(message.ref, ()) if id in loaded]
+                quotes[message.ref] = self._quote(records, sent)
+        return quotes
+
+    def _quoted_ids(self, messages: Sequence[Message]) -> dict[str, list[int]]:
+        """By ref, the records that each reply answers: in its own conversation, else elsewhere in this chat."""
         chat = [strand.id for strand in self._strands]
-        places = [own, *chat] if own in chat else [own]
-        ids = next(filter(None, (records_of(self._store, id, reply.reply_to) for id in places if reply.reply_to)), [])
-        loaded = self._store.messages.load(self._space_id, ids)
-        if not (records := [self._resolved(loaded[id]) for id in ids if id in loaded]):
+        quoted: dict[str, list[int]] = {}
+        for ref, own in self._ids.items():
+            waiting = {each.ref: each.reply_to for each in messages if each.reply_to and each.conversation_ref == ref}
+            for conversation_id in dict.fromkeys([own, *chat] if own in chat else [own]):
+                found = records_by_turn(self._store, conversation_id, set(waiting.values())) if waiting else {}
+                quoted |= {reply: found[turn] for reply, turn in waiting.items() if turn in found}
+                waiting = {reply: turn for reply, turn in waiting.items() if turn not in found}
+        return quoted
+
+    def _quote(self, records: Sequence[Message], sent: Quoted) -> Quoted:
+        if not records:
             return replace(sent, author_id=sent.author_id and self._canonical(str(sent.author_id)))
-        first = records[0]
+        first = self._resolved(records[0])
         files = [attachment_from({"name": each.text, **each.meta}) for each in records if each.kind == "attachment"]
         refused = {file.name for file in sent.attachments}
         return QuotedTurn(
@@ -157,14 +192,11 @@ class ContextBuilder:
             attachments=(*(file for file in files if file.name not in refused), *sent.attachments),
         )
 
-    def _resolved(self, message: _Shown) -> _Shown:
-        """Live turns were moved when their alias became known. Imported ones were not."""
+    def _resolved(self, message: _Message) -> _Message:
+        """The message under its author's canonical id. Live turns were moved when the alias became known."""
         if message.source == LIVE or not message.author_id:
             return message
         return replace(message, author_id=self._canonical(message.author_id))
-
-    def _canonical(self, id: str) -> str:
-        return self._store.rosters.aliases.canonical(self._space_id, id)
 
 
 def _is_group(everyone: Sequence[RosterEntry], caller: Member | None) -> bool:

@@ -1,7 +1,7 @@
 """The ids that a platform gives, and those that Quoth derives from them."""
 
 import re
-from itertools import count, takewhile
+from collections.abc import Collection
 from typing import NamedTuple
 
 from quoth.core.errors import InvalidInput
@@ -94,10 +94,21 @@ def all_under(store: Store, conversation_id: int, turn_id: str) -> list[int]:
 
 
 def records_of(store: Store, conversation_id: int, turn_id: str) -> list[int]:
-    """The stored records of one turn: its text, if it had any, and its attachments."""
+    """The ids of one turn's stored records: its text, if it had any, and its attachments."""
+    return records_by_turn(store, conversation_id, [turn_id]).get(turn_id, [])
 
-    def stored(source_id: str) -> list[int]:
-        return [known.id for known in store.matching.by_source_ids(conversation_id, [source_id]).values()]
 
-    files = takewhile(bool, (stored(file_id(turn_id, number)) for number in count(1)))
-    return stored(turn_id) + [id for found in files for id in found]
+def records_by_turn(store: Store, conversation_id: int, turn_ids: Collection[str]) -> dict[str, list[int]]:
+    """`records_of` for many turns in a few queries. Turns that are not stored are left out."""
+
+    def stored(source_ids: dict[str, str]) -> dict[str, int]:
+        found = store.matching.by_source_ids(conversation_id, list(source_ids.values()))
+        return {turn: found[id].id for turn, id in source_ids.items() if id in found}
+
+    records = {turn: [id] for turn, id in stored({turn: turn for turn in turn_ids}).items()}
+    number = 1
+    while turn_ids and (files := stored({turn: file_id(turn, number) for turn in turn_ids})):
+        for turn, id in files.items():
+            records.setdefault(turn, []).append(id)
+        turn_ids, number = files.keys(), number + 1
+    return records

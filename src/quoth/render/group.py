@@ -1,7 +1,8 @@
-"""What a bot is told before it answers: who is there and who said what, within a budget."""
+"""Render a chat's context for a bot: who is there and who said what, within a budget."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import tzinfo
+from itertools import starmap
 from typing import NamedTuple
 
 from quoth.core.groups import Member, Quoted
@@ -23,114 +24,127 @@ _LEAST_REPLY = 80
 
 
 class ChatContext(NamedTuple):
-    """All that may be shown. Lists of members are in order of importance, and turns in order of writing."""
+    """All that may be shown. Members are in order of importance, and the history in order of writing."""
 
     caller: Member | None
     roster: Sequence[Member]
-    noted: Sequence[Member]
-    note: Callable[[str], str | None]
+    # The first member notes, of `note_count` in all.
+    notes: Sequence[tuple[Member, str]]
+    note_count: int
     portrait: Portrait | None
+    # The latest messages, of `record_count` in all.
     history: Sequence[Message]
-    records: int
-    # The best earlier messages, given how many of the latest are shown anyway.
-    search: Callable[[int], Sequence[Hit]]
-    quote: Callable[[Message], Quoted | None]
+    record_count: int
+    # What each reply among the history and the hits quotes, by the reply's ref.
+    quotes: Mapping[str, Quoted]
     # The conversations that the caller added, by ref, under the names that they used.
     others: Mapping[str, str]
+    # Earlier messages that match the query, best first.
+    hits: Sequence[Hit] = ()
 
 
-def context_text(scene: ChatContext, zone: tzinfo, budget: int) -> str:
-    """Each part gets a share of what those before it left, and then history and roster take up the rest."""
-    room = 4 * budget - quarters(_wrapped(""))
-    if room < 0:
+def turns_always_shown(context: ChatContext, zone: tzinfo, budget: int) -> int:
+    """How many of the latest turns get room before any hit does. Hits among them are dropped."""
+    layout = _Layout(context, zone, budget)
+    layout.fill_latest_turns()
+    return len(layout.in_history)
+
+
+def context_text(context: ChatContext, zone: tzinfo, budget: int) -> str:
+    """Render the context in at most `budget` tokens."""
+    if 4 * budget < quarters(_wrapped("")):
         return ""
-    parts, whole = _ContextRenderer(scene, zone), room
-    shown = dict.fromkeys(("opening", "caller", "preferences", "roster", "notes", "earlier", "history"), "")
-
-    def fill(name: str, render: Callable[[int], str], share: float = 1) -> None:
-        nonlocal room
-        before = quarters(shown[name])
-        text = render(before + int(room * share))
-        if text and quarters(text) <= before + room:
-            shown[name], room = text, room + before - quarters(text)
-
-    fill("caller", lambda _: _member("caller", scene.caller) if scene.caller else "")
-    # The turn that is being answered comes before all else, even if it needs more than its share.
-    fill("history", parts.history, 0.4)
-    fill("history", lambda size: "" if shown["history"] else parts.history(size))
-    fill("history", lambda _: "" if shown["history"] or not scene.records else _section("history", "", scene.records))
-    fill("opening", lambda _: _OPENING)
-    fill("roster", parts.roster, 0.3 if whole > 2000 else 0.6)
-    fill("preferences", parts.preferences, 0.4)
-    fill("notes", parts.notes, 0.35)
-    fill("earlier", parts.earlier, 0.75)
-    fill("history", parts.history)
-    # History has grown, and may now hold some of those.
-    room += quarters(shown["earlier"])
-    shown["earlier"] = ""
-    fill("earlier", parts.earlier)
-    for name, render in (("notes", parts.notes), ("roster", parts.roster), ("history", parts.rest_of_history)):
-        fill(name, render)
-    return _wrapped("".join(shown.values()))
+    layout = _Layout(context, zone, budget)
+    layout.fill_latest_turns()
+    layout.fill_the_rest()
+    return _wrapped("".join(layout.sections.values()))
 
 
-class _ContextRenderer:
-    """Each method renders one part in at most `room`, or returns nothing."""
+class _Layout:
+    """Shares a budget among the sections. Each gets a share of what those before it left."""
 
-    def __init__(self, scene: ChatContext, zone: tzinfo) -> None:
-        self._scene = scene
-        self._turns = TurnRenderer(zone)
-        self._in_history: set[str] = set()
+    def __init__(self, context: ChatContext, zone: tzinfo, budget: int) -> None:
+        self.sections = dict.fromkeys(("opening", "caller", "preferences", "roster", "notes", "earlier", "history"), "")
+        self.in_history: set[str] = set()
         self._in_earlier: set[str] = set()
-        self._hits: Sequence[Hit] | None = None
+        self._context = context
+        self._turns = TurnRenderer(zone)
+        self._room = self._whole_room = 4 * budget - quarters(_wrapped(""))
 
-    def roster(self, room: int) -> str:
-        members = self._scene.roster
+    def fill_latest_turns(self) -> None:
+        caller, count = self._context.caller, self._context.record_count
+        self._fill("caller", lambda _: _member("caller", caller) if caller else "")
+        # The turn that is being answered comes before all else, even if it needs more than its share.
+        self._fill("history", self._history, 0.4)
+        if not self.sections["history"]:
+            self._fill("history", self._history)
+        if not self.sections["history"] and count:
+            self._fill("history", lambda _: _section("history", "", count))
+
+    def fill_the_rest(self) -> None:
+        self._fill("opening", lambda _: _OPENING)
+        self._fill("roster", self._roster, 0.3 if self._whole_room > 2000 else 0.6)
+        self._fill("preferences", self._preferences, 0.4)
+        self._fill("notes", self._notes, 0.35)
+        self._fill("earlier", self._earlier, 0.75)
+        self._fill("history", self._history)
+        # History has grown, and may now hold some of the hits.
+        self._room += quarters(self.sections["earlier"])
+        self.sections["earlier"] = ""
+        self._fill("earlier", self._earlier)
+        self._fill("notes", self._notes)
+        self._fill("roster", self._roster)
+        self._fill("history", self._longer_history)
+
+    def _fill(self, name: str, render: Callable[[int], str], share: float = 1) -> None:
+        """Render a section again, in the room that it has plus a share of what is free. Keep it if it fits."""
+        before = quarters(self.sections[name])
+        text = render(before + int(self._room * share))
+        if text and quarters(text) <= before + self._room:
+            self.sections[name], self._room = text, self._room + before - quarters(text)
+
+    def _roster(self, room: int) -> str:
+        members = self._context.roster
         return _listed("roster", (_member("member", each) for each in members), len(members), room)[0]
 
-    def preferences(self, room: int) -> str:
-        text = preferences_text(self._scene.portrait, (room - 1) // 4) if self._scene.portrait else ""
+    def _preferences(self, room: int) -> str:
+        text = preferences_text(self._context.portrait, (room - 1) // 4) if self._context.portrait else ""
         return text and text + "\n"
 
-    def notes(self, room: int) -> str:
-        noted = self._scene.noted
-        most = min(
-            _LONGEST_NOTE, (room - quarters(_section("member-notes", "", len(noted)))) // min(len(noted) or 1, 2)
-        )
+    def _notes(self, room: int) -> str:
+        count = self._context.note_count
+        most = min(_LONGEST_NOTE, (room - quarters(_section("member-notes", "", count))) // min(count or 1, 2))
 
-        def line(member: Member) -> str:
-            text = self._scene.note(member.id or "") or ""
+        def line(member: Member, text: str) -> str:
             return cut_for_model(
                 text, most, lambda safe: element("note", safe, name=member.name, id=exact_id(member.id)) + "\n"
             )
 
-        return _listed("member-notes", map(line, noted), len(noted), room)[0]
+        return _listed("member-notes", starmap(line, self._context.notes), count, room)[0]
 
-    def history(self, room: int) -> str:
-        scene = self._scene
-        inside = room - quarters(_section("history", "", scene.records))
+    def _history(self, room: int) -> str:
+        context = self._context
+        inside = room - quarters(_section("history", "", context.record_count))
         # One long turn must not push out all the others.
         most = min(inside, max(_LEAST_TURN, inside // 2))
-        lines = (self._cut(message, most) for message in reversed(scene.history))
-        text, count = _listed("history", lines, scene.records, room, backwards=True)
+        lines = (self._cut(message, most) for message in reversed(context.history))
+        text, count = _listed("history", lines, context.record_count, room, backwards=True)
         if not count:
             return ""
-        self._in_history = {message.ref for message in scene.history[-count:]}
+        self.in_history = {message.ref for message in context.history[-count:]}
         return text
 
-    def rest_of_history(self, room: int) -> str:
+    def _longer_history(self, room: int) -> str:
         """A longer history, unless it would show an earlier message twice."""
-        text = self.history(room)
-        return "" if self._in_history & self._in_earlier else text
+        text = self._history(room)
+        return "" if self.in_history & self._in_earlier else text
 
-    def earlier(self, room: int) -> str:
-        if self._hits is None:
-            self._hits = self._scene.search(len(self._in_history))
-        hits = [hit for hit in self._hits if hit.ref not in self._in_history][:MOST_EARLIER]
+    def _earlier(self, room: int) -> str:
+        hits = [hit for hit in self._context.hits if hit.ref not in self.in_history][:MOST_EARLIER]
 
         def line(hit: Hit) -> str:
-            origin = self._scene.others.get(hit.conversation_ref)
-            return self._turns.line(hit, hit.passage, self._scene.quote(hit), in_=origin)
+            origin = self._context.others.get(hit.conversation_ref)
+            return self._turns.line(hit, hit.passage, self._context.quotes.get(hit.ref), in_=origin)
 
         kept = within(hits, room - quarters(_section("earlier", "", len(hits))), lambda hit: quarters(line(hit)))
         self._in_earlier = {hit.ref for hit in kept}
@@ -138,7 +152,7 @@ class _ContextRenderer:
         return _section("earlier", "".join(map(line, kept)), len(hits) - len(kept)) if kept else ""
 
     def _cut(self, message: Message, room: int) -> str:
-        if quote := self._scene.quote(message):
+        if quote := self._context.quotes.get(message.ref):
             quote = self._turns.shortened(quote, message, min(len(message.text), _LEAST_REPLY), room)
         # A header or the note on a file is never cut, so `_listed` decides whether it fits.
         end = self._turns.reach(message, room, 0, quote) or min(len(message.text), 40)
