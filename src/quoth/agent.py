@@ -23,7 +23,10 @@ _MOST_PROPOSALS = 100
 
 
 class AgentMemory:
-    """One space, as an agent or a bot may use it. Threads may share it."""
+    """One space, as an agent or a bot may use it. Get it from `Memory.agent`. Threads may share it.
+
+    It can search, read, record, remember and propose. It cannot accept a proposal, create a person or leave its space.
+    """
 
     def __init__(self, services: SpaceServices, name: str) -> None:
         self._services = services
@@ -32,6 +35,7 @@ class AgentMemory:
 
     @property
     def space(self) -> str:
+        """The name of the space."""
         return self._scope.space
 
     @property
@@ -74,7 +78,23 @@ class AgentMemory:
     def read(
         self, ref: str, *, around: int | None = None, after: str | None = None, limit: int | None = None
     ) -> "Reading":
-        """A message among its neighbours, a session or a conversation. `after` and `limit` page the last two."""
+        """Open a message among its neighbours, a session, a conversation, a note, a hand-off or a proposal.
+
+        Args:
+            ref: Its ref. A conversation can also be named by its id or title, and a note by its title.
+            around: How many messages to give on each side of a message. By default 3, or its exchange in an AI
+                transcript.
+            after: Continue a session or a conversation after this message: pass the `more` of the last reading.
+            limit: The most messages to give of a session or a conversation.
+
+        Returns:
+            What was opened.
+
+        Raises:
+            NotFound: Nothing in the space has that ref or name, or it is in the trash.
+            Ambiguous: The name matches several things.
+            InvalidInput: `around` is negative, or `limit` is below 1.
+        """
         return self._services.read(ref, around, after, limit)
 
     def record(
@@ -99,11 +119,38 @@ class AgentMemory:
         room: str | None = None,
         meta: Mapping[str, Any] | None = None,
     ) -> "Recorded":
-        """Store a turn at the end of a conversation; with `answer`, the assistant's reply after it.
+        """Store a turn at the end of a conversation.
 
-        `role` is "human" if there is an author, else "user". With an `id` the call is safe to repeat, and new text is
-        an edit. Going back to an earlier wording needs `edited`, or it is taken for a late second delivery.
-        The turn is found by its words at once, and by meaning once a background thread has embedded it.
+        The turn is found by its words at once, and by its meaning once a background thread has embedded it. A `time`,
+        `project`, `room` or `meta` that cannot be used gives a warning, and the turn is still stored.
+
+        Args:
+            conversation: The platform's id of the chat. A new id starts a conversation.
+            text: The words, verbatim.
+            role: `user`, `assistant` or `human`. By default `human` if there is an author, else `user`.
+            author_id: The platform's stable id of the sender.
+            author_name: The sender's display name.
+            id: The platform's id of the turn. With it the call is safe to repeat, and new text is an edit.
+            time: A datetime, ISO 8601 text or seconds since 1970. By default the present.
+            kind: `message`, `system`, `attachment` or `tool`.
+            reply_to: The id of the turn that this one answers.
+            quoted: The message that it quotes, if the platform sent that along.
+            thread: The id of the turn that opened its thread.
+            edited: True, or when, if this is an edit. Going back to an earlier wording needs it, or the call is taken
+                for a late second delivery.
+            attachments: Its files, as `check_attachment` or `check_download` returned them.
+            answer: The assistant's reply, which is stored after the turn.
+            title: The conversation's title.
+            project: The conversation's project.
+            room: The topic of its session: one of the configured rooms.
+            meta: JSON values to keep with the turn.
+
+        Returns:
+            The refs of the records, how many were new, and any warnings.
+
+        Raises:
+            InvalidInput: An id, the role or the kind cannot be used, the turn is too large, or the conversation cannot
+                be recorded to.
         """
         from quoth.ingest.live import LiveTurn, record
 
@@ -133,7 +180,20 @@ class AgentMemory:
     def retract(
         self, conversation: "Id | None" = None, id: "Id | None" = None, *, author_id: "Id | None" = None
     ) -> int:
-        """Erase one recorded turn, or all of an author's in one conversation or in the space. Counts the records."""
+        """Erase for good one recorded turn, or all the turns of one author.
+
+        Args:
+            conversation: The chat's id. Without it, an author's turns are erased in the whole space.
+            id: The id of the turn to erase.
+            author_id: The id of the author whose turns to erase.
+
+        Returns:
+            How many records were erased.
+
+        Raises:
+            InvalidInput: Both or neither of `id` and `author_id` are given, or `id` has no conversation.
+            Busy: Another forget or a backup did not end in time.
+        """
         from quoth.admin.forget.retraction import retract
 
         return retract(self._scope, self._services.home.forget_runner(self._scope), conversation, id, author_id)
@@ -148,10 +208,24 @@ class AgentMemory:
         also: "Iterable[Id]" = (),
         direct: bool | None = None,
     ) -> str:
-        """What a model needs to answer `caller`, in at most `budget` tokens, escaped and masked.
+        """Build what a model needs to answer in a chat: who is there, the recent turns, and earlier ones that matter.
 
-        `also` names other conversations to search for `query`. `direct` says whether the platform calls this a chat
-        with one person. A chat that ever had two is a group, whatever it says.
+        Args:
+            conversation: The chat's id.
+            query: What to search the earlier turns for, usually the message to answer.
+            caller: The id of the member who is asking.
+            budget: The most tokens that the text may have.
+            also: Other conversations to search for `query`.
+            direct: Whether the platform calls this a chat with one person. A chat that ever had two is a group,
+                whatever this says.
+
+        Returns:
+            Text for a prompt, with stored markup escaped and secrets masked.
+
+        Raises:
+            InvalidInput: The budget is not a number of tokens, or the query is too long.
+            NotFound: A conversation in `also` does not exist.
+            Ambiguous: An id matches several imported conversations.
         """
         from quoth.chats.context import ContextBuilder
 
@@ -162,7 +236,17 @@ class AgentMemory:
         return builder.build(self._services.home.engine, query, portrait)
 
     def propose(self, *proposals: "Claim | NoteEdit") -> "list[Fate]":
-        """Put insights and changes to notes in the owner's queue. Tells what became of each. None is ever applied."""
+        """Put insights and changes to notes in the owner's review queue. None is applied.
+
+        Args:
+            *proposals: Up to 100 of them.
+
+        Returns:
+            What became of each, in the same order. One that fails a check is dropped, and raises nothing.
+
+        Raises:
+            InvalidInput: There are more than 100.
+        """
         from quoth.core.insights import Claim
 
         if len(proposals) > _MOST_PROPOSALS:
@@ -196,40 +280,62 @@ class AgentMemory:
         return Fate(outcome="dropped", reason="invalid", detail=step.reason or "It changes nothing.")
 
     def check_attachment(self, name: str | None, type: str | None = None, size: int | None = None) -> "Attachment":
-        """Before a download: whether the file is `usable`, going by what the platform declares."""
+        """Check before a download whether a file may be used, going by what the platform declares.
+
+        Args:
+            name: Its file name.
+            type: Its media type.
+            size: Its size in bytes.
+
+        Returns:
+            The attachment, to pass to `record`. Download it only if it is `usable`.
+        """
         from quoth.core.groups import Attachment
         from quoth.ingest.attachments import check_attachment
 
         return check_attachment(Attachment(name, type, size), self._scope.settings)
 
     def check_download(self, attachment: "Attachment", content: Sized | int | None) -> "Attachment":
-        """After a download: the same check on the bytes that came, or on their number. None means that it failed."""
+        """Check after a download whether the file may be used, going by what came.
+
+        Args:
+            attachment: What `check_attachment` returned.
+            content: The bytes that came, or their number. None means that the download failed.
+
+        Returns:
+            The attachment with its true size, or with its `problem`.
+        """
         from quoth.ingest.attachments import check_download
 
         return check_download(attachment, content, self._scope.settings)
 
     @cached_property
     def members(self) -> "AgentMembers":
+        """The members of the space's chats, and the notes on them."""
         from quoth.services.erasing import AgentMembers
 
         return AgentMembers(self._scope, self._services.home)
 
     @cached_property
     def profile(self) -> "AgentProfile":
+        """The owner's preferences and profile fields."""
         from quoth.services.erasing import AgentProfile
 
         return AgentProfile(self._scope, self._name, self._services.home)
 
     @cached_property
     def handoffs(self) -> "Handoffs":
+        """Where conversations left their work."""
         from quoth.derived.profile import Handoffs
 
         return Handoffs(self._scope, self._name)
 
     @cached_property
     def notes(self) -> "AgentNotes":
+        """The space's notes, with the edits that an agent may make."""
         return self._services.vault().for_agent(self._name)
 
     @cached_property
     def graph(self) -> "AgentGraph":
+        """The links between the space's notes."""
         return self._services.graph().for_agent()

@@ -5,27 +5,39 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
-# What a check of a home finds.
-
 Part = Literal["record", "words", "vectors", "graph", "vault", "members"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Difference:
-    """`space` is None where the whole home is meant. `detail` names refs and files, and is not escaped."""
+    """One thing on which the record and what is derived from it disagree.
+
+    Attributes:
+        space: The space, or None for the whole home.
+        part: Where it is: `record`, `words`, `vectors`, `graph`, `vault` or `members`.
+        kind: A short name for this sort of difference.
+        detail: What differs, with refs and files. It is not escaped.
+        repairable: Whether a repair mends it.
+        remedy: What mends it.
+    """
 
     space: str | None
     part: Part
     kind: str
     detail: str
-    # Whether a repair mends it. If not, `remedy` says what does.
     repairable: bool
     remedy: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class CheckReport:
-    """After a repair, `differences` are those that are left. A notice is no fault: an index that lags, say."""
+    """What a check found.
+
+    Attributes:
+        differences: What disagrees. After a repair, what still does.
+        repaired: What a repair mended.
+        notices: What is worth knowing and is no fault, such as an index that lags.
+    """
 
     differences: tuple[Difference, ...] = ()
     repaired: tuple[Difference, ...] = ()
@@ -33,22 +45,26 @@ class CheckReport:
 
     @property
     def agrees(self) -> bool:
+        """Whether there are no differences."""
         return not self.differences
-
-
-# What a backup, a restore, a full export or a move has done.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Copied:
-    # The file, folder or database that holds the copy. Never has a password.
+    """What a backup, a restore, a full export or a move has done.
+
+    Attributes:
+        place: The file, folder or database that holds the copy. It never has a password.
+        spaces: How many spaces were copied.
+        messages: How many records of every kind were copied, the trash included.
+        skipped: Each file that should be in the copy and is not, with the reason.
+        notices: What is left out on purpose, or is left to do.
+    """
+
     place: str
     spaces: int
-    # Records of every kind, the trash included.
     messages: int
-    # Each file that should be in the copy and is not, with the reason.
     skipped: tuple[str, ...] = ()
-    # What is left out on purpose, or is left to do.
     notices: tuple[str, ...] = ()
 
 
@@ -56,12 +72,16 @@ def with_notices(copied: Copied, notices: Iterable[str]) -> Copied:
     return replace(copied, notices=(*copied.notices, *notices))
 
 
-# What is kept of a bearer token.
-
-
 @dataclass(frozen=True, kw_only=True)
 class Token:
-    """Access to one space for one agent. The secret itself is shown once, and not kept."""
+    """Access to one space for one agent. The secret itself is shown once, and not kept.
+
+    Attributes:
+        ref: Its stable id in Quoth.
+        name: The name that it was given.
+        space: The space that it opens.
+        created: When it was made.
+    """
 
     ref: str
     name: str

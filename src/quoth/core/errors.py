@@ -21,7 +21,7 @@ class Ambiguous(QuothError):
 
 
 class Unreadable(QuothError):
-    """A file that is refused whole. Intake puts the file's name before the message."""
+    """A file that cannot be read at all, or an import of which no file could be read."""
 
 
 class NotAConversation(Unreadable):
@@ -29,7 +29,7 @@ class NotAConversation(Unreadable):
 
 
 class Unsettled(QuothError):
-    """An import that needs a human's answer before it writes anything."""
+    """An import or a proposal that needs a human's answer before anything is written."""
 
 
 class Busy(QuothError):
@@ -72,7 +72,6 @@ def foreseen_reason(error: BaseException) -> str | None:
 
 
 # Why a file could not be written, and what to do about it.
-
 FULL = "the disk is full. Free some space and run this again"
 READ_ONLY = "the disk is read-only. Mount it for writing, or use another --home"
 _ADVICE = {

@@ -6,8 +6,6 @@ from pathlib import Path
 
 from quoth.core.errors import InvalidInput
 
-# Owner-only folders and atomic files.
-
 CONFIG_FILE = "config.toml"
 # A folder of the home that exists only while a forget is under way, or was cut short.
 FORGET_JOURNAL = "forgetting"
@@ -63,9 +61,6 @@ def sync_folder(folder: Path) -> None:
             os.fsync(handle)
         finally:
             os.close(handle)
-
-
-# Paths as people type them.
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:

@@ -42,12 +42,21 @@ class Edge:
 
 @dataclass(frozen=True, kw_only=True)
 class GraphAnswer:
-    """Nodes in the order to read them, and the edges between them. `left_out` counts the nodes past the limit."""
+    """The answer to a question about the graph.
+
+    Attributes:
+        question: What was asked: `hubs`, `query`, `path`, `explain` or `tagged`.
+        nodes: The notes, in the order to read them. Each has `name`, `ref`, `path`, `type`, `summary`, `tags`, its
+            number of `links`, `superseded_by` and `conflicts_with`.
+        edges: The links between them. Each has `source`, `relation` and `target`.
+        evidence: For `explain`, the messages that the note cites.
+        left_out: How many nodes were past the limit.
+        notices: Remarks about the answer.
+    """
 
     question: Question
     nodes: tuple[Node, ...] = ()
     edges: tuple[Edge, ...] = ()
-    # Of `explain`: the messages that the note cites.
     evidence: tuple[Message, ...] = ()
     left_out: int = 0
     notices: tuple[str, ...] = ()
@@ -55,7 +64,16 @@ class GraphAnswer:
 
 @dataclass(frozen=True, kw_only=True)
 class NoteHit:
-    """A note that a search found. Secrets in `passage` are masked."""
+    """A note that a search found.
+
+    Attributes:
+        ref: The note's ref, which `read` opens.
+        title, path: Its title, and its path in the vault.
+        summary: Its `summary` property, or else its first line of prose.
+        passage: The part that matches best, with secrets masked.
+        score: How well it matches. Higher is better.
+        superseded_by, conflicts_with: The names of the notes that supersede it, and that conflict with it.
+    """
 
     ref: str
     title: str

@@ -18,23 +18,35 @@ QUOTED = "quoted"
 
 @dataclass(frozen=True)
 class Attachment:
-    """A file that came with a turn: facts about it, never its contents."""
+    """A file that came with a turn: facts about it, never its contents.
+
+    Attributes:
+        name, type, size: Its file name, media type and size in bytes, as far as they are known.
+        problem: Why it cannot be used: `too large`, `media off`, `download failed` or `empty`.
+        limit: The limit in bytes, if it is too large.
+    """
 
     name: str | None = None
     type: str | None = None
     size: int | None = None
-    # Why it could not be used, and the limit in bytes if it was too large.
     problem: Unusable | None = None
     limit: int | None = None
 
     @property
     def usable(self) -> bool:
+        """Whether it has no `problem`."""
         return self.problem is None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Quoted:
-    """The message that a reply quotes, as the platform sent it along."""
+    """The message that a reply quotes, as the platform sent it along.
+
+    Attributes:
+        text: The quoted words.
+        author_id, author_name: The platform's id of their author, and the display name.
+        attachments: The files of the quoted message.
+    """
 
     text: str = ""
     author_id: Id | None = None
@@ -52,7 +64,15 @@ class QuotedTurn(Quoted):
 
 @dataclass(frozen=True, kw_only=True)
 class Recorded:
-    """What one call of `record` did, counted in records: the text, each attachment and the answer are one each."""
+    """What one call of `record` did. The text, each attachment and the answer are one record each.
+
+    Attributes:
+        refs: The refs of the records.
+        added: How many were new.
+        edited: How many were stored before with another wording.
+        known: How many were stored before.
+        warnings: What could not be used as it was given, and what was done instead.
+    """
 
     refs: tuple[str, ...] = ()
     added: int = 0
@@ -68,9 +88,16 @@ class Recorded:
 
 @dataclass(frozen=True, kw_only=True)
 class Member:
-    """Someone in one conversation, under the name that they have there now."""
+    """Someone in one conversation.
 
-    # None for a sender whom the source knows only by name.
+    Attributes:
+        id: The platform's id. None for a sender whom the source knows only by name.
+        name: The name that they have there now.
+        role: Their role on the platform, such as `admin`.
+        left: Whether they have left.
+        last_active: When they last wrote.
+    """
+
     id: str | None
     name: str | None = None
     role: str | None = None

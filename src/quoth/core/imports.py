@@ -16,7 +16,7 @@ _COUNTS = ("added", "known", "edited", "corrected", "blocked", "dropped", *_CONT
 
 @dataclass(kw_only=True)
 class Summary:
-    """Counts are of records of any kind. `added`, `known` and `blocked` add up to all that was read."""
+    """What an import or a capture has read and stored. `ImportSummary` describes the fields."""
 
     added: int = 0
     known: int = 0
@@ -45,6 +45,7 @@ class Summary:
 
     @property
     def outcome(self) -> str:
+        """One of `first import`, `addition`, `nothing new` and `rebuild`."""
         if self.rebuilt:
             return "rebuild"
         if not (self.added or self.edited or self.corrected):
@@ -132,10 +133,33 @@ class FileSummary(Summary):
 
 @dataclass(kw_only=True)
 class ImportSummary(Summary):
-    """The totals of an import, and each file's own."""
+    """What an import did, or in a dry run would do. Counts are of records of any kind.
+
+    Attributes:
+        added, known, blocked: The records that were new, were stored already, and were from blocked senders. They add
+            up to all that was read.
+        edited: Known records that came with another wording.
+        corrected: Known records that a later version of their source reads better, and calls that gained their outcome.
+        dropped: Stored records that a rebuild removed, or that their source had stored by mistake.
+        conversations, sessions: How many of each were read.
+        media, system, tool: How many records were attachments, notices and tool calls.
+        start, end: The earliest and the latest time.
+        senders: The number of messages by each sender.
+        omitted: The number of records left out on purpose, by reason.
+        problems: What could not be read, each with its `reason`, `file` and `line`.
+        warnings: What was read, but may not be as it was meant.
+        restored: The titles of conversations that came back from the trash.
+        extends: Whether anything went into a conversation that was already stored.
+        rebuilt: Whether the import was a rebuild.
+        files: The same for each export, with its `file` and `source`.
+        skipped: The files that were passed over, by reason. These are no error.
+        topics: The main topics of what was imported.
+        timezone: The zone in which wall-clock times were read.
+        dry_run: Whether nothing was written.
+        seconds: How long it took.
+    """
 
     files: list[FileSummary] = field(default_factory=list)
-    # The files that were passed over, by reason. These are no error.
     skipped: dict[str, list[str]] = field(default_factory=dict)
     topics: list[str] = field(default_factory=list)
     timezone: str = ""

@@ -19,19 +19,25 @@ LABELS: tuple[MessageLabel, ...] = get_args(MessageLabel)
 
 @dataclass(frozen=True, kw_only=True)
 class Claim:
-    """What a rule, a model or an agent says that a message shows. Nothing in it is checked yet."""
+    """What a rule, a model or an agent says that a message shows. Nothing in it is checked yet.
+
+    Attributes:
+        kind: `mention`, `task`, `preference`, `relationship` or `decision`.
+        ref: The message's ref.
+        quote: Words copied from that message.
+        text: The task, preference or decision; the name that is mentioned; or the relation, such as "works at".
+        due: When a task is due, as it was said.
+        subject, object: The two ends of a relationship. "I" is whoever wrote the message.
+        organisation: Whether the name that is mentioned, or the object, is an organisation. The owner can correct it.
+    """
 
     kind: InsightKind
-    # The message's ref, and words copied from it.
     ref: str
     quote: str
-    # The task, preference or decision; the name that is mentioned; or the relation, such as "works at".
     text: str
     due: str | None = None
-    # The two ends of a relationship. "I" is whoever wrote the message.
     subject: str | None = None
     object: str | None = None
-    # Whether the name that is mentioned, or the object, is an organisation. The owner can correct it.
     organisation: bool = False
 
 
@@ -39,8 +45,14 @@ class Claim:
 class NoteEdit:
     """A change to notes that an agent may only propose.
 
-    `operation` is append (`text`), replace (`old`, `text`), rename (`title`), archive, merge or promote (the first
-    note takes in any others), or split (`parts`, each with `title`, `summary` and the `sections` that move).
+    Attributes:
+        operation: `append`, `replace`, `rename`, `archive`, `merge`, `promote` or `split`.
+        notes: The notes to change. In `merge` and `promote`, the first takes in any others.
+        why: The reason, for the owner to read.
+        text: For `append` and `replace`, the new text.
+        old: For `replace`, the text to take out.
+        title: For `rename`, the new title.
+        parts: For `split`, the new notes, each with a `title`, a `summary` and the `sections` that move.
     """
 
     operation: str
@@ -54,11 +66,17 @@ class NoteEdit:
 
 @dataclass(frozen=True, kw_only=True)
 class Fate:
-    """What became of one thing that was handed in: `queued` or `known` under `ref`, or `dropped` for a `reason`."""
+    """What became of one proposal that an agent handed in.
+
+    Attributes:
+        outcome: `queued`, `known` if the queue had it already, or `dropped`.
+        ref: Its ref in the queue, unless it was dropped.
+        reason: Why it was dropped, in a word. For a known one, its status in the queue.
+        detail: Why it was dropped, in a sentence.
+    """
 
     outcome: Literal["queued", "known", "dropped"]
     ref: str | None = None
-    # For a known one, its status in the queue.
     reason: str | None = None
     detail: str | None = None
 

@@ -5,8 +5,6 @@ from typing import Literal
 
 from quoth.core.errors import QuothError
 
-# What a run with a language model reports.
-
 
 class ModelUnavailable(QuothError):
     """The model's server cannot be reached, or will take no request at all."""
@@ -45,9 +43,6 @@ class Usage:
     @property
     def is_complete(self) -> bool:
         return not self.failures and self.stopped is None
-
-
-# Topic chunks. They are derived from the messages, and never stand in for them.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,8 +8,6 @@ from typing import Any, Literal
 from quoth.core.errors import QuothError
 from quoth.core.llm import Usage
 
-# Notes, their links, and what is reported about them.
-
 TYPES = ("Decision", "Playbook", "Entity", "Lesson", "Unclassified")
 SCOPES = ("global", "project")
 FACETS = ("type", "client", "project", "domain", "tool", "convention")
@@ -38,7 +36,21 @@ class Link:
 
 @dataclass(frozen=True, slots=True)
 class Note:
-    """One Markdown file. Its text is `frontmatter + body`, and `problem` says why the frontmatter is not valid."""
+    """One Markdown file of a vault.
+
+    Attributes:
+        ref: The id that `read` opens.
+        path, title: Its path in the vault, and its title.
+        version: A fingerprint of its content. An edit that passes it is refused if the note has changed since.
+        summary, type, tags, aliases: Those properties.
+        cites: The refs of the messages that it cites.
+        requires_approval: Whether an agent may only propose changes to it.
+        properties: All properties of its frontmatter.
+        links: Its links, each with `target`, `anchor`, and the `property` that holds it, which is None in the body.
+        frontmatter, body: Its two parts, which together are its text.
+        lines: How many lines it has.
+        problem: Why the frontmatter is not valid, if it is not.
+    """
 
     ref: str
     path: str
@@ -60,7 +72,12 @@ class Note:
 
 @dataclass(frozen=True, slots=True)
 class SavedNote(Note):
-    """A note just written. `notice` says why there is no `commit` where one was to be expected."""
+    """A note that was just written. It also has the fields of `Note`.
+
+    Attributes:
+        commit: The git commit of the change.
+        notice: Why there is no commit, where one was to be expected.
+    """
 
     commit: str | None
     notice: str | None
@@ -139,8 +156,6 @@ class Lint:
     counts: Mapping[str, int]
     findings: tuple[LintFinding, ...]
 
-
-# What the curator planned and did.
 
 Outcome = Literal["applied", "queued", "known", "unchanged", "discarded"]
 

@@ -36,7 +36,21 @@ class Evidence:
 
 @dataclass(frozen=True, kw_only=True)
 class Preference:
-    """How the owner likes something done. Confidence and label are those of the time of reading."""
+    """How the owner likes something done.
+
+    Attributes:
+        key: Its short name, such as `reply-length`.
+        category: `communication`, `scheduling`, `decision`, `workflow`, `content` or `interaction`.
+        value: The preference in words.
+        source: `explicit` if the owner stated it, `behavioural` if it was only observed.
+        confidence: From 0 to 1, at the time of reading. It fades while the preference is not seen.
+        label: The confidence in a word: `strong`, `moderate`, `fading` or `weak`.
+        sightings: How many times it was stated or observed.
+        waiting: Whether it was observed once and never stated, so that it does not count yet.
+        fresh: Whether it was stated in the last seven days, and not overruled since.
+        first_seen, last_seen: When it was first and last stated or observed.
+        evidence: Each time that it was stated, observed, updated or overruled, with the refs that were cited.
+    """
 
     key: str
     category: Category
@@ -45,9 +59,7 @@ class Preference:
     confidence: float
     label: Label
     sightings: int
-    # Seen once and never stated, so it does not count yet.
     waiting: bool
-    # Stated in the last few days, and not overruled since.
     fresh: bool
     first_seen: datetime
     last_seen: datetime
@@ -56,7 +68,12 @@ class Preference:
 
 @dataclass(frozen=True, kw_only=True)
 class Portrait:
-    """The profile fields that are set, and every preference, the most confident first."""
+    """All that is known of the owner.
+
+    Attributes:
+        fields: The profile fields that are set, by name.
+        preferences: Every preference, the most confident first, and those that are waiting last.
+    """
 
     fields: Mapping[FieldName, str] = field(hash=False)
     preferences: tuple[Preference, ...]
@@ -64,13 +81,19 @@ class Portrait:
 
 @dataclass(frozen=True, kw_only=True)
 class PreferenceChange:
-    """What a change did."""
+    """What a change to a preference did.
+
+    Attributes:
+        outcome: `saved`, `waiting`, `reinforced`, `changed`, `contradicted`, `merged`, `forgotten` or `unchanged`.
+        preference: The preference as it is now; after `forget`, as it was.
+        previous_value: Its value before, if that changed.
+        merged: The keys that a merge took in.
+        similar: The keys of other preferences that say nearly the same.
+    """
 
     outcome: Outcome
-    # As it is now; after forgetting, as it was.
     preference: Preference
     previous_value: str | None = None
-    # The keys that a merge took in, and those of other preferences that say nearly the same.
     merged: tuple[str, ...] = ()
     similar: tuple[str, ...] = ()
 
@@ -86,19 +109,28 @@ class Point:
 
 @dataclass(frozen=True, kw_only=True)
 class Handoff:
-    """Where a conversation left the work."""
+    """Where a conversation left the work. Each point has its `text`, and in an automatic hand-off the `message_ref` and
+    the `role` of the message that it quotes.
+
+    Attributes:
+        ref: The id that `read` opens.
+        project, conversation_ref: The project and the conversation that it belongs to, as far as they are known.
+        time: When it was written; for an automatic one, the time of the last message.
+        automatic: Whether it was built by rules from the messages.
+        filed_by: The name of the agent that wrote it.
+        settled, unfinished, unanswered, discovered: What was decided, what is left to do, the open questions, and what
+            was found out.
+        ending: The last request and the start of its answer. Only an automatic one has them.
+    """
 
     ref: str
     project: str | None
     conversation_ref: str | None
-    # When it was written; for an automatic one, the time of the last message.
     time: datetime
-    # Built by rules from the messages, with no model.
     automatic: bool
     filed_by: str
     settled: tuple[Point, ...]
     unfinished: tuple[Point, ...]
     unanswered: tuple[Point, ...]
     discovered: tuple[Point, ...]
-    # The last request and the start of its answer. Only an automatic one has them.
     ending: tuple[Point, ...]

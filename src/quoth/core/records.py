@@ -1,4 +1,4 @@
-"""What the library returns. Times are aware and in UTC."""
+"""Messages, conversations, sessions and people, as the library returns them. Times are aware and in UTC."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,11 +16,34 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Message:
-    """What one author wrote at one time, verbatim."""
+    """What one author wrote at one time, verbatim.
+
+    Attributes:
+        ref: Its stable id in Quoth, which `read` opens.
+        text: The words as they are stored: neither masked nor escaped.
+        author: The sender's name as it was at the time.
+        author_id: The source's id of the sender.
+        person: The name of the confirmed person behind the sender.
+        role: `user`, `assistant`, or `human` for a person among people.
+        kind: `message`, `system`, `attachment` or `tool`.
+        time: When it was written, in UTC. None if the source gives no time.
+        offset: The original offset from UTC, if it is known.
+        space: The space that holds it.
+        source: The format that it came from, or `live` for a recorded turn.
+        source_id: The source's own id of the message.
+        conversation: The source's id of the conversation, or its ref if it has none.
+        conversation_ref, title, project: The conversation's ref, title and project.
+        session_ref: The ref of its session.
+        reply_to, thread: The source ids of the message that it answers, and of the one that opened its thread.
+        edited: Whether `text` is an edited wording.
+        meta: JSON values from the source, such as an attachment's name, type and size.
+        import_ref: The ref of the import that stored it, if one did.
+        filed_by: What stored it, such as a hook or an agent.
+        asked_for: For masking: the kind of secret that the messages before it asked for.
+    """
 
     ref: str
     text: str
-    # The name as it was at the time, the source's id of the sender, and the confirmed person behind them.
     author: str | None
     author_id: str | None
     person: str | None
@@ -31,26 +54,34 @@ class Message:
     space: str
     source: str
     source_id: str | None
-    # The source's id of the conversation, or its ref if it has none.
     conversation: str
     conversation_ref: str
     title: str
     project: str | None
     session_ref: str
-    # Source ids, like `source_id`.
     reply_to: str | None
     thread: str | None
     edited: bool
     meta: Mapping[str, Any] = field(hash=False)
     import_ref: str | None
     filed_by: str
-    # For masking: the kind of secret that the messages before it asked for.
     asked_for: str | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Conversation:
-    """One chat, channel, meeting or transcript."""
+    """One chat, channel, meeting or transcript.
+
+    Attributes:
+        ref: Its stable id in Quoth.
+        title: Its title.
+        source, source_id: The format that it came from, and its id there.
+        project, folder: The project and the working folder, if it has them.
+        parent: For a fork, the ref of the conversation that holds its earlier history.
+        start, end: The times of its first and last messages.
+        messages: How many messages it has.
+        trashed: Whether it is in the trash.
+    """
 
     ref: str
     title: str
@@ -58,7 +89,6 @@ class Conversation:
     source_id: str | None
     project: str | None
     folder: str | None
-    # The ref of the conversation that holds this fork's earlier history.
     parent: str | None
     start: datetime | None
     end: datetime | None
@@ -68,7 +98,22 @@ class Conversation:
 
 @dataclass(frozen=True, kw_only=True)
 class Session:
-    """The manifest of a run of messages with no gap of 8 hours."""
+    """A run of messages in one conversation with no gap of 8 hours.
+
+    Attributes:
+        ref: Its stable id in Quoth.
+        conversation_ref, title, source, project, folder: Those of its conversation.
+        start, end: The times of its first and last messages.
+        participants: The names of those who wrote in it.
+        messages: How many messages it has.
+        exchanges: How many turns of a user it has, each with its replies.
+        first_message, last_message: The text with which it opens and ends, shortened.
+        keywords: The words that set it apart.
+        room: Its topic.
+        previous, next: The refs of the sessions before and after it in the conversation.
+        chunks: The summaries that `quoth summarize` made of it, in order.
+        masked_opening: For a model: the start of the first message, masked before it was cut.
+    """
 
     ref: str
     conversation_ref: str
@@ -87,27 +132,33 @@ class Session:
     room: str
     previous: str | None
     next: str | None
-    # Derived by `quoth summarize`, in order.
     chunks: "tuple[Chunk, ...]" = ()
-    # For a model: the start of the first message, masked before it was cut.
     masked_opening: str = field(default="", repr=False, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """What a ref opens: messages in the conversation's order."""
+    """What a ref opens.
+
+    Attributes:
+        title: The title of the conversation, or of whatever else was opened.
+        messages: The messages, in the conversation's order. Empty if the ref is not of a conversation or a part of one.
+        focus: The message that was asked for.
+        earlier: Its earlier wordings, oldest first.
+        session: The session that was asked for.
+        more: If `limit` cut the reading short, the ref to pass as `after` for the rest.
+        parent: For a fork, the ref of the conversation that holds its earlier history.
+        note, handoff, proposal: The note, the hand-off or the proposal that was asked for.
+        superseded_by: The notes that supersede that note.
+    """
 
     title: str
     messages: tuple[Message, ...]
-    # The message that was asked for, and its earlier wordings, oldest first.
     focus: Message | None = None
     earlier: tuple[str, ...] = ()
     session: Session | None = None
-    # Where the reading was cut short: the ref to pass as `after` for the rest.
     more: str | None = None
-    # For a fork: the ref of the conversation that holds its earlier history.
     parent: str | None = None
-    # Where the ref is not one of a conversation: what it is instead.
     note: "Note | None" = None
     superseded_by: tuple[str, ...] = ()
     handoff: "Handoff | None" = None
@@ -116,13 +167,23 @@ class Reading:
 
 @dataclass(frozen=True, kw_only=True)
 class Handle:
-    """An author as one source knows them."""
+    """An author as one source knows them.
+
+    Attributes:
+        ref: Its stable id in Quoth.
+        name: The display name.
+        source, author_id: The source, and its id of the sender.
+        conversation_ref, conversation_title: The conversation of a sender who is known only by name. Such a handle
+            belongs to one conversation, since two people can share a name.
+        person, person_ref: The name and the ref of the person that it is linked to.
+        blocked: Whether this sender's messages are kept out.
+        messages: How many messages it has written.
+    """
 
     ref: str
     name: str | None
     source: str
     author_id: str | None
-    # A sender known only by name is a handle of one conversation, since two people can share a name.
     conversation_ref: str | None
     conversation_title: str | None
     person: str | None
@@ -133,7 +194,15 @@ class Handle:
 
 @dataclass(frozen=True, kw_only=True)
 class Person:
-    """An identity that a human confirmed."""
+    """An identity that a human confirmed.
+
+    Attributes:
+        ref: Its stable id in Quoth.
+        name: The name that it was given.
+        kind: `person` or `organisation`.
+        owner: Whether this is the owner of the memory.
+        handles: The authors in each source that are linked to it.
+    """
 
     ref: str
     name: str
@@ -144,13 +213,19 @@ class Person:
 
 @dataclass(frozen=True, kw_only=True)
 class Progress:
-    """How far a slow phase is, counted in `unit`."""
+    """How far a slow phase is.
+
+    Attributes:
+        phase: What is being done.
+        done, total: How much is done and how much there is, counted in `unit`.
+        unit: What is counted.
+        messages: The messages handled so far, where the unit is something else.
+        notice: Something that the user should be told once, such as a model download.
+    """
 
     phase: str
     done: int
     total: int
     unit: str = "messages"
-    # Messages handled so far, where the unit is something else.
     messages: int | None = None
-    # Something that the user should be told once, such as a model download.
     notice: str | None = None

@@ -29,7 +29,12 @@ class Quote:
 
 @dataclass(frozen=True)
 class Entity:
-    """A person or an organisation as a message names them. Who that is, a human settles."""
+    """A person or an organisation as a message names them. Who that is, a human settles.
+
+    Attributes:
+        name: The name as it was written.
+        kind: `person` or `organisation`.
+    """
 
     name: str
     kind: PersonKind = "person"
@@ -117,25 +122,37 @@ class Testimony:
 
 @dataclass(frozen=True, kw_only=True)
 class Proposal:
-    """An entry of the queue. `summary` says it in a line, and `details` has the fields of its kind."""
+    """An entry of the review queue.
+
+    Attributes:
+        ref: Its stable id in Quoth.
+        kind: `mention`, `task`, `preference`, `relationship`, `decision`, or `change` for a change to notes.
+        status: `pending`, `accepted`, `rejected` or `stale`.
+        summary: What it proposes, in a line.
+        details: The fields of its kind.
+        entities: The names that a human has to settle before it can be accepted.
+        evidence: The quotes that it rests on, each with its `message_ref`, `author` and `time`.
+        diff: For a change, a unified diff with secrets masked.
+        proposed_by, proposed_at: Who proposed it, and when.
+        decided_by, decided_at: Who accepted or rejected it, and when.
+        result: What accepting made: a task's ref, a preference's key, a note's path, people's refs, or a change's
+            commit.
+        notice: Why it is stale, or why an accepted change has no commit.
+    """
 
     ref: str
     kind: ProposalKind
     status: Status
     summary: str
     details: Mapping[str, Any] = field(hash=False)
-    # What a human has to settle before it can be accepted.
     entities: tuple[Entity, ...]
     evidence: tuple[Testimony, ...]
-    # Of a change: a unified diff, with secrets masked.
     diff: str | None
     proposed_by: str
     proposed_at: datetime
     decided_by: str | None
     decided_at: datetime | None
-    # What accepting made: a task's ref, a preference's key, a note's path, people's refs, or a change's commit.
     result: str | None
-    # Why it is stale, or why an accepted change has no commit.
     notice: str | None
 
 
@@ -165,6 +182,17 @@ class Submission:
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
+    """A task that the owner accepted from the review queue.
+
+    Attributes:
+        ref: Its stable id in Quoth.
+        text: What is to be done.
+        due: When, as it was said, such as "by Friday".
+        evidence: The quote that it came from, with its `message_ref`, `author` and `time`.
+        approved_by, approved_at: Who accepted it, and when.
+        closed_at: When it was closed. None while it is open.
+    """
+
     ref: str
     text: str
     due: str | None

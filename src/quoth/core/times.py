@@ -15,7 +15,7 @@ _MICROSECOND = timedelta(microseconds=1)
 
 
 def to_micros(time: datetime) -> int:
-    """Microseconds since 1970: of the instant if `time` is aware, of the clock face if it is naive."""
+    """Microseconds since 1970: of the instant if `time` is aware, of the wall clock if it is naive."""
     return (time - (_EPOCH if time.tzinfo else _WALL_EPOCH)) // _MICROSECOND
 
 

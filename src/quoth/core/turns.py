@@ -22,59 +22,72 @@ class Chat:
     """Opens a conversation: the turns that follow belong to it.
 
     Yielding the same `id` again returns to that conversation and fills in what was learnt since, such as a title.
-    Each `Chat` without an id is a new conversation, which intake recognises by its messages.
+
+    Attributes:
+        id: The source's id. Each `Chat` without one is a new conversation, which is recognised by its messages.
+        title: The source's own title, or a name that the exporting program put in the file name. Never made up.
+        folder: The working folder in which a coding session began.
+        cwd: The folder that it has moved to since. It is used for exclusions, and not stored.
+        parent: The id of the conversation that this one was forked from, where the source says so.
+        shared_ids: Whether turn ids are unique across the source's conversations, so that a fork's copied history is
+            stored once.
+        space, source, project, ref, trashed: Only Quoth's own export fills these.
     """
 
     id: str | None = None
-    # The source's own title, or a name that the exporting program put in the file name. Never made up.
     title: str | None = None
-    # The working folder of a coding session.
     folder: str | None = None
-    # The id of the conversation that this one was forked from, where the source says so.
     parent: str | None = None
-    # Turn ids are unique across the source's conversations, so a fork's copied history is stored once.
     shared_ids: bool = False
-    # Only Quoth's own export carries these five.
     space: str | None = None
     source: str | None = None
     project: str | None = None
     ref: str | None = None
     trashed: bool = False
-    # Where a coding session wrote the turns that follow, if it has left `folder`. Exclusions read it; it is not stored.
     cwd: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Turn:
-    """One record of a conversation, in the source's order."""
+    """One record of a conversation, in the source's order.
+
+    Attributes:
+        text: The words, verbatim.
+        role: `user`, `assistant`, or `human` for a person among people.
+        kind: `message`, `system`, `attachment` or `tool`.
+        id: Unique in the conversation and the same in every export. Without one, turns are matched by sequence.
+        author, author_id: The display name at the time, and the source's stable id of the sender.
+        time: If aware, an instant with its original offset. If naive, a wall clock, to which the import applies its
+            time zone.
+        reply_to, thread: The ids of the turn that this one answers, and of the turn that opened its thread.
+        edited: True, or when, if `text` is an edited wording.
+        earlier: The wordings before it, oldest first.
+        meta: JSON values: an attachment's name, type, size and path; `tool` and its `outcome`; `forwarded_from`; `bot`.
+        wall, ref, filed_by: Only Quoth's own export fills these.
+        copied_from: The id of the conversation that a fork copied this turn from, where the source says so.
+        since: The `version` of its source that first kept these words. A forget from before then could not have seen
+            them.
+        replaces: The id of a record that an earlier version of its source stored by mistake, and that this one makes
+            needless.
+    """
 
     text: str
     role: Role
     kind: Kind = "message"
-    # Unique in the conversation and the same in every export. Without one, turns are matched by sequence.
     id: str | None = None
-    # The display name at the time, and the source's stable id of the sender.
     author: str | None = None
     author_id: str | None = None
-    # Aware: an instant, with its original offset. Naive: a wall clock, to which intake applies the time zone.
     time: datetime | None = None
-    # Ids of the turn that this one answers, and of the turn that opened its thread.
     reply_to: str | None = None
     thread: str | None = None
-    # True, or when, if `text` is an edited wording; `earlier` has the wordings before it, oldest first.
     edited: datetime | bool = False
     earlier: tuple[str, ...] = ()
-    # JSON values: an attachment's name, type, size and path; `tool` and its `outcome`; `forwarded_from`; `bot`.
     meta: Mapping[str, Any] | None = None
-    # Only Quoth's own export carries these three.
     wall: datetime | None = None
     ref: str | None = None
     filed_by: str | None = None
-    # The id of the conversation that a fork copied this turn from, where the source says so.
     copied_from: str | None = None
-    # The version of its source that first kept these words. A forget from before then could not have seen them.
     since: int = 1
-    # The id of a record that an earlier version of its source stored by mistake, and that this one makes needless.
     replaces: str | None = None
 
     @property
@@ -85,17 +98,27 @@ class Turn:
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """Input that could not be read. The import goes on, and ends with status 1."""
+    """Input that could not be read. The import goes on, and ends with status 1.
+
+    Attributes:
+        reason: What is wrong with it.
+        line: Its line, if the format has lines.
+        file: Set this only for another file of the same export. The import fills in the file being read.
+    """
 
     reason: str
     line: int | None = None
-    # Intake fills in the file being read. A source sets it only for another file of the same export.
     file: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Omitted:
-    """Records left out on purpose that a person might look for, such as drafts. Counted by reason; no error."""
+    """Records left out on purpose that a person might look for, such as drafts. They are counted, and are no error.
+
+    Attributes:
+        reason: What they are. Counts are added up by this text.
+        count: How many there are.
+    """
 
     reason: str
     count: int = 1

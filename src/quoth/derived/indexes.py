@@ -1,4 +1,4 @@
-"""`memory.indexes`: everything that is derived from the record, and how far it is."""
+"""`memory.indexes`: updating the indexes of words, vectors and notes, and reporting on them."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -20,12 +20,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class SpaceStatus:
+    """What one space holds, and how far its indexes are."""
+
     space: str
     counts: Counts
     index: IndexStatus
 
 
 class Indexes:
+    """The indexes of words, vectors and notes. They are derived from the record, and can be deleted."""
+
     def __init__(self, scope: SpaceScope, engine: SearchEngine, embedder: BackgroundEmbedder) -> None:
         self._default_scope = scope
         self._store = scope.store
@@ -36,7 +40,13 @@ class Indexes:
     def update(
         self, *, space: str | None = None, embed: bool = True, progress: Callable[[Progress], object] = lambda _: None
     ) -> None:
-        """Bring one space, or every space, up to date."""
+        """Bring the indexes up to date.
+
+        Args:
+            space: The space to update. By default every space.
+            embed: Whether to make the vectors too, which is the slow part.
+            progress: A function that is called with a `Progress` as the work goes on.
+        """
         spaces = list(self._spaces(space))
         # The owner's own vault may be there before any message is.
         vaults = spaces or [self._default_scope.space]
@@ -55,10 +65,23 @@ class Indexes:
             yield from self._engine.embed(id)
 
     def following(self) -> AbstractContextManager[None]:
-        """For a server. Inside, all that it stores is embedded, and it wipes other workers' erasures while idle."""
+        """Keep the indexes up to date in the background, for a server.
+
+        Returns:
+            A context manager. Inside it, all that this memory stores is embedded, and other workers' erasures are wiped
+            from its indexes while it is idle.
+        """
         return self._embedder.watching()
 
     def status(self, *, space: str | None = None) -> list[SpaceStatus]:
+        """Report what each space holds, and how far its indexes are.
+
+        Args:
+            space: The space to report on. By default every space.
+
+        Returns:
+            One entry for each space, with its name as `space`, its `counts` and the state of its `index`.
+        """
         return [
             SpaceStatus(space=name, counts=self._store.spaces.counts(id), index=self._engine.status(id))
             for name, id in self._spaces(space).items()

@@ -25,10 +25,7 @@ from quoth.store.scope import SpaceScope
 
 
 class Exclusions:
-    """A project is a name or a folder. A conversation is the host's id, or whatever names a stored one.
-
-    With neither, the running conversation is meant.
-    """
+    """The projects and conversations that hooks do not capture."""
 
     def __init__(self, scope: SpaceScope, live_conversations: LiveConversations) -> None:
         self._scope = scope
@@ -36,6 +33,7 @@ class Exclusions:
         self._live_conversations = live_conversations
 
     def list(self) -> builtins.list[Exclusion]:
+        """List the exclusions that are in force."""
         return [self._shown(period) for period in active_exclusions(self._scope)]
 
     def catch_up(self) -> None:
@@ -46,7 +44,20 @@ class Exclusions:
                     follow(self._scope, live)
 
     def exclude(self, conversation: str | None = None, *, project: str | None = None) -> Exclusion:
-        """Capture no more of it. What is stored already stays."""
+        """Capture no more of a conversation or a project. What is stored already stays.
+
+        Args:
+            conversation: The host's id, or whatever names a stored conversation. With no arguments, the running one.
+            project: A project's name or folder.
+
+        Returns:
+            The exclusion, with the refs of what was stored before.
+
+        Raises:
+            InvalidInput: Both are given, or hooks do not capture that conversation.
+            NotFound: There is no such conversation, or none is running.
+            Ambiguous: Several match, or several are running.
+        """
         kind, name, folder = self._subject(conversation, project)
         with self._store.transaction(self._scope.space):
             if not any(folder in (None, each.folder) and each.end is None for each in self._find(kind, name)):
@@ -55,7 +66,17 @@ class Exclusions:
             return self._shown(self._find(kind, name)[-1])
 
     def include(self, conversation: str | None = None, *, project: str | None = None) -> Exclusion:
-        """Capture it again from now on. What was said meanwhile stays out."""
+        """Capture a conversation or a project again. What was said meanwhile stays out.
+
+        Args:
+            conversation, project: As in `exclude`.
+
+        Returns:
+            The exclusion that ended.
+
+        Raises:
+            NotFound: It is not excluded by itself.
+        """
         kind, name, folder = self._subject(conversation, project)
         periods = [each for each in self._find(kind, name) if not folder or each.folder in (None, folder)]
         if not periods:

@@ -26,7 +26,18 @@ class AgentProfile(Profile):
         self._home = home
 
     def forget(self, key: str, *, now: datetime | None = None) -> PreferenceChange:
-        """Delete a preference and its evidence. The messages that it cited stay."""
+        """Erase a preference and its evidence for good. The messages that it cited stay.
+
+        Args:
+            key: The preference's key.
+            now: The time at which to give its last confidence. By default the present.
+
+        Returns:
+            The change, with the preference as it was.
+
+        Raises:
+            NotFound: No preference has that key.
+        """
         self._find(key)
         with self._home.erasing(self._scope) as erase:
             id, held = self._find(key)
@@ -37,6 +48,17 @@ class AgentProfile(Profile):
         return PreferenceChange(outcome="forgotten", preference=gone)
 
     def clear_field(self, name: str) -> FieldName:
+        """Erase a profile field for good, if it is set.
+
+        Args:
+            name: `given_name`, `timezone`, `locale`, `role` or `expertise`.
+
+        Returns:
+            The field's name, in its standard spelling.
+
+        Raises:
+            InvalidInput: There is no such field.
+        """
         field = validation.field_name(name)
         if field in self.fields():
             with self._home.erasing(self._scope) as erase:
@@ -53,7 +75,18 @@ class AgentMembers(Members):
         self._home = home
 
     def delete_note(self, id: Id, *, version: str | None = None) -> bool:
-        """Returns whether there was one. `version` is as in `write_note`."""
+        """Erase the note on a member for good.
+
+        Args:
+            id: The member's id, or an alias.
+            version: The version of the note that was read, as in `write_note`.
+
+        Returns:
+            Whether there was a note.
+
+        Raises:
+            InvalidInput: The note has changed since that version.
+        """
         member = self.resolve(id)
         if not (self._is_visible(member) and self._notes.among([member])):
             return False
@@ -72,7 +105,21 @@ class OwnerReview(Review):
         self._home = home
 
     def reject(self, ref: str, *, by: str = OWNER) -> Proposal:
-        """Keep it away from now on. An accepted link is removed, and an accepted member's preference is erased."""
+        """Reject a proposal, so that it is not proposed again.
+
+        An accepted link is removed, and an accepted preference of a member is erased for good.
+
+        Args:
+            ref: The proposal's ref.
+            by: Who decided, for the record.
+
+        Returns:
+            The proposal as it is now.
+
+        Raises:
+            NotFound: No proposal in the space has that ref.
+            InvalidInput: It was accepted, and is of a kind that cannot be withdrawn.
+        """
         _, proposal = self._find(ref)
         if proposal.status == "accepted" and proposal.kind == "preference" and acceptance.can_be_withdrawn(proposal):
             return self._erase_preference(ref, by)

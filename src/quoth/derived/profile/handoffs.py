@@ -31,7 +31,7 @@ _OUTDATING_TURNS = 5
 
 
 class Handoffs:
-    """One space's hand-offs. `name` is recorded with each. Those of a trashed conversation are hidden."""
+    """The hand-offs of one space: where each conversation left the work. Those of a trashed conversation are hidden."""
 
     def __init__(self, scope: SpaceScope, name: str) -> None:
         self._scope = scope
@@ -52,8 +52,25 @@ class Handoffs:
     ) -> Handoff:
         """Store a hand-off, with its secrets masked. It replaces the conversation's earlier one.
 
-        `conversation` is a ref or a source id. With only a `project`, it belongs to the conversation that was running.
-        One for an excluded conversation or project is refused.
+        Each section takes one text or several, and a hand-off holds up to 50 points of 2,000 characters each.
+
+        Args:
+            settled: What was decided.
+            unfinished: What is left to do.
+            unanswered: The open questions.
+            discovered: What was found out.
+            conversation: The ref or source id of its conversation.
+            project: Its project. Without a conversation, it belongs to the one that was running there.
+            now: Its time. By default the present.
+
+        Returns:
+            The hand-off as it was stored.
+
+        Raises:
+            InvalidInput: It is empty or too long, names neither a project nor a conversation, or is for one that is
+                excluded from capture.
+            NotFound: There is no such conversation.
+            Ambiguous: Several conversations have that id.
         """
         lines = _lines(
             {"settled": settled, "unfinished": unfinished, "unanswered": unanswered, "discovered": discovered}
@@ -69,33 +86,62 @@ class Handoffs:
             space_id = self._store.spaces.ensure(self._scope.space)
             earlier = self._handoffs.of_conversation(space_id, id) if id else []
             ref = self._replace(earlier, id, lines, project, time, automatic=False)
-            filed = self._handoffs.by_ref(space_id, ref)
-            assert filed
+            row = self._handoffs.by_ref(space_id, ref)
+            assert row
             if not named and project and (checkout := _checkout_here(project)):
-                self._store.captures.note_checkout("handoffs", filed.id, checkout)
-            placed = self._placed(filed, placement.RunningConversation(self._store, space_id))
-            return self._whole(filed if _is_hidden(placed) else placed)
+                self._store.captures.note_checkout("handoffs", row.id, checkout)
+            placed = self._placed(row, placement.RunningConversation(self._store, space_id))
+            return self._with_points(row if _is_hidden(placed) else placed)
 
     def get(self, ref: str) -> Handoff:
+        """Load one hand-off.
+
+        Args:
+            ref: Its ref.
+
+        Returns:
+            The hand-off.
+
+        Raises:
+            NotFound: No hand-off in the space has that ref.
+        """
         with self._store.snapshot():
             space_id = self._scope.space_id
-            filed = self._handoffs.by_ref(space_id, ref.strip())
-            placed = filed and self._placed(filed, placement.RunningConversation(self._store, space_id))
+            row = self._handoffs.by_ref(space_id, ref.strip())
+            placed = row and self._placed(row, placement.RunningConversation(self._store, space_id))
             if placed is None or _is_hidden(placed):
                 raise NotFound(f"No hand-off in this space has the ref {mask(ref)[:80]!r}. Ask for a project's latest.")
-            return self._whole(placed)
+            return self._with_points(placed)
 
     def latest(self, project: str | None = None) -> Handoff | None:
-        """The newest of a project, or of the whole space."""
+        """Find the newest hand-off.
+
+        Args:
+            project: Look only in this project.
+
+        Returns:
+            The hand-off, or None if there is none.
+        """
         return next(iter(self.list(project=project, limit=1)), None)
 
     def list(self, *, project: str | None = None, limit: int = 20) -> builtins.list[Handoff]:
-        """The newest first, and one for each conversation, unless work went on after its written one."""
+        """List hand-offs: one for each conversation, or two if work went on after its written one.
+
+        Args:
+            project: List only this project's.
+            limit: The most to list.
+
+        Returns:
+            The hand-offs, the newest first.
+
+        Raises:
+            InvalidInput: `limit` is below 1.
+        """
         if limit < 1:
             raise InvalidInput(f"The limit cannot be {limit}. Use 1 or more.")
         with self._store.snapshot():
             current = self._current(validation.project(project))
-            return [self._whole(filed) for _, filed in zip(range(limit), current, strict=False)]
+            return [self._with_points(row) for _, row in zip(range(limit), current, strict=False)]
 
     def ensure(self, conversation_id: int, *, now: datetime | None = None) -> Handoff | None:
         """The hand-off for a conversation's last stretch of work: a written one, or else one that is built now.
@@ -110,17 +156,17 @@ class Handoffs:
         with self._store.transaction(self._scope.space):
             project = self._store.conversations.get(conversation_id).project
             said = _last_stretch(self._handoffs.last_said(conversation_id, _MESSAGES_READ, _RECORDS_READ))
-            filed = self._handoffs.of_conversation(space_id, conversation_id)
-            if written := self._written(conversation_id, project, filed, said):
+            row = self._handoffs.of_conversation(space_id, conversation_id)
+            if written := self._written(conversation_id, project, row, said):
                 said = [each for each in said if each.time is not None and each.time > written.time]
                 if not _is_outdated(written, said):
-                    return self._whole(written)
+                    return self._with_points(written)
             lines = glean(said)
             if not lines:
                 return None
             times = [each.time for each in said if each.time is not None]
             time = max(times) if times else validation.moment(now, self._scope.settings)
-            earlier = [each for each in filed if each.automatic]
+            earlier = [each for each in row if each.automatic]
             return self.get(self._replace(earlier, conversation_id, lines, project, time, automatic=True))
 
     def _refuse_excluded(self, conversation: Conversation | None, project: str | None) -> None:
@@ -139,10 +185,10 @@ class Handoffs:
                 )
 
     def _written(
-        self, conversation_id: int, project: str | None, filed: Sequence[HandoffRow], said: Sequence[SpokenMessage]
+        self, conversation_id: int, project: str | None, row: Sequence[HandoffRow], said: Sequence[SpokenMessage]
     ) -> HandoffRow | None:
         """The newest that was written for the conversation by name, or for its project during these messages."""
-        found = [each for each in filed if not each.automatic]
+        found = [each for each in row if not each.automatic]
         times = [each.time for each in said if each.time is not None]
         if project and times:
             running = placement.RunningConversation(self._store, self._scope.space_id)
@@ -157,16 +203,16 @@ class Handoffs:
     def _current(self, project: str | None) -> Iterator[HandoffRow]:
         running = placement.RunningConversation(self._store, self._scope.space_id)
         closed = set()
-        for filed in _as_they_came(self._handoffs.newest_first(self._scope.space_id, project)):
-            placed = self._placed(filed, running)
+        for row in _as_they_came(self._handoffs.newest_first(self._scope.space_id, project)):
+            placed = self._placed(row, running)
             if _is_hidden(placed) or placed.conversation in closed:
                 continue
             if placed.conversation and not placed.automatic:
                 closed.add(placed.conversation)
             yield placed
 
-    def _placed(self, filed: HandoffRow, running: placement.RunningConversation) -> HandoffRow:
-        return filed._replace(conversation=filed.conversation or running.at(filed.project, filed.time))
+    def _placed(self, row: HandoffRow, running: placement.RunningConversation) -> HandoffRow:
+        return row._replace(conversation=row.conversation or running.at(row.project, row.time))
 
     def _replace(
         self,
@@ -177,8 +223,8 @@ class Handoffs:
         time: int,
         automatic: bool,
     ) -> str:
-        for filed in earlier:
-            self._handoffs.delete(filed.id)
+        for row in earlier:
+            self._handoffs.delete(row.id)
         return self._handoffs.create(
             self._scope.space_id,
             conversation_id,
@@ -190,21 +236,21 @@ class Handoffs:
             ref=min(earlier, key=lambda each: each.automatic).ref if earlier else new_ref(HANDOFF_LETTER),
         )
 
-    def _whole(self, filed: HandoffRow) -> Handoff:
+    def _with_points(self, row: HandoffRow) -> Handoff:
         points = [
             (section, Point(text=text, message_ref=ref, role=role))
-            for section, text, ref, role in self._handoffs.points(filed.id)
+            for section, text, ref, role in self._handoffs.points(row.id)
         ]
         sections: dict[str, tuple[Point, ...]] = {
             name: tuple(point for section, point in points if section == name) for name in SECTIONS
         }
         return Handoff(
-            ref=filed.ref,
-            project=filed.project,
-            conversation_ref=filed.conversation.ref if filed.conversation else None,
-            time=when(filed.time),
-            automatic=filed.automatic,
-            filed_by=filed.filed_by,
+            ref=row.ref,
+            project=row.project,
+            conversation_ref=row.conversation.ref if row.conversation else None,
+            time=when(row.time),
+            automatic=row.automatic,
+            filed_by=row.filed_by,
             **sections,
         )
 
@@ -236,18 +282,18 @@ def _checkout_here(project: str) -> str | None:
 def _as_they_came(newest_first: Iterable[HandoffRow]) -> Iterator[HandoffRow]:
     """One that is dated in the future gives way to those that were filed after it."""
     ahead: list[HandoffRow] = []
-    for filed in newest_first:
-        if is_ahead(filed.time):
-            ahead.append(filed)
+    for row in newest_first:
+        if is_ahead(row.time):
+            ahead.append(row)
             continue
-        yield from (each for each in ahead if each.id > filed.id)
-        ahead = [each for each in ahead if each.id < filed.id]
-        yield filed
+        yield from (each for each in ahead if each.id > row.id)
+        ahead = [each for each in ahead if each.id < row.id]
+        yield row
     yield from ahead
 
 
-def _is_hidden(filed: HandoffRow) -> bool:
-    return filed.conversation is not None and filed.conversation.trashed
+def _is_hidden(row: HandoffRow) -> bool:
+    return row.conversation is not None and row.conversation.trashed
 
 
 def _last_stretch(newest_first: Iterable[SpokenMessage]) -> list[SpokenMessage]:
