@@ -219,6 +219,7 @@ def test_the_cheap_calls_load_nothing_heavy(memory, home):
 import sys, quoth
 memory = quoth.Memory(sys.argv[1])
 assert memory.graph().search("kiln") == [] and "quoth.search" not in sys.modules
+assert memory.graph().hub_names() == [] and "Stemmer" not in sys.modules
 assert memory.graph("work").hub_names(1, 60) == ["Cracked plates"]
 assert not {"numpy", "tantivy", "onnxruntime", "huggingface_hub"} & set(sys.modules)
 """

@@ -9,8 +9,7 @@ import pytest
 from quoth import Memory
 from quoth.core.notes import FileChange
 from quoth.core.review import ProposedChange
-from quoth.notes.vault.erasure import erase, survey
-from quoth.notes.vault.erasure.cleaner import ForgottenTexts
+from quoth.notes.vault.erasure import ForgottenTexts, erase, survey
 from quoth.notes.vault.files import MAX_NOTE_SIZE
 from quoth.store.scope import SpaceScope
 
@@ -214,7 +213,7 @@ def test_branches_tags_stashes_reflogs_and_the_index_are_cleaned_and_kept(vault,
 DYING = """
 import os, sys
 from quoth import Memory
-from quoth.notes.vault.erasure import Unwanted, erase
+from quoth.notes.vault.erasure import ForgottenTexts, erase
 
 def die(event, args, left=[int(sys.argv[2])]):
     if event in ("os.rename", "os.remove", "os.rmdir") and "/vault/" in str(args[0]) and os.path.exists(args[0]):
@@ -224,7 +223,7 @@ def die(event, args, left=[int(sys.argv[2])]):
 
 with Memory(sys.argv[1]) as memory:
     sys.addaudithook(die)
-    erase(memory.vault()._scope, Unwanted(phrases=["purple walrus"]))
+    erase(memory.vault()._scope, ForgottenTexts(phrases=["purple walrus"]))
 """
 
 

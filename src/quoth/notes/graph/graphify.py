@@ -13,7 +13,7 @@ from quoth.core.names import folded
 from quoth.core.records import Message
 from quoth.notes.graph.networks import LinkedNetwork
 from quoth.notes.graph.questions import weakness
-from quoth.notes.graph.terms import name_term, weighed
+from quoth.notes.graph.terms import name_term, term_weights
 from quoth.store.note_index import Arc
 
 MAX_FILE_SIZE = 500 * 10**6
@@ -142,7 +142,7 @@ class FileNetwork:
         for id, entry in enumerate(self._entries):
             label, place = self._labels[id], _text(entry, "source_file")
             names, text = ([], label) if entry.get("file_type") == "rationale" else ([label], place)
-            for term, weight in weighed(names, self._summary(id), _texts(entry, "tags"), text).items():
+            for term, weight in term_weights(names, self._summary(id), _texts(entry, "tags"), text).items():
                 terms[term][id] = weight
         return terms
 

@@ -11,7 +11,7 @@ from quoth.core.names import folded
 from quoth.core.records import Message
 from quoth.core.review import ConfirmedLink
 from quoth.notes.graph.refresh import id_of
-from quoth.notes.graph.terms import key, name_term, weighed
+from quoth.notes.graph.terms import key, name_term, term_weights
 from quoth.notes.vault.links import Resolver, name_key
 from quoth.notes.vault.markdown import fold_name, links_in
 from quoth.notes.vault.parser import title_of
@@ -209,7 +209,7 @@ class LinkedNetwork:
         terms: dict[str, dict[int, int]] = defaultdict(dict)
         for id, node in self._own.items():
             relations = " ".join(sorted({arc.relation for arc in self._arcs[id]} - {_SAME_NAME}))
-            for term, weight in weighed([node.name], "", (), relations).items():
+            for term, weight in term_weights([node.name], "", (), relations).items():
                 terms[term][id] = weight
         return terms
 

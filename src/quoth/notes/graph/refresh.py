@@ -9,7 +9,7 @@ from hashlib import blake2b
 from quoth.core.errors import InvalidInput, NotFound, Unreadable
 from quoth.core.graph import MENTIONS
 from quoth.core.notes import TYPES, Note
-from quoth.notes.graph.terms import FULL, key, weighed
+from quoth.notes.graph.terms import FULL, key, term_weights
 from quoth.notes.vault import Vault
 from quoth.notes.vault.files import Listing
 from quoth.notes.vault.links import Resolver, name_key
@@ -143,7 +143,7 @@ class _Batch:
 
 def _terms(note: Note) -> dict[str, int]:
     values = (text for name, value in note.properties.items() if name not in _UNSEARCHED for text in texts(value))
-    return weighed([note.title, *note.aliases], note.summary or "", note.tags, "\n".join([*values, note.body]))
+    return term_weights([note.title, *note.aliases], note.summary or "", note.tags, "\n".join([*values, note.body]))
 
 
 def _summary(note: Note) -> str | None:

@@ -28,7 +28,7 @@ def tag_term(tag: str) -> str:
     return key("tag", folded(tag).strip("#/"))
 
 
-def weighed(names: Iterable[str], summary: str, tags: Iterable[str], text: str) -> dict[str, int]:
+def term_weights(names: Iterable[str], summary: str, tags: Iterable[str], text: str) -> dict[str, int]:
     """Each term with a weight up to FULL, which repeating a word approaches ever more slowly."""
     names, tags, said = list(names), list(tags), words(text)
     scale = 2 / (1 + len(said) / _USUAL_WORDS)

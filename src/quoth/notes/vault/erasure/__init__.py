@@ -1,4 +1,4 @@
-"""The vault's part in forgetting: finding the notes that cite or hold a text, and cleaning Quoth's own vault of it."""
+"""The vault's part in forgetting: finding the notes that cite or hold a text, and cleaning Quoth's own vault."""
 
 import json
 import re
@@ -8,16 +8,11 @@ from pathlib import Path
 from quoth.core.errors import QuothError
 from quoth.core.files import sync_folder, write_atomically
 from quoth.core.notes import NoteTrace, VaultTraces
-from quoth.notes.vault.erasure.cleaner import (
-    JOURNAL,
-    Cleaner,
-    ForgottenTexts,
-    VaultFiles,
-    Version,
-    as_text,
-    remove_scratch_files,
-)
-from quoth.notes.vault.erasure.history import History, Rewrite, decoded, remove_litter
+from quoth.notes.vault.erasure.cleaner import Cleaner, Version, as_text
+from quoth.notes.vault.erasure.finder import ForgottenTexts
+from quoth.notes.vault.erasure.history import GitHistory, decoded
+from quoth.notes.vault.erasure.rewrite import HistoryRewriter, remove_partial_objects
+from quoth.notes.vault.erasure.worktree import JOURNAL, VaultFiles, remove_scratch_files
 from quoth.notes.vault.files import vault_lock
 from quoth.notes.vault.git import GitError
 from quoth.notes.vault.ledger import SHORT
@@ -25,21 +20,21 @@ from quoth.notes.vault.links import is_note
 from quoth.notes.vault.reader import VaultReader
 from quoth.store.scope import SpaceScope
 
-# Searching a space's vaults, and the order in which Quoth's own is cleaned.
+__all__ = ["ForgottenTexts", "erase", "survey"]
 
 # How zips (and so Office files), PDFs, gzip, Zstandard, xz, 7z and RAR begin.
 _PACKED = (b"PK\x03\x04", b"%PDF-", b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!")
 _MOST_NAMED = 20
 
 
-def survey(scope: SpaceScope, unwanted: ForgottenTexts) -> VaultTraces:
-    """What `erase` would find. Only reads."""
+def survey(scope: SpaceScope, forgotten: ForgottenTexts) -> VaultTraces:
+    """Report what `erase` would find, without writing."""
     own = _own_folder(scope)
-    found = _VaultSearch(scope, own, True, unwanted).traces() if own else VaultTraces()
-    return _joined([found, _in_the_users(scope, unwanted)])
+    found = _VaultSearch(scope, own, True, forgotten).traces() if own else VaultTraces()
+    return _joined([found, _search_users_vault(scope, forgotten)])
 
 
-def erase(scope: SpaceScope, unwanted: ForgottenTexts) -> VaultTraces:
+def erase(scope: SpaceScope, forgotten: ForgottenTexts) -> VaultTraces:
     """Clean Quoth's own vault and its history, outside any transaction. The user's vault is only searched.
 
     Calling it again finishes what a kill interrupted.
@@ -48,34 +43,36 @@ def erase(scope: SpaceScope, unwanted: ForgottenTexts) -> VaultTraces:
     if own:
         with vault_lock(scope.home, own):
             remove_scratch_files(own)
-            remove_litter(own / ".git")
-            search = _VaultSearch(scope, own, True, unwanted)
+            remove_partial_objects(own / ".git")
+            search = _VaultSearch(scope, own, True, forgotten)
             found.append(search.traces())
             if found[0].notes or (own / JOURNAL).exists():
                 search.clean()
-                left = _VaultSearch(scope, own, True, unwanted).traces().notes
+                left = _VaultSearch(scope, own, True, forgotten).traces().notes
                 found.append(VaultTraces(failures=tuple(f"{own / each.path} could not be cleaned." for each in left)))
-    return _joined([*found, _in_the_users(scope, unwanted)])
+    return _joined([*found, _search_users_vault(scope, forgotten)])
 
 
 class _VaultSearch:
-    def __init__(self, scope: SpaceScope, root: Path, managed: bool, unwanted: ForgottenTexts) -> None:
+    """One vault's files and history, read once, to be searched and then cleaned."""
+
+    def __init__(self, scope: SpaceScope, root: Path, managed: bool, forgotten: ForgottenTexts) -> None:
         self._scope = scope
         self._root = root
         self._managed = managed
         self._folder = VaultFiles(root).read(scope.home.resolve(), only_notes=not managed)
         self._failures = list(self._folder.failures)
-        self._history = History(root, managed)
+        self._history = GitHistory(root, managed)
         self._has_history = self._history.git.exists() and self._read_history()
         self._past = {self._history.version(entry) for entry in self._history.entries()}
-        names, refs = _chosen_names(root / JOURNAL) if managed else ({}, {})
+        names, refs = _read_journal(root / JOURNAL) if managed else ({}, {})
         versions = {*self._folder.files.items(), *self._past, *((path, b"") for path in self._folder.folders)}
-        self._cleaner = Cleaner(unwanted, versions, self._history.texts(), names)
-        self._rewrite = Rewrite(self._history, self._cleaner, refs)
+        self._cleaner = Cleaner(forgotten, versions, self._history.texts(), names)
+        self._rewriter = HistoryRewriter(self._history, self._cleaner, refs)
 
     def _read_history(self) -> bool:
         try:
-            self._history = History(self._root, self._managed).read()
+            self._history = GitHistory(self._root, self._managed).read()
         except GitError as error:
             advice = f" To be rid of all of it, delete {self._history.folder}." if self._managed else ""
             self._failures.append(f"The git history of {self._root} was not searched: {error}.{advice}")
@@ -85,12 +82,12 @@ class _VaultSearch:
     def traces(self) -> VaultTraces:
         now = [*self._folder.files.items(), *((path, b"") for path in self._folder.folders)]
         notes = self._traces(self._past, True) | self._traces(now, False)
-        if self._rewrite.touches_more_than_files() and not notes:
+        if self._rewriter.touches_more_than_files() and not notes:
             notes[".git"] = NoteTrace(str(self._root), ".git", self._managed, False, True, True)
         return VaultTraces(
             notes=tuple(notes[path] for path in sorted(notes)),
             failures=tuple(self._failures),
-            unreached=tuple(self._beyond(bool(notes))),
+            unreached=tuple(self._unreachable(bool(notes))),
         )
 
     def _traces(self, versions: Iterable[Version], history_only: bool) -> dict[str, NoteTrace]:
@@ -105,7 +102,8 @@ class _VaultSearch:
                 found[path] = NoteTrace(str(self._root), path or ".git", self._managed, cites, holds, history_only)
         return found
 
-    def _beyond(self, has_traces: bool) -> Iterator[str]:
+    def _unreachable(self, has_traces: bool) -> Iterator[str]:
+        """Notices of what an erasure cannot reach."""
         versions = {*self._folder.files.items(), *self._past}
         binary = {
             path for path, raw in versions if as_text(path, raw) is None and self._cleaner.finder.spans(decoded(raw))
@@ -125,7 +123,7 @@ class _VaultSearch:
 
     def clean(self) -> None:
         """The files come last: their citations are what tells a second run which sentences came from a message."""
-        journal, rewrite = self._root / JOURNAL, self._rewrite
+        journal, rewrite = self._root / JOURNAL, self._rewriter
         write_atomically(journal, json.dumps([self._cleaner.renames, rewrite.ref_names]).encode())
         if self._has_history:
             rewrite.add_objects()
@@ -138,31 +136,31 @@ class _VaultSearch:
         sync_folder(self._root)
 
     def _renew_results(self) -> None:
-        """An accepted proposal names the commit or the note that it made."""
+        """Update the accepted proposals that name a rewritten commit or a renamed note."""
         paths = {path for path, _ in (*self._folder.files.items(), *self._past)}
         renewed = {path: new for path in paths if (new := self._cleaner.path(path)) != path}
-        renewed |= {old[:SHORT]: new[:SHORT] for old, new in self._rewrite.ids.items()}
+        renewed |= {old[:SHORT]: new[:SHORT] for old, new in self._rewriter.ids.items()}
         if renewed and self._scope.space_id:
             with self._scope.store.transaction(self._scope.space):
                 self._scope.store.proposals.renew_results(self._scope.space_id, renewed)
 
 
 def _own_folder(scope: SpaceScope) -> Path | None:
-    """Even where the user's vault has taken its place. A link in its place leads to what is not ours to change."""
+    """Quoth's own vault, even if the user's has replaced it. A link in its place is not ours to change."""
     own = scope.folder.resolve() / scope.own_vault.name
     return own if own.is_dir() and not own.is_symlink() else None
 
 
-def _in_the_users(scope: SpaceScope, unwanted: ForgottenTexts) -> VaultTraces:
+def _search_users_vault(scope: SpaceScope, forgotten: ForgottenTexts) -> VaultTraces:
     vault = VaultReader(scope)
     try:
         vault.check_folder()
     except QuothError as error:
         return VaultTraces(failures=(f"A vault was not searched. {error}",))
-    return VaultTraces() if vault.managed else _VaultSearch(scope, vault.folder, False, unwanted).traces()
+    return VaultTraces() if vault.managed else _VaultSearch(scope, vault.folder, False, forgotten).traces()
 
 
-def _chosen_names(journal: Path) -> tuple[dict[str, str], dict[str, str]]:
+def _read_journal(journal: Path) -> tuple[dict[str, str], dict[str, str]]:
     names, refs = json.loads(journal.read_bytes()) if journal.exists() else ({}, {})
     return names, refs
 
