@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support.profiles import KEY, START, after
 
 from quoth import InvalidInput, Memory, NotFound
-from quoth.derived.profile import preferences
+from quoth.derived.profile import confidence
 
 
 def add(profile, key="brevity", value="Keep answers short", **details):
@@ -80,19 +80,19 @@ def test_decay_is_computed_on_reading(profile, days, level, label):
 
 @given(st.lists(st.tuples(st.sampled_from(["reinforce", "update", "contradict"]), st.integers(-(10**3), 10**6))))
 def test_confidence_stays_in_range_whatever_the_clock_does(steps):
-    held = preferences.new("k", "content", "v", "behavioural", 0)
+    held = confidence.new("k", "content", "v", "behavioural", 0)
     for step, days in steps:
         now = days * 86_400 * 10**6
-        before = preferences.at(held, now)
+        before = confidence.current(held, now)
         if step == "reinforce":
-            held = preferences.reinforced(held, "behavioural", now)
-            assert before <= preferences.at(held, now) <= 1
+            held = confidence.reinforced(held, "behavioural", now)
+            assert before <= confidence.current(held, now) <= 1
         elif step == "update":
-            held = preferences.updated(held, "w", "explicit", now)
-            assert preferences.at(held, now) == before
+            held = confidence.updated(held, "w", "explicit", now)
+            assert confidence.current(held, now) == before
         else:
-            held = preferences.contradicted(held, now)
-            assert preferences.at(held, now) == pytest.approx(max(before - 0.3, 0))
+            held = confidence.contradicted(held, now)
+            assert confidence.current(held, now) == pytest.approx(max(before - 0.3, 0))
 
 
 def test_merge_joins_evidence_and_keeps_the_best_confidence(profile, talk):

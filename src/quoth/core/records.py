@@ -106,8 +106,8 @@ class Session:
         start, end: The times of its first and last messages.
         participants: The names of those who wrote in it.
         messages: How many messages it has.
-        exchanges: How many turns of a user it has, each with its replies.
-        first_message, last_message: The text with which it opens and ends, shortened.
+        exchanges: How many of its messages are not from an assistant.
+        first_message, last_message: The text of its first and last messages.
         keywords: The words that set it apart.
         room: Its topic.
         previous, next: The refs of the sessions before and after it in the conversation.

@@ -40,9 +40,9 @@ class AgentProfile(Profile):
         """
         self._find(key)
         with self._home.erasing(self._scope) as erase:
-            id, held = self._find(key)
-            gone = self._shown(id, held, self._moment(now))
-            erase(words=held.value)
+            id, row = self._find(key)
+            gone = self._preference(id, row, self._moment(now))
+            erase(words=row.value)
             self._preferences.mark_deleted(self._scope.space_id, id)
             self._preferences.delete(id)
         return PreferenceChange(outcome="forgotten", preference=gone)

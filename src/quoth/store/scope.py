@@ -1,35 +1,20 @@
-"""The base classes of features, and the binding of a feature to one space."""
+"""How a feature is given its space: once, as a `SpaceScope`, or with each call."""
 
-from collections.abc import Callable, Collection
-from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from quoth.core.settings import Settings
 from quoth.store import Store
 from quoth.store.spaces import space_folder
 
-# What every topic of `Memory` stands on.
-
-
-class Erase(Protocol):
-    def __call__(self, messages: Collection[int] = (), quoting: Collection[int] = (), words: str = "") -> None:
-        """Erase messages and replies' quotes, or say which `words` the caller is about to delete. Call it once."""
-
 
 class SpaceScope(NamedTuple):
-    """The ground of a topic that can reach only one space."""
+    """All that a feature needs to work in one space."""
 
     store: Store
     settings: Settings
     home: Path
     space: str
-    eraser: "Callable[[SpaceScope, bool], AbstractContextManager[Erase]] | None" = None
-
-    def erasing(self, *, batched: bool = False) -> AbstractContextManager[Erase]:
-        """A transaction, after which all that it erased is wiped from the home: at once, or `batched` in a minute."""
-        assert self.eraser, "only what `Memory` binds can erase"
-        return self.eraser(self.whole, batched)
 
     @property
     def whole(self) -> "SpaceScope":
@@ -52,7 +37,7 @@ class SpaceScope(NamedTuple):
 
 
 class Feature:
-    """A topic of the owner's, whose methods take the space."""
+    """Base class of the owner's features whose methods take the space as an argument."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store

@@ -6,208 +6,29 @@ from datetime import datetime
 from typing import cast
 
 from quoth.core.errors import InvalidInput, NotFound
-from quoth.core.names import folded
 from quoth.core.profile import (
     FIELDS,
     Action,
-    Category,
     Evidence,
     FieldName,
-    Label,
-    Learned,
     Outcome,
     Portrait,
     Preference,
     PreferenceChange,
 )
-from quoth.core.times import SECOND, instant
-from quoth.derived.profile import placement, validation
+from quoth.core.times import instant
+from quoth.derived.profile import confidence, placement, validation
 from quoth.derived.profile.placement import RunningConversation
 from quoth.store import Store
 from quoth.store.preferences import NewEvidence, PreferenceRow
 from quoth.store.scope import SpaceScope
 from quoth.text.secrets import mask
-from quoth.text.stopwords import PREFERENCE_WORDING
-
-# How a preference's confidence moves. Decay is computed on reading, so nothing has to run in the background.
-
-_DAY = 86_400 * SECOND
-_GRACE = 30 * _DAY
-_HALF_LIFE = 180 * _DAY
-_MOST_HALVINGS = 64
-_FRESH = 7 * _DAY
-_START: dict[Learned, float] = {"behavioural": 0.5, "explicit": 0.7}
-_GAIN = 1 / 3
-_LOSS = 0.3
-_LABELS: tuple[tuple[float, Label], ...] = ((0.8, "strong"), (0.5, "moderate"), (0.3, "fading"))
-
-
-def at(held: PreferenceRow, now: int) -> float:
-    # Rounded, so that 0.8 less 0.3 is 0.5 and gets its label.
-    return round(held.confidence * _remaining(held.last_seen, now), 3)
-
-
-def label(confidence: float) -> Label:
-    return next((name for least, name in _LABELS if confidence >= least), "weak")
-
-
-def is_waiting(held: PreferenceRow) -> bool:
-    return held.source == "behavioural" and held.sightings < 2
-
-
-def is_fresh(held: PreferenceRow, now: int) -> bool:
-    return held.stated_at is not None and now - held.stated_at <= _FRESH
-
-
-def new(key: str, category: Category, value: str, source: Learned, now: int) -> PreferenceRow:
-    return PreferenceRow(
-        key, category, value, source, _START[source], 1, now, now, now if source == "explicit" else None
-    )
-
-
-def reinforced(held: PreferenceRow, source: Learned, now: int) -> PreferenceRow:
-    """Closer to 1. Stating it outright is never worth less than it would be for a new one."""
-    before = at(held, now)
-    after = max(before + (1 - before) * _GAIN, _START[source] if source == "explicit" else 0)
-    return _seen(held, source, now)._replace(confidence=after, sightings=held.sightings + 1)
-
-
-def updated(held: PreferenceRow, value: str, source: Learned, now: int) -> PreferenceRow:
-    return _seen(held, source, now)._replace(confidence=at(held, now), value=value)
-
-
-def contradicted(held: PreferenceRow, now: int) -> PreferenceRow:
-    """Being overruled is not being seen, so the decay carries on where it was."""
-    return _worth(held, max(at(held, now) - _LOSS, 0), now)._replace(stated_at=None)
-
-
-def merged(parts: Sequence[PreferenceRow], sightings: int, now: int) -> PreferenceRow:
-    """The first, as sure and as recent as the best of them."""
-    stated = [part.stated_at for part in parts if part.stated_at is not None]
-    joined = parts[0]._replace(
-        source="explicit" if any(part.source == "explicit" for part in parts) else "behavioural",
-        sightings=sightings,
-        first_seen=min(part.first_seen for part in parts),
-        last_seen=max(part.last_seen for part in parts),
-        stated_at=max(stated, default=None),
-    )
-    return _worth(joined, max(at(part, now) for part in parts), now)
-
-
-def _seen(held: PreferenceRow, source: Learned, now: int) -> PreferenceRow:
-    held = held._replace(first_seen=min(held.first_seen, now), last_seen=max(held.last_seen, now))
-    return held._replace(source=source, stated_at=max(held.stated_at or now, now)) if source == "explicit" else held
-
-
-def _worth(held: PreferenceRow, confidence: float, now: int) -> PreferenceRow:
-    """So that it reads as `confidence` at `now`."""
-    return held._replace(confidence=min(confidence / _remaining(held.last_seen, now), 1))
-
-
-def _remaining(last_seen: int, now: int) -> float:
-    return float(0.5 ** min(max(now - last_seen - _GRACE, 0) / _HALF_LIFE, _MOST_HALVINGS))
-
-
-# Telling that two preferences say nearly the same, from their words alone.
-
-_ALIKE = 0.6
-_MOST = 3
-_STEM = 5
-
-
-def nearest(held: PreferenceRow, others: Iterable[PreferenceRow]) -> tuple[str, ...]:
-    """The keys of the others that are near-duplicates, the nearest first."""
-    words, key_words = _words(held.value), _words(held.key)
-    scored = [
-        (1 if key_words and key_words == _words(other.key) else _overlap(words, _words(other.value)), other.key)
-        for other in others
-        if other.key != held.key
-    ]
-    return tuple(key for score, key in sorted(scored, reverse=True)[:_MOST] if score >= _ALIKE)
-
-
-def _overlap(ours: set[str], theirs: set[str]) -> float:
-    shared = len(ours & theirs)
-    # One word in common is a topic, not a repetition, unless it is all that both say.
-    return 2 * shared / (len(ours) + len(theirs)) if shared > 1 or (shared and ours == theirs) else 0
-
-
-def _words(text: str) -> set[str]:
-    from quoth.text.terms import is_unspaced, pairs, words  # It loads the stemmer, which a hook must not.
-
-    found: set[str] = set()
-    for word in words(folded(text).replace("_", " ")):
-        if is_unspaced(word):
-            found.update(pairs(word) or [word])
-        elif word[0].isalnum() and (singular := _singular(word)) not in PREFERENCE_WORDING:
-            found.add(singular[:_STEM])
-    return found
-
-
-def _singular(word: str) -> str:
-    return word.removesuffix("s") if len(word) > 3 else word
-
-
-# Stored preferences as they stand at one moment.
-
-
-def shown(
-    store: Store, space_id: int, stored: Mapping[int, PreferenceRow], now: int, with_evidence: bool
-) -> list[Preference]:
-    evidence = _evidence(store, space_id, stored) if with_evidence else {}
-    return [
-        Preference(
-            key=held.key,
-            category=held.category,
-            value=held.value,
-            source=held.source,
-            confidence=(level := at(held, now)),
-            label=label(level),
-            sightings=held.sightings,
-            waiting=is_waiting(held),
-            fresh=is_fresh(held, now),
-            first_seen=when(held.first_seen),
-            last_seen=when(held.last_seen),
-            evidence=tuple(evidence.get(id, ())),
-        )
-        for id, held in stored.items()
-    ]
-
-
-def when(micros: int) -> datetime:
-    return cast(datetime, instant(micros))
-
-
-def _evidence(store: Store, space_id: int, ids: Collection[int]) -> dict[int, list[Evidence]]:
-    running = RunningConversation(store, space_id)
-    found: dict[int, list[Evidence]] = {}
-    for id, observation, conversation_ref, message_ref, trashed in store.preferences.evidence(ids):
-        if conversation_ref is None and (whose := running.at(observation.project, observation.time)):
-            conversation_ref, trashed = whose.ref, whose.trashed
-        found.setdefault(id, []).append(
-            Evidence(
-                action=observation.action,
-                source=observation.source,
-                time=when(observation.time),
-                filed_by=observation.filed_by,
-                conversation_ref=None if trashed else conversation_ref,
-                message_ref=None if trashed else message_ref,
-            )
-        )
-    return found
-
-
-# The owner's preferences and profile fields.
 
 Refs = str | Iterable[str]
 
 
 class Profile:
-    """One space's profile. `name` is recorded with the evidence.
-
-    `evidence` is refs of messages, or refs or source ids of conversations. A caller that knows none can give its
-    `project`, by which the conversation is found once it is stored. `now` is the present unless it is given.
-    """
+    """The owner's preferences and profile fields in one space. `name` is recorded with the evidence."""
 
     def __init__(self, scope: SpaceScope, name: str) -> None:
         self._scope = scope
@@ -216,17 +37,37 @@ class Profile:
         self._name = name
 
     def read(self, *, evidence: bool = True, now: datetime | None = None) -> Portrait:
-        """Everything. Without `evidence` that is left empty, and the work does not grow with the history."""
+        """Read the profile fields and every preference.
+
+        Args:
+            evidence: Whether to load each preference's evidence. Without it, the work does not grow with the history.
+            now: The time at which to compute confidence. By default the present.
+
+        Returns:
+            The fields, and the preferences with the most confident first.
+        """
         with self._store.snapshot():
             space_id = self._scope.space_id
-            found = shown(self._store, space_id, self._preferences.all(space_id), self._moment(now), evidence)
+            found = _as_preferences(self._store, space_id, self._preferences.all(space_id), self._moment(now), evidence)
             fields = self.fields()
         found.sort(key=lambda each: (each.waiting, -each.confidence, -each.last_seen.timestamp(), each.key))
         return Portrait(fields=fields, preferences=tuple(found))
 
     def get(self, key: str, *, now: datetime | None = None) -> Preference:
+        """Read one preference, with its evidence.
+
+        Args:
+            key: Its key. Case and separators do not matter.
+            now: The time at which to compute confidence. By default the present.
+
+        Returns:
+            The preference.
+
+        Raises:
+            NotFound: No preference has that key.
+        """
         with self._store.snapshot():
-            return self._shown(*self._find(key), self._moment(now))
+            return self._preference(*self._find(key), self._moment(now))
 
     def add(
         self,
@@ -239,9 +80,26 @@ class Profile:
         project: str | None = None,
         now: datetime | None = None,
     ) -> PreferenceChange:
-        """Save a preference. The same again reinforces it; other words under a key in use are refused."""
+        """Save a preference. Adding the same one again reinforces it.
+
+        Args:
+            key: A short name, such as `reply-length`.
+            value: The preference, in up to 500 characters.
+            category: `communication`, `scheduling`, `decision`, `workflow`, `content` or `interaction`.
+            source: `explicit` if the owner stated it, `behavioural` if it was observed.
+            evidence: Refs of messages, or refs or source ids of conversations, that show it.
+            project: Without `evidence`, the project by which the running conversation is found once it is stored.
+            now: When it was stated or observed. By default the present.
+
+        Returns:
+            The change, with the keys of any preferences that say nearly the same.
+
+        Raises:
+            InvalidInput: The key is in use with other words, the value holds a secret, or an argument cannot be used.
+            NotFound: A ref in `evidence` matches no message or conversation.
+        """
         observation = self._observation("add", source, project, now)
-        held = new(
+        row = confidence.new(
             validation.key(key),
             validation.category(category),
             validation.value(key, value),
@@ -254,14 +112,14 @@ class Profile:
         with self._store.transaction(self._scope.space):
             space_id = self._store.spaces.ensure(self._scope.space)
             if found := self._preferences.by_lookup(space_id, validation.lookup(key)):
-                _require_same(found[1], held.value)
+                _require_same(found[1], row.value)
                 return self.reinforce(key, source=source, evidence=evidence, project=project, now=now)
             if self._store.hidden.has_preference(space_id, validation.lookup(key)):
                 raise InvalidInput("That key is not free. Choose another.")
-            id = self._preferences.create(space_id, validation.lookup(key), held)
+            id = self._preferences.create(space_id, validation.lookup(key), row)
             self._preferences.cite(space_id, id, observation, placement.citations(self._store, space_id, evidence))
-            outcome: Outcome = "waiting" if is_waiting(held) else "saved"
-            return self._change(outcome, id, held, observation.time)
+            outcome: Outcome = "waiting" if confidence.is_waiting(row) else "saved"
+            return self._change(outcome, id, row, observation.time)
 
     def reinforce(
         self,
@@ -272,15 +130,29 @@ class Profile:
         project: str | None = None,
         now: datetime | None = None,
     ) -> PreferenceChange:
-        """It was seen again or, with `source="explicit"`, stated again. A message counts once."""
+        """Raise a preference's confidence, since it was seen or stated again. A message counts once.
+
+        Args:
+            key: The preference's key.
+            source: `explicit` if the owner stated it, `behavioural` if it was observed.
+            evidence: Refs of messages, or refs or source ids of conversations, that show it.
+            project: Without `evidence`, the project by which the running conversation is found once it is stored.
+            now: When it was stated or observed. By default the present.
+
+        Returns:
+            The change. It is `unchanged` if all the messages were counted before.
+
+        Raises:
+            NotFound: No preference has that key, or a ref in `evidence` matches nothing.
+        """
         observation = self._observation("reinforce", source, project, now)
-        with self._changing(key) as (id, held):
-            is_first_statement = observation.source == "explicit" and held.source != "explicit"
+        with self._changing(key) as (id, row):
+            is_first_statement = observation.source == "explicit" and row.source != "explicit"
             if not self._cite(id, observation, evidence, again=is_first_statement):
-                return self._change("unchanged", id, held, observation.time)
-            changed = reinforced(held, observation.source, observation.time)
+                return self._change("unchanged", id, row, observation.time)
+            changed = confidence.reinforced(row, observation.source, observation.time)
             self._preferences.replace(id, changed)
-            return self._change("saved" if is_waiting(held) else "reinforced", id, changed, observation.time)
+            return self._change("saved" if confidence.is_waiting(row) else "reinforced", id, changed, observation.time)
 
     def update(
         self,
@@ -293,18 +165,35 @@ class Profile:
         project: str | None = None,
         now: datetime | None = None,
     ) -> PreferenceChange:
-        """Change the value, and the category if one is given. The confidence stays."""
+        """Reword a preference. Its confidence stays.
+
+        Args:
+            key: The preference's key.
+            value: The new wording.
+            category: A new category, if it changes.
+            source: `explicit` if the owner stated it, `behavioural` if it was observed.
+            evidence: Refs of messages, or refs or source ids of conversations, that show it.
+            project: Without `evidence`, the project by which the running conversation is found once it is stored.
+            now: When it was stated or observed. By default the present.
+
+        Returns:
+            The change, with the previous value.
+
+        Raises:
+            NotFound: No preference has that key, or a ref in `evidence` matches nothing.
+            InvalidInput: The value cannot be used, or behaviour would reword what the owner stated.
+        """
         observation, value = self._observation("update", source, project, now), validation.value(key, value)
-        with self._changing(key) as (id, held):
-            if held.source == "explicit" and observation.source != "explicit":
+        with self._changing(key) as (id, row):
+            if row.source == "explicit" and observation.source != "explicit":
                 raise InvalidInput(
-                    f"The owner stated {held.key} outright, so behaviour cannot reword it. Contradict it, or ask them."
+                    f"The owner stated {row.key} outright, so behaviour cannot reword it. Contradict it, or ask them."
                 )
-            changed = updated(held, value, observation.source, observation.time)
-            changed = changed._replace(category=held.category if category is None else validation.category(category))
+            changed = confidence.updated(row, value, observation.source, observation.time)
+            changed = changed._replace(category=row.category if category is None else validation.category(category))
             self._cite(id, observation, evidence, again=True)
             self._preferences.replace(id, changed)
-            return self._change("changed", id, changed, observation.time, previous=held.value)
+            return self._change("changed", id, changed, observation.time, previous=row.value)
 
     def contradict(
         self,
@@ -315,61 +204,85 @@ class Profile:
         project: str | None = None,
         now: datetime | None = None,
     ) -> PreferenceChange:
-        """The owner overruled it: take 0.3 off. A message counts once."""
+        """Take 0.3 off a preference's confidence, since the owner overruled it. A message counts once.
+
+        Args:
+            key: The preference's key.
+            source: `explicit` if the owner stated it, `behavioural` if it was observed.
+            evidence: Refs of messages, or refs or source ids of conversations, that show it.
+            project: Without `evidence`, the project by which the running conversation is found once it is stored.
+            now: When it was stated or observed. By default the present.
+
+        Returns:
+            The change. It is `unchanged` if all the messages were counted before.
+
+        Raises:
+            NotFound: No preference has that key, or a ref in `evidence` matches nothing.
+        """
         observation = self._observation("contradict", source, project, now)
-        with self._changing(key) as (id, held):
+        with self._changing(key) as (id, row):
             if not self._cite(id, observation, evidence):
-                return self._change("unchanged", id, held, observation.time)
-            changed = contradicted(held, observation.time)
+                return self._change("unchanged", id, row, observation.time)
+            changed = confidence.contradicted(row, observation.time)
             self._preferences.replace(id, changed)
             return self._change("contradicted", id, changed, observation.time)
 
     def merge(self, key: str, *others: str, value: str | None = None, now: datetime | None = None) -> PreferenceChange:
-        """Take the others, with their evidence, into `key`, which keeps its value unless one is given."""
+        """Merge other preferences, with their evidence, into one. It becomes as confident as the best of them.
+
+        Args:
+            key: The key of the preference that stays.
+            *others: The keys of those that it takes in.
+            value: A new wording. By default it keeps its own.
+            now: The time at which to compare their confidence. By default the present.
+
+        Returns:
+            The change, with the keys that were taken in.
+
+        Raises:
+            NotFound: One of the keys is unknown.
+            InvalidInput: No other preference is named, or the value cannot be used.
+        """
         time = self._moment(now)
-        with self._changing(key) as (id, held):
-            parts = {id: held} | dict(map(self._find, others))
+        with self._changing(key) as (id, row):
+            parts = {id: row} | dict(map(self._find, others))
             if len(parts) < 2:
-                raise InvalidInput(f"Name at least one other preference to merge into {held.key}.")
-            changed = merged(list(parts.values()), self._distinct_sightings(parts), time)
-            changed = changed._replace(value=held.value if value is None else validation.value(key, value))
+                raise InvalidInput(f"Name at least one other preference to merge into {row.key}.")
+            changed = confidence.merged(list(parts.values()), self._times_seen(parts), time)
+            changed = changed._replace(value=row.value if value is None else validation.value(key, value))
             for other in parts.keys() - {id}:
                 self._preferences.absorb(id, other)
             self._preferences.replace(id, changed)
             absorbed = [part.key for part in parts.values()][1:]
-            return self._change("merged", id, changed, time, previous=held.value, merged=absorbed)
-
-    def forget(self, key: str, *, now: datetime | None = None) -> PreferenceChange:
-        """Delete a preference and its evidence. The messages that it cited stay."""
-        self._find(key)
-        with self._scope.erasing() as erase:
-            id, held = self._find(key)
-            gone = self._shown(id, held, self._moment(now))
-            erase(words=held.value)
-            self._preferences.mark_deleted(self._scope.space_id, id)
-            self._preferences.delete(id)
-        return PreferenceChange(outcome="forgotten", preference=gone)
+            return self._change("merged", id, changed, time, previous=row.value, merged=absorbed)
 
     def fields(self) -> dict[FieldName, str]:
-        """The profile fields that are set."""
+        """Read the profile fields.
+
+        Returns:
+            The value of each field that is set, by its name.
+        """
         stored = self._preferences.fields(self._scope.space_id)
         return {name: stored[name] for name in FIELDS if name in stored}
 
     def set_field(self, name: str, value: str) -> tuple[FieldName, str]:
-        """Set given_name, timezone, locale, role or expertise. Returns the name and the value as they were stored."""
+        """Set a profile field.
+
+        Args:
+            name: `given_name`, `timezone`, `locale`, `role` or `expertise`.
+            value: Its value, in up to 200 characters.
+
+        Returns:
+            The name and the value as they were stored, in their standard spelling.
+
+        Raises:
+            InvalidInput: There is no such field, or the value holds a secret or does not suit the field.
+        """
         field = validation.field_name(name)
         value = validation.field_value(field, value)
         with self._store.transaction(self._scope.space):
             self._preferences.set_field(self._store.spaces.ensure(self._scope.space), field, value)
         return field, value
-
-    def clear_field(self, name: str) -> FieldName:
-        field = validation.field_name(name)
-        if field in self.fields():
-            with self._scope.erasing() as erase:
-                erase(words=self.fields().get(field, ""))
-                self._preferences.clear_field(self._scope.space_id, field)
-        return field
 
     @contextmanager
     def _changing(self, key: str) -> Iterator[tuple[int, PreferenceRow]]:
@@ -395,7 +308,7 @@ class Profile:
         self._preferences.cite(space_id, id, observation, citations)
         return True
 
-    def _distinct_sightings(self, parts: Mapping[int, PreferenceRow]) -> int:
+    def _times_seen(self, parts: Mapping[int, PreferenceRow]) -> int:
         cited = [message for id in parts for message in self._preferences.cited_messages(id)]
         sightings = [part.sightings for part in parts.values()]
         return max(*sightings, sum(sightings) - (len(cited) - len(set(cited))))
@@ -404,22 +317,24 @@ class Profile:
         self,
         outcome: Outcome,
         id: int,
-        held: PreferenceRow,
+        row: PreferenceRow,
         now: int,
         previous: str | None = None,
         merged: Sequence[str] = (),
     ) -> PreferenceChange:
+        from quoth.derived.profile.near_duplicates import nearest  # It loads the stemmer, which a hook must not.
+
         is_reworded = outcome in ("saved", "waiting", "changed", "merged")
         return PreferenceChange(
             outcome=outcome,
-            preference=self._shown(id, held, now),
-            previous_value=None if previous == held.value else previous,
+            preference=self._preference(id, row, now),
+            previous_value=None if previous == row.value else previous,
             merged=tuple(merged),
-            similar=nearest(held, self._preferences.all(self._scope.space_id).values()) if is_reworded else (),
+            similar=nearest(row, self._preferences.all(self._scope.space_id).values()) if is_reworded else (),
         )
 
-    def _shown(self, id: int, held: PreferenceRow, now: int) -> Preference:
-        return shown(self._store, self._scope.space_id, {id: held}, now, with_evidence=True)[0]
+    def _preference(self, id: int, row: PreferenceRow, now: int) -> Preference:
+        return _as_preferences(self._store, self._scope.space_id, {id: row}, now, with_evidence=True)[0]
 
     def _observation(self, action: Action, source: str, project: str | None, now: datetime | None) -> NewEvidence:
         return NewEvidence(
@@ -430,10 +345,10 @@ class Profile:
         return validation.moment(now, self._scope.settings)
 
 
-def _require_same(held: PreferenceRow, value: str) -> None:
-    if not validation.says_the_same(held.value, value):
+def _require_same(row: PreferenceRow, value: str) -> None:
+    if not validation.says_the_same(row.value, value):
         raise InvalidInput(
-            f"{held.key} already says {mask(held.value)!r}. Reinforce it if this means the same,"
+            f"{row.key} already says {mask(row.value)!r}. Reinforce it if this means the same,"
             " update it if the preference has changed, or use another key."
         )
 
@@ -445,3 +360,49 @@ def _unknown(key: str, keys: list[str]) -> NotFound:
     close = get_close_matches(asked, keys)
     advice = f"Did you mean {' or '.join(close)}?" if close else "Read the profile to see the keys."
     return NotFound(f"No preference has the key {asked!r}. {advice}")
+
+
+def _as_preferences(
+    store: Store, space_id: int, stored: Mapping[int, PreferenceRow], now: int, with_evidence: bool
+) -> list[Preference]:
+    evidence = _evidence(store, space_id, stored) if with_evidence else {}
+    return [
+        Preference(
+            key=row.key,
+            category=row.category,
+            value=row.value,
+            source=row.source,
+            confidence=(level := confidence.current(row, now)),
+            label=confidence.label(level),
+            sightings=row.sightings,
+            waiting=confidence.is_waiting(row),
+            fresh=confidence.is_fresh(row, now),
+            first_seen=when(row.first_seen),
+            last_seen=when(row.last_seen),
+            evidence=tuple(evidence.get(id, ())),
+        )
+        for id, row in stored.items()
+    ]
+
+
+def when(micros: int) -> datetime:
+    return cast(datetime, instant(micros))
+
+
+def _evidence(store: Store, space_id: int, ids: Collection[int]) -> dict[int, list[Evidence]]:
+    running = RunningConversation(store, space_id)
+    found: dict[int, list[Evidence]] = {}
+    for id, observation, conversation_ref, message_ref, trashed in store.preferences.evidence(ids):
+        if conversation_ref is None and (conversation := running.at(observation.project, observation.time)):
+            conversation_ref, trashed = conversation.ref, conversation.trashed
+        found.setdefault(id, []).append(
+            Evidence(
+                action=observation.action,
+                source=observation.source,
+                time=when(observation.time),
+                filed_by=observation.filed_by,
+                conversation_ref=None if trashed else conversation_ref,
+                message_ref=None if trashed else message_ref,
+            )
+        )
+    return found
