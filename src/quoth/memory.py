@@ -285,7 +285,13 @@ class _SharedMemory(Memory):
     """Builds its features on a narrowed record. The indexes, and erasing, stay those of the whole memory."""
 
     def __init__(self, whole: Memory, kinds: frozenset[SharedKind]) -> None:
-        self.home, self._services, self._store = whole.home, whole._services, whole._store.showing(kinds)
+        from quoth.derived.kinds import derived_tables
+
+        self.home, self._services, self._store = (
+            whole.home,
+            whole._services,
+            whole._store.showing(kinds, derived_tables()),
+        )
 
 
 def space_names(home: str | os.PathLike[str] | None) -> list[str]:
@@ -298,7 +304,8 @@ def space_names(home: str | os.PathLike[str] | None) -> list[str]:
 
 def _finish_forget_in(scope: SpaceScope) -> None:
     """Finish what a forget left undone in another home: a backup's working copy."""
-    from quoth.admin.forget.runner import ForgetRunner, Scrubber
+    from quoth.admin.forget.runner import ForgetRunner
+    from quoth.admin.forget.scrubber import Scrubber
     from quoth.search import SearchEngine
 
     with closing(SearchEngine(scope.store, scope.home / "index", scope.settings)) as recall:

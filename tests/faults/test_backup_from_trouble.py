@@ -17,7 +17,7 @@ from faults.commands import obey_permissions, strained
 from faults.test_disks import filled, mounted_read_only, without_permission
 from quoth import Memory
 from quoth.admin.backup import snapshot
-from quoth.admin.forget import runner
+from quoth.admin.forget import runner, scrubber
 from quoth.store.spaces import SpaceTable
 
 
@@ -104,7 +104,7 @@ def test_an_older_format_with_an_unfinished_acceptance_is_copied(ailing, rescue,
     assert_whole(rescue(), FOLDERS[0], capsys)
 
 
-@pytest.mark.parametrize("step", [(SpaceTable, "note_erasure"), (runner, "erase"), (runner, "remove_backups")])
+@pytest.mark.parametrize("step", [(SpaceTable, "note_erasure"), (runner, "erase"), (scrubber, "remove_backups")])
 def test_a_forget_that_was_cut_short_is_finished_in_the_copy(ailing, rescue, tmp_path, database_url, step):
     with Memory(ailing) as memory:
         for text in ("The code is zebra7731", "This stays"):

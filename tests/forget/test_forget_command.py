@@ -141,7 +141,7 @@ forgetting.carry_out(forgetting.plan(matching=sys.argv[3]))
     [
         "quoth.store.spaces.SpaceTable.note_erasure",
         "quoth.admin.forget.runner.erase",
-        "quoth.admin.forget.runner.remove_backups",
+        "quoth.admin.forget.scrubber.remove_backups",
         "quoth.store.Store.scrub",
     ],
 )
@@ -162,8 +162,8 @@ def test_a_hook_that_runs_out_of_time_leaves_it_to_the_background_job(memory, ho
     memory.agent().record("chat", SENTENCE)
     subprocess.run([sys.executable, "-c", _KILLED, home, "quoth.store.spaces.SpaceTable.note_erasure", SECRET])
     (tmp_path / "event").write_text(Live("claude-code", tmp_path).event("prompt"))
-    slow = "import quoth.admin.forget.runner as r, time; r.Runner._resume = lambda *_: time.sleep(60)"
-    hook = f"{slow}; from quoth.hooks.runner import Firing; Firing(['--home', {str(home)!r}]).run()"
+    slow = "import quoth.admin.forget.runner as r, time; r.ForgetRunner._resume = lambda *_: time.sleep(60)"
+    hook = f"{slow}; from quoth.hooks.runner import HookRun; HookRun(['--home', {str(home)!r}]).run()"
     with (tmp_path / "event").open() as event:
         subprocess.run([sys.executable, "-c", hook], stdin=event, check=True)
     eventually(lambda: not memory.forgetting().is_unfinished)

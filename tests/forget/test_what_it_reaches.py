@@ -13,17 +13,18 @@ from support.forgetting import SECRET, SENTENCE, copies, files_with, forget, not
 
 from quoth import Attachment, Claim, Memory, NoteEdit, Quoted
 from quoth.admin.forget import runner
+from quoth.derived.kinds import derived_tables
 from quoth.hooks.failures import log_failure
 from quoth.store import erasure_rules
 from quoth.store.schema import tables
 
 
 def test_every_text_column_is_accounted_for():
-    """A new column of text needs a rule in `store/wording.py`, or a line that says why it needs none."""
-    listed = [rule[:2] for rule in erasure_rules.RULES]
+    """A new column of text needs a rule in `store/erasure_rules.py`, or a place in its kind's declaration."""
+    listed = [rule[:2] for rule in erasure_rules.rules(derived_tables())]
     listed += [
         entry
-        for group in (erasure_rules.HANDLED, erasure_rules.KEPT, erasure_rules.WORDLESS)
+        for group in (erasure_rules.HANDLED, erasure_rules.KEPT, erasure_rules.wordless(derived_tables()))
         for entry in group.items()
     ]
     covered = {(table, column) for table, columns in listed for column in columns.split()}

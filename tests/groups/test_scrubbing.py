@@ -10,7 +10,7 @@ from support.forgetting import SECRET, SENTENCE, copies, files_with, forget
 from support.hosting import Live, eventually
 
 from quoth import Busy, Memory
-from quoth.admin.forget import runner
+from quoth.admin.forget import scrubber
 from quoth.core.files import unscrubbed
 from quoth.hooks import launcher
 from quoth.hooks.runner import HookRun
@@ -73,7 +73,7 @@ def test_many_retracts_share_one_scrub_at_close(memory, monkeypatch):
 
 
 def test_an_open_memory_scrubs_by_itself_and_tries_again_after_a_fault(memory, monkeypatch, caplog):
-    monkeypatch.setattr(runner, "DELAY_SECONDS", 0.01)
+    monkeypatch.setattr(scrubber, "DELAY_SECONDS", 0.01)
     faults, scrub = [Busy("Another process is reading.")], Store.scrub
 
     def failing_once(store):

@@ -11,6 +11,7 @@ from support.recalling import need_model
 from quoth import Memory
 from quoth.core.sharing import NOT_SHARED, parse_share
 from quoth.core.turns import Chat
+from quoth.derived.kinds import derived_tables
 from quoth.search import candidates
 from quoth.search.words import view
 from quoth.sources import registry
@@ -36,7 +37,7 @@ WORDS = [
 
 
 def test_a_query_that_knows_nothing_of_sharing_reads_nothing_hidden(planted, memory):
-    narrowed, whole = memory._store.showing(CODING)._db, memory._store._db
+    narrowed, whole = memory._store.showing(CODING, derived_tables())._db, memory._store._db
     names = {table.name for table in schema.tables()}
     assert names.isdisjoint(column for table in schema.tables() for column in table.columns)
 

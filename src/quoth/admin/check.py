@@ -1,4 +1,4 @@
-"""Whether the record, the indexes, the vaults and the member notes agree; and rebuilding what is derived."""
+"""`quoth check`: compares the record, the indexes, the vaults and the member notes, and rebuilds what is derived."""
 
 import re
 from collections import Counter
@@ -14,6 +14,7 @@ from quoth.core.files import FORGET_JOURNAL
 from quoth.core.names import checked_space, is_space_name
 from quoth.core.records import Progress
 from quoth.core.settings import Settings
+from quoth.derived.kinds import derived_tables
 from quoth.derived.review.acceptance import Journal
 from quoth.derived.review.validation import text_version
 from quoth.notes.graph import Graph
@@ -29,22 +30,83 @@ from quoth.store.database import OlderFormat, RecordDamaged
 from quoth.store.note_index import IndexDamaged, IndexUnwritable
 from quoth.store.scope import SpaceScope
 
-# What the parts of a check report to.
-
 # So many differences of one kind are named in each part of a space. The rest are counted.
 MOST_NAMED = 20
-REPAIR = "Run `quoth check --repair`."
-RESTORE = "Restore a backup into an empty home, or `quoth export` what can be read and import it there."
+_REPAIR = "Run `quoth check --repair`."
+_RESTORE = "Restore a backup into an empty home, or `quoth export` what can be read and import it there."
+_UNCITE = "Take the ref out of the note's `cites`, with whatever rests on it."
+_NEW_HISTORY = (
+    "Restore `.git` from a backup, or move it away: the notes stay, and the next change starts a new history."
+)
+_ADOPT = "Delete it, or give its text to a member with `quoth members note`."
+_UNMENDED = "A repair did not mend it. See to the other differences first, or restore a backup into an empty home."
+_TITLES = {"words": "word index", "vectors": "vector index", "graph": "graph index"}
+_WORDINGS = {
+    "missing": "The {} lacks {}.",
+    "extra": "The {} holds {}, which is not there.",
+    "different": "The {} holds another version of {}.",
+}
 
 
-class DifferenceLog:
+def survey(home: Path, settings: Settings, space: str | None, progress: Callable[[Progress], object]) -> CheckReport:
+    """Check one space or all, through a store that cannot write."""
+    findings = _DifferenceLog(progress)
+    with closing(Store(home, settings.database_url, read_only=True)) as store:
+        try:
+            progress(Progress(phase="checking the record", done=0, total=0))
+            if _is_readable(store, findings):
+                chosen = _scopes(store, settings, home, space)
+                _check_record(store, space, findings)
+                _check_derived(store, settings, home, chosen, findings)
+        except OlderFormat as error:
+            findings.add(None, "record", "older_format", str(error))
+        except RecordDamaged as error:
+            findings.add(None, "record", "damaged", error.cause, _RESTORE)
+    return findings.report()
+
+
+def repair(
+    store: Store,
+    engine: SearchEngine,
+    settings: Settings,
+    home: Path,
+    space: str | None,
+    progress: Callable[[Progress], object],
+) -> CheckReport:
+    """Check, derive afresh what is wrong, and check again. No message, note or decision is changed."""
+    before = survey(home, settings, space, progress)
+    upgraded = tuple(each for each in before.differences if each.kind == "older_format")
+    if upgraded:
+        store.spaces.all()  # The first use of a record migrates it.
+        before = survey(home, settings, space, progress)
+    # A write could spread the damage, and an index may be all that is left of a record that is gone.
+    if any(each.part == "record" and each.kind in ("damaged", "missing") for each in before.differences):
+        return before
+    troubles = []
+    for scope in _scopes(store, settings, home, space):
+        try:
+            for step in _mend(scope, engine, [each for each in before.differences if each.space == scope.space]):
+                progress(step)
+        except QuothError as error:
+            troubles.append(f"{scope.space}: The repair stopped. {error}")
+    after = survey(home, settings, space, progress)
+    left = (
+        replace(each, repairable=False, remedy=_UNMENDED) if each.repairable else each for each in after.differences
+    )
+    repaired = (each for each in before.differences if each not in after.differences)
+    return CheckReport(differences=tuple(left), repaired=(*upgraded, *repaired), notices=(*troubles, *after.notices))
+
+
+class _DifferenceLog:
+    """Collects what a check finds."""
+
     def __init__(self, progress: Callable[[Progress], object]) -> None:
         self.progress = progress
         self._named: list[Difference] = []
         self._counts: Counter[tuple[str | None, Part, str, str]] = Counter()
         self._notices: list[str] = []
 
-    def add(self, space: str | None, part: Part, kind: str, detail: str, remedy: str = REPAIR) -> None:
+    def add(self, space: str | None, part: Part, kind: str, detail: str, remedy: str = _REPAIR) -> None:
         self._counts[space, part, kind, remedy] += 1
         if self._counts[space, part, kind, remedy] <= MOST_NAMED:
             self._named.append(_difference(space, part, kind, remedy, detail))
@@ -69,29 +131,68 @@ class DifferenceLog:
 
 
 def _difference(space: str | None, part: Part, kind: str, remedy: str, detail: str) -> Difference:
-    return Difference(space=space, part=part, kind=kind, detail=detail, repairable=remedy == REPAIR, remedy=remedy)
+    return Difference(space=space, part=part, kind=kind, detail=detail, repairable=remedy == _REPAIR, remedy=remedy)
 
 
-# A space's word, vector and graph indexes against what they are derived from.
+def _scopes(store: Store, settings: Settings, home: Path, only: str | None) -> list[SpaceScope]:
+    """The spaces to check. One may have a vault before it has a row."""
+    folders = (re.sub(r"\+(.)", lambda mark: mark[1].upper(), each.name) for each in home.glob("spaces/*/"))
+    names = {*store.spaces.all(), *filter(is_space_name, folders), settings.space}
+    if settings.vault:
+        names.add(settings.vault_space or settings.space)
+    if only is not None and checked_space(only) not in names:
+        raise NotFound(f"There is no space {only!r} to check. `quoth status` lists the spaces.")
+    return [SpaceScope(store, settings, home, name) for name in sorted(names) if only in (None, name)]
 
-_TITLES = {"words": "word index", "vectors": "vector index", "graph": "graph index"}
-_WORDINGS = {
-    "missing": "The {} lacks {}.",
-    "extra": "The {} holds {}, which is not there.",
-    "different": "The {} holds another version of {}.",
-}
+
+def _is_readable(store: Store, findings: _DifferenceLog) -> bool:
+    """Whether there is a record with sound pages to compare the rest with."""
+    if store.is_missing():
+        remedy = "Put it back, or restore a backup into an empty home. The next write here starts a new record."
+        findings.add(None, "record", "missing", f"{store.place} is gone, though the home once held one.", remedy)
+        return False
+    faults = store.auditing.damage()
+    for fault in faults:
+        findings.add(None, "record", "damaged", f"{store.place} is damaged: {fault}", _RESTORE)
+    return not faults
 
 
-class SearchIndexCheck:
-    """A space's word and vector indexes."""
+def _check_record(store: Store, space: str | None, findings: _DifferenceLog) -> None:
+    only = None if space is None else store.spaces.find(space)
+    names = {id: name for name, id in store.spaces.all().items()}
+    for invariant, space_id, total, named in store.auditing.breaches(derived_tables(), only, MOST_NAMED):
+        remedy = _REPAIR if invariant.mending else _RESTORE
+        for name in named:
+            findings.add(names.get(space_id), "record", invariant.kind, invariant.wording.format(name), remedy)
+        findings.add_unnamed(names.get(space_id), "record", invariant.kind, total - len(named), remedy)
+    for space_id, quoted in store.auditing.quotations(only):
+        # A message that was edited since makes the proposal stale, which the queue itself tells.
+        if quoted.quote not in quoted.text and text_version(quoted.text) == quoted.version:
+            detail = f"The proposal {quoted.proposal} quotes words that are not in {quoted.message}."
+            findings.add(names.get(space_id), "record", "evidence", detail, _RESTORE)
 
-    def __init__(self, scope: SpaceScope, recall: SearchEngine, findings: DifferenceLog) -> None:
+
+def _check_derived(
+    store: Store, settings: Settings, home: Path, chosen: list[SpaceScope], findings: _DifferenceLog
+) -> None:
+    with closing(SearchEngine(store, home / "index", settings)) as engine:
+        for scope in chosen:
+            _SearchIndexCheck(scope, engine, findings).run()
+            vault = _readable_vault(scope, findings)
+            _check_graph(scope, vault, findings)
+            _check_notes(scope, vault, findings)
+
+
+class _SearchIndexCheck:
+    """Compares a space's word and vector indexes with its messages."""
+
+    def __init__(self, scope: SpaceScope, engine: SearchEngine, findings: _DifferenceLog) -> None:
         self._space, self._space_id, self._store = scope.space, scope.space_id, scope.store
-        self._recall = recall
+        self._engine = engine
         self._findings = findings
 
     def run(self) -> None:
-        indexes, state = self._recall.contents(self._space_id), self._store.feed.state(self._space_id)
+        indexes, state = self._engine.contents(self._space_id), self._store.feed.state(self._space_id)
         for model, seq in state.embedded.items():
             self._add("vectors", self._comparison("vectors", seq).shared_vectors(model, self._reader_at(model)))
             self._note_lag("vectors", seq, state.head)
@@ -121,11 +222,11 @@ class SearchIndexCheck:
         return Comparison(self._store, self._space_id, seq, progress)
 
     def _reader_at(self, place: str) -> Callable[[str], bool]:
-        """Only the model knows which scripts it reads, so it is loaded only if a text in one has no vector."""
+        """A test of whether the model at `place` reads a text. It loads the model only for text that is not ASCII."""
 
         def is_read(text: str) -> bool:
             with suppress(EmbedderUnavailable):
-                if not text.isascii() and (model := self._recall.embedding_model()) and model[0] in place:
+                if not text.isascii() and (model := self._engine.embedding_model()) and model[0] in place:
                     return model[1].reads(text)
             return text.isascii()
 
@@ -145,12 +246,12 @@ class SearchIndexCheck:
             self._findings.notice(self._space, f"The {_TITLES[part]} is {head - seq:,} of {head:,} changes behind.")
 
 
-def check_graph(scope: SpaceScope, vault: Vault | None, findings: DifferenceLog) -> None:
-    """`vault` is None if it cannot be read. The indexes of other folders do not say which, so are only tested."""
-    keeper = NoteIndexFile(scope, Vault(scope))
-    for path in keeper.all_paths():
+def _check_graph(scope: SpaceScope, vault: Vault | None, findings: _DifferenceLog) -> None:
+    """Compare the graph index with the vault, if that can be read. Other folders' indexes are tested for damage."""
+    index_file = NoteIndexFile(scope, Vault(scope))
+    for path in index_file.all_paths():
         try:
-            found = mismatches(path, vault if path == keeper.path else None)
+            found = mismatches(path, vault if path == index_file.path else None)
         except IndexDamaged as error:
             findings.add(scope.space, "graph", "damaged", f"The graph index {path} is damaged: {error}.")
             continue
@@ -162,15 +263,6 @@ def check_graph(scope: SpaceScope, vault: Vault | None, findings: DifferenceLog)
             findings.add(scope.space, "graph", kind, _WORDINGS[kind].format(_TITLES["graph"], note))
 
 
-# A space's vault and member notes against the record. People edit these files, so a repair leaves them alone.
-
-_UNCITE = "Take the ref out of the note's `cites`, with whatever rests on it."
-_NEW_HISTORY = (
-    "Restore `.git` from a backup, or move it away: the notes stay, and the next change starts a new history."
-)
-_ADOPT = "Delete it, or give its text to a member with `quoth members note`."
-
-
 class _Fault(NamedTuple):
     part: Part
     kind: str
@@ -178,7 +270,7 @@ class _Fault(NamedTuple):
     remedy: str
 
 
-def readable_vault(scope: SpaceScope, findings: DifferenceLog) -> Vault | None:
+def _readable_vault(scope: SpaceScope, findings: _DifferenceLog) -> Vault | None:
     vault = Vault(scope)
     try:
         vault.listing()
@@ -188,7 +280,9 @@ def readable_vault(scope: SpaceScope, findings: DifferenceLog) -> Vault | None:
     return vault
 
 
-def check_notes(scope: SpaceScope, vault: Vault | None, findings: DifferenceLog) -> None:
+def _check_notes(scope: SpaceScope, vault: Vault | None, findings: _DifferenceLog) -> None:
+    """Compare the vault and the member notes with the record. People edit these, so a repair leaves them alone."""
+
     def look() -> list[_Fault]:
         return [*(_citations(scope, vault) if vault else ()), *(_history(vault) if vault else ()), *_members(scope)]
 
@@ -214,7 +308,7 @@ def _citations(scope: SpaceScope, vault: Vault) -> Iterator[_Fault]:
 
 
 def _history(vault: Vault) -> Iterator[_Fault]:
-    """Only of Quoth's own repository. One that holds nothing yet may be half made, which the next change mends."""
+    """Test Quoth's own repository. One that holds nothing yet may be half made, which the next change mends."""
     repository = vault.folder / ".git"
     has_history = any(any(repository.glob(kept)) for kept in ("objects/*/*", "refs/heads/*", "packed-refs"))
     if vault.managed and has_history and Git.is_installed():
@@ -242,115 +336,8 @@ def _members(scope: SpaceScope) -> Iterator[_Fault]:
             yield _Fault("members", "orphan", f"The note {path} is about no member of this space.", _ADOPT)
 
 
-# The record against itself.
-
-
-def is_readable(store: Store, findings: DifferenceLog) -> bool:
-    """Whether there is a record with sound pages to compare the rest with."""
-    if store.is_missing():
-        remedy = "Put it back, or restore a backup into an empty home. The next write here starts a new record."
-        findings.add(None, "record", "missing", f"{store.place} is gone, though the home once held one.", remedy)
-        return False
-    faults = store.auditing.damage()
-    for fault in faults:
-        findings.add(None, "record", "damaged", f"{store.place} is damaged: {fault}", RESTORE)
-    return not faults
-
-
-def check_record(store: Store, space: str | None, findings: DifferenceLog) -> None:
-    only = None if space is None else store.spaces.find(space)
-    names = {id: name for name, id in store.spaces.all().items()}
-    for invariant, space_id, total, named in store.auditing.breaches(only, MOST_NAMED):
-        remedy = REPAIR if invariant.mending else RESTORE
-        for name in named:
-            findings.add(names.get(space_id), "record", invariant.kind, invariant.wording.format(name), remedy)
-        findings.add_unnamed(names.get(space_id), "record", invariant.kind, total - len(named), remedy)
-    for space_id, quoted in store.auditing.quotations(only):
-        # A message that was edited since makes the proposal stale, which the queue itself tells.
-        if quoted.quote not in quoted.text and text_version(quoted.text) == quoted.version:
-            detail = f"The proposal {quoted.proposal} quotes words that are not in {quoted.message}."
-            findings.add(names.get(space_id), "record", "evidence", detail, RESTORE)
-
-
-# One look at a whole home, through a store that cannot write.
-
-
-def survey(home: Path, settings: Settings, space: str | None, progress: Callable[[Progress], object]) -> CheckReport:
-    findings = DifferenceLog(progress)
-    with closing(Store(home, settings.database_url, read_only=True)) as store:
-        try:
-            progress(Progress(phase="checking the record", done=0, total=0))
-            if is_readable(store, findings):
-                chosen = spaces(store, settings, home, space)
-                check_record(store, space, findings)
-                _check_derived(store, settings, home, chosen, findings)
-        except OlderFormat as error:
-            findings.add(None, "record", "older_format", str(error))
-        except RecordDamaged as error:
-            findings.add(None, "record", "damaged", error.cause, RESTORE)
-    return findings.report()
-
-
-def spaces(store: Store, settings: Settings, home: Path, only: str | None) -> list[SpaceScope]:
-    """A space may have a vault before it has a row."""
-    folders = (re.sub(r"\+(.)", lambda mark: mark[1].upper(), each.name) for each in home.glob("spaces/*/"))
-    names = {*store.spaces.all(), *filter(is_space_name, folders), settings.space}
-    if settings.vault:
-        names.add(settings.vault_space or settings.space)
-    if only is not None and checked_space(only) not in names:
-        raise NotFound(f"There is no space {only!r} to check. `quoth status` lists the spaces.")
-    return [SpaceScope(store, settings, home, name) for name in sorted(names) if only in (None, name)]
-
-
-def _check_derived(
-    store: Store, settings: Settings, home: Path, chosen: list[SpaceScope], findings: DifferenceLog
-) -> None:
-    with closing(SearchEngine(store, home / "index", settings)) as recall:
-        for scope in chosen:
-            SearchIndexCheck(scope, recall, findings).run()
-            vault = readable_vault(scope, findings)
-            check_graph(scope, vault, findings)
-            check_notes(scope, vault, findings)
-
-
-# Deriving afresh what a survey found wrong. No message, note or decision is changed.
-
-_UNMENDED = "A repair did not mend it. See to the other differences first, or restore a backup into an empty home."
-
-
-def repair(
-    store: Store,
-    recall: SearchEngine,
-    settings: Settings,
-    home: Path,
-    space: str | None,
-    progress: Callable[[Progress], object],
-) -> CheckReport:
-    before = survey(home, settings, space, progress)
-    upgraded = tuple(each for each in before.differences if each.kind == "older_format")
-    if upgraded:
-        store.spaces.all()  # The first use of a record migrates it.
-        before = survey(home, settings, space, progress)
-    # A write could spread the damage, and an index may be all that is left of a record that is gone.
-    if any(each.part == "record" and each.kind in ("damaged", "missing") for each in before.differences):
-        return before
-    troubles = []
-    for scope in spaces(store, settings, home, space):
-        try:
-            for step in _mend(scope, recall, [each for each in before.differences if each.space == scope.space]):
-                progress(step)
-        except QuothError as error:
-            troubles.append(f"{scope.space}: The repair stopped. {error}")
-    after = survey(home, settings, space, progress)
-    left = (
-        replace(each, repairable=False, remedy=_UNMENDED) if each.repairable else each for each in after.differences
-    )
-    repaired = (each for each in before.differences if each not in after.differences)
-    return CheckReport(differences=tuple(left), repaired=(*upgraded, *repaired), notices=(*troubles, *after.notices))
-
-
-def _mend(scope: SpaceScope, recall: SearchEngine, differences: list[Difference]) -> Iterator[Progress]:
-    """Also builds the indexes that are missing or behind. The vault comes last, since it may be out of reach."""
+def _mend(scope: SpaceScope, engine: SearchEngine, differences: list[Difference]) -> Iterator[Progress]:
+    """Repair a space, and build its missing or lagging indexes. The vault comes last, since it may be out of reach."""
     space_id, vault = scope.space_id, Vault(scope)
     parts = {each.part for each in differences if each.repairable}
     if "record" in parts:
@@ -360,14 +347,14 @@ def _mend(scope: SpaceScope, recall: SearchEngine, differences: list[Difference]
             scope.store.auditing.drop_shared_vectors(space_id)
     for name in ("words", "vectors"):
         if name in parts:
-            recall.discard(space_id, name)
-    yield from recall.index_words(space_id)
-    yield from recall.embed(space_id)
+            engine.discard(space_id, name)
+    yield from engine.index_words(space_id)
+    yield from engine.embed(space_id)
     if "graph" in parts:
         NoteIndexFile(scope, vault).discard_all()
     if not any(each.part == "record" and not each.repairable for each in differences):
         Journal(scope, vault).recover()
-    yield from Graph(scope, vault, lambda: recall).update()
+    yield from Graph(scope, vault, lambda: engine).update()
 
 
 def _mend_record(scope: SpaceScope, renew_feed: bool) -> None:

@@ -20,8 +20,9 @@ from quoth.cli.common import (
 from quoth.core.errors import InvalidInput
 from quoth.core.insights import LABELS
 from quoth.core.turns import KINDS, ROLES
+from quoth.derived import lookup
 from quoth.render.plain import clock, label
-from quoth.render.results import found_json, found_text, manifest_text, reading_text
+from quoth.render.results import found_json, found_text, manifest_text
 from quoth.sources.files import DiskFile
 from quoth.sources.tools.text import open_text
 
@@ -49,7 +50,7 @@ def read(call: Invocation, ref: str, **options: Any) -> None:
       quoth read "Allotment Crew" --limit 50
     """
     reading = call.memory.read(ref, space=call.space, **options)
-    call.show(reading, lambda: reading_text(reading, call.zone))
+    call.show(reading, lambda: lookup.show(reading, call.zone))
     if reading.more:
         warn(f"There is more: add --after {reading.more}")
 

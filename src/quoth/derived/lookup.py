@@ -1,14 +1,18 @@
-"""Opening any ref: it belongs to the archive, the vault, the hand-offs or the queue."""
+"""`read`: opens any ref, be it of a conversation, of a kind of derived data or of a note, and shows what it opened."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from datetime import tzinfo
+from typing import TYPE_CHECKING, Any
 
 from quoth.chats.reading import ConversationReader
 from quoth.chats.sessions import Sessions
 from quoth.core.errors import NotFound, QuothError
 from quoth.core.names import is_ref
 from quoth.core.records import Reading
+from quoth.derived import kinds
+from quoth.derived.declaration import RefReader
+from quoth.render import results
 from quoth.store.scope import SpaceScope
 
 if TYPE_CHECKING:
@@ -17,35 +21,55 @@ if TYPE_CHECKING:
 
 def open_ref(
     scope: SpaceScope,
-    engine: "Callable[[], SearchEngine]",
+    engine: Callable[[], "SearchEngine"],
     ref: str,
     around: int | None,
     after: str | None,
     limit: int | None,
 ) -> Reading:
     """A name that is no ref means a conversation if there is one, else a note."""
+    conversations = ConversationReader(scope.store, Sessions(scope.store, scope.settings), scope.space_id)
     try:
-        return ConversationReader(scope.store, Sessions(scope.store, scope.settings), scope.space_id).read(
-            ref, around, after, limit
-        )
+        return conversations.read(ref, around, after, limit)
     except NotFound:
         with suppress(NotFound):
-            return _outside_the_archive(scope, engine, ref)
+            return _open_derived(scope, ref) or _open_note(scope, engine, ref)
         raise
 
 
-def _outside_the_archive(scope: SpaceScope, engine: "Callable[[], SearchEngine]", ref: str) -> Reading:
-    from quoth.derived.profile import Handoffs
-    from quoth.derived.review import Review
+def show(reading: Reading, zone: tzinfo) -> str:
+    """A reading as text for a terminal."""
+    for reader, item in _derived_in(reading):
+        return reader.show(item, zone)
+    return results.reading_text(reading, zone)
+
+
+def show_to_model(reading: Reading, zone: tzinfo, budget: int, start: int) -> str:
+    """A reading for a model, in at most `budget` tokens. `start` is where a long text was cut the last time."""
+    for reader, item in _derived_in(reading):
+        return reader.show_to_model(item, zone, budget)
+    return results.opened_for_model(reading, zone, budget, start)
+
+
+def _open_derived(scope: SpaceScope, ref: str) -> Reading | None:
+    for kind in kinds.KINDS:
+        if kind.reader and kind.table.letter and is_ref(ref, kind.table.letter):
+            return kind.reader.load(scope, ref)
+    return None
+
+
+def _open_note(scope: SpaceScope, engine: Callable[[], "SearchEngine"], name: str) -> Reading:
     from quoth.notes.graph import Graph
     from quoth.notes.vault import Vault
 
-    if is_ref(ref, "f"):
-        return Reading(title="Hand-off", messages=(), handoff=Handoffs(scope, "reader").get(ref))
-    vault = Vault(scope, None)
-    if is_ref(ref, "r"):
-        return Reading(title="Proposal", messages=(), proposal=Review(scope, vault).get(ref))
-    note, successors = vault.read(ref), None
+    vault = Vault(scope)
+    note, successors = vault.read(name), None
     with suppress(QuothError):  # The note can be read even where the graph cannot be had.
         successors = Graph(scope, vault, engine).explain(note.path, limit=1).nodes[0].superseded_by
     return Reading(title=note.title, messages=(), note=note, superseded_by=successors or ())
+
+
+def _derived_in(reading: Reading) -> Iterator[tuple[RefReader, Any]]:
+    for kind in kinds.KINDS:
+        if kind.reader and (item := getattr(reading, kind.reader.field, None)) is not None:
+            yield kind.reader, item

@@ -19,10 +19,11 @@ from quoth.core.notes import NeedsApproval
 from quoth.core.profile import Category, Learned
 from quoth.core.sharing import NOT_SHARED
 from quoth.core.turns import Kind, Role
+from quoth.derived.lookup import show_to_model
 from quoth.render.graph import answer_text
 from quoth.render.markup import cut_for_model, element, error_for_model, line_for_model
 from quoth.render.profile import change_text, handoff_text, portrait_text
-from quoth.render.results import found_for_model, opened_for_model
+from quoth.render.results import found_for_model
 
 # What the tools share.
 
@@ -138,7 +139,7 @@ class ConversationTools(Toolkit):
         """Open a ref: a message among its neighbours, a session, a conversation, a note or a hand-off.
         A cut answer gives the `after` or `start` for the rest."""
         agent = self.agent()
-        return opened_for_model(
+        return show_to_model(
             agent.read(ref, around=around, after=after or None, limit=_PAGE), agent.zone, budget, start
         )
 

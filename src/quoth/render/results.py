@@ -12,14 +12,13 @@ from quoth.core.records import Message, Reading, Session
 from quoth.render.escape import json_text, printable
 from quoth.render.json import hits_json
 from quoth.render.markup import element, escaped
-from quoth.render.plain import body, fitting, header, label, largest, period, quarters, results, tokens
+from quoth.render.plain import body, header, label, largest, period, quarters, results, tokens
 from quoth.text.secrets import mask
 
 # Messages and notes in one answer, sharing one budget.
 
 # What the JSON around the notes costs: their key, and an empty list of hits.
 _JSON_FRAME = 8
-_MORE = "The rest did not fit: raise the budget.\n"
 
 
 def found_text(hits: Hits, zone: tzinfo, budget: int | None, mark: Callable[[str], str] | None) -> tuple[str, int]:
@@ -51,18 +50,9 @@ def found_for_model(hits: Hits, zone: tzinfo, budget: int) -> str:
 
 def opened_for_model(reading: Reading, zone: tzinfo, budget: int, start: int) -> str:
     from quoth.render.answers import reading_for_model
-    from quoth.render.profile import handoff_text
 
     if reading.note:
         return note_for_model(reading.note, budget, start, reading.superseded_by)
-    if reading.proposal:
-        from quoth.render.review import proposal_text
-
-        lines = proposal_text(reading.proposal, zone, for_model=True).splitlines(keepends=True)
-        shown = fitting(lines, budget - tokens(_MORE))
-        return "".join(shown) + _MORE * (len(shown) < len(lines))
-    if reading.handoff:
-        return handoff_text(reading.handoff, budget, zone)
     return reading_for_model(reading, zone, budget, start)
 
 
@@ -81,7 +71,6 @@ def _notes_text(hits: Hits, budget: int | None, for_model: bool) -> tuple[str, i
 # What `read` opens, as text.
 
 _ATTACHMENT_FACTS = ("type", "size", "path")
-_WHOLE = 10**6
 _MARGIN = " " * 14
 # Every page of a session starts with its manifest, and a session may be endless.
 _CHUNKS_ON_A_PAGE = 10
@@ -136,14 +125,6 @@ def reading_text(reading: Reading, zone: tzinfo) -> str:
     if reading.note:
         successors = label(", ".join(reading.superseded_by), 400)
         return f"Superseded by {successors}.\n" * bool(successors) + note_text(reading.note)
-    if reading.proposal:
-        from quoth.render.review import proposal_text
-
-        return proposal_text(reading.proposal, zone)
-    if reading.handoff:
-        from quoth.render.profile import handoff_text
-
-        return handoff_text(reading.handoff, _WHOLE, zone)
     top = label(reading.title) + (f" · session {reading.focus.session_ref}" if reading.focus else "") + "\n"
     top += f"It continues {reading.parent}, which holds its earlier history.\n" if reading.parent else ""
     top += manifest_text(reading.session, zone, _CHUNKS_ON_A_PAGE) if reading.session else ""

@@ -4,10 +4,11 @@ from datetime import tzinfo
 
 from quoth.core.review import Proposal, Testimony
 from quoth.render.markup import escaped
-from quoth.render.plain import body, clock, label
+from quoth.render.plain import body, clock, fitting, label, tokens
 from quoth.text.secrets import mask
 
 _LINE_LENGTH = 2000
+_MORE = "The rest did not fit: raise the budget.\n"
 
 
 def proposal_text(proposal: Proposal, zone: tzinfo, *, for_model: bool = False) -> str:
@@ -22,6 +23,13 @@ def proposal_text(proposal: Proposal, zone: tzinfo, *, for_model: bool = False) 
         lines.append(standing(proposal, zone, for_model=for_model))
     text = "\n".join(lines)
     return escaped(text) if for_model else text
+
+
+def proposal_for_model(proposal: Proposal, zone: tzinfo, budget: int) -> str:
+    """The lines of a proposal that fit a budget, escaped."""
+    lines = proposal_text(proposal, zone, for_model=True).splitlines(keepends=True)
+    shown = fitting(lines, budget - tokens(_MORE))
+    return "".join(shown) + _MORE * (len(shown) < len(lines))
 
 
 def kind_of(proposal: Proposal) -> str:

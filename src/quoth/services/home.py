@@ -13,7 +13,8 @@ from quoth.store import Store
 from quoth.store.scope import SpaceScope
 
 if TYPE_CHECKING:
-    from quoth.admin.forget.runner import Erase, ForgetRunner, Scrubber
+    from quoth.admin.forget.runner import Erase, ForgetRunner
+    from quoth.admin.forget.scrubber import Scrubber
     from quoth.search import SearchEngine
     from quoth.search.follower import BackgroundEmbedder
 
@@ -38,7 +39,7 @@ class HomeServices:
 
     @cached_property
     def scrubber(self) -> "Scrubber":
-        from quoth.admin.forget.runner import Scrubber
+        from quoth.admin.forget.scrubber import Scrubber
 
         return Scrubber(self.store, self.home, lambda: self.engine)
 

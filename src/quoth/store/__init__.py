@@ -1,6 +1,6 @@
 """The record: all SQL, the migrations and the change feed. Callers see ids and dataclasses, never rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from importlib.util import find_spec
@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, TypeVar, cast
 
 from quoth.core.errors import Interrupted, InvalidInput
 from quoth.core.sharing import ALL_KINDS, SharedKind
-from quoth.store.audit import Auditor
 from quoth.store.blocks import BlockCutter
 from quoth.store.conversations import ConversationTable
 from quoth.store.database import Database
+from quoth.store.derived import DerivedRows, DerivedTable
 from quoth.store.facts import LabelTable, LinkTable, TaskTable
 from quoth.store.feed import Feed
 from quoth.store.handoffs import HandoffTable
@@ -32,10 +32,12 @@ from quoth.store.timeline import MessageEditor, Timeline
 from quoth.store.vectors import VectorTable
 
 if TYPE_CHECKING:
-    from quoth.store.erasure import ErasureQueries, RowEraser
+    from quoth.store.audit import Auditor
+    from quoth.store.erasure import RowEraser, RowFinder
     from quoth.store.member_notes import MemberNoteFiles, MemberNotes
     from quoth.store.replication import RecordCopier
     from quoth.store.sharing import HiddenRows
+    from quoth.store.tracing import TraceQueries
 
 DATABASE_FILE = "memory.db"
 _RETRIES = 3
@@ -92,17 +94,17 @@ class Store:
         self.curating = CuratorTable(db)
         self.browsing = BrowseQueries(db)
         self.markers = MarkerTable(db)
-        self.auditing = Auditor(db)
+        self.derived = DerivedRows(db)
         segments = BlockCutter(db, self.feed)
         self.revising = MessageEditor(db, self.feed, segments, self.conversations)
         self.timeline = Timeline(db, self.feed, segments, self.conversations, self.revising)
 
-    def showing(self, kinds: frozenset[SharedKind]) -> "Store":
+    def showing(self, kinds: frozenset[SharedKind], derived: tuple[DerivedTable, ...]) -> "Store":
         """The same record, in which only conversations of these kinds, and what was made from them, can be read."""
         from quoth.store.sharing import SharedRows
 
         narrowed = Store.__new__(Store)
-        narrowed._open(cast(Database, SharedRows(self._db, kinds)), self._home, self.kinds & kinds, self.whole)
+        narrowed._open(cast(Database, SharedRows(self._db, kinds, derived)), self._home, self.kinds & kinds, self.whole)
         return narrowed
 
     @property
@@ -117,10 +119,22 @@ class Store:
         return HiddenRows(self.whole._db, self._db)
 
     @cached_property
-    def tracing(self) -> "ErasureQueries":
-        from quoth.store.erasure import ErasureQueries
+    def auditing(self) -> "Auditor":
+        from quoth.store.audit import Auditor
 
-        return ErasureQueries(self._db)
+        return Auditor(self._db)
+
+    @cached_property
+    def tracing(self) -> "TraceQueries":
+        from quoth.store.tracing import TraceQueries
+
+        return TraceQueries(self._db)
+
+    def row_finder(self, derived: Sequence[DerivedTable]) -> "RowFinder":
+        """Finds what a forget reaches in the record's own tables and in these."""
+        from quoth.store.erasure import RowFinder
+
+        return RowFinder(self._db, derived)
 
     @cached_property
     def erasing(self) -> "RowEraser":

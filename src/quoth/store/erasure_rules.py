@@ -1,12 +1,16 @@
-"""Every text column of the record: whether it can hold someone's words, and how they are removed from it."""
+"""Every text column of the record: whether it can hold someone's words, and how they are removed from it.
+
+The record's own tables are listed here. The rules of derived tables follow from their declarations.
+"""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from quoth.store.codec import unpack
+from quoth.store.derived import ALWAYS, DerivedTable
 
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
 # Their fields' names are a program's, and are no one's words.
@@ -15,76 +19,49 @@ _FIELD_NAME = re.compile(r"[a-z_][A-Za-z_]*\d{0,3}")
 
 
 class Removal(NamedTuple):
-    """A statement that takes one key, and what a report calls the things that it removes, if it names them."""
+    """Deletes rows of a table by their key, or only sets some of their columns."""
 
-    sql: str
-    noun: str | None = None
+    table: str
+    key: str = "id"
+    assignments: str | None = None
+
+    @property
+    def sql(self) -> str:
+        change = f"UPDATE {self.table} SET {self.assignments}" if self.assignments else f"DELETE FROM {self.table}"
+        return f"{change} WHERE {' = ? AND '.join(self.key.split())} = ?"
 
 
 class ErasureRule(NamedTuple):
+    """What is done about a row whose `columns` hold forgotten text."""
+
     table: str
     columns: str
-    # The columns whose values the removal takes.
+    # The columns whose values the removal takes as its key.
     by: str
     removal: Removal
     # The rows that may hold a message's words with no link to it. Others are searched only for a text that is named.
     unlinked: str | None = None
 
 
-SUMMARY = Removal("DELETE FROM chunks WHERE id = ?", "summaries")
-ANSWER = Removal("DELETE FROM answers WHERE id = ?", "cached_answers")
-PREFERENCE = Removal("DELETE FROM preferences WHERE id = ?", "preferences")
-PROPOSAL = Removal("DELETE FROM proposals WHERE id = ?", "proposals")
-HANDOFF = Removal("DELETE FROM handoffs WHERE id = ?", "handoffs")
-POINT = Removal("DELETE FROM handoff_points WHERE id = ?", "handoff_points")
-BOOKMARK = Removal("DELETE FROM captures WHERE space_id = ? AND transcript = ?")
-_ALL = "1 = 1"
-_UNCITED = "NOT EXISTS (SELECT 1 FROM preference_evidence WHERE preference_id = t.id AND message_id IS NOT NULL)"
-
-
 def _cleared(table: str, columns: str, by: str = "id", to: str = "NULL") -> ErasureRule:
-    values = ", ".join(f"{column} = {to}" for column in columns.split())
-    return ErasureRule(
-        table, columns, by, Removal(f"UPDATE {table} SET {values} WHERE {' = ? AND '.join(by.split())} = ?")
-    )
+    assignments = ", ".join(f"{column} = {to}" for column in columns.split())
+    return ErasureRule(table, columns, by, Removal(table, by, assignments))
 
 
-RULES = (
-    ErasureRule("chunks", "summary keywords added_words", "id", SUMMARY),
-    ErasureRule("answers", "answer", "id", ANSWER, _ALL),
-    ErasureRule("preferences", "lookup name value", "id", PREFERENCE, _UNCITED),
-    ErasureRule("proposals", "summary details diff result notice", "id", PROPOSAL, "last_evidence_id IS NULL"),
-    ErasureRule("proposal_evidence", "quote", "proposal_id", PROPOSAL),
-    ErasureRule("proposal_files", "path content", "proposal_id", PROPOSAL, _ALL),
-    ErasureRule("intents", "what why", "proposal_id", PROPOSAL, _ALL),
-    ErasureRule("intent_files", "path content earlier", "proposal_id", PROPOSAL, _ALL),
-    ErasureRule("handoff_points", "text", "id", POINT, "message_id IS NULL"),
-    ErasureRule("captures", "transcript position", "space_id transcript", BOOKMARK, _ALL),
-    ErasureRule(
-        "profile_fields",
-        "value",
-        "space_id name",
-        Removal("DELETE FROM profile_fields WHERE space_id = ? AND name = ?", "profile_fields"),
-        _ALL,
-    ),
-    ErasureRule(
-        "aliases", "alias author_id", "space_id alias", Removal("DELETE FROM aliases WHERE space_id = ? AND alias = ?")
-    ),
+BOOKMARK = Removal("captures", "space_id transcript")
+ALIAS = Removal("aliases", "space_id alias")
+_RECORD_RULES = (
+    ErasureRule("captures", "transcript position", BOOKMARK.key, BOOKMARK, ALWAYS),
+    ErasureRule("aliases", "alias author_id", ALIAS.key, ALIAS),
     _cleared("sessions", "digest room keywords"),
     _cleared("sessions", "given_room"),
     _cleared("members", "name", "conversation_id handle_id"),
     _cleared("members", "role", "conversation_id handle_id"),
-    _cleared("handoffs", "project project_lookup checkout"),
-    _cleared("preference_evidence", "project"),
-    _cleared("imports", "summary")._replace(unlinked=_ALL),
+    _cleared("imports", "summary")._replace(unlinked=ALWAYS),
     _cleared("imports", "file", to="''"),
     _cleared("imports", "signature", to="ref"),
     _cleared("tokens", "name", to="ref"),
 )
-
-# What holds a word or two beside the things that a report names: a path, a project, keywords, a role.
-LABELS = frozenset(rule.removal for rule in RULES if not rule.removal.noun) - {BOOKMARK}
-
 # Words that `quoth.admin.forget` removes itself, since each needs a marker or has parts.
 HANDLED = {
     "messages": "text author meta",
@@ -102,7 +79,7 @@ KEPT = {
     "exclusions": "name folder",
 }
 # Refs, hashes, names of programs and words of our own.
-WORDLESS = {
+_WORDLESS = {
     "facts": "name value",
     "spaces": "name",
     "redirects": "ref target",
@@ -113,30 +90,29 @@ WORDLESS = {
     "imports": "ref hash",
     "messages": "ref kind role filed_by",
     "members": "state",
-    "profile_fields": "name",
-    "preferences": "category source",
-    "preference_evidence": "action source filed_by",
-    "handoffs": "ref filed_by",
-    "handoff_points": "section",
     "captures": "source",
     "exclusions": "kind",
     "tokens": "ref hash",
-    "chunks": "model",
-    "answers": "lookup",
-    "proposals": "ref identity kind status proposed_by decided_by",
-    "proposal_evidence": "version",
-    "proposal_files": "version",
-    "intents": "decided_by",
-    "intent_files": "version",
-    "tasks": "ref",
-    "labels": "label",
-    "curated": "digest",
-    "curated_proposals": "digest",
-    "proposal_marks": "digest",
     "forgotten_places": "conversation_ref source after_ref kind role handle_ref",
     "vectors": "model",
     "vector_heads": "model",
 }
+
+
+def rules(derived: Sequence[DerivedTable]) -> Iterator[ErasureRule]:
+    for table in derived:
+        if table.words:
+            by = table.part_of[1] if table.part_of else table.key
+            removal = Removal(table.part_of[0]) if table.part_of else Removal(table.name, table.key)
+            yield ErasureRule(table.name, table.words, by, removal, table.origin.unlinked)
+        if table.labels:
+            yield _cleared(table.name, table.labels, table.key)
+    yield from _RECORD_RULES
+
+
+def wordless(derived: Sequence[DerivedTable]) -> dict[str, str]:
+    """The text columns that hold nobody's words, by table."""
+    return _WORDLESS | {table.name: table.wordless for table in derived}
 
 
 def readings(table: str, column: str, stored: str | None) -> Iterator[str]:
@@ -154,11 +130,12 @@ def readings(table: str, column: str, stored: str | None) -> Iterator[str]:
 
 
 def unescaped(text: str) -> str:
+    """The text with any of JSON's escapes undone."""
     return _ESCAPES.sub(lambda found: str(json.loads(f'"{found[0]}"')), text)
 
 
 def strings_in(value: Any) -> Iterator[str]:
-    """With the keys that are data, such as the names in {"reactions": {"Ana Ruiz": "+1"}}."""
+    """The strings in a JSON value, and keys that are data, as in {"reactions": {"Ana Ruiz": "+1"}}."""
     pending = [value]
     while pending:
         each = pending.pop()

@@ -15,7 +15,23 @@ if TYPE_CHECKING:
     from quoth.core.review import Proposal, ProposalKind, Status, Testimony
 
 
-# The journal of accepted proposals whose files may not all be written yet.
+# For a check: what is wrong with a proposal, and a query for the ids of such proposals.
+PROPOSAL_INVARIANTS = (
+    (
+        "does not hang on its last piece of evidence",
+        """SELECT p.id FROM proposals p WHERE coalesce(p.last_evidence_id, 0)
+               <> coalesce((SELECT max(e.id) FROM proposal_evidence e WHERE e.proposal_id = p.id), 0)""",
+    ),
+    (
+        "is not accepted, yet has a task or a link",
+        """SELECT p.id FROM proposals p WHERE p.status <> 'accepted'
+           AND p.id IN (SELECT proposal_id FROM tasks UNION SELECT proposal_id FROM links)""",
+    ),
+    (
+        "is decided, yet the journal says that it is being accepted",
+        "SELECT p.id FROM intents i JOIN proposals p ON p.id = i.proposal_id WHERE p.status <> 'pending'",
+    ),
+)
 
 
 class Intent(NamedTuple):

@@ -1,11 +1,11 @@
 """Row-level access: the record as an agent sees it, without the conversations that were not shared.
 
 Every table that a statement reads is replaced by its visible rows, so no query has to remember the rule. A table that
-has no entry in `_VISIBLE` reads as empty. Writes pass through unchanged.
+has no condition, in `_VISIBLE` or in its declaration, reads as empty. Writes pass through unchanged.
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
@@ -14,22 +14,15 @@ from quoth.core.times import PLACING_SLACK
 from quoth.store import migrations
 from quoth.store.codec import pack
 from quoth.store.database import Database, Row
+from quoth.store.derived import ALWAYS, NEVER, DerivedTable, in_shared_conversation, in_shared_message
 
 # In the conditions, `t` is the row and `{kinds}` the list of shared kinds. The first part here selects an index.
 _IS_HIDDEN = "hc.shared_as <> 'coding' AND hc.shared_as NOT IN ({kinds}) AND hc.records > 0"
 
 
-def _in_conversation(id: str) -> str:
-    return f"EXISTS (SELECT 1 FROM conversations vc WHERE vc.id = {id} AND vc.shared_as IN ({{kinds}}))"
-
-
-def _in_message(id: str) -> str:
-    return f"EXISTS (SELECT 1 FROM messages vm WHERE vm.id = {id} AND {_in_conversation('vm.conversation_id')})"
-
-
 def _filed(row: str) -> str:
     """A hand-off or a piece of evidence. One that names only a project belongs to the conversation of that time."""
-    return f"""({_in_conversation(f"{row}.conversation_id")} OR {row}.conversation_id IS NULL AND (
+    return f"""({in_shared_conversation(f"{row}.conversation_id")} OR {row}.conversation_id IS NULL AND (
         {row}.project IS NULL OR {row}.filed_by = '{STDIO_AGENT}' OR NOT EXISTS (
             SELECT 1 FROM sessions vs JOIN conversations hc ON hc.id = vs.conversation_id
             WHERE vs.space_id = {row}.space_id AND vs.last_time >= {row}.time - {PLACING_SLACK}
@@ -39,13 +32,13 @@ def _filed(row: str) -> str:
 
 def _proposal(id: str) -> str:
     return f"""NOT EXISTS (
-        SELECT 1 FROM proposal_evidence ve WHERE ve.proposal_id = {id} AND NOT {_in_message("ve.message_id")})"""
+        SELECT 1 FROM proposal_evidence ve WHERE ve.proposal_id = {id} AND NOT {in_shared_message("ve.message_id")})"""
 
 
 def _handle(id: str) -> str:
     """Its name may have come from any conversation that it is in."""
     places = [f"SELECT 1 FROM {table} vp WHERE vp.handle_id = {id}" for table in ("participants", "members")]
-    hidden = [f"EXISTS ({place} AND NOT {_in_conversation('vp.conversation_id')})" for place in places]
+    hidden = [f"EXISTS ({place} AND NOT {in_shared_conversation('vp.conversation_id')})" for place in places]
     return f"({' OR '.join(f'EXISTS ({place})' for place in places)}) AND NOT ({' OR '.join(hidden)})"
 
 
@@ -53,51 +46,53 @@ _LINKS = "SELECT 1 FROM links vl WHERE (vl.subject_id = t.id OR vl.object_id = t
 _HANDLES = "SELECT 1 FROM handles vh WHERE vh.person_id = t.id"
 _PERSON = f"""t.is_owner = 1 OR EXISTS ({_HANDLES} AND {_handle("vh.id")})
     OR EXISTS ({_LINKS} AND {_proposal("vl.proposal_id")}) OR NOT (EXISTS ({_HANDLES}) OR EXISTS ({_LINKS}))"""
-# Something visible must support it, after the last time that a hidden conversation reworded it.
-_SUPPORT = "SELECT 1 FROM preference_evidence ve WHERE ve.preference_id = t.id AND ve.action <> 'contradict'"
-_PREFERENCE = f"""NOT EXISTS ({_SUPPORT}) OR EXISTS ({_SUPPORT} AND {_filed("ve")} AND NOT EXISTS (
-    SELECT 1 FROM preference_evidence vu
-    WHERE vu.preference_id = t.id AND vu.action = 'update' AND vu.time >= ve.time AND NOT {_filed("vu")}))"""
 
-# The curator reads every note, so its changes may tell of any. `Review` checks the notes in an agent's own change.
-_NOT_CURATED = f"""(t.kind <> 'change' OR t.proposed_by = '{STDIO_AGENT}' OR NOT EXISTS (
-    SELECT 1 FROM conversations hc WHERE {_IS_HIDDEN} AND hc.space_id = t.space_id))"""
-
-# These hold nothing from a conversation.
-_WHOLE = ("facts", "spaces", "feed", "blocks", "redirects", "profile_fields", "exclusions", "deleted_preferences")
+# The record's own tables. The first of them hold nothing from a conversation.
 _VISIBLE = {
+    **dict.fromkeys(("facts", "spaces", "feed", "blocks", "redirects", "exclusions"), ALWAYS),
     "conversations": "t.shared_as IN ({kinds})",
     **dict.fromkeys(
         ("messages", "sessions", "participants", "members", "imported_conversations"),
-        _in_conversation("t.conversation_id"),
+        in_shared_conversation("t.conversation_id"),
     ),
-    **dict.fromkeys(("revisions", "labels", "chunk_messages", "proposal_evidence"), _in_message("t.message_id")),
-    "chunks": f"EXISTS (SELECT 1 FROM chunk_messages vk WHERE vk.chunk_id = t.id AND {_in_message('vk.message_id')})",
-    **dict.fromkeys(("handoffs", "preference_evidence"), _filed("t")),
-    "handoff_points": f"EXISTS (SELECT 1 FROM handoffs vh WHERE vh.id = t.handoff_id AND {_filed('vh')})",
+    "revisions": in_shared_message("t.message_id"),
     "imports": f"""EXISTS (
         SELECT 1 FROM imported_conversations vi
-        WHERE vi.import_id = t.id AND {_in_conversation("vi.conversation_id")})""",
-    "proposals": f"{_proposal('t.id')} AND {_NOT_CURATED}",
-    **dict.fromkeys(("links", "tasks"), _proposal("t.proposal_id")),
+        WHERE vi.import_id = t.id AND {in_shared_conversation("vi.conversation_id")})""",
     "handles": _handle("t.id"),
     "people": _PERSON,
-    "preferences": _PREFERENCE,
 }
+
+# The rest are for derived tables whose origin alone does not say who may see a row.
+# A chunk lies in one conversation, so one message tells.
+CHUNK = f"EXISTS (SELECT 1 FROM chunk_messages vk WHERE vk.chunk_id = t.id AND {in_shared_message('vk.message_id')})"
+FILED = _filed("t")
+HANDOFF_POINT = f"EXISTS (SELECT 1 FROM handoffs vh WHERE vh.id = t.handoff_id AND {_filed('vh')})"
+# Something visible must support it, after the last time that a hidden conversation reworded it.
+_SUPPORT = "SELECT 1 FROM preference_evidence ve WHERE ve.preference_id = t.id AND ve.action <> 'contradict'"
+PREFERENCE = f"""NOT EXISTS ({_SUPPORT}) OR EXISTS ({_SUPPORT} AND {_filed("ve")} AND NOT EXISTS (
+    SELECT 1 FROM preference_evidence vu
+    WHERE vu.preference_id = t.id AND vu.action = 'update' AND vu.time >= ve.time AND NOT {_filed("vu")}))"""
+# The curator reads every note, so its changes may tell of any. `Review` checks the notes in an agent's own change.
+PROPOSAL = f"""{_proposal("t.id")} AND (t.kind <> 'change' OR t.proposed_by = '{STDIO_AGENT}' OR NOT EXISTS (
+    SELECT 1 FROM conversations hc WHERE {_IS_HIDDEN} AND hc.space_id = t.space_id))"""
+# A task or a link, which is what an accepted proposal became.
+ACCEPTED = _proposal("t.proposal_id")
 
 
 class SharedRows:
     """Stands in for a `Database`, whose connections and transactions it shares."""
 
-    def __init__(self, db: Database, kinds: frozenset[SharedKind]) -> None:
+    def __init__(self, db: Database, kinds: frozenset[SharedKind], derived: tuple[DerivedTable, ...]) -> None:
         self._db = db
         self.kinds = ", ".join(f"'{kind}'" for kind in sorted(kinds))
+        self._restricted = _rewriter(self.kinds, derived)
 
     def rows(self, sql: str, params: Sequence[Any] = ()) -> list[Row]:
-        return self._db.rows(_restricted(sql, self.kinds), params)
+        return self._db.rows(self._restricted(sql), params)
 
     def among(self, sql: str, params: Sequence[Any], values: Collection[Any]) -> list[Row]:
-        return self._db.among(_restricted(sql, self.kinds), params, values)
+        return self._db.among(self._restricted(sql), params, values)
 
     row, value, column = Database.row, Database.value, Database.column
 
@@ -145,21 +140,20 @@ class HiddenRows:
 
 
 @cache
-def _table_names() -> re.Pattern[str]:
-    """Finds a string, or a table with its alias. Keywords are in capitals, so a small word after a table is one."""
+def _rewriter(kinds: str, derived: tuple[DerivedTable, ...]) -> Callable[[str], str]:
+    """A function that replaces each table in a statement by its visible rows."""
+    conditions = _VISIBLE | {table.name: table.visible or table.origin.visible for table in derived}
     made = (each.split(maxsplit=3)[2] for each in migrations.after(0, "sqlite") if each.startswith("CREATE TABLE "))
-    names = "|".join(name for name in made if name not in _WHOLE)
-    return re.compile(rf"'[^']*'|\b({names})\b(?!\.)(?:\s+(?:AS\s+)?([a-z]\w*))?")
+    names = "|".join(name for name in made if conditions.get(name) != ALWAYS)
+    # A string, or a table with its alias. Keywords are in capitals, so a small word after a table is an alias.
+    pattern = re.compile(rf"'[^']*'|\b({names})\b(?!\.)(?:\s+(?:AS\s+)?([a-z]\w*))?")
 
-
-@lru_cache(maxsize=512)
-def _restricted(sql: str, kinds: str) -> str:
     def visible_rows(found: re.Match[str]) -> str:
         table, alias = found.groups()
         if table is None:
             return found[0]
         # As a plain condition, it could lead the planner away from the statement's own index.
-        condition = _VISIBLE.get(table, "FALSE").format(kinds=kinds)
+        condition = conditions.get(table, NEVER).format(kinds=kinds)
         return f"(SELECT * FROM {table} t WHERE coalesce({condition}, FALSE)) {alias or table}"
 
-    return _table_names().sub(visible_rows, sql)
+    return lru_cache(maxsize=512)(lambda sql: pattern.sub(visible_rows, sql))

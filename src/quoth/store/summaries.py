@@ -8,17 +8,10 @@ from quoth.core.llm import Chunk
 from quoth.core.records import Message
 from quoth.store.codec import pack, unpack
 from quoth.store.database import Database
+from quoth.store.derived import unchanged_ids
 from quoth.store.feed import Feed
 
 # Cached model answers. One goes when a message that it was made from is edited or deleted.
-
-
-def unchanged_ids(db: Database, space_id: int, messages: Sequence[Message]) -> list[int] | None:
-    """The ids of messages that were read a while ago, or None if one of them was edited or deleted since."""
-    texts = {each.ref: each.text for each in messages}
-    rows = db.among("SELECT id, ref, text FROM messages WHERE space_id = ? AND ref IN (...)", [space_id], texts)
-    ids = [id for id, ref, text in rows if unpack(text) == texts[ref]]
-    return ids if len(ids) == len(texts) else None
 
 
 class AnswerTable:

@@ -1,6 +1,5 @@
 """A full export: all that a memory holds, as JSON lines and Markdown."""
 
-import sys
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from functools import partial
@@ -16,43 +15,38 @@ from quoth.admin.backup.snapshot import (
     scratch_beside,
     sync_tree,
 )
-from quoth.chats import people as confirmed
 from quoth.chats.conversations import Conversations
 from quoth.chats.people import People
 from quoth.core.admin import Copied
 from quoth.core.errors import InvalidInput
 from quoth.core.files import private_folder, sync_folder
 from quoth.core.records import Progress
-from quoth.core.review import STATUSES
 from quoth.core.version import __version__
-from quoth.derived.profile import Handoffs, Profile
-from quoth.derived.review import Tasks
+from quoth.derived import kinds
 from quoth.render.escape import json_text
 from quoth.render.json import as_json
 from quoth.store.scope import SpaceScope
 
 _VERSION = 1
-_READER = "export"
-_PROPOSALS_AT_ONCE = 200
 
 
-def export(ground: MemoryParts, folder: Path, only: str | None, progress: Report) -> Copied:
+def export(parts: MemoryParts, folder: Path, only: str | None, progress: Report) -> Copied:
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InvalidInput(f"{folder} is not an empty folder, and was left as it is. Name a new one.")
-    with scratch_beside(ground, folder) as scratch:
-        return from_any_home(ground, scratch, partial(_export, folder, only, progress), progress)
+    with scratch_beside(parts, folder) as scratch:
+        return from_any_home(parts, scratch, partial(_export, folder, only, progress), progress)
 
 
-def _export(folder: Path, only: str | None, progress: Report, ground: MemoryParts, scratch: Path) -> Copied:
-    ground.check_not_empty()
-    if only is not None and only not in ground.spaces():
+def _export(folder: Path, only: str | None, progress: Report, parts: MemoryParts, scratch: Path) -> Copied:
+    parts.check_not_empty()
+    if only is not None and only not in parts.spaces():
         raise InvalidInput(f"There is no space {only!r}. `quoth status` lists them.")
     staged, messages = private_folder(scratch / "export"), 0
-    with gathered(ground, staged, history=False, only=only) as skipped:
-        spaces = ground.spaces() if only is None else [only]
+    with gathered(parts, staged, history=False, only=only) as skipped:
+        spaces = parts.spaces() if only is None else [only]
         for done, space in enumerate(spaces):
             progress(Progress(phase="exporting", done=done, total=len(spaces), unit="spaces", messages=messages))
-            scope = ground.scope(space)
+            scope = parts.scope(space)
             copy = scope._replace(home=staged)
             written = {name: _write(copy.folder / f"{name}.jsonl", rows) for name, rows in _files(scope, copy)}
             messages += written["messages"] + written["trash"]
@@ -61,44 +55,24 @@ def _export(folder: Path, only: str | None, progress: Report, ground: MemoryPart
     sync_tree(staged)
     staged.replace(folder)
     sync_folder(folder.parent)
-    notices = tuple(ground.own_vault_notices())
+    notices = tuple(parts.own_vault_notices())
     return Copied(place=str(folder), spaces=len(spaces), messages=messages, skipped=tuple(skipped), notices=notices)
 
 
 def _files(scope: SpaceScope, copy: SpaceScope) -> Iterator[tuple[str, Iterable[Any]]]:
     store, space, space_id = scope.store, scope.space, scope.space_id
     conversations, people = Conversations(store, scope.settings), People(store, scope.settings)
-    portrait, tasks, notes = Profile(scope, _READER).read(), Tasks(scope), store.member_note_files(space, copy.home)
+    notes = store.member_note_files(space, copy.home)
     yield "messages", store.exporting.with_markers({space: space_id})
     yield "trash", store.exporting.records(space, space_id, trashed=True)
     yield "forgotten", filter(None, [store.exporting.markers({space: space_id})])
     yield "conversations", conversations.list(space=space) + conversations.list(space=space, trashed=True)
     yield "people", people.list(space=space)
     yield "handles", people.handles(space=space)
-    yield "links", confirmed.links(store, space_id)
-    yield "profile", [{"name": name, "value": value} for name, value in portrait.fields.items()]
-    yield "preferences", portrait.preferences
-    yield "tasks", tasks.list() + tasks.list(closed=True)
-    yield "proposals", _proposals(scope)
-    yield "handoffs", Handoffs(scope, _READER).list(limit=sys.maxsize)
-    yield "summaries", _summaries(scope)
+    yield from ((kind.export.name, kind.export.rows(scope)) for kind in kinds.KINDS if kind.export)
     yield "rosters", store.rosters.export(space, space_id)
     yield "aliases", store.rosters.aliases.export(space, space_id)
     yield "members", [{"id": id, "file": f"members/{notes.path(id).name}"} for id in notes.ids()]
-
-
-def _proposals(scope: SpaceScope) -> Iterator[Any]:
-    """As they are stored: the queue's own listing writes, to mark those that went stale."""
-    proposals = scope.store.proposals
-    ids = sorted(id for status in STATUSES for id in proposals.with_status(scope.space_id, status))
-    for start in range(0, len(ids), _PROPOSALS_AT_ONCE):
-        found = proposals.load(scope.space_id, ids[start : start + _PROPOSALS_AT_ONCE])
-        yield from (found[id] for id in sorted(found))
-
-
-def _summaries(scope: SpaceScope) -> Iterator[Any]:
-    for session in scope.store.sessions.listed(scope.space_id):
-        yield from scope.store.summaries.of_session(session.id)
 
 
 def _write(path: Path, values: Iterable[Any]) -> int:

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 
-from quoth.admin.forget import runner as files
-from quoth.admin.forget import selection as selecting
-from quoth.admin.forget.runner import ForgetRunner, Scrubber, prepared
-from quoth.admin.forget.targets import ForgetOrder
+from quoth.admin.forget.files import forgotten_texts
+from quoth.admin.forget.order import ForgetOrder
+from quoth.admin.forget.runner import ForgetRunner, find_targets
+from quoth.admin.forget.scrubber import Scrubber
+from quoth.admin.forget.selection import Selector, check_selection
 from quoth.admin.forget.verification import CopySearch
 from quoth.core.errors import Busy, Locked, QuothError
 from quoth.core.files import FORGET_JOURNAL, unscrubbed
@@ -20,17 +21,17 @@ from quoth.store import DATABASE_FILE
 from quoth.store.scope import SpaceScope
 from quoth.store.sqlite.files import backups_in
 
-# `memory.forgetting(space)`: see what would go, then erase it. For the owner alone.
-
 _SAMPLE_SIZE = 10
 _IMPORT_WAIT_SECONDS = 5
 _SHARED_WAIT_SECONDS = 600
 
 
 class Forgetting:
-    def __init__(self, scope: SpaceScope, recall: Callable[[], SearchEngine], scrubber: Scrubber) -> None:
+    """Erases from one space: `plan` shows what would go, and `carry_out` erases it."""
+
+    def __init__(self, scope: SpaceScope, engine: Callable[[], SearchEngine], scrubber: Scrubber) -> None:
         self._scope = scope
-        self._recall = recall
+        self._engine = engine
         self._scrubber = scrubber
         self._runner = ForgetRunner(scope, scrubber)
 
@@ -55,7 +56,27 @@ class Forgetting:
         matching: str | None = None,
         everything: bool = False,
     ) -> ForgetPlan:
-        """What would go. A message must meet every part that is given. The trash counts too. This changes nothing."""
+        """Work out what a forget would erase, in the trash too. This changes nothing.
+
+        A message must meet every argument that is given.
+
+        Args:
+            messages: Refs of messages.
+            conversations: Refs, source ids or titles.
+            people: People or senders, by ref, id or whole name.
+            since: Only messages from this time on.
+            before: Only messages before this time.
+            matching: A text, in any case or grouping of digits. Given alone, it also goes from all else that holds it.
+            everything: The whole space, with its own vault. It takes no other argument.
+
+        Returns:
+            The plan, to show and to pass to `carry_out`.
+
+        Raises:
+            InvalidInput: Nothing is named, a name or the text is empty, or the arguments contradict each other.
+            NotFound: A message, conversation or person is not in this space.
+            Ambiguous: A name fits several conversations or people.
+        """
         selection = Selection(
             messages=_names(messages),
             conversations=_names(conversations),
@@ -65,14 +86,14 @@ class Forgetting:
             matching=matching,
             everything=everything,
         )
-        selecting.check(selection)
+        check_selection(selection)
         scope = self._scope
         with scope.store.snapshot():
-            selector = selecting.Selector(scope, selection)
+            selector = Selector(scope, selection)
             order = selector.order()
-            counts = self._with_backups(order, prepared(scope, order).counts())
+            counts = self._with_backups(order, find_targets(scope, order).counts())
             sample = scope.store.messages.load_with_trash(scope.space_id, order.messages[:_SAMPLE_SIZE])
-        traces = survey(scope, files.unwanted(scope, order))
+        traces = survey(scope, forgotten_texts(scope, order))
         cleans_vault = any(each.managed for each in traces.notes) or (everything and scope.own_vault.is_dir())
         return ForgetPlan(
             space=scope.space,
@@ -87,33 +108,45 @@ class Forgetting:
         )
 
     def carry_out(self, plan: ForgetPlan) -> ForgetReport:
-        """Erase for good what the plan's selection means now, then look for copies."""
+        """Erase for good what a plan selects, then search the home for copies.
+
+        Args:
+            plan: From `plan`. Its selection is applied afresh, so it also takes messages that came since.
+
+        Returns:
+            What went. `left` names any copy that should be gone and is not.
+
+        Raises:
+            Busy: An import, a backup or another forget is running. Nothing was erased.
+            NotFound: Something that the plan names is gone.
+            QuothError: The plan is for another space.
+        """
         scope, selection, runner = self._scope, plan.selection, self._runner
         if plan.space != scope.space:
             raise QuothError(f"This plan is for the space {plan.space}, not for {scope.space}.")
-        selecting.check(selection)
+        check_selection(selection)
         if not scope.home.is_dir() and not scope.space_id:
             return ForgetReport(space=scope.space, out_of_reach=plan.out_of_reach)
         with self._alone():
             with suppress(QuothError, OSError):  # What a retract still owes, even if this finds nothing to erase.
                 self._scrubber.scrub()
             with scope.store.transaction(scope.space):
-                selector = selecting.Selector(scope, selection)
+                selector = Selector(scope, selection)
                 order = selector.order()
-                namesakes = tuple(_stays(each, is_whole=bool(order.names)) for each in selector.namesakes())
+                namesakes = tuple(_namesake_notice(each, is_whole=bool(order.names)) for each in selector.namesakes())
                 if not (order.reaches_messages or order.conversations):
                     return ForgetReport(space=scope.space, left=namesakes, out_of_reach=plan.out_of_reach)
-                reach = runner.begin(order)
-                counts = self._with_backups(order, reach.counts())
+                targets = runner.begin(order)
+                counts = self._with_backups(order, targets.counts())
                 if scope.space_id:
-                    reach.erase()
+                    targets.erase()
             traces, unfinished = VaultTraces(), []
             try:
                 traces = runner.finish(order)
                 self._scrubber.scrub()
             except (QuothError, OSError) as error:
                 unfinished = [f"It is not finished, and the next start tries again: {error}"]
-        search = CopySearch(scope, self._recall(), order, selection.matching)
+        search = CopySearch(scope, self._engine(), order, selection.matching)
         return ForgetReport(
             space=scope.space,
             counts=counts | ({"vaults": 1} if "vaults" in plan.counts else {}),
@@ -128,7 +161,7 @@ class Forgetting:
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
-        """A running import has matched its files against messages that would be gone."""
+        """Keep out other forgets, reviews and imports. An import has matched its files against messages that go."""
         store = self._scope.store
         with self._runner.alone(), ExitStack() as held:
             held.enter_context(store.lock_other_machines("forget", _SHARED_WAIT_SECONDS))
@@ -179,7 +212,7 @@ def _names(given: Iterable[str]) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(given)
 
 
-def _stays(sender: Handle, is_whole: bool) -> str:
+def _namesake_notice(sender: Handle, is_whole: bool) -> str:
     return (
         f"The sender {sender.name or sender.author_id} in {sender.conversation_title or sender.source} has the same"
         f" name, and was not erased. If that is the same person, forget {'them' if is_whole else 'it again'}"

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 _PIECE = 1 << 23
 
 
-def hits(path: str, needles: list[bytes]) -> Iterator[int | None]:
+def _hits(path: str, needles: list[bytes]) -> Iterator[int | None]:
     wanted, tail, overlap = dict(enumerate(needles)), b"", max(map(len, needles))
     try:
         with open(path, "rb") as file:  # noqa: PTH123
@@ -30,4 +30,4 @@ def hits(path: str, needles: list[bytes]) -> Iterator[int | None]:
 if __name__ == "__main__":
     job = json.load(sys.stdin)
     lowered = [bytes.fromhex(needle).lower() for needle in job["needles"]]
-    print(json.dumps([[number, hit] for number, path in enumerate(job["files"]) for hit in hits(path, lowered)]))
+    print(json.dumps([[number, hit] for number, path in enumerate(job["files"]) for hit in _hits(path, lowered)]))

@@ -12,6 +12,7 @@ from quoth.store.scope import SpaceScope
 def retract(
     scope: SpaceScope, runner: ForgetRunner, conversation: Id | None, id: Id | None, author_id: Id | None
 ) -> int:
+    """Erase one turn, or all of an author's, and return how many records went."""
     turn_id, author = optional_id(id, "id"), optional_id(author_id, "author_id")
     if (id is None) == (author_id is None) or not (turn_id or author):
         raise InvalidInput("Name what to retract: either a turn's `id` or an `author_id`.")
@@ -33,9 +34,9 @@ def retract(
                 found.add_author(conversation_id, author)
             elif turn_id:
                 found.add_turn(conversation_id, turn_id)
-        if found.messages or found.quoting or found.seats:
+        if found.messages or found.quoting or found.members:
             erase(found.messages, found.quoting - found.messages)
-        for conversation_id, handle_id in found.seats:
+        for conversation_id, handle_id in found.members:
             store.rosters.unname(conversation_id, handle_id)
     return len(found.messages)
 
@@ -50,7 +51,8 @@ class _Retraction:
         self.messages: set[int] = set()
         # The replies that hold a copy of their words.
         self.quoting: set[int] = set()
-        self.seats: list[tuple[int, int]] = []
+        # The conversations and handles of the members who lose their name.
+        self.members: list[tuple[int, int]] = []
 
     def add_turn(self, conversation_id: int, turn_id: str) -> None:
         self.quoting |= {each.id for each in self._live.mentioning(conversation_id, QUOTED) if each.reply_to == turn_id}
@@ -70,10 +72,10 @@ class _Retraction:
                 self.quoting.add(reply.id)
         live.mark_retracted(space_id, conversation_id, theirs)
         self._add(conversation_id, [*written, *(answer.id for answer in answers)])
-        self.seats += [(conversation_id, handle.id)] if handle else []
+        self.members += [(conversation_id, handle.id)] if handle else []
 
     def _add(self, conversation_id: int, ids: list[int]) -> None:
-        """With the captions and transcripts that their attachments were given."""
+        """Add messages, with the captions and transcripts that their attachments were given."""
         described = [f"{form}:{self._live.get(id).ref}" for id in ids for form in ("caption", "transcript")]
         captions = self._store.matching.by_source_ids(conversation_id, described).values()
         self.messages.update(ids, (known.id for known in captions))

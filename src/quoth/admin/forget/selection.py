@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from quoth.admin.forget.targets import ForgetOrder
+from quoth.admin.forget.order import ForgetOrder
 from quoth.chats.conversations import named
 from quoth.chats.ids import answer_id, turn_of
 from quoth.core.errors import Ambiguous, InvalidInput, NotFound
@@ -11,14 +11,15 @@ from quoth.core.groups import LIVE, QUOTED, quote_in
 from quoth.core.names import folded, is_ref
 from quoth.core.records import Handle
 from quoth.core.times import bound as moment
-from quoth.store.erasure import TracedConversation, TracedMessage
 from quoth.store.erasure_rules import strings_in
 from quoth.store.scope import SpaceScope
+from quoth.store.tracing import TracedConversation, TracedMessage
 
 _MOST_LISTED = 20
 
 
-def check(selection: Selection) -> None:
+def check_selection(selection: Selection) -> None:
+    """Refuse a selection that names nothing, or would match more than it seems to."""
     names = (*selection.messages, *selection.conversations, *selection.people)
     if selection.matching is not None and not comparable(selection.matching):
         raise InvalidInput("The text to forget is empty, and would match everything. Nothing was erased.")
@@ -32,18 +33,18 @@ def check(selection: Selection) -> None:
 
 
 class Selector:
-    """Reads only."""
+    """Turns a selection into an order. It only reads."""
 
     def __init__(self, scope: SpaceScope, selection: Selection) -> None:
         self._store = store = scope.store
         self._space_id = space_id = scope.space_id
         self._selection = selection
         self._order = ForgetOrder(space=scope.space, everything=selection.everything)
-        self._shells = store.tracing.shells(space_id)
+        self._chats = store.tracing.conversations(space_id)
         self._since, self._before = (moment(each, scope.settings.zone) for each in (selection.since, selection.before))
         if self._since is not None and self._before is not None and self._since >= self._before:
             raise InvalidInput("The period ends before it begins. Check its two dates.")
-        self._needle = Phrase(selection.matching)
+        self._phrase = Phrase(selection.matching)
         self._labels = store.handles.labels(space_id)
         self._refs = self._messages_named(selection.messages)
         self._conversations = self._conversations_named(selection.conversations)
@@ -52,11 +53,11 @@ class Selector:
         self._is_owner = False
         for name in selection.people:
             self._add_person(name)
-        self._reworded = store.tracing.once_worded(space_id, self._needle.found_in) if self._needle else set()
-        self._named_so = {
+        self._reworded = store.tracing.once_worded(space_id, self._phrase.found_in) if self._phrase else set()
+        self._matching_handles = {
             id
             for id, _, *names in self._labels
-            if self._needle and any(map(self._needle.found_in, filter(None, names)))
+            if self._phrase and any(map(self._phrase.found_in, filter(None, names)))
         }
         self._author_ids = {id for handle, _, _, id in self._labels if id and handle in self._handles}
         for id in list(self._author_ids):
@@ -70,13 +71,13 @@ class Selector:
 
     def order(self) -> ForgetOrder:
         selection, order = self._selection, self._order
-        chosen = {conversation for _, conversation in self._refs.values()} if self._refs else set(self._shells)
+        chosen = {conversation for _, conversation in self._refs.values()} if self._refs else set(self._chats)
         for id in sorted(chosen & self._conversations if selection.conversations else chosen):
-            self._take(self._shells[id])
+            self._take(self._chats[id])
         if self._is_named_alone():
             self._widen()
         if selection.everything:
-            order.conversations = list(self._shells)
+            order.conversations = list(self._chats)
         return order
 
     def namesakes(self) -> tuple[Handle, ...]:
@@ -93,7 +94,7 @@ class Selector:
         return sum(map(bool, parts)) == 1 and not (selection.since or selection.before)
 
     def _find_namesakes(self) -> dict[int, Handle]:
-        """A name proves nothing, so they are never taken. One who is linked to another person was told apart."""
+        """Other senders with a chosen person's name, unless they are linked to someone else. They are never taken."""
         if not self._selection.people:
             return {}
         people = (each.name for each in self._store.people.names(self._space_id) if each.id in self._people)
@@ -103,29 +104,29 @@ class Selector:
         return {id: handle for id, handle in found.items() if not (handle.person_ref and self._people)}
 
     def _widen(self) -> None:
-        """What is named alone goes itself, not only its messages."""
+        """A conversation, person or text that is named alone goes itself, not only its messages."""
         order, people = self._order, self._store.people.names(self._space_id)
         order.conversations, order.phrase = sorted(self._conversations), self._selection.matching
-        order.handles = sorted(handles := self._handles | self._named_so)
-        order.people = [each.id for each in people if each.id in self._people or self._needle.found_in(each.name)]
+        order.handles = sorted(handles := self._handles | self._matching_handles)
+        order.people = [each.id for each in people if each.id in self._people or self._phrase.found_in(each.name)]
         order.members = sorted({id for handle, _, _, id in self._labels if id and handle in handles})
         order.names = sorted(self._author_names | {each.name for each in people if each.id in self._people})
         order.said += [(each.ref, "") for each in people if each.id in order.people]
 
-    def _take(self, shell: TracedConversation) -> None:
+    def _take(self, chat: TracedConversation) -> None:
         taken: set[int] = set()
         turns: set[str] = set()
         # A caption goes with its attachment, and in a live chat an answer goes with the person whom it answers.
         followers: set[str] = set()
         replies = []
-        for message in self._store.tracing.messages(shell.id, words=bool(self._needle)):
+        for message in self._store.tracing.messages(chat.id, words=bool(self._phrase)):
             if message.source_id in followers or self._is_chosen(message):
                 taken.add(message.id)
                 if message.kind == "attachment":
                     followers |= {f"caption:{message.ref}", f"transcript:{message.ref}"}
                 if message.source_id:
                     turns.add(turn := turn_of(message.source_id))
-                    if self._selection.people and shell.source == LIVE:
+                    if self._selection.people and chat.source == LIVE:
                         followers.add(answer_id(turn))
             elif QUOTED in message.meta:
                 replies.append(message)
@@ -137,34 +138,34 @@ class Selector:
             return False
         is_owners = self._is_owner and message.role == "user" and not message.handle_id
         if self._selection.people and not (message.handle_id in self._handles or is_owners):
-            if message.handle_id in self._namesakes and (not self._needle or self._says_it(message)):
+            if message.handle_id in self._namesakes and (not self._phrase or self._says_it(message)):
                 self._passed_over.add(message.handle_id)
             return False
-        if not self._needle or self._says_it(message):
+        if not self._phrase or self._says_it(message):
             return True
-        by_name = message.handle_id in self._named_so or self._needle.found_in(message.author or "")
+        by_name = message.handle_id in self._matching_handles or self._phrase.found_in(message.author or "")
         self.by_name += by_name
         return by_name
 
     def _says_it(self, message: TracedMessage) -> bool:
-        if message.id in self._reworded or self._needle.found_in(message.text or ""):
+        if message.id in self._reworded or self._phrase.found_in(message.text or ""):
             return True
         return self._holds(strings_in({key: value for key, value in message.meta.items() if key != QUOTED}))
 
     def _quotes_it(self, reply: TracedMessage) -> bool:
         """Of a quoted turn that is not stored, only the words and the author are known."""
         quote, selection = quote_in(reply.meta), self._selection
-        if not (selection.people or self._needle) or self._refs or not self._is_in_period(reply):
+        if not (selection.people or self._phrase) or self._refs or not self._is_in_period(reply):
             return False
         is_theirs = quote and (
             quote.author_id in self._author_ids if quote.author_id else quote.author_name in self._author_names
         )
         return bool(is_theirs or not selection.people) and (
-            not self._needle or self._holds(strings_in(reply.meta[QUOTED]))
+            not self._phrase or self._holds(strings_in(reply.meta[QUOTED]))
         )
 
     def _holds(self, texts: Iterable[str]) -> bool:
-        return any(map(self._needle.found_in, texts))
+        return any(map(self._phrase.found_in, texts))
 
     def _is_in_period(self, message: TracedMessage) -> bool:
         if message.time is None:
@@ -184,19 +185,19 @@ class Selector:
         return found
 
     def _conversations_named(self, names: tuple[str, ...]) -> set[int]:
-        """With the transcripts of a session's subagents, whose ids start with its own."""
-        chosen = [self._shells[self._conversation_named(name)] for name in names]
-        parents = {(shell.source, shell.source_id) for shell in chosen}
-        return {shell.id for shell in chosen} | {
+        """Their ids, and those of their subagents' transcripts, whose source ids start with the parent's."""
+        chosen = [self._chats[self._conversation_named(name)] for name in names]
+        parents = {(chat.source, chat.source_id) for chat in chosen}
+        return {chat.id for chat in chosen} | {
             id
-            for id, shell in self._shells.items()
-            if "/agent-" in (shell.source_id or "")
-            and (shell.source, (shell.source_id or "").partition("/agent-")[0]) in parents
+            for id, chat in self._chats.items()
+            if "/agent-" in (chat.source_id or "")
+            and (chat.source, (chat.source_id or "").partition("/agent-")[0]) in parents
         }
 
     def _conversation_named(self, name: str) -> int:
         # One with a roster and no messages is in no listing.
-        exact = [id for id, shell in self._shells.items() if name in (shell.ref, shell.source_id)]
+        exact = [id for id, chat in self._chats.items() if name in (chat.ref, chat.source_id)]
         return exact[0] if len(exact) == 1 else named(self._store, self._space_id, name, trashed=None)[0]
 
     def _add_person(self, name: str) -> None:

@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from quoth.admin.forget import bytescan
-from quoth.admin.forget.targets import ForgetOrder
+from quoth.admin.forget.order import ForgetOrder
 from quoth.core.forget import DISTINCTIVE, Needles, Phrase, comparable
+from quoth.derived.kinds import derived_tables
 from quoth.search import SearchEngine
 from quoth.store import DATABASE_FILE, migrations
 from quoth.store.scope import SpaceScope
@@ -37,8 +38,11 @@ def _probes(order: ForgetOrder, matching: str | None) -> list[str]:
 
 
 class CopySearch:
-    def __init__(self, scope: SpaceScope, recall: SearchEngine, order: ForgetOrder, matching: str | None) -> None:
+    """Searches when it is made. `left` has copies that should be gone, and `elsewhere` those that stay by right."""
+
+    def __init__(self, scope: SpaceScope, engine: SearchEngine, order: ForgetOrder, matching: str | None) -> None:
         self._scope = scope
+        self._rows = scope.store.row_finder(derived_tables())
         self._is_named = bool(order.phrase)
         self._phrase = Phrase(matching)
         self.texts = texts = _probes(order, matching)
@@ -47,29 +51,29 @@ class CopySearch:
         if matching:
             self._spellings[texts[0]].update(*(self._phrase.spellings_in(said) for _, said in order.said))
         self._held_in: dict[str, set[str]] = {}
-        self.left = [f"{place} is from before the forget." for place in recall.leftovers(scope.space_id)]
+        self.left = [f"{place} is from before the forget." for place in engine.leftovers(scope.space_id)]
         self.elsewhere: list[str] = []
         self.files = 0
         if texts:
             # A term is a leftover if nothing in the space has a word of that stem.
-            unspoken = set(filter(None, map(_root, recall.indexed_words(scope.space_id, self._words()))))
-            self._in_record(unspoken)
-            if unspoken:
-                self.left.append(f"The word index still has {len(unspoken):,} of its words. {_REPAIR}")
+            stray_stems = set(filter(None, map(_root, engine.indexed_words(scope.space_id, self._words()))))
+            self._in_record(stray_stems)
+            if stray_stems:
+                self.left.append(f"The word index still has {len(stray_stems):,} of its words. {_REPAIR}")
             self._in_files()
 
     def _words(self) -> list[str]:
         words = {word for texts in self._spellings.values() for word in _WORD.findall(" ".join(texts))}
         return sorted(words, key=lambda word: (-len(word), word))[:_MOST_WORDS]
 
-    def _in_record(self, unspoken: set[str]) -> None:
-        """Words that the space still has are taken out of `unspoken`."""
+    def _in_record(self, stray_stems: set[str]) -> None:
+        """Words that the space still has are taken out of `stray_stems`."""
         scope, store = self._scope, self._scope.store
         # A shared record may hold any number of spaces, and none of them is in this home's database file.
         spaces = {scope.space: scope.space_id} if store.is_shared else store.spaces.all()
         for space, space_id in spaces.items():
-            holds = self._noting(self._held_in.setdefault(space, set()), unspoken if space == scope.space else set())
-            if not (census := store.tracing.census(space_id, holds)):
+            holds = self._noting(self._held_in.setdefault(space, set()), stray_stems if space == scope.space else set())
+            if not (census := self._rows.census(space_id, holds)):
                 continue
             rows = ", ".join(f"{count:,} of its {table.replace('_', ' ')}" for table, count in census.items())
             if space != scope.space:
@@ -79,13 +83,13 @@ class CopySearch:
                 advice = " An id that holds them goes only with its message or conversation." * self._is_named
                 self.elsewhere.append(f"This space still has the same words in {rows}.{advice}")
 
-    def _noting(self, held: set[str], unspoken: set[str]) -> Callable[[str], bool]:
+    def _noting(self, held: set[str], stray_stems: set[str]) -> Callable[[str], bool]:
         wanted = [(comparable(text), comparable(each)) for text, spelt in self._spellings.items() for each in spelt]
 
         def holds(text: str) -> bool:
-            if unspoken:
+            if stray_stems:
                 plain = fold(text)
-                unspoken.difference_update([root for root in unspoken if root in plain])
+                stray_stems.difference_update([root for root in stray_stems if root in plain])
             text = comparable(text)
             found = [probe for probe, spelling in wanted if spelling in text]
             found += self._phrase.texts if self._phrase.spellings_in(text) else ()
@@ -116,7 +120,7 @@ class CopySearch:
         if parts[0].startswith(DATABASE_FILE) and not scope.store.is_shared:
             schema = comparable(" ".join(migrations.after(0, "sqlite")))
             strays = [text for text in texts if text not in in_record and text not in schema]
-            if not all(scope.store.tracing.is_a_term(Needles([text]).found_in) for text in strays):
+            if not all(self._rows.is_a_term(Needles([text]).found_in) for text in strays):
                 self.left.append(f"{file} still holds it. Run this again when no other process is writing.")
             elif strays:
                 self.elsewhere.append(f"{file} has the same words as the name of a space, source, agent or field.")

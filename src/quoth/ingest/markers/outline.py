@@ -12,7 +12,7 @@ from quoth.ingest.incoming import Times
 from quoth.ingest.markers.keys import id_key, is_caption, is_told_by_id
 from quoth.ingest.stand_ins import is_stand_in
 from quoth.store import Store
-from quoth.store.erasure import TracedMessage
+from quoth.store.tracing import TracedMessage
 
 # The text key of a marker.
 ERASED = 0
