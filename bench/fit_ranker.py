@@ -24,8 +24,8 @@ from quoth.core.hits import Filters
 from quoth.core.settings import Settings
 from quoth.search import SearchEngine
 from quoth.search.ranking import model
-from quoth.search.ranking.model import eligible
-from quoth.search.ranking.signals import closer_look, excuse_length
+from quoth.search.ranking.eligibility import eligible
+from quoth.search.ranking.signals import discount_length, second_round_signals
 from quoth.store import Store
 
 BUDGET = 1000
@@ -58,25 +58,25 @@ class Case:
 
 def cases_of(family: str, labelled: LabelledSet, home: Path, settings: Settings) -> Iterator[Case]:
     store = Store(home)
-    recall = SearchEngine(store, home / "index", settings)
+    engine = SearchEngine(store, home / "index", settings)
     spaces = sorted({asked.space for asked in labelled.questions} | {message["space"] for message in labelled.messages})
     made_up = lookups(labelled, LOOKUPS_OF_A_PART)
     for number, asked in enumerate([*made_up, *labelled.questions]):
         space_id = store.spaces.find(asked.space)
-        search = recall.prepare(space_id, recall.view(space_id), Filters(), [])
+        search = engine.prepare(space_id, engine.view(space_id), Filters(), [])
         evidence = search.evidence(search.question(asked.text, asked.now or datetime.now(UTC)), 100)
         signals, shown = {}, []
         if evidence and (allowed := eligible(evidence)).any():
             first = model.first_round(evidence)
             rows = model.shortlist(evidence, first, allowed, model.SHORTLIST)
-            signals = closer_look(evidence, first, rows)
+            signals = second_round_signals(evidence, first, rows)
             ids = evidence.table["id"][rows].tolist()
             shown = list(map(store.messages.load(space_id, ids).__getitem__, ids))
         is_evidence = [message.source_id in asked.evidence for message in shown]
         costs = [cost(message.text) for message in shown]
         fold = spaces.index(asked.space) % FOLDS
         yield Case(family, labelled.name, asked, number < len(made_up), fold, signals, is_evidence, costs)
-    recall.close()
+    engine.close()
     store.close()
 
 
@@ -102,7 +102,7 @@ def fitted(cases: Sequence[Case], with_vectors: bool) -> model.Ranker:
 def recall_of(ranker: model.Ranker, case: Case) -> float:
     if not case.signals:
         return 0
-    order = np.argsort(-ranker.second_round(model.stacked(excuse_length(case.signals), ranker.inputs).T))
+    order = np.argsort(-ranker.second_round(model.stacked(discount_length(case.signals), ranker.inputs).T))
     return recall_within(BUDGET, ((case.is_evidence[at], case.costs[at]) for at in order), len(case.asked.evidence))
 
 

@@ -11,8 +11,8 @@ from support.recalling import SMALL_TALK, marked
 from quoth import Memory
 from quoth.render.markup import escaped
 from quoth.render.results import found_for_model, opened_for_model
-from quoth.search.selection import copy_key, without_numbers
-from quoth.search.words import cards
+from quoth.search.copies import copy_key, without_numbers
+from quoth.search.words import packed_blocks
 from quoth.text.passages import passages
 from quoth.text.secrets import secrets_in
 from quoth.text.terms import fold, words
@@ -90,8 +90,8 @@ def test_reading_an_edited_huge_message_does_not_go_through_its_earlier_wording(
 )
 def test_the_card_leads_to_the_passage_that_reading_all_would_find(memory, monkeypatch, padding, fact, query, marks):
     found = []
-    for space, length in (("located", cards.VERY_LONG_CHARACTERS), ("read", SIZE)):
-        monkeypatch.setattr(cards, "VERY_LONG_CHARACTERS", length)
+    for space, length in (("located", packed_blocks.VERY_LONG_CHARACTERS), ("read", SIZE)):
+        monkeypatch.setattr(packed_blocks, "VERY_LONG_CHARACTERS", length)
         for text in (filler(20_000), padding + fact + padding, "Short."):
             memory.agent(space).record("group", text)
         memory.indexes.update(space=space)

@@ -13,7 +13,7 @@ from support.recalling import Corpus, count_embedded, holders_of_digest, many_ch
 from quoth import Memory
 from quoth.search import folder
 from quoth.search.words import view
-from quoth.search.words.index import segments_in
+from quoth.search.words.segments import segments_in
 
 SECRET = "The safe opens with zanzibar."
 

@@ -16,7 +16,7 @@ from quoth.core.turns import Chat, Turn
 from quoth.search import SearchEngine
 from quoth.search.vectors.embedder import Embedder
 from quoth.search.vectors.model_files import EmbedderUnavailable, download, locate
-from quoth.search.words.cards import text_digest
+from quoth.search.words.packed_blocks import text_digest
 from quoth.store import Store
 from quoth.store.people import HandleKey
 from quoth.store.timeline import BatchOrigin, MessageDraft

@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from quoth.search.folder import MARK, WORDS, Damaged, IndexFolder, IndexPosition, entries, stored_mark
+from quoth.search.folder import POSITION_FILE, WORDS, Damaged, IndexFolder, IndexPosition, entries, stored_position
 from quoth.search.vectors.batches import EMBEDDED_KINDS
-from quoth.search.words.cards import Card, analyse, in_summary, name_words, text_digest
-from quoth.search.words.index import verified_files
+from quoth.search.words.packed_blocks import PackedBlock, analyse, in_summary, name_words, text_digest
 from quoth.search.words.searcher import Searcher, any_label, label
+from quoth.search.words.segments import verified_files
 from quoth.store import Store
 from quoth.store.feed import Block, IndexEntry
 from quoth.text.passages import texts_to_embed
@@ -57,9 +57,9 @@ class Comparison:
             for block_id, digest in zip(*searcher.best(labelled, count, "block", "digest"), strict=True):
                 if digest is not None:
                     digests[block_id][digest] += 1
-            cards = searcher.cards(any_label("card", ids), count)
+            packed_blocks = searcher.packed_blocks(any_label("card", ids), count)
             for block in blocks:
-                yield from _differing(block, cards.get(block.id), digests[block.id])
+                yield from _differing(block, packed_blocks.get(block.id), digests[block.id])
         if seen != searcher.documents:
             indexed = searcher.terms_starting("labels", "block:", searcher.documents * 2)
             others = {int(term.removeprefix("block:")) for term in indexed}.difference(block_ids, self._lagging())
@@ -107,7 +107,7 @@ class Comparison:
         return self._changed
 
 
-def _differing(block: Block, card: Card | None, digests: Counter[int]) -> Iterator[Mismatch]:
+def _differing(block: Block, packed: PackedBlock | None, digests: Counter[int]) -> Iterator[Mismatch]:
     expected, messages = analyse(block)
     indexed = digests.total()
     digests.subtract(message.digest for message in messages)
@@ -116,15 +116,15 @@ def _differing(block: Block, card: Card | None, digests: Counter[int]) -> Iterat
     yield from (Mismatch("different" if indexed >= len(messages) else "missing", block.id, id) for id in absent)
     if indexed > len(messages):
         yield Mismatch("extra", block.id, None)
-    elif not absent and card != expected:
-        yield Mismatch("different" if card else "missing", block.id, _first_changed(block, card, expected))
+    elif not absent and packed != expected:
+        yield Mismatch("different" if packed else "missing", block.id, _first_changed(block, packed, expected))
 
 
-def _first_changed(block: Block, card: Card | None, expected: Card) -> int:
+def _first_changed(block: Block, packed: PackedBlock | None, expected: PackedBlock) -> int:
     size = len(expected.records) // len(block.entries)
     for place, entry in enumerate(block.entries):
         record = slice(place * size, (place + 1) * size)
-        if card and card.records[record] != expected.records[record]:
+        if packed and packed.records[record] != expected.records[record]:
             return entry.id
     return block.entries[0].id
 
@@ -134,7 +134,7 @@ def _first_changed(block: Block, card: Card | None, expected: Card) -> int:
 
 class IndexContents(NamedTuple):
     name: Literal["words", "vectors"]
-    # The folder with the data, or with a mark that cannot be read.
+    # The folder with the data, or with a position that cannot be read.
     path: Path
     seq: int
     rows: int
@@ -144,12 +144,16 @@ class IndexContents(NamedTuple):
 def contents_of(folder: IndexFolder) -> IndexContents | None:
     """Verifies every byte. None for an index that is absent, outdated or another record's."""
     name: Literal["words", "vectors"] = "words" if folder.path.name == WORDS else "vectors"
-    while mark := folder.mark():
-        damage = _damage(folder, mark)
-        if not damage or stored_mark(folder.path) == mark:
-            return IndexContents(name, folder.data(mark), mark.seq, mark.rows, damage)
-    if (folder.path / MARK).exists() and not stored_mark(folder.path) and (folder.path / MARK).exists():
-        return IndexContents(name, folder.path, 0, 0, f"{folder.path / MARK} cannot be read.")
+    while position := folder.position():
+        damage = _damage(folder, position)
+        if not damage or stored_position(folder.path) == position:
+            return IndexContents(name, folder.data(position), position.seq, position.rows, damage)
+    if (
+        (folder.path / POSITION_FILE).exists()
+        and not stored_position(folder.path)
+        and (folder.path / POSITION_FILE).exists()
+    ):
+        return IndexContents(name, folder.path, 0, 0, f"{folder.path / POSITION_FILE} cannot be read.")
     return None
 
 
@@ -174,15 +178,15 @@ def _holds(searcher: Searcher, word: str) -> bool:
     return bool(terms and in_text) or bool(names and all(searcher.labelled(f"name:{name}") for name in names))
 
 
-def _damage(folder: IndexFolder, mark: IndexPosition) -> str | None:
+def _damage(folder: IndexFolder, position: IndexPosition) -> str | None:
     try:
         if folder.path.name == WORDS:
-            verified_files(folder.data(mark), thorough=True)
-            Searcher(folder.data(mark))
-        elif mark.rows:
+            verified_files(folder.data(position), thorough=True)
+            Searcher(folder.data(position))
+        elif position.rows:
             from quoth.search.vectors.index import open_rows
 
-            open_rows(folder.data(mark), mark, thorough=True)
+            open_rows(folder.data(position), position, thorough=True)
     except Damaged as error:
         return str(error)
     return None

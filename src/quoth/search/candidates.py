@@ -8,15 +8,15 @@ from tantivy import FieldType, Occur, Query
 
 from quoth.core.hits import Filters
 from quoth.core.times import to_micros
-from quoth.search.question import Clue, Question, QuestionPeriod
-from quoth.search.table import CandidateTable, time_limits
-from quoth.search.words.cards import DAY
+from quoth.search.candidate_table import CandidateTable, time_limits
+from quoth.search.question import Clause, Question, QuestionPeriod
 from quoth.search.words.index import schema
-from quoth.search.words.searcher import Searcher, SharedSearcher, any_label, in_a_row, label
+from quoth.search.words.packed_blocks import DAY
+from quoth.search.words.searcher import Searcher, SharedSearcher, any_label, label, phrase_query
 from quoth.search.words.view import WordView
 
 if TYPE_CHECKING:
-    from quoth.search.vectors.index import Scan
+    from quoth.search.vectors.index import VectorScan
 
 # How many blocks each way of finding candidates adds at a limit of `USUAL_LIMIT` hits; half as many for one hit.
 BY_WORDS = 96
@@ -53,7 +53,7 @@ def candidates(
         finder.take(_all(_coverage(question, view.messages), [*limits, (Occur.Must, label("long"))]), BY_LONG)
     narrowers = [(Occur.Must, query) for query in (_authors(question), _days(question.periods)) if query]
     matched = [finder.take(_all(words, [*limits, narrower]), BY_NAME_OR_DATE) for narrower in narrowers]
-    if len(narrowers) > 1 or question.only_names or (question.is_worded and not all(matched)):
+    if len(narrowers) > 1 or question.only_names or (question.is_sentence and not all(matched)):
         finder.take(Query.boolean_query([(Occur.Should, words), *limits, *narrowers]), BY_NAME_OR_DATE)
     if nearest:
         finder.take_texts(nearest, limits, BY_MEANING)
@@ -62,7 +62,7 @@ def candidates(
     return view.table(finder.blocks)
 
 
-def nearest_texts(view: WordView, scan: "Scan") -> list[int]:
+def nearest_texts(view: WordView, scan: "VectorScan") -> list[int]:
     """The digests of the view's texts that are closest in meaning, best first. The scan has hidden texts too."""
     wanted = _DEPTH * BY_MEANING
     if not isinstance(view.searcher, SharedSearcher):
@@ -82,8 +82,8 @@ def blocks_of_period(view: WordView, period: QuestionPeriod, filters: Filters, c
     start = max(period.start, to_micros(filters.since)) if filters.since else period.start
     end = min(period.end, to_micros(filters.before)) if filters.before else period.end
     reaching = [(Occur.Must, _between("end", start, None)), (Occur.Must, _between("start", None, end))]
-    cards = _all(label("card"), [*reaching, *_conversation_limits(filters)])
-    return view.table(view.searcher.best(cards, count, "block", by="end")[0])
+    packed_blocks = _all(label("card"), [*reaching, *_conversation_limits(filters)])
+    return view.table(view.searcher.best(packed_blocks, count, "block", by="end")[0])
 
 
 def _scale(limit: int) -> float:
@@ -149,32 +149,34 @@ def _all(query: Query, limits: list[tuple[Occur, Query]]) -> Query:
     return Query.boolean_query([(Occur.Must, query), *limits]) if limits else query
 
 
-def _spellings(clue: Clue, field: str) -> Iterator[tuple[Query, float]]:
-    if clue.frequency:
-        yield from [(in_a_row(field, clue.run), 1)] if clue.run else []
-        yield from ((in_a_row(field, [term]), share) for term, share in clue.forms.items())
+def _spellings(clause: Clause, field: str) -> Iterator[tuple[Query, float]]:
+    if clause.frequency:
+        yield from [(phrase_query(field, clause.run), 1)] if clause.run else []
+        yield from ((phrase_query(field, [term]), share) for term, share in clause.forms.items())
 
 
 def _words(question: Question, field: str) -> Query:
     return _any(
-        Query.boost_query(query, clue.weight * share)
-        for clue in question.clues
-        for query, share in _spellings(clue, field)
+        Query.boost_query(query, clause.weight * share)
+        for clause in question.clauses
+        for query, share in _spellings(clause, field)
     )
 
 
 def _coverage(question: Question, messages: int) -> Query:
     return _any(
-        Query.const_score_query(query, clue.weight * share * math.log1p(messages / clue.frequency))
-        for clue in question.clues
-        for query, share in _spellings(clue, "speech")
+        Query.const_score_query(query, clause.weight * share * math.log1p(messages / clause.frequency))
+        for clause in question.clauses
+        for query, share in _spellings(clause, "speech")
     )
 
 
 def _phrases(question: Question) -> Query:
-    runs = [clue.run for clue in question.clues if clue.is_phrase]
+    runs = [clause.run for clause in question.clauses if clause.is_phrase]
     occur = Occur.Must if question.needs_every_phrase else Occur.Should
-    return Query.boolean_query([(occur, _any(in_a_row(field, run) for field in ("speech", "tool"))) for run in runs])
+    return Query.boolean_query(
+        [(occur, _any(phrase_query(field, run) for field in ("speech", "tool"))) for run in runs]
+    )
 
 
 def _authors(question: Question) -> Query | None:

@@ -1,4 +1,4 @@
-"""The door to recall. Importing it and making a `SearchEngine` load nothing: no index, no numpy and no model."""
+"""The door to engine. Importing it and making a `SearchEngine` load nothing: no index, no numpy and no model."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from quoth.search.audit import IndexContents
     from quoth.search.pipeline import SearchPipeline
     from quoth.search.vectors.embedder import Embedder
-    from quoth.search.vectors.index import Scan
+    from quoth.search.vectors.index import VectorScan
     from quoth.search.words.index import WordIndex
     from quoth.search.words.view import WordReader, WordView
 
@@ -52,7 +52,7 @@ class SearchEngine:
         self._folder = index_folder
         self._settings = settings
         turned_off = settings.embedder.lower() == "none"
-        self.meaning = None if turned_off else SemanticIndex(store, index_folder, settings.embedder)
+        self.semantic = None if turned_off else SemanticIndex(store, index_folder, settings.embedder)
         self._reader = OpenSpaces(self._open_reader)
         # The count of erasures under which each space's folders were last found clean.
         self._wiped: dict[int, int] = {}
@@ -86,9 +86,9 @@ class SearchEngine:
             try:
                 hits = search.hits(search.question(query, self._local(now)), limit, explain)
             except Damaged:
-                if view.mark is None:
+                if view.position is None:
                     raise
-                self._reader(space_id).give_up_on(view.mark)
+                self._reader(space_id).discard_damaged(view.position)
                 continue
             if view.unseen:
                 notices.append(
@@ -114,18 +114,18 @@ class SearchEngine:
         """The steps of a search, for those that need them one by one."""
         from quoth.search.pipeline import SearchPipeline
 
-        def scan(text: str) -> "Scan | None":
-            if not self.meaning or not view.head:
+        def scan(text: str) -> "VectorScan | None":
+            if not self.semantic or not view.head:
                 return None
-            return self.meaning.scan(space_id, state or self._state(space_id), text, notices)
+            return self.semantic.scan(space_id, state or self._state(space_id), text, notices)
 
         return SearchPipeline(store or self._store, space_id, view, filters, scan)
 
     def index_words(self, space_id: int) -> Iterator[Progress]:
         """Bring the word index up to date, building it again if it is missing or damaged."""
         index, state = self._word_index(space_id), self._state(space_id)
-        mark, head = index.folder.mark(state), state.head
-        start = seq = mark.seq if mark and index.is_sound(mark) else 0
+        position, head = index.folder.position(state), state.head
+        start = seq = position.seq if position and index.is_intact(position) else 0
         while self._store.feed.goes_on(space_id, seq, head):
             yield Progress(phase="indexing", done=max(seq - start, 0), total=head - start, unit="changes")
             seq = index.write_batch(wait=True).seq
@@ -134,7 +134,7 @@ class SearchEngine:
 
     def embed(self, space_id: int) -> Iterator[Progress]:
         """Bring the vectors up to date. A model that cannot be had is a notice, not an error."""
-        return self.meaning.embed(space_id) if self.meaning else iter(())
+        return self.semantic.embed(space_id) if self.semantic else iter(())
 
     def wipe(self, space_id: int) -> None:
         """After an erasure has been committed: leave nothing of it in this home's indexes or in shared vectors."""
@@ -142,7 +142,7 @@ class SearchEngine:
 
         if exchange := exchange_of(self._store, space_id):
             exchange.prune()
-        self._wiper(space_id).wipe()
+        self._eraser(space_id).wipe()
         self._drop(space_id)
 
     def sweep(self) -> None:
@@ -173,7 +173,7 @@ class SearchEngine:
 
         exchange = exchange_of(self._store, space_id)
         shared = [f"the vectors in {self._store.place}"] if exchange and exchange.unpruned() else []
-        return [*map(str, self._wiper(space_id).leftovers()), *shared]
+        return [*map(str, self._eraser(space_id).leftovers()), *shared]
 
     def indexed_words(self, space_id: int, words: Iterable[str]) -> set[str]:
         """Those of the words that are among the word index's terms, which no search of its bytes could tell."""
@@ -204,29 +204,29 @@ class SearchEngine:
             return
         for folder in self._vector_folders(space_id):
             with suppress(Damaged):
-                if (mark := folder.mark()) and mark.rows:
-                    rows = open_rows(folder.data(mark), mark, thorough=True)
+                if (position := folder.position()) and position.rows:
+                    rows = open_rows(folder.data(position), position, thorough=True)
                     model = shared_name(folder.path.name.removeprefix(VECTORS))
-                    exchange.adopt(model, mark, rows.by_text())
+                    exchange.adopt(model, position, rows.by_text())
 
     def status(self, space_id: int) -> IndexStatus:
-        mark = self._word_index(space_id).folder.mark()
+        position = self._word_index(space_id).folder.position()
         return IndexStatus(
             changes=self._store.feed.head(space_id),
-            words=mark.seq if mark else 0,
-            vectors=self.meaning.seq(space_id) if self.meaning else None,
-            model=self._settings.embedder if self.meaning else None,
+            words=position.seq if position else 0,
+            vectors=self.semantic.seq(space_id) if self.semantic else None,
+            model=self._settings.embedder if self.semantic else None,
         )
 
     def embedding_model(self) -> "tuple[str, Embedder] | None":
         """The fingerprint and the model of search, or None if vectors are off. May raise `EmbedderUnavailable`."""
-        return self.meaning.model() if self.meaning else None
+        return self.semantic.model() if self.semantic else None
 
     def close(self) -> None:
         self._sweeper.finish()
         self._reader.clear()
-        if self.meaning:
-            self.meaning.close()
+        if self.semantic:
+            self.semantic.close()
 
     def _state(self, space_id: int) -> FeedState:
         """Every use of an index starts here, so a worker that is in use learns of every erasure."""
@@ -235,9 +235,9 @@ class SearchEngine:
 
     def _is_wiped(self, space_id: int, erasures: int) -> bool:
         if erasures != self._wiped.get(space_id, 0):
-            wiper = self._wiper(space_id)
+            eraser = self._eraser(space_id)
             # A folder of no space may be another record's: the home's own, before it was given a URL.
-            if not wiper.is_clean(erasures) and (erasures != _GONE or wiper.is_ours(self._store.identity)):
+            if not eraser.is_clean(erasures) and (erasures != _GONE or eraser.is_ours(self._store.identity)):
                 return False
             self._drop(space_id)
             self._wiped[space_id] = erasures
@@ -246,12 +246,12 @@ class SearchEngine:
     def _drop(self, space_id: int) -> None:
         """An open index keeps its deleted files on the disk."""
         self._reader.drop(space_id)
-        if self.meaning:
-            self.meaning.drop(space_id)
+        if self.semantic:
+            self.semantic.drop(space_id)
 
-    def _wiper(self, space_id: int) -> IndexEraser:
+    def _eraser(self, space_id: int) -> IndexEraser:
         def vectors_in_use() -> str | None:
-            folder = self.meaning.folder_of(space_id) if self.meaning else None
+            folder = self.semantic.folder_of(space_id) if self.semantic else None
             return folder.path.name if folder else None
 
         return IndexEraser(self._store, space_id, self._folder / str(space_id), vectors_in_use)

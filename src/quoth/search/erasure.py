@@ -6,11 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from quoth.core.errors import StoreError
-from quoth.search.folder import VECTORS, WORDS, Damaged, IndexFolder, IndexPosition, entries, stored_mark
+from quoth.search.folder import VECTORS, WORDS, Damaged, IndexFolder, IndexPosition, entries, stored_position
 from quoth.search.vectors.batches import LAYOUT
-from quoth.search.words.cards import Card
-from quoth.search.words.index import Segment, WordIndex, segments_in, unlisted_files
+from quoth.search.words.index import WordIndex
+from quoth.search.words.packed_blocks import PackedBlock
 from quoth.search.words.searcher import Searcher, label
+from quoth.search.words.segments import Segment, segments_in, unlisted_files
 from quoth.store import Store
 
 # How long erasures are collected for one wipe. The rest of a minute is left for the work.
@@ -27,23 +28,26 @@ class IndexEraser:
         self._vectors_in_use = vectors_in_use
 
     def leftovers(self) -> list[Path]:
-        return [path for folder in self._folders() for path in folder.besides(self._current(folder))]
+        return [path for folder in self._folders() for path in folder.other_entries(self._current(folder))]
 
     def is_clean(self, erasures: int) -> bool:
         """Without asking the record, since a worker asks this of many spaces each time that it starts."""
-        marks = ((folder, stored_mark(folder.path)) for folder in self._folders())
-        return not any(folder.besides(mark if mark and mark.erasures == erasures else None) for folder, mark in marks)
+        marks = ((folder, stored_position(folder.path)) for folder in self._folders())
+        return not any(
+            folder.other_entries(position if position and position.erasures == erasures else None)
+            for folder, position in marks
+        )
 
     def is_ours(self, identity: str) -> bool:
-        return any((mark := stored_mark(path)) and mark.store == identity for path in entries(self._path))
+        return any((position := stored_position(path)) and position.store == identity for path in entries(self._path))
 
     def wipe(self) -> None:
         for folder in self._folders():
-            if folder.besides(self._current(folder)):
+            if folder.other_entries(self._current(folder)):
                 with folder.writing():
                     kept = self._current(folder) or self._without_erased(folder)
                     folder.clear(kept)
-                    if stuck := folder.besides(kept):
+                    if stuck := folder.other_entries(kept):
                         raise StoreError(f"{stuck[0]} may hold erased text and cannot be deleted. Delete it by hand.")
 
     def _without_erased(self, folder: IndexFolder) -> IndexPosition | None:
@@ -63,16 +67,16 @@ class IndexEraser:
 
         index, state = WordIndex(self._store, self._space_id, path), self._store.feed.state(self._space_id)
         with suppress(Damaged):
-            if mark := index.folder.mark(state):
-                mark = scrub(index, mark, state.head)._replace(erasures=state.erasures)
-                index.folder.advance(mark)
-                return mark
+            if position := index.folder.position(state):
+                position = scrub(index, position, state.head)._replace(erasures=state.erasures)
+                index.folder.advance(position)
+                return position
         return None
 
     def _current(self, folder: IndexFolder) -> IndexPosition | None:
-        if mark := stored_mark(folder.path):
+        if position := stored_position(folder.path):
             state = self._store.feed.state(self._space_id)
-            return mark if (mark.store, mark.erasures) == (state.store, state.erasures) else None
+            return position if (position.store, position.erasures) == (state.store, state.erasures) else None
         return None
 
     def _folders(self) -> Iterator[IndexFolder]:
@@ -84,24 +88,24 @@ class IndexEraser:
 # documents are deleted. So the segments that hold erased text, and only those, have their blocks indexed again.
 
 
-def scrub(index: WordIndex, mark: IndexPosition, head: int) -> IndexPosition:
+def scrub(index: WordIndex, position: IndexPosition, head: int) -> IndexPosition:
     """Needs the lock. Afterwards the build holds nothing that the changes up to `head` removed. Raises `Damaged`."""
-    path, rewritten = index.folder.data(mark), set[str]()
-    while mark.seq < head and (extended := index.extend(mark)).seq > mark.seq:
-        mark = extended
-    while tainted := _tainted(path):
-        if rewritten & tainted.keys():
+    path, rewritten = index.folder.data(position), set[str]()
+    while position.seq < head and (extended := index.extend(position)).seq > position.seq:
+        position = extended
+    while stale := _segments_to_rewrite(path):
+        if rewritten & stale.keys():
             raise Damaged("A segment outlived its documents.")
-        rewritten |= tainted.keys()
-        blocks = deque(sorted(set().union(*tainted.values())))
+        rewritten |= stale.keys()
+        blocks = deque(sorted(set().union(*stale.values())))
         while blocks:
-            mark = index.rewrite(mark, blocks)
+            position = index.rewrite(position, blocks)
     for file in unlisted_files(path):
         file.unlink(missing_ok=True)
-    return mark
+    return position
 
 
-def _tainted(path: Path) -> dict[str, set[int]]:
+def _segments_to_rewrite(path: Path) -> dict[str, set[int]]:
     """The segments whose deleted documents may hold what the index no longer does, each with its blocks."""
     segments = segments_in(path)
     if not any(segment.deleted for segment in segments):
@@ -119,14 +123,14 @@ def _tainted(path: Path) -> dict[str, set[int]]:
 
 
 def _superseded(searcher: Searcher, number: int, segment: Segment, blocks: list[int | None], live: set[int]) -> int:
-    """How many documents were deleted only because their block grew. A block's card follows its messages."""
+    """How many documents were deleted only because their block grew. A block's packed form follows its messages."""
     count = start = 0
     for document, digest in enumerate(searcher.column("digest", number, segment.documents)):
         if digest is None:
             block, run = blocks[document], blocks[start : document + 1]
             if document not in live:
-                present = searcher.cards(label(f"card:{block}"), 1).get(block or 0, Card(b"", b""))
-                old = searcher.card_at(number, document)
+                present = searcher.packed_blocks(label(f"card:{block}"), 1).get(block or 0, PackedBlock(b"", b""))
+                old = searcher.packed_block_at(number, document)
                 if present.records.startswith(old.records) and present.terms.startswith(old.terms):
                     count += run.count(block) * (run.count(block) == old.messages + 1)
             start = document + 1

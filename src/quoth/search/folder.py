@@ -18,7 +18,7 @@ from quoth.store import Store
 from quoth.store.feed import FeedState
 
 WAIT_SECONDS = 600
-MARK = "mark.json"
+POSITION_FILE = "mark.json"
 WORDS = "words"
 VECTORS = "vectors-"
 _LOCK = "lock"
@@ -52,15 +52,15 @@ class IndexPosition(NamedTuple):
         return crc32(repr(tuple(self)).encode())
 
 
-def stored_mark(path: Path) -> IndexPosition | None:
+def stored_position(path: Path) -> IndexPosition | None:
     """Whatever record and layout it is for. None if it is missing or garbled."""
     try:
-        fields = dict(json.loads((path / MARK).read_bytes()))
+        fields = dict(json.loads((path / POSITION_FILE).read_bytes()))
         seal = fields.pop("seal")
-        mark = IndexPosition(**fields)
+        position = IndexPosition(**fields)
     except (OSError, ValueError, TypeError, KeyError):
         return None
-    return mark if seal == mark.seal() and str(mark.build).isalnum() else None
+    return position if seal == position.seal() and str(position.build).isalnum() else None
 
 
 def entries(path: Path) -> list[Path]:
@@ -81,31 +81,37 @@ class IndexFolder:
         self._space_id = space_id
         self._confirmed: tuple[IndexPosition, FeedState] | None = None
 
-    def mark(self, state: FeedState | None = None) -> IndexPosition | None:
+    def position(self, state: FeedState | None = None) -> IndexPosition | None:
         """None if there is no index, or none that follows this record in this layout. Never writes.
 
         A `state` that was just read saves asking the record.
         """
-        mark = stored_mark(self.path)
-        if mark and (state is None or mark.erasures > state.erasures):
+        position = stored_position(self.path)
+        if position and (state is None or position.erasures > state.erasures):
             state = self._store.feed.state(self._space_id)
-        return mark if mark and state and mark.erasures <= state.erasures and self.follows(mark, state) else None
+        return (
+            position
+            if position and state and position.erasures <= state.erasures and self.follows(position, state)
+            else None
+        )
 
-    def follows(self, mark: IndexPosition, state: FeedState) -> bool:
-        if (mark.layout, mark.store) != (self._layout, state.store) or not self.data(mark).is_dir():
+    def follows(self, position: IndexPosition, state: FeedState) -> bool:
+        if (position.layout, position.store) != (self._layout, state.store) or not self.data(position).is_dir():
             return False
-        place = mark.seq, mark.block
-        if mark.seq and place != (state.head, state.block) and self._confirmed != (mark, state):
-            if self._store.feed.after(self._space_id, mark.seq - 1, 1) != [place]:
+        place = position.seq, position.block
+        if position.seq and place != (state.head, state.block) and self._confirmed != (position, state):
+            if self._store.feed.after(self._space_id, position.seq - 1, 1) != [place]:
                 return False
-            self._confirmed = mark, state
+            self._confirmed = position, state
         return True
 
-    def data(self, mark: IndexPosition) -> Path:
-        return self.path / mark.build
+    def data(self, position: IndexPosition) -> Path:
+        return self.path / position.build
 
-    def advance(self, mark: IndexPosition) -> None:
-        write_atomically(self.path / MARK, json.dumps({**mark._asdict(), "seal": mark.seal()}).encode())
+    def advance(self, position: IndexPosition) -> None:
+        write_atomically(
+            self.path / POSITION_FILE, json.dumps({**position._asdict(), "seal": position.seal()}).encode()
+        )
 
     def start_afresh(self) -> IndexPosition:
         """Delete what is there and make an empty folder for the data. Needs the lock."""
@@ -115,18 +121,20 @@ class IndexFolder:
     def new_build(self) -> IndexPosition:
         """Call it before reading any text for the build. Needs the lock."""
         state = self._store.feed.state(self._space_id)
-        mark = IndexPosition(self._layout, state.store, random_letters(8), state.erasures)
-        private_folder(self.data(mark))
-        return mark
+        position = IndexPosition(self._layout, state.store, random_letters(8), state.erasures)
+        private_folder(self.data(position))
+        return position
 
-    def besides(self, kept: IndexPosition | None) -> list[Path]:
-        """All that is here but this build. The mark comes first, so that it never outlives its data."""
-        spared = {_LOCK, _NEXT, MARK, kept.build} if kept else {_LOCK, _NEXT}
-        return sorted((each for each in entries(self.path) if each.name not in spared), key=lambda e: e.name != MARK)
+    def other_entries(self, kept: IndexPosition | None) -> list[Path]:
+        """All that is here but this build. The position comes first, so that it never outlives its data."""
+        spared = {_LOCK, _NEXT, POSITION_FILE, kept.build} if kept else {_LOCK, _NEXT}
+        return sorted(
+            (each for each in entries(self.path) if each.name not in spared), key=lambda e: e.name != POSITION_FILE
+        )
 
     def clear(self, kept: IndexPosition | None = None) -> None:
         """Needs the lock. What cannot be deleted now, such as a file that is open on Windows, stays a leftover."""
-        for entry in self.besides(kept):
+        for entry in self.other_entries(kept):
             if entry.is_dir() and not entry.is_symlink():
                 shutil.rmtree(entry, ignore_errors=True)
             else:
@@ -135,7 +143,7 @@ class IndexFolder:
     def discard(self, build: str, wait: bool) -> None:
         """Throw away a damaged build, unless another process has replaced it already."""
         with self.writing(wait):
-            if (mark := stored_mark(self.path)) and mark.build == build:
+            if (position := stored_position(self.path)) and position.build == build:
                 self.clear()
 
     @contextmanager
@@ -163,10 +171,13 @@ _CHUNK_BYTES = 1 << 20
 
 
 def is_suspect(file: Path) -> bool:
-    """Whether a build's file is worth reading: it is small, or was touched since its mark was written."""
+    """Whether a build's file is worth reading: it is small, or was touched since its position was written."""
     status = file.stat()
     try:
-        return status.st_size <= _SMALL_BYTES or status.st_mtime_ns >= (file.parent.parent / MARK).stat().st_mtime_ns
+        return (
+            status.st_size <= _SMALL_BYTES
+            or status.st_mtime_ns >= (file.parent.parent / POSITION_FILE).stat().st_mtime_ns
+        )
     except FileNotFoundError:
         return True
 
@@ -187,7 +198,7 @@ class FileStamps:
         self._files = list(map(str, files))
         self._stamps = self._now()
 
-    def hold(self) -> bool:
+    def are_unchanged(self) -> bool:
         return self._stamps is not None and self._stamps == self._now()
 
     def _now(self) -> list[tuple[int, int]] | None:

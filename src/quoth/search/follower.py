@@ -30,9 +30,9 @@ _log = logging.getLogger("quoth")
 
 
 class BackgroundEmbedder:
-    def __init__(self, store: Store, recall: SearchEngine) -> None:
+    def __init__(self, store: Store, engine: SearchEngine) -> None:
         self._store = store
-        self._recall = recall
+        self._engine = engine
         self._task = BackgroundTask("quoth-follower", self._embed_noted, PAUSE_SECONDS)
         self._lock = threading.Lock()
         # By space, how many records were stored since its last batch.
@@ -42,14 +42,14 @@ class BackgroundEmbedder:
         # The newest change of each space that watching has seen.
         self._heads: dict[int, int] = {}
         self._retry_at = 0.0
-        self._complaint = ""
-        if recall.meaning:
+        self._last_warning = ""
+        if engine.semantic:
             # The hub's client needs it, and it cannot be imported once the program is ending.
             import concurrent.futures.thread  # noqa: F401
 
     def note(self, space: str, records: int = 0) -> None:
         """Have a space embedded soon, its newest `records` first. Never waits."""
-        if self._recall.meaning and time.monotonic() >= self._retry_at:
+        if self._engine.semantic and time.monotonic() >= self._retry_at:
             self._add(space, records)
             self._task.request()
 
@@ -57,9 +57,9 @@ class BackgroundEmbedder:
         """Before a search that can give no notice: wait until it leaves no message out, and embed what is left."""
         self.note(space)
         space_id = self._store.spaces.find(space)
-        if unseen := self._recall.view(space_id).unseen:
+        if unseen := self._engine.view(space_id).unseen:
             try:
-                deque(self._recall.index_words(space_id), 0)
+                deque(self._engine.index_words(space_id), 0)
             except (Busy, StoreError) as error:
                 _log.warning(
                     "The word index is %s changes behind, so some messages are not searched. %s", unseen, error
@@ -85,20 +85,20 @@ class BackgroundEmbedder:
 
     def _embed_noted(self) -> None:
         if self._watchers:
-            with self._carrying_on():
+            with self._logging_errors():
                 self._watch()
-        with self._carrying_on():
+        with self._logging_errors():
             # A batch for each space in turn, so that one with a long way to go holds up no other.
             while any([self._embed_batch(space) for space in list(self._noted)]):  # noqa: C419
-                self._recall.sweep_soon()
+                self._engine.sweep_soon()
         if self._task.finishing_for() is None and (self._noted or self._watchers):
             self._task.request()
 
     def _watch(self) -> None:
         """A worker also takes on what it searches, since whoever recorded that may have died."""
         store = self._store
-        self._recall.sweep_soon()
-        served = store.feed.written.copy() | (self._recall.searched.copy() if store.is_shared else set())
+        self._engine.sweep_soon()
+        served = store.feed.written.copy() | (self._engine.searched.copy() if store.is_shared else set())
         for space_id, (head, _) in store.feed.counters(served).items():
             if self._heads.get(space_id) != head and time.monotonic() >= self._retry_at:
                 self._heads[space_id] = head
@@ -108,19 +108,19 @@ class BackgroundEmbedder:
         """Whether to go on with this space at once."""
         from quoth.search.vectors.batches import LiveBatchOptions
 
-        meaning, is_finishing = self._recall.meaning, self._task.finishing_for() is not None
-        assert meaning
+        semantic, is_finishing = self._engine.semantic, self._task.finishing_for() is not None
+        assert semantic
         space_id = self._store.spaces.find(space)
         head = self._store.feed.head(space_id)
         with self._lock:
             records = self._noted.pop(space)
         live = LiveBatchOptions(head - records, self._must_stop, self._paused.pop(space, {}))
-        if self._must_stop("") or meaning.seq(space_id) >= head:
+        if self._must_stop("") or semantic.seq(space_id) >= head:
             return False
         try:
-            if not meaning.is_present():
+            if not semantic.is_present():
                 self._download()
-            seq, _ = meaning.write_batch(space_id, wait=is_finishing, live=live)
+            seq, _ = semantic.write_batch(space_id, wait=is_finishing, live=live)
         except Busy:
             self._add(space, records)
             return False
@@ -145,12 +145,12 @@ class BackgroundEmbedder:
 
     def _download(self) -> None:
         """On a thread of its own, which a program that ends can leave behind."""
-        meaning, errors = self._recall.meaning, []
-        assert meaning
+        semantic, errors = self._engine.semantic, []
+        assert semantic
 
         def download() -> None:
             try:
-                for notice in meaning.download():
+                for notice in semantic.download():
                     _log.warning(notice)
             except EmbedderUnavailable as error:
                 errors.append(error)
@@ -165,12 +165,12 @@ class BackgroundEmbedder:
             raise errors[0]
 
     @contextmanager
-    def _carrying_on(self) -> Iterator[None]:
+    def _logging_errors(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:  # The thread must outlive any fault. Only our own errors are free of stored text.
             reason = str(error) if isinstance(error, QuothError) else type(error).__name__
             self._heads = {}
-            if reason != self._complaint:
-                self._complaint = reason
+            if reason != self._last_warning:
+                self._last_warning = reason
                 _log.warning("New messages are found by their words only, for now. %s", reason)

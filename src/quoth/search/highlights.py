@@ -5,9 +5,9 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 from quoth.core.hits import Span
-from quoth.search.locating import CLOSEST_WORTH, PHRASE_WORTH, Locator
+from quoth.search.locator import CLOSEST_WORTH, PHRASE_WORTH, PassageLocator
 from quoth.search.question import Question
-from quoth.search.words.cards import VERY_LONG_CHARACTERS
+from quoth.search.words.packed_blocks import VERY_LONG_CHARACTERS
 from quoth.text.passages import passages
 from quoth.text.terms import WORD, fold, is_unspaced, terms_of, words
 
@@ -19,11 +19,11 @@ class Highlighter:
     def __init__(self, question: Question, weights: Sequence[float]) -> None:
         self._question = question
         self._weights = list(weights)
-        self._clue_of = {term: number for number, clue in enumerate(question.clues) for term in clue.forms}
+        self._clause_of = {term: number for number, clause in enumerate(question.clauses) for term in clause.forms}
         self._unmarked: set[str] = set()
         self._phrases = {phrase: _exact_units(phrase) for phrase in question.phrases}
 
-    def phrase_spans(self, text: str, locator: Locator | None) -> list[Span] | None:
+    def phrase_spans(self, text: str, locator: PassageLocator | None) -> list[Span] | None:
         """Where the quoted phrases stand, word for word; None if the text lacks them.
 
         With a locator, only the first stretch that holds a phrase is read.
@@ -37,37 +37,39 @@ class Highlighter:
         holds = all(found) if self._question.needs_every_phrase else any(found)
         return [span for spans in found for span in spans] if holds else None
 
-    def mark(
-        self, text: str, locator: Locator | None, phrases: list[Span], closest: int | None
+    def highlight(
+        self, text: str, locator: PassageLocator | None, phrases: list[Span], closest: int | None
     ) -> tuple[tuple[Span, ...], Span]:
-        """The marks and the best passage. `closest` is the passage that is nearest in meaning, if that is known.
+        """The spans to highlight, and the best passage. `closest` is the passage nearest in meaning, if known.
 
-        With a locator, words are marked only around that passage.
+        With a locator, words are highlighted only around that passage.
         """
         choice = locator.passages(phrases, closest) if locator else dict(enumerate(_shown_passages(text)))
         low, high = choice[min(choice)][0], choice[max(choice)][1]
-        matches = (((low + start, low + end), clue) for (start, end), clue in self._matches(text[low:high]))
+        matches = (((low + start, low + end), clause) for (start, end), clause in self._matches(text[low:high]))
         found = sorted([*matches, *((span, -1) for span in phrases)])
         return _merged([span for span, _ in found]), self._best(choice, found, closest)
 
     def _matches(self, text: str) -> Iterator[tuple[Span, int]]:
-        is_unasked = self._clue_of.keys().isdisjoint
+        is_unasked = self._clause_of.keys().isdisjoint
         for word in set(words(text)) - self._unmarked:
             main, extra = terms_of(word)
             if is_unasked(main) and (not extra or is_unasked(extra)):
                 self._unmarked.add(word)
                 continue
-            inside = self._inside(word, self._clue_of.keys() & (main + extra))
-            yield from (((at + start, at + end), clue) for at in _places(word, text) for (start, end), clue in inside)
+            inside = self._inside(word, self._clause_of.keys() & (main + extra))
+            yield from (
+                ((at + start, at + end), clause) for at in _places(word, text) for (start, end), clause in inside
+            )
 
     def _inside(self, word: str, terms: set[str]) -> list[tuple[Span, int]]:
-        """A word is marked whole; a run of an unspaced script only where it matches."""
-        clues = {term: self._clue_of[term] for term in terms}
+        """A word is highlighted whole; a run of an unspaced script only where it matches."""
+        clauses = {term: self._clause_of[term] for term in terms}
         if not is_unspaced(word):
-            return [((0, len(word)), clue) for clue in clues.values()]
-        asked = self._question.clues
-        telling = (term for term, clue in clues.items() if asked[clue].telling or asked[clue].is_piece)
-        return [(match.span(), clues[term]) for term in telling for match in re.finditer(re.escape(term), word)]
+            return [((0, len(word)), clause) for clause in clauses.values()]
+        asked = self._question.clauses
+        is_topic = (term for term, clause in clauses.items() if asked[clause].is_topic or asked[clause].is_piece)
+        return [(match.span(), clauses[term]) for term in is_topic for match in re.finditer(re.escape(term), word)]
 
     def _best(self, choice: dict[int, Span], found: list[tuple[Span, int]], closest: int | None) -> Span:
         total = sum(self._weights) or 1
@@ -75,8 +77,8 @@ class Highlighter:
 
         def worth(numbered: tuple[int, Span]) -> float:
             number, (start, end) = numbered
-            clues = {clue for _, clue in found[bisect_left(starts, start) : bisect_left(starts, end)]}
-            by_words = sum(self._weights[clue] / total if clue >= 0 else PHRASE_WORTH for clue in clues)
+            clauses = {clause for _, clause in found[bisect_left(starts, start) : bisect_left(starts, end)]}
+            by_words = sum(self._weights[clause] / total if clause >= 0 else PHRASE_WORTH for clause in clauses)
             return by_words + CLOSEST_WORTH * (number == closest)
 
         _, (start, end) = max(choice.items(), key=worth)

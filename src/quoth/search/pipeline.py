@@ -6,94 +6,21 @@ from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from quoth.core.hits import NOTHING, Filters, Hit, Hits
-from quoth.search.candidates import blocks_of_period, candidates, nearest_texts
-from quoth.search.highlights import first_passage
-from quoth.search.question import Question, QuestionPeriod, read_question
-from quoth.search.ranking.model import eligible, misses_period, missing_words, rank
-from quoth.search.ranking.signals import QueryEvidence
+from quoth.search.candidates import candidates, nearest_texts
+from quoth.search.listings import newest_of, sessions_of
+from quoth.search.question import Question, read_question
+from quoth.search.ranking.eligibility import eligible, misses_period, missing_words
+from quoth.search.ranking.evidence import QueryEvidence
+from quoth.search.ranking.model import rank
 from quoth.search.selection import HitSelector
-from quoth.search.table import Ints
 from quoth.search.words.forms import texts_holding
 from quoth.search.words.view import WordView
 from quoth.store import Store
 
 if TYPE_CHECKING:
-    from quoth.search.vectors.index import Scan
+    from quoth.search.vectors.index import VectorScan
 
-
-# Answer an empty question with the messages that the filters name.
-
-_BATCH = 200
-
-
-def newest_of(store: Store, space_id: int, view: WordView, filters: Filters, limit: int) -> Hits:
-    """Those of `filters.messages` that pass the other filters too, the newest first."""
-    placed = store.feed.newest_first(space_id, filters.messages or ())
-    hits = Hits()
-    for start in range(0, len(placed), _BATCH):
-        batch = dict(placed[start : start + _BATCH])
-        table = view.table(set(batch.values()))
-        passing = set(table["id"][table.passing(filters)].tolist())
-        loaded = store.messages.load_fields(space_id, passing & batch.keys())
-        for fields in (loaded[id] for id in batch if id in loaded):
-            if len(hits) == limit:
-                hits.notices.append(f"Showing the latest {limit}. Raise the limit to see more.")
-                return hits
-            hits.append(Hit(**fields, score=0.0, passage=first_passage(fields["text"])))
-    return hits
-
-
-# Answer a question that names a period and no topic with that period's sessions.
-
-MOST_BLOCKS = 400
-# A message with this many topic words says what a session is about as well as a longer one.
-_ENOUGH_WORDS = 6
-
-
-def sessions_of(store: Store, space_id: int, view: WordView, question: Question, filters: Filters, limit: int) -> Hits:
-    """Each session's manifest, the latest first, and as hits the messages that open them."""
-    meant = [period for period in question.periods if period.meant]
-    # A date without a year is its latest occurrence that has any messages.
-    for periods in [meant, *([period] for period in question.periods if not period.meant)]:
-        whole = QuestionPeriod(min(period.start for period in periods), max(period.end for period in periods), True)
-        table = blocks_of_period(view, whole, filters, MOST_BLOCKS)
-        if not table.size:
-            continue
-        inside = np.any([table.written_between(period.start, period.end) for period in periods], axis=0)
-        inside &= table.passing(filters) & (filters.kinds is not None or ~table.is_tool)
-        evidence = QueryEvidence(table, question, view.messages, None)
-        if question.names:
-            inside &= evidence.signals["author: named"]
-        if inside.any():
-            return _listing(store, space_id, evidence, np.flatnonzero(inside), limit)
-    return Hits()
-
-
-def _listing(store: Store, space_id: int, evidence: QueryEvidence, rows: Ints, limit: int) -> Hits:
-    table = evidence.table
-    slight = table["topic_words"][rows] < _ENOUGH_WORDS
-    rows = rows[np.lexsort((rows, slight, table.is_role("assistant")[rows], table.is_kind("system")[rows]))]
-    by_session: dict[int, list[int]] = {}
-    for session_id, row in zip(table["session"][rows].tolist(), rows.tolist(), strict=True):
-        by_session.setdefault(session_id, []).append(row)
-    latest_first = sorted(by_session, key=lambda id: table["time"][by_session[id]].max(), reverse=True)
-    shown = latest_first[:limit]
-    # One message of each session, then a second of each, and so on.
-    turns = sorted(
-        (turn, order, row) for order, id in enumerate(shown) for turn, row in enumerate(by_session[id][:limit])
-    )
-    ids = [int(table["id"][row]) for _, _, row in turns[:limit]]
-    loaded = store.messages.load_fields(space_id, ids)
-    hits = [Hit(**loaded[id], score=0.0, passage=first_passage(loaded[id]["text"])) for id in ids if id in loaded]
-    manifests = (store.sessions.manifest(space_id, id, store.sessions.topic(id)) for id in shown)
-    more = [f"Showing the latest {limit} sessions of that period. Raise the limit to see more."]
-    return Hits(hits, more if len(latest_first) > limit else [], filter(None, manifests))
-
-
-# One search, from the question to its hits.
 
 NO_PHRASE = "No message holds that exact phrase. Try it without the quotes."
 ONLY_PERIOD = "Nothing matches those words. These are the sessions of that period."
@@ -105,7 +32,7 @@ _MOST_NAMED = 5
 
 class SearchPipeline:
     def __init__(
-        self, store: Store, space_id: int, view: WordView, filters: Filters, scan: "Callable[[str], Scan | None]"
+        self, store: Store, space_id: int, view: WordView, filters: Filters, scan: "Callable[[str], VectorScan | None]"
     ) -> None:
         self._store = store
         self._space_id = space_id
@@ -118,16 +45,16 @@ class SearchPipeline:
         return read_question(text, now, self._view, self._store.people.names(self._space_id), holding)
 
     def evidence(self, question: Question, limit: int) -> QueryEvidence | None:
-        view, scan = self._view, self._scan(question.gist)
-        topic = [clue for clue in question.clues if clue.telling]
+        view, scan = self._view, self._scan(question.text_to_embed)
+        topic = [clause for clause in question.clauses if clause.is_topic]
         # Only meaning could match these, and the vector of nonsense is close to that of any other nonsense.
-        unseen = [] if any(clue.frequency for clue in topic) else [clue.word for clue in topic]
+        unseen = [] if any(clause.frequency for clause in topic) else [clause.word for clause in topic]
         if scan and not scan.knows(unseen, question.language):
             scan = None
         nearest = nearest_texts(view, scan) if scan and not view.is_small else []
         table = candidates(view, question, self._filters, nearest, limit)
         return (
-            QueryEvidence(table, question, view.messages, scan.closeness(table) if scan else None)
+            QueryEvidence(table, question, view.messages, scan.similarity(table) if scan else None)
             if table.size
             else None
         )
@@ -140,7 +67,7 @@ class SearchPipeline:
             return ranked
         if question.phrases:
             return Hits(notices=[NO_PHRASE])
-        if not question.periods or (question.has_topic and not question.is_worded):
+        if not question.periods or (question.has_topic and not question.is_sentence):
             return Hits(notices=[NOTHING])
         listing = sessions_of(self._store, self._space_id, self._view, question, self._filters, limit)
         if question.has_topic:

@@ -10,65 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quoth.core.hits import Hit, Span
+from quoth.search.arrays import Bools, distinct, find
+from quoth.search.copies import copy_key, without_numbers
 from quoth.search.highlights import Highlighter
-from quoth.search.locating import Locator
-from quoth.search.ranking.model import Ranking, names_record
-from quoth.search.ranking.signals import QueryEvidence
-from quoth.search.table import Bools, distinct, find
-from quoth.search.words.cards import text_digest
+from quoth.search.locator import PassageLocator
+from quoth.search.ranking.eligibility import names_record
+from quoth.search.ranking.evidence import QueryEvidence
+from quoth.search.ranking.model import Ranking
+from quoth.search.words.packed_blocks import text_digest
 from quoth.store import Store
-from quoth.text.terms import main_terms
-
-# Recognise copies, so that a log pasted ten times is shown once and two different facts never are.
-
-# From this many words on, the same text by two authors was pasted. In the first person it takes more.
-PASTED_WORDS = 8
-PASTED_PERSONAL_WORDS = 24
-# The words in front of a log that do not count, if the log is three times as long: "Any idea?"
-LEAD_IN_WORDS = 5
-_LOG_STARTS_WITHIN = 200
-
-_STAMP = r"(?:\d{4}[-/]\d\d[-/]\d\d[ T])?\d\d:\d\d"
-# People write WARNING and INFO too, so those levels make a log only behind a time.
-_LOG_START = re.compile(
-    rf"\b(?:{_STAMP}(?::\d\d|\W+(?=[A-Z]{{4,}}\b))|(?:ERROR|ERR|FATAL|PANIC|DEBUG|Traceback)\b"
-    r"|(?:[A-Z]\w*(?:Error|Exception)|[Ee]rror|fatal|panic):)"
-)
-# An error's code says which error it is. Any other word with a digit is a time, a count or an id.
-_LOG_NUMBER = re.compile(r"(\b(?:error|errno|code|status|http)\W{1,2}\d{1,5}\b(?![-:/.]\d))|\b\w*\d\w*")
-_NO_DIGITS = dict.fromkeys(b"0123456789")
-
-
-def copy_key(text: str, author: int, is_personal: bool) -> Hashable:
-    """The same for copies. `is_personal` tells that the text says "I" or "we"."""
-    if start := _LOG_START.search(text, 0, _LOG_STARTS_WITHIN):
-        lead, log = _plain(text[: start.start()]), _plain(text[start.start() :])
-        lead_words, log_words = len(lead.split()), len(log.split())
-        if log_words > max(lead_words, 2):
-            slight = lead_words <= min(LEAD_IN_WORDS, log_words / 3) and not any(map(str.isdigit, lead))
-            return "" if slight else lead, _LOG_NUMBER.sub(lambda number: number[1] or "0", log)
-    plain = _plain(text)
-    enough = PASTED_PERSONAL_WORDS if is_personal else PASTED_WORDS
-    # Among short messages, who said it is the point.
-    return plain if _word_count(plain) >= enough else (author, plain)
-
-
-def without_numbers(text: str) -> str:
-    """The same for a fact and its updates: "My rent is 900", "My rent is 950"."""
-    return text.translate(_NO_DIGITS).lower().rstrip(".!。 \n")
-
-
-def _plain(text: str) -> str:
-    return " ".join(text.lower().split()).rstrip(".!。！") or text.strip()
-
-
-def _word_count(plain: str) -> int:
-    """Two characters of an unspaced script count as a word."""
-    spaced = plain.count(" ") + 1
-    return spaced if plain.isascii() or spaced >= PASTED_PERSONAL_WORDS else max(spaced, len(main_terms(plain)) // 2)
-
-
-# Turn a ranking into hits: load them from the record, fold copies, and keep tool records from crowding speech.
 
 # What a record that is not speech loses, unless the question names it.
 NOT_SPEECH = 1.5
@@ -89,14 +39,14 @@ _IN_KEYWORDS = re.compile(rf"\b(?:{_SIGNED}|[A-Za-z]*[a-z][A-Z][A-Za-z]*)")
 
 
 @dataclass
-class _Found:
+class _Candidate:
     place: int  # on the shortlist
     row: int
     fields: dict[str, Any]
     phrases: list[Span]
     copies: int
     # Only for a very long message, which is never read whole.
-    locator: Locator | None
+    locator: PassageLocator | None
 
 
 class HitSelector:
@@ -106,13 +56,13 @@ class HitSelector:
         self._evidence = evidence
         self._table = table = evidence.table
         self._ranking = ranking
-        self._marker = Highlighter(evidence.question, evidence.matches.weights.tolist())
+        self._highlighter = Highlighter(evidence.question, evidence.matches.weights.tolist())
         question, signals = evidence.question, evidence.signals
         named = names_record(evidence)[ranking.rows]
         aside = (table.is_tool | table.is_kind("system"))[ranking.rows] & ~named
         # What is added to the network's scores, by the part of an explanation that shows it.
         self._added: dict[str, NDArray[Any]] = {
-            "date": signals["date: inside"][ranking.rows] * (0 if question.is_worded else ON_THE_DATE),
+            "date": signals["date: inside"][ranking.rows] * (0 if question.is_sentence else ON_THE_DATE),
             "words": np.zeros(len(ranking.rows), np.float32),
         }
         self._scores = ranking.scores + self._added["date"] - np.float32(NOT_SPEECH) * aside
@@ -120,11 +70,11 @@ class HitSelector:
         # How well each row fits the author and the date that the question names.
         self._fit = 4 * signals["author: named"] + 2 * signals["date: inside"] + signals["date: around"]
         self._shown, self._copies = self._exact_copies(allowed)
-        typed = (_IN_QUESTION if question.is_worded else _IN_KEYWORDS).findall(question.text)
+        typed = (_IN_QUESTION if question.is_sentence else _IN_KEYWORDS).findall(question.text)
         self._typed = {identifier.lower() for identifier in typed}
 
     def hits(self, limit: int, explain: bool) -> list[Hit]:
-        kept = self._folded(limit + (_SPARE_FOR_IDENTIFIERS if self._typed else _SPARE))
+        kept = self._without_copies(limit + (_SPARE_FOR_IDENTIFIERS if self._typed else _SPARE))
         if self._typed:
             kept = self._as_typed_first(kept)
         return [self._hit(found, explain) for found in self._updates_first(kept)[:limit]]
@@ -137,9 +87,9 @@ class HitSelector:
             if self._scores[place] < third:
                 self._scores[place] = third + 0.001
 
-    def _folded(self, count: int) -> list[_Found]:
+    def _without_copies(self, count: int) -> list[_Candidate]:
         table, counts = self._table, self._evidence.matches.counts
-        kept: dict[Hashable, _Found] = {}
+        kept: dict[Hashable, _Candidate] = {}
         for found in self._loaded(count):
             row = found.row
             text = table["digest"][row]
@@ -148,13 +98,15 @@ class HitSelector:
             # Texts that differ in a word of the question never fold.
             key = text, (counts[row] > 0).tobytes()
             if twin := kept.get(key):
-                found = replace(max(twin, found, key=self._merit), place=twin.place, copies=twin.copies + found.copies)
+                found = replace(
+                    max(twin, found, key=self._priority), place=twin.place, copies=twin.copies + found.copies
+                )
             kept[key] = found
             if len(kept) == count:
                 break
         return list(kept.values())
 
-    def _as_typed_first(self, kept: list[_Found]) -> list[_Found]:
+    def _as_typed_first(self, kept: list[_Candidate]) -> list[_Candidate]:
         for found in kept:
             text = found.fields["text"].lower()
             share = sum(identifier in text for identifier in self._typed) / len(self._typed)
@@ -162,22 +114,22 @@ class HitSelector:
         self._scores += self._added["words"]
         return sorted(kept, key=lambda found: -self._scores[found.place].round(4))
 
-    def _updates_first(self, kept: list[_Found]) -> list[_Found]:
-        """Hits that differ only in numbers that were not asked for are equals, and trade places by merit."""
+    def _updates_first(self, kept: list[_Candidate]) -> list[_Candidate]:
+        """Hits that differ only in numbers that were not asked for are equals, and trade places by priority."""
         equals: dict[Hashable, list[int]] = defaultdict(list)
         counts, window = self._evidence.matches.counts, self._evidence.window
         for at, found in enumerate(kept):
-            clues = (counts[found.row] > 0).tobytes(), (window[found.row] > 0).tobytes()
+            clauses = (counts[found.row] > 0).tobytes(), (window[found.row] > 0).tobytes()
             text = found.row if found.locator else without_numbers(found.fields["text"])
-            equals[text, clues, self._added["words"][found.place]].append(at)
+            equals[text, clauses, self._added["words"][found.place]].append(at)
         ordered = list(kept)
         for group in (group for group in equals.values() if len(group) > 1):
-            by_merit = sorted((kept[at] for at in group), key=self._merit, reverse=True)
-            for at, found in zip(group, by_merit, strict=True):
+            by_priority = sorted((kept[at] for at in group), key=self._priority, reverse=True)
+            for at, found in zip(group, by_priority, strict=True):
                 ordered[at] = replace(found, place=kept[at].place)
         return ordered
 
-    def _merit(self, found: _Found) -> tuple[float, int, int]:
+    def _priority(self, found: _Candidate) -> tuple[float, int, int]:
         """Between equals, the one by the named author and of the named date wins, and then the newer."""
         return self._fit[found.row], self._table["time"][found.row], self._table["id"][found.row]
 
@@ -205,7 +157,7 @@ class HitSelector:
         self._scores[order] = np.minimum.accumulate(self._scores[order])
         return list(order.tolist())
 
-    def _loaded(self, step: int) -> Iterator[_Found]:
+    def _loaded(self, step: int) -> Iterator[_Candidate]:
         order = self._order()
         for start in range(0, len(order), step):
             ids = {place: int(self._table["id"][self._shown[place]]) for place in order[start : start + step]}
@@ -215,14 +167,14 @@ class HitSelector:
                 # An index that lags far behind may still know a message by a text that it no longer has.
                 if fields is None or text_digest(fields["text"]) != self._table["digest"][row]:
                     continue
-                locator = Locator(self._evidence, row) if self._table["passages"][row] else None
-                if (phrases := self._marker.phrase_spans(fields["text"], locator)) is not None:
-                    yield _Found(place, row, fields, phrases, self._copies[place], locator)
+                locator = PassageLocator(self._evidence, row) if self._table["passages"][row] else None
+                if (phrases := self._highlighter.phrase_spans(fields["text"], locator)) is not None:
+                    yield _Candidate(place, row, fields, phrases, self._copies[place], locator)
 
-    def _hit(self, found: _Found, explain: bool) -> Hit:
-        closeness = self._evidence.closeness
-        closest = int(closeness.passage[found.row]) if closeness and closeness.embedded[found.row] else None
-        marks, passage = self._marker.mark(found.fields["text"], found.locator, found.phrases, closest)
+    def _hit(self, found: _Candidate, explain: bool) -> Hit:
+        similarity = self._evidence.similarity
+        closest = int(similarity.passage[found.row]) if similarity and similarity.embedded[found.row] else None
+        marks, passage = self._highlighter.highlight(found.fields["text"], found.locator, found.phrases, closest)
         score = round(float(self._scores[found.place]), 4)
         explanation = self._explanation(found.place, score) if explain else None
         return Hit(

@@ -15,7 +15,7 @@ from quoth.search.dates.language import (
     rough_words,
 )
 from quoth.search.dates.periods import EARLIEST, DateSpan, in_zone, spans_of
-from quoth.search.dates.phrases import Phrase, Scanner
+from quoth.search.dates.phrases import DatePhrase, PhraseScanner
 
 # Read the dates in a text, whatever its language.
 
@@ -54,15 +54,15 @@ def parse_bound(text: str, now: datetime) -> datetime:
     return starts[0]
 
 
-def _phrases(text: str, *, trusting: bool) -> list[Phrase]:
+def _phrases(text: str, *, trusting: bool) -> list[DatePhrase]:
     """The phrases of every language. Of two that overlap, the earlier wins, then the longer."""
-    found: list[Phrase] = []
+    found: list[DatePhrase] = []
     plain: DateTokens | None = None
     for language in _languages(text):
         plain = plain or DateTokens(text, {})
         tokens = DateTokens(text, language.glued) if language.glued else plain
-        found += Scanner(tokens, language, trusting=trusting).phrases()
-    kept: list[Phrase] = []
+        found += PhraseScanner(tokens, language, trusting=trusting).phrases()
+    kept: list[DatePhrase] = []
     for phrase in sorted(found, key=lambda phrase: (phrase.at[0], -phrase.at[1])):
         if not kept or phrase.at[0] >= kept[-1].at[1]:
             kept.append(phrase)

@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from quoth.search.dates import phrases
-from quoth.search.dates.phrases import Phrase, Term
+from quoth.search.dates.phrases import DatePhrase, Term
 
 # A stretch of time that a text speaks of.
 
@@ -252,7 +252,7 @@ _SOUTHERN_ZONES = (
 )
 
 
-def spans_of(phrase: Phrase, now: datetime) -> list[DateSpan]:
+def spans_of(phrase: DatePhrase, now: datetime) -> list[DateSpan]:
     """One span, two if day and month could be either way round, none if there is no such day."""
     southern = str(now.tzinfo).startswith(_SOUTHERN_ZONES)
     calendar = Calendar(now.replace(tzinfo=None), phrase.language.has("sunday-first"), southern)
@@ -274,7 +274,7 @@ def _spelled_out(term: Term, this_year: int, month_first: bool) -> Term:
     return term._replace(fields=phrases.fields_of(term.fields["date"], this_year, month_first=month_first))
 
 
-def _span(phrase: Phrase, term: Term, last: Term | None, calendar: Calendar, now: datetime) -> DateSpan:
+def _span(phrase: DatePhrase, term: Term, last: Term | None, calendar: Calendar, now: datetime) -> DateSpan:
     yearly: Callable[[int], Period] | None = None
     terms = [each for each in (term, last) if each and each.rule != "offset"]
     dated = [each for each in terms if not is_recurring(each.fields)]

@@ -80,7 +80,7 @@ class Term(NamedTuple):
     doubtful: bool
 
 
-class Phrase(NamedTuple):
+class DatePhrase(NamedTuple):
     """A term, a range of two, an offset and the date it counts from, or a term with a relation such as "since"."""
 
     at: tuple[int, int]
@@ -90,7 +90,7 @@ class Phrase(NamedTuple):
     language: Language
 
 
-class Scanner:
+class PhraseScanner:
     """Reads from left to right, taking the longest phrase at each place. `trusting` skips the doubts."""
 
     def __init__(self, tokens: DateTokens, language: Language, *, trusting: bool) -> None:
@@ -99,7 +99,7 @@ class Scanner:
         self._trusting = trusting
         self._slots: dict[int, list[tuple[str, str, int]]] = {}
 
-    def phrases(self) -> Iterator[Phrase]:
+    def phrases(self) -> Iterator[DatePhrase]:
         words, anchors, openers = self._tokens.words, self._language.anchors, self._language.openers
         position = 0
         for anchor in [at for at, word in enumerate(words) if word in anchors or (word[1:] and word[0].isdecimal())]:
@@ -115,7 +115,7 @@ class Scanner:
                 else:
                     position = position + 1 if term.rule == "offset" else term.stop
 
-    def _composed(self, term: Term) -> tuple[Phrase, int] | None:
+    def _composed(self, term: Term) -> tuple[DatePhrase, int] | None:
         """The phrase that begins with a term, and the index after it."""
         if term.rule == "never":
             return None
@@ -173,7 +173,7 @@ class Scanner:
             return bool(self._after(stop, "year") or self._after(stop, "month"))
         return slot in _NUMBERS and self._after(stop, "measure") is not None
 
-    def _range(self, term: Term) -> tuple[Phrase, int] | None:
+    def _range(self, term: Term) -> tuple[DatePhrase, int] | None:
         link = self._after(term.stop, "to") or self._after(term.stop, "and")
         last = self._term(link[0]) if link else None
         if last is None or last.rule in ("never", "offset"):
@@ -187,7 +187,7 @@ class Scanner:
             return None
         return self._phrase(opener[0] if opener else term.first, closer[0] if closer else last.stop, term, last, "")
 
-    def _single(self, term: Term) -> tuple[Phrase, int] | None:
+    def _single(self, term: Term) -> tuple[DatePhrase, int] | None:
         before = self._before(term.first, "relation")
         lead = before or self._cue(term)
         after = self._after(term.stop, "relation.after")
@@ -247,11 +247,13 @@ class Scanner:
             return not tokens.word(term.stop).isalnum() or self._after(term.stop, "sequel") is not None
         return True
 
-    def _phrase(self, first: int, stop: int, term: Term, last: Term | None, relation: str) -> tuple[Phrase, int] | None:
+    def _phrase(
+        self, first: int, stop: int, term: Term, last: Term | None, relation: str
+    ) -> tuple[DatePhrase, int] | None:
         start, end = self._tokens.starts[first], self._tokens.ends[stop - 1]
         if self._is_inside_something(first, start, end):
             return None
-        return Phrase((start, end), term, last, relation, self._language), stop
+        return DatePhrase((start, end), term, last, relation, self._language), stop
 
     def _is_inside_something(self, first: int, start: int, end: int) -> bool:
         """Whether the characters are part of an identifier, a path, a version, a longer number or a longer word."""

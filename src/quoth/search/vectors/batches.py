@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from quoth.search.feed import changes_after
-from quoth.search.words.cards import text_digest
+from quoth.search.words.packed_blocks import text_digest
 from quoth.store import Store
 from quoth.text.passages import texts_to_embed
 

@@ -14,8 +14,9 @@ import numkong
 import numpy as np
 from numpy.typing import NDArray
 
+from quoth.search.arrays import Bools, Floats, Ints, best, find
+from quoth.search.candidate_table import CandidateTable
 from quoth.search.folder import VECTORS, Damaged, FileStamps, IndexFolder, IndexPosition, checksum_of, is_suspect
-from quoth.search.table import Bools, CandidateTable, Floats, Ints, best, find
 from quoth.search.vectors.batches import (
     LiveBatchOptions,
     digests_in,
@@ -50,15 +51,15 @@ class Rows(NamedTuple):
             yield int(self.digests[start]), self.vectors[start:end].tobytes()
 
 
-def open_rows(data: Path, mark: IndexPosition, thorough: bool = False) -> Rows:
-    """Of a mark that has rows. Raises `Damaged`."""
-    width = mark.size // mark.rows - _DIGEST.itemsize
+def open_rows(data: Path, position: IndexPosition, thorough: bool = False) -> Rows:
+    """Of a position that has rows. Raises `Damaged`."""
+    width = position.size // position.rows - _DIGEST.itemsize
     try:
-        digests = np.memmap(data / "digests", _DIGEST, "r", shape=(mark.rows,))
-        vectors = np.memmap(data / "vectors", np.int8, "r", shape=(mark.rows, width))
+        digests = np.memmap(data / "digests", _DIGEST, "r", shape=(position.rows,))
+        vectors = np.memmap(data / "vectors", np.int8, "r", shape=(position.rows, width))
         for name, mapped, checksum in (
-            ("digests", digests, mark.digests_checksum),
-            ("vectors", vectors, mark.checksum),
+            ("digests", digests, position.digests_checksum),
+            ("vectors", vectors, position.checksum),
         ):
             if (thorough or is_suspect(data / name)) and checksum_of(data / name, mapped.nbytes) != checksum:
                 raise ValueError(f"the file `{name}` does not match its checksum")
@@ -74,45 +75,45 @@ class VectorIndex:
         self._space_id = space_id
         self._mapped: tuple[IndexPosition, FileStamps, Rows] | None = None
 
-    def rows(self, mark: IndexPosition) -> Rows | None:
+    def rows(self, position: IndexPosition) -> Rows | None:
         """None if there are none, or if they are damaged."""
-        if (mapped := self._mapped) and mapped[0] == mark and mapped[1].hold():
+        if (mapped := self._mapped) and mapped[0] == position and mapped[1].are_unchanged():
             return mapped[2]
-        if not mark.rows:
+        if not position.rows:
             return None
-        data = self.folder.data(mark)
+        data = self.folder.data(position)
         stamps = FileStamps([data / "digests", data / "vectors"])
         try:
-            rows = open_rows(data, mark)
+            rows = open_rows(data, position)
         except Damaged:
             return None
-        self._mapped = mark, stamps, rows
+        self._mapped = position, stamps, rows
         return rows
 
-    def sound(self, mark: IndexPosition | None) -> IndexPosition | None:
-        return mark if mark and (not mark.rows or self.rows(mark)) else None
+    def intact(self, position: IndexPosition | None) -> IndexPosition | None:
+        return position if position and (not position.rows or self.rows(position)) else None
 
     def write_batch(self, embedder: "Embedder", wait: bool, live: LiveBatchOptions | None = None) -> tuple[int, int]:
         """Embed the next changes. Returns how far that got, and through how many messages."""
         with self.folder.writing(wait):
-            mark = self.sound(self.folder.mark()) or self.folder.start_afresh()
-            batch = next_batch(self._store, self._space_id, mark.seq, mark.block, live)
-            vectors, is_whole = vectors_of(self.lacking(mark, batch.texts), embedder, live)
-            mark = self.append(mark, vectors, embedder.width)
+            position = self.intact(self.folder.position()) or self.folder.start_afresh()
+            batch = next_batch(self._store, self._space_id, position.seq, position.block, live)
+            vectors, is_whole = vectors_of(self.without_rows(position, batch.texts), embedder, live)
+            position = self.append(position, vectors, embedder.width)
             if is_whole:
-                mark = mark._replace(seq=batch.seq, block=batch.block)
-            self.folder.advance(mark)
-            return mark.seq, batch.messages
+                position = position._replace(seq=batch.seq, block=batch.block)
+            self.folder.advance(position)
+            return position.seq, batch.messages
 
-    def lacking(self, mark: IndexPosition, by_digest: Mapping[int, T]) -> dict[int, T]:
+    def without_rows(self, position: IndexPosition, by_digest: Mapping[int, T]) -> dict[int, T]:
         """Those that have no rows yet."""
-        wanted, known = np.array(sorted(by_digest), np.uint64), self.rows(mark)
+        wanted, known = np.array(sorted(by_digest), np.uint64), self.rows(position)
         held = set(wanted[find(wanted, known.digests)[1]].tolist()) if known else ()
         return {digest: value for digest, value in by_digest.items() if digest not in held}
 
     def without_erased(self) -> IndexPosition | None:
         """Copy the rows of the texts that remain into a new build, if there is a sound one to copy. Needs the lock."""
-        old = self.folder.mark()
+        old = self.folder.position()
         if not old or not old.rows:
             return None
         try:
@@ -120,46 +121,46 @@ class VectorIndex:
         except Damaged:
             return None
         self.folder.clear(old)
-        mark, remaining = self._remaining(self.folder.new_build()._replace(seq=old.seq, block=old.block))
+        position, remaining = self._remaining(self.folder.new_build()._replace(seq=old.seq, block=old.block))
         kept = find(np.sort(np.fromiter(remaining, np.uint64)), rows.digests)[0]
         for start in range(0, len(kept), _ROWS_AT_ONCE):
             places = kept[start : start + _ROWS_AT_ONCE]
-            mark = self._write(mark, rows.digests[places].tobytes(), rows.vectors[places].tobytes())
+            position = self._write(position, rows.digests[places].tobytes(), rows.vectors[places].tobytes())
         del rows
         self._mapped = None
-        self.folder.advance(mark)
-        return mark
+        self.folder.advance(position)
+        return position
 
-    def _remaining(self, mark: IndexPosition) -> tuple[IndexPosition, set[int]]:
+    def _remaining(self, position: IndexPosition) -> tuple[IndexPosition, set[int]]:
         """The digests to keep. A worker's files are a copy of the shared vectors, and only as clean as those."""
         if not (shared := self._store.vectors):
-            return mark, digests_in(self._store, self._space_id)
+            return position, digests_in(self._store, self._space_id)
         model = shared_name(self.folder.path.name.removeprefix(VECTORS))
         if head := shared.heads(self._space_id).get(model):
-            return mark._replace(erasures=head.erasures), shared.digests(self._space_id, model)
-        return mark._replace(seq=0, block=0), set()
+            return position._replace(erasures=head.erasures), shared.digests(self._space_id, model)
+        return position._replace(seq=0, block=0), set()
 
-    def append(self, mark: IndexPosition, vectors: Mapping[int, bytes], width: int) -> IndexPosition:
-        """Needs the lock. Readers see the rows once the mark that is returned has been written."""
+    def append(self, position: IndexPosition, vectors: Mapping[int, bytes], width: int) -> IndexPosition:
+        """Needs the lock. Readers see the rows once the position that is returned has been written."""
         if not vectors:
-            return mark
+            return position
         digests = np.repeat(np.array(list(vectors), _DIGEST), [len(rows) // width for rows in vectors.values()])
-        return self._write(mark, digests.tobytes(), b"".join(vectors.values()))
+        return self._write(position, digests.tobytes(), b"".join(vectors.values()))
 
-    def _write(self, mark: IndexPosition, digests: bytes, vectors: bytes) -> IndexPosition:
-        data, labels = self.folder.data(mark), mark.rows * _DIGEST.itemsize
-        _write_at(data / "vectors", mark.size - labels, vectors)
+    def _write(self, position: IndexPosition, digests: bytes, vectors: bytes) -> IndexPosition:
+        data, labels = self.folder.data(position), position.rows * _DIGEST.itemsize
+        _write_at(data / "vectors", position.size - labels, vectors)
         _write_at(data / "digests", labels, digests)
-        return mark._replace(
-            rows=mark.rows + len(digests) // _DIGEST.itemsize,
-            size=mark.size + len(digests) + len(vectors),
-            digests_checksum=crc32(digests, mark.digests_checksum),
-            checksum=crc32(vectors, mark.checksum),
+        return position._replace(
+            rows=position.rows + len(digests) // _DIGEST.itemsize,
+            size=position.size + len(digests) + len(vectors),
+            digests_checksum=crc32(digests, position.digests_checksum),
+            checksum=crc32(vectors, position.checksum),
         )
 
 
 def _write_at(path: Path, offset: int, content: bytes) -> None:
-    """Overwrites whatever a killed writer left past the mark."""
+    """Overwrites whatever a killed writer left past the position."""
     path.touch(0o600)
     with path.open("r+b") as file:
         file.seek(offset)
@@ -171,7 +172,7 @@ def _write_at(path: Path, offset: int, content: bytes) -> None:
 # Compare a question with every vector of a space.
 
 
-class Closeness(NamedTuple):
+class Similarity(NamedTuple):
     """For each row of a table, how close it is in meaning: 0 is as close as unrelated text, 1 is the same."""
 
     embedded: Bools
@@ -188,7 +189,7 @@ def cosines(question: Vectors, others: Vectors) -> Floats:
     return 1 - np.asarray(numkong.angular(others, question[0], out_dtype="float32"), np.float32).reshape(-1)
 
 
-class Scan:
+class VectorScan:
     def __init__(
         self, rows: Rows, question: Vectors, chance: float, knows: Callable[[Sequence[str], str | None], bool]
     ) -> None:
@@ -210,7 +211,7 @@ class Scan:
         places, _ = find(digests, self._rows.digests)
         return list(dict.fromkeys(self._rows.digests[places[best(self._cosines[places], count)]].tolist()))
 
-    def closeness(self, table: CandidateTable) -> Closeness:
+    def similarity(self, table: CandidateTable) -> Similarity:
         digests, text_of_row = np.unique(table["digest"], return_inverse=True)
         places, texts = find(digests, self._rows.digests)
         values = (self._cosines[places] - self._chance) / (1 - self._chance)
@@ -222,7 +223,7 @@ class Scan:
         top_row[texts[is_top]] = places[is_top]
         first_row[texts[::-1]] = places[::-1]
         mean: NDArray[np.floating] = np.bincount(texts, values, len(digests)) / np.maximum(counts, 1)
-        return Closeness(
+        return Similarity(
             embedded=(counts > 0)[text_of_row],
             best=np.maximum(top, 0)[text_of_row],
             mean=np.maximum(mean, 0).astype(np.float32)[text_of_row],

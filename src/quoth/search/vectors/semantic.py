@@ -19,7 +19,7 @@ from quoth.store.vectors import VectorHead, VectorTable
 
 if TYPE_CHECKING:
     from quoth.search.vectors.embedder import Embedder
-    from quoth.search.vectors.index import Scan, VectorIndex
+    from quoth.search.vectors.index import VectorIndex, VectorScan
 
 
 PHASE = "embedding"
@@ -44,36 +44,41 @@ class SemanticIndex:
             return 0
         if self._store.vectors:
             return self._store.feed.state(space_id).embedded.get(self._key(), 0)
-        mark = folder.mark()
-        return mark.seq if mark else 0
+        position = folder.position()
+        return position.seq if position else 0
 
-    def scan(self, space_id: int, state: FeedState, text: str, notices: list[str]) -> "Scan | None":
+    def scan(self, space_id: int, state: FeedState, text: str, notices: list[str]) -> "VectorScan | None":
         """Never downloads or embeds the record. If there is nothing to compare with, says why in `notices`."""
         if not self._located():
             notices.append(f"{WORDS_ONLY}: {self._absence()}")
             return None
         head = state.head
         try:
-            mark = self._mark(space_id, state)
-            if mark and not mark.rows and mark.seq == head:
+            position = self._position(space_id, state)
+            if position and not position.rows and position.seq == head:
                 return None
-            embedder = self._loaded() if mark else None
+            embedder = self._loaded() if position else None
         except (EmbedderUnavailable, Busy, StoreError) as error:
             notices.append(f"{WORDS_ONLY}. {error}")
             return None
-        rows = self._index(space_id).rows(mark) if mark else None
-        if mark and not rows and (newer := self._index(space_id).folder.mark()) and newer.build != mark.build:
+        rows = self._index(space_id).rows(position) if position else None
+        if (
+            position
+            and not rows
+            and (newer := self._index(space_id).folder.position())
+            and newer.build != position.build
+        ):
             return self.scan(space_id, self._store.feed.state(space_id), text, notices)  # A wipe replaced the build.
-        if not (mark and embedder and rows):
+        if not (position and embedder and rows):
             notices.append(f"{WORDS_ONLY}: nothing is embedded yet. Run `quoth index`.")
             return None
-        if head - mark.seq > _SHORT_LAG:
+        if head - position.seq > _SHORT_LAG:
             notices.append("The newest messages are found by their words only. Run `quoth index` to embed them.")
         if not embedder.reads(text):
             return None
-        from quoth.search.vectors.index import Scan
+        from quoth.search.vectors.index import VectorScan
 
-        return Scan(rows, embedder.questions([text]), embedder.chance, embedder.knows)
+        return VectorScan(rows, embedder.questions([text]), embedder.chance, embedder.knows)
 
     def embed(self, space_id: int) -> Iterator[Progress]:
         """Bring the vectors up to date, downloading the model if need be."""
@@ -133,11 +138,11 @@ class SemanticIndex:
         self._index.clear()
         self._embedder = None
 
-    def _mark(self, space_id: int, state: FeedState) -> IndexPosition | None:
+    def _position(self, space_id: int, state: FeedState) -> IndexPosition | None:
         index = self._index(space_id)
         if self._key() in state.embedded and (exchange := exchange_of(self._store, space_id)):
             return exchange.copy(self._key(), self._loaded().width, index, state)
-        return index.folder.mark(state)
+        return index.folder.position(state)
 
     def _absence(self) -> str:
         if is_folder(self._name):
@@ -152,8 +157,8 @@ class SemanticIndex:
         if self._store.vectors:
             return self.seq(space_id)
         index = self._index(space_id)
-        mark = index.sound(index.folder.mark())
-        return mark.seq if mark else 0
+        position = index.intact(index.folder.position())
+        return position.seq if position else 0
 
     def _located(self) -> tuple[ModelFiles, str] | None:
         if self._files is None and (files := locate(self._name)):
@@ -208,26 +213,28 @@ class VectorExchange:
         self, model: str, embedder: "Embedder", wait: bool, live: LiveBatchOptions | None = None
     ) -> tuple[int, int]:
         """Embed the next changes for all workers. Returns how far that got, and through how many messages."""
-        return self._in_turn(model, lambda: self._embed(model, embedder, live), wait)
+        return self._as_only_writer(model, lambda: self._embed(model, embedder, live), wait)
 
     def copy(self, model: str, width: int, index: "VectorIndex", state: FeedState) -> IndexPosition | None:
         """Bring this worker's files as far as the record's vectors."""
         last = state.embedded.get(model, 0)
-        mark = index.sound(index.folder.mark(state))
-        while (mark.seq if mark else 0) < last:
+        position = index.intact(index.folder.position(state))
+        while (position.seq if position else 0) < last:
             with index.folder.writing():
                 # A new copy is as clean as the shared vectors are.
                 clean = self._head(model).erasures
-                mark = index.sound(index.folder.mark()) or index.folder.start_afresh()._replace(erasures=clean)
-                if mark.seq >= last:
+                position = index.intact(index.folder.position()) or index.folder.start_afresh()._replace(erasures=clean)
+                if position.seq >= last:
                     break
-                vectors, seq = self._vectors.after(self._space_id, model, mark.seq, last, TEXTS_AT_ONCE)
+                vectors, seq = self._vectors.after(self._space_id, model, position.seq, last, TEXTS_AT_ONCE)
                 block = dict(self._store.feed.after(self._space_id, seq - 1, 1)).get(seq)
                 if block is None:  # The space was erased whole.
                     return None
-                mark = index.append(mark, index.lacking(mark, vectors), width)._replace(seq=seq, block=block)
-                index.folder.advance(mark)
-        return mark
+                position = index.append(position, index.without_rows(position, vectors), width)._replace(
+                    seq=seq, block=block
+                )
+                index.folder.advance(position)
+        return position
 
     def unpruned(self) -> dict[str, VectorHead]:
         """The models whose vectors may include those of erased texts."""
@@ -237,18 +244,18 @@ class VectorExchange:
     def prune(self) -> None:
         """Remove the vectors of texts that the space no longer holds. Nobody adds any meanwhile."""
         for model in self.unpruned():
-            self._in_turn(model, partial(self._prune, model), wait=True)
+            self._as_only_writer(model, partial(self._prune, model), wait=True)
 
-    def adopt(self, model: str, mark: IndexPosition, vectors: Iterator[tuple[int, bytes]]) -> None:
+    def adopt(self, model: str, position: IndexPosition, vectors: Iterator[tuple[int, bytes]]) -> None:
         """Take over the vectors that were made for the record that this one is a copy of."""
         with self._store.transaction(self._store.spaces.name(self._space_id)):
-            if model in self._vectors.heads(self._space_id) or self._store.feed.head(self._space_id) < mark.seq:
+            if model in self._vectors.heads(self._space_id) or self._store.feed.head(self._space_id) < position.seq:
                 return
             seq = 0
             while some := dict(islice(vectors, TEXTS_AT_ONCE)):
-                seq = min(seq + 1, mark.seq)
+                seq = min(seq + 1, position.seq)
                 self._vectors.add(self._space_id, model, seq, some)
-            self._vectors.set_head(self._space_id, model, VectorHead(mark.seq, mark.erasures))
+            self._vectors.set_head(self._space_id, model, VectorHead(position.seq, position.erasures))
 
     def _embed(self, model: str, embedder: "Embedder", live: LiveBatchOptions | None) -> tuple[int, int]:
         head = self._head(model)
@@ -278,7 +285,7 @@ class VectorExchange:
                     self._vectors.set_head(self._space_id, model, head._replace(erasures=erasures))
                     return
 
-    def _in_turn(self, model: str, work: Callable[[], T], wait: bool) -> T:
+    def _as_only_writer(self, model: str, work: Callable[[], T], wait: bool) -> T:
         """As the only writer of a model's vectors. Whoever waits is next."""
         name, seconds = f"embed-{self._space_id}-{model}", WAIT_SECONDS if wait else 0
 

@@ -6,8 +6,8 @@ from itertools import compress
 
 import numpy as np
 
-from quoth.search.words.cards import term_hash
-from quoth.search.words.searcher import in_a_row
+from quoth.search.words.packed_blocks import term_hash
+from quoth.search.words.searcher import phrase_query
 from quoth.search.words.view import WordView
 from quoth.store import Store
 from quoth.text.languages import COMPOUNDING, MARKERS
@@ -28,7 +28,7 @@ _ALPHABETS = (
 )
 
 
-def spoken_in(view: WordView) -> list[str]:
+def languages_in(view: WordView) -> list[str]:
     """The languages besides English that a space seems to hold."""
     return [
         language
@@ -49,40 +49,40 @@ def inflections(view: WordView, folded: str, language: str) -> Iterator[str]:
 
 
 def guesses(view: WordView, folded: str, is_identifier: bool, texts_holding: Callable[[str], str]) -> list[str]:
-    """For a word that may be mistyped: the terms that it is the start of, or one slip of the hand away from."""
+    """For a word that may be mistyped: the terms that it is the start of, or one typo away from."""
     if (
         not (SHORTEST_IDENTIFIER_GUESS if is_identifier else SHORTEST_GUESS) <= len(folded) <= LONGEST_GUESS
         or folded.isdigit()
     ):
         return []
-    slips = _slips(folded)
-    their_terms = stems(slips)
+    typos = _typos(folded)
+    their_terms = stems(typos)
     terms = [term for term in dict.fromkeys(their_terms) if len(term) >= SHORTEST_STEM]
     found = view.terms_starting(folded, _MOST_FORMS)
     for term in compress(terms, view.frequencies(terms)):
-        # A shared stem proves nothing: "openation" is a slip of "operation", and has the stem of "opened".
+        # A shared stem proves nothing: "openation" is a typo of "operation", and has the stem of "opened".
         written = texts_holding(term)
-        if any(slip[:-1] in written for slip, its in zip(slips, their_terms, strict=True) if its == term):
+        if any(typo[:-1] in written for typo, its in zip(typos, their_terms, strict=True) if its == term):
             found.append(term)
     return found
 
 
 def may_be_mistyped(view: WordView, folded: str, frequency: int) -> bool:
-    """In a large space somebody has made every typo. A long word is seldom one slip away from another real one."""
+    """In a large space somebody has made every typo. A long word is seldom one typo away from another real one."""
     return not frequency or (not view.is_small and frequency <= _STRAY_TYPOS and len(folded) >= _LONG_WORD)
 
 
-def _slips(word: str) -> list[str]:
-    slips = []
+def _typos(word: str) -> list[str]:
+    typos = []
     alphabet = next((letters for letters in _ALPHABETS if word[-1] in letters or word[0] in letters), "")
     # In a short word, another first letter makes another word. Another digit always does.
     for at in range(len(word) < 7, len(word) + 1):
         before, here, after = word[:at], word[at : at + 1], word[at + 1 :]
-        slips += [f"{before}{letter}{here}{after}" for letter in alphabet]
+        typos += [f"{before}{letter}{here}{after}" for letter in alphabet]
         if here and not here.isdigit():
-            slips += [before + after, before + after[:1] + here + after[1:]]
-            slips += [f"{before}{letter}{after}" for letter in alphabet]
-    return slips
+            typos += [before + after, before + after[:1] + here + after[1:]]
+            typos += [f"{before}{letter}{after}" for letter in alphabet]
+    return typos
 
 
 # Look up how a term was written. The index holds only stems, which many unrelated spellings share.
@@ -92,7 +92,7 @@ _SAMPLE = 16
 
 def texts_holding(store: Store, space_id: int, view: WordView, term: str) -> str:
     """Some of the messages that hold a term, folded and joined."""
-    found = (view.searcher.best(in_a_row(field, [term]), _SAMPLE, "block")[0] for field in view.fields)
+    found = (view.searcher.best(phrase_query(field, [term]), _SAMPLE, "block")[0] for field in view.fields)
     table = view.whole_table if view.is_small else view.table({block for blocks in found for block in blocks})
     rows = np.searchsorted(table.term_ends, np.flatnonzero(table.terms == term_hash(term)), "right")
     ids = list(dict.fromkeys(table["id"][rows].tolist()))[-_SAMPLE:]

@@ -1,123 +1,21 @@
-"""Write one space's word index: a tantivy document for each message, and one that holds each block's card."""
+"""Write one space's word index: a tantivy document for each message, and one that holds each block's packed form."""
 
-import json
-import os
-import struct
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
-from zlib import crc32
 
 import tantivy
 
 from quoth.search.feed import Changes, blocks_from, changes_after
-from quoth.search.folder import Damaged, IndexFolder, IndexPosition, checksum_of, is_suspect, stored_mark
-from quoth.search.words.cards import DAY, analyse, name_words
+from quoth.search.folder import Damaged, IndexFolder, IndexPosition
+from quoth.search.words.packed_blocks import DAY, analyse, name_words
+from quoth.search.words.segments import committing, listing_checksum, verified_files
 from quoth.store import Store
 from quoth.store.feed import Block
 
-# Verify the files of a word index. tantivy writes a checksum into each, but never reads it.
-
-_LISTING = "meta.json"
-# There while the listing may be ahead of the mark: during a batch, and after a writer was killed.
-_UNSETTLED = "unsettled"
-_PARTS = ("idx", "pos", "term", "store", "fast", "fieldnorm")
-# A file ends with a JSON footer, its length and a magic number.
-_ENDING = struct.Struct("<II")
-
-
-class Segment(NamedTuple):
-    id: str
-    # With the deleted ones.
-    documents: int
-    deleted: int
-
-
-def verified_files(path: Path, thorough: bool = False) -> list[Path]:
-    """The files of a build's last commit, or `Damaged`. A merge that removes some meanwhile is no damage."""
-    while True:
-        listing = _listing(path)
-        try:
-            _verify_listing(path, listing)
-            files = list(_files(path, listing))
-            for file in files:
-                if thorough or is_suspect(file):
-                    _verify(file)
-        except (OSError, ValueError, LookupError, TypeError, AttributeError, struct.error) as error:
-            if _listing(path) == listing:
-                raise Damaged(f"The word index in {path} is damaged: {error}") from error
-        else:
-            return files
-
-
-def segments_in(path: Path) -> list[Segment]:
-    """Of a build's last commit, in the order in which a searcher numbers them. Needs the lock."""
-    verified_files(path)
-    return [
-        Segment(each["segment_id"], each["max_doc"], (each.get("deletes") or {}).get("num_deleted_docs", 0))
-        for each in json.loads(_listing(path))["segments"]
-    ]
-
-
-def unlisted_files(path: Path) -> list[Path]:
-    """The parts of segments that a killed writer left, or that could not be deleted. Needs the lock."""
-    listed = set(verified_files(path))
-    endings = {f".{part}" for part in (*_PARTS, "del", "temp")}
-    return [file for file in path.iterdir() if file.suffix in endings and file not in listed]
-
-
-def listing_checksum(path: Path) -> int:
-    return crc32(_listing(path))
-
-
-@contextmanager
-def committing(path: Path) -> Iterator[None]:
-    """Around a commit and the writing of its mark."""
-    (path / _UNSETTLED).touch(0o600)
-    yield
-    (path / _UNSETTLED).unlink()
-
-
-def _listing(path: Path) -> bytes:
-    try:
-        return (path / _LISTING).read_bytes()
-    except OSError:
-        return b""
-
-
-def _verify_listing(path: Path, listing: bytes) -> None:
-    if not listing:
-        raise ValueError(f"{_LISTING} is missing or empty")
-    mark = None if (path / _UNSETTLED).exists() else stored_mark(path.parent)
-    if mark and mark.build == path.name and mark.checksum != crc32(listing):
-        raise ValueError(f"{_LISTING} does not match its checksum")
-
-
-def _files(path: Path, listing: bytes) -> Iterator[Path]:
-    for segment in json.loads(listing)["segments"]:
-        deletions = [f"{segment['deletes']['opstamp']}.del"] if segment.get("deletes") else []
-        yield from (path / f"{segment['segment_id'].replace('-', '')}.{part}" for part in (*_PARTS, *deletions))
-
-
-def _verify(file: Path) -> None:
-    try:
-        with file.open("rb") as content:
-            content.seek(-_ENDING.size, os.SEEK_END)
-            length, _ = _ENDING.unpack(content.read())
-            body = content.seek(-_ENDING.size - length, os.SEEK_END)
-            is_sound = json.loads(content.read(length))["crc"] == checksum_of(file, body)
-    except (OSError, ValueError, LookupError, TypeError):
-        is_sound = False
-    if not is_sound:
-        raise ValueError(f"{file.name} is missing, or does not match its checksum")
-
-
-# Write one space's word index: a tantivy document for each message, and one that holds each block's card.
-
-# Raise this when terms, cards or documents change: every index is then built again.
+# Raise this when terms, packed blocks or documents change: every index is then built again.
 LAYOUT = 5
 BATCH_CHARACTERS = 4_000_000
 LONG_CHARACTERS = 2000
@@ -183,9 +81,9 @@ class WordIndex:
         self._store = store
         self._space_id = space_id
 
-    def is_sound(self, mark: IndexPosition) -> bool:
+    def is_intact(self, position: IndexPosition) -> bool:
         try:
-            self._open(mark)
+            self._open(position)
         except Damaged:
             return False
         return True
@@ -193,35 +91,39 @@ class WordIndex:
     def write_batch(self, wait: bool, characters: int = BATCH_CHARACTERS) -> IndexPosition:
         """Index the next changes, holding the writer for just this batch."""
         with self.folder.writing(wait):
-            if mark := self.folder.mark():
+            if position := self.folder.position():
                 with suppress(Damaged):
-                    return self.extend(mark, characters)
-            mark = self.folder.start_afresh()
+                    return self.extend(position, characters)
+            position = self.folder.start_afresh()
             with damage_explained():
-                index = tantivy.Index(schema(), str(self.folder.data(mark)))
-            return self._write(mark, index, changes_after(self._store, self._space_id, 0, characters))
+                index = tantivy.Index(schema(), str(self.folder.data(position)))
+            return self._write(position, index, changes_after(self._store, self._space_id, 0, characters))
 
-    def extend(self, mark: IndexPosition, characters: int = BATCH_CHARACTERS) -> IndexPosition:
+    def extend(self, position: IndexPosition, characters: int = BATCH_CHARACTERS) -> IndexPosition:
         """Index the next changes. Needs the lock."""
-        return self._write(mark, self._open(mark), changes_after(self._store, self._space_id, mark.seq, characters))
+        return self._write(
+            position, self._open(position), changes_after(self._store, self._space_id, position.seq, characters)
+        )
 
-    def rewrite(self, mark: IndexPosition, block_ids: deque[int]) -> IndexPosition:
+    def rewrite(self, position: IndexPosition, block_ids: deque[int]) -> IndexPosition:
         """Take one batch of blocks from the queue, and index them again. Needs the lock."""
         runs = blocks_from(self._store, self._space_id, block_ids, BATCH_CHARACTERS)
-        return self._write(mark, self._open(mark), (Changes(blocks, mark.seq, mark.block) for blocks in runs))
+        return self._write(
+            position, self._open(position), (Changes(blocks, position.seq, position.block) for blocks in runs)
+        )
 
-    def _open(self, mark: IndexPosition) -> tantivy.Index:
-        verified_files(self.folder.data(mark))
-        return open_index(self.folder.data(mark))
+    def _open(self, position: IndexPosition) -> tantivy.Index:
+        verified_files(self.folder.data(position))
+        return open_index(self.folder.data(position))
 
-    def _write(self, mark: IndexPosition, index: tantivy.Index, batch: Iterable[Changes]) -> IndexPosition:
-        with committing(self.folder.data(mark)):
-            mark = _commit(mark, index, batch)._replace(checksum=listing_checksum(self.folder.data(mark)))
-            self.folder.advance(mark)
-        return mark
+    def _write(self, position: IndexPosition, index: tantivy.Index, batch: Iterable[Changes]) -> IndexPosition:
+        with committing(self.folder.data(position)):
+            position = _commit(position, index, batch)._replace(checksum=listing_checksum(self.folder.data(position)))
+            self.folder.advance(position)
+        return position
 
 
-def _commit(mark: IndexPosition, index: tantivy.Index, batch: Iterable[Changes]) -> IndexPosition:
+def _commit(position: IndexPosition, index: tantivy.Index, batch: Iterable[Changes]) -> IndexPosition:
     with damage_explained():
         writer = index.writer(_WRITER_HEAP, 1)
         try:
@@ -231,15 +133,15 @@ def _commit(mark: IndexPosition, index: tantivy.Index, batch: Iterable[Changes])
                 for block in changes.present:
                     for document in _documents(block):
                         writer.add_document(document)
-                mark = mark._replace(seq=changes.seq, block=changes.block)
+                position = position._replace(seq=changes.seq, block=changes.block)
             writer.commit()
         finally:
             writer.wait_merging_threads()  # also gives up tantivy's own lock
-    return mark
+    return position
 
 
 def _documents(block: Block) -> Iterator[tantivy.Document]:
-    card, messages = analyse(block)
+    packed, messages = analyse(block)
     shared = f"block:{block.id} conversation:{block.conversation_id} shared:{block.shared_as}"
     for entry, digest, terms in messages:
         day = None if entry.time is None else entry.time // DAY
@@ -261,5 +163,5 @@ def _documents(block: Block) -> Iterator[tantivy.Document]:
     if times := [entry.time for entry in block.entries if entry.time is not None]:
         document.add_integer("start", min(times))
         document.add_integer("end", max(times))
-    document.add_bytes("card", card.to_bytes())
+    document.add_bytes("card", packed.to_bytes())
     yield document

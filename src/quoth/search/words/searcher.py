@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from tantivy import Occur, Query
 
 from quoth.core.sharing import ALL_KINDS, SharedKind
+from quoth.search.arrays import distinct
 from quoth.search.folder import FileStamps
-from quoth.search.table import distinct
-from quoth.search.words.cards import Card
-from quoth.search.words.index import damage_explained, open_index, schema, verified_files
+from quoth.search.words.index import damage_explained, open_index, schema
+from quoth.search.words.packed_blocks import PackedBlock
+from quoth.search.words.segments import verified_files
 
 _REMEMBERED_TERMS = 1 << 16
 _MOST_COMPLETIONS = 1000
@@ -28,7 +29,7 @@ def any_label(kind: str, values: Iterable[object]) -> Query:
     return Query.term_set_query(schema(), "labels", [f"{kind}:{value}" for value in values])
 
 
-def in_a_row(field: str, terms: Sequence[str]) -> Query:
+def phrase_query(field: str, terms: Sequence[str]) -> Query:
     if len(terms) == 1:
         return Query.term_query(schema(), field, terms[0], "freq")
     return Query.phrase_query(schema(), field, list(terms))
@@ -73,10 +74,10 @@ class Searcher:
         return [self._searcher.fast_field_values(field, addresses) for field in fields]  # type: ignore[misc]
 
     @damage_explained()
-    def cards(self, query: Query, count: int) -> dict[int, Card]:
+    def packed_blocks(self, query: Query, count: int) -> dict[int, PackedBlock]:
         addresses = sorted(self._addresses(query, count, None))  # type: ignore[type-var]
         blocks = self._searcher.fast_field_values("block", addresses)
-        return {int(block or 0): self._card(address) for block, address in zip(blocks, addresses, strict=True)}
+        return {int(block or 0): self._packed_block(address) for block, address in zip(blocks, addresses, strict=True)}
 
     @damage_explained()
     def places(self, query: Query) -> list[tuple[int, int]]:
@@ -90,12 +91,12 @@ class Searcher:
         return self._searcher.fast_field_values(field, addresses)  # type: ignore[return-value]
 
     @damage_explained()
-    def card_at(self, segment: int, document: int) -> Card:
+    def packed_block_at(self, segment: int, document: int) -> PackedBlock:
         """Even a deleted one."""
-        return self._card(tantivy.DocAddress(segment, document))
+        return self._packed_block(tantivy.DocAddress(segment, document))
 
-    def _card(self, address: tantivy.DocAddress) -> Card:
-        return Card.from_bytes(self._searcher.doc(address).get_first("card") or b"")
+    def _packed_block(self, address: tantivy.DocAddress) -> PackedBlock:
+        return PackedBlock.from_bytes(self._searcher.doc(address).get_first("card") or b"")
 
     def _addresses(self, query: Query, count: int, by: str | None) -> list[tantivy.DocAddress]:
         found = self._searcher.search(query, max(min(count, self.documents), 1), count=False, order_by_field=by)

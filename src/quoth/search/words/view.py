@@ -12,11 +12,11 @@ from tantivy import Query
 
 from quoth.core.errors import Busy, StoreError
 from quoth.core.sharing import ALL_KINDS, SharedKind
+from quoth.search.candidate_table import CandidateTable
 from quoth.search.folder import Damaged, IndexPosition
-from quoth.search.table import CandidateTable
-from quoth.search.words.cards import Card, analyse, name_words
 from quoth.search.words.index import WordIndex
-from quoth.search.words.searcher import Searcher, any_label, in_a_row, label
+from quoth.search.words.packed_blocks import PackedBlock, analyse, name_words
+from quoth.search.words.searcher import Searcher, any_label, label, phrase_query
 from quoth.store import Store
 from quoth.store.feed import Block, FeedState
 
@@ -26,10 +26,10 @@ SMALL_BLOCKS = 400
 
 
 class UnindexedBlock(NamedTuple):
-    """A block that changed since it was indexed. One that is gone has no card."""
+    """A block that changed since it was indexed. One that is gone has no packed block."""
 
     seq: int
-    card: Card | None
+    packed: PackedBlock | None
     messages: int
     terms: Counter[str]
     names: Counter[str]
@@ -37,20 +37,25 @@ class UnindexedBlock(NamedTuple):
 
     @classmethod
     def of(cls, seq: int, block: Block | None) -> "UnindexedBlock":
-        card, messages = analyse(block) if block else (None, [])
+        packed, messages = analyse(block) if block else (None, [])
         terms = Counter(term for message in messages for term in set(message.terms.split()))
         names = Counter(word for message in messages for word in name_words(message.entry.author))
-        return cls(seq, card, len(messages), terms, names, block.shared_as if block else None)
+        return cls(seq, packed, len(messages), terms, names, block.shared_as if block else None)
 
 
 class WordView:
     """Never changes once made, so threads share it freely."""
 
     def __init__(
-        self, searcher: Searcher, mark: IndexPosition | None, head: int, tail: dict[int, UnindexedBlock], unseen: int
+        self,
+        searcher: Searcher,
+        position: IndexPosition | None,
+        head: int,
+        tail: dict[int, UnindexedBlock],
+        unseen: int,
     ) -> None:
         self.searcher = searcher
-        self.mark = mark
+        self.position = position
         self.head = head
         self.tail = tail
         # Changes that neither the index nor the tail covers.
@@ -58,9 +63,11 @@ class WordView:
         self._blocks = searcher.labelled("card")
         self.fields = ("speech", "tool") if searcher.labelled("kind:tool") else ("speech",)
         self._tail_terms: Counter[str] = Counter()
-        for fresh in tail.values():
-            self._tail_terms.update(fresh.terms)
-        self.messages = max(searcher.documents - self._blocks, 0) + sum(fresh.messages for fresh in tail.values())
+        for unindexed in tail.values():
+            self._tail_terms.update(unindexed.terms)
+        self.messages = max(searcher.documents - self._blocks, 0) + sum(
+            unindexed.messages for unindexed in tail.values()
+        )
         self.is_small = self.messages <= SMALL_MESSAGES and self._blocks <= SMALL_BLOCKS
         self._shared: dict[frozenset[SharedKind], WordView] = {}
 
@@ -73,7 +80,7 @@ class WordView:
                 id: each if each.shared_as in kinds else UnindexedBlock.of(each.seq, None)
                 for id, each in self.tail.items()
             }
-            self._shared[kinds] = WordView(self.searcher.showing(kinds), self.mark, self.head, tail, self.unseen)
+            self._shared[kinds] = WordView(self.searcher.showing(kinds), self.position, self.head, tail, self.unseen)
         return self._shared[kinds]
 
     def frequencies(self, terms: Collection[str]) -> list[int]:
@@ -83,15 +90,15 @@ class WordView:
             counts.append([self._tail_terms.get(term, 0) for term in terms])
         return counts[0] if len(counts) == 1 else list(map(sum, zip(*counts, strict=True)))
 
-    def frequency_in_a_row(self, terms: Sequence[str]) -> int:
+    def phrase_frequency(self, terms: Sequence[str]) -> int:
         if len(terms) == 1:
             return self.frequencies(terms)[0]
-        return sum(self.searcher.count(in_a_row(field, terms)) for field in self.fields)
+        return sum(self.searcher.count(phrase_query(field, terms)) for field in self.fields)
 
     def written_by(self, name_word: str) -> int:
         """About how many messages have an author with this word in their name."""
         indexed = self.searcher.labelled(f"name:{name_word}")
-        return indexed + sum(fresh.names[name_word] for fresh in self.tail.values())
+        return indexed + sum(unindexed.names[name_word] for unindexed in self.tail.values())
 
     def terms_starting(self, prefix: str, limit: int) -> list[str]:
         """The commonest terms that start so."""
@@ -108,9 +115,13 @@ class WordView:
         """These blocks, and the whole tail."""
         return self._table(any_label("card", block_ids), len(block_ids))
 
-    def _table(self, cards: Query, count: int) -> CandidateTable:
-        found = {id: card for id, card in self.searcher.cards(cards, count).items() if id not in self.tail}
-        found |= {block_id: fresh.card for block_id, fresh in self.tail.items() if fresh.card}
+    def _table(self, packed_blocks: Query, count: int) -> CandidateTable:
+        found = {
+            id: packed
+            for id, packed in self.searcher.packed_blocks(packed_blocks, count).items()
+            if id not in self.tail
+        }
+        found |= {block_id: unindexed.packed for block_id, unindexed in self.tail.items() if unindexed.packed}
         return CandidateTable([found[block_id] for block_id in sorted(found)])
 
 
@@ -135,47 +146,47 @@ class WordReader:
         self._damaged: set[str] = set()
 
     def view(self, state: FeedState) -> WordView:
-        mark, head, known = self._mark(state), state.head, self._view
-        if known and not known.searcher.stamps.hold():
+        position, head, known = self._position(state), state.head, self._view
+        if known and not known.searcher.stamps.are_unchanged():
             known = None
-        if known and (known.mark, known.head) == (mark, head) and len(known.tail) <= SHORT_TAIL_BLOCKS:
+        if known and (known.position, known.head) == (position, head) and len(known.tail) <= SHORT_TAIL_BLOCKS:
             return known
-        changed, unseen = self._changed(mark, head)
+        changed, unseen = self._changed(position, head)
         if unseen or not self._is_short(changed):
             self._catch_up(head, fully=bool(unseen) and self._store.is_shared)
-            mark = self._mark(state)
-            changed, unseen = self._changed(mark, head)
+            position = self._position(state)
+            changed, unseen = self._changed(position, head)
         if unseen and self._store.is_shared:  # The index cannot be written.
-            changed, unseen = self._all_changed(mark, head), 0
+            changed, unseen = self._all_changed(position, head), 0
         try:
-            path = self._index.folder.data(mark) if mark else None
-            searcher = known.searcher if known and known.mark == mark else Searcher(path)
-            view = self._view = WordView(searcher, mark, head, self._tail(changed, known), unseen)
+            path = self._index.folder.data(position) if position else None
+            searcher = known.searcher if known and known.position == position else Searcher(path)
+            view = self._view = WordView(searcher, position, head, self._tail(changed, known), unseen)
         except (Damaged, OSError):
-            if mark is None:
+            if position is None:
                 raise
-            self.give_up_on(mark)
+            self.discard_damaged(position)
             return self.view(state)
         return view
 
-    def give_up_on(self, mark: IndexPosition) -> None:
+    def discard_damaged(self, position: IndexPosition) -> None:
         """Stop reading a damaged build, and have it replaced if nobody else is writing."""
-        self._damaged.add(mark.build)
+        self._damaged.add(position.build)
         with suppress(Busy, StoreError):
-            self._index.folder.discard(mark.build, wait=False)
+            self._index.folder.discard(position.build, wait=False)
 
     def _is_short(self, changed: dict[int, int]) -> bool:
         if len(changed) > SHORT_TAIL_BLOCKS:
             return False
         return self._store.feed.characters(self._space_id, changed) <= SHORT_TAIL_CHARACTERS
 
-    def _mark(self, state: FeedState) -> IndexPosition | None:
-        mark = self._index.folder.mark(state)
-        return None if mark is None or mark.build in self._damaged else mark
+    def _position(self, state: FeedState) -> IndexPosition | None:
+        position = self._index.folder.position(state)
+        return None if position is None or position.build in self._damaged else position
 
-    def _changed(self, mark: IndexPosition | None, head: int) -> tuple[dict[int, int], int]:
+    def _changed(self, position: IndexPosition | None, head: int) -> tuple[dict[int, int], int]:
         """The newest unindexed blocks, each with its last change; and how many older changes that leaves out."""
-        indexed = mark.seq if mark else 0
+        indexed = position.seq if position else 0
         start = max(indexed, head - _TAIL_CHANGES)
         changed: dict[int, int] = {}
         for seq, block_id in reversed(self._store.feed.after(self._space_id, start, max(head - start, 0))):
@@ -184,20 +195,22 @@ class WordReader:
             changed.setdefault(block_id, seq)
         return changed, start - indexed
 
-    def _all_changed(self, mark: IndexPosition | None, head: int) -> dict[int, int]:
-        indexed = mark.seq if mark else 0
+    def _all_changed(self, position: IndexPosition | None, head: int) -> dict[int, int]:
+        indexed = position.seq if position else 0
         return {block_id: seq for seq, block_id in self._store.feed.after(self._space_id, indexed, head - indexed)}
 
     def _catch_up(self, head: int, fully: bool) -> None:
         deadline = time.monotonic() + (math.inf if fully else CATCH_UP_SECONDS)
         with suppress(Busy, StoreError, Damaged):
-            if (mark := self._index.folder.mark()) and mark.build in self._damaged:
-                self._index.folder.discard(mark.build, wait=fully)
+            if (position := self._index.folder.position()) and position.build in self._damaged:
+                self._index.folder.discard(position.build, wait=fully)
             while time.monotonic() < deadline:
                 if not self._store.feed.goes_on(self._space_id, self._index.write_batch(wait=fully).seq, head):
                     break
 
     def _tail(self, changed: dict[int, int], known: WordView | None) -> dict[int, UnindexedBlock]:
-        tail = {id: fresh for id, fresh in (known.tail if known else {}).items() if changed.get(id) == fresh.seq}
+        tail = {
+            id: unindexed for id, unindexed in (known.tail if known else {}).items() if changed.get(id) == unindexed.seq
+        }
         blocks = self._store.feed.blocks(self._space_id, changed.keys() - tail.keys())
         return {id: tail.get(id) or UnindexedBlock.of(seq, blocks.get(id)) for id, seq in changed.items()}

@@ -1,4 +1,4 @@
-"""A card is a block made ready for ranking: a few numbers for each message, and its terms as hashes.
+"""A packed block is a block made ready for ranking: a few numbers for each message, and its terms as hashes.
 
 Cards are kept in the word index. Ranking joins those of the candidate blocks into one table, and so sees every
 candidate among its neighbours without reading or analysing any text.
@@ -24,7 +24,7 @@ from quoth.text.terms import SHORT_WORD, WORD, fold, is_unspaced, terms_of, word
 DAY = 86_400 * SECOND
 NO_TIME = -(1 << 62)
 NAME_WORDS = 3
-# The card of a longer message lists its passages, so that a search need not read it to show the best one.
+# The packed block of a longer message lists its passages, so that a search need not read it to show the best one.
 VERY_LONG_CHARACTERS = 16_000
 
 # One record for each message. The codes mean the same to `struct` and to numpy.
@@ -40,7 +40,7 @@ COLUMNS = {
     "terms": "I",
     # How many of them, the last ones, are from a summary.
     "summary_terms": "I",
-    # How many of its passages the card lists: all or none.
+    # How many of its passages the packed block lists: all or none.
     "passages": "I",
     "topic_words": "I",
     "tokens": "I",
@@ -62,7 +62,7 @@ _REMEMBERED_WORDS = 1 << 16
 _QUESTION_MARKS = ("?", "？", "؟")
 
 
-class Card(NamedTuple):
+class PackedBlock(NamedTuple):
     records: bytes
     terms: bytes
     passages: bytes = b""
@@ -76,7 +76,7 @@ class Card(NamedTuple):
         return _HEADER.pack(crc32(body), len(self.records), len(self.records) + len(self.terms)) + body
 
     @classmethod
-    def from_bytes(cls, stored: bytes) -> "Card":
+    def from_bytes(cls, stored: bytes) -> "PackedBlock":
         checksum, terms_start, terms_end = _HEADER.unpack_from(stored.ljust(_HEADER.size))
         body = stored[_HEADER.size :]
         if crc32(body) != checksum:
@@ -84,7 +84,7 @@ class Card(NamedTuple):
         return cls(body[:terms_start], body[terms_start:terms_end], body[terms_end:])
 
 
-class Analysed(NamedTuple):
+class AnalysedMessage(NamedTuple):
     entry: IndexEntry
     digest: int
     # With spaces between them: the main terms in order, then the extra ones, then those of a summary.
@@ -113,7 +113,7 @@ def name_words(name: str | None) -> tuple[str, ...]:
     return tuple(found if len(found) <= NAME_WORDS else [*found[: NAME_WORDS - 1], found[-1]])
 
 
-def analyse(block: Block) -> tuple[Card, list[Analysed]]:
+def analyse(block: Block) -> tuple[PackedBlock, list[AnalysedMessage]]:
     records, hashes, messages, all_ends = [], [], [], []
     for entry in block.entries:
         text = entry.text
@@ -123,7 +123,7 @@ def analyse(block: Block) -> tuple[Card, list[Analysed]]:
         ends = list(_passage_ends(text, main_hashes, extra_hashes)) if len(text) > VERY_LONG_CHARACTERS else []
         all_ends += ends
         digest = text_digest(text)
-        messages.append(Analysed(entry, digest, "".join(main + extra) + " ".join(derived)))
+        messages.append(AnalysedMessage(entry, digest, "".join(main + extra) + " ".join(derived)))
         records.append(
             _RECORD.pack(
                 entry.id,
@@ -142,7 +142,7 @@ def analyse(block: Block) -> tuple[Card, list[Analysed]]:
                 KINDS.index(entry.kind),
             )
         )
-    return Card(b"".join(records), b"".join(hashes), b"".join(all_ends)), messages
+    return PackedBlock(b"".join(records), b"".join(hashes), b"".join(all_ends)), messages
 
 
 def _passage_ends(text: str, main_hashes: Sequence[bytes], extra_hashes: Sequence[bytes]) -> Iterator[bytes]:
@@ -196,7 +196,7 @@ _word = _Words().__getitem__
 
 
 def _analyse_word(word: str) -> _Word:
-    """All that a card needs of a word, in forms that only have to be joined."""
+    """All that a packed block needs of a word, in forms that only have to be joined."""
     main, extra = terms_of(word)
     if is_unspaced(word):
         classes = "u" * len(main) + "".join(map(_class_of, main))

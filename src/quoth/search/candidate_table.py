@@ -9,58 +9,8 @@ from numpy.typing import NDArray
 from quoth.core.hits import Filters
 from quoth.core.times import to_micros
 from quoth.core.turns import KINDS, ROLES, Kind, Role
-from quoth.search.words.cards import COLUMNS, NO_TIME, Card
-
-# Small array routines that ranking and the vector index share.
-
-Floats = NDArray[np.float32]
-Ints = NDArray[np.intp]
-Bools = NDArray[np.bool_]
-
-_SIEVE_BITS = 16
-
-
-def find(needles: NDArray[Any], haystack: NDArray[Any]) -> tuple[Ints, Ints]:
-    """Where sorted, distinct hashes occur in a long array: the places, and which needle is at each."""
-    if not len(needles):
-        return np.empty(0, np.intp), np.empty(0, np.intp)
-    # A sieve on the low bits rules out most places far faster than a binary search would.
-    sieve = np.zeros(1 << _SIEVE_BITS, np.bool_)
-    sieve[needles.astype(np.uint16)] = True
-    places = np.flatnonzero(sieve.take(haystack.astype(np.uint16)))
-    found = haystack[places]
-    which = np.minimum(np.searchsorted(needles, found), len(needles) - 1)
-    real = needles[which] == found
-    return places[real], which[real]
-
-
-def distinct(values: NDArray[Any]) -> NDArray[Any]:
-    """`np.unique`, which in this plain form is slower and imports `numpy.ma` on first use."""
-    ordered = np.sort(values)
-    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
-
-
-def best(scores: NDArray[Any], count: int) -> Ints:
-    """The places of the highest scores, best first."""
-    places = np.argpartition(-scores, count)[:count] if len(scores) > count else np.arange(len(scores))
-    return places[np.argsort(-scores[places], kind="stable")]
-
-
-def product(rows: NDArray[Any], other: NDArray[Any]) -> Floats:
-    """`rows @ other` on this thread. For such small arrays BLAS's own threads cost far more than they save."""
-    return np.asarray(np.einsum("ij,j->i" if other.ndim == 1 else "ij,jk->ik", rows, other), np.float32)
-
-
-def share_of_best(values: NDArray[Any], at_least: float = 1e-9) -> Floats:
-    return np.asarray(values / max(float(values.max(initial=0)), at_least), np.float32)
-
-
-def ranges(starts: Ints, counts: Ints) -> Ints:
-    """Several ranges, one after the other."""
-    return np.asarray(np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum()), np.intp)
-
-
-# The messages of the candidate blocks as columns, in the order of their conversations.
+from quoth.search.arrays import Bools, Floats, Ints
+from quoth.search.words.packed_blocks import COLUMNS, NO_TIME, PackedBlock
 
 _RECORD = np.dtype([(name, "<" + code) for name, code in COLUMNS.items()])
 # Two blocks of a session follow each other if hardly any message was stored in between.
@@ -72,17 +22,17 @@ def time_limits(filters: Filters) -> tuple[int | None, int | None]:
 
 
 class CandidateTable:
-    def __init__(self, cards: Sequence[Card]) -> None:
-        self._records = np.frombuffer(b"".join(card.records for card in cards), _RECORD)
+    def __init__(self, packed_blocks: Sequence[PackedBlock]) -> None:
+        self._records = np.frombuffer(b"".join(packed.records for packed in packed_blocks), _RECORD)
         self.size = len(self._records)
         # Every message's terms, one message after the other.
-        self.terms = np.frombuffer(b"".join(card.terms for card in cards), "<u4")
+        self.terms = np.frombuffer(b"".join(packed.terms for packed in packed_blocks), "<u4")
         self.term_counts: Ints = self["terms"].astype(np.intp)
         self.term_ends: Ints = np.cumsum(self.term_counts)
-        self._passages = np.frombuffer(b"".join(card.passages for card in cards), "<u4").reshape(-1, 3)
-        sizes = np.array([len(card.records) // _RECORD.itemsize for card in cards], np.intp)
+        self._passages = np.frombuffer(b"".join(packed.passages for packed in packed_blocks), "<u4").reshape(-1, 3)
+        sizes = np.array([len(packed.records) // _RECORD.itemsize for packed in packed_blocks], np.intp)
         self.block_starts: Ints = np.cumsum(sizes) - sizes
-        self.block_of: Ints = np.repeat(np.arange(len(cards)), sizes)
+        self.block_of: Ints = np.repeat(np.arange(len(packed_blocks)), sizes)
         self.is_tool = self.is_kind("tool")
         self.previous, self.next = self._neighbours()
 
