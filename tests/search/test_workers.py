@@ -12,8 +12,8 @@ from support.recalling import SMALL_TALK, START, Corpus, count_embedded, holders
 
 from quoth import Memory
 from quoth.search import engine, folder, follower
+from quoth.search.vectors import exchange
 from quoth.search.vectors import index as batches
-from quoth.search.vectors import semantic
 from quoth.search.words import index, view
 from quoth.search.words import view as reader
 
@@ -102,7 +102,7 @@ def test_an_index_that_follows_many_writers_closely_ends_up_whole(memory, tmp_pa
 
 def test_each_text_is_embedded_once_and_every_worker_uses_it(worker, monkeypatch):
     monkeypatch.setattr(batches, "BATCH_CHARACTERS", 1)
-    monkeypatch.setattr(semantic, "TEXTS_AT_ONCE", 5)
+    monkeypatch.setattr(exchange, "TEXTS_AT_ONCE", 5)
     workers = [worker(embedder=need_model()) for _ in range(3)]
     many_chats(workers[0], 70)
     workers[1].say(PUPPY, "kayak number 1")
@@ -170,7 +170,7 @@ def test_the_indexes_of_a_homes_own_record_are_left_alone(worker, tmp_path):
 
 
 def test_vectors_are_handed_to_a_shared_copy(worker, tmp_path, monkeypatch):
-    monkeypatch.setattr(semantic, "TEXTS_AT_ONCE", 3)
+    monkeypatch.setattr(exchange, "TEXTS_AT_ONCE", 3)
     shared = worker(embedder=need_model())
     with Corpus(tmp_path / "alone", embedder=need_model()) as alone:
         for each in (alone, shared):

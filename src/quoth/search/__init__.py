@@ -1,4 +1,4 @@
-"""Finding messages by their words and their meaning. All that it keeps on disk can be deleted and is built again."""
+"""Search messages by words and by meaning. All that it keeps on disk can be deleted and is built again."""
 
 from quoth.search.engine import IndexStatus, SearchEngine
 

@@ -18,13 +18,11 @@ from quoth.store.feed import Block, IndexEntry
 from quoth.text.passages import texts_to_embed
 from quoth.text.terms import terms_of, words
 
-# Compare what an index holds with the record, a few blocks at a time. Nothing here writes.
-
 _BLOCKS_AT_ONCE = 32
 
 
 class Mismatch(NamedTuple):
-    """`message_id` is None for an extra entry, which no message of the record accounts for."""
+    """A difference between an index and the record. An extra entry has no `message_id`."""
 
     kind: Literal["missing", "extra", "different"]
     block_id: int
@@ -38,7 +36,7 @@ class _IndexedText(NamedTuple):
 
 
 class Comparison:
-    """Of one index, which has read the feed up to `seq`. A block that has changed since may differ."""
+    """Compares an index that has read the feed up to `seq` with the record. Blocks changed since are skipped."""
 
     def __init__(self, store: Store, space_id: int, seq: int, progress: Callable[[int, int], object]) -> None:
         self._store = store
@@ -66,7 +64,7 @@ class Comparison:
             yield from (Mismatch("extra", id, None) for id in sorted(others) if searcher.count(label(f"block:{id}")))
 
     def vectors(self, path: Path, rows: int, is_read: Callable[[str], bool]) -> Iterator[Mismatch]:
-        """None is extra: the vectors of an edited or trashed text stay until something is forgotten."""
+        """Compare the vector files. Extra vectors are fine: those of an edited text stay until a forget."""
         held = np.sort(np.fromfile(path / "digests", "<u8", rows)) if rows else np.empty(0, np.uint64)
         for texts in self._texts():
             wanted = np.array([text.digest for text in texts], np.uint64)
@@ -129,9 +127,6 @@ def _first_changed(block: Block, packed: PackedBlock | None, expected: PackedBlo
     return block.entries[0].id
 
 
-# What a space's indexes hold on disk. Only reads.
-
-
 class IndexContents(NamedTuple):
     name: Literal["words", "vectors"]
     # The folder with the data, or with a position that cannot be read.
@@ -142,7 +137,7 @@ class IndexContents(NamedTuple):
 
 
 def contents_of(folder: IndexFolder) -> IndexContents | None:
-    """Verifies every byte. None for an index that is absent, outdated or another record's."""
+    """Verify every byte of an index. None if it is absent, outdated or another record's."""
     name: Literal["words", "vectors"] = "words" if folder.path.name == WORDS else "vectors"
     while position := folder.position():
         damage = _damage(folder, position)

@@ -22,6 +22,8 @@ def time_limits(filters: Filters) -> tuple[int | None, int | None]:
 
 
 class CandidateTable:
+    """A row for each message of some blocks. `table[name]` is one of the `COLUMNS` of a packed block."""
+
     def __init__(self, packed_blocks: Sequence[PackedBlock]) -> None:
         self._records = np.frombuffer(b"".join(packed.records for packed in packed_blocks), _RECORD)
         self.size = len(self._records)
@@ -65,6 +67,7 @@ class CandidateTable:
         return np.asarray(np.maximum.reduceat(values, self.block_starts)[self.block_of], np.float32)
 
     def passing(self, filters: Filters) -> Bools:
+        """The rows that pass the filters."""
         passes = np.ones(self.size, np.bool_)
         if filters.handles is not None:
             passes &= self.is_in("handle", filters.handles) | (filters.owner & self.is_role("user"))

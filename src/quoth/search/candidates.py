@@ -37,7 +37,7 @@ MOST_LISTED = 10_000
 def candidates(
     view: WordView, question: Question, filters: Filters, nearest: Sequence[int], limit: int
 ) -> CandidateTable:
-    """`nearest` are the digests of the texts closest in meaning, best first."""
+    """Load the blocks to rank. `nearest` are the digests of the texts closest in meaning, best first."""
     if view.is_small:
         return view.whole_table
     finder = _BlockFinder(view.searcher, _scale(limit))
@@ -97,7 +97,7 @@ class _BlockFinder:
         self._scale = scale
 
     def take(self, query: Query, count: int) -> bool:
-        """Whether anything matched."""
+        """Add the blocks of the best matches. Returns whether anything matched."""
         count = int(count * self._scale)
         found = self._blocks_by_text(query, _DEPTH * count)
         self._add(found.values(), count)

@@ -24,7 +24,7 @@ _NO_DIGITS = dict.fromkeys(b"0123456789")
 
 
 def copy_key(text: str, author: int, is_personal: bool) -> Hashable:
-    """The same for copies. `is_personal` tells that the text says "I" or "we"."""
+    """A key that copies share. `is_personal` tells that the text says "I" or "we"."""
     if start := _LOG_START.search(text, 0, _LOG_STARTS_WITHIN):
         lead, log = _plain(text[: start.start()]), _plain(text[start.start() :])
         lead_words, log_words = len(lead.split()), len(log.split())
@@ -38,7 +38,7 @@ def copy_key(text: str, author: int, is_personal: bool) -> Hashable:
 
 
 def without_numbers(text: str) -> str:
-    """The same for a fact and its updates: "My rent is 900", "My rent is 950"."""
+    """A key that a fact shares with its updates: "My rent is 900", "My rent is 950"."""
     return text.translate(_NO_DIGITS).lower().rstrip(".!。 \n")
 
 

@@ -1,4 +1,4 @@
-"""The door to engine. Importing it and making a `SearchEngine` load nothing: no index, no numpy and no model."""
+"""The entry point of search. Importing it and making a `SearchEngine` load no index, no numpy and no model."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -16,6 +16,7 @@ from quoth.core.settings import Settings
 from quoth.search.erasure import DELAY_SECONDS, IndexEraser
 from quoth.search.folder import VECTORS, WORDS, Damaged, IndexFolder, OpenSpaces, entries
 from quoth.search.vectors.batches import LAYOUT, shared_name
+from quoth.search.vectors.exchange import exchange_of
 from quoth.search.vectors.semantic import SemanticIndex
 from quoth.store import Store
 from quoth.store.feed import FeedState
@@ -45,7 +46,7 @@ class IndexStatus:
 
 
 class SearchEngine:
-    """Safe to share between threads, and to use on one folder from several processes."""
+    """Searches and maintains a home's indexes. Threads may share it, and processes may share its folder."""
 
     def __init__(self, store: Store, index_folder: Path, settings: Settings) -> None:
         self._store = store
@@ -71,7 +72,7 @@ class SearchEngine:
         explain: bool = False,
         store: Store | None = None,
     ) -> Hits:
-        """The best messages for a question. Dates in it are read against `now`, in the user's time zone.
+        """Return the best messages for a question. Dates in it are read against `now`, in the user's time zone.
 
         With a `store` that hides some conversations, the search is made as if they did not exist.
         """
@@ -111,7 +112,7 @@ class SearchEngine:
         state: FeedState | None = None,
         store: Store | None = None,
     ) -> "SearchPipeline":
-        """The steps of a search, for those that need them one by one."""
+        """Set up a search without running it, so that the ranker can be fitted on its steps."""
         from quoth.search.pipeline import SearchPipeline
 
         def scan(text: str) -> "VectorScan | None":
@@ -138,7 +139,6 @@ class SearchEngine:
 
     def wipe(self, space_id: int) -> None:
         """After an erasure has been committed: leave nothing of it in this home's indexes or in shared vectors."""
-        from quoth.search.vectors.semantic import exchange_of
 
         if exchange := exchange_of(self._store, space_id):
             exchange.prune()
@@ -152,7 +152,7 @@ class SearchEngine:
                 self.wipe(space_id)
 
     def sweep_soon(self) -> None:
-        """The same in the background, within a minute or at `close`."""
+        """Run `sweep` in the background, within a minute or at `close`."""
         if time.monotonic() >= self._next_look:
             self._next_look = time.monotonic() + LOOK_SECONDS
             if self.unwiped():
@@ -168,8 +168,7 @@ class SearchEngine:
         return []
 
     def leftovers(self, space_id: int) -> list[str]:
-        """Where something may remain from before the last erasure."""
-        from quoth.search.vectors.semantic import exchange_of
+        """The places that may still hold something from before the last erasure."""
 
         exchange = exchange_of(self._store, space_id)
         shared = [f"the vectors in {self._store.place}"] if exchange and exchange.unpruned() else []
@@ -197,7 +196,6 @@ class SearchEngine:
     def hand_over(self, space_id: int, target: Store) -> None:
         """Give a shared copy of this record the vectors that this home has, so that nothing is embedded twice."""
         from quoth.search.vectors.index import open_rows
-        from quoth.search.vectors.semantic import exchange_of
 
         exchange = exchange_of(target, space_id)
         if self._store.vectors or not exchange:  # Shared vectors are copied as rows.
@@ -229,7 +227,7 @@ class SearchEngine:
             self.semantic.close()
 
     def _state(self, space_id: int) -> FeedState:
-        """Every use of an index starts here, so a worker that is in use learns of every erasure."""
+        """Read the feed's state. Every use of an index starts here, so a busy worker learns of every erasure."""
         self.sweep_soon()
         return self._store.feed.state(space_id)
 
@@ -244,7 +242,7 @@ class SearchEngine:
         return True
 
     def _drop(self, space_id: int) -> None:
-        """An open index keeps its deleted files on the disk."""
+        """Close a space's indexes, since an open one keeps its deleted files on the disk."""
         self._reader.drop(space_id)
         if self.semantic:
             self.semantic.drop(space_id)

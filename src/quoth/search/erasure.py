@@ -31,7 +31,7 @@ class IndexEraser:
         return [path for folder in self._folders() for path in folder.other_entries(self._current(folder))]
 
     def is_clean(self, erasures: int) -> bool:
-        """Without asking the record, since a worker asks this of many spaces each time that it starts."""
+        """Whether nothing is left to wipe. It reads only files, since a starting worker asks this of many spaces."""
         marks = ((folder, stored_position(folder.path)) for folder in self._folders())
         return not any(
             folder.other_entries(position if position and position.erasures == erasures else None)
@@ -51,7 +51,7 @@ class IndexEraser:
                         raise StoreError(f"{stuck[0]} may hold erased text and cannot be deleted. Delete it by hand.")
 
     def _without_erased(self, folder: IndexFolder) -> IndexPosition | None:
-        """None if nothing in the folder is worth keeping."""
+        """Remove erased texts from one index. None if nothing in its folder is worth keeping."""
         name = folder.path.name
         if name == WORDS:
             return self._scrubbed_words(folder.path)
@@ -63,12 +63,10 @@ class IndexEraser:
         return None
 
     def _scrubbed_words(self, path: Path) -> IndexPosition | None:
-        from quoth.search.words.index import WordIndex
-
         index, state = WordIndex(self._store, self._space_id, path), self._store.feed.state(self._space_id)
         with suppress(Damaged):
             if position := index.folder.position(state):
-                position = scrub(index, position, state.head)._replace(erasures=state.erasures)
+                position = _scrub(index, position, state.head)._replace(erasures=state.erasures)
                 index.folder.advance(position)
                 return position
         return None
@@ -83,13 +81,12 @@ class IndexEraser:
         return (IndexFolder(path, LAYOUT, self._store, self._space_id) for path in entries(self._path))
 
 
-# Remove erased text from a word index, which stays searchable meanwhile.
-# tantivy keeps the terms of a deleted document until its segment is gone, and drops a segment once all its
-# documents are deleted. So the segments that hold erased text, and only those, have their blocks indexed again.
+def _scrub(index: WordIndex, position: IndexPosition, head: int) -> IndexPosition:
+    """Remove from a word index all that the changes up to `head` removed. Needs the lock. Raises `Damaged`.
 
-
-def scrub(index: WordIndex, position: IndexPosition, head: int) -> IndexPosition:
-    """Needs the lock. Afterwards the build holds nothing that the changes up to `head` removed. Raises `Damaged`."""
+    tantivy keeps the terms of a deleted document until its segment is gone, and drops a segment once all its
+    documents are deleted. So the segments that hold erased text, and only those, have their blocks indexed again.
+    """
     path, rewritten = index.folder.data(position), set[str]()
     while position.seq < head and (extended := index.extend(position)).seq > position.seq:
         position = extended

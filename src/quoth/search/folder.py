@@ -23,6 +23,11 @@ WORDS = "words"
 VECTORS = "vectors-"
 _LOCK = "lock"
 _NEXT = "next"
+_SMALL_BYTES = 1 << 18
+_CHUNK_BYTES = 1 << 20
+OPEN_SPACES = 32
+
+T = TypeVar("T")
 
 
 class Damaged(QuothError):
@@ -53,7 +58,7 @@ class IndexPosition(NamedTuple):
 
 
 def stored_position(path: Path) -> IndexPosition | None:
-    """Whatever record and layout it is for. None if it is missing or garbled."""
+    """Read the position file, whatever record and layout it is for. None if it is missing or garbled."""
     try:
         fields = dict(json.loads((path / POSITION_FILE).read_bytes()))
         seal = fields.pop("seal")
@@ -74,6 +79,8 @@ def entries(path: Path) -> list[Path]:
 
 
 class IndexFolder:
+    """The folder of one index: its position file, its locks, and a subfolder for each build."""
+
     def __init__(self, path: Path, layout: int, store: Store, space_id: int) -> None:
         self.path = path
         self._layout = layout
@@ -119,21 +126,21 @@ class IndexFolder:
         return self.new_build()
 
     def new_build(self) -> IndexPosition:
-        """Call it before reading any text for the build. Needs the lock."""
+        """Make the folder of a new build, before any text is read for it. Needs the lock."""
         state = self._store.feed.state(self._space_id)
         position = IndexPosition(self._layout, state.store, random_letters(8), state.erasures)
         private_folder(self.data(position))
         return position
 
     def other_entries(self, kept: IndexPosition | None) -> list[Path]:
-        """All that is here but this build. The position comes first, so that it never outlives its data."""
+        """All that is here but this build. The position file comes first, so that it never outlives its data."""
         spared = {_LOCK, _NEXT, POSITION_FILE, kept.build} if kept else {_LOCK, _NEXT}
         return sorted(
             (each for each in entries(self.path) if each.name not in spared), key=lambda e: e.name != POSITION_FILE
         )
 
     def clear(self, kept: IndexPosition | None = None) -> None:
-        """Needs the lock. What cannot be deleted now, such as a file that is open on Windows, stays a leftover."""
+        """Delete all but one build. Needs the lock. A file that is open on Windows stays as a leftover."""
         for entry in self.other_entries(kept):
             if entry.is_dir() and not entry.is_symlink():
                 shutil.rmtree(entry, ignore_errors=True)
@@ -164,14 +171,8 @@ class IndexFolder:
             raise StoreError(f"The index in {self.path} cannot be written: {cause_of(error)}.") from error
 
 
-# Notice damage to an index's files, without reading a large index whole each time it is opened.
-
-_SMALL_BYTES = 1 << 18
-_CHUNK_BYTES = 1 << 20
-
-
 def is_suspect(file: Path) -> bool:
-    """Whether a build's file is worth reading: it is small, or was touched since its position was written."""
+    """Whether to verify a file on opening: it is small, or was touched since the position was written."""
     status = file.stat()
     try:
         return (
@@ -183,7 +184,7 @@ def is_suspect(file: Path) -> bool:
 
 
 def checksum_of(file: Path, size: int) -> int:
-    """Of a file's first bytes."""
+    """The CRC of a file's first `size` bytes."""
     checksum = 0
     with file.open("rb") as content:
         for start in range(0, size, _CHUNK_BYTES):
@@ -208,14 +209,9 @@ class FileStamps:
             return None
 
 
-# Keep open only what the spaces used last need. A worker may serve thousands.
-
-OPEN_SPACES = 32
-
-T = TypeVar("T")
-
-
 class OpenSpaces(Generic[T]):
+    """A cache of what the spaces used last have open. It is bounded, since a worker may serve thousands."""
+
     def __init__(self, open: Callable[[int], T]) -> None:
         self._open = open
         self._opened: dict[int, T] = {}

@@ -30,6 +30,8 @@ _log = logging.getLogger("quoth")
 
 
 class BackgroundEmbedder:
+    """Keeps the vectors of live turns up to date, so that `record` never waits for the model."""
+
     def __init__(self, store: Store, engine: SearchEngine) -> None:
         self._store = store
         self._engine = engine
@@ -95,7 +97,7 @@ class BackgroundEmbedder:
             self._task.request()
 
     def _watch(self) -> None:
-        """A worker also takes on what it searches, since whoever recorded that may have died."""
+        """Queue the spaces that changed. A worker includes those it searches, since their writer may have died."""
         store = self._store
         self._engine.sweep_soon()
         served = store.feed.written.copy() | (self._engine.searched.copy() if store.is_shared else set())
@@ -105,7 +107,7 @@ class BackgroundEmbedder:
                 self.note(store.spaces.name(space_id))
 
     def _embed_batch(self, space: str) -> bool:
-        """Whether to go on with this space at once."""
+        """Embed one batch. Returns whether to go on with this space at once."""
         from quoth.search.vectors.batches import LiveBatchOptions
 
         semantic, is_finishing = self._engine.semantic, self._task.finishing_for() is not None
@@ -144,7 +146,7 @@ class BackgroundEmbedder:
         return (waited or 0) > FINISH_SECONDS
 
     def _download(self) -> None:
-        """On a thread of its own, which a program that ends can leave behind."""
+        """Download the model on a thread of its own, which a program that ends can leave behind."""
         semantic, errors = self._engine.semantic, []
         assert semantic
 

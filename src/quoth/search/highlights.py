@@ -16,6 +16,8 @@ WHOLE_CHARS = 480
 
 
 class Highlighter:
+    """Finds one question's matches in the texts of its hits."""
+
     def __init__(self, question: Question, weights: Sequence[float]) -> None:
         self._question = question
         self._weights = list(weights)

@@ -14,7 +14,7 @@ CLOSEST_WORTH = 0.3
 
 
 class PassageLocator:
-    """For one row whose packed block lists its passages."""
+    """Finds the passages to read in one message whose packed block lists them."""
 
     def __init__(self, evidence: QueryEvidence, row: int) -> None:
         self._question = evidence.question

@@ -1,4 +1,4 @@
-"""One search, from the question to its hits."""
+"""The steps of one search: read the question, find candidates, rank them and select the hits."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -22,15 +22,17 @@ if TYPE_CHECKING:
     from quoth.search.vectors.index import VectorScan
 
 
-NO_PHRASE = "No message holds that exact phrase. Try it without the quotes."
-ONLY_PERIOD = "Nothing matches those words. These are the sessions of that period."
-PERIOD_FIRST = "Nothing in that period matches those words. Its sessions come first, then matches from other times."
-MISSING = "No message holds {}, so these hits may be beside the point."
-EMPTY_PERIOD = "Nothing was said in that period."
+_NO_PHRASE = "No message holds that exact phrase. Try it without the quotes."
+_ONLY_PERIOD = "Nothing matches those words. These are the sessions of that period."
+_PERIOD_FIRST = "Nothing in that period matches those words. Its sessions come first, then matches from other times."
+_MISSING = "No message holds {}, so these hits may be beside the point."
+_EMPTY_PERIOD = "Nothing was said in that period."
 _MOST_NAMED = 5
 
 
 class SearchPipeline:
+    """One search of one space. `scan` compares a text with its vectors, or gives None if there are none."""
+
     def __init__(
         self, store: Store, space_id: int, view: WordView, filters: Filters, scan: "Callable[[str], VectorScan | None]"
     ) -> None:
@@ -45,6 +47,7 @@ class SearchPipeline:
         return read_question(text, now, self._view, self._store.people.names(self._space_id), holding)
 
     def evidence(self, question: Question, limit: int) -> QueryEvidence | None:
+        """Find the candidates and compute their first signals. None if there are no candidates."""
         view, scan = self._view, self._scan(question.text_to_embed)
         topic = [clause for clause in question.clauses if clause.is_topic]
         # Only meaning could match these, and the vector of nonsense is close to that of any other nonsense.
@@ -60,22 +63,23 @@ class SearchPipeline:
         )
 
     def hits(self, question: Question, limit: int, explain: bool) -> Hits:
+        """Rank messages by the topic, or list them if the question has only filters or a period."""
         if self._filters.messages is not None and not question.text.strip():
             listed = newest_of(self._store, self._space_id, self._view, self._filters, limit)
             return listed or Hits(notices=[NOTHING])
         if question.has_topic and (ranked := self._ranked(question, limit, explain)):
             return ranked
         if question.phrases:
-            return Hits(notices=[NO_PHRASE])
+            return Hits(notices=[_NO_PHRASE])
         if not question.periods or (question.has_topic and not question.is_sentence):
             return Hits(notices=[NOTHING])
         listing = sessions_of(self._store, self._space_id, self._view, question, self._filters, limit)
         if question.has_topic:
-            return Hits(listing, [ONLY_PERIOD if listing else NOTHING, *listing.notices], listing.sessions)
+            return Hits(listing, [_ONLY_PERIOD if listing else NOTHING, *listing.notices], listing.sessions)
         if listing:
             return listing
         # Someone who was silent then may have told of it a little later.
-        return Hits(self._ranked(question, limit, explain) if question.names else [], [EMPTY_PERIOD])
+        return Hits(self._ranked(question, limit, explain) if question.names else [], [_EMPTY_PERIOD])
 
     def _ranked(self, question: Question, limit: int, explain: bool) -> Hits:
         evidence = self.evidence(question, limit)
@@ -83,12 +87,12 @@ class SearchPipeline:
             return Hits()
         selection = HitSelector(self._store, self._space_id, evidence, allowed, rank(evidence, allowed, limit))
         hits = selection.hits(limit, explain)
-        if hits and misses_period(evidence) and (led := self._after_period(question, hits, limit)):
-            return led
+        if hits and misses_period(evidence) and (combined := self._period_first(question, hits, limit)):
+            return combined
         missing = ", ".join(f'"{word}"' for word in missing_words(evidence)[:_MOST_NAMED])
-        return Hits(hits, [MISSING.format(missing)] if hits and missing else [])
+        return Hits(hits, [_MISSING.format(missing)] if hits and missing else [])
 
-    def _after_period(self, question: Question, hits: list[Hit], limit: int) -> Hits:
+    def _period_first(self, question: Question, hits: list[Hit], limit: int) -> Hits:
         """The period's sessions, with a third of the places left for the hits from other times."""
         room = limit - min(len(hits), limit // 3)
         listing = sessions_of(self._store, self._space_id, self._view, question, self._filters, room)
@@ -96,4 +100,4 @@ class SearchPipeline:
             return listing
         listed = {hit.ref: replace(hit, score=hits[0].score) for hit in listing}
         both = [*listed.values(), *(hit for hit in hits if hit.ref not in listed)]
-        return Hits(both[:limit], [PERIOD_FIRST], listing.sessions)
+        return Hits(both[:limit], [_PERIOD_FIRST], listing.sessions)

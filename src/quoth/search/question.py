@@ -1,4 +1,4 @@
-"""Read a question: its topic words, phrases, names and dates. Any text is a valid question."""
+"""Parse a question into clauses to look for, names and periods. Any text is a valid question."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -53,7 +53,7 @@ class Clause:
     forms: dict[str, float] = field(default_factory=dict)
     run: tuple[str, ...] = ()
     frequency: int = 0
-    # Whether a message that matches only this is worth showing.
+    # Whether it names the topic: a message that matches only this is worth showing.
     is_topic: bool = True
     identifier: bool = False
     is_phrase: bool = False
@@ -70,6 +70,8 @@ class QuestionPeriod(NamedTuple):
 
 @dataclass
 class Question:
+    """A parsed question."""
+
     text: str
     language: str | None = None
     # False for a list of keywords.
@@ -100,6 +102,7 @@ class Question:
 def read_question(
     text: str, now: datetime, view: WordView, people: Sequence[PersonHandles], texts_holding: Callable[[str], str]
 ) -> Question:
+    """Parse a question against the words and authors that a space holds."""
     text = text[:QUERY_CHARACTERS]
     question = Question(text, text_to_embed=text)
     question.phrases = [phrase for match in _PHRASE.finditer(text) if main_terms(phrase := match[1] or match[2])]

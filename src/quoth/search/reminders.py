@@ -1,4 +1,4 @@
-"""Which hits deserve a place beside a prompt that did not ask for them."""
+"""Choose the hits that a hook shows beside a prompt that did not ask for them."""
 
 from collections.abc import Iterable
 
@@ -15,13 +15,13 @@ _QUOTES = str.maketrans(dict.fromkeys('"“”„«»', " "))
 
 
 def query_of(prompt: str) -> str | None:
-    """None for a prompt with too little topic, such as "go on". Quotes in a prompt do not ask for an exact phrase."""
+    """The query for a prompt, or None if it has too little topic, as "go on" has. Quotes are dropped."""
     query = prompt[:_QUERY_LENGTH].translate(_QUOTES)
     return query if len(_topic(query)) >= _FEWEST_SHARED else None
 
 
 def reminders(query: str, hits: Iterable[Hit], running: str | None) -> Hits:
-    """Scores only order the hits of one search, so the test is how much of the prompt a hit repeats."""
+    """Keep the hits that repeat enough of the prompt. Scores cannot tell: they only order one search."""
     topic = _topic(query)
     needed = min(max(_FEWEST_SHARED, -(-len(topic) // 2)), _MOST_DEMANDED)
     elsewhere = (hit for hit in hits if hit.kind == "message" and hit.conversation.partition("/")[0] != running)

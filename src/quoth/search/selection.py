@@ -40,6 +40,8 @@ _IN_KEYWORDS = re.compile(rf"\b(?:{_SIGNED}|[A-Za-z]*[a-z][A-Z][A-Za-z]*)")
 
 @dataclass
 class _Candidate:
+    """A message of the shortlist, loaded from the record."""
+
     place: int  # on the shortlist
     row: int
     fields: dict[str, Any]
@@ -50,6 +52,8 @@ class _Candidate:
 
 
 class HitSelector:
+    """Adjusts the scores of a shortlist, and loads the best of it as hits."""
+
     def __init__(self, store: Store, space_id: int, evidence: QueryEvidence, allowed: Bools, ranking: Ranking) -> None:
         self._store = store
         self._space_id = space_id
@@ -95,7 +99,7 @@ class HitSelector:
             text = table["digest"][row]
             if not found.locator:
                 text = copy_key(found.fields["text"], table["handle"][row], table["speaker_words"][row] > 0)
-            # Texts that differ in a word of the question never fold.
+            # Texts that differ in a word of the question are never copies.
             key = text, (counts[row] > 0).tobytes()
             if twin := kept.get(key):
                 found = replace(

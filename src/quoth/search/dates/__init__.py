@@ -17,8 +17,6 @@ from quoth.search.dates.language import (
 from quoth.search.dates.periods import EARLIEST, DateSpan, in_zone, spans_of
 from quoth.search.dates.phrases import DatePhrase, PhraseScanner
 
-# Read the dates in a text, whatever its language.
-
 _DIGITS = r"\d(?:\d{3}|\d?[-/.]\d\d?[-/.]\d\d|\d?/\d)"
 _SENTENCE = r"[^\n?!。？！]+"
 _FORMS = (

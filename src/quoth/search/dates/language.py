@@ -7,8 +7,6 @@ from functools import cache, cached_property
 from itertools import accumulate, chain
 from pathlib import Path
 
-# Cut text into words, numbers and single signs. Each CJK character is a token of its own.
-
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u05bf-\u05c2\u05c7\u0640\u064b-\u065f\u0670"
 _LETTERS = "A-Za-zªºÀ-ÖØ-öø-ɏЀ-ӿא-תء-ي"
 _TOKEN = (
@@ -81,8 +79,6 @@ class DateTokens:
         """The token as it was typed."""
         return self.text[self.starts[index] : self.ends[index]]
 
-
-# Load a language's words and phrases from `words/`, whose README describes the format.
 
 # Every phrase holds a number or a word of one of these tables, so a text without any is not read.
 _ANCHORS = {"near", "month", "weekday", "season", "unit", "pair", "years", "quarter", "moment", "yearpart"}

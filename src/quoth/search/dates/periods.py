@@ -10,8 +10,6 @@ from typing import NamedTuple
 from quoth.search.dates import phrases
 from quoth.search.dates.phrases import DatePhrase, Term
 
-# A stretch of time that a text speaks of.
-
 Period = tuple[datetime, datetime]
 """A start and an exclusive end on the wall clock, with no zone."""
 
@@ -49,8 +47,6 @@ def in_zone(wall: datetime, zone: tzinfo | None) -> datetime:
     """The moment that a wall time names. The trip through UTC moves a midnight that the clocks skipped."""
     return wall.replace(tzinfo=zone).astimezone(UTC).astimezone(zone)
 
-
-# Calendar arithmetic: what a term means on the wall clock. A day that does not exist raises ValueError.
 
 Fields = dict[str, str]
 
@@ -242,8 +238,6 @@ def _part(period: Period, part: str | None) -> Period:
     first = start + (index - 1) * days // pieces * DAY
     return first, end if index == pieces else start + -(-index * days // pieces) * DAY
 
-
-# Turn a phrase into spans of real time in the user's zone.
 
 _SOUTHERN_ZONES = (
     *("Australia/", "Antarctica/", "Pacific/Auckland", "America/Argentina/", "America/Buenos_Aires"),

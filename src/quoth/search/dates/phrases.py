@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 from quoth.search.dates.language import DateTokens, Language, PhraseNode, is_unspaced, pattern
 
-# Dates and parts of dates that are written in digits.
-
 _YEAR_FIRST = r"(\d{4})([-/.])(\d\d?)(?:\2(\d\d?)(?:t.*)?)?"
 _YEAR_LAST = r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)"
 _YEARS = range(1900, 2100)
@@ -60,8 +58,6 @@ def fields_of(token: str, this_year: int, *, month_first: bool) -> dict[str, str
         year = str(horizon - (horizon - int(year)) % 100)
     return {"year": year, "month": month, "day": day}
 
-
-# Find one language's date phrases in a text, and refuse those that only look like dates.
 
 _REACH = 8  # the most tokens that a phrase has before its first anchor
 _KEYWORDS = 2  # so few words cannot show their language

@@ -16,6 +16,7 @@ STRAY = 1 / 3
 
 
 def eligible(evidence: QueryEvidence) -> Bools:
+    """The rows that match well enough to be shown."""
     question, table, matches = evidence.question, evidence.table, evidence.matches
     if question.phrases:
         each = matches.counts[:, [clause.is_phrase for clause in question.clauses]] > 0

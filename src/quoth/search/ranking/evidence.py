@@ -27,7 +27,7 @@ WEAK_SIMILARITY = 0.25
 
 
 class QueryEvidence:
-    """All that is known of one table for one question."""
+    """The candidates of one question, with their matches, their similarity in meaning and their signals."""
 
     def __init__(
         self, table: CandidateTable, question: Question, messages: int, similarity: "Similarity | None"

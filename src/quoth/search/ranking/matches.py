@@ -20,6 +20,8 @@ NEAR_TERMS = 3
 
 
 class Matches:
+    """How often each candidate holds each clause, and what each clause weighs."""
+
     def __init__(self, table: CandidateTable, clauses: Sequence[Clause], messages: int) -> None:
         self._table = table
         self._places, self._clauses, shares = _occurrences(table, clauses)

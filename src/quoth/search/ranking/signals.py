@@ -1,4 +1,4 @@
-"""The signals of each candidate message: cheap ones for every row, and costlier ones for the shortlist."""
+"""The second round's signals, for the shortlist only: they cost more, or depend on what the first round found."""
 
 import math
 from typing import TYPE_CHECKING
@@ -31,7 +31,7 @@ _PASSAGE = {"length: words": math.log(30) / 5, "length: excess": 0.0, "length: c
 
 
 def second_round_signals(evidence: QueryEvidence, first: Floats, rows: Ints) -> Signals:
-    """`first` is every row's score in the first round, and `rows` the shortlist, best first."""
+    """All the ranker's inputs. `first` is every row's first-round score, and `rows` the shortlist, best first."""
     lead = np.exp(first[rows[:LEADERS]] - first[rows[0]])
     whole = evidence.signals | _nearby_scores(evidence, first - first[rows[0]]) | _word_signals(evidence)
     signals = {name: values[rows] for name, values in whole.items()}
@@ -146,7 +146,7 @@ def _meaning(evidence: QueryEvidence, rows: Ints, lead: Floats) -> Signals:
 
 
 def _question(evidence: QueryEvidence) -> dict[str, float]:
-    """The same for every row. They let the other signals count differently for different kinds of question."""
+    """Signals of the question alone. They let the others count differently for different kinds of question."""
     question = evidence.question
     terms = set(main_terms(question.text))
     return {
@@ -160,7 +160,11 @@ def _question(evidence: QueryEvidence) -> dict[str, float]:
 
 
 def discount_length(signals: Signals) -> Signals:
-    """The same signals, with a clear leader counted as only as long as the passage that will be shown."""
+    """Count a clear leader as only as long as the passage that will be shown.
+
+    The network has learnt that long messages are costly and seldom the evidence. Left alone, it would put any short
+    message that shares a word above a fact that only one long message holds.
+    """
     discount = np.interp(signals["words: lead"], WORDS_LEAD, (0, 1))
     signals = signals | {name: np.maximum(signals[name], discount) for name in _DILUTED}
     if (lead := signals.get("meaning: lead")) is not None:

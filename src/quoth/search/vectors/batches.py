@@ -1,4 +1,4 @@
-"""From the feed to texts, and from texts to vectors: the same steps whether a file or the record keeps them."""
+"""Read batches of texts from the feed and embed them, whether files or the record keep the vectors."""
 
 import sys
 from collections.abc import Callable, Mapping
@@ -87,10 +87,10 @@ def vectors_of(
 
 
 def digests_in(store: Store, space_id: int) -> set[int]:
-    """A text that moves while this reads may be missed. Its move is in the feed, so it is embedded again."""
+    """The digests of a space's texts. One that moves meanwhile may be missed, and is then embedded again."""
     return set(map(text_digest, store.feed.texts(space_id)))
 
 
 def shared_name(fingerprint: str) -> str:
-    """A model as the record knows it."""
+    """The name under which the record keeps a model's vectors."""
     return f"{fingerprint}-{LAYOUT}"

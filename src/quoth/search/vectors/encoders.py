@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-# Run a BERT encoder from its safetensors file, for models that are published without an ONNX file.
-
 Floats = NDArray[np.float32]
 _TYPES = {"F32": "<f4", "F16": "<f2"}
 
 
 class BertNetwork:
+    """Runs a BERT encoder in numpy, from its safetensors file."""
+
     def __init__(self, path: Path, config: dict[str, Any]) -> None:
         if (config.get("model_type"), config.get("hidden_act")) != ("bert", "gelu"):
             raise ValueError("only BERT models run without an ONNX file")
@@ -83,10 +83,9 @@ def _map_tensors(path: Path) -> dict[str, Floats]:
     return tensors
 
 
-# Run a transformer that comes as an ONNX file.
-
-
 class OnnxNetwork:
+    """Runs an encoder from its ONNX file."""
+
     def __init__(self, path: Path) -> None:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime

@@ -31,8 +31,6 @@ if TYPE_CHECKING:
     from quoth.search.vectors.embedder import Embedder
 
 
-# One space's vectors from one model: a row for each passage, labelled with the digest of the whole text.
-
 _DIGEST = np.dtype("<u8")
 _ROWS_AT_ONCE = 16_384
 
@@ -52,7 +50,7 @@ class Rows(NamedTuple):
 
 
 def open_rows(data: Path, position: IndexPosition, thorough: bool = False) -> Rows:
-    """Of a position that has rows. Raises `Damaged`."""
+    """Map a build's files, which must have rows. Raises `Damaged`."""
     width = position.size // position.rows - _DIGEST.itemsize
     try:
         digests = np.memmap(data / "digests", _DIGEST, "r", shape=(position.rows,))
@@ -69,6 +67,8 @@ def open_rows(data: Path, position: IndexPosition, thorough: bool = False) -> Ro
 
 
 class VectorIndex:
+    """Reads and appends to one space's vector files."""
+
     def __init__(self, store: Store, space_id: int, folder: IndexFolder) -> None:
         self.folder = folder
         self._store = store
@@ -106,7 +106,7 @@ class VectorIndex:
             return position.seq, batch.messages
 
     def without_rows(self, position: IndexPosition, by_digest: Mapping[int, T]) -> dict[int, T]:
-        """Those that have no rows yet."""
+        """The texts that have no vectors yet."""
         wanted, known = np.array(sorted(by_digest), np.uint64), self.rows(position)
         held = set(wanted[find(wanted, known.digests)[1]].tolist()) if known else ()
         return {digest: value for digest, value in by_digest.items() if digest not in held}
@@ -169,9 +169,6 @@ def _write_at(path: Path, offset: int, content: bytes) -> None:
         os.fsync(file.fileno())
 
 
-# Compare a question with every vector of a space.
-
-
 class Similarity(NamedTuple):
     """For each row of a table, how close it is in meaning: 0 is as close as unrelated text, 1 is the same."""
 
@@ -185,11 +182,13 @@ class Similarity(NamedTuple):
 
 
 def cosines(question: Vectors, others: Vectors) -> Floats:
-    """Of the one vector in `question` with each of the others. `cdist` would copy them all first."""
+    """The cosine of the one vector in `question` with each of the others. `cdist` would copy them all first."""
     return 1 - np.asarray(numkong.angular(others, question[0], out_dtype="float32"), np.float32).reshape(-1)
 
 
 class VectorScan:
+    """A question's cosine with every vector of a space."""
+
     def __init__(
         self, rows: Rows, question: Vectors, chance: float, knows: Callable[[Sequence[str], str | None], bool]
     ) -> None:
@@ -207,7 +206,7 @@ class VectorScan:
         return list(dict.fromkeys(self._rows.digests[above[best(self._cosines[above], count)]].tolist()))
 
     def nearest_among(self, digests: NDArray[np.uint64], count: int) -> list[int]:
-        """The same, of these sorted and distinct texts alone."""
+        """`nearest`, among these sorted and distinct digests alone."""
         places, _ = find(digests, self._rows.digests)
         return list(dict.fromkeys(self._rows.digests[places[best(self._cosines[places], count)]].tolist()))
 

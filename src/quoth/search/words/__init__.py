@@ -1,1 +1,1 @@
-"""Search by words: the tantivy index and the packed blocks that it keeps."""
+"""Search by words: the tantivy index, and the packed blocks that it stores for ranking."""

@@ -20,6 +20,7 @@ LONGEST_GUESS = 32
 _MOST_FORMS = 8
 _STRAY_TYPOS = 2
 _LONG_WORD = 10
+_SAMPLE = 16
 # The share of messages that must hold a language's marker words for the space to count as speaking it.
 _SPOKEN = 0.005
 _ALPHABETS = (
@@ -85,13 +86,8 @@ def _typos(word: str) -> list[str]:
     return typos
 
 
-# Look up how a term was written. The index holds only stems, which many unrelated spellings share.
-
-_SAMPLE = 16
-
-
 def texts_holding(store: Store, space_id: int, view: WordView, term: str) -> str:
-    """Some of the messages that hold a term, folded and joined."""
+    """Some of the messages that hold a term, folded and joined. They show the spellings behind its stem."""
     found = (view.searcher.best(phrase_query(field, [term]), _SAMPLE, "block")[0] for field in view.fields)
     table = view.whole_table if view.is_small else view.table({block for blocks in found for block in blocks})
     rows = np.searchsorted(table.term_ends, np.flatnonzero(table.terms == term_hash(term)), "right")

@@ -1,4 +1,4 @@
-"""Write one space's word index: a tantivy document for each message, and one that holds each block's packed form."""
+"""Write one space's word index: a tantivy document for each message, and one for each packed block."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -76,6 +76,8 @@ def _opened(path: Path) -> tantivy.Index:
 
 
 class WordIndex:
+    """Writes the feed's changes to a space's word index, a batch at a time."""
+
     def __init__(self, store: Store, space_id: int, path: Path) -> None:
         self.folder = IndexFolder(path, LAYOUT, store, space_id)
         self._store = store

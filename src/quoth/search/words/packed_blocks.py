@@ -1,7 +1,7 @@
-"""A packed block is a block made ready for ranking: a few numbers for each message, and its terms as hashes.
+"""Pack a block of messages for ranking: a few numbers for each message, and its terms as hashes.
 
-Cards are kept in the word index. Ranking joins those of the candidate blocks into one table, and so sees every
-candidate among its neighbours without reading or analysing any text.
+The word index stores each packed block, under the field and label "card". Ranking joins those of the candidates into
+one table, and so sees every candidate among its neighbours without reading or analysing any text.
 """
 
 import struct
@@ -114,6 +114,7 @@ def name_words(name: str | None) -> tuple[str, ...]:
 
 
 def analyse(block: Block) -> tuple[PackedBlock, list[AnalysedMessage]]:
+    """Pack a block, and give the terms to index for each of its messages."""
     records, hashes, messages, all_ends = [], [], [], []
     for entry in block.entries:
         text = entry.text

@@ -36,6 +36,8 @@ def phrase_query(field: str, terms: Sequence[str]) -> Query:
 
 
 class Searcher:
+    """Queries one commit of a word index."""
+
     @damage_explained()
     def __init__(self, path: Path | None) -> None:
         """With no path, an empty index."""

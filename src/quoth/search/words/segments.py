@@ -44,7 +44,7 @@ def verified_files(path: Path, thorough: bool = False) -> list[Path]:
 
 
 def segments_in(path: Path) -> list[Segment]:
-    """Of a build's last commit, in the order in which a searcher numbers them. Needs the lock."""
+    """The segments of a build's last commit, in the order in which a searcher numbers them. Needs the lock."""
     verified_files(path)
     return [
         Segment(each["segment_id"], each["max_doc"], (each.get("deletes") or {}).get("num_deleted_docs", 0))
@@ -65,7 +65,7 @@ def listing_checksum(path: Path) -> int:
 
 @contextmanager
 def committing(path: Path) -> Iterator[None]:
-    """Around a commit and the writing of its position."""
+    """Flag the build as unsettled during a commit and the writing of its position."""
     (path / _UNSETTLED).touch(0o600)
     yield
     (path / _UNSETTLED).unlink()

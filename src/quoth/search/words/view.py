@@ -23,6 +23,12 @@ from quoth.store.feed import Block, FeedState
 # Up to this size every message is ranked, and the index is not asked for candidates.
 SMALL_MESSAGES = 3000
 SMALL_BLOCKS = 400
+# A commit costs more than reading this many blocks, so a shorter tail is left unindexed.
+SHORT_TAIL_BLOCKS = 8
+SHORT_TAIL_CHARACTERS = 200_000
+LONGEST_TAIL_BLOCKS = 128
+CATCH_UP_SECONDS = 3.0
+_TAIL_CHANGES = 4096
 
 
 class UnindexedBlock(NamedTuple):
@@ -44,7 +50,7 @@ class UnindexedBlock(NamedTuple):
 
 
 class WordView:
-    """Never changes once made, so threads share it freely."""
+    """A snapshot of the index and its unindexed tail. It never changes, so threads share it freely."""
 
     def __init__(
         self,
@@ -125,19 +131,13 @@ class WordView:
         return CandidateTable([found[block_id] for block_id in sorted(found)])
 
 
-# Keep a space's view up to date.
-# On one machine a search never waits for a writer, and reports a long lag. A worker must find what any other
-# stored, so it takes as long as that needs.
-
-# A commit costs more than reading this many blocks, so a shorter tail is left unindexed.
-SHORT_TAIL_BLOCKS = 8
-SHORT_TAIL_CHARACTERS = 200_000
-LONGEST_TAIL_BLOCKS = 128
-CATCH_UP_SECONDS = 3.0
-_TAIL_CHANGES = 4096
-
-
 class WordReader:
+    """Keeps a space's `WordView` up to date.
+
+    On one machine a search never waits for a writer, and reports a long lag. A worker must find what any other
+    stored, so it takes as long as that needs.
+    """
+
     def __init__(self, store: Store, space_id: int, index: WordIndex) -> None:
         self._store = store
         self._space_id = space_id
