@@ -1,4 +1,4 @@
-"""Session manifests, with keywords and rooms from counting words. No model is involved."""
+"""List sessions, each with the keywords and the room that counting its words gives."""
 
 import builtins
 import hashlib
@@ -15,8 +15,6 @@ from quoth.core.times import bound
 from quoth.store.scope import Feature
 from quoth.store.sessions import SessionTopic
 from quoth.text.secrets import without_secrets
-
-# Keywords and rooms, from counting words. No model is involved.
 
 # Raised when keywords are chosen or masked otherwise, so that the stored ones are derived again.
 _VERSION = 2
@@ -42,6 +40,8 @@ DEFAULT_ROOMS: Mapping[str, tuple[str, ...]] = {
 }
 
 _ROOM_MENTIONS = 2
+_BATCH = 100
+_SAMPLED_LENGTH = 1000
 
 
 class RoomRules:
@@ -65,13 +65,9 @@ class RoomRules:
         return room if scores.get(room, 0) >= enough else GENERAL, counts.keywords(names)
 
 
-# Session manifests.
-
-_BATCH = 100
-_SAMPLED_LENGTH = 1000
-
-
 class Sessions(Feature):
+    """The sessions of a memory: runs of messages in a conversation with no gap of 8 hours."""
+
     def list(
         self,
         name: str | None = None,
@@ -85,9 +81,25 @@ class Sessions(Feature):
         author: str | None = None,
         limit: int | None = 20,
     ) -> builtins.list[Session]:
-        """Manifests, the most recent first.
+        """List sessions, each with its time, participants, room and keywords.
 
-        `name` is a session's ref or names a conversation, as a coding client's own session id does.
+        Args:
+            name: A session's ref, or the name of a conversation, such as a coding client's own session id.
+            since: Only sessions that reach past this time.
+            before: Only sessions that start before this time.
+            project: Only those of this project.
+            source: Only those from this source.
+            room: Only those in this room.
+            author: Only those in which this person or handle wrote.
+            limit: The most to return. None is no limit.
+            space: The space. None means the `space` setting.
+
+        Returns:
+            The sessions, the most recent first.
+
+        Raises:
+            NotFound: No conversation or author has that name.
+            InvalidInput: The room is unknown.
         """
         store, space_id, zone = self._store, self._space_id(space), self._settings.zone
         if room is not None and room not in self._rooms.names:
@@ -108,6 +120,7 @@ class Sessions(Feature):
             return self.manifests(space_id, [each.id for each in islice(listed, limit)])
 
     def manifests(self, space_id: int, session_ids: Iterable[int]) -> builtins.list[Session]:
+        """Load sessions by id, with their current topics."""
         sessions = self._store.sessions
         found = (sessions.manifest(space_id, id, self._current(id, sessions.topic(id))) for id in session_ids)
         return [manifest for manifest in found if manifest]
