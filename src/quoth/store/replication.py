@@ -11,8 +11,8 @@ from quoth.core.names import random_letters
 from quoth.store import schema
 from quoth.store.database import Database, Row
 from quoth.store.schema import Table
+from quoth.store.sqlite.backups import is_sound
 from quoth.store.sqlite.database import Sqlite
-from quoth.store.sqlite.files import is_sound
 
 # Making one database's tables equal to another's, a page at a time, whichever the dialects.
 # Nothing notes how far a copy is. Each pass compares the two and writes what differs, so the same pass begins a

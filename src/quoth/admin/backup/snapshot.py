@@ -25,7 +25,7 @@ from quoth.render.escape import json_text
 from quoth.store import DATABASE_FILE, Store
 from quoth.store.replication import MirrorCounts
 from quoth.store.scope import SpaceScope
-from quoth.store.sqlite.files import copy_untouched, remove_backups
+from quoth.store.sqlite.backups import copy_untouched, remove_backups
 
 # A whole memory, as one end of a copy.
 

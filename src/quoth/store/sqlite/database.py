@@ -16,8 +16,7 @@ from quoth.core.names import random_letters
 from quoth.store import migrations
 from quoth.store.codec import sha_key
 from quoth.store.database import WAIT_SECONDS, Database, RecordDamaged, Row
-from quoth.store.sqlite import files
-from quoth.store.sqlite import files as stills
+from quoth.store.sqlite import backups, files
 
 APPLICATION_ID = int.from_bytes(b"Qoth")
 _LIST_SIZE = 500
@@ -28,8 +27,8 @@ class _Connection(sqlite3.Connection):
     # An empty stand-in, used for reading until the file exists.
     is_blank = False
     is_writing = False
-    # The state of the file that it reads, if it does so without locks.
-    still: stills.Still | None = None
+    # Set if it reads without locks, as in a read-only home. The file must then stay in this state.
+    file_state: files.FileState | None = None
 
 
 class Sqlite(Database):
@@ -51,7 +50,7 @@ class Sqlite(Database):
             try:
                 return connection.execute(sql, params).fetchall()
             finally:
-                if connection.still and connection.still != stills.still_of(self.path):
+                if connection.file_state and connection.file_state != files.state_of(self.path):
                     raise Interrupted(f"{self.path} changed while it was read from a read-only home. Try again.")
         except sqlite3.Error as error:
             raise self._explained(error) from error
@@ -120,17 +119,15 @@ class Sqlite(Database):
             self.rows(f"PRAGMA busy_timeout = {int(WAIT_SECONDS * 1000)}")
 
     def is_missing(self) -> bool:
-        return files.shows_use(self.path.parent) and not self.path.exists()
+        return files.held_a_record(self.path.parent) and not self.path.exists()
 
     def damage(self) -> list[str]:
         lines = (line for fault in self.column("PRAGMA integrity_check") for line in fault.splitlines())
         return [line for line in lines if line != "ok" and not line.startswith("***")]
 
     def copy_to(self, file: Path) -> None:
-        """Inside a snapshot, the new file holds that state."""
-        from quoth.store.sqlite.files import write_copy
-
-        write_copy(self._connection(), file)
+        """Copy the record to a new file. Inside a snapshot, the copy holds that state."""
+        backups.write_copy(self._connection(), file)
 
     def last_ids(self) -> dict[str, int]:
         return dict(self.rows("SELECT name, seq FROM sqlite_sequence"))
@@ -156,11 +153,16 @@ class Sqlite(Database):
 
     def _connection(self, create: bool = False) -> _Connection:
         connection: _Connection | None = getattr(self._local, "connection", None)
-        if connection and (not (connection.is_blank or connection.still) or connection.in_transaction):
+        if connection and (not (connection.is_blank or connection.file_state) or connection.in_transaction):
             return connection
         try:
             self._refuse_unfinished_copy()
-            if connection and connection.still and not create and connection.still == stills.whole_still(self.path):
+            if (
+                connection
+                and connection.file_state
+                and not create
+                and connection.file_state == files.state_if_checkpointed(self.path)
+            ):
                 return connection
             real = self._open_file(True) if create else self._open_to_read() if self.path.exists() else None
         except OSError as error:
@@ -173,10 +175,10 @@ class Sqlite(Database):
         try:
             return self._open_file(create=False)
         except sqlite3.Error as error:
-            if stills.code_of(error) not in stills.REFUSALS or not (still := stills.whole_still(self.path)):
+            if files.code_of(error) not in files.REFUSALS or not (state := files.state_if_checkpointed(self.path)):
                 raise
             connection = _connect(f"{self.path.absolute().as_uri()}?mode=ro&immutable=1")
-            connection.still = still
+            connection.file_state = state
             if (version := self._checked_version(connection)) == migrations.latest():
                 return connection
             connection.close()
@@ -217,9 +219,7 @@ class Sqlite(Database):
         # Another process may have done it while this one waited for the lock.
         version = self._checked_version(connection)
         if 0 < version < migrations.latest():
-            from quoth.store.sqlite.files import back_up_before_migration
-
-            back_up_before_migration(self.path, version)
+            backups.back_up_before_migration(self.path, version)
         _migrate(connection, version)
 
     def _refuse_unfinished_copy(self) -> None:
@@ -241,15 +241,15 @@ class Sqlite(Database):
         return int(version)
 
     def _explained(self, error: sqlite3.Error) -> QuothError:
-        code = stills.code_of(error)
+        code = files.code_of(error)
         if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
             return Busy(f"Another process has been writing to {self.path} for {WAIT_SECONDS} seconds. Try again.")
         if code == sqlite3.SQLITE_NOTADB or str(error) == "unsupported file format":
             return RecordDamaged(f"{self.path} is not a Quoth memory, or is damaged.")
         if code == sqlite3.SQLITE_CORRUPT or str(error).startswith("Could not decode to UTF-8"):
             return RecordDamaged(f"{self.path} is damaged.")
-        if code in stills.REFUSALS:
-            return Unwritable(f"{self.path} {stills.refusal(self.path, error)}.")
+        if code in files.REFUSALS:
+            return Unwritable(f"{self.path} {files.refusal(self.path, error)}.")
         return StoreError(f"{self.path} could not be used: {error}.")
 
 
@@ -260,6 +260,7 @@ def _connect(target: str) -> _Connection:
 
 
 def blank() -> _Connection:
+    """An empty record in memory, to read from until the real one exists."""
     connection = _connect(":memory:")
     connection.is_blank = True
     _run_migrations(connection, 0)
