@@ -250,7 +250,7 @@ class Memory:
         """Backups, the full export, and moving to another database."""
         from quoth.admin.backup import Copies
 
-        return Copies(self._store, self.settings, self.home, lambda: Memory(self.home), _finish_forget_in)
+        return Copies(self._store, self.settings, self.home)
 
     def owes_scrub(self) -> bool:
         """Whether erased bytes may still be in the home, which opening it with `scrub` would wipe."""
@@ -300,16 +300,6 @@ def space_names(home: str | os.PathLike[str] | None) -> list[str]:
     with closing(Store(folder, Settings.load(folder).database_url, read_only=True)) as store:
         store.ping()
         return list(store.spaces.all())
-
-
-def _finish_forget_in(scope: SpaceScope) -> None:
-    """Finish what a forget left undone in another home: a backup's working copy."""
-    from quoth.admin.forget.runner import ForgetRunner
-    from quoth.admin.forget.scrubber import Scrubber
-    from quoth.search import SearchEngine
-
-    with closing(SearchEngine(scope.store, scope.home / "index", scope.settings)) as recall:
-        ForgetRunner(scope, Scrubber(scope.store, scope.home, lambda: recall)).finish_quietly()
 
 
 def _located(home: str | os.PathLike[str] | None) -> Path:

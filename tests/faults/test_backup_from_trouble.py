@@ -16,7 +16,7 @@ from support.whole import files, fill, seen
 from faults.commands import obey_permissions, strained
 from faults.test_disks import filled, mounted_read_only, without_permission
 from quoth import Memory
-from quoth.admin.backup import snapshot
+from quoth.admin.backup import working_copy
 from quoth.admin.forget import runner, scrubber
 from quoth.store.spaces import SpaceTable
 
@@ -132,14 +132,14 @@ def test_a_forget_that_was_cut_short_is_finished_in_the_copy(ailing, rescue, tmp
 def test_a_home_that_changes_meanwhile_is_copied_again(memory, home, tmp_path, monkeypatch):
     memory.agent().record("chat", "Hello", author_id="ana")
     (home / "forgetting").mkdir()
-    notes, copy_record = ["Likes tea."], snapshot._copy_record
+    notes, copy_record = ["Likes tea."], working_copy._copy_record
 
     def meanwhile(*arguments):
         while notes:
             memory.agent().members.write_note("ana", notes.pop())
         return copy_record(*arguments)
 
-    monkeypatch.setattr(snapshot, "_copy_record", meanwhile)
+    monkeypatch.setattr(working_copy, "_copy_record", meanwhile)
     memory.copies.backup(tmp_path / "b.tar.gz")
     assert b"Likes tea." in gzip.decompress((tmp_path / "b.tar.gz").read_bytes())
 

@@ -13,6 +13,7 @@ from quoth.store.blocks import BlockCutter
 from quoth.store.conversations import ConversationTable
 from quoth.store.database import Database
 from quoth.store.derived import DerivedRows, DerivedTable
+from quoth.store.export import NativeExporter
 from quoth.store.facts import LabelTable, LinkTable, TaskTable
 from quoth.store.feed import Feed
 from quoth.store.handoffs import HandoffTable
@@ -20,7 +21,7 @@ from quoth.store.imports import CaptureTable, ImportTable
 from quoth.store.lookups import ImportLookups
 from quoth.store.markers import MarkerTable
 from quoth.store.members import RosterTable
-from quoth.store.messages import BrowseQueries, MessageTable, NativeExporter
+from quoth.store.messages import BrowseQueries, MessageTable
 from quoth.store.people import HandleTable, PersonTable
 from quoth.store.preferences import PreferenceTable
 from quoth.store.proposals import CuratorTable, ProposalTable
@@ -95,9 +96,9 @@ class Store:
         self.browsing = BrowseQueries(db)
         self.markers = MarkerTable(db)
         self.derived = DerivedRows(db)
-        segments = BlockCutter(db, self.feed)
-        self.revising = MessageEditor(db, self.feed, segments, self.conversations)
-        self.timeline = Timeline(db, self.feed, segments, self.conversations, self.revising)
+        blocks = BlockCutter(db, self.feed)
+        self.revising = MessageEditor(db, self.feed, blocks, self.conversations)
+        self.timeline = Timeline(db, self.feed, blocks, self.conversations, self.revising)
 
     def showing(self, kinds: frozenset[SharedKind], derived: tuple[DerivedTable, ...]) -> "Store":
         """The same record, in which only conversations of these kinds, and what was made from them, can be read."""

@@ -82,15 +82,15 @@ class BlockCutter:
             " WHERE m.conversation_id = ? ORDER BY m.position",
             [conversation_id],
         )
-        heirs: dict[int, int] = {}
+        successors: dict[int, int] = {}
         kept_blocks: set[int] = set()
         for run in filter(None, cut([row[1] for row in rows], None)):
             members = rows[run.start : run.stop]
             session_id = members[0][3]
-            if session_id in heirs:
+            if session_id in successors:
                 session_id = self._new_session(space_id, conversation_id)
             for old in (session_id, *(row[3] for row in members)):
-                heirs.setdefault(old, session_id)
+                successors.setdefault(old, session_id)
             db.run("UPDATE sessions SET first_time = NULL, last_time = NULL, records = 0 WHERE id = ?", [session_id])
             self._grow(session_id, [row[1] for row in members])
             for (block_id, old_session_id), group in groupby(members, lambda row: row[2:]):
@@ -107,8 +107,8 @@ class BlockCutter:
         for session_id in db.column("SELECT id FROM sessions WHERE conversation_id = ?", [conversation_id]):
             blocks = set(db.column("SELECT id FROM blocks WHERE session_id = ?", [session_id]))
             db.run_many("DELETE FROM blocks WHERE id = ?", [(block_id,) for block_id in blocks - kept_blocks])
-            if heirs.get(session_id) != session_id:
-                self._retire(space_id, session_id, heirs.get(session_id))
+            if successors.get(session_id) != session_id:
+                self._delete_session(space_id, session_id, successors.get(session_id))
 
     def _nearest_time(
         self, conversation_id: int, side: AdjacentMessage | None, towards: str, order: str
@@ -142,14 +142,14 @@ class BlockCutter:
         self._grow(kept, times, records)
         self._feed.append(space_id, db.column("SELECT id FROM blocks WHERE session_id = ?", [absorbed]))
         db.run("UPDATE blocks SET session_id = ? WHERE session_id = ?", [kept, absorbed])
-        self._retire(space_id, absorbed, kept)
+        self._delete_session(space_id, absorbed, kept)
 
-    def _retire(self, space_id: int, session_id: int, heir: int | None) -> None:
+    def _delete_session(self, space_id: int, session_id: int, successor: int | None) -> None:
         refs: dict[int, str] = dict(
-            self._db.rows("SELECT id, ref FROM sessions WHERE id IN (?, ?)", [session_id, heir])
+            self._db.rows("SELECT id, ref FROM sessions WHERE id IN (?, ?)", [session_id, successor])
         )
-        if heir:
-            redirect(self._db, space_id, refs[session_id], refs[heir])
+        if successor:
+            redirect(self._db, space_id, refs[session_id], refs[successor])
         self._db.run("DELETE FROM sessions WHERE id = ?", [session_id])
 
     def _fill(

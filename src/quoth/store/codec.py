@@ -56,6 +56,7 @@ def _encodes(text: str) -> bool:
 
 
 def digest(text: str) -> int:
+    """A signed 64-bit hash of any text."""
     return int.from_bytes(blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest(), signed=True)
 
 
@@ -64,7 +65,7 @@ _WIDEST = 13
 
 
 def is_longer(key: str | None, most_bytes: int) -> bool:
-    """Of an id, as the store holds it."""
+    """Whether an id takes more than `most_bytes` once it is packed."""
     return (
         key is not None and len(key) * _WIDEST > most_bytes and len(pack(key[: most_bytes + 1]).encode()) > most_bytes
     )

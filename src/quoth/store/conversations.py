@@ -22,8 +22,8 @@ _SELECT = """
     """
 
 
-_NAMING = "SELECT id, own_title, file_name, records, source_id FROM conversations WHERE source = ?"
-_WITHOUT_ID = f"{_NAMING} AND source_id IS NULL"
+_NAMES = "SELECT id, own_title, file_name, records, source_id FROM conversations WHERE source = ?"
+_WITHOUT_ID = f"{_NAMES} AND source_id IS NULL"
 # As the index `conversations_by_name` has it.
 _NAME_START = "substr(coalesce(nullif(own_title, ''), file_name, ''), 1, 100)"
 
@@ -37,7 +37,7 @@ class ConversationNames(NamedTuple):
     has_id: bool
 
 
-def _namings(rows: Iterable[Row]) -> dict[int, ConversationNames]:
+def _names(rows: Iterable[Row]) -> dict[int, ConversationNames]:
     return {
         id: ConversationNames(unpack(title), unpack(file), records, bool(own_id))
         for id, title, file, records, own_id in rows
@@ -79,13 +79,11 @@ class ConversationTable:
         return bool(self._db.row(f"{_WITHOUT_ID} AND space_id = ? LIMIT 1", [pack(source), space_id]))
 
     def namings(self, source: str, among: Collection[int], with_ids: bool) -> dict[int, ConversationNames]:
-        return _namings(
-            self._db.among(f"{_NAMING if with_ids else _WITHOUT_ID} AND id IN (...)", [pack(source)], among)
-        )
+        return _names(self._db.among(f"{_NAMES if with_ids else _WITHOUT_ID} AND id IN (...)", [pack(source)], among))
 
     def without_ids_named(self, space_id: int, source: str, name: str | None) -> dict[int, ConversationNames]:
         sql = f"{_WITHOUT_ID} AND space_id = ? AND {_NAME_START} = substr(?, 1, 100) ORDER BY id"
-        found = _namings(self._db.rows(sql, [pack(source), space_id, pack(name or "")]))
+        found = _names(self._db.rows(sql, [pack(source), space_id, pack(name or "")]))
         return {id: naming for id, naming in found.items() if (naming.own_title or naming.file_name) == name}
 
     def create(

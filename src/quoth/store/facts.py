@@ -7,9 +7,7 @@ from quoth.store.codec import pack, unpack
 from quoth.store.database import Database
 from quoth.store.refs import unused_ref
 
-# Confirmed mentions and relationships. Their relation and evidence are those of the accepted proposal.
-
-_SELECT = """
+_LINKS = """
     SELECT l.proposal_id, s.name, s.ref, o.name, o.ref FROM links l
     LEFT JOIN people s ON s.id = l.subject_id JOIN people o ON o.id = l.object_id WHERE l.space_id = ?
     """
@@ -26,6 +24,8 @@ class StoredLink(NamedTuple):
 
 
 class LinkTable:
+    """Confirmed mentions and relationships. Their relation and evidence are those of the accepted proposal."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
 
@@ -35,13 +35,11 @@ class LinkTable:
     def all(self, space_id: int, person_id: int | None = None) -> list[StoredLink]:
         """Those of the space, or those with one person at either end."""
         where, params = ("AND ? IN (l.subject_id, l.object_id)", [person_id]) if person_id else ("", [])
-        rows = self._db.rows(f"{_SELECT} {where} ORDER BY l.proposal_id", [space_id, *params])
+        rows = self._db.rows(f"{_LINKS} {where} ORDER BY l.proposal_id", [space_id, *params])
         return [StoredLink(id, unpack(one), one_ref, unpack(other), ref) for id, one, one_ref, other, ref in rows]
 
 
-# Tasks. Their words and evidence are those of the accepted proposal.
-
-_TASKS_SELECT = "SELECT proposal_id, ref, closed_at FROM tasks WHERE space_id = ?"
+_TASKS = "SELECT proposal_id, ref, closed_at FROM tasks WHERE space_id = ?"
 
 
 class StoredTask(NamedTuple):
@@ -51,6 +49,8 @@ class StoredTask(NamedTuple):
 
 
 class TaskTable:
+    """Tasks. Their words and evidence are those of the accepted proposal."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
 
@@ -62,22 +62,22 @@ class TaskTable:
         return ref
 
     def all(self, space_id: int) -> list[StoredTask]:
-        return [StoredTask(*row) for row in self._db.rows(_TASKS_SELECT + " ORDER BY proposal_id", [space_id])]
+        return [StoredTask(*row) for row in self._db.rows(_TASKS + " ORDER BY proposal_id", [space_id])]
 
     def by_ref(self, space_id: int, ref: str) -> StoredTask | None:
-        row = self._db.row(_TASKS_SELECT + " AND ref = ?", [space_id, pack(ref)])
+        row = self._db.row(_TASKS + " AND ref = ?", [space_id, pack(ref)])
         return StoredTask(*row) if row else None
 
     def set_closed(self, ref: str, time: int | None) -> None:
         self._db.run("UPDATE tasks SET closed_at = ? WHERE ref = ?", [time, ref])
 
 
-# Labels on messages. They hold no text, and go when their message does.
-
 _MESSAGE = "FROM messages WHERE space_id = ? AND ref = ?"
 
 
 class LabelTable:
+    """Labels on messages. They hold no text, and go when their message does."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
 

@@ -74,10 +74,10 @@ class HandoffTable:
 
     def by_ref(self, space_id: int, ref: str) -> HandoffRow | None:
         row = self._db.row(_SELECT + "AND h.ref = ?", [space_id, pack(ref)])
-        return _filed(row) if row else None
+        return _handoff(row) if row else None
 
     def of_conversation(self, space_id: int, conversation_id: int) -> list[HandoffRow]:
-        return list(map(_filed, self._db.rows(_SELECT + "AND h.conversation_id = ?", [space_id, conversation_id])))
+        return list(map(_handoff, self._db.rows(_SELECT + "AND h.conversation_id = ?", [space_id, conversation_id])))
 
     def newest_first(self, space_id: int, project: str | None) -> Iterator[HandoffRow]:
         """Those of one project or of all, trashed ones too, fetched as they are needed."""
@@ -86,7 +86,7 @@ class HandoffTable:
         sql += f" ORDER BY h.time DESC, h.automatic, h.id DESC LIMIT {_PAGE} OFFSET ?"
         skipped = 0
         while rows := self._db.rows(sql, [*params, skipped]):
-            yield from map(_filed, rows)
+            yield from map(_handoff, rows)
             skipped += len(rows)
 
     def points(self, handoff_id: int) -> list[tuple["Section", str, str | None, Role | None]]:
@@ -109,7 +109,7 @@ class HandoffTable:
         self,
         space_id: int,
         conversation_id: int | None,
-        lines: Iterable[PointRow],
+        points: Iterable[PointRow],
         *,
         project: str | None,
         time: int,
@@ -132,7 +132,7 @@ class HandoffTable:
         )
         self._db.run_many(
             "INSERT INTO handoff_points (space_id, handoff_id, section, text, message_id) VALUES (?, ?, ?, ?, ?)",
-            [(space_id, handoff_id, line.section, pack(line.text), line.message_id) for line in lines],
+            [(space_id, handoff_id, point.section, pack(point.text), point.message_id) for point in points],
         )
         return ref
 
@@ -184,7 +184,7 @@ class HandoffTable:
             yield SpokenMessage(id, role, time, unpack(text), asked.get(id))
 
 
-def _filed(row: Row) -> HandoffRow:
+def _handoff(row: Row) -> HandoffRow:
     id, ref, project, time, automatic, filed_by, conversation_id, conversation_ref, trashed_at = row
     whose = ConversationKey(conversation_id, conversation_ref, trashed_at is not None) if conversation_id else None
     return HandoffRow(id, ref, unpack(project), time, bool(automatic), unpack(filed_by), whose)

@@ -8,10 +8,10 @@ from quoth.store.codec import pack, pack_json, unpack, unpack_json
 from quoth.store.database import Database
 from quoth.store.refs import unused_ref
 
-# Which files were imported, how, and what they brought.
-
 
 class ImportTable:
+    """Which files were imported, under which options, and what they brought."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
 
@@ -74,8 +74,6 @@ class ImportTable:
         return self._db.column(sql, [conversation_id, import_id])
 
 
-# How far each live transcript was captured, and what is excluded.
-
 Subject = Literal["project", "conversation"]
 # The tables whose rows may say which checkout they came from.
 Placed = Literal["conversations", "handoffs"]
@@ -102,6 +100,8 @@ class ExclusionPeriod(NamedTuple):
 
 
 class CaptureTable:
+    """How far each live transcript was captured, and what is excluded."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
 

@@ -9,8 +9,6 @@ from quoth.store.codec import pack, pack_json, unpack, unpack_json
 from quoth.store.database import Database, Row
 from quoth.store.messages import END
 
-# The look-ups by which an import tells stored messages from new ones.
-
 _PAGE = 5000
 # A text that more conversations hold says nothing about which of them is meant.
 COMMON_HOLDERS = 100
@@ -111,9 +109,6 @@ def _known(row: Row) -> KnownMessage:
     )
 
 
-# The look-ups of live turns. They see the trash too, since a turn is recorded and erased there as well.
-
-
 class ChatPart(NamedTuple):
     """One of the stored conversations behind a chat's id: the live one, or its history from an import."""
 
@@ -137,6 +132,8 @@ class MessageWithMeta(NamedTuple):
 
 
 class LiveLookups:
+    """The look-ups of live turns. They see the trash too, since a turn is recorded and erased there as well."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
 
@@ -151,7 +148,7 @@ class LiveLookups:
         select = "SELECT id, ref, source, trashed_at, records FROM conversations WHERE space_id = ? AND"
         rows = self._db.rows(f"{select} source_id = ? UNION {select} ref = ?", [space_id, pack(chat_id)] * 2)
         found = [ChatPart(id, ref, unpack(source), at is not None, records) for id, ref, source, at, records in rows]
-        return sorted(found, key=lambda strand: (strand.source == LIVE, strand.id))
+        return sorted(found, key=lambda part: (part.source == LIVE, part.id))
 
     def conversations(self, space_id: int) -> list[int]:
         return self._db.column("SELECT id FROM conversations WHERE space_id = ? AND source = ?", [space_id, LIVE])
@@ -187,17 +184,17 @@ class LiveLookups:
         return self._db.column(sql, [conversation_id, handle_id])
 
     def get(self, message_id: int) -> MessageWithMeta:
-        return self._noted("id = ?", [message_id])[0]
+        return self._with_meta("id = ?", [message_id])[0]
 
     def mentioning(self, conversation_id: int, key: str) -> list[MessageWithMeta]:
         """The messages whose metadata has this key."""
-        found = self._noted("conversation_id = ? AND meta LIKE ?", [conversation_id, f"%{key}%"])
+        found = self._with_meta("conversation_id = ? AND meta LIKE ?", [conversation_id, f"%{key}%"])
         return [each for each in found if key in each.meta]
 
     def set_meta(self, message_id: int, meta: Mapping[str, Any] | None) -> None:
         self._db.run("UPDATE messages SET meta = ? WHERE id = ?", [pack_json(meta), message_id])
 
-    def _noted(self, where: str, params: list[Any]) -> list[MessageWithMeta]:
+    def _with_meta(self, where: str, params: list[Any]) -> list[MessageWithMeta]:
         rows = self._db.rows(
             f"SELECT id, ref, reply_to, meta, role, handle_id, time FROM messages WHERE {where}", params
         )

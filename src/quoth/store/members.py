@@ -1,4 +1,4 @@
-"""Who is in each group."""
+"""Rosters: who is in each group."""
 
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ class RosterEntry(NamedTuple):
     seat: RosterRow
 
 
-_SEAT = ", ".join(RosterRow._fields)
+_COLUMNS = ", ".join(RosterRow._fields)
 
 
 class RosterTable:
@@ -39,13 +39,13 @@ class RosterTable:
         self.live = LiveLookups(db)
 
     def seat(self, conversation_id: int, handle_id: int) -> RosterRow | None:
-        sql = f"SELECT {_SEAT} FROM members WHERE conversation_id = ? AND handle_id = ?"
+        sql = f"SELECT {_COLUMNS} FROM members WHERE conversation_id = ? AND handle_id = ?"
         row = self._db.row(sql, [conversation_id, handle_id])
-        return _seat(*row) if row else None
+        return _roster_row(*row) if row else None
 
     def save(self, space_id: int, conversation_id: int, handle_id: int, seat: RosterRow) -> None:
         self._db.run(
-            f"INSERT INTO members (space_id, conversation_id, handle_id, {_SEAT}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+            f"INSERT INTO members (space_id, conversation_id, handle_id, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
             " ON CONFLICT (conversation_id, handle_id) DO UPDATE SET "
             + ", ".join(f"{column} = excluded.{column}" for column in RosterRow._fields),
             [space_id, conversation_id, handle_id, *seat._replace(name=pack(seat.name), role=pack(seat.role))],
@@ -70,7 +70,7 @@ class RosterTable:
             [conversation_id],
         )
         return [RosterEntry(unpack(id), RosterRow(unpack(name), active_at=time)) for id, name, time in imported] + [
-            RosterEntry(unpack(id), _seat(*rest)) for id, *rest in live
+            RosterEntry(unpack(id), _roster_row(*rest)) for id, *rest in live
         ]
 
     def export(self, space: str, space_id: int) -> list[Membership]:
@@ -142,7 +142,7 @@ class RosterTable:
         )
 
 
-def _seat(
+def _roster_row(
     name: str | None, named_at: int | None, role: str | None, state: State, state_at: int | None, active_at: int | None
 ) -> RosterRow:
     return RosterRow(unpack(name), named_at, unpack(role), state, state_at, active_at)

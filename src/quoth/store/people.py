@@ -12,8 +12,6 @@ from quoth.store.database import Database, Row
 from quoth.store.feed import Feed
 from quoth.store.refs import current_ref, redirect, unused_ref
 
-# Confirmed people.
-
 
 class PersonHandles(NamedTuple):
     """A person and the handles that are linked to them."""
@@ -67,8 +65,6 @@ class PersonTable:
             self.set_owner(space_id, kept.id)
 
 
-# Authors as the sources know them.
-
 _SELECT = """
     SELECT h.id, h.ref, h.name, h.source, h.author_id, c.ref, c.title, p.name, p.ref, h.blocked,
            (SELECT sum(n.records) FROM participants n JOIN conversations nc ON nc.id = n.conversation_id
@@ -102,6 +98,8 @@ class HandleStatus(NamedTuple):
 
 
 class HandleTable:
+    """Authors as the sources know them."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
 
@@ -196,10 +194,9 @@ def _handle(row: Row) -> Handle:
     )
 
 
-# Second ids of one sender.
-
-
 class AliasTable:
+    """Second ids of one sender."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
         self._feed = Feed(db)

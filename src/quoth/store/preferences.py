@@ -59,19 +59,19 @@ class PreferenceTable:
         self._db = db
 
     def all(self, space_id: int) -> dict[int, PreferenceRow]:
-        return dict(map(_held, self._db.rows(_SELECT, [space_id])))
+        return dict(map(_preference, self._db.rows(_SELECT, [space_id])))
 
     def by_lookup(self, space_id: int, lookup: str) -> tuple[int, PreferenceRow] | None:
         row = self._db.row(_SELECT + " AND lookup = ?", [space_id, pack(lookup)])
-        return _held(row) if row else None
+        return _preference(row) if row else None
 
-    def create(self, space_id: int, lookup: str, held: PreferenceRow) -> int:
-        values = dict(zip(_COLUMNS, _packed(held), strict=True))
+    def create(self, space_id: int, lookup: str, preference: PreferenceRow) -> int:
+        values = dict(zip(_COLUMNS, _packed(preference), strict=True))
         return self._db.insert("preferences", space_id=space_id, lookup=pack(lookup), **values)
 
-    def replace(self, preference_id: int, held: PreferenceRow) -> None:
+    def replace(self, preference_id: int, preference: PreferenceRow) -> None:
         columns = ", ".join(f"{column} = ?" for column in _COLUMNS)
-        self._db.run(f"UPDATE preferences SET {columns} WHERE id = ?", [*_packed(held), preference_id])
+        self._db.run(f"UPDATE preferences SET {columns} WHERE id = ?", [*_packed(preference), preference_id])
 
     def delete(self, preference_id: int) -> None:
         self._db.run("DELETE FROM preferences WHERE id = ?", [preference_id])
@@ -142,10 +142,10 @@ class PreferenceTable:
         self._db.run("DELETE FROM profile_fields WHERE space_id = ? AND name = ?", [space_id, name])
 
 
-def _held(row: Row) -> tuple[int, PreferenceRow]:
+def _preference(row: Row) -> tuple[int, PreferenceRow]:
     id, key, category, value, *rest = row
     return id, PreferenceRow(unpack(key), category, unpack(value), *rest)
 
 
-def _packed(held: PreferenceRow) -> PreferenceRow:
-    return held._replace(key=pack(held.key), value=pack(held.value))
+def _packed(preference: PreferenceRow) -> PreferenceRow:
+    return preference._replace(key=pack(preference.key), value=pack(preference.value))

@@ -10,6 +10,7 @@ from quoth.store.database import Database, Row
 from quoth.store.messages import MessageTable
 from quoth.store.refs import unused_ref
 
+# These are imported where they are used: every hook loads the store, and few need them.
 if TYPE_CHECKING:
     from quoth.core.notes import FileChange
     from quoth.core.review import Proposal, ProposalKind, Status, Testimony
@@ -48,6 +49,8 @@ class Intent(NamedTuple):
 
 
 class IntentTable:
+    """The journal of accepted proposals whose files may not all be written yet."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
 
@@ -56,7 +59,7 @@ class IntentTable:
         self._db.run(
             "INSERT INTO intents VALUES (?, ?, ?, ?, ?, ?)", [space_id, id, pack(what), pack(why), pack(by), time]
         )
-        rows = [(space_id, id, pack(f.path), f.version, *map(pack_bytes, (f.content, earlier[f.path]))) for f in files]
+        rows = [(space_id, id, pack(f.path), f.version, *map(_pack_bytes, (f.content, earlier[f.path]))) for f in files]
         self._db.run_many("INSERT INTO intent_files VALUES (?, ?, ?, ?, ?, ?)", rows)
 
     def close(self, proposal_id: int) -> None:
@@ -69,24 +72,20 @@ class IntentTable:
         listing = "SELECT proposal_id, what, why, decided_by, decided_at FROM intents WHERE space_id = ?"
         for id, what, why, by, time in self._db.rows(listing, [space_id]):
             rows = self._db.rows("SELECT path, version, content, earlier FROM intent_files WHERE proposal_id = ?", [id])
-            files = [FileChange(unpack(path), version, unpack_bytes(content)) for path, version, content, _ in rows]
-            earlier = {unpack(path): unpack_bytes(before) for path, _, _, before in rows}
+            files = [FileChange(unpack(path), version, _unpack_bytes(content)) for path, version, content, _ in rows]
+            earlier = {unpack(path): _unpack_bytes(before) for path, _, _, before in rows}
             found.append(Intent(id, unpack(what), unpack(why), unpack(by), time, files, earlier))
         return found
 
 
-def pack_bytes(content: bytes | None) -> str | None:
+def _pack_bytes(content: bytes | None) -> str | None:
     """As text, so that a search for words finds them in a file that waits too."""
     return None if content is None else pack(content.decode(errors="surrogateescape"))
 
 
-def unpack_bytes(stored: str | None) -> bytes | None:
+def _unpack_bytes(stored: str | None) -> bytes | None:
     return None if stored is None else unpack(stored).encode(errors="surrogateescape")
 
-
-# The review queue. Nothing here returns a proposal from another space, or one that quotes the trash.
-
-# Every hook loads the store, and few need these.
 
 _VISIBLE = """p.space_id = ? AND NOT EXISTS (
     SELECT 1 FROM proposal_evidence e JOIN messages m ON m.id = e.message_id
@@ -104,7 +103,7 @@ class VersionedQuote(NamedTuple):
 
 
 class NewProposal(NamedTuple):
-    """A proposal that has passed the gate."""
+    """A validated proposal, ready to store."""
 
     identity: str
     kind: "ProposalKind"
@@ -142,7 +141,7 @@ class ProposalTable:
             values = cited._replace(quote=pack(cited.quote))._asdict()
             last = db.insert("proposal_evidence", space_id=space_id, proposal_id=id, previous_id=last, **values)
         db.run("UPDATE proposals SET last_evidence_id = ? WHERE id = ?", [last, id])
-        files = [(space_id, id, pack(file.path), file.version, pack_bytes(file.content)) for file in entry.files]
+        files = [(space_id, id, pack(file.path), file.version, _pack_bytes(file.content)) for file in entry.files]
         db.run_many("INSERT INTO proposal_files VALUES (?, ?, ?, ?, ?)", files)
         return id
 
@@ -209,7 +208,7 @@ class ProposalTable:
         from quoth.core.notes import FileChange
 
         rows = self._db.rows("SELECT path, version, content FROM proposal_files WHERE proposal_id = ?", [id])
-        return [FileChange(unpack(path), version, unpack_bytes(content)) for path, version, content in sorted(rows)]
+        return [FileChange(unpack(path), version, _unpack_bytes(content)) for path, version, content in sorted(rows)]
 
     def reject(self, id: int, by: str, time: int) -> None:
         """The link that it made, if it was accepted, goes too."""
@@ -299,10 +298,9 @@ def _proposal(row: Row, evidence: Iterable["Testimony"]) -> "Proposal":
     )
 
 
-# What the curator's model has seen, so that it is not asked again, and what its proposals were about.
-
-
 class CuratorTable:
+    """What the curator's model has seen, so that it is not asked again, and what its proposals were about."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
 

@@ -68,12 +68,12 @@ class SpaceTable:
         )
 
 
-# Bearer tokens, kept as hashes.
-
 _SELECT = "SELECT t.ref, t.name, s.name, t.created_at FROM tokens t JOIN spaces s ON s.id = t.space_id"
 
 
 class TokenTable:
+    """Bearer tokens, kept as hashes."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
 

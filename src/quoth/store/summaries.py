@@ -11,8 +11,6 @@ from quoth.store.database import Database
 from quoth.store.derived import unchanged_ids
 from quoth.store.feed import Feed
 
-# Cached model answers. One goes when a message that it was made from is edited or deleted.
-
 
 class AnswerTable:
     def __init__(self, db: Database) -> None:
@@ -38,8 +36,6 @@ class AnswerTable:
         self._db.run("DELETE FROM answers WHERE space_id = ? AND lookup = ?", [space_id, key])
 
 
-# Topic chunks. A chunk lists its messages, not its session, and goes when one of them is edited or deleted.
-
 _PLACED = "FROM blocks b JOIN messages m ON m.block_id = b.id"
 _LINKED = f"{_PLACED} LEFT JOIN chunk_messages l ON l.message_id = m.id"
 _CHUNKED = f"{_PLACED} JOIN chunk_messages l ON l.message_id = m.id JOIN chunks c ON c.id = l.chunk_id"
@@ -54,6 +50,8 @@ class NewChunk(NamedTuple):
 
 
 class ChunkTable:
+    """Topic chunks. A chunk lists its messages, not its session."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
 

@@ -15,8 +15,6 @@ from quoth.store.feed import Feed
 from quoth.store.messages import END
 from quoth.store.refs import message_refs
 
-# What a writer hands to the store.
-
 
 class BatchOrigin(NamedTuple):
     """Where a batch goes, and who brought it."""
@@ -46,14 +44,14 @@ class MessageDraft(NamedTuple):
         return None if isinstance(when, bool) or not 1 < when.year < 9999 else to_micros(when)
 
 
-# The columns that hold what the source said, in the order of `content`.
-CONTENT = (
+# The columns that hold what the source said, in the order of `_content`.
+_CONTENT = (
     "source_id, match_key, kind, role, handle_id, author, time, utc_offset, wall, reply_to, thread,"
     " edited, edited_at, meta, text"
 )
 
 
-def content(draft: MessageDraft) -> tuple[Any, ...]:
+def _content(draft: MessageDraft) -> tuple[Any, ...]:
     turn = draft.turn
     return (
         pack(turn.id),
@@ -74,8 +72,6 @@ def content(draft: MessageDraft) -> tuple[Any, ...]:
     )
 
 
-# Changing and removing stored messages.
-
 # Up to this many messages are erased one by one. For more, cutting the conversation afresh is cheaper.
 _FEW = 32
 _PLACED = "FROM messages m JOIN blocks b ON b.id = m.block_id"
@@ -83,10 +79,12 @@ _STALE = "UPDATE sessions SET digest = NULL WHERE id = (SELECT session_id FROM b
 
 
 class MessageEditor:
-    def __init__(self, db: Database, feed: Feed, segments: BlockCutter, conversations: ConversationTable) -> None:
+    """Changes and removes stored messages."""
+
+    def __init__(self, db: Database, feed: Feed, blocks: BlockCutter, conversations: ConversationTable) -> None:
         self._db = db
         self._feed = feed
-        self._segments = segments
+        self._blocks = blocks
         self._conversations = conversations
 
     def earlier(self, message_id: int) -> list[str]:
@@ -140,7 +138,7 @@ class MessageEditor:
 
     def restate(self, message_id: int, draft: MessageDraft, keep_wording: bool) -> None:
         """Replace all that the source said of a message. `settle` must follow."""
-        values = dict(zip(CONTENT.split(", "), content(draft), strict=True))
+        values = dict(zip(_CONTENT.split(", "), _content(draft), strict=True))
         for column in ("text", "match_key", "edited", "edited_at") if keep_wording else ():
             del values[column]
         columns = ", ".join(f"{column} = ?" for column in values)
@@ -165,7 +163,7 @@ class MessageEditor:
 
     def settle(self, space_id: int, conversation_id: int, changed_blocks: Collection[int] | None = None) -> None:
         """Bring a conversation's sessions, counts and feed in line with its messages."""
-        self._segments.recut(space_id, conversation_id, changed_blocks)
+        self._blocks.recut(space_id, conversation_id, changed_blocks)
         self._conversations.recount(space_id, conversation_id)
 
     def erase(self, space_id: int, conversation_id: int, message_ids: Collection[int]) -> None:
@@ -174,14 +172,14 @@ class MessageEditor:
         stale = "UPDATE sessions SET digest = NULL, keywords = NULL, room = given_room WHERE id = ?"
         self._db.run_many(stale, rows)
         remaining = list(message_ids)
-        while 0 < len(remaining) <= _FEW and self._pluck(space_id, conversation_id, remaining[-1]):
+        while 0 < len(remaining) <= _FEW and self._erase_one(space_id, conversation_id, remaining[-1]):
             remaining.pop()
         if remaining:
             blocks = self._db.among("SELECT DISTINCT block_id FROM messages WHERE id IN (...)", [], remaining)
             self.delete(remaining)
             self.settle(space_id, conversation_id, sorted(id for (id,) in blocks))
 
-    def _pluck(self, space_id: int, conversation_id: int, message_id: int) -> bool:
+    def _erase_one(self, space_id: int, conversation_id: int, message_id: int) -> bool:
         """Remove one message so that indexes read only its block again. False if sessions would split or join."""
         db = self._db
         sql = f"SELECT m.position, m.handle_id, b.id, b.session_id {_PLACED} WHERE m.id = ?"
@@ -219,28 +217,28 @@ class MessageEditor:
         return not (before and after) or starts_session(before[0], after[0]) == (before[1] != after[1])
 
 
-# Adding messages at their place in a conversation.
-
 _STEP = 1 << 12
 # Room made at once, in front of a conversation or inside it, for any number of later batches.
 _ROOM = 1 << 40
 _NEIGHBOUR = "SELECT m.id, m.position, m.block_id, b.session_id FROM messages m JOIN blocks b ON b.id = m.block_id"
-_COLUMNS = f"space_id, conversation_id, import_id, reader_version, filed_by, block_id, position, ref, {CONTENT}"
+_COLUMNS = f"space_id, conversation_id, import_id, reader_version, filed_by, block_id, position, ref, {_CONTENT}"
 _INSERT = f"INSERT INTO messages ({_COLUMNS}) VALUES ({'?, ' * _COLUMNS.count(',')}?)"
 
 
 class Timeline:
+    """Inserts messages at their place in a conversation."""
+
     def __init__(
-        self, db: Database, feed: Feed, segments: BlockCutter, conversations: ConversationTable, revising: MessageEditor
+        self, db: Database, feed: Feed, blocks: BlockCutter, conversations: ConversationTable, editor: MessageEditor
     ) -> None:
         self._db = db
         self._feed = feed
-        self._segments = segments
+        self._blocks = blocks
         self._conversations = conversations
-        self._revising = revising
+        self._editor = editor
 
     def add(
-        self, filing: BatchOrigin, drafts: Sequence[MessageDraft], after: int | None = None, before: int | None = None
+        self, origin: BatchOrigin, drafts: Sequence[MessageDraft], after: int | None = None, before: int | None = None
     ) -> int:
         """Store a run of new messages between two stored ones, and return the id of the last.
 
@@ -249,22 +247,22 @@ class Timeline:
         """
         start = 0
         while start < len(drafts):
-            right, right_time = self._first_later(filing.conversation_id, drafts[start].time, after, before)
+            right, right_time = self._first_later(origin.conversation_id, drafts[start].time, after, before)
             end = start + 1
             while end < len(drafts) and (right_time is None or (drafts[end].time or -END) < right_time):
                 end += 1
-            after = self._insert(filing, drafts[start:end], self._left_of(filing.conversation_id, right), right)
+            after = self._insert(origin, drafts[start:end], self._left_of(origin.conversation_id, right), right)
             start = end
         assert after is not None
         return after
 
-    def add_beside(self, filing: BatchOrigin, draft: MessageDraft, message_id: int) -> int:
+    def add_beside(self, origin: BatchOrigin, draft: MessageDraft, message_id: int) -> int:
         """Store one message directly after another."""
-        left = self._neighbour(filing.conversation_id, message_id)
+        left = self._neighbour(origin.conversation_id, message_id)
         assert left
         where = "WHERE m.conversation_id = ? AND m.position > ? ORDER BY m.position LIMIT 1"
-        row = self._db.row(f"{_NEIGHBOUR} {where}", [filing.conversation_id, left.position])
-        return self._insert(filing, [draft], left, AdjacentMessage(*row) if row else None)
+        row = self._db.row(f"{_NEIGHBOUR} {where}", [origin.conversation_id, left.position])
+        return self._insert(origin, [draft], left, AdjacentMessage(*row) if row else None)
 
     def _neighbour(self, conversation_id: int, message_id: int | None) -> AdjacentMessage | None:
         # `+ 0` leaves the id as the only way in.
@@ -296,14 +294,14 @@ class Timeline:
 
     def _insert(
         self,
-        filing: BatchOrigin,
+        origin: BatchOrigin,
         drafts: Sequence[MessageDraft],
         left: AdjacentMessage | None,
         right: AdjacentMessage | None,
     ) -> int:
-        space_id, conversation_id, import_id, filed_by, version = filing
+        space_id, conversation_id, import_id, filed_by, version = origin
         times = [draft.time for draft in drafts]
-        blocks, needs_recut = self._segments.assign(space_id, conversation_id, times, (left, right))
+        block_ids, needs_recut = self._blocks.assign(space_id, conversation_id, times, (left, right))
         positions = self._positions(conversation_id, len(drafts), left, right)
         refs = message_refs(self._db, [draft.turn.ref for draft in drafts])
         rows = [
@@ -314,29 +312,29 @@ class Timeline:
                 version,
                 pack(draft.turn.filed_by or filed_by),
                 *place,
-                *content(draft),
+                *_content(draft),
             )
-            for draft, *place in zip(drafts, blocks, positions, refs, strict=True)
+            for draft, *place in zip(drafts, block_ids, positions, refs, strict=True)
         ]
-        self._classify(filing, {draft.turn.filed_by or filed_by for draft in drafts})
+        self._classify(origin, {draft.turn.filed_by or filed_by for draft in drafts})
         self._db.run_many(_INSERT, rows)
         for draft, ref in zip(drafts, refs, strict=True):
             if draft.turn.earlier:
-                self._revising.keep_wordings(space_id, self._id_of(ref), draft.turn.earlier)
-        self._feed.append(space_id, blocks)
+                self._editor.keep_wordings(space_id, self._id_of(ref), draft.turn.earlier)
+        self._feed.append(space_id, block_ids)
         senders = Counter(draft.handle_id for draft in drafts if draft.handle_id)
         self._conversations.grow(space_id, conversation_id, times, senders)
         if needs_recut:
-            self._segments.recut(space_id, conversation_id)
+            self._blocks.recut(space_id, conversation_id)
         return self._id_of(refs[-1])
 
-    def _classify(self, filing: BatchOrigin, filers: set[str]) -> None:
+    def _classify(self, origin: BatchOrigin, filers: set[str]) -> None:
         """A live conversation is the coding agents' own as long as they alone have recorded in it."""
         kind = "coding" if filers == {STDIO_AGENT} else "bots"
         where = "WHERE id = ? AND source = 'live' AND shared_as <> ? AND (records = 0 OR shared_as = 'coding')"
-        if self._db.row(f"SELECT 1 FROM conversations {where}", [filing.conversation_id, kind]):
-            self._db.run("UPDATE conversations SET shared_as = ? WHERE id = ?", [kind, filing.conversation_id])
-            self._feed.append_conversation(filing.space_id, filing.conversation_id)
+        if self._db.row(f"SELECT 1 FROM conversations {where}", [origin.conversation_id, kind]):
+            self._db.run("UPDATE conversations SET shared_as = ? WHERE id = ?", [kind, origin.conversation_id])
+            self._feed.append_conversation(origin.space_id, origin.conversation_id)
 
     def _id_of(self, ref: str) -> int:
         return int(self._db.value("SELECT id FROM messages WHERE ref = ?", [ref]))

@@ -1,4 +1,4 @@
-"""A backup's file: a gzipped tar of a home with a manifest of checksums. Writing it, and restoring it."""
+"""Writes and restores a backup: a gzipped tar of a home whose first member is a manifest of checksums."""
 
 import gzip
 import hashlib
@@ -10,23 +10,17 @@ import stat
 import tarfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any
 
 from quoth.admin.backup.destination import Destination
-from quoth.admin.backup.snapshot import (
-    SPACES,
-    MemoryParts,
-    Report,
-    copy_config,
-    from_any_home,
-    gathered,
-    new_file,
-    scratch_beside,
-    transfer,
-)
+from quoth.admin.backup.endpoint import SPACES, Endpoint, OnProgress
+from quoth.admin.backup.files import copy_config, new_file, scratch_beside
+from quoth.admin.backup.snapshot import snapshot_into
+from quoth.admin.backup.transfer import transfer
+from quoth.admin.backup.working_copy import on_home_or_working_copy
 from quoth.core.admin import Copied, with_notices
 from quoth.core.errors import InvalidInput, QuothError, StoreError, Unreadable
 from quoth.core.files import CONFIG_FILE, private_folder, sync_folder, unscrubbed
@@ -35,8 +29,6 @@ from quoth.core.settings import Settings
 from quoth.core.times import iso
 from quoth.core.version import __version__
 from quoth.store import DATABASE_FILE, Store, migrations
-
-# A backup's file: a gzipped tar of a home, whose first member is a manifest with a checksum for each of the others.
 
 _MANIFEST = "manifest.json"
 _KIND = "quoth-backup"
@@ -48,8 +40,109 @@ _LEVEL = 3
 _LATEST_TIME = 2**33
 
 
-def pack(home: Path, file: Path, progress: Report) -> None:
-    """The file is read back, so that none is given out that a restore would refuse."""
+def back_up(memory: Endpoint, file: Path, replace: bool, progress: OnProgress) -> Copied:
+    def write(source: Endpoint, scratch: Path) -> Copied:
+        source.check_not_empty()
+        home, packed = private_folder(scratch / "home"), scratch / "packed"
+        with snapshot_into(source, home) as skipped:
+            _write_record(source, home, progress)
+            copied = source.report(file, skipped, copy_config(source.home, home) + source.own_vault_notices())
+        pack(home, packed, progress)
+        _publish(packed, file, replace)
+        return copied
+
+    _check_name(file, replace)
+    with scratch_beside(memory, file) as scratch:
+        return on_home_or_working_copy(memory, scratch, write, progress)
+
+
+def restore(memory: Endpoint, file: Path, progress: OnProgress) -> Copied:
+    destination = Destination(memory.home)
+    destination.check_empty()
+    verify(file, memory.home)
+    with memory.open_other(memory.home, memory.settings.database_url) as target:
+        if target.store.is_shared:
+            return _restore_to_database(target, destination, file, progress)
+        with destination.claimed():
+            with _unpacked(target, destination, file) as staged:
+                staged.store.copying.renew_identity()
+                copied = staged.report(memory.home, [], [])
+            notices = destination.place_files()
+            destination.place_record()
+            destination.close()
+    return with_notices(copied, notices)
+
+
+def _restore_to_database(target: Endpoint, destination: Destination, file: Path, progress: OnProgress) -> Copied:
+    with target.store.lock("arrival", 0, "Another restore or move"):
+        target.store.copying.check_vacant()
+        with destination.claimed():
+            with _unpacked(target, destination, file) as staged:
+                transfer(staged, target, progress)
+                for space in staged.store.spaces.all():  # Their member notes are rows now.
+                    files = staged.store.member_notes(space)
+                    for id in files.ids():
+                        files.delete(id)
+                copied = staged.report(target.home, [], [])
+            notices = destination.place_files()
+            destination.clear()
+            target.store.copying.finish()
+            destination.close()
+    return with_notices(copied, notices)
+
+
+@contextmanager
+def _unpacked(target: Endpoint, destination: Destination, file: Path) -> Iterator[Endpoint]:
+    destination.clear()
+    unpack(file, destination.staged)
+    with target.open_other(destination.staged) as staged:
+        _check_contents(staged, file)
+        yield staged
+
+
+def _write_record(memory: Endpoint, home: Path, progress: OnProgress) -> None:
+    if memory.store.identity and not memory.store.is_shared:
+        memory.store.copying.write_file(home / DATABASE_FILE)
+        if unscrubbed(memory.home):  # The pages are copied as they are, with what a retract left in them.
+            with closing(Store(home, temp_in_memory=True)) as pages:
+                pages.scrub()
+        return
+    with memory.open_other(home) as copy:
+        if memory.store.identity:
+            transfer(memory, copy, progress)
+            copy.store.copying.finish()
+        else:  # There are notes, and no record yet.
+            copy.store.copying.renew_identity()
+
+
+def _check_contents(staged: Endpoint, file: Path) -> None:
+    """This also brings an older record up to date."""
+    try:
+        Settings.load(staged.home)
+        if not staged.store.identity:
+            raise Unreadable("Its record is empty.")
+    except QuothError as error:
+        raise Unreadable(f"{file} cannot be restored. {error}") from error
+
+
+def _check_name(file: Path, replace: bool) -> None:
+    if os.path.lexists(file) and not (replace and file.is_file()):
+        raise InvalidInput(f"{file} exists, and was left as it is. Name another file, or add --force to replace it.")
+
+
+def _publish(packed: Path, file: Path, replace: bool) -> None:
+    # Unlike a rename, a link fails if the name was taken meanwhile. Not every disk has links.
+    with suppress(OSError):
+        os.link(packed, file)
+        sync_folder(file.parent)
+        return
+    _check_name(file, replace)
+    packed.replace(file)
+    sync_folder(file.parent)
+
+
+def pack(home: Path, file: Path, progress: OnProgress) -> None:
+    """Write a home as an archive, and read it back to be sure that a restore would take it."""
     paths = [home / DATABASE_FILE, *home.glob(CONFIG_FILE), *sorted((home / SPACES).rglob("*"))]
     entries = {path.relative_to(home).as_posix(): path for path in paths}
     manifest = {
@@ -85,7 +178,7 @@ def verify(file: Path, home: Path | None = None) -> None:
 
 
 def unpack(file: Path, home: Path) -> None:
-    """Into an empty folder. All is checked again, since the file may have changed after `verify`."""
+    """Unpack into an empty folder. All is checked again, since the file may have changed after `verify`."""
     with _opened(file) as (tar, listed):
         for member, pieces in _members(tar, listed, file):
             path = home / member.name
@@ -211,100 +304,3 @@ def _foreign(file: Path) -> Unreadable:
 
 def _damaged(file: Path, how: str) -> Unreadable:
     return Unreadable(f"{file} is damaged: {how}. Nothing was restored. Use another backup.")
-
-
-# Writing a backup, and restoring one.
-
-
-def back_up(ground: MemoryParts, file: Path, replace: bool, progress: Report) -> Copied:
-    def write(source: MemoryParts, scratch: Path) -> Copied:
-        source.check_not_empty()
-        home, packed = private_folder(scratch / "home"), scratch / "packed"
-        with gathered(source, home) as skipped:
-            _write_record(source, home, progress)
-            copied = source.copied(file, skipped, copy_config(source.home, home) + source.own_vault_notices())
-        pack(home, packed, progress)
-        _publish(packed, file, replace)
-        return copied
-
-    _check_name(file, replace)
-    with scratch_beside(ground, file) as scratch:
-        return from_any_home(ground, scratch, write, progress)
-
-
-def restore(ground: MemoryParts, file: Path, progress: Report) -> Copied:
-    arrival = Destination(ground.home)
-    arrival.check_empty()
-    verify(file, ground.home)
-    with ExitStack() as held:
-        target = held.enter_context(ground.other(ground.home, ground.settings.database_url))
-        if target.store.is_shared:
-            held.enter_context(target.store.lock("arrival", 0, "Another restore or move"))
-            target.store.copying.check_vacant()
-        held.enter_context(arrival.claimed())
-        arrival.clear()
-        unpack(file, arrival.staged)
-        with ground.other(arrival.staged) as staged:
-            _check_contents(staged, file)
-            _fill(staged, target, progress)
-            copied = staged.copied(ground.home, [], [])
-        notices = arrival.place_files()
-        if target.store.is_shared:
-            arrival.clear()
-            target.store.copying.finish()
-        else:
-            arrival.place_record()
-        arrival.close()
-    return with_notices(copied, notices)
-
-
-def _write_record(ground: MemoryParts, home: Path, progress: Report) -> None:
-    if ground.store.identity and not ground.store.is_shared:
-        ground.store.copying.write_file(home / DATABASE_FILE)
-        if unscrubbed(ground.home):  # The pages are copied as they are, with what a retract left in them.
-            with closing(Store(home, temp_in_memory=True)) as pages:
-                pages.scrub()
-        return
-    with ground.other(home) as copy:
-        if ground.store.identity:
-            transfer(ground, copy, progress)
-            copy.store.copying.finish()
-        else:  # There are notes, and no record yet.
-            copy.store.copying.renew_identity()
-
-
-def _check_contents(staged: MemoryParts, file: Path) -> None:
-    """This also brings an older record up to date."""
-    try:
-        Settings.load(staged.home)
-        if not staged.store.identity:
-            raise Unreadable("Its record is empty.")
-    except QuothError as error:
-        raise Unreadable(f"{file} cannot be restored. {error}") from error
-
-
-def _fill(staged: MemoryParts, target: MemoryParts, progress: Report) -> None:
-    if not target.store.is_shared:
-        staged.store.copying.renew_identity()
-        return
-    transfer(staged, target, progress)
-    for space in staged.store.spaces.all():
-        files = staged.store.member_note_files(space, staged.home)
-        for id in files.ids():
-            files.delete(id)
-
-
-def _check_name(file: Path, replace: bool) -> None:
-    if os.path.lexists(file) and not (replace and file.is_file()):
-        raise InvalidInput(f"{file} exists, and was left as it is. Name another file, or add --force to replace it.")
-
-
-def _publish(packed: Path, file: Path, replace: bool) -> None:
-    # Unlike a rename, a link fails if the name was taken meanwhile. Not every disk has links.
-    with suppress(OSError):
-        os.link(packed, file)
-        sync_folder(file.parent)
-        return
-    _check_name(file, replace)
-    packed.replace(file)
-    sync_folder(file.parent)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from quoth.admin.backup.snapshot import SPACES, explained, remove, sync_tree
+from quoth.admin.backup.endpoint import SPACES
+from quoth.admin.backup.files import remove, sync_tree, write_errors
 from quoth.core.errors import InvalidInput, Unreadable
 from quoth.core.files import CONFIG_FILE, INCOMING, private_folder, private_home, sync_folder
 from quoth.core.locks import home_lock
@@ -36,10 +37,10 @@ class Destination:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """From here to `close`, the home refuses to be used as a SQLite memory, also after a kill."""
+        """Lock the home. Until `close`, it cannot be opened as a SQLite memory, even after a kill."""
         self.check_empty()
         is_new = not self.home.exists()
-        with explained(self.home), home_lock(private_home(self.home), "arrival", 0, "Another restore or move"):
+        with write_errors(self.home), home_lock(private_home(self.home), "arrival", 0, "Another restore or move"):
             self.check_empty()
             was_begun = self._incoming.exists()
             private_folder(self.staged)
@@ -56,7 +57,7 @@ class Destination:
                 raise
 
     def place_files(self) -> list[str]:
-        """Move the vaults, member notes and settings into the home. Gives notices."""
+        """Move the vaults, member notes and settings into the home. Returns notices."""
         sync_tree(self.staged)
         self.check_empty()
         self._placing.touch()

@@ -6,15 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from quoth.admin.backup.snapshot import (
-    MemoryParts,
-    Report,
-    from_any_home,
-    gathered,
-    new_file,
-    scratch_beside,
-    sync_tree,
-)
+from quoth.admin.backup.endpoint import Endpoint, OnProgress
+from quoth.admin.backup.files import new_file, scratch_beside, sync_tree
+from quoth.admin.backup.snapshot import snapshot_into
+from quoth.admin.backup.working_copy import on_home_or_working_copy
 from quoth.chats.conversations import Conversations
 from quoth.chats.people import People
 from quoth.core.admin import Copied
@@ -30,19 +25,19 @@ from quoth.store.scope import SpaceScope
 _VERSION = 1
 
 
-def export(parts: MemoryParts, folder: Path, only: str | None, progress: Report) -> Copied:
+def export(parts: Endpoint, folder: Path, only: str | None, progress: OnProgress) -> Copied:
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InvalidInput(f"{folder} is not an empty folder, and was left as it is. Name a new one.")
     with scratch_beside(parts, folder) as scratch:
-        return from_any_home(parts, scratch, partial(_export, folder, only, progress), progress)
+        return on_home_or_working_copy(parts, scratch, partial(_export, folder, only, progress), progress)
 
 
-def _export(folder: Path, only: str | None, progress: Report, parts: MemoryParts, scratch: Path) -> Copied:
+def _export(folder: Path, only: str | None, progress: OnProgress, parts: Endpoint, scratch: Path) -> Copied:
     parts.check_not_empty()
     if only is not None and only not in parts.spaces():
         raise InvalidInput(f"There is no space {only!r}. `quoth status` lists them.")
     staged, messages = private_folder(scratch / "export"), 0
-    with gathered(parts, staged, history=False, only=only) as skipped:
+    with snapshot_into(parts, staged, history=False, only=only) as skipped:
         spaces = parts.spaces() if only is None else [only]
         for done, space in enumerate(spaces):
             progress(Progress(phase="exporting", done=done, total=len(spaces), unit="spaces", messages=messages))

@@ -19,7 +19,7 @@ from quoth.notes.vault.erasure import survey
 from quoth.search import SearchEngine
 from quoth.store import DATABASE_FILE
 from quoth.store.scope import SpaceScope
-from quoth.store.sqlite.files import backups_in
+from quoth.store.sqlite.backups import backups_in
 
 _SAMPLE_SIZE = 10
 _IMPORT_WAIT_SECONDS = 5

@@ -17,7 +17,7 @@ from quoth.core.names import random_letters
 from quoth.search import SearchEngine
 from quoth.search.erasure import DELAY_SECONDS
 from quoth.store import Store
-from quoth.store.sqlite.files import remove_backups
+from quoth.store.sqlite.backups import remove_backups
 
 WAIT_SECONDS = 600
 _log = logging.getLogger("quoth")
