@@ -125,7 +125,7 @@ class Memory:
     def export(self, *, space: str | None = None) -> Iterator[dict[str, Any]]:
         """Native records of one space, or of all spaces. The last one carries the markers of forgotten messages."""
         spaces = self._store.spaces.all() if space is None else {space: self._space_id(space)}
-        yield from self._store.exporting.with_markers(spaces)
+        yield from self._store.exporter.with_markers(spaces)
 
     def check(
         self,

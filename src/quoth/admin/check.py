@@ -151,7 +151,7 @@ def _is_readable(store: Store, findings: _DifferenceLog) -> bool:
         remedy = "Put it back, or restore a backup into an empty home. The next write here starts a new record."
         findings.add(None, "record", "missing", f"{store.place} is gone, though the home once held one.", remedy)
         return False
-    faults = store.auditing.damage()
+    faults = store.auditor.damage()
     for fault in faults:
         findings.add(None, "record", "damaged", f"{store.place} is damaged: {fault}", _RESTORE)
     return not faults
@@ -160,12 +160,12 @@ def _is_readable(store: Store, findings: _DifferenceLog) -> bool:
 def _check_record(store: Store, space: str | None, findings: _DifferenceLog) -> None:
     only = None if space is None else store.spaces.find(space)
     names = {id: name for name, id in store.spaces.all().items()}
-    for invariant, space_id, total, named in store.auditing.breaches(derived_tables(), only, MOST_NAMED):
+    for invariant, space_id, total, named in store.auditor.breaches(derived_tables(), only, MOST_NAMED):
         remedy = _REPAIR if invariant.mending else _RESTORE
         for name in named:
             findings.add(names.get(space_id), "record", invariant.kind, invariant.wording.format(name), remedy)
         findings.add_unnamed(names.get(space_id), "record", invariant.kind, total - len(named), remedy)
-    for space_id, quoted in store.auditing.quotations(only):
+    for space_id, quoted in store.auditor.quotations(only):
         # A message that was edited since makes the proposal stale, which the queue itself tells.
         if quoted.quote not in quoted.text and text_version(quoted.text) == quoted.version:
             detail = f"The proposal {quoted.proposal} quotes words that are not in {quoted.message}."
@@ -235,7 +235,7 @@ class _SearchIndexCheck:
     def _add(self, part: Part, mismatches: Iterator[Mismatch]) -> None:
         try:
             for kind, block_id, id in mismatches:
-                named = f"the message {self._store.auditing.ref_of(id)}" if id else f"a message in block {block_id}"
+                named = f"the message {self._store.auditor.ref_of(id)}" if id else f"a message in block {block_id}"
                 self._findings.add(self._space, part, kind, _WORDINGS[kind].format(_TITLES[part], named))
         except (Damaged, OSError) as error:
             # Its checksums have just been verified, so a writer has replaced it, or the disk refuses.
@@ -303,7 +303,7 @@ def _citations(scope: SpaceScope, vault: Vault) -> Iterator[_Fault]:
     for path in sorted(listing.notes):
         with suppress(NotFound, Unreadable):  # `quoth note lint` names those.
             cites = () if listing.is_template(path) else vault.load(path).cites
-            for ref in sorted(set(cites) - scope.store.auditing.held(scope.space_id, cites)):
+            for ref in sorted(set(cites) - scope.store.auditor.held(scope.space_id, cites)):
                 yield _Fault("vault", "citation", f"{path} cites {ref}, which is no message of this space.", _UNCITE)
 
 
@@ -344,7 +344,7 @@ def _mend(scope: SpaceScope, engine: SearchEngine, differences: list[Difference]
         _mend_record(scope, renew_feed=any(each.kind == "feed" for each in differences))
     if any(each.part == "vectors" and each.kind != "damaged" for each in differences):
         with scope.store.transaction(scope.space):
-            scope.store.auditing.drop_shared_vectors(space_id)
+            scope.store.auditor.drop_shared_vectors(space_id)
     for name in ("words", "vectors"):
         if name in parts:
             engine.discard(space_id, name)
@@ -361,7 +361,7 @@ def _mend_record(scope: SpaceScope, renew_feed: bool) -> None:
     store, space_id = scope.store, scope.space_id
     if renew_feed:
         with store.transaction(scope.space):
-            store.auditing.renew_feed(space_id)
-    for conversation_id in store.auditing.conversations_to_settle(space_id):
+            store.auditor.renew_feed(space_id)
+    for conversation_id in store.auditor.conversations_to_settle(space_id):
         with store.transaction(scope.space):
             store.revising.settle(space_id, conversation_id)

@@ -78,12 +78,12 @@ def chat_named(store: Store, space_id: int, conversation: object) -> NamedChat:
     """Find a chat by its exact id or ref. A similar name could be another group."""
     live, name = store.rosters.live, required_id(conversation, "The conversation")
     chat_id = live.chat_id(space_id, name)
-    strands = live.strands(space_id, chat_id)
+    strands = live.chat_parts(space_id, chat_id)
     imported = tuple(each for each in strands if each.source != LIVE)
     if len(imported) < 2:
         return NamedChat(chat_id, strands)
     if any(each.ref == name for each in imported):
-        return NamedChat(name, live.strands(space_id, name))
+        return NamedChat(name, live.chat_parts(space_id, name))
     return NamedChat(chat_id, strands[len(imported) :], imported if name == chat_id else ())
 
 

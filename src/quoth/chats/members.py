@@ -230,7 +230,7 @@ class Members:
             )
         if absorbed.settled:
             handles.settle(kept.id, kept.person_id or absorbed.person_id, kept.blocked or absorbed.blocked)
-        for conversation_id in rosters.aliases.seats_of(absorbed.id):
+        for conversation_id in rosters.aliases.conversations_of(absorbed.id):
             one, other = (rosters.seat(conversation_id, each.id) or RosterRow() for each in (kept, absorbed))
             rosters.save(space_id, conversation_id, kept.id, joined(one, other))
         rosters.aliases.absorb(space_id, absorbed.id, kept.id)

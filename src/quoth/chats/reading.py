@@ -178,7 +178,7 @@ class Browser:
             later = store.messages.forward(space_id, id, ahead + 1, start=cut)
             shown = (*earlier, *later[:ahead])
             asked = {each for message in shown if (each := message.reply_to or message.thread)}
-            answered = store.messages.load(space_id, store.browsing.by_source_ids(id, asked)).values()
+            answered = store.messages.load(space_id, store.browse.by_source_ids(id, asked)).values()
             return Window(
                 conversation=found,
                 messages=shown,
@@ -210,18 +210,18 @@ class Browser:
 
     def known(self, refs: Collection[str]) -> set[str]:
         """Those that are refs of this space's messages."""
-        return self._store.browsing.known_refs(self._scope.space_id, refs)
+        return self._store.browse.known_refs(self._scope.space_id, refs)
 
     def activity(self) -> Activity:
         """Only blocks that run past midnight are read. A record with no time counts with the one before it."""
         days: Counter[date | None] = Counter()
         running: dict[int, date | None] = {}
-        for block, first, last, records in self._store.browsing.block_spans(self._scope.space_id):
+        for block, first, last, records in self._store.browse.block_spans(self._scope.space_id):
             if (day := self._day(first)) == self._day(last):
                 days[day] += records
             else:
                 running[block] = day
-        for block, time in self._store.browsing.times(running):
+        for block, time in self._store.browse.times(running):
             if time is not None:
                 running[block] = self._day(time)
             days[running[block]] += 1

@@ -47,7 +47,7 @@ class Comparison:
 
     def words(self, path: Path) -> Iterator[Mismatch]:
         searcher = Searcher(path)
-        block_ids, seen = self._store.auditing.block_ids(self._space_id), 0
+        block_ids, seen = self._store.auditor.block_ids(self._space_id), 0
         for ids, blocks in self._batches(block_ids):
             count = searcher.count(labelled := any_label("block", ids))
             seen += count
@@ -84,7 +84,7 @@ class Comparison:
             yield from (Mismatch("missing", id, entry.id) for id, entry, _ in absent if id not in lagging)
 
     def _texts(self) -> Iterator[list[_IndexedText]]:
-        for _, blocks in self._batches(self._store.auditing.block_ids(self._space_id)):
+        for _, blocks in self._batches(self._store.auditor.block_ids(self._space_id)):
             entries = ((block.id, each) for block in blocks for each in block.entries if each.kind in EMBEDDED_KINDS)
             yield [_IndexedText(block_id, entry, text_digest(entry.text)) for block_id, entry in entries]
 
@@ -100,7 +100,7 @@ class Comparison:
 
     def _lagging(self) -> set[int]:
         if (head := self._store.feed.head(self._space_id)) != self._seq:
-            self._changed |= self._store.auditing.changed_since(self._space_id, self._seq)
+            self._changed |= self._store.auditor.changed_since(self._space_id, self._seq)
             self._seq = head
         return self._changed
 

@@ -80,7 +80,7 @@ class Store:
         self.people = PersonTable(db)
         self.imports = ImportTable(db)
         self.matching = ImportLookups(db)
-        self.exporting = NativeExporter(db)
+        self.exporter = NativeExporter(db)
         self.rosters = RosterTable(db)
         self.preferences = PreferenceTable(db)
         self.handoffs = HandoffTable(db)
@@ -93,7 +93,7 @@ class Store:
         self.links = LinkTable(db)
         self.labels = LabelTable(db)
         self.curating = CuratorTable(db)
-        self.browsing = BrowseQueries(db)
+        self.browse = BrowseQueries(db)
         self.markers = MarkerTable(db)
         self.derived = DerivedRows(db)
         blocks = BlockCutter(db, self.feed)
@@ -120,7 +120,7 @@ class Store:
         return HiddenRows(self.whole._db, self._db)
 
     @cached_property
-    def auditing(self) -> "Auditor":
+    def auditor(self) -> "Auditor":
         from quoth.store.audit import Auditor
 
         return Auditor(self._db)
@@ -149,7 +149,7 @@ class Store:
         return str(self._db.value("SELECT value FROM facts WHERE name = 'identity'") or "")
 
     @property
-    def copying(self) -> "RecordCopier":
+    def copier(self) -> "RecordCopier":
         from quoth.store.replication import RecordCopier
 
         return RecordCopier(self._db)

@@ -149,7 +149,7 @@ class HandoffTable:
         sql = "SELECT 1 FROM conversations WHERE id = ? AND space_id = ? AND trashed_at IS NULL"
         return bool(self._db.value(sql, [conversation_id, space_id]))
 
-    def stretches(self, space_id: int, since: int, before: int) -> list[SessionSpan]:
+    def session_spans(self, space_id: int, since: int, before: int) -> list[SessionSpan]:
         """The sessions with a project that ended in a period, trashed ones too."""
         rows = self._db.rows(
             "SELECT s.id, c.project, s.first_time, s.last_time, c.id, c.ref, c.trashed_at FROM sessions s"

@@ -143,7 +143,7 @@ class LiveLookups:
         found: str | None = self._db.value(sql, [pack(name), space_id])
         return unpack(found) or name
 
-    def strands(self, space_id: int, chat_id: str) -> list[ChatPart]:
+    def chat_parts(self, space_id: int, chat_id: str) -> list[ChatPart]:
         """The conversations with exactly this id or ref, the live one last."""
         select = "SELECT id, ref, source, trashed_at, records FROM conversations WHERE space_id = ? AND"
         rows = self._db.rows(f"{select} source_id = ? UNION {select} ref = ?", [space_id, pack(chat_id)] * 2)

@@ -225,7 +225,7 @@ class AliasTable:
             params,
         )
 
-    def seats_of(self, handle_id: int) -> list[int]:
+    def conversations_of(self, handle_id: int) -> list[int]:
         """The conversations in which a handle has a place."""
         return self._db.column("SELECT conversation_id FROM members WHERE handle_id = ?", [handle_id])
 

@@ -65,7 +65,7 @@ def restore(memory: Endpoint, file: Path, progress: OnProgress) -> Copied:
             return _restore_to_database(target, destination, file, progress)
         with destination.claimed():
             with _unpacked(target, destination, file) as staged:
-                staged.store.copying.renew_identity()
+                staged.store.copier.renew_identity()
                 copied = staged.report(memory.home, [], [])
             notices = destination.place_files()
             destination.place_record()
@@ -75,7 +75,7 @@ def restore(memory: Endpoint, file: Path, progress: OnProgress) -> Copied:
 
 def _restore_to_database(target: Endpoint, destination: Destination, file: Path, progress: OnProgress) -> Copied:
     with target.store.lock("arrival", 0, "Another restore or move"):
-        target.store.copying.check_vacant()
+        target.store.copier.check_vacant()
         with destination.claimed():
             with _unpacked(target, destination, file) as staged:
                 transfer(staged, target, progress)
@@ -86,7 +86,7 @@ def _restore_to_database(target: Endpoint, destination: Destination, file: Path,
                 copied = staged.report(target.home, [], [])
             notices = destination.place_files()
             destination.clear()
-            target.store.copying.finish()
+            target.store.copier.finish()
             destination.close()
     return with_notices(copied, notices)
 
@@ -102,7 +102,7 @@ def _unpacked(target: Endpoint, destination: Destination, file: Path) -> Iterato
 
 def _write_record(memory: Endpoint, home: Path, progress: OnProgress) -> None:
     if memory.store.identity and not memory.store.is_shared:
-        memory.store.copying.write_file(home / DATABASE_FILE)
+        memory.store.copier.write_file(home / DATABASE_FILE)
         if unscrubbed(memory.home):  # The pages are copied as they are, with what a retract left in them.
             with closing(Store(home, temp_in_memory=True)) as pages:
                 pages.scrub()
@@ -110,9 +110,9 @@ def _write_record(memory: Endpoint, home: Path, progress: OnProgress) -> None:
     with memory.open_other(home) as copy:
         if memory.store.identity:
             transfer(memory, copy, progress)
-            copy.store.copying.finish()
+            copy.store.copier.finish()
         else:  # There are notes, and no record yet.
-            copy.store.copying.renew_identity()
+            copy.store.copier.renew_identity()
 
 
 def _check_contents(staged: Endpoint, file: Path) -> None:

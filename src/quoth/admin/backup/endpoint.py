@@ -47,7 +47,7 @@ class Endpoint(NamedTuple):
         return Copied(
             place=str(place),
             spaces=len(self.spaces()),
-            messages=self.store.copying.messages(),
+            messages=self.store.copier.messages(),
             skipped=tuple(skipped),
             notices=tuple(notices),
         )

@@ -58,9 +58,9 @@ def _files(scope: SpaceScope, copy: SpaceScope) -> Iterator[tuple[str, Iterable[
     store, space, space_id = scope.store, scope.space, scope.space_id
     conversations, people = Conversations(store, scope.settings), People(store, scope.settings)
     notes = store.member_note_files(space, copy.home)
-    yield "messages", store.exporting.with_markers({space: space_id})
-    yield "trash", store.exporting.records(space, space_id, trashed=True)
-    yield "forgotten", filter(None, [store.exporting.markers({space: space_id})])
+    yield "messages", store.exporter.with_markers({space: space_id})
+    yield "trash", store.exporter.records(space, space_id, trashed=True)
+    yield "forgotten", filter(None, [store.exporter.markers({space: space_id})])
     yield "conversations", conversations.list(space=space) + conversations.list(space=space, trashed=True)
     yield "people", people.list(space=space)
     yield "handles", people.handles(space=space)

@@ -25,7 +25,7 @@ def to_database(memory: Endpoint, url: str, progress: OnProgress) -> Copied:
     ):
         if not _is_done(source, target, progress):
             transfer(source, target, progress, then=lambda: _hand_over_vectors(source, target))
-            target.store.copying.finish()
+            target.store.copier.finish()
         strays = [file for space in source.spaces() for file in source.store.member_notes(space).strays()]
         notices = [
             "To use it, set QUOTH_DATABASE_URL to that URL wherever Quoth runs, or database_url in"
@@ -58,10 +58,10 @@ def to_home(source: Endpoint, home: Path, progress: OnProgress) -> Copied:
 
     with destination.claimed():
         with source.open_other(destination.staged) as target:
-            if target.store.copying.is_copy_of(source.store.copying):  # Killed just before the end.
-                target.store.copying.reopen()
+            if target.store.copier.is_copy_of(source.store.copier):  # Killed just before the end.
+                target.store.copier.reopen()
             transfer(source, target, progress, state=state)
-            target.store.copying.finish()
+            target.store.copier.finish()
             copied = target.report(home, skipped, notices + source.own_vault_notices())
         (destination.staged / CONFIG_FILE).unlink(missing_ok=True)
         copied = with_notices(copied, copy_config(source.home, destination.staged) + destination.place_files())
@@ -94,7 +94,7 @@ def _check_source(source: Endpoint) -> None:
 
 
 def _is_done(source: Endpoint, target: Endpoint, progress: OnProgress) -> bool:
-    if not target.store.copying.is_copy_of(source.store.copying):
+    if not target.store.copier.is_copy_of(source.store.copier):
         return False
     if not is_same(source, target, progress):
         raise InvalidInput(

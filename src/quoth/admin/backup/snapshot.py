@@ -44,7 +44,7 @@ def snapshot_into(
 
     def outdated() -> set[str]:
         spaces = (space for space in memory.spaces_with_files() if only in (None, space))
-        return {each for each in spaces if changes.get(each) != store.copying.changes_to_files(store.spaces.find(each))}
+        return {each for each in spaces if changes.get(each) != store.copier.changes_to_files(store.spaces.find(each))}
 
     remove(home / SPACES)
     for _ in range(_ATTEMPTS):
@@ -55,7 +55,7 @@ def snapshot_into(
             for space in sorted(outdated()):
                 scope = memory.scope(space)
                 with nullcontext() if space in contested else _deciding(scope):
-                    changes[space] = store.copying.changes_to_files(scope.space_id)
+                    changes[space] = store.copier.changes_to_files(scope.space_id)
                     skipped[space] = _copy_files(scope, scope._replace(home=home), history)
             with store.snapshot():
                 spaces = store.spaces.all()

@@ -24,11 +24,11 @@ def transfer(
     Each pass reads the source in a new `state`, and `then` runs in the one that was verified. Member notes go into a
     shared target only. Beside SQLite they are files, which are copied with the vaults.
     """
-    copying = target.store.copying
-    copying.begin(source.store.copying)
+    copying = target.store.copier
+    copying.begin(source.store.copier)
     for number in range(_PASSES):
         with (state or source.store.snapshot)():
-            steps = copying.mirror(source.store.copying)
+            steps = copying.mirror(source.store.copier)
             differing = _counted(steps, source, target, "verifying" if number else "copying", progress)
             if not differing + (_notes_differing(source, target, write=True) if target.store.is_shared else 0):
                 then()
@@ -41,14 +41,14 @@ def transfer(
 
 def is_same(source: Endpoint, target: Endpoint, progress: OnProgress) -> bool:
     with source.store.snapshot(), target.store.snapshot():
-        steps = target.store.copying.compare(source.store.copying)
+        steps = target.store.copier.compare(source.store.copier)
         return not _counted(steps, source, target, "verifying", progress) + _notes_differing(source, target, False)
 
 
 def _counted(
     steps: Iterable[MirrorCounts], source: Endpoint, target: Endpoint, phase: str, progress: OnProgress
 ) -> int:
-    total, done, differing = target.store.copying.size(source.store.copying), 0, 0
+    total, done, differing = target.store.copier.size(source.store.copier), 0, 0
     for step in steps:
         done, differing = done + step.rows, differing + step.differing
         progress(Progress(phase=phase, done=min(done, total), total=total, unit="rows"))

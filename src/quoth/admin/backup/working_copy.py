@@ -77,9 +77,9 @@ def _copy_record(memory: Endpoint, home: Path, progress: OnProgress) -> bool:
     with store.snapshot(), memory.open_other(home) as copy:
         if store.identity:
             transfer(memory, copy, progress)
-            copy.store.copying.finish()
+            copy.store.copier.finish()
             # A forget's journal names the record that it is for.
-            copy.store.copying.take_identity(store.identity)
+            copy.store.copier.take_identity(store.identity)
         for space in store.spaces.all():
             write_member_notes(memory.scope(space), home)
     return True

@@ -66,6 +66,6 @@ class RunningConversation:
 
     def _load(self, since: int) -> None:
         if since < self._since:
-            for stretch in self._store.handoffs.stretches(self._space_id, since, self._since):
+            for stretch in self._store.handoffs.session_spans(self._space_id, since, self._since):
                 self._by_project.setdefault(folded(stretch.project), []).append(stretch)
             self._since = since
