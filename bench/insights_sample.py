@@ -21,7 +21,8 @@ from typing import Any
 
 from quoth.core.insights import Claim
 from quoth.core.records import Message
-from quoth.derived.insights.rules import InsightRules, NameFinder
+from quoth.derived.insights.entities import NameFinder
+from quoth.derived.insights.rules import InsightRules
 
 PARTS = ("develop", "held-out")
 _BLANK: dict[str, Any] = {field.name: None for field in fields(Message)} | {"kind": "message", "meta": {}}

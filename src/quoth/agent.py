@@ -253,7 +253,7 @@ class AgentMemory:
             raise InvalidInput(f"Hand in up to {_MOST_PROPOSALS} proposals at a time. None of these was queued.")
         insights = self._services.insights()
         return [
-            insights.hand_in(each, by=self._name) if isinstance(each, Claim) else self._propose_edit(each)
+            insights.submit(each, by=self._name) if isinstance(each, Claim) else self._propose_edit(each)
             for each in proposals
         ]
 

@@ -22,7 +22,9 @@ _ENDS = ("", "\0", "\n\0")
 _LENGTH = 1500
 # Patterns that never meet a text longer than this, and need only be quick on such a one.
 _BOUNDED = {
-    "quoth.derived.insights.rules.": 400,
+    "quoth.derived.insights.rules:": 400,
+    "quoth.derived.insights.entities:": 400,
+    "quoth.derived.insights.todos:": 400,
     "quoth.text.cues:_QUOTED": 400,
     "quoth.text.decisions:": 400,
     "quoth.sources.transcripts.cues:_RECIPIENT": 300,

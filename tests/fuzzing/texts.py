@@ -12,11 +12,12 @@ from quoth import Memory
 from quoth.core import names
 from quoth.core.errors import QuothError
 from quoth.core.records import Message
-from quoth.derived.insights.rules import InsightRules, NameFinder
+from quoth.derived.insights.entities import NameFinder
+from quoth.derived.insights.rules import InsightRules
 from quoth.derived.profile import validation
 from quoth.derived.profile.extraction import glean
 from quoth.derived.review.validation import locate
-from quoth.derived.summaries import chunks_by_rules
+from quoth.derived.summaries.rule_chunks import chunks_by_rules
 from quoth.llm.run import without_repeats
 from quoth.notes.vault import editor, markdown
 from quoth.notes.vault import markdown as note_outline

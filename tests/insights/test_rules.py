@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from quoth.core.records import Message
-from quoth.derived.insights.rules import InsightRules, NameFinder
+from quoth.derived.insights.entities import NameFinder
+from quoth.derived.insights.rules import InsightRules
 
 BLANK = {field.name: None for field in fields(Message)} | {"kind": "message", "meta": {}, "session_ref": "s1"}
 PROMISE = "I'll send the contract by Friday."

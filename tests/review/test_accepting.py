@@ -126,17 +126,21 @@ def test_the_trash_hides_and_a_retraction_removes(desk, linked, quoth):
     assert seen() == [1, 0, 2, 3] and not desk.holds("ferry")
 
 
+def pending_paths(queue):
+    return {path: each for each in queue.list() if each.kind == "change" for path in each.details["paths"]}
+
+
 def test_the_curator_applies_at_once_and_sees_what_is_pending(desk):
     change = desk.merge()
     waiting = desk.queued(replace(change, identity="another"))
-    assert {path: each.ref for path, each in desk.queue.pending_paths().items()} == dict.fromkeys(
+    assert {path: each.ref for path, each in pending_paths(desk.queue).items()} == dict.fromkeys(
         ["A.md", "B.md", "C.md"], waiting
     )
     (applied,) = desk.queue.apply(replace(change, files=change.files[1:2], operation="update")).applied
     commit = desk.vault.history()[0]
     assert (applied.decided_by, applied.result) == ("curator", commit.commit) and commit.author == "curator"
     assert "-old A\n+new A" in applied.diff
-    assert desk.queue.pending_paths() == {} and desk.queue.get(waiting).status == "stale"
+    assert pending_paths(desk.queue) == {} and desk.queue.get(waiting).status == "stale"
     assert desk.queue.apply(change).dropped_by_reason == {"stale": 1}
 
 

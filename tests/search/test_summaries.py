@@ -6,7 +6,7 @@ import pytest
 from support.recalling import START
 
 from quoth.core.hits import Filters
-from quoth.derived.summaries import Topic, chunks_of
+from quoth.derived.summaries.model_chunks import Topic, chunks_of
 from quoth.llm import Page, messages_of
 
 TRIP = ["The boat leaves at nine.", "Which pier?", "Number four."]

@@ -45,7 +45,7 @@ class Endpoint:
 
     @property
     def credentials(self) -> dict[str, str]:
-        """As headers."""
+        """The headers that authenticate a request."""
         headers = {}
         if self.key:
             headers = {"x-api-key": self.key} if self.kind == "anthropic" else {"authorization": f"Bearer {self.key}"}
@@ -71,7 +71,7 @@ class Endpoint:
 
 
 def configured(settings: Settings) -> Endpoint | None:
-    """None unless `llm` is set. Raises InvalidInput if something that it needs is missing."""
+    """The endpoint that the settings name, or None without `llm`. Raises InvalidInput if it is incomplete."""
     kind = settings.llm
     if kind is None:
         return None

@@ -1,12 +1,10 @@
-"""One command's dealings with the model."""
+"""One command's requests to the model: announced, cached and validated."""
 
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import tzinfo
 from typing import Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -18,37 +16,14 @@ from quoth.llm.clients import ModelRequest
 from quoth.llm.connection import CapReached, ModelConnection, Unanswered
 from quoth.llm.endpoint import configured
 from quoth.render.markup import escaped
-from quoth.render.plain import label, quarters, tokens
-from quoth.render.prompts import framed, turn_parts
-from quoth.store import Store
-from quoth.store.messages import END
+from quoth.render.plain import label, tokens
+from quoth.render.prompts import framed
 from quoth.store.scope import SpaceScope
 from quoth.text.secrets import mask, secrets_in
 
-# A password that one text gives away is masked wherever else a request holds it.
+# Masking a shorter secret everywhere would blot out ordinary words and numbers.
+_SHORTEST_SECRET = 4
 
-# A shorter one would blot out ordinary words and numbers.
-_SHORTEST = 4
-
-
-def without_repeats(markup: str, texts: Iterable[str], messages: Iterable[Message] = ()) -> str:
-    """`texts` and `messages` are what the markup shows, each masked on its own."""
-    originals = [*((text, None) for text in texts), *((each.text, each.asked_for) for each in messages)]
-    kinds = {
-        escaped(text[start:end]): kind
-        for text, asked_for in originals
-        for start, end, kind in secrets_in(text, asked_for)
-        if end - start >= _SHORTEST
-    }
-    if not kinds:
-        return markup
-    values = "|".join(map(re.escape, sorted(kinds, key=len, reverse=True)))
-    # Tags and masks are passed over whole, since a password can be a word of theirs.
-    pattern = rf"<[^<>]*>|\[masked [a-z ]+\]|(?<![A-Za-z0-9])({values})(?![A-Za-z0-9])"
-    return re.sub(pattern, lambda found: f"[masked {kinds[found[1]]}]" if found[1] else found[0], markup)
-
-
-# One command's dealings with the model.
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -64,9 +39,9 @@ _SET_ASIDE = "it failed before, and is tried again once the rest is done, or und
 
 
 class ModelRun:
-    """Use it in a `with` block, and read `usage` after it.
+    """The requests of one command. Use it in a `with` block, and read `usage` after it.
 
-        with Run(bound, "the messages of 3 sessions", max_tokens=cap, progress=progress) as run:
+        with ModelRun(bound, "the messages of 3 sessions", max_tokens=cap, progress=progress) as run:
             if run.model:
                 for page in pages(messages, run.room(Facts, INSTRUCTIONS), zone):
                     facts = run.ask(Facts, INSTRUCTIONS, page.text, name=page.name, sources=page.messages)
@@ -96,7 +71,9 @@ class ModelRun:
         self._cap = settings.max_tokens
         self._answer_tokens = min(int(settings.llm_context * answer_share), _MOST_ANSWER_TOKENS)
         self._endpoint = configured(settings)
-        self._line = self._endpoint and ModelConnection(self._endpoint, settings.llm_timeout, self._cap, self._announce)
+        self._connection = self._endpoint and ModelConnection(
+            self._endpoint, settings.llm_timeout, self._cap, self._announce
+        )
         self._answered = self._cached = 0
         self._failures: list[ModelFailure] = []
         # The space and the messages of each chunk that failed or was passed over, by the key that sets it aside.
@@ -110,23 +87,24 @@ class ModelRun:
 
     @property
     def usage(self) -> Usage:
-        if not (self._endpoint and self._line):
+        """What the run has spent so far, and what failed."""
+        if not (self._endpoint and self._connection):
             return Usage()
         return Usage(
             model=self._endpoint.model,
             url=self._endpoint.url,
             max_tokens=self._cap,
-            requests=self._line.requests,
+            requests=self._connection.requests,
             cached=self._cached,
-            input_tokens=self._line.spent["input_tokens"],
-            output_tokens=self._line.spent["output_tokens"],
-            uncounted_tokens=self._line.spent["uncounted_tokens"],
+            input_tokens=self._connection.spent["input_tokens"],
+            output_tokens=self._connection.spent["output_tokens"],
+            uncounted_tokens=self._connection.spent["uncounted_tokens"],
             failures=tuple(self._failures),
             stopped=self._stopped,
         )
 
     def room(self, shape: type[BaseModel], instructions: str) -> int:
-        """How many tokens of data, as `context.budget` counts them, fit in one request."""
+        """How many tokens of data, as `render.plain.tokens` counts them, fit in one request."""
         context = self._scope.settings.llm_context
         fixed = tokens("".join(framed(instructions, "", shape.model_json_schema())))
         room = int((context - self._answer_tokens - fixed) / _ESTIMATE_SLACK)
@@ -147,12 +125,12 @@ class ModelRun:
     ) -> Shape | None:
         """The model's answer, or None if this chunk failed, which `usage.failures` then lists under `name`.
 
-        `data` is markup from `context/`, masked and escaped; it is marked as data here. `sources` are the messages
+        `data` is markup from `render`, masked and escaped; it is marked as data here. `sources` are the messages
         in it: the cached answer goes when one of them is edited or deleted. `notes` are the other stored texts in
         it. `check` refuses an answer by raising ValueError with the reason. Only an answer that passes is cached.
         Hold no transaction while asking.
         """
-        assert self._endpoint and self._line, "no model is configured"
+        assert self._endpoint and self._connection, "no model is configured"
         # An import's run can reach several spaces. An answer is kept in that of its messages.
         store, space = self._scope.store, sources[0].space if sources else self._scope.space
         data = without_repeats(data, notes, sources)
@@ -183,8 +161,8 @@ class ModelRun:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool | None:
-        if self._line:
-            self._line.close()
+        if self._connection:
+            self._connection.close()
         if self._unanswered and (error is None or isinstance(error, CapReached)):
             self._set_aside(is_rest_undone=error is not None)
         if isinstance(error, CapReached):
@@ -206,8 +184,8 @@ class ModelRun:
                     store.answers.delete(store.spaces.find(space), key)
 
     def _fetch(self, request: ModelRequest) -> str:
-        assert self._endpoint and self._line
-        reply = self._line.ask(request)
+        assert self._endpoint and self._connection
+        reply = self._connection.ask(request)
         if reply.ending == "refused":
             raise Unanswered("the model refused")
         if reply.ending == "cut off":
@@ -240,65 +218,18 @@ def _validated(text: str, shape: type[Shape], check: Callable[[Shape], object]) 
     return answer
 
 
-# Messages in pages that each fit one request.
-
-_BATCH = 500
-
-
-@dataclass(frozen=True)
-class Page:
-    """Consecutive messages of one session."""
-
-    messages: tuple[Message, ...]
-    # One `<turn>` for each, masked and escaped.
-    text: str
-
-    @property
-    def name(self) -> str:
-        first, last = self.messages[0], self.messages[-1]
-        return f"{label(first.title)}, {first.ref}" + (f" to {last.ref}" if last is not first else "")
-
-    def cited(self, id: str | int) -> Message | None:
-        """The message that a model names by its ref or its number, or None if it is not on this page."""
-        if isinstance(id, int):
-            return self.messages[id - 1] if 1 <= id <= len(self.messages) else None
-        return next((each for each in self.messages if each.ref == id), None)
-
-
-def messages_of(store: Store, space_id: int, conversation_id: int) -> Iterator[Message]:
-    """A whole conversation in order, read in batches, so that no snapshot is held between them."""
-    start = -END
-    while True:
-        with store.snapshot():
-            batch = store.messages.forward(space_id, conversation_id, _BATCH, start)
-            last = store.messages.place(space_id, batch[-1].ref) if batch else None
-        if last is None:
-            return
-        yield from batch
-        start = last.position + 1
-
-
-def pages(
-    messages: Iterable[Message], room: int, zone: tzinfo, *, numbered: bool = False, cut: bool = False
-) -> Iterator[Page]:
-    """Pages of at most `room` tokens. Each session starts a new one, so new sessions leave old pages the same.
-
-    A message that is longer than a page continues on the next ones, or with `cut` is shown by its start only.
-    With `numbered`, turns have `n="1"` and so on in place of their refs, which small models copy badly.
-    """
-    held: list[Message] = []
-    lines: list[str] = []
-    left = 4 * room
-    for message in messages:
-        for part in turn_parts(message, 4 * room, zone, numbered):
-            line = part(len(held) + 1)
-            if held and (quarters(line) > left or held[-1] is message or held[-1].session_ref != message.session_ref):
-                yield Page(tuple(held), "".join(lines))
-                held, lines, left, line = [], [], 4 * room, part(1)
-            held.append(message)
-            lines.append(line)
-            left -= quarters(line)
-            if cut:
-                break
-    if held:
-        yield Page(tuple(held), "".join(lines))
+def without_repeats(markup: str, texts: Iterable[str], messages: Iterable[Message] = ()) -> str:
+    """Mask a secret that one of `texts` or `messages` gives away wherever else their markup holds it."""
+    originals = [*((text, None) for text in texts), *((each.text, each.asked_for) for each in messages)]
+    kinds = {
+        escaped(text[start:end]): kind
+        for text, asked_for in originals
+        for start, end, kind in secrets_in(text, asked_for)
+        if end - start >= _SHORTEST_SECRET
+    }
+    if not kinds:
+        return markup
+    values = "|".join(map(re.escape, sorted(kinds, key=len, reverse=True)))
+    # Tags and masks are passed over whole, since a password can be a word of theirs.
+    pattern = rf"<[^<>]*>|\[masked [a-z ]+\]|(?<![A-Za-z0-9])({values})(?![A-Za-z0-9])"
+    return re.sub(pattern, lambda found: f"[masked {kinds[found[1]]}]" if found[1] else found[0], markup)

@@ -23,6 +23,7 @@ _WORD = rf"(?!(?i:{_NOT_A_NAME})\b)(?-i:{_CAPITAL})\w*(?:[-&]\w+|'(?!s\b)\w{{3,}
 TITLE = r"(?-i:(?:Dr|Mr|Mrs|Ms|Prof)\.? )"
 NAME = rf"{TITLE}?{_WORD}(?: (?:(?-i:de|van|von|der|da|of|&) )?{_WORD}){{0,3}}\b"
 
+NEGATION = re.compile(r"(?i)\b(?:not|never|no|nobody|nothing|neither|cannot|(?:do|did|does|ca|wo|is)nt)\b|n't\b")
 # Words that point at something which the sentence does not hold, so that it says nothing alone.
 POINTER = r"(?:it|its|that|this|these|those|them|him|her|one|so|some|something|anything|you|u|your|what|how|there)\b"
 

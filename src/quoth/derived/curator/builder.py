@@ -34,65 +34,14 @@ from quoth.notes.vault.markdown import (
 from quoth.notes.vault.parser import parse_note, texts, title_of
 from quoth.notes.vault.writer import new_text
 
-# Two notes as one: the first stays as it is, and gains what only the second has.
-
 _ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)]) ")
 
-
-def with_properties(text: str, other: str, title: str) -> str:
-    """Lists are joined. Where single values differ, the first note's stands. `title` is the merged note's."""
-    held = read_properties(split(text).source)[0]
-    for key, value in read_properties(split(other).source)[0].items():
-        if key == "ref" or value in (None, "", []) or isinstance(value, dict):
-            continue
-        if key in LISTS or isinstance(held.get(key), list):
-            known = {fold_name(each) for each in texts(held.get(key))}
-            new = [each for each in texts(value) if fold_name(each) not in known and not _leads_to(each, title)]
-            if key == "tags" and any(tag.startswith("scope/") for tag in known):
-                new = [tag for tag in new if not fold_name(tag).startswith("scope/")]
-            text = editor.add_to_property(text, key, new)
-        elif held.get(key) in (None, "") or (key == "requires_approval" and value is True):
-            text = editor.set_property(text, key, next(texts(value)) if _is_unquoted_link(value) else value)
-    return text
-
-
-def with_body(text: str, other: str) -> str:
-    """The other note's new paragraphs and list items at the end, under their headings."""
-    summaries = [parse_note("note.md", each.encode("utf-8", "replace")).summary for each in (text, other)]
-    new = [f"{summaries[1]}\n\n"] if summaries[1] and summaries[1] != summaries[0] else []
-    known = {line.strip() for line in lines_of(split(text).body)}
-    new = [line for line in new if line.strip() not in known]
-    added = "".join([*new, *_new_blocks(blocks(split(other).body), known)])
-    return editor.append(text, added) if added.strip() else text
-
-
-def _new_blocks(other: list[MarkdownBlock], known: set[str]) -> Iterator[str]:
-    heading = ""
-    for block in other:
-        lines = lines_of(block.text)
-        new = [line for line in lines if line.strip() and line.strip() not in known]
-        if block.level and not new:
-            heading = block.text
-        elif new:
-            is_flat_list = all(_ITEM.match(line) for line in lines if line.strip())
-            yield ("" if block.level else heading) + ("".join(new) + "\n" if is_flat_list else block.text)
-            heading = ""
-
-
-def _leads_to(value: str, title: str) -> bool:
-    return any(fold_name(link.target) == fold_name(title) for link in links_in(value))
-
-
-def _is_unquoted_link(value: object) -> bool:
-    return isinstance(value, list) and len(value) == 1 and isinstance(value[0], list) and len(value[0]) == 1
-
-
-# From an operation to the bytes of every file that it changes.
 
 _FOOTNOTE = re.compile(r"\[\^[^\]\s]+\](?=:)")
 
 
 def build(catalogue: Catalogue, operation: Operation) -> PlannedChange:
+    """The files as an operation would leave them. Nothing is written."""
     draft = ChangeDraft(catalogue)
     # Words take their evidence along, since it decides which agents see a note and what a forget reaches.
     inherited = (ref for note in operation.sources for ref in note.cites)
@@ -111,7 +60,7 @@ def _create(draft: ChangeDraft, operation: Operation) -> None:
 
 
 def _archive(draft: ChangeDraft, operation: Operation) -> None:
-    """Links to it are left as they are, so that they work again if it is restored."""
+    """Move a note to the archive. Links to it stay, so that they work again if it is restored."""
     draft.archive(operation.notes[0])
 
 
@@ -126,7 +75,7 @@ def _revise(draft: ChangeDraft, operation: Operation) -> None:
     before, *absorbed = (moves.in_note(text_of(each), each.path, path) for each in operation.notes)
     text = before
     for other in absorbed:
-        text = with_properties(text, other, title_of(path))
+        text = _with_properties(text, other, title_of(path))
     if operation.name in ("merge", "promote") and operation.text.strip():
         text = editor.replace_body(text, f"\n{checked_text(operation.text).strip()}\n")
     elif others:
@@ -178,21 +127,25 @@ def _split(draft: ChangeDraft, operation: Operation) -> None:
     paths = [_new_path(draft, part.title, note) for part in operation.parts]
     if len(set(map(fold_name, paths))) < len(paths):
         raise Discarded("Two of its parts have the same title.")
-    homes = _homes(outline, operation.parts, paths)
-    anchors = {key: homes.get(at, note.path) for at, b in reversed([*enumerate(outline)]) for key in anchors_of(b)}
+    destinations = _destinations(outline, operation.parts, paths)
+    anchors = {
+        key: destinations.get(at, note.path) for at, b in reversed([*enumerate(outline)]) for key in anchors_of(b)
+    }
 
     def place(old: str, anchor: str | None) -> str:
         return anchors.get(anchor_key(anchor), old) if old == note.path else old
 
     moves = draft.moves(paths, [], place)
     for part, path in zip(operation.parts, paths, strict=True):
-        body = "".join(block.text for at, block in enumerate(outline) if homes.get(at) == path)
+        body = "".join(block.text for at, block in enumerate(outline) if destinations.get(at) == path)
         inherited = {"derivedFrom": [f"[[{_link_name(draft, note)}]]"], "requires_approval": note.requires_approval}
         text = _new_note(part, moves.in_body(_with_footnotes(body, note.body), note.path, path), inherited, note.cites)
         draft.write(path, text)
-    first = {path: at for at, path in sorted(homes.items(), reverse=True)}
+    first = {path: at for at, path in sorted(destinations.items(), reverse=True)}
     rest = (
-        block.text if at not in homes else f"[[{title_of(homes[at])}]]\n\n" * (first[homes[at]] == at)
+        block.text
+        if at not in destinations
+        else f"[[{title_of(destinations[at])}]]\n\n" * (first[destinations[at]] == at)
         for at, block in enumerate(outline)
     )
     text = editor.replace_body(text_of(note), "".join(rest).rstrip("\r\n") + "\n")
@@ -200,9 +153,9 @@ def _split(draft: ChangeDraft, operation: Operation) -> None:
     draft.repair_links(moves, [note])
 
 
-def _homes(outline: list[MarkdownBlock], parts: Sequence[SplitPart], paths: Sequence[str]) -> dict[int, str]:
+def _destinations(outline: list[MarkdownBlock], parts: Sequence[SplitPart], paths: Sequence[str]) -> dict[int, str]:
     """The path that each moving block goes to."""
-    homes: dict[int, str] = {}
+    destinations: dict[int, str] = {}
     for part, path in zip(parts, paths, strict=True):
         if not part.sections:
             raise Discarded(f"The part {part.title!r} names no section of the note.")
@@ -212,9 +165,9 @@ def _homes(outline: list[MarkdownBlock], parts: Sequence[SplitPart], paths: Sequ
             found = found or [at for at, block in enumerate(outline) if fold_name(block.text).startswith(wanted)]
             if len(found) != 1 or not wanted:
                 raise Discarded(f"{name!r} does not name one heading, or the start of one paragraph, of the note.")
-            if any(homes.setdefault(at, path) != path for at in section(outline, found[0])):
+            if any(destinations.setdefault(at, path) != path for at in section(outline, found[0])):
                 raise Discarded(f"{name!r} would go to two parts.")
-    return homes
+    return destinations
 
 
 def _with_footnotes(body: str, whole: str) -> str:
@@ -240,7 +193,7 @@ def _new_note(
 
 
 def _new_path(draft: ChangeDraft, title: str, beside: Note | None = None, leaving: Sequence[Note] = ()) -> str:
-    """A namesake in any folder stands in the way, since the new note would take its links."""
+    """The path for a title that no note in any folder has, since the new note would take its links."""
     name = safe_title(title)
     path = posixpath.join(posixpath.dirname(beside.path) if beside else "", f"{name}.md")
     freed = [note.path for note in leaving if fold_name(note.path) != fold_name(path)]
@@ -255,3 +208,51 @@ def _link_name(draft: ChangeDraft, note: Note) -> str:
 
 def _is_scope(tag: str) -> bool:
     return fold_name(tag).startswith("scope/")
+
+
+def _with_properties(text: str, other: str, title: str) -> str:
+    """Merge another note's properties in: lists are joined, and single values stand. `title` is the result's."""
+    held = read_properties(split(text).source)[0]
+    for key, value in read_properties(split(other).source)[0].items():
+        if key == "ref" or value in (None, "", []) or isinstance(value, dict):
+            continue
+        if key in LISTS or isinstance(held.get(key), list):
+            known = {fold_name(each) for each in texts(held.get(key))}
+            new = [each for each in texts(value) if fold_name(each) not in known and not _leads_to(each, title)]
+            if key == "tags" and any(tag.startswith("scope/") for tag in known):
+                new = [tag for tag in new if not fold_name(tag).startswith("scope/")]
+            text = editor.add_to_property(text, key, new)
+        elif held.get(key) in (None, "") or (key == "requires_approval" and value is True):
+            text = editor.set_property(text, key, next(texts(value)) if _is_unquoted_link(value) else value)
+    return text
+
+
+def with_body(text: str, other: str) -> str:
+    """The other note's new paragraphs and list items at the end, under their headings."""
+    summaries = [parse_note("note.md", each.encode("utf-8", "replace")).summary for each in (text, other)]
+    new = [f"{summaries[1]}\n\n"] if summaries[1] and summaries[1] != summaries[0] else []
+    known = {line.strip() for line in lines_of(split(text).body)}
+    new = [line for line in new if line.strip() not in known]
+    added = "".join([*new, *_new_blocks(blocks(split(other).body), known)])
+    return editor.append(text, added) if added.strip() else text
+
+
+def _new_blocks(other: list[MarkdownBlock], known: set[str]) -> Iterator[str]:
+    heading = ""
+    for block in other:
+        lines = lines_of(block.text)
+        new = [line for line in lines if line.strip() and line.strip() not in known]
+        if block.level and not new:
+            heading = block.text
+        elif new:
+            is_flat_list = all(_ITEM.match(line) for line in lines if line.strip())
+            yield ("" if block.level else heading) + ("".join(new) + "\n" if is_flat_list else block.text)
+            heading = ""
+
+
+def _leads_to(value: str, title: str) -> bool:
+    return any(fold_name(link.target) == fold_name(title) for link in links_in(value))
+
+
+def _is_unquoted_link(value: object) -> bool:
+    return isinstance(value, list) and len(value) == 1 and isinstance(value[0], list) and len(value[0]) == 1

@@ -16,8 +16,6 @@ from quoth.notes.vault.links import Moves, Resolver, is_note, name_key
 from quoth.notes.vault.parser import parse_note, version_of
 from quoth.text.encoding import decode_exactly, encode_like
 
-# An operation as a rule, a model or an agent asks for it, before anything is checked.
-
 
 class Discarded(InvalidInput):
     """An operation that fails a check. The message is the reason."""
@@ -44,9 +42,9 @@ class SplitPart(NoteHeading):
 
 @dataclass(frozen=True, kw_only=True)
 class Operation(NoteHeading):
-    """`notes` are those that it acts on. In a merge or a promotion, the first takes in the others.
+    """A change as a rule, a model or an agent asks for it, before anything is checked.
 
-    `sources` are other notes that it draws on.
+    It acts on `notes` and draws on `sources`. In a merge or a promotion, the first note takes in the others.
     """
 
     name: str
@@ -64,10 +62,9 @@ class Operation(NoteHeading):
         return tuple(dict.fromkeys(filter(None, named)))
 
 
-# The vault as one run sees it: read once, and kept up with what the run applies.
-
-
 class Catalogue:
+    """The vault as one run sees it: read once, and kept up with what the run applies."""
+
     def __init__(self, vault: Vault) -> None:
         self.vault = vault
         self.listing = vault.listing()
@@ -105,7 +102,8 @@ class Catalogue:
         """These notes as this run has left them, without those that it removed."""
         return [latest for note in notes if (latest := self.written.get(note.path, note))]
 
-    def take_in(self, files: Iterable[FileChange]) -> None:
+    def update(self, files: Iterable[FileChange]) -> None:
+        """Follow a change that was applied."""
         for file in files:
             if file.path.startswith(ARCHIVE):
                 vars(self).pop("archived", None)
@@ -131,11 +129,8 @@ def _add_links(sources: dict[str, set[str]], note: Note) -> None:
         sources[name_key(link.target)].add(note.path)
 
 
-# A change being put together in memory.
-
-
 class PlannedChange(NamedTuple):
-    """`pairs` holds each written note as it was, if it was, and as it would be."""
+    """The files of a change. `pairs` holds each written note as it was, if it was, and as it would be."""
 
     files: tuple[FileChange, ...]
     pairs: tuple[tuple[Note | None, Note], ...]
@@ -148,6 +143,8 @@ def text_of(note: Note) -> str:
 
 
 class ChangeDraft:
+    """A change that is being put together in memory."""
+
     def __init__(self, catalogue: Catalogue) -> None:
         self.catalogue = catalogue
         self.drops_text = False

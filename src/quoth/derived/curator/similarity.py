@@ -16,8 +16,6 @@ from quoth.notes.vault.parser import texts
 from quoth.text.sentences import split_sentences
 from quoth.text.terms import words
 
-# Sentences that read alike and still say different things.
-
 _NEGATION = re.compile(
     r"(?i)\b(?:not?|never|none|nor|cannot|without|nicht|nie|kein\w*|pas|jamais|non|nunca|não|niet|не)\b|n['’]t\b|[不没]|ない"
 )
@@ -26,38 +24,8 @@ _COUNT = re.compile(
     r"|(?:twen|thir|four?|for|fif|six|seven|eigh|nine)(?:teen|ty)"
 )
 # The share of the shorter sentence's words that the other has too.
-_CLASHES_LEAST_ALIKE = 0.5
+_LEAST_ALIKE_SENTENCES = 0.5
 
-
-class _ComparedSentence(NamedTuple):
-    terms: set[str]
-    # Its names and numbers.
-    particulars: set[str]
-    is_denial: bool
-
-
-def clash(first: str, second: str, ignored: Set[str]) -> bool:
-    """Whether a sentence of one text stands in the other with another name or number, or denied."""
-    a, b = (set(split_sentences(text.replace("; ", ";\n"))) for text in (first, second))
-    ours, theirs = ([_read(sentence, ignored) for sentence in sorted(own)] for own in (a - b, b - a))
-    return any(
-        _clashes_differ(each, max(theirs, key=lambda other: len(each.terms & other.terms))) for each in ours if theirs
-    )
-
-
-def _read(text: str, ignored: Set[str]) -> _ComparedSentence:
-    particulars = " ".join(word for word in words(text) if word[0].isupper() or _COUNT.fullmatch(word))
-    return _ComparedSentence(terms_in(text) - ignored, terms_in(particulars) - ignored, bool(_NEGATION.search(text)))
-
-
-def _clashes_differ(a: _ComparedSentence, b: _ComparedSentence) -> bool:
-    shared = len(a.terms & b.terms)
-    if not shared or shared < _CLASHES_LEAST_ALIKE * min(len(a.terms), len(b.terms)):
-        return False
-    return a.is_denial != b.is_denial or bool(a.particulars - b.terms and b.particulars - a.terms)
-
-
-# Notes that say nearly the same, found without comparing every pair.
 
 _LEAST_TERMS = 5
 _LEAST_ALIKE = 0.6
@@ -108,7 +76,7 @@ def clients_of(note: Note) -> set[str]:
 
 
 def near_duplicates(catalogue: Catalogue) -> list[SimilarPair]:
-    """The most alike first. A client's name counts for nothing, so that one fact at two clients is found."""
+    """Pairs of notes, the most alike first. A client's name is ignored, so that one fact at two clients is found."""
     candidates = _texts(catalogue)
     pairs = (_compared(candidates[a], candidates[b]) for a, b in _sharing_a_band(candidates))
     return sorted(filter(None, pairs), key=lambda pair: (-pair.likeness, pair.first.path, pair.second.path))
@@ -186,7 +154,7 @@ def _are_about_different_things(a: _NoteText, b: _NoteText) -> bool:
         (a.title - b.title - b.terms and b.title - a.title - a.terms)
         or (numbers[0] - numbers[1] and numbers[1] - numbers[0])
         or any(_differ(value, fields[1].get(name, value)) for name, value in fields[0].items())
-        or clash(a.note.body, b.note.body, _client_terms(a.note) | _client_terms(b.note))
+        or _contradict(a.note.body, b.note.body, _client_terms(a.note) | _client_terms(b.note))
     )
 
 
@@ -201,3 +169,33 @@ def _fields(text: _NoteText) -> dict[str, set[str]]:
 
 def _differ(a: set[str], b: set[str]) -> bool:
     return bool(a - b and b - a) and len(a & b) < _LEAST_ALIKE * len(a | b)
+
+
+class _ComparedSentence(NamedTuple):
+    terms: set[str]
+    # Its names and numbers.
+    particulars: set[str]
+    is_denial: bool
+
+
+def _contradict(first: str, second: str, ignored: Set[str]) -> bool:
+    """Whether a sentence of one text stands in the other with another name or number, or denied."""
+    a, b = (set(split_sentences(text.replace("; ", ";\n"))) for text in (first, second))
+    ours, theirs = ([_compared_sentence(sentence, ignored) for sentence in sorted(own)] for own in (a - b, b - a))
+    return any(
+        _sentences_contradict(each, max(theirs, key=lambda other: len(each.terms & other.terms)))
+        for each in ours
+        if theirs
+    )
+
+
+def _compared_sentence(text: str, ignored: Set[str]) -> _ComparedSentence:
+    particulars = " ".join(word for word in words(text) if word[0].isupper() or _COUNT.fullmatch(word))
+    return _ComparedSentence(terms_in(text) - ignored, terms_in(particulars) - ignored, bool(_NEGATION.search(text)))
+
+
+def _sentences_contradict(a: _ComparedSentence, b: _ComparedSentence) -> bool:
+    shared = len(a.terms & b.terms)
+    if not shared or shared < _LEAST_ALIKE_SENTENCES * min(len(a.terms), len(b.terms)):
+        return False
+    return a.is_denial != b.is_denial or bool(a.particulars - b.terms and b.particulars - a.terms)

@@ -1,45 +1,47 @@
-"""The one queue in which a human decides, and the tasks that come out of it."""
+"""The review queue, in which a human decides on every proposal."""
 
 import builtins
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
-from quoth.chats.people import approval
 from quoth.core.errors import InvalidInput, NotFound
 from quoth.core.names import is_ref
 from quoth.core.notes import Stale
 from quoth.core.records import Person
-from quoth.core.review import STATUSES, Dropped, Entity, Proposal, Proposed, ProposedChange, Status, Submission, Task
-from quoth.core.times import instant, now_micros
+from quoth.core.review import STATUSES, Dropped, Entity, Proposal, Proposed, ProposedChange, Status, Submission
+from quoth.core.times import now_micros
 from quoth.derived.review import acceptance
-from quoth.derived.review import acceptance as entities
 from quoth.derived.review.acceptance import Journal
-from quoth.derived.review.gate import Gate, Refused, unrepaired_link, why_stale
+from quoth.derived.review.gate import ProposalGate, Refused
+from quoth.derived.review.staleness import unrepaired_link, why_stale
+from quoth.derived.review.tasks import Tasks
 from quoth.notes.vault import Vault
 from quoth.notes.vault.writer import OWNER
-from quoth.store.facts import StoredTask
 from quoth.store.scope import SpaceScope
 from quoth.text.secrets import mask
 
-# One space's queue: what comes in, what waits, and the owner's decisions.
+__all__ = ["CURATOR", "Review", "Tasks"]
 
 CURATOR = "curator"
 
 
 class Review:
-    """Threads and processes may use it at once. Each use first finishes an acceptance that was interrupted."""
+    """One space's review queue.
+
+    Threads and processes may use it at once. Each use first finishes an acceptance that was interrupted.
+    """
 
     def __init__(self, scope: SpaceScope, vault: Vault) -> None:
         # Sharing limits what is cited and shown. The owner's decision about that applies to the whole record.
         self._visible, self._visible_vault = scope.store, vault
-        self._gate = Gate(scope, vault)
+        self._gate = ProposalGate(scope, vault)
         self._scope, self._vault = scope.whole, vault.whole
         self._store = self._scope.store
         self._proposals = self._store.proposals
         self._journal = Journal(self._scope, self._vault)
 
     def submit(self, proposals: Iterable[Proposed], *, by: str) -> Submission:
-        """Queue those that pass the checks and are new. `by` names the producer. A bad one is dropped, not raised."""
+        """Queue the new proposals that pass the checks, in the name of `by`. A bad one is dropped, not raised."""
         self._journal.recover()
         queued: builtins.list[int] = []
         known: builtins.list[int] = []
@@ -62,7 +64,17 @@ class Review:
         return Submission(applied=applied, known=submission.known, dropped=submission.dropped)
 
     def list(self, status: Status = "pending") -> builtins.list[Proposal]:
-        """Oldest first."""
+        """List the proposals with one status, oldest first. Pending ones that no longer fit become stale.
+
+        Args:
+            status: "pending", "accepted", "rejected" or "stale".
+
+        Returns:
+            The proposals, each with its evidence.
+
+        Raises:
+            InvalidInput: There is no such status.
+        """
         if status not in STATUSES:
             raise InvalidInput(f"{status!r} is not a status. Use one of: {', '.join(STATUSES)}.")
         self._journal.recover()
@@ -71,23 +83,50 @@ class Review:
         return [*self._load(self._proposals.with_status(self._scope.space_id, status))]
 
     def get(self, ref: str) -> Proposal:
+        """Load one proposal.
+
+        Args:
+            ref: The proposal's ref.
+
+        Returns:
+            The proposal, with its evidence and its present status.
+
+        Raises:
+            NotFound: No proposal in this space has that ref.
+        """
         self._journal.recover()
         id, proposal = self._find(ref)
         return self._find(ref)[1] if proposal.status == "pending" and self._mark_if_stale(id) else proposal
 
-    def pending_paths(self) -> dict[str, Proposal]:
-        """Each file of the vault that a pending change would write or remove, with that proposal."""
-        return {path: each for each in self.list() if each.kind == "change" for path in each.details["paths"]}
-
     def candidates(self, entity: Entity) -> builtins.list[Person]:
-        """The confirmed people whose names are like an entity's, the likest first. They decide nothing."""
-        return entities.candidates(self._scope, entity)
+        """Suggest the confirmed people whom a name in a proposal may mean.
+
+        Args:
+            entity: One of a proposal's `entities`.
+
+        Returns:
+            Up to eight people, the closest name first.
+        """
+        return acceptance.candidates(self._scope, entity)
 
     def accept(self, ref: str, *, entities: Mapping[str, str | Entity] | None = None, by: str = OWNER) -> Proposal:
-        """Write the fact, or raise Stale. A rejected proposal can be accepted too.
+        """Accept a proposal, and write its task, preference, link, note or change. A rejected one can be accepted too.
 
-        `entities` settles each of the proposal's entities by its name: as a confirmed person's ref or whole name,
-        or as an `Entity` to create. Without that, it raises Unsettled.
+        Args:
+            ref: The proposal's ref.
+            entities: For the name of each of the proposal's entities, who that is: a confirmed person's ref or whole
+                name, or an `Entity` to create.
+            by: Who is recorded as having decided.
+
+        Returns:
+            The accepted proposal. Its `result` names what was made.
+
+        Raises:
+            NotFound: No proposal in this space has that ref.
+            Unsettled: `entities` lacks one of the proposal's names.
+            Stale: Its message or its notes have changed since it was proposed.
+            InvalidInput: It was accepted already, or `entities` does not fit it.
+            Busy: Another acceptance has held the queue for two minutes.
         """
         self._find(ref)  # A wrong ref creates no home.
         with self._journal.deciding():
@@ -100,11 +139,11 @@ class Review:
                 files, why = self._proposals.files(id), proposal.details["rationale"]
                 self._journal.write(id, files, proposal.summary, f"{why} (Proposal {proposal.ref})", by)
             elif proposal.kind == "decision":
-                file = acceptance.note(self._scope, self._vault, proposal, by)
+                file = acceptance.decision_note(self._scope, self._vault, proposal, by)
                 self._journal.write(id, [file], f"Create {file.path[:-3]}", f"(Proposal {proposal.ref})", by)
             else:
                 with self._store.transaction(self._scope.space):
-                    result = acceptance.write(self._scope, *self._undecided(ref), entities or {}, by)
+                    result = acceptance.write_fact(self._scope, *self._undecided(ref), entities or {}, by)
                     self._proposals.accept(id, by, now_micros(), result)
             return self._find(ref)[1]
 
@@ -150,44 +189,3 @@ class Review:
             with self._store.transaction(self._scope.space):
                 self._proposals.mark_stale(id, why)
         return why
-
-
-# The tasks that the owner accepted.
-
-
-class Tasks:
-    def __init__(self, scope: SpaceScope) -> None:
-        self._scope = scope
-        self._store = scope.store
-
-    def list(self, *, closed: bool = False) -> builtins.list[Task]:
-        """The open ones, or the closed ones, oldest first."""
-        stored = self._store.tasks.all(self._scope.space_id)
-        return self._shown([each for each in stored if (each.closed_at is not None) == closed])
-
-    def get(self, ref: str) -> Task:
-        stored = self._store.tasks.by_ref(self._scope.space_id, ref.strip().lower())
-        if stored and (found := self._shown([stored])):
-            return found[0]
-        raise NotFound(f"No task in this space has the ref {mask(ref)[:80]!r}. `quoth tasks` lists them.")
-
-    def close(self, ref: str) -> Task:
-        """Closing it again keeps the first time."""
-        task = self.get(ref)
-        return task if task.closed_at else self._set_closed(task, now_micros())
-
-    def reopen(self, ref: str) -> Task:
-        return self._set_closed(self.get(ref), None)
-
-    def _set_closed(self, task: Task, time: int | None) -> Task:
-        with self._store.transaction(self._scope.space):
-            self._store.tasks.set_closed(task.ref, time)
-        return self.get(task.ref)
-
-    def _shown(self, stored: Sequence[StoredTask]) -> builtins.list[Task]:
-        proposals = self._store.proposals.load(self._scope.space_id, [each.proposal_id for each in stored])
-        return [
-            Task(ref=each.ref, closed_at=instant(each.closed_at), **proposal.details, **approval(proposal))
-            for each in stored
-            if (proposal := proposals.get(each.proposal_id))
-        ]

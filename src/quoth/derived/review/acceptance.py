@@ -26,12 +26,16 @@ from quoth.store.people import PersonHandles
 from quoth.store.proposals import Intent
 from quoth.store.scope import SpaceScope
 
-# Settling who a name means. Only a human's answer does that, however well a name matches.
-
 _MOST_CANDIDATES = 8
+_KEY_STEM = 56
+_MARKUP = re.compile(r"[\\`*_\[\]<>#|~$%=]")
+_LOCK_SECONDS = 120
+_COMMITS_SEARCHED = 200
 
 
 def candidates(scope: SpaceScope, entity: Entity) -> list[Person]:
+    """The people whose names are like an entity's. Only a human's answer settles it, however well one matches."""
+
     def alike(person: Person) -> float:
         return max(likeness(entity.name, name) for name in (person.name, *(h.name or "" for h in person.handles)))
 
@@ -40,7 +44,7 @@ def candidates(scope: SpaceScope, entity: Entity) -> list[Person]:
     return ranked[:_MOST_CANDIDATES]
 
 
-def settle(scope: SpaceScope, entities: Sequence[Entity], answers: Mapping[str, str | Entity]) -> list[PersonHandles]:
+def _settle(scope: SpaceScope, entities: Sequence[Entity], answers: Mapping[str, str | Entity]) -> list[PersonHandles]:
     """The person that each entity is, created where the answer says so. Needs a transaction."""
     given = {folded(name): answer for name, answer in answers.items()}
     names = {folded(entity.name): entity for entity in entities}
@@ -68,25 +72,22 @@ def _question(scope: SpaceScope, entity: Entity) -> str:
     return f"Who is {entity.name!r}? {advice}"
 
 
-# Writing the accepted facts that the database holds.
-
-_KEY_STEM = 56
-
-
-def write(scope: SpaceScope, id: int, proposal: Proposal, answers: Mapping[str, str | Entity], by: str) -> str | None:
-    """Inside the transaction that records the acceptance. Gives the name of what was made."""
+def write_fact(
+    scope: SpaceScope, id: int, proposal: Proposal, answers: Mapping[str, str | Entity], by: str
+) -> str | None:
+    """Store a task, preference or link, in the transaction that accepts it. Returns the name of what was made."""
     if proposal.kind == "task":
         return scope.store.tasks.add(scope.space_id, id)
     if proposal.kind == "preference":
         # Another member's needs no row of its own: the accepted proposal is the record of it.
         return _add_to_profile(scope, id, proposal, by) if proposal.evidence[0].by_owner else None
-    people = settle(scope, proposal.entities, answers)
+    people = _settle(scope, proposal.entities, answers)
     scope.store.links.add(scope.space_id, id, people[0].id if people[1:] else None, people[-1].id)
     return " ".join(person.ref for person in people)
 
 
 def can_be_withdrawn(proposal: Proposal) -> bool:
-    """A link or a member's preference. Tasks, notes and the profile have their own ways to take something back."""
+    """True for a link or a member's preference. Tasks, notes and the profile have their own ways to undo."""
     return bool(proposal.entities) or (proposal.kind == "preference" and proposal.result is None)
 
 
@@ -106,12 +107,8 @@ def _add_to_profile(scope: SpaceScope, id: int, proposal: Proposal, by: str) -> 
     return saved.preference.key
 
 
-# The note that an accepted decision becomes.
-
-_MARKUP = re.compile(r"[\\`*_\[\]<>#|~$%=]")
-
-
-def note(scope: SpaceScope, vault: Vault, proposal: Proposal, by: str) -> FileChange:
+def decision_note(scope: SpaceScope, vault: Vault, proposal: Proposal, by: str) -> FileChange:
+    """The new note that an accepted decision becomes."""
     said, text, zone = proposal.evidence[0], proposal.details["text"], scope.settings.zone
     place = scope.store.messages.place(scope.space_id, said.message_ref)
     loaded = scope.store.messages.load(scope.space_id, [place.id] if place else [])
@@ -145,21 +142,19 @@ def _plain(text: str) -> str:
 
 
 def _unused(vault: Vault, title: str) -> str:
-    """A namesake in any folder counts, since the new note would take its links."""
+    """A title that no note in any folder has, since the new note would take its links."""
     resolver, name, numbers = Resolver(vault.listing().notes), title, count(2)
     while resolver.resolve(name):
         name = f"{title} {next(numbers)}"
     return name
 
 
-# Accepting across database and vault: note the intent, write the files, then record the acceptance.
-# Whoever holds the lock and finds an intent knows that its writer died, and finishes it or takes it back.
-
-_PATIENCE = 120
-_COMMITS_SEARCHED = 200
-
-
 class Journal:
+    """Accepts across database and vault: records the intent, writes the files, then records the acceptance.
+
+    Whoever holds the lock and finds an intent knows that its writer died, and finishes it or takes it back.
+    """
+
     def __init__(self, scope: SpaceScope, vault: Vault) -> None:
         self._scope = scope
         self._store = scope.store
@@ -167,6 +162,7 @@ class Journal:
         self._vault = vault
 
     def recover(self) -> None:
+        """Finish or take back any acceptance that was interrupted."""
         # A worker without the vault leaves this to the machine that has it.
         may_finish = not self._store.is_shared or self._vault.folder.is_dir()
         if may_finish and self._proposals.intents.unfinished(self._scope.space_id):
@@ -175,10 +171,10 @@ class Journal:
 
     @contextmanager
     def deciding(self) -> Iterator[None]:
-        """One decision at a time in a space, with nothing left half done before it."""
+        """Hold the space's lock for decisions, after recovering what was left half done."""
         with ExitStack() as held:
             try:
-                held.enter_context(self._store.lock(f"review-{self._scope.space_id}", _PATIENCE))
+                held.enter_context(self._store.lock(f"review-{self._scope.space_id}", _LOCK_SECONDS))
             except Locked:
                 raise Busy("Another review has been applying a proposal for two minutes. Try again.") from None
             for intent in self._proposals.intents.unfinished(self._scope.space_id):
@@ -205,7 +201,7 @@ class Journal:
             self._carry_out(intent)
 
     def _carry_out(self, intent: Intent) -> Exception | None:
-        """Gives the failure, if the change had to be taken back."""
+        """Write the files. Returns the error, if the change had to be taken back."""
         try:
             applied = self._vault.apply(intent.files, what=intent.what, why=intent.why, author=intent.decided_by)
         except (QuothError, OSError) as error:

@@ -2,100 +2,24 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
-from quoth.core.errors import InvalidInput, NotFound, QuothError, Unreadable
+from quoth.core.errors import InvalidInput, NotFound, Unreadable
 from quoth.core.names import folded
-from quoth.core.notes import FileChange, Link, Note, Stale
+from quoth.core.notes import Stale
 from quoth.core.records import Message
 from quoth.core.review import DropReason, Proposal, Proposed, ProposedChange, ProposedInsight, ProposedPreference, Quote
 from quoth.core.times import now_micros
 from quoth.derived.review import validation
+from quoth.derived.review.staleness import why_stale
 from quoth.derived.review.validation import locate, text_version
 from quoth.notes.graph.terms import terms_in
-from quoth.notes.vault import Vault, canvas
-from quoth.notes.vault.files import ARCHIVE, current
-from quoth.notes.vault.links import Resolver, is_note
-from quoth.notes.vault.markdown import anchor_key, anchors_of, blocks
-from quoth.notes.vault.parser import parse_note
-from quoth.store import Store
+from quoth.notes.vault import Vault
+from quoth.notes.vault.files import current
 from quoth.store.proposals import NewProposal, VersionedQuote
 from quoth.store.scope import SpaceScope
 from quoth.text.encoding import decode_exactly
 from quoth.text.secrets import find_secret, mask, secrets_in
-
-# Telling an insight in other words from another one in the same sentence.
-
-
-def repeats(entry: NewProposal, earlier: Proposal, text: str) -> bool:
-    """Both are of one kind, and cite the message that reads `text`."""
-    new, old = (locate(each.evidence[0].quote, text) for each in (entry, earlier))
-    if not (new and old and new[0] < old[1] and old[0] < new[1]):
-        return False
-    names = [name for name, _ in entry.details.get("entities", ())] + [each.name for each in earlier.entities]
-    # A producer's own words vary from run to run. Only those of the message, and names, tell two insights apart.
-    telling = terms_in(" ".join([text, *names]))
-    ours, theirs = terms_in(entry.summary), terms_in(earlier.summary)
-    return bool(ours & theirs) and not ((ours - theirs) & telling and (theirs - ours) & telling)
-
-
-# Whether a proposal still fits what it was made from.
-
-
-def why_stale(store: Store, vault: Vault, proposal_id: int) -> str | None:
-    for ref, version, text in store.proposals.quoted_messages(proposal_id):
-        if text_version(text) != version:
-            return f"The message {ref} was edited after it was quoted."
-    try:
-        if files := store.proposals.files(proposal_id):
-            vault.check(files)
-    except Stale as error:
-        return str(error)
-    except (QuothError, OSError):  # A vault that is out of reach has not changed. Accepting reports it.
-        return None
-    return None
-
-
-def unrepaired_link(vault: Vault, operation: str, files: Sequence[FileChange]) -> str | None:
-    """Why a change that moves notes or sections would break a link that was written since it was planned.
-
-    It reads the whole vault, so it is asked only on accepting. Links to an archived note are meant to stay.
-    """
-    removed = {file.path for file in files if file.content is None}
-    if operation == "archive" or not (removed or operation == "split"):
-        return None
-    notes = [file for file in files if is_note(file.path) and not file.path.startswith(ARCHIVE)]
-    written = {file.path: file.content for file in notes if file.content is not None}
-    added = [file.path for file in notes if file.version is None]
-    listing = vault.listing()
-    before = Resolver(listing.paths)
-    after = before.after(added, removed)
-    moved_anchors = {
-        path: _anchors(vault.load(path)) - _anchors(parse_note(path, content))
-        for path, content in written.items()
-        if path in listing.notes
-    }
-    repaired = {file.path for file in files}
-    for source, link in _links(vault):
-        if source not in repaired and (meant := before.resolve(link.target, source)):
-            is_gone = meant in removed and after.resolve(link.target, source) not in written
-            if is_gone or (link.anchor and anchor_key(link.anchor) in moved_anchors.get(meant, ())):
-                return f"{source} has gained a link to {meant} since this change was planned, and it would break."
-    return None
-
-
-def _anchors(note: Note) -> set[str]:
-    return {anchor for block in blocks(note.body) for anchor in anchors_of(block)}
-
-
-def _links(vault: Vault) -> Iterator[tuple[str, Link]]:
-    for note in vault.notes():
-        yield from ((note.path, link) for link in note.links)
-    for path, content in canvas.canvases(vault.folder, vault.listing()):
-        yield from ((path, link) for link in canvas.links(content))
-
-
-# The checks that every proposal passes, whoever made it.
 
 _LONGEST_QUOTE = 2000
 _MOST_QUOTES = 200
@@ -106,12 +30,16 @@ _REF_LINE = re.compile(r"^ref: .*\n", re.MULTILINE)
 
 
 class Refused(Exception):
+    """A proposal failed a check."""
+
     def __init__(self, reason: DropReason, detail: str) -> None:
         super().__init__(detail)
         self.reason = reason
 
 
-class Gate:
+class ProposalGate:
+    """Checks proposals, and adds the new ones to the queue."""
+
     def __init__(self, scope: SpaceScope, vault: Vault) -> None:
         self._scope = scope
         self._store = scope.store
@@ -157,7 +85,7 @@ class Gate:
         message = store.messages.load(space_id, [message_id]).get(message_id) if earlier else None
         for id, each in earlier.items():
             is_stale = each.status == "stale" or (each.status == "pending" and why_stale(store, self._vault, id))
-            if message and not is_stale and repeats(entry, each, message.text):
+            if message and not is_stale and _repeats(entry, each, message.text):
                 return id
         return None
 
@@ -171,10 +99,10 @@ class Gate:
         if not any(map(str.isalnum, proposed.quote.text)):
             raise Refused("not_verbatim", "It quotes no words.")
         message, cited = self._cite(proposed.quote)
-        _refuse_secrets([*validation.texts(proposed), cited.quote], self._secrets_near([message]))
+        _refuse_secrets([*validation.written_texts(proposed), cited.quote], self._secrets_near([message]))
         if isinstance(proposed, ProposedPreference) and not _is_own_words(message):
             raise Refused("nobodys_preference", "The message is not a person's own words.")
-        summary, details, content = validation.of(proposed, cited.quote)
+        summary, details, content = validation.describe_insight(proposed, cited.quote)
         # Not by the quote itself: two producers may cut the same sentence differently.
         identity = _identity(proposed.kind, message.ref, *(folded(part).rstrip(".!") for part in content))
         return NewProposal(identity, proposed.kind, summary, details, [cited])
@@ -186,7 +114,7 @@ class Gate:
         messages = [message for message, _ in found]
         said = self._secrets_near(messages)
         _refuse_secrets([change.operation, change.what, change.rationale], said)
-        summary, details = validation.of_change(change)
+        summary, details = validation.describe_change(change)
         earlier = "\n".join(_text(current(self._vault.folder, file.path)) for file in change.files)
         for file in change.files:
             _refuse_secrets([file.path, _text(file.content)], said, known=earlier)
@@ -247,3 +175,15 @@ def _text(content: bytes | None) -> str:
 
 def _identity(*parts: object) -> str:
     return text_version(json.dumps(parts))
+
+
+def _repeats(entry: NewProposal, earlier: Proposal, text: str) -> bool:
+    """Whether an insight says in other words what an earlier one of its kind does. Both cite the message `text`."""
+    new, old = (locate(each.evidence[0].quote, text) for each in (entry, earlier))
+    if not (new and old and new[0] < old[1] and old[0] < new[1]):
+        return False
+    names = [name for name, _ in entry.details.get("entities", ())] + [each.name for each in earlier.entities]
+    # A producer's own words vary from run to run. Only those of the message, and names, tell two insights apart.
+    telling = terms_in(" ".join([text, *names]))
+    ours, theirs = terms_in(entry.summary), terms_in(earlier.summary)
+    return bool(ours & theirs) and not ((ours - theirs) & telling and (theirs - ours) & telling)

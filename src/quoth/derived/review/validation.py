@@ -22,8 +22,6 @@ from quoth.derived.profile import validation
 from quoth.notes.vault.contract import checked_text, safe_title
 from quoth.text.terms import is_unspaced
 
-# What each kind of proposal says: checked, tidied, and put in a line.
-
 _NAME = 120
 _SENTENCE = 500
 _RATIONALE = 2000
@@ -31,6 +29,8 @@ _TITLE_WORDS = 8
 _TITLE_LENGTH = 48
 # A title starts with its subject.
 _LEAD_IN = re.compile(r"(?i)^(?:decision:|(?:we|i)(?:['’]ve| have)? (?:decided|agreed) (?:to|that|on)) (?=\w)")
+# A model reads text with these escaped, and may quote it as it read it.
+_ESCAPES = (("&lt;", "<"), ("&gt;", ">"), ("&amp;", "&"))
 
 
 class ProposalText(NamedTuple):
@@ -40,7 +40,7 @@ class ProposalText(NamedTuple):
     content: list[str]
 
 
-def texts(proposed: ProposedInsight) -> list[str]:
+def written_texts(proposed: ProposedInsight) -> list[str]:
     """All that the producer wrote itself."""
     if isinstance(proposed, ProposedPreference):
         return [proposed.value, proposed.category, f"{proposed.key}: {proposed.value}"]
@@ -48,7 +48,8 @@ def texts(proposed: ProposedInsight) -> list[str]:
     return [each for each in fields if isinstance(each, str)]
 
 
-def of(proposed: ProposedInsight, quote: str) -> ProposalText:
+def describe_insight(proposed: ProposedInsight, quote: str) -> ProposalText:
+    """Check and tidy what an insight says. Raises InvalidInput."""
     match proposed:
         case ProposedMention():
             name, kind = checked_entity(proposed.entity)
@@ -76,7 +77,8 @@ def of(proposed: ProposedInsight, quote: str) -> ProposalText:
             return ProposalText(text, {"text": text, "title": title}, [text])
 
 
-def of_change(change: ProposedChange) -> tuple[str, dict[str, Any]]:
+def describe_change(change: ProposedChange) -> tuple[str, dict[str, Any]]:
+    """A change's summary and details, checked and tidied. Raises InvalidInput."""
     if not 0 <= change.confidence <= 1:
         raise InvalidInput("A confidence lies between 0 and 1.")
     return _line(change.what, "change's description", _SENTENCE), {
@@ -108,14 +110,8 @@ def _first_words(text: str) -> str:
     return title[0].upper() + title[1:] if words[0].islower() else title
 
 
-# Finding a quote in its message.
-
-# A model reads text with these escaped, and may quote it as it read it.
-_ESCAPES = (("&lt;", "<"), ("&gt;", ">"), ("&amp;", "&"))
-
-
 def locate(quote: str, text: str) -> tuple[int, int] | None:
-    """Where the same whole words stand, but for the kind and amount of white space between them."""
+    """The range of a quote in a text: the same whole words, whatever the white space between them."""
     unescaped = quote
     for escape, sign in _ESCAPES:
         unescaped = unescaped.replace(escape, sign)
@@ -137,4 +133,5 @@ def _is_inside_a_word(text: str, at: int) -> bool:
 
 
 def text_version(text: str) -> str:
+    """A hash that tells whether a text has changed."""
     return sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
