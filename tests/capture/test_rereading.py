@@ -13,7 +13,7 @@ from support.work import PLAN, SCRIPTS, SUMMARY, claude_call, claude_recap, clau
 
 from quoth.core.turns import Turn
 from quoth.ingest import transcripts
-from quoth.ingest.rereading import HELD_BACK
+from quoth.ingest.markers.held_back import HELD_BACK
 from quoth.sources import registry
 from quoth.sources.tools import transcript
 

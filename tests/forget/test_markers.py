@@ -20,8 +20,8 @@ from quoth import Memory, Quoted
 from quoth.chats.live_conversations import LiveConversation
 from quoth.cli.app import run
 from quoth.ingest import stand_ins
-from quoth.ingest.fingerprints import sketch
 from quoth.ingest.markers.keys import name_key
+from quoth.ingest.markers.runs import sketch
 from quoth.store.markers import MarkerTable
 from quoth.store.schema import tables
 

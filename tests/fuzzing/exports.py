@@ -18,7 +18,7 @@ from quoth.core.turns import KINDS, ROLES, Chat, Turn
 from quoth.ingest import job
 from quoth.ingest.discovery import ExportFinder
 from quoth.ingest.exclusions import LIVE_SOURCES
-from quoth.ingest.incoming import ImportRequest
+from quoth.ingest.request import ImportRequest
 from quoth.render.answers import reading_for_model
 from quoth.render.results import reading_text
 from quoth.sources.base import ReadOptions

@@ -34,10 +34,11 @@ from quoth.core.llm import Summarized
 from quoth.core.records import Person, Progress
 from quoth.core.settings import DATE_ORDERS
 from quoth.ingest.imports import PresetAnswers
-from quoth.ingest.incoming import ImportRequest, IncomingChat, NewPerson, SenderAnswer
+from quoth.ingest.incoming import IncomingChat, NewPerson, SenderAnswer
 from quoth.ingest.job import ImportJob, describe_problem
+from quoth.ingest.ordering import AmbiguousChat
+from quoth.ingest.request import ImportRequest
 from quoth.ingest.senders import Sender
-from quoth.ingest.survey import AmbiguousChat
 from quoth.memory import Memory
 from quoth.render.escape import one_line
 from quoth.render.json import as_json

@@ -12,7 +12,7 @@ from pathlib import Path
 from quoth.core.errors import NotAConversation, Unreadable
 from quoth.core.limits import ZIP_DEPTH
 from quoth.core.turns import Problem
-from quoth.ingest.incoming import ImportRequest
+from quoth.ingest.request import ImportRequest
 from quoth.sources import registry
 from quoth.sources.base import Source
 from quoth.sources.files import DiskFile, File, Folder

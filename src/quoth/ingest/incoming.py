@@ -1,22 +1,17 @@
 """A conversation as one file presents it, and the stream of its turns."""
 
-import json
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime, timedelta, tzinfo
-from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from quoth.core.settings import Settings
 from quoth.core.times import to_micros
 from quoth.core.turns import Chat, Event, Omitted, Problem, SpaceState, Turn
-from quoth.core.version import __version__
 from quoth.ingest.fingerprints import SEVERAL_FORMS, Fingerprints, text_key, weight_of
 from quoth.ingest.overlap import ChatTraits
 from quoth.ingest.sizes import chat_excess, excess, left_out
-from quoth.sources.base import DateOrder, ReadOptions, Source
 from quoth.store.people import HandleKey
 
 _SECOND = timedelta(seconds=1)
@@ -229,40 +224,3 @@ class IncomingChats:
             learnt = {each.name: value for each in fields(chat) if (value := getattr(chat, each.name))}
             incoming.chat = replace(incoming.chat, **learnt)
         return incoming
-
-
-# What an import was asked to do.
-
-
-@dataclass(frozen=True, kw_only=True)
-class ImportRequest:
-    paths: tuple[Path, ...]
-    settings: Settings
-    # Overrides the space that a native record names.
-    space: str | None = None
-    source: str | None = None
-    date: datetime | None = None
-    project: str | None = None
-    limit: int | None = None
-    dry_run: bool = False
-    rebuild: bool = False
-    # Store what was forgotten again, and drop its markers. Only the owner's doors may set it.
-    include_forgotten: bool = False
-    # Read even the files that are unchanged, because the human has something new to say of them.
-    reread: bool = False
-    # The paths stand for a folder's content, so none of them takes a conversation out of the trash.
-    is_bulk: bool = False
-    filed_by: str = "import"
-
-    @property
-    def read_options(self) -> ReadOptions:
-        settings = self.settings
-        order = cast(DateOrder | None, settings.date_order)
-        return ReadOptions(settings.zone, order, self.date, settings.tool_output, settings.include_subagents)
-
-    def signature(self, source: Source) -> str:
-        """Everything besides a file's bytes that decides what importing it stores."""
-        options = self.read_options
-        reading = [str(options.timezone), options.date_order, str(self.date), options.tool_output]
-        origin = [self.space, self.settings.space, self.project]
-        return json.dumps([__version__, source.name, source.version, *reading, options.include_subagents, *origin])

@@ -15,11 +15,13 @@ from quoth.ingest import senders
 from quoth.ingest.discovery import Export, ExportFinder, reason_of
 from quoth.ingest.exclusions import ExcludedTurns
 from quoth.ingest.export_writer import BATCH_TURNS, ExportWriter, brought_by
-from quoth.ingest.incoming import ImportRequest, IncomingChat, NewPerson
+from quoth.ingest.incoming import IncomingChat, NewPerson
 from quoth.ingest.markers.filter import ForgottenFilter, forgotten_count
+from quoth.ingest.ordering import AmbiguousChat, arrange
+from quoth.ingest.request import ImportRequest
 from quoth.ingest.rosters import RosterImport
 from quoth.ingest.senders import Sender
-from quoth.ingest.survey import AmbiguousChat, Survey, arrange
+from quoth.ingest.survey import Survey
 from quoth.store import Store
 from quoth.text.keywords import WordCounts
 

@@ -8,7 +8,7 @@ from quoth.core.markers import SpaceMarkers
 from quoth.core.rosters import Alias, Membership
 from quoth.core.times import to_micros
 from quoth.core.turns import Chat
-from quoth.ingest.incoming import ImportRequest
+from quoth.ingest.request import ImportRequest
 from quoth.store import Store
 from quoth.store.members import RosterRow
 from quoth.store.people import HandleKey

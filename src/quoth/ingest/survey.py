@@ -2,12 +2,10 @@
 
 from array import array
 from collections.abc import Iterator, Set
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from quoth.core.imports import FileSummary
 from quoth.core.markers import SpaceMarkers
-from quoth.core.records import Conversation
 from quoth.core.rosters import Alias, Membership
 from quoth.core.times import instant, starts_session
 from quoth.core.turns import Omitted, Problem, Turn
@@ -15,18 +13,9 @@ from quoth.ingest import matching, writer
 from quoth.ingest.discovery import Export
 from quoth.ingest.exclusions import ExclusionFilter
 from quoth.ingest.fingerprints import Fingerprints, text_key, weight_of
-from quoth.ingest.incoming import (
-    ImportRequest,
-    IncomingChat,
-    IncomingChats,
-    SenderKey,
-    SenderStats,
-    Times,
-    sender_of,
-    times_of,
-)
+from quoth.ingest.incoming import IncomingChat, IncomingChats, SenderKey, SenderStats, Times, sender_of, times_of
 from quoth.ingest.markers.filter import ForgottenFilter, Item
-from quoth.ingest.overlap import UNMATCHED, MatchVerdict, Overlap, judge_match, overlap, overlap_of_forms
+from quoth.ingest.request import ImportRequest
 from quoth.store import Store
 from quoth.store.lookups import KnownMessage
 
@@ -243,111 +232,3 @@ class Survey:
         stats.stored += 1
         if self._request.rebuild:
             stats.stored_ids.append(message_id)
-
-
-# The order in which an import's files are written, and the chats whose place only a human can tell.
-
-
-@dataclass(frozen=True)
-class AmbiguousChat:
-    """A chat that may continue stored ones, or one in another file of this import."""
-
-    incoming: IncomingChat
-    file: str
-    stored: dict[int, Conversation] = field(default_factory=dict)
-    sibling: IncomingChat | None = None
-
-    @property
-    def finding(self) -> str:
-        shared = max(self.incoming.doubtful.values(), default=0)
-        other = "a chat in another file of this import" if self.sibling else "a stored chat"
-        if shared:
-            return f"{self.file} shares {shared:,} of its messages with {other}, which does not prove them one chat."
-        return f"{self.file} has the title and senders of {other}, but shares no message with it."
-
-    def __str__(self) -> str:
-        refs = " or ".join(f"--into {each.ref}" for each in self.stored.values())
-        into = "import that file first, then this one with --into" if self.sibling else f"pass {refs}"
-        return f"{self.finding} If it continues that chat, {into}. If it is another chat, pass --new."
-
-
-def arrange(store: Store, surveys: list[Survey]) -> tuple[list[Survey], list[AmbiguousChat]]:
-    """Put a fork after its parent, each export of a chat after one that it overlaps, and forms with ids first."""
-    namesakes: dict[tuple[str, str, str | None], list[tuple[IncomingChat, Survey]]] = {}
-    for survey in surveys:
-        for incoming in survey.chats:
-            if incoming.anonymous and incoming.prints and survey.export.source.category == "chat":
-                namesakes.setdefault((incoming.space, incoming.source, incoming.traits.name), []).append(
-                    (incoming, survey)
-                )
-    turn: dict[Survey, int] = {}
-    ambiguous_chats = []
-    for group in namesakes.values():
-        for number, (survey, ambiguous) in enumerate(_chained(store, group)):
-            turn[survey] = max(number, turn.get(survey, 0))
-            ambiguous_chats += [ambiguous] if ambiguous else []
-    parents = {incoming.chat.id: incoming.chat.parent for survey in surveys for incoming in survey.chats}
-    for survey in surveys:
-        turn.setdefault(survey, max(_generation(incoming.chat.parent, parents) for incoming in survey.chats))
-    return sorted(surveys, key=lambda survey: (_is_lesser_form(survey), turn[survey])), ambiguous_chats
-
-
-def _is_lesser_form(survey: Survey) -> bool:
-    return any(incoming.has_forms and incoming.anonymous for incoming in survey.chats)
-
-
-def _generation(parent: str | None, parents: dict[str | None, str | None]) -> int:
-    line = set()
-    while parent and parent in parents and parent not in line:
-        line.add(parent)
-        parent = parents[parent]
-    return len(line)
-
-
-def _chained(store: Store, group: list[tuple[IncomingChat, Survey]]) -> Iterator[tuple[Survey, AmbiguousChat | None]]:
-    """Chats of one name: first those that are stored, then each that overlaps an earlier one, then the rest."""
-    placed = [incoming for incoming, _ in group if incoming.conversation_id]
-    yield from ((survey, None) for incoming, survey in group if incoming.conversation_id)
-    pending = [(incoming, survey) for incoming, survey in group if not incoming.conversation_id]
-    compared = 0
-    while pending:
-        if compared < len(placed):
-            earlier, compared = placed[compared], compared + 1
-            for incoming, survey in [each for each in pending if _continues(each[0], earlier)]:
-                pending.remove((incoming, survey))
-                _count_repeats(incoming, placed)
-                placed.append(incoming)
-                yield survey, None
-            continue
-        incoming, survey = pending.pop(0)
-        stored = {id: store.conversations.get(id) for id in incoming.doubtful}
-        sibling = None if stored else next((each for each in placed if each.traits.resembles(incoming.traits)), None)
-        placed.append(incoming)
-        yield survey, AmbiguousChat(incoming, survey.summary.file, stored, sibling) if stored or sibling else None
-
-
-def _continues(incoming: IncomingChat, earlier: IncomingChat) -> bool:
-    if not (incoming.prints and earlier.prints and incoming.traits.senders & earlier.traits.senders):
-        return False
-    if judge_match(_overlap(incoming, earlier), incoming.traits, earlier.traits) is not MatchVerdict.SAME:
-        return False
-    incoming.follows = earlier
-    return True
-
-
-def _overlap(incoming: IncomingChat, earlier: IncomingChat) -> Overlap:
-    assert incoming.prints and earlier.prints
-    return (overlap_of_forms if incoming.has_forms else overlap)(incoming.prints, earlier.prints)
-
-
-def _count_repeats(incoming: IncomingChat, placed: list[IncomingChat]) -> None:
-    """For a dry run: the messages that earlier files of this import will have stored."""
-    assert incoming.prints
-    repeated: set[int] = set()
-    for earlier in placed:
-        if earlier.prints and (found := _overlap(incoming, earlier)).is_convincing:
-            repeated.update(index for index, place in enumerate(found.matches) if place != UNMATCHED)
-    senders = {stats.name: stats for stats in incoming.senders.values()}
-    for index in repeated:
-        if stats := senders.get(incoming.prints.author(index)):
-            stats.stored += 1

@@ -10,7 +10,6 @@ from quoth.core.groups import LIVE
 from quoth.core.markers import MarkedChat, Marker
 from quoth.ingest import stand_ins
 from quoth.ingest.exclusions import LIVE_SOURCES
-from quoth.ingest.fingerprints import fingerprint, long_runs, runs_of_whole_chat, sketch
 from quoth.ingest.markers.keys import (
     bare_id,
     chat_key,
@@ -24,6 +23,7 @@ from quoth.ingest.markers.keys import (
     version_key,
 )
 from quoth.ingest.markers.outline import in_order, needs_fingerprint
+from quoth.ingest.markers.runs import fingerprint, long_runs, runs_of_whole_chat, sketch
 from quoth.sources.base import is_made_from_text
 from quoth.store import Store
 from quoth.store.lookups import KnownMessage

@@ -14,23 +14,14 @@ from quoth.core.markers import MarkedChat, Marker
 from quoth.core.turns import Chat, Omitted, Problem, SpaceState, Turn
 from quoth.ingest import matching, stand_ins
 from quoth.ingest.clocks import DAY, MINUTE
-from quoth.ingest.fingerprints import (
-    NO_CLOCK,
-    RUN,
-    SEVERAL_FORMS,
-    UNBROKEN,
-    Fingerprints,
-    fingerprint,
-    fingerprints_of,
-    text_key,
-    weight_of,
-)
+from quoth.ingest.fingerprints import NO_CLOCK, SEVERAL_FORMS, Fingerprints, text_key, weight_of
 from quoth.ingest.incoming import IncomingChat, SenderStats, StoredPositions, sender_of, times_of
+from quoth.ingest.markers.held_back import HELD_BACK, HeldBack, Placed
 from quoth.ingest.markers.keys import Labels, chat_key, file_keys, labels_key, name_key, own_key
 from quoth.ingest.markers.outline import ExportOutline, StoredOutline
 from quoth.ingest.markers.pairing import Pairing, PairingHints
+from quoth.ingest.markers.runs import RUN, UNBROKEN, fingerprint, fingerprints_of
 from quoth.ingest.overlap import TELLING, MatchVerdict, judge_match
-from quoth.ingest.rereading import HELD_BACK, HeldBack, Placed
 from quoth.sources.base import Source
 from quoth.store import Store
 

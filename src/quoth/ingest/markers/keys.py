@@ -3,7 +3,8 @@
 import re
 from typing import Literal
 
-from quoth.ingest.fingerprints import SEVERAL_FORMS, sketch
+from quoth.ingest.fingerprints import SEVERAL_FORMS
+from quoth.ingest.markers.runs import sketch
 from quoth.sources.base import is_made_from_text
 from quoth.store.codec import digest
 

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from quoth.core.markers import MarkedChat, Marker
 from quoth.core.turns import KINDS, ROLES, Turn
-from quoth.ingest.fingerprints import NO_CLOCK, SEVERAL_FORMS, fingerprint, fingerprints_of, sketch, weight_of
+from quoth.ingest.fingerprints import NO_CLOCK, SEVERAL_FORMS, weight_of
 from quoth.ingest.incoming import Times
 from quoth.ingest.markers.keys import id_key, is_caption, is_told_by_id
+from quoth.ingest.markers.runs import fingerprint, fingerprints_of, sketch
 from quoth.ingest.stand_ins import is_stand_in
 from quoth.store import Store
 from quoth.store.tracing import TracedMessage

@@ -12,8 +12,9 @@ from itertools import pairwise, product
 from typing import NamedTuple
 
 from quoth.ingest.clocks import DAY, MINUTE, can_be_one_minute
-from quoth.ingest.fingerprints import NO_CLOCK, SEVERAL_FORMS, UNBROKEN, Fingerprint, fingerprint
+from quoth.ingest.fingerprints import NO_CLOCK, SEVERAL_FORMS
 from quoth.ingest.markers.outline import ERASED, ExportOutline, StoredOutline
+from quoth.ingest.markers.runs import UNBROKEN, RunFingerprint, fingerprint
 from quoth.ingest.overlap import TELLING, UNMATCHED, Overlap, gaps, lay_runs
 
 # Evidence is counted in bits, roughly. With this much, an overlap is no coincidence.
@@ -257,7 +258,7 @@ class Pairing:
         turns = {place: self._turns[index] for place, index in pairs} if low < high else {}
         return evidence + sum(self._agreement(each, turns) for each in theirs.fingerprints[low:high])
 
-    def _agreement(self, run: Fingerprint, turn_of: dict[int, int]) -> int:
+    def _agreement(self, run: RunFingerprint, turn_of: dict[int, int]) -> int:
         """Above or below zero. An edit, or a turn that is missing, leaves it open."""
         ours, turns = self._ours, [turn_of[place] for place in run.places if place in turn_of]
         if len(turns) < len(run.places):
