@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from quoth.core.errors import InvalidInput, NotFound
 from quoth.core.records import Message
-from quoth.core.times import instant, now_micros, to_micros
+from quoth.core.times import to_micros
 from quoth.core.turns import Turn
+from quoth.ingest.collisions import edit_time, merge_wordings
 from quoth.ingest.sizes import check_size
-from quoth.ingest.writer import reconcile
 from quoth.store import Store
 from quoth.store.timeline import BatchOrigin, MessageDraft
 
@@ -39,8 +39,8 @@ def add_caption(store: Store, space_id: int, ref: str, text: str, transcript: bo
     draft = MessageDraft(turn, time, offset, None, place.handle_id if transcript else None, None)
     with store.transaction(attachment.space):
         if known := store.matching.by_source_ids(place.conversation_id, [f"{form}:{ref}"]).get(turn.id):
-            edit = replace(turn, edited=instant(max(now_micros(), (known.edited_at or 0) + 1)) or True)
-            reconcile(store, space_id, known, draft._replace(turn=edit))
+            edit = replace(turn, edited=edit_time(known))
+            merge_wordings(store, space_id, known, draft._replace(turn=edit))
             id = known.id
         else:
             id = store.timeline.add_beside(

@@ -10,19 +10,25 @@ from quoth.core.times import SECOND
 MINUTE = 60 * SECOND
 # In minutes.
 DAY = 24 * 60
-WIDEST_ZONE_SHIFT = 26 * 60
+_WIDEST_ZONE_SHIFT = 26 * 60
 _EPOCH = date(1970, 1, 1).toordinal()
+
+
+def is_zone_shift(ours: int, theirs: int) -> bool:
+    """Whether two clocks show the same minute in some two time zones."""
+    minutes = abs(ours // MINUTE - theirs // MINUTE)
+    return minutes % 15 == 0 and minutes <= _WIDEST_ZONE_SHIFT and minutes != DAY
 
 
 def can_be_one_minute(ours: int, theirs: int) -> bool:
     """Whether two minutes are at most a change of zone apart, in some order of their dates' numbers."""
     if (ours - theirs) % 15:
         return False
-    if abs(ours - theirs) <= WIDEST_ZONE_SHIFT and abs(ours - theirs) != DAY:
+    if abs(ours - theirs) <= _WIDEST_ZONE_SHIFT and abs(ours - theirs) != DAY:
         return True
     minutes = ours % DAY - theirs % DAY
     distances = (abs(days * DAY + minutes) for days in _days_between(ours // DAY, theirs // DAY))
-    return any(distance <= WIDEST_ZONE_SHIFT and distance != DAY for distance in distances)
+    return any(distance <= _WIDEST_ZONE_SHIFT and distance != DAY for distance in distances)
 
 
 @lru_cache(4096)

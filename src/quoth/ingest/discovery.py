@@ -35,6 +35,7 @@ class Export:
     is_named: bool = False
 
     def hash(self) -> str:
+        """SHA-256 of the file, or of the sorted hashes of the file and its companions."""
         known = self.known_hashes
         known.update({file.label: _sha256(file) for file in self.companions if file.label not in known})
         hashes = [_sha256(self.file), *(known[file.label] for file in self.companions)]
@@ -49,7 +50,7 @@ def reason_of(error: BaseException) -> str:
 
 
 class ExportFinder:
-    """Collects exports. Zips stay open until `keep` closes."""
+    """Finds the exports under a request's paths, and notes what it skips. Zips stay open until `keep` closes."""
 
     def __init__(self, request: ImportRequest, home: Path, keep: ExitStack) -> None:
         self._request = request
@@ -116,12 +117,12 @@ class ExportFinder:
                     self._skipped[str(path)] = "a symlink" if stat.S_ISLNK(mode) else "not a regular file"
                 elif path.resolve() == self._home:
                     self._skipped[str(path)] = "Quoth's own home"
-                elif path.samefile(top) or self._enters(path.name, str(path)):
+                elif path.samefile(top) or self._should_enter(path.name, str(path)):
                     pending += sorted(path.iterdir(), reverse=True)
             except OSError as error:
                 self._refuse(str(path), reason_of(error))
 
-    def _enters(self, name: str, label: str) -> bool:
+    def _should_enter(self, name: str, label: str) -> bool:
         if name.lower() == "subagents" and not self._request.settings.include_subagents:
             self._skipped[label] = "a folder of subagents (--include-subagents reads them)"
         elif name in ("__MACOSX", ".git"):
@@ -131,6 +132,7 @@ class ExportFinder:
         return False
 
     def _take(self, file: File, named: bool, depth: int = 0) -> None:
+        """Add one file as an export, open it as a zip, or note why not. `named`: the user gave its path."""
         if file.label in self._claimed or file.label in self._exports:
             return
         try:
@@ -157,15 +159,15 @@ class ExportFinder:
         if not forced and (source := registry.recognise(file)):
             return source
         if named or (forced and forced.name == "plain"):
-            from quoth.sources import plain
+            from quoth.sources import plain  # Sources are loaded as they are needed.
 
             if plain.is_prose(file):
                 if not forced:
                     self.warnings.append(f"{file.label} has no turns that a source knows, and is read as paragraphs.")
                 return plain.SOURCE
-        raise NotAConversation(self._unknown(named))
+        raise NotAConversation(self._why_unknown(named))
 
-    def _unknown(self, named: bool) -> str:
+    def _why_unknown(self, named: bool) -> str:
         if self._forced:
             return f"not a {self._forced.name} export"
         return f"{_UNKNOWN}. The sources are: {registry.source_names()}. See `quoth sources`" if named else _UNKNOWN
@@ -191,7 +193,7 @@ class ExportFinder:
             )
 
     def _take_zip(self, file: File, named: bool, depth: int) -> bool:
-        """Look inside, unless it is an office document."""
+        """Walk a zip. Returns False for an office document, which is read as one file."""
         if depth >= ZIP_DEPTH:
             raise Unreadable(f"zips are nested more than {ZIP_DEPTH} deep; unpack it first")
         if not file.path:
@@ -207,7 +209,7 @@ class ExportFinder:
             elif named and len(self.refused) == refused:
                 reasons = {*list(self._skipped.values())[skipped:]} - {_UNKNOWN}
                 inside = f" ({'; '.join(sorted(reasons))})" if reasons else ""
-                raise NotAConversation(f"the zip holds no conversation{inside}: {self._unknown(named)}")
+                raise NotAConversation(f"the zip holds no conversation{inside}: {self._why_unknown(named)}")
         return True
 
     def _walk_zip(self, top: Folder, label: str, depth: int) -> None:
@@ -217,7 +219,7 @@ class ExportFinder:
             for file in folder.files():
                 self._take(file, named=False, depth=depth)
             inner = [(each, f"{label}/{each.name}") for each in reversed(folder.folders())]
-            pending += [(each, label) for each, label in inner if self._enters(each.name, label)]
+            pending += [(each, label) for each, label in inner if self._should_enter(each.name, label)]
 
     def _refuse(self, label: str, reason: str) -> None:
         self.refused.append(Problem(reason, file=label))

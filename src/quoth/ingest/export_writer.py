@@ -7,43 +7,23 @@ from quoth.core.times import starts_session
 from quoth.core.turns import Problem, Turn
 from quoth.ingest import matching
 from quoth.ingest.incoming import IncomingChat, Times, times_of
-from quoth.ingest.markers.filter import allow_labels, forgotten_count, lost_its_path
+from quoth.ingest.markers.filter import allow_labels, forgotten_count, is_path_forgotten
 from quoth.ingest.request import ImportRequest
 from quoth.ingest.survey import Survey
 from quoth.ingest.writer import ChatWriter, Rebuild, open_conversation
 from quoth.store import Store
 from quoth.store.timeline import BatchOrigin
 
-# What a rebuild replaces.
-
-
-def brought_by(store: Store, survey: Survey) -> dict[tuple[int, int], set[int]]:
-    """The messages that earlier imports of this export stored, by space and conversation.
-
-    Of a file with other content at the same place, only those count that this one holds too.
-    """
-    held = {id for incoming in survey.chats for stats in incoming.senders.values() for id in stats.stored_ids}
-    brought: dict[tuple[int, int], set[int]] = {}
-    for space_id in {store.spaces.find(incoming.space) for incoming in survey.chats}:
-        earlier = store.imports.of_export(space_id, survey.summary.hash, survey.summary.file)
-        for import_id, same_content in earlier.items():
-            for conversation_id in store.imports.conversations(import_id):
-                ids = store.imports.brought(import_id, conversation_id)
-                if ids := ids if same_content else [id for id in ids if id in held]:
-                    brought.setdefault((space_id, conversation_id), set()).update(ids)
-    return brought
-
-
-# The second reading of an export: its turns go to the store in bounded commits.
-
 BATCH_TURNS = 2000
 _BATCH_CHARACTERS = 8_000_000
 
 # Each turn with its conversation, its times, and whether it opens a session.
-Batch = list[tuple[IncomingChat, Turn, Times, bool]]
+_Batch = list[tuple[IncomingChat, Turn, Times, bool]]
 
 
 class ExportWriter:
+    """Reads a surveyed export again, and hands each chat's turns to its `ChatWriter`."""
+
     def __init__(self, store: Store, request: ImportRequest, survey: Survey) -> None:
         self._store = store
         self._request = request
@@ -58,7 +38,7 @@ class ExportWriter:
         self.turns = 0
 
     def write(self) -> Iterator[None]:
-        """Yields after each commit."""
+        """Store the export, one transaction a batch, yielding after each commit."""
         spaces = {incoming.space for incoming in self._survey.chats}
         for batch, finished in self._batches():
             by_chat: dict[IncomingChat, list[tuple[Turn, Times]]] = {}
@@ -81,10 +61,10 @@ class ExportWriter:
         if incoming.chat.trashed and is_first and writer.added and incoming.conversation_id:
             store.conversations.set_trashed(store.spaces.find(incoming.space), incoming.conversation_id, True)
 
-    def _batches(self) -> Iterator[tuple[Batch, bool]]:
-        """Whole sessions where they fit, with whether each batch is the last."""
+    def _batches(self) -> Iterator[tuple[_Batch, bool]]:
+        """Cut the turns into batches, at the ends of sessions where possible. The last comes with True."""
         zone = self._request.settings.zone
-        batch: Batch = []
+        batch: _Batch = []
         boundary = characters = 0
         current = None
         previous: dict[IncomingChat, int | None] = {}
@@ -100,7 +80,7 @@ class ExportWriter:
             if incoming.checksum(turn) != incoming.first_reading[taken[incoming] - 1]:
                 break
             times = times_of(turn, zone)
-            time = times[0]
+            time = times.time
             opens = taken[incoming] == 1 or starts_session(previous.get(incoming), time)
             if opens or incoming is not current:
                 boundary, current = len(batch), incoming
@@ -116,6 +96,7 @@ class ExportWriter:
         yield batch, True
 
     def _open(self, incoming: IncomingChat) -> ChatWriter:
+        """Open a chat's conversation at its first turn, and link it to the record of this import."""
         store, request, summary = self._store, self._request, self._survey.summary
         space_id = store.spaces.ensure(incoming.space)
         # Matched again, since an earlier file or a hook may have stored some of it by now.
@@ -130,11 +111,11 @@ class ExportWriter:
         if stored.trashed and self._survey.restores:
             store.conversations.set_trashed(space_id, conversation_id, False)
             summary.restored.append(stored.title)
-        is_pathless = lost_its_path(store, space_id, incoming, stored.ref)
-        self._keeps_path &= not is_pathless
+        path_is_forgotten = is_path_forgotten(store, space_id, incoming, stored.ref)
+        self._keeps_path &= not path_is_forgotten
         import_id = self._import_id(space_id, stored.ref)
         store.imports.cover(space_id, import_id, conversation_id)
-        if is_pathless:  # An earlier chat of the file may have begun the import.
+        if path_is_forgotten:  # An earlier chat of the file may have begun the import.
             store.erasing.unlabel(conversation_id, title=False, file_name=True, places=False)
         origin = BatchOrigin(space_id, conversation_id, import_id, request.filed_by, self._survey.export.source.version)
         rebuild = None
@@ -154,6 +135,7 @@ class ExportWriter:
         return self._import_ids[space_id]
 
     def _finish(self) -> None:
+        """In the last transaction: apply corrections, drop what a rebuild lost, and mark the file as read."""
         store, summary = self._store, self._survey.summary
         summary.warnings += [f"{summary.file}: {warning}" for warning in self._warnings()]
         for incoming, writer in self._writers.items():
@@ -200,3 +182,20 @@ class ExportWriter:
             for stats in incoming.senders.values():
                 if stats.answer and stats.answer.blocked and stats.stored and not self._request.rebuild:
                     yield f"{stats.stored:,} messages of {stats.name} were stored before the block, and they stay."
+
+
+def brought_by(store: Store, survey: Survey) -> dict[tuple[int, int], set[int]]:
+    """The messages that earlier imports of this export stored, by space and conversation.
+
+    Of a file with other content at the same place, only those count that this one holds too.
+    """
+    held = {id for incoming in survey.chats for stats in incoming.senders.values() for id in stats.stored_ids}
+    brought: dict[tuple[int, int], set[int]] = {}
+    for space_id in {store.spaces.find(incoming.space) for incoming in survey.chats}:
+        earlier = store.imports.of_export(space_id, survey.summary.hash, survey.summary.file)
+        for import_id, same_content in earlier.items():
+            for conversation_id in store.imports.conversations(import_id):
+                ids = store.imports.brought(import_id, conversation_id)
+                if ids := ids if same_content else [id for id in ids if id in held]:
+                    brought.setdefault((space_id, conversation_id), set()).update(ids)
+    return brought

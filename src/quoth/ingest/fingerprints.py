@@ -14,7 +14,8 @@ SEVERAL_FORMS = ("telegram", "signal", "imessage")
 
 
 def text_key(source: str, turn: Turn, wall: int | None, anonymous: bool) -> int:
-    if source in SEVERAL_FORMS:  # Each form has its own words for a notice or a file. Migration 12 made the same keys.
+    """The stored hash by which a message is matched in sequence."""
+    if source in SEVERAL_FORMS:  # Each form has its own words for a notice or a file.
         return sha_key(f"message:{pack(turn.text)}" if turn.kind == "message" else turn.kind)
     # Phone exports word the same notice or photo differently: with or without media, after a contact is renamed.
     varies = anonymous and wall is not None and turn.kind != "message"
@@ -22,11 +23,12 @@ def text_key(source: str, turn: Turn, wall: int | None, anonymous: bool) -> int:
 
 
 def shared_id_key(source: str, source_id: str) -> int:
+    """The stored hash of an id that is unique across the source's conversations."""
     return digest(f"id:{source}:{source_id}")
 
 
 class Fingerprints:
-    """A sequence of messages as parallel arrays."""
+    """A sequence of messages as parallel arrays of key, clock, weight and author."""
 
     def __init__(self) -> None:
         self.keys = array("q")
@@ -60,7 +62,7 @@ class Fingerprints:
         self.add(stored.match_key, stored.clock, weight_of(stored.kind, stored.length), stored.author, stored.edited)
 
     def by_the_minute(self, period: int | None = None) -> "Fingerprints":
-        """The same, with clocks that show whole minutes and, if given, start again every `period` minutes."""
+        """A copy whose clocks show whole minutes and, if given, start again every `period` minutes."""
 
         def minute(clock: int) -> int:
             return clock // (60 * SECOND) % period if period else clock // (60 * SECOND)
@@ -77,4 +79,5 @@ class Fingerprints:
 
 
 def weight_of(kind: str, length: int) -> int:
+    """How much a match of this record proves: 0 for a notice or a file, up to 16 for a long text."""
     return 1 + min(length, 60) // 4 if kind == "message" else 0

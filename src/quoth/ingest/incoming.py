@@ -1,4 +1,4 @@
-"""A conversation as one file presents it, and the stream of its turns."""
+"""A conversation as one file presents it, with what an import learns about it before writing."""
 
 from array import array
 from collections import Counter
@@ -11,7 +11,7 @@ from quoth.core.times import to_micros
 from quoth.core.turns import Chat, Event, Omitted, Problem, SpaceState, Turn
 from quoth.ingest.fingerprints import SEVERAL_FORMS, Fingerprints, text_key, weight_of
 from quoth.ingest.overlap import ChatTraits
-from quoth.ingest.sizes import chat_excess, excess, left_out
+from quoth.ingest.sizes import chat_excess, excess, oversize_problem
 from quoth.store.people import HandleKey
 
 _SECOND = timedelta(seconds=1)
@@ -19,12 +19,22 @@ _HOUR = timedelta(hours=1)
 _LATE_DELIVERY = timedelta(minutes=5)
 # A sender inside one chat: the source's id, or else the name.
 SenderKey = tuple[str | None, str | None]
-# An instant, its offset in seconds, and the raw wall clock.
-Times = tuple[int | None, int | None, int | None]
+NOBODY: SenderKey = (None, None)
+
+
+class Times(NamedTuple):
+    """A turn's time as the store keeps it."""
+
+    # The instant, in microseconds.
+    time: int | None
+    # Its offset from UTC, in seconds.
+    offset: int | None
+    # The clock as written, where the source names no zone.
+    wall: int | None
 
 
 class NewPerson:
-    """Someone whom the human asked to create. They come to exist when the import is confirmed."""
+    """A person whom the human asked to create. They are stored when the import is confirmed."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -60,7 +70,7 @@ class SenderStats:
 
 
 class StoredPositions(NamedTuple):
-    """Where a chat's turns are stored, as seen with its forgotten turns in place and counted."""
+    """Which turns of a chat are which stored messages. The numbers of turns count the forgotten ones too."""
 
     conversation_id: int
     # The turns that are matched by sequence, and the id and the handle of the message that each of them is.
@@ -71,6 +81,8 @@ class StoredPositions(NamedTuple):
 
 @dataclass(eq=False)
 class IncomingChat:
+    """One chat of a file: what the first reading counted, and where matching placed it."""
+
     chat: Chat
     space: str
     source: str
@@ -78,13 +90,15 @@ class IncomingChat:
     turns: int = 0
     last_time: int | None = None
     senders: dict[SenderKey, SenderStats] = field(default_factory=dict)
+    # Of the turns that are matched by sequence.
     prints: Fingerprints | None = None
     # The checksum of each turn, by which the second reading notices that the file was rewritten.
     first_reading: "array[int]" = field(default_factory=lambda: array("q"))
-    # Set by matching: the stored conversation; the stored id, or 0, of each turn without an id;
-    # and (number of the turn, stored id) wherever a stored turn follows new ones.
+    # The rest is set by matching. The stored conversation that it continues.
     conversation_id: int | None = None
+    # For each turn that is matched by sequence: the stored message's id, or 0.
     aligned: "array[int] | None" = None
+    # (number of the turn, stored id) wherever a stored turn follows new ones.
     anchors: list[tuple[int, int]] = field(default_factory=list)
     # Stored chats that it may continue, with the number of messages that it shares with each.
     doubtful: dict[int, int] = field(default_factory=dict)
@@ -92,7 +106,7 @@ class IncomingChat:
     follows: "IncomingChat | None" = None
     # A human said which conversation it continues, if any.
     is_placed: bool = False
-    # Without its forgotten turns, a chat may no longer show which conversation it is, or which "ok" is which.
+    # Matches that were made beforehand and must hold, such as those made with its forgotten turns in place.
     pins: StoredPositions | None = None
     # The space's newest change at the time of matching.
     matched_at: int | None = None
@@ -103,10 +117,12 @@ class IncomingChat:
 
     @property
     def anonymous(self) -> bool:
+        """Whether the source gives the chat no id."""
         return self.chat.id is None
 
     @property
     def has_forms(self) -> bool:
+        """Whether the source exports a chat in several forms, some with ids and some without."""
         return self.source in SEVERAL_FORMS
 
     @property
@@ -124,7 +140,7 @@ class IncomingChat:
         return ChatTraits(self.chat.title, self.file_name, senders)
 
     def is_sequenced(self, turn: Turn) -> bool:
-        """Whether a turn is matched by sequence. An id cannot say which conversation it belongs to."""
+        """Whether a turn is matched by sequence: it has no id, or its id cannot find its conversation."""
         return not turn.id or self.chat.id is None or self.meets_other_form
 
     def add_fingerprint(self, turn: Turn, times: Times) -> None:
@@ -139,7 +155,7 @@ class IncomingChat:
         return hash((turn.id, turn.text, turn.author_id or turn.author))
 
     def handle_key(self, sender: SenderKey) -> HandleKey | None:
-        """None while a sender known only by name has no conversation to belong to."""
+        """The key of a sender's handle. None for a bare name in a chat that is not stored yet."""
         name = self.senders[sender].name
         author_id = sender[0] or self.author_ids.get(name)
         # A native file's maker chose its names, so they hold across its conversations.
@@ -155,21 +171,19 @@ class IncomingChat:
         return HandleKey(self.source, None, name, self.conversation_id)
 
 
-NOBODY: SenderKey = (None, None)
-
-
 def sender_of(turn: Turn) -> SenderKey:
     return (turn.author_id, None) if turn.author_id else (None, turn.author or None)
 
 
 def times_of(turn: Turn, zone: tzinfo) -> Times:
+    """A turn's time in the store's form. `zone` applies to a wall clock."""
     time, wall = turn.time, turn.wall
     if time is None:
-        return None, None, None
+        return Times(None, None, None)
     if time.tzinfo is None:
         time, wall = time.replace(tzinfo=zone), time
     offset = time.utcoffset()
-    return to_micros(time), offset // _SECOND if offset else None, to_micros(wall) if wall else None
+    return Times(to_micros(time), offset // _SECOND if offset else None, to_micros(wall) if wall else None)
 
 
 class IncomingChats:
@@ -186,14 +200,14 @@ class IncomingChats:
         return (incoming for incoming in self._by_key.values() if incoming.turns)
 
     def assign(self, events: Iterable[Event]) -> Iterator[tuple[IncomingChat, Turn] | Problem | Omitted | SpaceState]:
-        """Pair each turn with its conversation. One that is past a limit becomes a problem."""
-        current = unfit = None
+        """Pair each turn with its chat. A turn that is past a size limit becomes a problem."""
+        current = chat_fault = None
         unnamed = 0
         latest = repeated_hour = datetime.min
         for event in events:
             if isinstance(event, Turn):
-                if why := unfit or excess(event):
-                    yield left_out(event, why)
+                if why := chat_fault or excess(event):
+                    yield oversize_problem(event, why)
                     continue
                 current = current or self._open(Chat(), 0)
                 if event.time and not 1 < event.time.year < 9999:
@@ -210,7 +224,7 @@ class IncomingChats:
             elif isinstance(event, Chat):
                 unnamed += event.id is None
                 latest = repeated_hour = datetime.min
-                current, unfit = self._open(event, unnamed), chat_excess(event)
+                current, chat_fault = self._open(event, unnamed), chat_excess(event)
             else:
                 yield event
 

@@ -30,6 +30,8 @@ _MOST_NAMED = 20
 
 
 class ImportJob:
+    """The state of one import. `Imports.start` makes it, and `keep` holds its zips open."""
+
     def __init__(self, store: Store, home: Path, request: ImportRequest, keep: ExitStack) -> None:
         self._store = store
         self._finder = ExportFinder(request, home, keep)
@@ -53,10 +55,12 @@ class ImportJob:
 
     @property
     def unsettled(self) -> list[Sender]:
+        """The senders who still need an answer."""
         return senders.unsettled(self.senders)
 
     @property
     def ambiguous_chats(self) -> list[AmbiguousChat]:
+        """The chats that a human still has to place."""
         return [ambiguous for ambiguous in self._ambiguous_chats if not ambiguous.incoming.is_placed]
 
     @property
@@ -82,13 +86,7 @@ class ImportJob:
             if number % 500 == 0:
                 yield Progress(phase="finding", done=number, total=0, unit="files")
         exports = self._finder.exports
-        # Before any is surveyed, since a fork may come before the transcript that it copies.
-        for export in exports:
-            if self._excluded.applies_to(export.source):
-                self._excluded.look_around(export.source, export.file)
-                with suppress(Unreadable, OSError):
-                    if not self._memo(export, export.hash()):
-                        self._excluded.read(export.source, export.file)
+        self._find_excluded(exports)
         seen: set[int] | None = set() if self.request.dry_run else None
         turns = 0
         for number, export in enumerate(exports):
@@ -123,9 +121,10 @@ class ImportJob:
         return len(brought), len(brought.difference(*(stats.stored_ids for stats in kept)))
 
     def check_settled(self) -> None:
+        """Raise Unsettled, listing the open questions, if there are any."""
         questions = [str(ambiguous) for ambiguous in self.ambiguous_chats]
         if not questions and (open_senders := self.unsettled):
-            listed = [f"  {_introduce(sender)}" for sender in open_senders[:_MOST_NAMED]]
+            listed = [f"  {_describe_sender(sender)}" for sender in open_senders[:_MOST_NAMED]]
             if len(open_senders) > _MOST_NAMED:
                 listed.append(f"  and {len(open_senders) - _MOST_NAMED:,} more, which --dry-run --json lists")
             flags = (
@@ -158,7 +157,7 @@ class ImportJob:
             self.warnings += self._rosters.write(self._markers)
 
     def drop_plan(self) -> None:
-        """Once all is stored. The plan holds a little for each conversation, and indexing needs the memory."""
+        """Free the plan once all is stored, since indexing needs the memory."""
         self._surveys, self._ambiguous_chats, self.senders, self._markers = [], [], [], []
         self._forgotten = ForgottenFilter(self._store)
 
@@ -183,24 +182,34 @@ class ImportJob:
             )
         return summary
 
-    def _memo(self, export: Export, hash: str) -> dict[str, Any] | None:
+    def _earlier_summary(self, export: Export, hash: str) -> dict[str, Any] | None:
         """The summary of a file that need not be read again."""
         request = self.request
         if request.rebuild or request.reread or request.include_forgotten:
             return None
         return self._store.imports.finished(hash, request.signature(export.source), export.is_named)
 
+    def _find_excluded(self, exports: list[Export]) -> None:
+        """Collect the excluded turns first, since a fork may come before the transcript that it copies."""
+        for export in exports:
+            if self._excluded.applies_to(export.source):
+                self._excluded.look_around(export.source, export.file)
+                with suppress(Unreadable, OSError):
+                    if not self._earlier_summary(export, export.hash()):
+                        self._excluded.read(export.source, export.file)
+
     def _survey(self, export: Export, seen: set[int] | None) -> Iterator[int]:
+        """Survey one export and keep the result, or note why it is refused. Yields the turns read so far."""
         request = self.request
         summary = FileSummary(file=export.file.label, source=export.source.name, rebuilt=request.rebuild)
         survey = Survey(self._store, request, export, summary, self._forgotten, self._excluded.keys)
         try:
             summary.hash = export.hash()
-            if memo := self._memo(export, summary.hash):
-                summary.recall(memo)
+            if earlier := self._earlier_summary(export, summary.hash):
+                summary.recall(earlier)
                 self._files.append(summary)
                 return
-            for _ in survey.take(seen):
+            for _ in survey.scan(seen):
                 yield survey.turns
         except Exception as error:
             self._finder.refused.append(Problem(_failure(error, export), file=summary.file))
@@ -223,9 +232,11 @@ class ImportJob:
         yield survey.turns
 
     def _blocked_senders(self) -> set[int]:
+        """The `id()` of each blocked sender's `SenderStats`."""
         return {id(in_chat.stats) for sender in self.senders for in_chat in sender.per_chat if in_chat.is_blocked}
 
     def _estimate(self) -> None:
+        """Fill in a dry run's counts from the surveys."""
         blocked = self._blocked_senders()
         for survey in self._surveys:
             summary = survey.summary
@@ -264,6 +275,7 @@ class ImportJob:
     def _store_export(
         self, survey: Survey, writer: ExportWriter, touched: set[tuple[str, str, str | None]]
     ) -> Iterator[None]:
+        """Write one export. `touched` has the chats that earlier files wrote to, whose anchors are stale."""
         keys = {(incoming.space, incoming.source, incoming.chat.id) for incoming in survey.chats if incoming.chat.id}
         try:
             if survey.turns > BATCH_TURNS and keys & touched:
@@ -279,6 +291,7 @@ class ImportJob:
 
 
 def describe_problem(problem: Problem) -> str:
+    """A problem as "file, line N: reason"."""
     return f"{problem.file}{f', line {problem.line}' if problem.line else ''}: {problem.reason}"
 
 
@@ -291,7 +304,7 @@ def _failure(error: Exception, export: Export) -> str:
     return f"the {export.source.name} reader failed on it ({type(error).__name__}: {error}); please report this"
 
 
-def _introduce(sender: Sender) -> str:
+def _describe_sender(sender: Sender) -> str:
     details = [f"{sender.messages:,} message{'s' * (sender.messages != 1)}"]
     if sender.author_id and sender.author_id != sender.name:
         details.append(f"id {sender.author_id}")

@@ -1,4 +1,4 @@
-"""Live turns: from what a bot hands in to records at the end of a conversation."""
+"""Live turns: checking what a bot hands to `record`, and storing it at the end of its conversation."""
 
 import json
 import logging
@@ -11,7 +11,6 @@ from typing import Any
 
 from quoth.chats.ids import (
     answer_id,
-    apart_id,
     chat_named,
     file_id,
     optional_id,
@@ -26,28 +25,27 @@ from quoth.core.errors import InvalidInput
 from quoth.core.groups import LIVE, QUOTED, Attachment, Id, Quoted, Recorded, facts_of, quote_facts
 from quoth.core.limits import is_too_deep
 from quoth.core.settings import Settings
-from quoth.core.times import instant, now_micros
+from quoth.core.times import instant
 from quoth.core.turns import KINDS, ROLES, Chat, Kind, Role, Turn
 from quoth.ingest.attachments import check_attachment
+from quoth.ingest.collisions import Collision, Origin, classify, edit_time, live_origin, longer_id, merge_wordings
 from quoth.ingest.incoming import times_of
 from quoth.ingest.markers.keys import turn_key
 from quoth.ingest.sizes import check_size
-from quoth.ingest.writer import reconcile
 from quoth.store.lookups import KnownMessage, MessageWithMeta
 from quoth.store.scope import SpaceScope
 from quoth.store.timeline import BatchOrigin, MessageDraft
 
-# From what a bot hands in to records like an import's. A bad label costs a warning, never the turn.
-
+_log = logging.getLogger("quoth")
 _LONGEST_PROJECT = 128
 # Metadata that Quoth itself reads. A caller's value under such a key is kept under another.
-_READ_ON_ANY = frozenset((QUOTED, "describes", "as"))
-_READ_ON_FILES = _READ_ON_ANY | {each.name for each in fields(Attachment)} | {"path"}
+_RESERVED_KEYS = frozenset((QUOTED, "describes", "as"))
+_RESERVED_FILE_KEYS = _RESERVED_KEYS | {each.name for each in fields(Attachment)} | {"path"}
 
 
 @dataclass(kw_only=True)
 class LiveTurn:
-    """The arguments of one `record`, and the warnings that reading them gave."""
+    """The arguments of one `record` call. A bad time, project, room or metadata value only adds a warning."""
 
     text: str | None
     role: Role | None
@@ -73,18 +71,18 @@ class LiveTurn:
         return optional_id(self.id, "id")
 
     def turns(self, settings: Settings) -> list[Turn]:
-        """The text, each attachment and the answer, as far as there are any."""
-        said, extra = self._turn(), self._extra()
-        turns = [replace(said, meta=_apart(extra, _READ_ON_ANY))] if said.text.strip() else []
+        """The records to store: the text, each attachment and the answer, where given."""
+        base, extra = self._turn(), self._metadata()
+        turns = [replace(base, meta=_escape_keys(extra, _RESERVED_KEYS))] if base.text.strip() else []
         for number, file in enumerate((check_attachment(each, settings) for each in self.attachments or ()), 1):
-            record = replace(said, text=file.name or file.type or "attachment", kind="attachment")
-            record = replace(record, id=said.id and file_id(said.id, number), meta=facts_of(file))
+            record = replace(base, text=file.name or file.type or "attachment", kind="attachment")
+            record = replace(record, id=base.id and file_id(base.id, number), meta=facts_of(file))
             # What belongs to the whole turn goes on its first record.
-            first = replace(record, meta=_apart(extra, _READ_ON_FILES) | facts_of(file))
+            first = replace(record, meta=_escape_keys(extra, _RESERVED_FILE_KEYS) | facts_of(file))
             turns.append(replace(record, reply_to=None) if turns else first)
         if (answer := _text(self.answer, "answer")).strip():
-            id, meta = said.id and answer_id(said.id), None if turns else _apart(extra, _READ_ON_ANY)
-            turns.append(Turn(answer, "assistant", id=id, time=said.time, thread=said.thread, meta=meta))
+            id, meta = base.id and answer_id(base.id), None if turns else _escape_keys(extra, _RESERVED_KEYS)
+            turns.append(Turn(answer, "assistant", id=id, time=base.time, thread=base.thread, meta=meta))
         # A quote is kept in its reply's metadata.
         quote = {QUOTED: quote_facts(quoted)} if (quoted := self.quote(settings)) else {}
         for turn in turns:
@@ -146,7 +144,7 @@ class LiveTurn:
         )
 
     def _time(self) -> datetime | None:
-        """None stands for the moment of storing."""
+        """The turn's time. None means the moment of storing."""
         if self.time is None:
             return None
         try:
@@ -164,7 +162,7 @@ class LiveTurn:
         )
         return None
 
-    def _extra(self) -> dict[str, Any]:
+    def _metadata(self) -> dict[str, Any]:
         if self.meta is None:
             return {}
         kept = {}
@@ -185,7 +183,8 @@ def _text(value: object, what: str) -> str:
     return value or ""
 
 
-def _apart(extra: dict[str, Any], reserved: frozenset[str]) -> dict[str, Any]:
+def _escape_keys(extra: dict[str, Any], reserved: frozenset[str]) -> dict[str, Any]:
+    """Rename the caller's metadata keys that Quoth itself reads."""
     kept = {key: value for key, value in extra.items() if key not in reserved}
     for key in sorted(extra.keys() & reserved):
         moved = f"extra_{key}"
@@ -195,28 +194,26 @@ def _apart(extra: dict[str, Any], reserved: frozenset[str]) -> dict[str, Any]:
     return kept
 
 
-# Storing a live turn at the end of its conversation, in one transaction whose cost never grows.
-
-_log = logging.getLogger("quoth")
-
-
-def record(scope: SpaceScope, filed_by: str, conversation: Id, said: LiveTurn) -> Recorded:
+def record(scope: SpaceScope, filed_by: str, conversation: Id, live: LiveTurn) -> Recorded:
+    """Store a live turn in one transaction, whose cost does not grow with the conversation."""
     name, settings = required_id(conversation, "The conversation"), scope.settings
-    turns, quoted = said.turns(settings), said.quote(settings)
-    labels, room = Chat(title=optional_name(said.title), project=said.valid_project()), said.valid_room(settings)
+    turns, quoted = live.turns(settings), live.quote(settings)
+    labels, room = Chat(title=optional_name(live.title), project=live.valid_project()), live.valid_room(settings)
 
     def commit() -> Recorded:
         with scope.store.transaction(scope.space):
-            return _TurnWriter(scope, filed_by, name).store(list(turns), said.turn_id, quoted, labels, room)
+            return _TurnWriter(scope, filed_by, name).store(list(turns), live.turn_id, quoted, labels, room)
 
     recorded = scope.store.retrying(commit) if turns else Recorded()
-    warnings = (*said.warnings, *recorded.warnings)
+    warnings = (*live.warnings, *recorded.warnings)
     for warning in warnings:
         _log.warning(warning)
     return replace(recorded, warnings=warnings)
 
 
 class _TurnWriter:
+    """Stores the records of one live turn. The caller holds the transaction."""
+
     def __init__(self, scope: SpaceScope, filed_by: str, conversation: str) -> None:
         # Ids are unique, and senders blocked, across the whole record. The chat is named among the visible ones.
         self._store, self._hidden = scope.store.whole, scope.store.hidden
@@ -239,24 +236,24 @@ class _TurnWriter:
             return Recorded(warnings=("The sender is blocked, so the turn was not stored.",))
         conversation_id = live_conversation(store, self._space_id, self._chat_id)
         origin = BatchOrigin(self._space_id, conversation_id, None, self._filed_by)
-        held: list[MessageWithMeta] = []
+        stored_records: list[MessageWithMeta] = []
         if id:
-            own = self._own_id(conversation_id, id, turns)
+            own = self._choose_id(conversation_id, id, turns)
             if own is None:
                 return Recorded(warnings=(f"The turn {id!r} was retracted, so it was not stored again.",))
             turns = [replace(turn, id=own + (turn.id or "").removeprefix(id)) for turn in turns]
-            held = self._held(conversation_id, own)
+            stored_records = self._stored_records(conversation_id, own)
             if first.kind == "attachment" and first.edited:
                 self._clear_caption(replace(first, id=own, text="", kind="message", meta=None))
             if first.id == answer_id(id):  # An answer alone is no part of the turn that it follows.
-                held = []
+                stored_records = []
         if labels.title or labels.project:
             store.conversations.label(conversation_id, labels, replace_title=True, replace_project=True)
         # A stored turn gains no quote: the one that it had may have been erased.
-        may_quote = not held or QUOTED in held[0].meta
-        if quoted and may_quote and (kept := self._worth_keeping(conversation_id, quoted, first.reply_to)):
+        may_quote = not stored_records or QUOTED in stored_records[0].meta
+        if quoted and may_quote and (kept := self._quote_to_keep(conversation_id, quoted, first.reply_to)):
             turns[0] = replace(turns[0], meta={**(first.meta or {}), QUOTED: quote_facts(kept)})
-        ids = [self._put(origin, turn, held) for turn in turns]
+        ids = [self._put(origin, turn, stored_records) for turn in turns]
         if room:
             store.sessions.give_room(ids[-1], room)
         self._warnings += [
@@ -274,7 +271,7 @@ class _TurnWriter:
         )
 
     def _refuse_hidden(self, author_id: str | None) -> None:
-        """A turn would change what is hidden, and its answer would tell of it."""
+        """Refuse ids that belong to what the agent cannot see: the turn would change it and reveal it."""
         if self._hidden.has_live_chat(self._space_id, self._chat_id):
             raise InvalidInput("That conversation id is not free, so nothing was stored. Choose another.")
         if author_id and self._hidden.has_author(self._space_id, author_id):
@@ -282,42 +279,42 @@ class _TurnWriter:
                 "That author id is not free, so nothing was stored. Choose another, or give only a name."
             )
 
-    def _own_id(self, conversation_id: int, id: str, turns: list[Turn]) -> str | None:
-        """The id to store a turn under: an edit keeps its author and its role. None if it was retracted."""
+    def _choose_id(self, conversation_id: int, id: str, turns: list[Turn]) -> str | None:
+        """The id to store a turn under: a longer one if its own is taken. None if the turn was erased."""
         first = turns[0]
         sender = first.author_id and self._store.rosters.aliases.canonical(self._space_id, first.author_id)
-        apart = apart_id(id, sender or first.author, first.role)
-        if not self._held(conversation_id, apart):
-            if self._was_erased(conversation_id, id) or self._was_erased(conversation_id, apart):
+        longer = longer_id(id, sender or first.author, first.role)
+        if not self._stored_records(conversation_id, longer):
+            if self._was_erased(conversation_id, id) or self._was_erased(conversation_id, longer):
                 return None
-            # An answer meets the answer before it, and the rest meets all that the turn holds.
-            meetings = (
-                (turn, self._held(conversation_id, answer_id(id) if turn.id == answer_id(id) else id)) for turn in turns
-            )
-            if all(self._wrote(conversation_id, turn, record) for turn, held in meetings for record in held):
+            if not any(self._is_taken(conversation_id, id, turn) for turn in turns):
                 return id
-        self._warnings.append(f"The id {id!r} belongs to another author or role, so the turn is stored as {apart!r}.")
-        return apart
+        self._warnings.append(f"The id {id!r} belongs to another author or role, so the turn is stored as {longer!r}.")
+        return longer
 
     def _was_erased(self, conversation_id: int, id: str, *other_sources: str) -> bool:
-        """Retracted or forgotten: here, or in an import of this chat from one of those sources."""
+        """Whether the id was retracted or forgotten, here or in an import from one of those sources."""
         keys = {turn_key(source, self._chat_id, id) for source in (LIVE, *other_sources)}
         is_forgotten = bool(self._store.markers.ids_among(self._space_id, keys))
         return is_forgotten or self._store.rosters.live.is_retracted(conversation_id, id)
 
-    def _held(self, conversation_id: int, id: str) -> list[MessageWithMeta]:
+    def _stored_records(self, conversation_id: int, id: str) -> list[MessageWithMeta]:
         return [self._store.rosters.live.get(each) for each in records_of(self._store, conversation_id, id)]
 
-    def _wrote(self, conversation_id: int, turn: Turn, record: MessageWithMeta) -> bool:
-        handle_id = live_handle(self._store, self._space_id, conversation_id, turn.author_id, turn.author)
-        return (handle_id, turn.role) == (record.handle_id, record.role)
+    def _is_taken(self, conversation_id: int, id: str, turn: Turn) -> bool:
+        """Whether another message has the id. An answer is compared with the stored answer, the rest with the turn."""
+        for stored in self._stored_records(conversation_id, answer_id(id) if turn.id == answer_id(id) else id):
+            handle_id = live_handle(self._store, self._space_id, conversation_id, turn.author_id, turn.author)
+            if classify(live_origin(turn, handle_id, stored), same_words=False) is Collision.OTHER_MESSAGE:
+                return True
+        return False
 
     def _clear_caption(self, blank: Turn) -> None:
         if (known := self._known(blank)) and self._revise(known, blank):
             self._counts["edited"] += 1
 
-    def _worth_keeping(self, conversation_id: int, quoted: Quoted, reply_to: str | None) -> Quoted | None:
-        """Words that the record has are not copied. Retracted ones and a blocked sender's get in by no way at all."""
+    def _quote_to_keep(self, conversation_id: int, quoted: Quoted, reply_to: str | None) -> Quoted | None:
+        """The part of a quote to store: not words that are stored, erased or a blocked sender's."""
         store, id = self._store, quoted.author_id and str(quoted.author_id)
         if is_blocked(store, self._space_id, self._strands, id or None, quoted.author_name):
             return None
@@ -328,18 +325,20 @@ class _TurnWriter:
             return Quoted(attachments=unusable) if unusable else None
         return quoted
 
-    def _put(self, origin: BatchOrigin, turn: Turn, held: list[MessageWithMeta]) -> int:
-        """`held` has the turn's stored records. A caption or a file that comes later joins them, and is added to it."""
+    def _put(self, origin: BatchOrigin, turn: Turn, stored_records: list[MessageWithMeta]) -> int:
+        """Add or update one record, and return its id. A late caption or file joins the stored records."""
         store, live = self._store, self._store.rosters.live
         if known := self._known(turn):
             self._counts["edited" if self._revise(known, turn) else "known"] += 1
             return known.id
-        is_file = bool(held) and turn.kind == "attachment"
-        is_caption = bool(held) and turn.id == turn_of(turn.id or "")
+        is_file = bool(stored_records) and turn.kind == "attachment"
+        is_caption = bool(stored_records) and turn.id == turn_of(turn.id or "")
         if is_file or is_caption:
             # The record that was stored first shows what the turn replies to.
             meta = {key: value for key, value in (turn.meta or {}).items() if key != QUOTED}
-            turn = replace(turn, time=instant(held[0].time), reply_to=None, meta=meta, edited=turn.edited or is_caption)
+            turn = replace(
+                turn, time=instant(stored_records[0].time), reply_to=None, meta=meta, edited=turn.edited or is_caption
+            )
         handle_id = live_handle(store, self._space_id, origin.conversation_id, turn.author_id, turn.author)
         turn = replace(turn, time=turn.time or self._now)
         draft = MessageDraft(turn, *times_of(turn, self._zone), handle_id, None)
@@ -348,14 +347,16 @@ class _TurnWriter:
             spoke(store, origin, handle_id, turn, draft.time)
         self._counts["added"] += 1
         if is_caption:
-            return store.timeline.add(origin, [draft], live.before(origin.conversation_id, held[0].id), held[0].id)
+            return store.timeline.add(
+                origin, [draft], live.before(origin.conversation_id, stored_records[0].id), stored_records[0].id
+            )
         if is_file:
-            held.append(live.get(store.timeline.add_beside(origin, draft, held[-1].id)))
-            return held[-1].id
+            stored_records.append(live.get(store.timeline.add_beside(origin, draft, stored_records[-1].id)))
+            return stored_records[-1].id
         return store.timeline.add(origin, [draft], after=live.last_message(origin.conversation_id))
 
     def _known(self, turn: Turn) -> KnownMessage | None:
-        """An import of the same chat may number its turns in another way, so there the text must agree too."""
+        """The stored record with this id. An imported one must have the same text too: its ids may differ."""
         for strand in reversed(self._strands if turn.id else []):
             known = self._store.matching.by_source_ids(strand.id, [turn.id or ""]).get(turn.id)
             if known and (strand.source == LIVE or known.text == turn.text):
@@ -363,6 +364,7 @@ class _TurnWriter:
         return None
 
     def _revise(self, known: KnownMessage, turn: Turn) -> bool:
+        """Update a stored record from its own sender. Returns whether it got a new wording."""
         store = self._store
         stored = store.rosters.live.get(known.id).meta
         # A second try at a download has the last word on whether the file could be used.
@@ -372,11 +374,9 @@ class _TurnWriter:
         if (meta := kept | dict(turn.meta or {})) != stored:
             store.rosters.live.set_meta(known.id, meta)
         # A wording that it had before is a late second delivery, unless the platform calls it an edit.
-        if turn.text == known.text or (not turn.edited and turn.text in store.revising.earlier(known.id)):
+        same_words = turn.text == known.text or (not turn.edited and turn.text in store.revising.earlier(known.id))
+        if classify(Origin.SAME, same_words) is Collision.REPEAT:
             return False
-        when = (
-            turn.edited if isinstance(turn.edited, datetime) else instant(max(now_micros(), (known.edited_at or 0) + 1))
-        )
-        assert when
+        when = turn.edited if isinstance(turn.edited, datetime) else edit_time(known)
         edit = replace(turn, edited=when if when.tzinfo else when.replace(tzinfo=self._zone))
-        return reconcile(store, self._space_id, known, MessageDraft(edit, known.time, None, None, None, None))
+        return merge_wordings(store, self._space_id, known, MessageDraft(edit, known.time, None, None, None, None))

@@ -5,15 +5,16 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from quoth.ingest.alignment import UNMATCHED
 from quoth.ingest.fingerprints import NO_CLOCK, Fingerprints, shared_id_key
 from quoth.ingest.incoming import IncomingChat, StoredPositions
-from quoth.ingest.overlap import UNMATCHED, ChatTraits, MatchVerdict, Overlap, judge_match, overlap, overlap_of_forms
+from quoth.ingest.overlap import ChatTraits, MatchVerdict, Overlap, judge_match, overlap, overlap_of_forms
 from quoth.store import Store
 from quoth.store.conversations import ConversationNames
 from quoth.store.lookups import KnownMessage
 
-_CANDIDATES = 12
-_PROBES = 20_000
+_MOST_CANDIDATES = 12
+_LOOKUP_SIZE = 20_000
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class _Match:
 
 
 def locate(store: Store, incoming: IncomingChat) -> None:
-    """Set the conversation of one that names itself."""
+    """Set `conversation_id` for a chat that has an id or a ref."""
     space_id, chat = store.spaces.find(incoming.space), incoming.chat
     if chat.id:
         incoming.conversation_id = store.conversations.by_source_id(space_id, incoming.source, chat.id)
@@ -46,6 +47,7 @@ def may_meet_other_form(store: Store, incoming: IncomingChat) -> bool:
 def known_by_id(
     store: Store, space_id: int, incoming: IncomingChat, ids: Collection[str]
 ) -> dict[str | None, KnownMessage]:
+    """The stored messages with these source ids: in the chat, or anywhere if its ids are shared."""
     known: dict[str | None, KnownMessage] = {}
     if incoming.chat.shared_ids:
         known = store.matching.by_shared_ids(space_id, [shared_id_key(incoming.source, id) for id in ids])
@@ -55,7 +57,7 @@ def known_by_id(
 
 
 def match_sequence(store: Store, incoming: IncomingChat) -> "array[int] | None":
-    """Set the conversation, and the alignment of the turns matched by sequence. Returns the stored handle of each."""
+    """Match a chat by its messages, setting `conversation_id` and `aligned`. Returns each match's handle."""
     incoming.aligned = None
     if incoming.prints is None:
         return None
@@ -65,11 +67,11 @@ def match_sequence(store: Store, incoming: IncomingChat) -> "array[int] | None":
         is_located = incoming.is_placed or bool(incoming.chat.ref and incoming.conversation_id)
     else:
         is_located = bool(incoming.conversation_id) or not incoming.meets_other_form
-    match = (_continued if is_located else _recognised)(store, incoming, incoming.prints)
+    match = (_match_located if is_located else _match_unlocated)(store, incoming, incoming.prints)
     if is_located and incoming.meets_other_form:
-        match = _with_other_forms(store, incoming, incoming.prints, match)
+        match = _add_other_forms(store, incoming, incoming.prints, match)
     if incoming.pins and (not is_located or incoming.conversation_id == incoming.pins.conversation_id):
-        match = _pinned(store, incoming, incoming.prints, incoming.pins, match)
+        match = _apply_pins(store, incoming, incoming.prints, incoming.pins, match)
     if match:
         incoming.conversation_id, incoming.aligned = match.conversation_id, match.ids
     if incoming.any_form and incoming.conversation_id:
@@ -98,7 +100,8 @@ def earlier_reading(store: Store, incoming: IncomingChat, hash: str, version: in
     return None
 
 
-def _continued(store: Store, incoming: IncomingChat, prints: Fingerprints) -> _Match | None:
+def _match_located(store: Store, incoming: IncomingChat, prints: Fingerprints) -> _Match | None:
+    """Align the chat with the conversation that it is known to continue."""
     if not incoming.conversation_id:
         return None
     match = _compare(store, incoming, prints, incoming.conversation_id)
@@ -106,12 +109,12 @@ def _continued(store: Store, incoming: IncomingChat, prints: Fingerprints) -> _M
     return match if match.overlap.timed or match.overlap.is_convincing else None
 
 
-def _pinned(
+def _apply_pins(
     store: Store, incoming: IncomingChat, prints: Fingerprints, pins: StoredPositions, match: _Match | None
 ) -> _Match:
-    """The pins hold. The match adds what they cannot know, such as what an earlier file of this import stored."""
+    """Override the match with the pins. It still adds the rest, such as what an earlier file stored."""
     incoming.conversation_id = match.conversation_id if match else pins.conversation_id
-    match = match or _continued(store, incoming, prints) or _unmatched(pins.conversation_id, prints)
+    match = match or _match_located(store, incoming, prints) or _unmatched(pins.conversation_id, prints)
     turns = [turn for turn in pins.sequenced if turn not in pins.left_out]
     pinned = {id for id, _ in pins.stored.values()}
     for index, turn in zip(range(len(prints)), turns, strict=False):
@@ -125,7 +128,8 @@ def _unmatched(conversation_id: int, prints: Fingerprints) -> _Match:
     return _Match(conversation_id, Overlap(array("q")), nothing, nothing[:])
 
 
-def _recognised(store: Store, incoming: IncomingChat, prints: Fingerprints) -> _Match | None:
+def _match_unlocated(store: Store, incoming: IncomingChat, prints: Fingerprints) -> _Match | None:
+    """Find the conversation by its messages, and note in `doubtful` those that it only might be."""
     same: list[_Match] = []
     incoming.doubtful = {}
     for match, verdict in _candidates(store, incoming, prints):
@@ -136,21 +140,19 @@ def _recognised(store: Store, incoming: IncomingChat, prints: Fingerprints) -> _
     if not same:
         return None
     best, *others = sorted(same, key=lambda match: (-match.overlap.weight, not match.overlap.covers_stored))
-    return _bridged(best, others)
+    return _combine(best, others)
 
 
-def _with_other_forms(
-    store: Store, incoming: IncomingChat, prints: Fingerprints, match: _Match | None
-) -> _Match | None:
+def _add_other_forms(store: Store, incoming: IncomingChat, prints: Fingerprints, match: _Match | None) -> _Match | None:
     """Add what another form of the chat brought to a conversation of its own, while the two shared no message."""
     own = incoming.conversation_id
     candidates = _candidates(store, incoming, prints)
     others = [other for other, verdict in candidates if verdict is MatchVerdict.SAME and other.conversation_id != own]
-    return _bridged(match or _unmatched(own, prints), others) if own and others else match
+    return _combine(match or _unmatched(own, prints), others) if own and others else match
 
 
-def _bridged(match: _Match, others: list[_Match]) -> _Match:
-    """An export can bridge stretches that were stored apart. What the others hold is not stored again."""
+def _combine(match: _Match, others: list[_Match]) -> _Match:
+    """Add the matches with other conversations: an export can bridge stretches that were stored apart."""
     for other in others:
         for index, id in enumerate(other.ids):
             match.ids[index] = match.ids[index] or id
@@ -158,16 +160,16 @@ def _bridged(match: _Match, others: list[_Match]) -> _Match:
 
 
 def closest(store: Store, incoming: IncomingChat, prints: Fingerprints) -> dict[int, ConversationNames]:
-    """Of the stored chats that this one could be, those that share the most texts with it."""
+    """The stored chats of this source that share the most texts with this one."""
     space_id, sharing = store.spaces.find(incoming.space), Counter[int]()
-    for start in range(0, len(prints), _PROBES):
-        sharing += store.matching.sharing_texts(space_id, set(prints.keys[start : start + _PROBES]))
+    for start in range(0, len(prints), _LOOKUP_SIZE):
+        sharing += store.matching.sharing_texts(space_id, set(prints.keys[start : start + _LOOKUP_SIZE]))
     stored = store.conversations.namings(incoming.source, sharing, with_ids=incoming.any_form)
-    return {id: stored[id] for id in [id for id, _ in sharing.most_common() if id in stored][:_CANDIDATES]}
+    return {id: stored[id] for id in [id for id, _ in sharing.most_common() if id in stored][:_MOST_CANDIDATES]}
 
 
-def traits_of(store: Store, conversation_id: int, naming: ConversationNames) -> ChatTraits:
-    return ChatTraits(naming.own_title, naming.file_name, frozenset(store.handles.names_in(conversation_id)))
+def traits_of(store: Store, conversation_id: int, names: ConversationNames) -> ChatTraits:
+    return ChatTraits(names.own_title, names.file_name, frozenset(store.handles.names_in(conversation_id)))
 
 
 def _candidates(store: Store, incoming: IncomingChat, prints: Fingerprints) -> Iterator[tuple[_Match, MatchVerdict]]:

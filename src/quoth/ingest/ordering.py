@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from quoth.core.records import Conversation
+from quoth.ingest.alignment import UNMATCHED
 from quoth.ingest.incoming import IncomingChat
-from quoth.ingest.overlap import UNMATCHED, MatchVerdict, Overlap, judge_match, overlap, overlap_of_forms
+from quoth.ingest.overlap import MatchVerdict, Overlap, judge_match, overlap, overlap_of_forms
 from quoth.ingest.survey import Survey
 from quoth.store import Store
 
@@ -21,6 +22,7 @@ class AmbiguousChat:
 
     @property
     def finding(self) -> str:
+        """The evidence, as a sentence for the human."""
         shared = max(self.incoming.doubtful.values(), default=0)
         other = "a chat in another file of this import" if self.sibling else "a stored chat"
         if shared:
@@ -34,7 +36,7 @@ class AmbiguousChat:
 
 
 def arrange(store: Store, surveys: list[Survey]) -> tuple[list[Survey], list[AmbiguousChat]]:
-    """Put a fork after its parent, each export of a chat after one that it overlaps, and forms with ids first."""
+    """Sort the files for writing: forms with ids first, a fork after its parent, a chat after one it overlaps."""
     namesakes: dict[tuple[str, str, str | None], list[tuple[IncomingChat, Survey]]] = {}
     for survey in surveys:
         for incoming in survey.chats:
@@ -42,23 +44,24 @@ def arrange(store: Store, surveys: list[Survey]) -> tuple[list[Survey], list[Amb
                 namesakes.setdefault((incoming.space, incoming.source, incoming.traits.name), []).append(
                     (incoming, survey)
                 )
-    turn: dict[Survey, int] = {}
+    rank: dict[Survey, int] = {}
     ambiguous_chats = []
     for group in namesakes.values():
-        for number, (survey, ambiguous) in enumerate(_chained(store, group)):
-            turn[survey] = max(number, turn.get(survey, 0))
+        for number, (survey, ambiguous) in enumerate(_order_namesakes(store, group)):
+            rank[survey] = max(number, rank.get(survey, 0))
             ambiguous_chats += [ambiguous] if ambiguous else []
     parents = {incoming.chat.id: incoming.chat.parent for survey in surveys for incoming in survey.chats}
     for survey in surveys:
-        turn.setdefault(survey, max(_generation(incoming.chat.parent, parents) for incoming in survey.chats))
-    return sorted(surveys, key=lambda survey: (_is_lesser_form(survey), turn[survey])), ambiguous_chats
+        rank.setdefault(survey, max(_generation(incoming.chat.parent, parents) for incoming in survey.chats))
+    return sorted(surveys, key=lambda survey: (_lacks_ids(survey), rank[survey])), ambiguous_chats
 
 
-def _is_lesser_form(survey: Survey) -> bool:
+def _lacks_ids(survey: Survey) -> bool:
     return any(incoming.has_forms and incoming.anonymous for incoming in survey.chats)
 
 
 def _generation(parent: str | None, parents: dict[str | None, str | None]) -> int:
+    """How many ancestors a fork has in this import."""
     line = set()
     while parent and parent in parents and parent not in line:
         line.add(parent)
@@ -66,7 +69,9 @@ def _generation(parent: str | None, parents: dict[str | None, str | None]) -> in
     return len(line)
 
 
-def _chained(store: Store, group: list[tuple[IncomingChat, Survey]]) -> Iterator[tuple[Survey, AmbiguousChat | None]]:
+def _order_namesakes(
+    store: Store, group: list[tuple[IncomingChat, Survey]]
+) -> Iterator[tuple[Survey, AmbiguousChat | None]]:
     """Chats of one name: first those that are stored, then each that overlaps an earlier one, then the rest."""
     placed = [incoming for incoming, _ in group if incoming.conversation_id]
     yield from ((survey, None) for incoming, survey in group if incoming.conversation_id)
@@ -89,6 +94,7 @@ def _chained(store: Store, group: list[tuple[IncomingChat, Survey]]) -> Iterator
 
 
 def _continues(incoming: IncomingChat, earlier: IncomingChat) -> bool:
+    """Whether a chat continues an earlier one of this import. If so, its `follows` is set."""
     if not (incoming.prints and earlier.prints and incoming.traits.senders & earlier.traits.senders):
         return False
     if judge_match(_overlap(incoming, earlier), incoming.traits, earlier.traits) is not MatchVerdict.SAME:

@@ -1,101 +1,30 @@
-"""How a chat without ids overlaps another: which messages match, and how much that proves."""
+"""How much a chat without ids overlaps another, and whether that proves them to be one chat."""
 
 from array import array
-from bisect import bisect
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
-from quoth.ingest.clocks import DAY, MINUTE, WIDEST_ZONE_SHIFT, can_be_one_minute
+from quoth.ingest.alignment import UNMATCHED, align, gaps
+from quoth.ingest.clocks import MINUTE, can_be_one_minute
 from quoth.ingest.fingerprints import NO_CLOCK, Fingerprints
 
-# Matching two sequences of messages that have no ids.
-
-UNMATCHED = -1
-# A text that recurs more often than this starts runs only from its first and last places.
-_SEEDS = 4
-
-
-def align(incoming: Sequence[int], stored: Sequence[int], weights: Sequence[int]) -> "array[int]":
-    """For each incoming key, its index in `stored`, in rising order.
-
-    Unbroken runs are taken heaviest first, so that a distinctive overlap decides which "ok" is which.
-    """
-    return lay_runs((run[1:] for run in sorted(_runs(incoming, stored, weights))), len(incoming))
-
-
-def lay_runs(runs: Iterable[tuple[int, int, int]], length: int) -> "array[int]":
-    """The matches of runs (start, end, shift to the stored index), each cut to fit between those that came before."""
-    matches = array("q", [UNMATCHED]) * length
-    taken: list[tuple[int, int, int]] = []
-    for start, end, shift in runs:
-        slot = bisect(taken, (start, end, shift))
-        if slot:
-            _, left_end, left_shift = taken[slot - 1]
-            start = max(start, left_end, left_end + left_shift - shift)
-        if slot < len(taken):
-            right_start, _, right_shift = taken[slot]
-            end = min(end, right_start, right_start + right_shift - shift)
-        if start < end:
-            taken.insert(slot, (start, end, shift))
-            matches[start:end] = array("q", range(start + shift, end + shift))
-    return matches
-
-
-def gaps(matches: Sequence[int], stored_length: int) -> list[tuple[range, range]]:
-    """The unmatched stretches of both sides: before, between and after the matches. The outer two may be empty."""
-    found: list[tuple[range, range]] = []
-    next_incoming = next_stored = 0
-    for index, place in enumerate(matches):
-        if place != UNMATCHED:
-            if not found or index > next_incoming or place > next_stored:
-                found.append((range(next_incoming, index), range(next_stored, place)))
-            next_incoming, next_stored = index + 1, place + 1
-    return [*found, (range(next_incoming, len(matches)), range(next_stored, stored_length))]
-
-
-def _runs(incoming: Sequence[int], stored: Sequence[int], weights: Sequence[int]) -> list[tuple[int, int, int, int]]:
-    """Maximal common runs, as (minus weight, start, end, shift to the stored index)."""
-    places: dict[int, int | list[int]] = {}
-    for place, key in enumerate(stored):
-        seen = places.setdefault(key, place)
-        if isinstance(seen, list):
-            seen.append(place)
-        elif seen != place:
-            places[key] = [seen, place]
-
-    runs = set()
-    index = 0
-    while index < len(incoming):
-        seen = places.get(incoming[index], [])
-        seeds = [seen] if isinstance(seen, int) else seen[:_SEEDS] + seen[_SEEDS:][-_SEEDS:]
-        furthest = index + 1
-        for shift in (place - index for place in seeds):
-            start, end = index, index + 1
-            while start > 0 and start + shift > 0 and incoming[start - 1] == stored[start + shift - 1]:
-                start -= 1
-            while end < len(incoming) and end + shift < len(stored) and incoming[end] == stored[end + shift]:
-                end += 1
-            runs.add((start - end - sum(weights[start:end]), start, end, shift))
-            furthest = max(furthest, end)
-        index = furthest
-    return list(runs)
-
-
-# How a chat without ids overlaps another: which messages match, and how much that proves.
-
 # The weight of a sentence, as against an "ok".
-TELLING = 5
+SENTENCE_WEIGHT = 5
 # Texts that must differ among themselves before a match that ignores exact times is believed.
 _DISTINCT = 3
 # With no times, this many shared messages outweigh a place where the two sides differ.
 _LONG_RUN = 8
+# Shared messages that are more than a text sent to two chats.
+_SEVERAL = 3
 
 
 @dataclass(frozen=True)
 class Overlap:
+    """The messages that two chats share. `matches` has the stored index of each incoming message."""
+
     matches: "array[int]"
     # The matched speech: by number, by weight, and how many people wrote it.
     messages: int = 0
@@ -114,8 +43,8 @@ class Overlap:
         if self.conflict:
             outweighs = self.weight >= (2.5 if self.timed else 4) * self.conflict
             return outweighs and (self.timed or self.messages >= _LONG_RUN)
-        telling = self.messages >= _DISTINCT or self.weight >= (1 if self.timed else TELLING)
-        return telling or self.covers_incoming or self.covers_stored
+        is_enough = self.messages >= _DISTINCT or self.weight >= (1 if self.timed else SENTENCE_WEIGHT)
+        return is_enough or self.covers_incoming or self.covers_stored
 
 
 def overlap(incoming: Fingerprints, stored: Fingerprints, vouched: bool = False) -> Overlap:
@@ -123,19 +52,19 @@ def overlap(incoming: Fingerprints, stored: Fingerprints, vouched: bool = False)
 
     `vouched`: a human said that the two are one chat, so less evidence will do.
     """
-    best = _judged(_by_text_and_time(incoming, stored), incoming, stored)
+    best = _measure(_by_text_and_time(incoming, stored), incoming, stored)
     if not best.covers_incoming and not best.covers_stored:
         loose = align(incoming.keys, stored.keys, incoming.weights)
         _check_authors(loose, incoming, stored)
-        if _is_another_reading(loose, incoming, stored, vouched):
-            other = _judged(loose, incoming, stored)
+        if _only_clocks_differ(loose, incoming, stored, vouched):
+            other = _measure(loose, incoming, stored)
             if other.is_convincing and other.weight > best.weight:
                 return other
     return best
 
 
 def overlap_of_forms(incoming: Fingerprints, stored: Fingerprints) -> Overlap:
-    """The same for a source with several forms of export, whose clocks differ in precision and zone."""
+    """Like `overlap`, for a source with several forms of export, whose clocks differ in precision and zone."""
     matches = _by_text_and_time(incoming.by_the_minute(), stored.by_the_minute())
     if UNMATCHED in matches:
         # No zone changes a minute's place in the quarter of an hour.
@@ -143,16 +72,16 @@ def overlap_of_forms(incoming: Fingerprints, stored: Fingerprints) -> Overlap:
         for index, place in enumerate(shifted):
             if place != UNMATCHED and not _same_moment(incoming.clocks[index], stored.clocks[place]):
                 shifted[index] = UNMATCHED
-        if shifted.count(UNMATCHED) < matches.count(UNMATCHED) and _is_another_reading(shifted, incoming, stored, True):
+        if shifted.count(UNMATCHED) < matches.count(UNMATCHED) and _only_clocks_differ(shifted, incoming, stored, True):
             matches = shifted
     # One form gives an edited message the time of the edit.
     for indexes, places in gaps(matches, len(stored)) if incoming.edited or stored.edited else ():
-        unmatched = {stored.keys[place]: place for place in places if stored.weights[place] >= TELLING}
+        unmatched = {stored.keys[place]: place for place in places if stored.weights[place] >= SENTENCE_WEIGHT}
         for index in indexes:
             place = unmatched.get(incoming.keys[index], UNMATCHED)
             if place != UNMATCHED and (index in incoming.edited or place in stored.edited):
                 matches[index] = unmatched.pop(incoming.keys[index])
-    return _judged(matches, incoming, stored)
+    return _measure(matches, incoming, stored)
 
 
 def _by_text_and_time(incoming: Fingerprints, stored: Fingerprints) -> "array[int]":
@@ -176,7 +105,7 @@ def _check_authors(matches: "array[int]", incoming: Fingerprints, stored: Finger
     false = {
         pair
         for pair, weight in pairs.items()
-        if pair[0] != pair[1] and all(pair) and weight < TELLING and unrenamed.intersection(pair)
+        if pair[0] != pair[1] and all(pair) and weight < SENTENCE_WEIGHT and unrenamed.intersection(pair)
     }
     for index, place in enumerate(matches if false else ()):
         if place != UNMATCHED and (incoming.author(index), stored.author(place)) in false:
@@ -222,7 +151,7 @@ def _match_edits(
     stored: Fingerprints,
     slots: dict[tuple[int, str | None], tuple[list[int], list[int]]],
 ) -> None:
-    """An edit keeps its author and its time. Where that leaves a choice, it is stored as a message of its own."""
+    """Pair edits by author and time. Where that leaves a choice, the edit is stored as a message of its own."""
     for (clock, _), (indexes, places) in slots.items():
         if clock != NO_CLOCK and len(indexes) == len(places):
             for index, place in zip(indexes, places, strict=True):
@@ -230,7 +159,7 @@ def _match_edits(
                     matches[index] = place
 
 
-def _is_another_reading(matches: Sequence[int], incoming: Fingerprints, stored: Fingerprints, vouched: bool) -> bool:
+def _only_clocks_differ(matches: Sequence[int], incoming: Fingerprints, stored: Fingerprints, vouched: bool) -> bool:
     """Whether the same texts differ in time only as another zone, date order, start date or phone makes them."""
     pairs = [(index, place) for index, place in enumerate(matches) if place != UNMATCHED]
     weights = {incoming.keys[index]: incoming.weights[index] for index, _ in pairs if incoming.weights[index]}
@@ -238,15 +167,9 @@ def _is_another_reading(matches: Sequence[int], incoming: Fingerprints, stored: 
     if whole and len(weights) >= _DISTINCT:
         return True
     alike = sum(_same_moment(incoming.clocks[index], stored.clocks[place]) for index, place in pairs)
-    sentences = sum(weight >= TELLING for weight in weights.values())
+    sentences = sum(weight >= SENTENCE_WEIGHT for weight in weights.values())
     enough = len(weights) >= (2 if whole else _DISTINCT) or sentences >= (1 if vouched else 2)
     return enough and alike >= 0.9 * len(pairs)
-
-
-def is_zone_shift(ours: int, theirs: int) -> bool:
-    """Whether two clocks show the same minute in some two time zones."""
-    minutes = abs(ours // MINUTE - theirs // MINUTE)
-    return minutes % 15 == 0 and minutes <= WIDEST_ZONE_SHIFT and minutes != DAY
 
 
 def _same_moment(ours: int, theirs: int) -> bool:
@@ -254,7 +177,7 @@ def _same_moment(ours: int, theirs: int) -> bool:
     return NO_CLOCK in (ours, theirs) or can_be_one_minute(ours // MINUTE, theirs // MINUTE)
 
 
-def _judged(matches: "array[int]", incoming: Fingerprints, stored: Fingerprints) -> Overlap:
+def _measure(matches: "array[int]", incoming: Fingerprints, stored: Fingerprints) -> Overlap:
     ours = [index for index, place in enumerate(matches) if place != UNMATCHED]
     if not ours:
         return Overlap(matches)
@@ -282,11 +205,6 @@ def _judged(matches: "array[int]", incoming: Fingerprints, stored: Fingerprints)
     )
 
 
-# Whether two chats without ids are one. A false merge cannot be undone, so weak evidence becomes a question.
-
-_SEVERAL = 3
-
-
 class MatchVerdict(Enum):
     SAME = "same"
     DOUBTFUL = "doubtful"
@@ -310,6 +228,7 @@ class ChatTraits(NamedTuple):
 
 
 def judge_match(found: Overlap, ours: ChatTraits, theirs: ChatTraits) -> MatchVerdict:
+    """Whether two chats are one. A false merge cannot be undone, so weak evidence is left to a human."""
     same_title = ours.title is not None and ours.title == theirs.title
     other_title = None not in (ours.title, theirs.title) and not same_title
     shares_senders = bool(ours.senders & theirs.senders) or not (ours.senders and theirs.senders)

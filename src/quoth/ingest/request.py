@@ -23,7 +23,7 @@ class ImportRequest:
     limit: int | None = None
     dry_run: bool = False
     rebuild: bool = False
-    # Store what was forgotten again, and drop its markers. Only the owner's doors may set it.
+    # Store what was forgotten again, and drop its markers. Never for an agent to set.
     include_forgotten: bool = False
     # Read even the files that are unchanged, because the human has something new to say of them.
     reread: bool = False

@@ -27,7 +27,7 @@ class RosterImport:
             self.spaces.setdefault(self._request.space or entry.space, []).append(entry)
 
     def write(self, markers: Collection[SpaceMarkers]) -> list[str]:
-        """`markers` are those that came with the import. Returns warnings about what was left out."""
+        """Store the entries, and return warnings. `markers` are those that came with the import."""
         store, request, warnings = self._store, self._request, []
         for space, entries in self.spaces.items():
             exported = [each for each in markers if (request.space or each.space) == space]
@@ -52,7 +52,7 @@ class _RosterWriter:
     """Writes to one space. The caller holds the transaction."""
 
     def __init__(self, store: Store, space: str, only_authors: bool) -> None:
-        """`only_authors`: take only members who have messages here, which nobody has who was forgotten."""
+        """With `only_authors`, members without messages here are left out: they may have been forgotten."""
         self._store = store
         self._space_id = store.spaces.ensure(space)
         self._only_authors = only_authors
@@ -104,13 +104,13 @@ class _RosterWriter:
         named_at, state_at, active_at = (
             to_micros(time) if time else None for time in (member.named_at, member.state_at, member.active_at)
         )
-        seat = store.rosters.seat(conversation_id, handle_id) or RosterRow(role=member.role, state=member.state)
+        row = store.rosters.seat(conversation_id, handle_id) or RosterRow(role=member.role, state=member.state)
         # Whoever speaks after leaving is back, with no new report.
-        if (state_at or 0, active_at or 0) > (seat.state_at or 0, seat.active_at or 0):
-            seat = seat._replace(role=member.role, state=member.state, state_at=state_at)
-        seat = renamed(store, handle_id, seat, member.name, named_at or 0)
-        seat = seat._replace(active_at=max(filter(None, (seat.active_at, active_at)), default=None))
-        store.rosters.save(space_id, conversation_id, handle_id, seat)
+        if (state_at or 0, active_at or 0) > (row.state_at or 0, row.active_at or 0):
+            row = row._replace(role=member.role, state=member.state, state_at=state_at)
+        row = renamed(store, handle_id, row, member.name, named_at or 0)
+        row = row._replace(active_at=max(filter(None, (row.active_at, active_at)), default=None))
+        store.rosters.save(space_id, conversation_id, handle_id, row)
 
     def _is_new_author(self, member: Membership, conversation_id: int | None) -> bool:
         """A member who is on the roster stays as they are: their name or role may be what was forgotten."""

@@ -14,7 +14,7 @@ from quoth.store.people import HandleStatus
 
 @dataclass(frozen=True)
 class ChatSender:
-    """A sender in one chat, and what is on record about them there."""
+    """A sender in one chat, with the status of their stored handle, if they have one."""
 
     incoming: IncomingChat
     stats: SenderStats
@@ -60,7 +60,7 @@ class Sender:
         return self.author_id is None and self.source != "native" and len(self.per_chat) > 1
 
     def fit(self, person: Person | NewPerson) -> tuple[bool, float]:
-        """How likely they are this person. It orders the choices that a human is shown, and decides nothing."""
+        """A sort key: how likely they are this person. It orders a human's choices, and decides nothing."""
         if isinstance(person, NewPerson):
             return False, likeness(self.name, person.name)
         names = {person.name, *(handle.name or "" for handle in person.handles)}
@@ -68,6 +68,7 @@ class Sender:
         return suggested, max(likeness(self.name, name) for name in names)
 
     def by_chat(self) -> list["Sender"]:
+        """Split into one sender for each chat, to be answered separately."""
         return [replace(self, per_chat=[in_chat]) for in_chat in self.per_chat]
 
     def settle(self, answer: SenderAnswer) -> None:
@@ -118,6 +119,7 @@ def former_handle(store: Store, space_id: int, incoming: IncomingChat, sender: S
 
 
 def _earlier_handle(stats: SenderStats) -> int | None:
+    """The handle under which most of this sender's matched messages are stored."""
     return next((id for id, _ in stats.earlier_handles.most_common(1)), None)
 
 

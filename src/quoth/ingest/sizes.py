@@ -1,4 +1,4 @@
-"""Whether one turn is within the limits, by whichever door it comes."""
+"""The size limits of one turn, for imports and live turns alike."""
 
 import json
 
@@ -9,7 +9,7 @@ from quoth.store.codec import is_longer
 
 
 def excess(turn: Turn) -> str | None:
-    """The limit that a turn passes, as the rest of a sentence about it."""
+    """The limit that a turn exceeds, if any, worded as the end of a sentence about it."""
     size = len(turn.text)
     if turn.meta:
         if is_too_deep(meta := dict(turn.meta)):
@@ -25,18 +25,20 @@ def excess(turn: Turn) -> str | None:
 
 
 def check_size(turn: Turn) -> None:
+    """Raise InvalidInput if the turn exceeds a limit."""
     if why := excess(turn):
         raise InvalidInput(f"Nothing was stored: the message {why}.")
 
 
 def chat_excess(chat: Chat) -> str | None:
+    """Like `excess`, for the chat that a turn is in."""
     if is_longer(f"{chat.source or ''}{chat.id or ''}", FILE_ID_BYTES):
         return f"is in a conversation whose id has more than {FILE_ID_BYTES:,} bytes, which is the limit; shorten it"
     return None
 
 
-def left_out(turn: Turn, why: str) -> Problem:
-    """Names the turn without its words, since problems are kept."""
+def oversize_problem(turn: Turn, why: str) -> Problem:
+    """Report a turn that is left out, without its words: problems are stored."""
     id = f" with the id {turn.id[:60]!r}" if turn.id else ""
     time = f" of {turn.time.isoformat(' ', 'seconds')}" if turn.time else ""
     return Problem(f"a message{time}{id} is left out: it {why}")

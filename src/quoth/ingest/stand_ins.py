@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 
 def stand_in(id: str) -> str:
+    """A replacement for an id, from which its words cannot be guessed."""
     return STAND_IN + digest(_KEY, id)
 
 
@@ -36,7 +37,7 @@ def is_stand_in(id: str | None) -> bool:
 
 
 def dependents(turns: Iterable[tuple[T, str | None, bool]]) -> Iterator[tuple[T, str]]:
-    """Of (turn, id, is forgotten) in order: the turns that stay and whose id may depend on a forgotten one."""
+    """Given (turn, id, is forgotten) in order, yield the kept turns whose id may depend on a forgotten one."""
     scopes = set()
     for turn, id, is_forgotten in turns:
         if id and not is_stand_in(id):

@@ -9,10 +9,9 @@ from quoth.core.markers import SpaceMarkers
 from quoth.core.rosters import Alias, Membership
 from quoth.core.times import instant, starts_session
 from quoth.core.turns import Omitted, Problem, Turn
-from quoth.ingest import matching, writer
+from quoth.ingest import collisions, matching
 from quoth.ingest.discovery import Export
 from quoth.ingest.exclusions import ExclusionFilter
-from quoth.ingest.fingerprints import Fingerprints, text_key, weight_of
 from quoth.ingest.incoming import IncomingChat, IncomingChats, SenderKey, SenderStats, Times, sender_of, times_of
 from quoth.ingest.markers.filter import ForgottenFilter, Item
 from quoth.ingest.request import ImportRequest
@@ -35,6 +34,8 @@ class _Pending(NamedTuple):
 
 
 class Survey:
+    """Reads one export to count its turns and senders, and to match its chats with stored ones."""
+
     def __init__(
         self,
         store: Store,
@@ -55,9 +56,11 @@ class Survey:
         # Texts spread over the export, from which the summary names its topics.
         self.sample: list[str] = []
         self._stride = 1
+        # By chat: the time of its latest turn; the sender of each fingerprint, by number; the ids to look up.
         self._previous: dict[IncomingChat, int | None] = {}
         self._senders: dict[IncomingChat, tuple[array[int], dict[SenderKey, int]]] = {}
         self._pending: dict[IncomingChat, list[_Pending]] = {}
+        # The chats whose latest turn with an id is not stored.
         self._after_new: set[IncomingChat] = set()
         self.forgotten = forgotten
         # What an export of Quoth's own says was forgotten.
@@ -70,6 +73,7 @@ class Survey:
         return self.export.is_named and self.summary.conversations == 1 and not next(iter(self.chats)).chat.trashed
 
     def read(self) -> Iterator[Item]:
+        """Stream the export's turns, each with its chat, without those that are excluded or forgotten."""
         return self.forgotten.apply(self._unfiltered())
 
     def _unfiltered(self) -> Iterator[Item]:
@@ -79,8 +83,8 @@ class Survey:
         )
         return self.chats.assign(exclusions.sift(source.read(self.export.file, request.read_options)))
 
-    def take(self, seen: set[int] | None) -> Iterator[None]:
-        """Read the export, yielding now and then. `seen` lets a dry run count once what several files repeat."""
+    def scan(self, seen: set[int] | None) -> Iterator[None]:
+        """Do the first reading, yielding now and then. `seen` lets a dry run count once what files repeat."""
         zone, summary = self._request.settings.zone, self.summary
         earliest = latest = None
         self.forgotten.prepare(self._unfiltered, self.export.source)
@@ -96,7 +100,7 @@ class Survey:
             else:
                 times = times_of(item[1], zone)
                 self._count(*item, times)
-                if (time := times[0]) is not None:
+                if (time := times.time) is not None:
                     earliest = time if earliest is None or time < earliest else earliest
                     latest = time if latest is None or time > latest else latest
                 if self.turns % _LOOKUP_SIZE == 0:
@@ -132,8 +136,9 @@ class Survey:
         self._look_up(None)
 
     def _count(self, incoming: IncomingChat, turn: Turn, times: Times) -> None:
+        """Add a turn to the summary and to its sender's counts, and queue it for matching."""
         summary = self.summary
-        time, _, wall = times
+        time = times.time
         if not incoming.turns:
             matching.locate(self._store, incoming)
             incoming.meets_other_form = matching.may_meet_other_form(self._store, incoming)
@@ -150,9 +155,8 @@ class Survey:
         stats.speaks |= turn.role == "human" and turn.kind in ("message", "attachment") and any(sender)
         if turn.kind == "message":
             stats.messages += 1
-            summary.senders[
-                turn.author or turn.author_id or ("(no author)" if turn.role == "human" else turn.role)
-            ] += 1
+            unnamed = "(no author)" if turn.role == "human" else turn.role
+            summary.senders[turn.author or turn.author_id or unnamed] += 1
             self._sample(turn)
         else:
             summary.media += turn.kind == "attachment"
@@ -160,7 +164,7 @@ class Survey:
             summary.tool += turn.kind == "tool"
 
         if incoming.is_sequenced(turn):
-            self._print(incoming, turn, sender, time, wall)
+            self._add_fingerprint(incoming, turn, times)
         else:
             self._defer(incoming, incoming.turns, turn, times, stats)
         incoming.first_reading.append(incoming.checksum(turn))
@@ -173,13 +177,12 @@ class Survey:
             if len(self.sample) > _SAMPLE_SIZE:
                 self.sample, self._stride = self.sample[::2], self._stride * 2
 
-    def _print(self, incoming: IncomingChat, turn: Turn, sender: SenderKey, time: int | None, wall: int | None) -> None:
+    def _add_fingerprint(self, incoming: IncomingChat, turn: Turn, times: Times) -> None:
         if incoming.prints is None:
-            incoming.prints, self._senders[incoming] = Fingerprints(), (array("i"), {})
-        key, weight = text_key(incoming.source, turn, wall, incoming.anonymous), weight_of(turn.kind, len(turn.text))
-        incoming.prints.add(key, time if wall is None else wall, weight, turn.author, bool(turn.edited))
+            self._senders[incoming] = array("i"), {}
+        incoming.add_fingerprint(turn, times)
         senders, numbers = self._senders[incoming]
-        senders.append(numbers.setdefault(sender, len(numbers)))
+        senders.append(numbers.setdefault(sender_of(turn), len(numbers)))
 
     def _defer(self, incoming: IncomingChat, number: int, turn: Turn, times: Times, stats: SenderStats) -> None:
         assert turn.id
@@ -187,6 +190,7 @@ class Survey:
         self._pending.setdefault(incoming, []).append(pending)
 
     def _look_up(self, seen: set[int] | None) -> None:
+        """Look the queued ids up, to count the stored turns and find the anchors."""
         groups, self._pending = self._pending, {}
         for incoming, turns in groups.items():
             space_id = self._store.spaces.find(incoming.space)
@@ -197,7 +201,7 @@ class Survey:
             for number, id, stats, timed_turn in turns:
                 known: KnownMessage | str | None = stored.get(id)
                 if isinstance(known, KnownMessage) and timed_turn:
-                    known = writer.resolve(self._store, space_id, incoming, *timed_turn, known)
+                    known = collisions.resolve(self._store, space_id, incoming, *timed_turn, known)
                 if isinstance(known, KnownMessage):
                     self._note_stored(stats, known.id)
                     if incoming in self._after_new and known.conversation_id == incoming.conversation_id:
@@ -210,6 +214,7 @@ class Survey:
                     seen.add(hash((scope, id)))
 
     def _match_sequence(self, incoming: IncomingChat) -> None:
+        """Match a chat's turns without ids, and note which handles their senders had before."""
         if incoming.prints:
             incoming.matched_at = self._store.feed.head(self._store.spaces.find(incoming.space))
         if not incoming.pins and incoming.turns == self.turns:

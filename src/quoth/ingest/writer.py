@@ -9,9 +9,10 @@ from typing import NamedTuple
 from quoth.chats.projects import project_of
 from quoth.core.errors import Unreadable
 from quoth.core.imports import Summary
-from quoth.core.times import SECOND
 from quoth.core.turns import Turn
 from quoth.ingest import matching
+from quoth.ingest.clocks import MINUTE, is_zone_shift
+from quoth.ingest.collisions import merge_wordings, resolve
 from quoth.ingest.fingerprints import shared_id_key, text_key
 from quoth.ingest.incoming import (
     NOBODY,
@@ -24,107 +25,12 @@ from quoth.ingest.incoming import (
     sender_of,
 )
 from quoth.ingest.markers.filter import allowed_labels
-from quoth.ingest.matching import known_by_id
-from quoth.ingest.overlap import is_zone_shift
 from quoth.ingest.senders import former_handle
 from quoth.sources.registry import shared_kind
 from quoth.store import Store
-from quoth.store.codec import digest
 from quoth.store.lookups import KnownMessage
 from quoth.store.people import HandleStatus
 from quoth.store.timeline import BatchOrigin, MessageDraft
-
-# Telling a stored message that comes again from another message with the same id.
-
-
-def resolve(
-    store: Store, space_id: int, incoming: IncomingChat, turn: Turn, times: Times, known: KnownMessage
-) -> KnownMessage | str:
-    """The stored message that a turn is, given the one that has its id. Else the longer id to store it under."""
-    is_alike = not _is_another(incoming, turn, times, known)
-    if is_alike and (known.time == times[0] or not incoming.conversation_id):
-        return known
-    id = f"{turn.id}~{digest(ascii((sender_of(turn), times[0]))) & 0xFFFFFFFF:08x}"
-    if same := known_by_id(store, space_id, incoming, [id]).get(id):
-        return same
-    # Another form or time zone gives another suffix.
-    others = store.matching.by_id_prefix(incoming.conversation_id or 0, f"{turn.id}~")
-    alike = [known] * is_alike + [other for other in others if not _is_another(incoming, turn, times, other)]
-    return max(alike, key=lambda each: (each.time == times[0], _shows_clock(each, times))) if alike else id
-
-
-def _is_another(incoming: IncomingChat, turn: Turn, times: Times, known: KnownMessage) -> bool:
-    """An edit keeps its author and its send time."""
-    if known.time is None or times[0] is None:
-        if incoming.has_forms:  # Telegram's HTML gives a notice neither author nor time.
-            return known.kind != turn.kind
-        at_same_time = False
-    else:
-        at_same_time = _at_same_time(turn, times, known)
-        if not at_same_time and _tells_send_time(incoming, turn, known):
-            # Elsewhere ids are meant to be unique, so equal words are the same message with a corrected time.
-            return known.text != turn.text or incoming.source == "telegram"
-    if known.text == turn.text:
-        return False
-    if known.author_id and turn.author_id:
-        return known.author_id != turn.author_id
-    return not at_same_time and (known.author_id, known.author) != (turn.author_id, turn.author)
-
-
-def _tells_send_time(incoming: IncomingChat, turn: Turn, known: KnownMessage) -> bool:
-    """Assistants stamp a turn anew when they copy or continue it, and some sources give an edit's time instead."""
-    if turn.role != "human" and incoming.source != "native":
-        return False
-    return turn.edited not in (True, turn.time) and not (known.edited and known.edited_at in (None, known.time))
-
-
-def _at_same_time(turn: Turn, times: Times, known: KnownMessage) -> bool:
-    time, offset, wall = times
-    assert time is not None and known.time is not None
-    if abs(time - known.time) < SECOND or _shows_clock(known, times):
-        return True
-    # A bare wall clock, or the winter offset in Telegram's HTML, can be off by a zone. The words must then agree.
-    is_inexact = wall is not None or known.wall is not None or offset != known.utc_offset
-    is_alike = known.text == turn.text or bool(turn.edited) or known.edited or turn.kind != "message"
-    return is_inexact and is_alike and (time - known.time) % (60 * SECOND) == 0 and is_zone_shift(time, known.time)
-
-
-def _shows_clock(known: KnownMessage, times: Times) -> bool:
-    return _local(*times) == _local(known.time, known.utc_offset, known.wall)
-
-
-def _local(time: int | None, offset: int | None, wall: int | None) -> int:
-    return (time or 0) + (offset or 0) * SECOND if wall is None else wall
-
-
-# A stored message comes again in other words. Every wording is kept, and the newest is shown.
-
-
-def reconcile(store: Store, space_id: int, known: KnownMessage, draft: MessageDraft) -> bool:
-    """Take in what the draft knows of the wordings. Returns whether any was new."""
-    turn = draft.turn
-    if turn.text == known.text and not turn.earlier:
-        return False
-    earlier = store.revising.earlier(known.id)
-    later = known.edited_at is not None and (draft.edited_at or 0) > known.edited_at
-    # Exports may arrive in any order: one that lacks the mark of an edit that we hold was made before it.
-    outdated = (draft.edited_at or 0) < (known.edited_at or 0) or (known.edited and not earlier and not turn.edited)
-    replaces = turn.text != known.text and (later or not (outdated or turn.text in earlier))
-    if replaces:
-        wordings = [*turn.earlier, *earlier, known.text] if turn.earlier else [*earlier, known.text]
-    else:
-        wordings = [*earlier, *turn.earlier, turn.text]
-    present = turn.text if replaces else known.text
-    wordings = [wording for wording in dict.fromkeys(wordings) if wording != present]
-    if not replaces and set(wordings) <= set(earlier):
-        return False
-    store.revising.keep_wordings(space_id, known.id, wordings)
-    if replaces:
-        store.revising.reword(space_id, known.id, draft)
-    return True
-
-
-# Storing one conversation's turns, batch by batch. The caller holds the transaction.
 
 
 def open_conversation(store: Store, space_id: int, incoming: IncomingChat, project: str | None) -> int:
@@ -148,7 +54,7 @@ def open_conversation(store: Store, space_id: int, incoming: IncomingChat, proje
 
 
 class Rebuild(NamedTuple):
-    """What the source says now replaces what is stored."""
+    """The state of `--rebuild`, in which what the source says now replaces what is stored."""
 
     # The messages that earlier imports of this export brought.
     brought: set[int]
@@ -157,6 +63,8 @@ class Rebuild(NamedTuple):
 
 
 class ChatWriter:
+    """Writes the turns of one chat in order: adds the new ones, and updates those that are stored."""
+
     def __init__(
         self,
         store: Store,
@@ -171,7 +79,8 @@ class ChatWriter:
         self._summary = summary
         self._rebuild = rebuild
         self._handles: dict[SenderKey, HandleStatus] = {}
-        self._run: list[MessageDraft] = []
+        # New turns in a row, which are inserted together.
+        self._unwritten: list[MessageDraft] = []
         self._appends = False
         # The stored messages of this batch that an earlier version of the source had read.
         self._reread: list[int] = []
@@ -194,41 +103,42 @@ class ChatWriter:
                 self._handle(sender, stats)
 
     def append_after(self, last_id: int | None) -> None:
-        """The turns continue a transcript. New ones go to its end, whichever stored ones are written again."""
+        """Put all new turns after this message, as when a live transcript goes on."""
         self.cursor, self._appends = last_id, True
 
     def write(self, turns: Sequence[tuple[Turn, Times]]) -> None:
+        """Store one batch. A turn is looked for by its id, or else by the alignment that matching made."""
         store, incoming, space_id = self._store, self._incoming, self._origin.space_id
         by_id = matching.known_by_id(store, space_id, incoming, {turn.id for turn, _ in turns if turn.id})
         aligned = incoming.aligned[self._sequenced : self._sequenced + len(turns)] if incoming.aligned else ()
-        by_place = store.matching.by_ids([id for id in aligned if id])
-        met: set[str] = set()
+        by_message_id = store.matching.by_ids([id for id in aligned if id])
+        seen_ids: set[str] = set()
         names: dict[int, tuple[str, int | None]] = {}
         for turn, times in turns:
             self._turns += 1
-            if turn.id in met:  # Written again, as streaming clients do: the first may still be in the run.
+            if turn.id in seen_ids:  # Written again, as streaming clients do: the first may not be written yet.
                 self._flush(None)
                 by_id |= matching.known_by_id(store, space_id, incoming, [turn.id])
-            key = self._key(turn, times)
-            known = self._next_in_sequence(key, by_place) if incoming.is_sequenced(turn) else None
+            key = self._match_key(turn, times)
+            known = self._next_in_sequence(key, by_message_id) if incoming.is_sequenced(turn) else None
             if turn.id:
-                met.add(turn.id)
+                seen_ids.add(turn.id)
                 known = None if known and known.source_id not in (None, turn.id) else known
                 if holder := by_id.get(turn.id):
                     turn, known = self._resolve(turn, times, holder)
-                    key = key if turn.id == holder.source_id else self._key(turn, times)
+                    key = key if turn.id == holder.source_id else self._match_key(turn, times)
             if turn.reply_to in self._longer_ids:
                 turn = replace(turn, reply_to=self._longer_ids[turn.reply_to])
             draft = self._draft(turn, times, key)
             if draft is None:
                 self._summary.blocked += 1
             elif known:
-                self._meet(known, draft)
+                self._update(known, draft)
             else:
-                self._run.append(draft)
+                self._unwritten.append(draft)
                 if draft.handle_id and turn.author:
                     names[draft.handle_id] = turn.author, draft.time
-        self._flush(self._upcoming())
+        self._flush(self._next_stored())
         store.revising.note_reader(self._reread, self._origin.reader_version)
         self._reread = []
         self._drop_misread({turn.replaces for turn, _ in turns if turn.replaces})
@@ -236,26 +146,29 @@ class ChatWriter:
             store.handles.rename(handle_id, name, time)
 
     def _drop_misread(self, source_ids: set[str]) -> None:
+        """Erase the records that an older version of the source stored by mistake."""
         store, origin = self._store, self._origin
         found = store.matching.by_source_ids(origin.conversation_id, source_ids).values()
         if ids := [each.id for each in found if each.reader_version < origin.reader_version]:
             store.revising.erase(origin.space_id, origin.conversation_id, ids)
             self._summary.dropped += len(ids)
 
-    def _key(self, turn: Turn, times: Times) -> int | None:
+    def _match_key(self, turn: Turn, times: Times) -> int | None:
+        """The key by which a later import can find this message without its conversation's id."""
         incoming = self._incoming
         if incoming.is_sequenced(turn) or incoming.has_forms:
-            return text_key(incoming.source, turn, times[2], incoming.anonymous)
+            return text_key(incoming.source, turn, times.wall, incoming.anonymous)
         return shared_id_key(incoming.source, turn.id) if turn.id and incoming.chat.shared_ids else None
 
-    def _next_in_sequence(self, key: int | None, by_place: dict[int, KnownMessage]) -> KnownMessage | None:
+    def _next_in_sequence(self, key: int | None, by_message_id: dict[int, KnownMessage]) -> KnownMessage | None:
+        """The stored message, if any, that the alignment gives to the next turn."""
         incoming, index = self._incoming, self._sequenced
         self._sequenced += 1
         if incoming.prints is None or incoming.aligned is None:
             return None
         if index >= len(incoming.prints) or incoming.prints.keys[index] != key:
             raise Unreadable("it changed while it was read; import it again")
-        return by_place.get(incoming.aligned[index])
+        return by_message_id.get(incoming.aligned[index])
 
     def _resolve(self, turn: Turn, times: Times, holder: KnownMessage) -> tuple[Turn, KnownMessage | None]:
         """The turn under the id by which it is stored, which is a longer one if `holder` is another message."""
@@ -268,7 +181,7 @@ class ChatWriter:
         return replace(turn, id=id), known
 
     def _draft(self, turn: Turn, times: Times, key: int | None) -> MessageDraft | None:
-        """None if the sender is blocked."""
+        """The turn with its sender's handle, ready to store. None if the sender is blocked."""
         incoming, sender, handle_id = self._incoming, sender_of(turn), None
         if sender != NOBODY:
             status = self._handles.get(sender) or self._handle(
@@ -280,7 +193,7 @@ class ChatWriter:
         return MessageDraft(turn, *times, handle_id, key)
 
     def _handle(self, sender: SenderKey, stats: SenderStats) -> HandleStatus:
-        """The sender's handle, with the human's answer applied."""
+        """Find or create the sender's handle, and apply the human's answer to it."""
         handles, space_id, key = self._store.handles, self._origin.space_id, self._incoming.handle_key(sender)
         assert key
         status = handles.find(space_id, key)
@@ -295,7 +208,7 @@ class ChatWriter:
         if former and not answer and former.blocked:
             status = former
         elif former:
-            status = self._absorb(former, status)
+            status = self._merge_handles(former, status)
         if answer:
             person, blocked = answer
             answered = HandleStatus(status.id, person.id if isinstance(person, NewPerson) else person, True, blocked)
@@ -307,7 +220,7 @@ class ChatWriter:
         self._handles[sender] = status
         return status
 
-    def _absorb(self, former: HandleStatus, kept: HandleStatus) -> HandleStatus:
+    def _merge_handles(self, former: HandleStatus, kept: HandleStatus) -> HandleStatus:
         """Make one handle of a sender's two, unless a human linked them to different people."""
         if former.person_id and (kept.blocked or kept.person_id not in (None, former.person_id)):
             return kept
@@ -317,7 +230,8 @@ class ChatWriter:
         self._store.rosters.aliases.absorb(self._origin.space_id, former.id, kept.id)
         return kept
 
-    def _meet(self, known: KnownMessage, draft: MessageDraft) -> None:
+    def _update(self, known: KnownMessage, draft: MessageDraft) -> None:
+        """Take in what a turn that is stored already adds: an edit, a correction, an id or a better time."""
         store, origin, incoming, turn = self._store, self._origin, self._incoming, draft.turn
         self._summary.known += 1
         if known.conversation_id != origin.conversation_id:
@@ -327,7 +241,7 @@ class ChatWriter:
         elif not self._appends:
             self._flush(known.id)
             self.cursor = known.id
-        known = self._corrected(known, draft)
+        known = self._correct(known, draft)
         if self._rebuild and known.conversation_id == origin.conversation_id:
             self.restated.add(known.id)
             # A form without ids must not undo what the better form brought.
@@ -337,23 +251,22 @@ class ChatWriter:
         # Notices and files that are matched by sequence are worded in several ways, and that is no edit.
         is_loose = (incoming.is_sequenced(turn) or incoming.has_forms) and not (incoming.has_forms and turn.edited)
         if turn.kind == "message" or not is_loose:
-            self._summary.edited += reconcile(store, origin.space_id, known, draft)
+            self._summary.edited += merge_wordings(store, origin.space_id, known, draft)
         elif turn.kind == "attachment" and turn.text != known.text:
             self._summary.edited += store.revising.name_attachment(origin.space_id, known.id, draft)
         is_own = known.conversation_id == origin.conversation_id
         is_best_form = incoming.has_forms and not incoming.anonymous and turn.id and is_own
         if is_best_form and known.source_id is None:
             store.revising.identify(known.id, draft)
-        if draft.time is None or not _differ(known.time, draft.time):
+        if draft.time is None or not _minutes_differ(known.time, draft.time):
             return
+        is_off_by_zone = known.time is None or is_zone_shift(known.time, draft.time)
         if draft.wall is not None or not turn.id:
             self.shifted += 1
-        elif (
-            is_best_form and turn.edited != turn.time and (known.time is None or is_zone_shift(known.time, draft.time))
-        ):
+        elif is_best_form and turn.edited != turn.time and is_off_by_zone:
             self.corrections.append((draft.time, draft.utc_offset, known.id))
 
-    def _corrected(self, known: KnownMessage, draft: MessageDraft) -> KnownMessage:
+    def _correct(self, known: KnownMessage, draft: MessageDraft) -> KnownMessage:
         """Take in what a later version of the source reads better, and a call's outcome, which comes after it."""
         origin, turn = self._origin, draft.turn
         # A form without ids knows less than the one that may have brought the message.
@@ -369,20 +282,22 @@ class ChatWriter:
         return known._replace(text=turn.text) if rewords else known
 
     def _restate(self, known: KnownMessage, draft: MessageDraft, is_reread: bool) -> None:
+        """Replace a stored message in a rebuild."""
         revising = self._store.revising
         keeps_wordings = bool(revising.earlier(known.id)) or (not is_reread and draft.turn.kind == "message")
         if keeps_wordings:
-            self._summary.edited += reconcile(self._store, self._origin.space_id, known, draft)
+            self._summary.edited += merge_wordings(self._store, self._origin.space_id, known, draft)
         revising.restate(known.id, draft, keep_wording=keeps_wordings)
 
     def _flush(self, before: int | None) -> None:
-        if self._run:
-            self.cursor = self._store.timeline.add(self._origin, self._run, self.cursor, before)
-            self._summary.added += len(self._run)
-            self.added += len(self._run)
-            self._run = []
+        """Insert the waiting new turns between the cursor and the message `before`."""
+        if self._unwritten:
+            self.cursor = self._store.timeline.add(self._origin, self._unwritten, self.cursor, before)
+            self._summary.added += len(self._unwritten)
+            self.added += len(self._unwritten)
+            self._unwritten = []
 
-    def _upcoming(self) -> int | None:
+    def _next_stored(self) -> int | None:
         """The next stored message that a later batch will meet."""
         aligned, anchors = self._incoming.aligned or (), self._incoming.anchors
         # From where the last batch stopped looking, or a long run of new turns would be scanned for each.
@@ -394,6 +309,6 @@ class ChatWriter:
         return anchors[at][1] if at < len(anchors) else None
 
 
-def _differ(stored: int | None, incoming: int) -> bool:
-    """By the minute, since some phones leave the seconds out."""
-    return stored is None or stored // 60_000_000 != incoming // 60_000_000
+def _minutes_differ(stored: int | None, incoming: int) -> bool:
+    """Compare by the minute, since some phones leave the seconds out."""
+    return stored is None or stored // MINUTE != incoming // MINUTE

@@ -21,10 +21,10 @@ from quoth.store import Store
 HELD_BACK = "records that may repeat what was forgotten in their conversation"
 _LOOKUP_SIZE = 500
 
-Turns = Iterable[tuple[IncomingChat, Turn]]
+_Turns = Iterable[tuple[IncomingChat, Turn]]
 
 
-class Placed(NamedTuple):
+class MarkerVersions(NamedTuple):
     """The reader versions of a chat's markers of place."""
 
     # Of those that were matched with a turn, by its number, and of the others.
@@ -56,10 +56,14 @@ class HeldBack:
         self.keys: dict[IncomingChat, set[int]] = {}
 
     def find(
-        self, read: Callable[[], Turns], version: int, placed: Mapping[IncomingChat, Placed], is_resumed: bool
+        self,
+        read: Callable[[], _Turns],
+        version: int,
+        versions_of: Mapping[IncomingChat, MarkerVersions],
+        is_resumed: bool,
     ) -> None:
-        """`is_resumed`: the turns are the rest of a transcript, whose forgotten part may have come before."""
-        damaged, at_risk = set(placed), set()
+        """Fill `turns` and `keys`. `is_resumed`: these are the rest of a transcript, which may have lost others."""
+        damaged, at_risk = set(versions_of), set()
         for incoming, turns in _batches(read()):
             if any(turn.since > 1 or turn.is_recap for turn in turns):
                 at_risk.add(incoming)
@@ -68,19 +72,20 @@ class HeldBack:
                 damaged.add(incoming)
         entries: dict[IncomingChat, list[_Entry]] = {each: [] for each in damaged & at_risk}
         for incoming, turns in _batches(item for item in (read() if entries else ()) if item[0] in entries):
-            matched = placed.get(incoming, Placed()).matched
+            matched = versions_of.get(incoming, MarkerVersions()).matched
             places = [matched.get(len(entries[incoming]) + at) for at in range(len(turns))]
             entries[incoming] += self._entries(incoming, turns, places, version)
         self.keys |= {each: {_recaps_key(each)} for each in damaged if each.chat.id}
-        for incoming, theirs in entries.items():
-            unmatched = placed.get(incoming, Placed()).unmatched
-            self.turns[incoming] = set(_recaps(theirs, follows_forgotten=is_resumed or bool(unmatched)))
+        for incoming, of_chat in entries.items():
+            unmatched = versions_of.get(incoming, MarkerVersions()).unmatched
+            self.turns[incoming] = set(_recaps(of_chat, follows_forgotten=is_resumed or bool(unmatched)))
             if not is_resumed:
-                self._add_unseen(incoming, theirs, version, unmatched)
+                self._add_unseen(incoming, of_chat, version, unmatched)
 
     def _add_unseen(
         self, incoming: IncomingChat, entries: list[_Entry], version: int, unmatched: tuple[int, ...]
     ) -> None:
+        """Hold back the turns that only a newer reader keeps, in the stretch that an older one had read."""
         oldest = min([version, *unmatched, *filter(None, (each.forgotten_under for each in entries))])
         versions = [each.forgotten_under or each.stored_by or version for each in entries]
         last = max((at for at, each in enumerate(versions) if each < version), default=-1)
@@ -118,16 +123,17 @@ class HeldBack:
 
 
 def _recaps(entries: list[_Entry], follows_forgotten: bool) -> Iterator[int]:
+    """The numbers of the new summaries that come after a forgotten turn."""
     for at, each in enumerate(entries):
         follows_forgotten |= bool(each.forgotten_under)
         if follows_forgotten and each.is_recap and not each.is_stored:
             yield at
 
 
-def _batches(turns: Turns) -> Iterator[tuple[IncomingChat, list[Turn]]]:
+def _batches(turns: _Turns) -> Iterator[tuple[IncomingChat, list[Turn]]]:
     for incoming, items in groupby(turns, itemgetter(0)):
-        theirs = (turn for _, turn in items)
-        while batch := list(islice(theirs, _LOOKUP_SIZE)):
+        of_chat = (turn for _, turn in items)
+        while batch := list(islice(of_chat, _LOOKUP_SIZE)):
             yield incoming, batch
 
 

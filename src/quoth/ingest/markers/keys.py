@@ -1,4 +1,4 @@
-"""The hashes by which a forgotten message is known again. None can tell its words."""
+"""The hashes by which a forgotten message is recognised. None reveals its words."""
 
 import re
 from typing import Literal
@@ -11,17 +11,17 @@ from quoth.store.codec import digest
 Labels = Literal["title", "all", "path"]
 # Its forms share the ids of messages, though not all name the chat, and two accounts use the same ids.
 _IDS_NEED_TIMES = "telegram"
-_SET_APART = re.compile(r"~[0-9a-f]{8}\Z")
+_LONGER_ID = re.compile(r"~[0-9a-f]{8}\Z")
 _COPY = re.compile(r"(?:\s*\(\d+\)|[ _-]+copy(?: \d+)?)+\Z", re.IGNORECASE)
 
 
 def turn_key(source: str, chat: str | None, turn_id: str) -> int:
-    """`chat` is the conversation's id, or None where ids hold across the source's conversations."""
+    """The marker of a turn's id. `chat` is the conversation's id, or None where the source's ids are shared."""
     return digest(ascii((source, chat, turn_id)))
 
 
 def own_key(source: str, chat_id: str | None, shared_ids: bool, turn_id: str | None) -> int | None:
-    """None for a turn that only its place in the conversation can tell."""
+    """The marker of a turn's own id. None if only its place in the conversation can identify it."""
     if turn_id and not chat_id and is_caption(turn_id):
         return turn_key(source, None, turn_id)
     if not (turn_id and chat_id) or is_made_from_text(source, turn_id):
@@ -30,17 +30,17 @@ def own_key(source: str, chat_id: str | None, shared_ids: bool, turn_id: str | N
 
 
 def version_key(key: int, version: int) -> int:
-    """Stands beside the `own_key` of a turn that this version of its source, or a later one, had read."""
+    """The marker, beside a turn's `own_key`, that this version of its source or a later one had read it."""
     return digest(ascii((key, version)))
 
 
 def held_back_key(source: str, chat_id: str | None, messages: int) -> int:
-    """Of the records after so many messages that were never stored, since they may repeat what was forgotten."""
+    """The marker of the records that were held back after this many messages."""
     return digest(ascii((source, chat_id, messages, "held back")))
 
 
 def recaps_key(source: str, chat_id: str | None) -> int:
-    """Of a conversation that lacks some of its turns, which a later summary of it would bring back."""
+    """The marker of a conversation that lacks some turns, which a later summary of it would bring back."""
     return digest(ascii((source, chat_id, None, "recaps")))
 
 
@@ -48,39 +48,41 @@ def is_told_by_id(source: str, chat_id: str | None, turn_id: str | None) -> bool
     """Whether every export that has the turn gives it this id."""
     if not turn_id or is_caption(turn_id):
         return bool(turn_id)
-    is_own = not (is_made_from_text(source, turn_id) or _SET_APART.search(turn_id))
+    is_own = not (is_made_from_text(source, turn_id) or _LONGER_ID.search(turn_id))
     return bool(chat_id) and is_own and source not in SEVERAL_FORMS
 
 
 def id_key(source: str, chat_id: str | None, turn_id: str | None) -> int:
-    """Of the id as the source wrote it, without the chat's. 0 where it cannot be compared between exports."""
+    """A hash of the id alone, as the source wrote it. 0 where ids cannot be compared between exports."""
     if turn_id and (source == _IDS_NEED_TIMES or (chat_id and source not in SEVERAL_FORMS)):
         return digest(bare_id(turn_id))
     return 0
 
 
 def bare_id(turn_id: str) -> str:
-    """Without what set it apart from another message's."""
-    return _SET_APART.sub("", turn_id)
+    """The id without the suffix that a collision added."""
+    return _LONGER_ID.sub("", turn_id)
 
 
 def is_caption(turn_id: str | None) -> bool:
-    """One that was given later, which no export but Quoth's own has."""
+    """Whether the id is that of a caption that was added in Quoth, which only Quoth's own export has."""
     return (turn_id or "").startswith(("caption:", "transcript:"))
 
 
 def chat_key(source: str, chat_id: str | None) -> int | None:
+    """A hash of the chat's id. None if it has none, or one that is made from words."""
     return digest(ascii((source, chat_id))) if chat_id and not is_chat_made(source, chat_id) else None
 
 
 def labels_key(source: str, chat_id: str | None, ref: str, labels: Labels) -> int:
+    """The marker of a conversation whose title, labels or path were forgotten."""
     return digest(ascii((chat_key(source, chat_id) or ref, labels)))
 
 
 def name_key(name: str | None) -> int | None:
-    """Eight bits, since the name may hold what was forgotten. "chat (1)" has the key of "chat".
+    """A hash of a name: only eight bits, since the name may hold what was forgotten.
 
-    Of a number in the name, they tell no more than a fingerprint does.
+    "chat (1)" has the key of "chat". Of a number in the name, it tells no more than a fingerprint does.
     """
     original = _COPY.sub("", name or "")
     return 1 + (digest(ascii((re.sub(r"\d", "", original), sketch(original)))) & 0xFF) if name else None
@@ -92,5 +94,5 @@ def file_keys(name: str | None) -> set[int]:
 
 
 def is_chat_made(source: str, chat_id: str) -> bool:
-    """A thread is named after its first mail, whose id may be made from its words."""
+    """Whether the chat's id is made from words, as a mail thread's may be."""
     return source == "email" and is_made_from_text(source, chat_id)

@@ -1,4 +1,4 @@
-"""A conversation as a row of small facts, in which a marker takes the place of each forgotten message."""
+"""A conversation reduced to a few numbers for each record, with a marker in place of each forgotten one."""
 
 from array import array
 from collections import defaultdict
@@ -21,7 +21,7 @@ _TYPES = [(kind, role, by_id) for by_id in (False, True) for kind in KINDS for r
 _TYPE_NUMBERS: dict[tuple[str, str, bool], int] = {each: number for number, each in enumerate(_TYPES)}
 
 
-class Kept(NamedTuple):
+class _KeptMessage(NamedTuple):
     """A message that was not forgotten."""
 
     id: int
@@ -107,7 +107,7 @@ class ExportOutline(Outline):
         self.is_exact &= bool(turn.id)
 
     def fingerprints(self, salt: int, pattern: tuple[int, ...]) -> "array[int]":
-        """That of the run which starts at each message."""
+        """The fingerprint of the run that starts at each message."""
         if (salt, pattern) not in self._fingerprints:
             sketches = [self.sketches[index] for index in self.spoken]
             runs = zip(*(sketches[offset:] for offset in pattern), strict=False)
@@ -125,14 +125,14 @@ class StoredOutline(Outline):
         self.conversation_id = conversation_id
         # By entry: the number of a marker, or else the message.
         self.markers: dict[int, int] = {}
-        self.messages: dict[int, Kept] = {}
+        self.messages: dict[int, _KeptMessage] = {}
         messages = store.tracing.messages(conversation_id, words=True) if conversation_id else ()
         for each in in_order(messages, chat.markers):
             if isinstance(each, int):
                 self.markers[len(self)] = each
                 self._add(marker := chat.markers[each], marker.clock, marker.utc_offset, marker.handle_ref, None)
             elif not is_caption(each.source_id):
-                self.messages[len(self)] = Kept(each.id, each.handle_id or 0, each.ref, each.source_id)
+                self.messages[len(self)] = _KeptMessage(each.id, each.handle_id or 0, each.ref, each.source_id)
                 self._add(each, each.clock, each.utc_offset, each.handle_ref, each.source_id)
         spoken = ((place, rank) for rank, place in enumerate(self.spoken) if place in self.markers)
         self.fingerprints = fingerprints_of((place, rank, chat.markers[self.markers[place]]) for place, rank in spoken)
@@ -154,7 +154,7 @@ def needs_fingerprint(source: str, chat_id: str | None, turn_id: str | None) -> 
 
 
 def in_order(messages: Iterable[TracedMessage], markers: Sequence[Marker]) -> Iterator[TracedMessage | int]:
-    """The messages, and between them the number of each marker."""
+    """Merge messages and markers in the conversation's order. A marker is given by its number."""
     messages = list(messages)
     known = {None, *(message.ref for message in messages)}
     following, after = defaultdict(list), None

@@ -1,21 +1,29 @@
-"""Laying an export over a conversation's outline, to see which turn is which message and which was forgotten.
+"""Pairing an export's turns with a stored outline, to see which turn is which message and which was forgotten.
 
-Unbroken runs come first, the best proven before the others. What they leave is paired by time, then by place.
+A marker has no words, so this goes by ids, the texts that stayed, fingerprints and clocks:
+
+1. A seed is a turn and an entry that may be one message. Each grows into an unbroken run of pairs.
+2. The runs with enough evidence are accepted, the best proven first.
+3. What lies between them is paired by time, and then by place.
+
+Throughout, `index` counts the export's turns that take part, and `place` counts the stored outline's entries.
 """
 
 from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator
+from enum import Enum, auto
 from heapq import nsmallest
 from itertools import pairwise, product
 from typing import NamedTuple
 
+from quoth.ingest.alignment import UNMATCHED, gaps, lay_runs
 from quoth.ingest.clocks import DAY, MINUTE, can_be_one_minute
 from quoth.ingest.fingerprints import NO_CLOCK, SEVERAL_FORMS
 from quoth.ingest.markers.outline import ERASED, ExportOutline, StoredOutline
 from quoth.ingest.markers.runs import UNBROKEN, RunFingerprint, fingerprint
-from quoth.ingest.overlap import TELLING, UNMATCHED, Overlap, gaps, lay_runs
+from quoth.ingest.overlap import SENTENCE_WEIGHT, Overlap
 
 # Evidence is counted in bits, roughly. With this much, an overlap is no coincidence.
 _PROOF = 16
@@ -23,12 +31,12 @@ _SAME_NAME = 12
 _SAME_MINUTE = 8
 _SAME_PAUSE = 3
 # How many places of a common text or a busy minute are tried at either end, and how many shifts of the clock.
-_SEEDS = 4
-_SHIFTS = 32
+_MOST_SEEDS = 4
+_MOST_SHIFTS = 32
 # In place of a shift: one of the two has no clock, or the clocks cannot be of one message.
-_ANY, _NONE = -1, -2
+_ANY_SHIFT, _IMPOSSIBLE = -1, -2
 
-Pair = tuple[int, int]
+_Pair = tuple[int, int]
 
 
 class PairingHints(NamedTuple):
@@ -43,7 +51,18 @@ class PairingHints(NamedTuple):
     blocked: Collection[str] = ()
 
 
+class _Round(Enum):
+    """The order in which the entries of one minute take their turns."""
+
+    KEPT_TEXTS = auto()
+    # Markers and edited messages, which no text can match.
+    BY_SENDER = auto()
+    NEW_SENDERS = auto()
+
+
 class _PairedRun(NamedTuple):
+    """Consecutive turns that pair with consecutive entries, and the evidence for it by words and by times."""
+
     by_words: int
     length: int
     by_times: int
@@ -54,136 +73,146 @@ class _PairedRun(NamedTuple):
 
 
 class Pairing:
+    """The pairs of one export and one stored outline. They are worked out on creation."""
+
     def __init__(
-        self, ours: ExportOutline, theirs: StoredOutline, hints: PairingHints, without: Iterable[int] = ()
+        self, export: ExportOutline, stored: StoredOutline, hints: PairingHints, without: Iterable[int] = ()
     ) -> None:
         """`without` are turns that the outline is known to lack."""
-        self._ours, self._theirs, self._hints = ours, theirs, hints
-        blocked = {ours.sender_numbers.get(name) for name in hints.blocked}
+        self._export, self._stored, self._hints = export, stored, hints
+        blocked = {export.sender_numbers.get(name) for name in hints.blocked}
         absent = {
             *without,
-            *(index for index, sender in enumerate(ours.senders if blocked else ()) if sender in blocked),
+            *(index for index, sender in enumerate(export.senders if blocked else ()) if sender in blocked),
         }
-        # The turns that take part. Indexes in this class count only these.
-        self._turns = array("q", (index for index in range(len(ours)) if index not in absent))
+        # The number in the export of the turn at each index, and the export's columns for these turns alone.
+        self._turns = array("q", (index for index in range(len(export)) if index not in absent))
         self._keys, self._ids, self._clocks, self._types, self._senders = (
             array(column.typecode, map(column.__getitem__, self._turns))
-            for column in (ours.keys, ours.ids, ours.clocks, ours.types, ours.senders)
+            for column in (export.keys, export.ids, export.clocks, export.types, export.senders)
         )
-        self._has_forms = ours.source in SEVERAL_FORMS
+        self._has_forms = export.source in SEVERAL_FORMS
         # Two phones may differ in the seconds, but not two exports that name their chat.
-        self._has_seconds = bool(ours.chat_id) and not self._has_forms
-        self._first_places = [each.places[0] for each in theirs.fingerprints]
-        self._places = lay_runs(self._believed_runs(), len(self._turns))
+        self._has_seconds = bool(export.chat_id) and not self._has_forms
+        self._first_places = [each.places[0] for each in stored.fingerprints]
+
+        self._place_of = lay_runs(self._accepted_runs(), len(self._turns))
         self._author_of = self._check_senders()
-        self._taken = {place: index for index, place in enumerate(self._places) if place != UNMATCHED}
-        stretches = gaps(self._places, len(theirs))
+        self._index_at = {place: index for index, place in enumerate(self._place_of) if place != UNMATCHED}
+        stretches = gaps(self._place_of, len(stored))
         self._pair_by_time(stretches)
         # An export with ids has its conversation from the start. Any other must show where it overlaps.
-        if not hints.is_resumed and (self._taken or (hints.is_known and ours.is_exact)):
+        if not hints.is_resumed and (self._index_at or (hints.is_known and export.is_exact)):
             for indexes, places in stretches:
                 self._pair_by_place(indexes, places)
-        self.overlap = self._measured()
+        self.overlap = self._measure()
 
     @property
     def turns(self) -> dict[int, int]:
-        """The turn of each entry that has one."""
-        return {place: self._turns[index] for place, index in self._taken.items()}
+        """The number of the export's turn for each place that has one."""
+        return {place: self._turns[index] for place, index in self._index_at.items()}
 
     def is_one_chat(self) -> bool:
-        """Whether the pairs are to be believed."""
-        pairs, hints = sorted(self._taken.items()), self._hints
-        if not pairs or (hints.is_known and self._ours.is_exact):
+        """Whether the pairs prove that the export is of this conversation."""
+        pairs, hints = sorted(self._index_at.items()), self._hints
+        if not pairs or (hints.is_known and self._export.is_exact):
             return bool(pairs)
-        by_words = self._by_words(pairs)
+        by_words = self._word_evidence(pairs)
         if by_words < 0 or hints.is_known:
             return by_words >= 0
         if not self.overlap.is_convincing:
             return False
         # With only times to go by, a busy chat would seem to hold any other.
-        turns = max(self._taken.values()) - min(self._taken.values()) + 1
-        is_dense = 2 * len(pairs) >= turns or (self._theirs.has_holes and hints.has_its_name)
+        turns = max(self._index_at.values()) - min(self._index_at.values()) + 1
+        is_dense = 2 * len(pairs) >= turns or (self._stored.has_holes and hints.has_its_name)
         return by_words >= _PROOF or (is_dense and len(pairs) >= 0.8 * (pairs[-1][0] - pairs[0][0] + 1))
 
-    def _believed_runs(self) -> Iterator[tuple[int, int, int]]:
-        """A hint can vouch for the first. The others prove themselves, or have a clock that is shifted alike."""
+    def _accepted_runs(self) -> Iterator[tuple[int, int, int]]:
+        """The runs that prove themselves, share an accepted one's clock shift, or rest on a hint."""
         runs = self._runs_from(self._seeds_by_words(), bytearray(len(self._turns)))
         proven = bytearray(len(self._turns))
         for run in (run for run in runs if run.by_words >= _PROOF):
             proven[run.start : run.start + run.length] = b"\1" * run.length
         runs |= self._runs_from(self._seeds_by_time(), proven)
         runs.update(filter(None, map(self._run_through, self._seeds_at_the_start(proven))))
-        if first := self._from_another_start():
+        if first := self._run_with_other_start():
             runs.add(first)
         shifts: set[int] = set()
         for run in sorted(runs, key=lambda run: (-run.by_words, -run.length, -run.by_times, abs(run.offset), run)):
-            is_alike = run.shift in shifts if run.shift != _ANY else shifts and run.by_words >= TELLING
-            if run.by_words + run.by_times >= _PROOF or is_alike or self._is_vouched_for(run, is_first=not shifts):
+            if run.shift == _ANY_SHIFT:
+                fits_accepted = bool(shifts) and run.by_words >= SENTENCE_WEIGHT
+            else:
+                fits_accepted = run.shift in shifts
+            is_proven = run.by_words + run.by_times >= _PROOF
+            if is_proven or fits_accepted or self._is_vouched_for(run, is_first=not shifts):
                 shifts.add(run.shift)
                 yield run.start, run.start + run.length, run.offset
 
     def _is_vouched_for(self, run: _PairedRun, is_first: bool) -> bool:
+        """Whether the hints make up for the evidence that a run lacks."""
         hints, evidence = self._hints, run.by_words + run.by_times
         if not is_first:
             return hints.is_known and any(self._ids[run.start : run.start + run.length]) and run.by_words > 0
-        is_whole = not run.start and not run.offset and run.length == min(len(self._turns), len(self._theirs))
-        if hints.is_known and (run.by_words > 0 or (is_whole and run.shift == _ANY and not hints.is_resumed)):
+        is_whole = not run.start and not run.offset and run.length == min(len(self._turns), len(self._stored))
+        if hints.is_known and (run.by_words > 0 or (is_whole and run.shift == _ANY_SHIFT and not hints.is_resumed)):
             return True
         # Without times, any chat of that name could end as this one begins.
-        is_named = hints.is_known or (hints.has_its_name and (is_whole or run.shift != _ANY))
+        is_named = hints.is_known or (hints.has_its_name and (is_whole or run.shift != _ANY_SHIFT))
         return evidence + _SAME_NAME * is_named + _SAME_MINUTE * is_whole >= _PROOF
 
     def _seeds_by_words(self) -> dict[int, list[int]]:
-        """For each turn, the entries with its id, with its text, or with a run that starts as the export does there."""
-        ours, theirs = self._ours, self._theirs
-        by_id = _places_of(enumerate(theirs.ids))
-        by_key = _places_of((place, theirs.keys[place]) for place in theirs.spoken)
+        """For each turn, the entries with its id, its text, or the fingerprint of the run that it starts."""
+        export, stored = self._export, self._stored
+        by_id = _places_of(enumerate(stored.ids))
+        by_key = _places_of((place, stored.keys[place]) for place in stored.spoken)
         seeds = {
             index: places
             for index, key in enumerate(self._keys)
             if (places := by_id.get(self._ids[index]) or by_key.get(key))
         }
-        index_of = {turn: index for index, turn in enumerate(self._turns)} if theirs.fingerprints else {}
-        runs = [each for number, each in enumerate(theirs.fingerprints) if not number or each.pattern == UNBROKEN]
+        index_of = {turn: index for index, turn in enumerate(self._turns)} if stored.fingerprints else {}
+        runs = [each for number, each in enumerate(stored.fingerprints) if not number or each.pattern == UNBROKEN]
         starts = _places_of((each.places[0], each.value) for each in runs)
         for salt, pattern in {(each.salt, each.pattern) for each in runs}:
-            for turn, value in zip(ours.spoken, ours.fingerprints(salt, pattern), strict=False):
+            for turn, value in zip(export.spoken, export.fingerprints(salt, pattern), strict=False):
                 if value in starts and turn in index_of:
                     seeds[index_of[turn]] = starts[value] + seeds.get(index_of[turn], [])
         return seeds
 
     def _seeds_by_time(self) -> dict[int, list[int]]:
-        timed = ((place, clock // MINUTE) for place, clock in enumerate(self._theirs.clocks) if clock != NO_CLOCK)
+        """For each turn, the entries of the same minute."""
+        timed = ((place, clock // MINUTE) for place, clock in enumerate(self._stored.clocks) if clock != NO_CLOCK)
         by_minute = _places_of(timed)
         return {
             index: by_minute[minute] for index, at in enumerate(self._clocks) if (minute := at // MINUTE) in by_minute
         }
 
-    def _seeds_at_the_start(self, proven: bytearray) -> Iterator[Pair]:
-        """An overlap begins where one of the two begins, under whatever shift."""
-        ours, theirs = self._clocks, self._theirs.clocks
+    def _seeds_at_the_start(self, proven: bytearray) -> Iterator[_Pair]:
+        """Seeds under any clock shift, tried only where one of the two begins, as an overlap must."""
+        ours, theirs = self._clocks, self._stored.clocks
         open_turns = [index for index, is_proven in enumerate(proven) if not is_proven]
         yield from [(0, 0)] if ours and theirs else ()
-        if self._ours.is_exact:
+        if self._export.is_exact:
             return
-        rows = [product([index], range(len(theirs))) for index in open_turns[:1] if index < _SEEDS]
-        rows += [product(open_turns, [place]) for place in range(min(_SEEDS, len(theirs)))]
+        rows = [product([index], range(len(theirs))) for index in open_turns[:1] if index < _MOST_SEEDS]
+        rows += [product(open_turns, [place]) for place in range(min(_MOST_SEEDS, len(theirs)))]
         for row in rows:
             near = (pair for pair in row if self._shift(*pair) >= 0 and self._is_alike(*pair))
-            yield from nsmallest(_SHIFTS, near, key=lambda pair: abs(ours[pair[0]] - theirs[pair[1]]))
+            yield from nsmallest(_MOST_SHIFTS, near, key=lambda pair: abs(ours[pair[0]] - theirs[pair[1]]))
 
-    def _from_another_start(self) -> _PairedRun | None:
-        """A file that has only offsets moves by any amount with `--date`. Its words must show that it is the same."""
-        ours, theirs = self._clocks, self._theirs.clocks
-        if not (ours and theirs) or self._ours.is_exact or self._shift(0, 0) != _NONE:
+    def _run_with_other_start(self) -> _PairedRun | None:
+        """The run of a file with only offsets, which `--date` moves by any amount. It needs words."""
+        ours, theirs = self._clocks, self._stored.clocks
+        if not (ours and theirs) or self._export.is_exact or self._shift(0, 0) != _IMPOSSIBLE:
             return None
         length, by = min(len(ours), len(theirs)), ours[0] - theirs[0]
         if not all(ours[at] - theirs[at] == by and self._is_alike(at, at) for at in range(length)):
             return None
-        by_words = self._by_words([(at, at) for at in range(length)])
-        return _PairedRun(by_words, length, 0, 0, 0, _NONE) if by_words >= _PROOF else None
+        by_words = self._word_evidence([(at, at) for at in range(length)])
+        return _PairedRun(by_words, length, 0, 0, 0, _IMPOSSIBLE) if by_words >= _PROOF else None
 
     def _runs_from(self, seeds: dict[int, list[int]], skipped: bytearray) -> set[_PairedRun]:
+        """Grow the seeds into runs, passing over the turns that are `skipped` or in a run already."""
         runs: set[_PairedRun] = set()
         reached = 0
         for index in sorted(seeds):
@@ -193,8 +222,8 @@ class Pairing:
                 reached = max((run.start + run.length for run in found), default=0)
         return runs
 
-    def _run_through(self, seed: Pair) -> _PairedRun | None:
-        """The longest in which each stored sender is one author, and the clocks can be the same.
+    def _run_through(self, seed: _Pair) -> _PairedRun | None:
+        """The longest run through a seed in which each stored sender is one author, and the clocks can agree.
 
         The shift may change on the way: zones differ in summer time, and a conversation may be made of several exports.
         """
@@ -203,13 +232,13 @@ class Pairing:
 
         def fits(index: int) -> bool:
             place = index + offset
-            if not self._is_alike(index, place) or self._shift(index, place) == _NONE:
+            if not self._is_alike(index, place) or self._shift(index, place) == _IMPOSSIBLE:
                 return False
-            sender, author = self._theirs.senders[place], self._senders[index]
+            sender, author = self._stored.senders[place], self._senders[index]
             return not (sender and author) or authors.setdefault(sender, author) == author
 
         start = end = seed[0]
-        first, last = max(0, -offset), min(len(self._turns), len(self._theirs) - offset)
+        first, last = max(0, -offset), min(len(self._turns), len(self._stored) - offset)
         while end < last and fits(end):
             end += 1
         if start == end:
@@ -217,62 +246,65 @@ class Pairing:
         while start > first and fits(start - 1):
             start -= 1
         pairs = [(index + offset, index) for index in range(start, end)]
-        return _PairedRun(self._by_words(pairs), end - start, self._by_times(pairs), start, offset, self._shift(*seed))
+        return _PairedRun(
+            self._word_evidence(pairs), end - start, self._time_evidence(pairs), start, offset, self._shift(*seed)
+        )
 
     def _is_alike(self, index: int, place: int) -> bool:
-        theirs, id = self._theirs, self._ids[index]
-        key = theirs.keys[place]
-        if id and theirs.ids[place] and (id == theirs.ids[place] or key == ERASED):
-            return id == theirs.ids[place]
-        if self._types[index] != theirs.types[place] or key not in (ERASED, self._keys[index]):
+        """Whether a turn can be an entry, going by id, or else by type and text. A marker fits any text."""
+        stored, id = self._stored, self._ids[index]
+        key = stored.keys[place]
+        if id and stored.ids[place] and (id == stored.ids[place] or key == ERASED):
+            return id == stored.ids[place]
+        if self._types[index] != stored.types[place] or key not in (ERASED, self._keys[index]):
             return False
-        return theirs.could_hold(place, self._ours.since[self._turns[index]])
+        return stored.could_hold(place, self._export.since[self._turns[index]])
 
     def _shift(self, index: int, place: int) -> int:
         """By how many minutes the turn's time of day is later, if another zone or date order can account for it."""
-        ours, theirs = self._clocks[index], self._theirs.clocks[place]
+        ours, theirs = self._clocks[index], self._stored.clocks[place]
         if ours == NO_CLOCK or theirs == NO_CLOCK:
-            return _ANY
+            return _ANY_SHIFT
         if ours == theirs:
             return 0
-        if self._ours.is_exact:
+        if self._export.is_exact:
             # A fork's copy of a message may have a new time.
-            has_its_id = self._ids[index] == self._theirs.ids[place] != 0 or self._theirs.has_stand_in(place)
-            return _ANY if has_its_id and self._theirs.keys[place] == self._keys[index] else _NONE
-        if self._has_forms and self._ours.offsets[self._turns[index]] == self._theirs.offsets[place] is not None:
-            return 0 if ours // MINUTE == theirs // MINUTE else _NONE  # Two instants, written in one zone.
+            has_its_id = self._ids[index] == self._stored.ids[place] != 0 or self._stored.has_stand_in(place)
+            return _ANY_SHIFT if has_its_id and self._stored.keys[place] == self._keys[index] else _IMPOSSIBLE
+        if self._has_forms and self._export.offsets[self._turns[index]] == self._stored.offsets[place] is not None:
+            return 0 if ours // MINUTE == theirs // MINUTE else _IMPOSSIBLE  # Two instants, written in one zone.
         if self._has_seconds and ours % MINUTE and theirs % MINUTE and (ours - theirs) % MINUTE:
-            return _NONE
+            return _IMPOSSIBLE
         ours, theirs = ours // MINUTE, theirs // MINUTE
-        return (ours - theirs) % DAY if can_be_one_minute(ours, theirs) else _NONE
+        return (ours - theirs) % DAY if can_be_one_minute(ours, theirs) else _IMPOSSIBLE
 
-    def _by_words(self, pairs: list[Pair]) -> int:
+    def _word_evidence(self, pairs: list[_Pair]) -> int:
         """The evidence of ids, of the texts that stayed and of fingerprints. `pairs` are (place, index), in order."""
-        theirs = self._theirs
+        stored = self._stored
         texts = {
-            key: theirs.weights[place] for place, index in pairs if (key := theirs.keys[place]) == self._keys[index]
+            key: stored.weights[place] for place, index in pairs if (key := stored.keys[place]) == self._keys[index]
         }
-        ids = sum(self._ids[index] == theirs.ids[place] != 0 for place, index in pairs)
+        ids = sum(self._ids[index] == stored.ids[place] != 0 for place, index in pairs)
         evidence = sum(weight + 1 for weight in texts.values() if weight) + _SAME_MINUTE * min(ids, 2)
         low, high = (bisect_left(self._first_places, place) for place in (pairs[0][0], pairs[-1][0] + 1))
         turns = {place: self._turns[index] for place, index in pairs} if low < high else {}
-        return evidence + sum(self._agreement(each, turns) for each in theirs.fingerprints[low:high])
+        return evidence + sum(self._fingerprint_evidence(each, turns) for each in stored.fingerprints[low:high])
 
-    def _agreement(self, run: RunFingerprint, turn_of: dict[int, int]) -> int:
-        """Above or below zero. An edit, or a turn that is missing, leaves it open."""
-        ours, turns = self._ours, [turn_of[place] for place in run.places if place in turn_of]
+    def _fingerprint_evidence(self, run: RunFingerprint, turn_of: dict[int, int]) -> int:
+        """Positive if the turns have the run's fingerprint, negative if not, 0 if it cannot tell."""
+        export, turns = self._export, [turn_of[place] for place in run.places if place in turn_of]
         if len(turns) < len(run.places):
             return 0
-        weight = sum(min(3 + ours.weights[turn], _SAME_NAME) for turn in turns)
-        if fingerprint(run.salt, [ours.sketches[turn] for turn in turns]) == run.value:
+        weight = sum(min(3 + export.weights[turn], _SAME_NAME) for turn in turns)
+        if fingerprint(run.salt, [export.sketches[turn] for turn in turns]) == run.value:
             return weight
         # Two forms of export may word a message differently.
-        is_named = all(ours.ids[turn] for turn in turns) and (self._hints.is_known or self._hints.has_its_name)
-        return 0 if is_named or not ours.edited.isdisjoint(turns) else -weight
+        is_named = all(export.ids[turn] for turn in turns) and (self._hints.is_known or self._hints.has_its_name)
+        return 0 if is_named or not export.edited.isdisjoint(turns) else -weight
 
-    def _by_times(self, pairs: list[Pair]) -> int:
+    def _time_evidence(self, pairs: list[_Pair]) -> int:
         """The evidence of equal clocks, of pauses and of their order. What repeats counts once."""
-        clocks = ((self._clocks[index], self._theirs.clocks[place]) for place, index in pairs)
+        clocks = ((self._clocks[index], self._stored.clocks[place]) for place, index in pairs)
         minutes = [(ours // MINUTE, theirs // MINUTE) for ours, theirs in clocks if NO_CLOCK not in (ours, theirs)]
         both = (((b - a) % DAY, (d - c) % DAY) for (a, c), (b, d) in pairwise(minutes))
         pauses = [ours for ours, theirs in both if ours == theirs != 0]
@@ -281,94 +313,97 @@ class Pairing:
 
     def _check_senders(self) -> dict[int, int]:
         """Undo the pairs of one person's turn with another's. Returns the author that each stored sender is."""
-        senders, places = self._theirs.senders, self._places
+        senders, places = self._stored.senders, self._place_of
         pairs = [(index, place) for index, place in enumerate(places) if place != UNMATCHED and senders[place]]
         votes = Counter((senders[place], self._senders[index]) for index, place in pairs if self._senders[index])
         author_of = dict(pair for pair, _ in reversed(votes.most_common()))
         for index, place in pairs:
-            is_sure = self._ids[index] or self._theirs.weights[place] >= TELLING
+            is_sure = self._ids[index] or self._stored.weights[place] >= SENTENCE_WEIGHT
             if not is_sure and self._senders[index] not in (0, author_of.get(senders[place])):
                 places[index] = UNMATCHED
         return author_of
 
     def _pair_by_time(self, stretches: list[tuple[range, range]]) -> None:
-        """Each entry takes a free turn of its minute, as the clocks of its paired neighbours differ."""
-        theirs, waiting = self._theirs, defaultdict(list)
+        """Give each unpaired entry a free turn of its minute, shifted as its paired neighbours are."""
+        stored, waiting = self._stored, defaultdict(list)
         for _, places in stretches:
-            beside = [(self._taken[place], place) for place in (places.start - 1, places.stop) if place in self._taken]
-            clocks = [(self._clocks[index], theirs.clocks[place]) for index, place in beside]
+            ends = (places.start - 1, places.stop)
+            beside = [(self._index_at[place], place) for place in ends if place in self._index_at]
+            clocks = [(self._clocks[index], stored.clocks[place]) for index, place in beside]
             shifts = [ours // MINUTE - at // MINUTE for ours, at in clocks if NO_CLOCK not in (ours, at)]
-            for place in (place for place in places if theirs.clocks[place] != NO_CLOCK):
-                for shift in dict.fromkeys(shifts + [0] * (self._ours.is_exact or (bool(beside) and not shifts))):
-                    waiting[theirs.clocks[place] // MINUTE + shift].append(place)
+            if self._export.is_exact or (beside and not shifts):
+                shifts.append(0)
+            for place in (place for place in places if stored.clocks[place] != NO_CLOCK):
+                for shift in dict.fromkeys(shifts):
+                    waiting[stored.clocks[place] // MINUTE + shift].append(place)
         free = defaultdict(list)
-        for index, place in enumerate(self._places if waiting else ()):
+        for index, place in enumerate(self._place_of if waiting else ()):
             if place == UNMATCHED and self._clocks[index] // MINUTE in waiting:
                 free[self._clocks[index] // MINUTE].append(index)
         known_authors = set(self._author_of.values())
         for minute, indexes in free.items():
-            # The texts that stayed; then by sender, for markers and edits; then for a sender who is not known.
-            for round in range(3):
-                for place in (place for place in waiting[minute] if place not in self._taken):
-                    for index in indexes[: _SHIFTS * _SEEDS]:
+            for round in _Round:
+                for place in (place for place in waiting[minute] if place not in self._index_at):
+                    for index in indexes[: _MOST_SHIFTS * _MOST_SEEDS]:
                         if self._fits_in_round(round, index, place, known_authors):
-                            self._take(index, place)
+                            self._pair(index, place)
                             indexes.remove(index)
                             break
 
-    def _fits_in_round(self, round: int, index: int, place: int, known_authors: set[int]) -> bool:
-        is_kept = self._theirs.keys[place] != ERASED
-        if self._shift(index, place) == _NONE or (not round and not is_kept):
+    def _fits_in_round(self, round: _Round, index: int, place: int, known_authors: set[int]) -> bool:
+        is_kept = self._stored.keys[place] != ERASED
+        if self._shift(index, place) == _IMPOSSIBLE or (round is _Round.KEPT_TEXTS and not is_kept):
             return False
-        is_edit = round == 1 and is_kept and self._turns[index] in self._ours.edited
-        is_by = self._is_by(index, place) or (round == 2 and self._senders[index] not in known_authors)
-        return is_by and (is_edit or self._is_alike(index, place))
+        is_edit = round is _Round.BY_SENDER and is_kept and self._turns[index] in self._export.edited
+        is_new_sender = round is _Round.NEW_SENDERS and self._senders[index] not in known_authors
+        return (self._has_sender(index, place) or is_new_sender) and (is_edit or self._is_alike(index, place))
 
     def _pair_by_place(self, all_indexes: range, all_places: range) -> None:
-        """Outwards from the pairs on one side, each entry takes the next free turn of its type, if that can be it."""
-        theirs = self._theirs
-        indexes = [index for index in all_indexes if self._places[index] == UNMATCHED]
-        places = [place for place in all_places if place not in self._taken]
-        has_left, has_right = all_places.start > 0, all_places.stop < len(theirs)
+        """Fill one gap from its paired side: each entry takes the next free turn of its type, if it fits."""
+        stored = self._stored
+        indexes = [index for index in all_indexes if self._place_of[index] == UNMATCHED]
+        places = [place for place in all_places if place not in self._index_at]
+        has_left, has_right = all_places.start > 0, all_places.stop < len(stored)
         # A fork's copy may have new times throughout.
-        is_filled = has_right and (has_left or self._ours.is_exact) and len(indexes) == len(places)
-        step = -1 if has_right and not has_left and not self._ours.is_exact else 1
+        is_filled = has_right and (has_left or self._export.is_exact) and len(indexes) == len(places)
+        step = -1 if has_right and not has_left and not self._export.is_exact else 1
         free: dict[int, deque[int]] = defaultdict(deque)
         for index in indexes[::step]:
             free[self._types[index]].append(index)
         for place in places[::step]:
-            queue = free[theirs.types[place]]
-            while queue and not theirs.could_hold(place, self._ours.since[self._turns[queue[0]]]):
+            queue = free[stored.types[place]]
+            while queue and not stored.could_hold(place, self._export.since[self._turns[queue[0]]]):
                 queue.popleft()
             if queue:
-                is_then = self._shift(queue[0], place) != _NONE or (is_filled and not theirs.ids[place])
-                if is_then and self._is_by(queue[0], place) and self._is_alike(queue[0], place):
-                    self._take(queue.popleft(), place)
+                fits_in_time = self._shift(queue[0], place) != _IMPOSSIBLE or (is_filled and not stored.ids[place])
+                if fits_in_time and self._has_sender(queue[0], place) and self._is_alike(queue[0], place):
+                    self._pair(queue.popleft(), place)
 
-    def _is_by(self, index: int, place: int) -> bool:
+    def _has_sender(self, index: int, place: int) -> bool:
+        """Whether nothing says that the turn and the entry have different senders."""
         author = self._senders[index]
-        return not author or self._author_of.get(self._theirs.senders[place], author) == author
+        return not author or self._author_of.get(self._stored.senders[place], author) == author
 
-    def _take(self, index: int, place: int) -> None:
-        self._places[index], self._taken[place] = place, index
+    def _pair(self, index: int, place: int) -> None:
+        self._place_of[index], self._index_at[place] = place, index
 
-    def _measured(self) -> Overlap:
-        """In records, since a marker has no weight. It is a conflict where each side has records of its own."""
-        places, indexes, count = self._taken.keys(), self._taken.values(), len(self._taken)
+    def _measure(self) -> Overlap:
+        """The overlap, counted in records, since a marker has no weight."""
+        places, indexes, count = self._index_at.keys(), self._index_at.values(), len(self._index_at)
         if not count:
-            return Overlap(self._places)
+            return Overlap(self._place_of)
         first, last, low, high = min(indexes), max(indexes), min(places), max(places)
         inside = min(last - first, high - low) + 1 - count
-        spoken = [index for index in indexes if self._ours.weights[self._turns[index]]]
+        spoken = [index for index in indexes if self._export.weights[self._turns[index]]]
         return Overlap(
-            self._places,
+            self._place_of,
             messages=len(spoken),
             weight=count,
             speakers=len({self._senders[index] for index in spoken}),
-            conflict=inside + min(first, low) + min(len(self._turns) - last, len(self._theirs) - high) - 1,
+            conflict=inside + min(first, low) + min(len(self._turns) - last, len(self._stored) - high) - 1,
             timed=any(self._clocks[index] != NO_CLOCK for index in indexes),
             covers_incoming=count == len(self._turns),
-            covers_stored=count == len(self._theirs),
+            covers_stored=count == len(self._stored),
         )
 
 
@@ -378,6 +413,6 @@ def _places_of(keyed: Iterable[tuple[int, int]]) -> dict[int, list[int]]:
     for place, key in keyed:
         if key:
             (held := places.setdefault(key, [])).append(place)
-            if len(held) > 2 * _SEEDS:
-                del held[_SEEDS]
+            if len(held) > 2 * _MOST_SEEDS:
+                del held[_MOST_SEEDS]
     return places

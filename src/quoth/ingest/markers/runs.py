@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 
 class RunFingerprint(NamedTuple):
-    """That of one run, and where its messages are."""
+    """The fingerprint of one run, and where its messages are."""
 
     salt: int
     value: int
@@ -45,7 +45,7 @@ def sketch(text: str) -> int:
 
 
 def fingerprint(salt: int, sketches: Sequence[int]) -> int:
-    """Its lowest bits give the length of the run."""
+    """Hash the sketches of a run. The lowest bits give the run's length."""
     return digest(ascii((salt, *sketches))) // RUN * RUN + len(sketches) - 1
 
 
@@ -63,7 +63,7 @@ def fingerprints_of(markers: Iterable[tuple[int, int, Marker]]) -> list[RunFinge
 
 
 def long_runs(stretch: list[T]) -> list[list[T]]:
-    """The last one ends with the stretch, where the next export is likely to overlap it."""
+    """Cut a stretch into full runs. The last ends with the stretch, where the next export is likely to overlap."""
     starts = list(range(0, len(stretch) - RUN + 1, RUN))
     if starts[1:]:
         starts[-1] = len(stretch) - RUN
@@ -71,7 +71,7 @@ def long_runs(stretch: list[T]) -> list[list[T]]:
 
 
 def runs_of_whole_chat(messages: list[T], is_timed: bool) -> list[list[T]]:
-    """Where nothing stays by which the chat could be known, a run may be short."""
+    """The runs of a chat that is forgotten whole. They may be short, since nothing else identifies it."""
     if is_timed:
         return [messages] if 1 < len(messages) < RUN else long_runs(messages)
     opening = (messages[start:end] for start, end in pairwise(accumulate(_OPENING_RUNS, initial=0)))
