@@ -10,8 +10,8 @@ from quoth.mcp import stdio
 from quoth.notes.graph.graphify import MAX_FILE_SIZE
 from quoth.notes.vault import frontmatter
 from quoth.notes.vault.files import MAX_NOTE_SIZE
-from quoth.sources.email import mail
-from quoth.sources.telegram import common
+from quoth.sources.email import mbox
+from quoth.sources.telegram import elements
 from quoth.web.guard import MAX_BODY_SIZE
 from quoth.web.uploads.receiver import MAX_FILES
 
@@ -38,7 +38,7 @@ def test_the_page_states_each_limit_as_the_code_has_it():
         "A PDF": [limits.PDF_PAGES, limits.PDF_PAGE_BYTES],
         "A line, or one value of a JSON document": [limits.RECORD_CHARACTERS],
         "One message of a text export": [limits.RECORD_CHARACTERS, limits.RECORD_LINES],
-        "A mail, with its attachments": [mail._LARGEST_MAIL],
+        "A mail, with its attachments": [mbox._LARGEST_MAIL],
         "A message, with its metadata": [limits.MESSAGE_CHARACTERS],
         "An id in `record`": [limits.ID_BYTES],
         "An id in a file, or the name of a sender without one": [limits.FILE_ID_BYTES],
@@ -52,5 +52,5 @@ def test_the_page_states_each_limit_as_the_code_has_it():
         "A note": [MAX_NOTE_SIZE],
         "A note's YAML": [frontmatter.MAX_LENGTH, frontmatter._MAX_DEPTH],
         "A `graph.json` to read": [MAX_FILE_SIZE],
-        "Telegram's HTML": [common._DEEPEST],
+        "Telegram's HTML": [elements._DEEPEST],
     }

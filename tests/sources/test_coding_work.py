@@ -7,7 +7,7 @@ from support import assistants as a
 from support.hosting import HOSTS, Live
 from support.work import ANSWER, PLAN, QUESTION, REFUSAL, SCRIPTS, SUMMARY, stored
 
-from quoth.sources.tools import calls as work
+from quoth.sources.tools import work
 
 
 @pytest.fixture(params=["import", "hook"])

@@ -21,7 +21,7 @@ from quoth.store.lookups import KnownMessage, MessageWithMeta
 from quoth.store.timeline import MessageDraft
 
 
-class Origin(Enum):
+class OriginMatch(Enum):
     """How the sender and send time of a turn compare with those of the stored message."""
 
     SAME = auto()
@@ -37,9 +37,9 @@ class Collision(Enum):
     OTHER_MESSAGE = auto()
 
 
-def classify(origin: Origin, same_words: bool) -> Collision:
+def classify(origin: OriginMatch, same_words: bool) -> Collision:
     """A message may change its words or its stated origin, but not both."""
-    if origin is Origin.OTHER or (origin is Origin.CHANGED and not same_words):
+    if origin is OriginMatch.OTHER or (origin is OriginMatch.CHANGED and not same_words):
         return Collision.OTHER_MESSAGE
     return Collision.REPEAT if same_words else Collision.EDIT
 
@@ -49,26 +49,26 @@ def longer_id(turn_id: str, *origin: object) -> str:
     return f"{turn_id}~{digest(ascii(origin)) & 0xFFFFFFFF:08x}"
 
 
-def live_origin(turn: Turn, handle_id: int | None, stored: MessageWithMeta) -> Origin:
+def live_origin(turn: Turn, handle_id: int | None, stored: MessageWithMeta) -> OriginMatch:
     """A bot knows a turn's sender and role exactly. Its time may be that of the delivery, and is ignored."""
-    return Origin.SAME if (handle_id, turn.role) == (stored.handle_id, stored.role) else Origin.OTHER
+    return OriginMatch.SAME if (handle_id, turn.role) == (stored.handle_id, stored.role) else OriginMatch.OTHER
 
 
-def _imported_origin(incoming: IncomingChat, turn: Turn, times: Times, known: KnownMessage) -> Origin:
+def _imported_origin(incoming: IncomingChat, turn: Turn, times: Times, known: KnownMessage) -> OriginMatch:
     """Compare the send times, where both are known and can be trusted, and then the senders."""
     at_same_time = False
     if known.time is not None and times.time is not None:
         at_same_time = _at_same_time(turn, times, known)
         if not at_same_time and _has_send_time(incoming, turn, known):
             # Two Telegram accounts use the same ids. Other sources mean theirs to be unique.
-            return Origin.OTHER if incoming.source == "telegram" else Origin.CHANGED
+            return OriginMatch.OTHER if incoming.source == "telegram" else OriginMatch.CHANGED
     elif incoming.has_forms:  # Telegram's HTML gives a notice neither author nor time.
-        return Origin.SAME if known.kind == turn.kind else Origin.OTHER
+        return OriginMatch.SAME if known.kind == turn.kind else OriginMatch.OTHER
     if known.author_id and turn.author_id:
         is_same = known.author_id == turn.author_id
     else:
         is_same = at_same_time or (known.author_id, known.author) == (turn.author_id, turn.author)
-    return Origin.SAME if is_same else Origin.CHANGED
+    return OriginMatch.SAME if is_same else OriginMatch.CHANGED
 
 
 def resolve(

@@ -19,7 +19,7 @@ from quoth.ingest.incoming import IncomingChat, NewPerson
 from quoth.ingest.markers.filter import ForgottenFilter, forgotten_count
 from quoth.ingest.ordering import AmbiguousChat, arrange
 from quoth.ingest.request import ImportRequest
-from quoth.ingest.rosters import RosterImport
+from quoth.ingest.roster_import import RosterImport
 from quoth.ingest.senders import Sender
 from quoth.ingest.survey import Survey
 from quoth.store import Store

@@ -28,7 +28,7 @@ from quoth.core.settings import Settings
 from quoth.core.times import instant
 from quoth.core.turns import KINDS, ROLES, Chat, Kind, Role, Turn
 from quoth.ingest.attachments import check_attachment
-from quoth.ingest.collisions import Collision, Origin, classify, edit_time, live_origin, longer_id, merge_wordings
+from quoth.ingest.collisions import Collision, OriginMatch, classify, edit_time, live_origin, longer_id, merge_wordings
 from quoth.ingest.incoming import times_of
 from quoth.ingest.markers.keys import turn_key
 from quoth.ingest.sizes import check_size
@@ -375,7 +375,7 @@ class _TurnWriter:
             store.rosters.live.set_meta(known.id, meta)
         # A wording that it had before is a late second delivery, unless the platform calls it an edit.
         same_words = turn.text == known.text or (not turn.edited and turn.text in store.revising.earlier(known.id))
-        if classify(Origin.SAME, same_words) is Collision.REPEAT:
+        if classify(OriginMatch.SAME, same_words) is Collision.REPEAT:
             return False
         when = turn.edited if isinstance(turn.edited, datetime) else edit_time(known)
         edit = replace(turn, edited=when if when.tzinfo else when.replace(tzinfo=self._zone))

@@ -1,4 +1,4 @@
-"""The contract between intake and a source."""
+"""The contract between an import and a source."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -19,7 +19,7 @@ Category = Literal["assistant", "chat", "meeting", "native"]
 class ReadOptions:
     """The flags of an import that change how a file is read."""
 
-    # Intake applies this to naive times. A source needs it only where a printed offset cannot be trusted.
+    # The import applies this to naive times. A source needs it only where a printed offset cannot be trusted.
     timezone: tzinfo = UTC
     date_order: DateOrder | None = None
     # The start of a file that has only offsets or clock times. Naive means a wall clock.
@@ -60,9 +60,7 @@ class Source:
     version: int = 1
 
 
-# The ids that our readers make from a message's words, where the source has none. No marker may keep one.
-
-# What an id begins with that took the place of one of these.
+# The start of an id that replaced one which was made from a forgotten message's words.
 STAND_IN = "stand-in-"
 _MADE_FROM_TEXT = {
     "claude-code": r"[0-9a-f]{16}(#.*)?",
@@ -75,4 +73,5 @@ _MADE_FROM_TEXT = {
 
 
 def is_made_from_text(source: str, id: str) -> bool:
+    """Whether a built-in source made this id from the message's words. No marker may keep such an id."""
     return source in _MADE_FROM_TEXT and bool(re.fullmatch(_MADE_FROM_TEXT[source], id, re.DOTALL))

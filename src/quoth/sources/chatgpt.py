@@ -13,7 +13,8 @@ from quoth.core.errors import NotAConversation
 from quoth.core.turns import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File, Folder
-from quoth.sources.tools.calls import ToolLog, without_injected
+from quoth.sources.tools.calls import without_injected
+from quoth.sources.tools.content_blocks import ToolLog
 from quoth.sources.tools.exports import (
     LONG_AGO,
     OTHER_BRANCHES,
@@ -29,20 +30,20 @@ from quoth.sources.tools.exports import (
 from quoth.sources.tools.jsonio import Record, as_dict, as_dicts, as_id, as_list, as_size, as_text
 from quoth.sources.tools.posts import attachment
 
-# Uploads, recordings and generated pictures, and where an export keeps them.
-
 _FILE_ID = re.compile(r"file[-_][A-Za-z0-9]+")
 _MEDIA_FOLDER = re.compile(r"dalle-generations|user-\w+|[0-9a-f-]{36}|audio|image|video")
 
 
-class MediaFiles:
+class _MediaFiles:
+    """Uploads, recordings and generated pictures, and where the export keeps them."""
+
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
 
     def attached(self, beside: Turn, parts: list[Record], uploads: list[Record]) -> Iterator[Turn]:
         """An uploaded picture is both a part and an upload, and only the upload has its name."""
         listed = [upload.get("id") for upload in uploads]
-        pointed = [facts for part in parts if (facts := pointed_at(part)) and facts["id"] not in listed]
+        pointed = [facts for part in parts if (facts := _pointed_at(part)) and facts["id"] not in listed]
         for number, facts in enumerate([*uploads, *pointed], 1):
             path = self._paths.get(as_text(facts.get("id")) or "")
             yield attachment(
@@ -65,7 +66,7 @@ class MediaFiles:
         return dict(_files_under(self._folder, ""))
 
 
-def pointed_at(part: Record) -> Record | None:
+def _pointed_at(part: Record) -> Record | None:
     part = as_dict(part.get("audio_asset_pointer")) or part
     if not (pointer := as_text(part.get("asset_pointer"))):
         return None
@@ -84,8 +85,6 @@ def _files_under(folder: Folder, prefix: str) -> Iterator[tuple[str, str]]:
                 yield from _files_under(inner, f"{prefix}{inner.name}/")
 
 
-# The markers that ChatGPT's page turns into citations, links and cards.
-
 _SEPARATOR = "\ue202"
 # A span that was cut off ends with its plain arguments. Without the dagger, the brackets are punctuation.
 _SPAN = r"\ue200(?:[^\ue200\ue201]*+\ue201|[a-zA-Z0-9_\ue202]*+)|【[^【】†\n]{1,40}+†[^【】\n]*+】"
@@ -96,7 +95,8 @@ _WITHOUT_MARKERS = str.maketrans("", "", "\ue201\ue202\ue203\ue204\ue205\ue206")
 _MARKER = re.compile("[\ue200-\ue206†]")
 
 
-def without_citations(text: str) -> str:
+def _without_citations(text: str) -> str:
+    """Remove the markers that ChatGPT's page turns into citations, links and cards."""
     if not _MARKER.search(text):
         return text
     return _SPANS.sub(_replace, text).translate(_WITHOUT_MARKERS).strip()
@@ -122,8 +122,6 @@ def _words_in(span: str) -> str:
     return (as_text(fields[1]) or "") if len(fields) > 1 else ""
 
 
-# One message of the tree: words, a tool call or its output, or machinery.
-
 _SPOKEN = ("text", "multimodal_text")
 _WORDED_PARTS = ("audio_transcription", "text")
 _MACHINERY = (
@@ -134,25 +132,26 @@ _MACHINERY = (
 _CONNECTOR_PATH = re.compile(r'"path"\s*:\s*"/?([^"]{1,300})"')
 
 
-class DamagedMessage(ValueError):
+class _DamagedMessage(ValueError):
     pass
 
 
-def read_message(key: str, message: Any, media: MediaFiles, tools: ToolLog) -> Iterator[Turn | Omitted]:
+def _read_message(key: str, message: Any, media: _MediaFiles, tools: ToolLog) -> Iterator[Turn | Omitted]:
+    """The records of one message of the tree: words, a tool call or its output, or nothing."""
     if message is None:
         return
     role = _role(as_dict(message))
     if role is None or not isinstance(message.get("content"), dict):
-        raise DamagedMessage("it has no author or no content")
+        raise _DamagedMessage("it has no author or no content")
     turn_id = as_id(message.get("id")) or key
-    beside = Turn("", "user" if role == "user" else "assistant", id=turn_id, time=time_of(message))
+    beside = Turn("", "user" if role == "user" else "assistant", id=turn_id, time=_time_of(message))
     if role == "tool":
         name = as_text(message["author"].get("name")) or ""
         yield from tools.output(beside, name.partition(".")[0], _tool_text(message["content"]))
         yield from media.generated(beside, as_dicts(message["content"].get("parts")))
         if report := _research_report(message):
             said = replace(
-                beside, id=as_id(report.get("id")) or f"{turn_id}#report", time=time_of(report) or beside.time
+                beside, id=as_id(report.get("id")) or f"{turn_id}#report", time=_time_of(report) or beside.time
             )
             yield from _shown(replace(said, since=2), report, media)
     elif role == "assistant" and (recipient := _recipient(message)) != "all":
@@ -166,12 +165,12 @@ def read_message(key: str, message: Any, media: MediaFiles, tools: ToolLog) -> I
         yield Omitted.unknown("authors' messages", role)
 
 
-def is_spoken(message: Record) -> bool:
+def _is_spoken(message: Record) -> bool:
     content = as_dict(message.get("content"))
     return _is_shown(message) and _content_type(content) in _SPOKEN and bool(_words(content).strip())
 
 
-def time_of(message: Record) -> datetime | None:
+def _time_of(message: Record) -> datetime | None:
     return utc_time(message.get("create_time"))
 
 
@@ -181,26 +180,26 @@ def _research_report(message: Record) -> Record | None:
     try:
         state = json.loads(text, strict=False) if (text := as_text(state)) else state
     except (ValueError, RecursionError):
-        raise DamagedMessage("its widget's state is not JSON") from None
+        raise _DamagedMessage("its widget's state is not JSON") from None
     report = as_dict(as_dict(state).get("report_message"))
     return report if isinstance(report.get("content"), dict) else None
 
 
-def _shown(beside: Turn, message: Record, media: MediaFiles) -> Iterator[Turn | Omitted]:
+def _shown(beside: Turn, message: Record, media: _MediaFiles) -> Iterator[Turn | Omitted]:
     content = message["content"]
     if _content_type(content) not in _SPOKEN:
         if _content_type(content) not in _MACHINERY:
             yield Omitted.unknown("messages", _content_type(content))
         return
     if not isinstance(content.get("parts"), list | None):
-        raise DamagedMessage('"parts" is not a list')
+        raise _DamagedMessage('"parts" is not a list')
     text = without_injected(_words(content), beside.role)
     if beside.role == "assistant":
-        text = without_citations(text)
+        text = _without_citations(text)
     if text.strip():
         yield replace(beside, text=text)
     for part in as_dicts(content.get("parts")):
-        if part.get("content_type") not in _WORDED_PARTS and not pointed_at(part):
+        if part.get("content_type") not in _WORDED_PARTS and not _pointed_at(part):
             yield Omitted.unknown("parts", part.get("content_type"))
     uploads = as_dicts(as_dict(message.get("metadata")).get("attachments"))
     yield from media.attached(beside, as_dicts(content.get("parts")), uploads)
@@ -237,15 +236,13 @@ def _tool_text(content: Record) -> str:
     return _words(content) or as_text(content.get("text")) or as_text(content.get("result")) or ""
 
 
-# One conversation: the branch of its tree that the person last saw.
-
-
-def read_conversation(line: int, record: Record, media: MediaFiles, options: ReadOptions) -> Iterator[Event]:
+def _read_conversation(line: int, record: Record, media: _MediaFiles, options: ReadOptions) -> Iterator[Event]:
+    """Read the branch of a conversation's tree that the person last saw."""
     chat = Chat(as_id(record.get("conversation_id")) or as_id(record.get("id")), as_text(record.get("title")))
     return under_chat(chat, line, _events(record, media, ToolLog(options.tool_output)))
 
 
-def _events(record: Record, media: MediaFiles, tools: ToolLog) -> Iterator[Event]:
+def _events(record: Record, media: _MediaFiles, tools: ToolLog) -> Iterator[Event]:
     nodes = record["mapping"]
     if not isinstance(nodes, dict) or (nodes and not any("message" in as_dict(node) for node in nodes.values())):
         yield Problem('"mapping" is not a tree of messages')
@@ -256,10 +253,10 @@ def _events(record: Record, media: MediaFiles, tools: ToolLog) -> Iterator[Event
     # Order is the tree's: an answer is often stamped before its question.
     for key in branch:
         try:
-            yield from read_message(key, _message(nodes[key]), media, tools)
-        except DamagedMessage as error:
+            yield from _read_message(key, _message(nodes[key]), media, tools)
+        except _DamagedMessage as error:
             yield Problem(f"message {key[:40]} is damaged ({error})")
-    if others := sum(is_spoken(as_dict(_message(nodes[key]))) for key in nodes.keys() - set(branch)):
+    if others := sum(_is_spoken(as_dict(_message(nodes[key]))) for key in nodes.keys() - set(branch)):
         if branch and (parents[branch[0]] is not None or not isinstance(nodes[branch[0]], dict)):
             yield Problem(f"the chain of messages is broken, which cuts off {others} of them")
         else:
@@ -279,14 +276,12 @@ def _parents(nodes: Record) -> dict[str, str | None]:
 def _newest_leaf(nodes: Record, parents: dict[str, str | None]) -> str | None:
     def written(key: str) -> datetime:
         # A hidden leaf has no time of its own.
-        times = (time_of(as_dict(_message(nodes.get(each or "")))) for each in (key, parents[key]))
+        times = (_time_of(as_dict(_message(nodes.get(each or "")))) for each in (key, parents[key]))
         return next(filter(None, times), LONG_AGO)
 
     inner = set(parents.values())
     return max(reversed([key for key in nodes if key not in inner] or list(nodes)), key=written, default=None)
 
-
-# ChatGPT's data export: `conversations.json`, or its numbered shards.
 
 _NODE = re.compile(r'"(?:parent|message)"\s*:\s*(?:null|"|\{)')
 _VIEWER = re.compile(r"\bjsonData\s*=\s*\[")
@@ -329,12 +324,12 @@ def _is_export(file: File) -> bool:
 
 
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:
-    media = MediaFiles(file.folder)
+    media = _MediaFiles(file.folder)
     for item in each_conversation(file, "mapping", "ChatGPT"):
         if isinstance(item, Problem):
             yield item
         else:
-            yield from read_conversation(*item, media, options)
+            yield from _read_conversation(*item, media, options)
 
 
 SOURCE = Source(

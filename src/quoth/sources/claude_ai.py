@@ -11,7 +11,7 @@ from quoth.core.turns import Chat, Event, Omitted, Problem, Role, Turn
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File
 from quoth.sources.tools import exports
-from quoth.sources.tools.calls import ToolLog, words_of
+from quoth.sources.tools.content_blocks import ToolLog, words_of
 from quoth.sources.tools.jsonio import Record, as_dict, as_dicts, as_id, as_size, as_text
 from quoth.sources.tools.posts import attachment
 

@@ -10,9 +10,10 @@ from quoth.core.errors import NotAConversation, Unreadable
 from quoth.core.turns import Chat, Event, Omitted, Role, Turn
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File
-from quoth.sources.tools import calls
-from quoth.sources.tools.calls import Result, answers_text, blocks_of, faults_in, texts_of, unknown_in, without_injected
+from quoth.sources.tools import work
+from quoth.sources.tools.calls import Result, without_injected
 from quoth.sources.tools.clients import PROMPT_HISTORY, UUID, first_records, folder_in, lies_in, opens_with
+from quoth.sources.tools.content_blocks import blocks_of, faults_in, texts_of, unknown_in
 from quoth.sources.tools.jsonio import Record, as_dict, as_id, as_list, as_text
 from quoth.sources.tools.posts import attachment
 from quoth.sources.tools.transcript import (
@@ -27,8 +28,7 @@ from quoth.sources.tools.transcript import (
     spoken,
     unwrapped,
 )
-
-# What the person typed, among all that Claude Code writes in the user's role.
+from quoth.sources.tools.work import answers_text
 
 _ADDED_ELEMENTS = ("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics", "local-command-caveat")
 _COMMAND_OPENINGS = ("<command-name>", "<command-message>")
@@ -53,21 +53,23 @@ _PLAN_CLOSING = "\nIf you need specific details from before exiting plan mode"
 _PLAN_FEEDBACK = "\n\nUser feedback on this plan: "
 
 
-def is_flagged_as_machinery(record: Record) -> bool:
+def _is_flagged_as_machinery(record: Record) -> bool:
+    """Whether a record in the user's role is marked as written by the host."""
     origin = as_dict(record.get("origin")).get("kind")
     return record.get("isMeta") is True or record.get("isCompactSummary") is True or origin in _MACHINE_ORIGINS
 
 
-def typed_words(content: Any) -> str:
+def _typed_words(content: Any) -> str:
+    """What the person typed, among all that Claude Code writes in the user's role."""
     return spoken(map(_typed, texts_of(content)))
 
 
-def bare_text(content: Any) -> str:
+def _bare_text(content: Any) -> str:
     """All the text of a record, without the elements that the host adds to any."""
     return "\n\n".join(filter(None, map(_bare, texts_of(content)))).strip()
 
 
-def recap_in(record: Record, text: str) -> str | None:
+def _recap_in(record: Record, text: str) -> str | None:
     """A compaction's summary, without the host's instructions around it."""
     if text.startswith(_RECAP_OPENING):
         text = text.partition("\n")[2]
@@ -76,7 +78,7 @@ def recap_in(record: Record, text: str) -> str | None:
     return _RECAP_CLOSING.split(text)[0].strip()
 
 
-def notice_in(text: str) -> str | None:
+def _notice_in(text: str) -> str | None:
     """Another agent's message or report, or a hook's reason for stopping a prompt."""
     if text.startswith(_TASK_OPENINGS):
         result = element(text, "result")
@@ -84,7 +86,7 @@ def notice_in(text: str) -> str | None:
     return text if _NOTICE.match(text) else None
 
 
-def accepted_plan(record: Record, text: str) -> tuple[str, str] | None:
+def _accepted_plan(record: Record, text: str) -> tuple[str, str] | None:
     """The plan with which the host opens a fresh context, and what the person typed while accepting it."""
     if not (text.startswith(_PLAN_OPENING) and ("planContent" in record or _PLAN_CLOSING in text)):
         return None
@@ -106,8 +108,6 @@ def _typed(block: str) -> str:
     return "" if opening.startswith(_MACHINE_OPENINGS) or _NOTICE.match(text) else text
 
 
-# Prompts typed during a reply. Many versions record one only as entering the queue and leaving it.
-
 _MOST_QUEUED = 100
 _BARE_COMMAND = re.compile(r"\s*/[\w:-]+\s*")
 # The queue has this where the prompt that is sent has the pasted text.
@@ -115,8 +115,8 @@ _PLACEHOLDER = re.compile(r"\[(?:Pasted text|Image) #\d+[^\]\n]*\]")
 
 
 @dataclass
-class PromptQueue:
-    """Part of a reader's state."""
+class _PromptQueue:
+    """Prompts typed during a reply. Many versions record one only as it enters and leaves the queue."""
 
     # Each has a `text`, a `timestamp`, perhaps a `uuid`, and `taken`: when the running reply took it in, if it has.
     queued: list[Record] = field(default_factory=list)
@@ -124,6 +124,7 @@ class PromptQueue:
     delivered: bool = False
 
     def operate(self, record: Record) -> Iterator[Omitted]:
+        """Apply one `queue-operation` record."""
         operation, time = record.get("operation"), as_text(record.get("timestamp"))
         text = _worth_keeping(record)
         if operation == "enqueue":
@@ -156,6 +157,7 @@ class PromptQueue:
         return len(self.queued) < before
 
     def deliver(self) -> None:
+        """Note that the host wrote its own record of the prompts that the running reply took in."""
         self.queued, self.delivered = [each for each in self.queued if "taken" not in each], True
 
     def taken_before(self, time: str) -> list[Record]:
@@ -172,13 +174,11 @@ class PromptQueue:
 
 
 def _worth_keeping(record: Record) -> str:
-    text = bare_text(content := record.get("content"))
-    if notice_in(text):
+    text = _bare_text(content := record.get("content"))
+    if _notice_in(text):
         return text
-    return "" if _BARE_COMMAND.fullmatch(text) else typed_words(content)
+    return "" if _BARE_COMMAND.fullmatch(text) else _typed_words(content)
 
-
-# What a tool's result says of its call, and what the person typed into it.
 
 _REFUSAL = re.compile(
     r"(?:Error: )?(?:The user doesn't want to (?:proceed|take this action)|\[Request interrupted by user"
@@ -199,8 +199,11 @@ _SUBAGENTS = ("Task", "Agent")
 _REPORT_FOOTER = re.compile(r"\nagentId: \w+ \(.*\Z", re.DOTALL)
 
 
-def result_of(block: Record, details: Record, tool: str | None, questions: Sequence[str]) -> Result:
-    """`details` is the record's `toolUseResult`, which copies of a transcript often lack."""
+def _result_of(block: Record, details: Record, tool: str | None, questions: Sequence[str]) -> Result:
+    """The outcome of a call, and what the person typed into it.
+
+    `details` is the record's `toolUseResult`, which copies of a transcript often lack.
+    """
     output = unwrapped("\n".join(texts_of(block.get("content"))), "system-reminder")
     is_error = block.get("is_error") is True
     if (is_error or output.startswith("The user doesn't want to")) and _REFUSAL.match(output):
@@ -250,15 +253,13 @@ def _report(tool: str | None, output: str) -> str:
     return ""
 
 
-# Claude Code's records as turns, in the file's order, which keeps both sides of a compaction or a rewind.
-
 _FILLER = "No response requested."
 # A person's own title outranks the model's, and that outranks an old summary.
 _TITLES = {"custom-title": (3, "customTitle"), "ai-title": (2, "aiTitle")}
 _SUMMARY_RANK = 1
 _OWN_COMMAND = "!"
 # The types of record, of `system` record and of `attachment` that are known to hold none of the conversation.
-_READER_BOOKKEEPING = (
+_BOOKKEEPING = (
     *("summary", "custom-title", "ai-title", "progress", "file-history-snapshot", "file-history-delta"),
     *("permission-mode", "mode", "pr-link", "last-prompt", "tag", "agent-name", "agent-color", "agent-setting"),
     *("attribution-snapshot", "worktree-state", "content-replacement", "bridge-session"),
@@ -279,7 +280,9 @@ _CONTEXT = (
 
 
 @dataclass
-class ClaudeCodeReader(PromptQueue, TranscriptReader):
+class ClaudeCodeReader(_PromptQueue, TranscriptReader):
+    """Reads the records in the file's order, which keeps both sides of a compaction or a rewind."""
+
     session: str | None = None
     folder: str | None = None
     cwd: str | None = None
@@ -318,10 +321,11 @@ class ClaudeCodeReader(PromptQueue, TranscriptReader):
             yield from self.operate(record)
         elif kind == "system":
             yield from self._system(record, line)
-        elif kind not in _READER_BOOKKEEPING:
+        elif kind not in _BOOKKEEPING:
             yield Omitted.unknown("records", kind)
 
     def _locate(self, record: Record) -> None:
+        """Follow the session, folder, branch and subagent that a record belongs to."""
         self.agent = None
         uuid, session = as_id(record.get("uuid")), as_id(record.get("sessionId"))
         # Some versions open a resumed session with records that still name the earlier one, where they belong.
@@ -332,8 +336,8 @@ class ClaudeCodeReader(PromptQueue, TranscriptReader):
         self.cwd = as_text(record.get("cwd")) or self.cwd
         self.folder = self.folder or self.cwd
         if "gitBranch" in record:
-            self.branch = calls.branch_named(record["gitBranch"])
-        if (origin := _origin(record)) and origin != self.session:
+            self.branch = work.branch_named(record["gitBranch"])
+        if (origin := _forked_from(record)) and origin != self.session:
             self.parent = origin
         if record.get("isSidechain") is True:
             self.agent = as_id(record.get("agentId"))
@@ -358,14 +362,16 @@ class ClaudeCodeReader(PromptQueue, TranscriptReader):
         written = as_text(record.get("timestamp"))
         # A fork's copy keeps the time, so even a record without a uuid is stored once.
         turn_id = as_id(record.get("uuid")) or digest(written or f"{self.session}:{line}", role, text)
-        return Turn(text, role, id=turn_id, time=self.time_of(record.get("timestamp")), copied_from=_origin(record))
+        return Turn(
+            text, role, id=turn_id, time=self.time_of(record.get("timestamp")), copied_from=_forked_from(record)
+        )
 
     def _user(self, record: Record, content: Any, line: int) -> Iterator[Turn]:
-        text, is_typed = bare_text(content), not is_flagged_as_machinery(record)
-        turn = self._turn(record, typed_words(content) if is_typed else "", "user", line)
+        text, is_typed = _bare_text(content), not _is_flagged_as_machinery(record)
+        turn = self._turn(record, _typed_words(content) if is_typed else "", "user", line)
         for number, block in enumerate(blocks_of(content, "tool_result"), 1):
             tool, questions = self.open_call(call_id := block.get("tool_use_id"))
-            result = result_of(block, as_dict(record.get("toolUseResult")), tool, list(questions.values()))
+            result = _result_of(block, as_dict(record.get("toolUseResult")), tool, list(questions.values()))
             yield from self.result(replace(turn, id=f"{turn.id}#result{number}"), call_id, result)
         if text and self.queued and not self.agent:
             self.sent(f"{turn.text}\n{text}")
@@ -378,18 +384,18 @@ class ClaudeCodeReader(PromptQueue, TranscriptReader):
             yield attachment(turn, number, name=as_text(block.get("title")), type=media_type)
 
     def _in_users_role(self, record: Record, turn: Turn, text: str) -> Iterator[Turn]:
-        """`turn` has what the person may have typed of the record's `text`."""
-        if summary := recap_in(record, text):
-            yield calls.recap(turn, summary)
-        elif accepted := accepted_plan(record, text):
+        """A record in the user's role: typed words, a summary, a plan, a report or a command."""
+        if summary := _recap_in(record, text):
+            yield work.recap(turn, summary)
+        elif accepted := _accepted_plan(record, text):
             plan, feedback = accepted
             yield replace(turn, text=plan, role="assistant")
             if feedback:
-                yield replace(turn, text=feedback, id=f"{turn.id}#feedback", since=calls.SINCE)
+                yield replace(turn, text=feedback, id=f"{turn.id}#feedback", since=work.SINCE)
         elif turn.text:
             yield turn
-        elif report := notice_in(text):
-            yield calls.notice(turn, report)
+        elif report := _notice_in(text):
+            yield work.notice(turn, report)
         elif text.startswith("<bash-input>"):
             yield from self.own_command(turn, element(text, "bash-input") or "", _OWN_COMMAND)
         elif text.startswith(("<bash-stdout>", "<bash-stderr>")):  # The host keeps no exit code.
@@ -410,9 +416,9 @@ class ClaudeCodeReader(PromptQueue, TranscriptReader):
     def _system(self, record: Record, line: int) -> Iterator[Turn | Omitted]:
         subtype, content = record.get("subtype"), as_text(record.get("content")) or ""
         if subtype == "local_command":
-            if content.startswith("<command-") and (text := typed_words(content)):
+            if content.startswith("<command-") and (text := _typed_words(content)):
                 self.sent(text)
-                yield replace(self._turn(record, text, "user", line), since=calls.SINCE)
+                yield replace(self._turn(record, text, "user", line), since=work.SINCE)
         elif subtype is not None and subtype not in _STATUS:
             yield Omitted.unknown("system records", subtype)
 
@@ -420,7 +426,7 @@ class ClaudeCodeReader(PromptQueue, TranscriptReader):
         attached = as_dict(record.get("attachment"))
         if attached.get("type") == "queued_command":
             self.deliver()
-            is_typed = attached.get("commandMode", "prompt") == "prompt" and not is_flagged_as_machinery(attached)
+            is_typed = attached.get("commandMode", "prompt") == "prompt" and not _is_flagged_as_machinery(attached)
             yield from self._user(record if is_typed else record | {"isMeta": True}, attached.get("prompt"), line)
         elif attached.get("type") not in _CONTEXT:
             yield Omitted.unknown("attachments", attached.get("type"))
@@ -428,17 +434,15 @@ class ClaudeCodeReader(PromptQueue, TranscriptReader):
     def _taken_in_before(self, record: Record, line: int) -> Iterator[Turn]:
         for prompt in () if self.agent else self.taken_before(as_text(record.get("timestamp")) or ""):
             turns = self._user(prompt, prompt["text"], line)
-            yield from turns if "uuid" in prompt else (replace(turn, since=calls.SINCE) for turn in turns)
+            yield from turns if "uuid" in prompt else (replace(turn, since=work.SINCE) for turn in turns)
 
 
-def _origin(record: Record) -> str | None:
+def _forked_from(record: Record) -> str | None:
     return as_id(as_dict(record.get("forkedFrom")).get("sessionId"))
 
 
-# Claude Code: one JSON Lines transcript a session.
-
 # A transcript may hold nothing but these.
-_BOOKKEEPING = (
+_OPENING_TYPES = (
     "file-history-snapshot",
     "queue-operation",
     "permission-mode",
@@ -446,7 +450,7 @@ _BOOKKEEPING = (
     "ai-title",
     "custom-title",
 )
-_FIRST_KEY = rf'"parentUuid"\s*:[^\n]{{0,200}}"isSidechain"|"type"\s*:\s*"(?:{"|".join(_BOOKKEEPING)})"'
+_FIRST_KEY = rf'"parentUuid"\s*:[^\n]{{0,200}}"isSidechain"|"type"\s*:\s*"(?:{"|".join(_OPENING_TYPES)})"'
 # A project's folder is its working folder's path, with `-` for each separator.
 _PROJECT = r"/(?:-|[A-Za-z]--)[A-Za-z0-9-]*(?:\.zip)?"
 _OWN_FILES = (
@@ -483,7 +487,7 @@ def _is_own_record(record: Record) -> bool:
     if "uuid" in record and "sessionId" in record:
         is_turn = kind in ("user", "assistant") and "content" in as_dict(record.get("message"))
         return is_turn or "isSidechain" in record
-    return kind in _BOOKKEEPING or (kind == "summary" and "leafUuid" in record)
+    return kind in _OPENING_TYPES or (kind == "summary" and "leafUuid" in record)
 
 
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:

@@ -1,20 +1,17 @@
 """Codex: one rollout a session, in JSON Lines, perhaps compressed."""
 
-import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import Any, Literal
 
 from quoth.core.errors import NotAConversation, Unreadable
-from quoth.core.limits import unpacking_room
 from quoth.core.turns import Chat, Event, Omitted, Outcome, Problem, Role, Turn
 from quoth.sources.base import ReadOptions, Source
-from quoth.sources.files import File, Folder
-from quoth.sources.tools import calls
-from quoth.sources.tools.calls import Result, answers_text, blocks_of, faults_in, parsed, texts_of, unknown_in
+from quoth.sources.files import File
+from quoth.sources.tools import work
+from quoth.sources.tools.calls import Result, parsed
 from quoth.sources.tools.clients import (
     PROMPT_HISTORY,
     UUID,
@@ -24,6 +21,7 @@ from quoth.sources.tools.clients import (
     lies_in,
     opens_with,
 )
+from quoth.sources.tools.content_blocks import blocks_of, faults_in, texts_of, unknown_in
 from quoth.sources.tools.jsonio import Record, as_dict, as_id, as_list, as_text, epoch_time, json_lines
 from quoth.sources.tools.posts import attachment
 from quoth.sources.tools.transcript import (
@@ -37,32 +35,31 @@ from quoth.sources.tools.transcript import (
     read_whole,
     spoken,
 )
+from quoth.sources.tools.work import answers_text
+from quoth.sources.zstd import ZSTD_MARK, UnpackedFile
 
-# The containers that a rollout comes in: JSON Lines, the same compressed, and the first client's JSON document.
-
-_ZSTANDARD = b"\x28\xb5\x2f\xfd"
-# Small, because a piece is unpacked whole and can grow thousands of times.
-_PACKED_PIECE = 512
 _LINE_TYPES = ("session_meta", "response_item", "event_msg", "turn_context")
 _WRAPPED_START = rf'(?:"(?:timestamp|ordinal)"\s*:[^,\n]*,\s*)+"type"\s*:\s*"(?:{"|".join(_LINE_TYPES)})"'
 _BARE_START = rf'"id"\s*:\s*"{UUID}"\s*,\s*"timestamp"\s*:[^,\n]*,\s*"instructions"\s*:'
 _DOCUMENT_START = r'"session"\s*:\s*\{(?=[^{}]{0,500}"timestamp")(?=[^{}]{0,500}"id")[^{}]{0,500}"instructions"'
 
 
-def is_rollout(file: File) -> bool:
-    if file.head.startswith(_ZSTANDARD):
+def _is_rollout(file: File) -> bool:
+    """Whether the file is a rollout: JSON Lines, the same compressed, or the first client's JSON document."""
+    if file.head.startswith(ZSTD_MARK):
         # By name too, so that a damaged one is reported and not passed over.
-        return bool(re.match(r"rollout-.*\.jsonl", file.name)) or _is_lines(_Unpacked(file))
+        return bool(re.match(r"rollout-.*\.jsonl", file.name)) or _is_lines(UnpackedFile(file))
     return _is_lines(file) or opens_with(file, _DOCUMENT_START)
 
 
-def is_bare_header(record: Record) -> bool:
+def _is_bare_header(record: Record) -> bool:
     return "type" not in record and record.keys() >= {"id", "timestamp"}
 
 
-def records_unless_lines(file: File) -> Records | None:
-    if file.head.startswith(_ZSTANDARD):
-        return _unpacked_records(_Unpacked(file))
+def _records_unless_lines(file: File) -> Records | None:
+    """The records of a compressed rollout or a JSON document. None for plain JSON Lines."""
+    if file.head.startswith(ZSTD_MARK):
+        return _unpacked_records(UnpackedFile(file))
     return document_records(file, "items") if opens_with(file, _DOCUMENT_START) else None
 
 
@@ -75,71 +72,12 @@ def _is_own_record(record: Record) -> bool:
     return is_wrapped or record == {"record_type": "state"}
 
 
-def _unpacked_records(file: "_Unpacked") -> Records:
+def _unpacked_records(file: UnpackedFile) -> Records:
     file.check_size()
     yield from json_lines(file)
     if file.damage:
         yield Problem(f"the compressed file is {file.damage}; copy it again from where Codex keeps it")
 
-
-class _Unpacked(File):
-    """A Zstandard file's content. It ends where damage begins, so that the lines before are still read."""
-
-    def __init__(self, packed: File) -> None:
-        self._packed = packed
-        self.name, self.label, self.size = packed.name, packed.label, packed.size
-        self.damage: str | None = None
-
-    @property
-    def folder(self) -> Folder:
-        return self._packed.folder
-
-    def open(self) -> IO[bytes]:
-        return io.BufferedReader(_Joined(self._pieces()))
-
-    def check_size(self) -> None:
-        """By unpacking it, which is far quicker than parsing: the size in its header may be missing or false."""
-        from quoth.sources.zips import allowance_of, packed_size
-
-        room = unpacking_room(self.size)
-        if any(size > room for size in accumulate(map(len, self._pieces()))):
-            raise Unreadable(
-                f"it unpacks to more than {room:,} bytes, the limit for a file of its size; unpack it and import that"
-            )
-        with self.open() as text:
-            allowance_of(self._packed).take_text(f"{self.label}/", text, packed_size(self._packed, self.size))
-
-    def _pieces(self) -> Iterator[bytes]:
-        # The library's own stream takes a cut-off file for a whole one.
-        from zstandard import ZstdDecompressor, ZstdError
-
-        frame = ZstdDecompressor().decompressobj()
-        with self._packed.open() as packed:
-            try:
-                while piece := (frame.eof and frame.unused_data) or packed.read(_PACKED_PIECE):
-                    frame = ZstdDecompressor().decompressobj() if frame.eof else frame
-                    yield frame.decompress(piece)
-                self.damage = None if frame.eof else "cut off"
-            except ZstdError:
-                self.damage = "damaged"
-
-
-class _Joined(io.RawIOBase):
-    def __init__(self, pieces: Iterator[bytes]) -> None:
-        self._pieces = filter(None, pieces)
-        self._piece = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        piece = self._piece or memoryview(next(self._pieces, b""))
-        size = min(len(buffer), len(piece))
-        buffer[:size], self._piece = piece[:size], piece[size:]
-        return size
-
-
-# What a call's output says of the call, and what the person typed into it.
 
 _HEAD = 500
 _OUTPUT_HEADING = "\nOutput:\n"
@@ -156,7 +94,8 @@ _EXIT_CODE = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d+)$", re
 _WAITS = ("wait", "wait_agent")
 
 
-def result_of(output: Any, tool: str | None, questions: Mapping[str, str]) -> Result:
+def _result_of(output: Any, tool: str | None, questions: Mapping[str, str]) -> Result:
+    """The outcome of a call, and what the person typed into it."""
     text = "\n".join(texts_of(as_dict(output).get("content", output)))
     if text.startswith('{"output":'):  # The first shell tool wrapped its output with the exit code.
         wrapped = as_dict(parsed(text))
@@ -165,11 +104,11 @@ def result_of(output: Any, tool: str | None, questions: Mapping[str, str]) -> Re
     if tool == "request_user_input" and (answers := as_dict(as_dict(parsed(text)).get("answers"))):
         said = answers_text((questions.get(key, ""), _answer(each)) for key, each in answers.items())
         return Result(text, "ran", said)
-    report = report_in(text) if (tool or "").rpartition("__")[2] in _WAITS else ""
+    report = _report_in(text) if (tool or "").rpartition("__")[2] in _WAITS else ""
     return Result(text, "failed" if as_dict(output).get("success") is False else _outcome(text), report=report)
 
 
-def report_in(text: str) -> str:
+def _report_in(text: str) -> str:
     """The last words of the subagents whose status a notification or a wait gives."""
     status = as_dict(as_dict(parsed(text)).get("status"))
     return "\n\n".join(filter(None, (as_text(as_dict(each).get("completed")) for each in (status, *status.values()))))
@@ -189,8 +128,6 @@ def _answer(answer: Any) -> str:
     return "\n".join(part.removeprefix("user_note: ") for part in parts)
 
 
-# What the person typed, among all that Codex writes in the user's role.
-
 _CONTEXT_OPENINGS = (
     *("# agents.md instructions", "<user_instructions>", "<instructions>", "<environment_context>", "<skill>"),
     *("<user_shell_command>", "<turn_aborted>", "<hook_prompt", "<recommended_plugins>", "<subagent_notification>"),
@@ -202,35 +139,30 @@ _START_TAG = re.compile(r"<([\w-]+)[\s>]")
 _REQUEST_HEADING = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)
 
 
-def typed_words(blocks: Iterable[str]) -> str:
+def _typed_words(blocks: Iterable[str]) -> str:
     """The words of a prompt, without the file context that editors put before them."""
     text = spoken(block for block in blocks if not _IMAGE_FRAME.fullmatch(block.strip()))
     heading = _REQUEST_HEADING.search(text)
     return text[heading.end() :].strip() if heading and text.lstrip().startswith("#") else text
 
 
-def request_in(text: str) -> str:
+def _request_in(text: str) -> str:
     """The words of a prompt, without the elements that the desktop app puts before them."""
     heading = _REQUEST_HEADING.search(text)
     return text[heading.end() :].strip() if heading and _START_TAG.match(text.lstrip()) else text
 
 
-def is_known_context(block: str) -> bool:
+def _is_known_context(block: str) -> bool:
     return block.lstrip()[:100].lower().startswith(_CONTEXT_OPENINGS)
 
 
-def is_one_element(block: str) -> bool:
+def _is_one_element(block: str) -> bool:
     """The shape of nearly all injected context, including the kinds that later versions add."""
     tag = _START_TAG.match(block.lstrip())
     return tag is not None and block.rstrip().endswith(f"</{tag[1]}>")
 
 
-# Codex's records as turns.
-# Each message is written up to three times, once in each layer: as the model saw it, as an event, and as a
-# completed item. Which layers a file has depends on the version, so all are read and neighbouring copies get one
-# id.
-
-Layer = Literal["model", "event", "completed"]
+_Layer = Literal["model", "event", "completed"]
 
 _MOST_UNPAIRED = 16
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
@@ -271,6 +203,13 @@ _OTHER_ITEMS = (
 
 @dataclass
 class CodexReader(TranscriptReader):
+    """Codex's records as turns.
+
+    Each message is written up to three times, once in each layer: as the model saw it, as an event, and as a
+    completed item. Which layers a file has depends on the version, so all are read and neighbouring copies get one
+    id.
+    """
+
     command_tools = ("write_stdin", "exec")
 
     session: str | None = None
@@ -294,7 +233,7 @@ class CodexReader(TranscriptReader):
 
     @staticmethod
     def other_form(file: File) -> Records | None:
-        return records_unless_lines(file)
+        return _records_unless_lines(file)
 
     def chat(self) -> Chat:
         named = re.search(UUID, self.file.name)  # For a file whose first line is torn.
@@ -310,7 +249,7 @@ class CodexReader(TranscriptReader):
             self.complaints.append("the record has no payload")
         elif kind == "session_meta":
             self._open_session(payload)
-        elif is_bare_header(header := as_dict(record.get("session")) or record):
+        elif _is_bare_header(header := as_dict(record.get("session")) or record):
             self._open_session(header)
         elif kind == "turn_context":
             self._open_turn(payload)
@@ -323,7 +262,7 @@ class CodexReader(TranscriptReader):
             # Empty where the service wrote the summary, which it then encrypts.
             summary = as_text(payload.get("message")) or ""
             if summary := summary.partition("\n")[2] if summary.startswith(_RECAP_PREFACE) else summary:
-                yield calls.recap(self._note(summary, record.get("timestamp")), summary)
+                yield work.recap(self._note(summary, record.get("timestamp")), summary)
         elif "payload" not in record and "record_type" not in record:
             yield from self._item(record, None)
         elif "payload" in record and kind not in _OTHER_LINES:
@@ -336,7 +275,7 @@ class CodexReader(TranscriptReader):
             self.folder = as_text(meta.get("cwd"))
             self.is_subagent = "subagent" in as_dict(meta.get("source"))
         if session == self.session:
-            self.branch = calls.branch_named(as_dict(meta.get("git")).get("branch")) or self.branch
+            self.branch = work.branch_named(as_dict(meta.get("git")).get("branch")) or self.branch
         self._enter(session)
 
     def _open_turn(self, context: Record) -> None:
@@ -403,7 +342,7 @@ class CodexReader(TranscriptReader):
                     beside, call_id, Result("", "failed" if item.get("status") == "failed" else "ran")
                 )
         elif kind in _OUTPUTS:
-            result = result_of(item.get("output"), *self.open_call(item.get("call_id")))
+            result = _result_of(item.get("output"), *self.open_call(item.get("call_id")))
             yield from self.result(self._turn("", "assistant", None, time), item.get("call_id"), result)
         elif kind not in _OTHER_ITEMS:
             yield Omitted.unknown("items", kind)
@@ -413,15 +352,15 @@ class CodexReader(TranscriptReader):
         if text.startswith("<user_shell_command>") and (command := element(text.partition("<result>")[0], "command")):
             beside = self._note(command, time)
             yield from self.own_command(beside, command, _OWN_COMMAND)
-            yield from self.result(beside, _OWN_COMMAND, result_of((element(text, "result") or "").strip(), None, {}))
+            yield from self.result(beside, _OWN_COMMAND, _result_of((element(text, "result") or "").strip(), None, {}))
         elif text.startswith("<subagent_notification>") and (
-            report := report_in(element(text, "subagent_notification") or "")
+            report := _report_in(element(text, "subagent_notification") or "")
         ):
-            yield calls.notice(self._note(report, time), report)
+            yield work.notice(self._note(report, time), report)
 
     def _turn(self, text: str, role: Role, turn_id: str | None, time: Any) -> Turn:
         # Under its real time, a copied turn is not the one that a marker of the first version stands for.
-        since = calls.SINCE if self.copied_time else 1
+        since = work.SINCE if self.copied_time else 1
         return Turn(text, role, id=turn_id, time=self.time_of(self.copied_time or time), since=since)
 
     def _note(self, text: str, time: Any) -> Turn:
@@ -438,14 +377,14 @@ class CodexReader(TranscriptReader):
             old = _OLD_FOLDER.search(environment)
             self.folder = element(environment, "cwd") or (old[1] if old else None)
         # If the person did type a lone element, the event that follows brings it back.
-        return is_known_context(text) or (self.has_events and is_one_element(text))
+        return _is_known_context(text) or (self.has_events and _is_one_element(text))
 
-    def _prompt(self, texts: list[str], images: list[Record], layer: Layer, time: Any) -> Iterator[Turn]:
-        text = typed_words(texts)
+    def _prompt(self, texts: list[str], images: list[Record], layer: _Layer, time: Any) -> Iterator[Turn]:
+        text = _typed_words(texts)
         if not text and not images:
             return
         turn_id, is_news = self._identify("user", text, layer)
-        turn = self._turn(request_in(text), "user", turn_id, time)
+        turn = self._turn(_request_in(text), "user", turn_id, time)
         if turn.text and is_news:
             yield turn
         for number, image in enumerate(images, 1):  # From every copy: only the later ones know the file.
@@ -455,7 +394,7 @@ class CodexReader(TranscriptReader):
                 turn, number, name=name, path=path, type=inline[1] if inline else None if name else "image"
             )
 
-    def _reply(self, texts: list[str], layer: Layer, time: Any) -> Iterator[Turn]:
+    def _reply(self, texts: list[str], layer: _Layer, time: Any) -> Iterator[Turn]:
         for block in texts:  # Each block has an event of its own.
             cites = block.rstrip().endswith("</oai-mem-citation>") and _CITATIONS in block
             if text := spoken([block.rpartition(_CITATIONS)[0].rstrip() if cites else block], role="assistant"):
@@ -469,7 +408,7 @@ class CodexReader(TranscriptReader):
             yield replace(reply, text="The turns above were copied from another agent's session.", kind="system")
         elif call := _COPIED_CALL.fullmatch(reply.text.strip()):
             arguments = {"path" if key == "file" else key: value for key, value in _COPIED_ARGUMENT.findall(call[2])}
-            yield from self.call(replace(reply, since=calls.SINCE), call[1], arguments, reply.id)
+            yield from self.call(replace(reply, since=work.SINCE), call[1], arguments, reply.id)
         elif result := _COPIED_RESULT.fullmatch(reply.text.strip()):
             waiting = next(iter(self.open_calls), None)  # They name no call, and come in the calls' order.
             turns = self.result(reply, waiting, Result(result[2], "failed" if result[1] else "ran"))
@@ -477,7 +416,7 @@ class CodexReader(TranscriptReader):
         else:
             yield reply
 
-    def _identify(self, role: Role, text: str, layer: Layer) -> tuple[str | None, bool]:
+    def _identify(self, role: Role, text: str, layer: _Layer) -> tuple[str | None, bool]:
         """The id of the message that this is a copy of, and whether its words are new."""
         if role != self.recent_role:
             self.recent_role, self.recent = role, []
@@ -509,8 +448,6 @@ def _images(message: Record) -> list[Record]:
     return blocks_of(message.get("content"), *_IMAGE_BLOCKS)
 
 
-# Codex: one rollout a session, in JSON Lines, perhaps compressed.
-
 _OWN_FILES = (
     r"/\.codex/(?:[^/]+$|(?:\.tmp|archived_sessions|cache|log|memories|plugins|prompts|rules|sessions|shell_snapshots"
     r"|skills|sqlite|tmp|vendor_imports)/)"
@@ -523,7 +460,7 @@ def resume(file: File, options: ReadOptions, position: Position | None = None) -
 
 
 def _recognise(file: File) -> bool:
-    if is_rollout(file):
+    if _is_rollout(file):
         return True
     keys = next(first_records(file), {}).keys()
     if keys == {"session_id", "ts", "text"}:
@@ -534,7 +471,7 @@ def _recognise(file: File) -> bool:
 
 
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:
-    if not is_rollout(file):
+    if not _is_rollout(file):
         raise Unreadable("this is not a Codex rollout, which has one JSON record a line; leave out --source")
     yield from read_whole(CodexReader, file, options)
 

@@ -49,17 +49,28 @@ class File(ABC):
 
     @property
     @abstractmethod
-    def folder(self) -> Folder: ...
+    def folder(self) -> Folder:
+        """The folder that it is in, on disk or in a zip."""
 
     @abstractmethod
-    def open(self) -> IO[bytes]: ...
+    def open(self) -> IO[bytes]:
+        """Open the file for reading, from its start.
+
+        Returns:
+            A binary stream, which the caller closes.
+
+        Raises:
+            OSError: The file cannot be read.
+        """
 
     @property
     def suffix(self) -> str:
+        """The name's last extension in lower case, such as ".json"."""
         return PurePosixPath(self.name).suffix.lower()
 
     @property
     def stem(self) -> str:
+        """The name without its last extension."""
         return PurePosixPath(self.name).stem
 
     @cached_property

@@ -12,8 +12,8 @@ from quoth.core.errors import NotAConversation, Unreadable
 from quoth.core.turns import Chat, Event, Omitted, Outcome, Turn
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File, Folder
-from quoth.sources.tools import calls
-from quoth.sources.tools.calls import Result, answers_text, parsed, questions_in
+from quoth.sources.tools import work
+from quoth.sources.tools.calls import Result, parsed
 from quoth.sources.tools.clients import (
     PROMPT_HISTORY,
     document_records,
@@ -37,13 +37,12 @@ from quoth.sources.tools.transcript import (
     spoken,
     unwrapped,
 )
-
-# The working folder of a chat, which Gemini CLI records only indirectly.
+from quoth.sources.tools.work import answers_text, questions_in
 
 _FIRST_DIRECTORY = re.compile(r"\*\*Workspace Directories:\*\*\n *- (.+)|working in the directory: (.+)")
 
 
-def folder_beside(file: File, project_hash: str | None) -> str | None:
+def _folder_beside(file: File, project_hash: str | None) -> str | None:
     """From the files around `<home>/tmp/<project>/chats`."""
     project = _project_of(file)
     if not project:
@@ -59,7 +58,7 @@ def folder_beside(file: File, project_hash: str | None) -> str | None:
     return None
 
 
-def folder_in_context(text: str) -> str | None:
+def _folder_in_context(text: str) -> str | None:
     """From the context that the client sends at the start of a chat."""
     found = _FIRST_DIRECTORY.search(text)
     return (found[1] or found[2]).strip() if found else None
@@ -72,8 +71,6 @@ def _project_of(file: File) -> Folder | None:
     return None
 
 
-# What came of a call, which Gemini CLI records within the call.
-
 _OUTCOMES: dict[str, Outcome] = {"success": "ran", "error": "failed", "cancelled": "refused"}
 _REFUSALS = ("[Operation Cancelled]", "Plan rejected.", "User cancelled the plan approval", "User dismissed ask_user")
 _FEEDBACK = re.compile(r"Plan rejected\. User feedback: (.*?)(?:\n\nThe plan is stored at: .*)?", re.DOTALL)
@@ -84,7 +81,7 @@ _SUBAGENT = re.compile(r"Subagent '[^'\n]*' finished\.\nTermination Reason: [^\n
 _PLAN_FILE = re.compile(r"[\\/]\.gemini[\\/]tmp[\\/](?:[^\\/\n]+[\\/]){1,2}plans[\\/][^\\/\n]+\.md")
 
 
-def result_of(call: Record, output: str) -> Result:
+def _result_of(call: Record, output: str) -> Result:
     name, outcome = call.get("name"), _OUTCOMES.get(as_word(call.get("status")))
     if name == "ask_user" and (answers := as_dict(as_dict(parsed(output)).get("answers"))):
         questions = questions_in(as_dict(call.get("args")))
@@ -98,17 +95,12 @@ def result_of(call: Record, output: str) -> Result:
     return Result(output, outcome, report=output[finished.end() :] if finished else "")
 
 
-def plan_in(call: Record, output: str) -> str | None:
+def _plan_in(call: Record, output: str) -> str | None:
     """A plan is written to a file in the client's own folder. The call that presents it only names that file."""
     arguments = as_dict(call.get("args"))
     place = f"{arguments.get('file_path')}\n{output.partition(chr(10))[0]}"
     return as_text(arguments.get("content")) if call.get("name") == "write_file" and _PLAN_FILE.search(place) else None
 
-
-# Gemini CLI's records as turns.
-# The lines of single messages are the record of what was said. Snapshots of the model's history lack what was
-# compressed or rewound, and repeat the rest under new ids, so they count only for a history that a chat starts
-# with, and for the summary of a compression.
 
 _CONTEXT_OPENINGS = (
     *("<session_context>", "<hook_context>", "<loaded_context>", "This is the Gemini CLI. We are setting up"),
@@ -136,6 +128,13 @@ _KNOWN_PARTS = frozenset(
 
 @dataclass
 class GeminiReader(TranscriptReader):
+    """Gemini CLI's records as turns.
+
+    The lines of single messages are the record of what was said. Snapshots of the model's history lack what was
+    compressed or rewound, and repeat the rest under new ids, so they count only for a history that a chat starts
+    with, and for the summary of a compression.
+    """
+
     session: str | None = None
     folder: str | None = None
     title: str | None = None
@@ -161,7 +160,7 @@ class GeminiReader(TranscriptReader):
         header = as_dict(record.get("$set")) or record
         if not self.session and not self.has_turns and (session := as_id(header.get("sessionId"))):
             self.session, self.is_subagent = session, header.get("kind") == "subagent"
-            self.folder = folder_beside(self.file, as_text(header.get("projectHash")))
+            self.folder = _folder_beside(self.file, as_text(header.get("projectHash")))
         self.title = as_text(header.get("summary")) or self.title
         is_opening = not self.has_turns
         for message in as_dicts(header.get("messages")):
@@ -174,7 +173,7 @@ class GeminiReader(TranscriptReader):
         if as_word(message.get("type")) == "user" and _is_compression_summary(text) and digest(text) not in self.recaps:
             beside = Turn("", "user", id=as_id(message.get("id")), time=self.time_of(message.get("timestamp")))
             remember(self.recaps, digest(text), beside.id)
-            yield calls.recap(beside, element(text, "state_snapshot") or text)
+            yield work.recap(beside, element(text, "state_snapshot") or text)
 
     def _message(self, message: Record) -> Iterator[Turn | Omitted]:
         kind = as_word(message.get("type"))
@@ -198,7 +197,7 @@ class GeminiReader(TranscriptReader):
         texts = _texts(parts)
         # What is typed during a reply is sent beside the next tool's result.
         if hints := spoken(element(text, "user_input") or "" for text in texts if text.startswith(_STEERING)):
-            yield replace(blank, text=hints.strip(), since=calls.SINCE)
+            yield replace(blank, text=hints.strip(), since=work.SINCE)
         if hints or any("functionResponse" in part for part in parts):
             return
         if texts and (run := _SHELL_RUN.fullmatch(texts[0].strip())):
@@ -210,14 +209,14 @@ class GeminiReader(TranscriptReader):
             return
         yield from self._recap(message)
         if not self.folder and texts and texts[0].lstrip().startswith(_CONTEXT_OPENINGS):
-            self.folder = folder_in_context(texts[0])
+            self.folder = _folder_in_context(texts[0])
         shown = spoken(_texts(_parts(message.get("displayContent"))), "\n")
         text = shown or _typed_words(texts)
         command = None if shown else _COMMAND.match(text)
         if command and not text[command.end() :].strip():
             yield Omitted("commands to Gemini CLI without arguments")
         elif text:
-            yield replace(blank, text=text, since=calls.SINCE if command else 1)
+            yield replace(blank, text=text, since=work.SINCE if command else 1)
         yield from _media(parts, blank)
 
     def _reply(self, message: Record, blank: Turn) -> Iterator[Turn]:
@@ -233,8 +232,8 @@ class GeminiReader(TranscriptReader):
             time = self.time_of(call.get("timestamp")) or blank.time
             beside = replace(blank, id=blank.id and f"{blank.id}#call{number}", time=time)
             output = _result_text(call.get("result"))
-            yield from self.call(beside, call.get("name"), call.get("args"), number, plan_in(call, output))
-            yield from self.result(beside, number, result_of(call, output))
+            yield from self.call(beside, call.get("name"), call.get("args"), number, _plan_in(call, output))
+            yield from self.result(beside, number, _result_of(call, output))
 
 
 def _parts(content: Any) -> list[Record]:
@@ -278,8 +277,6 @@ def _result_text(result: Any) -> str:
     outputs = [text for response in responses if (text := as_text(response.get("output") or response.get("error")))]
     return "\n".join(outputs + _texts(parts))
 
-
-# Gemini CLI: one chat a file, in JSON Lines or, from older versions, in JSON.
 
 _HEADER_KEY = r'"(?:sessionId|projectHash|startTime|lastUpdated|kind|summary|directories|messages)"\s*:'
 _PROMPT_LOG = re.compile(r'\s*\[\s*\{\s*"sessionId"\s*:[^,]*,\s*"messageId"\s*:\s*\d+\s*,\s*"type"\s*:\s*"user"')

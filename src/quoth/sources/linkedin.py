@@ -20,7 +20,7 @@ from quoth.sources.tools.posts import attachment
 from quoth.sources.tools.sorter import Sorter
 from quoth.sources.tools.text import open_text
 
-Row = dict[str, str]
+_Row = dict[str, str]
 
 _NEEDED = {"FROM", "DATE", "CONTENT"}
 _DELIMITERS = ",;\t|"
@@ -103,7 +103,7 @@ def _read(file: File, options: ReadOptions) -> Iterator[Event]:
             yield from _conversation(conversation, its_messages)
 
 
-def _rows(file: File, header: _CsvHeader) -> Iterator[tuple[int, Row | Problem]]:
+def _rows(file: File, header: _CsvHeader) -> Iterator[tuple[int, _Row | Problem]]:
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
     with open_text(file) as text:
         reader = csv.reader(islice(text, header.line, None), delimiter=header.delimiter, strict=True)
@@ -135,7 +135,7 @@ def _date_order(file: File, header: _CsvHeader, given: DateOrder | None) -> Date
     return decide_order(dates + dates[::-1], given) if dates else "ymd"
 
 
-def _message(row: Row, line: int, order: DateOrder) -> _LinkedInMessage | Omitted | Problem:
+def _message(row: _Row, line: int, order: DateOrder) -> _LinkedInMessage | Omitted | Problem:
     def cell(column: str) -> str:
         return row.get(column, "").strip()
 

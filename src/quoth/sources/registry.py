@@ -52,6 +52,7 @@ def each_source() -> Iterator[Source]:
 
 
 def source_named(name: str) -> Source:
+    """The source with this name. Raises InvalidInput if there is none."""
     for source in each_source():
         if source.name == name.lower():
             return source

@@ -28,13 +28,11 @@ from quoth.sources.tools.jsonio import (
 from quoth.sources.tools.posts import AS_NOTICES, DELETED, Media, as_count, as_keyword, post
 from quoth.sources.zips import ZipMember
 
-# Which file of a Slack export is which.
+_PEOPLE_LISTS = ("org_users.json", "users.json")
+_CHANNEL_LISTS = ("channels.json", "groups.json", "mpims.json", "dms.json")
+_TIMESTAMP = re.compile(r"[0-9]{1,11}\.[0-9]{1,9}")
 
-PEOPLE_LISTS = ("org_users.json", "users.json")
-CHANNEL_LISTS = ("channels.json", "groups.json", "mpims.json", "dms.json")
-TIMESTAMP = re.compile(r"[0-9]{1,11}\.[0-9]{1,9}")
-
-_LISTS = (*PEOPLE_LISTS, *CHANNEL_LISTS)
+_LISTS = (*_PEOPLE_LISTS, *_CHANNEL_LISTS)
 # These lie beside the lists, and hold no messages.
 _LOGS = ("integration_logs.json", "canvases.json", "file_conversations.json", "huddle_transcripts.json", "lists.json")
 # Every channel looks at the lists above it, and those grow with the workspace.
@@ -44,40 +42,40 @@ _ID = re.compile(r"[CDGUW][A-Z0-9]+")
 _LISTED_FIELDS = {"profile", "real_name", "team_id", "members", "creator", "created", "is_archived"}
 
 
-def stands_for_export(file: File) -> bool:
+def _stands_for_export(file: File) -> bool:
     """Whether this is one of the files at the top of an export."""
     return file.name.lower() in (*_LISTS, *_LOGS) and _is_root(file.folder)
 
 
-def root_above(channel: Folder) -> Folder | None:
+def _root_above(channel: Folder) -> Folder | None:
     return channel.parent if channel.parent and _is_root(channel.parent) else None
 
 
-def lists_in(root: Folder, names: tuple[str, ...] = (*_LISTS, *_LOGS)) -> list[File]:
+def _lists_in(root: Folder, names: tuple[str, ...] = (*_LISTS, *_LOGS)) -> list[File]:
     """Each is looked up by name, in the letter cases that copying leaves: a folder may be too large to list."""
     spellings = ((name, name.replace(".json", ".JSON"), name.capitalize(), name.upper()) for name in names)
     return [found for each in spellings if (found := next(filter(None, map(root.file, each)), None))]
 
 
-def is_named_as_day(file: File) -> bool:
+def _is_named_as_day(file: File) -> bool:
     return bool(_DAY_NAME.fullmatch(file.name))
 
 
-def days_in(channel: Folder) -> list[File]:
-    return [file for file in channel.files() if is_named_as_day(file)]
+def _days_in(channel: Folder) -> list[File]:
+    return [file for file in channel.files() if _is_named_as_day(file)]
 
 
-def holds_messages(file: File) -> bool:
+def _holds_messages(file: File) -> bool:
     return '"ts"' in file.head_text and any(
         record.get("type", "message") == "message"
-        and TIMESTAMP.fullmatch(as_text(record.get("ts")) or "")
+        and _TIMESTAMP.fullmatch(as_text(record.get("ts")) or "")
         and record.keys() & {"type", "user", "bot_id"}
         for record in _first_records(file.head_text)
     )
 
 
 def _is_root(folder: Folder) -> bool:
-    lists = lists_in(folder, _LISTS)
+    lists = _lists_in(folder, _LISTS)
     return any(_is_list(each) for each in lists) or (bool(lists) and _has_a_channel(folder))
 
 
@@ -90,7 +88,7 @@ def _is_list(file: File) -> bool:
 
 def _has_a_channel(folder: Folder) -> bool:
     """Tells an export whose lists are empty, bare or damaged from any other folder with a `users.json`."""
-    return any(holds_messages(day) for channel in folder.folders() for day in days_in(channel)[:1])
+    return any(_holds_messages(day) for channel in folder.folders() for day in _days_in(channel)[:1])
 
 
 def _first_records(text: str) -> list[dict[str, Any]]:
@@ -98,11 +96,10 @@ def _first_records(text: str) -> list[dict[str, Any]]:
     return records[:50]
 
 
-# The names behind an export's ids.
-
-
 @dataclass(slots=True)
 class Directory:
+    """The names behind an export's ids of people and channels."""
+
     # False for day files that were taken out of their export: their folder may be any folder.
     in_export: bool = False
     people: dict[str, str] = field(default_factory=dict)
@@ -113,18 +110,18 @@ class Directory:
 
     def chat(self, folder_name: str) -> Chat:
         """The conversation in a folder. No list may have it, and then only its messages identify it."""
-        return self._chats.get(_folded(folder_name)) or Chat(title=folder_name if self.in_export else None)
+        return self._chats.get(_name_key(folder_name)) or Chat(title=folder_name if self.in_export else None)
 
     def add(self, file: File) -> None:
         for listed_id, record in self._entries(file):
             name = as_text(record.get("name"))
-            if file.name.lower() in PEOPLE_LISTS:
-                self.people[listed_id] = person_name(record) or listed_id
+            if file.name.lower() in _PEOPLE_LISTS:
+                self.people[listed_id] = _person_name(record) or listed_id
                 if record.get("is_bot") is True:
                     self.bots.add(listed_id)
             else:
                 self.channel_names[listed_id] = name or listed_id
-                self._chats[_folded(listed_id)] = self._chats[_folded(name or listed_id)] = Chat(listed_id, name)
+                self._chats[_name_key(listed_id)] = self._chats[_name_key(name or listed_id)] = Chat(listed_id, name)
 
     def _entries(self, file: File) -> Iterator[tuple[str, Record]]:
         try:
@@ -138,7 +135,7 @@ class Directory:
             self.problems.append(Problem(reason, error.line, file.label))
 
 
-def person_name(user: Record) -> str | None:
+def _person_name(user: Record) -> str | None:
     """From an entry of `users.json`, or from a message's `user_profile`."""
     profile = as_dict(user.get("profile")) or user
     names = user.get("real_name"), profile.get("real_name"), profile.get("display_name"), user.get("name")
@@ -146,20 +143,20 @@ def person_name(user: Record) -> str | None:
 
 
 # The last export's directory. Its channels may be read one by one, and the lists can run to many megabytes.
-_latest: dict[Hashable, Directory] = {}
+_last_directory: dict[Hashable, Directory] = {}
 
 
-def directory_of(root: Folder | None) -> Directory:
+def _directory_of(root: Folder | None) -> Directory:
     if root is None:
         return Directory()
-    lists = lists_in(root, (*PEOPLE_LISTS, *CHANNEL_LISTS))
+    lists = _lists_in(root, (*_PEOPLE_LISTS, *_CHANNEL_LISTS))
     version = tuple(map(_version, lists))
-    if (directory := _latest.get(version)) is None:
+    if (directory := _last_directory.get(version)) is None:
         directory = Directory(in_export=True)
         for file in lists:
             directory.add(file)
-        _latest.clear()
-        _latest[version] = directory
+        _last_directory.clear()
+        _last_directory[version] = directory
     return directory
 
 
@@ -169,12 +166,10 @@ def _version(file: File) -> Hashable:
     return file.label, file.size, file.path and file.path.stat().st_mtime_ns
 
 
-def _folded(name: str) -> str:
+def _name_key(name: str) -> str:
     """macOS stores accents and voicing marks in a folder's name apart from their letters."""
     return unicodedata.normalize("NFC", name).casefold()
 
-
-# Slack's markup and rich text, as the words that a reader saw.
 
 _TAG = re.compile(r"<([^<>|\n]+)(?:\|([^<>]*))?>|&(?:lt|gt|amp);")
 _ENTITY = re.compile(r"&(?:lt|gt|amp);")
@@ -193,8 +188,8 @@ _TAGGED = {
 }
 
 
-def plain(text: str, directory: Directory) -> str:
-    """One pass, so that neither a typed `<@U1>` nor a name is taken for markup."""
+def _from_markup(text: str, directory: Directory) -> str:
+    """Slack's markup as the words that a reader saw. One pass, so a typed `<@U1>` is not taken for markup."""
 
     def shown(found: re.Match[str]) -> str:
         if found[1] is None:
@@ -224,7 +219,8 @@ def _tag(target: str, label: str, directory: Directory) -> str | None:
     return f"{label} ({target})" if label else target
 
 
-def from_blocks(blocks: Any, directory: Directory) -> str:
+def _from_blocks(blocks: Any, directory: Directory) -> str:
+    """Rich-text blocks as the words that a reader saw."""
     return _TOKEN.sub("", "".join(_pieces(as_dicts(blocks), directory, _DEEPEST))).strip("\n")
 
 
@@ -238,14 +234,12 @@ def _pieces(elements: list[Record], directory: Directory, depth: int) -> Iterato
         elif kind == "emoji":
             yield f":{name}:" if (name := as_text(element.get("name"))) else ""
         elif text:
-            yield plain(text, directory) + "\n" if kind in ("mrkdwn", "plain_text") else text
+            yield _from_markup(text, directory) + "\n" if kind in ("mrkdwn", "plain_text") else text
         elif depth:
             inner = [as_dict(element.get("text")), *as_dicts(element.get("elements")), *as_dicts(element.get("fields"))]
             block = "".join(_pieces(list(filter(None, inner)), directory, depth - 1))
             yield block if not block or block.endswith("\n") else block + "\n"
 
-
-# One entry of a day file.
 
 _SPEECH = (None, "thread_broadcast", "file_share", "me_message", "file_comment")
 _NOTICES = re.compile(
@@ -256,7 +250,8 @@ _BLOCKS = ("rich_text", "section", "header", "context", "markdown", "divider", "
 _EDIT_LOG = ("message_changed", "message_deleted")
 
 
-def events_of(record: Any, directory: Directory) -> list[Event]:
+def _events_of(record: Any, directory: Directory) -> list[Event]:
+    """The records of one entry of a day file."""
     if not isinstance(record, dict):
         return [Problem("not a Slack message")]
     subtype = as_keyword(record.get("subtype"))
@@ -297,7 +292,7 @@ def _stamp(value: Any) -> str | None:
     # A tool that rewrote the export may have made numbers of the strings.
     if isinstance(value, int | float) and not isinstance(value, bool) and 0 < value < 1e11:
         return f"{value:.6f}"
-    return value if isinstance(value, str) and TIMESTAMP.fullmatch(value) else None
+    return value if isinstance(value, str) and _TIMESTAMP.fullmatch(value) else None
 
 
 def _is_bot(record: Record, user: str | None, directory: Directory) -> bool:
@@ -312,7 +307,7 @@ def _author(record: Record, user: str | None, directory: Directory) -> str | Non
     return (
         (username if record.get("subtype") == "bot_message" else None)
         or directory.people.get(user or "")
-        or person_name(as_dict(record.get("user_profile")))
+        or _person_name(as_dict(record.get("user_profile")))
         or username
         or as_text(as_dict(record.get("bot_profile")).get("name"))
         or user
@@ -320,12 +315,12 @@ def _author(record: Record, user: str | None, directory: Directory) -> str | Non
 
 
 def _words(record: Record, directory: Directory, bot: bool) -> str:
-    words = plain(record.get("text") or "", directory) or from_blocks(record.get("blocks"), directory)
+    words = _from_markup(record.get("text") or "", directory) or _from_blocks(record.get("blocks"), directory)
     if words or not bot:
         return words
     # Under a person's message a card is a preview of someone else's words. A bot's card is all that it said.
     cards = (as_text(card.get("text")) or as_text(card.get("fallback")) for card in as_dicts(record.get("attachments")))
-    return plain("\n".join(filter(None, cards)), directory)
+    return _from_markup("\n".join(filter(None, cards)), directory)
 
 
 def _forwarded(record: Record, directory: Directory) -> Iterator[Media]:
@@ -333,7 +328,9 @@ def _forwarded(record: Record, directory: Directory) -> Iterator[Media]:
     for card in as_dicts(record.get("attachments")):
         if card.get("is_share") is True:
             blocks = (as_dict(each.get("message")).get("blocks") for each in as_dicts(card.get("message_blocks")))
-            words = plain(as_text(card.get("text")) or "", directory) or from_blocks(next(blocks, None), directory)
+            words = _from_markup(as_text(card.get("text")) or "", directory) or _from_blocks(
+                next(blocks, None), directory
+            )
             if words:
                 author = directory.people.get(as_id(card.get("author_id")) or "") or as_text(card.get("author_name"))
                 yield Media(words, "forwarded message", since=2, forwarded_from=author)
@@ -354,54 +351,51 @@ def _files(record: Record) -> list[Media]:
     ]
 
 
-# A Slack workspace export: lists of people and channels, and a folder of day files for each channel.
-
-
 def _recognise(file: File) -> bool:
-    if stands_for_export(file):
+    if _stands_for_export(file):
         return True
-    if not holds_messages(file):
+    if not _holds_messages(file):
         return False
-    if not is_named_as_day(file) and root_above(file.folder):
+    if not _is_named_as_day(file) and _root_above(file.folder):
         raise NotAConversation("a file in a Slack channel's folder that is not one of its days (YYYY-MM-DD.json)")
     return True
 
 
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:
-    root, channels = _extent(file)
+    root, channels = _channels_of(file)
     if not channels:
         raise Unreadable("no folder of day files lies beside this list; import the whole Slack export")
-    if not stands_for_export(file) and not is_named_as_day(file) and not holds_messages(file):
+    if not _stands_for_export(file) and not _is_named_as_day(file) and not _holds_messages(file):
         raise Unreadable("this is not part of a Slack export; import the export's zip or folder")
-    directory = directory_of(root)
+    directory = _directory_of(root)
     yield from directory.problems
     if not directory.people:
         yield Omitted("names from Slack's users.json, which is not above the channel's folder (ids stand for them)")
     for folder, days in channels:
         yield directory.chat(folder.name)
         for day in days:
-            yield from _day(day, directory, None if day.label == file.label else day.label)
+            yield from _read_day(day, directory, None if day.label == file.label else day.label)
 
 
-def _extent(file: File) -> tuple[Folder | None, list[tuple[Folder, list[File]]]]:
+def _channels_of(file: File) -> tuple[Folder | None, list[tuple[Folder, list[File]]]]:
     """The export's top folder, if it is there, and the day files of each channel that this file stands for."""
     folder = file.folder
-    if stands_for_export(file):
-        return folder, [(channel, days) for channel in folder.folders() if (days := days_in(channel))]
-    return root_above(folder), [(folder, days_in(folder) if is_named_as_day(file) else [file])]
+    if _stands_for_export(file):
+        return folder, [(channel, days) for channel in folder.folders() if (days := _days_in(channel))]
+    return _root_above(folder), [(folder, _days_in(folder) if _is_named_as_day(file) else [file])]
 
 
 def _companions(file: File) -> list[File]:
-    root, channels = _extent(file)
-    related = [*(lists_in(root) if root else ()), *(day for _, days in channels for day in days)]
+    root, channels = _channels_of(file)
+    related = [*(_lists_in(root) if root else ()), *(day for _, days in channels for day in days)]
     return [each for each in related if each.label != file.label]
 
 
-def _day(day: File, directory: Directory, label: str | None) -> Iterator[Event]:
+def _read_day(day: File, directory: Directory, label: str | None) -> Iterator[Event]:
     try:
         with open_json(day) as stream:
             for line in stream.items():
-                for event in events_of(stream.value(), directory):
+                for event in _events_of(stream.value(), directory):
                     yield Problem(event.reason, line, label) if isinstance(event, Problem) else event
             if stream.peek():
                 yield Problem("more text follows the day's messages, and is not read", stream.line, label)

@@ -25,8 +25,6 @@ from quoth.core.limits import (
 )
 from quoth.sources.files import File, Folder, safe_parts
 
-# Opening a zip and its members within the limits, whatever the zip says of itself.
-
 UNPACK = "unpack it and import the folder"
 _ENTRY_MARK = b"PK\x01\x02"
 # zipfile unpacks whole whatever it has read of a bzip2 or LZMA member, and 50 bytes of bzip2 can hold 45 MB.
@@ -148,8 +146,6 @@ class MemberStream(io.RawIOBase):
         self._member.close()
         super().close()
 
-
-# Zips as folders. Members are streamed, and never unpacked under their own names.
 
 Archive = Callable[[], Zip]
 _UTF8_NAME_FLAG = 0x800

@@ -32,7 +32,7 @@ class MarkerVersions(NamedTuple):
     unmatched: tuple[int, ...] = ()
 
 
-class _Entry(NamedTuple):
+class _TurnFacts(NamedTuple):
     """A turn, with what the record knows of it."""
 
     since: int
@@ -70,7 +70,7 @@ class HeldBack:
             keys = [_key(incoming, turn) for turn in turns] + [_recaps_key(incoming)] * is_resumed
             if incoming not in damaged and self._marked(incoming, keys):
                 damaged.add(incoming)
-        entries: dict[IncomingChat, list[_Entry]] = {each: [] for each in damaged & at_risk}
+        entries: dict[IncomingChat, list[_TurnFacts]] = {each: [] for each in damaged & at_risk}
         for incoming, turns in _batches(item for item in (read() if entries else ()) if item[0] in entries):
             matched = versions_of.get(incoming, MarkerVersions()).matched
             places = [matched.get(len(entries[incoming]) + at) for at in range(len(turns))]
@@ -83,7 +83,7 @@ class HeldBack:
                 self._add_unseen(incoming, of_chat, version, unmatched)
 
     def _add_unseen(
-        self, incoming: IncomingChat, entries: list[_Entry], version: int, unmatched: tuple[int, ...]
+        self, incoming: IncomingChat, entries: list[_TurnFacts], version: int, unmatched: tuple[int, ...]
     ) -> None:
         """Hold back the turns that only a newer reader keeps, in the stretch that an older one had read."""
         oldest = min([version, *unmatched, *filter(None, (each.forgotten_under for each in entries))])
@@ -108,7 +108,7 @@ class HeldBack:
 
     def _entries(
         self, incoming: IncomingChat, turns: list[Turn], places: list[int | None], version: int
-    ) -> Iterator[_Entry]:
+    ) -> Iterator[_TurnFacts]:
         keys, later = [_key(incoming, turn) or 0 for turn in turns], range(2, version + 1)
         marked = self._marked(incoming, [*keys, *(version_key(key, each) for key in keys for each in later)])
         probe = IncomingChat(incoming.chat, incoming.space, incoming.source)
@@ -119,10 +119,10 @@ class HeldBack:
             known = stored.get(turn.id)
             under = 1 + sum(version_key(key, each) in marked for each in later) if key in marked else place
             stored_by, is_stored = (known.reader_version, known.text == turn.text) if known else (None, False)
-            yield _Entry(turn.since, turn.kind, turn.is_recap, under, stored_by, is_stored)
+            yield _TurnFacts(turn.since, turn.kind, turn.is_recap, under, stored_by, is_stored)
 
 
-def _recaps(entries: list[_Entry], follows_forgotten: bool) -> Iterator[int]:
+def _recaps(entries: list[_TurnFacts], follows_forgotten: bool) -> Iterator[int]:
     """The numbers of the new summaries that come after a forgotten turn."""
     for at, each in enumerate(entries):
         follows_forgotten |= bool(each.forgotten_under)

@@ -6,7 +6,7 @@ from pathlib import Path
 from quoth.core.errors import NotAConversation, Unreadable
 from quoth.core.turns import Event
 from quoth.sources.base import ReadOptions, Source
-from quoth.sources.cursor.agent import AgentReader, is_plain_text, is_transcript
+from quoth.sources.cursor.agent_transcripts import AgentReader, is_plain_text, is_transcript
 from quoth.sources.files import File
 from quoth.sources.tools.clients import application_data, folder_in, lies_in
 from quoth.sources.tools.sqlite import has_tables, is_database, side_files
@@ -36,7 +36,7 @@ def _recognise(file: File) -> bool:
 
 
 def _is_database_with_chats(file: File) -> bool:
-    from quoth.sources.cursor.editor import may_hold_chats
+    from quoth.sources.cursor.editor_db import may_hold_chats
 
     if has_tables(file, "cursorDiskKV"):
         if not may_hold_chats(file):
@@ -55,7 +55,7 @@ def _has_lines_twin(file: File) -> bool:
 
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:
     if is_database(file):
-        from quoth.sources.cursor.editor import read_database
+        from quoth.sources.cursor.editor_db import read_database
 
         yield from read_database(file, options)
     elif is_transcript(file):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from quoth.core.errors import NotAConversation, Unreadable
 from quoth.core.turns import Chat, Event, Omitted, Problem
 from quoth.sources.base import ReadOptions, Source
-from quoth.sources.email.mail import is_mail, is_mbox, raw_mails
+from quoth.sources.email.mbox import is_mail, is_mbox, raw_mails
 from quoth.sources.files import OLD_OFFICE_MARK, File
 from quoth.sources.tools.posts import replies_reach_files
 from quoth.sources.tools.sorter import Sorter
@@ -29,6 +29,7 @@ def _recognise(file: File) -> bool:
 
 @replies_reach_files
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:
+    # Recognising a file should not load Python's mail parser.
     from quoth.sources.email.mail import Mail, Threads, read_mail, threads_beside
 
     if not _recognise(file):

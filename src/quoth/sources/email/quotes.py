@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import takewhile
 
-from quoth.sources.tools.text import looks_like_name
+from quoth.sources.tools.speakers import looks_like_name
 
 _LONGEST_ATTRIBUTION = 400
 _OPENER = re.compile(

@@ -13,7 +13,7 @@ from quoth.sources.minutes.content import MeetingHeader, split_header, statement
 from quoth.sources.minutes.document import DocumentLine, is_pdf, read_document
 from quoth.sources.tools.dates import find_date, plain_date
 from quoth.sources.tools.docx import is_docx
-from quoth.sources.tools.text import looks_like_name
+from quoth.sources.tools.speakers import looks_like_name
 
 _CALLED_MINUTES = re.compile(r"(?<!\d[ _-])(?<![a-z])(?:minutes|meeting[ _-]notes|protokoll|notulen)(?![a-z])", re.I)
 _CALLED_MEETING = re.compile(r"\b(?:meeting|stand-?up|committee)\b", re.IGNORECASE)

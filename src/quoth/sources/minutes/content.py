@@ -7,11 +7,9 @@ from dataclasses import dataclass, field
 
 from quoth.sources.minutes.document import DocumentLine
 from quoth.sources.tools.dates import IN_FIGURES, plain_date
-from quoth.sources.tools.text import is_topic, looks_like_name, without_asides
+from quoth.sources.tools.speakers import is_topic, looks_like_name, without_asides
 
-# Who was there, and which of them a label such as `Ana` or `AR` means.
-
-_ATTENDEES_LONGEST_LIST = 20_000
+_LIST_CHARACTERS = 20_000
 _SEPARATOR = re.compile(r"(?:[,;\t]| and | & | und | et )(?![^()]{0,80}\))")
 _LINK_TARGET = re.compile(r"\]\([^()]*\)")
 _HANDLE = re.compile(r"(?<!\w)@([\w-]+)")
@@ -21,12 +19,12 @@ _HONORIFICS = ("mr", "mrs", "ms", "dr", "prof", "cllr", "councillor", "rev")
 _NOBODY = ("none", "n/a", "nil", "chair", "secretary", "treasurer", "phd", "jr")
 
 
-def names_in(text: str) -> list[str]:
+def _names_in(text: str) -> list[str]:
     return [name for entry in _entries(text) if (name := _name(entry))]
 
 
 def _entries(text: str) -> list[str]:
-    return _SEPARATOR.split(re.sub(r"[\[\]*\"]", "", _LINK_TARGET.sub("", text[:_ATTENDEES_LONGEST_LIST])))
+    return _SEPARATOR.split(re.sub(r"[\[\]*\"]", "", _LINK_TARGET.sub("", text[:_LIST_CHARACTERS])))
 
 
 def _name(entry: str) -> str | None:
@@ -40,6 +38,8 @@ def _key(label: str) -> str:
 
 
 class Attendees:
+    """Who was there, and which of them a label such as `Ana` or `AR` means."""
+
     def __init__(self) -> None:
         self.listed = False
         self._names: dict[str, str] = {}
@@ -83,8 +83,6 @@ class Attendees:
             self._initials[initials].add(name)
 
 
-# The facts about a meeting, wherever in the document they stand, apart from what was said in it.
-
 _LABELS = {
     "present": "attendees,attendee,present,participants,attendance,in attendance,attending,members present,"
     "also present,those present,guests,anwesend,teilnehmer,présents,asistentes,presentes,aanwezig",
@@ -96,13 +94,15 @@ _LABELS = {
 }
 _KINDS = {label: kind for kind, labels in _LABELS.items() for label in labels.split(",")}
 _PEOPLE = ("present", "absent")
-_LONGEST_LIST = 500
+_LIST_LINES = 500
 _TOP_LINES = 4
 _LONGEST_TITLE = 120
 
 
 @dataclass(slots=True)
 class MeetingHeader:
+    """The facts about a meeting, wherever in the document they stand."""
+
     title: str | None = None
     attendees: Attendees = field(default_factory=Attendees)
     # The lines that may hold the meeting's date, likeliest first.
@@ -119,7 +119,7 @@ def split_header(lines: list[DocumentLine]) -> tuple[MeetingHeader, list[Documen
             at += 1
             continue
         more = _continuation(lines, at, kind, value)
-        _note(header, kind, lines[at].number, [value, *(line.text for line in more)])
+        _add_fact(header, kind, lines[at].number, [value, *(line.text for line in more)])
         body.append(DocumentLine(lines[at].number))
         at += 1 + len(more)
     _take_top(header, body)
@@ -130,14 +130,14 @@ def _fact(line: DocumentLine) -> tuple[str | None, str]:
     label, value = line.labelled or line.text.partition("\t")[::2]
     kind = None if line.fenced or len(label) > 60 else _KINDS.get(without_asides(label).strip("*_ ").lower())
     # "Chair: We start at nine." is speech, and a section called "Meeting" holds the discussion.
-    speech = kind == "officer" and (value.endswith(".") or not names_in(value))
+    speech = kind == "officer" and (value.endswith(".") or not _names_in(value))
     return (None, "") if speech or (kind == "title" and not value) else (kind, value.strip())
 
 
 def _continuation(lines: list[DocumentLine], at: int, kind: str, value: str) -> list[DocumentLine]:
     """The lines under a label that belong to it: a list, or the rest of a wrapped line."""
     more: list[DocumentLine] = []
-    for index in range(at + 1, min(at + _LONGEST_LIST, len(lines))):
+    for index in range(at + 1, min(at + _LIST_LINES, len(lines))):
         line = lines[index]
         above = [each for each in more if each.text]
         if line.heading or line.labelled or _fact(line)[0]:
@@ -158,11 +158,11 @@ def _continuation(lines: list[DocumentLine], at: int, kind: str, value: str) -> 
 
 def _is_wrapped(line: DocumentLine, last: DocumentLine) -> bool:
     goes_on = last.text.endswith((",", ";", " and")) or "," in line.text or len(last.text) > 60
-    return goes_on and not line.bullet and all(map(looks_like_name, names_in(line.text) or [""]))
+    return goes_on and not line.bullet and all(map(looks_like_name, _names_in(line.text) or [""]))
 
 
 def _lists_someone(line: DocumentLine, above: list[DocumentLine], after_gap: bool) -> bool:
-    names = names_in(line.text)
+    names = _names_in(line.text)
     if not names or not above:
         return bool(names)
     # After a gap the discussion may have begun, with a name of its own.
@@ -177,7 +177,7 @@ def _is_item(line: DocumentLine, above: list[DocumentLine], below: list[Document
     return in_step and len(line.text) <= 80 and not prose and not (below and below[0].indent > line.indent)
 
 
-def _note(header: MeetingHeader, kind: str, number: int, values: list[str]) -> None:
+def _add_fact(header: MeetingHeader, kind: str, number: int, values: list[str]) -> None:
     if kind == "present":
         # A line of a comma-separated list may have been wrapped in the middle of a name.
         for entry in [" ".join(values)] if "," in values[0] else values:
@@ -215,8 +215,6 @@ def _speaks_again(line: DocumentLine, body: list[DocumentLine]) -> bool:
     return looks_like_name(name) and sum(bool(each.labelled and each.labelled[0] == name) for each in body) > 1
 
 
-# The body of the minutes as statements, each with its speaker or with nobody's name.
-
 _LONGEST_HEADING = 50
 _SENTENCE_ENDS = (".", "?", "!", "。", "…", '."', ".”", ".)")
 
@@ -237,6 +235,7 @@ class Statement:
 
 
 def statements(lines: list[DocumentLine], attendees: Attendees) -> Iterator[Statement]:
+    """The body of the minutes as statements, each with its speaker if it names one."""
     return (statement for statement in _statements(lines, attendees) if statement.text)
 
 

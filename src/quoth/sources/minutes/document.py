@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from pypdf import PageObject
 
 
-# A PDF's text, without what its pages added.
-
 _EDGE_LINES = 2
 _INSTEAD = "split it, or save it as plain text"
 _PAGE_LABEL = re.compile(r"\b(?:page|seite|página|pagina) \d+(?: ?(?:of|von|de|sur|di|van|/) ?\d+)?", re.IGNORECASE)
@@ -44,7 +42,7 @@ def is_pdf(file: File) -> bool:
     return file.head[:100].lstrip().startswith(b"%PDF-")
 
 
-def pdf_lines(file: File, most_pages: int | None) -> tuple[list[str], list[Problem]]:
+def _pdf_lines(file: File, most_pages: int | None) -> tuple[list[str], list[Problem]]:
     extracted = _pages(file, most_pages)
     pages = [_trimmed(text) for text, _ in extracted]
     scans = [number for number, (text, has_pictures) in enumerate(extracted, 1) if has_pictures and not text.strip()]
@@ -135,8 +133,6 @@ def _is_page_number(line: str, number: int, at_edge: bool) -> bool:
     return bool(_PAGE_LABEL.fullmatch(bare) or (at_edge and re.fullmatch(rf"{number}(?: ?(?:/|of) ?\d+)?", bare)))
 
 
-# Text, Markdown, Word and PDF as one kind of line.
-
 _LARGEST_TEXT = 20 << 20
 _OPENING_LINES = 400
 _OPENING_PAGES = 3
@@ -177,7 +173,7 @@ def read_document(file: File, opening_only: bool = False) -> tuple[list[Document
     lines: Iterable[DocumentLine]
     problems: list[Problem] = []
     if is_pdf(file):
-        texts, problems = pdf_lines(file, _OPENING_PAGES if opening_only else None)
+        texts, problems = _pdf_lines(file, _OPENING_PAGES if opening_only else None)
         lines = _marked_up(enumerate(texts, 1))
     elif is_docx(file):
         lines = _marked_up(_word_lines(file))

@@ -1,18 +1,15 @@
-"""Pasted dialogues: turns that open with a label or with `> `, and Aider's history."""
+"""Pasted dialogues: turns that open with a label such as `User:`, or with `> ` before the person's lines."""
 
 import io
 import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from quoth.core.turns import Kind, Role, Turn
 from quoth.sources.files import File
 from quoth.sources.tools.calls import without_injected
-from quoth.sources.tools.jsonio import iso_time
 from quoth.sources.tools.text import MessageLines, numbered_lines
-
-# What the text forms share: lines that know whether they are in a code block, where a marker is only text.
 
 # A block may open right after a speaker's label.
 _FENCE = re.compile(r"(?:\s*+|[\w* ]{1,24}:\**+\s*+)(`{3,}+|~{3,}+)\s*+([^`]*)")
@@ -24,6 +21,8 @@ _FRONT_MATTER = re.compile(r"\A\s*+---\n(?:[\w -].*\n){1,60}?---\n")
 
 
 class DialogueLine(NamedTuple):
+    """A line, and whether it is in a code block, where a speaker's marker is only text."""
+
     text: str
     fenced: bool
 
@@ -72,87 +71,6 @@ def _marked(lines: Iterable[str]) -> Iterator[DialogueLine]:
     yield from (DialogueLine(each, False) for each in held)
 
 
-# Aider's chat history: the person writes after `#### `, and `> ` marks Aider's own output.
-
-HISTORY_NAME = ".aider.chat.history.md"
-
-_RUN = re.compile(r"#\s(aider\schat\sstarted\sat\s(\d[\d\s:./T-]{6,30}?))\s*", re.IGNORECASE)
-# Answers are not escaped. Only this ending tells Aider's lines from an answer's headings and quotations.
-_ENDING = "  "
-_HAS_ENDINGS = re.compile(r"^(?:####|>) .*  $", re.MULTILINE)
-_REPORT = re.compile(r"> (?:Tokens: |Applied edit to |Commit [0-9a-f]{7}|Aider v\d|Added .* to the chat)")
-_THINKING = re.compile(r"\s*<(/?)thinking-content-[0-9a-f]+>\s*")
-_COMMAND_WITH_WORDS = re.compile(r"/(?:ask|code|architect|context)\s")
-_MACHINERY = re.compile(r"/[a-z][a-z-]*(?:\s|$)|!\S|<blank>$|# Fix any errors below, if possible\.")
-
-_Part = Literal["run", "prompt", "output", "thinking", "answer"]
-
-
-def recognise(head_text: str) -> bool:
-    if "aider" not in head_text[:2000].lower() and "#### " not in head_text[:2000]:
-        return False
-    lines = unfenced_lines(head_text)
-    for number, line in enumerate(lines[:10]):
-        if _RUN.fullmatch(line) and not any(above.startswith("#### ") for above in lines[:number]):
-            return is_title(lines[:number])
-    # A history that has lost its top is still told by its prompts and reports.
-    asks = any(line.startswith("#### ") and line.endswith(_ENDING) for line in lines[:10])
-    return asks and any(_REPORT.match(line) and line.endswith(_ENDING) for line in lines)
-
-
-def read(lines: Iterable[DialogueLine], head_text: str) -> Iterator[Turn]:
-    # An editor may have trimmed the endings away.
-    ending = _ENDING if _HAS_ENDINGS.search(head_text) else ""
-    started, asked = False, None
-    for part, run in groupby(_parts(lines, ending), key=lambda each: each[0]):
-        texts = (text for _, text in run)
-        if part == "run":
-            started, asked = True, None
-            headers = filter(None, map(_RUN.fullmatch, texts))
-            yield from (Turn(header[1], "user", "system", time=iso_time(header[2])) for header in headers)
-        elif part == "prompt":
-            prompt = "\n".join(MessageLines(text[5:].rstrip() for text in texts)).strip()
-            started, repeated, asked = True, prompt == asked, None
-            if command := _COMMAND_WITH_WORDS.match(prompt):
-                # Aider then logs the words a second time, as it hands them on.
-                asked = prompt[command.end() :].strip()
-                yield from turn_of([asked], "user")
-            elif not repeated and not _MACHINERY.match(prompt):
-                yield from turn_of([prompt], "user")
-        elif part == "answer":
-            for answer in turn_of(MessageLines(texts), "assistant" if started else None):
-                asked = None
-                yield answer
-
-
-def _parts(lines: Iterable[DialogueLine], ending: str) -> Iterator[tuple[_Part, str]]:
-    thinking = False
-    previous: _Part = "answer"
-    for line in lines:
-        part = "answer" if line.fenced else _part(line.text, ending, previous)
-        if tag := _THINKING.fullmatch(line.text):
-            thinking, part = not tag[1], "thinking"
-        elif part == "run" or (ending and part == "prompt"):
-            thinking = False  # An interrupted answer never closes its tag.
-        previous = "thinking" if thinking else part
-        yield previous, line.text
-
-
-def _part(text: str, ending: str, previous: _Part) -> _Part:
-    text = text.replace("\u00a0", " ")
-    if _RUN.fullmatch(text):
-        return "run"
-    if f"{text} ".startswith("#### ") and (text.endswith(ending) or previous == "prompt"):
-        return "prompt"
-    if f"{text} ".startswith("> ") and (text.endswith(ending) or previous != "answer" or _REPORT.match(text)):
-        return "output"
-    # Only the first line of a long report is marked, and only its last has the ending.
-    continues = previous == "output" and (text.startswith("Cost: $") or bool(ending and text.endswith(ending)))
-    return "output" if continues else "answer"
-
-
-# Turns that open with a label, such as `User:` and `Assistant:`.
-
 # A closed list, since `Note:` and `Error:` open lines too.
 _NAME = r"(?:(?P<user>user|human|you|(?P<me>me))|(?P<bot>bot)|assistant|ai|claude|chatgpt|gemini|copilot)(?:\ssaid)?"
 _COLON = r"\s?[:：]"
@@ -175,7 +93,7 @@ class _Label(NamedTuple):
     weak: bool
 
 
-def labelled_recognise(file: File) -> bool:
+def is_labelled(file: File) -> bool:
     """Both sides speak, from the top of the file: further down, labels are more likely a document's example."""
     if not any(_labels(unfenced_lines(file.head_text[:_TOP]))):
         return False
@@ -189,13 +107,14 @@ def labelled_recognise(file: File) -> bool:
     return len({label.role for _, label in labels}) == 2 or first_turn_fills_head
 
 
-def has_turns(head_text: str) -> bool:
+def has_labelled_turns(head_text: str) -> bool:
     """Enough for a file that the person named: it opens with a label, or the sides take turns twice."""
     labels = _labels(unfenced_lines(head_text))
     return any(labels[:1]) or len(list(groupby(label.role for label in labels if label))) >= 4
 
 
-def labelled_read(lines: Iterable[DialogueLine], head_text: str) -> Iterator[Turn]:
+def read_labelled(lines: Iterable[DialogueLine], head_text: str) -> Iterator[Turn]:
+    """Read turns that open with a label."""
     labels = list(filter(None, _labels(unfenced_lines(head_text))))
     # Where both sides' labels have capitals, `user: root` is a line of someone's words.
     needs_capital = len({label.role for label in labels if not label.lower_case}) == 2
@@ -227,8 +146,6 @@ def _label(line: str) -> _Label | None:
     return None
 
 
-# Turns in which the person's lines open with `> ` and the rest is the assistant's.
-
 _PROMPT = re.compile(r">(?:[ \u00a0]|$)")
 # Callouts, mail and sayings with their source use the same marker.
 _NOT_A_CHAT = re.compile(r"> ?\[!|> ?>|(?:> )?(?:On .{0,200} wrote:|(?:From|Subject): .*)$|> (?:—|–|--) ?[A-Z]")
@@ -252,7 +169,7 @@ _ADDRESSES = re.compile(
 )
 
 
-def quoted_recognise(head_text: str) -> bool:
+def is_quoted(head_text: str) -> bool:
     """Whether the quoted lines read as someone's prompts, which takes more under a title."""
     if not head_text.startswith(">") and "\n>" not in head_text:
         return False
@@ -276,7 +193,8 @@ def is_one_exchange(head_text: str) -> bool:
     return len(runs) == 2 and _is_prompt(runs[0][0]) and runs[0][-1].rstrip().endswith(("?", "？"))
 
 
-def quoted_read(lines: Iterable[DialogueLine]) -> Iterator[Turn]:
+def read_quoted(lines: Iterable[DialogueLine]) -> Iterator[Turn]:
+    """Read turns in which the person's lines open with `> `, and the rest is the assistant's."""
     answering: Role | None = None
     answer = MessageLines()
     for quoted, run in groupby(lines, key=lambda line: not line.fenced and _is_prompt(line.text)):

@@ -10,7 +10,7 @@ from quoth.core.errors import Unreadable
 from quoth.core.turns import Chat, Event, Omitted, Problem, Role, Turn
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import File
-from quoth.sources.tools.calls import ToolLog, words_of
+from quoth.sources.tools.content_blocks import ToolLog, words_of
 from quoth.sources.tools.exports import opening_keys
 from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record, as_dict, as_dicts, as_text, open_json
 from quoth.sources.tools.posts import attachment

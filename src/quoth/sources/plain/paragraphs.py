@@ -8,9 +8,7 @@ from quoth.core.turns import Turn
 from quoth.sources.files import OLD_OFFICE_MARK, File
 from quoth.sources.plain.dialogue import DialogueLine, turn_of, unfenced_lines
 from quoth.sources.tools.dates import DATE
-from quoth.sources.tools.text import looks_like_name
-
-# Text that has no turns, a paragraph at a time.
+from quoth.sources.tools.speakers import looks_like_name
 
 # Text with no blank lines is cut at a line end, so that it is never held whole.
 _LONGEST_PARAGRAPH = 64 * 1024
@@ -27,8 +25,6 @@ def read(lines: Iterable[DialogueLine]) -> Iterator[Turn]:
         size += len(line.text) + 1
     yield from turn_of(held, "human")
 
-
-# Tells a chat or a transcript in an unknown layout from prose: as paragraphs it would lose its authors and times.
 
 _TALK_CLOCK = r"\d\d?:\d\d(?::\d\d)?(?:\s?[AaPp]\.?\s?[Mm]\.?)?"
 # A date, or an offset in brackets. A clock alone before a name is a line of an agenda.
@@ -60,8 +56,6 @@ def _names(pattern: re.Pattern[str], lines: list[str]) -> Counter[str]:
     labels = (match["name"].strip() for match in map(pattern.match, lines) if match)
     return Counter(label for label in labels if looks_like_name(label) and not label.isupper())
 
-
-# Tells ordinary writing from data, code and logs.
 
 _PROSE_ENDINGS = ("", ".txt", ".text", ".md", ".markdown")
 _ENDING = re.compile(r"\.[a-z][a-z\d]{0,9}")

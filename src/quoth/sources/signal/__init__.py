@@ -8,8 +8,6 @@ from quoth.core.turns import Event
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File
 from quoth.sources.signal import app_export, sigexport, sigtop
-from quoth.sources.signal import sigtop as sigtop_json
-from quoth.sources.signal import sigtop as sigtop_short
 from quoth.sources.tools.posts import replies_reach_files, sent_in_a_chat
 from quoth.sources.tools.sqlite import is_database
 
@@ -19,10 +17,10 @@ _ROUTES = (
 )
 _FORMS: tuple[tuple[Callable[[File], bool], Callable[[File], Iterator[Event]]], ...] = (
     (app_export.matches, app_export.read),
-    (sigtop.matches, sigtop.read),
-    (sigtop_json.sigtop_json_matches, sigtop_json.sigtop_json_read),
+    (sigtop.is_text, sigtop.read_text),
+    (sigtop.is_json, sigtop.read_json),
     (sigexport.matches, sigexport.read),
-    (sigtop_short.sigtop_short_matches, sigtop_short.sigtop_short_read),
+    (sigtop.is_short_text, sigtop.read_short_text),
 )
 # An Android backup opens with a frame in the clear: its length, then a 16-byte IV and a 32-byte salt.
 _BACKUP_START = re.compile(rb"\0\0\0.\x0a.\x0a\x10.{16}\x12\x20", re.DOTALL)
@@ -52,7 +50,7 @@ def _is_encrypted(file: File) -> bool:
 @replies_reach_files
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:
     # With --source, lines that other programs write too need no further sign of Signal.
-    forced = ((sigexport.has_headers, sigexport.read), (sigtop_short.has_headers, sigtop_short.sigtop_short_read))
+    forced = ((sigexport.has_headers, sigexport.read), (sigtop.has_short_headers, sigtop.read_short_text))
     for matches, read in (*_FORMS, *forced):
         if matches(file):
             return read(file)

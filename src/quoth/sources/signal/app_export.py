@@ -29,18 +29,18 @@ from quoth.sources.tools.posts import DELETED, OWNER, Media, as_count, post
 from quoth.sources.tools.sorter import Sorter
 from quoth.sources.tools.text import open_text
 
-# The `files` folder beside `main.jsonl`, where a file lies under its hash: `files/3f/3f09….jpg`.
-
 _FOLDER = "files"
 
 
-def export_folder(sent: File) -> Folder | None:
+def _export_folder(sent: File) -> Folder | None:
     """The top of the export, if this file lies where one keeps what was sent."""
     files = sent.folder if sent.folder.name == _FOLDER else sent.folder.parent
     return files.parent if files and files.name == _FOLDER else None
 
 
-class SentFiles:
+class _SentFiles:
+    """The `files` folder beside `main.jsonl`, where a file lies under its hash: `files/3f/3f09….jpg`."""
+
     def __init__(self, top: Folder) -> None:
         self.top = top
 
@@ -71,8 +71,6 @@ class SentFiles:
         return {file.stem: f"{_FOLDER}/{shelf.name}/{file.name}" for shelf in shelves for file in shelf.files()}
 
 
-# `main.jsonl`, which the app itself exports. Of its account and recipients, only names leave this module.
-
 _DELETIONS = ("remoteDeletedMessage", "adminDeletedMessage")
 _OTHER_MEDIA = {
     "viewOnceMessage": "view-once media",
@@ -99,7 +97,7 @@ def matches(file: File) -> bool:
 
 def holds(file: File) -> bool:
     """Whether this is a file that was sent in a chat."""
-    top = export_folder(file)
+    top = _export_folder(file)
     main = top.file("main.jsonl") if top else None
     return main is not None and matches(main)
 
@@ -116,7 +114,7 @@ class _Recipient:
 class _Export:
     """What the messages refer to."""
 
-    files: SentFiles
+    files: _SentFiles
     owner: str = OWNER
     recipients: dict[str | None, _Recipient] = field(default_factory=dict)
     mentioned: dict[str, str] = field(default_factory=dict)
@@ -158,7 +156,7 @@ class _Export:
 
 
 def read(file: File) -> Iterator[Event]:
-    export = _Export(SentFiles(file.folder))
+    export = _Export(_SentFiles(file.folder))
     ranks: dict[str, int] = {}
     # The messages of all chats are mixed, and nothing promises that what they refer to comes first.
     with Sorter[tuple[str, int, str]]() as by_chat:
@@ -264,7 +262,7 @@ def _notice(update: Record) -> str:
     return _CAPITAL.sub(" ", kind).replace("_", " ").lower() or "update"
 
 
-def _media(item: Record, content: Record, files: SentFiles) -> Iterator[Media]:
+def _media(item: Record, content: Record, files: _SentFiles) -> Iterator[Media]:
     for each in as_dicts(content.get("attachments")):
         yield files.media(as_dict(each.get("pointer")))
     if "stickerMessage" in item:

@@ -1,4 +1,4 @@
-"""sigtop's three forms: text, short text and JSON."""
+"""The three forms of `sigtop export-messages`: text, JSON and short text."""
 
 import re
 from collections.abc import Iterator
@@ -33,8 +33,6 @@ from quoth.sources.tools.jsonio import (
 from quoth.sources.tools.posts import DELETED, OWNER, Media, as_count, post
 from quoth.sources.tools.text import MessageLines, numbered_lines, sections
 
-# sigtop's default text: a block of headers for each message, then its words, which are not escaped.
-
 _OPENING = re.compile(r"^Conversation: .*\n\s*+(?:From: .*\n)?Type: [\w-]+[ \t]*\n(?:Sent|Received): ", re.MULTILINE)
 # An excerpt has lost the opening.
 _MESSAGE = re.compile(r"^From: .*\nType: (?:incoming|outgoing)[ \t]*\nSent: \w{3}, \d", re.MULTILINE)
@@ -44,13 +42,14 @@ _ATTACHMENT = re.compile(r"(.*) \(([^()]*), (\d{1,18}) bytes\)")
 _VERSION = re.compile(r"Version: \d+")
 
 
-def matches(file: File) -> bool:
+def is_text(file: File) -> bool:
     start = file.head_text[:2000]
     return "Type: " in start and bool(_OPENING.search(start) or _MESSAGE.search(start.partition("```")[0]))
 
 
-def read(file: File) -> Iterator[Event]:
-    records = _records(file)
+def read_text(file: File) -> Iterator[Event]:
+    """Read the default form: a block of headers for each message, then its words, which are not escaped."""
+    records = _text_records(file)
     _, opening = next(records)
     title = next((line.removeprefix("Conversation: ") for line in opening if line.startswith("Conversation: ")), "")
     yield Chat(title=name_and_detail(title)[0])
@@ -59,10 +58,10 @@ def read(file: File) -> Iterator[Event]:
             yield before_first_message(number)
             break
     for number, lines in records:
-        yield from _message(number, lines)
+        yield from _text_message(number, lines)
 
 
-def _records(file: File) -> Iterator[tuple[int, list[str]]]:
+def _text_records(file: File) -> Iterator[tuple[int, list[str]]]:
     """The lines before the first message, then those of each message."""
     start, lines = 1, MessageLines()
     for (number, line), (_, following) in pairwise(chain(numbered_lines(file), [(0, "")])):
@@ -73,7 +72,7 @@ def _records(file: File) -> Iterator[tuple[int, list[str]]]:
     yield start, lines
 
 
-def _message(number: int, lines: list[str]) -> list[Event]:
+def _text_message(number: int, lines: list[str]) -> list[Event]:
     headers = [line.partition(": ")[::2] for line in takewhile(lambda line: line.partition(": ")[0] in _FIELDS, lines)]
     fields = {name: value.strip() for name, value in headers}
     sent = fields.get("Sent", "unknown")
@@ -128,13 +127,11 @@ def _media(text: str) -> Media:
     return Media(None if found[1] == "no filename" else found[1], found[2] or None, int(found[3]))
 
 
-# `sigtop export-messages -f json`: Signal Desktop's raw records, which hold the words only in older versions.
-
 # Recent versions keep the words, the sender and the conversation in columns that the dump leaves out. These remain.
 _DESKTOP_FIELDS = ("sendStateByConversationId", "unidentifiedDeliveryReceived", "decrypted_at")
 
 
-def sigtop_json_matches(file: File) -> bool:
+def is_json(file: File) -> bool:
     head = file.head_text
     if not head.lstrip().startswith("[") or not any(field in head for field in ("sent_at", *_DESKTOP_FIELDS)):
         return False
@@ -145,7 +142,8 @@ def sigtop_json_matches(file: File) -> bool:
     )
 
 
-def sigtop_json_read(file: File) -> Iterator[Event]:
+def read_json(file: File) -> Iterator[Event]:
+    """Read `-f json`: Signal Desktop's raw records, which hold the words only in older versions."""
     title, detail = named_by_sigtop(file)
     # The records have no names. In a direct chat, the file's name has the other person's.
     other = (title, detail) if detail and detail != "group" else None
@@ -156,7 +154,7 @@ def sigtop_json_read(file: File) -> Iterator[Event]:
             for line in stream.items():
                 record = as_dict(stream.value())
                 has_words = has_words or bool(as_text(record.get("body")))
-                yield from _sigtop_json_message(record, line, other)
+                yield from _json_message(record, line, other)
     except BrokenJson as error:
         yield Problem(f"{error}, so the rest is not read; export it again", error.line)
         return
@@ -164,7 +162,7 @@ def sigtop_json_read(file: File) -> Iterator[Event]:
         raise Unreadable("these raw Signal records lack the messages' text; run `sigtop export-messages -f text`")
 
 
-def _sigtop_json_message(record: Record, line: int, other: tuple[str | None, str] | None) -> list[Event]:
+def _json_message(record: Record, line: int, other: tuple[str | None, str] | None) -> list[Event]:
     kind, time = as_text(record.get("type")), epoch_time(record.get("sent_at") or record.get("timestamp"), 1000)
     if kind is None or time is None:
         return [Problem("the record lacks its type or its time; run `sigtop export-messages -f text`", line)]
@@ -176,9 +174,9 @@ def _sigtop_json_message(record: Record, line: int, other: tuple[str | None, str
         filter(None, (as_text(record.get(key)) for key in ("source", "sourceServiceId", "sourceUuid"))), None
     )
     author, author_id = (OWNER, None) if kind == "outgoing" else other or (address, address)
-    earlier = [_sigtop_json_words(version) for version in reversed(as_dicts(record.get("editHistory"))[1:])]
+    earlier = [_json_words(version) for version in reversed(as_dicts(record.get("editHistory"))[1:])]
     turn = Turn(
-        _sigtop_json_words(record),
+        _json_words(record),
         "human",
         author=author,
         author_id=author_id,
@@ -193,7 +191,7 @@ def _sigtop_json_message(record: Record, line: int, other: tuple[str | None, str
     return post(turn, media, reactions=len(as_list(record.get("reactions"))))
 
 
-def _sigtop_json_words(record: Record) -> str:
+def _json_words(record: Record) -> str:
     mentions = (
         (each.get("start"), person)
         for each in as_dicts(record.get("bodyRanges"))
@@ -202,11 +200,9 @@ def _sigtop_json_words(record: Record) -> str:
     return with_mentions(as_text(record.get("body")) or "", mentions)
 
 
-# `sigtop export-messages -f text-short`: `2024-03-05 15:02 Name: [details] words`.
-
 _WHEN = r"\d{4}-\d\d-\d\d \d\d:\d\d"
 # WhatsApp's lines start alike, but have a dash before the name, perhaps after a word such as "PM".
-_HEADER = re.compile(rf"({_WHEN}) (?!(?:[ap]\.?\s?m\.?\s|[fe]m\s)?[-–] )(.{{1,200}}?):(?: (.*))?", re.IGNORECASE)
+_SHORT_HEADER = re.compile(rf"({_WHEN}) (?!(?:[ap]\.?\s?m\.?\s|[fe]m\s)?[-–] )(.{{1,200}}?):(?: (.*))?", re.IGNORECASE)
 _DETAILS = re.compile(
     rf"\[(?=reply to |edited|\d)(?:reply to .{{1,200}}? on (?:{_WHEN}|unknown)(?:, |(?=\])))?"
     r"(edited(?:, |(?=\])))?(?:(\d{1,3}) attachments?)?\](?: |$)"
@@ -214,23 +210,24 @@ _DETAILS = re.compile(
 _NOTICE = re.compile(r"\[([\w-]*) message\]")
 
 
-def has_headers(file: File) -> bool:
-    return any(map(_HEADER.fullmatch, file.head_text.lstrip().split("\n", 5)[:5]))
+def has_short_headers(file: File) -> bool:
+    return any(map(_SHORT_HEADER.fullmatch, file.head_text.lstrip().split("\n", 5)[:5]))
 
 
-def sigtop_short_matches(file: File) -> bool:
+def is_short_text(file: File) -> bool:
     """Logs have such lines too, so the file's name, the owner's label or sigtop's brackets must be there."""
-    if not has_headers(file):
+    if not has_short_headers(file):
         return False
-    headers = filter(None, map(_HEADER.fullmatch, file.head_text.split("\n")))
+    headers = filter(None, map(_SHORT_HEADER.fullmatch, file.head_text.split("\n")))
     return bool(named_by_sigtop(file)[1]) or any(
         found[2] == "You" or _DETAILS.match(found[3] or "") for found in headers
     )
 
 
-def sigtop_short_read(file: File) -> Iterator[Event]:
+def read_short_text(file: File) -> Iterator[Event]:
+    """Read `-f text-short`: `2024-03-05 15:02 Name: [details] words`."""
     yield Chat(title=named_by_sigtop(file)[0])
-    for section in sections(numbered_lines(file), _HEADER.fullmatch):
+    for section in sections(numbered_lines(file), _SHORT_HEADER.fullmatch):
         if section.header is None:
             yield before_first_message(section.line)
             continue

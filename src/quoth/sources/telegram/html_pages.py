@@ -7,8 +7,8 @@ from datetime import datetime, timedelta, timezone, tzinfo
 
 from quoth.core.turns import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.files import File, Folder
-from quoth.sources.telegram import common
-from quoth.sources.telegram.common import LOGIN_CODES, Element, ElementCollector, exported_file, poll
+from quoth.sources.telegram.common import LOGIN_CODES, exported_file, poll, rich_from_html
+from quoth.sources.telegram.elements import Element, ElementCollector
 from quoth.sources.tools.posts import Media, post
 from quoth.sources.tools.text import open_text
 
@@ -144,7 +144,7 @@ class _PageReader:
         }
         formatted = words if words and "rich_message" in words.classes else None
         turn = Turn(
-            common.from_html(formatted) if formatted else words.text if words else "",
+            rich_from_html(formatted) if formatted else words.text if words else "",
             "human",
             id=_id(element),
             author=self.sender,

@@ -9,8 +9,7 @@ from typing import Any
 from quoth.core.errors import Unreadable
 from quoth.core.turns import Chat, Event, Omitted, Problem, Turn
 from quoth.sources.files import File, Folder
-from quoth.sources.telegram import common
-from quoth.sources.telegram.common import DELETED_ACCOUNT, LOGIN_CODES, exported_file, poll
+from quoth.sources.telegram.common import DELETED_ACCOUNT, LOGIN_CODES, exported_file, poll, rich_from_json
 from quoth.sources.tools.jsonio import (
     BrokenJson,
     JsonStream,
@@ -195,7 +194,7 @@ def _message(record: Record, line: int, bot_ids: tuple[str, ...], folder: Folder
     if not isinstance(pieces, str | list | None):
         return [Problem('"text" is neither a string nor a list', line)]
     sender_id = as_id(record.get("from_id"))
-    formatted = common.from_json(as_dict(record.get("rich_message")))
+    formatted = rich_from_json(as_dict(record.get("rich_message")))
     turn = Turn(
         "\n".join(formatted.lines) or _words(pieces),
         "human",

@@ -9,8 +9,6 @@ from functools import lru_cache
 from quoth.core.errors import Unreadable
 from quoth.sources.base import DateOrder
 
-# Dates, as people's regions write them. Day-month order is decided once for a file.
-
 # Patterns to build on, with no groups. `\d` takes the digits of any script, and `\s` the no-break spaces.
 _BETWEEN = r"[\u200e\u200f]?[-/.]\s?"
 DATE = rf"\d{{1,4}}{_BETWEEN}\d{{1,2}}{_BETWEEN}\d{{1,4}}"
@@ -167,12 +165,9 @@ def _date_as(text: str, order: DateOrder) -> date | None:
         return None
 
 
-# The time of day, as people's regions write it.
-
 # A pattern to build on, with no groups. `\d` takes the digits of any script, and `\s` the no-break spaces.
 CLOCK = r"\d{1,2}(?:[:.]|\s?h\s?)\d\d(?:[:.]\d\d)?"
 
-_FIGURES = re.compile(r"\d+")
 _CLOCK_AMONG_WORDS = re.compile(rf"(\D*)({CLOCK})(\D*)")
 _NOT_A_LETTER = re.compile(r"[\s.,'\"\u05f4\u060c\u200c-\u200f]")
 

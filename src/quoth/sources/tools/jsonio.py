@@ -14,8 +14,6 @@ from quoth.core.turns import Problem
 from quoth.sources.tools.text import PAST_LIMIT, LongLine, Openable, open_text, pass_line
 from quoth.text.encoding import MARK
 
-# JSON and JSON Lines, streamed, in any encoding that `text` reads.
-
 Record = dict[str, Any]
 
 _CHUNK = 1 << 18
@@ -232,8 +230,6 @@ def open_json(file: Openable, repair: Callable[[str], str] | None = None) -> Ite
         yield JsonStream(text, repair)
 
 
-# The start of a JSON document, parsed as far as it goes, for recognising a file by its shape.
-
 _DEPTH = 6
 
 
@@ -266,8 +262,6 @@ def _append(stream: JsonStream, into: list[Any], depth: int) -> None:
         finally:
             into[-1][key] = member[0] if member else None
 
-
-# Fields of untrusted JSON, read as the type that they should have.
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

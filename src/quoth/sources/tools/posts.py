@@ -12,7 +12,28 @@ from quoth.core.turns import Chat, Event, Omitted, Turn
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import File, Folder
 
-# Media as `attachment` records.
+# The author of one's own messages, where an export has no name for its owner.
+OWNER = "Me"
+BLANK = "messages with neither words nor a file"
+DELETED = "deleted messages"
+REACTIONS = "reactions"
+# For `Omitted.unknown`: what such a record means is lost, though its words are not.
+AS_NOTICES = "details of notices"
+
+_COUNT = re.compile(r"([0-9]{1,18})(?:\.0)?")
+
+
+@dataclass(frozen=True, slots=True)
+class Media:
+    """A file, or something else that is not words, which came with a message."""
+
+    name: str | None = None
+    type: str | None = None
+    size: int | None = None
+    path: str | None = None
+    # As `Turn.since`.
+    since: int = 1
+    forwarded_from: str | None = None
 
 
 def attachment(
@@ -47,32 +68,6 @@ def attachment(
     )
 
 
-# What the readers of chat apps share.
-
-# The author of one's own messages, where an export has no name for its owner.
-OWNER = "Me"
-BLANK = "messages with neither words nor a file"
-DELETED = "deleted messages"
-REACTIONS = "reactions"
-# For `Omitted.unknown`: what such a record means is lost, though its words are not.
-AS_NOTICES = "details of notices"
-
-_COUNT = re.compile(r"([0-9]{1,18})(?:\.0)?")
-
-
-@dataclass(frozen=True, slots=True)
-class Media:
-    """A file, or something else that is not words, which came with a message."""
-
-    name: str | None = None
-    type: str | None = None
-    size: int | None = None
-    path: str | None = None
-    # As `Turn.since`.
-    since: int = 1
-    forwarded_from: str | None = None
-
-
 def post(turn: Turn, media: Iterable[Media] = (), folder: Folder | None = None, reactions: int = 0) -> list[Event]:
     """A message's records: its words, if it has any, then its media, which are looked for under `folder`."""
     events: list[Event] = [turn] if turn.text.strip() else []
@@ -104,17 +99,15 @@ def sent_in_a_chat(app: str) -> NotAConversation:
     return NotAConversation(f"a file sent in a chat on {app}; to import it by itself, copy it out of the export")
 
 
-# Replies to a message that has files and no words.
-
 Read = Callable[[File, ReadOptions], Iterator[Event]]
 
 _REMEMBERED = 50_000
 
 
 def replies_reach_files(read: Read) -> Read:
-    """Such a message has no record under its own id, so a reply to it is pointed at its first attachment.
+    """Wrap a reader so that a reply to a message with files and no words points at its first attachment.
 
-    The attachment does not take the message's id, which a caption added by a later edit will need.
+    Such a message has no record under its own id, which stays free for a caption that a later edit may add.
     """
 
     @wraps(read)

@@ -15,14 +15,14 @@ from quoth.core.limits import RECORD_CHARACTERS
 from quoth.core.turns import Chat, Event, Omitted, Problem, Role, Turn
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import File
-from quoth.sources.tools import calls as work
+from quoth.sources.tools import work
 from quoth.sources.tools.calls import Result, command_in, is_own_call, parsed, tool_call, tool_output, without_injected
 from quoth.sources.tools.jsonio import JoinedRecord, Record, as_dict, as_id, iso_time, json_lines, parse_line
 from quoth.sources.tools.text import PAST_LIMIT, pass_line
 from quoth.text.encoding import encoding_of
 
 Records = Iterator[tuple[int, Record] | Problem]
-SUBAGENT_TURNS = "messages of subagents (see --include-subagents)"
+_SUBAGENT_TURNS = "messages of subagents (see --include-subagents)"
 
 _UNSAVED = ("file", "options", "complaints")
 _MOST_REMEMBERED = 100
@@ -103,9 +103,9 @@ class TranscriptReader(ABC):
         if turn and (plan := plan or work.plan_in(tool, named)):
             turn = replace(turn, text=plan, kind="message", since=work.SINCE)
         elif turn and (items := work.list_in(tool, named)):
-            turn = replace(turn, text=work.bounded(f"{tool}:\n{items}", work.LONGEST_LIST), since=work.SINCE)
+            turn = replace(turn, text=work.shortened(f"{tool}:\n{items}", work.LONGEST_LIST), since=work.SINCE)
         elif turn and beside.role == "user":
-            text = work.bounded(f"! {command_in(named)}", work.LONGEST_LIST)
+            text = work.shortened(f"! {command_in(named)}", work.LONGEST_LIST)
             turn = replace(turn, text=text, role="user", since=work.SINCE)
         if key := as_id(call_id):
             call = {"tool": tool, "id": beside.id, "turn": turn and _saved(turn), "questions": work.questions_in(named)}
@@ -139,7 +139,7 @@ class TranscriptReader(ABC):
             if self.options.tool_output:
                 text, since = result.output, 1
             elif result.outcome == "failed" and call["is_command"]:
-                text, since = work.telling_end(result.output), work.SINCE
+                text, since = work.failure_excerpt(result.output), work.SINCE
             else:
                 text, since = work.report(result.report), work.SINCE
             if text and (turn := tool_output(replace(beside, since=since), call["tool"], text)):
@@ -186,7 +186,7 @@ def events_of(reader: TranscriptReader, records: Records) -> Iterator[Event]:
             yield event
         elif chat is None:
             if isinstance(event, Turn) and event.kind == "message":
-                yield Omitted(SUBAGENT_TURNS)
+                yield Omitted(_SUBAGENT_TURNS)
         elif isinstance(event, Omitted):
             yield event
         else:
@@ -318,9 +318,6 @@ class Tail:
 def _seal(stream: IO[bytes], offset: int) -> int:
     stream.seek(max(0, offset - _SEAL_BYTES))
     return zlib.crc32(stream.read(min(offset, _SEAL_BYTES)))
-
-
-# The tags in which coding assistants wrap what they add to a person's words.
 
 
 def element(text: str, tag: str) -> str | None:

@@ -3,96 +3,24 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, datetime, time
 from itertools import islice, takewhile
 
 from quoth.core.errors import NotAConversation, Unreadable
 from quoth.core.turns import Chat, Event, Turn
 from quoth.sources.base import DateOrder, ReadOptions, Source
 from quoth.sources.files import File
-from quoth.sources.tools.dates import decide_order, plain_date, read_clock, read_date
+from quoth.sources.tools.dates import decide_order, plain_date, read_clock
 from quoth.sources.tools.docx import is_docx, paragraphs
 from quoth.sources.tools.text import numbered_lines
-from quoth.sources.transcripts import cues as headed
-from quoth.sources.transcripts import cues as subtitles
-from quoth.sources.transcripts import cues as zoom_chat
-from quoth.sources.transcripts.cues import Cue, Item, Lines, joined
-
-# When a meeting took place, and what it was called, from what stands around its transcript.
+from quoth.sources.transcripts import header_lines, subtitles, zoom_chat
+from quoth.sources.transcripts.cues import Cue, CueClock, Item, Lines, joined
 
 _ZOOM_CLOUD = re.compile(r"GMT(\d{8})-(\d{6})")
 _ZOOM_FOLDER = re.compile(r"(\d{4}-\d\d-\d\d) (\d\d\.\d\d\.\d\d)(?: (.+?))??(?: \d{9,11})?")
 _TEAMS = re.compile(r"(.+)-(\d{8})_(\d{6})-Meeting (?:Recording|Transcript)")
 _OTTER = re.compile(r"(.+)_otter[_.]ai")
-_HALF_A_DAY = 12 * 3600
 
-
-def title_of(file: File, heading: list[str]) -> str | None:
-    """The meeting's name, where its program put it in a heading, the file's name or the folder's."""
-    for name in (*heading[:1], file.stem):
-        if named := _TEAMS.match(name) or _OTTER.match(name):
-            return named[1]
-    folder = _ZOOM_FOLDER.fullmatch(file.folder.name)
-    return folder[3] if folder else None
-
-
-def start_of(file: File, heading: list[str], options: ReadOptions) -> datetime | None:
-    """`heading` is the lines above the first cue."""
-    if options.date:
-        return options.date
-    for name in (*heading[:1], file.name):
-        if (cloud := _ZOOM_CLOUD.search(name)) and (start := _moment(cloud[1], cloud[2])):
-            return start.replace(tzinfo=UTC)
-        if (teams := _TEAMS.match(name)) and (start := _moment(teams[2], teams[3])):
-            return start
-    if folder := _ZOOM_FOLDER.fullmatch(file.folder.name):
-        return _moment(folder[1], folder[2])
-    for text in (*heading, file.stem):
-        if found := plain_date(text):
-            day, rest = found
-            return datetime.combine(day, read_clock(rest.lstrip(" ,")) or time())
-    return None
-
-
-def _moment(day: str, clock: str) -> datetime | None:
-    try:
-        return datetime.strptime(re.sub(r"\D", "", day + clock), "%Y%m%d%H%M%S")
-    except ValueError:
-        return None
-
-
-class CueClock:
-    """Gives each cue, in order, its time and what else is known of when it was said."""
-
-    def __init__(self, start: datetime | None, has_clocks: bool, order: DateOrder) -> None:
-        self._start = start
-        self._has_clocks = has_clocks
-        self._order = order
-        self._days = 0
-        self._last = 0.0
-
-    def place(self, cue: Cue) -> tuple[datetime | None, dict[str, float | str]]:
-        since = timedelta(seconds=cue.start)
-        if not self._has_clocks:
-            return _after(self._start, since), {"offset": cue.start}
-        if cue.day and (day := read_date(cue.day, self._order)):
-            return datetime.combine(day, time()) + since, {}
-        self._days += cue.start < self._last - _HALF_A_DAY
-        self._last = cue.start
-        if self._start is None:
-            return None, {"clock": (datetime.min + since).time().isoformat()}
-        midnight = datetime.combine(self._start.date(), time(), self._start.tzinfo)
-        return _after(midnight, timedelta(days=self._days) + since), {}
-
-
-def _after(start: datetime | None, since: timedelta) -> datetime | None:
-    try:
-        return start + since if start else None
-    except OverflowError:
-        return None
-
-
-# Meeting transcripts: WebVTT, SRT, Zoom's chat and captions, Otter, and Teams' Word files.
 
 _FIRST_LINES = 2000
 # Room for a title and a date above the first cue.
@@ -111,8 +39,8 @@ class _Form:
 _VTT = _Form(subtitles.vtt_cues)
 _SRT = _Form(subtitles.srt_cues)
 _OLD_TEAMS = _Form(subtitles.named_cues)
-_OFFSET_HEADERS = _Form(headed.offset_cues)
-_CAPTIONS = _Form(headed.caption_cues, has_clocks=True)
+_OFFSET_HEADERS = _Form(header_lines.offset_cues)
+_CAPTIONS = _Form(header_lines.caption_cues, has_clocks=True)
 _SAVED_CHAT = _Form(zoom_chat.saved_cues, has_clocks=True, typed=True)
 _CLOUD_CHAT = _Form(zoom_chat.cloud_cues, typed=True)
 
@@ -155,9 +83,9 @@ def _form(lines: list[str]) -> _Form | None:
             return _SAVED_CHAT
         if zoom_chat.CLOUD.fullmatch(line):
             return _CLOUD_CHAT
-        if headed.CAPTION_HEADER.fullmatch(line):
+        if header_lines.CAPTION_HEADER.fullmatch(line):
             return _CAPTIONS
-    return _OFFSET_HEADERS if headed.has_offset_headers(lines) else None
+    return _OFFSET_HEADERS if header_lines.has_offset_headers(lines) else None
 
 
 def _timed_form(stamp: str, above: list[str], below: list[str]) -> _Form:
@@ -175,9 +103,9 @@ def _read(file: File, options: ReadOptions) -> Iterator[Event]:
         raise Unreadable("no timed cues were found; pass a VTT or SRT file, or a transcript of Zoom, Teams or Otter")
     filled = (line.strip()[:300] for line in first if line.strip())
     heading = list(islice(takewhile(lambda line: not _CUE_TIME.search(line), filled), _LINES_ABOVE))
-    timeline = CueClock(start_of(file, heading, options), form.has_clocks, _date_order(file, form, options))
+    timeline = CueClock(_start_of(file, heading, options), form.has_clocks, _date_order(file, form, options))
     items = form.cues(lambda: _lines(file))
-    yield Chat(title=title_of(file, heading))
+    yield Chat(title=_title_of(file, heading))
     empty = True
     for item in items if form.typed else joined(items, echoes=form is _CAPTIONS):
         empty = False
@@ -188,6 +116,40 @@ def _read(file: File, options: ReadOptions) -> Iterator[Event]:
             yield item
     if empty:
         raise NotAConversation("the transcript holds no speech")
+
+
+def _title_of(file: File, heading: list[str]) -> str | None:
+    """The meeting's name, where its program put it in a heading, the file's name or the folder's."""
+    for name in (*heading[:1], file.stem):
+        if named := _TEAMS.match(name) or _OTTER.match(name):
+            return named[1]
+    folder = _ZOOM_FOLDER.fullmatch(file.folder.name)
+    return folder[3] if folder else None
+
+
+def _start_of(file: File, heading: list[str], options: ReadOptions) -> datetime | None:
+    """When the meeting began: `--date`, or else a date in a name or in `heading`, the lines above the first cue."""
+    if options.date:
+        return options.date
+    for name in (*heading[:1], file.name):
+        if (cloud := _ZOOM_CLOUD.search(name)) and (start := _moment(cloud[1], cloud[2])):
+            return start.replace(tzinfo=UTC)
+        if (teams := _TEAMS.match(name)) and (start := _moment(teams[2], teams[3])):
+            return start
+    if folder := _ZOOM_FOLDER.fullmatch(file.folder.name):
+        return _moment(folder[1], folder[2])
+    for text in (*heading, file.stem):
+        if found := plain_date(text):
+            day, rest = found
+            return datetime.combine(day, read_clock(rest.lstrip(" ,")) or time())
+    return None
+
+
+def _moment(day: str, clock: str) -> datetime | None:
+    try:
+        return datetime.strptime(re.sub(r"\D", "", day + clock), "%Y%m%d%H%M%S")
+    except ValueError:
+        return None
 
 
 def _date_order(file: File, form: _Form, options: ReadOptions) -> DateOrder:

@@ -10,16 +10,15 @@ from typing import Any
 
 from quoth.core.turns import Chat, Omitted, Role, Turn
 from quoth.sources.files import File
-from quoth.sources.tools import calls as work
-from quoth.sources.tools.calls import Result, blocks_of, faults_in, texts_of, unknown_in
+from quoth.sources.tools import work
+from quoth.sources.tools.calls import Result
 from quoth.sources.tools.clients import UUID, first_records, lies_in, opens_with
+from quoth.sources.tools.content_blocks import blocks_of, faults_in, texts_of, unknown_in
 from quoth.sources.tools.dates import plain_date
 from quoth.sources.tools.jsonio import Record, as_dict, as_text, as_word
 from quoth.sources.tools.posts import attachment
 from quoth.sources.tools.text import MessageLines, numbered_lines
 from quoth.sources.tools.transcript import Records, TranscriptReader, digest, element, spoken, unwrapped
-
-# Cursor's older `.txt` transcripts, as the records that the newer form would have.
 
 _OPENING = re.compile(r"\s*user: *\n")
 _ROLES = {"user:": "user", "assistant:": "assistant"}
@@ -34,7 +33,8 @@ def is_plain_text(file: File) -> bool:
     return has_marks or lies_in(file, "/agent-transcripts/")
 
 
-def plain_text_records(file: File) -> Iterator[tuple[int, Record]]:
+def _plain_text_records(file: File) -> Iterator[tuple[int, Record]]:
+    """Read an older `.txt` transcript as the records that the newer form would have."""
     last_call = None
     for number, role, mark, lines in _sections(file):
         kind, name = mark.groups() if mark else ("Text", "")
@@ -81,10 +81,6 @@ def _arguments(lines: list[str]) -> dict[str, str]:
     return {name: "\n".join(value).strip() for name, value in arguments.items()}
 
 
-# Turns with ids that are the same in both of Cursor's stores.
-# The two share a chat's id and nothing finer, and one has records that the other lacks. So a prompt is known by its
-# words and how often they were said before, and what answers it by its place under that prompt.
-
 _HIDDEN_REASONING = "[REDACTED]"
 _RECAP_OPENING = "[Previous conversation summary]:"
 # The queries that Cursor writes itself when a background task or a subagent ends.
@@ -114,6 +110,12 @@ _TOOL_NAMES = {
 
 @dataclass
 class CursorReader(TranscriptReader):
+    """Turns with ids that are the same in both of Cursor's stores.
+
+    The two share a chat's id and nothing finer, and one has records that the other lacks. So a prompt is known by its
+    words and how often they were said before, and what answers it by its place under that prompt.
+    """
+
     prompt_id: str = ""
     # How often each prompt came in the chat, and each reply under the present prompt, by digest.
     prompts: dict[str, int] = field(default_factory=dict)
@@ -164,8 +166,6 @@ def _counted(counts: dict[str, int], text: str) -> str:
     return f"{key}-{counts[key]}"
 
 
-# Cursor's agent transcripts: one message a line, with no ids and hardly any times.
-
 _FIRST_KEY = r'"role"\s*:\s*"(?:user|assistant)"\s*,\s*"message"\s*:\s*\{\s*"content"\s*:'
 _STATUS_LINES = ("turn_ended", "error")
 _TIMESTAMP = re.compile(
@@ -191,7 +191,7 @@ class AgentReader(CursorReader):
 
     @staticmethod
     def other_form(file: File) -> Records | None:
-        return plain_text_records(file) if is_plain_text(file) else None
+        return _plain_text_records(file) if is_plain_text(file) else None
 
     def chat(self) -> Chat:
         return self._chat

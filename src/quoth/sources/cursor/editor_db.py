@@ -15,15 +15,14 @@ from urllib.parse import unquote
 from quoth.core.errors import Unreadable
 from quoth.core.turns import Chat, Event, Omitted, Outcome, Problem, Turn
 from quoth.sources.base import ReadOptions
-from quoth.sources.cursor.agent import CursorReader
+from quoth.sources.cursor.agent_transcripts import CursorReader
 from quoth.sources.files import File, Folder
-from quoth.sources.tools.calls import Result, answers_text, branch_named, parsed, questions_in
+from quoth.sources.tools.calls import Result, parsed
 from quoth.sources.tools.clients import small_object
 from quoth.sources.tools.jsonio import Record, as_dict, as_dicts, as_id, as_list, as_text, as_word, epoch_time
 from quoth.sources.tools.sqlite import open_database, tables
 from quoth.sources.tools.transcript import events_of, utc_time
-
-# The messages of the editor's database, which Cursor calls bubbles, as turns.
+from quoth.sources.tools.work import answers_text, branch_named, questions_in
 
 _PERSON = (1, "user")
 _ASSISTANT = (2, "ai")
@@ -32,10 +31,10 @@ _TIMINGS = ("clientRpcSendTime", "clientSettleTime", "clientEndTime")
 _FIRST_YEAR = 2020
 _OUTCOMES: dict[str, Outcome] = {"completed": "ran", "error": "failed", "cancelled": "refused"}
 # The key of a chat's description that has the summary of its last compaction.
-SUMMARY = "latestConversationSummary"
+_SUMMARY = "latestConversationSummary"
 
 
-def text_of(bubble: Record) -> str:
+def _text_of(bubble: Record) -> str:
     return as_text(bubble.get("text")) or as_text(bubble.get("rawText")) or ""
 
 
@@ -43,19 +42,19 @@ def _type_of(bubble: Record) -> object:
     return as_word(bubble.get("type")) or bubble.get("type")
 
 
-def is_prompt(bubble: Record) -> bool:
+def _is_prompt(bubble: Record) -> bool:
     return _type_of(bubble) in _PERSON
 
 
-def time_of(bubble: Record) -> datetime | None:
+def _time_of(bubble: Record) -> datetime | None:
     created, timings = bubble.get("createdAt"), as_dict(bubble.get("timingInfo"))
     times = (utc_time(created), *(epoch_time(value, 1000) for value in (created, *map(timings.get, _TIMINGS))))
     return next((time for time in times if time and _FIRST_YEAR <= time.year < 9999), None)
 
 
 @dataclass(kw_only=True)
-class BubbleReader(CursorReader):
-    """Reads one chat. A database is always read whole, so this state is never saved."""
+class _BubbleReader(CursorReader):
+    """Reads the messages of the editor's database, which Cursor calls bubbles."""
 
     conversation: Chat
     is_subagent: bool
@@ -67,17 +66,17 @@ class BubbleReader(CursorReader):
         return self.is_subagent
 
     def feed(self, record: Record, line: int) -> Iterator[Turn | Omitted]:
-        time, call = time_of(record) or self.time_of(record.get("createdAt")), as_dict(record.get("toolFormerData"))
+        time, call = _time_of(record) or self.time_of(record.get("createdAt")), as_dict(record.get("toolFormerData"))
         if not record:
             yield Omitted("messages that a Cursor chat lists but no longer holds")
-        elif SUMMARY in record:
-            if summary := as_text(as_dict(as_dict(record[SUMMARY]).get("summary")).get("summary")):
+        elif _SUMMARY in record:
+            if summary := as_text(as_dict(as_dict(record[_SUMMARY]).get("summary")).get("summary")):
                 yield self.recap(summary)
-        elif is_prompt(record):
-            yield from self.prompt(text_of(record), time)
+        elif _is_prompt(record):
+            yield from self.prompt(_text_of(record), time)
         elif _type_of(record) in _ASSISTANT:
-            yield from self.reply(text_of(record), time)
-        elif text_of(record):
+            yield from self.reply(_text_of(record), time)
+        elif _text_of(record):
             self.complaints.append("a message is neither the person's nor the assistant's")
         elif not call:
             yield Omitted.unknown("messages", record.get("type"))
@@ -115,8 +114,6 @@ def _answers(arguments: Record, result: Record) -> str:
         )
     return answers_text(given)
 
-
-# The editor's database, `state.vscdb`. It also holds the person's login, so only the chats' keys are ever read.
 
 _CHATS, _ITEMS = "cursordiskkv", "itemtable"
 _OLDEST_CHATS = "workbench.panel.aichat.view.aichat.chatdata"
@@ -203,9 +200,9 @@ class _Editor:
         order = dict.fromkeys(listed or sorted(stored, key=lambda bubble_id: self._place(chat_id, bubble_id)))
         chat = Chat(chat_id, as_text(data.get("name")), _folder_of(data) or self._workspace_folders.get(chat_id))
         bubbles = inline or (self._bubble(chat_id, bubble_id) or {} for bubble_id in order)
-        yield from self._read(chat, chain(bubbles, [{SUMMARY: data.get(SUMMARY)}]), data)
+        yield from self._read(chat, chain(bubbles, [{_SUMMARY: data.get(_SUMMARY)}]), data)
         unlisted = (as_dict(self._bubble(chat_id, bubble_id)) for bubble_id in stored if bubble_id not in order)
-        if count := sum(bool(text_of(bubble)) for bubble in unlisted):
+        if count := sum(bool(_text_of(bubble)) for bubble in unlisted):
             yield Omitted("messages that their Cursor chat no longer lists", count)
 
     def _oldest_chats(self) -> Iterator[Event]:
@@ -218,7 +215,7 @@ class _Editor:
 
     def _read(self, chat: Chat, bubbles: Iterable[Record | Problem], description: Record) -> Iterator[Event]:
         is_subagent, branch = bool(description.get("subagentInfo")), branch_named(description.get("createdOnBranch"))
-        reader = BubbleReader(self.file, self.options, conversation=chat, is_subagent=is_subagent, branch=branch)
+        reader = _BubbleReader(self.file, self.options, conversation=chat, is_subagent=is_subagent, branch=branch)
         for event in events_of(reader, (each if isinstance(each, Problem) else (0, each) for each in bubbles)):
             # A database has no lines to point to.
             yield Problem(f"chat {chat.id}: {event.reason}") if isinstance(event, Problem) else event
@@ -229,8 +226,8 @@ class _Editor:
     def _place(self, chat_id: str, bubble_id: str) -> tuple[float, bool]:
         """Where a message goes in a chat that has no list of them: by time, and a prompt before its answer."""
         bubble = as_dict(self._bubble(chat_id, bubble_id))
-        time = time_of(bubble)
-        return time.timestamp() if time else 0, not is_prompt(bubble)
+        time = _time_of(bubble)
+        return time.timestamp() if time else 0, not _is_prompt(bubble)
 
     @cached_property
     def _workspace_folders(self) -> dict[str, str]:

@@ -1,0 +1,118 @@
+"""The records of a coding agent's work: plans, lists, summaries and reports, alike for every host."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from quoth.core.turns import Turn
+from quoth.sources.tools.calls import without_injected
+from quoth.sources.tools.jsonio import as_dicts, as_id, as_text
+
+# The version of the coding sources that first kept these records.
+SINCE = 2
+LONGEST_LIST = 2000
+LONGEST_REPORT = 8000
+_LONGEST_RECAP = 16_000
+_END_CHARACTERS = 1000
+_EARLIER_FAULTS = 4
+_LONGEST_FAULT = 200
+_LONGEST_BRANCH = 255
+_CUT = "[…]"
+
+_PLAN_TOOL = re.compile(r"(?:exit|create)_?plan(?:_?mode)?", re.IGNORECASE)
+_TODO_TOOL = re.compile(r"todo_?write|write_?todos|update_plan|task_?(?:create|update)", re.IGNORECASE)
+_BOXES = {"completed": "x", "in_progress": "~", "cancelled": "-", "deleted": "-"}
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_FAULT = re.compile(r"(?i)\b(?:fail(?:ed|ure)?|fatal|panic|exit code)\b|(?:error|exception)\b")
+
+
+def branch_named(value: Any) -> str | None:
+    """A git branch's name. Hosts write HEAD where there is none."""
+    return value if isinstance(value, str) and value != "HEAD" and 0 < len(value) <= _LONGEST_BRANCH else None
+
+
+def plan_in(tool: str, arguments: Mapping[str, Any]) -> str | None:
+    """The plan that a call puts to the user."""
+    return as_text(arguments.get("plan")) if _PLAN_TOOL.fullmatch(tool) else None
+
+
+def list_in(tool: str, arguments: Mapping[str, Any]) -> str | None:
+    """The to-do list that a call writes, or the questions that it asks, one item a line."""
+    if _TODO_TOOL.fullmatch(tool):
+        items = as_dicts(arguments.get("todos") or arguments.get("plan") or [arguments])
+        lines = [as_text(arguments.get("explanation")), *map(_todo, items)]
+    else:
+        lines = [line for each in as_dicts(arguments.get("questions")) for line in _question(each)]
+    return "\n".join(filter(None, lines)) or None
+
+
+def questions_in(arguments: Mapping[str, Any]) -> dict[str, str]:
+    """Each question of a call, by its id, or else its number from 0."""
+    questions = enumerate(as_dicts(arguments.get("questions")))
+    return {as_id(each.get("id")) or str(number): _asked(each) for number, each in questions}
+
+
+def answers_text(answers: Iterable[tuple[str, str]]) -> str:
+    """Each answer below its question. That is quoted, since it is not the user's own words."""
+    return "\n\n".join(
+        "".join(f"> {line}\n" for line in question.splitlines()) + answer.strip()
+        for question, answer in answers
+        if answer.strip()
+    )
+
+
+def recap(beside: Turn, summary: str) -> Turn:
+    """The record of the summary that replaced the model's context."""
+    text = shortened(without_injected(summary), _LONGEST_RECAP)
+    return replace(beside, text=text, role="assistant", kind="system", meta={"recap": True}, since=SINCE)
+
+
+def notice(beside: Turn, text: str) -> Turn:
+    """The record of what a host or another agent wrote in the user's role."""
+    return replace(beside, text=report(text), role="assistant", kind="system", since=SINCE)
+
+
+def report(text: str) -> str:
+    """What is kept of a subagent's report."""
+    return shortened(without_injected(text), LONGEST_REPORT)
+
+
+def failure_excerpt(output: str) -> str:
+    """The last lines of a failed command's output, below the first few earlier ones that name a fault."""
+    text = _TERMINAL_CODE.sub("", output).strip()
+    if len(text) <= _END_CHARACTERS:
+        return text
+    start = text.find("\n", -_END_CHARACTERS) + 1 or len(text) - _END_CHARACTERS
+    faults = (line[:_LONGEST_FAULT] for line in text[:start].splitlines() if _FAULT.search(line))
+    return "\n".join([*list(dict.fromkeys(faults))[:_EARLIER_FAULTS], _CUT, text[start:]])
+
+
+def shortened(text: str, most: int) -> str:
+    """A long text without its middle, since conclusions stand at either end. It is cut between lines if it has any."""
+    text = text.strip()
+    if len(text) <= most:
+        return text
+    half = (most - len(_CUT)) // 2 - 1
+    head, tail = text[:half], text[-half:]
+    return f"{head.rpartition(chr(10))[0] or head}\n{_CUT}\n{tail.partition(chr(10))[2] or tail}"
+
+
+def _todo(item: Mapping[str, Any]) -> str | None:
+    words = [text for key in ("content", "step", "subject", "description") if (text := as_text(item.get(key)))]
+    number = as_id(item.get("taskId") or (None if words else item.get("id")))
+    if not (words or number):
+        return None
+    box = _BOXES.get(str(item.get("status")).lower().removeprefix("todo_status_"), " ")
+    return f"[{box}] " + ": ".join([f"task {number}", *words] if number else words)
+
+
+def _question(question: Mapping[str, Any]) -> list[str]:
+    options = (
+        (as_text(each.get("label")), as_text(each.get("description"))) for each in as_dicts(question.get("options"))
+    )
+    return [_asked(question), *(f"- {': '.join(filter(None, option))}" for option in options if any(option))]
+
+
+def _asked(question: Mapping[str, Any]) -> str:
+    return as_text(question.get("question")) or as_text(question.get("prompt")) or ""
