@@ -10,8 +10,7 @@ from quoth.core.errors import Locked
 from quoth.core.files import write_atomically
 from quoth.core.locks import file_lock
 from quoth.core.times import SECOND
-from quoth.notes.vault.erasure import survey
-from quoth.notes.vault.erasure.cleaner import ForgottenTexts
+from quoth.notes.vault.erasure import ForgottenTexts, survey
 from quoth.store.erasure_rules import unescaped
 from quoth.store.scope import SpaceScope
 
