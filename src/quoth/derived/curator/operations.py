@@ -12,7 +12,8 @@ from quoth.core.notes import FileChange, Note, Stale
 from quoth.notes.vault import Vault, canvas
 from quoth.notes.vault.archive import free_place
 from quoth.notes.vault.files import ARCHIVE, read_bytes
-from quoth.notes.vault.links import Moves, Resolver, is_note, name_key
+from quoth.notes.vault.links import Resolver, is_note, name_key
+from quoth.notes.vault.moves import Moves
 from quoth.notes.vault.parser import parse_note, version_of
 from quoth.text.encoding import decode_exactly, encode_like
 

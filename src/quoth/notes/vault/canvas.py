@@ -9,8 +9,9 @@ from pathlib import Path
 from quoth.core.errors import NotFound, Unreadable
 from quoth.core.notes import Link
 from quoth.notes.vault.files import Listing, read_bytes
-from quoth.notes.vault.links import Moves, is_canvas
+from quoth.notes.vault.links import is_canvas
 from quoth.notes.vault.markdown import scan
+from quoth.notes.vault.moves import Moves
 from quoth.text.encoding import decode_exactly
 
 _STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"'
