@@ -123,7 +123,7 @@ def _read(file: File, options: ReadOptions) -> Iterator[Event]:
 
 
 def _once_each(entries: Iterator[_DiscordMessage]) -> Iterator[Event]:
-    """Parts may overlap. Two copies of a message have the same time, so they meet."""
+    """Drop the second copies of messages in overlapping parts. Copies have the same time, so they meet."""
     for _, tied in groupby(entries, key=lambda entry: entry.seconds):
         seen = set()
         for entry in tied:

@@ -43,7 +43,7 @@ _FIRST_DIRECTORY = re.compile(r"\*\*Workspace Directories:\*\*\n *- (.+)|working
 
 
 def _folder_beside(file: File, project_hash: str | None) -> str | None:
-    """From the files around `<home>/tmp/<project>/chats`."""
+    """A chat's working folder, found from the files around `<home>/tmp/<project>/chats`."""
     project = _project_of(file)
     if not project:
         return None
@@ -59,7 +59,7 @@ def _folder_beside(file: File, project_hash: str | None) -> str | None:
 
 
 def _folder_in_context(text: str) -> str | None:
-    """From the context that the client sends at the start of a chat."""
+    """A chat's working folder, found in the context that the client sends at its start."""
     found = _FIRST_DIRECTORY.search(text)
     return (found[1] or found[2]).strip() if found else None
 
@@ -82,6 +82,7 @@ _PLAN_FILE = re.compile(r"[\\/]\.gemini[\\/]tmp[\\/](?:[^\\/\n]+[\\/]){1,2}plans
 
 
 def _result_of(call: Record, output: str) -> Result:
+    """The outcome of a call, which Gemini CLI records within the call."""
     name, outcome = call.get("name"), _OUTCOMES.get(as_word(call.get("status")))
     if name == "ask_user" and (answers := as_dict(as_dict(parsed(output)).get("answers"))):
         questions = questions_in(as_dict(call.get("args")))
@@ -96,7 +97,7 @@ def _result_of(call: Record, output: str) -> Result:
 
 
 def _plan_in(call: Record, output: str) -> str | None:
-    """A plan is written to a file in the client's own folder. The call that presents it only names that file."""
+    """The plan that a call writes to the client's own folder. The call that presents it only names the file."""
     arguments = as_dict(call.get("args"))
     place = f"{arguments.get('file_path')}\n{output.partition(chr(10))[0]}"
     return as_text(arguments.get("content")) if call.get("name") == "write_file" and _PLAN_FILE.search(place) else None

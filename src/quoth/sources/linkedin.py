@@ -125,7 +125,7 @@ def _rows(file: File, header: _CsvHeader) -> Iterator[tuple[int, _Row | Problem]
 
 
 def _date_order(file: File, header: _CsvHeader, given: DateOrder | None) -> DateOrder:
-    """Matters only where a spreadsheet has rewritten the dates."""
+    """The order of the file's dates, which matters only where a spreadsheet has rewritten them."""
     lines: dict[str, int] = {}
     for line, row in _rows(file, header):
         if isinstance(row, dict) and (figures := IN_FIGURES.match(row.get("DATE", "").strip())):
@@ -160,7 +160,7 @@ def _message(row: _Row, line: int, order: DateOrder) -> _LinkedInMessage | Omitt
 
 
 def _time(text: str, order: DateOrder) -> datetime | None:
-    """LinkedIn's times are UTC, whether or not they say so."""
+    """Read a time. LinkedIn's are UTC, whether or not they say so."""
     sent = iso_time(text)
     if sent is None and (found := find_date(text[:80], order)):
         day, rest = found

@@ -124,7 +124,7 @@ def _thread(chat: Chat, parts: list[File], opened: File) -> Iterator[Event]:
 
 
 def _with_ids(entries: Sorter[list[Turn]]) -> Iterator[Turn]:
-    """The millisecond of sending serves as an id: it outlasts edits and changes of name."""
+    """Give each message its millisecond of sending as an id: that outlasts edits and changes of name."""
     for time, tied in groupby(entries, key=lambda turns: turns[0].time):
         assert time
         for tie, turns in enumerate(tied):
@@ -212,7 +212,7 @@ def _attachments(entry: Record, beside: Turn, folder: Folder) -> list[Turn]:
 
 
 def _repaired(value: Any) -> str:
-    """Meta escapes each UTF-8 byte as if it were a character."""
+    """Undo Meta's escaping of each UTF-8 byte as if it were a character."""
     text = as_text(value) or ""
     try:
         return text.encode("latin-1").decode("utf-8")

@@ -80,7 +80,7 @@ def _parts(piece: bytes) -> int:
 
 
 class Zip(zipfile.ZipFile):
-    """Owns its stream. A member never gives more bytes than its `file_size`, so limits can rely on that."""
+    """A zip that owns its stream. A member never gives more bytes than its `file_size`, so limits can rely on that."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream

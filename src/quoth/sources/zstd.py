@@ -30,7 +30,7 @@ class UnpackedFile(File):
         return io.BufferedReader(_Joined(self._pieces()))
 
     def check_size(self) -> None:
-        """By unpacking it, which is far quicker than parsing: the size in its header may be missing or false."""
+        """Refuse a file that unpacks past the limit. The size in its header may be missing or false."""
         from quoth.sources.zips import allowance_of, packed_size
 
         room = unpacking_room(self.size)

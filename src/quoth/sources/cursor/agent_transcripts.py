@@ -187,6 +187,8 @@ def _is_own_record(record: Record) -> bool:
 
 @dataclass
 class AgentReader(CursorReader):
+    """Reads an agent transcript, in JSON Lines or the older text form."""
+
     images: int = 0
 
     @staticmethod

@@ -173,6 +173,8 @@ def read_database(file: File, options: ReadOptions) -> Iterator[Event]:
 
 @dataclass
 class _Editor:
+    """Reads the chats of one editor database."""
+
     file: File
     options: ReadOptions
     keys: _Keys

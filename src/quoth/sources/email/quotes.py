@@ -68,7 +68,7 @@ def has_forward(text: str) -> bool:
 
 
 def split_words(text: str, is_forward: bool = False) -> MailText:
-    """`is_forward` is what the subject says: Outlook marks a forward and a reply alike."""
+    """Split a mail's text into its own and its forwarded words. Outlook needs the subject's `is_forward`."""
     lines = text.split("\n")
     for at, line in enumerate(lines):
         # Apple Mail may put the mark of a forward behind ">", as it stands in any reply to a forward.
@@ -137,7 +137,7 @@ def _attribution_length(lines: list[str], at: int) -> int:
 
 
 def _undashed(line: str) -> str:
-    """A single dash opens an item of the author's own list."""
+    """The line without the dashes around it. A single dash opens an item of the author's own list."""
     line = line.strip()
     return line.strip("- ") if line.startswith("--") else line
 

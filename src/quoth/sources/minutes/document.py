@@ -98,7 +98,7 @@ def _pages(file: File, most: int | None) -> list[tuple[str, bool]]:
 
 
 def _check_size(pages: list["PageObject"], packed: float) -> None:
-    """Unpacking is quick, and parsing is not. Pages may share their content, so each use of it counts."""
+    """Refuse a PDF whose content unpacks past the limit. Pages may share content, so each use counts."""
     if len(pages) > PDF_PAGES:
         raise Unreadable(f"the PDF has more than {PDF_PAGES:,} pages, which is the limit; {_INSTEAD}")
     total = 0

@@ -15,6 +15,7 @@ _LONGEST_PARAGRAPH = 64 * 1024
 
 
 def read(lines: Iterable[DialogueLine]) -> Iterator[Turn]:
+    """Read text that has no turns, a paragraph at a time."""
     held: list[str] = []
     size = 0
     for line in lines:
@@ -42,6 +43,7 @@ _WIDTH = 200
 
 
 def looks_like_talk(head_text: str) -> bool:
+    """Whether it is a chat in an unknown layout, which as paragraphs would lose its authors and times."""
     lines = [line[:_WIDTH].strip() for line in unfenced_lines(head_text[:_EXAMINED])]
     if _WRITTEN_BY_A_PROGRAM.search("\n".join(lines)):
         return True
@@ -129,7 +131,7 @@ def is_json(file: File) -> bool:
 
 
 def is_named_as_project_file(file: File) -> bool:
-    """Code, settings and their documentation quote dialogues without being one."""
+    """Whether it is named as code, settings or their documentation, which only quote dialogues."""
     return bool(_PROJECT_FILE.fullmatch(file.name))
 
 
@@ -139,7 +141,7 @@ def is_code_or_manual(file: File) -> bool:
 
 
 def _is_stamped(lines: list[str]) -> bool:
-    """Logs and chat exports open many of their lines with a date or a clock."""
+    """Whether many lines open with a date or a clock, as in logs and chat exports."""
     stamped = sum(bool(_STAMPED.match(line)) for line in lines)
     return stamped * 2 > len(lines) or (stamped >= 2 and stamped * 5 >= len(lines))
 

@@ -65,7 +65,7 @@ def _is_json(file: File) -> bool:
 
 
 def _is_markdown(file: File) -> bool:
-    """WhatsApp on an iPhone writes the same lines in some regions, so it takes a sign of Signal too."""
+    """Whether it is `chat.md`. WhatsApp can write the same lines, so it takes a sign of Signal too."""
     if not has_headers(file):
         return False
     if file.name == "chat.md":

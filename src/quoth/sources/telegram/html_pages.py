@@ -202,7 +202,7 @@ def _printed_time(message: Element) -> datetime | None:
 
 
 def _in_zone(printed: datetime, zone: tzinfo) -> datetime:
-    """Telegram prints a zone's standard offset all year, beside a clock that keeps summer time."""
+    """Correct a time's offset: Telegram prints the standard one all year, beside a clock in summer time."""
     if printed.tzinfo is None:
         return printed
     local = printed.replace(tzinfo=zone)

@@ -104,7 +104,7 @@ def _is_account(top: Record) -> bool:
 
 
 def _repair(text: str) -> str:
-    """Telegram writes control characters as `\\xNN`, and version 4.1.1 left one field unquoted."""
+    """Fix Telegram's invalid JSON: control characters as `\\xNN`, and a field that 4.1.1 left unquoted."""
     if "\\x" in text:
         text = _ESCAPE.sub(lambda found: f"\\u00{found[1]}" if found[1] else found[0], text)
     return _BARE_DOCUMENT_ID.sub(r'\1"\2"\3', text) if '"document_id"' in text else text
@@ -285,7 +285,7 @@ def _rich_media(block: Record) -> Media:
 
 
 def _path(value: Any) -> str | None:
-    """A file that was not downloaded has a note in brackets in place of its path."""
+    """A file's path. One that was not downloaded has a note in brackets instead."""
     path = as_text(value)
     return None if path is None or path.startswith("(File ") else path
 

@@ -59,7 +59,7 @@ def paragraphs(file: File) -> Iterator[Paragraph]:
 
 
 def _refuse_entities(body: IO[bytes]) -> None:
-    """Word declares none, and they would grow the text past the limit. They can only stand before the first element."""
+    """Refuse XML entities, which Word never declares and which could grow the text past the limit."""
     from xml.parsers.expat import ParserCreate
 
     def refuse(*declaration: object) -> None:

@@ -80,7 +80,7 @@ def each_conversation(file: File, key: str, product: str) -> Iterator[tuple[int,
 
 
 def _values(stream: JsonStream) -> Iterator[tuple[int, object]]:
-    """Other tools save one conversation bare, or one a line, or wrap the list in an object."""
+    """The conversations in a list, in an object's list, one a line, or one alone, as tools save them."""
     while opener := stream.peek():
         if opener != "{":
             yield from _listed(stream)

@@ -43,7 +43,7 @@ def json_lines(file: Openable) -> Iterator[tuple[int, Record] | Problem]:
 
 
 class JoinedRecord(Record):
-    """One that shares its line with something else."""
+    """A record that shares its line with something else."""
 
 
 def parse_line(line: str, number: int) -> Iterator[tuple[int, Record] | Problem]:
