@@ -16,7 +16,7 @@ from quoth.core.review import ProposedChange, ProposedDecision, ProposedPreferen
 from quoth.core.settings import Settings
 from quoth.hooks import runner
 from quoth.hooks.failures import recent_failures
-from quoth.ingest import export_writer, job
+from quoth.ingest import export_writer, import_job
 
 _START = datetime(2025, 3, 13, 9, tzinfo=UTC)
 
@@ -77,7 +77,7 @@ class Importing(Work):
     """Into a new home: a file with ids, a chat without, and a longer export of that chat."""
 
     def surroundings(self, patch):
-        for module in (job, export_writer):  # Many commits from small files.
+        for module in (import_job, export_writer):  # Many commits from small files.
             patch.setattr(module, "BATCH_TURNS", 25)
         return nullcontext()
 

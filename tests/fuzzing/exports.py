@@ -15,7 +15,7 @@ from quoth.chats.live_conversations import LiveConversation
 from quoth.core.errors import QuothError
 from quoth.core.settings import Settings
 from quoth.core.turns import KINDS, ROLES, Chat, Turn
-from quoth.ingest import job
+from quoth.ingest import import_job
 from quoth.ingest.discovery import ExportFinder
 from quoth.ingest.exclusions import LIVE_SOURCES
 from quoth.ingest.request import ImportRequest
@@ -65,7 +65,7 @@ def _outermost(label, folder, names):
 
 
 def read(sample, scratch):
-    """Intake would turn a reader's fault into a refused file, so this calls the reader itself."""
+    """An import would turn a reader's fault into a refused file, so this calls the reader itself."""
     with ExitStack() as keep:
         for export in exports_in(sample.written(scratch), keep):
             with suppress(OSError):
@@ -86,7 +86,7 @@ def _check(event):
     assert all(isinstance(text, str | None) for text in texts), event
 
 
-def _uncovered(error, export, failure=job._failure):
+def _uncovered(error, export, failure=import_job._failure):
     if not isinstance(error, QuothError | OSError):
         raise error
     return failure(error, export)
@@ -100,7 +100,7 @@ def new_memory(scratch):
 def import_whole(sample, scratch):
     """What was taken can be listed, read and exported."""
     folder = sample.written(scratch)
-    with new_memory(scratch) as memory, patch.object(job, "_failure", _uncovered):
+    with new_memory(scratch) as memory, patch.object(import_job, "_failure", _uncovered):
         memory.imports.run(folder if sample.beside else folder / sample.name, unlinked=True, timezone=_ZONE.key)
         json.dumps(list(memory.export()), allow_nan=False)
         for conversation in memory.conversations.list():

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support.exports import START, lines, native, numbered, whatsapp
 
 from quoth import Memory
-from quoth.ingest import export_writer, job
+from quoth.ingest import export_writer, import_job
 from quoth.store import blocks
 
 RUN = 2
@@ -75,7 +75,7 @@ def test_overlapping_exports_in_any_order_equal_the_whole(form, chat, batch, in_
         Memory(Path(scratch, "pieces")) as pieces,
         Memory(Path(scratch, "whole")) as whole,
         patch.object(export_writer, "BATCH_TURNS", batch),
-        patch.object(job, "BATCH_TURNS", batch),
+        patch.object(import_job, "BATCH_TURNS", batch),
         patch.multiple(blocks, BLOCK_SIZE=2, BLOCK_LIMIT=4),
     ):
         options = {"unlinked": True, "date_order": "dmy"}

@@ -8,7 +8,7 @@ from quoth.core.errors import InvalidInput
 from quoth.core.groups import LIVE
 from quoth.core.limits import ID_BYTES
 from quoth.store import Store
-from quoth.store.codec import digest, is_longer
+from quoth.store.codec import is_longer
 from quoth.store.lookups import ChatPart
 
 _PART = re.compile(r"#(?:file\d+|answer)\Z")
@@ -62,11 +62,6 @@ def file_id(turn_id: str, number: int) -> str:
 
 def answer_id(turn_id: str) -> str:
     return f"{turn_id}#answer"
-
-
-def apart_id(turn_id: str, *sender: str | None) -> str:
-    """For a turn whose id another sender has. It is the same at each delivery."""
-    return f"{turn_id}~{digest(ascii(sender)) & 0xFFFFFFFF:08x}"
 
 
 def turn_of(record_id: str) -> str:

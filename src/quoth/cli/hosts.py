@@ -34,7 +34,7 @@ from quoth.hooks.failures import recent_failures
 from quoth.hooks.hosts.catalogue import NAMES, Host, all_hosts, host_named
 from quoth.hooks.hosts.doctor import HostStatus, examine
 from quoth.hooks.hosts.plan import ConnectPlan, chosen_share, connecting, disconnecting, takes_options
-from quoth.ingest.job import describe_problem
+from quoth.ingest.import_job import describe_problem
 from quoth.memory import Memory
 from quoth.render.escape import json_text, one_line, printable
 from quoth.render.json import as_json

@@ -33,9 +33,9 @@ from quoth.core.imports import ImportSummary
 from quoth.core.llm import Summarized
 from quoth.core.records import Person, Progress
 from quoth.core.settings import DATE_ORDERS
+from quoth.ingest.import_job import ImportJob, describe_problem
 from quoth.ingest.imports import PresetAnswers
 from quoth.ingest.incoming import IncomingChat, NewPerson, SenderAnswer
-from quoth.ingest.job import ImportJob, describe_problem
 from quoth.ingest.ordering import AmbiguousChat
 from quoth.ingest.request import ImportRequest
 from quoth.ingest.senders import Sender

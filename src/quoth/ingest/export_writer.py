@@ -6,11 +6,11 @@ from quoth.core.errors import Unreadable
 from quoth.core.times import starts_session
 from quoth.core.turns import Problem, Turn
 from quoth.ingest import matching
+from quoth.ingest.chat_writer import ChatWriter, Rebuild, open_conversation
 from quoth.ingest.incoming import IncomingChat, Times, times_of
 from quoth.ingest.markers.filter import allow_labels, forgotten_count, is_path_forgotten
 from quoth.ingest.request import ImportRequest
 from quoth.ingest.survey import Survey
-from quoth.ingest.writer import ChatWriter, Rebuild, open_conversation
 from quoth.store import Store
 from quoth.store.timeline import BatchOrigin
 

@@ -18,8 +18,8 @@ from quoth.core.records import Progress
 from quoth.core.settings import Settings
 from quoth.ingest import senders
 from quoth.ingest.discovery import ExportFinder
+from quoth.ingest.import_job import ImportJob
 from quoth.ingest.incoming import NewPerson, SenderAnswer
-from quoth.ingest.job import ImportJob
 from quoth.ingest.request import ImportRequest
 from quoth.ingest.senders import Sender
 from quoth.sources import registry

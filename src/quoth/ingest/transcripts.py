@@ -15,10 +15,10 @@ from quoth.core.errors import Unreadable
 from quoth.core.imports import Summary
 from quoth.core.turns import Chat, Event, Problem, Turn
 from quoth.ingest import matching, stand_ins
+from quoth.ingest.chat_writer import ChatWriter, open_conversation
 from quoth.ingest.exclusions import LIVE_SOURCES, ExcludedTurns, ExclusionFilter
 from quoth.ingest.incoming import IncomingChat, IncomingChats, Times, times_of
 from quoth.ingest.markers.filter import ForgottenFilter, allowed_labels
-from quoth.ingest.writer import ChatWriter, open_conversation
 from quoth.sources import registry
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import DiskFile

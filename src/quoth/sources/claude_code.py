@@ -11,8 +11,8 @@ from quoth.core.turns import Chat, Event, Omitted, Role, Turn
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File
 from quoth.sources.tools import work
+from quoth.sources.tools.assistant_files import PROMPT_HISTORY, UUID, first_records, folder_in, lies_in, opens_with
 from quoth.sources.tools.calls import Result, without_injected
-from quoth.sources.tools.clients import PROMPT_HISTORY, UUID, first_records, folder_in, lies_in, opens_with
 from quoth.sources.tools.content_blocks import blocks_of, faults_in, texts_of, unknown_in
 from quoth.sources.tools.jsonio import Record, as_dict, as_id, as_list, as_text
 from quoth.sources.tools.posts import attachment

@@ -11,8 +11,7 @@ from quoth.core.turns import Chat, Event, Omitted, Outcome, Problem, Role, Turn
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File
 from quoth.sources.tools import work
-from quoth.sources.tools.calls import Result, parsed
-from quoth.sources.tools.clients import (
+from quoth.sources.tools.assistant_files import (
     PROMPT_HISTORY,
     UUID,
     document_records,
@@ -21,6 +20,7 @@ from quoth.sources.tools.clients import (
     lies_in,
     opens_with,
 )
+from quoth.sources.tools.calls import Result, parsed
 from quoth.sources.tools.content_blocks import blocks_of, faults_in, texts_of, unknown_in
 from quoth.sources.tools.jsonio import Record, as_dict, as_id, as_list, as_text, epoch_time, json_lines
 from quoth.sources.tools.posts import attachment

@@ -13,8 +13,7 @@ from quoth.core.turns import Chat, Event, Omitted, Outcome, Turn
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File, Folder
 from quoth.sources.tools import work
-from quoth.sources.tools.calls import Result, parsed
-from quoth.sources.tools.clients import (
+from quoth.sources.tools.assistant_files import (
     PROMPT_HISTORY,
     document_records,
     first_records,
@@ -23,6 +22,7 @@ from quoth.sources.tools.clients import (
     opens_with,
     small_object,
 )
+from quoth.sources.tools.calls import Result, parsed
 from quoth.sources.tools.jsonio import Record, as_dict, as_dicts, as_id, as_text, as_word
 from quoth.sources.tools.posts import attachment
 from quoth.sources.tools.transcript import (

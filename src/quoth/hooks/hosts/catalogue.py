@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from quoth.core.errors import InvalidInput
-from quoth.sources.tools.clients import application_data, folder_in
+from quoth.sources.tools.assistant_files import application_data, folder_in
 
 NAMES = ("claude-code", "codex", "gemini-cli", "cursor", "claude-desktop")
 SERVER = "quoth"

@@ -8,7 +8,7 @@ from quoth.core.turns import Event
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.cursor.agent_transcripts import AgentReader, is_plain_text, is_transcript
 from quoth.sources.files import File
-from quoth.sources.tools.clients import application_data, folder_in, lies_in
+from quoth.sources.tools.assistant_files import application_data, folder_in, lies_in
 from quoth.sources.tools.sqlite import has_tables, is_database, side_files
 from quoth.sources.tools.transcript import Position, Tail, read_whole
 

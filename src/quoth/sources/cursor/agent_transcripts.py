@@ -11,8 +11,8 @@ from typing import Any
 from quoth.core.turns import Chat, Omitted, Role, Turn
 from quoth.sources.files import File
 from quoth.sources.tools import work
+from quoth.sources.tools.assistant_files import UUID, first_records, lies_in, opens_with
 from quoth.sources.tools.calls import Result
-from quoth.sources.tools.clients import UUID, first_records, lies_in, opens_with
 from quoth.sources.tools.content_blocks import blocks_of, faults_in, texts_of, unknown_in
 from quoth.sources.tools.dates import plain_date
 from quoth.sources.tools.jsonio import Record, as_dict, as_text, as_word

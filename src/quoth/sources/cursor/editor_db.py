@@ -17,8 +17,8 @@ from quoth.core.turns import Chat, Event, Omitted, Outcome, Problem, Turn
 from quoth.sources.base import ReadOptions
 from quoth.sources.cursor.agent_transcripts import CursorReader
 from quoth.sources.files import File, Folder
+from quoth.sources.tools.assistant_files import small_object
 from quoth.sources.tools.calls import Result, parsed
-from quoth.sources.tools.clients import small_object
 from quoth.sources.tools.jsonio import Record, as_dict, as_dicts, as_id, as_list, as_text, as_word, epoch_time
 from quoth.sources.tools.sqlite import open_database, tables
 from quoth.sources.tools.transcript import events_of, utc_time

@@ -10,7 +10,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from quoth.core.names import checked_space
-from quoth.ingest.job import describe_problem
+from quoth.ingest.import_job import describe_problem
 from quoth.ingest.markers.filter import forgotten_count
 from quoth.sources.registry import each_source
 from quoth.web.failures import json_response

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 from quoth.core.errors import InvalidInput
 from quoth.core.records import Conversation, Person
+from quoth.ingest.import_job import ImportJob
 from quoth.ingest.imports import PresetAnswers
 from quoth.ingest.incoming import IncomingChat, NewPerson, SenderAnswer
-from quoth.ingest.job import ImportJob
 from quoth.ingest.senders import Sender
 from quoth.memory import Memory
 

@@ -14,7 +14,7 @@ from starlette.concurrency import run_in_threadpool
 from quoth.core.errors import InvalidInput, NotFound, Unsettled
 from quoth.core.imports import ImportSummary
 from quoth.core.records import Progress
-from quoth.ingest.job import ImportJob
+from quoth.ingest.import_job import ImportJob
 from quoth.ingest.request import ImportRequest
 from quoth.memory import Memory
 from quoth.web.failures import HttpFailure
