@@ -7,7 +7,7 @@ from quoth.core.version import __version__
 
 if TYPE_CHECKING:
     from quoth.agent import AgentMemory
-    from quoth.core.admin import CheckReport, Copied, Difference, Token
+    from quoth.core.admin import CheckReport, Copied, Difference
     from quoth.core.errors import Ambiguous, Busy, InvalidInput, NotFound, QuothError, StoreError, Unreadable, Unsettled
     from quoth.core.forget import ForgetPlan, ForgetReport
     from quoth.core.graph import GraphAnswer, NoteHit
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from quoth.core.insights import Claim, Fate, NoteEdit
     from quoth.core.notes import NeedsApproval, Note, SavedNote, Stale
     from quoth.core.profile import Handoff, Portrait, Preference, PreferenceChange
-    from quoth.core.records import Conversation, Handle, Message, Person, Progress, Reading, Session
+    from quoth.core.records import Conversation, Handle, Message, Person, Progress, Reading, Session, Token
     from quoth.core.review import Entity, Proposal, Task
     from quoth.memory import Memory
 

@@ -59,7 +59,33 @@ class AgentMemory:
         since: datetime | None = None,
         before: datetime | None = None,
     ) -> "Hits":
-        """The messages that best answer a question. `now` anchors phrases such as "last week"."""
+        """Find the messages that best answer a question.
+
+        Args:
+            query: A question or some words. Words in double quotes must appear as they are, and dates in it are
+                understood.
+            limit: The most hits to return.
+            now: An aware time against which phrases such as "last week" are read. By default the present.
+            author: Only messages by this person or sender.
+            conversation: Only this conversation, by ref, source id or title.
+            project: Only the conversations of this project.
+            source: Only the conversations from this source, such as `whatsapp`.
+            role: Only this role: `user`, `assistant` or `human`.
+            kind: Only this kind: `message`, `system`, `attachment` or `tool`.
+            label: Only messages that insights labelled `milestone`, `problem` or `feeling`.
+            since: Only messages from this time on. A naive time is in the user's zone.
+            before: Only messages before this time.
+
+        Returns:
+            A list of `Hit`, the best first. Its `notices` has remarks about the search, its `notes` the matching notes
+            if there is no filter, and its `sessions` those of a period that the query names without a topic.
+
+        Raises:
+            InvalidInput: The query is too long, `limit` is below 1, `now` is naive, or a role, kind or label is
+                unknown.
+            NotFound: A filter names an author or a conversation that the space does not have.
+            Ambiguous: A filter's name matches several.
+        """
         return self._services.search(
             query,
             limit=limit,

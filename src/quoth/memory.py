@@ -1,4 +1,4 @@
-"""`Memory` wires the parts and offers them by topic. Each part loads when it is first used."""
+"""`Memory` is the library's entry point, and offers the features by topic. Each part loads when it is first used."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -45,9 +45,17 @@ if TYPE_CHECKING:
 
 
 class Memory:
-    """One home. Threads may share it. Opening it creates and loads nothing, but finishes a forget that was cut short.
+    """The memory in one home. Threads may share it, and processes may share a home.
 
-    Wherever `space` is None, the `space` setting applies, which is "default" unless changed.
+    Opening it creates and loads nothing, but finishes a forget that was cut short. Use it in a `with` block, or call
+    `close`.
+
+    Args:
+        home: The folder that holds it. By default `QUOTH_HOME`, or else the platform's data folder.
+        scrub: Whether to wipe now any erased bytes that an earlier process left. Hooks leave that to a background job.
+
+    Raises:
+        InvalidInput: The home is a file, or a setting cannot be used.
     """
 
     def __init__(self, home: str | os.PathLike[str] | None = None, *, scrub: bool = True) -> None:
@@ -87,7 +95,35 @@ class Memory:
         before: datetime | None = None,
         explain: bool = False,
     ) -> "Hits":
-        """The messages that best answer a question. `now` anchors phrases such as "last week"."""
+        """Find the messages that best answer a question.
+
+        Args:
+            query: A question or some words. Words in double quotes must appear as they are, and dates in it are
+                understood.
+            space: The space. By default the `space` setting.
+            limit: The most hits to return.
+            now: An aware time against which phrases such as "last week" are read. By default the present.
+            author: Only messages by this person or sender.
+            conversation: Only this conversation, by ref, source id or title.
+            project: Only the conversations of this project.
+            source: Only the conversations from this source, such as `whatsapp`.
+            role: Only this role: `user`, `assistant` or `human`.
+            kind: Only this kind: `message`, `system`, `attachment` or `tool`.
+            label: Only messages that insights labelled `milestone`, `problem` or `feeling`.
+            since: Only messages from this time on. A naive time is in the user's zone.
+            before: Only messages before this time.
+            explain: Whether to give each hit an `explanation`: each signal's part in its score.
+
+        Returns:
+            A list of `Hit`, the best first. Its `notices` has remarks about the search, its `notes` the matching notes
+            if there is no filter, and its `sessions` those of a period that the query names without a topic.
+
+        Raises:
+            InvalidInput: The query is too long, `limit` is below 1, `now` is naive, or a role, kind or label is
+                unknown.
+            NotFound: A filter names an author or a conversation that the space does not have.
+            Ambiguous: A filter's name matches several.
+        """
         return self._space(space).search(
             query,
             limit=limit,
@@ -113,17 +149,55 @@ class Memory:
         after: str | None = None,
         limit: int | None = None,
     ) -> "Reading":
-        """A message among its neighbours, a note, a hand-off, or by pages a session or a conversation."""
+        """Open a message among its neighbours, a session, a conversation, a note, a hand-off or a proposal.
+
+        Args:
+            ref: Its ref. A conversation can also be named by its source id or title, and a note by its title.
+            space: The space. By default the `space` setting.
+            around: How many messages to give on each side of a message. By default 3, or its exchange in an AI
+                transcript.
+            after: Continue a session or a conversation after this message: pass the `more` of the last reading.
+            limit: The most messages to give of a session or a conversation.
+
+        Returns:
+            What was opened.
+
+        Raises:
+            NotFound: Nothing in the space has that ref or name, or it is in the trash.
+            Ambiguous: The name matches several things.
+            InvalidInput: `around` is negative, or `limit` is below 1.
+        """
         return self._space(space).read(ref, around, after, limit)
 
     def caption(self, ref: str, text: str, *, transcript: bool = False, space: str | None = None) -> "Message":
-        """Give an attachment a caption, or a transcript of what is said in it, which a search then finds."""
+        """Give an attachment a caption or a transcript, which a search then finds. A second one edits the first.
+
+        Args:
+            ref: The attachment's ref.
+            text: The caption or the transcript.
+            transcript: Whether the text is what the sender says in it. Then the sender is its author.
+            space: The space. By default the `space` setting.
+
+        Returns:
+            The message that now stands beside the attachment.
+
+        Raises:
+            NotFound: No record has that ref.
+            InvalidInput: The record is no attachment, or the text is empty or too long.
+        """
         from quoth.ingest.captions import add_caption
 
         return add_caption(self._store, self._space_id(space), ref, text, transcript)
 
     def export(self, *, space: str | None = None) -> Iterator[dict[str, Any]]:
-        """Native records of one space, or of all spaces. The last one carries the markers of forgotten messages."""
+        """Export the messages as native records, which an import reads back.
+
+        Args:
+            space: The space to export. By default every space.
+
+        Yields:
+            One dictionary for each record. The last also carries the markers of forgotten messages.
+        """
         spaces = self._store.spaces.all() if space is None else {space: self._space_id(space)}
         yield from self._store.exporter.with_markers(spaces)
 
@@ -134,7 +208,16 @@ class Memory:
         repair: bool = False,
         progress: "Callable[[Progress], object]" = lambda _: None,
     ) -> "CheckReport":
-        """Compare record, indexes, vault and member notes, of one space or of all. Only `repair` writes."""
+        """Compare the record with the indexes, the vault and the member notes.
+
+        Args:
+            space: The space to check. By default every space.
+            repair: Whether to mend what can be mended. Without it, nothing is written.
+            progress: A function that is called with a `Progress` as the work goes on.
+
+        Returns:
+            The differences, and what was repaired.
+        """
         from quoth.admin import check
 
         if repair:
@@ -142,7 +225,18 @@ class Memory:
         return check.survey(self.home, self.settings, space, progress)
 
     def agent(self, space: str | None = None, *, name: str = "agent") -> "AgentMemory":
-        """The narrow interface for an agent or a bot, bound to one space. `name` is recorded with what it files."""
+        """Get the narrow interface for an agent or a bot, which cannot leave one space.
+
+        Args:
+            space: The space. By default the `space` setting.
+            name: The agent's name, which is recorded with what it stores.
+
+        Returns:
+            The agent's view of the space.
+
+        Raises:
+            InvalidInput: That cannot be the name of a space.
+        """
         from quoth.agent import AgentMemory
 
         return AgentMemory(self._space(space), name)
@@ -161,38 +255,101 @@ class Memory:
         return self if kinds == ALL_KINDS else _SharedMemory(self, kinds)
 
     def hides_conversations(self, space: str | None = None) -> bool:
+        """Whether the space has conversations that this view of the memory leaves out."""
         return self._store.hidden.any_conversation(self._space_id(space))
 
     def vault(self, space: str | None = None, *, folder: str | os.PathLike[str] | None = None) -> "Vault":
-        """A space's notes, or those in any folder."""
+        """Open a space's notes, or those in any folder.
+
+        Args:
+            space: The space. By default the `space` setting.
+            folder: A folder of Markdown notes to use in place of the space's own.
+
+        Returns:
+            The vault.
+        """
         return self._space(space).vault(None if folder is None else Path(folder))
 
     def graph(self, space: str | None = None, *, folder: str | os.PathLike[str] | None = None) -> "Graph":
-        """The links between those notes."""
+        """Open the graph of links between a vault's notes.
+
+        Args:
+            space: The space. By default the `space` setting.
+            folder: A folder of Markdown notes to use in place of the space's own.
+
+        Returns:
+            The graph.
+        """
         return self._space(space).graph(None if folder is None else Path(folder))
 
     def review(self, space: str | None = None) -> "OwnerReview":
-        """The queue of proposals, for the owner."""
+        """Open the queue in which the owner accepts or rejects proposals.
+
+        Args:
+            space: The space. By default the `space` setting.
+
+        Returns:
+            The space's review queue.
+        """
         return self._space(space).review()
 
     def tasks(self, space: str | None = None) -> "Tasks":
+        """Open the tasks that were accepted from the review queue.
+
+        Args:
+            space: The space. By default the `space` setting.
+
+        Returns:
+            The space's tasks.
+        """
         from quoth.derived.review import Tasks
 
         return Tasks(self._scope(space))
 
     def summaries(self, space: str | None = None) -> "Summaries":
+        """Get the summarizer, which divides sessions into topics and sums each up.
+
+        Args:
+            space: The space. By default the `space` setting.
+
+        Returns:
+            The space's summarizer.
+        """
         from quoth.derived.summaries import Summaries
 
         return Summaries(self._scope(space))
 
     def insights(self, space: str | None = None) -> "Insights":
+        """Get the finder of mentions, tasks, preferences, relationships and decisions.
+
+        Args:
+            space: The space. By default the `space` setting.
+
+        Returns:
+            The finder, which fills the space's review queue.
+        """
         return self._space(space).insights()
 
     def curator(self, space: str | None = None) -> "Curator":
+        """Get the curator, which tidies a space's notes or proposes how to.
+
+        Args:
+            space: The space. By default the `space` setting.
+
+        Returns:
+            The space's curator.
+        """
         return self._space(space).curator()
 
     def forgetting(self, space: str | None = None) -> "Forgetting":
-        """Erasing for good, for the owner."""
+        """Get the means to erase messages for good, with all that was made from them.
+
+        Args:
+            space: The space. By default the `space` setting.
+
+        Returns:
+            An object that plans a forget in the space, and carries it out.
+        """
         from quoth.admin.forget import Forgetting
 
         return Forgetting(self._scope(space), lambda: self._services.engine, self._services.scrubber)
@@ -211,36 +368,42 @@ class Memory:
 
     @cached_property
     def imports(self) -> "Imports":
+        """Imports of exported conversations."""
         from quoth.ingest.imports import Imports
 
         return Imports(self._store, self.settings, self.home, self.indexes.catch_up)
 
     @cached_property
     def conversations(self) -> "Conversations":
+        """The stored conversations, and the trash."""
         from quoth.chats.conversations import Conversations
 
         return Conversations(self._store, self.settings)
 
     @cached_property
     def sessions(self) -> "Sessions":
+        """The sessions of the stored conversations."""
         from quoth.chats.sessions import Sessions
 
         return Sessions(self._store, self.settings)
 
     @cached_property
     def people(self) -> "People":
+        """The people that the owner has confirmed, and the handles that link to them."""
         from quoth.chats.people import People
 
         return People(self._store, self.settings)
 
     @cached_property
     def tokens(self) -> "Tokens":
+        """Bearer tokens for the server."""
         from quoth.admin.tokens import Tokens
 
         return Tokens(self._store, self.settings)
 
     @cached_property
     def indexes(self) -> "Indexes":
+        """The indexes of words, vectors and notes."""
         from quoth.derived.indexes import Indexes
 
         return Indexes(self._scope(None), self._services.engine, self._services.embedder)
@@ -257,11 +420,18 @@ class Memory:
         return self._services.owes_scrub()
 
     def ping(self) -> None:
-        """Raise at once if the database cannot be read."""
+        """Check at once that the database can be read.
+
+        Raises:
+            StoreError: It cannot.
+        """
         self._store.ping()
 
     def close(self) -> None:
-        """Embed the last recorded turns and scrub what was retracted, as the program's end would, then let go."""
+        """Embed the last recorded turns, wipe what was retracted, and close the connections.
+
+        Leaving a `with` block calls this.
+        """
         self._services.close()
 
     def __enter__(self) -> Self:

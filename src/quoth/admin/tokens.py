@@ -4,8 +4,8 @@ import builtins
 import hashlib
 import secrets
 
-from quoth.core.admin import Token
 from quoth.core.errors import Ambiguous, InvalidInput, NotFound
+from quoth.core.records import Token
 from quoth.store.scope import Feature
 
 _LONGEST_NAME = 100

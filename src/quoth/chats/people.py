@@ -1,19 +1,20 @@
-"""People and handles: resolving a typed name, the facts accepted in review, and the owner's operations."""
+"""People and handles: resolving a typed name, and the owner's operations."""
 
 import builtins
-from collections.abc import Collection
 from difflib import SequenceMatcher
-from typing import Any, get_args
+from typing import TYPE_CHECKING, get_args
 
 from quoth.core.errors import Ambiguous, InvalidInput, NotFound
-from quoth.core.graph import MENTIONS
 from quoth.core.names import folded
 from quoth.core.records import Conversation, Handle, Person
-from quoth.core.review import ConfirmedLink, MemberPreference, Proposal
 from quoth.core.turns import PersonKind
 from quoth.store import Store
 from quoth.store.people import PersonHandles
 from quoth.store.scope import Feature
+
+# Hooks load this module to resolve names, and must not load the types of the review queue with it.
+if TYPE_CHECKING:
+    from quoth.core.review import ConfirmedLink, MemberPreference
 
 
 def person_named(store: Store, space_id: int, name: str) -> PersonHandles:
@@ -84,37 +85,6 @@ def check_linkable(handle: Handle) -> None:
         )
 
 
-def links(store: Store, space_id: int, person_id: int | None = None) -> list[ConfirmedLink]:
-    """The accepted mentions and relationships of a space, or of one person, oldest first."""
-    # Merging two people leaves a relationship between them with one end.
-    stored = [each for each in store.links.all(space_id, person_id) if each.subject_ref != each.object_ref]
-    proposals = store.proposals.load(space_id, [each.proposal_id for each in stored])
-    return [
-        ConfirmedLink(
-            kind="relationship" if each.subject_ref else "mention",
-            subject=each.subject or proposal.evidence[0].title,
-            subject_ref=each.subject_ref or proposal.evidence[0].conversation_ref,
-            relation=proposal.details.get("relation", MENTIONS),
-            object=each.object,
-            object_ref=each.object_ref,
-            **approval(proposal),
-        )
-        for each in stored
-        if (proposal := proposals.get(each.proposal_id))
-    ]
-
-
-def preferences(store: Store, space_id: int, handle_ids: Collection[int]) -> list[MemberPreference]:
-    """The accepted preferences that these handles stated."""
-    proposals = store.proposals.load(space_id, store.proposals.preferences_of(space_id, handle_ids))
-    return [MemberPreference(ref=each.ref, **each.details, **approval(each)) for each in proposals.values()]
-
-
-def approval(proposal: Proposal) -> dict[str, Any]:
-    """The fields that every accepted fact has."""
-    return {"evidence": proposal.evidence[0], "approved_by": proposal.decided_by, "approved_at": proposal.decided_at}
-
-
 class People(Feature):
     """The people that the owner has confirmed, and the handles that link to them. Agents have no access to this."""
 
@@ -176,7 +146,7 @@ class People(Feature):
         theirs = store.conversations.with_handles(person_named(store, space_id, person).handle_ids)
         return [each for id, each in store.conversations.all(space_id).items() if id in theirs and not each.trashed]
 
-    def links(self, person: str, *, space: str | None = None) -> builtins.list[ConfirmedLink]:
+    def links(self, person: str, *, space: str | None = None) -> builtins.list["ConfirmedLink"]:
         """List a person's mentions and relationships.
 
         Args:
@@ -190,10 +160,12 @@ class People(Feature):
             NotFound: No person has that name.
             Ambiguous: Several people have that name.
         """
+        from quoth.chats.facts import links
+
         space_id = self._space_id(space)
         return links(self._store, space_id, person_named(self._store, space_id, person).id)
 
-    def preferences(self, person: str, *, space: str | None = None) -> builtins.list[MemberPreference]:
+    def preferences(self, person: str, *, space: str | None = None) -> builtins.list["MemberPreference"]:
         """List what a person said that they prefer. The owner's preferences are in the profile.
 
         Args:
@@ -207,6 +179,8 @@ class People(Feature):
             NotFound: No person has that name.
             Ambiguous: Several people have that name.
         """
+        from quoth.chats.facts import preferences
+
         space_id = self._space_id(space)
         return preferences(self._store, space_id, person_named(self._store, space_id, person).handle_ids)
 

@@ -1,8 +1,7 @@
-"""The results of checks, backups and moves, and what is kept of a bearer token."""
+"""The results of checks, backups and moves."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import datetime
 from typing import Literal
 
 Part = Literal["record", "words", "vectors", "graph", "vault", "members"]
@@ -70,20 +69,3 @@ class Copied:
 
 def with_notices(copied: Copied, notices: Iterable[str]) -> Copied:
     return replace(copied, notices=(*copied.notices, *notices))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Token:
-    """Access to one space for one agent. The secret itself is shown once, and not kept.
-
-    Attributes:
-        ref: Its stable id in Quoth.
-        name: The name that it was given.
-        space: The space that it opens.
-        created: When it was made.
-    """
-
-    ref: str
-    name: str
-    space: str
-    created: datetime | None

@@ -1,7 +1,6 @@
-"""Topic chunks, and what a run with a language model reports."""
+"""What a run with a language model reports."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 from quoth.core.errors import QuothError
 
@@ -43,19 +42,6 @@ class Usage:
     @property
     def is_complete(self) -> bool:
         return not self.failures and self.stopped is None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Chunk:
-    """A run of a session's messages on one topic."""
-
-    summary: str
-    keywords: tuple[str, ...]
-    first_ref: str
-    last_ref: str
-    messages: int
-    derived_by: Literal["rules", "model"]
-    model: str | None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from quoth.core.errors import QuothError
-from quoth.core.llm import Usage
+
+if TYPE_CHECKING:
+    from quoth.core.llm import Usage
 
 TYPES = ("Decision", "Playbook", "Entity", "Lesson", "Unclassified")
 SCOPES = ("global", "project")
@@ -183,4 +185,4 @@ class Step:
 class Curation:
     steps: tuple[Step, ...]
     dry_run: bool
-    usage: Usage
+    usage: "Usage"

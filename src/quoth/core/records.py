@@ -1,14 +1,13 @@
-"""Messages, conversations, sessions and people, as the library returns them. Times are aware and in UTC."""
+"""Messages, conversations, sessions, people and tokens, as the library returns them. Times are aware and in UTC."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from quoth.core.turns import Kind, PersonKind, Role
 
 if TYPE_CHECKING:
-    from quoth.core.llm import Chunk
     from quoth.core.notes import Note
     from quoth.core.profile import Handoff
     from quoth.core.review import Proposal
@@ -97,6 +96,19 @@ class Conversation:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Chunk:
+    """A run of a session's messages on one topic. It is derived from them, and never stands in for them."""
+
+    summary: str
+    keywords: tuple[str, ...]
+    first_ref: str
+    last_ref: str
+    messages: int
+    derived_by: Literal["rules", "model"]
+    model: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Session:
     """A run of messages in one conversation with no gap of 8 hours.
 
@@ -132,7 +144,7 @@ class Session:
     room: str
     previous: str | None
     next: str | None
-    chunks: "tuple[Chunk, ...]" = ()
+    chunks: tuple[Chunk, ...] = ()
     masked_opening: str = field(default="", repr=False, compare=False)
 
 
@@ -209,6 +221,23 @@ class Person:
     kind: PersonKind
     owner: bool
     handles: tuple[Handle, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Token:
+    """Access to one space for one agent. The secret itself is shown once, and not kept.
+
+    Attributes:
+        ref: Its stable id in Quoth.
+        name: The name that it was given.
+        space: The space that it opens.
+        created: When it was made.
+    """
+
+    ref: str
+    name: str
+    space: str
+    created: datetime | None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,9 +8,8 @@ from collections.abc import Iterable, Iterator
 from datetime import tzinfo
 from typing import Any
 
-from quoth.core.llm import Chunk
 from quoth.core.profile import HANDOFF_LETTER, Handoff, Preference
-from quoth.core.records import Reading
+from quoth.core.records import Chunk, Reading
 from quoth.core.review import PROPOSAL_LETTER, STATUSES, Proposal, Task
 from quoth.derived.declaration import DerivedKind, ExportFile, RefReader
 from quoth.store import sharing
@@ -206,7 +205,7 @@ _TASKS = DerivedKind(
 
 
 def _all_links(scope: SpaceScope) -> Iterable[Any]:
-    from quoth.chats.people import links
+    from quoth.chats.facts import links
 
     return links(scope.store, scope.space_id)
 

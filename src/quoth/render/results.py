@@ -6,9 +6,8 @@ from typing import Any
 
 from quoth.core.errors import InvalidInput
 from quoth.core.hits import Hits
-from quoth.core.llm import Chunk
 from quoth.core.notes import Note
-from quoth.core.records import Message, Reading, Session
+from quoth.core.records import Chunk, Message, Reading, Session
 from quoth.render.escape import json_text, printable
 from quoth.render.json import hits_json
 from quoth.render.markup import element, escaped

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from quoth.core.admin import Token
 from quoth.core.names import checked_space
+from quoth.core.records import Token
 from quoth.core.times import instant, now_micros
 from quoth.store.codec import pack, unpack
 from quoth.store.database import Database, Row

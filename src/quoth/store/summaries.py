@@ -4,8 +4,7 @@ from collections.abc import Collection, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from quoth.core.llm import Chunk
-from quoth.core.records import Message
+from quoth.core.records import Chunk, Message
 from quoth.store.codec import pack, unpack
 from quoth.store.database import Database
 from quoth.store.derived import unchanged_ids

@@ -3,7 +3,7 @@
 import builtins
 from collections.abc import Sequence
 
-from quoth.chats.people import approval
+from quoth.chats.facts import approval
 from quoth.core.errors import NotFound
 from quoth.core.review import Task
 from quoth.core.times import instant, now_micros
