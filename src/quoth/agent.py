@@ -86,20 +86,10 @@ class AgentMemory:
             NotFound: A filter names an author or a conversation that the space does not have.
             Ambiguous: A filter's name matches several.
         """
-        return self._services.search(
-            query,
-            limit=limit,
-            now=now,
-            author=author,
-            conversation=conversation,
-            project=project,
-            source=source,
-            role=role,
-            kind=kind,
-            label=label,
-            since=since,
-            before=before,
-        )
+        from quoth.core.hits import SearchFilters
+
+        filters = SearchFilters(author, conversation, project, source, role, kind, label, since, before)
+        return self._services.search(query, filters, limit, now)
 
     def read(
         self, ref: str, *, around: int | None = None, after: str | None = None, limit: int | None = None

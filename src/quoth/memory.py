@@ -124,21 +124,10 @@ class Memory:
             NotFound: A filter names an author or a conversation that the space does not have.
             Ambiguous: A filter's name matches several.
         """
-        return self._space(space).search(
-            query,
-            limit=limit,
-            now=now,
-            explain=explain,
-            author=author,
-            conversation=conversation,
-            project=project,
-            source=source,
-            role=role,
-            kind=kind,
-            label=label,
-            since=since,
-            before=before,
-        )
+        from quoth.core.hits import SearchFilters
+
+        filters = SearchFilters(author, conversation, project, source, role, kind, label, since, before)
+        return self._space(space).search(query, filters, limit, now, explain)
 
     def read(
         self,

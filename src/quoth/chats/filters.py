@@ -1,46 +1,32 @@
-"""A search's filters, from the names that people type to the store's ids."""
-
-from datetime import datetime, tzinfo
+"""Resolve a search's filters from the names that people type to the store's ids."""
 
 from quoth.chats.conversations import chosen
 from quoth.core.errors import InvalidInput
-from quoth.core.hits import Filters
-from quoth.core.insights import LABELS, MessageLabel
+from quoth.core.hits import Filters, SearchFilters
+from quoth.core.insights import LABELS
 from quoth.core.times import bound, instant
-from quoth.core.turns import KINDS, ROLES, Kind, Role
-from quoth.store import Store
+from quoth.core.turns import KINDS, ROLES
+from quoth.store.scope import SpaceScope
 
 
-def resolve(
-    store: Store,
-    space_id: int,
-    zone: tzinfo,
-    *,
-    author: str | None = None,
-    conversation: str | None = None,
-    project: str | None = None,
-    source: str | None = None,
-    role: Role | None = None,
-    kind: Kind | None = None,
-    label: MessageLabel | None = None,
-    since: datetime | None = None,
-    before: datetime | None = None,
-) -> Filters:
-    for name, value, allowed in (("role", role, ROLES), ("kind", kind, KINDS), ("label", label, LABELS)):
-        if value is not None and value not in allowed:
+def resolve_filters(scope: SpaceScope, space_id: int, given: SearchFilters) -> Filters:
+    """Look up the author and conversations that the filters name. Raises `NotFound` if there are none."""
+    store, zone = scope.store, scope.settings.zone
+    for name, allowed in (("role", ROLES), ("kind", KINDS), ("label", LABELS)):
+        if (value := getattr(given, name)) is not None and value not in allowed:
             raise InvalidInput(f"{name} must be one of {', '.join(allowed)}, not {value!r}.")
     handles, owner = None, False
-    if author is not None:
+    if given.author is not None:
         from quoth.chats.people import authors_named
 
-        handles, owner = authors_named(store, space_id, author)
+        handles, owner = authors_named(store, space_id, given.author)
     return Filters(
         handles=handles,
         owner=owner,
-        conversations=chosen(store, space_id, conversation, project, source),
-        roles=frozenset([role]) if role else None,
-        kinds=frozenset([kind]) if kind else None,
-        messages=store.labels.messages(space_id, label) if label else None,
-        since=instant(bound(since, zone)),
-        before=instant(bound(before, zone)),
+        conversations=chosen(store, space_id, given.conversation, given.project, given.source),
+        roles=frozenset([given.role]) if given.role else None,
+        kinds=frozenset([given.kind]) if given.kind else None,
+        messages=store.labels.messages(space_id, given.label) if given.label else None,
+        since=instant(bound(given.since, zone)),
+        before=instant(bound(given.before, zone)),
     )

@@ -3,21 +3,36 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from quoth.core.records import Message, Session
 from quoth.core.turns import Kind, Role
 
 if TYPE_CHECKING:
     from quoth.core.graph import NoteHit, NoteHits
+    from quoth.core.insights import MessageLabel
 
 Span = tuple[int, int]
 NOTHING = "Nothing matches."
 
 
+class SearchFilters(NamedTuple):
+    """A search's filters as the caller gave them, in the order of `Memory.search`'s arguments."""
+
+    author: str | None = None
+    conversation: str | None = None
+    project: str | None = None
+    source: str | None = None
+    role: Role | None = None
+    kind: Kind | None = None
+    label: "MessageLabel | None" = None
+    since: datetime | None = None
+    before: datetime | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Filters:
-    """Limits on a search, in the store's ids. None is no limit; an empty set matches nothing."""
+    """`SearchFilters` resolved to the store's ids. None is no limit; an empty set matches nothing."""
 
     handles: frozenset[int] | None = None
     # With `handles`: the owner was named, so the user's turns in AI transcripts count too.

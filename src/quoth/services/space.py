@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from quoth.core.limits import check_query
 from quoth.core.sharing import NOT_SHARED
@@ -10,7 +10,7 @@ from quoth.services.home import HomeServices
 from quoth.store.scope import SpaceScope
 
 if TYPE_CHECKING:
-    from quoth.core.hits import Hits
+    from quoth.core.hits import Hits, SearchFilters
     from quoth.core.records import Reading
     from quoth.derived.curator import Curator
     from quoth.derived.insights import Insights
@@ -24,18 +24,20 @@ class SpaceServices:
         self.home = home
         self.scope = scope
 
-    def search(self, query: str, *, limit: int, now: datetime | None, explain: bool = False, **named: Any) -> "Hits":
-        """Search the messages, and without filters the notes too. `named` are the filters."""
-        from quoth.chats.filters import resolve
+    def search(
+        self, query: str, filters: "SearchFilters", limit: int, now: datetime | None, explain: bool = False
+    ) -> "Hits":
+        """Search the messages, and without filters the notes too."""
+        from quoth.chats.filters import resolve_filters
         from quoth.core.hits import Filters
 
         check_query(query)
         scope, store, space_id = self.scope, self.scope.store, self.scope.space_id
-        filters = resolve(store, space_id, scope.settings.zone, **named)
+        resolved = resolve_filters(scope, space_id, filters)
         engine = self.home.engine
-        hits = engine.search(space_id, query, limit=limit, now=now, filters=filters, explain=explain, store=store)
+        hits = engine.search(space_id, query, limit=limit, now=now, filters=resolved, explain=explain, store=store)
         # The filters are about messages, and no note could meet them.
-        if filters == Filters() and (scope.settings.vault or scope.own_vault.is_dir()):
+        if resolved == Filters() and (scope.settings.vault or scope.own_vault.is_dir()):
             hits.add_notes(self.graph().search(query))
         if store.hidden.any_conversation(space_id):
             hits.notices.append(NOT_SHARED)
