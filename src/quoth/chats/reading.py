@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Literal, NamedTuple
 
-from quoth.chats import conversations, people
+from quoth.chats import conversations, facts
 from quoth.chats.people import handle_named
 from quoth.chats.sessions import Sessions
 from quoth.core.errors import InvalidInput, NotFound
@@ -206,7 +206,7 @@ class Browser:
     def preferences(self, handle: str) -> list[MemberPreference]:
         """What one sender said that they prefer, whether or not they are linked to a person."""
         store, space_id = self._store, self._scope.space_id
-        return people.preferences(store, space_id, [handle_named(store, space_id, handle)[0]])
+        return facts.preferences(store, space_id, [handle_named(store, space_id, handle)[0]])
 
     def known(self, refs: Collection[str]) -> set[str]:
         """Those that are refs of this space's messages."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from quoth.chats import people
+from quoth.chats import facts
 from quoth.core.errors import Busy, QuothError
 from quoth.core.graph import GraphCounts
 from quoth.core.records import Progress
@@ -61,7 +61,7 @@ class CurrentGraph:
     def ask_with_people(self, question: Callable[[LinkedNetwork], Result], topic: str = "") -> Result:
         """Like `ask`, with the space's confirmed links between people, unless the folder is not the space's vault."""
         scope = self._scope
-        links = people.links(scope.store, scope.space_id) if self._vault.folder == Vault(scope).folder else []
+        links = facts.links(scope.store, scope.space_id) if self._vault.folder == Vault(scope).folder else []
         return self.ask(lambda notes: question(LinkedNetwork(notes, scope, links)), topic)
 
     def hub_names(self, limit: int, seconds: float) -> list[str]:
