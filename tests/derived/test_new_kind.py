@@ -1,7 +1,7 @@
 """A new kind of derived data is one migration, one declaration and one line. This adds "mottos" in that way."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 from support.exports import claude_code
@@ -103,6 +103,13 @@ def test_an_agent_sees_it_only_with_its_message(memory, shared, private):
     assert memory.showing(parse_share("bots")).agent().read(private).motto["text"] == "Keep the door shut"
 
 
+def test_it_is_hidden_while_its_message_is_in_the_trash(memory, shared, private):
+    memory.conversations.trash("family")
+    assert memory.read(shared)
+    with pytest.raises(NotFound):
+        memory.read(private)
+
+
 def test_it_is_forgotten_with_its_message(memory, shared, private):
     assert forget(memory, messages=[ref_of(memory, SECRET)]).counts["mottos"] == 1
     assert copies(memory, "Keep the door shut") == []
@@ -143,6 +150,18 @@ def test_it_survives_a_backup(memory, shared, tmp_path, monkeypatch):
     with Memory(tmp_path / "restored") as restored:
         restored.copies.restore(tmp_path / "backup.zip")
         assert restored.read(shared).motto["text"] == "Sail <early>"
+
+
+def test_a_row_made_from_several_messages_goes_with_any_of_them(memory, shared):
+    (chunks,) = (table for table in kinds.derived_tables() if table.name == "chunks")
+    scope, messages = memory._scope(None), memory.read("s1").messages
+    rows = scope.store.derived
+    with scope.store.transaction(scope.space):
+        assert rows.add(chunks, scope.space_id, [replace(messages[0], text="since edited")], summary="Old") is None
+        rows.add(chunks, scope.space_id, messages, summary="A booking", keywords="")
+    assert rows.find(chunks, scope.space_id, "summary") == [{"summary": "A booking"}]
+    assert forget(memory, messages=[messages[-1].ref]).counts["summaries"] == 1
+    assert rows.find(chunks, scope.space_id, "summary") == []
 
 
 def test_every_table_that_points_at_a_message_or_a_derived_row_is_declared():

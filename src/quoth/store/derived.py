@@ -23,6 +23,11 @@ def in_shared_message(id: str) -> str:
     return f"EXISTS (SELECT 1 FROM messages vm WHERE vm.id = {id} AND {in_shared_conversation('vm.conversation_id')})"
 
 
+def _in_trash(message_id: str) -> str:
+    return f"""EXISTS (SELECT 1 FROM messages tm JOIN conversations tc ON tc.id = tm.conversation_id
+                       WHERE tm.id = {message_id} AND tc.trashed_at IS NOT NULL)"""
+
+
 class Erased(NamedTuple):
     """What a forget takes out of the record, by id."""
 
@@ -40,6 +45,8 @@ class Origin:
     visible = NEVER
     # The rows that may hold a message's words with no link to it. A forget searches them for copies.
     unlinked = ALWAYS
+    # The rows that `DerivedRows.find` leaves out, since their messages are in the trash.
+    trashed = NEVER
 
     def reached(self, db: Database, table: "DerivedTable", erased: Erased) -> Iterable[Row]:
         """The keys of the rows that go with what is erased."""
@@ -51,6 +58,7 @@ class FromMessage(Origin):
 
     visible = in_shared_message("t.message_id")
     unlinked = "message_id IS NULL"
+    trashed = _in_trash("t.message_id")
 
     def reached(self, db: Database, table: "DerivedTable", erased: Erased) -> Iterable[Row]:
         keys = ", ".join(table.key.split())
@@ -66,6 +74,7 @@ class FromMessages(Origin):
         listed = f"SELECT 1 FROM {links} vl WHERE vl.{column} = t.id"
         self.visible = f"NOT EXISTS ({listed} AND NOT {in_shared_message('vl.message_id')})"
         self.unlinked = f"NOT EXISTS ({listed})"
+        self.trashed = f"EXISTS ({listed} AND {_in_trash('vl.message_id')})"
 
     def reached(self, db: Database, table: "DerivedTable", erased: Erased) -> Iterable[Row]:
         return db.among(f"SELECT {self.column} FROM {self.links} WHERE message_id IN (...)", [], erased.messages)
@@ -172,10 +181,11 @@ class DerivedRows:
         return id
 
     def find(self, table: DerivedTable, space_id: int, columns: str, **equal: Any) -> list[dict[str, Any]]:
-        """These columns of the rows that have these values, in key order. Those made from the trash are included."""
+        """These columns of the rows that have these values, in key order. None that was made from the trash."""
         names, where = columns.split(), "".join(f" AND {column} = ?" for column in equal)
         order = ", ".join(table.key.split())
-        sql = f"SELECT {', '.join(names)} FROM {table.name} WHERE space_id = ?{where} ORDER BY {order}"
+        sql = f"""SELECT {", ".join(names)} FROM {table.name} t
+                  WHERE space_id = ?{where} AND NOT {table.origin.trashed} ORDER BY {order}"""
         return [
             {name: unpack(value) if isinstance(value, str) else value for name, value in zip(names, row, strict=True)}
             for row in self._db.rows(sql, [space_id, *map(_packed, equal.values())])
