@@ -24,9 +24,9 @@ if TYPE_CHECKING:
     from quoth.admin.forget import Forgetting
     from quoth.admin.tokens import Tokens
     from quoth.agent import AgentMemory
+    from quoth.chats.browsing import Browser
     from quoth.chats.conversations import Conversations
     from quoth.chats.people import People
-    from quoth.chats.reading import Browser
     from quoth.chats.sessions import Sessions
     from quoth.core.admin import CheckReport
     from quoth.core.hits import Hits
@@ -345,7 +345,7 @@ class Memory:
 
     def browser(self, space: str | None = None) -> "Browser":
         """Windows on a space's conversations, and its activity, for the site."""
-        from quoth.chats.reading import Browser
+        from quoth.chats.browsing import Browser
 
         return Browser(self._scope(space))
 

@@ -8,7 +8,7 @@ from datetime import timedelta, tzinfo
 
 from starlette.responses import Response
 
-from quoth.chats.reading import Side, Window
+from quoth.chats.browsing import Side, Window
 from quoth.core.errors import NotFound
 from quoth.core.groups import Attachment, Quoted, attachment_from, quote_in
 from quoth.core.names import folded, is_ref
