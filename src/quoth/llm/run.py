@@ -17,7 +17,7 @@ from quoth.llm.connection import CapReached, ModelConnection, Unanswered
 from quoth.llm.endpoint import configured
 from quoth.render.markup import escaped
 from quoth.render.plain import label, tokens
-from quoth.render.prompts import framed
+from quoth.render.prompts import request_messages
 from quoth.store.scope import SpaceScope
 from quoth.text.secrets import mask, secrets_in
 
@@ -106,7 +106,7 @@ class ModelRun:
     def room(self, shape: type[BaseModel], instructions: str) -> int:
         """How many tokens of data, as `render.plain.tokens` counts them, fit in one request."""
         context = self._scope.settings.llm_context
-        fixed = tokens("".join(framed(instructions, "", shape.model_json_schema())))
+        fixed = tokens("".join(request_messages(instructions, "", shape.model_json_schema())))
         room = int((context - self._answer_tokens - fixed) / _ESTIMATE_SLACK)
         if room < _LEAST_ROOM:
             raise InvalidInput(f"llm_context is {context:,} tokens, which leaves no room beside the prompt. Raise it.")
@@ -134,7 +134,9 @@ class ModelRun:
         # An import's run can reach several spaces. An answer is kept in that of its messages.
         store, space = self._scope.store, sources[0].space if sources else self._scope.space
         data = without_repeats(data, notes, sources)
-        request = ModelRequest(shape, *framed(instructions, data, shape.model_json_schema()), self._answer_tokens)
+        request = ModelRequest(
+            shape, *request_messages(instructions, data, shape.model_json_schema()), self._answer_tokens
+        )
         asked = [self._endpoint.url, self.model, request.instructions, request.data, [each.ref for each in sources]]
         key = hashlib.sha256(json.dumps(asked).encode()).hexdigest()
         if (known := store.answers.get(store.spaces.find(space), key)) is not None:

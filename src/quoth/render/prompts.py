@@ -28,7 +28,7 @@ For each chunk give:
 - keywords: three to eight words or short phrases that someone might search for, including general terms for the topic
   that the turns do not use.
 """
-INSTRUCTIONS = """
+INSIGHT_INSTRUCTIONS = """
 List what is worth remembering from these turns of a conversation. A person will check each item, so a few right
 ones are better than many, and an empty list is a good answer.
 
@@ -62,7 +62,7 @@ _NOTE_SHARE = 0.6
 _HEADING = re.compile(r"^#{1,3} [^\r\n]+", re.MULTILINE)
 
 
-def framed(instructions: str, data: str, schema: Mapping[str, Any]) -> tuple[str, str]:
+def request_messages(instructions: str, data: str, schema: Mapping[str, Any]) -> tuple[str, str]:
     """The system and user messages. Local servers enforce the schema without showing it to the model."""
     system = f"{instructions.strip()}\n\n{_DATA_IS_DATA}\n{json.dumps(schema, separators=(',', ':'))}"
     return _encodable(system), _encodable(f"<data>\n{data.strip()}\n</data>")
@@ -124,7 +124,7 @@ def tombstones_for_curator(archived: Sequence[Note], room: int) -> str:
     return "".join(shown)
 
 
-def taking(conversation: Conversation) -> Progress:
+def reading_notice(conversation: Conversation) -> Progress:
     """A notice of which conversation a name was taken to mean, given before any of it is read or sent."""
     notice = f'Reading "{label(mask(conversation.title))}" ({conversation.ref}).'
     return Progress(phase="reading", done=0, total=conversation.messages, notice=notice)

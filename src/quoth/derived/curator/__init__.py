@@ -15,7 +15,7 @@ from quoth.derived.curator.operations import Operation
 from quoth.derived.curator.rules import by_rules
 from quoth.derived.review import Review
 from quoth.notes.vault import Vault
-from quoth.render.prompts import taking
+from quoth.render.prompts import reading_notice
 from quoth.store.scope import SpaceScope
 
 _AGENTS_CONFIDENCE = 0.5
@@ -70,7 +70,7 @@ class Curator:
                 raise InvalidInput("Filing a conversation takes a model. Set llm, or run `quoth insights` on it.")
             dispatcher = OperationDispatcher(scope, self._vault, self._review, dry_run=dry_run)
             if named:
-                progress(taking(named[1]))
+                progress(reading_notice(named[1]))
             else:
                 steps += _without_a_model(dispatcher)
             if run.model:

@@ -14,7 +14,7 @@ from quoth.derived.insights.claims import ClaimSubmitter
 from quoth.derived.insights.model_claims import claims_of_model, page_room
 from quoth.derived.review import Review
 from quoth.llm import ModelRun, messages_of
-from quoth.render.prompts import taking
+from quoth.render.prompts import reading_notice
 from quoth.store.scope import SpaceScope
 
 _BATCH = 500
@@ -80,7 +80,7 @@ class Insights:
         """
         chosen = self._chosen(conversation, all, project)
         if conversation is not None:
-            progress(taking(*chosen.values()))
+            progress(reading_notice(*chosen.values()))
         counts = _InsightCounts(sum(each.messages for each in chosen.values()), progress)
         sending = f"the messages of {len(chosen):,} conversation{'s' * (len(chosen) != 1)}"
         run = ModelRun(self._scope, sending, max_tokens=max_tokens, progress=progress)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from quoth.core.insights import Claim, InsightKind
 from quoth.core.records import Message
 from quoth.llm import ModelRun, pages
-from quoth.render.prompts import INSTRUCTIONS
+from quoth.render.prompts import INSIGHT_INSTRUCTIONS
 
 
 class _Insight(BaseModel):
@@ -29,7 +29,7 @@ class _Answer(BaseModel):
 
 def page_room(run: ModelRun) -> int:
     """How many tokens of messages fit in one request."""
-    return run.room(_Answer, INSTRUCTIONS)
+    return run.room(_Answer, INSIGHT_INSTRUCTIONS)
 
 
 def claims_of_model(
@@ -37,7 +37,7 @@ def claims_of_model(
 ) -> Iterator[tuple[Claim, Message | None]]:
     """Each claim with the message that it cites, or None if that was not on its page."""
     for page in pages((each for each in messages if each.kind == "message"), room, zone, numbered=True):
-        answer = run.ask(_Answer, INSTRUCTIONS, page.text, name=page.name, sources=page.messages)
+        answer = run.ask(_Answer, INSIGHT_INSTRUCTIONS, page.text, name=page.name, sources=page.messages)
         for insight in answer.insights if answer else ():
             message = page.cited(insight.n)
             said = insight.model_dump(exclude={"n"}, exclude_none=True)
