@@ -51,7 +51,7 @@ def is_blocked(store: Store, space_id: int, strands: Sequence[ChatPart], id: str
 
 def spoke(store: Store, filing: BatchOrigin, handle_id: int, turn: Turn, time: int) -> None:
     """Whoever speaks is a member, again if they had left before. A notice about someone says nothing of that."""
-    seat = store.rosters.seat(filing.conversation_id, handle_id) or RosterRow()
+    seat = store.rosters.row(filing.conversation_id, handle_id) or RosterRow()
     if seat.state == "erased":
         seat = RosterRow()
     if turn.role == "assistant":
@@ -97,13 +97,11 @@ def seated(store: Store, space_id: int, strands: Sequence[ChatPart]) -> list[Ros
             key = (id, None if id else seat.name)
             found[key] = joined(found[key], seat) if key in found else seat
     people = [RosterEntry(id, seat) for (id, _), seat in found.items() if seat.state != "assistant"]
-    return sorted(
-        people, key=lambda each: (not each.seat.name, each.seat.active_at is None, -(each.seat.active_at or 0))
-    )
+    return sorted(people, key=lambda each: (not each.row.name, each.row.active_at is None, -(each.row.active_at or 0)))
 
 
 def listed(everyone: Sequence[RosterEntry]) -> list[Member]:
-    return [as_member(each) for each in everyone if each.seat.state != "erased"]
+    return [as_member(each) for each in everyone if each.row.state != "erased"]
 
 
 def as_member(each: RosterEntry) -> Member:
@@ -212,7 +210,7 @@ class Members:
             conversation_id = live_conversation(store, space_id, chat_named(store, space_id, chat).id)
             handle_id = live_handle(store, space_id, conversation_id, member, name)
             assert handle_id
-            seat = renamed(store, handle_id, store.rosters.seat(conversation_id, handle_id) or RosterRow(), name, now)
+            seat = renamed(store, handle_id, store.rosters.row(conversation_id, handle_id) or RosterRow(), name, now)
             seat = seat._replace(state=state, state_at=now, role=seat.role if role is None else optional_name(role))
             store.rosters.save(space_id, conversation_id, handle_id, seat)
         return as_member(RosterEntry(member, seat))
@@ -231,6 +229,6 @@ class Members:
         if absorbed.settled:
             handles.settle(kept.id, kept.person_id or absorbed.person_id, kept.blocked or absorbed.blocked)
         for conversation_id in rosters.aliases.conversations_of(absorbed.id):
-            one, other = (rosters.seat(conversation_id, each.id) or RosterRow() for each in (kept, absorbed))
+            one, other = (rosters.row(conversation_id, each.id) or RosterRow() for each in (kept, absorbed))
             rosters.save(space_id, conversation_id, kept.id, joined(one, other))
         rosters.aliases.absorb(space_id, absorbed.id, kept.id)

@@ -93,7 +93,7 @@ def earlier_reading(store: Store, incoming: IncomingChat, hash: str, version: in
         brought = set(store.imports.brought(import_id, conversations[0])) if len(conversations) == 1 else set()
         if len(brought) != len(prints) or store.matching.by_ids([min(brought)])[min(brought)].reader_version >= version:
             continue
-        stored = [each for each in store.matching.prints(conversations[0]) if each.id in brought]
+        stored = [each for each in store.matching.fingerprints(conversations[0]) if each.id in brought]
         if [NO_CLOCK if each.clock is None else each.clock for each in stored] == list(prints.clocks):
             pairs = {turn: (each.id, each.handle_id or 0) for turn, each in enumerate(stored)}
             return StoredPositions(conversations[0], array("q", pairs), pairs, set())
@@ -164,7 +164,7 @@ def closest(store: Store, incoming: IncomingChat, prints: Fingerprints) -> dict[
     space_id, sharing = store.spaces.find(incoming.space), Counter[int]()
     for start in range(0, len(prints), _LOOKUP_SIZE):
         sharing += store.matching.sharing_texts(space_id, set(prints.keys[start : start + _LOOKUP_SIZE]))
-    stored = store.conversations.namings(incoming.source, sharing, with_ids=incoming.any_form)
+    stored = store.conversations.names(incoming.source, sharing, with_ids=incoming.any_form)
     return {id: stored[id] for id in [id for id, _ in sharing.most_common() if id in stored][:_MOST_CANDIDATES]}
 
 
@@ -197,7 +197,7 @@ def _compare(store: Store, incoming: IncomingChat, prints: Fingerprints, convers
     blocked = store.handles.blocked_in(conversation_id)
     kept = [index for index in range(len(prints)) if prints.author(index) not in blocked] if blocked else None
     stored, ids, handles = Fingerprints(), array("q"), array("q")
-    for each in store.matching.prints(conversation_id):
+    for each in store.matching.fingerprints(conversation_id):
         if each.author not in blocked:
             stored.add_stored(each)
             ids.append(each.id)

@@ -104,7 +104,7 @@ class _RosterWriter:
         named_at, state_at, active_at = (
             to_micros(time) if time else None for time in (member.named_at, member.state_at, member.active_at)
         )
-        row = store.rosters.seat(conversation_id, handle_id) or RosterRow(role=member.role, state=member.state)
+        row = store.rosters.row(conversation_id, handle_id) or RosterRow(role=member.role, state=member.state)
         # Whoever speaks after leaving is back, with no new report.
         if (state_at or 0, active_at or 0) > (row.state_at or 0, row.active_at or 0):
             row = row._replace(role=member.role, state=member.state, state_at=state_at)
@@ -117,7 +117,7 @@ class _RosterWriter:
         store, space_id = self._store, self._space_id
         id = member.id and store.rosters.aliases.canonical(space_id, member.id)
         handle = store.handles.find(space_id, HandleKey(LIVE, id, member.name, conversation_id))
-        if handle and conversation_id and store.rosters.seat(conversation_id, handle.id):
+        if handle and conversation_id and store.rosters.row(conversation_id, handle.id):
             return False
         is_author = bool(handle and conversation_id in store.conversations.with_handles([handle.id]))
         self._left_out += not is_author

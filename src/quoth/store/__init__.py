@@ -92,7 +92,7 @@ class Store:
         self.tasks = TaskTable(db)
         self.links = LinkTable(db)
         self.labels = LabelTable(db)
-        self.curating = CuratorTable(db)
+        self.curator = CuratorTable(db)
         self.browse = BrowseQueries(db)
         self.markers = MarkerTable(db)
         self.derived = DerivedRows(db)

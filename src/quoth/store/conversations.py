@@ -78,7 +78,7 @@ class ConversationTable:
     def any_without_id(self, space_id: int, source: str) -> bool:
         return bool(self._db.row(f"{_WITHOUT_ID} AND space_id = ? LIMIT 1", [pack(source), space_id]))
 
-    def namings(self, source: str, among: Collection[int], with_ids: bool) -> dict[int, ConversationNames]:
+    def names(self, source: str, among: Collection[int], with_ids: bool) -> dict[int, ConversationNames]:
         return _names(self._db.among(f"{_NAMES if with_ids else _WITHOUT_ID} AND id IN (...)", [pack(source)], among))
 
     def without_ids_named(self, space_id: int, source: str, name: str | None) -> dict[int, ConversationNames]:

@@ -87,7 +87,7 @@ class ImportLookups:
         self._common.update((space_id, key) for key, count in holders.items() if count > COMMON_HOLDERS)
         return Counter(id for id, key in rows if holders[key] <= COMMON_HOLDERS)
 
-    def prints(self, conversation_id: int) -> Iterator[MessageFingerprint]:
+    def fingerprints(self, conversation_id: int) -> Iterator[MessageFingerprint]:
         """A conversation's messages that are matched by sequence, in order."""
         sql = """
             SELECT position, id, match_key, coalesce(wall, time), kind, length(text), author, handle_id, edited

@@ -26,7 +26,7 @@ class RosterRow(NamedTuple):
 
 class RosterEntry(NamedTuple):
     author_id: str | None
-    seat: RosterRow
+    row: RosterRow
 
 
 _COLUMNS = ", ".join(RosterRow._fields)
@@ -38,17 +38,17 @@ class RosterTable:
         self.aliases = AliasTable(db)
         self.live = LiveLookups(db)
 
-    def seat(self, conversation_id: int, handle_id: int) -> RosterRow | None:
+    def row(self, conversation_id: int, handle_id: int) -> RosterRow | None:
         sql = f"SELECT {_COLUMNS} FROM members WHERE conversation_id = ? AND handle_id = ?"
         row = self._db.row(sql, [conversation_id, handle_id])
         return _roster_row(*row) if row else None
 
-    def save(self, space_id: int, conversation_id: int, handle_id: int, seat: RosterRow) -> None:
+    def save(self, space_id: int, conversation_id: int, handle_id: int, row: RosterRow) -> None:
         self._db.run(
             f"INSERT INTO members (space_id, conversation_id, handle_id, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
             " ON CONFLICT (conversation_id, handle_id) DO UPDATE SET "
             + ", ".join(f"{column} = excluded.{column}" for column in RosterRow._fields),
-            [space_id, conversation_id, handle_id, *seat._replace(name=pack(seat.name), role=pack(seat.role))],
+            [space_id, conversation_id, handle_id, *row._replace(name=pack(row.name), role=pack(row.role))],
         )
 
     def everyone(self, conversation_id: int) -> list[RosterEntry]:

@@ -85,7 +85,7 @@ class ChunkTable:
         sql = f"SELECT DISTINCT b.session_id {_CHUNKED} WHERE c.model IS NULL AND b.session_id IN (...)"
         return {id for (id,) in self._db.among(sql, [], session_ids)}
 
-    def stretches(self, session_id: int, whole: bool) -> list[list[int]]:
+    def uncovered_runs(self, session_id: int, whole: bool) -> list[list[int]]:
         """The ids of each run of a session's messages that no chunk covers, or with `whole`, of them all."""
         rows = self._db.rows(
             f"SELECT m.id, l.chunk_id {_LINKED} WHERE b.session_id = ? ORDER BY m.position", [session_id]

@@ -82,7 +82,7 @@ class ErasureTargets:
             meta = store.rosters.live.get(message_id).meta
             store.rosters.live.set_meta(message_id, {key: value for key, value in meta.items() if key != QUOTED})
         if self._messages:
-            store.curating.forget_what_was_seen(space_id)
+            store.curator.forget_what_was_seen(space_id)
         for id, message_ids in self._messages.items():
             leave_markers(store, space_id, self._chats[id], message_ids)
             store.revising.erase(space_id, id, message_ids)

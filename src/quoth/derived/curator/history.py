@@ -51,7 +51,7 @@ class ProposalHistory:
     def remember(self, ref: str, operation: Operation) -> None:
         store = self._scope.store
         with store.transaction(self._scope.space):
-            store.curating.describe(self._scope.space_id, ref, _intent_marks(operation) | _subject_marks(operation))
+            store.curator.describe(self._scope.space_id, ref, _intent_marks(operation) | _subject_marks(operation))
 
     def same(self, operation: Operation, diff: str) -> Proposal | None:
         """The proposal that an operation repeats. A refusal holds for the idea, whatever the notes go on to say."""
@@ -79,7 +79,7 @@ class ProposalHistory:
                 raise Blocked(f"It touches {file.path}, on which the proposal {ref} is pending.")
 
     def _with(self, marks: Collection[str]) -> list[Proposal]:
-        refs = self._scope.store.curating.proposals_with(self._scope.space_id, marks)
+        refs = self._scope.store.curator.proposals_with(self._scope.space_id, marks)
         return [self._by_ref[ref] for ref in sorted(refs) if ref in self._by_ref]
 
     def _was_refused(self, proposal: Proposal) -> bool:

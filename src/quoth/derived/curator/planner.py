@@ -41,7 +41,7 @@ class ModelPlanner:
         self._proposals: list[str] = []
         if scope.space_id:
             with scope.store.transaction(scope.space):
-                scope.store.curating.reopen_stale(scope.space_id)
+                scope.store.curator.reopen_stale(scope.space_id)
 
     def groom(self) -> Iterator[Step]:
         """Show the model the notes that it has not seen as they are now. Those under review wait."""
@@ -129,13 +129,13 @@ class ModelPlanner:
         return sha256(json.dumps([self._scope.settings.curator_advice, *parts]).encode()).hexdigest()[:32]
 
     def _seen(self, digests: Iterable[str]) -> set[str]:
-        return self._scope.store.curating.seen(self._scope.space_id, [*digests])
+        return self._scope.store.curator.seen(self._scope.space_id, [*digests])
 
     def _mark(self, digests: Collection[str]) -> None:
         store = self._scope.store
         if not self._dispatcher.dry_run:
             with store.transaction(self._scope.space):
-                store.curating.mark(store.spaces.ensure(self._scope.space), digests, self._proposals)
+                store.curator.mark(store.spaces.ensure(self._scope.space), digests, self._proposals)
 
 
 def _as_far_as_known(asked: Asked, notes: dict[str, Note]) -> Operation:

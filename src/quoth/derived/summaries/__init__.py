@@ -134,7 +134,7 @@ class _SessionSummarizer:
     def summarize(self, session_id: int) -> bool:
         """Save the chunks, and return whether every page was done."""
         outcomes = []
-        for ids in self._scope.store.summaries.stretches(session_id, whole=self._redo):
+        for ids in self._scope.store.summaries.uncovered_runs(session_id, whole=self._redo):
             messages, zone = self._messages(ids), self._scope.settings.zone
             made = chunks_by_model(self._run, messages, zone) if self._run.model else chunks_by_rules(messages)
             if self._redo:

@@ -243,7 +243,7 @@ class UnfilteredChat:
         probe = self._probe
         if probe.conversation_id or not probe.prints:
             return probe.conversation_id == conversation_id
-        named = self._store.conversations.namings(probe.source, [conversation_id], with_ids=probe.any_form)
+        named = self._store.conversations.names(probe.source, [conversation_id], with_ids=probe.any_form)
         names = named.get(conversation_id)
         if not names or not (probe.anonymous or probe.meets_other_form):
             return False
