@@ -18,7 +18,7 @@ SAME_ON_ANY_STORE = (
     "cli/test_completion.py",
     "cli/test_config.py",
     "cli/test_help.py",
-    "curator/test_asking.py",
+    "curator/test_planner.py",
     "curator/test_texts.py",
     "fuzzing/",
     "graph/",

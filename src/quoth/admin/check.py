@@ -15,7 +15,7 @@ from quoth.core.names import checked_space, is_space_name
 from quoth.core.records import Progress
 from quoth.core.settings import Settings
 from quoth.derived.kinds import derived_tables
-from quoth.derived.review.acceptance import Journal
+from quoth.derived.review.journal import Journal
 from quoth.derived.review.validation import text_version
 from quoth.notes.graph import Graph
 from quoth.notes.graph.index import NoteIndexFile, mismatches

@@ -15,7 +15,7 @@ from quoth.admin.backup.files import clean_git_config, copy_tree, remove
 from quoth.core.errors import Busy
 from quoth.core.files import FORGET_JOURNAL
 from quoth.core.locks import home_lock
-from quoth.derived.review.acceptance import Journal
+from quoth.derived.review.journal import Journal
 from quoth.notes.vault import Vault
 from quoth.notes.vault.files import vault_lock
 from quoth.store.scope import SpaceScope

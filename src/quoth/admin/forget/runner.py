@@ -18,7 +18,7 @@ from quoth.core.groups import quote_in
 from quoth.core.locks import home_lock
 from quoth.core.notes import VaultTraces
 from quoth.core.times import now_micros
-from quoth.derived.review.acceptance import Journal
+from quoth.derived.review.journal import Journal
 from quoth.notes.vault import Vault
 from quoth.notes.vault.erasure import erase
 from quoth.store.scope import SpaceScope

@@ -11,8 +11,8 @@ from quoth.core.records import Person
 from quoth.core.review import STATUSES, Dropped, Entity, Proposal, Proposed, ProposedChange, Status, Submission
 from quoth.core.times import now_micros
 from quoth.derived.review import acceptance
-from quoth.derived.review.acceptance import Journal
 from quoth.derived.review.gate import ProposalGate, Refused
+from quoth.derived.review.journal import Journal
 from quoth.derived.review.staleness import unrepaired_link, why_stale
 from quoth.derived.review.tasks import Tasks
 from quoth.notes.vault import Vault

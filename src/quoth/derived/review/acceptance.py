@@ -1,36 +1,30 @@
 """What an accepted proposal becomes: a fact in the record or a note in the vault."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import count
 
 from quoth.chats.people import People, likeness, person_named
-from quoth.core.errors import Busy, InvalidInput, Locked, QuothError, Unsettled
+from quoth.core.errors import InvalidInput, Unsettled
 from quoth.core.names import folded, new_ref
-from quoth.core.notes import Applied, FileChange, Stale
+from quoth.core.notes import FileChange
 from quoth.core.records import Person
 from quoth.core.review import Entity, Proposal
-from quoth.core.times import now_micros
 from quoth.derived.profile import Profile, validation
 from quoth.derived.review.validation import checked_entity
 from quoth.notes.vault import Vault, contract
-from quoth.notes.vault.files import current
 from quoth.notes.vault.frontmatter import property_lines
 from quoth.notes.vault.links import Resolver
-from quoth.notes.vault.parser import parse_note, version_of
+from quoth.notes.vault.parser import parse_note
 from quoth.render.escape import printable
 from quoth.render.plain import clock, label
 from quoth.store.people import PersonHandles
-from quoth.store.proposals import Intent
 from quoth.store.scope import SpaceScope
 
 _MOST_CANDIDATES = 8
 _KEY_STEM = 56
 _MARKUP = re.compile(r"[\\`*_\[\]<>#|~$%=]")
-_LOCK_SECONDS = 120
-_COMMITS_SEARCHED = 200
 
 
 def candidates(scope: SpaceScope, entity: Entity) -> list[Person]:
@@ -147,94 +141,3 @@ def _unused(vault: Vault, title: str) -> str:
     while resolver.resolve(name):
         name = f"{title} {next(numbers)}"
     return name
-
-
-class Journal:
-    """Accepts across database and vault: records the intent, writes the files, then records the acceptance.
-
-    Whoever holds the lock and finds an intent knows that its writer died, and finishes it or takes it back.
-    """
-
-    def __init__(self, scope: SpaceScope, vault: Vault) -> None:
-        self._scope = scope
-        self._store = scope.store
-        self._proposals = scope.store.proposals
-        self._vault = vault
-
-    def recover(self) -> None:
-        """Finish or take back any acceptance that was interrupted."""
-        # A worker without the vault leaves this to the machine that has it.
-        may_finish = not self._store.is_shared or self._vault.folder.is_dir()
-        if may_finish and self._proposals.intents.unfinished(self._scope.space_id):
-            with self.deciding():
-                pass
-
-    @contextmanager
-    def deciding(self) -> Iterator[None]:
-        """Hold the space's lock for decisions, after recovering what was left half done."""
-        with ExitStack() as held:
-            try:
-                held.enter_context(self._store.lock(f"review-{self._scope.space_id}", _LOCK_SECONDS))
-            except Locked:
-                raise Busy("Another review has been applying a proposal for two minutes. Try again.") from None
-            for intent in self._proposals.intents.unfinished(self._scope.space_id):
-                self._resume(intent)
-            yield
-
-    def write(self, proposal_id: int, files: Sequence[FileChange], what: str, why: str, by: str) -> None:
-        """Accept a proposal, inside `deciding`. `why` must end with its ref, by which the commit is found."""
-        self._vault.check(files)
-        earlier = {file.path: current(self._vault.folder, file.path) for file in files}
-        intent = Intent(proposal_id, what, why, by, now_micros(), files, earlier)
-        with self._store.transaction(self._scope.space):
-            self._proposals.intents.open(self._scope.space_id, intent)
-        if failure := self._carry_out(intent):
-            raise failure
-
-    def _resume(self, intent: Intent) -> None:
-        # With the vault out of reach nothing can be told, so the intent stays.
-        self._vault.check_folder()
-        # Looked for first: the notes may have been edited, or the commit undone, since it was made.
-        if commit := self._commit_of(intent):
-            self._finish(intent, Applied(commit, None))
-        else:
-            self._carry_out(intent)
-
-    def _carry_out(self, intent: Intent) -> Exception | None:
-        """Write the files. Returns the error, if the change had to be taken back."""
-        try:
-            applied = self._vault.apply(intent.files, what=intent.what, why=intent.why, author=intent.decided_by)
-        except (QuothError, OSError) as error:
-            self._take_back(intent)
-            with self._store.transaction(self._scope.space):
-                self._proposals.intents.close(intent.proposal_id)
-                if isinstance(error, Stale):
-                    self._proposals.mark_stale(intent.proposal_id, str(error))
-            return error
-        self._finish(intent, applied)
-        return None
-
-    def _finish(self, intent: Intent, applied: Applied) -> None:
-        with self._store.transaction(self._scope.space):
-            id, is_change = intent.proposal_id, bool(self._proposals.files(intent.proposal_id))
-            result = applied.commit if is_change else intent.files[0].path
-            self._proposals.accept(id, intent.decided_by, intent.decided_at, result, applied.notice)
-            self._proposals.intents.close(id)
-
-    def _take_back(self, intent: Intent) -> None:
-        """Restore the files that are as this change left them. One that was edited since is the user's."""
-        written = [
-            FileChange(file.path, None if file.content is None else version_of(file.content), earlier)
-            for file in intent.files
-            if (earlier := intent.earlier[file.path]) != file.content
-            and current(self._vault.folder, file.path) == file.content
-        ]
-        if written:
-            self._vault.apply(written, what=f"Take back: {intent.what}", why="It could not be finished.")
-
-    def _commit_of(self, intent: Intent) -> str | None:
-        mark = intent.why.split()[-1]
-        with suppress(QuothError):  # A vault need not be under git.
-            changes = self._vault.history(limit=_COMMITS_SEARCHED)
-            return next((each.commit for each in changes if each.by_quoth and each.why.endswith(mark)), None)
-        return None
