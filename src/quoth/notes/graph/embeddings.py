@@ -28,7 +28,7 @@ _NEAREST = 50
 _WORDS_ONLY = "Notes are matched by words only"
 
 
-class _Model(NamedTuple):
+class _LoadedEmbedder(NamedTuple):
     fingerprint: str
     embedder: "Embedder"
 
@@ -74,13 +74,13 @@ class NoteVectors:
         except EmbedderUnavailable as error:
             yield _notice(f"{error} {_WORDS_ONLY} until `quoth index` succeeds.")
 
-    def _model(self) -> _Model | None:
+    def _model(self) -> _LoadedEmbedder | None:
         """The search engine's model, so that a search loads it once. None when vectors are turned off."""
         found = self._get_engine().embedding_model()
-        return _Model(*found) if found else None
+        return _LoadedEmbedder(*found) if found else None
 
 
-def _compare(index: NoteIndex, model: _Model, text: str, notices: list[str]) -> dict[int, float]:
+def _compare(index: NoteIndex, model: _LoadedEmbedder, text: str, notices: list[str]) -> dict[int, float]:
     stored = index.vectors(model.fingerprint)
     ready = {id: data for id, data in stored.items() if data}
     if len(stored) - len(ready) <= SHORT_BACKLOG:
@@ -94,7 +94,7 @@ def _compare(index: NoteIndex, model: _Model, text: str, notices: list[str]) -> 
     return _nearest(model.embedder, ready, text) if ready and model.embedder.reads(text) else {}
 
 
-def _embed_missing(index: NoteIndex, model: _Model) -> Iterator[Progress]:
+def _embed_missing(index: NoteIndex, model: _LoadedEmbedder) -> Iterator[Progress]:
     missing = [id for id, data in index.vectors(model.fingerprint).items() if not data]
     for start in range(0, len(missing), _BATCH):
         index.put_vectors(model.fingerprint, _embed(index, model, missing[start : start + _BATCH], None))
@@ -102,7 +102,7 @@ def _embed_missing(index: NoteIndex, model: _Model) -> Iterator[Progress]:
 
 
 def _embed(
-    index: NoteIndex, model: _Model, ids: Collection[int], most_passages: int | None
+    index: NoteIndex, model: _LoadedEmbedder, ids: Collection[int], most_passages: int | None
 ) -> list[tuple[NoteRow, bytes]]:
     notes: list[tuple[NoteRow, int]] = []
     pieces: list[str] = []
