@@ -32,7 +32,7 @@ class Conversations(Feature):
             The conversations, the most recent first.
         """
         stored = self._store.conversations.all(self._space_id(space)).values()
-        return [each for each in stored if each.trashed == trashed and labelled(each, project, source)]
+        return [each for each in stored if each.trashed == trashed and has_labels(each, project, source)]
 
     def trash(self, name: str, *, space: str | None = None) -> Conversation:
         """Move a conversation to the trash, which hides it everywhere. Nothing is deleted.
@@ -68,18 +68,20 @@ class Conversations(Feature):
 
     def _move(self, name: str, space: str | None, trashed: bool) -> Conversation:
         space_id = self._space_id(space)
-        id, _ = named(self._store, space_id, name, not trashed)
+        id, _ = conversation_named(self._store, space_id, name, not trashed)
         with self._store.transaction(self._space(space)):
             self._store.conversations.set_trashed(space_id, id, trashed)
         return self._store.conversations.get(id)
 
 
-def named(store: Store, space_id: int, name: str, trashed: bool | None = False) -> tuple[int, Conversation]:
+def conversation_named(
+    store: Store, space_id: int, name: str, trashed: bool | None = False
+) -> tuple[int, Conversation]:
     """The one conversation that a name means."""
     return _exactly_one(_by_name(store, space_id, name), name, trashed)
 
 
-def identified(store: Store, space_id: int, name: str) -> tuple[int, Conversation]:
+def conversation_described(store: Store, space_id: int, name: str) -> tuple[int, Conversation]:
     """The one conversation that a name means, where it may also list participants, as in "Ana and Ben"."""
     stored = store.conversations.all(space_id)
     found = _by_exact_name(stored, name)
@@ -89,12 +91,14 @@ def identified(store: Store, space_id: int, name: str) -> tuple[int, Conversatio
     return _exactly_one(found, name, trashed=False)
 
 
-def matching(store: Store, space_id: int, name: str, trashed: bool | None = False) -> dict[int, Conversation]:
+def conversations_named(
+    store: Store, space_id: int, name: str, trashed: bool | None = False
+) -> dict[int, Conversation]:
     """The conversations that a name means: by ref, source id, whole title, file or part of a title, in turn."""
     return _by_trashed(_by_name(store, space_id, name), trashed)
 
 
-def chosen(
+def filtered_ids(
     store: Store, space_id: int, name: str | None, project: str | None, source: str | None
 ) -> frozenset[int] | None:
     """The ids of the conversations that pass these filters, or None if there are no filters."""
@@ -105,10 +109,10 @@ def chosen(
         if name is None
         else _at_least_one(_by_name(store, space_id, name), name, False)
     )
-    return frozenset(id for id, each in stored.items() if labelled(each, project, source))
+    return frozenset(id for id, each in stored.items() if has_labels(each, project, source))
 
 
-def labelled(conversation: Conversation, project: str | None, source: str | None) -> bool:
+def has_labels(conversation: Conversation, project: str | None, source: str | None) -> bool:
     """Whether a conversation has this project and source. None matches any."""
     same_project = project is None or folded(project) == folded(conversation.project or "")
     return same_project and (source is None or source.lower() == conversation.source.lower())

@@ -1,6 +1,6 @@
 """Resolve a search's filters from the names that people type to the store's ids."""
 
-from quoth.chats.conversations import chosen
+from quoth.chats.conversations import filtered_ids
 from quoth.core.errors import InvalidInput
 from quoth.core.hits import Filters, SearchFilters
 from quoth.core.insights import LABELS
@@ -23,7 +23,7 @@ def resolve_filters(scope: SpaceScope, space_id: int, given: SearchFilters) -> F
     return Filters(
         handles=handles,
         owner=owner,
-        conversations=chosen(store, space_id, given.conversation, given.project, given.source),
+        conversations=filtered_ids(store, space_id, given.conversation, given.project, given.source),
         roles=frozenset([given.role]) if given.role else None,
         kinds=frozenset([given.kind]) if given.kind else None,
         messages=store.labels.messages(space_id, given.label) if given.label else None,

@@ -34,9 +34,11 @@ class ConversationReader:
                 [session] = self._sessions.manifests(space_id, [session_id])
                 parent = None if session.previous else store.conversations.get(conversation_id).parent
                 return Reading(title=session.title, messages=messages, session=session, more=more, parent=parent)
-            if any(is_ref(ref, letter) for letter in "msnfr") and not conversations.matching(store, space_id, ref):
+            if any(is_ref(ref, letter) for letter in "msnfr") and not conversations.conversations_named(
+                store, space_id, ref
+            ):
                 raise _unknown(ref)
-            conversation_id, conversation = conversations.named(store, space_id, ref)
+            conversation_id, conversation = conversations.conversation_named(store, space_id, ref)
             messages, more = self._page(conversation_id, start, END, limit)
             return Reading(title=conversation.title, messages=messages, more=more, parent=conversation.parent)
 

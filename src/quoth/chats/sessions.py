@@ -108,7 +108,7 @@ class Sessions(Feature):
             if name and (session_id := store.sessions.by_ref(space_id, name)):
                 return self.manifests(space_id, [session_id])
             listed = iter(store.sessions.listed(space_id, bound(since, zone), bound(before, zone)))
-            if (chosen := conversations.chosen(store, space_id, name, project, source)) is not None:
+            if (chosen := conversations.filtered_ids(store, space_id, name, project, source)) is not None:
                 listed = (each for each in listed if each.conversation_id in chosen)
             if author is not None:
                 handles, owner = authors_named(store, space_id, author)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from quoth.chats.conversations import named
+from quoth.chats.conversations import conversation_named
 from quoth.chats.live_conversations import (
     LiveConversations,
     active_exclusions,
@@ -116,7 +116,7 @@ class Exclusions:
     def _session_named(self, name: str) -> str:
         if self._find("conversation", name) or any(each.session == name for each in self._live_conversations.all()):
             return name.partition("/")[0]
-        _, stored = named(self._store, self._scope.space_id, name, trashed=None)
+        _, stored = conversation_named(self._store, self._scope.space_id, name, trashed=None)
         if stored.source not in LIVE_SOURCES or not stored.source_id:
             raise InvalidInput(
                 f"Hooks do not capture {stored.ref}, which is from {stored.source}. `quoth trash` hides it."

@@ -216,7 +216,9 @@ class PresetAnswers:
         if len(anonymous) != 1:
             raise InvalidInput(f"--into takes one chat without ids of its own, and these files hold {len(anonymous)}.")
         [incoming] = anonymous
-        id, stored = conversations.named(self._store, self._store.spaces.find(incoming.space), name, trashed=None)
+        id, stored = conversations.conversation_named(
+            self._store, self._store.spaces.find(incoming.space), name, trashed=None
+        )
         if stored.source != incoming.source or (stored.source_id and not incoming.has_forms):
             raise InvalidInput(
                 f"{stored.title!r} is not a {incoming.source} chat without ids, so this cannot continue it."

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from quoth.admin.forget.order import ForgetOrder
-from quoth.chats.conversations import named
+from quoth.chats.conversations import conversation_named
 from quoth.chats.ids import answer_id, turn_of
 from quoth.core.errors import Ambiguous, InvalidInput, NotFound
 from quoth.core.forget import Phrase, Selection, comparable
@@ -198,7 +198,7 @@ class Selector:
     def _conversation_named(self, name: str) -> int:
         # One with a roster and no messages is in no listing.
         exact = [id for id, chat in self._chats.items() if name in (chat.ref, chat.source_id)]
-        return exact[0] if len(exact) == 1 else named(self._store, self._space_id, name, trashed=None)[0]
+        return exact[0] if len(exact) == 1 else conversation_named(self._store, self._space_id, name, trashed=None)[0]
 
     def _add_person(self, name: str) -> None:
         """By ref, id or whole name. Two senders of one name are not one person until a human has said so."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from quoth.chats.conversations import identified
+from quoth.chats.conversations import conversation_described
 from quoth.core.errors import InvalidInput
 from quoth.core.notes import Curation, Stale, Step
 from quoth.core.records import Progress
@@ -62,7 +62,7 @@ class Curator:
         from quoth.llm import ModelRun, messages_of
 
         scope = self._scope
-        named = None if conversation is None else identified(scope.store, scope.space_id, conversation)
+        named = None if conversation is None else conversation_described(scope.store, scope.space_id, conversation)
         sending = f"the messages of {named[1].title!r} and related notes" if named else "the vault's notes"
         steps: list[Step] = []
         with ModelRun(scope, sending, max_tokens=max_tokens, progress=progress) as run:

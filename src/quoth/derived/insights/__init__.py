@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from quoth.chats.conversations import identified, labelled
+from quoth.chats.conversations import conversation_described, has_labels
 from quoth.core.errors import InvalidInput, NotFound
 from quoth.core.insights import LABELS, Claim, Fate, InsightReport, MessageLabel
 from quoth.core.llm import ModelUnavailable
@@ -122,9 +122,9 @@ class Insights:
         if (name is None) != all or (project is not None and not all):
             raise InvalidInput("Name one conversation, or ask for all of a space or of a project (--all --project P).")
         if name is not None:
-            return dict([identified(store, space_id, name)])
+            return dict([conversation_described(store, space_id, name)])
         oldest_first = reversed(store.conversations.all(space_id).items())
-        chosen = {id: each for id, each in oldest_first if not each.trashed and labelled(each, project, None)}
+        chosen = {id: each for id, each in oldest_first if not each.trashed and has_labels(each, project, None)}
         if project is not None and not chosen:
             raise NotFound(f"No conversation is in the project {project!r}. `quoth conversations` lists them.")
         return chosen

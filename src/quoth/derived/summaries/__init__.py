@@ -63,9 +63,9 @@ class Summaries:
             if name is not None and (session_id := store.sessions.by_ref(space_id, name.lower())):
                 listed = [each for each in listed if each.id == session_id]
             elif name is not None:
-                conversation_id, _ = conversations.identified(store, space_id, name)
+                conversation_id, _ = conversations.conversation_described(store, space_id, name)
                 listed = [each for each in listed if each.conversation_id == conversation_id]
-            if (chosen := conversations.chosen(store, space_id, None, project, None)) is not None:
+            if (chosen := conversations.filtered_ids(store, space_id, None, project, None)) is not None:
                 listed = [each for each in listed if each.conversation_id in chosen]
         return _summarize([(self._scope, [each.id for each in listed])], redo, max_tokens, progress)
 
