@@ -53,16 +53,16 @@ class ContextBuilder:
         self._scope = scope
         self._store = scope.store
         self._space_id = scope.space_id
-        self._strands = self._parts_of(conversation)
+        self._parts = self._parts_of(conversation)
         # By ref: this chat's conversations, then those in `also`.
-        self._ids = {strand.ref: strand.id for strand in self._strands}
+        self._ids = {part.ref: part.id for part in self._parts}
         if not isinstance(budget, int) or budget < 0:
             raise InvalidInput(f"The budget must be a number of tokens, not {budget!r}.")
         self._budget = budget
         self._canonical = cache(partial(self._store.rosters.aliases.canonical, self._space_id))
         self._other_names = self._add_others(also)
         with self._store.snapshot():
-            everyone = seated(self._store, self._space_id, self._strands)
+            everyone = seated(self._store, self._space_id, self._parts)
             self._history = self._latest(min(max(budget // _LEAST_TURN, _LEAST_HISTORY), _MOST_HISTORY))
         members = listed(everyone)
         self._present = [member for member in members if not member.left]
@@ -90,7 +90,7 @@ class ContextBuilder:
             note_count=len(noted),
             portrait=portrait,
             history=self._history,
-            record_count=max(len(self._history), sum(strand.records for strand in self._strands)),
+            record_count=max(len(self._history), sum(part.records for part in self._parts)),
             quotes=self._quotes(self._history),
             others=self._other_names,
         )
@@ -102,31 +102,31 @@ class ContextBuilder:
 
     def _parts_of(self, conversation: Id) -> list[ChatPart]:
         chat = chat_named(self._store, self._space_id, conversation)
-        if chat.doubt and not chat.strands:
-            raise Ambiguous(chat.doubt)
-        if chat.doubt:  # An import must not stop a running bot, which still has its own turns.
-            _log.warning(chat.doubt)
-        return [each for each in chat.strands if not each.trashed]
+        if chat.ambiguity and not chat.parts:
+            raise Ambiguous(chat.ambiguity)
+        if chat.ambiguity:  # An import must not stop a running bot, which still has its own turns.
+            _log.warning(chat.ambiguity)
+        return [each for each in chat.parts if not each.trashed]
 
     def _add_others(self, names: Iterable[Id]) -> dict[str, str]:
         """Add more conversations to search. Returns, by ref, the name that the caller gave each."""
         others = {}
         for name in [names] if isinstance(names, str | int) else names:
             parts = self._parts_of(name)
-            if not parts and not chat_named(self._store, self._space_id, name).strands:
+            if not parts and not chat_named(self._store, self._space_id, name).parts:
                 raise NotFound(
                     f"No conversation in this space has the id or ref {name!r}. `quoth conversations` lists them."
                 )
-            for strand in parts:
-                if strand.ref not in self._ids:
-                    self._ids[strand.ref], others[strand.ref] = strand.id, str(name)
+            for part in parts:
+                if part.ref not in self._ids:
+                    self._ids[part.ref], others[part.ref] = part.id, str(name)
         return others
 
     def _latest(self, most: int) -> list[Message]:
         history: list[Message] = []
-        for strand in reversed(self._strands):
+        for part in reversed(self._parts):
             if len(history) < most:
-                history[:0] = self._store.messages.backward(self._space_id, strand.id, most - len(history))
+                history[:0] = self._store.messages.backward(self._space_id, part.id, most - len(history))
         return [self._resolved(message) for message in history]
 
     def _find_caller(self, caller: Id | None, members: Sequence[Member]) -> Member | None:
@@ -139,8 +139,8 @@ class ContextBuilder:
 
     def _is_owner(self, caller: Member) -> bool:
         """Look only in this chat's own sources, since another platform may use the same id for someone else."""
-        places: list[tuple[str, int | None]] = [(strand.source, strand.id) for strand in self._strands]
-        places += [("native", None)] if any(strand.source == "native" for strand in self._strands) else []
+        places: list[tuple[str, int | None]] = [(part.source, part.id) for part in self._parts]
+        places += [("native", None)] if any(part.source == "native" for part in self._parts) else []
         keys = (HandleKey(source, caller.id, caller.name, place) for source, place in places or [(LIVE, None)])
         return any(self._store.rosters.is_owner(self._space_id, key) for key in keys)
 
@@ -167,7 +167,7 @@ class ContextBuilder:
 
     def _quoted_ids(self, messages: Sequence[Message]) -> dict[str, list[int]]:
         """By ref, the records that each reply answers: in its own conversation, else elsewhere in this chat."""
-        chat = [strand.id for strand in self._strands]
+        chat = [part.id for part in self._parts]
         quoted: dict[str, list[int]] = {}
         for ref, own in self._ids.items():
             waiting = {each.ref: each.reply_to for each in messages if each.reply_to and each.conversation_ref == ref}

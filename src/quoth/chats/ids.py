@@ -19,13 +19,13 @@ class NamedChat(NamedTuple):
     """The id under which a chat's live turns are stored, and its stored conversations."""
 
     id: str
-    strands: list[ChatPart]
-    # Imports that share the id. Nothing says which of them is this chat, so none is among its strands.
-    rivals: tuple[ChatPart, ...] = ()
+    parts: list[ChatPart]
+    # Imports that share the id. Nothing says which of them is this chat, so none is among its parts.
+    ambiguous: tuple[ChatPart, ...] = ()
 
     @property
-    def doubt(self) -> str | None:
-        refs = ", ".join(f"{each.ref} ({each.source})" for each in self.rivals)
+    def ambiguity(self) -> str | None:
+        refs = ", ".join(f"{each.ref} ({each.source})" for each in self.ambiguous)
         return (
             f"Several imports have the id {self.id!r}, so it reaches none. Name one by its ref: {refs}."
             if refs
@@ -73,13 +73,13 @@ def chat_named(store: Store, space_id: int, conversation: object) -> NamedChat:
     """Find a chat by its exact id or ref. A similar name could be another group."""
     live, name = store.rosters.live, required_id(conversation, "The conversation")
     chat_id = live.chat_id(space_id, name)
-    strands = live.chat_parts(space_id, chat_id)
-    imported = tuple(each for each in strands if each.source != LIVE)
+    parts = live.chat_parts(space_id, chat_id)
+    imported = tuple(each for each in parts if each.source != LIVE)
     if len(imported) < 2:
-        return NamedChat(chat_id, strands)
+        return NamedChat(chat_id, parts)
     if any(each.ref == name for each in imported):
         return NamedChat(name, live.chat_parts(space_id, name))
-    return NamedChat(chat_id, strands[len(imported) :], imported if name == chat_id else ())
+    return NamedChat(chat_id, parts[len(imported) :], imported if name == chat_id else ())
 
 
 def all_under(store: Store, conversation_id: int, turn_id: str) -> list[int]:

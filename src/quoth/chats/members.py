@@ -39,13 +39,13 @@ def live_handle(store: Store, space_id: int, conversation_id: int, id: str | Non
     return (store.handles.find(space_id, key) or store.handles.create(space_id, key)).id
 
 
-def is_blocked(store: Store, space_id: int, strands: Sequence[ChatPart], id: str | None, name: str | None) -> bool:
+def is_blocked(store: Store, space_id: int, parts: Sequence[ChatPart], id: str | None, name: str | None) -> bool:
     """By id in any source. Without an id, by name in this chat."""
     if id:
         canonical = store.rosters.aliases.canonical(space_id, id)
         ids = [canonical, *store.rosters.aliases.of(space_id, canonical)]
         return store.rosters.any_blocked(space_id, [HandleKey(LIVE, each, None, None) for each in ids])
-    places = [None, *(strand.id for strand in strands)] if name else []
+    places = [None, *(part.id for part in parts)] if name else []
     return store.rosters.any_blocked(space_id, [HandleKey(LIVE, None, name, place) for place in places])
 
 
@@ -87,12 +87,12 @@ def joined(one: RosterRow, other: RosterRow) -> RosterRow:
     )
 
 
-def seated(store: Store, space_id: int, strands: Sequence[ChatPart]) -> list[RosterEntry]:
+def seated(store: Store, space_id: int, parts: Sequence[ChatPart]) -> list[RosterEntry]:
     """Everyone who is or was in a chat, bots aside: the named first, and among those the latest to speak."""
     found: dict[tuple[str | None, str | None], RosterRow] = {}
-    for strand in strands:
-        for id, seat in () if strand.trashed else store.rosters.everyone(strand.id):
-            if id and strand.source != LIVE:  # Live turns were moved when their alias became known.
+    for part in parts:
+        for id, seat in () if part.trashed else store.rosters.everyone(part.id):
+            if id and part.source != LIVE:  # Live turns were moved when their alias became known.
                 id = store.rosters.aliases.canonical(space_id, id)
             key = (id, None if id else seat.name)
             found[key] = joined(found[key], seat) if key in found else seat
@@ -126,7 +126,7 @@ class Members:
         """A chat's members, the named and the active first. With `left`, former members too."""
         space_id = self._scope.space_id
         with self._store.snapshot():
-            everyone = seated(self._store, space_id, chat_named(self._store, space_id, conversation).strands)
+            everyone = seated(self._store, space_id, chat_named(self._store, space_id, conversation).parts)
         return [member for member in listed(everyone) if left or not member.left]
 
     def chats(self) -> builtins.list[str]:

@@ -221,8 +221,8 @@ class _TurnWriter:
         self._filed_by = filed_by
         self._space_id = scope.store.spaces.ensure(scope.space)
         chat = chat_named(scope.store, self._space_id, conversation)
-        self._chat_id, self._strands = chat.id, chat.strands
-        self._warnings = [chat.doubt] if chat.doubt else []
+        self._chat_id, self._parts = chat.id, chat.parts
+        self._warnings = [chat.ambiguity] if chat.ambiguity else []
         # Read under the write lock, so that the times of racing writers are in the order of their turns.
         self._now = datetime.now(UTC)
         self._counts: Counter[str] = Counter()
@@ -232,7 +232,7 @@ class _TurnWriter:
     ) -> Recorded:
         store, first = self._store, turns[0]
         self._refuse_hidden(first.author_id)
-        if is_blocked(store, self._space_id, self._strands, first.author_id, first.author):
+        if is_blocked(store, self._space_id, self._parts, first.author_id, first.author):
             return Recorded(warnings=("The sender is blocked, so the turn was not stored.",))
         conversation_id = live_conversation(store, self._space_id, self._chat_id)
         origin = BatchOrigin(self._space_id, conversation_id, None, self._filed_by)
@@ -257,9 +257,9 @@ class _TurnWriter:
         if room:
             store.sessions.give_room(ids[-1], room)
         self._warnings += [
-            f"The conversation is in the trash, and the turn with it. `quoth restore {strand.ref}` shows both again."
-            for strand in self._strands
-            if strand.id == conversation_id and strand.trashed
+            f"The conversation is in the trash, and the turn with it. `quoth restore {part.ref}` shows both again."
+            for part in self._parts
+            if part.id == conversation_id and part.trashed
         ]
         refs, counts = tuple(store.rosters.live.get(id).ref for id in ids), self._counts
         return Recorded(
@@ -316,11 +316,11 @@ class _TurnWriter:
     def _quote_to_keep(self, conversation_id: int, quoted: Quoted, reply_to: str | None) -> Quoted | None:
         """The part of a quote to store: not words that are stored, erased or a blocked sender's."""
         store, id = self._store, quoted.author_id and str(quoted.author_id)
-        if is_blocked(store, self._space_id, self._strands, id or None, quoted.author_name):
+        if is_blocked(store, self._space_id, self._parts, id or None, quoted.author_name):
             return None
-        if reply_to and self._was_erased(conversation_id, reply_to, *(strand.source for strand in self._strands)):
+        if reply_to and self._was_erased(conversation_id, reply_to, *(part.source for part in self._parts)):
             return None
-        if reply_to and any(records_of(store, strand.id, reply_to) for strand in self._strands):
+        if reply_to and any(records_of(store, part.id, reply_to) for part in self._parts):
             unusable = tuple(file for file in quoted.attachments if file.problem)
             return Quoted(attachments=unusable) if unusable else None
         return quoted
@@ -357,9 +357,9 @@ class _TurnWriter:
 
     def _known(self, turn: Turn) -> KnownMessage | None:
         """The stored record with this id. An imported one must have the same text too: its ids may differ."""
-        for strand in reversed(self._strands if turn.id else []):
-            known = self._store.matching.by_source_ids(strand.id, [turn.id or ""]).get(turn.id)
-            if known and (strand.source == LIVE or known.text == turn.text):
+        for part in reversed(self._parts if turn.id else []):
+            known = self._store.matching.by_source_ids(part.id, [turn.id or ""]).get(turn.id)
+            if known and (part.source == LIVE or known.text == turn.text):
                 return known
         return None
 

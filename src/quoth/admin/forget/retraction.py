@@ -25,9 +25,7 @@ def retract(
         if conversation is None:
             conversations = store.rosters.live.conversations(space_id)
         else:
-            conversations = [
-                each.id for each in chat_named(store, space_id, conversation).strands if each.source == LIVE
-            ]
+            conversations = [each.id for each in chat_named(store, space_id, conversation).parts if each.source == LIVE]
         found = _Retraction(store, space_id)
         for conversation_id in conversations:
             if author:
