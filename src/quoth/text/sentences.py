@@ -6,7 +6,7 @@ Insights quote its sentences, and a proposal is known again by its words, so a c
 import re
 
 # What opens an item of a list. The group is the inside of its check box, if it has one.
-BULLET = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+(?:\[([ xX])\]\s+)?")
+BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)])\s+(?:\[([ xX])\]\s+)?")
 
 _ABBREVIATIONS = ("e.g", "i.e", "vs", "Mr", "Mrs", "Ms", "Dr", "Prof", "St", "a.m", "p.m", "approx")
 _BREAK = re.compile(
