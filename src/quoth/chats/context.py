@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import TypeVar
 
 from quoth.chats.ids import chat_named, optional_id, records_by_turn
-from quoth.chats.members import listed, seated
+from quoth.chats.members import members_of, roster_of
 from quoth.core.errors import Ambiguous, InvalidInput, NotFound
 from quoth.core.groups import LIVE, Id, Member, Quoted, QuotedTurn, attachment_from, quote_in
 from quoth.core.hits import Filters, Hit
@@ -62,9 +62,9 @@ class ContextBuilder:
         self._canonical = cache(partial(self._store.rosters.aliases.canonical, self._space_id))
         self._other_names = self._add_others(also)
         with self._store.snapshot():
-            everyone = seated(self._store, self._space_id, self._parts)
+            everyone = roster_of(self._store, self._space_id, self._parts)
             self._history = self._latest(min(max(budget // _LEAST_TURN, _LEAST_HISTORY), _MOST_HISTORY))
-        members = listed(everyone)
+        members = members_of(everyone)
         self._present = [member for member in members if not member.left]
         self._caller = self._find_caller(caller, members)
         self._is_group = direct is False or _is_group(everyone, self._caller)
@@ -201,6 +201,6 @@ class ContextBuilder:
 
 def _is_group(everyone: Sequence[RosterEntry], caller: Member | None) -> bool:
     """Someone's joining or leaving was reported, or there ever was more than one person."""
-    people = {id or (None, seat.name) for id, seat in everyone}
+    people = {id or (None, row.name) for id, row in everyone}
     people |= {caller.id or (None, caller.name)} if caller else set()
-    return len(people) > 1 or any(seat.state in ("joined", "left") for _, seat in everyone)
+    return len(people) > 1 or any(row.state in ("joined", "left") for _, row in everyone)

@@ -1,4 +1,4 @@
-"""Rosters, alias ids and member notes."""
+"""The members of group chats, as a bot manages them: rosters, alias ids and member notes."""
 
 import builtins
 import hashlib
@@ -18,7 +18,7 @@ from quoth.store.people import HandleKey
 from quoth.store.scope import SpaceScope
 from quoth.store.timeline import BatchOrigin
 
-# Senders' handles, and their places in a chat. Writers hold the transaction.
+_LONGEST_NOTE = 100_000
 
 
 def note_version(note: str | None) -> str:
@@ -27,6 +27,7 @@ def note_version(note: str | None) -> str:
 
 
 def live_conversation(store: Store, space_id: int, chat_id: str) -> int:
+    """The id of the conversation that holds a chat's live turns, made if it is new."""
     found = store.conversations.by_source_id(space_id, LIVE, chat_id)
     return found or store.conversations.create(space_id, LIVE, Chat(id=chat_id), None, "bots")
 
@@ -40,7 +41,7 @@ def live_handle(store: Store, space_id: int, conversation_id: int, id: str | Non
 
 
 def is_blocked(store: Store, space_id: int, parts: Sequence[ChatPart], id: str | None, name: str | None) -> bool:
-    """By id in any source. Without an id, by name in this chat."""
+    """Whether a sender is blocked: by id in any source, or without an id by name in this chat."""
     if id:
         canonical = store.rosters.aliases.canonical(space_id, id)
         ids = [canonical, *store.rosters.aliases.of(space_id, canonical)]
@@ -49,34 +50,34 @@ def is_blocked(store: Store, space_id: int, parts: Sequence[ChatPart], id: str |
     return store.rosters.any_blocked(space_id, [HandleKey(LIVE, None, name, place) for place in places])
 
 
-def spoke(store: Store, filing: BatchOrigin, handle_id: int, turn: Turn, time: int) -> None:
-    """Whoever speaks is a member, again if they had left before. A notice about someone says nothing of that."""
-    seat = store.rosters.row(filing.conversation_id, handle_id) or RosterRow()
-    if seat.state == "erased":
-        seat = RosterRow()
+def spoke(store: Store, origin: BatchOrigin, handle_id: int, turn: Turn, time: int) -> None:
+    """Record a turn on the roster. Its author is a member, again if they had left. A system notice does not count."""
+    row = store.rosters.row(origin.conversation_id, handle_id) or RosterRow()
+    if row.state == "erased":
+        row = RosterRow()
     if turn.role == "assistant":
-        seat = seat._replace(state="assistant" if seat.state == "spoke" else seat.state)
+        row = row._replace(state="assistant" if row.state == "spoke" else row.state)
     elif turn.kind != "system":
-        is_back = seat.state == "left" and (time > (seat.state_at or 0) or is_overtaken(seat.state_at, time))
-        seat = seat._replace(state="joined" if is_back else seat.state, active_at=max(time, seat.active_at or time))
-    seat = renamed(store, handle_id, seat, turn.author, time)
-    store.rosters.save(filing.space_id, filing.conversation_id, handle_id, seat)
+        is_back = row.state == "left" and (time > (row.state_at or 0) or is_overtaken(row.state_at, time))
+        row = row._replace(state="joined" if is_back else row.state, active_at=max(time, row.active_at or time))
+    row = renamed(store, handle_id, row, turn.author, time)
+    store.rosters.save(origin.space_id, origin.conversation_id, handle_id, row)
 
 
-def renamed(store: Store, handle_id: int, seat: RosterRow, name: str | None, time: int) -> RosterRow:
-    """The seat with the name that was given last."""
-    overtakes = is_overtaken(seat.named_at, time)
-    if not name or (seat.named_at is not None and time < seat.named_at and not overtakes):
-        return seat
+def renamed(store: Store, handle_id: int, row: RosterRow, name: str | None, time: int) -> RosterRow:
+    """The row with the name that was given last."""
+    overtakes = is_overtaken(row.named_at, time)
+    if not name or (row.named_at is not None and time < row.named_at and not overtakes):
+        return row
     store.handles.rename(handle_id, name, time, regardless=overtakes)
-    return seat._replace(name=name, named_at=time)
+    return row._replace(name=name, named_at=time)
 
 
-def joined(one: RosterRow, other: RosterRow) -> RosterRow:
-    """Two places of one member as one, with the later of each fact."""
-    older, newer = sorted((one, other), key=lambda seat: (bool(seat.name), seat.named_at or 0))
-    reported = max(other, one, key=lambda seat: seat.state_at or 0)
-    active = [seat.active_at for seat in (one, other) if seat.active_at is not None]
+def merged_rows(one: RosterRow, other: RosterRow) -> RosterRow:
+    """Merge two rows of one member, taking the later of each fact."""
+    older, newer = sorted((one, other), key=lambda row: (bool(row.name), row.named_at or 0))
+    reported = max(other, one, key=lambda row: row.state_at or 0)
+    active = [row.active_at for row in (one, other) if row.active_at is not None]
     return RosterRow(
         newer.name,
         newer.named_at,
@@ -87,31 +88,26 @@ def joined(one: RosterRow, other: RosterRow) -> RosterRow:
     )
 
 
-def seated(store: Store, space_id: int, parts: Sequence[ChatPart]) -> list[RosterEntry]:
+def roster_of(store: Store, space_id: int, parts: Sequence[ChatPart]) -> list[RosterEntry]:
     """Everyone who is or was in a chat, bots aside: the named first, and among those the latest to speak."""
     found: dict[tuple[str | None, str | None], RosterRow] = {}
     for part in parts:
-        for id, seat in () if part.trashed else store.rosters.everyone(part.id):
+        for id, row in () if part.trashed else store.rosters.everyone(part.id):
             if id and part.source != LIVE:  # Live turns were moved when their alias became known.
                 id = store.rosters.aliases.canonical(space_id, id)
-            key = (id, None if id else seat.name)
-            found[key] = joined(found[key], seat) if key in found else seat
-    people = [RosterEntry(id, seat) for (id, _), seat in found.items() if seat.state != "assistant"]
+            key = (id, None if id else row.name)
+            found[key] = merged_rows(found[key], row) if key in found else row
+    people = [RosterEntry(id, row) for (id, _), row in found.items() if row.state != "assistant"]
     return sorted(people, key=lambda each: (not each.row.name, each.row.active_at is None, -(each.row.active_at or 0)))
 
 
-def listed(everyone: Sequence[RosterEntry]) -> list[Member]:
+def members_of(everyone: Sequence[RosterEntry]) -> list[Member]:
     return [as_member(each) for each in everyone if each.row.state != "erased"]
 
 
 def as_member(each: RosterEntry) -> Member:
-    id, seat = each
-    return Member(id=id, name=seat.name, role=seat.role, left=seat.state == "left", last_active=instant(seat.active_at))
-
-
-# Rosters, alias ids and member notes.
-
-_LONGEST_NOTE = 100_000
+    id, row = each
+    return Member(id=id, name=row.name, role=row.role, left=row.state == "left", last_active=instant(row.active_at))
 
 
 class Members:
@@ -123,53 +119,115 @@ class Members:
         self._notes = scope.store.whole.member_notes(scope.space)
 
     def list(self, conversation: Id, *, left: bool = False) -> builtins.list[Member]:
-        """A chat's members, the named and the active first. With `left`, former members too."""
+        """List a chat's members.
+
+        Args:
+            conversation: The chat's id on its platform, or its ref.
+            left: Include former members.
+
+        Returns:
+            The members: those with a name first, and among those the latest to speak.
+        """
         space_id = self._scope.space_id
         with self._store.snapshot():
-            everyone = seated(self._store, space_id, chat_named(self._store, space_id, conversation).parts)
-        return [member for member in listed(everyone) if left or not member.left]
+            everyone = roster_of(self._store, space_id, chat_named(self._store, space_id, conversation).parts)
+        return [member for member in members_of(everyone) if left or not member.left]
 
     def chats(self) -> builtins.list[str]:
-        """The ids of the live conversations that have members."""
+        """List the ids of the live conversations that have members."""
         return self._store.rosters.groups(self._scope.space_id)
 
     def join(self, conversation: Id, id: Id, *, name: str | None = None, role: str | None = None) -> Member:
-        """Add a member, or change their name or role. What is None stays as it is, and "" takes a role away.
+        """Add a member, or change their name or role. This marks the conversation as a group.
 
-        This marks the conversation as a group.
+        Args:
+            conversation: The chat's id on its platform, or its ref.
+            id: The member's id on the platform.
+            name: Their display name. None leaves it as it is.
+            role: Their role, such as "admin". None leaves it as it is, and "" takes it away.
+
+        Returns:
+            The member.
+
+        Raises:
+            InvalidInput: An id is empty or too long.
         """
-        return self._report(conversation, id, "joined", optional_name(name), role)
+        return self._set_state(conversation, id, "joined", optional_name(name), role)
 
     def leave(self, conversation: Id, id: Id) -> Member:
-        """Take a member off the roster. Their turns and their note stay."""
-        return self._report(conversation, id, "left", None, "")
+        """Take a member off the roster. Their turns and their note stay.
+
+        Args:
+            conversation: The chat's id on its platform, or its ref.
+            id: The member's id on the platform.
+
+        Returns:
+            The former member.
+
+        Raises:
+            InvalidInput: An id is empty or too long.
+        """
+        return self._set_state(conversation, id, "left", None, "")
 
     def alias(self, alias: Id, id: Id) -> None:
-        """Say that `alias` is another id of the member `id`. What was recorded under it becomes theirs, for good."""
+        """Give a member a second id. What was recorded under it becomes theirs, for good.
+
+        Args:
+            alias: The second id.
+            id: The member's id on the platform.
+
+        Raises:
+            InvalidInput: An id is empty, or the two are linked to different people.
+        """
         store, second = self._store, required_id(alias, "The alias")
         with store.transaction(self._scope.space):
             space_id, canonical = store.spaces.ensure(self._scope.space), self.resolve(id)
             if second == canonical:
                 return
-            self._absorb(space_id, second, canonical)
+            self._merge_handles(space_id, second, canonical)
             store.rosters.aliases.add(space_id, second, canonical)
             if note := self._notes.read(second):
                 self._notes.write(canonical, "\n".join(filter(None, [self._notes.read(canonical), note])))
                 self._notes.delete(second)
 
     def resolve(self, id: Id) -> str:
-        """The canonical id behind an alias. Any other id is returned as it is."""
+        """Find the id behind an alias.
+
+        Args:
+            id: The member's id, or an alias of it.
+
+        Returns:
+            The canonical id. One that is no alias is returned as it is.
+        """
         return self._store.rosters.aliases.canonical(self._scope.space_id, required_id(id, "The member's id"))
 
     def note(self, id: Id) -> str | None:
-        """A member's note as it is stored: neither masked nor escaped."""
+        """Read a member's note.
+
+        Args:
+            id: The member's id, or an alias of it.
+
+        Returns:
+            The note as it is stored, neither masked nor escaped, or None.
+        """
         member = self.resolve(id)
         return self._notes.read(member) if self._is_visible(member) else None
 
     def write_note(self, id: Id, text: str, *, append: bool = False, version: str | None = None) -> str:
-        """Replace a member's note, or add a line to it. Returns the whole note.
+        """Replace a member's note, or add a line to it.
 
-        With the `note_version` of what was read, it is refused if the note has changed since.
+        Args:
+            id: The member's id, or an alias of it.
+            text: The note, or the line.
+            append: Add to the note instead of replacing it.
+            version: The `note_version` of the note as it was read. If it has changed since, the call is refused.
+
+        Returns:
+            The whole note.
+
+        Raises:
+            NotFound: No member has that id.
+            InvalidInput: The text is empty, the note would pass 100,000 characters, or it has changed.
         """
         if not isinstance(text, str) or not text.strip():
             raise InvalidInput("The note is empty. To remove a note, delete it.")
@@ -185,7 +243,7 @@ class Members:
         return note
 
     def _is_visible(self, member: str) -> bool:
-        """A note may tell of any chat that its member is in, so all of those must be shared."""
+        """Whether all of a member's chats are shared, since their note may tell of any."""
         store, space_id = self._store, self._scope.space_id
         return store is store.whole or (
             store.rosters.knows(space_id, member) and not store.hidden.has_author(space_id, member)
@@ -199,23 +257,23 @@ class Members:
 
     @contextmanager
     def _locked(self, id: Id) -> Iterator[str]:
-        """The record's write lock also keeps two processes from losing each other's change to a file."""
+        """Yield the canonical id under the record's write lock, which also guards the note's file."""
         with self._store.transaction(self._scope.space):
             yield self.resolve(id)
 
-    def _report(self, conversation: Id, id: Id, state: State, name: str | None, role: str | None) -> Member:
+    def _set_state(self, conversation: Id, id: Id, state: State, name: str | None, role: str | None) -> Member:
         store, chat = self._store, required_id(conversation, "The conversation")
         with self._locked(required_id(id, "The member's id")) as member:
             space_id, now = store.spaces.ensure(self._scope.space), now_micros()
             conversation_id = live_conversation(store, space_id, chat_named(store, space_id, chat).id)
             handle_id = live_handle(store, space_id, conversation_id, member, name)
             assert handle_id
-            seat = renamed(store, handle_id, store.rosters.row(conversation_id, handle_id) or RosterRow(), name, now)
-            seat = seat._replace(state=state, state_at=now, role=seat.role if role is None else optional_name(role))
-            store.rosters.save(space_id, conversation_id, handle_id, seat)
-        return as_member(RosterEntry(member, seat))
+            row = renamed(store, handle_id, store.rosters.row(conversation_id, handle_id) or RosterRow(), name, now)
+            row = row._replace(state=state, state_at=now, role=row.role if role is None else optional_name(role))
+            store.rosters.save(space_id, conversation_id, handle_id, row)
+        return as_member(RosterEntry(member, row))
 
-    def _absorb(self, space_id: int, alias: str, canonical: str) -> None:
+    def _merge_handles(self, space_id: int, alias: str, canonical: str) -> None:
         handles, rosters = self._store.handles, self._store.rosters
         absorbed = handles.find(space_id, HandleKey(LIVE, alias, None, None))
         if absorbed is None:
@@ -230,5 +288,5 @@ class Members:
             handles.settle(kept.id, kept.person_id or absorbed.person_id, kept.blocked or absorbed.blocked)
         for conversation_id in rosters.aliases.conversations_of(absorbed.id):
             one, other = (rosters.row(conversation_id, each.id) or RosterRow() for each in (kept, absorbed))
-            rosters.save(space_id, conversation_id, kept.id, joined(one, other))
+            rosters.save(space_id, conversation_id, kept.id, merged_rows(one, other))
         rosters.aliases.absorb(space_id, absorbed.id, kept.id)
