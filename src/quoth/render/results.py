@@ -14,10 +14,14 @@ from quoth.render.markup import element, escaped
 from quoth.render.plain import body, header, label, largest, period, quarters, results, tokens
 from quoth.text.secrets import mask
 
-# Messages and notes in one answer, sharing one budget.
-
 # What the JSON around the notes costs: their key, and an empty list of hits.
 _JSON_FRAME = 8
+
+
+_ATTACHMENT_FACTS = ("type", "size", "path")
+_MARGIN = " " * 14
+# Every page of a session starts with its manifest, and a session may be endless.
+_CHUNKS_ON_A_PAGE = 10
 
 
 def found_text(hits: Hits, zone: tzinfo, budget: int | None, mark: Callable[[str], str] | None) -> tuple[str, int]:
@@ -65,14 +69,6 @@ def _notes_text(hits: Hits, budget: int | None, for_model: bool) -> tuple[str, i
     from quoth.render.graph import note_hits_text
 
     return note_hits_text(hits.notes, None if budget is None else _share(hits, budget), for_model=for_model)
-
-
-# What `read` opens, as text.
-
-_ATTACHMENT_FACTS = ("type", "size", "path")
-_MARGIN = " " * 14
-# Every page of a session starts with its manifest, and a session may be endless.
-_CHUNKS_ON_A_PAGE = 10
 
 
 def manifest_text(session: Session, zone: tzinfo, most_chunks: int | None = None) -> str:
@@ -128,9 +124,6 @@ def reading_text(reading: Reading, zone: tzinfo) -> str:
     top += f"It continues {reading.parent}, which holds its earlier history.\n" if reading.parent else ""
     top += manifest_text(reading.session, zone, _CHUNKS_ON_A_PAGE) if reading.session else ""
     return "\n".join([top, *(message_text(message, reading, zone) for message in reading.messages)])
-
-
-# A note as text to be read: for a person at a terminal, and for a model.
 
 
 def note_line(note: Note) -> str:
