@@ -8,7 +8,7 @@ from support.running import Cli
 from support.whole import files, is_unfinished, killed_at, rows, seen
 
 from quoth import Busy, Memory
-from quoth.store import replication, schema
+from quoth.store import mirror, schema
 from quoth.store.sqlite.database import blank
 
 
@@ -53,8 +53,8 @@ def test_every_table_can_be_copied():
 
 @pytest.mark.sqlite_only
 def test_there_and_back(filled, quoth, home, new_database, tmp_path, use, capsys, monkeypatch):
-    monkeypatch.setattr(replication, "_PAGE_ROWS", 3)
-    monkeypatch.setattr(replication, "_PAGE_CHARACTERS", 200)
+    monkeypatch.setattr(mirror, "_PAGE_ROWS", 3)
+    monkeypatch.setattr(mirror, "_PAGE_CHARACTERS", 200)
     url, before, hits = new_database(), seen(home), quoth.json("search", "ferry")["hits"]
     source = files(home / "spaces"), (home / "memory.db").read_bytes()
     said = quoth("migrate", "--to", url)

@@ -16,7 +16,7 @@ def chat(folder, number, texts, title=None):
 
 def test_the_rows_read_for_a_chat_do_not_grow_with_the_others(memory, tmp_path, monkeypatch):
     monkeypatch.setattr(lookups, "COMMON_HOLDERS", 3)
-    database, read = type(memory._store.matching._db), []
+    database, read = type(memory._store.lookups._db), []
     rows = database.rows
     monkeypatch.setattr(database, "rows", lambda *args: read.append(len(found := list(rows(*args)))) or found)
 

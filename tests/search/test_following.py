@@ -44,7 +44,7 @@ def test_edits_and_the_trash_show_at_once(corpus):
     message_id = corpus.say("the kayak")
     assert corpus.texts("kayak") == ["the kayak"]
     with corpus.store.transaction():
-        corpus.store.revising.reword(corpus.space, message_id, MessageDraft(Turn("the canoe", "human"), *[None] * 5))
+        corpus.store.editor.reword(corpus.space, message_id, MessageDraft(Turn("the canoe", "human"), *[None] * 5))
     assert (corpus.texts("kayak"), corpus.texts("canoe")) == ([], ["the canoe"])
     for trashed, wanted in [(True, []), (False, ["the canoe"])]:
         with corpus.store.transaction():

@@ -51,7 +51,7 @@ def test_erasing_one_message_takes_the_summary_from_all_its_blocks(corpus):
     summarize(corpus, "chat", "Zanzibar")
     assert len(corpus.search("Zanzibar")) == 10
     with corpus.store.transaction():
-        corpus.store.revising.erase(corpus.space, corpus.conversation("chat"), [last])
+        corpus.store.editor.erase(corpus.space, corpus.conversation("chat"), [last])
     assert corpus.texts("Zanzibar") == []
 
 

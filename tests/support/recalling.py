@@ -92,7 +92,7 @@ class Corpus:
     def erase(self, message_id):
         """Replace a message's text, and leave the indexes to whoever uses them next."""
         with self.store.transaction():
-            self.store.revising.reword(self.space, message_id, MessageDraft(Turn("gone", "human"), *[None] * 5))
+            self.store.editor.reword(self.space, message_id, MessageDraft(Turn("gone", "human"), *[None] * 5))
             self.store.spaces.note_erasure(self.space)
 
     def index(self):

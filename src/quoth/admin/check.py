@@ -364,4 +364,4 @@ def _mend_record(scope: SpaceScope, renew_feed: bool) -> None:
             store.auditor.renew_feed(space_id)
     for conversation_id in store.auditor.conversations_to_settle(space_id):
         with store.transaction(scope.space):
-            store.revising.settle(space_id, conversation_id)
+            store.editor.settle(space_id, conversation_id)

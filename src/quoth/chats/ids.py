@@ -97,7 +97,7 @@ def records_by_turn(store: Store, conversation_id: int, turn_ids: Collection[str
     """`records_of` for many turns in a few queries. Turns that are not stored are left out."""
 
     def stored(source_ids: dict[str, str]) -> dict[str, int]:
-        found = store.matching.by_source_ids(conversation_id, list(source_ids.values()))
+        found = store.lookups.by_source_ids(conversation_id, list(source_ids.values()))
         return {turn: found[id].id for turn, id in source_ids.items() if id in found}
 
     records = {turn: [id] for turn, id in stored({turn: turn for turn in turn_ids}).items()}

@@ -64,7 +64,7 @@ class ConversationReader:
         before = messages.backward(*where, reach, start, place.position)
         shown = [*(each for each in opening if each not in before), *before]
         shown += messages.forward(*where, reach + 1, place.position, stop)
-        earlier = tuple(self._store.revising.earlier(place.id))
+        earlier = tuple(self._store.editor.earlier(place.id))
         return Reading(title=focus.title, messages=tuple(shown), focus=focus, earlier=earlier)
 
 

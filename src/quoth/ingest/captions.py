@@ -38,7 +38,7 @@ def add_caption(store: Store, space_id: int, ref: str, text: str, transcript: bo
     offset = int(attachment.offset.total_seconds()) if attachment.offset else None
     draft = MessageDraft(turn, time, offset, None, place.handle_id if transcript else None, None)
     with store.transaction(attachment.space):
-        if known := store.matching.by_source_ids(place.conversation_id, [f"{form}:{ref}"]).get(turn.id):
+        if known := store.lookups.by_source_ids(place.conversation_id, [f"{form}:{ref}"]).get(turn.id):
             edit = replace(turn, edited=edit_time(known))
             merge_wordings(store, space_id, known, draft._replace(turn=edit))
             id = known.id

@@ -111,7 +111,7 @@ class ChatWriter:
         store, incoming, space_id = self._store, self._incoming, self._origin.space_id
         by_id = matching.known_by_id(store, space_id, incoming, {turn.id for turn, _ in turns if turn.id})
         aligned = incoming.aligned[self._sequenced : self._sequenced + len(turns)] if incoming.aligned else ()
-        by_message_id = store.matching.by_ids([id for id in aligned if id])
+        by_message_id = store.lookups.by_ids([id for id in aligned if id])
         seen_ids: set[str] = set()
         names: dict[int, tuple[str, int | None]] = {}
         for turn, times in turns:
@@ -139,7 +139,7 @@ class ChatWriter:
                 if draft.handle_id and turn.author:
                     names[draft.handle_id] = turn.author, draft.time
         self._flush(self._next_stored())
-        store.revising.note_reader(self._reread, self._origin.reader_version)
+        store.editor.note_reader(self._reread, self._origin.reader_version)
         self._reread = []
         self._drop_misread({turn.replaces for turn, _ in turns if turn.replaces})
         for handle_id, (name, time) in names.items():
@@ -148,9 +148,9 @@ class ChatWriter:
     def _drop_misread(self, source_ids: set[str]) -> None:
         """Erase the records that an older version of the source stored by mistake."""
         store, origin = self._store, self._origin
-        found = store.matching.by_source_ids(origin.conversation_id, source_ids).values()
+        found = store.lookups.by_source_ids(origin.conversation_id, source_ids).values()
         if ids := [each.id for each in found if each.reader_version < origin.reader_version]:
-            store.revising.erase(origin.space_id, origin.conversation_id, ids)
+            store.editor.erase(origin.space_id, origin.conversation_id, ids)
             self._summary.dropped += len(ids)
 
     def _match_key(self, turn: Turn, times: Times) -> int | None:
@@ -253,11 +253,11 @@ class ChatWriter:
         if turn.kind == "message" or not is_loose:
             self._summary.edited += merge_wordings(store, origin.space_id, known, draft)
         elif turn.kind == "attachment" and turn.text != known.text:
-            self._summary.edited += store.revising.name_attachment(origin.space_id, known.id, draft)
+            self._summary.edited += store.editor.name_attachment(origin.space_id, known.id, draft)
         is_own = known.conversation_id == origin.conversation_id
         is_best_form = incoming.has_forms and not incoming.anonymous and turn.id and is_own
         if is_best_form and known.source_id is None:
-            store.revising.identify(known.id, draft)
+            store.editor.identify(known.id, draft)
         if draft.time is None or not _minutes_differ(known.time, draft.time):
             return
         is_off_by_zone = known.time is None or is_zone_shift(known.time, draft.time)
@@ -278,12 +278,12 @@ class ChatWriter:
             return known
         # Other words are a better reading, unless the author's edit explains them.
         rewords = is_outdated and not (turn.edited or turn.earlier or (known.edited and turn.role == "human"))
-        self._summary.corrected += self._store.revising.correct(origin.space_id, known.id, draft, not rewords)
+        self._summary.corrected += self._store.editor.correct(origin.space_id, known.id, draft, not rewords)
         return known._replace(text=turn.text) if rewords else known
 
     def _restate(self, known: KnownMessage, draft: MessageDraft, is_reread: bool) -> None:
         """Replace a stored message in a rebuild."""
-        revising = self._store.revising
+        revising = self._store.editor
         keeps_wordings = bool(revising.earlier(known.id)) or (not is_reread and draft.turn.kind == "message")
         if keeps_wordings:
             self._summary.edited += merge_wordings(self._store, self._origin.space_id, known, draft)

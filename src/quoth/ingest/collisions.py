@@ -90,7 +90,7 @@ def resolve(
     if same := known_by_id(store, space_id, incoming, [id]).get(id):
         return same
     # Another form of export, or another time zone, gives another suffix.
-    matches += filter(is_match, store.matching.by_id_prefix(incoming.conversation_id or 0, f"{turn.id}~"))
+    matches += filter(is_match, store.lookups.by_id_prefix(incoming.conversation_id or 0, f"{turn.id}~"))
     return max(matches, key=lambda each: (each.time == times.time, _same_clock(each, times))) if matches else id
 
 
@@ -99,7 +99,7 @@ def merge_wordings(store: Store, space_id: int, known: KnownMessage, draft: Mess
     turn = draft.turn
     if turn.text == known.text and not turn.earlier:
         return False
-    earlier = store.revising.earlier(known.id)
+    earlier = store.editor.earlier(known.id)
     later = known.edited_at is not None and (draft.edited_at or 0) > known.edited_at
     # Exports may arrive in any order: one that lacks the mark of an edit that we hold was made before it.
     outdated = (draft.edited_at or 0) < (known.edited_at or 0) or (known.edited and not earlier and not turn.edited)
@@ -112,9 +112,9 @@ def merge_wordings(store: Store, space_id: int, known: KnownMessage, draft: Mess
     wordings = [wording for wording in dict.fromkeys(wordings) if wording != present]
     if not replaces and set(wordings) <= set(earlier):
         return False
-    store.revising.keep_wordings(space_id, known.id, wordings)
+    store.editor.keep_wordings(space_id, known.id, wordings)
     if replaces:
-        store.revising.reword(space_id, known.id, draft)
+        store.editor.reword(space_id, known.id, draft)
     return True
 
 

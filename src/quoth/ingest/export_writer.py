@@ -140,14 +140,14 @@ class ExportWriter:
         summary.warnings += [f"{summary.file}: {warning}" for warning in self._warnings()]
         for incoming, writer in self._writers.items():
             if writer.corrections and incoming.conversation_id:
-                store.revising.retime(store.spaces.find(incoming.space), incoming.conversation_id, writer.corrections)
+                store.editor.retime(store.spaces.find(incoming.space), incoming.conversation_id, writer.corrections)
         for incoming, writer in self._writers.items():
             self._survey.forgotten.update_markers(incoming, has_grown=bool(writer.added))
         restated = {id for writer in self._writers.values() for id in writer.restated}
         for (space_id, conversation_id), ids in self._brought.items():
             summary.dropped += len(ids - restated)
-            store.revising.delete(ids - restated)
-            store.revising.settle(space_id, conversation_id)
+            store.editor.delete(ids - restated)
+            store.editor.settle(space_id, conversation_id)
             store.imports.reopen(space_id)
         if sum(incoming.turns for incoming in self._survey.chats) == summary.added + summary.known + summary.blocked:
             # Otherwise the hash may be of another content than the one that was read.

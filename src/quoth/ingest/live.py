@@ -358,7 +358,7 @@ class _TurnWriter:
     def _known(self, turn: Turn) -> KnownMessage | None:
         """The stored record with this id. An imported one must have the same text too: its ids may differ."""
         for part in reversed(self._parts if turn.id else []):
-            known = self._store.matching.by_source_ids(part.id, [turn.id or ""]).get(turn.id)
+            known = self._store.lookups.by_source_ids(part.id, [turn.id or ""]).get(turn.id)
             if known and (part.source == LIVE or known.text == turn.text):
                 return known
         return None
@@ -374,7 +374,7 @@ class _TurnWriter:
         if (meta := kept | dict(turn.meta or {})) != stored:
             store.rosters.live.set_meta(known.id, meta)
         # A wording that it had before is a late second delivery, unless the platform calls it an edit.
-        same_words = turn.text == known.text or (not turn.edited and turn.text in store.revising.earlier(known.id))
+        same_words = turn.text == known.text or (not turn.edited and turn.text in store.editor.earlier(known.id))
         if classify(OriginMatch.SAME, same_words) is Collision.REPEAT:
             return False
         when = turn.edited if isinstance(turn.edited, datetime) else edit_time(known)

@@ -41,7 +41,7 @@ def may_meet_other_form(store: Store, incoming: IncomingChat) -> bool:
         return False
     if store.conversations.any_without_id(store.spaces.find(incoming.space), incoming.source):
         return True
-    return bool(incoming.conversation_id and store.matching.any_without_id(incoming.conversation_id))
+    return bool(incoming.conversation_id and store.lookups.any_without_id(incoming.conversation_id))
 
 
 def known_by_id(
@@ -50,9 +50,9 @@ def known_by_id(
     """The stored messages with these source ids: in the chat, or anywhere if its ids are shared."""
     known: dict[str | None, KnownMessage] = {}
     if incoming.chat.shared_ids:
-        known = store.matching.by_shared_ids(space_id, [shared_id_key(incoming.source, id) for id in ids])
+        known = store.lookups.by_shared_ids(space_id, [shared_id_key(incoming.source, id) for id in ids])
     if incoming.conversation_id:
-        known |= store.matching.by_source_ids(incoming.conversation_id, [id for id in ids if id not in known])
+        known |= store.lookups.by_source_ids(incoming.conversation_id, [id for id in ids if id not in known])
     return known
 
 
@@ -91,9 +91,9 @@ def earlier_reading(store: Store, incoming: IncomingChat, hash: str, version: in
     for import_id in (id for id, is_same in store.imports.of_export(space_id, hash, "").items() if is_same):
         conversations = store.imports.conversations(import_id)
         brought = set(store.imports.brought(import_id, conversations[0])) if len(conversations) == 1 else set()
-        if len(brought) != len(prints) or store.matching.by_ids([min(brought)])[min(brought)].reader_version >= version:
+        if len(brought) != len(prints) or store.lookups.by_ids([min(brought)])[min(brought)].reader_version >= version:
             continue
-        stored = [each for each in store.matching.fingerprints(conversations[0]) if each.id in brought]
+        stored = [each for each in store.lookups.fingerprints(conversations[0]) if each.id in brought]
         if [NO_CLOCK if each.clock is None else each.clock for each in stored] == list(prints.clocks):
             pairs = {turn: (each.id, each.handle_id or 0) for turn, each in enumerate(stored)}
             return StoredPositions(conversations[0], array("q", pairs), pairs, set())
@@ -163,7 +163,7 @@ def closest(store: Store, incoming: IncomingChat, prints: Fingerprints) -> dict[
     """The stored chats of this source that share the most texts with this one."""
     space_id, sharing = store.spaces.find(incoming.space), Counter[int]()
     for start in range(0, len(prints), _LOOKUP_SIZE):
-        sharing += store.matching.sharing_texts(space_id, set(prints.keys[start : start + _LOOKUP_SIZE]))
+        sharing += store.lookups.sharing_texts(space_id, set(prints.keys[start : start + _LOOKUP_SIZE]))
     stored = store.conversations.names(incoming.source, sharing, with_ids=incoming.any_form)
     return {id: stored[id] for id in [id for id, _ in sharing.most_common() if id in stored][:_MOST_CANDIDATES]}
 
@@ -197,7 +197,7 @@ def _compare(store: Store, incoming: IncomingChat, prints: Fingerprints, convers
     blocked = store.handles.blocked_in(conversation_id)
     kept = [index for index in range(len(prints)) if prints.author(index) not in blocked] if blocked else None
     stored, ids, handles = Fingerprints(), array("q"), array("q")
-    for each in store.matching.fingerprints(conversation_id):
+    for each in store.lookups.fingerprints(conversation_id):
         if each.author not in blocked:
             stored.add_stored(each)
             ids.append(each.id)

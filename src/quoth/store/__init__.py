@@ -13,7 +13,6 @@ from quoth.store.blocks import BlockCutter
 from quoth.store.conversations import ConversationTable
 from quoth.store.database import Database
 from quoth.store.derived import DerivedRows, DerivedTable
-from quoth.store.export import NativeExporter
 from quoth.store.facts import LabelTable, LinkTable, TaskTable
 from quoth.store.feed import Feed
 from quoth.store.handoffs import HandoffTable
@@ -32,9 +31,11 @@ from quoth.store.summaries import AnswerTable, ChunkTable
 from quoth.store.timeline import MessageEditor, Timeline
 from quoth.store.vectors import VectorTable
 
+# These are imported where they are used: every hook loads the store, and few need them.
 if TYPE_CHECKING:
     from quoth.store.audit import Auditor
     from quoth.store.erasure import RowEraser, RowFinder
+    from quoth.store.export import NativeExporter
     from quoth.store.member_notes import MemberNoteFiles, MemberNotes
     from quoth.store.replication import RecordCopier
     from quoth.store.sharing import HiddenRows
@@ -79,8 +80,7 @@ class Store:
         self.handles = HandleTable(db)
         self.people = PersonTable(db)
         self.imports = ImportTable(db)
-        self.matching = ImportLookups(db)
-        self.exporter = NativeExporter(db)
+        self.lookups = ImportLookups(db)
         self.rosters = RosterTable(db)
         self.preferences = PreferenceTable(db)
         self.handoffs = HandoffTable(db)
@@ -97,8 +97,8 @@ class Store:
         self.markers = MarkerTable(db)
         self.derived = DerivedRows(db)
         blocks = BlockCutter(db, self.feed)
-        self.revising = MessageEditor(db, self.feed, blocks, self.conversations)
-        self.timeline = Timeline(db, self.feed, blocks, self.conversations, self.revising)
+        self.editor = MessageEditor(db, self.feed, blocks, self.conversations)
+        self.timeline = Timeline(db, self.feed, blocks, self.conversations, self.editor)
 
     def showing(self, kinds: frozenset[SharedKind], derived: tuple[DerivedTable, ...]) -> "Store":
         """The same record, in which only conversations of these kinds, and what was made from them, can be read."""
@@ -118,6 +118,12 @@ class Store:
         from quoth.store.sharing import HiddenRows
 
         return HiddenRows(self.whole._db, self._db)
+
+    @cached_property
+    def exporter(self) -> "NativeExporter":
+        from quoth.store.export import NativeExporter
+
+        return NativeExporter(self._db)
 
     @cached_property
     def auditor(self) -> "Auditor":

@@ -11,7 +11,7 @@ from quoth.store.messages import MessageTable
 from quoth.store.refs import current_ref
 from quoth.store.summaries import ChunkTable
 
-QUOTE_LENGTH = 400
+_QUOTE_LENGTH = 400
 _SAMPLE_BLOCKS = 4
 _SHOWN = (
     "FROM sessions s JOIN conversations c ON c.id = s.conversation_id WHERE s.space_id = ? AND c.trashed_at IS NULL"
@@ -129,13 +129,13 @@ class SessionTable:
             previous=self._ref_beside(conversation_id, "< ? ORDER BY m.position DESC", start),
             next=self._ref_beside(conversation_id, ">= ? ORDER BY m.position", stop),
             chunks=ChunkTable(self._db).of_session(session_id),
-            masked_opening=masker.opening(QUOTE_LENGTH) if masker else "",
+            masked_opening=masker.opening(_QUOTE_LENGTH) if masker else "",
         )
 
     def _quote(self, inside: str, params: Sequence[int], order: str) -> tuple[int, str | None]:
         sql = f"SELECT id, text FROM messages WHERE {inside} AND role <> 'assistant' ORDER BY position {order} LIMIT 1"
         row = self._db.row(sql, params)
-        return (row[0], unpack(row[1])[:QUOTE_LENGTH]) if row else (0, None)
+        return (row[0], unpack(row[1])[:_QUOTE_LENGTH]) if row else (0, None)
 
     def _ref_beside(self, conversation_id: int, side: str, position: int) -> str | None:
         ref: str | None = self._db.value(

@@ -11,7 +11,7 @@ from quoth.store.database import Database, Row
 from quoth.store.refs import unused_ref
 
 # The id of a space that nothing was written to yet. No row has it, so every read comes back empty.
-NO_SPACE = 0
+_NO_SPACE = 0
 
 
 def space_folder(home: Path, space: str) -> Path:
@@ -33,7 +33,7 @@ class SpaceTable:
         self._db = db
 
     def find(self, name: str) -> int:
-        return int(self._db.value("SELECT id FROM spaces WHERE name = ?", [checked_space(name)]) or NO_SPACE)
+        return int(self._db.value("SELECT id FROM spaces WHERE name = ?", [checked_space(name)]) or _NO_SPACE)
 
     def name(self, space_id: int) -> str:
         return str(self._db.value("SELECT name FROM spaces WHERE id = ?", [space_id]) or "")

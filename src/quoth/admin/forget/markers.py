@@ -32,7 +32,7 @@ from quoth.store.tracing import TracedConversation, TracedMessage
 
 def leave_markers(store: Store, space_id: int, chat: TracedConversation, message_ids: Collection[int]) -> None:
     """A message leaves a hash of its id, a marker in its place, or both where its id is not in every export."""
-    going = store.matching.by_ids(message_ids)
+    going = store.lookups.by_ids(message_ids)
     store.markers.add_ids(space_id, (key for each in going.values() for key in _id_keys(chat, each)))
     if going and chat.source in LIVE_SOURCES:
         store.markers.add_ids(space_id, [recaps_key(chat.source, chat.source_id)])

@@ -63,8 +63,8 @@ class _Retraction:
         ids = {author_id, *store.rosters.aliases.of(space_id, author_id)}
         handle = store.handles.find(space_id, HandleKey(LIVE, author_id, None, None))
         written = live.written_by(conversation_id, handle.id) if handle else []
-        theirs = {turn_of(each.source_id) for each in store.matching.by_ids(written).values() if each.source_id}
-        answers = store.matching.by_source_ids(conversation_id, [answer_id(id) for id in theirs]).values()
+        theirs = {turn_of(each.source_id) for each in store.lookups.by_ids(written).values() if each.source_id}
+        answers = store.lookups.by_source_ids(conversation_id, [answer_id(id) for id in theirs]).values()
         for reply in live.mentioning(conversation_id, QUOTED):
             if reply.reply_to in theirs or ((quote := quote_in(reply.meta)) and quote.author_id in ids):
                 self.quoting.add(reply.id)
@@ -75,5 +75,5 @@ class _Retraction:
     def _add(self, conversation_id: int, ids: list[int]) -> None:
         """Add messages, with the captions and transcripts that their attachments were given."""
         described = [f"{form}:{self._live.get(id).ref}" for id in ids for form in ("caption", "transcript")]
-        captions = self._store.matching.by_source_ids(conversation_id, described).values()
+        captions = self._store.lookups.by_source_ids(conversation_id, described).values()
         self.messages.update(ids, (known.id for known in captions))

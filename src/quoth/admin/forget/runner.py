@@ -100,7 +100,7 @@ class ForgetRunner:
         scope, orders = self._scope, []
 
         def erase_in_record(messages: Collection[int] = (), quoting: Collection[int] = (), words: str = "") -> None:
-            times = (each.time for each in scope.store.matching.by_ids(messages).values())
+            times = (each.time for each in scope.store.lookups.by_ids(messages).values())
             order = ForgetOrder(
                 space=scope.space,
                 messages=sorted(messages),

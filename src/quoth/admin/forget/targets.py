@@ -85,7 +85,7 @@ class ErasureTargets:
             store.curator.forget_what_was_seen(space_id)
         for id, message_ids in self._messages.items():
             leave_markers(store, space_id, self._chats[id], message_ids)
-            store.revising.erase(space_id, id, message_ids)
+            store.editor.erase(space_id, id, message_ids)
         for id, labels in self._labels.items():
             self._unlabel(self._chats[id], labels)
         for id in self._emptied:

@@ -16,9 +16,9 @@ from quoth.core.names import random_letters
 from quoth.store import migrations
 from quoth.store.codec import sha_key
 from quoth.store.database import WAIT_SECONDS, Database, RecordDamaged, Row
-from quoth.store.sqlite import backups, files
+from quoth.store.sqlite import files
 
-APPLICATION_ID = int.from_bytes(b"Qoth")
+_APPLICATION_ID = int.from_bytes(b"Qoth")
 _LIST_SIZE = 500
 _PRAGMAS = ("foreign_keys = ON", "synchronous = FULL", "secure_delete = ON", "cache_size = -32000")
 
@@ -127,7 +127,9 @@ class Sqlite(Database):
 
     def copy_to(self, file: Path) -> None:
         """Copy the record to a new file. Inside a snapshot, the copy holds that state."""
-        backups.write_copy(self._connection(), file)
+        from quoth.store.sqlite.backups import write_copy
+
+        write_copy(self._connection(), file)
 
     def last_ids(self) -> dict[str, int]:
         return dict(self.rows("SELECT name, seq FROM sqlite_sequence"))
@@ -219,7 +221,9 @@ class Sqlite(Database):
         # Another process may have done it while this one waited for the lock.
         version = self._checked_version(connection)
         if 0 < version < migrations.latest():
-            backups.back_up_before_migration(self.path, version)
+            from quoth.store.sqlite.backups import back_up_before_migration
+
+            back_up_before_migration(self.path, version)
         _migrate(connection, version)
 
     def _refuse_unfinished_copy(self) -> None:
@@ -235,7 +239,7 @@ class Sqlite(Database):
             "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
             " FROM pragma_application_id, pragma_user_version"
         ).fetchone()
-        if owner != APPLICATION_ID and (owner or version or tables):
+        if owner != _APPLICATION_ID and (owner or version or tables):
             raise StoreError(f"{self.path} is another program's database, not a Quoth memory. Choose another --home.")
         self._refuse_unknown_format(version)
         return int(version)
@@ -277,7 +281,7 @@ def _migrate(connection: _Connection, version: int) -> None:
     _run_migrations(connection, version)
     if version == 0:
         connection.execute("INSERT INTO facts VALUES ('identity', ?)", [random_letters(20)])
-    connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
     connection.execute(f"PRAGMA user_version = {migrations.latest()}")
 
 
