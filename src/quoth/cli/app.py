@@ -1,4 +1,4 @@
-"""The list of commands, and how a failure ends."""
+"""The `quoth` command: its subcommands, and `run`, which turns any failure into a message and an exit status."""
 
 import io
 import os
@@ -7,13 +7,11 @@ from importlib import import_module
 
 import click
 
-from quoth.cli.common import INTERRUPTED, REFUSED, Commands, did_you_mean
-from quoth.core.errors import foreseen_reason
+from quoth.cli.common import CommandGroup
+from quoth.cli.completion import COMPLETION_VARIABLE, answer_tab
+from quoth.cli.terminal import INTERRUPTED, did_you_mean, explain, fail
 from quoth.core.version import __version__
-from quoth.render.escape import json_text, printable
 
-# Set by the scripts of `quoth completion`, which users keep in files.
-COMPLETION_VARIABLE = "_QUOTH_COMPLETE"
 # Under each heading of the help, each command's module. It is loaded only when that command runs.
 _SECTIONS = {
     "Import and find": {
@@ -44,8 +42,8 @@ _SECTIONS = {
         "connect": "hosts",
         "disconnect": "hosts",
         "doctor": "hosts",
-        "capture": "hosts",
-        "hook": "hosts",
+        "capture": "capture",
+        "hook": "capture",
         "mcp": "servers",
         "tokens": "servers",
         "serve": "servers",
@@ -55,12 +53,12 @@ _SECTIONS = {
         "forget": "forget",
         "backup": "backup",
         "restore": "backup",
-        "export": "home",
+        "export": "backup",
         "migrate": "backup",
     },
     "Upkeep": {
         "status": "home",
-        "check": "backup",
+        "check": "home",
         "index": "home",
         "config": "home",
         "completion": "completion",
@@ -80,7 +78,7 @@ _GUESSES = {
 }
 
 
-class _Quoth(Commands):
+class _RootGroup(CommandGroup):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -106,7 +104,7 @@ class _Quoth(Commands):
             self.format_section(ctx, formatter, heading, names, max(map(len, _COMMANDS)))
 
 
-@click.group(cls=_Quoth, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(cls=_RootGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="quoth")
 def quoth() -> None:
     """Long-term memory, made from the conversations you already have.
@@ -126,15 +124,13 @@ def run(args: list[str]) -> int:
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
         if request := os.environ.get(COMPLETION_VARIABLE):
-            from quoth.cli.completion import answer_tab
-
-            answer_tab(request)
+            answer_tab(quoth, request)
             return 0
         status = quoth.main(args or ["--help"], prog_name="quoth", standalone_mode=False)
         sys.stdout.flush()
         return int(status or 0)
     except click.UsageError as error:
-        return fail(_misuse(error), "--json" in args)
+        return fail(_usage_message(error), "--json" in args)
     except (click.Abort, KeyboardInterrupt):
         return fail("Stopped. Run the same command to carry on.", "--json" in args, INTERRUPTED)
     except BrokenPipeError:  # The reader, `head` say, has all that it wants.
@@ -146,21 +142,8 @@ def run(args: list[str]) -> int:
         return fail(explain(error), "--json" in args)
 
 
-def _misuse(error: click.UsageError) -> str:
-    """One line of whole sentences, which click's messages are not always."""
+def _usage_message(error: click.UsageError) -> str:
+    """Word a usage error as one line of whole sentences."""
     message = " ".join(error.format_message().split())
     command = error.ctx.command_path if error.ctx else "quoth"
     return f"{message}{'' if message.endswith(('.', '?', '?)')) else '.'} See `{command} --help`."
-
-
-def explain(error: BaseException) -> str:
-    if reason := foreseen_reason(error):
-        return reason
-    return f"Quoth failed unexpectedly ({type(error).__name__}: {error}). QUOTH_DEBUG=1 shows where; please report it."
-
-
-def fail(message: str, as_json: bool, status: int = REFUSED) -> int:
-    print(f"quoth: {printable(message)}", file=sys.stderr)
-    if as_json:
-        print(json_text({"error": message}))
-    return status

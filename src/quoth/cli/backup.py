@@ -1,22 +1,20 @@
-"""`quoth backup`, `restore`, `migrate` and `check`."""
+"""Copying the whole memory: `quoth backup`, `restore`, `migrate` and `export`."""
 
 import os
 import re
-from collections.abc import Iterator
-from itertools import groupby
+import sys
 from pathlib import Path
 
 import click
 
 from quoth.cli import candidates
-from quoth.cli.common import INCOMPLETE, Invocation, counted, warn, with_memory
+from quoth.cli.common import Invocation, with_memory
 from quoth.cli.progress import ProgressBar
-from quoth.core.admin import CheckReport, Copied, Difference
+from quoth.cli.terminal import INCOMPLETE, counted, warn
+from quoth.core.admin import Copied
 from quoth.core.errors import InvalidInput, StoreError
-from quoth.render.escape import one_line
+from quoth.render.escape import json_text, one_line
 from quoth.render.plain import label
-
-# The whole memory, elsewhere: backup, restore, migrate.
 
 _ARCHIVE = re.compile(r".*\.(tar\.gz|tgz)", re.IGNORECASE)
 
@@ -37,7 +35,7 @@ def backup(call: Invocation, file: Path, force: bool) -> int:
     _refuse_space(call)
     with ProgressBar() as bar:
         copied = call.memory.copies.backup(file, force=force, progress=bar.update)
-    return show_copied(call, copied, "Backed up")
+    return _show_copied(call, copied, "Backed up")
 
 
 @click.command()
@@ -61,7 +59,7 @@ def restore(call: Invocation, name: str, no_embed: bool) -> int:
     _refuse_space(call)
     with ProgressBar() as bar:
         copied = call.memory.copies.restore(name, embed=not no_embed, progress=bar.update)
-    return show_copied(call, copied, "Restored")
+    return _show_copied(call, copied, "Restored")
 
 
 @click.command()
@@ -85,10 +83,48 @@ def migrate(call: Invocation, to: str) -> int:
     _refuse_space(call)
     with ProgressBar() as bar:
         copied = call.memory.copies.migrate(to, progress=bar.update)
-    return show_copied(call, copied, "Copied and verified")
+    return _show_copied(call, copied, "Copied and verified")
 
 
-def show_copied(call: Invocation, copied: Copied, verb: str) -> int:
+@click.command()
+@click.option(
+    "--to",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    shell_complete=candidates.folders,
+    help="Write everything to a new folder instead.",
+)
+@with_memory
+def export(call: Invocation, to: Path | None) -> int:
+    """Print the messages as JSONL, or write all as plain files.
+
+    It covers every space unless --space names one. With --json, the messages are one array. With --to, the
+    folder also gets people, preferences, tasks, review decisions and notes.
+
+    \b
+      quoth export > memory.jsonl
+      quoth export --to ~/memory-as-files
+    """
+    if to:
+        with ProgressBar() as bar:
+            copied = call.memory.copies.export(to, space=call.space, progress=bar.update)
+        return _show_copied(call, copied, "Exported")
+    if not any(each.counts.messages for each in call.memory.indexes.status(space=call.space)):
+        warn(
+            "There is nothing to export. `quoth status` shows the home and its spaces. To keep what was forgotten out"
+            " of another home, export with --to."
+        )
+    lines = map(json_text, call.memory.export(space=call.space))
+    if call.wants_json:
+        print("[" + next(lines, ""), end="")
+        sys.stdout.writelines(f",\n{line}" for line in lines)
+        print("]")
+    else:
+        sys.stdout.writelines(f"{line}\n" for line in lines)
+    return 0
+
+
+def _show_copied(call: Invocation, copied: Copied, verb: str) -> int:
     for line in copied.skipped:
         warn(f"Not copied: {line}.")
     done = f"{verb} {counted(copied.messages, 'record')} of {counted(copied.spaces, 'space')} to {copied.place}"
@@ -109,39 +145,3 @@ def _is_in_the_trash(call: Invocation, name: str) -> bool:
 def _refuse_space(call: Invocation) -> None:
     if call.space is not None:
         raise InvalidInput("This covers every space, so leave out --space. `quoth export --to DIR` can take one.")
-
-
-# `quoth check`.
-
-
-@click.command()
-@click.option("--repair", is_flag=True, help="Rebuild what is derived, and say what that cannot mend.")
-@with_memory
-def check(call: Invocation, repair: bool) -> int:
-    """Compare the record, the indexes, the vault and the member notes.
-
-    It names each difference and only reads. It covers every space unless --space names one. The exit status is 1
-    if they differ.
-
-    \b
-      quoth check
-      quoth check --repair --space work
-    """
-    with ProgressBar() as bar:
-        report = call.memory.check(space=call.space, repair=repair, progress=bar.update)
-    call.show({"agrees": report.agrees, **vars(report)}, lambda: "\n".join(_lines(report)))
-    return 0 if report.agrees else INCOMPLETE
-
-
-def _lines(report: CheckReport) -> Iterator[str]:
-    yield from (f"Repaired: {_named(each)}" for each in report.repaired)
-    for remedy, alike in groupby(report.differences, lambda each: each.remedy):
-        yield from map(_named, alike)
-        yield f"  {remedy}"
-    yield from (f"Note: {one_line(notice)}" for notice in report.notices)
-    if report.agrees:
-        yield "The record, the indexes, the vault and the member notes agree."
-
-
-def _named(difference: Difference) -> str:
-    return ", ".join(filter(None, [difference.space, difference.part])) + f": {one_line(difference.detail)}"

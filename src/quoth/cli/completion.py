@@ -3,10 +3,12 @@
 import click
 from click.shell_completion import BashComplete, CompletionItem, FishComplete, ShellComplete, ZshComplete
 
-from quoth.cli.app import COMPLETION_VARIABLE, quoth
 from quoth.cli.common import shared_options
 from quoth.core.errors import InvalidInput
 from quoth.render.escape import json_text
+
+# Set by the scripts of `quoth completion`, which users keep in files.
+COMPLETION_VARIABLE = "_QUOTH_COMPLETE"
 
 
 class _Bash(BashComplete):
@@ -51,16 +53,17 @@ def completion(shell: str, wants_json: bool, **unused: object) -> None:
       eval "$(quoth completion zsh)"
       quoth completion fish > ~/.config/fish/completions/quoth.fish
     """
-    script = _completer(shell).source()
+    script = _completer(click.get_current_context().find_root().command, shell).source()
     print(json_text({"shell": shell, "script": script}) if wants_json else script.removesuffix("\n"))
 
 
-def answer_tab(request: str) -> None:
+def answer_tab(root: click.Command, request: str) -> None:
+    """Print the completions that the shell asks for."""
     shell = request.removesuffix("_complete")
     if shell not in _SHELLS:
         raise InvalidInput(f"Unset {COMPLETION_VARIABLE}. `quoth completion SHELL` prints the script for a shell.")
-    print(_completer(shell).complete())
+    print(_completer(root, shell).complete())
 
 
-def _completer(shell: str) -> ShellComplete:
-    return _SHELLS[shell](quoth, {}, "quoth", COMPLETION_VARIABLE)
+def _completer(root: click.Command, shell: str) -> ShellComplete:
+    return _SHELLS[shell](root, {}, "quoth", COMPLETION_VARIABLE)

@@ -6,15 +6,28 @@ from textwrap import indent
 
 import click
 
-from quoth.cli.common import Invocation, counted, max_tokens_option, period_options, report_usage, with_memory
+from quoth.cli.common import Invocation, period_options, with_memory
 from quoth.cli.progress import ProgressBar
+from quoth.cli.terminal import INCOMPLETE, counted, warn
 from quoth.core.insights import InsightReport
-from quoth.core.llm import Summarized
+from quoth.core.llm import Summarized, Usage
 from quoth.core.notes import Curation, Step
 from quoth.render.escape import printable
 from quoth.render.plain import label
 
-# `quoth summarize`.
+_WHY_DROPPED = {
+    "unknown_message": "citing no real message",
+    "not_verbatim": "with a quote that is not in its message",
+    "hedged": "hedged",
+    "secret": "holding a secret",
+    "nobodys_preference": "with a preference that no person stated",
+    "deleted_preference": "with a preference that you deleted",
+}
+_DONE = {"applied": "applied", "queued": "queued", "discarded": "discarded", "known": "proposed before"}
+_PLANNED = _DONE | {"applied": "to apply", "queued": "to queue"}
+max_tokens_option = click.option(
+    "--max-tokens", type=click.IntRange(1), metavar="N", help="The most tokens that the model may use in this run."
+)
 
 
 @click.command()
@@ -71,18 +84,6 @@ def summarized_text(done: Summarized) -> str:
     return "\n".join(lines)
 
 
-# `quoth insights`.
-
-_WHY_DROPPED = {
-    "unknown_message": "citing no real message",
-    "not_verbatim": "with a quote that is not in its message",
-    "hedged": "hedged",
-    "secret": "holding a secret",
-    "nobodys_preference": "with a preference that no person stated",
-    "deleted_preference": "with a preference that you deleted",
-}
-
-
 @click.command()
 @click.argument("conversation", required=False)
 @click.option("--all", "everything", is_flag=True, help="Go over the whole space, or with --project over a project.")
@@ -132,12 +133,6 @@ def _findings_text(found: InsightReport) -> str:
     return "\n".join(lines)
 
 
-# `quoth curate`.
-
-_DONE = {"applied": "applied", "queued": "queued", "discarded": "discarded", "known": "proposed before"}
-_PLANNED = _DONE | {"applied": "to apply", "queued": "to queue"}
-
-
 @click.command()
 @click.argument("conversation", required=False)
 @click.option("--dry-run", is_flag=True, help="Show the plan with its diffs, and change nothing.")
@@ -156,11 +151,11 @@ def curate(call: Invocation, conversation: str | None, dry_run: bool, max_tokens
     with ProgressBar() as bar:
         curator = call.memory.curator(call.space)
         result = curator.curate(conversation, dry_run=dry_run, max_tokens=max_tokens, progress=bar.update)
-    call.show(result, lambda: "\n".join(_lines(result)))
+    call.show(result, lambda: "\n".join(_plan_lines(result)))
     return report_usage(result.usage)
 
 
-def _lines(result: Curation) -> Iterator[str]:
+def _plan_lines(result: Curation) -> Iterator[str]:
     words = _PLANNED if result.dry_run else _DONE
     for step in result.steps:
         if step.outcome not in ("unchanged", "known"):
@@ -185,3 +180,27 @@ def _step_lines(step: Step, word: str, with_diff: bool) -> Iterator[str]:
     if with_diff and step.diff:
         yield indent(printable(step.diff.replace("\r\n", "\n")), "    ").rstrip("\n")
     yield ""
+
+
+def report_usage(usage: Usage) -> int:
+    """Tell on standard error what failed, what was used and why the run stopped. Returns the exit status."""
+    for failure in usage.failures:
+        warn(f"Failed: {failure.chunk}: {failure.reason}.")
+    if usage.failures:
+        warn(f"{counted(len(usage.failures), 'chunk')} failed. The same command tries only those again.")
+    if usage.model:
+        warn(_usage_line(usage))
+    if usage.stopped:
+        warn(usage.stopped)
+    return 0 if usage.is_complete else INCOMPLETE
+
+
+def _usage_line(usage: Usage) -> str:
+    cached = f" {counted(usage.cached, 'answer')} came from the cache." if usage.cached else ""
+    if not usage.requests:
+        return f"Nothing was sent to {usage.model}.{cached}"
+    parts = f"{usage.input_tokens:,} in, {usage.output_tokens:,} out"
+    if usage.uncounted_tokens:
+        parts += f", and at most {usage.uncounted_tokens:,} that the server did not count"
+    requests = counted(usage.requests, "request")
+    return f"Used {usage.tokens:,} of {usage.max_tokens:,} tokens ({parts}) in {requests} to {usage.model}.{cached}"

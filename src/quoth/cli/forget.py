@@ -5,8 +5,8 @@ from functools import partial
 
 import click
 
-from quoth.cli.common import INCOMPLETE, Invocation, counted, period_options, table, warn, with_memory, yes_option
-from quoth.cli.imports import confirm, on_terminal
+from quoth.cli.common import Invocation, period_options, with_memory, yes_option
+from quoth.cli.terminal import INCOMPLETE, confirm, counted, on_terminal, table, warn
 from quoth.core.errors import InvalidInput, Unsettled
 from quoth.core.forget import ForgetPlan, ForgetReport
 from quoth.core.records import Handle, Message

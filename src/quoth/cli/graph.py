@@ -10,7 +10,8 @@ from typing import Any
 import click
 
 from quoth.cli import candidates
-from quoth.cli.common import Commands, Invocation, counted, is_alone, limit_option, warn, with_memory
+from quoth.cli.common import CommandGroup, Invocation, has_subcommand, limit_option, with_memory
+from quoth.cli.terminal import counted, warn
 from quoth.core.graph import GraphAnswer
 from quoth.notes.graph import DEPTH, HUBS, Graph, GraphQuestions
 from quoth.render.escape import json_text
@@ -65,7 +66,7 @@ def _show(call: Invocation, answer: GraphAnswer, budget: int) -> None:
         warn(notice)
 
 
-@click.group(cls=Commands, invoke_without_command=True)
+@click.group(cls=CommandGroup, invoke_without_command=True)
 @_vault_option
 @with_memory
 def graph(call: Invocation, vault: Path | None) -> None:
@@ -78,7 +79,7 @@ def graph(call: Invocation, vault: Path | None) -> None:
       quoth graph explain Kiln --vault ~/Notes
       quoth graph hubs --graph graphify-out/graph.json
     """
-    if is_alone():
+    if not has_subcommand():
         _show(call, _graph(call, vault).hubs(), BUDGET)
 
 

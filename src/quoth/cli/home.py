@@ -1,35 +1,21 @@
-"""The home as a whole: index, status, export, config."""
+"""Upkeep of the home: `quoth status`, `check`, `index` and `config`."""
 
-import sys
-from pathlib import Path
+from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 import click
 
 from quoth.chats.sessions import DEFAULT_ROOMS
-from quoth.cli import candidates
-from quoth.cli.backup import show_copied
-from quoth.cli.common import Invocation, table, warn, with_memory
+from quoth.cli.common import Invocation, with_memory
 from quoth.cli.progress import ProgressBar
+from quoth.cli.terminal import INCOMPLETE, table
+from quoth.core.admin import CheckReport, Difference
 from quoth.core.files import CONFIG_FILE
 from quoth.core.settings import descriptions, shown_url
 from quoth.hooks.failures import recent_failures
 from quoth.render.escape import json_text, one_line
 from quoth.render.plain import clock
-
-
-@click.command()
-@with_memory
-def index(call: Invocation) -> None:
-    """Bring every index up to date, vectors included.
-
-    \b
-      quoth index
-      quoth index --space work
-    """
-    with ProgressBar() as bar:
-        call.memory.indexes.update(space=call.space, progress=bar.update)
-    _show_status(call)
 
 
 @click.command()
@@ -45,41 +31,36 @@ def status(call: Invocation) -> None:
 
 
 @click.command()
-@click.option(
-    "--to",
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    shell_complete=candidates.folders,
-    help="Write everything to a new folder instead.",
-)
+@click.option("--repair", is_flag=True, help="Rebuild what is derived, and say what that cannot mend.")
 @with_memory
-def export(call: Invocation, to: Path | None) -> int:
-    """Print the messages as JSONL, or write all as plain files.
+def check(call: Invocation, repair: bool) -> int:
+    """Compare the record, the indexes, the vault and the member notes.
 
-    It covers every space unless --space names one. With --json, the messages are one array. With --to, the
-    folder also gets people, preferences, tasks, review decisions and notes.
+    It names each difference and only reads. It covers every space unless --space names one. The exit status is 1
+    if they differ.
 
     \b
-      quoth export > memory.jsonl
-      quoth export --to ~/memory-as-files
+      quoth check
+      quoth check --repair --space work
     """
-    if to:
-        with ProgressBar() as bar:
-            copied = call.memory.copies.export(to, space=call.space, progress=bar.update)
-        return show_copied(call, copied, "Exported")
-    if not any(each.counts.messages for each in call.memory.indexes.status(space=call.space)):
-        warn(
-            "There is nothing to export. `quoth status` shows the home and its spaces. To keep what was forgotten out"
-            " of another home, export with --to."
-        )
-    lines = map(json_text, call.memory.export(space=call.space))
-    if call.wants_json:
-        print("[" + next(lines, ""), end="")
-        sys.stdout.writelines(f",\n{line}" for line in lines)
-        print("]")
-    else:
-        sys.stdout.writelines(f"{line}\n" for line in lines)
-    return 0
+    with ProgressBar() as bar:
+        report = call.memory.check(space=call.space, repair=repair, progress=bar.update)
+    call.show({"agrees": report.agrees, **vars(report)}, lambda: "\n".join(_check_lines(report)))
+    return 0 if report.agrees else INCOMPLETE
+
+
+@click.command()
+@with_memory
+def index(call: Invocation) -> None:
+    """Bring every index up to date, vectors included.
+
+    \b
+      quoth index
+      quoth index --space work
+    """
+    with ProgressBar() as bar:
+        call.memory.indexes.update(space=call.space, progress=bar.update)
+    _show_status(call)
 
 
 @click.command()
@@ -101,12 +82,12 @@ def config(call: Invocation) -> None:
         for name, about in descriptions().items()
     }
     path = call.memory.home / CONFIG_FILE
-    rows = ((name, _shown(each["value"]), each["origin"]) for name, each in listed.items())
+    rows = ((name, _setting_text(each["value"]), each["origin"]) for name, each in listed.items())
     text = f"Settings file: {one_line(str(path))}{'' if path.exists() else ' (not there yet)'}\n\n"
     call.show({"file": str(path), "settings": listed}, text + table(("setting", "value", "from"), rows))
 
 
-def _shown(value: Any) -> str:
+def _setting_text(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(value)
     return "unset" if value is None else value if isinstance(value, str) else json_text(value)
@@ -123,8 +104,8 @@ def _show_status(call: Invocation) -> None:
         (
             each.space,
             *vars(each.counts).values(),
-            _share(each.index.words, each.index.changes),
-            _share(each.index.vectors, each.index.changes),
+            _index_progress(each.index.words, each.index.changes),
+            _index_progress(each.index.vectors, each.index.changes),
         )
         for each in spaces
     )
@@ -140,7 +121,21 @@ def _show_status(call: Invocation) -> None:
     call.show(document, f"Home: {one_line(home)}\nModel: {one_line(model)}\n\n{text}")
 
 
-def _share(done: int | None, total: int) -> str:
+def _index_progress(done: int | None, total: int) -> str:
     if done is None:
         return "off"
     return "up to date" if done >= total else f"{100 * done // total}% (run `quoth index`)"
+
+
+def _check_lines(report: CheckReport) -> Iterator[str]:
+    yield from (f"Repaired: {_difference_line(each)}" for each in report.repaired)
+    for remedy, alike in groupby(report.differences, lambda each: each.remedy):
+        yield from map(_difference_line, alike)
+        yield f"  {remedy}"
+    yield from (f"Note: {one_line(notice)}" for notice in report.notices)
+    if report.agrees:
+        yield "The record, the indexes, the vault and the member notes agree."
+
+
+def _difference_line(difference: Difference) -> str:
+    return ", ".join(filter(None, [difference.space, difference.part])) + f": {one_line(difference.detail)}"

@@ -1,4 +1,4 @@
-"""`quoth connect`, `disconnect`, `doctor` and `capture`, and the help of `quoth hook`."""
+"""`quoth connect`, `disconnect` and `doctor`."""
 
 import os
 from collections.abc import Callable
@@ -8,23 +8,16 @@ from typing import Any
 
 import click
 
-from quoth.cli import candidates
 from quoth.cli.common import (
-    INCOMPLETE,
-    Commands,
     Invocation,
-    counted,
-    is_alone,
     share_option,
     shared_options,
-    table,
-    warn,
     with_memory,
     yes_option,
 )
-from quoth.cli.imports import ask, confirm, headline, on_terminal
+from quoth.cli.imports import headline
 from quoth.cli.progress import ProgressBar
-from quoth.core.capture import Exclusion
+from quoth.cli.terminal import INCOMPLETE, ask, confirm, counted, on_terminal, table, warn
 from quoth.core.command import Command, own_command, shell_line
 from quoth.core.errors import InvalidInput, QuothError, Unsettled
 from quoth.core.files import CONFIG_FILE, expanded
@@ -38,9 +31,7 @@ from quoth.ingest.import_job import describe_problem
 from quoth.memory import Memory
 from quoth.render.escape import json_text, one_line, printable
 from quoth.render.json import as_json
-from quoth.render.plain import clock, label
-
-# `quoth connect`, `disconnect` and `doctor`.
+from quoth.render.plain import clock
 
 _MOST_LISTED = 10
 _host = click.argument("host", metavar="HOST", type=click.Choice(NAMES, case_sensitive=False))
@@ -69,15 +60,15 @@ def connect(call: Invocation, host: str, yes: bool, dry_run: bool, imports: bool
       quoth connect claude-desktop --share all
       quoth connect codex --space work --yes --import
     """
-    chosen, command = host_named(host), _command(call)
+    chosen, command = host_named(host), _host_command(call)
     has_options = takes_options(chosen)
-    share = share or _share(call, chosen, command, asks=has_options and not (yes or dry_run) and on_terminal())
-    plan = _carry_out(call, lambda: connecting(chosen, command, share), yes, dry_run)
+    share = share or _choose_share(call, chosen, command, asks=has_options and not (yes or dry_run) and on_terminal())
+    plan = _confirm_and_apply(call, lambda: connecting(chosen, command, share), yes, dry_run)
     shared = share_text(call.memory.shared_kinds(call.space, share if has_options else None))
     outcome = (
         f"{chosen.title} is connected. {chosen.next_step}" if plan.changes else f"{chosen.title} is connected already."
     )
-    lines = ["Nothing was written." if dry_run and plan.changes else outcome, _seen(shared), *plan.notes]
+    lines = ["Nothing was written." if dry_run and plan.changes else outcome, _sharing_text(shared), *plan.notes]
     if not call.wants_json:
         print(printable("\n".join(lines)), flush=True)
     if call.memory.settings.origins.get("database_url") == "QUOTH_DATABASE_URL":
@@ -102,7 +93,7 @@ def disconnect(call: Invocation, host: str, yes: bool, dry_run: bool) -> None:
       quoth disconnect claude-code
     """
     chosen = host_named(host)
-    plan = _carry_out(call, lambda: disconnecting(chosen), yes, dry_run)
+    plan = _confirm_and_apply(call, lambda: disconnecting(chosen), yes, dry_run)
     outcome = "Nothing was written." if dry_run else f"{chosen.title} is disconnected. The memory is kept."
     lines = [outcome if plan.changes else f"{chosen.title}'s settings hold nothing of Quoth's.", *plan.notes]
     call.show(_as_json(chosen, plan, dry_run), printable("\n".join(lines)))
@@ -127,36 +118,36 @@ def doctor(home: Path | None, space: str | None, wants_json: bool) -> int:
             zone = memory.settings.zone
     except QuothError as error:
         zone, problems = Settings().zone, [str(error)]
-    findings = [examine(host) for host in all_hosts()]
-    seen = {each.host: _look_inside(home, each) for each in findings}
-    homes = dict.fromkeys([home, *(Path(each.home) for each in findings if each.home)])
+    statuses = [examine(host) for host in all_hosts()]
+    seen = {each.host: _inspect_memory(home, each) for each in statuses}
+    homes = dict.fromkeys([home, *(Path(each.home) for each in statuses if each.home)])
     failures = [failure for each in homes for failure in recent_failures(each)]
     rows = (
-        (each.host, _state(each), each.home, each.space, each.share, clock(seen[each.host], zone)) for each in findings
+        (each.host, _state(each), each.home, each.space, each.share, clock(seen[each.host], zone)) for each in statuses
     )
     lines = [table(("host", "state", "home", "space", "shared", "last event"), rows), "", *map(one_line, problems)]
-    lines += [one_line(f"{each.host}: {problem}") for each in findings for problem in each.problems]
+    lines += [one_line(f"{each.host}: {problem}") for each in statuses for problem in each.problems]
     lines += [
         one_line(f"{clock(each.time, zone)} {each.during}, {counted(each.times, 'time')}: {each.reason}")
         for each in failures[:_MOST_LISTED]
     ]
-    if not any(each.connected for each in findings):
+    if not any(each.connected for each in statuses):
         lines.append("No host is connected. `quoth connect HOST` connects one.")
-    hosts = [vars(each) | {"last_event": seen[each.host]} for each in findings]
+    hosts = [vars(each) | {"last_event": seen[each.host]} for each in statuses]
     report = {"hosts": hosts, "failures": [each._asdict() for each in failures], "problems": problems}
     print(json_text(as_json(report)) if wants_json else "\n".join(lines).removesuffix("\n"))
-    return INCOMPLETE if problems or any(each.problems for each in findings) else 0
+    return INCOMPLETE if problems or any(each.problems for each in statuses) else 0
 
 
-def _command(call: Invocation) -> Command:
-    """What the environment chose is spelled out too, since a host may start Quoth without it."""
+def _host_command(call: Invocation) -> Command:
+    """Build the command that a host runs. It spells out home and space, since the host may lack our environment."""
     is_chosen = click.get_current_context().params["home"] or any(map(os.environ.get, ("QUOTH_HOME", "XDG_DATA_HOME")))
     space = call.space or (call.memory.settings.space if os.environ.get("QUOTH_SPACE") else None)
     return own_command(call.memory.home if is_chosen else None, space)
 
 
-def _share(call: Invocation, host: Host, command: Command, asks: bool) -> str | None:
-    """The --share to write where none was given: the owner's answer, or else the one that is there."""
+def _choose_share(call: Invocation, host: Host, command: Command, asks: bool) -> str | None:
+    """Choose the --share to write when none was given: the owner's answer, or else the current one."""
     earlier = chosen_share(host, command)
     unasked = call.memory.shared_kinds(call.space, earlier)
     if not asks or (earlier is None and unasked == ALL_KINDS):
@@ -173,7 +164,7 @@ def _share(call: Invocation, host: Host, command: Command, asks: bool) -> str | 
             return earlier if kinds == unasked else share_text(kinds)
 
 
-def _seen(share: str) -> str:
+def _sharing_text(share: str) -> str:
     if share == "all":
         return "It sees every conversation of the space."
     others = "no other conversation" if share == "none" else f"of the other conversations: {share}"
@@ -182,9 +173,11 @@ def _seen(share: str) -> str:
     )
 
 
-def _carry_out(call: Invocation, planned: Callable[[], ConnectPlan], agreed: bool, dry_run: bool) -> ConnectPlan:
+def _confirm_and_apply(
+    call: Invocation, planned: Callable[[], ConnectPlan], agreed: bool, dry_run: bool
+) -> ConnectPlan:
     plan = planned()
-    if shown := _shown(plan):
+    if shown := _plan_text(plan):
         (warn if call.wants_json else print)(shown + "\n")
     if dry_run or not plan.changes:
         return plan
@@ -199,7 +192,7 @@ def _carry_out(call: Invocation, planned: Callable[[], ConnectPlan], agreed: boo
     return plan
 
 
-def _shown(plan: ConnectPlan) -> str:
+def _plan_text(plan: ConnectPlan) -> str:
     diffs = [change.diff() for change in plan.changes if change.kind == "settings"]
     others = [f"{change.action} {change.path}" for change in plan.changes if change.kind != "settings"]
     return printable("\n\n".join(filter(None, [*diffs, "\n".join(others)])))
@@ -237,130 +230,23 @@ def _offer_import(
     return offer | {"imported": summary.as_json()}, INCOMPLETE if summary.problems else 0
 
 
-def _look_inside(home: Path, finding: HostStatus) -> datetime | None:
-    """Open the host's memory as a hook would, and give its last event. The finding gets the rest."""
-    if not finding.connected:
+def _inspect_memory(home: Path, status: HostStatus) -> datetime | None:
+    """Open the host's memory, add what it shares or its fault to `status`, and return its last event."""
+    if not status.connected:
         return None
     try:
-        with Memory(finding.home or home) as memory:
-            finding.share = share_text(memory.shared_kinds(finding.space, finding.share))
-            capture = memory.capture(finding.space)
-            times = [each.time for each in capture.live_conversations.all() if each.host == finding.host]
+        with Memory(status.home or home) as memory:
+            status.share = share_text(memory.shared_kinds(status.space, status.share))
+            capture = memory.capture(status.space)
+            times = [each.time for each in capture.live_conversations.all() if each.host == status.host]
             capture.exclusions.list()
     except QuothError as error:
-        finding.problems.append(str(error))
+        status.problems.append(str(error))
         return None
     return datetime.fromtimestamp(max(times), UTC) if times else None
 
 
-def _state(finding: HostStatus) -> str:
-    if finding.problems:
+def _state(status: HostStatus) -> str:
+    if status.problems:
         return "broken"
-    return "plugin" if finding.plugin else "connected" if finding.connected else "not connected"
-
-
-# `quoth capture`, and the help of `quoth hook`.
-
-_MOST_NAMED = 5
-_conversation = click.argument("conversation", required=False)
-_project = click.option(
-    "--project",
-    shell_complete=candidates.folders,
-    is_flag=False,
-    flag_value=".",
-    metavar="[NAME|DIR]",
-    help="A whole project; by default this folder's.",
-)
-
-
-@click.group(cls=Commands, invoke_without_command=True)
-@with_memory
-def capture(call: Invocation) -> None:
-    """Keep a project or a conversation from being captured.
-
-    With no more words, list what is excluded.
-
-    \b
-      quoth capture exclude
-      quoth capture exclude --project ~/code/diary
-    """
-    if is_alone():
-        _list(call)
-
-
-@capture.command("list")
-@with_memory
-def list_exclusions(call: Invocation) -> None:
-    """List what is excluded.
-
-    \b
-      quoth capture list
-    """
-    _list(call)
-
-
-@capture.command()
-@_conversation
-@_project
-@with_memory
-def exclude(call: Invocation, conversation: str | None, project: str | None) -> None:
-    """Stop capturing a conversation or a project. With no more words: the running conversation.
-
-    CONVERSATION is the host's id, a ref or a title. What is stored already stays until it is trashed.
-
-    \b
-      quoth capture exclude
-      quoth capture exclude --project
-    """
-    excluded = call.memory.capture(call.space).exclusions.exclude(conversation, project=project)
-    call.show(excluded, f"The {_named(excluded)} is no longer captured. {_stored(excluded)}")
-
-
-@capture.command()
-@_conversation
-@_project
-@with_memory
-def include(call: Invocation, conversation: str | None, project: str | None) -> None:
-    """Capture a conversation or a project again. What was said while it was excluded stays out.
-
-    \b
-      quoth capture include
-      quoth capture include --project diary
-    """
-    included = call.memory.capture(call.space).exclusions.include(conversation, project=project)
-    call.show(included, f"The {_named(included)} is included again. What was said meanwhile stays out.")
-
-
-@click.command()
-@share_option
-@with_memory
-def hook(call: Invocation, share: str | None) -> None:
-    """Handle one event of a coding agent.
-
-    Claude Code, Codex, Gemini CLI and Cursor run this once `quoth connect` has set them up, with the event as JSON on
-    standard input. It always exits 0; `quoth doctor` shows its failures.
-
-    \b
-      quoth hook < event.json
-    """
-    raise click.UsageError("A hook needs a process of its own.")
-
-
-def _list(call: Invocation) -> None:
-    found = call.memory.capture(call.space).exclusions.list()
-    rows = ((each.kind, each.name, clock(each.since, call.zone)) for each in found)
-    call.show({"exclusions": found}, table(("excluded", "name", "since"), rows, "Nothing is excluded from capture."))
-
-
-def _named(exclusion: Exclusion) -> str:
-    return f"{exclusion.kind} {label(exclusion.name)}"
-
-
-def _stored(exclusion: Exclusion) -> str:
-    refs = exclusion.stored
-    if not refs:
-        return "Nothing of it is stored."
-    if len(refs) == 1:
-        return f"What was stored before stays: `quoth trash {refs[0]}` hides it."
-    named = ", ".join(refs[:_MOST_NAMED]) + (" and more" if refs[_MOST_NAMED:] else "")
-    return f"{counted(len(refs), 'conversation')} stored before stay ({named}): `quoth trash REF` hides one."
+    return "plugin" if status.plugin else "connected" if status.connected else "not connected"

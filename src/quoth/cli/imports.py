@@ -1,7 +1,6 @@
 """`quoth import` and `quoth sources`."""
 
 import signal
-import sys
 import textwrap
 from collections import Counter
 from collections.abc import Iterable
@@ -14,248 +13,27 @@ from typing import Any
 import click
 
 from quoth.cli import candidates
-from quoth.cli.app import explain, fail
-from quoth.cli.common import (
-    INCOMPLETE,
-    Invocation,
-    counted,
-    max_tokens_option,
-    report_usage,
-    table,
-    warn,
-    with_memory,
-    yes_option,
-)
-from quoth.cli.derive import summarized_text
+from quoth.cli.common import Invocation, with_memory, yes_option
+from quoth.cli.derive import max_tokens_option, report_usage, summarized_text
+from quoth.cli.import_prompts import ImportPrompts
 from quoth.cli.progress import ProgressBar, ProgressFile
+from quoth.cli.terminal import INCOMPLETE, ask, confirm, counted, explain, fail, on_terminal, table, warn
 from quoth.core.errors import Busy, InvalidInput, NotFound, Unsettled
 from quoth.core.imports import ImportSummary
 from quoth.core.llm import Summarized
-from quoth.core.records import Person, Progress
+from quoth.core.records import Progress
 from quoth.core.settings import DATE_ORDERS
 from quoth.ingest.import_job import ImportJob, describe_problem
 from quoth.ingest.imports import PresetAnswers
-from quoth.ingest.incoming import IncomingChat, NewPerson, SenderAnswer
-from quoth.ingest.ordering import AmbiguousChat
 from quoth.ingest.request import ImportRequest
-from quoth.ingest.senders import Sender
-from quoth.memory import Memory
 from quoth.render.escape import one_line
 from quoth.render.json import as_json
 from quoth.render.plain import label, period
 from quoth.sources.registry import each_source
 
-# An import's questions, put to a human on a terminal.
-
-_LARGE_GROUP = 8
-_PEOPLE_SHOWN = 5
-_SENDERS_SHOWN = 50
-Choice = Person | NewPerson
-
-
-def on_terminal() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
-
-
-def confirm(question: str, default: bool) -> bool:
-    return (
-        ask(f"{question} [{'Y/n' if default else 'y/N'}]", ["y", "n", "yes", "no"], "y" if default else "n")[0] == "y"
-    )
-
-
-def ask(prompt: str, choices: list[str] | None = None, default: str | None = None) -> str:
-    """Prompts go to standard error, so that standard output holds only the result."""
-    while True:
-        print(f"{prompt}: ", end="", file=sys.stderr, flush=True)
-        line = sys.stdin.readline()
-        if not line:
-            raise Unsettled("The question was not answered. Nothing was written.")
-        answer = line.strip() or default
-        if answer is not None and (choices is None or answer.lower() in choices):
-            return answer if choices is None else answer.lower()
-        warn(f"Type one of: {', '.join(choices or ())}")
-
-
-class ImportPrompts:
-    def __init__(self, memory: Memory, job: ImportJob, answering: PresetAnswers) -> None:
-        self._memory = memory
-        self._job = job
-        self._answering = answering
-        self._new: dict[str, list[NewPerson]] = {}
-        self._results: list[tuple[Sender, Choice | str]] = []
-
-    def place_chats(self) -> None:
-        for ambiguous in self._job.ambiguous_chats:
-            self._place(ambiguous)
-
-    def settle_senders(self) -> None:
-        pending = self._job.unsettled
-        if not pending:
-            return
-        warn("Who is who? Each sender is asked for once, and the answers are remembered.")
-        for sender in pending[:_SENDERS_SHOWN]:
-            warn(f"  {_who(sender)}")
-        if pending[_SENDERS_SHOWN:]:
-            warn(f"  and {len(pending) - _SENDERS_SHOWN:,} more")
-        offers_rest = len(pending) >= _LARGE_GROUP
-        while pending:
-            self._settle(pending, offers_rest)
-        owners = [self._ask_owner(space) for space in dict.fromkeys(sender.space for sender, _ in self._results)]
-        warn("\nTo be stored:")
-        shown = [result for result in self._results if result[1] != "unlinked" or not offers_rest]
-        for sender, outcome in shown:
-            warn(f"  {label(sender.name)} -> {_name(outcome)}{', the owner' * any(outcome is o for o in owners)}")
-        if rest := len(self._results) - len(shown):
-            warn(f"  {counted(rest, 'sender')} -> unlinked")
-        if not confirm("Import?", default=True):
-            raise Unsettled("Not confirmed. Nothing was written.")
-
-    def _place(self, ambiguous: AmbiguousChat) -> None:
-        warn(one_line(ambiguous.finding))
-        zone = self._memory.settings.zone
-        chats: list[tuple[int | IncomingChat, str]] = [
-            (id, f"{label(each.title)} ({period(each.start, each.end, zone)}, {counted(each.messages, 'record')})")
-            for id, each in ambiguous.stored.items()
-        ]
-        chats += [(ambiguous.sibling, "that chat")] if ambiguous.sibling else []
-        numbered = {str(number): chat for number, chat in enumerate(chats, 1)}
-        _offer({number: f"it continues {name}" for number, (_, name) in numbered.items()} | {"n": "it is another chat"})
-        choice = ask("Which", [*numbered, "n"])
-        self._job.place(ambiguous.incoming, None if choice == "n" else numbered[choice][0])
-
-    def _settle(self, pending: list[Sender], offers_rest: bool) -> None:
-        """Ask about the first sender, and take those who are answered off the list."""
-        sender = pending[0]
-        people = self._candidates(sender)
-        numbered = {str(number): person for number, person in enumerate(people, 1)}
-        actions = {"n": "a new person", "u": "leave unlinked", "b": "block: store none of their messages"}
-        actions |= {"d": "not the same person in each chat"} if sender.can_differ_by_chat else {}
-        actions |= {"r": "leave this one and all the rest unlinked"} if offers_rest else {}
-        warn(f"\n{_who(sender)}")
-        if sender.formerly:
-            warn(f"  An earlier export gives these messages to {label(sender.formerly.name or '')}.")
-        if sender.maybe_blocked:
-            warn(f"  This may be {label(sender.maybe_blocked)}, who is blocked, under a new name.")
-        listed = {number: _name(person) for number, person in list(numbered.items())[:_PEOPLE_SHOWN]}
-        more = {"m": "more people"} if people[_PEOPLE_SHOWN:] else {}
-        _offer(listed | more | actions)
-        while (choice := ask("Who is this", [*numbered, *more, *actions])) == "m":
-            _offer({number: _name(person) for number, person in numbered.items()})
-
-        if choice == "d":
-            pending[:1] = sender.by_chat()
-        elif choice in ("u", "b", "r"):
-            for each in [pending.pop(0) for _ in range(len(pending) if choice == "r" else 1)]:
-                each.settle(SenderAnswer(blocked=choice == "b"))
-                self._results.append((each, "blocked" if choice == "b" else "unlinked"))
-        else:
-            person = numbered.get(choice) or self._create(sender)
-            self._answering.link(pending.pop(0), person.ref if isinstance(person, Person) else person)
-            self._results.append((sender, person))
-
-    def _create(self, sender: Sender) -> NewPerson:
-        person = NewPerson(ask(f"Their name [{label(sender.name)}]", default=sender.name))
-        self._new.setdefault(sender.space, []).append(person)
-        return person
-
-    def _candidates(self, sender: Sender) -> list[Choice]:
-        people: list[Choice] = [*self._memory.people.list(space=sender.space), *self._new.get(sender.space, ())]
-
-        return sorted(people, key=sender.fit, reverse=True)
-
-    def _ask_owner(self, space: str) -> Choice | None:
-        if any(person.owner for person in self._memory.people.list(space=space)):
-            return None
-        linked = (
-            outcome for sender, outcome in self._results if sender.space == space and not isinstance(outcome, str)
-        )
-        people = [each for each in dict.fromkeys(linked) if isinstance(each, NewPerson) or each.kind == "person"]
-        if not people:
-            return None
-        numbered = {str(number): person for number, person in enumerate(people, 1)}
-        warn("\nWhich one is you, the owner of this memory?")
-        _offer({number: _name(person) for number, person in numbered.items()} | {"n": "none of them"})
-        owner = numbered.get(ask("Owner", [*numbered, "n"]))
-        if owner:
-            self._answering.name_owner(space, owner.ref if isinstance(owner, Person) else owner)
-        return owner
-
-
-def _offer(choices: dict[str, str]) -> None:
-    for key, meaning in choices.items():
-        warn(f"  {key}  {meaning}")
-
-
-def _who(sender: Sender) -> str:
-    chats = label(sender.chats[0]) if len(sender.chats) == 1 else counted(len(sender.chats), "chat")
-    known_as = f" ({label(sender.author_id)})" if sender.author_id and sender.author_id != sender.name else ""
-    return f"{label(sender.name)}{known_as}: {counted(sender.messages, 'message')} in {chats}"
-
-
-def _name(outcome: Choice | str) -> str:
-    if isinstance(outcome, Person):
-        sources = ", ".join(sorted({handle.source for handle in outcome.handles}))
-        return f"{label(outcome.name)} ({label(sources) + ', ' if sources else ''}{outcome.ref})"
-    return f"{label(outcome.name)} (new)" if isinstance(outcome, NewPerson) else outcome
-
-
-# An import's summary as text.
-
 _MOST_SENDERS = 20
 _MOST_SKIPPED = 5
 _MOST_PROBLEMS = 30
-
-
-def headline(summary: ImportSummary) -> str:
-    counts = {name: getattr(summary, name) for name in ("edited", "corrected", "blocked", "dropped")}
-    extra = "".join(f", {count:,} {name}" for name, count in counts.items() if count)
-    problems = f", {counted(len(summary.problems), 'problem')}" if summary.problems else ""
-    return f"{summary.outcome}, {summary.added:,} added, {summary.known:,} known{extra}{problems}"
-
-
-def summary_text(summary: ImportSummary, zone: tzinfo) -> str:
-    records = {"media": summary.media, "system lines": summary.system, "tool calls": summary.tool}
-    facts = [
-        ("Source", _files(summary)),
-        ("Holds", f"{counted(summary.conversations, 'conversation')}, {counted(summary.sessions, 'session')}"),
-        ("Dates", period(summary.start, summary.end, zone) or "none"),
-        ("Time zone", summary.timezone),
-        (
-            "Senders",
-            _some([f"{label(name)} {count:,}" for name, count in summary.senders.most_common()], _MOST_SENDERS),
-        ),
-        ("Also", ", ".join(f"{name} {count:,}" for name, count in records.items() if count)),
-        ("Topics", ", ".join(summary.topics)),
-        *(("Restored", f"{label(title)}, from the trash") for title in summary.restored),
-        *(("Left out", f"{reason}: {count:,}") for reason, count in summary.omitted.items()),
-        *(
-            ("Skipped", f"{len(files):,}, {reason}: {_some(files, _MOST_SKIPPED)}")
-            for reason, files in summary.skipped.items()
-        ),
-        *(("Problem", describe_problem(problem)) for problem in summary.problems[:_MOST_PROBLEMS]),
-        ("Problem", "and more, which --json lists" if summary.problems[_MOST_PROBLEMS:] else ""),
-        ("Took", f"{summary.seconds:.1f} s"),
-    ]
-    top = "Dry run, nothing written: " + headline(summary) if summary.dry_run else headline(summary).capitalize()
-    return "\n".join([top, *(f"  {name:<11}{one_line(value)}" for name, value in facts if value)])
-
-
-def _files(summary: ImportSummary) -> str:
-    if len(summary.files) == 1:
-        [file] = summary.files
-        return f"{file.source}, SHA-256 {file.hash[:12]}" + ", unchanged" * file.unchanged
-    sources = Counter(file.source for file in summary.files)
-    unchanged = sum(file.unchanged for file in summary.files)
-    listed = [f"{source} ({counted(count, 'file')})" for source, count in sources.most_common()]
-    return ", ".join(listed + [f"{unchanged:,} unchanged"] * bool(unchanged)) or "no file that a source recognises"
-
-
-def _some(items: list[str], most: int) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if items[most:] else "")
-
-
-# `quoth import`.
-
 _SETTINGS = ("timezone", "date_order", "max_file_size", "tool_output", "include_subagents", "summarize")
 
 
@@ -325,14 +103,14 @@ def import_(call: Invocation, paths: tuple[Path, ...], progress_file: Path | Non
     note = f", with progress in {progress_file.absolute()}" if progress_file else ""
     try:
         answers = _AnswerFlags(
-            _links(flags["person"]), *(flags[name] for name in ("block", "unlinked", "into", "new", "yes"))
+            _parse_links(flags["person"]), *(flags[name] for name in ("block", "unlinked", "into", "new", "yes"))
         )
-        request = _request(call, paths or _discovered(call, answers.yes or flags["dry_run"]), flags)
+        request = _request(call, paths or _discover_paths(call, answers.yes or flags["dry_run"]), flags)
         if request.settings.summarize:
             call.memory.summaries(call.space).check_settings()
         with run.bar:
-            with call.memory.imports.start(request, note) as (job, answering):
-                run.carry_out(job, answering, answers, embed=not no_embed)
+            with call.memory.imports.start(request, note) as (job, presets):
+                run.execute(job, presets, answers, embed=not no_embed)
                 summary = job.summary()
             # A model can take hours, so the import's lock is given up first.
             wanted = request.settings.summarize and not request.dry_run
@@ -360,19 +138,19 @@ class _ImportRun:
         self.bar = ProgressBar()
         self.has_written = False
 
-    def carry_out(self, job: ImportJob, answering: PresetAnswers, answers: _AnswerFlags, embed: bool) -> None:
+    def execute(self, job: ImportJob, presets: PresetAnswers, answers: _AnswerFlags, embed: bool) -> None:
         call, request = self._call, job.request
         self.log.begin()
         self._follow("reading", job.plan())
         self.bar.stop()
         self.log.enter("settling")
-        interview = ImportPrompts(call.memory, job, answering) if on_terminal() and not request.dry_run else None
-        answering.place(answers.into, answers.new)
-        if interview:
-            interview.place_chats()
-        answering.settle(answers.people, answers.block, answers.unlinked)
-        if interview:
-            interview.settle_senders()
+        prompts = ImportPrompts(call.memory, job, presets) if on_terminal() and not request.dry_run else None
+        presets.place(answers.into, answers.new)
+        if prompts:
+            prompts.place_chats()
+        presets.settle(answers.people, answers.block, answers.unlinked)
+        if prompts:
+            prompts.settle_senders()
         if not request.dry_run:
             job.check_settled()
         if request.rebuild:
@@ -414,7 +192,7 @@ class _ImportRun:
         ]
         questions = [str(ambiguous) for ambiguous in job.ambiguous_chats]
         document = summary.as_json() | {"unsettled": unsettled, "questions": questions, "notices": self.bar.notices}
-        text = summary_text(summary, job.request.settings.zone)
+        text = _summary_text(summary, job.request.settings.zone)
         if summarized:
             document["summarized"] = as_json(summarized)
             text = f"{text.rstrip()}\n{summarized_text(summarized)}"
@@ -444,7 +222,7 @@ def _request(call: Invocation, paths: tuple[Path, ...], flags: dict[str, Any]) -
     )
 
 
-def _links(pairs: Iterable[str]) -> dict[str, str]:
+def _parse_links(pairs: Iterable[str]) -> dict[str, str]:
     links = {}
     for pair in pairs:
         sender, _, person = (part.strip() for part in pair.rpartition("="))
@@ -454,7 +232,7 @@ def _links(pairs: Iterable[str]) -> dict[str, str]:
     return links
 
 
-def _discovered(call: Invocation, agreed: bool) -> tuple[Path, ...]:
+def _discover_paths(call: Invocation, agreed: bool) -> tuple[Path, ...]:
     places = call.memory.imports.discover()
     if not places:
         raise NotFound("No assistant's transcripts were found on this machine. Name a path; `quoth sources` says how.")
@@ -476,9 +254,6 @@ def _confirm_rebuild(job: ImportJob, agreed: bool) -> None:
         raise Unsettled("Not confirmed. Nothing was changed.")
 
 
-# `quoth sources`.
-
-
 @click.command()
 @with_memory
 def sources(call: Invocation) -> None:
@@ -491,3 +266,51 @@ def sources(call: Invocation) -> None:
     listed = [{"name": s.name, "title": s.title, "category": s.category, "obtain": s.obtain} for s in found]
     indented = textwrap.TextWrapper(100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False)
     call.show({"sources": listed}, "\n".join(f"{s.name}: {s.title}\n{indented.fill(s.obtain)}" for s in found))
+
+
+def headline(summary: ImportSummary) -> str:
+    counts = {name: getattr(summary, name) for name in ("edited", "corrected", "blocked", "dropped")}
+    extra = "".join(f", {count:,} {name}" for name, count in counts.items() if count)
+    problems = f", {counted(len(summary.problems), 'problem')}" if summary.problems else ""
+    return f"{summary.outcome}, {summary.added:,} added, {summary.known:,} known{extra}{problems}"
+
+
+def _summary_text(summary: ImportSummary, zone: tzinfo) -> str:
+    records = {"media": summary.media, "system lines": summary.system, "tool calls": summary.tool}
+    facts = [
+        ("Source", _files(summary)),
+        ("Holds", f"{counted(summary.conversations, 'conversation')}, {counted(summary.sessions, 'session')}"),
+        ("Dates", period(summary.start, summary.end, zone) or "none"),
+        ("Time zone", summary.timezone),
+        (
+            "Senders",
+            _shortened([f"{label(name)} {count:,}" for name, count in summary.senders.most_common()], _MOST_SENDERS),
+        ),
+        ("Also", ", ".join(f"{name} {count:,}" for name, count in records.items() if count)),
+        ("Topics", ", ".join(summary.topics)),
+        *(("Restored", f"{label(title)}, from the trash") for title in summary.restored),
+        *(("Left out", f"{reason}: {count:,}") for reason, count in summary.omitted.items()),
+        *(
+            ("Skipped", f"{len(files):,}, {reason}: {_shortened(files, _MOST_SKIPPED)}")
+            for reason, files in summary.skipped.items()
+        ),
+        *(("Problem", describe_problem(problem)) for problem in summary.problems[:_MOST_PROBLEMS]),
+        ("Problem", "and more, which --json lists" if summary.problems[_MOST_PROBLEMS:] else ""),
+        ("Took", f"{summary.seconds:.1f} s"),
+    ]
+    top = "Dry run, nothing written: " + headline(summary) if summary.dry_run else headline(summary).capitalize()
+    return "\n".join([top, *(f"  {name:<11}{one_line(value)}" for name, value in facts if value)])
+
+
+def _files(summary: ImportSummary) -> str:
+    if len(summary.files) == 1:
+        [file] = summary.files
+        return f"{file.source}, SHA-256 {file.hash[:12]}" + ", unchanged" * file.unchanged
+    sources = Counter(file.source for file in summary.files)
+    unchanged = sum(file.unchanged for file in summary.files)
+    listed = [f"{source} ({counted(count, 'file')})" for source, count in sources.most_common()]
+    return ", ".join(listed + [f"{unchanged:,} unchanged"] * bool(unchanged)) or "no file that a source recognises"
+
+
+def _shortened(items: list[str], most: int) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if items[most:] else "")

@@ -10,7 +10,8 @@ from typing import Any
 import click
 
 from quoth.cli import candidates
-from quoth.cli.common import Commands, Invocation, counted, is_alone, limit_option, table, warn, with_memory
+from quoth.cli.common import CommandGroup, Invocation, has_subcommand, limit_option, with_memory
+from quoth.cli.terminal import counted, table, warn
 from quoth.core.errors import InvalidInput
 from quoth.core.notes import EDGES, Lint, SavedNote
 from quoth.notes.vault import Vault
@@ -21,22 +22,20 @@ from quoth.render.plain import clock, label
 from quoth.render.results import note_line, note_text
 from quoth.text.encoding import decode
 
-# The options that the `quoth note` commands share.
-
 _Command = Callable[..., int | None]
 # No word of a command line can hold it.
 _SHIELD = "\0"
-
-why_option = click.option("--why", default="", metavar="TEXT", help="The reason, for the history.")
-version_option = click.option(
+_why_option = click.option("--why", default="", metavar="TEXT", help="The reason, for the history.")
+_version_option = click.option(
     "--version", metavar="VERSION", help="Refuse if the note has changed since `show` gave this."
 )
-cite_option = click.option(
+_cite_option = click.option(
     "--cite", "cites", multiple=True, metavar="REF", help="A message that it rests on. Repeatable."
 )
+_LISTED = ("ref", "path", "title", "version", "summary", "type", "tags")
 
 
-def with_vault(function: _Command) -> _Command:
+def _with_vault(function: _Command) -> _Command:
     """Give a command the shared options and --vault, and the vault as its second argument."""
 
     @functools.wraps(function)
@@ -52,7 +51,7 @@ def with_vault(function: _Command) -> _Command:
     return option(with_memory(wrapper))
 
 
-def edge_options(function: _Command) -> _Command:
+def _edge_options(function: _Command) -> _Command:
     for edge in reversed(EDGES):
         flag = "".join(f"-{letter.lower()}" if letter.isupper() else letter for letter in edge).replace("_", "-")
         about = f"Add the edge {edge}. Repeatable."
@@ -60,7 +59,7 @@ def edge_options(function: _Command) -> _Command:
     return function
 
 
-class TakesMarkdown(click.Command):
+class _MarkdownCommand(click.Command):
     """A command whose text may start with a bullet, which click would take for an option."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -75,13 +74,8 @@ def _unshielded(value: Any) -> Any:
     return value[1:] if isinstance(value, str) and value.startswith(f"{_SHIELD}- ") else value
 
 
-# `quoth note`.
-
-_LISTED = ("ref", "path", "title", "version", "summary", "type", "tags")
-
-
-@click.group(cls=Commands, invoke_without_command=True)
-@with_vault
+@click.group(cls=CommandGroup, invoke_without_command=True)
+@_with_vault
 def note(call: Invocation, vault: Vault) -> None:
     """Read and write the notes in the vault.
 
@@ -91,11 +85,11 @@ def note(call: Invocation, vault: Vault) -> None:
       quoth note create "Rebase first" --type Playbook --tag tool/git --summary "Rebase before merging."
       quoth note lint --vault ~/Obsidian
     """
-    if is_alone():
+    if not has_subcommand():
         _list(call, vault)
 
 
-note.command_class = TakesMarkdown
+note.command_class = _MarkdownCommand
 
 
 @note.command()
@@ -111,11 +105,11 @@ note.command_class = TakesMarkdown
     help="Repeatable. One is needed under type/, client/, project/, domain/, tool/ or convention/.",
 )
 @click.option("--scope", metavar="SCOPE", help="global (the default) or project.")
-@edge_options
-@cite_option
+@_edge_options
+@_cite_option
 @click.option("--requires-approval", is_flag=True, help="Keep agents from changing it.")
-@why_option
-@with_vault
+@_why_option
+@_with_vault
 def create(call: Invocation, vault: Vault, title: str, text: str, **options: Any) -> None:
     """Write a new note, with TEXT as its body.
 
@@ -130,10 +124,10 @@ def create(call: Invocation, vault: Vault, title: str, text: str, **options: Any
 @note.command()
 @click.argument("name", metavar="NOTE")
 @click.argument("text")
-@cite_option
-@version_option
-@why_option
-@with_vault
+@_cite_option
+@_version_option
+@_why_option
+@_with_vault
 def append(call: Invocation, vault: Vault, name: str, text: str, **options: Any) -> None:
     """Add a paragraph at the end of a note.
 
@@ -145,7 +139,7 @@ def append(call: Invocation, vault: Vault, name: str, text: str, **options: Any)
 
 @note.command()
 @click.argument("name", metavar="NOTE")
-@with_vault
+@_with_vault
 def show(call: Invocation, vault: Vault, name: str) -> None:
     """Show a note, with its ref and version.
 
@@ -160,7 +154,7 @@ def show(call: Invocation, vault: Vault, name: str) -> None:
 @click.option("--tag", metavar="TAG", help="Only notes with this tag, or one nested under it.")
 @click.option("--type", metavar="TYPE", help="Only notes of this type.")
 @click.option("--archived", is_flag=True, help="The notes in the archive instead.")
-@with_vault
+@_with_vault
 def list_notes(call: Invocation, vault: Vault, tag: str | None, type: str | None, archived: bool) -> None:
     """List notes.
 
@@ -174,9 +168,9 @@ def list_notes(call: Invocation, vault: Vault, tag: str | None, type: str | None
 @click.argument("name", metavar="NOTE")
 @click.argument("key", metavar="PROPERTY")
 @click.argument("values", metavar="VALUE...", nargs=-1, required=True)
-@version_option
-@why_option
-@with_vault
+@_version_option
+@_why_option
+@_with_vault
 def set_property(call: Invocation, vault: Vault, name: str, key: str, values: tuple[str, ...], **options: Any) -> None:
     """Set a property. Several values make a list.
 
@@ -191,9 +185,9 @@ def set_property(call: Invocation, vault: Vault, name: str, key: str, values: tu
 @click.argument("name", metavar="NOTE")
 @click.argument("key", metavar="PROPERTY")
 @click.argument("values", metavar="VALUE...", nargs=-1, required=True)
-@version_option
-@why_option
-@with_vault
+@_version_option
+@_why_option
+@_with_vault
 def add(call: Invocation, vault: Vault, name: str, key: str, values: tuple[str, ...], **options: Any) -> None:
     """Add values to a property that is a list.
 
@@ -206,9 +200,9 @@ def add(call: Invocation, vault: Vault, name: str, key: str, values: tuple[str, 
 @note.command()
 @click.argument("name", metavar="NOTE")
 @click.argument("key", metavar="PROPERTY")
-@version_option
-@why_option
-@with_vault
+@_version_option
+@_why_option
+@_with_vault
 def unset(call: Invocation, vault: Vault, name: str, key: str, **options: Any) -> None:
     """Remove a property.
 
@@ -222,9 +216,9 @@ def unset(call: Invocation, vault: Vault, name: str, key: str, **options: Any) -
 @click.argument("name", metavar="NOTE")
 @click.argument("old")
 @click.argument("new")
-@version_option
-@why_option
-@with_vault
+@_version_option
+@_why_option
+@_with_vault
 def replace(call: Invocation, vault: Vault, name: str, old: str, new: str, **options: Any) -> None:
     """Replace text that occurs once in a note's body.
 
@@ -238,8 +232,8 @@ def replace(call: Invocation, vault: Vault, name: str, old: str, new: str, **opt
 @click.argument("name", metavar="NOTE")
 @click.argument("text")
 @click.option("--version", required=True, metavar="VERSION", help="The version that `show` gave.")
-@why_option
-@with_vault
+@_why_option
+@_with_vault
 def rewrite(call: Invocation, vault: Vault, name: str, text: str, **options: Any) -> None:
     """Replace a note's whole body, and keep its properties.
 
@@ -250,7 +244,7 @@ def rewrite(call: Invocation, vault: Vault, name: str, text: str, **options: Any
 
 
 @note.command()
-@with_vault
+@_with_vault
 def lint(call: Invocation, vault: Vault) -> None:
     """Count notes and links, and report missing summaries and tags, dead links, orphans and long notes.
 
@@ -264,7 +258,7 @@ def lint(call: Invocation, vault: Vault) -> None:
 @note.command()
 @click.argument("name", metavar="[NOTE]", required=False)
 @limit_option("changes", 20)
-@with_vault
+@_with_vault
 def history(call: Invocation, vault: Vault, name: str | None, limit: int) -> None:
     """List who changed a note or the vault, and why.
 
@@ -278,8 +272,8 @@ def history(call: Invocation, vault: Vault, name: str | None, limit: int) -> Non
 
 @note.command()
 @click.argument("commit", required=False)
-@why_option
-@with_vault
+@_why_option
+@_with_vault
 def undo(call: Invocation, vault: Vault, commit: str | None, why: str) -> None:
     """Take back Quoth's last change, or the one named. Edits made since are kept.
 
@@ -292,8 +286,8 @@ def undo(call: Invocation, vault: Vault, commit: str | None, why: str) -> None:
 
 @note.command()
 @click.argument("name", metavar="NOTE")
-@why_option
-@with_vault
+@_why_option
+@_with_vault
 def restore(call: Invocation, vault: Vault, name: str, why: str) -> None:
     """Bring a note back from the archive, as it was. `quoth note list --archived` lists them.
 
@@ -313,7 +307,7 @@ def _text(given: str) -> str:
 
 
 def _typed(key: str, values: tuple[str, ...]) -> list[Any]:
-    """Numbers, true and false are meant as such, unless the property holds text or 3.10 would become 3.1."""
+    """Read a value as a number or a boolean, unless the property holds text or 3.10 would become 3.1."""
     if key in ("summary", *LISTS):
         return [*values]
     return [typed if json.dumps(typed := plain_value(value)) == value.lower() else value for value in values]

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 
 import click
 
-from quoth.cli.common import Commands, Invocation, is_alone, table, with_memory
+from quoth.cli.common import CommandGroup, Invocation, has_subcommand, with_memory
+from quoth.cli.terminal import table
 from quoth.core.errors import InvalidInput, NotFound
 from quoth.core.records import Handle, Person
 from quoth.core.review import ConfirmedLink, MemberPreference
@@ -12,10 +13,8 @@ from quoth.render.escape import printable
 from quoth.render.plain import clock, label
 from quoth.services.erasing import AgentMembers
 
-# `quoth people`.
 
-
-@click.group(cls=Commands, invoke_without_command=True)
+@click.group(cls=CommandGroup, invoke_without_command=True)
 @with_memory
 def people(call: Invocation) -> None:
     """List and edit people, and link senders to them.
@@ -26,8 +25,8 @@ def people(call: Invocation) -> None:
       quoth people add "Ana Ruiz"
       quoth people link U024BE7LH "Ana Ruiz"
     """
-    if is_alone():
-        _list(call)
+    if not has_subcommand():
+        _print_people(call)
 
 
 @people.command("list")
@@ -38,7 +37,7 @@ def list_people(call: Invocation) -> None:
     \b
       quoth people list
     """
-    _list(call)
+    _print_people(call)
 
 
 @people.command()
@@ -161,7 +160,7 @@ def owner(call: Invocation, person: str) -> None:
     call.show(named, f"The owner is {label(named.name)}.")
 
 
-def _list(call: Invocation) -> None:
+def _print_people(call: Invocation) -> None:
     found = call.memory.people.list(space=call.space)
     if not found:
         call.explain_nothing()
@@ -215,10 +214,7 @@ def _handles(found: Iterable[Handle]) -> str:
     return table(("handle", "name", "source", "id or chat", "records", "person"), rows)
 
 
-# `quoth members`.
-
-
-@click.group(cls=Commands, invoke_without_command=True)
+@click.group(cls=CommandGroup, invoke_without_command=True)
 @with_memory
 def members(call: Invocation) -> None:
     """List the members of a bot's chats, and keep notes on them.
@@ -227,8 +223,8 @@ def members(call: Invocation) -> None:
       quoth members --space family
       quoth members note wa:4915550101 --space family
     """
-    if is_alone():
-        _members_list(call, None)
+    if not has_subcommand():
+        _print_roster(call, None)
 
 
 @members.command("list")
@@ -240,7 +236,7 @@ def list_members(call: Invocation, conversation: str | None) -> None:
     \b
       quoth members list group-1
     """
-    _members_list(call, conversation)
+    _print_roster(call, conversation)
 
 
 @members.command()
@@ -288,7 +284,7 @@ def _members(call: Invocation) -> AgentMembers:
     return call.memory.agent(call.space, name="owner").members
 
 
-def _members_list(call: Invocation, conversation: str | None) -> None:
+def _print_roster(call: Invocation, conversation: str | None) -> None:
     found = _members(call)
     chats = found.chats() if conversation is None else [conversation]
     seats = [

@@ -8,7 +8,8 @@ import click
 
 from quoth.chats.projects import project_of
 from quoth.cli.candidates import one_of
-from quoth.cli.common import Commands, Invocation, is_alone, limit_option, table, with_memory
+from quoth.cli.common import CommandGroup, Invocation, has_subcommand, limit_option, with_memory
+from quoth.cli.terminal import table
 from quoth.core.profile import CATEGORIES, SECTIONS, Handoff, Point, Portrait, Preference, PreferenceChange
 from quoth.derived.profile import Handoffs
 from quoth.render.escape import one_line
@@ -17,14 +18,14 @@ from quoth.render.plain import body, clock, label
 from quoth.render.profile import AUTOMATIC, change_text, how_learned, standing
 from quoth.services.erasing import AgentProfile
 
-# `quoth handoff`.
-
 FILED_BY = "cli"
 _NONE = "There is no such hand-off yet. A connected agent writes one when work ends, and so does `quoth handoff write`."
 _project_option = click.option("--project", metavar="NAME", help="Only this project's.")
+_Command = Callable[..., Any]
+_CATEGORY_HELP = f"One of {', '.join(CATEGORIES)}."
 
 
-@click.group(cls=Commands, invoke_without_command=True)
+@click.group(cls=CommandGroup, invoke_without_command=True)
 @_project_option
 @with_memory
 def handoff(call: Invocation, project: str | None) -> None:
@@ -37,7 +38,7 @@ def handoff(call: Invocation, project: str | None) -> None:
       quoth handoff --project ferry
       quoth handoff write --settled "Bookings go in SQLite" --unfinished "Refunds"
     """
-    if is_alone():
+    if not has_subcommand():
         found = _handoffs(call).latest(project)
         call.show({"handoff": found}, _text(found, call) if found else _NONE)
 
@@ -120,12 +121,6 @@ def _gist(found: Handoff) -> str:
     return next((label(point.text, 60) for section in SECTIONS for point in getattr(found, section)), "")
 
 
-# `quoth profile`.
-
-_Command = Callable[..., Any]
-_CATEGORY_HELP = f"One of {', '.join(CATEGORIES)}."
-
-
 def _evidence_options(source: str) -> Callable[[_Command], _Command]:
     options = (
         click.option("--project", metavar="NAME", help="Without --evidence: the project whose conversation this is."),
@@ -147,7 +142,7 @@ def _evidence_options(source: str) -> Callable[[_Command], _Command]:
     return decorate
 
 
-@click.group(cls=Commands, invoke_without_command=True)
+@click.group(cls=CommandGroup, invoke_without_command=True)
 @with_memory
 def profile(call: Invocation) -> None:
     """Show and correct your preferences, name and time zone.
@@ -157,7 +152,7 @@ def profile(call: Invocation) -> None:
       quoth profile add reply-length "Keep answers short" --category communication
       quoth profile set timezone Europe/Berlin
     """
-    if is_alone():
+    if not has_subcommand():
         portrait = _profile(call).read(evidence=call.wants_json)
         call.show(portrait, lambda: _portrait(portrait, call))
 

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from quoth.cli.common import warn
+from quoth.cli.terminal import warn
 from quoth.core.errors import InvalidInput
 from quoth.core.records import Progress
 from quoth.render.escape import one_line
@@ -19,7 +19,7 @@ _PATIENCE_SECONDS = 0.2
 
 
 class ProgressBar:
-    """Also prints each notice, once, terminal or not."""
+    """A progress bar on a terminal. It also prints each notice once, terminal or not."""
 
     def __init__(self) -> None:
         self._bar: rich.progress.Progress | None = None
@@ -65,7 +65,7 @@ def _start_bar(title: str) -> "rich.progress.Progress":
 
 
 class ProgressFile:
-    """One synced line for each commit, and at most one a second while nothing is committed."""
+    """The log of --progress-file: one synced line for each commit, and else at most one a second."""
 
     def __init__(self, path: Path | None) -> None:
         if path and path.is_file() and not _is_progress_log(path):

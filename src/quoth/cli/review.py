@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import click
 
-from quoth.cli.common import Commands, Invocation, is_alone, table, warn, with_memory
-from quoth.cli.imports import ask
+from quoth.cli.common import CommandGroup, Invocation, has_subcommand, with_memory
+from quoth.cli.terminal import ask, on_terminal, table, warn
 from quoth.core.errors import Ambiguous, InvalidInput, NotFound, Unsettled
 from quoth.core.names import folded
 from quoth.core.notes import Stale
@@ -15,12 +15,13 @@ from quoth.core.review import STATUSES, Entity, Proposal, Status
 from quoth.render.plain import clock, label
 from quoth.render.review import kind_of, proposal_text, standing
 
-# `quoth review`.
-
 _NOTHING = "Nothing waits for review. `quoth insights` and `quoth curate` make proposals."
+_OUTCOMES = ("accepted", "rejected", "skipped", "stale")
+_ACTIONS = ("accept", "skip", "reject", "quit")
+_closed_option = click.option("--closed", is_flag=True, help="The closed tasks, in place of the open ones.")
 
 
-@click.group(cls=Commands, invoke_without_command=True)
+@click.group(cls=CommandGroup, invoke_without_command=True)
 @with_memory
 def review(call: Invocation) -> None:
     """Decide on proposals, one at a time: accept, skip or reject.
@@ -32,15 +33,13 @@ def review(call: Invocation) -> None:
       quoth review list --json
       quoth review reject r4k2m9x7c1d
     """
-    if not is_alone():
+    if has_subcommand():
         return
-    from quoth.cli.imports import on_terminal
-
     if not on_terminal():
-        if _list(call, "pending"):
+        if _print_proposals(call, "pending"):
             warn("There is no terminal to ask on. Decide with `quoth review show`, `accept` and `reject`.")
         return
-    counts = InteractiveReview(call).run()
+    counts = _InteractiveReview(call).run()
     text = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items()) + "."
     call.show(counts, text if any(counts.values()) else _NOTHING)
 
@@ -59,7 +58,7 @@ def list_proposals(call: Invocation, **flags: bool) -> None:
     chosen = [status for status in STATUSES if flags.get(status)]
     if len(chosen) > 1:
         raise click.UsageError("Give only one of --rejected, --accepted and --stale.")
-    _list(call, chosen[0] if chosen else "pending")
+    _print_proposals(call, chosen[0] if chosen else "pending")
 
 
 @review.command()
@@ -120,7 +119,7 @@ def reject(call: Invocation, ref: str) -> None:
     call.show(rejected, standing(rejected, call.zone))
 
 
-def _list(call: Invocation, status: Status) -> list[Proposal]:
+def _print_proposals(call: Invocation, status: Status) -> list[Proposal]:
     found = call.memory.review(call.space).list(status)
     rows = ((p.ref, kind_of(p), clock(p.proposed_at, call.zone), p.proposed_by, p.summary) for p in found)
     empty = _NOTHING if status == "pending" else f"No proposal is {status}."
@@ -139,19 +138,13 @@ def _answers(proposal: Proposal, picked: Sequence[str], created: Sequence[str]) 
     return answers
 
 
-# A review on a terminal: one proposal at a time.
-
-_OUTCOMES = ("accepted", "rejected", "skipped", "stale")
-_ACTIONS = ("accept", "skip", "reject", "quit")
-
-
-class InteractiveReview:
+class _InteractiveReview:
     def __init__(self, call: Invocation) -> None:
         self._call = call
         self._queue = call.memory.review(call.space)
 
     def run(self) -> dict[str, int]:
-        """The counts. Each decision is stored as it is made, so stopping at any point loses none."""
+        """Go through the queue, and return the counts. Each decision is stored at once, so stopping loses none."""
         pending, counts = self._queue.list(), Counter[str]()
         try:
             for number, proposal in enumerate(pending, 1):
@@ -180,7 +173,7 @@ class InteractiveReview:
         action = ask("[a]ccept, [s]kip, [r]eject or [q]uit", [*choices, *_ACTIONS], "s")[0]
         settled: dict[str, str | Entity] = {}
         for entity in proposal.entities if action == "a" else ():
-            answer = self._settle(entity)
+            answer = self._ask_identity(entity)
             if isinstance(answer, str):
                 action = answer
                 break
@@ -193,8 +186,8 @@ class InteractiveReview:
         warn(standing(decided, self._call.zone))
         return decided.status
 
-    def _settle(self, entity: Entity) -> Person | Entity | str:
-        """Who it is, or the letter of what to do with the proposal instead."""
+    def _ask_identity(self, entity: Entity) -> Person | Entity | str:
+        """Ask who an entity is. Returns that, or the letter of an action on the whole proposal."""
         numbered = {str(number): person for number, person in enumerate(self._queue.candidates(entity), 1)}
         actions = {
             "p": "a new person",
@@ -224,12 +217,7 @@ def _name(person: Person) -> str:
     return f"{label(person.name)} ({label(', '.join([person.kind, *sources]))}, {person.ref})"
 
 
-# `quoth tasks`.
-
-_closed_option = click.option("--closed", is_flag=True, help="The closed tasks, in place of the open ones.")
-
-
-@click.group(cls=Commands, invoke_without_command=True)
+@click.group(cls=CommandGroup, invoke_without_command=True)
 @_closed_option
 @with_memory
 def tasks(call: Invocation, closed: bool) -> None:
@@ -239,8 +227,8 @@ def tasks(call: Invocation, closed: bool) -> None:
       quoth tasks
       quoth tasks close k7b2n4x9c3d
     """
-    if is_alone():
-        _tasks_list(call, closed)
+    if not has_subcommand():
+        _print_tasks(call, closed)
 
 
 @tasks.command("list")
@@ -254,7 +242,7 @@ def list_tasks(call: Invocation, closed: bool) -> None:
     """
     # In `quoth tasks --closed list`, the option stands before the subcommand.
     parent = click.get_current_context().parent
-    _tasks_list(call, closed or bool(parent and parent.params["closed"]))
+    _print_tasks(call, closed or bool(parent and parent.params["closed"]))
 
 
 @tasks.command()
@@ -283,7 +271,7 @@ def reopen(call: Invocation, ref: str) -> None:
     call.show(task, f"Opened {task.ref}: {label(task.text)}")
 
 
-def _tasks_list(call: Invocation, closed: bool) -> None:
+def _print_tasks(call: Invocation, closed: bool) -> None:
     found = call.memory.tasks(call.space).list(closed=closed)
     rows = (
         (t.ref, t.due, t.evidence.author, clock(t.evidence.time, call.zone), t.evidence.message_ref, t.text)

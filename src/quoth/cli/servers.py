@@ -7,29 +7,23 @@ from importlib.util import find_spec
 
 import click
 
-from quoth.cli.common import Commands, Invocation, is_alone, share_option, table, warn, with_memory
+from quoth.cli.common import CommandGroup, Invocation, has_subcommand, share_option, with_memory
+from quoth.cli.terminal import table, warn
 from quoth.core.errors import InvalidInput, QuothError
-from quoth.mcp.server import listen
 from quoth.render.escape import one_line
 from quoth.render.plain import clock, label
-from quoth.web.address import host_name, is_loopback, public_origin
+from quoth.web.address import host_name, is_loopback, listen, public_origin
 
-# `quoth serve`.
-
-_EXTRA = ("jinja2", "prometheus_client", "python_multipart", "starlette")
-
-allow_remote_option = click.option("--allow-remote", is_flag=True, help="Allow a --host that other machines can reach.")
-
-
-def check_reach(host: str, allow_remote: bool) -> None:
-    if not (is_loopback(host) or allow_remote):
-        raise InvalidInput(f"Other machines could reach --host {host!r}. If you want that, add --allow-remote.")
+_WEB_MODULES = ("jinja2", "prometheus_client", "python_multipart", "starlette")
+_allow_remote_option = click.option(
+    "--allow-remote", is_flag=True, help="Allow a --host that other machines can reach."
+)
 
 
 @click.command()
 @click.option("--port", type=click.IntRange(0, 65535), default=8766, metavar="N", help="The port (8766). 0 picks one.")
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Where to listen (127.0.0.1).")
-@allow_remote_option
+@_allow_remote_option
 @click.option("--public-url", metavar="URL", help="The address of the TLS proxy in front of this server.")
 @click.option("--allow-host", multiple=True, metavar="NAME", help="Another name to answer to. Repeatable.")
 @click.option(
@@ -56,9 +50,9 @@ def serve(
       quoth serve --port 9000 --public-url https://memory.example.com
       quoth serve --host 0.0.0.0 --allow-remote --allow-host quoth.internal --drain 5
     """
-    if not all(map(find_spec, _EXTRA)):
+    if not all(map(find_spec, _WEB_MODULES)):
         raise InvalidInput('The site needs the extra `web`. In a checkout of Quoth, run: pip install ".[web]"')
-    check_reach(host, allow_remote)
+    _check_host(host, allow_remote)
     public = None if public_url is None else public_origin(public_url)
     names = [host_name(name) for name in allow_host]
     from quoth.web.server import Server
@@ -79,14 +73,11 @@ def serve(
         Server(call.memory, call.space, host or "0.0.0.0", port, public, ready, names, drain).run()
 
 
-# `quoth mcp` and `quoth tokens`.
-
-
 @click.command()
 @click.option("--http", is_flag=True, help="Serve streamable HTTP instead. A caller's token decides its space.")
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="With --http: where to listen (127.0.0.1).")
 @click.option("--port", type=click.IntRange(0, 65535), default=8765, metavar="N", help="With --http: the port (8765).")
-@allow_remote_option
+@_allow_remote_option
 @share_option
 @with_memory
 def mcp(call: Invocation, http: bool, host: str, port: int, allow_remote: bool, share: str | None) -> None:
@@ -109,7 +100,7 @@ def mcp(call: Invocation, http: bool, host: str, port: int, allow_remote: bool, 
             "Over HTTP a token opens its whole space. Leave out --share, or give the agent its own space."
         )
     if http:
-        check_reach(host, allow_remote)
+        _check_host(host, allow_remote)
     from quoth.mcp.server import http_app, stdio_server
 
     if not http:
@@ -129,20 +120,7 @@ def mcp(call: Invocation, http: bool, host: str, port: int, allow_remote: bool, 
         uvicorn.Server(uvicorn.Config(http_app(call.memory, host), log_level="warning")).run([listener])
 
 
-def _renew_skills() -> None:
-    """Every connected host starts the server, so an upgrade reaches its skills here."""
-    from quoth.core.command import own_command
-    from quoth.hooks.hosts.catalogue import all_hosts
-    from quoth.hooks.hosts.plan import renewing_skills
-
-    for host in all_hosts():
-        try:
-            renewing_skills(host, own_command(None, None).program).apply()
-        except (QuothError, OSError) as error:
-            warn(one_line(f"The skills of {host.title} could not be brought up to date. {error}"))
-
-
-@click.group(cls=Commands, invoke_without_command=True)
+@click.group(cls=CommandGroup, invoke_without_command=True)
 @with_memory
 def tokens(call: Invocation) -> None:
     """Create, list and revoke agents' tokens.
@@ -153,8 +131,8 @@ def tokens(call: Invocation) -> None:
       quoth tokens create family-bot --space family
       quoth tokens revoke family-bot
     """
-    if is_alone():
-        _list(call)
+    if not has_subcommand():
+        _print_tokens(call)
 
 
 @tokens.command("list")
@@ -165,7 +143,7 @@ def list_tokens(call: Invocation) -> None:
     \b
       quoth tokens list --space family
     """
-    _list(call)
+    _print_tokens(call)
 
 
 @tokens.command()
@@ -195,7 +173,25 @@ def revoke(call: Invocation, token: str) -> None:
     call.show(revoked, f"Revoked {label(revoked.name)} ({revoked.ref}).")
 
 
-def _list(call: Invocation) -> None:
+def _check_host(host: str, allow_remote: bool) -> None:
+    if not (is_loopback(host) or allow_remote):
+        raise InvalidInput(f"Other machines could reach --host {host!r}. If you want that, add --allow-remote.")
+
+
+def _renew_skills() -> None:
+    """Update the connected hosts' skills. Each host starts this server, so an upgrade reaches them here."""
+    from quoth.core.command import own_command
+    from quoth.hooks.hosts.catalogue import all_hosts
+    from quoth.hooks.hosts.plan import renewing_skills
+
+    for host in all_hosts():
+        try:
+            renewing_skills(host, own_command(None, None).program).apply()
+        except (QuothError, OSError) as error:
+            warn(one_line(f"The skills of {host.title} could not be brought up to date. {error}"))
+
+
+def _print_tokens(call: Invocation) -> None:
     found = call.memory.tokens.list(space=call.space)
     rows = ((token.ref, token.name, token.space, clock(token.created, call.zone)) for token in found)
     empty = "There are no tokens. `quoth tokens create NAME` makes one."

@@ -1,4 +1,7 @@
-"""Proposing, and putting a waiting proposal to the owner."""
+"""The tool `propose`, and the owner's review in the chat.
+
+The host shows a review question and returns the answer. The agent carries neither.
+"""
 
 from collections import Counter
 from collections.abc import Callable
@@ -14,20 +17,17 @@ from pydantic import BaseModel, Field, create_model
 from quoth.core.errors import InvalidInput
 from quoth.core.insights import Claim, InsightKind, NoteEdit
 from quoth.core.review import Entity, Proposal
-from quoth.mcp.tools import ADDS, Toolkit, explaining, needed, tool
+from quoth.mcp.toolkit import ADDS, Toolkit, required, tool, with_tool_errors
 from quoth.render.prompts import choice_text, fates_text, question_text
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from quoth.services.erasing import OwnerReview
-
-
-# The owner's review in the chat. The host shows the question and returns the answer; the agent carries neither.
 
 _BY = "owner, in the chat"
 # A host's prompt is small, and nobody should approve what they were shown only part of.
 _LONGEST_QUESTION = 6000
+Action = Literal["insights", "review", "append", "replace", "rename", "merge", "split", "promote", "archive"]
+_NO_PROMPT = "The owner cannot be asked through this connection. Tell them to run `quoth review`."
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class ReviewQuestion:
 
 
 class OwnerPrompt:
-    """One client's way through the queue."""
+    """Puts the waiting proposals to the owner, one at a time, for one client."""
 
     def __init__(self, review: "Callable[[], OwnerReview]", zone: tzinfo) -> None:
         self._review = review
@@ -49,7 +49,7 @@ class OwnerPrompt:
         self._counts: Counter[str] = Counter()
 
     def question(self) -> ReviewQuestion | None:
-        """It changes nothing, since the newer protocol calls it again when the answer comes."""
+        """Return the next question. It changes nothing, since the newer protocol calls it again with the answer."""
         review = self._review()
         for proposal in review.list():
             if proposal.ref in self._skipped or len(text := question_text(proposal, self._zone)) > _LONGEST_QUESTION:
@@ -98,7 +98,7 @@ def _choices(review: "OwnerReview", entity: Entity) -> dict[str, str | Entity]:
 
 
 def _form(proposal: Proposal, choices: tuple[dict[str, str | Entity], ...]) -> type[BaseModel]:
-    """Nothing has a default, so that a host which submits an untouched form decides nothing."""
+    """Build the form. Nothing has a default, so that a host which submits an untouched form decides nothing."""
     literal: Any = Literal
     fields: dict[str, Any] = {"decision": (Literal["accept", "skip", "reject"], Field(title="Decision"))}
     for number, (entity, offered) in enumerate(zip(proposal.entities, choices, strict=True)):
@@ -109,13 +109,6 @@ def _form(proposal: Proposal, choices: tuple[dict[str, str | Entity], ...]) -> t
 
 def _field(number: int) -> str:
     return f"who_{number + 1}"
-
-
-# Proposing, and putting a waiting proposal to the owner.
-
-Action = Literal["insights", "review", "append", "replace", "rename", "merge", "split", "promote", "archive"]
-
-_NO_PROMPT = "The owner cannot be asked through this connection. Tell them to run `quoth review`."
 
 
 class Insight(BaseModel):
@@ -130,9 +123,9 @@ class Insight(BaseModel):
 
 
 def propose_tool(kit: Toolkit, owner: OwnerPrompt | None) -> Callable[..., str]:
-    """The SDK fills `question` and `answer` itself and leaves them out of the schema, so no argument can set them."""
+    """Build the tool. The SDK fills `question` and `answer` and omits them from the schema, so no agent sets them."""
 
-    @explaining
+    @with_tool_errors
     def next_question(action: str, context: Context[Any, Any]) -> ReviewQuestion | None:
         if action != "review":
             return None
@@ -161,9 +154,9 @@ def propose_tool(kit: Toolkit, owner: OwnerPrompt | None) -> Callable[..., str]:
         if action == "review" and owner:
             return owner.decide(question, answer)
         if action == "insights":
-            claims = [Claim(**each.model_dump()) for each in needed(action, "insights", insights or None)]
+            claims = [Claim(**each.model_dump()) for each in required(action, "insights", insights or None)]
             return fates_text(kit.agent().propose(*claims))
-        named, reason = needed(action, "notes", notes or None), needed(action, "why", why or None)
+        named, reason = required(action, "notes", notes or None), required(action, "why", why or None)
         edit = NoteEdit(operation=action, notes=named, why=reason, old=old, text=text, title=title, parts=parts or ())
         return fates_text(kit.agent().propose(edit))
 
@@ -171,6 +164,6 @@ def propose_tool(kit: Toolkit, owner: OwnerPrompt | None) -> Callable[..., str]:
 
 
 def _can_prompt(context: Context[Any, Any]) -> bool:
-    """A client that names no mode means forms."""
+    """Whether the client can show a form. One that names no mode can."""
     prompts = context.client_capabilities.elicitation if context.client_capabilities else None
     return prompts is not None and (prompts.form is not None or prompts.url is None)

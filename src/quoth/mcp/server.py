@@ -3,7 +3,6 @@
 import inspect
 import logging
 import os
-import socket
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -21,13 +20,14 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from quoth.agent import AgentMemory
-from quoth.core.errors import Busy, InvalidInput, StoreError
+from quoth.core.errors import Busy, StoreError
 from quoth.core.sharing import STDIO_AGENT, sharing_text
 from quoth.core.version import __version__
 from quoth.hooks.launcher import start_if_due
 from quoth.mcp import stdio
 from quoth.mcp.proposals import OwnerPrompt, propose_tool
-from quoth.mcp.tools import ConversationTools, ProfileTools, Toolkit, VaultTools, explaining
+from quoth.mcp.toolkit import Toolkit, with_tool_errors
+from quoth.mcp.tools import ConversationTools, ProfileTools, VaultTools
 from quoth.memory import Memory
 from quoth.render.escape import json_text
 
@@ -44,11 +44,11 @@ class _McpServer(MCPServer[None]):
 
     async def list_tools(self) -> list[Tool]:
         tools = await super().list_tools()
-        schemas = (_lean(tool.input_schema, tool.input_schema.get("$defs", {})) for tool in tools)
+        schemas = (_compact_schema(tool.input_schema, tool.input_schema.get("$defs", {})) for tool in tools)
         return [tool.model_copy(update={"input_schema": lean}) for tool, lean in zip(tools, schemas, strict=True)]
 
 
-class _Verifier:
+class _TokenVerifier:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
 
@@ -58,7 +58,7 @@ class _Verifier:
 
 
 def stdio_server(memory: Memory, space: str | None, share: str | None = None) -> MCPServer[None]:
-    """`share` is as in `Memory.shared_kinds`."""
+    """Build the server for one space. `share` is as in `Memory.shared_kinds`."""
     kinds = memory.shared_kinds(space, share)
     shared = memory.showing(kinds)
     agent = shared.agent(space, name=STDIO_AGENT)
@@ -72,7 +72,7 @@ def stdio_server(memory: Memory, space: str | None, share: str | None = None) ->
 
 
 def http_app(memory: Memory, host: str) -> Starlette:
-    """Serves `/mcp`. It keeps no sessions, so every request is judged by its own token."""
+    """Build the app that serves `/mcp`. It keeps no sessions, so every request is judged by its own token."""
 
     def caller() -> AgentMemory:
         token = get_access_token()
@@ -81,15 +81,17 @@ def http_app(memory: Memory, host: str) -> Starlette:
 
     # The SDK wants an issuer even where tokens are made by command. Nothing is ever sent to it.
     auth = AuthSettings(issuer_url=AnyHttpUrl("http://localhost"), resource_server_url=None)
-    server = _build(memory, caller, None, None, instructions=_INSTRUCTIONS, token_verifier=_Verifier(memory), auth=auth)
+    server = _build(
+        memory, caller, None, None, instructions=_INSTRUCTIONS, token_verifier=_TokenVerifier(memory), auth=auth
+    )
     # An answer that is sent as a stream of events would be cut off when the server is told to stop.
     app = server.streamable_http_app(stateless_http=True, json_response=True, host=host)
-    app.add_middleware(_outlasting_outages)
+    app.add_middleware(_outage_middleware)
     return app
 
 
-def _outlasting_outages(app: ASGIApp) -> ASGIApp:
-    """A token is looked up in the record, before any tool could explain a failure."""
+def _outage_middleware(app: ASGIApp) -> ASGIApp:
+    """Answer 503 if the database is down. The token's look-up fails before any tool could explain why."""
 
     async def answer(scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -126,12 +128,12 @@ def _build(
     methods.append(propose_tool(Toolkit(agent, folder, catch_up), owner))
     for method in methods:
         description = " ".join((inspect.getdoc(method) or "").split())
-        explained = explaining(method, is_partial)
+        explained = with_tool_errors(method, is_partial)
         server.add_tool(explained, None, None, description, method.annotations, structured_output=False)
     return server
 
 
-def _lean(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+def _compact_schema(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
     """The same schema without the titles, references and null branches that pydantic adds: a third of its tokens."""
     branches = [branch for branch in schema.get("anyOf", ()) if branch.get("type") != "null"]
     merged = schema | (branches[0] if branches else {}) | definitions.get(schema.get("$ref", "").split("/")[-1], {})
@@ -139,20 +141,7 @@ def _lean(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]
     if lean.get("default") in (None, "", False):
         lean.pop("default", None)
     if "items" in lean:
-        lean["items"] = _lean(lean["items"], definitions)
+        lean["items"] = _compact_schema(lean["items"], definitions)
     if "properties" in lean:
-        lean["properties"] = {name: _lean(field, definitions) for name, field in lean["properties"].items()}
+        lean["properties"] = {name: _compact_schema(field, definitions) for name, field in lean["properties"].items()}
     return lean
-
-
-# The socket of a server over HTTP, opened first so that its address is known.
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise InvalidInput(f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --port.") from None
-    # asyncio does not do this for a socket that it is handed, and each answer on an open connection would wait 40 ms.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener

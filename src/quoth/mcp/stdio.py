@@ -20,7 +20,7 @@ _LAST_ID = re.compile(rb'[,{]\s*("id"\s*:\s*(?:-?\d+|"[^"\\]*"))(?:\s*,\s*"\w+"\
 
 
 async def serve(server: Server[Any]) -> None:
-    """Until standard input ends."""
+    """Serve until standard input ends."""
 
     async def refuse(request_id: int | str | None) -> None:
         message = f"The request has more than {MAX_LINE_BYTES:,} bytes, which is the limit. Send it in smaller parts."
@@ -50,7 +50,7 @@ def _skip_line(stream: IO[bytes], end: bytes) -> bytes:
 
 
 def _request_id(start: bytes, end: bytes) -> int | str | None:
-    """Without it, the host would wait for an answer until its own timeout."""
+    """Find the id of an oversized request. Without it, the host would wait for an answer until its own timeout."""
     last = _LAST_ID.search(end)
     for text in (start, b"{%s}" % last[1] if last else b"{}"):
         try:

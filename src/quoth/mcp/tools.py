@@ -1,95 +1,25 @@
 """The tools for conversations, the profile and the vault. A tool's docstring is its description."""
 
-import functools
-from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal
 
-from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from quoth.agent import AgentMemory
-from quoth.chats.projects import project_of
-from quoth.core.errors import InvalidInput, NotFound, QuothError, remote_reason
+from quoth.core.errors import InvalidInput
 from quoth.core.insights import MessageLabel
 from quoth.core.notes import NeedsApproval
 from quoth.core.profile import Category, Learned
-from quoth.core.sharing import NOT_SHARED
 from quoth.core.turns import Kind, Role
 from quoth.derived.lookup import show_to_model
+from quoth.mcp.toolkit import ADDS, CHANGES, READS, Budget, Toolkit, required, tool
 from quoth.render.graph import answer_text
-from quoth.render.markup import cut_for_model, element, error_for_model, line_for_model
+from quoth.render.markup import cut_for_model, element, line_for_model
 from quoth.render.profile import change_text, handoff_text, portrait_text
 from quoth.render.results import found_for_model
 
-# What the tools share.
-
-Budget = Annotated[int, Field(ge=50, le=10_000, description="Tokens")]
-Method = TypeVar("Method", bound=Callable[..., str])
-Value = TypeVar("Value")
-
-READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
-CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
-
-_LONGEST_ERROR = 1600
-
-
-@dataclass(frozen=True)
-class Toolkit:
-    """A group of tools. A tool's docstring is its description, which an agent pays for in every conversation."""
-
-    # The memory of whoever is calling.
-    agent: Callable[[], AgentMemory]
-    # The host's working folder. A client over HTTP has none here.
-    folder: Path | None
-    # Has a space's new turns embedded soon.
-    catch_up: Callable[[str], None]
-
-    def project(self, named: str | None) -> str | None:
-        return named or (project_of(str(self.folder)) if self.folder else None)
-
-
-def tool(annotations: ToolAnnotations) -> Callable[[Method], Method]:
-    def mark(method: Method) -> Method:
-        marked: Any = method
-        marked.annotations = annotations
-        return method
-
-    return mark
-
-
-def needed(action: str, name: str, value: Value | None) -> Value:
-    if value is None:
-        raise InvalidInput(f"`{action}` needs `{name}`. Call again with it.")
-    return value
-
-
-def explaining(method: Callable[..., Value], is_partial: Callable[[], bool] = lambda: False) -> Callable[..., Value]:
-    """The SDK hides the message of any error but its own. Ours may quote stored names, so they are escaped.
-
-    `is_partial` tells whether the agent sees only part of its space, so that what it does not find may still exist.
-    """
-
-    @functools.wraps(method)
-    def call(**arguments: Any) -> Value:
-        try:
-            return method(**arguments)
-        except QuothError as error:
-            hint = f" {NOT_SHARED}" if isinstance(error, NotFound) and is_partial() else ""
-            raise ToolError(error_for_model(str(error), _LONGEST_ERROR) + hint) from error
-        except OSError as error:
-            raise ToolError(f"{remote_reason(error)} Tell the owner.") from error
-
-    return call
-
-
-# Searching, reading and recording.
-
 _PAGE = 200
+_EDGES = "Note titles by applies_to, supersedes, conflicts_with, relatesTo, derivedFrom"
+_TAGS = "At least one of type/ client/ project/ domain/ tool/ convention/. Add scope/project if not global"
 
 
 class ConversationTools(Toolkit):
@@ -192,7 +122,7 @@ class ConversationTools(Toolkit):
         if action == "delete":
             return f"Deleted the note on {who}." if members.delete_note(member) else f"There is no note on {who}."
         if action != "read":
-            members.write_note(member, needed(action, "text", text), append=action == "append")
+            members.write_note(member, required(action, "text", text), append=action == "append")
             return f"Saved the note on {who}."
         if (note := members.note(member)) is None:
             return f"There is no note on {who}."
@@ -204,9 +134,6 @@ class ConversationTools(Toolkit):
         from quoth.search.dates import parse_bound
 
         return parse_bound(phrase, datetime.now(self.agent().zone)) if phrase else None
-
-
-# Preferences and hand-offs.
 
 
 class ProfileTools(Toolkit):
@@ -231,24 +158,24 @@ class ProfileTools(Toolkit):
         overrule one. No one-off orders, moods or secrets."""
         profile, refs, project = self.agent().profile, evidence or (), self.project(None)
         match action:
-            case "set_field" if needed(action, "value", value):
+            case "set_field" if required(action, "value", value):
                 return "Set {} to {}.".format(
                     *(line_for_model(part, 300) for part in profile.set_field(key, value or ""))
                 )
             case "set_field":
                 return f"Cleared {profile.clear_field(key)}."
             case "add":
-                words, kind = needed(action, "value", value), needed(action, "category", category)
+                words, kind = required(action, "value", value), required(action, "category", category)
                 change = profile.add(key, words, category=kind, source=source, evidence=refs, project=project)
             case "update":
-                words = needed(action, "value", value)
+                words = required(action, "value", value)
                 change = profile.update(key, words, category=category, source=source, evidence=refs, project=project)
             case "reinforce":
                 change = profile.reinforce(key, source=source, evidence=refs, project=project)
             case "contradict":
                 change = profile.contradict(key, source=source, evidence=refs, project=project)
             case "merge":
-                change = profile.merge(key, *needed(action, "others", others), value=value or None)
+                change = profile.merge(key, *required(action, "others", others), value=value or None)
             case "forget":
                 change = profile.forget(key)
         return change_text(change)
@@ -282,12 +209,6 @@ class ProfileTools(Toolkit):
         return f"Saved the hand-off as {written.ref}."
 
 
-# The graph and the notes.
-
-_EDGES = "Note titles by applies_to, supersedes, conflicts_with, relatesTo, derivedFrom"
-_TAGS = "At least one of type/ client/ project/ domain/ tool/ convention/. Add scope/project if not global"
-
-
 class VaultTools(Toolkit):
     @tool(READS)
     def graph(
@@ -310,13 +231,13 @@ class VaultTools(Toolkit):
             case "hubs":
                 answer = graph.hubs()
             case "query":
-                answer = graph.query(needed(ask, "about", about), dfs=dfs, limit=nodes)
+                answer = graph.query(required(ask, "about", about), dfs=dfs, limit=nodes)
             case "path":
-                answer = graph.path(needed(ask, "about", about), needed(ask, "to", to))
+                answer = graph.path(required(ask, "about", about), required(ask, "to", to))
             case "explain":
-                answer = graph.explain(needed(ask, "about", about), limit=nodes)
+                answer = graph.explain(required(ask, "about", about), limit=nodes)
             case "tagged":
-                answer = graph.tagged(needed(ask, "about", about), limit=nodes)
+                answer = graph.tagged(required(ask, "about", about), limit=nodes)
         return answer_text(answer, agent.zone, budget)
 
     @tool(ADDS)

@@ -16,30 +16,30 @@ from starlette.staticfiles import StaticFiles
 
 from quoth.mcp.server import http_app
 from quoth.memory import Memory
-from quoth.web import metrics, pages
+from quoth.web import pages
 from quoth.web.address import Address
 from quoth.web.api.routes import api_routes
 from quoth.web.failures import HttpFailure
 from quoth.web.guard import Guard, Keys, is_for_machines
-from quoth.web.metrics import Probes
+from quoth.web.monitoring import METRICS_PATH, Metrics, Probes
 from quoth.web.templating import environment
 from quoth.web.uploads.upload import Uploads
 from quoth.web.visit import Site, Visit
 
 
 def create_app(memory: Memory, space: str | None, address: Address, keys: Keys) -> Starlette:
-    """`space` is the one that the pages open in."""
+    """Build the ASGI app. `space` is the one that the pages open in."""
     # The registry of Windows can call a script plain text, which browsers then refuse to run.
     mimetypes.add_type("text/javascript", ".js")
     # Without a host the SDK leaves Host and Origin to the guard, which knows the public address.
     mcp = http_app(memory, host="")
     mcp.add_exception_handler(HttpFailure, _failed)
     uploads, probes = Uploads(memory), Probes(memory)
-    meter = metrics.Metrics(probes)
+    meter = Metrics(probes)
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        async with mcp.router.lifespan_context(mcp), uploads.tended():
+        async with mcp.router.lifespan_context(mcp), uploads.sweeping():
             yield
 
     app = Starlette(
@@ -47,7 +47,7 @@ def create_app(memory: Memory, space: str | None, address: Address, keys: Keys) 
             *api_routes(memory),
             Route("/mcp", mcp),
             *probes.routes,
-            Route(metrics.PATH, meter.metrics),
+            Route(METRICS_PATH, meter.metrics),
             Mount("/static", StaticFiles(packages=[("quoth.web", "static")])),
             *_page_routes(),
         ],

@@ -58,7 +58,7 @@ class HttpFailure(Exception):
         return json_response({"error": error}, self.status, self.headers)
 
     def as_bare_page(self) -> Response:
-        """For someone who is not let in: it shows nothing of the memory."""
+        """Render the failure for someone who is not let in. The page shows nothing of the memory."""
         return bare_page(escape(printable(self.message)), self.status)
 
 

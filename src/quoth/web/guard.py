@@ -15,60 +15,15 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from quoth.core.errors import InvalidInput
-from quoth.web import metrics
-from quoth.web import metrics as probes
-from quoth.web.address import Address, Origin
+from quoth.web.address import Address, HttpOrigin
 from quoth.web.failures import HttpFailure, bare_page
-
-# The server's secrets. Quoth never writes them down.
+from quoth.web.monitoring import METRICS_PATH, PROBE_PATHS
 
 OWNER_TOKEN, METRICS_TOKEN = "QUOTH_OWNER_TOKEN", "QUOTH_METRICS_TOKEN"
 _TOKEN = re.compile(r"[A-Za-z0-9_-]{32,512}")
-
-
-def _secret() -> str:
-    return secrets.token_urlsafe(32)
-
-
-@dataclass(frozen=True, repr=False)
-class Keys:
-    """Unless the environment gives the owner's token, they last as long as the server."""
-
-    token: str = field(default_factory=_secret)
-    cookie: str = field(default_factory=_secret)
-    csrf: str = field(default_factory=_secret)
-    # Whether other servers have the same.
-    are_shared: bool = False
-    metrics: str | None = None
-
-    @classmethod
-    def from_environment(cls) -> "Keys":
-        token, metrics = _given(OWNER_TOKEN), _given(METRICS_TOKEN)
-        if token is None:
-            return cls(metrics=metrics)
-        if token == metrics:
-            raise InvalidInput(f"{METRICS_TOKEN} is the same as {OWNER_TOKEN}, which opens everything. Make another.")
-        cookie, csrf = (hmac.new(token.encode(), use, "sha256").hexdigest() for use in (b"cookie", b"csrf"))
-        return cls(token, cookie, csrf, True, metrics)
-
-
-def matches(given: object, secret: str) -> bool:
-    return isinstance(given, str) and secrets.compare_digest(given.encode("utf-8", "replace"), secret.encode())
-
-
-def _given(variable: str) -> str | None:
-    token = os.environ.get(variable) or None
-    if token and not _TOKEN.fullmatch(token):
-        raise InvalidInput(f"{variable} needs 32 to 512 letters, digits, _ and -. Make one with: openssl rand -hex 32")
-    return token
-
-
-# What every request passes first: Host, Origin, the owner's cookie, the size of the body, and the browser's policy.
-
 MAX_BODY_SIZE = 4 * 1024 * 1024
 # The one request that may be larger.
 UPLOAD_PATH = "/import/upload"
-
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"
     " form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -85,18 +40,55 @@ _HEADERS = {
 }
 
 
+def _secret() -> str:
+    return secrets.token_urlsafe(32)
+
+
+@dataclass(frozen=True, repr=False)
+class Keys:
+    """The server's secrets, never written down. They last as long as it does, unless the environment gives a token."""
+
+    token: str = field(default_factory=_secret)
+    cookie: str = field(default_factory=_secret)
+    csrf: str = field(default_factory=_secret)
+    # Whether other servers have the same.
+    are_shared: bool = False
+    metrics: str | None = None
+
+    @classmethod
+    def from_environment(cls) -> "Keys":
+        token, metrics = _token_from(OWNER_TOKEN), _token_from(METRICS_TOKEN)
+        if token is None:
+            return cls(metrics=metrics)
+        if token == metrics:
+            raise InvalidInput(f"{METRICS_TOKEN} is the same as {OWNER_TOKEN}, which opens everything. Make another.")
+        cookie, csrf = (hmac.new(token.encode(), use, "sha256").hexdigest() for use in (b"cookie", b"csrf"))
+        return cls(token, cookie, csrf, True, metrics)
+
+
+def matches(given: object, secret: str) -> bool:
+    return isinstance(given, str) and secrets.compare_digest(given.encode("utf-8", "replace"), secret.encode())
+
+
+def _token_from(variable: str) -> str | None:
+    token = os.environ.get(variable) or None
+    if token and not _TOKEN.fullmatch(token):
+        raise InvalidInput(f"{variable} needs 32 to 512 letters, digits, _ and -. Make one with: openssl rand -hex 32")
+    return token
+
+
 def check_csrf(keys: Keys, given: object) -> None:
     if not matches(given, keys.csrf):
         raise HttpFailure(403, "Nothing was changed, because that page was out of date. Reload it and try again.")
 
 
 def is_for_agents(path: str) -> bool:
-    """These doors check a bearer token themselves, and never look at the cookie."""
+    """Whether the path is the API's or MCP's. Those check a bearer token themselves, and never look at the cookie."""
     return path.split("/")[1:2] in (["api"], ["mcp"])
 
 
 def is_for_machines(path: str) -> bool:
-    return is_for_agents(path) or path in (metrics.PATH, *probes.PATHS)
+    return is_for_agents(path) or path in (METRICS_PATH, *PROBE_PATHS)
 
 
 class Guard:
@@ -121,9 +113,9 @@ class Guard:
 
     def _check(self, request: Request, path: str) -> Response | None:
         # A balancer or a scraper calls a server by whatever name it found.
-        if path in probes.PATHS:
+        if path in PROBE_PATHS:
             return None
-        if path == metrics.PATH:
+        if path == METRICS_PATH:
             self._check_scraper(request)
             return None
         origin = self._check_origin(request)
@@ -137,20 +129,20 @@ class Guard:
             advice = f"Start the server with {METRICS_TOKEN}, and send the header `Authorization: Bearer TOKEN`."
             raise HttpFailure(401, f"The metrics need their token. {advice}", {"WWW-Authenticate": "Bearer"})
 
-    def _check_origin(self, request: Request) -> Origin:
+    def _check_origin(self, request: Request) -> HttpOrigin:
         origin = self._address.reached_as(request.headers.get("host", ""))
         if origin is None:
             raise HttpFailure(
                 403, "This server does not answer to that name. Start it with --public-url or --allow-host."
             )
         if (sender := request.headers.get("origin")) is not None:
-            sent_from = Origin.parse(sender)
+            sent_from = HttpOrigin.parse(sender)
             if sent_from is None or sent_from not in (origin, self._address.public):
                 raise HttpFailure(403, "Requests from other sites are refused. Behind a proxy, see --public-url.")
         return origin
 
-    def _admit(self, request: Request, origin: Origin) -> Response | None:
-        """Nothing for the owner, and the way in for whoever brings the token."""
+    def _admit(self, request: Request, origin: HttpOrigin) -> Response | None:
+        """Return None for the owner, and the response that sets the cookie for whoever brings the token."""
         is_owner = matches(request.cookies.get(self._cookie), self._keys.cookie)
         token = request.query_params.get("token")
         if token is not None and request.method == "GET" and (is_owner or matches(token, self._keys.token)):
@@ -161,7 +153,7 @@ class Guard:
             )
         return None
 
-    def _exchange(self, request: Request, origin: Origin) -> Response:
+    def _exchange(self, request: Request, origin: HttpOrigin) -> Response:
         query = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "token"])
         target = "/" + quote(request.scope["path"].lstrip("/")) + (f"?{query}" if query else "")
         response: Response = RedirectResponse(target, 303)

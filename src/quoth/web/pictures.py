@@ -1,4 +1,4 @@
-"""Where things go in the two pictures. The templates draw them as SVG."""
+"""The layout of the site's two pictures, a bar chart and a note's neighbours. The templates draw them as SVG."""
 
 import unicodedata
 from collections import defaultdict

@@ -13,16 +13,37 @@ from markupsafe import Markup
 
 from quoth.core.hits import Span
 
-# What in a text becomes a link: addresses, wikilinks and cited refs. Every pattern takes linear time.
-
-WIKILINK = re.compile(r"!?\[\[(?P<wiki>[^\[\]\n]{1,300}+)\]\]")
-ADDRESS = re.compile(
+# Every pattern here takes linear time.
+_WIKILINK = re.compile(r"!?\[\[(?P<wiki>[^\[\]\n]{1,300}+)\]\]")
+_ADDRESS = re.compile(
     r"(?<![\w/])(?P<address>(?i:https?://|mailto:)[^\s<>\"`\u200b-\u200f\u202a-\u202e\u2066-\u2069]++)"
 )
-REF = re.compile(r"\b(?P<ref>m[0-9a-hjkmnp-tv-z]{10})\b")
+_REF = re.compile(r"\b(?P<ref>m[0-9a-hjkmnp-tv-z]{10})\b")
 _ALLOWED = re.compile(r"https?://|mailto:", re.IGNORECASE | re.ASCII)
 _CLOSERS = {")": "(", "]": "[", "}": "{"}
 _ENDS_A_SENTENCE = ".,;:!?'*_”’。，）"
+_FENCE = re.compile(r" {0,3}(`{3,}+)[\w+#.-]*+ *+")
+_CODE = r"(?<!`)(?P<ticks>`{1,3}+)(?P<code>[^`\n]++)(?P=ticks)(?!`)"
+_BOLD = r"(?<!\S)\*\*(?=\w)(?P<bold>[^*\n]++)(?<!\s)\*\*(?![\w*/])"
+# In chats, "[[ -f x ]]" is shell and "[[1, 2]]" is data.
+_NAMED = r"(?=!?\[\[[^\W\d])"
+_INLINE = re.compile("|".join([_CODE, _BOLD, _NAMED + _WIKILINK.pattern, _ADDRESS.pattern, _REF.pattern]))
+_LINKED = re.compile("|".join([_ADDRESS.pattern, _REF.pattern]))
+# A short row is filled up with empty cells, so a few thousand characters can make a table of millions.
+_CELLS_PER_CHARACTER = 2
+_DEEPEST = 20
+_TASKS = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
+_FIXED = {
+    "softbreak": "<br>",
+    "hardbreak": "<br>",
+    "hr": "<hr>",
+    "table_open": '<div class="scroll" tabindex="0"><table>',
+    "table_close": "</table></div>",
+}
+_ALIGNED = {"text-align:right": "number", "text-align:center": "centred"}
+# Parsing costs by these signs, not by the words between them. A text that would take a page past so many is shown as
+# typed, which costs next to nothing.
+_SIGNS, _BUDGET = "[]!*_~`|<>&\\\n\r", 30_000
 
 
 @dataclass(frozen=True)
@@ -37,7 +58,7 @@ class SiteLinks:
     def to_note(self, target: str) -> str | None:
         name, _, heading = target.partition("#")
         address = self.note(name.strip())
-        return address and address + (f"#{quote(anchor(heading))}" if heading else "")
+        return address and address + (f"#{quote(_heading_id(heading))}" if heading else "")
 
     def wikilink(self, written: str) -> Markup:
         target, _, label = written.replace("\\|", "|").partition("|")
@@ -49,21 +70,53 @@ class SiteLinks:
         return Markup('<a class="ref" href="{}">{}</a>').format(self.message(ref), ref)
 
 
-def anchor(heading: str) -> str:
+class Prose:
+    """Renders the texts of one page, within a budget for parsing Markdown."""
+
+    def __init__(self, links: SiteLinks) -> None:
+        self._links = links
+        self._left = _BUDGET
+
+    def typed(self, text: str) -> Markup:
+        return _as_typed(text, self._links, self._refs(text))
+
+    def markdown(self, text: str, *, is_note: bool = False) -> Markup:
+        if (cost := sum(map(text.count, _SIGNS))) > self._left:
+            return self.typed(text)
+        self._left -= cost
+        return _as_markdown(text, self._links, self._refs(text), is_note=is_note)
+
+    def _refs(self, text: str) -> set[str]:
+        return set(self._links.known(found)) if (found := set(_REF.findall(text))) else set()
+
+
+def marked(text: str, passage: Span, marks: Sequence[Span]) -> Markup:
+    """A passage with its matches marked, and with an ellipsis where the text goes on."""
+    at, stop = passage
+    pieces: list[Markup | str] = ["… " if at else ""]
+    for start, end in sorted(marks):
+        start, end = max(start, at), min(end, stop)
+        if start < end:
+            pieces += [text[at:start], Markup("<mark>{}</mark>").format(text[start:end])]
+            at = end
+    return Markup().join([*pieces, text[at:stop], " …" if stop < len(text) else ""])
+
+
+def _heading_id(heading: str) -> str:
     """A heading's id. The prefix keeps it from the ids of the page itself."""
     return "-".join(["h", *re.findall(r"\w+", heading.casefold())])
 
 
-def is_allowed(address: str) -> bool:
+def _is_allowed(address: str) -> bool:
     return bool(_ALLOWED.match(address))
 
 
-def opening(address: str) -> Markup:
+def _external_link_tag(address: str) -> Markup:
     """The tag of a link out of the site. Its title tells where it really goes."""
     return Markup('<a href="{0}" title="{0}" rel="noreferrer nofollow">').format(address)
 
 
-def bare(written: str) -> Markup:
+def _bare_link(written: str) -> Markup:
     """An address in running text, without the punctuation that follows it."""
     unopened = {closer: written.count(closer) - written.count(opener) for closer, opener in _CLOSERS.items()}
     end = len(written)
@@ -71,21 +124,15 @@ def bare(written: str) -> Markup:
         unopened[last] = unopened.get(last, 0) - 1
         end -= 1
     address, rest = written[:end], written[end:]
-    return opening(address) + address + Markup("</a>") + rest if is_allowed(address) else Markup.escape(written)
+    return (
+        _external_link_tag(address) + address + Markup("</a>") + rest
+        if _is_allowed(address)
+        else Markup.escape(written)
+    )
 
 
-# What a person typed. Only code, links and **bold** are read into it, so `__init__`, "# 1" and 2*3*4 stay.
-
-_FENCE = re.compile(r" {0,3}(`{3,}+)[\w+#.-]*+ *+")
-_CODE = r"(?<!`)(?P<ticks>`{1,3}+)(?P<code>[^`\n]++)(?P=ticks)(?!`)"
-_BOLD = r"(?<!\S)\*\*(?=\w)(?P<bold>[^*\n]++)(?<!\s)\*\*(?![\w*/])"
-# In chats, "[[ -f x ]]" is shell and "[[1, 2]]" is data.
-_NAMED = r"(?=!?\[\[[^\W\d])"
-_INLINE = re.compile("|".join([_CODE, _BOLD, _NAMED + WIKILINK.pattern, ADDRESS.pattern, REF.pattern]))
-_LINKED = re.compile("|".join([ADDRESS.pattern, REF.pattern]))
-
-
-def as_typed(text: str, links: SiteLinks, refs: Collection[str]) -> Markup:
+def _as_typed(text: str, links: SiteLinks, refs: Collection[str]) -> Markup:
+    """Render what a person typed. Only code, links and **bold** are read, so `__init__`, "# 1" and 2*3*4 stay."""
     return Markup().join(
         Markup('<pre tabindex="0"><code>{}</code></pre>').format(part)
         if is_code
@@ -95,12 +142,12 @@ def as_typed(text: str, links: SiteLinks, refs: Collection[str]) -> Markup:
     )
 
 
-def linked(text: str, links: SiteLinks, refs: Collection[str]) -> Markup:
+def _linked(text: str, links: SiteLinks, refs: Collection[str]) -> Markup:
     """The text with its addresses and cited refs as links."""
     return _inline(_LINKED, text, links, refs)
 
 
-def replaced(pattern: re.Pattern[str], text: str, markup: Callable[[re.Match[str]], Markup | str]) -> Markup:
+def _replaced(pattern: re.Pattern[str], text: str, markup: Callable[[re.Match[str]], Markup | str]) -> Markup:
     """Like `re.sub`, but all that is not `Markup` is escaped."""
     pieces, at = [], 0
     for found in pattern.finditer(text):
@@ -129,39 +176,23 @@ def _inline(pattern: re.Pattern[str], text: str, links: SiteLinks, refs: Collect
             case "code":
                 return links.cited(words) if words in refs else Markup("<code>{}</code>").format(words)
             case "bold":
-                return Markup("<strong>{}</strong>").format(linked(words, links, refs))
+                return Markup("<strong>{}</strong>").format(_linked(words, links, refs))
             case "wiki":
                 return links.wikilink(words)
             case "address":
-                return bare(words)
+                return _bare_link(words)
         return links.cited(words) if words in refs else words
 
-    return replaced(pattern, text, markup)
+    return _replaced(pattern, text, markup)
 
 
-# Markdown, as assistants and notes write it.
-
-# A short row is filled up with empty cells, so a few thousand characters can make a table of millions.
-_CELLS_PER_CHARACTER = 2
-_DEEPEST = 20
-_TASKS = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
-_FIXED = {
-    "softbreak": "<br>",
-    "hardbreak": "<br>",
-    "hr": "<hr>",
-    "table_open": '<div class="scroll" tabindex="0"><table>',
-    "table_close": "</table></div>",
-}
-_ALIGNED = {"text-align:right": "number", "text-align:center": "centred"}
-
-
-def as_markdown(text: str, links: SiteLinks, refs: Collection[str], *, is_note: bool) -> Markup:
+def _as_markdown(text: str, links: SiteLinks, refs: Collection[str], *, is_note: bool) -> Markup:
     widest = max(line.count("|") for line in text.split("\n"))
     lines = text.count("\n") + text.count("\r")
     tokens = _parser(tables=widest * lines <= _CELLS_PER_CHARACTER * len(text), is_note=is_note).parse(text)
     # The parser drops what lies deeper than its limit.
     if any(token.level >= _DEEPEST - 1 for token in tokens):
-        return as_typed(text, links, refs)
+        return _as_typed(text, links, refs)
     return _HtmlWriter(links, refs, is_note).blocks(tokens)
 
 
@@ -178,7 +209,7 @@ def _parser(tables: bool, is_note: bool) -> MarkdownIt:
 
 
 def _wikilink(state: StateInline, silent: bool) -> bool:
-    found = WIKILINK.match(state.src, state.pos, state.posMax)
+    found = _WIKILINK.match(state.src, state.pos, state.posMax)
     if found and not silent:
         state.push("wikilink", "", 0).content = found["wiki"]
     state.pos = found.end() if found else state.pos
@@ -208,7 +239,7 @@ class _HtmlWriter:
             # Below the page's own headings.
             token.tag = f"h{min(max(int(token.tag[1]), 2) if self._is_note else int(token.tag[1]) + 2, 6)}"
             if self._is_note and token.nesting > 0:
-                return Markup('<{} id="{}">').format(token.tag, anchor(tokens[index + 1].content))
+                return Markup('<{} id="{}">').format(token.tag, _heading_id(tokens[index + 1].content))
         if "start" in token.attrs:
             return Markup('<ol start="{}">').format(token.attrs["start"])
         if aligned := _ALIGNED.get(str(token.attrs.get("style"))):
@@ -234,7 +265,7 @@ class _HtmlWriter:
         words = token.content
         match token.type:
             case "text":
-                return words if in_link else linked(words, self._links, self._refs)
+                return words if in_link else _linked(words, self._links, self._refs)
             case "wikilink":
                 return words if in_link else self._links.wikilink(words)
             case "code_inline" if words in self._refs and not in_link:
@@ -247,8 +278,8 @@ class _HtmlWriter:
         return _tag(token)
 
     def _link(self, address: str) -> tuple[Markup, Markup]:
-        if is_allowed(address):
-            return opening(address), Markup("</a>")
+        if _is_allowed(address):
+            return _external_link_tag(address), Markup("</a>")
         if self._is_note and (note := self._links.to_note(unquote(address))):
             return Markup('<a href="{}">').format(note), Markup("</a>")
         return Markup(), Markup(' <span class="muted">({})</span>').format(unquote(address)) if address else Markup()
@@ -258,40 +289,3 @@ def _tag(token: Token) -> Markup:
     if token.type in _FIXED:
         return Markup(_FIXED[token.type])
     return Markup() if token.hidden else Markup("<{}>" if token.nesting > 0 else "</{}>").format(token.tag)
-
-
-# The texts of one page, rendered within a budget.
-
-# Parsing costs by these signs, not by the words between them. A text that would take a page past so many is shown as
-# typed, which costs next to nothing.
-_SIGNS, _BUDGET = "[]!*_~`|<>&\\\n\r", 30_000
-
-
-class Prose:
-    def __init__(self, links: SiteLinks) -> None:
-        self._links = links
-        self._left = _BUDGET
-
-    def typed(self, text: str) -> Markup:
-        return as_typed(text, self._links, self._refs(text))
-
-    def markdown(self, text: str, *, is_note: bool = False) -> Markup:
-        if (cost := sum(map(text.count, _SIGNS))) > self._left:
-            return self.typed(text)
-        self._left -= cost
-        return as_markdown(text, self._links, self._refs(text), is_note=is_note)
-
-    def _refs(self, text: str) -> set[str]:
-        return set(self._links.known(found)) if (found := set(REF.findall(text))) else set()
-
-
-def marked(text: str, passage: Span, marks: Sequence[Span]) -> Markup:
-    """A passage with its matches marked, and with an ellipsis where the text goes on."""
-    at, stop = passage
-    pieces: list[Markup | str] = ["… " if at else ""]
-    for start, end in sorted(marks):
-        start, end = max(start, at), min(end, stop)
-        if start < end:
-            pieces += [text[at:start], Markup("<mark>{}</mark>").format(text[start:end])]
-            at = end
-    return Markup().join([*pieces, text[at:stop], " …" if stop < len(text) else ""])

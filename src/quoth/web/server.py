@@ -1,4 +1,4 @@
-"""Listening, and stopping."""
+"""The HTTP server of `quoth serve`: starting, and draining before it stops."""
 
 import socket
 import time
@@ -7,9 +7,8 @@ from types import FrameType
 
 import uvicorn
 
-from quoth.mcp.server import listen
 from quoth.memory import Memory
-from quoth.web.address import Address, Origin
+from quoth.web.address import Address, HttpOrigin, listen
 from quoth.web.app import create_app
 from quoth.web.guard import Keys
 
@@ -25,7 +24,7 @@ class Server(uvicorn.Server):
         space: str | None,
         host: str,
         port: int,
-        public: Origin | None,
+        public: HttpOrigin | None,
         ready: Callable[[str], None],
         names: Sequence[str] = (),
         drain: float = 0,

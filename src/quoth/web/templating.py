@@ -1,49 +1,14 @@
 """The templates' environment, with the filters that they share."""
 
-from collections.abc import Mapping
 from datetime import date, datetime
-from hashlib import sha256
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
-from quoth.core.errors import InvalidInput
 from quoth.core.records import Message
 from quoth.notes.vault.parser import path_ref
-from quoth.render.escape import printable
 from quoth.render.plain import label
-from quoth.web.visit import Visit
-
-# Forms that change stored values. A tab can be old, so only what was edited in it is saved.
-# Beside each field, a form carries a digest of the value that it showed (`ui.shown` in the templates).
-
-
-def digest(value: str) -> str:
-    """Of a value as a form sends it back."""
-    return sha256(value.replace("\r\n", "\n").strip().encode("utf-8", "surrogatepass")).hexdigest()[:16]
-
-
-def is_edited(visit: Visit, name: str) -> bool:
-    return name in visit.form and digest(visit.field(name)) != visit.field(f"shown.{name}")
-
-
-def edits(visit: Visit, current: Mapping[str, str]) -> dict[str, str]:
-    """The edited fields among those named. Raises InvalidInput if one would overwrite a value that was not shown."""
-    edited = {name: visit.field(name) for name in current if is_edited(visit, name)}
-    newer = [
-        f"the {name.replace('_', ' ')} is now " + (f"“{printable(current[name])}”" if current[name] else "empty")
-        for name, value in edited.items()
-        if visit.field(f"shown.{name}") not in ("", digest(current[name])) and value != current[name]
-    ]
-    if newer:
-        raise InvalidInput(
-            f"Nothing was saved, because this changed after you opened the page: {'; '.join(newer)}."
-            " Send the form again to replace it."
-        )
-    return edited
-
-
-# Times, names and long texts as the templates show them.
+from quoth.web.visit import digest, is_edited
 
 _LABEL_LENGTH = 200
 _NAMELESS = {"user": "You", "assistant": "Assistant", "human": "Unknown"}
@@ -51,7 +16,7 @@ _NAMELESS = {"user": "You", "assistant": "Assistant", "human": "Unknown"}
 
 @pass_context
 def day(context: Context, time: date | None, weekday: bool = False) -> str:
-    """As 5 Mar 2024, or Tuesday, 5 March 2024."""
+    """Format a day as 5 Mar 2024, or Tuesday, 5 March 2024."""
     if time is None:
         return ""
     local = _local(context, time) if isinstance(time, datetime) else time
@@ -82,7 +47,7 @@ def initial(name: str) -> str:
 
 
 def note_page(path: str) -> str:
-    """By the path's ref, because a copied note carries the same ref as its original."""
+    """Return a note's address. It uses the path's ref, because a copied note carries the same ref as its original."""
     return f"/notes/{path_ref(path)}"
 
 
@@ -94,10 +59,7 @@ def _local(context: Context, time: datetime) -> datetime:
 
 
 # `label` is for where no element can fence direction marks in, such as a <title>: it spells them out.
-FILTERS = {each.__name__: each for each in (day, clock, when, clipped, speaker, initial, label, note_page)}
-
-
-# The templates' environment, with the filters that they share.
+_FILTERS = {each.__name__: each for each in (day, clock, when, clipped, speaker, initial, label, note_page)}
 
 
 def environment() -> Environment:
@@ -108,6 +70,6 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    made.filters.update(FILTERS)
+    made.filters.update(_FILTERS)
     made.globals.update(digest=digest, is_edited=is_edited)
     return made

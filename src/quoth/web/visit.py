@@ -8,9 +8,10 @@ ROUTES = [get("/people", people), post("/people/link", link)]
 
 import secrets
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import tzinfo
+from hashlib import sha256
 from typing import Any
 from urllib.parse import urlencode
 
@@ -21,8 +22,10 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
+from quoth.core.errors import InvalidInput
 from quoth.core.names import checked_space
 from quoth.memory import Memory
+from quoth.render.escape import printable
 from quoth.web.failures import HttpFailure
 from quoth.web.guard import MAX_BODY_SIZE, Keys, check_csrf
 
@@ -147,3 +150,31 @@ def _answer(page: Page, visit: Visit) -> Response:
         return page(visit)
     except Exception as error:
         return visit.failed(error)
+
+
+def digest(value: str) -> str:
+    """Hash a value as a form sends it back. Beside each field, a form carries this of the value that it showed."""
+    return sha256(value.replace("\r\n", "\n").strip().encode("utf-8", "surrogatepass")).hexdigest()[:16]
+
+
+def is_edited(visit: Visit, name: str) -> bool:
+    return name in visit.form and digest(visit.field(name)) != visit.field(f"shown.{name}")
+
+
+def edits(visit: Visit, current: Mapping[str, str]) -> dict[str, str]:
+    """Return only the fields that were edited, since a tab can be old.
+
+    Raises InvalidInput if one would overwrite a value that the page did not show.
+    """
+    edited = {name: visit.field(name) for name in current if is_edited(visit, name)}
+    newer = [
+        f"the {name.replace('_', ' ')} is now " + (f"“{printable(current[name])}”" if current[name] else "empty")
+        for name, value in edited.items()
+        if visit.field(f"shown.{name}") not in ("", digest(current[name])) and value != current[name]
+    ]
+    if newer:
+        raise InvalidInput(
+            f"Nothing was saved, because this changed after you opened the page: {'; '.join(newer)}."
+            " Send the form again to replace it."
+        )
+    return edited

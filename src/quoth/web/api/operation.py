@@ -20,19 +20,21 @@ from pydantic_core import PydanticCustomError
 
 from quoth.agent import AgentMemory
 
+_EXACT = 2**53
+
 
 def schema_name(class_name: str) -> str:
     """`ApiMessage` is the schema `Message`: the prefix only tells it from the library's class."""
     return class_name.removeprefix("Api")
 
 
-class _Model(BaseModel):
+class _ApiModel(BaseModel):
     model_config = ConfigDict(
         use_attribute_docstrings=True, model_title_generator=lambda model: schema_name(model.__name__)
     )
 
 
-class Input(_Model):
+class Input(_ApiModel):
     model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
 
     def arguments(self, *without: str) -> dict[str, Any]:
@@ -40,7 +42,7 @@ class Input(_Model):
         return {name: value for name, value in self if name not in without}
 
 
-class Output(_Model):
+class Output(_ApiModel):
     """It names its fields itself, so that a change in the library cannot change the API unnoticed."""
 
     model_config = ConfigDict(from_attributes=True)
@@ -64,11 +66,6 @@ class ApiOperation:
     @property
     def description(self) -> str:
         return " ".join((inspect.getdoc(self.run) or "").split())
-
-
-# The kinds of field that several requests share.
-
-_EXACT = 2**53
 
 
 def _time(value: object) -> object:

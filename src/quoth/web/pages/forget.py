@@ -88,7 +88,7 @@ def _plan(visit: Visit, chosen: Chosen) -> ForgetPlan:
 
 
 def _extent(plan: ForgetPlan) -> str:
-    """What the owner agrees to."""
+    """The extent of the erasure, which the owner agrees to."""
     return json.dumps([sorted(plan.counts.items()), len(plan.notes), [message.ref for message in plan.sample]])
 
 

@@ -27,7 +27,7 @@ _FIELDS = {"date": "Start", "timezone": "Time zone", "source": "Source", "includ
 
 def start(visit: Visit) -> Response:
     sources = sorted(each_source(), key=lambda source: source.title.casefold())
-    return visit.render("import/start.html", sources=sources, uploads=_shelf(visit).unfinished(visit.space))
+    return visit.render("import/start.html", sources=sources, uploads=_uploads(visit).unfinished(visit.space))
 
 
 async def receive(request: Request) -> Response:
@@ -42,7 +42,7 @@ async def receive(request: Request) -> Response:
     try:
         async for chunk in request.stream():
             await run_in_threadpool(receiver.write, chunk)
-        upload = _shelf(visit).add(receiver.finish(), visit.space)
+        upload = _uploads(visit).add(receiver.finish(), visit.space)
     except BaseException as error:
         receiver.abandon()
         if not isinstance(error, Exception):
@@ -68,7 +68,7 @@ def show(visit: Visit) -> Response:
         zones=_zones(),
         describe=describe_problem,
         left_out=forgotten_count,
-        worded=lambda text: _FLAG.sub(_as_field, upload.unmentioned(text)),
+        worded=lambda text: _FLAG.sub(_as_field, upload.strip_folder(text)),
     )
 
 
@@ -98,13 +98,13 @@ def discard(visit: Visit) -> Response:
     return visit.redirect("/import", stopped if was_running else "The upload is discarded.")
 
 
-def _shelf(visit: Visit) -> Uploads:
-    shelf: Uploads = visit.request.app.state.uploads
-    return shelf
+def _uploads(visit: Visit) -> Uploads:
+    uploads: Uploads = visit.request.app.state.uploads
+    return uploads
 
 
 def _upload(visit: Visit) -> Upload:
-    upload = _shelf(visit).get(visit.path["id"])
+    upload = _uploads(visit).get(visit.path["id"])
     visit.space = upload.space
     return upload
 

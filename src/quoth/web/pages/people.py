@@ -11,8 +11,7 @@ from quoth.core.records import Handle
 from quoth.services.erasing import AgentMembers
 from quoth.web.failures import HttpFailure
 from quoth.web.pages.texts import part
-from quoth.web.templating import edits
-from quoth.web.visit import Visit, get, post
+from quoth.web.visit import Visit, edits, get, post
 
 
 def people(visit: Visit) -> Response:
@@ -160,7 +159,7 @@ def _member_id(handle: Handle) -> str | None:
 
 
 def _notes(visit: Visit, handles: list[Handle]) -> dict[str, str]:
-    """By ref, for the handles that can have a note. Empty where there is none yet."""
+    """Member notes by ref, for the handles that can have a note. Empty where there is none yet."""
     members = _members(visit)
     return {each.ref: members.note(id) or "" for each in handles if (id := _member_id(each))}
 

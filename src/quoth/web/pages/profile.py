@@ -10,8 +10,7 @@ from quoth.core.records import Message
 from quoth.derived.profile import validation
 from quoth.services.erasing import AgentProfile
 from quoth.web.failures import HttpFailure
-from quoth.web.templating import edits
-from quoth.web.visit import Visit, get, post
+from quoth.web.visit import Visit, edits, get, post
 
 _EVIDENCE_SHOWN = 10
 

@@ -37,12 +37,14 @@ def accept(visit: Visit) -> Response:
         accepted = queue.accept(proposal.ref, entities=dict(_answers(visit, proposal)))
     except (Unsettled, Stale, InvalidInput, Ambiguous) as error:
         return _show(visit, queue.get(proposal.ref), str(error))
-    return _go_on(visit, f"Accepted: {label(accepted.summary)}" + (f"\n{accepted.notice}" if accepted.notice else ""))
+    return _redirect_to_next(
+        visit, f"Accepted: {label(accepted.summary)}" + (f"\n{accepted.notice}" if accepted.notice else "")
+    )
 
 
 def reject(visit: Visit) -> Response:
     rejected = visit.memory.review(visit.space).reject(visit.field("ref"))
-    return _go_on(visit, f"Rejected: {label(rejected.summary)}")
+    return _redirect_to_next(visit, f"Rejected: {label(rejected.summary)}")
 
 
 def _show(visit: Visit, proposal: Proposal | None, problem: str | None = None) -> Response:
@@ -77,14 +79,14 @@ def _answers(visit: Visit, proposal: Proposal) -> Iterator[tuple[str, str | Enti
             yield entity.name, answer
 
 
-def _go_on(visit: Visit, notice: str) -> Response:
-    """To the next proposal, unless that one was decided meanwhile."""
+def _redirect_to_next(visit: Visit, notice: str) -> Response:
+    """Go to the next proposal, unless that one was decided meanwhile."""
     pending = (each.ref for each in visit.memory.review(visit.space).list())
     return visit.redirect("/review", notice, ref=visit.field("next") if visit.field("next") in pending else None)
 
 
 def _diff_lines(diff: str) -> list[tuple[str, str]]:
-    """Direction marks are spelled out: what is approved must read as it will be written."""
+    """Split a diff into lines. Direction marks are spelled out: what is approved must read as it will be written."""
     lines = printable(diff).removesuffix("\n").split("\n")
     kinds = [_LINE_KINDS.get(line[:1], "") for line in lines]
     for number, line in enumerate(lines[:-2]):

@@ -48,7 +48,7 @@ def search(visit: Visit) -> Response:
 
 
 def _found(visit: Visit, query: str, filters: dict[str, str], limit: int) -> Hits | None:
-    """With filters and no words, the sessions that they leave."""
+    """Search. With filters and no words, list the matching sessions."""
     now = datetime.now(visit.zone)
     given: dict[str, Any] = {
         name: parse_bound(value, now) if name in ("since", "before") else value for name, value in filters.items()

@@ -22,7 +22,7 @@ class PagePart(NamedTuple, Generic[Items]):
 
 
 def part(visit: Visit, whole: Items, size: int = ROWS) -> PagePart[Items]:
-    """The one that the address asks for, or the nearest that there is."""
+    """Return the page that the address asks for, or the nearest that there is."""
     parts = max(-(-len(whole) // size), 1)
     number = min(whole_number(visit, "page", 1), parts)
     return PagePart(whole[(number - 1) * size : number * size], number, parts)  # type: ignore[arg-type]
@@ -34,7 +34,7 @@ def whole_number(visit: Visit, name: str, default: int) -> int:
 
 
 def prose(visit: Visit, note: Callable[[str], str | None] | None = None) -> Prose:
-    """Without `note`, a wikilink is looked up only when it is followed."""
+    """Make a page's text renderer. Without `note`, a wikilink is looked up only when it is followed."""
     return Prose(
         SiteLinks(
             note=note or (lambda name: visit.url("/notes/named", name=name) if name else None),

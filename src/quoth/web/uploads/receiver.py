@@ -1,4 +1,4 @@
-"""Streaming a form's files to a scratch folder. Starlette's own parser would copy them to the system's first."""
+"""Streaming a form's files to a private folder. Starlette's own parser would copy them to the system's first."""
 
 import os
 import re
@@ -16,17 +16,20 @@ from quoth.core.files import private_folder, private_home
 from quoth.core.locks import scratch_lock
 from quoth.web.failures import HttpFailure
 
-# The private folders in which uploads wait. The system frees a folder's lock when its server dies.
-
 _FOLDER = "uploads"
 _ID = re.compile(r"[0-9a-f]{16}")
 _FORBIDDEN = re.compile('[\x00-\x1f\x7f-\x9f<>:"|?*\ud800-\udfff]')
 _DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\.|$)")
 _LONGEST_NAME = 200
 _LONGEST_ENDING = 20
+MAX_FILES = 1000
+_LONGEST_FIELD = 4096
+_MALFORMED = "The upload is not a whole form with files. Send it again."
 
 
 class Scratch:
+    """The private folder in which an upload waits. The system frees its lock when the server dies."""
+
     def __init__(self, home: Path) -> None:
         self.id = secrets.token_hex(8)
         self.files: list[Path] = []
@@ -42,8 +45,8 @@ class Scratch:
         self.files.append(path)
         return open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))
 
-    def unmentioned(self, text: str) -> str:
-        """A message about the files, with only the names that their owner knows."""
+    def strip_folder(self, text: str) -> str:
+        """Strip the scratch folder from the paths in a message."""
         return re.sub(re.escape(f"{self._folder}{os.sep}") + r"Upload( \d+)?[/\\]", "", text)
 
     def remove(self) -> None:
@@ -68,15 +71,8 @@ def harmless_name(given: str) -> str:
     return name
 
 
-# Streaming a form's files to a scratch folder. Starlette's own parser would copy them to the system's first.
-
-MAX_FILES = 1000
-_LONGEST_FIELD = 4096
-_MALFORMED = "The upload is not a whole form with files. Send it again."
-
-
 class Receiver:
-    """The form's CSRF token comes before its files, and is checked before anything is written."""
+    """Parses an upload form. Its CSRF token comes before its files, and is checked before anything is written."""
 
     def __init__(self, content_type: str, scratch: Callable[[str], Scratch]) -> None:
         """`scratch` is given that token."""

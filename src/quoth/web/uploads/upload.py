@@ -1,4 +1,4 @@
-"""One upload, from its preview to its summary. Each slow step runs in a thread of its own."""
+"""A server's uploads, each from its preview to its summary. A slow step runs in a thread of its own."""
 
 import threading
 import time
@@ -23,9 +23,11 @@ from quoth.web.uploads.receiver import Scratch, sweep
 
 Stage = Literal["reading", "waiting", "running", "done", "discarded"]
 OPTIONS = ("timezone", "date_order", "date", "source", "project", "include_forgotten")
-
 _KEPT = "What was stored is kept, and importing again carries on."
 _CHANGED = "Nothing was imported yet, because your change makes this a new preview. Check it, then choose Import."
+SECONDS_KEPT = 2 * 3600
+_SECONDS_BETWEEN_SWEEPS = 60
+_SECONDS_TO_STOP = 10
 
 
 class _Stopped(Exception):
@@ -53,7 +55,7 @@ class Upload:
         self.id = scratch.id
         self.space = space
         self.names = [file.name for file in scratch.files]
-        self.unmentioned = scratch.unmentioned
+        self.strip_folder = scratch.strip_folder
         self.state = UploadState()
         self.answers: Answers = {}
         self.last_used = time.monotonic()
@@ -200,13 +202,6 @@ class Upload:
             self.state = replace(self.state, notices=(*self.state.notices, notice))
 
 
-# A server's uploads, and how long they stay.
-
-SECONDS_KEPT = 2 * 3600
-_SECONDS_BETWEEN_SWEEPS = 60
-_SECONDS_TO_STOP = 10
-
-
 class Uploads:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
@@ -237,8 +232,8 @@ class Uploads:
         sweep(self._memory.home)
 
     @asynccontextmanager
-    async def tended(self) -> AsyncIterator[None]:
-        """For as long as the server runs."""
+    async def sweeping(self) -> AsyncIterator[None]:
+        """Remove abandoned uploads for as long as the server runs."""
         await run_in_threadpool(sweep, self._memory.home)
         try:
             async with anyio.create_task_group() as tasks:

@@ -1,4 +1,8 @@
-"""What a load balancer and Prometheus ask. No answer tells of the memory, and no label comes from a request."""
+"""Health probes for a load balancer, and metrics for Prometheus.
+
+Anyone may ask a probe, so no answer tells of the memory. No label comes from a request, so none holds a name, and
+their number is fixed.
+"""
 
 import logging
 import time
@@ -15,11 +19,12 @@ from quoth.core.version import __version__
 from quoth.memory import Memory
 from quoth.web.failures import HttpFailure, json_response
 
-# What a load balancer asks. Anyone may, so the answers say nothing about the memory.
-
-PATHS = ("/healthz", "/readyz")
+PROBE_PATHS = ("/healthz", "/readyz")
 _SECONDS_FOR_THE_DATABASE = 3
 _log = logging.getLogger("quoth.web")
+METRICS_PATH = "/metrics"
+_METHODS = ("GET", "HEAD", "POST")
+_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 
 
 class Probes:
@@ -32,7 +37,7 @@ class Probes:
 
     @property
     def routes(self) -> list[Route]:
-        return [Route(PATHS[0], self.health), Route(PATHS[1], self.readiness)]
+        return [Route(PROBE_PATHS[0], self.health), Route(PROBE_PATHS[1], self.readiness)]
 
     async def health(self, request: Request) -> Response:
         return json_response({"status": "ok"})
@@ -60,13 +65,6 @@ class Probes:
         return None
 
 
-# Metrics for Prometheus. A label is never taken from a request, so none holds a name, and their number is fixed.
-
-PATH = "/metrics"
-_METHODS = ("GET", "HEAD", "POST")
-_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
-
-
 class Metrics:
     def __init__(self, readiness: Probes) -> None:
         self._readiness = readiness
@@ -89,7 +87,7 @@ class Metrics:
 
     def measuring(self, app: ASGIApp) -> ASGIApp:
         async def measured(scope: Scope, receive: Receive, send: Send) -> None:
-            if scope["type"] != "http" or scope["path"] in (PATH, *PATHS):
+            if scope["type"] != "http" or scope["path"] in (METRICS_PATH, *PROBE_PATHS):
                 return await app(scope, receive, send)
             status, start = 500, time.perf_counter()
 
