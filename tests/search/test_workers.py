@@ -12,8 +12,7 @@ from support.recalling import SMALL_TALK, START, Corpus, count_embedded, holders
 
 from quoth import Memory
 from quoth.search import engine, folder, follower
-from quoth.search.vectors import exchange
-from quoth.search.vectors import index as batches
+from quoth.search.vectors import batches, exchange
 from quoth.search.words import index, view
 from quoth.search.words import view as reader
 

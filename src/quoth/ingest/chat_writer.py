@@ -283,11 +283,11 @@ class ChatWriter:
 
     def _restate(self, known: KnownMessage, draft: MessageDraft, is_reread: bool) -> None:
         """Replace a stored message in a rebuild."""
-        revising = self._store.editor
-        keeps_wordings = bool(revising.earlier(known.id)) or (not is_reread and draft.turn.kind == "message")
+        editor = self._store.editor
+        keeps_wordings = bool(editor.earlier(known.id)) or (not is_reread and draft.turn.kind == "message")
         if keeps_wordings:
             self._summary.edited += merge_wordings(self._store, self._origin.space_id, known, draft)
-        revising.restate(known.id, draft, keep_wording=keeps_wordings)
+        editor.restate(known.id, draft, keep_wording=keeps_wordings)
 
     def _flush(self, before: int | None) -> None:
         """Insert the waiting new turns between the cursor and the message `before`."""
