@@ -144,6 +144,27 @@ def test_no_event_loads_a_model_or_a_web_library(home, memory, tmp_path):
     }
 
 
+@pytest.mark.parametrize(
+    ("moment", "unneeded"),
+    [
+        ("prompt", {"tzlocal", "quoth.sources", "quoth.render", "quoth.core.notes"}),
+        ("stop", {"tzlocal", "quoth.render", "quoth.core.notes"}),
+        ("start", set()),
+    ],
+)
+def test_a_hook_loads_only_what_its_event_needs(home, tmp_path, moment, unneeded):
+    live = Live("claude-code", tmp_path)
+    live.say(*SAID[:2])
+    script = (
+        "import json, sys; from quoth.hooks import events, handlers, launcher, state\n"
+        "launcher.start_job = lambda *_: None\n"
+        "handlers.handle(state.HookState(), events.event_of(json.loads(sys.argv[1]))); print(*sys.modules)"
+    )
+    command, environment = [sys.executable, "-c", script, live.event(moment)], os.environ | {"QUOTH_HOME": str(home)}
+    loaded = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout.split()
+    assert not {"Stemmer", "tantivy", "numpy", "quoth.core.review", *unneeded}.intersection(loaded)
+
+
 @pytest.mark.parametrize(("seconds", "folder"), [(0.2, "."), (600, "gone")])
 def test_the_job_ends_when_its_time_is_up_or_its_home_is_gone(tmp_path, seconds, folder):
     script = (

@@ -7,6 +7,10 @@ import unicodedata
 from quoth.core.errors import InvalidInput
 
 DEFAULT_SPACE = "default"
+# The first letters of refs, beside those that `new_ref` lists.
+HANDOFF_LETTER = "f"
+PROPOSAL_LETTER = "r"
+TASK_LETTER = "k"
 
 _SPACE = re.compile(r"[A-Za-z0-9_-]{1,128}")
 # No i, l, o or u: they are misread, or spell words.

@@ -18,7 +18,6 @@ Section = Literal["settled", "unfinished", "unanswered", "discovered", "ending"]
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 FIELDS: tuple[FieldName, ...] = get_args(FieldName)
 SECTIONS: tuple[Section, ...] = get_args(Section)
-HANDOFF_LETTER = "f"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,8 +15,6 @@ DropReason = Literal[
 ]
 
 STATUSES: tuple[Status, ...] = get_args(Status)
-PROPOSAL_LETTER = "r"
-TASK_LETTER = "k"
 
 
 @dataclass(frozen=True)

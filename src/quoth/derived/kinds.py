@@ -6,11 +6,11 @@ Hooks import this module, so each function imports the feature that it needs.
 import sys
 from collections.abc import Iterable, Iterator
 from datetime import tzinfo
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from quoth.core.profile import HANDOFF_LETTER, Handoff, Preference
+from quoth.core.names import HANDOFF_LETTER, PROPOSAL_LETTER
+from quoth.core.profile import Handoff, Preference
 from quoth.core.records import Chunk, Reading
-from quoth.core.review import PROPOSAL_LETTER, STATUSES, Proposal, Task
 from quoth.derived.declaration import DerivedKind, ExportFile, RefReader
 from quoth.store import sharing
 from quoth.store.derived import (
@@ -25,6 +25,9 @@ from quoth.store.derived import (
 )
 from quoth.store.proposals import PROPOSAL_INVARIANTS
 from quoth.store.scope import SpaceScope
+
+if TYPE_CHECKING:
+    from quoth.core.review import Proposal, Task
 
 # `Profile` and `Handoffs` want a name to file things under. Nothing is filed here.
 _READER = "reader"
@@ -59,7 +62,9 @@ _CACHED_ANSWERS = DerivedKind(
 )
 
 
-def _all_proposals(scope: SpaceScope) -> Iterator[Proposal]:
+def _all_proposals(scope: SpaceScope) -> Iterator["Proposal"]:
+    from quoth.core.review import STATUSES
+
     """As they are stored: the queue's own listing writes, to mark those that went stale."""
     proposals = scope.store.proposals
     ids = sorted(id for status in STATUSES for id in proposals.with_status(scope.space_id, status))
@@ -75,7 +80,7 @@ def _load_proposal(scope: SpaceScope, ref: str) -> Reading:
     return Reading(title="Proposal", messages=(), proposal=Review(scope, Vault(scope)).get(ref))
 
 
-def _show_proposal(proposal: Proposal, zone: tzinfo, budget: int | None = None) -> str:
+def _show_proposal(proposal: "Proposal", zone: tzinfo, budget: int | None = None) -> str:
     from quoth.render.review import proposal_for_model, proposal_text
 
     return proposal_text(proposal, zone) if budget is None else proposal_for_model(proposal, zone, budget)
@@ -192,7 +197,7 @@ _PROFILE_FIELDS = DerivedKind(
 )
 
 
-def _all_tasks(scope: SpaceScope) -> Iterable[Task]:
+def _all_tasks(scope: SpaceScope) -> Iterable["Task"]:
     from quoth.derived.review import Tasks
 
     return Tasks(scope).list() + Tasks(scope).list(closed=True)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from quoth.core.names import TASK_LETTER
 from quoth.store.codec import pack, unpack
 from quoth.store.database import Database
 from quoth.store.refs import unused_ref
@@ -55,8 +56,6 @@ class TaskTable:
         self._db = db
 
     def add(self, space_id: int, proposal_id: int) -> str:
-        from quoth.core.review import TASK_LETTER
-
         ref = unused_ref(self._db, "tasks", TASK_LETTER)
         self._db.run("INSERT INTO tasks VALUES (?, ?, ?, NULL)", [space_id, proposal_id, ref])
         return ref

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from quoth.core.names import PROPOSAL_LETTER
 from quoth.core.times import instant
 from quoth.store.codec import pack, pack_json, unpack, unpack_json
 from quoth.store.database import Database, Row
@@ -120,8 +121,6 @@ class ProposalTable:
         self.intents = IntentTable(db)
 
     def add(self, space_id: int, entry: NewProposal, by: str, time: int) -> int:
-        from quoth.core.review import PROPOSAL_LETTER
-
         db = self._db
         id = db.insert(
             "proposals",

@@ -9,8 +9,8 @@ from pathlib import Path
 from quoth.chats.live_conversations import LiveConversations, active_exclusions, covers
 from quoth.chats.projects import checkout_of, project_of
 from quoth.core.errors import InvalidInput, NotFound
-from quoth.core.names import folded, new_ref
-from quoth.core.profile import HANDOFF_LETTER, SECTIONS, Handoff, Point, Section
+from quoth.core.names import HANDOFF_LETTER, folded, new_ref
+from quoth.core.profile import SECTIONS, Handoff, Point, Section
 from quoth.core.records import Conversation
 from quoth.core.times import is_ahead, starts_session
 from quoth.derived.profile import placement, validation

@@ -11,9 +11,8 @@ from starlette.responses import Response
 from quoth.chats.browsing import Side, Window
 from quoth.core.errors import NotFound
 from quoth.core.groups import Attachment, Quoted, attachment_from, quote_in
-from quoth.core.names import folded, is_ref
+from quoth.core.names import PROPOSAL_LETTER, TASK_LETTER, folded, is_ref
 from quoth.core.records import Message
-from quoth.core.review import PROPOSAL_LETTER, TASK_LETTER
 from quoth.render.plain import clock, label
 from quoth.web.pages.texts import CHARACTERS, part, prose
 from quoth.web.visit import Visit, get, post
