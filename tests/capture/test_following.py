@@ -114,7 +114,7 @@ def test_a_capture_that_fails_midway_keeps_its_progress_and_loses_nothing(memory
     assert quoth.texts() == said and written.count("turn 5") == 1
 
 
-def test_a_slower_firing_cannot_bring_back_an_older_wording(memory, quoth, tmp_path, monkeypatch):
+def test_a_slower_hook_cannot_bring_back_an_older_wording(memory, quoth, tmp_path, monkeypatch):
     live = Live("gemini-cli", tmp_path)
     live.add([a.gemini("gemini", "dra", "1")])
     commit = transcripts._TranscriptUpdate._commit

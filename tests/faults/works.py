@@ -169,16 +169,16 @@ class Capturing(Work):
         return nullcontext()
 
     def prepare(self, memory):
-        self.firings = []
+        self.runs = []
         for number, host in enumerate(HOSTS):
             live = Live(host, self.folder, session=f"0000000{number}-0000-4000-8000-000000000000")
             for moment in ("stop", "end"):
                 texts = self.sentences(f"{host[:3]}{moment}", 2)
                 live.say(*texts)
-                self.firings.append((live.path, live.path.read_bytes(), live.event(moment), texts))
+                self.runs.append((live.path, live.path.read_bytes(), live.event(moment), texts))
 
     def do(self, memory, acknowledge, acknowledged):
-        for path, transcript, event, texts in self.firings:
+        for path, transcript, event, texts in self.runs:
             if said(texts[0]) not in acknowledged:
                 path.write_bytes(transcript)
                 (self.folder / "event").write_text(event, "utf-8")

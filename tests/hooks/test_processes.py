@@ -103,7 +103,7 @@ def test_a_locked_database_does_not_hold_the_host_and_the_job_stores_the_turn(qu
     eventually(lambda: quoth.texts() == SAID[:4])
 
 
-def test_overlapping_firings_store_each_turn_once(quoth, memory, tmp_path):
+def test_overlapping_hooks_store_each_turn_once(quoth, memory, tmp_path):
     live = Live("codex", tmp_path)
     said = [f"turn {number}" for number in range(60)]
     for number in range(0, len(said), 2):

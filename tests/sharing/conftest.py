@@ -23,8 +23,8 @@ MEETING = "WEBVTT\n\n00:00:01.000 --> 00:00:04.000\n<v Quokka Chair>The ferry bu
 AI_CHAT = "User: Is the ferry safe, quokkaassistant?\n\nAssistant: It is.\n\nUser: Thanks.\n\nAssistant: Gladly.\n"
 NOTE = {"type": "Lesson", "tags": ["tool/ferry"]}
 # The real command, except that a busy machine does not make it give up.
-_PATIENT = """import runpy, quoth.hooks.runner as firing
-firing.LIMIT_SECONDS = 100
+_PATIENT = """import runpy, quoth.hooks.runner as runner
+runner.LIMIT_SECONDS = 100
 runpy.run_module("quoth", run_name="__main__")"""
 
 
