@@ -2,7 +2,7 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support.running import Cli
+from support.cli import Cli
 
 from quoth import Memory
 

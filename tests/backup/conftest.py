@@ -1,6 +1,6 @@
 import pytest
-from support.running import Cli
-from support.whole import fill
+from support.cli import Cli
+from support.full_memory import fill
 
 from quoth import Memory
 

@@ -12,9 +12,9 @@ import zlib
 from contextlib import closing
 
 import pytest
+from support.cli import Cli
 from support.exports import native
-from support.running import Cli
-from support.whole import files, is_unfinished, killed_at, seen
+from support.full_memory import files, is_unfinished, killed_at, seen
 
 from quoth import Busy, Memory
 from quoth.admin.backup import archive as packing

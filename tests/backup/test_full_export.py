@@ -1,6 +1,6 @@
 import json
 
-from support.whole import ODD_MEMBER, ODD_TEXT, files
+from support.full_memory import ODD_MEMBER, ODD_TEXT, files
 
 
 def lines(folder, name, space="default"):

@@ -2,10 +2,10 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from support.cli import Cli
 from support.exports import native, numbered
+from support.full_memory import files, is_unfinished, killed_at, rows, seen
 from support.postgres import PASSWORD
-from support.running import Cli
-from support.whole import files, is_unfinished, killed_at, rows, seen
 
 from quoth import Busy, Memory
 from quoth.store import mirror, schema

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 from support import assistants as a
-from support.hosting import HOSTS, Live
+from support.hosts import HOSTS, Live
 
 from quoth.core.turns import Omitted, Turn
 from quoth.ingest.exclusions import EXCLUDED, ExclusionFilter

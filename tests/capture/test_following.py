@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from support import assistants as a
-from support.hosting import HOSTS, Live
+from support.hosts import HOSTS, Live
 
 from quoth import Memory, Unreadable
 from quoth.chats.live_conversations import LiveConversation

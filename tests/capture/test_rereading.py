@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 import chardet
 import pytest
 from support import assistants as a
-from support.hosting import HOSTS, Live
-from support.reading import CASES, read
-from support.work import PLAN, SCRIPTS, SUMMARY, claude_call, claude_recap, claude_refusal, stored
+from support.coding_session import PLAN, SCRIPTS, SUMMARY, claude_call, claude_recap, claude_refusal, stored
+from support.hosts import HOSTS, Live
+from support.sources import CASES, read
 
 from quoth.core.turns import Turn
 from quoth.ingest import transcripts

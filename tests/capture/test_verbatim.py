@@ -1,6 +1,6 @@
 import pytest
 from support import assistants as a
-from support.hosting import HOSTS, Live
+from support.hosts import HOSTS, Live
 
 from quoth.core.capture import BRIEFING_OPENING
 

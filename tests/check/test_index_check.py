@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 from support.groups import ANA
-from support.recalling import need_model, once_idle
+from support.search import need_model, once_idle
 
 from quoth.notes.graph import refresh
 from quoth.search.vectors import batches

@@ -1,7 +1,7 @@
 """What an agent proposes, with link repair and the archive."""
 
 import pytest
-from support.curating import BACKUPS, REBASE, contents, write
+from support.curator_notes import BACKUPS, REBASE, contents, write
 
 from quoth import Memory
 from quoth.core.errors import InvalidInput

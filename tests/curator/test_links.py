@@ -1,7 +1,7 @@
 """No link is broken by a merge, a rename or a split: not in a canvas, nor one written while the proposal waits."""
 
 import pytest
-from support.curating import BACKUPS, REBASE, contents, write
+from support.curator_notes import BACKUPS, REBASE, contents, write
 
 from quoth import Stale
 

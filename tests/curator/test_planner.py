@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.curating import BACKUPS, REBASE, contents, new_note, operation, plan, write
+from support.curator_notes import BACKUPS, REBASE, contents, new_note, operation, plan, write
 from support.exports import native
 from support.model_server import KINDS, Act, cut_off, obeying, rate_limited, refusal
 

@@ -5,8 +5,8 @@ import subprocess
 import tarfile
 
 import pytest
-from support.curating import BACKUPS, REBASE, contents, operation, plan, section, write
-from support.reading import PUBLIC, needs_public
+from support.curator_notes import BACKUPS, REBASE, contents, operation, plan, section, write
+from support.sources import PUBLIC, needs_public
 
 from quoth import Memory
 from quoth.derived.curator import similarity

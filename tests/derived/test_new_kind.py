@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass, replace
 
 import pytest
+from support.erasure import SECRET, SENTENCE, copies, forget, ref_of
 from support.exports import claude_code
-from support.forgetting import SECRET, SENTENCE, copies, forget, ref_of
 
 from quoth import Memory, NotFound, Reading
 from quoth.core.sharing import parse_share

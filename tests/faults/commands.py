@@ -6,7 +6,7 @@ import sys
 import traceback
 from contextlib import suppress
 
-from support.running import Result
+from support.cli import Result
 
 from faults import facts
 from faults.works import Accepting, write_native

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from random import Random
 
 import pytest
-from support.hosting import eventually
+from support.hosts import eventually
 
 from faults import facts, victim
 from faults.facts import Fault

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 import pytest
 from promises.released import FOLDERS, unpack
 from promises.test_released_homes import assert_whole
-from support.running import Cli
-from support.whole import files, fill, seen
+from support.cli import Cli
+from support.full_memory import files, fill, seen
 
 from faults.commands import obey_permissions, strained
 from faults.test_disks import filled, mounted_read_only, without_permission

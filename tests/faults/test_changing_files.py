@@ -6,7 +6,7 @@ from contextlib import suppress
 from random import Random
 
 import pytest
-from support.hosting import Live
+from support.hosts import Live
 
 from faults import facts
 from faults.facts import said, sentence

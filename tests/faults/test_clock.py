@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 import time_machine
-from support.hosting import Live
+from support.hosts import Live
 
 from faults import facts
 from faults.works import Accepting

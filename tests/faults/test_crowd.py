@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from support.hosting import Live, eventually
+from support.hosts import Live, eventually
 
 from faults.crowd import Crowd
 

@@ -1,7 +1,7 @@
 """A few kills of each kind of work, and proof that the harness sees what it looks for."""
 
 import pytest
-from support.recalling import need_model
+from support.search import need_model
 
 from faults import kills, victim, works
 from faults.facts import said

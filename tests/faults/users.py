@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import anyio
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
-from support.hosting import Live
+from support.hosts import Live
 
 from faults.facts import Fault, said, sentence
 from faults.works import write_native

@@ -6,8 +6,8 @@ from contextlib import nullcontext, redirect_stdout
 from datetime import UTC, datetime, timedelta
 from random import Random
 
-from support import curating, model_server
-from support.hosting import HOSTS, Live
+from support import curator_notes, model_server
+from support.hosts import HOSTS, Live
 
 from faults import facts
 from faults.facts import said, sentence
@@ -206,8 +206,8 @@ class Accepting(Work):
     def prepare(self, memory):
         decision, task, taste, first, second = self.sentences("plan", 5)
         vault = memory.vault()
-        curating.write(vault.folder, "First", f"{first}\n")
-        curating.write(vault.folder, "Second", f"{second}\n")
+        curator_notes.write(vault.folder, "First", f"{first}\n")
+        curator_notes.write(vault.folder, "Second", f"{second}\n")
         files = (
             FileChange("Both.md", None, f"{first}\n{second}\n".encode()),
             FileChange("First.md", vault.read("First").version, b"See [[Both]].\n"),
@@ -241,14 +241,15 @@ class Curating(Accepting):
     def prepare(self, memory):
         folder = memory.vault().folder
         for title, text in zip(("Backups", "Postgres backups"), self.sentences("twin", 2), strict=True):
-            curating.write(folder, title, f"{curating.BACKUPS}\n{text.split()[0]}\n")
+            curator_notes.write(folder, title, f"{curator_notes.BACKUPS}\n{text.split()[0]}\n")
         texts = self.sentences("lesson", 2)
         for text in texts:
             memory.agent().record("trip", text)
         notes = [
-            curating.new_note(f"Lesson {n}", text=text, summary=text, cites=["turn"]) for n, text in enumerate(texts)
+            curator_notes.new_note(f"Lesson {n}", text=text, summary=text, cites=["turn"])
+            for n, text in enumerate(texts)
         ]
-        filing, nothing = curating.plan(*notes), curating.plan(curating.operation("no_change"))
+        filing, nothing = curator_notes.plan(*notes), curator_notes.plan(curator_notes.operation("no_change"))
         self.running.answer = lambda asked: filing if asked.turns else nothing
 
     def do(self, memory, acknowledge, acknowledged):

@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 import pytest
+from support.erasure import SECRET, SENTENCE, copies, files_with, note, texts
 from support.exports import lines, whatsapp
-from support.forgetting import SECRET, SENTENCE, copies, files_with, note, texts
-from support.hosting import Live, eventually
+from support.hosts import Live, eventually
 from support.terminal import on_terminal
 
 from quoth import Busy, Memory

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from support import assistants as a
 from support import telegram
+from support.erasure import copies, forget, rows, texts
 from support.exports import claude_code, lines, whatsapp
-from support.forgetting import copies, forget, rows, texts
 
 from quoth import Memory
 from quoth.core.turns import KINDS

@@ -11,10 +11,10 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from support import assistants as a
+from support.erasure import SECRET, SENTENCE, copies, forget, ref_of, rows, texts
 from support.exports import START, claude_code, lines, native, whatsapp
-from support.forgetting import SECRET, SENTENCE, copies, forget, ref_of, rows, texts
-from support.hosting import HOSTS, Live
-from support.reading import CASES
+from support.hosts import HOSTS, Live
+from support.sources import CASES
 
 from quoth import Memory, Quoted
 from quoth.chats.live_conversations import LiveConversation

@@ -1,7 +1,7 @@
 """A number is forgotten however it is grouped."""
 
 import pytest
-from support.forgetting import copies, forget, note, texts
+from support.erasure import copies, forget, note, texts
 
 from quoth.core.forget import Phrase
 

@@ -8,8 +8,8 @@ import unicodedata
 from contextlib import closing
 
 import pytest
+from support.erasure import SECRET, SENTENCE, copies, files_with, forget, note, ref_of, rows, tables_with, texts
 from support.exports import claude_code, native
-from support.forgetting import SECRET, SENTENCE, copies, files_with, forget, note, ref_of, rows, tables_with, texts
 
 from quoth import Attachment, Claim, Memory, NoteEdit, Quoted
 from quoth.admin.forget import runner

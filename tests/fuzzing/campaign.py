@@ -4,7 +4,7 @@ import os
 import time
 from random import Random
 
-from support.reading import CASES
+from support.sources import CASES
 
 from fuzzing import backups, exports, programs, texts
 from fuzzing.mutation import Mutator

@@ -7,7 +7,7 @@ from functools import partial
 from unittest.mock import patch
 
 from pytest import MonkeyPatch
-from support.curating import BACKUPS, new_note, operation, write
+from support.curator_notes import BACKUPS, new_note, operation, write
 from support.model_server import KINDS, Act, serving
 
 from fuzzing.exports import new_memory

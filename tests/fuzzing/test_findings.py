@@ -6,7 +6,7 @@ import zipfile
 from datetime import datetime
 
 import pytest
-from support.reading import CASES
+from support.sources import CASES
 
 from fuzzing.clock import cpu_cap
 from quoth.hooks.events import event_of

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 from support.graphs import names
-from support.recalling import need_model
+from support.search import need_model
 
 from quoth import Memory
 from quoth.notes.graph import embeddings

@@ -10,7 +10,7 @@ from contextlib import closing
 
 import pytest
 from support.graphs import Notes, links, names
-from support.reading import PUBLIC, needs_public
+from support.sources import PUBLIC, needs_public
 
 from quoth import Memory
 from quoth.notes.graph import api, refresh

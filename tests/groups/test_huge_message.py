@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import contextmanager
 
 import pytest
-from support.recalling import SMALL_TALK, marked
+from support.search import SMALL_TALK, marked
 
 from quoth import Memory
 from quoth.render.markup import escaped

@@ -5,9 +5,9 @@ import sys
 import threading
 
 import pytest
-from support.hosting import eventually
+from support.hosts import eventually
 from support.hub import serving_hub
-from support.recalling import SMALL_TALK, Corpus, count_embedded, many_chats, need_model
+from support.search import SMALL_TALK, Corpus, count_embedded, many_chats, need_model
 
 from quoth import Memory
 from quoth.search import follower

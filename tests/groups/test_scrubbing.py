@@ -6,8 +6,8 @@ import sys
 import tarfile
 
 import pytest
-from support.forgetting import SECRET, SENTENCE, copies, files_with, forget
-from support.hosting import Live, eventually
+from support.erasure import SECRET, SENTENCE, copies, files_with, forget
+from support.hosts import Live, eventually
 
 from quoth import Busy, Memory
 from quoth.admin.forget import scrubber

@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from support.hosting import eventually
+from support.hosts import eventually
 
 from quoth.hooks import launcher, runner
 from quoth.hooks.failures import recent_failures

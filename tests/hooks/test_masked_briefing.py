@@ -1,5 +1,5 @@
 import pytest
-from support.hosting import Live, context_in
+from support.hosts import Live, context_in
 
 from quoth.derived.profile import extraction
 

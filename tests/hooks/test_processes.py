@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support.hosting import HOSTS, Live, context_in, eventually
+from support.hosts import HOSTS, Live, context_in, eventually
 from support.records import store_of
 
 from quoth.hooks.hosts.catalogue import host_named

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from support import assistants as a
-from support.hosting import HOSTS, Live, context_in
+from support.hosts import HOSTS, Live, context_in
 
 from quoth.chats import projects
 from quoth.hooks import events, failures, job

@@ -6,8 +6,8 @@ import unicodedata
 from datetime import datetime
 
 import pytest
-from support.reading import CASES, PUBLIC, needs_public
-from support.running import Cli
+from support.cli import Cli
+from support.sources import CASES, PUBLIC, needs_public
 
 from quoth.sources.registry import each_source
 

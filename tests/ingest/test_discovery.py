@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 from support.exports import claude_code, lines, native, numbered, whatsapp
-from support.reading import CASES
+from support.sources import CASES
 
 from quoth.sources import registry
 

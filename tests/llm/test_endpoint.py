@@ -6,7 +6,7 @@ from base64 import b64encode
 
 import pytest
 from support import model_server as faults
-from support.asking import ask, holds
+from support.llm_requests import ask, holds
 
 from quoth.core.errors import InvalidInput
 from quoth.core.llm import ModelUnavailable

@@ -5,7 +5,7 @@ import json
 import pytest
 from pydantic import BaseModel, Field
 from support import model_server as faults
-from support.asking import ask
+from support.llm_requests import ask
 from support.model_server import Act
 
 from quoth import Memory

@@ -8,9 +8,9 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 from support.assistants import write
+from support.coding_session import claude_refusal
 from support.exports import native
 from support.mcp_clients import Session, http_client, http_server, over_http
-from support.work import claude_refusal
 
 from quoth import Memory
 from quoth.hooks import launcher

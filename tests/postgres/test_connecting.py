@@ -3,8 +3,8 @@
 import sys
 
 import pytest
+from support.cli import Cli
 from support.postgres import PASSWORD, free_port
-from support.running import Cli
 
 from quoth import InvalidInput, Memory, StoreError
 from quoth.store import migrations

@@ -6,11 +6,11 @@ import re
 import anyio
 import pytest
 from mcp import Client
-from support.hosting import Live
+from support.hosts import Live
 from support.mcp_clients import Session
 from support.postgres import PASSWORD
 from support.relay import Relay
-from support.serving import serving, started
+from support.web_server import serving, started
 
 from quoth import Memory
 from quoth.hooks import launcher, runner

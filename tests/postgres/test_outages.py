@@ -7,7 +7,7 @@ from contextlib import closing
 
 import psycopg
 import pytest
-from support.hosting import eventually
+from support.hosts import eventually
 from support.postgres import PASSWORD, Server
 from support.relay import Relay
 

@@ -5,8 +5,8 @@ import shlex
 from pathlib import Path
 
 from promises import filling, released
+from support.cli import Cli
 from support.commands import commands
-from support.running import Cli
 
 from quoth import Memory
 

@@ -7,9 +7,9 @@ from shutil import copytree
 
 import pytest
 from support import model_server
-from support.curating import BACKUPS, REBASE, new_note, plan
-from support.hosting import Live
-from support.summarizing import in_pairs
+from support.curator_notes import BACKUPS, REBASE, new_note, plan
+from support.hosts import Live
+from support.summaries import in_pairs
 
 from quoth import Attachment, Claim, Entity, Memory, NoteEdit, Quoted
 from quoth.notes.vault import Vault

@@ -5,7 +5,7 @@ import asyncio
 import click
 from mcp import Client
 from support.commands import commands
-from support.serving import serving
+from support.web_server import serving
 
 from quoth.core.settings import descriptions
 from quoth.mcp.server import stdio_server

@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 from promises import filling
 from promises.released import FOLDERS, read_whole, unpack, within
-from support.running import Cli
+from support.cli import Cli
 
 from quoth import Memory
 from quoth.store import Store, migrations, schema

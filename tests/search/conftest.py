@@ -1,5 +1,5 @@
 import pytest
-from support.recalling import SMALL_TALK, Corpus, need_model
+from support.search import SMALL_TALK, Corpus, need_model
 
 from quoth.search.words import view
 

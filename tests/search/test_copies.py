@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 import pytest
-from support.recalling import START
+from support.search import START
 
 WEEK = timedelta(days=7)
 BACKUP = "The nightly backup of the production database finished without errors and was copied to the offsite bucket."

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from support.recalling import Corpus, many_chats, once_idle
+from support.search import Corpus, many_chats, once_idle
 
 from quoth.search import folder
 

@@ -6,7 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.recalling import Corpus, many_chats
+from support.search import Corpus, many_chats
 
 from quoth.core.turns import Turn
 from quoth.search.words import view
@@ -115,7 +115,7 @@ import sys
 from pathlib import Path
 sys.path.insert(0, sys.argv[2])
 from test_following import work
-from support.recalling import Corpus
+from support.search import Corpus
 work(Corpus(Path(sys.argv[1])), "process")
 """
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 from support.hub import serving_hub
-from support.recalling import SMALL_TALK, Corpus, need_model, passage
+from support.search import SMALL_TALK, Corpus, need_model, passage
 
 from quoth.search.vectors.embedder import Embedder
 from quoth.search.vectors.index import cosines
@@ -120,7 +120,7 @@ USE_MODEL = """
 import sys
 from pathlib import Path
 from support.hub import serving_hub
-from support.recalling import Corpus
+from support.search import Corpus
 with Corpus(Path(sys.argv[1]), embedder="acme/tiny") as corpus:
     corpus.say("We adopted a puppy.")
     if sys.argv[2] == "index":

@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 import pytest
-from support.recalling import START, Corpus, passage
+from support.search import START, Corpus, passage
 
 from quoth.search.words import view
 

@@ -1,7 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from support.recalling import START, Corpus
+from support.search import START, Corpus
 
 from quoth.core.errors import InvalidInput
 from quoth.core.hits import Filters

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 import pytest
-from support.recalling import START
+from support.search import START
 
 from quoth.core.hits import Filters
 from quoth.derived.summaries.model_chunks import Topic, chunks_of

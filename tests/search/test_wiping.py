@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.recalling import Corpus, count_embedded, holders_of_digest, many_chats, need_model
+from support.search import Corpus, count_embedded, holders_of_digest, many_chats, need_model
 
 from quoth import Memory
 from quoth.search import folder

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.recalling import SMALL_TALK, Corpus, marked, passage
+from support.search import SMALL_TALK, Corpus, marked, passage
 
 from quoth.core.errors import InvalidInput
 from quoth.text.passages import PASSAGE_WIDTH, passages

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from support.recalling import SMALL_TALK, START, Corpus, count_embedded, holders_of_digest, many_chats, need_model
+from support.search import SMALL_TALK, START, Corpus, count_embedded, holders_of_digest, many_chats, need_model
 
 from quoth import Memory
 from quoth.search import engine, folder, follower

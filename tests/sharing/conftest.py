@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import pytest
 from support.exports import START, claude_code, native, whatsapp
-from support.hosting import context_in
+from support.hosts import context_in
 
 from quoth.core.insights import Claim
 from quoth.core.review import Entity

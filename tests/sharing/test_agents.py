@@ -9,7 +9,7 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 from mcp.types import ElicitResult
-from support.hosting import Live
+from support.hosts import Live
 
 from quoth import Memory
 from quoth import __file__ as quoth_file

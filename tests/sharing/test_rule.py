@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.exports import native
-from support.recalling import need_model
+from support.search import need_model
 
 from quoth import Memory
 from quoth.core.sharing import NOT_SHARED, parse_share

@@ -5,7 +5,7 @@ from hashlib import sha256
 
 import pytest
 from promises.released import FOLDERS, unpack
-from support.hosting import Live
+from support.hosts import Live
 
 from quoth.hooks.hosts import plan
 from quoth.hooks.hosts.catalogue import host_named

@@ -6,7 +6,7 @@ import shutil
 import textwrap
 
 import pytest
-from support.reading import CASES, read
+from support.sources import CASES, read
 
 from quoth.core.errors import NotAConversation, Unreadable
 from quoth.sources import minutes, plain, registry

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import assistants as a
-from support.reading import CASES, PUBLIC, needs_public, read
+from support.sources import CASES, PUBLIC, needs_public, read
 
 from quoth.core.errors import Unreadable
 from quoth.core.turns import Chat, Problem, Turn

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from support.reading import PUBLIC, needs_public, read
+from support.sources import PUBLIC, needs_public, read
 
 from quoth.core.errors import NotAConversation, Unreadable
 from quoth.sources.claude_ai import SOURCE

@@ -12,7 +12,7 @@ from support.assistants import (
     tool_use,
     write,
 )
-from support.reading import read
+from support.sources import read
 
 from quoth.core.errors import NotAConversation
 from quoth.sources.claude_code import SOURCE

@@ -18,7 +18,7 @@ from support.assistants import (
     lines,
     write,
 )
-from support.reading import read
+from support.sources import read
 
 from quoth.core.errors import NotAConversation
 from quoth.sources.codex import SOURCE

@@ -4,8 +4,8 @@ import json
 
 import pytest
 from support import assistants as a
-from support.hosting import HOSTS, Live
-from support.work import ANSWER, PLAN, QUESTION, REFUSAL, SCRIPTS, SUMMARY, stored
+from support.coding_session import ANSWER, PLAN, QUESTION, REFUSAL, SCRIPTS, SUMMARY, stored
+from support.hosts import HOSTS, Live
 
 from quoth.sources.tools import work
 

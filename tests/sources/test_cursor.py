@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 from support.assistants import FORK, SESSION, TIME, cursor, tool_use, write
-from support.reading import read
+from support.sources import read
 
 from quoth.core.errors import NotAConversation
 from quoth.sources.cursor import SOURCE

@@ -2,7 +2,7 @@ import json
 
 import pytest
 from support.chats import companions, forced, recognises, spoiled, write
-from support.reading import read
+from support.sources import read
 
 from quoth.core.errors import NotAConversation, Unreadable
 from quoth.sources.discord import SOURCE

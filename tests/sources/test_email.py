@@ -3,7 +3,7 @@ import tracemalloc
 from datetime import UTC, datetime
 
 import pytest
-from support.reading import PUBLIC, needs_public, read
+from support.sources import PUBLIC, needs_public, read
 
 from quoth.core.errors import NotAConversation
 from quoth.core.turns import Omitted

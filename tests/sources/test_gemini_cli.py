@@ -3,7 +3,7 @@ from hashlib import sha256
 
 import pytest
 from support.assistants import SESSION, gemini, gemini_call, gemini_header, write
-from support.reading import read
+from support.sources import read
 
 from quoth.core.errors import NotAConversation
 from quoth.sources.files import DiskFile

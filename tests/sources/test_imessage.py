@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 from support.chats import companions, forced, omitted, recognises, write
-from support.reading import CASES, PUBLIC, needs_public, read
+from support.sources import CASES, PUBLIC, needs_public, read
 
 from quoth.core.errors import Unreadable
 from quoth.sources.imessage import SOURCE

@@ -1,7 +1,7 @@
 from datetime import UTC, datetime
 
 import pytest
-from support.reading import read
+from support.sources import read
 
 from quoth.core.errors import NotAConversation, Unreadable
 from quoth.core.turns import Omitted

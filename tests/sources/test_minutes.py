@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 from support.documents import paragraph, table, write_docx, write_pdf
-from support.reading import read
+from support.sources import read
 
 from quoth.core.errors import NotAConversation, Unreadable
 from quoth.sources.base import ReadOptions

@@ -2,7 +2,7 @@ import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from support.reading import read
+from support.sources import read
 
 from quoth.sources.files import HEAD_BYTES, DiskFile
 from quoth.sources.native import SOURCE

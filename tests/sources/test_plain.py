@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from support.reading import PUBLIC, needs_public, read
+from support.sources import PUBLIC, needs_public, read
 
 from quoth.core.errors import Unreadable
 from quoth.core.turns import Turn

@@ -6,7 +6,7 @@ import tarfile
 from collections import Counter
 
 import pytest
-from support.reading import DATA
+from support.sources import DATA
 
 from quoth import Memory
 

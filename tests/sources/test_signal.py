@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 from support.chats import companions, forced, omitted, recognises, spoiled, write
-from support.reading import PUBLIC, needs_public, read
+from support.sources import PUBLIC, needs_public, read
 
 from quoth.core.errors import NotAConversation, Unreadable
 from quoth.sources.signal import SOURCE

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 from support.chats import companions, forced, omitted, recognises, spoiled, write
-from support.reading import CASES, PUBLIC, needs_public, read
+from support.sources import CASES, PUBLIC, needs_public, read
 
 from quoth.core.errors import NotAConversation, Unreadable
 from quoth.sources.files import HEAD_BYTES

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 from support.documents import paragraph, write_docx
-from support.reading import PUBLIC, needs_public, read
+from support.sources import PUBLIC, needs_public, read
 
 from quoth.core.errors import NotAConversation
 from quoth.sources.files import DiskFile

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 from datetime import datetime
 
 import pytest
-from support.reading import PUBLIC, needs_public, read
+from support.sources import PUBLIC, needs_public, read
 
 from quoth.core.errors import NotAConversation, Unreadable
 from quoth.sources.base import ReadOptions

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
-from support.doors import DOORS, Agent, Api, Hooks, Library
+from support.entry_points import DOORS, Agent, Api, Hooks, Library
 from support.isolation import MEMBERS, SPACES, Held, House, key_of, uses, word_of
 
 from quoth import Memory, NotFound

@@ -1,6 +1,6 @@
 import pytest
 from support.model_server import KINDS, serving
-from support.summarizing import in_pairs
+from support.summaries import in_pairs
 
 
 @pytest.fixture(params=KINDS)

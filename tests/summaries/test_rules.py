@@ -1,7 +1,7 @@
 """`quoth summarize` with no model."""
 
 import pytest
-from support.summarizing import chunks, day, imported, sizes
+from support.summaries import chunks, day, imported, sizes
 
 FERRY = [
     "Which ferry do we take to the island?",

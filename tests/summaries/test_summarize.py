@@ -2,9 +2,9 @@
 
 import pytest
 from support import model_server as faults
-from support.asking import holds
 from support.groups import ANA
-from support.summarizing import chunks, day, imported, in_pairs, sizes, topic
+from support.llm_requests import holds
+from support.summaries import chunks, day, imported, in_pairs, sizes, topic
 
 from quoth import Memory
 

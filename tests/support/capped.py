@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support.running import Result
+from support.cli import Result
 
 CPU_SECONDS = 40
 _CAPPED = """

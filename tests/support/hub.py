@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from quoth.search.vectors.model_files import locate
-from support.recalling import need_model
+from support.search import need_model
 
 
 class Hub(ThreadingHTTPServer):

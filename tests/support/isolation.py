@@ -12,8 +12,8 @@ from itertools import count
 from anyio.from_thread import start_blocking_portal
 
 from quoth import Memory
-from support.doors import DOORS, Agent, Library
-from support.serving import serving
+from support.entry_points import DOORS, Agent, Library
+from support.web_server import serving
 
 # Two differ only in case, and one is where a forgotten argument leads.
 SPACES = ("default", "work", "Work")

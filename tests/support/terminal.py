@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from support.running import Result
+from support.cli import Result
 
 needs_terminal = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX pseudo-terminal")
 

@@ -1,7 +1,7 @@
 """A change to several files is one commit, whole or not at all."""
 
 import pytest
-from support.curating import contents, write
+from support.curator_notes import contents, write
 
 from quoth.core.errors import InvalidInput, StoreError
 from quoth.core.notes import FileChange, Stale

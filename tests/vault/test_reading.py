@@ -1,7 +1,7 @@
 import tarfile
 
 import pytest
-from support.reading import PUBLIC, needs_public
+from support.sources import PUBLIC, needs_public
 
 from quoth import Ambiguous, InvalidInput, Memory, NotFound
 from quoth.notes.vault.parser import parse_note

@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from support.serving import serving
+from support.web_server import serving
 
 _OFFLINE = [
     "--disable-gpu",

@@ -3,7 +3,7 @@ from datetime import date, timedelta
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.browsing import numbered, stored
+from support.site_content import numbered, stored
 
 from quoth import Memory, NotFound
 from quoth.chats.activity import in_periods

@@ -3,8 +3,8 @@ from html import unescape
 
 import pytest
 from playwright.sync_api import expect
-from support.browsing import stored
-from support.serving import assert_stays_text, planted
+from support.site_content import stored
+from support.web_server import assert_stays_text, planted
 
 from quoth.core.review import ProposedPreference, Quote
 

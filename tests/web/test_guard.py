@@ -4,7 +4,7 @@ import anyio.from_thread
 import pytest
 from playwright.sync_api import expect
 from support.mcp_clients import Session, over_http
-from support.serving import serving
+from support.web_server import serving
 
 from quoth.web.address import Address, public_origin
 from quoth.web.app import create_app

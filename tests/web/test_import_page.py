@@ -3,9 +3,9 @@ from datetime import datetime
 
 from playwright.sync_api import expect
 from support.assistants import write
+from support.coding_session import claude_refusal
 from support.exports import lines, native, whatsapp
-from support.serving import assert_stays_text, planted
-from support.work import claude_refusal
+from support.web_server import assert_stays_text, planted
 
 
 def preview(page, *paths):

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
-from support.serving import serving, started
+from support.web_server import serving, started
 
 from quoth import Memory
 from quoth.store import Store

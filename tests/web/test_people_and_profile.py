@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 from support.exports import lines, whatsapp
-from support.serving import assert_stays_text, planted
+from support.web_server import assert_stays_text, planted
 
 from quoth.core.review import Entity, ProposedMention, ProposedPreference, ProposedRelationship, ProposedTask, Quote
 

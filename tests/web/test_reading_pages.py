@@ -4,7 +4,7 @@ import re
 
 import pytest
 from playwright.sync_api import expect
-from support.browsing import SAMPLE, numbered, stored, write_notes
+from support.site_content import SAMPLE, numbered, stored, write_notes
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 from playwright.sync_api import expect
-from support.browsing import write_notes
+from support.site_content import write_notes
 
 from quoth.core.notes import FileChange
 from quoth.core.review import Entity, ProposedChange, ProposedRelationship, ProposedTask, Quote

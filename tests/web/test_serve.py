@@ -2,7 +2,7 @@ import socket
 import sys
 
 import pytest
-from support.serving import started
+from support.web_server import started
 
 
 @pytest.mark.slow

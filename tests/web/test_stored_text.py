@@ -2,8 +2,8 @@
 
 import json
 
-from support.browsing import write_notes
-from support.serving import planted
+from support.site_content import write_notes
+from support.web_server import planted
 
 from quoth.core.groups import Attachment, Quoted
 from quoth.core.notes import FileChange

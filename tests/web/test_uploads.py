@@ -3,10 +3,10 @@ import re
 import time
 
 import pytest
+from support.erasure import forget
 from support.exports import lines, native, numbered, whatsapp
-from support.forgetting import forget
 from support.records import store_of
-from support.serving import multipart, serving
+from support.web_server import multipart, serving
 
 from quoth import Memory
 from quoth.ingest.export_writer import BATCH_TURNS

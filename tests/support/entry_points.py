@@ -18,7 +18,7 @@ from quoth.cli.app import run
 from quoth.hooks.runner import HookRun
 from quoth.mcp.server import stdio_server
 from support.exports import native
-from support.hosting import Live
+from support.hosts import Live
 from support.mcp_clients import over_http
 
 # The same in every space, as are all ids and names.

@@ -1,6 +1,6 @@
 """What erasing costs in a large memory on SQLite: a busy bot with and without retracts, and single erasures.
 
-    python bench/forgetting.py [--messages 100000] [--turns 1000] [--vectors] [--keep FOLDER]
+    python bench/forget.py [--messages 100000] [--turns 1000] [--vectors] [--keep FOLDER]
 
 The home is built once, and each measurement runs on a copy. The bot records a turn and asks for the context, in 20
 chats by turns. Its CPU time runs until the memory is closed, so every scrub counts. During a single erasure a second

@@ -1,6 +1,6 @@
 """How fast a memory is backed up, restored, exported and moved, and in how much memory.
 
-    python bench/moving.py [--messages 100000]
+    python bench/backup.py [--messages 100000]
 
 Each command runs in a process of its own, at a tenth of the size and at the whole. CPU time is Quoth's, without the
 server's. It starts a PostgreSQL of its own. POSIX only.
