@@ -52,20 +52,19 @@ class Memory:
 
     Args:
         home: The folder that holds it. By default `QUOTH_HOME`, or else the platform's data folder.
-        scrub: Whether to wipe now any erased bytes that an earlier process left. Hooks leave that to a background job.
 
     Raises:
         InvalidInput: The home is a file, or a setting cannot be used.
     """
 
-    def __init__(self, home: str | os.PathLike[str] | None = None, *, scrub: bool = True) -> None:
+    def __init__(self, home: str | os.PathLike[str] | None = None, *, _scrub: bool = True) -> None:
         self.home = _located(home)
         if self.home.exists() and not self.home.is_dir():
             raise InvalidInput(f"The home {self.home} is a file. Name a folder.")
         self._services = HomeServices(self.home)
         self._store = self._services.store
         self._services.finish_forget()
-        if scrub:
+        if _scrub:  # Hooks leave it to their background job.
             self._services.scrub()
 
     @property
@@ -405,7 +404,7 @@ class Memory:
         return Copies(self._store, self.settings, self.home)
 
     def owes_scrub(self) -> bool:
-        """Whether erased bytes may still be in the home, which opening it with `scrub` would wipe."""
+        """Whether erased bytes may still be in the home, which a hook leaves to its background job."""
         return self._services.owes_scrub()
 
     def ping(self) -> None:

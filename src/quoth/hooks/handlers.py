@@ -12,7 +12,7 @@ from quoth.memory import Memory
 
 def handle(state: HookState, event: Event) -> None:
     # Scrubbing is left to the job: it is slow, and asks a shared record, which may hang.
-    with Memory(state.home, scrub=False) as memory:
+    with Memory(state.home, _scrub=False) as memory:
         capture = memory.capture(state.space)
         live = live_conversation(event)
         if event.kind == "subagent":

@@ -50,7 +50,7 @@ def work(home: Path, space: str) -> None:
 
 def take_over(home: Path, space: str, event: Event) -> str:
     """Note what a hook had no time for, so that whichever job runs captures it. Returns the name of the space."""
-    with Memory(home, scrub=False) as memory:
+    with Memory(home, _scrub=False) as memory:
         capture = memory.capture(space or None)
         capture.live_conversations.note(live_conversation(event))
         return capture.space
