@@ -84,6 +84,7 @@ class ChatWriter:
         self._appends = False
         # The stored messages of this batch that an earlier version of the source had read.
         self._reread: list[int] = []
+        # The turns met so far, those of them that are matched by sequence, and the next of these that is stored.
         self._turns = self._sequenced = self._next_aligned = 0
         # The stored message that the next new one follows.
         self.cursor: int | None = None
@@ -113,17 +114,19 @@ class ChatWriter:
         aligned = incoming.aligned[self._sequenced : self._sequenced + len(turns)] if incoming.aligned else ()
         by_message_id = store.lookups.by_ids([id for id in aligned if id])
         seen_ids: set[str] = set()
+        # By handle: the latest display name among the new turns, and its time.
         names: dict[int, tuple[str, int | None]] = {}
         for turn, times in turns:
             self._turns += 1
-            if turn.id in seen_ids:  # Written again, as streaming clients do: the first may not be written yet.
+            if turn.id in seen_ids:  # Streaming clients repeat a turn, and its first form may still be unwritten.
                 self._flush(None)
                 by_id |= matching.known_by_id(store, space_id, incoming, [turn.id])
             key = self._match_key(turn, times)
             known = self._next_in_sequence(key, by_message_id) if incoming.is_sequenced(turn) else None
             if turn.id:
                 seen_ids.add(turn.id)
-                known = None if known and known.source_id not in (None, turn.id) else known
+                if known and known.source_id not in (None, turn.id):  # Equal words in that place, under another id.
+                    known = None
                 if holder := by_id.get(turn.id):
                     turn, known = self._resolve(turn, times, holder)
                     key = key if turn.id == holder.source_id else self._match_key(turn, times)

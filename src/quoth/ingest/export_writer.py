@@ -8,7 +8,7 @@ from quoth.core.turns import Problem, Turn
 from quoth.ingest import matching
 from quoth.ingest.chat_writer import ChatWriter, Rebuild, open_conversation
 from quoth.ingest.incoming import IncomingChat, Times, times_of
-from quoth.ingest.markers.filter import allow_labels, forgotten_count, is_path_forgotten
+from quoth.ingest.markers.filter import forgotten_count, is_path_forgotten, restore_labels
 from quoth.ingest.request import ImportRequest
 from quoth.ingest.survey import Survey
 from quoth.store import Store
@@ -105,7 +105,7 @@ class ExportWriter:
         if is_unplaced or incoming.is_placed or incoming.follows or incoming.matched_at != store.feed.head(space_id):
             matching.match_sequence(store, incoming)
         if request.include_forgotten:
-            allow_labels(store, space_id, incoming)
+            restore_labels(store, space_id, incoming)
         conversation_id = open_conversation(store, space_id, incoming, request.project)
         stored = store.conversations.get(conversation_id)
         if stored.trashed and self._survey.restores:

@@ -41,7 +41,7 @@ def allowed_labels(store: Store, space_id: int, source: str, conversation_id: in
     return replace(chat, title=None) if found else chat
 
 
-def allow_labels(store: Store, space_id: int, incoming: IncomingChat) -> None:
+def restore_labels(store: Store, space_id: int, incoming: IncomingChat) -> None:
     """Drop the markers of a chat's title and path, when it is imported again on purpose."""
     ref = store.conversations.get(incoming.conversation_id).ref if incoming.conversation_id else ""
     ids = {incoming.chat.id, None}
