@@ -16,7 +16,7 @@ def recorded(memory, *texts):
 
 
 def test_a_conversation_is_read_whole_across_batches(memory, monkeypatch):
-    monkeypatch.setattr("quoth.llm.page._BATCH", 2)
+    monkeypatch.setattr("quoth.llm.run._BATCH", 2)
     assert [each.text for each in recorded(memory, *"abcde")] == list("abcde")
 
 

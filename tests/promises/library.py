@@ -7,7 +7,6 @@ import quoth
 import quoth.sources
 
 # Other methods without an underscore are for Quoth's own front ends, and may change.
-_NOTE_EDITS = "add_to_property remove_property replace_body replace_text set_property undo"
 CALLS = {
     "memory": "search read caption export agent check ping close summaries insights curator review tasks vault graph"
     " forgetting",
@@ -20,14 +19,15 @@ CALLS = {
     "memory.agent().members": "list join leave alias note write_note delete_note",
     "memory.agent().profile": "read get add reinforce update contradict merge forget fields set_field clear_field",
     "memory.agent().handoffs": "write latest list get",
-    "memory.agent().notes": f"read create append {_NOTE_EDITS}",
+    "memory.agent().notes": "read create append",
     "memory.agent().graph": "query search explain path hubs tagged of_project",
     "memory.summaries()": "run",
     "memory.insights()": "run",
     "memory.curator()": "curate propose",
     "memory.review()": "list get candidates accept reject",
     "memory.tasks()": "list get close reopen",
-    "memory.vault()": f"notes read create append {_NOTE_EDITS} history restore lint",
+    "memory.vault()": "notes read create append add_to_property remove_property replace_body replace_text set_property"
+    " undo history restore lint",
     "memory.graph()": "query search explain path hubs tagged export rebuild of_file",
     "memory.forgetting()": "plan carry_out is_unfinished",
     "memory.copies": "backup restore export migrate",

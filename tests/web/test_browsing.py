@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support.site_content import numbered, stored
 
 from quoth import Memory, NotFound
-from quoth.chats.activity import in_periods
+from quoth.chats.browsing import in_periods
 
 
 @pytest.mark.parametrize("at", [0, 1, 3, 12, 23, 24])

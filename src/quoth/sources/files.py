@@ -37,12 +37,18 @@ class Folder(ABC):
 
 
 class File(ABC):
-    """One input file. `label` names it in messages and identifies it during an import."""
+    """One input file, on disk or in a zip.
+
+    Attributes:
+        name: Its name, without the folder.
+        label: How messages name it.
+        size: Its size in bytes.
+        path: Where it is on disk. None for a zip member.
+    """
 
     name: str
     label: str
     size: int
-    # Where it is on disk; None for a zip member.
     path: Path | None = None
     # Its codec, once it has been opened as text.
     encoding: str | None = None

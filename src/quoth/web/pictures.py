@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from quoth.chats.activity import Activity, ActivityPeriod, Unit
+from quoth.chats.browsing import Activity, ActivityPeriod, Unit
 from quoth.core.graph import GraphAnswer, Node
 
 _PERIOD_NAMES = {

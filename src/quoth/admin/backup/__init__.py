@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from quoth.admin.backup import archive, export, migration
-from quoth.admin.backup.endpoint import Endpoint, OnProgress
+from quoth.admin.backup.endpoint import MemoryCopy, OnProgress
 from quoth.core.admin import Copied, with_notices
 from quoth.core.errors import InvalidInput, QuothError
 from quoth.core.files import expanded
@@ -31,7 +31,7 @@ class Copies:
     """Backups, the full export, and moves between SQLite and PostgreSQL."""
 
     def __init__(self, store: Store, settings: Settings, home: Path) -> None:
-        self._memory = Endpoint(store, settings, home)
+        self._memory = MemoryCopy(store, settings, home)
 
     def backup(self, file: Place = ".", *, force: bool = False, progress: OnProgress = _quiet) -> Copied:
         """Write the record, the spaces' vaults and the settings to one archive. Others can go on writing.

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from quoth.admin.backup.destination import Destination
-from quoth.admin.backup.endpoint import SPACES, Endpoint, OnProgress
+from quoth.admin.backup.endpoint import SPACES, MemoryCopy, OnProgress
 from quoth.admin.backup.files import copy_config, new_file, scratch_beside
 from quoth.admin.backup.snapshot import snapshot_into
 from quoth.admin.backup.transfer import transfer
@@ -40,8 +40,8 @@ _LEVEL = 3
 _LATEST_TIME = 2**33
 
 
-def back_up(memory: Endpoint, file: Path, replace: bool, progress: OnProgress) -> Copied:
-    def write(source: Endpoint, scratch: Path) -> Copied:
+def back_up(memory: MemoryCopy, file: Path, replace: bool, progress: OnProgress) -> Copied:
+    def write(source: MemoryCopy, scratch: Path) -> Copied:
         source.check_not_empty()
         home, packed = private_folder(scratch / "home"), scratch / "packed"
         with snapshot_into(source, home) as skipped:
@@ -56,7 +56,7 @@ def back_up(memory: Endpoint, file: Path, replace: bool, progress: OnProgress) -
         return on_home_or_working_copy(memory, scratch, write, progress)
 
 
-def restore(memory: Endpoint, file: Path, progress: OnProgress) -> Copied:
+def restore(memory: MemoryCopy, file: Path, progress: OnProgress) -> Copied:
     destination = Destination(memory.home)
     destination.check_empty()
     verify(file, memory.home)
@@ -73,7 +73,7 @@ def restore(memory: Endpoint, file: Path, progress: OnProgress) -> Copied:
     return with_notices(copied, notices)
 
 
-def _restore_to_database(target: Endpoint, destination: Destination, file: Path, progress: OnProgress) -> Copied:
+def _restore_to_database(target: MemoryCopy, destination: Destination, file: Path, progress: OnProgress) -> Copied:
     with target.store.lock("arrival", 0, "Another restore or move"):
         target.store.copier.check_vacant()
         with destination.claimed():
@@ -92,7 +92,7 @@ def _restore_to_database(target: Endpoint, destination: Destination, file: Path,
 
 
 @contextmanager
-def _unpacked(target: Endpoint, destination: Destination, file: Path) -> Iterator[Endpoint]:
+def _unpacked(target: MemoryCopy, destination: Destination, file: Path) -> Iterator[MemoryCopy]:
     destination.clear()
     unpack(file, destination.staged)
     with target.open_other(destination.staged) as staged:
@@ -100,7 +100,7 @@ def _unpacked(target: Endpoint, destination: Destination, file: Path) -> Iterato
         yield staged
 
 
-def _write_record(memory: Endpoint, home: Path, progress: OnProgress) -> None:
+def _write_record(memory: MemoryCopy, home: Path, progress: OnProgress) -> None:
     if memory.store.identity and not memory.store.is_shared:
         memory.store.copier.write_file(home / DATABASE_FILE)
         if unscrubbed(memory.home):  # The pages are copied as they are, with what a retract left in them.
@@ -115,7 +115,7 @@ def _write_record(memory: Endpoint, home: Path, progress: OnProgress) -> None:
             copy.store.copier.renew_identity()
 
 
-def _check_contents(staged: Endpoint, file: Path) -> None:
+def _check_contents(staged: MemoryCopy, file: Path) -> None:
     """This also brings an older record up to date."""
     try:
         Settings.load(staged.home)

@@ -18,7 +18,7 @@ OnProgress = Callable[[Progress], object]
 SPACES = "spaces"
 
 
-class Endpoint(NamedTuple):
+class MemoryCopy(NamedTuple):
     store: Store
     settings: Settings
     home: Path
@@ -57,7 +57,7 @@ class Endpoint(NamedTuple):
         return [f"Your own vault, {vault}, is not in the copy. It stays where it is."] if vault else []
 
     @contextmanager
-    def open_other(self, home: Path, url: str | None = None) -> Iterator["Endpoint"]:
+    def open_other(self, home: Path, url: str | None = None) -> Iterator["MemoryCopy"]:
         """Open the other end of a copy, even if it is unfinished."""
         with closing(Store(home, url, incoming=True)) as store:
             yield self._replace(store=store, home=home)

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from quoth.admin.backup.endpoint import Endpoint, OnProgress
+from quoth.admin.backup.endpoint import MemoryCopy, OnProgress
 from quoth.admin.backup.files import new_file, scratch_beside, sync_tree
 from quoth.admin.backup.snapshot import snapshot_into
 from quoth.admin.backup.working_copy import on_home_or_working_copy
@@ -25,14 +25,14 @@ from quoth.store.scope import SpaceScope
 _VERSION = 1
 
 
-def export(parts: Endpoint, folder: Path, only: str | None, progress: OnProgress) -> Copied:
+def export(parts: MemoryCopy, folder: Path, only: str | None, progress: OnProgress) -> Copied:
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InvalidInput(f"{folder} is not an empty folder, and was left as it is. Name a new one.")
     with scratch_beside(parts, folder) as scratch:
         return on_home_or_working_copy(parts, scratch, partial(_export, folder, only, progress), progress)
 
 
-def _export(folder: Path, only: str | None, progress: OnProgress, parts: Endpoint, scratch: Path) -> Copied:
+def _export(folder: Path, only: str | None, progress: OnProgress, parts: MemoryCopy, scratch: Path) -> Copied:
     parts.check_not_empty()
     if only is not None and only not in parts.spaces():
         raise InvalidInput(f"There is no space {only!r}. `quoth status` lists them.")

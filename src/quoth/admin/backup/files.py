@@ -10,7 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from quoth.admin.backup.endpoint import Endpoint
+from quoth.admin.backup.endpoint import MemoryCopy
 from quoth.core.errors import InvalidInput, Locked, StoreError
 from quoth.core.files import CONFIG_FILE, private_folder, sync_folder
 from quoth.core.locks import scratch_lock
@@ -22,7 +22,7 @@ _HEADER = re.compile(rb"(?im)^[ \t]*extraheader[ \t]*=.*\n?")
 
 
 @contextmanager
-def scratch_beside(memory: Endpoint, target: Path) -> Iterator[Path]:
+def scratch_beside(memory: MemoryCopy, target: Path) -> Iterator[Path]:
     """A folder on the target's disk. It has the same name on each run, which so removes what a killed one left."""
     memory.check_outside(target)
     if not target.parent.is_dir():

@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from quoth.admin.backup.destination import Destination
-from quoth.admin.backup.endpoint import Endpoint, OnProgress
+from quoth.admin.backup.endpoint import MemoryCopy, OnProgress
 from quoth.admin.backup.files import copy_config
 from quoth.admin.backup.snapshot import snapshot_into
 from quoth.admin.backup.transfer import is_same, transfer
@@ -17,7 +17,7 @@ from quoth.store import DATABASE_FILE, Store
 from quoth.store.database import OlderFormat
 
 
-def to_database(memory: Endpoint, url: str, progress: OnProgress) -> Copied:
+def to_database(memory: MemoryCopy, url: str, progress: OnProgress) -> Copied:
     with (
         _only_read(memory) as source,
         source.open_other(source.home, url) as target,
@@ -36,7 +36,7 @@ def to_database(memory: Endpoint, url: str, progress: OnProgress) -> Copied:
         return target.report(target.store.place, [f"{file}: it is no member's note" for file in strays], notices)
 
 
-def to_home(source: Endpoint, home: Path, progress: OnProgress) -> Copied:
+def to_home(source: MemoryCopy, home: Path, progress: OnProgress) -> Copied:
     _check_source(source)
     if home.resolve().is_relative_to(source.home.resolve()):
         raise InvalidInput(f"{home} is the home that is being moved, or is in it. Name a new folder outside it.")
@@ -71,7 +71,7 @@ def to_home(source: Endpoint, home: Path, progress: OnProgress) -> Copied:
 
 
 @contextmanager
-def _only_read(memory: Endpoint) -> Iterator[Endpoint]:
+def _only_read(memory: MemoryCopy) -> Iterator[MemoryCopy]:
     with closing(Store(memory.home, memory.settings.database_url, read_only=True)) as store:
         source = memory._replace(store=store)
         try:
@@ -81,19 +81,19 @@ def _only_read(memory: Endpoint) -> Iterator[Endpoint]:
         yield source
 
 
-def _hand_over_vectors(source: Endpoint, target: Endpoint) -> None:
+def _hand_over_vectors(source: MemoryCopy, target: MemoryCopy) -> None:
     """Give the target the vectors that are only in the source's indexes."""
     with closing(SearchEngine(source.store, source.home / "index", source.settings)) as engine:
         for space_id in source.store.spaces.all().values():
             engine.hand_over(space_id, target.store)
 
 
-def _check_source(source: Endpoint) -> None:
+def _check_source(source: MemoryCopy) -> None:
     if not source.store.spaces.all():
         raise InvalidInput(f"{source.store.place} holds no memory, so there is nothing to move. Check --home.")
 
 
-def _is_done(source: Endpoint, target: Endpoint, progress: OnProgress) -> bool:
+def _is_done(source: MemoryCopy, target: MemoryCopy, progress: OnProgress) -> bool:
     if not target.store.copier.is_copy_of(source.store.copier):
         return False
     if not is_same(source, target, progress):
@@ -104,7 +104,7 @@ def _is_done(source: Endpoint, target: Endpoint, progress: OnProgress) -> bool:
     return True
 
 
-def _left_behind(source: Endpoint) -> str:
+def _left_behind(source: MemoryCopy) -> str:
     notes = "" if source.store.is_shared else ", and the member notes in spaces/*/members beside it"
     return (
         f"{source.store.place} is as it was. What is written or forgotten in one of the two from now on does not reach"

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
-from quoth.admin.backup.endpoint import SPACES, Endpoint
+from quoth.admin.backup.endpoint import SPACES, MemoryCopy
 from quoth.admin.backup.files import clean_git_config, copy_tree, remove
 from quoth.core.errors import Busy
 from quoth.core.files import FORGET_JOURNAL
@@ -31,7 +31,7 @@ class UnfinishedForget(Busy):
 
 @contextmanager
 def snapshot_into(
-    memory: Endpoint, home: Path, *, history: bool = True, only: str | None = None
+    memory: MemoryCopy, home: Path, *, history: bool = True, only: str | None = None
 ) -> Iterator[list[str]]:
     """Copy own vaults and member notes into another home, and hold the snapshot that they agree with.
 
@@ -72,7 +72,7 @@ def snapshot_into(
 
 
 @contextmanager
-def _no_forget(memory: Endpoint) -> Iterator[None]:
+def _no_forget(memory: MemoryCopy) -> Iterator[None]:
     """Half of a forget would leave words in the copy's vault that its record has lost."""
     store = memory.store
     with (

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 
-from quoth.admin.backup.endpoint import Endpoint, OnProgress
+from quoth.admin.backup.endpoint import MemoryCopy, OnProgress
 from quoth.core.errors import Busy
 from quoth.core.records import Progress
 from quoth.store.mirror import MirrorCounts
@@ -12,8 +12,8 @@ _PASSES = 6
 
 
 def transfer(
-    source: Endpoint,
-    target: Endpoint,
+    source: MemoryCopy,
+    target: MemoryCopy,
     progress: OnProgress,
     *,
     state: Callable[[], AbstractContextManager[object]] | None = None,
@@ -39,14 +39,14 @@ def transfer(
     )
 
 
-def is_same(source: Endpoint, target: Endpoint, progress: OnProgress) -> bool:
+def is_same(source: MemoryCopy, target: MemoryCopy, progress: OnProgress) -> bool:
     with source.store.snapshot(), target.store.snapshot():
         steps = target.store.copier.compare(source.store.copier)
         return not _counted(steps, source, target, "verifying", progress) + _notes_differing(source, target, False)
 
 
 def _counted(
-    steps: Iterable[MirrorCounts], source: Endpoint, target: Endpoint, phase: str, progress: OnProgress
+    steps: Iterable[MirrorCounts], source: MemoryCopy, target: MemoryCopy, phase: str, progress: OnProgress
 ) -> int:
     total, done, differing = target.store.copier.size(source.store.copier), 0, 0
     for step in steps:
@@ -55,7 +55,7 @@ def _counted(
     return differing
 
 
-def _notes_differing(source: Endpoint, target: Endpoint, write: bool) -> int:
+def _notes_differing(source: MemoryCopy, target: MemoryCopy, write: bool) -> int:
     differing = 0
     for space in source.store.spaces.all():
         notes, copies = source.store.member_notes(space), target.store.member_notes(space)

@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from quoth.admin.backup.endpoint import SPACES, Endpoint, OnProgress
+from quoth.admin.backup.endpoint import SPACES, MemoryCopy, OnProgress
 from quoth.admin.backup.files import copy_tree, remove
 from quoth.admin.backup.snapshot import UnfinishedForget, copy_member_files, copy_vault, write_member_notes
 from quoth.admin.backup.transfer import transfer
@@ -28,7 +28,7 @@ _ATTEMPTS = 10
 
 
 def on_home_or_working_copy(
-    memory: Endpoint, scratch: Path, job: Callable[[Endpoint, Path], Copied], progress: OnProgress
+    memory: MemoryCopy, scratch: Path, job: Callable[[MemoryCopy, Path], Copied], progress: OnProgress
 ) -> Copied:
     """Run `job` with an empty folder: on the home itself, or else on a working copy of it in `scratch`."""
     folder, home = scratch / "job", scratch / "home"
@@ -46,14 +46,14 @@ def on_home_or_working_copy(
     return replace(copied, skipped=(*skipped, *copied.skipped))
 
 
-def _finish_forget(copy: Endpoint) -> None:
+def _finish_forget(copy: MemoryCopy) -> None:
     # The owner's own vault is no part of a copy, and is left alone.
     scope = copy._replace(settings=replace(copy.settings, vault=None)).scope(copy.settings.space)
     with closing(SearchEngine(scope.store, scope.home / "index", scope.settings)) as engine:
         ForgetRunner(scope, Scrubber(scope.store, scope.home, lambda: engine)).finish_quietly()
 
 
-def _duplicate(memory: Endpoint, home: Path, progress: OnProgress) -> list[str]:
+def _duplicate(memory: MemoryCopy, home: Path, progress: OnProgress) -> list[str]:
     """Make a SQLite home of all that is not derived. Returns the files that could not be copied."""
     for _ in range(_ATTEMPTS):
         remove(home)
@@ -69,7 +69,7 @@ def _duplicate(memory: Endpoint, home: Path, progress: OnProgress) -> list[str]:
     raise Busy(f"{memory.home} kept changing while it was copied. Stop what writes to it, and try again.")
 
 
-def _copy_record(memory: Endpoint, home: Path, progress: OnProgress) -> bool:
+def _copy_record(memory: MemoryCopy, home: Path, progress: OnProgress) -> bool:
     """False if it changed meanwhile."""
     store = memory.store
     if not store.is_shared:

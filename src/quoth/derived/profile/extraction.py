@@ -42,7 +42,7 @@ _CUES: dict[Section, re.Pattern[str]] = {
 _NOT_THE_CUE = re.compile(r"(?i)\b(?:nothing|no (?:work|tasks?))\b|\b(?:is|was) (?:now )?(?:fixed|resolved|gone)\b")
 
 
-class _Candidate(NamedTuple):
+class _Statement(NamedTuple):
     text: str
     # It is an open box, or is listed under a heading such as "Next steps".
     is_work_left: bool
@@ -78,7 +78,7 @@ def _secrets(message: SpokenMessage) -> list[str]:
     return [text[start:end] for start, end, _ in secrets_in(text, message.asked_for)]
 
 
-def _section(sentence: _Candidate, message: SpokenMessage) -> Section | None:
+def _section(sentence: _Statement, message: SpokenMessage) -> Section | None:
     text = sentence.text
     if (
         len(text) > _LONGEST
@@ -114,13 +114,13 @@ def _newest(lines: Sequence[PointRow]) -> list[PointRow]:
     return kept
 
 
-def _opening(message: SpokenMessage, sentences: Sequence[_Candidate]) -> PointRow:
+def _opening(message: SpokenMessage, sentences: Sequence[_Statement]) -> PointRow:
     """A message's first sentence that says more than "Done."."""
     text = next((each for each in sentences if len(each.text) >= _SHORTEST), sentences[0]).text
     return PointRow("ending", text if len(text) <= _LONGEST else text[:_LONGEST].rsplit(" ", 1)[0] + "…", message.id)
 
 
-def _sentences(message: SpokenMessage) -> Iterator[_Candidate]:
+def _sentences(message: SpokenMessage) -> Iterator[_Statement]:
     under_work_left = False
     for line in _prose(message.text, Masker(message.text, message.asked_for)):
         bullet = BULLET.match(line)
@@ -135,7 +135,7 @@ def _sentences(message: SpokenMessage) -> Iterator[_Candidate]:
         for number, sentence in enumerate(split_sentences(line[bullet.end() if bullet else 0 :])):
             # Masking is of the whole text, since a sentence alone may not show that it holds a secret.
             if "[masked " not in sentence and any(map(str.isalnum, sentence)):
-                yield _Candidate(sentence, is_work_left and number == 0)
+                yield _Statement(sentence, is_work_left and number == 0)
 
 
 def _prose(text: str, masker: Masker) -> Iterator[str]:

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from quoth.core.graph import Node, NoteHit, NoteHits
-from quoth.notes.graph.matching import TopicMatch
 from quoth.notes.graph.networks import NoteNetwork
+from quoth.notes.graph.questions import TopicMatch
 from quoth.notes.graph.terms import terms_in
 from quoth.notes.vault.parser import title_of
 from quoth.text.passages import passages
