@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from quoth.admin.backup import archive, export, migration
-from quoth.admin.backup.endpoint import MemoryCopy, OnProgress
+from quoth.admin.backup.memory_copy import MemoryCopy, OnProgress
 from quoth.core.admin import Copied, with_notices
 from quoth.core.errors import InvalidInput, QuothError
 from quoth.core.files import expanded

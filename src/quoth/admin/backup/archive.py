@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from quoth.admin.backup.destination import Destination
-from quoth.admin.backup.endpoint import SPACES, MemoryCopy, OnProgress
 from quoth.admin.backup.files import copy_config, new_file, scratch_beside
+from quoth.admin.backup.memory_copy import SPACES, MemoryCopy, OnProgress
 from quoth.admin.backup.snapshot import snapshot_into
 from quoth.admin.backup.transfer import transfer
 from quoth.admin.backup.working_copy import on_home_or_working_copy

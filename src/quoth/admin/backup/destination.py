@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from quoth.admin.backup.endpoint import SPACES
 from quoth.admin.backup.files import remove, sync_tree, write_errors
+from quoth.admin.backup.memory_copy import SPACES
 from quoth.core.errors import InvalidInput, Unreadable
 from quoth.core.files import CONFIG_FILE, INCOMING, private_folder, private_home, sync_folder
 from quoth.core.locks import home_lock

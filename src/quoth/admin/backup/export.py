@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from quoth.admin.backup.endpoint import MemoryCopy, OnProgress
 from quoth.admin.backup.files import new_file, scratch_beside, sync_tree
+from quoth.admin.backup.memory_copy import MemoryCopy, OnProgress
 from quoth.admin.backup.snapshot import snapshot_into
 from quoth.admin.backup.working_copy import on_home_or_working_copy
 from quoth.chats.conversations import Conversations

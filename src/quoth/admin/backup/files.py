@@ -10,7 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from quoth.admin.backup.endpoint import MemoryCopy
+from quoth.admin.backup.memory_copy import MemoryCopy
 from quoth.core.errors import InvalidInput, Locked, StoreError
 from quoth.core.files import CONFIG_FILE, private_folder, sync_folder
 from quoth.core.locks import scratch_lock

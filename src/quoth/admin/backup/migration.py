@@ -5,8 +5,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from quoth.admin.backup.destination import Destination
-from quoth.admin.backup.endpoint import MemoryCopy, OnProgress
 from quoth.admin.backup.files import copy_config
+from quoth.admin.backup.memory_copy import MemoryCopy, OnProgress
 from quoth.admin.backup.snapshot import snapshot_into
 from quoth.admin.backup.transfer import is_same, transfer
 from quoth.core.admin import Copied, with_notices

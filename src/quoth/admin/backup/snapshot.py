@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
-from quoth.admin.backup.endpoint import SPACES, MemoryCopy
 from quoth.admin.backup.files import clean_git_config, copy_tree, remove
+from quoth.admin.backup.memory_copy import SPACES, MemoryCopy
 from quoth.core.errors import Busy
 from quoth.core.files import FORGET_JOURNAL
 from quoth.core.locks import home_lock

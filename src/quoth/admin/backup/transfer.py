@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 
-from quoth.admin.backup.endpoint import MemoryCopy, OnProgress
+from quoth.admin.backup.memory_copy import MemoryCopy, OnProgress
 from quoth.core.errors import Busy
 from quoth.core.records import Progress
 from quoth.store.mirror import MirrorCounts

@@ -11,8 +11,8 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from quoth.admin.backup.endpoint import SPACES, MemoryCopy, OnProgress
 from quoth.admin.backup.files import copy_tree, remove
+from quoth.admin.backup.memory_copy import SPACES, MemoryCopy, OnProgress
 from quoth.admin.backup.snapshot import UnfinishedForget, copy_member_files, copy_vault, write_member_notes
 from quoth.admin.backup.transfer import transfer
 from quoth.admin.forget.runner import ForgetRunner

@@ -8,9 +8,10 @@ from quoth.chats.conversations import conversation_described
 from quoth.core.errors import InvalidInput
 from quoth.core.notes import Curation, Stale, Step
 from quoth.core.records import Progress
+from quoth.derived.curator.agent_edits import as_part, checked_edit
 from quoth.derived.curator.dispatch import UNUSABLE, OperationDispatcher, discarded
 from quoth.derived.curator.history import Blocked
-from quoth.derived.curator.operations import Operation, as_part, checked_edit
+from quoth.derived.curator.operations import Operation
 from quoth.derived.curator.rules import by_rules
 from quoth.derived.review import Review
 from quoth.notes.vault import Vault
