@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from quoth.core.profile import Handoff, Portrait, Preference, PreferenceChange
     from quoth.core.records import Conversation, Handle, Message, Person, Progress, Reading, Session, Token
     from quoth.core.review import Entity, Proposal, Task
+    from quoth.core.work import ChangedFile, Ending, Excerpt, GitCommit, PullRequest, Work
     from quoth.memory import Memory
 
 __all__ = [
@@ -26,15 +27,19 @@ __all__ = [
     "Ambiguous",
     "Attachment",
     "Busy",
+    "ChangedFile",
     "CheckReport",
     "Claim",
     "Conversation",
     "Copied",
     "Difference",
+    "Ending",
     "Entity",
+    "Excerpt",
     "Fate",
     "ForgetPlan",
     "ForgetReport",
+    "GitCommit",
     "GraphAnswer",
     "Handle",
     "Handoff",
@@ -56,6 +61,7 @@ __all__ = [
     "PreferenceChange",
     "Progress",
     "Proposal",
+    "PullRequest",
     "Quoted",
     "QuothError",
     "Reading",
@@ -68,6 +74,7 @@ __all__ = [
     "Token",
     "Unreadable",
     "Unsettled",
+    "Work",
     "__version__",
 ]
 
@@ -87,6 +94,7 @@ _MODULES = (
     "core.insights",
     "core.forget",
     "core.imports",
+    "core.work",
 )
 
 

@@ -220,4 +220,4 @@ def test_a_chat_without_ids_is_corrected_in_place_when_its_bytes_read_otherwise(
 def test_lines_that_the_first_version_lost_or_misdated_are_marked_as_new(host, case):
     [path] = (CASES / f"{host}-{case}" / "input").iterdir()
     source = registry.built_in(host)
-    assert any(turn.since == source.version for turn in read(source, path).messages)
+    assert any(turn.since == 2 for turn in read(source, path).messages)

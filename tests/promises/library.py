@@ -39,8 +39,10 @@ ATTRIBUTES = {
     "CheckReport": "agrees",
     "File": "folder head head_text open stem suffix",
     "ForgetPlan": "is_empty",
+    "GitCommit": "line",
     "ImportSummary": "outcome",
     "Recorded": "ref",
+    "Work": "branch",
 }
 # Programs make these, so the order of their arguments is promised too.
 ARGUMENT_TYPES = {"Attachment", "Quoted", "Claim", "NoteEdit", "Chat", "Omitted", "Problem", "Source", "Turn"}

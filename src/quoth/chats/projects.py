@@ -23,6 +23,15 @@ def checkout_of(folder: str) -> str:
     return real_path(str(_repository(folder) or _outside_worktree(folder)))
 
 
+def checkout_root(path: str) -> str | None:
+    """The top folder of the checkout or worktree in which a file of this machine lies."""
+    with suppress(OSError, ValueError):
+        for folder in Path(path).parents if _is_local(path) else ():
+            if (folder / ".git").exists():
+                return str(folder)
+    return None
+
+
 def names_around(folder: str) -> list[str]:
     """The projects that a folder lies in. Outside a repository, each folder above it could be one."""
     return [project_of(folder) or ""] if _repository(folder) else _outside_worktree(folder).split("/")

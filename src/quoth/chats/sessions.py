@@ -3,6 +3,7 @@
 import builtins
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
@@ -12,8 +13,9 @@ from quoth.chats.people import authors_named
 from quoth.core.errors import InvalidInput
 from quoth.core.records import Progress, Session
 from quoth.core.times import bound
+from quoth.core.work import Work
 from quoth.store.scope import Feature
-from quoth.store.sessions import SessionTopic
+from quoth.store.sessions import SessionRow, SessionTopic
 from quoth.text.secrets import without_secrets
 
 # Raised when keywords are chosen or masked otherwise, so that the stored ones are derived again.
@@ -79,9 +81,12 @@ class Sessions(Feature):
         source: str | None = None,
         room: str | None = None,
         author: str | None = None,
+        file: str | None = None,
+        commit: str | None = None,
+        branch: str | None = None,
         limit: int | None = 20,
     ) -> builtins.list[Session]:
-        """List sessions, each with its time, participants, room and keywords.
+        """List sessions, each with its time, participants, room and keywords, and what a coding session did.
 
         Args:
             name: A session's ref, or the name of a conversation, such as a coding client's own session id.
@@ -91,6 +96,10 @@ class Sessions(Feature):
             source: Only those from this source.
             room: Only those in this room.
             author: Only those in which this person or handle wrote.
+            file: Only those that changed this file. Give its last parts, or its whole path, which also finds it in the
+                project's other worktrees and on other machines.
+            commit: Only those that made this commit. Give its hash or the start of that, or words of its subject.
+            branch: Only those that were on this branch. Give its name or its last parts.
             limit: The most to return. None is no limit.
             space: The space. None means the `space` setting.
 
@@ -99,7 +108,7 @@ class Sessions(Feature):
 
         Raises:
             NotFound: No conversation or author has that name.
-            InvalidInput: The room is unknown.
+            InvalidInput: The room is unknown, or a file, commit or branch is empty.
         """
         store, space_id, zone = self._store, self._space_id(space), self._settings.zone
         if room is not None and room not in self._rooms.names:
@@ -117,12 +126,13 @@ class Sessions(Feature):
                 listed = (each for each in listed if store.sessions.has_author(each.id, handles, owner))
             if room is not None:
                 listed = (each for each in listed if self._current(each.id, each.topic).room == room)
+            if (file, commit, branch) != (None, None, None):
+                return [*islice(self._matching(space_id, listed, file, commit, branch), limit)]
             return self.manifests(space_id, [each.id for each in islice(listed, limit)])
 
     def manifests(self, space_id: int, session_ids: Iterable[int]) -> builtins.list[Session]:
-        """Load sessions by id, with their current topics."""
-        sessions = self._store.sessions
-        found = (sessions.manifest(space_id, id, self._current(id, sessions.topic(id))) for id in session_ids)
+        """Load sessions by id, with their current topics and their work."""
+        found = (self._manifest(space_id, id, self._work(id)) for id in session_ids)
         return [manifest for manifest in found if manifest]
 
     def refresh(self, space: str) -> Iterator[Progress]:
@@ -136,6 +146,30 @@ class Sessions(Feature):
                     store.sessions.set_topic(id, self._derive(id))
             done = min(start + _BATCH, len(outdated))
             yield Progress(phase="manifests", done=done, total=len(outdated), unit="sessions")
+
+    def _matching(
+        self, space_id: int, listed: Iterable[SessionRow], file: str | None, commit: str | None, branch: str | None
+    ) -> Iterator[Session]:
+        from quoth.chats.work_filters import work_filters
+
+        filters = work_filters(self._store, space_id, file, commit, branch)
+        for each in filters:
+            listed = each.candidates(listed)
+        for row in listed:
+            work = self._work(row.id)
+            matches = [match for each in filters if work and (match := each.match(work, row.conversation_id))]
+            if len(matches) == len(filters) and (session := self._manifest(space_id, row.id, work)):
+                yield replace(session, match=matches[0].found, why=matches[0].why)
+
+    def _manifest(self, space_id: int, session_id: int, work: Work | None) -> Session | None:
+        sessions = self._store.sessions
+        session = sessions.manifest(space_id, session_id, self._current(session_id, sessions.topic(session_id)))
+        return session and replace(session, work=work)
+
+    def _work(self, session_id: int) -> Work | None:
+        from quoth.chats.work import work_in  # A hook that only stores needs none of its patterns.
+
+        return work_in(self._store, *self._store.sessions.extent(session_id))
 
     @cached_property
     def _rooms(self) -> RoomRules:

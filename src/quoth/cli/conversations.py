@@ -15,6 +15,7 @@ from quoth.core.turns import KINDS, ROLES
 from quoth.derived import lookup
 from quoth.render.plain import clock, label
 from quoth.render.results import found_json, found_text, manifest_text
+from quoth.render.work import match_text
 from quoth.sources.files import DiskFile
 from quoth.sources.tools.text import open_text
 
@@ -144,6 +145,9 @@ def conversations(call: Invocation, limit: int | None, **filters: Any) -> None:
 @source_option
 @click.option("--room", metavar="NAME", help="Only sessions with this topic.")
 @click.option("--author", metavar="NAME", help="Only sessions in which this person or sender wrote.")
+@click.option("--file", metavar="PATH", help="Only sessions that changed this file: its whole path or its last parts.")
+@click.option("--commit", metavar="HASH", help="Only sessions that made this commit: its hash or words of its subject.")
+@click.option("--branch", metavar="NAME", help="Only sessions on this git branch.")
 @limit_option("sessions", 50)
 @with_memory
 def sessions(call: Invocation, name: str | None, since: str, before: str, limit: int, **filters: Any) -> None:
@@ -153,6 +157,7 @@ def sessions(call: Invocation, name: str | None, since: str, before: str, limit:
 
     \b
       quoth sessions --since "last week" --project shop
+      quoth sessions --file src/cart.py
       quoth sessions 123402c0-4dcf-4662-9f68-8f771a5fc05d
     """
     found = call.memory.sessions.list(
@@ -164,6 +169,8 @@ def sessions(call: Invocation, name: str | None, since: str, before: str, limit:
     rows = ((s.ref, clock(s.start, call.zone), s.messages, s.room, s.title, ", ".join(s.keywords[:4])) for s in found)
     if name and found:
         text = "\n".join(f"{label(each.title)}\n{manifest_text(each, call.zone)}" for each in found)
+    elif found and found[0].match:
+        text = "\n".join(match_text(each, call.zone) for each in found)
     else:
         text = table(("ref", "start", "records", "room", "conversation", "keywords"), rows, "No session matches.")
     call.show({"sessions": found}, text)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from quoth.core.notes import Note
     from quoth.core.profile import Handoff
     from quoth.core.review import Proposal
+    from quoth.core.work import Excerpt, Work
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,6 +125,8 @@ class Session:
         room: Its topic.
         previous, next: The refs of the sessions before and after it in the conversation.
         chunks: The summaries that `quoth summarize` made of it, in order.
+        work: What it did, if it is a coding session.
+        match, why: If it was found by a file, a commit or a branch: that one, and the request that led to it.
         masked_opening: For a model: the start of the first message, masked before it was cut.
     """
 
@@ -145,6 +148,9 @@ class Session:
     previous: str | None
     next: str | None
     chunks: tuple[Chunk, ...] = ()
+    work: "Work | None" = None
+    match: "Excerpt | None" = None
+    why: "Excerpt | None" = None
     masked_opening: str = field(default="", repr=False, compare=False)
 
 

@@ -32,6 +32,9 @@ from quoth.store.lookups import KnownMessage
 from quoth.store.people import HandleStatus
 from quoth.store.timeline import BatchOrigin, MessageDraft
 
+# What a call's `meta` gains once its result has come.
+_RESULT_FACTS = frozenset(("outcome", "effects"))
+
 
 def open_conversation(store: Store, space_id: int, incoming: IncomingChat, project: str | None) -> int:
     """Create the conversation if it is new, and bring its labels up to date."""
@@ -277,7 +280,7 @@ class ChatWriter:
         if is_outdated:
             self._reread.append(known.id)
         is_exact = turn.id == known.source_id and bool(turn.id or turn.kind == "message")
-        if not (is_exact and (is_outdated or "outcome" in (turn.meta or ()))):
+        if not (is_exact and (is_outdated or _RESULT_FACTS.intersection(turn.meta or ()))):
             return known
         # Other words are a better reading, unless the author's edit explains them.
         rewords = is_outdated and not (turn.edited or turn.earlier or (known.edited and turn.role == "human"))

@@ -12,12 +12,11 @@ from quoth.render.escape import json_text, printable
 from quoth.render.json import hits_json
 from quoth.render.markup import element, escaped
 from quoth.render.plain import body, header, label, largest, period, quarters, results, tokens
+from quoth.render.work import work_lines
 from quoth.text.secrets import mask
 
 # What the JSON around the notes costs: their key, and an empty list of hits.
 _JSON_FRAME = 8
-
-
 _ATTACHMENT_FACTS = ("type", "size", "path")
 _MARGIN = " " * 14
 # Every page of a session starts with its manifest, and a session may be endless.
@@ -72,6 +71,7 @@ def _notes_text(hits: Hits, budget: int | None, for_model: bool) -> tuple[str, i
 
 
 def manifest_text(session: Session, zone: tzinfo, most_chunks: int | None = None) -> str:
+    """`most_chunks` also bounds each list of its work."""
     facts = {
         "session": session.ref,
         "time": period(session.start, session.end, zone),
@@ -87,6 +87,8 @@ def manifest_text(session: Session, zone: tzinfo, most_chunks: int | None = None
         "next": session.next,
     }
     lines = [f"{name + ':':<14}{value}" for name, value in facts.items() if value]
+    if session.work:
+        lines += (f"{name and name + ':':<14}{line}" for name, line in work_lines(session.work, most_chunks))
     shown = session.chunks[:most_chunks]
     lines += (line for chunk in shown for line in _chunk_lines(chunk))
     if more := len(session.chunks) - len(shown):

@@ -490,5 +490,5 @@ SOURCE = Source(
     recognise=_recognise,
     read=_read,
     places=_places,
-    version=2,
+    version=3,
 )

@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from quoth.store.replication import RecordCopier
     from quoth.store.sharing import HiddenRows
     from quoth.store.tracing import TraceQueries
+    from quoth.store.work import WorkQueries
 
 DATABASE_FILE = "memory.db"
 _RETRIES = 3
@@ -136,6 +137,12 @@ class Store:
         from quoth.store.tracing import TraceQueries
 
         return TraceQueries(self._db)
+
+    @cached_property
+    def work(self) -> "WorkQueries":
+        from quoth.store.work import WorkQueries
+
+        return WorkQueries(self._db)
 
     def row_finder(self, derived: Sequence[DerivedTable]) -> "RowFinder":
         """Finds what a forget reaches in the record's own tables and in these."""

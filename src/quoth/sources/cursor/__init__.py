@@ -85,5 +85,5 @@ SOURCE = Source(
     read=_read,
     companions=_companions,
     places=_places,
-    version=2,
+    version=3,
 )

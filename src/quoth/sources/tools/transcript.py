@@ -19,6 +19,7 @@ from quoth.sources.tools import work
 from quoth.sources.tools.calls import Result, command_in, is_own_call, parsed, tool_call, tool_output, without_injected
 from quoth.sources.tools.jsonio import JoinedRecord, Record, as_dict, as_id, iso_time, json_lines, parse_line
 from quoth.sources.tools.text import PAST_LIMIT, pass_line
+from quoth.text.effects import BRANCH_NOTICE
 from quoth.text.encoding import encoding_of
 
 Records = Iterator[tuple[int, Record] | Problem]
@@ -30,7 +31,7 @@ _REWRITE_WINDOW = 64
 _SEAL_BYTES = 1024
 # The parts of a reader's state that hold a conversation's words.
 _WORDED = ("title", "summaries", "queued", "branch")
-_WORDED_IN_CALL = ("turn", "questions")
+_WORDED_IN_CALL = ("turn", "questions", "intent")
 # What a reader yielded, and in which conversation: None for that of a subagent who was not asked for.
 _Placed = tuple[Chat | None, Event]
 
@@ -79,6 +80,10 @@ class TranscriptReader(ABC):
     def state(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self) if each.name not in _UNSAVED}
 
+    def working_folder(self) -> str:
+        """The folder that the session has moved to. Empty while it is in the one in which it began."""
+        return self.chat().cwd or ""
+
     def time_of(self, value: Any) -> datetime | None:
         time = utc_time(value)
         if time is None and value not in (None, ""):
@@ -87,10 +92,10 @@ class TranscriptReader(ABC):
 
     def note_branch(self, turn: Turn) -> Iterator[Turn]:
         """A record of the branch, after the first message that was written on it."""
-        is_due = self.branch and turn.kind == "message" and turn.id and not self.in_subagent()
-        if is_due and (noted := digest(self.branch)) != self.noted_branch:
+        is_due = turn.kind == "message" and turn.id and not self.in_subagent()
+        if self.branch and is_due and (noted := digest(self.branch)) != self.noted_branch:
             self.noted_branch = noted
-            yield work.notice(replace(turn, id=f"{turn.id}#branch-{noted}", meta=None), f"Git branch: {self.branch}")
+            yield work.notice(replace(turn, id=f"{turn.id}#branch-{noted}", meta=None), BRANCH_NOTICE + self.branch)
 
     def call(self, beside: Turn, name: Any, arguments: Any, call_id: Any, plan: str | None = None) -> Iterator[Turn]:
         """The record of a call, with the id, time and role of `beside`. One that presents a plan is a message.
@@ -107,8 +112,12 @@ class TranscriptReader(ABC):
         elif turn and beside.role == "user":
             text = work.shortened(f"! {command_in(named)}", work.LONGEST_LIST)
             turn = replace(turn, text=text, role="user", since=work.SINCE)
+        intent = turn and work.intent_of(tool, arguments, self.working_folder())
+        if turn and intent:
+            turn = replace(turn, meta={"tool": tool} | work.effects_in(intent, Result("", None), self.branch))
         if key := as_id(call_id):
             call = {"tool": tool, "id": beside.id, "turn": turn and _saved(turn), "questions": work.questions_in(named)}
+            call["intent"] = intent
             is_command = tool in self.command_tools or bool(command_in(named))
             remember(self.open_calls, key, call | {"is_own": is_own_call(tool, arguments), "is_command": is_command})
         if turn:
@@ -131,8 +140,9 @@ class TranscriptReader(ABC):
         call = self.open_calls.pop(as_id(call_id) or "", None)
         if call:
             beside = replace(beside, id=call["id"] and f"{call['id']}#output")
-            if call["turn"] and call["id"] and result.outcome:
-                yield _with_outcome(call, result.outcome)
+            facts = work.effects_in(call.get("intent"), result, self.branch)
+            if call["turn"] and call["id"] and (result.outcome or facts):
+                yield _with_result(call, ({"outcome": result.outcome} if result.outcome else {}) | facts)
         if result.said.strip():
             yield replace(beside, text=result.said, role="user", since=work.SINCE)
         elif call and not call["is_own"]:
@@ -150,9 +160,9 @@ def _saved(turn: Turn) -> list[Any]:
     return [turn.text, turn.role, turn.kind, turn.time and turn.time.isoformat(), turn.copied_from, turn.since]
 
 
-def _with_outcome(call: Record, outcome: str) -> Turn:
+def _with_result(call: Record, facts: Record) -> Turn:
     text, role, kind, time, copied_from, since = call["turn"]
-    meta = {"tool": call["tool"], "outcome": outcome}
+    meta = {"tool": call["tool"]} | facts
     return Turn(text, role, kind, call["id"], time=iso_time(time), meta=meta, copied_from=copied_from, since=since)
 
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from quoth.core.turns import Turn
-from quoth.sources.tools.calls import without_injected
-from quoth.sources.tools.jsonio import as_dicts, as_id, as_text
+from quoth.sources.tools.calls import Result, command_in, parsed, without_injected
+from quoth.sources.tools.jsonio import as_dict, as_dicts, as_id, as_text
+from quoth.text import effects
 
 # The version of the coding sources that first kept these records.
 SINCE = 2
@@ -21,7 +22,8 @@ _LONGEST_BRANCH = 255
 _CUT = "[…]"
 
 _PLAN_TOOL = re.compile(r"(?:exit|create)_?plan(?:_?mode)?", re.IGNORECASE)
-_TODO_TOOL = re.compile(r"todo_?write|write_?todos|update_plan|task_?(?:create|update)", re.IGNORECASE)
+_FOLDER_KEYS = ("workdir", "working_directory", "cwd", "dir_path", "directory")
+_SCRIPTED_COMMAND = re.compile(r"""\b(?:cmd|command)"?: ?("(?:[^"\\]|\\.)*+")""")
 _BOXES = {"completed": "x", "in_progress": "~", "cancelled": "-", "deleted": "-"}
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _FAULT = re.compile(r"(?i)\b(?:fail(?:ed|ure)?|fatal|panic|exit code)\b|(?:error|exception)\b")
@@ -39,12 +41,46 @@ def plan_in(tool: str, arguments: Mapping[str, Any]) -> str | None:
 
 def list_in(tool: str, arguments: Mapping[str, Any]) -> str | None:
     """The to-do list that a call writes, or the questions that it asks, one item a line."""
-    if _TODO_TOOL.fullmatch(tool):
+    if effects.TODO_TOOL.fullmatch(tool):
         items = as_dicts(arguments.get("todos") or arguments.get("plan") or [arguments])
         lines = [as_text(arguments.get("explanation")), *map(_todo, items)]
     else:
         lines = [line for each in as_dicts(arguments.get("questions")) for line in _question(each)]
     return "\n".join(filter(None, lines)) or None
+
+
+def intent_of(tool: str, arguments: Any, folder: str) -> dict[str, Any] | None:
+    """What a call does to the checkout if it succeeds. None for an edit of one file, which its record tells."""
+    named = as_dict(arguments)
+    command = command_in(named)
+    folder = next(
+        (effects.joined(folder, given) for key in _FOLDER_KEYS if command and (given := as_text(named.get(key)))),
+        folder,
+    )
+    patch = arguments if isinstance(arguments, str) else as_text(named.get("input") or named.get("patch")) or command
+    if "*** Begin Patch" in patch and (files := effects.patched_files(patch)):
+        return {"files": [effects.joined(folder, each) for each in files]}
+    if tool == "write_stdin":  # It brings the output of a command that was still running.
+        return {"commits": []}
+    if tool == "exec" and isinstance(arguments, str):
+        command = "\n".join(
+            command_in(as_dict(parsed(f'{{"cmd": {each}}}'))) for each in _SCRIPTED_COMMAND.findall(patch)
+        )
+    return effects.intended(command, folder) if command else effects.intended_by_tool(tool, named)
+
+
+def effects_in(intent: Mapping[str, Any] | None, result: Result, branch: str | None) -> dict[str, Any]:
+    """What a call's `meta` gains by its result. `branch` is the one that the host names, which needs no note."""
+    if task := effects.new_task(result.output):
+        return {effects.EFFECTS: {"task": task}}
+    if not intent or result.outcome == "refused":
+        return {}
+    done = effects.confirmed(intent, result.output, result.outcome == "failed")
+    if branch and done.get("branch") == branch:
+        del done["branch"]
+    # Where nothing came of it, that is noted too, or the command's words would be taken for the deed.
+    is_news = done.keys() - {"folder"} or intent.get("commits") or intent.get("pull_requests")
+    return {effects.EFFECTS: done} if is_news else {}
 
 
 def questions_in(arguments: Mapping[str, Any]) -> dict[str, str]:

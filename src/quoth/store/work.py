@@ -1,0 +1,66 @@
+"""The records from which a coding session's work is read."""
+
+import re
+from typing import Any, NamedTuple
+
+from quoth.store.codec import unpack, unpack_json
+from quoth.store.database import Database
+from quoth.text.effects import BRANCH_NOTICE
+
+
+class WorkRecord(NamedTuple):
+    id: int
+    ref: str
+    kind: str
+    role: str
+    meta: dict[str, Any]
+    text: str
+
+
+class WorkMention(NamedTuple):
+    conversation_id: int
+    session_id: int
+    folder: str
+    record: WorkRecord
+
+
+_MOST_PIECES = 8
+_IS_CODING = "(c.folder IS NOT NULL OR c.shared_as = 'coding')"
+_RECORDS = "SELECT id, ref, kind, role, meta, text FROM messages WHERE conversation_id = ?"
+
+
+class WorkQueries:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def folder(self, conversation_id: int) -> str | None:
+        """The working folder of a coding conversation, which may be empty. None for any other conversation."""
+        row = self._db.row(f"SELECT c.folder FROM conversations c WHERE c.id = ? AND {_IS_CODING}", [conversation_id])
+        return (unpack(row[0]) or "") if row else None
+
+    def records(self, conversation_id: int, start: int, stop: int) -> list[WorkRecord]:
+        sql = f"{_RECORDS} AND position >= ? AND position < ? AND kind <> 'attachment' ORDER BY position"
+        return [_record(*row) for row in self._db.rows(sql, [conversation_id, start, stop])]
+
+    def branch_before(self, conversation_id: int, position: int) -> WorkRecord | None:
+        """The last notice of the branch, which a source writes only when that changes."""
+        sql = f"{_RECORDS} AND position < ? AND kind = 'system' AND text LIKE ? ORDER BY position DESC LIMIT 1"
+        row = self._db.row(sql, [conversation_id, position, f"{BRANCH_NOTICE}%"])
+        return _record(*row) if row else None
+
+    def mentions(self, space_id: int, words: str) -> list[WorkMention]:
+        """The calls and notices of coding conversations that may hold these words, in their text or their `meta`."""
+        # Only such characters are stored as they are, mean nothing to LIKE, and have one lower case in both databases.
+        pattern = "%".join(["", *re.findall(r"[a-z0-9._-]+", words.lower())[:_MOST_PIECES], ""])
+        rows = self._db.rows(
+            "SELECT m.conversation_id, b.session_id, c.folder, m.id, m.ref, m.kind, m.role, m.meta, m.text"
+            " FROM conversations c JOIN messages m ON m.conversation_id = c.id JOIN blocks b ON b.id = m.block_id"
+            f" WHERE c.space_id = ? AND {_IS_CODING} AND m.kind IN ('tool', 'system')"
+            " AND (lower(m.text) LIKE ? OR lower(m.meta) LIKE ?)",
+            [space_id, pattern, pattern],
+        )
+        return [WorkMention(row[0], row[1], unpack(row[2]) or "", _record(*row[3:])) for row in rows]
+
+
+def _record(id: int, ref: str, kind: str, role: str, meta: str | None, text: str) -> WorkRecord:
+    return WorkRecord(id, ref, kind, role, unpack_json(meta), unpack(text))
