@@ -15,7 +15,7 @@ from quoth.cli.common import (
     with_memory,
     yes_option,
 )
-from quoth.cli.imports import headline
+from quoth.cli.imports import embed_or_hand_over, headline
 from quoth.cli.progress import ProgressBar
 from quoth.cli.terminal import INCOMPLETE, ask, confirm, counted, on_terminal, table, warn
 from quoth.core.command import Command, own_command, shell_line
@@ -222,7 +222,9 @@ def _offer_import(
         return offer, 0
     try:
         with ProgressBar() as bar:
-            summary = call.memory.imports.run(*paths, space=call.space, progress=bar.update)
+            summary = call.memory.imports.run(*paths, space=call.space, embed=False, progress=bar.update)
+            for step in embed_or_hand_over(call.memory, [call.space or call.memory.settings.space]):
+                bar.update(step)
     except QuothError as error:
         warn(f"The connection is made, but the import failed: {error}")
         return offer, INCOMPLETE

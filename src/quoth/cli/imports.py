@@ -3,9 +3,9 @@
 import signal
 import textwrap
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ from quoth.core.settings import DATE_ORDERS
 from quoth.ingest.import_job import ImportJob, describe_problem
 from quoth.ingest.imports import PresetAnswers
 from quoth.ingest.request import ImportRequest
+from quoth.memory import Memory
 from quoth.render.escape import one_line
 from quoth.render.json import as_json
 from quoth.render.plain import label, period
@@ -34,6 +35,10 @@ from quoth.sources.registry import each_source
 _MOST_SENDERS = 20
 _MOST_SKIPPED = 5
 _MOST_PROBLEMS = 30
+_HANDED_OVER = (
+    "Everything can be searched by its words now. Search by meaning follows in the background, newest first;"
+    " `quoth index` waits for it."
+)
 _SETTINGS = ("timezone", "date_order", "max_file_size", "tool_output", "include_subagents", "summarize")
 
 
@@ -80,6 +85,7 @@ class _AnswerFlags:
 @click.option("--max-file-size", metavar="SIZE", help="Skip and name larger files (4GB).")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Take N files that are not imported yet.")
 @click.option("--no-embed", is_flag=True, help="Leave vectors to `quoth index`.")
+@click.option("--wait", is_flag=True, help="Make the vectors now, and leave none to the background.")
 @click.option("--summarize/--no-summarize", default=None, help="Then run `quoth summarize` on these conversations.")
 @max_tokens_option
 @click.option("--dry-run", is_flag=True, help="Give the summary, and write nothing.")
@@ -90,7 +96,8 @@ class _AnswerFlags:
 def import_(call: Invocation, paths: tuple[Path, ...], progress_file: Path | None, no_embed: bool, **flags: Any) -> int:
     """Import files, folders or zips. With no path, look for your assistants' transcripts on this machine.
 
-    Running it again is safe: only what is new is added.
+    Running it again is safe: only what is new is added. It returns once the words can be searched, and a large
+    import's vectors are then made in the background.
 
     \b
       quoth import ~/.claude/projects
@@ -99,9 +106,11 @@ def import_(call: Invocation, paths: tuple[Path, ...], progress_file: Path | Non
     """
     # A stop from outside ends like Ctrl-C, so that the progress file gets its last line.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    run = _ImportRun(call, ProgressFile(progress_file))
+    run = _ImportRun(call, ProgressFile(progress_file), embeds=not no_embed, waits=flags["wait"])
     note = f", with progress in {progress_file.absolute()}" if progress_file else ""
     try:
+        if no_embed and flags["wait"]:
+            raise InvalidInput("--wait and --no-embed contradict each other. Pass one.")
         answers = _AnswerFlags(
             _parse_links(flags["person"]), *(flags[name] for name in ("block", "unlinked", "into", "new", "yes"))
         )
@@ -110,11 +119,11 @@ def import_(call: Invocation, paths: tuple[Path, ...], progress_file: Path | Non
             call.memory.summaries(call.space).check_settings()
         with run.bar:
             with call.memory.imports.start(request, note) as (job, presets):
-                run.execute(job, presets, answers, embed=not no_embed)
+                run.execute(job, presets, answers)
                 summary = job.summary()
             # A model can take hours, so the import's lock is given up first.
             wanted = request.settings.summarize and not request.dry_run
-            summarized = run.summarize(job, summary, flags["max_tokens"], not no_embed) if wanted else None
+            summarized = run.summarize(job, summary, flags["max_tokens"]) if wanted else None
         return run.report(job, summary, summarized)
     except BrokenPipeError:  # Only the summary was cut short.
         raise
@@ -132,13 +141,15 @@ def import_(call: Invocation, paths: tuple[Path, ...], progress_file: Path | Non
 
 
 class _ImportRun:
-    def __init__(self, call: Invocation, log: ProgressFile) -> None:
+    def __init__(self, call: Invocation, log: ProgressFile, embeds: bool, waits: bool) -> None:
         self._call = call
+        self._embeds = embeds
+        self._waits = waits
         self.log = log
         self.bar = ProgressBar()
         self.has_written = False
 
-    def execute(self, job: ImportJob, presets: PresetAnswers, answers: _AnswerFlags, embed: bool) -> None:
+    def execute(self, job: ImportJob, presets: PresetAnswers, answers: _AnswerFlags) -> None:
         call, request = self._call, job.request
         self.log.begin()
         self._follow("reading", job.plan())
@@ -157,17 +168,23 @@ class _ImportRun:
             _confirm_rebuild(job, answers.yes or request.dry_run)
         self._follow("storing", job.run(), commits=not request.rebuild)
         self.has_written = not request.dry_run
-        self._follow("indexing", call.memory.imports.catch_up(job, embed))
+        self._index(job)
 
-    def summarize(self, job: ImportJob, summary: ImportSummary, max_tokens: int | None, embed: bool) -> Summarized:
+    def summarize(self, job: ImportJob, summary: ImportSummary, max_tokens: int | None) -> Summarized:
         from quoth.derived.summaries import summarize_import
 
         memory = self._call.memory
         self.log.enter("summarizing")
         spaces = [memory.summaries(space) for space in job.spaces]
         summarized = summarize_import(spaces, summary, max_tokens, self._show)
-        self._follow("indexing", memory.imports.catch_up(job, embed))
+        self._index(job)
         return summarized
+
+    def _index(self, job: ImportJob) -> None:
+        memory = self._call.memory
+        self._follow("indexing", memory.imports.catch_up(job, embed=self._waits))
+        if self._embeds and not (self._waits or job.request.dry_run):
+            self._follow("embedding", embed_or_hand_over(memory, job.spaces))
 
     def _follow(self, phase: str, steps: Iterable[Progress], commits: bool = False) -> None:
         self.log.enter(phase)
@@ -205,6 +222,23 @@ class _ImportRun:
         self.log.done(headline(summary))
         status = report_usage(summarized.usage) if summarized else 0
         return INCOMPLETE if summary.problems else status
+
+
+def embed_or_hand_over(memory: Memory, spaces: list[str]) -> Iterator[Progress]:
+    """Get and try the model, so that a fault is told here. Then embed a little at once, or start the job for more."""
+    steps = memory.indexes.embed(spaces)
+    for step in steps:
+        if step.notice:
+            yield step
+        elif memory.indexes.is_slow_to_embed(spaces):
+            from quoth.hooks import launcher
+
+            launcher.start_embedding(memory.home, spaces)
+            yield replace(step, notice=_HANDED_OVER)
+            return
+        else:
+            yield step
+            yield from steps
 
 
 def _request(call: Invocation, paths: tuple[Path, ...], flags: dict[str, Any]) -> ImportRequest:

@@ -1,12 +1,13 @@
 """`memory.indexes`: updating the indexes of words, vectors and notes, and reporting on them."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
-from itertools import chain
+from itertools import accumulate, chain
 from typing import TYPE_CHECKING
 
 from quoth.chats.sessions import Sessions
+from quoth.core.errors import Locked
 from quoth.core.names import checked_space
 from quoth.core.records import Progress
 from quoth.search import IndexStatus, SearchEngine
@@ -16,6 +17,9 @@ from quoth.store.spaces import Counts
 
 if TYPE_CHECKING:
     from quoth.notes.graph import Graph
+
+# So much text is embedded in a second or two.
+QUICK_CHARACTERS = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,8 +65,30 @@ class Indexes:
             yield from self._engine.index_words(id)
         for space in ids:
             yield from self._sessions.refresh(space)
-        for id in ids.values() if embed else ():
+        if embed:
+            yield from self.embed(spaces)
+
+    def embed(self, spaces: list[str]) -> Iterator[Progress]:
+        """Make the missing vectors. The first step that is no notice comes once the model is known to run."""
+        for id in filter(None, map(self._store.spaces.find, spaces)):
             yield from self._engine.embed(id)
+
+    def is_slow_to_embed(self, spaces: list[str]) -> bool:
+        """Whether their missing vectors take more than a moment. Needs the model on this machine."""
+        semantic, ids = self._engine.semantic, filter(None, map(self._store.spaces.find, spaces))
+        sizes = accumulate(map(semantic.backlog_size, ids)) if semantic else ()
+        return any(size > QUICK_CHARACTERS for size in sizes)
+
+    def embed_backlog(self, space: str) -> Iterator[Progress]:
+        """Embed until nothing is left, what is stored meanwhile too. Does nothing if another process is doing this."""
+        id = self._store.spaces.find(space)
+        with suppress(Locked), self._store.lock(f"backlog-{id}", 0):
+            while id:
+                step = None
+                for step in self._engine.embed(id):
+                    yield step
+                if step is None or step.notice:
+                    return
 
     def following(self) -> AbstractContextManager[None]:
         """Keep the indexes up to date in the background, for a server.

@@ -1,11 +1,17 @@
-"""The background job: unfinished captures, then the indexes. One runs at a time in a home, and it ends by itself."""
+"""The background job, which ends by itself.
+
+After a hook it does unfinished captures, then the indexes, and one runs at a time in a home. After an import it makes
+the vectors, beside that one.
+"""
 
 import json
+import math
 import os
 import sys
 import threading
 import time
 from contextlib import AbstractContextManager, suppress
+from itertools import chain
 from pathlib import Path
 
 from quoth.core.errors import Busy, Unreadable
@@ -14,10 +20,13 @@ from quoth.core.locks import file_lock
 from quoth.hooks.events import Event
 from quoth.hooks.failures import hooks_folder, log_failure, reason_of
 from quoth.hooks.handlers import live_conversation
+from quoth.hooks.launcher import EMBED_FLAG
 from quoth.ingest.capture import Capture
 from quoth.memory import Memory
 
 LIMIT_SECONDS = 600
+# A script that deletes its home straight after an import finds nobody at work in it.
+GRACE_SECONDS = 2
 _DURING = "background job"
 
 
@@ -48,6 +57,21 @@ def work(home: Path, space: str) -> None:
             log_failure(home, _DURING, reason_of(error))
 
 
+def embed(home: Path, spaces: list[str]) -> None:
+    """Make the vectors that an import left. Stops when the indexes are deleted, and never makes their folder again."""
+    indexes = home / "index"
+    try:
+        with Memory(home, _scrub=False) as memory:
+            for step in chain.from_iterable(memory.indexes.embed_backlog(each) for each in spaces if indexes.is_dir()):
+                if not indexes.is_dir():
+                    return
+                if step.notice:
+                    log_failure(home, _DURING, step.notice)
+    except Exception as error:
+        if indexes.is_dir():
+            log_failure(home, _DURING, reason_of(error))
+
+
 def take_over(home: Path, space: str, event: Event) -> str:
     """Note what a hook had no time for, so that whichever job runs captures it. Returns the name of the space."""
     with Memory(home, _scrub=False) as memory:
@@ -56,10 +80,10 @@ def take_over(home: Path, space: str, event: Event) -> str:
         return capture.space
 
 
-def end_when_due(home: Path, seconds: float) -> None:
+def end_when_due(folder: Path, seconds: float) -> None:
     """Ends the process, wherever it is: each step is a transaction or a batch, and the next job carries on."""
     deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline and home.is_dir():
+    while time.monotonic() < deadline and folder.is_dir():
         time.sleep(0.1)
     os._exit(0)
 
@@ -74,10 +98,14 @@ def _finish_captures(home: Path, capture: Capture) -> None:
             log_failure(home, _DURING, reason_of(error))
 
 
-def main(home: Path, space: str, *events: str) -> None:
+def _give_way() -> None:
     if hasattr(os, "nice"):
         with suppress(OSError):
             os.nice(10)
+
+
+def main(home: Path, space: str, *events: str) -> None:
+    _give_way()
     if home.is_dir():
         threading.Thread(target=end_when_due, args=[home, LIMIT_SECONDS], daemon=True).start()
         for event in events:
@@ -85,5 +113,15 @@ def main(home: Path, space: str, *events: str) -> None:
         work(home, space)
 
 
+def main_after_import(home: Path, *spaces: str) -> None:
+    _give_way()
+    threading.Thread(target=end_when_due, args=[home / "index", math.inf], daemon=True).start()
+    time.sleep(GRACE_SECONDS)
+    embed(home, list(spaces))
+
+
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), *sys.argv[2:])
+    if sys.argv[1] == EMBED_FLAG:
+        main_after_import(Path(sys.argv[2]), *sys.argv[3:])
+    else:
+        main(Path(sys.argv[1]), *sys.argv[2:])

@@ -1,4 +1,4 @@
-"""Starting the job that does what a hook has no time for. A hook that is out of time loads nothing else."""
+"""Starting the job that does what a hook or an import does not wait for. A late hook loads nothing else."""
 
 import os
 import sys
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 INTERVAL_SECONDS = 300
 # With no vectors to make, a search reads this many changes from the record at no cost worth a process.
 WORD_BACKLOG = 100
+EMBED_FLAG = "--embed"
 
 
 def start_if_due(memory: "Memory", capture: "Capture", looks_back: bool) -> None:
@@ -35,18 +36,28 @@ def start_if_due(memory: "Memory", capture: "Capture", looks_back: bool) -> None
 
 
 def start_job(home: Path, space: str, *events: str) -> None:
-    """Detached, and with none of the hook's pipes, for which the host would wait. `events` are unhandled, in JSON."""
+    """`events` are unhandled, in JSON."""
+    _detach([str(home), space, *events], home)
+
+
+def start_embedding(home: Path, spaces: list[str]) -> None:
+    """It runs in this folder, in which a setting's relative path has its meaning."""
+    _detach([EMBED_FLAG, str(home), *spaces], None)
+
+
+def _detach(args: list[str], folder: Path | None) -> None:
+    """With none of this process's pipes, for which a host or a script would wait."""
     import subprocess
 
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.IDLE_PRIORITY_CLASS
     subprocess.Popen(
-        [sys.executable, "-P", "-m", "quoth.hooks.job", str(home), space, *events],
+        [sys.executable, "-P", "-m", "quoth.hooks.job", *args],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        cwd=home,
+        cwd=folder,
         start_new_session=os.name == "posix",
         creationflags=flags,
     )

@@ -23,6 +23,7 @@ PHASE = "embedding"
 WORDS_ONLY = "Searching by words only"
 # Changes without vectors that are not worth a notice: live turns are embedded a little later.
 _SHORT_LAG = 64
+_COUNTED_CHANGES = 4096
 
 
 class SemanticIndex:
@@ -106,6 +107,11 @@ class SemanticIndex:
         if exchange := exchange_of(self._store, space_id):
             return exchange.write_batch(self._key(), self._loaded(), wait, live)
         return self._index(space_id).write_batch(self._loaded(), wait, live)
+
+    def backlog_size(self, space_id: int) -> int:
+        """About how many characters wait for their vectors. A long backlog is not counted to its end."""
+        changes = self._store.feed.after(space_id, self._start(space_id), _COUNTED_CHANGES)
+        return self._store.feed.characters(space_id, {block for _, block in changes})
 
     def is_present(self) -> bool:
         return self._located() is not None
