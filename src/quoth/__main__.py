@@ -1,16 +1,35 @@
 """`quoth` and `python -m quoth`."""
 
+import gc
 import os
 import sys
+from contextlib import suppress
 
 
 def main() -> None:
     args = sys.argv[1:]
     if args[:1] == ["hook"]:
         _hook(args)
+    if args[:1] == ["search"]:
+        _search(args)
     from quoth.cli.app import run
 
     sys.exit(run(args))
+
+
+def _search(args: list[str]) -> None:
+    """A search is mostly start and exit, and over before its garbage matters."""
+    gc.disable()
+    # Its matrices are small, and threads that wait for them spin on the core that loads the model.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from quoth.cli.app import run
+
+    status = run(args)
+    # The memory is closed by now. Taking the modules and the model apart would only keep the caller waiting.
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(status)
 
 
 def _hook(args: list[str]) -> None:

@@ -82,6 +82,8 @@ class SearchEngine:
         while True:
             notices: list[str] = []
             state = self._state(space_id)
+            if self.semantic:
+                self.semantic.preload(space_id, state)
             view = self._reader(space_id).view(state)
             search = self.prepare(space_id, view, filters, notices, state, store)
             try:

@@ -2,15 +2,15 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from quoth.search.vectors.model_files import CONFIG, POOLING, PROMPTS, EmbedderUnavailable, ModelFiles
+from quoth.search.vectors.model_files import POOLING, PROMPTS, EmbedderUnavailable, ModelFiles
+from quoth.search.vectors.model_parts import ModelParts
 
 Vectors = NDArray[np.int8]
-Network = Callable[[NDArray[np.int64], NDArray[np.int64]], NDArray[np.float32]]
 
 MOST_TOKENS = 128
 BATCH_TOKENS = 512  # small enough to stay in the processor's cache
@@ -29,14 +29,16 @@ _UNRELATED = ("the bus was late", "add salt to the soup", "a compiler error", "s
 class Embedder:
     """Safe to share between threads."""
 
-    def __init__(self, files: ModelFiles) -> None:
+    def __init__(self, files: ModelFiles, parts: ModelParts | None = None) -> None:
+        """`parts` may have been loaded ahead."""
         import tokenizers
 
+        parts = parts or ModelParts(files)
         self._english_only = _ENGLISH_ONLY.search(files.name) is not None
         try:
-            self._tokenizer = tokenizers.Tokenizer.from_file(files.folder / "tokenizer.json").compile()
+            self._network = parts.network()
+            self._tokenizer = parts.tokenizer()
             self._cut = tokenizers.Truncation(MOST_TOKENS)
-            self._network = _network(files)
             self._first_token_only = bool(files.config(POOLING).get("pooling_mode_cls_token"))
             self._question_prefix, self._passage_prefix = _prefixes(files)
             probes = self.passages(_UNRELATED).astype(np.float32)
@@ -113,16 +115,6 @@ def _batches(by_length: list[list[int]]) -> Iterator[list[list[int]]]:
             batch = []
         batch.append(tokens)
     yield batch
-
-
-def _network(files: ModelFiles) -> Network:
-    if files.weights.suffix == ".onnx":
-        from quoth.search.vectors.encoders import OnnxNetwork
-
-        return OnnxNetwork(files.weights)
-    from quoth.search.vectors.encoders import BertNetwork
-
-    return BertNetwork(files.weights, files.config(CONFIG))
 
 
 def _prefixes(files: ModelFiles) -> tuple[str, str]:

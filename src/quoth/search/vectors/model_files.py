@@ -5,6 +5,7 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from quoth.core.errors import QuothError
@@ -53,6 +54,11 @@ class ModelFiles:
         return digest.hexdigest()
 
 
+def copies_folder() -> Path:
+    """Where files that are made from models are kept: beside the hub's cache, outside any home."""
+    return Path(_hub_constants().HF_ASSETS_CACHE, "quoth")
+
+
 def is_folder(name: str) -> bool:
     return name.startswith((".", "~")) or Path(name).is_absolute() or Path(name).is_dir()
 
@@ -99,12 +105,16 @@ def _fetch(name: str, file: str) -> bool:
     return True
 
 
-def _cached_folder(name: str) -> Path | None:
+def _hub_constants() -> ModuleType:
     # The hub client's own look-up imports its HTTP stack, which would double the time of a search by command.
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import constants
 
-    repository = Path(constants.HF_HUB_CACHE, "--".join(["models", *name.split("/")]))
+    return constants
+
+
+def _cached_folder(name: str) -> Path | None:
+    repository = Path(_hub_constants().HF_HUB_CACHE, "--".join(["models", *name.split("/")]))
     try:
         return repository / "snapshots" / (repository / "refs" / "main").read_text().strip()
     except OSError:

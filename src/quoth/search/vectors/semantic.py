@@ -11,6 +11,7 @@ from quoth.search.folder import VECTORS, IndexFolder, IndexPosition, OpenSpaces
 from quoth.search.vectors.batches import LAYOUT, LiveBatchOptions, shared_name
 from quoth.search.vectors.exchange import exchange_of
 from quoth.search.vectors.model_files import EmbedderUnavailable, ModelFiles, download, is_folder, locate
+from quoth.search.vectors.model_parts import ModelParts
 from quoth.store import Store
 from quoth.store.feed import FeedState
 
@@ -35,6 +36,7 @@ class SemanticIndex:
         self._name = model
         self._files: tuple[ModelFiles, str] | None = None
         self._embedder: Embedder | None = None
+        self._parts: ModelParts | None = None
         self._loading = threading.Lock()
         self._index = OpenSpaces(self._open)
 
@@ -46,6 +48,15 @@ class SemanticIndex:
             return self._store.feed.state(space_id).embedded.get(self._key(), 0)
         position = folder.position()
         return position.seq if position else 0
+
+    def preload(self, space_id: int, state: FeedState) -> None:
+        """If a `scan` of this space will need the model, begin to load it on other threads."""
+        if self._embedder or self._parts or not (located := self._located()):
+            return
+        folder = self.folder_of(space_id)
+        if self._key() in state.embedded or (folder and (position := folder.position(state)) and position.rows):
+            self._parts = parts = ModelParts(located[0])
+            parts.load_ahead()
 
     def scan(self, space_id: int, state: FeedState, text: str, notices: list[str]) -> "VectorScan | None":
         """Compare a text with a space's vectors, or say in `notices` why not. Never downloads or embeds the record."""
@@ -91,6 +102,8 @@ class SemanticIndex:
         except EmbedderUnavailable as error:
             yield _notice(f"{error} Search runs on words only until `quoth index` succeeds.")
             return
+        assert self._files
+        ModelParts(self._files[0]).keep_optimised()
         start = seq = self._start(space_id)
         messages = 0
         while self._store.feed.goes_on(space_id, seq, head):
@@ -141,7 +154,7 @@ class SemanticIndex:
 
     def close(self) -> None:
         self._index.clear()
-        self._embedder = None
+        self._embedder = self._parts = None
 
     def _position(self, space_id: int, state: FeedState) -> IndexPosition | None:
         index = self._index(space_id)
@@ -177,7 +190,8 @@ class SemanticIndex:
             if self._embedder is None:
                 located = self._located()
                 assert located
-                self._embedder = Embedder(located[0])
+                self._embedder = Embedder(located[0], self._parts)
+                self._parts = None
             return self._embedder
 
     def _key(self) -> str:
