@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from quoth.core.work import ChangedFile, Ending, EndState, Excerpt, GitCommit, PullRequest, Work
@@ -19,11 +20,12 @@ _LONGEST_REPLY = 600
 _TELLING = 25
 # A reply this long is an answer, even if no work came before it.
 _SUBSTANTIAL = 200
+_ASKS = re.compile(r"[?？؟]")
 _HEADING = re.compile(r"\s*#{1,2} +(.+)")
 _TODO = re.compile(r"^\[([ x~-])\] (?:task (\S+?)(?:: |$))?(.*)", re.MULTILINE)
 _WORKTREE = re.compile(r"\.(?:claude/)?worktrees/[^/]+/")
-# Plans and notes that a host keeps for itself.
-_HOSTS_FILE = re.compile(r"/\.(?:claude/(?:plans|projects)|cursor/(?:plans|projects)|gemini/tmp)/")
+# Git's own files, and the plans and notes that a host keeps for itself in the user's home.
+_NOT_WORK = re.compile(r"/\.git/|^/(?:/|~|[A-Za-z]:).*/\.(?:(?:claude|cursor)/(?:plans|projects)|gemini/tmp)/")
 
 
 def work_in(store: Store, conversation_id: int, start: int = -END, stop: int = END) -> Work | None:
@@ -42,11 +44,11 @@ def work_in(store: Store, conversation_id: int, start: int = -END, stop: int = E
 def effects_of(record: WorkRecord) -> Mapping[str, Any]:
     """What a call did: as its source noted, or else as far as its text tells."""
     meta = record.meta
-    if record.kind != "tool" or meta.get("output") or meta.get("outcome") == "refused":
+    if meta.get("output") or meta.get("outcome") == "refused":
         return {}
     if isinstance(noted := meta.get(effects.EFFECTS), dict):
         return noted
-    if meta.get("outcome") == "failed":
+    if record.kind != "tool" or meta.get("outcome") == "failed":
         return {}
     tool, _, subject = record.text.partition(": ")
     if record.role == "user" or effects.SHELL_TOOL.fullmatch(tool):
@@ -58,12 +60,13 @@ def effects_of(record: WorkRecord) -> Mapping[str, Any]:
     return {}
 
 
-def changed_paths(done: Mapping[str, Any], folder: str) -> Iterator[tuple[str, str]]:
-    """The name and the whole path of each file of a call's effects, without scratch files."""
+def changed_paths(record: WorkRecord, done: Mapping[str, Any], folder: str) -> Iterator[tuple[str, str]]:
+    """The name and the whole path of each file among a call's effects, without a command's scratch files."""
     for written in dict.fromkeys(each for each in _items(done, "files") if isinstance(each, str)):
         path = effects.joined(folder, written)
         name = name_in(folder, path)
-        if name != path or not (effects.is_temporary(path) or _HOSTS_FILE.search(path)):
+        is_scratch = name == path and effects.is_temporary(path)
+        if not _NOT_WORK.search(f"/{name}") and (not is_scratch or effects.EDIT_TOOL.fullmatch(_tool(record))):
             yield name, path
 
 
@@ -78,7 +81,7 @@ class _WorkReader:
 
     def __init__(self, folder: str, masker: Callable[[int], Masker]) -> None:
         self._folder = folder
-        self._masker = masker
+        self._masker = cache(masker)
         self._quoted: dict[int, Excerpt] = {}
         self._goal: WorkRecord | None = None
         # The request that is being worked on, and the first that changed a file since the last commit.
@@ -98,10 +101,12 @@ class _WorkReader:
         for record in records:
             if branch := branch_in(record):
                 self._enter(branch, record)
-            elif record.kind == "tool":
-                self._call(record)
             elif record.kind == "message":
                 self._message(record, has_acted, was_refused)
+            if done := effects_of(record):
+                self._apply(record, done)
+            if effects.TODO_TOOL.fullmatch(_tool(record)) and not record.meta.get("output"):
+                self._list(record, done)
             if record.kind != "system":
                 has_acted = has_acted or record.role == "assistant"
                 was_refused = record.meta.get("outcome") == "refused"
@@ -126,7 +131,7 @@ class _WorkReader:
             is_request = is_plan and record.meta.get("outcome") != "refused" and bool(_HEADING.match(record.text))
         else:
             is_request = len(record.text.encode("utf-8", "replace")) >= _TELLING
-            is_objection = was_refused and len(record.text) >= _TELLING // 2
+            is_objection = was_refused and len(record.text) >= _TELLING // 2 and not _ASKS.search(record.text)
             if has_acted and not record.text.startswith("> ") and (is_objection or is_correction(record.text)):
                 self._corrections.append(self._quote(record, _LONGEST_QUOTE))
         if is_request:
@@ -134,9 +139,8 @@ class _WorkReader:
         if is_request or (record.role != "assistant" and not self._goal):
             self._request = record
 
-    def _call(self, record: WorkRecord) -> None:
-        done = effects_of(record)
-        for name, path in changed_paths(done, self._folder):
+    def _apply(self, record: WorkRecord, done: Mapping[str, Any]) -> None:
+        for name, path in changed_paths(record, done, self._folder):
             self._uncommitted = self._uncommitted or self._request
             known = self._files.get(name)
             self._files[name] = (
@@ -154,14 +158,11 @@ class _WorkReader:
         for each in _items(done, "pull_requests"):
             opened = PullRequest(url=_text(each, "url") or None, title=_text(each, "title"), ref=record.ref)
             self._pull_requests.append(opened)
-        tool = _text(record.meta, "tool")
-        if effects.TODO_TOOL.fullmatch(tool) and record.meta.get("outcome") in (None, "ran"):
-            self._list(tool.lower(), record, _text(done, "task"))
 
     def _commit(self, hash: str | None, subject: str, record: WorkRecord) -> None:
         why = self._why(self._uncommitted)
         last = self._commits[-1] if self._commits else None
-        if last and last.hash is None and last.subject == subject:  # Its output came later, or it was tried again.
+        if last and subject and last.hash is None and last.subject == subject:  # It was tried again.
             why = self._commits.pop().why
         self._commits.append(GitCommit(hash=hash, subject=subject, ref=record.ref, why=why))
         self._uncommitted = None
@@ -169,18 +170,24 @@ class _WorkReader:
     def _enter(self, branch: str, record: WorkRecord) -> None:
         self._branches[branch] = self._branches.pop(branch, None) or Excerpt(text=mask(branch), ref=record.ref)
 
-    def _list(self, tool: str, record: WorkRecord, number: str) -> None:
-        """Apply a call that writes the whole to-do list, or adds or updates one item."""
-        items = _TODO.findall(record.text) if not record.meta.get("output") else []
-        if tool.endswith("create") and items:
+    def _list(self, record: WorkRecord, done: Mapping[str, Any]) -> None:
+        """Apply a call that writes the whole to-do list, or adds or updates some items."""
+        if record.meta.get("outcome") in ("failed", "refused"):
+            return
+        tool, items, noted = _tool(record).lower(), _TODO.findall(record.text), done.get("todos")
+        keys = [key or words for _, key, words in items]
+        if tool.endswith("create"):
             self._tasks += 1
-            self._todos[number or str(self._tasks)] = True, items[0][2].partition("\n")[0], record
-        elif tool.startswith("task"):
-            for box, key, _ in items:
-                if key in self._todos:
-                    self._todos[key] = box in " ~", *self._todos[key][1:]
-        elif not record.meta.get("output"):
-            self._todos = {words: (box in " ~", words, record) for box, _, words in items if words}
+            keys = [_text(done, "task") or str(self._tasks)]
+        elif isinstance(noted, dict) and len(ids := _items(noted, "ids")) == len(items):
+            keys = [*map(str, ids)]
+        if not (tool.startswith("task") or (isinstance(noted, dict) and noted.get("merge"))):
+            self._todos = {}
+        for key, (box, _, words) in zip(keys, items, strict=False):
+            if key in self._todos:
+                self._todos[key] = box in " ~", *self._todos[key][1:]
+            elif words:
+                self._todos[key] = box in " ~", words, record
 
     def _ending(self, records: Sequence[WorkRecord]) -> Ending | None:
         starts = [at for at, each in enumerate(records) if each.kind == "message" and each.role != "assistant"]
@@ -243,6 +250,10 @@ def _cut(text: str, most: int) -> str:
 # `meta` may have been written by any program.
 def _items(facts: Mapping[str, Any], key: str) -> list[Any]:
     return found if isinstance(found := facts.get(key), list) else []
+
+
+def _tool(record: WorkRecord) -> str:
+    return str(record.meta.get("tool", ""))
 
 
 def _text(facts: Any, key: str) -> str:

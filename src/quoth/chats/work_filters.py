@@ -1,8 +1,10 @@
 """Find sessions by a file that they changed, a commit that they made or a branch that they were on."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from itertools import islice
+from typing import ClassVar, NamedTuple
 
 from quoth.chats.projects import checkout_root, project_of
 from quoth.chats.work import branch_in, changed_paths, effects_of, name_in
@@ -11,8 +13,10 @@ from quoth.core.names import folded
 from quoth.core.work import Excerpt, GitCommit, Work
 from quoth.store import Store
 from quoth.store.sessions import SessionRow
+from quoth.store.work import WorkMention
 from quoth.text.effects import is_rooted, joined
 
+_BATCH = 200
 _HASH = re.compile(r"[0-9a-f]{4,64}")
 # Git shows at least this much of a hash.
 _SHORT_HASH = 7
@@ -27,13 +31,44 @@ class WorkMatch(NamedTuple):
     why: Excerpt | None
 
 
-class FileFilter:
+class WorkFilter(ABC):
+    """Looks at the few records that hold a word first, since reading a session's work costs far more."""
+
+    # Whether only a session with such a record can match, and not the later ones of its conversation.
+    is_local: ClassVar[bool] = True
+
+    def __init__(self, store: Store, word: str) -> None:
+        self._store = store
+        self._word = word
+
+    def candidates(self, sessions: Iterable[SessionRow]) -> Iterator[SessionRow]:
+        """Those that may match. They are looked up in batches, so that a limit ends the search early."""
+        rest = iter(sessions)
+        mentions: dict[int, list[WorkMention]] = {}
+        while batch := list(islice(rest, _BATCH)):
+            unseen = {each.conversation_id for each in batch} - mentions.keys()
+            mentions |= {id: [] for id in unseen}
+            for mention in self._store.work.mentions(unseen, self._word):
+                mentions[mention.conversation_id].append(mention)
+            for session in batch:
+                near = mentions[session.conversation_id]
+                if any(self.may_match(each) for each in near if each.session_id == session.id or not self.is_local):
+                    yield session
+
+    @abstractmethod
+    def may_match(self, mention: WorkMention) -> bool: ...
+
+    @abstractmethod
+    def match(self, work: Work, conversation_id: int) -> WorkMatch | None: ...
+
+
+class FileFilter(WorkFilter):
     """A file by its last parts, or by its whole path, which also stands for that file in the project's other copies."""
 
     def __init__(self, store: Store, space_id: int, path: str) -> None:
-        self._store, self._space_id = store, space_id
         self._path = joined("", _given("file", path))
-        self._conversations = store.conversations.all(space_id)
+        super().__init__(store, self._path.rpartition("/")[2])
+        self._conversations = store.conversations.all(space_id) if is_rooted(self._path) else {}
         # The names that the path has within a checkout, each with that checkout's project.
         self._names: set[tuple[str, str]] = set()
         if is_rooted(self._path):
@@ -43,14 +78,9 @@ class FileFilter:
             named = ((name_in(folder, self._path), folded(project or "")) for folder, project in folders)
             self._names = {(name, project) for name, project in named if not is_rooted(name)}
 
-    def candidates(self, sessions: Iterable[SessionRow]) -> Iterator[SessionRow]:
-        ids = {
-            each.session_id
-            for each in self._store.work.mentions(self._space_id, self._path.rpartition("/")[2])
-            for name, path in changed_paths(effects_of(each.record), each.folder)
-            if self._is_meant(name, path, each.conversation_id)
-        }
-        return (each for each in sessions if each.id in ids)
+    def may_match(self, mention: WorkMention) -> bool:
+        paths = changed_paths(mention.record, effects_of(mention.record), mention.folder)
+        return any(self._is_meant(name, path, mention.conversation_id) for name, path in paths)
 
     def match(self, work: Work, conversation_id: int) -> WorkMatch | None:
         file = next((each for each in work.files if self._is_meant(each.name, each.path, conversation_id)), None)
@@ -59,28 +89,27 @@ class FileFilter:
     def _is_meant(self, name: str, path: str, conversation_id: int) -> bool:
         if not is_rooted(self._path):
             return f"/{path}".endswith(f"/{self._path}")
-        project = folded(self._conversations[conversation_id].project or "")
-        is_distinctive = name.count("/") + 1 >= _DISTINCTIVE_PARTS
-        return path == self._path or any(
-            project == other or (is_distinctive and project and other and (project in other or other in project))
-            for its_name, other in self._names
-            if its_name == name
-        )
+        conversation = self._conversations[conversation_id]
+        project, folder = folded(conversation.project or ""), joined(conversation.folder or "", ".")
+        for its_name, other in self._names:
+            # A session that began below the top of a checkout on another machine is named after that lower folder.
+            top = path.removesuffix(its_name)
+            is_below_top = folder.startswith(top) and folded(top).endswith(f"/{other}/")
+            if is_below_top or (name == its_name and _is_one_project(project, other, name)):
+                return True
+        return path == self._path
 
 
-class CommitFilter:
+class CommitFilter(WorkFilter):
     """A commit by its hash, whole or begun, or by words of its subject."""
 
-    def __init__(self, store: Store, space_id: int, commit: str) -> None:
-        self._store, self._space_id = store, space_id
+    def __init__(self, store: Store, commit: str) -> None:
         self._words = _given("commit", commit).lower().split()
         self._hash = self._words[0] if len(self._words) == 1 and _HASH.fullmatch(self._words[0]) else None
+        super().__init__(store, self._hash[:_SHORT_HASH] if self._hash else max(self._words, key=len))
 
-    def candidates(self, sessions: Iterable[SessionRow]) -> Iterator[SessionRow]:
-        telling = self._hash[:_SHORT_HASH] if self._hash else max(self._words, key=len)
-        mentions = self._store.work.mentions(self._space_id, telling)
-        ids = {each.session_id for each in mentions if effects_of(each.record).get("commits")}
-        return (each for each in sessions if each.id in ids)
+    def may_match(self, mention: WorkMention) -> bool:
+        return bool(effects_of(mention.record).get("commits"))
 
     def match(self, work: Work, conversation_id: int) -> WorkMatch | None:
         commit = next(filter(self._is_meant, work.commits), None)
@@ -92,21 +121,17 @@ class CommitFilter:
         return all(word in commit.subject.lower() for word in self._words)
 
 
-class BranchFilter:
+class BranchFilter(WorkFilter):
     """A branch by its name or its last parts: `login` finds `ana/login`."""
 
-    def __init__(self, store: Store, space_id: int, branch: str) -> None:
-        self._store, self._space_id = store, space_id
-        self._branch = _given("branch", branch).removeprefix("refs/heads/")
+    is_local = False
 
-    def candidates(self, sessions: Iterable[SessionRow]) -> Iterator[SessionRow]:
-        # By conversation, since a session may be on a branch that an earlier one noted.
-        ids = {
-            each.conversation_id
-            for each in self._store.work.mentions(self._space_id, self._branch)
-            if self._is_meant(branch_in(each.record) or str(effects_of(each.record).get("branch")))
-        }
-        return (each for each in sessions if each.conversation_id in ids)
+    def __init__(self, store: Store, branch: str) -> None:
+        self._branch = _given("branch", branch).removeprefix("refs/heads/")
+        super().__init__(store, self._branch)
+
+    def may_match(self, mention: WorkMention) -> bool:
+        return self._is_meant(branch_in(mention.record) or str(effects_of(mention.record).get("branch")))
 
     def match(self, work: Work, conversation_id: int) -> WorkMatch | None:
         branch = next((each for each in work.branches if self._is_meant(each.text)), None)
@@ -116,15 +141,20 @@ class BranchFilter:
         return f"/{branch}".endswith(f"/{self._branch}")
 
 
-WorkFilter = FileFilter | CommitFilter | BranchFilter
-
-
 def work_filters(
     store: Store, space_id: int, file: str | None, commit: str | None, branch: str | None
 ) -> list[WorkFilter]:
     """The filters that were given, the most telling first."""
-    given = ((FileFilter, file), (CommitFilter, commit), (BranchFilter, branch))
-    return [kind(store, space_id, value) for kind, value in given if value is not None]
+    filters: list[WorkFilter] = [] if file is None else [FileFilter(store, space_id, file)]
+    filters += [] if commit is None else [CommitFilter(store, commit)]
+    return filters + ([] if branch is None else [BranchFilter(store, branch)])
+
+
+def _is_one_project(project: str, other: str, name: str) -> bool:
+    """Whether a file of one name in two projects is the same. A worktree or a clone can have any folder's name."""
+    parts = folded(name).split("/")
+    is_related = project in other or other in project or project in parts or other in parts
+    return project == other or bool(project and other and is_related and len(parts) >= _DISTINCTIVE_PARTS)
 
 
 def _given(name: str, value: str) -> str:

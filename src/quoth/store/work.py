@@ -1,6 +1,7 @@
 """The records from which a coding session's work is read."""
 
 import re
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from quoth.store.codec import unpack, unpack_json
@@ -48,16 +49,17 @@ class WorkQueries:
         row = self._db.row(sql, [conversation_id, position, f"{BRANCH_NOTICE}%"])
         return _record(*row) if row else None
 
-    def mentions(self, space_id: int, words: str) -> list[WorkMention]:
-        """The calls and notices of coding conversations that may hold these words, in their text or their `meta`."""
-        # Only such characters are stored as they are, mean nothing to LIKE, and have one lower case in both databases.
+    def mentions(self, conversation_ids: Collection[int], words: str) -> list[WorkMention]:
+        """The calls and notices of those coding conversations that may hold the words, in their text or `meta`."""
+        # Only such characters are stored as they are, and have the same lower case in both databases.
         pattern = "%".join(["", *re.findall(r"[a-z0-9._-]+", words.lower())[:_MOST_PIECES], ""])
-        rows = self._db.rows(
+        rows = self._db.among(
             "SELECT m.conversation_id, b.session_id, c.folder, m.id, m.ref, m.kind, m.role, m.meta, m.text"
             " FROM conversations c JOIN messages m ON m.conversation_id = c.id JOIN blocks b ON b.id = m.block_id"
-            f" WHERE c.space_id = ? AND {_IS_CODING} AND m.kind IN ('tool', 'system')"
-            " AND (lower(m.text) LIKE ? OR lower(m.meta) LIKE ?)",
-            [space_id, pattern, pattern],
+            f" WHERE {_IS_CODING} AND (m.kind <> 'message' AND lower(m.text) LIKE ? OR lower(m.meta) LIKE ?)"
+            " AND c.id IN (...)",
+            [pattern, pattern],
+            conversation_ids,
         )
         return [WorkMention(row[0], row[1], unpack(row[2]) or "", _record(*row[3:])) for row in rows]
 

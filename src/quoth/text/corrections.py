@@ -21,6 +21,7 @@ def _cues(is_question: bool) -> list[re.Pattern[str]]:
     cues = [
         rf"{OPENING}(?:no+|nope|nah)(?:[,.!]| -| no\b| i\b| we\b| it\b| that\b| let's\b)"
         r"(?! (?:that's|it's) (?:fine|ok))",
+        rf"{OPENING}(?:can|could) (?:you|we)\b.{{1,100}}\b(?:instead|rather than)\b",
         r"\bi (?:told you|asked (?:you|for)|didn't (?:ask|say|want|mean)|meant|said)\b",
     ]
     statements = [

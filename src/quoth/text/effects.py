@@ -15,8 +15,8 @@ EFFECTS = "effects"
 BRANCH_NOTICE = "Git branch: "
 TODO_TOOL = re.compile(r"todo_?write|write_?todos|update_plan|task_?(?:create|update)", re.IGNORECASE)
 EDIT_TOOL = re.compile(
-    r"(?:.*__)?(?:(?:multi|notebook)?_?edit(?:_?notebook)?|write|replace|(?:str|search)_?replace|delete|apply_?patch"
-    r"|(?:edit|write|create|delete)_(?:to_)?file|replace_in_file)",
+    r"(?:multi|notebook)?_?edit(?:_?notebook)?|write|replace|(?:str|search)_?replace|delete|apply_?patch"
+    r"|(?:mcp__\w{1,60}__)?(?:edit|write)_file(?:_v2)?|(?:create|delete)_file",
     re.IGNORECASE,
 )
 SHELL_TOOL = re.compile(r"(?i)bash|powershell|(?:local_)?shell(?:_command)?|exec_command|run_shell_command")
@@ -29,9 +29,15 @@ _PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (?:(.{1,3
 _HINT = re.compile(
     r"\b(?:commit|cherry-pick|revert|checkout|switch|status|create|sed|perl|tee|rm|mv|cp)\b|(?<![2=-])>(?!&| ?/dev/)"
 )
-_COMMITTED = re.compile(r"^\[(detached HEAD|[^\s\]]+)(?: \([^)\n]{1,40}\))? ([0-9a-f]{7,40})\] (.*)", re.MULTILINE)
-_NOT_COMMITTED = re.compile(r"(?im)^(?:nothing (?:added )?to commit|no changes added to commit|fatal:|error:|husky - )")
-_ON_BRANCH = re.compile(r"^(?:On branch |Switched to (?:a new )?branch ')([^\s']{1,255})", re.MULTILINE)
+# Gemini CLI puts a label before the first line of an output.
+_LINE = r"(?m)^(?:Output: |Stdout: |Stderr: )?"
+_COMMITTED = re.compile(rf"{_LINE}\[(detached HEAD|[^\s\]]+)(?: \([^)\n]{{1,40}}\))? ([0-9a-f]{{7,40}})\] (.*)")
+# A pipe or a later command can hide the exit code.
+_NOT_DONE = re.compile(
+    rf"{_LINE}(?i:nothing (?:added )?to commit|no changes added to commit|fatal:|error:|husky - |aborted"
+    r"|pull request create failed)|\.\.\.Failed$|already exists"
+)
+_ON_BRANCH = re.compile(rf"{_LINE}(?:On branch |Switched to (?:a new )?branch ')([^\s']{{1,255}})")
 _REQUEST_URL = re.compile(r"https?://[\w.:-]{1,100}/[\w./-]{1,200}/(?:pull|pulls|merge_requests|pull-requests)/\d+")
 _OPENS_REQUEST = re.compile(r"(?i)create_?(?:pull|merge)_?request")
 _NEW_TASK = re.compile(r"Task #(\w{1,20}) created")
@@ -85,17 +91,21 @@ def intended_by_tool(tool: str, arguments: Mapping[str, Any]) -> dict[str, Any] 
     """The same for a tool that runs no command."""
     if _OPENS_REQUEST.search(tool):
         return {"pull_requests": [{"title": _line(str(arguments.get("title") or ""))}]}
+    if TODO_TOOL.fullmatch(tool) and "merge" in arguments and isinstance(items := arguments.get("todos"), list):
+        # Cursor can update some items by their ids, and keep the rest.
+        ids = [str(each.get("id"))[:_LONGEST] for each in items[:_MOST] if isinstance(each, dict)]
+        return {"todos": {"ids": ids, "merge": arguments["merge"] is True}}
     return None
 
 
 def confirmed(intent: Mapping[str, Any], output: str, has_failed: bool) -> dict[str, Any]:
     """What came of an intent. A line that failed may have committed before it did, and its output then says so."""
-    effects = {} if has_failed else {key: intent[key] for key in ("files", "branch") if intent.get(key)}
+    effects = {} if has_failed else {key: intent[key] for key in ("files", "branch", "todos") if intent.get(key)}
     if "commits" in intent:
         if made := _COMMITTED.findall(output)[:_MOST]:
             effects["commits"] = [{"hash": hash, "subject": _line(subject)} for _, hash, subject in made]
             effects |= {} if made[-1][0] == "detached HEAD" else {"branch": made[-1][0][:_LONGEST]}
-        elif intent["commits"] and not has_failed and not _NOT_COMMITTED.search(output):
+        elif intent["commits"] and not has_failed and not _NOT_DONE.search(_without_status(intent, output)):
             effects["commits"] = intent["commits"]
     if "branch" in intent and (branches := _ON_BRANCH.findall(output)):
         effects["branch"] = branches[-1]
@@ -103,7 +113,7 @@ def confirmed(intent: Mapping[str, Any], output: str, has_failed: bool) -> dict[
         urls = [] if "already exists" in output else list(dict.fromkeys(_REQUEST_URL.findall(output)))
         if urls:
             effects["pull_requests"] = [each | {"url": url} for each, url in zip(requests, urls, strict=False)]
-        elif not has_failed and not output.strip():
+        elif not has_failed and not _NOT_DONE.search(output):
             effects["pull_requests"] = requests
     if "folder" in intent and effects.keys() & {"commits", "branch"}:
         effects["folder"] = intent["folder"]
@@ -114,6 +124,11 @@ def new_task(output: str) -> str | None:
     """The number that a host gave to a new item of its to-do list."""
     found = _NEW_TASK.match(output)
     return found[1] if found else None
+
+
+def _without_status(intent: Mapping[str, Any], output: str) -> str:
+    """After a quiet commit, `git status` says that there is nothing to commit."""
+    return output.rsplit("On branch ", 1)[0] if intent.get("branch") == "" else output
 
 
 def _read_git(command: ShellCommand, folder: str, effects: dict[str, Any]) -> None:

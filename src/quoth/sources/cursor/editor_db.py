@@ -96,7 +96,7 @@ def _result_of(call: Record) -> Result:
     if outcome != "refused" and (result.get("exitCode") or result.get("exitCodeV2")):
         return Result(as_text(result.get("output")) or output, "failed")
     report = (as_text(result.get("result")) or ("" if result else output)) if tool == "task" else ""
-    return Result(output, outcome, report=report)
+    return Result(as_text(result.get("output")) or output, outcome, report=report)
 
 
 def _answers(arguments: Record, result: Record) -> str:

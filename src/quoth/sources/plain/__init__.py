@@ -63,4 +63,5 @@ SOURCE = Source(
     ),
     recognise=_recognise,
     read=_read,
+    version=2,
 )

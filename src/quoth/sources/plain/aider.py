@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby
-from typing import Literal
+from dataclasses import replace
+from itertools import chain, groupby
+from typing import Any, Literal
 
 from quoth.core.turns import Turn
 from quoth.sources.plain.dialogue import DialogueLine, is_title, turn_of, unfenced_lines
 from quoth.sources.tools.jsonio import iso_time
 from quoth.sources.tools.text import MessageLines
+from quoth.text.effects import EFFECTS
 
 HISTORY_NAME = ".aider.chat.history.md"
 
@@ -17,6 +19,7 @@ _RUN = re.compile(r"#\s(aider\schat\sstarted\sat\s(\d[\d\s:./T-]{6,30}?))\s*", r
 _ENDING = "  "
 _HAS_ENDINGS = re.compile(r"^(?:####|>) .*  $", re.MULTILINE)
 _REPORT = re.compile(r"> (?:Tokens: |Applied edit to |Commit [0-9a-f]{7}|Aider v\d|Added .* to the chat)")
+_EFFECT = re.compile(r"> (?:Applied edit to (?P<file>.+)|Commit (?P<hash>[0-9a-f]{7,40}) (?P<subject>.+))")
 _THINKING = re.compile(r"\s*<(/?)thinking-content-[0-9a-f]+>\s*")
 _COMMAND_WITH_WORDS = re.compile(r"/(?:ask|code|architect|context)\s")
 _MACHINERY = re.compile(r"/[a-z][a-z-]*(?:\s|$)|!\S|<blank>$|# Fix any errors below, if possible\.")
@@ -37,6 +40,21 @@ def recognise(head_text: str) -> bool:
 
 
 def read(lines: Iterable[DialogueLine], head_text: str) -> Iterator[Turn]:
+    """The turns. The edits and commits that Aider reports after an answer go into that answer's `meta`."""
+    held: Turn | None = None
+    done: dict[str, list[Any]] = {}
+    for each in chain(_turns_and_effects(lines, head_text), [None]):
+        if isinstance(each, re.Match) and each["file"]:
+            done.setdefault("files", []).append(each["file"])
+        elif isinstance(each, re.Match):
+            done.setdefault("commits", []).append({"hash": each["hash"], "subject": each["subject"]})
+        else:
+            if held:
+                yield replace(held, meta={EFFECTS: done}) if done else held
+            held, done = each, {}
+
+
+def _turns_and_effects(lines: Iterable[DialogueLine], head_text: str) -> Iterator[Turn | re.Match[str]]:
     # An editor may have trimmed the endings away.
     ending = _ENDING if _HAS_ENDINGS.search(head_text) else ""
     started, asked = False, None
@@ -55,6 +73,8 @@ def read(lines: Iterable[DialogueLine], head_text: str) -> Iterator[Turn]:
                 yield from turn_of([asked], "user")
             elif not repeated and not _MACHINERY.match(prompt):
                 yield from turn_of([prompt], "user")
+        elif part == "output":
+            yield from filter(None, (_EFFECT.fullmatch(text.rstrip()) for text in texts))
         elif part == "answer":
             for answer in turn_of(MessageLines(texts), "assistant" if started else None):
                 asked = None
