@@ -21,7 +21,7 @@ PATCH = "*** Begin Patch\n*** Update File: src/cache.py\n@@\n+x\n*** Add File: d
 @pytest.fixture
 def take(quoth, tmp_path):
     def take(records, name=None):
-        assert quoth("import", a.write(tmp_path / (name or f"{uuid4()}.jsonl"), records)).code == 0
+        quoth.json("import", a.write(tmp_path / (name or f"{uuid4()}.jsonl"), records))
 
     return take
 

@@ -134,6 +134,8 @@ class _WorkReader:
             is_objection = was_refused and len(record.text) >= _TELLING // 2 and not _ASKS.search(record.text)
             if has_acted and not record.text.startswith("> ") and (is_objection or is_correction(record.text)):
                 self._corrections.append(self._quote(record, _LONGEST_QUOTE))
+                # A short one steers the work, and is not what the work is for.
+                is_request = len(record.text) >= 3 * _TELLING
         if is_request:
             self._goal = self._goal or record
         if is_request or (record.role != "assistant" and not self._goal):
