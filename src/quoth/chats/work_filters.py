@@ -37,9 +37,10 @@ class WorkFilter(ABC):
     # Whether only a session with such a record can match, and not the later ones of its conversation.
     is_local: ClassVar[bool] = True
 
-    def __init__(self, store: Store, word: str) -> None:
+    def __init__(self, store: Store, word: str, any_case: bool = False) -> None:
         self._store = store
         self._word = word
+        self._any_case = any_case
 
     def candidates(self, sessions: Iterable[SessionRow]) -> Iterator[SessionRow]:
         """Those that may match. They are looked up in batches, so that a limit ends the search early."""
@@ -48,7 +49,7 @@ class WorkFilter(ABC):
         while batch := list(islice(rest, _BATCH)):
             unseen = {each.conversation_id for each in batch} - mentions.keys()
             mentions |= {id: [] for id in unseen}
-            for mention in self._store.work.mentions(unseen, self._word):
+            for mention in self._store.work.mentions(unseen, self._word, self._any_case):
                 mentions[mention.conversation_id].append(mention)
             for session in batch:
                 near = mentions[session.conversation_id]
@@ -106,7 +107,7 @@ class CommitFilter(WorkFilter):
     def __init__(self, store: Store, commit: str) -> None:
         self._words = _given("commit", commit).lower().split()
         self._hash = self._words[0] if len(self._words) == 1 and _HASH.fullmatch(self._words[0]) else None
-        super().__init__(store, self._hash[:_SHORT_HASH] if self._hash else max(self._words, key=len))
+        super().__init__(store, self._hash[:_SHORT_HASH] if self._hash else max(self._words, key=len), not self._hash)
 
     def may_match(self, mention: WorkMention) -> bool:
         return bool(effects_of(mention.record).get("commits"))

@@ -49,14 +49,18 @@ class WorkQueries:
         row = self._db.row(sql, [conversation_id, position, f"{BRANCH_NOTICE}%"])
         return _record(*row) if row else None
 
-    def mentions(self, conversation_ids: Collection[int], words: str) -> list[WorkMention]:
+    def mentions(self, conversation_ids: Collection[int], words: str, any_case: bool) -> list[WorkMention]:
         """The calls and notices of those coding conversations that may hold the words, in their text or `meta`."""
         # Only such characters are stored as they are, and have the same lower case in both databases.
-        pattern = "%".join(["", *re.findall(r"[a-z0-9._-]+", words.lower())[:_MOST_PIECES], ""])
+        pattern = "%".join(["", *re.findall(r"[A-Za-z0-9._-]+", words)[:_MOST_PIECES], ""])
+        # Lowering doubles the cost.
+        text, meta, pattern = (
+            ("lower(m.text)", "lower(m.meta)", pattern.lower()) if any_case else ("m.text", "m.meta", pattern)
+        )
         rows = self._db.among(
             "SELECT m.conversation_id, b.session_id, c.folder, m.id, m.ref, m.kind, m.role, m.meta, m.text"
             " FROM conversations c JOIN messages m ON m.conversation_id = c.id JOIN blocks b ON b.id = m.block_id"
-            f" WHERE {_IS_CODING} AND (m.kind <> 'message' AND lower(m.text) LIKE ? OR lower(m.meta) LIKE ?)"
+            f" WHERE {_IS_CODING} AND (m.kind <> 'message' AND {text} LIKE ? OR {meta} LIKE ?)"
             " AND c.id IN (...)",
             [pattern, pattern],
             conversation_ids,
