@@ -17,7 +17,18 @@ if TYPE_CHECKING:
     from quoth.core.insights import Claim, Fate, NoteEdit
     from quoth.core.notes import NeedsApproval, Note, SavedNote, Stale
     from quoth.core.profile import Handoff, Portrait, Preference, PreferenceChange
-    from quoth.core.records import Conversation, Handle, Message, Person, Progress, Reading, Session, Token
+    from quoth.core.records import (
+        Conversation,
+        Handle,
+        Message,
+        Person,
+        Progress,
+        Project,
+        Reading,
+        ResumeCommand,
+        Session,
+        Token,
+    )
     from quoth.core.review import Entity, Proposal, Task
     from quoth.core.work import ChangedFile, Ending, Excerpt, GitCommit, PullRequest, Work
     from quoth.memory import Memory
@@ -60,12 +71,14 @@ __all__ = [
     "Preference",
     "PreferenceChange",
     "Progress",
+    "Project",
     "Proposal",
     "PullRequest",
     "Quoted",
     "QuothError",
     "Reading",
     "Recorded",
+    "ResumeCommand",
     "SavedNote",
     "Session",
     "Stale",

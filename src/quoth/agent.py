@@ -10,10 +10,11 @@ from quoth.core.turns import Kind, Role
 from quoth.services.space import SpaceServices
 
 if TYPE_CHECKING:
+    from quoth.chats.latest import ProjectName
     from quoth.core.groups import Attachment, Id, Quoted, Recorded
     from quoth.core.hits import Hits
     from quoth.core.insights import Claim, Fate, MessageLabel, NoteEdit
-    from quoth.core.records import Reading
+    from quoth.core.records import Project, Reading, Session, View
     from quoth.derived.profile import Handoffs
     from quoth.notes.graph import AgentGraph
     from quoth.notes.vault import AgentNotes
@@ -92,16 +93,29 @@ class AgentMemory:
         return self._services.search(query, filters, limit, now)
 
     def read(
-        self, ref: str, *, around: int | None = None, after: str | None = None, limit: int | None = None
+        self,
+        ref: str,
+        *,
+        around: int | None = None,
+        after: str | None = None,
+        limit: int | None = None,
+        view: "View | None" = None,
+        project: "ProjectName | None" = None,
     ) -> "Reading":
         """Open a message among its neighbours, a session, a conversation, a note, a hand-off or a proposal.
 
         Args:
             ref: Its ref. A conversation can also be named by its id or title, and a note by its title.
+                `last` is the latest session in which no agent is at work.
             around: How many messages to give on each side of a message. By default 3, or its exchange in an AI
                 transcript.
             after: Continue a session or a conversation after this message: pass the `more` of the last reading.
             limit: The most messages to give of a session or a conversation.
+            view: Give only part of a session or a conversation: its `outline` (each of the user's turns with the last
+                reply to it), its `end` (the last three of those, and any calls after them), or its `speech` (no tool
+                calls or system records). A message's ref then stands for its session.
+            project: Whose session `last` is: a project's name, or the `Path` of a working folder. If a folder's project
+                has none, it is the latest of all, with a `notice`.
 
         Returns:
             What was opened.
@@ -109,9 +123,59 @@ class AgentMemory:
         Raises:
             NotFound: Nothing in the space has that ref or name, or it is in the trash.
             Ambiguous: The name matches several things.
-            InvalidInput: `around` is negative, or `limit` is below 1.
+            InvalidInput: `around` is negative, `limit` is below 1, or the view is unknown.
         """
-        return self._services.read(ref, around, after, limit)
+        from quoth.chats.reading import ReadRequest
+
+        return self._services.read(ref, ReadRequest(around, after, limit, view, project))
+
+    def sessions(
+        self,
+        *,
+        project: str | None = None,
+        file: str | None = None,
+        commit: str | None = None,
+        branch: str | None = None,
+        since: datetime | None = None,
+        before: datetime | None = None,
+        limit: int | None = 20,
+    ) -> "list[Session]":
+        """List sessions, each with what it did.
+
+        Args:
+            project: Only those of this project.
+            file: Only those that changed this file, named by its whole path or its last parts.
+            commit: Only those that made this commit, named by its hash or words of its subject.
+            branch: Only those that were on this git branch.
+            since: Only sessions that reach past this time.
+            before: Only sessions that start before this time.
+            limit: The most to return. None is no limit.
+
+        Returns:
+            The sessions, the most recent first. Asked by file, commit or branch, each has its `match` and `why`.
+        """
+        from quoth.chats.sessions import Sessions
+
+        return Sessions(self._scope.store, self._scope.settings).list(
+            space=self.space,
+            project=project,
+            file=file,
+            commit=commit,
+            branch=branch,
+            since=since,
+            before=before,
+            limit=limit,
+        )
+
+    def projects(self) -> "list[Project]":
+        """List the projects that the space's conversations belong to.
+
+        Returns:
+            The projects, the most recently active first.
+        """
+        from quoth.chats.conversations import Conversations
+
+        return Conversations(self._scope.store, self._scope.settings).projects(space=self.space)
 
     def record(
         self,

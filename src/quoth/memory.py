@@ -26,12 +26,13 @@ if TYPE_CHECKING:
     from quoth.agent import AgentMemory
     from quoth.chats.browsing import Browser
     from quoth.chats.conversations import Conversations
+    from quoth.chats.latest import ProjectName
     from quoth.chats.people import People
     from quoth.chats.sessions import Sessions
     from quoth.core.admin import CheckReport
     from quoth.core.hits import Hits
     from quoth.core.insights import MessageLabel
-    from quoth.core.records import Message, Progress, Reading
+    from quoth.core.records import Message, Progress, Reading, ResumeCommand, View
     from quoth.derived.curator import Curator
     from quoth.derived.indexes import Indexes
     from quoth.derived.insights import Insights
@@ -136,16 +137,24 @@ class Memory:
         around: int | None = None,
         after: str | None = None,
         limit: int | None = None,
+        view: "View | None" = None,
+        project: "ProjectName | None" = None,
     ) -> "Reading":
         """Open a message among its neighbours, a session, a conversation, a note, a hand-off or a proposal.
 
         Args:
             ref: Its ref. A conversation can also be named by its source id or title, and a note by its title.
+                `last` is the latest session in which no agent is at work.
             space: The space. By default the `space` setting.
             around: How many messages to give on each side of a message. By default 3, or its exchange in an AI
                 transcript.
             after: Continue a session or a conversation after this message: pass the `more` of the last reading.
             limit: The most messages to give of a session or a conversation.
+            view: Give only part of a session or a conversation: its `outline` (each of the user's turns with the last
+                reply to it), its `end` (the last three of those, and any calls after them), or its `speech` (no tool
+                calls or system records). A message's ref then stands for its session.
+            project: Whose session `last` is: a project's name, or the `Path` of a working folder. If a folder's project
+                has none, it is the latest of all, with a `notice`.
 
         Returns:
             What was opened.
@@ -153,9 +162,33 @@ class Memory:
         Raises:
             NotFound: Nothing in the space has that ref or name, or it is in the trash.
             Ambiguous: The name matches several things.
-            InvalidInput: `around` is negative, or `limit` is below 1.
+            InvalidInput: `around` is negative, `limit` is below 1, or the view is unknown.
         """
-        return self._space(space).read(ref, around, after, limit)
+        from quoth.chats.reading import ReadRequest
+
+        return self._space(space).read(ref, ReadRequest(around, after, limit, view, project))
+
+    def resume_command(
+        self, ref: str, *, space: str | None = None, project: "ProjectName | None" = None
+    ) -> "ResumeCommand":
+        """Give the command with which Claude Code, Codex, Gemini CLI or Cursor reopens a conversation. Nothing is run.
+
+        Args:
+            ref: The ref of the conversation or of a session or a message in it, its source id or title, or `last`.
+            space: The space. By default the `space` setting.
+            project: Whose session `last` is, as for `read`.
+
+        Returns:
+            The command, with what to know before running it.
+
+        Raises:
+            NotFound: Nothing in the space has that ref or name, or it is in the trash.
+            Ambiguous: The name matches several conversations.
+            InvalidInput: The conversation is from another source, or has no id that its host would know.
+        """
+        from quoth.chats.resume import resume_command
+
+        return resume_command(self._scope(space), ref, project)
 
     def caption(self, ref: str, text: str, *, transcript: bool = False, space: str | None = None) -> "Message":
         """Give an attachment a caption or a transcript, which a search then finds. A second one edits the first.

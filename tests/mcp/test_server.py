@@ -10,11 +10,10 @@ from mcp import Client, StdioServerParameters
 from support.assistants import write
 from support.coding_session import claude_refusal
 from support.exports import native
-from support.mcp_clients import Session, http_client, http_server, over_http
+from support.mcp_clients import Session, http_client, http_server, in_process, over_http
 
 from quoth import Memory
 from quoth.hooks import launcher
-from quoth.mcp.server import stdio_server
 from quoth.render.plain import tokens
 
 NOTE = {"action": "create", "type": "Lesson", "tags": ["tool/ferry"], "summary": "Boats sell out"}
@@ -32,6 +31,8 @@ async def drive_every_tool(client):
     found = await call("memory_search", query="when does the ferry leave?", since="last week")
     assert message in found and "Ana" in found and "nine &lt;b&gt;" in found
     assert "leaves at nine" in await call("memory_read", ref=message)
+    assert "leaves at nine" in await call("memory_read", ref="last", view="end")
+    assert "<session" in await call("memory_list")
 
     change = {"key": "tabs", "value": "Indent with tabs", "category": "workflow", "evidence": [message]}
     await call("preference_change", action="add", **change)
@@ -73,14 +74,6 @@ async def drive_every_tool(client):
     claim = {"kind": "decision", "ref": message, "quote": "leaves at nine", "text": "Take the ferry at nine"}
     assert "<queued" in await call("propose", action="insights", insights=[claim])
     assert call.used == {tool.name for tool in (await client.list_tools()).tools}
-
-
-def in_process(memory, script, space=None):
-    async def main():
-        async with Client(stdio_server(memory, space, "all")) as client:
-            return await script(Session(client))
-
-    return anyio.run(main)
 
 
 @pytest.mark.parametrize("options", [{}, {"mode": "legacy"}], ids=["current", "legacy"])
@@ -125,10 +118,11 @@ def test_every_tool_over_http_inside_the_tokens_space(quoth, home):
 def test_the_tools_are_few_cheap_and_truly_annotated(memory):
     tools = in_process(memory, lambda call: call.client.list_tools()).tools
     listing = json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])
-    assert len(tools) <= 10 and tokens(listing) <= 2500
+    assert len(tools) <= 11 and tokens(listing) <= 2500
     assert {t.name for t in tools if t.annotations.read_only_hint} == {
         "memory_search",
         "memory_read",
+        "memory_list",
         "profile_read",
         "graph",
     }

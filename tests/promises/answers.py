@@ -30,6 +30,8 @@ read {handoff}
 read {pending}
 conversations
 sessions
+projects
+resume {coding}
 caption {attachment} Tickets --space family
 export
 people
@@ -144,6 +146,7 @@ def _names(home):
             "message": memory.search("ferry leaves")[0].ref,
             "attachment": next(each["ref"] for each in memory.export(space="family") if each["kind"] == "attachment"),
             "session": memory.sessions.list()[0].ref,
+            "coding": memory.conversations.list(source="claude-code")[0].ref,
             "note": vault.read("Ferry").ref,
             "version": vault.read("Rebasing").version,
             "handoff": memory.agent().handoffs.list()[0].ref,

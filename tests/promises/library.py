@@ -8,14 +8,15 @@ import quoth.sources
 
 # Other methods without an underscore are for Quoth's own front ends, and may change.
 CALLS = {
-    "memory": "search read caption export agent check ping close summaries insights curator review tasks vault graph"
-    " forgetting",
+    "memory": "search read resume_command caption export agent check ping close summaries insights curator review"
+    " tasks vault graph forgetting",
     "memory.imports": "run",
     "memory.indexes": "update status following",
-    "memory.conversations": "list trash restore",
+    "memory.conversations": "list projects trash restore",
     "memory.sessions": "list",
     "memory.people": "list get handles conversations links preferences add rename link unlink merge set_owner",
-    "memory.agent()": "space zone record retract context search read propose check_attachment check_download",
+    "memory.agent()": "space zone record retract context search read sessions projects propose check_attachment"
+    " check_download",
     "memory.agent().members": "list join leave alias note write_note delete_note",
     "memory.agent().profile": "read get add reinforce update contradict merge forget fields set_field clear_field",
     "memory.agent().handoffs": "write latest list get",

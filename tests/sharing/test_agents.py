@@ -70,6 +70,8 @@ def revealing_calls(planted):
         *(("memory_read", {"ref": ref}) for ref in planted.refs if ref[0] in "csnfr" or ref == planted.chat),
         ("memory_read", {"ref": "crew"}),
         ("memory_read", {"ref": "group"}),
+        *(("memory_read", {"ref": planted.chat, "view": view}) for view in ("outline", "end", "speech")),
+        ("memory_list", {}),
         ("profile_read", {}),
         ("preference_change", {"action": "reinforce", "key": "okka-seat"}),
         ("preference_change", {"action": "add", "key": "deck", "value": "Any deck", "category": "content"}),
@@ -96,6 +98,8 @@ def test_no_tool_of_the_real_server_shows_what_is_not_shared(planted, quoth):
         *(("memory_read", {"ref": ref}) for ref in planted.refs),
         *(("graph", {"ask": "explain", "about": ref}) for ref in planted.refs),
         ("memory_read", {"ref": planted.code, "around": 50}),
+        ("memory_read", {"ref": "last"}),
+        ("memory_list", {"what": "projects"}),
         ("memory_read", {"ref": "s1", "after": planted.chat}),
         ("memory_record", {"conversation": "mine", "text": "Noted", "reply_to": planted.chat}),
         (

@@ -3,9 +3,12 @@
 import subprocess
 from contextlib import asynccontextmanager, contextmanager
 
+import anyio
 import httpx2
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
+
+from quoth.mcp.server import stdio_server
 
 
 class Session:
@@ -19,6 +22,14 @@ class Session:
         assert result.is_error == fails, text
         self.used.add(tool)
         return text
+
+
+def in_process(memory, script, space=None):
+    async def main():
+        async with Client(stdio_server(memory, space, "all")) as client:
+            return await script(Session(client))
+
+    return anyio.run(main)
 
 
 @contextmanager

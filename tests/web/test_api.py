@@ -2,6 +2,8 @@ import json
 from functools import partial
 
 import pytest
+from support.assistants import claude, write
+from support.coding_session import claude_call
 
 from quoth.web.api.routes import OPERATIONS
 
@@ -69,6 +71,19 @@ def test_reading_goes_by_pages_and_opens_notes_and_handoffs(api, memory):
     assert "Kayaks sell out." in api("read", ref=found["ref"])["note"]["body"]
     handoff = agent.handoffs.write(settled=["We go by boat"], project="trip")
     assert api("read", ref=handoff.ref)["handoff"]["settled"] == [{"text": "We go by boat", "message_ref": None}]
+
+
+def test_browsing_sessions(api, memory, tmp_path):
+    edit = claude_call("c1", "Write", "Written", file_path="/code/tides/cache.py", content="")
+    turns = [claude("user", "Add a cache for the tide tables", "u1"), *edit, claude("assistant", "Done.", "a1")]
+    memory.imports.run(write(tmp_path / "session.jsonl", turns), space="family", embed=False)
+    assert [each["name"] for each in api("projects")["projects"]] == ["tides"]
+    [session] = api("sessions", file="cache.py")["sessions"]
+    assert session["why"]["text"] == "Add a cache for the tide tables"
+    end = api("read", ref="last", view="end", project="tides")
+    assert [each["role"] for each in end["messages"]] == ["user", "assistant"]
+    assert (end["session"]["ref"], end["session"]["work"]["ending"]["state"]) == (session["ref"], "answered")
+    api("read", ref="last", project="gauge", status=404)
 
 
 def test_preferences(api):

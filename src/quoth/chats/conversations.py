@@ -7,7 +7,7 @@ from pathlib import Path
 
 from quoth.core.errors import Ambiguous, NotFound
 from quoth.core.names import folded
-from quoth.core.records import Conversation
+from quoth.core.records import Conversation, Project
 from quoth.store import Store
 from quoth.store.scope import Feature
 
@@ -33,6 +33,21 @@ class Conversations(Feature):
         """
         stored = self._store.conversations.all(self._space_id(space)).values()
         return [each for each in stored if each.trashed == trashed and has_labels(each, project, source)]
+
+    def projects(self, *, space: str | None = None) -> builtins.list[Project]:
+        """List the projects that conversations belong to.
+
+        Args:
+            space: The space. None means the `space` setting.
+
+        Returns:
+            The projects, the most recently active first.
+        """
+        by_name: dict[str, builtins.list[Conversation]] = {}
+        for each in self.list(space=space):
+            if each.project:
+                by_name.setdefault(folded(each.project), []).append(each)
+        return [_project(members) for members in by_name.values()]
 
     def trash(self, name: str, *, space: str | None = None) -> Conversation:
         """Move a conversation to the trash, which hides it everywhere. Nothing is deleted.
@@ -116,6 +131,18 @@ def has_labels(conversation: Conversation, project: str | None, source: str | No
     """Whether a conversation has this project and source. None matches any."""
     same_project = project is None or folded(project) == folded(conversation.project or "")
     return same_project and (source is None or source.lower() == conversation.source.lower())
+
+
+def _project(members: list[Conversation]) -> Project:
+    return Project(
+        name=members[0].project or "",
+        conversations=len(members),
+        messages=sum(each.messages for each in members),
+        start=min((each.start for each in members if each.start), default=None),
+        end=members[0].end,
+        sources=tuple(dict.fromkeys(each.source for each in members)),
+        folders=tuple(dict.fromkeys(each.folder for each in members if each.folder)),
+    )
 
 
 def _by_name(store: Store, space_id: int, name: str) -> dict[int, Conversation]:

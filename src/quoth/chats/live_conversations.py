@@ -77,6 +77,11 @@ class LiveConversations:
         found = [each for each in recent if folded(each.project or "") == folded(project or "")]
         return [e for e in found if e.moment in ("prompt", "compact") and e.age < _LONGEST_TURN_SECONDS] or found
 
+    def at_work(self) -> list[LiveConversation]:
+        """Those that have just started or are in the middle of a turn, and the one that the environment names."""
+        busy = [each for each in self._open() if each.moment != "stop" and each.age < _LONGEST_TURN_SECONDS]
+        return [*self.of_this_process(), *busy]
+
     def is_latest(self, live: LiveConversation) -> bool:
         return live in self._read([self._path(live)])
 

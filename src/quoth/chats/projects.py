@@ -32,6 +32,12 @@ def checkout_root(path: str) -> str | None:
     return None
 
 
+def is_other_checkout(recorded: str | None, folder: str) -> bool:
+    """Whether a transcript's folder is on this machine, and belongs to another project than `folder` does."""
+    is_here = recorded is not None and _is_local(recorded) and os.path.isdir(recorded)  # noqa: PTH112
+    return is_here and checkout_of(recorded or "") != checkout_of(folder)
+
+
 def names_around(folder: str) -> list[str]:
     """The projects that a folder lies in. Outside a repository, each folder above it could be one."""
     return [project_of(folder) or ""] if _repository(folder) else _outside_worktree(folder).split("/")

@@ -21,6 +21,8 @@ _SECTIONS = {
         "read": "conversations",
         "conversations": "conversations",
         "sessions": "conversations",
+        "projects": "conversations",
+        "resume": "conversations",
         "caption": "conversations",
     },
     "People and preferences": {

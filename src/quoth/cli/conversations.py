@@ -1,4 +1,4 @@
-"""Finding and reading: search, read, conversations, sessions, trash and caption."""
+"""Finding and reading: search, read, resume, conversations, projects, sessions, trash and caption."""
 
 import os
 import sys
@@ -11,8 +11,8 @@ from quoth.cli.common import Invocation, limit_option, period_options, source_op
 from quoth.cli.terminal import did_you_mean, table, warn
 from quoth.core.errors import InvalidInput
 from quoth.core.insights import LABELS
+from quoth.core.records import VIEWS
 from quoth.core.turns import KINDS, ROLES
-from quoth.derived import lookup
 from quoth.render.plain import clock, label
 from quoth.render.results import found_json, found_text, manifest_text
 from quoth.render.work import match_text
@@ -20,6 +20,9 @@ from quoth.sources.files import DiskFile
 from quoth.sources.tools.text import open_text
 
 _NOTHING_YET = "There are no conversations here. `quoth import` adds some."
+_last_project_option = click.option(
+    "--project", metavar="NAME", help="The project whose session `last` is. By default this folder's."
+)
 T = TypeVar("T")
 _DEFAULT_LIMIT = 10
 _LIMIT_UNDER_BUDGET = 50
@@ -100,21 +103,63 @@ def search(
 @click.option("--around", type=click.IntRange(0), metavar="N", help="Show N messages on each side of a message.")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Show only N messages of a session.")
 @click.option("--after", metavar="REF", help="Start after this message.")
+@click.option("--view", type=click.Choice(VIEWS), help="Show only a session's outline, its end, or what was said.")
+@_last_project_option
 @with_memory
-def read(call: Invocation, ref: str, **options: Any) -> None:
+def read(call: Invocation, ref: str, project: str | None, **options: Any) -> None:
     """Open a ref or a conversation.
 
     REF is that of a message, which is shown among its neighbours, or of a session, a note, a hand-off or a proposal.
-    A conversation also goes by its title.
+    A conversation also goes by its title, and `last` is the latest session.
 
     \b
       quoth read m4k2x9q7d1c
       quoth read "Allotment Crew" --limit 50
+      quoth read last --view end
     """
-    reading = call.memory.read(ref, space=call.space, **options)
+    from quoth.derived import lookup  # A search, which shares this module, needs none of it.
+
+    reading = call.memory.read(ref, space=call.space, project=project or Path(), **options)
+    if reading.notice:
+        warn(reading.notice)
     call.show(reading, lambda: lookup.show(reading, call.zone))
     if reading.more:
         warn(f"There is more: add --after {reading.more}")
+
+
+@click.command()
+@click.argument("ref")
+@_last_project_option
+@with_memory
+def resume(call: Invocation, ref: str, project: str | None) -> None:
+    """Print the command that reopens a conversation in its coding agent.
+
+    REF is that of a message, a session or a conversation, or a title, or `last`. It works for Claude Code, Codex,
+    Gemini CLI and Cursor's command line. Nothing is run.
+
+    \b
+      quoth resume m4k2x9q7d1c
+      quoth resume last --project shop
+    """
+    found = call.memory.resume_command(ref, space=call.space, project=project or Path())
+    call.show(found, found.command)
+    for notice in found.notices:
+        warn(notice)
+
+
+@click.command()
+@with_memory
+def projects(call: Invocation) -> None:
+    """List projects, the most recently active first.
+
+    \b
+      quoth projects
+    """
+    if not (found := call.memory.conversations.projects(space=call.space)):
+        call.explain_nothing()
+    rows = ((p.name, clock(p.end, call.zone), p.conversations, ", ".join(p.sources)) for p in found)
+    text = table(("project", "last", "conversations", "sources"), rows, "No conversation has a project.")
+    call.show({"projects": found}, text)
 
 
 @click.command()

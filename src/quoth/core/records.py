@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from quoth.core.turns import Kind, PersonKind, Role
 
@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from quoth.core.profile import Handoff
     from quoth.core.review import Proposal
     from quoth.core.work import Excerpt, Work
+
+View = Literal["outline", "end", "speech"]
+VIEWS: tuple[View, ...] = get_args(View)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,6 +100,47 @@ class Conversation:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Project:
+    """The conversations that share a project's name.
+
+    Attributes:
+        name: The name, which filters take.
+        conversations, messages: How many it has.
+        start, end: The times of its first and last messages.
+        sources, folders: The formats and the working folders of its conversations, the most recent first.
+    """
+
+    name: str
+    conversations: int
+    messages: int
+    start: datetime | None
+    end: datetime | None
+    sources: tuple[str, ...]
+    folders: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResumeCommand:
+    """How a coding agent's own program reopens a conversation.
+
+    Attributes:
+        command: A quoted line for this system's shell. It first changes to the folder, if it can.
+        arguments: The program and its arguments, to run in `folder` without a shell.
+        folder: The folder in which the conversation began, if that is known.
+        source, conversation_ref, title: Those of the conversation.
+        notices: What to know before running it, such as that the folder is on another machine.
+    """
+
+    command: str
+    arguments: tuple[str, ...]
+    folder: str | None
+    source: str
+    conversation_ref: str
+    title: str
+    notices: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Chunk:
     """A run of a session's messages on one topic. It is derived from them, and never stands in for them."""
 
@@ -163,7 +207,10 @@ class Reading:
         messages: The messages, in the conversation's order. Empty if the ref is not of a conversation or a part of one.
         focus: The message that was asked for.
         earlier: Its earlier wordings, oldest first.
-        session: The session that was asked for.
+        session: The session that was asked for, or whose end this is.
+        view: The view that chose the messages, if one did.
+        after: The ref of the message that this page follows, if it is not the first.
+        notice: A remark for the reader, such as that `last` is another project's session.
         more: If `limit` cut the reading short, the ref to pass as `after` for the rest.
         parent: For a fork, the ref of the conversation that holds its earlier history.
         note, handoff, proposal: The note, the hand-off or the proposal that was asked for.
@@ -175,6 +222,9 @@ class Reading:
     focus: Message | None = None
     earlier: tuple[str, ...] = ()
     session: Session | None = None
+    view: View | None = None
+    after: str | None = None
+    notice: str | None = None
     more: str | None = None
     parent: str | None = None
     note: "Note | None" = None

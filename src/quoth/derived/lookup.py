@@ -2,35 +2,31 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import tzinfo
 from typing import TYPE_CHECKING, Any
 
-from quoth.chats.reading import ConversationReader
+from quoth.chats.latest import resolve_last
+from quoth.chats.reading import ConversationReader, ReadRequest
 from quoth.chats.sessions import Sessions
 from quoth.core.errors import NotFound, QuothError
 from quoth.core.names import is_ref
 from quoth.core.records import Reading
 from quoth.derived import kinds
 from quoth.derived.declaration import RefReader
-from quoth.render import results
+from quoth.render import results, views
 from quoth.store.scope import SpaceScope
 
 if TYPE_CHECKING:
     from quoth.search import SearchEngine
 
 
-def open_ref(
-    scope: SpaceScope,
-    engine: Callable[[], "SearchEngine"],
-    ref: str,
-    around: int | None,
-    after: str | None,
-    limit: int | None,
-) -> Reading:
+def open_ref(scope: SpaceScope, engine: Callable[[], "SearchEngine"], ref: str, request: ReadRequest) -> Reading:
     """A name that is no ref means a conversation if there is one, else a note."""
     conversations = ConversationReader(scope.store, Sessions(scope.store, scope.settings), scope.space_id)
     try:
-        return conversations.read(ref, around, after, limit)
+        meant, notice = resolve_last(scope, ref, request.project)
+        return replace(conversations.read(meant, request), notice=notice)
     except NotFound:
         with suppress(NotFound):
             return _open_derived(scope, ref) or _open_note(scope, engine, ref)
@@ -41,6 +37,8 @@ def show(reading: Reading, zone: tzinfo) -> str:
     """A reading as text for a terminal."""
     for reader, item in _derived_in(reading):
         return reader.show(item, zone)
+    if reading.view == "outline":
+        return views.outline_text(reading, zone)
     return results.reading_text(reading, zone)
 
 
@@ -48,6 +46,8 @@ def show_to_model(reading: Reading, zone: tzinfo, budget: int, start: int) -> st
     """A reading for a model, in at most `budget` tokens. `start` is where a long text was cut the last time."""
     for reader, item in _derived_in(reading):
         return reader.show_to_model(item, zone, budget)
+    if (reading.view or reading.session) and reading.messages and not start:
+        return views.view_for_model(reading, zone, budget)
     return results.opened_for_model(reading, zone, budget, start)
 
 

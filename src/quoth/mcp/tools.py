@@ -9,6 +9,7 @@ from quoth.core.errors import InvalidInput
 from quoth.core.insights import MessageLabel
 from quoth.core.notes import NeedsApproval
 from quoth.core.profile import Category, Learned
+from quoth.core.records import View
 from quoth.core.turns import Kind, Role
 from quoth.derived.lookup import show_to_model
 from quoth.mcp.toolkit import ADDS, CHANGES, READS, Budget, Toolkit, required, tool
@@ -16,8 +17,10 @@ from quoth.render.graph import answer_text
 from quoth.render.markup import cut_for_model, element, line_for_model
 from quoth.render.profile import change_text, handoff_text, portrait_text
 from quoth.render.results import found_for_model
+from quoth.render.sessions import projects_for_model, sessions_for_model
 
 _PAGE = 200
+_LISTED = 30
 _EDGES = "Note titles by applies_to, supersedes, conflicts_with, relatesTo, derivedFrom"
 _TAGS = "At least one of type/ client/ project/ domain/ tool/ convention/. Add scope/project if not global"
 
@@ -60,18 +63,51 @@ class ConversationTools(Toolkit):
     @tool(READS)
     def memory_read(
         self,
-        ref: str,
+        ref: Annotated[str, Field(description="Or last: the project's previous session")],
+        view: View | None = None,
+        project: str | None = None,
         around: Annotated[int | None, Field(ge=0, le=50, description="Messages on each side")] = None,
         after: str | None = None,
         start: Annotated[int, Field(ge=0)] = 0,
         budget: Budget = 2000,
     ) -> str:
         """Open a ref: a message among its neighbours, a session, a conversation, a note or a hand-off.
+        A `view` of a session is its outline, how it ended, or its speech without tool calls.
         A cut answer gives the `after` or `start` for the rest."""
         agent = self.agent()
-        return show_to_model(
-            agent.read(ref, around=around, after=after or None, limit=_PAGE), agent.zone, budget, start
+        reading = agent.read(
+            ref, around=around, after=after or None, limit=_PAGE, view=view, project=project or self.folder
         )
+        return show_to_model(reading, agent.zone, budget, start)
+
+    @tool(READS)
+    def memory_list(
+        self,
+        what: Literal["sessions", "projects"] = "sessions",
+        project: str | None = None,
+        file: Annotated[str | None, Field(description="A path or its end")] = None,
+        commit: str | None = None,
+        branch: str | None = None,
+        since: str | None = None,
+        before: str | None = None,
+        start: Annotated[int, Field(ge=0, le=100_000)] = 0,
+        budget: Budget = 1500,
+    ) -> str:
+        """List projects, or sessions, the latest first. Ask which changed a file, made a commit or were on a branch,
+        and why."""
+        agent = self.agent()
+        if what == "projects":
+            return projects_for_model(agent.projects(), agent.zone, budget, start, _PAGE)
+        found = agent.sessions(
+            project=project or None,
+            file=file or None,
+            commit=commit or None,
+            branch=branch or None,
+            since=self._time(since),
+            before=self._time(before),
+            limit=start + _LISTED + 1,
+        )
+        return sessions_for_model(found, agent.zone, budget, start, _LISTED)
 
     @tool(CHANGES)
     def memory_record(

@@ -122,10 +122,14 @@ def reading_text(reading: Reading, zone: tzinfo) -> str:
     if reading.note:
         successors = label(", ".join(reading.superseded_by), 400)
         return f"Superseded by {successors}.\n" * bool(successors) + note_text(reading.note)
+    messages = (message_text(message, reading, zone) for message in reading.messages)
+    return "\n".join([reading_heading(reading, zone), *messages])
+
+
+def reading_heading(reading: Reading, zone: tzinfo) -> str:
     top = label(reading.title) + (f" · session {reading.focus.session_ref}" if reading.focus else "") + "\n"
     top += f"It continues {reading.parent}, which holds its earlier history.\n" if reading.parent else ""
-    top += manifest_text(reading.session, zone, _CHUNKS_ON_A_PAGE) if reading.session else ""
-    return "\n".join([top, *(message_text(message, reading, zone) for message in reading.messages)])
+    return top + (manifest_text(reading.session, zone, _CHUNKS_ON_A_PAGE) if reading.session else "")
 
 
 def note_line(note: Note) -> str:

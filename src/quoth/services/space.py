@@ -10,6 +10,7 @@ from quoth.services.home import HomeServices
 from quoth.store.scope import SpaceScope
 
 if TYPE_CHECKING:
+    from quoth.chats.reading import ReadRequest
     from quoth.core.hits import Hits, SearchFilters
     from quoth.core.records import Reading
     from quoth.derived.curator import Curator
@@ -43,10 +44,10 @@ class SpaceServices:
             hits.notices.append(NOT_SHARED)
         return hits
 
-    def read(self, ref: str, around: int | None, after: str | None, limit: int | None) -> "Reading":
+    def read(self, ref: str, request: "ReadRequest") -> "Reading":
         from quoth.derived.lookup import open_ref
 
-        return open_ref(self.scope, lambda: self.home.engine, ref, around, after, limit)
+        return open_ref(self.scope, lambda: self.home.engine, ref, request)
 
     def vault(self, folder: Path | None = None) -> "Vault":
         from quoth.notes.vault import Vault

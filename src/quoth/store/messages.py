@@ -1,6 +1,6 @@
 """Reading messages. Nothing here returns one from another space, nor from the trash unless it says so."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import timedelta
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 # Beyond every position and every time.
 END = 1 << 62
+_STUBS_AT_ONCE = 500
 # The space is only checked. As a plain condition, it makes a planner that takes spaces to be small walk all of one.
 _SELECT = """
     SELECT m.id, m.ref, m.text, m.author, h.author_id, p.name, m.role, m.kind, m.time, m.utc_offset, sp.name,
@@ -37,6 +38,16 @@ class MessagePosition(NamedTuple):
     session_id: int
     position: int
     handle_id: int | None
+
+
+class MessageStub(NamedTuple):
+    """A message without its text."""
+
+    id: int
+    position: int
+    role: str
+    kind: str
+    time: int | None
 
 
 class MessageTable:
@@ -95,6 +106,16 @@ class MessageTable:
     ) -> list[Message]:
         """The last messages in that range, in the conversation's order."""
         return self._range(space_id, conversation_id, start, stop, "DESC", limit)[::-1]
+
+    def stubs(self, conversation_id: int, start: int, stop: int, backwards: bool = False) -> Iterator[MessageStub]:
+        """The messages in a range of positions, read only as far as they are used. The caller checks the space."""
+        sql = (
+            "SELECT id, position, role, kind, time FROM messages WHERE conversation_id = ? AND position >= ?"
+            f" AND position < ? ORDER BY position {'DESC' if backwards else 'ASC'} LIMIT {_STUBS_AT_ONCE}"
+        )
+        while batch := [MessageStub(*row) for row in self._db.rows(sql, [conversation_id, start, stop])]:
+            yield from batch
+            start, stop = (start, batch[-1].position) if backwards else (batch[-1].position + 1, stop)
 
     def exchange(self, place: MessagePosition) -> tuple[int, int]:
         """The range of positions from the user's turn that a message belongs to, up to the next one."""

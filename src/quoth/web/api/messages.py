@@ -5,9 +5,11 @@ from typing import Any
 
 from quoth.agent import AgentMemory
 from quoth.core.insights import MessageLabel
+from quoth.core.records import View
 from quoth.core.turns import Kind, Role
 from quoth.web.api.operation import ApiOperation, Id, Input, Limit, Output, Reach, Time
 from quoth.web.api.profile import ApiHandoff
+from quoth.web.api.sessions import ApiSession
 
 
 class ApiMessage(Output):
@@ -42,17 +44,6 @@ class ApiHit(ApiMessage):
     score: float
     passage: tuple[int, int]
     marks: list[tuple[int, int]]
-
-
-class ApiSession(Output):
-    ref: str
-    conversation_ref: str
-    title: str
-    start: datetime | None
-    end: datetime | None
-    participants: list[str]
-    messages: int
-    keywords: list[str]
 
 
 class ApiNoteHit(Output):
@@ -99,7 +90,11 @@ class Found(Output):
 
 class Read(Input):
     ref: Id
-    """Any ref, or a conversation's own id."""
+    """Any ref, a conversation's own id, or `last` for the latest session."""
+    view: View | None = None
+    """Only a session's outline, its end, or its speech without tool calls."""
+    project: str | None = None
+    """The project whose session `last` is."""
     around: Reach | None = None
     """For a message: how many neighbours on each side."""
     after: str | None = None

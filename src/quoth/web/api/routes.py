@@ -15,7 +15,7 @@ from quoth.agent import AgentMemory
 from quoth.core.limits import META_DEPTH, is_too_deep
 from quoth.memory import Memory
 from quoth.render.json import as_json
-from quoth.web.api import groups, members, messages, profile, proposals
+from quoth.web.api import groups, members, messages, profile, proposals, sessions
 from quoth.web.api.operation import ApiOperation, Input, Output, schema_name
 from quoth.web.failures import CODES, HttpFailure, json_response
 
@@ -89,6 +89,7 @@ def describe(operations: Sequence[ApiOperation]) -> dict[str, object]:
 
 OPERATIONS = [
     *messages.OPERATIONS,
+    *sessions.OPERATIONS,
     *groups.OPERATIONS,
     *members.OPERATIONS,
     *profile.OPERATIONS,
