@@ -15,10 +15,13 @@ from quoth import Memory
 from quoth.store import Store, migrations, schema
 
 each_release = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+# Before format 13, a coding conversation with no title of its own was named by its source, project and day.
+RETITLED = ("codex · tides · 2026-03-05", "Why is the tide table late?")
 
 
 def assert_whole(home, folder, capsys):
-    expected, quoth = json.loads((folder / "expected.json").read_text("utf-8")), Cli(home, capsys)
+    recorded = (folder / "expected.json").read_text("utf-8")
+    expected, quoth = json.loads(recorded.replace(*map(json.dumps, RETITLED))), Cli(home, capsys)
     with Memory(home) as memory:
         assert within(read_whole(memory), expected["whole"]) == expected["whole"]
         assert memory.search("when does the ferry leave?")[0].text.startswith("The ferry leaves at nine")

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
 from quoth.core.errors import NotAConversation, Unreadable
 from quoth.core.turns import Chat, Event, Omitted, Outcome, Problem, Role, Turn
 from quoth.sources.base import ReadOptions, Source
-from quoth.sources.files import File
+from quoth.sources.files import File, Folder
 from quoth.sources.tools import work
 from quoth.sources.tools.assistant_files import (
     PROMPT_HISTORY,
@@ -201,6 +203,31 @@ _OTHER_ITEMS = (
 )
 
 
+_ROLLOUT_FOLDERS = ("sessions", "archived_sessions")
+# The folders above a rollout: its day, month and year, and `sessions`.
+_DEEPEST_ROLLOUT = 4
+
+
+@dataclass(frozen=True)
+class _SessionIndex:
+    """Codex only appends to this file, so one of the same size need not be read again for the next rollout."""
+
+    label: str
+    size: int
+    file: File = field(compare=False)
+
+
+@lru_cache(maxsize=1)
+def _names_in(index: _SessionIndex) -> dict[str, str]:
+    """Each thread's latest name. The list only adds labels, so what is damaged in it is passed over."""
+    names = {}
+    with suppress(OSError, Unreadable):
+        for record in (item[1] for item in json_lines(index.file) if not isinstance(item, Problem)):
+            if (thread := as_id(record.get("id"))) and (name := as_text(record.get("thread_name"))):
+                names[thread] = name
+    return names
+
+
 @dataclass
 class CodexReader(TranscriptReader):
     """Codex's records as turns.
@@ -238,7 +265,19 @@ class CodexReader(TranscriptReader):
     def chat(self) -> Chat:
         named = re.search(UUID, self.file.name)  # For a file whose first line is torn.
         session = self.session or (named[0] if named else None)
-        return chat_in(self.cwd, Chat(session, self.title, self.folder, self.parent, shared_ids=bool(self.session)))
+        title = self._thread_names.get(session or "", self.title)
+        return chat_in(self.cwd, Chat(session, title, self.folder, self.parent, shared_ids=bool(self.session)))
+
+    @cached_property
+    def _thread_names(self) -> Mapping[str, str]:
+        """Most versions keep titles only in a list, in the folder that holds `sessions` or `archived_sessions`."""
+        folder: Folder | None = self.file.folder
+        for _ in range(_DEEPEST_ROLLOUT):
+            if folder and folder.name in _ROLLOUT_FOLDERS:
+                index = folder.parent and folder.parent.file("session_index.jsonl")
+                return _names_in(_SessionIndex(index.label, index.size, index)) if index else {}
+            folder = folder and folder.parent
+        return {}
 
     def in_subagent(self) -> bool:
         return self.is_subagent

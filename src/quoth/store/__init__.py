@@ -154,7 +154,7 @@ class Store:
     def erasing(self) -> "RowEraser":
         from quoth.store.erasure import RowEraser
 
-        return RowEraser(self._db, self.conversations)
+        return RowEraser(self._db)
 
     @property
     def identity(self) -> str:

@@ -11,6 +11,7 @@ from quoth.store.codec import pack, unpack
 from quoth.store.database import Database, Row
 from quoth.store.feed import Feed
 from quoth.store.refs import unused_ref
+from quoth.store.titles import Title, TitleRank, coding_title
 
 _NAMES_IN_TITLE = 3
 _SELECT = """
@@ -118,7 +119,7 @@ class ConversationTable:
         if labels != stored:
             sql = "UPDATE conversations SET own_title = ?, project = ?, folder = ?, parent_source_id = ? WHERE id = ?"
             self._db.run(sql, [*labels, conversation_id])
-            self._retitle(conversation_id)
+            self.retitle(conversation_id)
 
     def fork_from(self, conversation_id: int, holder_id: int) -> None:
         """Point at the conversation that holds the shared history, unless that one already points here."""
@@ -135,10 +136,10 @@ class ConversationTable:
         self._db.run(sql, [now_micros() if trashed else None, conversation_id])
         self._feed.append_conversation(space_id, conversation_id)
 
-    def grow(
-        self, space_id: int, conversation_id: int, times: Sequence[int | None], senders: Mapping[int, int]
-    ) -> None:
-        known = self._db.rows("SELECT first_time, last_time FROM conversations WHERE id = ?", [conversation_id])[0]
+    def grow(self, space_id: int, conversation_id: int, times: Sequence[int | None], senders: Mapping[int, int]) -> int:
+        """Count new records in. Returns the rank of the title, which the caller brings up to date."""
+        sql = "SELECT title_rank, first_time, last_time FROM conversations WHERE id = ?"
+        rank, *known = self._db.rows(sql, [conversation_id])[0]
         timed = [time for time in (*times, *known) if time is not None]
         self._db.run(
             "UPDATE conversations SET first_time = ?, last_time = ?, records = records + ? WHERE id = ?",
@@ -149,7 +150,7 @@ class ConversationTable:
             " DO UPDATE SET records = participants.records + excluded.records",
             [(space_id, conversation_id, handle_id, records) for handle_id, records in senders.items()],
         )
-        self._retitle(conversation_id)
+        return int(rank)
 
     def recount(self, space_id: int, conversation_id: int) -> None:
         rows = self._db.rows("SELECT time, handle_id FROM messages WHERE conversation_id = ?", [conversation_id])
@@ -161,25 +162,37 @@ class ConversationTable:
         sql = "UPDATE conversations SET first_time = NULL, last_time = NULL, records = 0 WHERE id = ?"
         self._db.run(sql, [conversation_id])
         self.grow(space_id, conversation_id, [row[0] for row in rows], senders)
+        self.retitle(conversation_id)
 
     def with_handles(self, handle_ids: Collection[int]) -> set[int]:
         sql = "SELECT conversation_id FROM participants WHERE handle_id IN (...)"
         return {row[0] for row in self._db.among(sql, [], handle_ids)}
 
-    def _retitle(self, conversation_id: int) -> None:
-        sql = "SELECT own_title, source, project, first_time, last_time FROM conversations WHERE id = ?"
-        title, source, project, *times = self._db.rows(sql, [conversation_id])[0]
-        if not title:
-            # In order of first appearance, so that the title holds still as the conversation grows.
-            names = self._db.column(
-                "SELECT h.name FROM participants p JOIN handles h ON h.id = p.handle_id"
-                " WHERE p.conversation_id = ? AND h.name IS NOT NULL ORDER BY p.handle_id LIMIT ?",
-                [conversation_id, _NAMES_IN_TITLE + 1],
-            )
-            who = ", ".join(map(unpack, names[:_NAMES_IN_TITLE])) + (" and others" if names[_NAMES_IN_TITLE:] else "")
-            days = " to ".join(dict.fromkeys(time.date().isoformat() for time in map(instant, times) if time))
-            title = pack(" · ".join(filter(None, [unpack(source), who or unpack(project), days])))
-        self._db.run("UPDATE conversations SET title = ? WHERE id = ?", [title, conversation_id])
+    def retitle(self, conversation_id: int) -> None:
+        """Make the title again, from what the conversation holds now."""
+        sql = "SELECT own_title, shared_as FROM conversations WHERE id = ?"
+        own_title, shared_as = self._db.rows(sql, [conversation_id])[0]
+        if shared_as == "coding":
+            title = coding_title(self._db.rows, conversation_id, unpack(own_title))
+        else:
+            title = Title(unpack(own_title), TitleRank.OWN) if own_title else None
+        text, rank = title or (self._described(conversation_id), TitleRank.LABELS)
+        sql = "UPDATE conversations SET title = ?, title_rank = ? WHERE id = ?"
+        self._db.run(sql, [pack(text), int(rank), conversation_id])
+
+    def _described(self, conversation_id: int) -> str:
+        """The source, the people or the project, and the days."""
+        sql = "SELECT source, project, first_time, last_time FROM conversations WHERE id = ?"
+        source, project, *times = self._db.rows(sql, [conversation_id])[0]
+        # In order of first appearance, so that the title holds still as the conversation grows.
+        names = self._db.column(
+            "SELECT h.name FROM participants p JOIN handles h ON h.id = p.handle_id"
+            " WHERE p.conversation_id = ? AND h.name IS NOT NULL ORDER BY p.handle_id LIMIT ?",
+            [conversation_id, _NAMES_IN_TITLE + 1],
+        )
+        who = ", ".join(map(unpack, names[:_NAMES_IN_TITLE])) + (" and others" if names[_NAMES_IN_TITLE:] else "")
+        days = " to ".join(dict.fromkeys(time.date().isoformat() for time in map(instant, times) if time))
+        return " · ".join(filter(None, [unpack(source), who or unpack(project), days]))
 
 
 def _conversation(row: Row) -> Conversation:

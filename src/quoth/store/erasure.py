@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 
 from quoth.store import erasure_rules, schema
 from quoth.store.codec import pack, unpack
-from quoth.store.conversations import ConversationTable
 from quoth.store.database import Database, Row
 from quoth.store.derived import ALWAYS, DerivedTable, Erased, FromPrompt
 from quoth.store.erasure_rules import ALIAS, BOOKMARK, Removal
@@ -120,9 +119,8 @@ def count_labels(found: Removals) -> int:
 class RowEraser:
     """Removes what stood around forgotten messages: derived rows, conversations, senders, imports, or a space."""
 
-    def __init__(self, db: Database, conversations: ConversationTable) -> None:
+    def __init__(self, db: Database) -> None:
         self._db = db
-        self._conversations = conversations
 
     def remove(self, removals: Removals) -> None:
         for removal, keys in removals.items():
@@ -141,9 +139,6 @@ class RowEraser:
         if file_name:
             theirs = "SELECT import_id FROM imported_conversations WHERE conversation_id = ?"
             self._db.run(f"UPDATE imports SET file = '' WHERE id IN ({theirs})", [conversation_id])
-
-    def retitle(self, space_id: int, conversation_id: int) -> None:
-        self._conversations.grow(space_id, conversation_id, [], {})
 
     def unhash_imports(self, conversation_ids: Collection[int]) -> set[int]:
         """Clear their imports' hashes, made from all the words, and summaries, which name senders. Returns the ids."""

@@ -14,6 +14,7 @@ from quoth.store.database import Database
 from quoth.store.feed import Feed
 from quoth.store.messages import END
 from quoth.store.refs import message_refs
+from quoth.store.titles import could_retitle
 
 
 class BatchOrigin(NamedTuple):
@@ -106,6 +107,7 @@ class MessageEditor:
         block_id = self._db.value("SELECT block_id FROM messages WHERE id = ?", [message_id])
         self._db.run(_STALE, [block_id])
         self._feed.append(space_id, [block_id])
+        self._retitle_after(message_id, draft.turn)
 
     def name_attachment(self, space_id: int, message_id: int, draft: MessageDraft) -> bool:
         """Take the draft's facts, if the stored attachment has no name. Returns whether it did."""
@@ -130,7 +132,15 @@ class MessageEditor:
         self._db.run(sql, [*values, message_id])
         self._db.run(_STALE, [block_id])
         self._feed.append(space_id, [block_id])
+        if (turn.kind, turn.role, wording[1]) != (stored[0], stored[1], stored[4]):
+            self._retitle_after(message_id, turn)
         return True
+
+    def _retitle_after(self, message_id: int, turn: Turn) -> None:
+        """The title may quote the words that a message had until now."""
+        if turn.role != "human":
+            sql = "SELECT conversation_id FROM messages WHERE id = ?"
+            self._conversations.retitle(self._db.value(sql, [message_id]))
 
     def note_reader(self, message_ids: Collection[int], version: int) -> None:
         """Record that this version of their source has read the messages."""
@@ -178,6 +188,8 @@ class MessageEditor:
             blocks = self._db.among("SELECT DISTINCT block_id FROM messages WHERE id IN (...)", [], remaining)
             self.delete(remaining)
             self.settle(space_id, conversation_id, sorted(id for (id,) in blocks))
+        elif message_ids:
+            self._conversations.retitle(conversation_id)
 
     def _erase_one(self, space_id: int, conversation_id: int, message_id: int) -> bool:
         """Remove one message so that indexes read only its block again. False if sessions would split or join."""
@@ -204,7 +216,6 @@ class MessageEditor:
         theirs, params = "WHERE conversation_id = ? AND handle_id = ?", [conversation_id, handle_id]
         db.run(f"UPDATE participants SET records = records - 1 {theirs}", params)
         db.run(f"DELETE FROM participants {theirs} AND records = 0", params)
-        self._conversations.grow(space_id, conversation_id, [], {})  # For the title, which names authors and days.
         return True
 
     def _keeps_sessions(self, conversation_id: int, position: int) -> bool:
@@ -323,7 +334,9 @@ class Timeline:
                 self._editor.keep_wordings(space_id, self._id_of(ref), draft.turn.earlier)
         self._feed.append(space_id, block_ids)
         senders = Counter(draft.handle_id for draft in drafts if draft.handle_id)
-        self._conversations.grow(space_id, conversation_id, times, senders)
+        title_rank = self._conversations.grow(space_id, conversation_id, times, senders)
+        if could_retitle(title_rank, (draft.turn for draft in drafts), at_end=right is None):
+            self._conversations.retitle(conversation_id)
         if needs_recut:
             self._blocks.recut(space_id, conversation_id)
         return self._id_of(refs[-1])

@@ -149,7 +149,7 @@ class ErasureTargets:
 
     def _unlabel(self, chat: TracedConversation, labels: _LabelRemoval) -> None:
         self._store.erasing.unlabel(chat.id, **labels._asdict())
-        self._store.erasing.retitle(self._space_id, chat.id)
+        self._store.conversations.retitle(chat.id)
         can_return = chat.source_id or chat.id not in self._emptied
         if can_return and (labels.title or labels.places):
             key = labels_key(chat.source, chat.source_id, chat.ref, "all" if labels.places else "title")

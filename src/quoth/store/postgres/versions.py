@@ -1,15 +1,19 @@
 """Reads the record's format version, and migrates it."""
 
 import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 from psycopg import sql
 
 from quoth.core.errors import StoreError
 from quoth.core.names import random_letters
 from quoth.store import migrations
+from quoth.store.database import Row
 from quoth.store.postgres import receipts
 from quoth.store.postgres.connection import Connection
-from quoth.store.postgres.dialect import definition
+from quoth.store.postgres.dialect import definition, statement
 
 VERSION = "SELECT version FROM quoth_format"
 _LOOK = """
@@ -46,6 +50,12 @@ def migrate(connection: Connection, version: int) -> None:
         connection.last_rows(f"CREATE TABLE quoth_format AS SELECT 0 AS version; {receipts.TABLE}")
     with connection.allowing(math.inf):
         connection.last_rows(";\n".join(map(definition, migrations.after(version, "postgres"))))
+        migrations.derive(version, partial(_rows, connection))
     if version == 0:
         connection.execute("INSERT INTO facts VALUES ('identity', $1)", [random_letters(20)])
     connection.last_rows(f"UPDATE quoth_format SET version = {migrations.latest()}")
+
+
+def _rows(connection: Connection, query: str, params: Sequence[Any]) -> list[Row]:
+    cursor = connection.execute(statement(query), params)
+    return cursor.fetchall() if cursor.description else []

@@ -279,6 +279,7 @@ def _run_migrations(connection: _Connection, version: int) -> None:
 
 def _migrate(connection: _Connection, version: int) -> None:
     _run_migrations(connection, version)
+    migrations.derive(version, lambda sql, params: connection.execute(sql, params).fetchall())
     if version == 0:
         connection.execute("INSERT INTO facts VALUES ('identity', ?)", [random_letters(20)])
     connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
