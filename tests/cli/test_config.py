@@ -93,3 +93,11 @@ def test_a_password_in_the_models_address_is_not_printed(quoth, monkeypatch):
     monkeypatch.setenv("QUOTH_LLM_URL", "http://ana:hunter2@localhost:8080/v1")
     for out in (quoth("config").out, quoth("config", "--json").out):
         assert "localhost:8080" in out and "hunter2" not in out
+
+
+def test_without_tz_the_zone_is_the_one_that_localtime_links_to(quoth, tmp_path, monkeypatch):
+    monkeypatch.delenv("QUOTH_TIMEZONE")
+    monkeypatch.delenv("TZ", raising=False)
+    (tmp_path / "localtime").symlink_to("../usr/share/zoneinfo/Asia/Tokyo")
+    monkeypatch.setattr("quoth.core.zones._LOCALTIME", tmp_path / "localtime")
+    assert quoth.json("config")["settings"]["timezone"]["value"] == "Asia/Tokyo"
