@@ -15,9 +15,6 @@ from quoth.core.records import VIEWS
 from quoth.core.turns import KINDS, ROLES
 from quoth.render.plain import clock, label
 from quoth.render.results import found_json, found_text, manifest_text
-from quoth.render.work import match_text
-from quoth.sources.files import DiskFile
-from quoth.sources.tools.text import open_text
 
 _NOTHING_YET = "There are no conversations here. `quoth import` adds some."
 _last_project_option = click.option(
@@ -205,6 +202,8 @@ def sessions(call: Invocation, name: str | None, since: str, before: str, limit:
       quoth sessions --file src/cart.py
       quoth sessions 123402c0-4dcf-4662-9f68-8f771a5fc05d
     """
+    from quoth.render.work import match_text
+
     found = call.memory.sessions.list(
         name, space=call.space, since=call.time(since), before=call.time(before), limit=limit + 1, **filters
     )
@@ -252,6 +251,9 @@ def caption(call: Invocation, ref: str, text: str | None, file: Path | None, tra
     if (text is None) == (file is None):
         raise InvalidInput("Give the text, or --file, but not both.")
     if file:
+        from quoth.sources.files import DiskFile
+        from quoth.sources.tools.text import open_text
+
         with open_text(DiskFile(file)) as stream:
             text = stream.read()
     message = call.memory.caption(ref, text or "", transcript=transcript, space=call.space)

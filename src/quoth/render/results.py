@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from datetime import tzinfo
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from quoth.core.errors import InvalidInput
 from quoth.core.hits import Hits
-from quoth.core.notes import Note
 from quoth.core.records import Chunk, Message, Reading, Session
 from quoth.render.escape import json_text, printable
 from quoth.render.json import hits_json
-from quoth.render.markup import element, escaped
 from quoth.render.plain import body, header, label, largest, period, quarters, results, tokens
-from quoth.render.work import work_lines
 from quoth.text.secrets import mask
+
+# Every search loads this module, so what only notes and sessions need is imported where it is used.
+if TYPE_CHECKING:
+    from quoth.core.notes import Note
 
 # What the JSON around the notes costs: their key, and an empty list of hits.
 _JSON_FRAME = 8
@@ -88,6 +89,8 @@ def manifest_text(session: Session, zone: tzinfo, most_chunks: int | None = None
     }
     lines = [f"{name + ':':<14}{value}" for name, value in facts.items() if value]
     if session.work:
+        from quoth.render.work import work_lines
+
         lines += (f"{name and name + ':':<14}{line}" for name, line in work_lines(session.work, most_chunks))
     shown = session.chunks[:most_chunks]
     lines += (line for chunk in shown for line in _chunk_lines(chunk))
@@ -132,18 +135,20 @@ def reading_heading(reading: Reading, zone: tzinfo) -> str:
     return top + (manifest_text(reading.session, zone, _CHUNKS_ON_A_PAGE) if reading.session else "")
 
 
-def note_line(note: Note) -> str:
+def note_line(note: "Note") -> str:
     return f"{label(note.path, 200)} · {note.ref} · version {note.version}"
 
 
-def note_text(note: Note) -> str:
+def note_text(note: "Note") -> str:
     """A header at the margin, and the file's text indented below it."""
     warning = [f"Its frontmatter is not valid: {printable(note.problem)}."] if note.problem else []
     return "\n".join([note_line(note), *warning, body(_whole(note))])
 
 
-def note_for_model(note: Note, budget: int, start: int = 0, superseded_by: Sequence[str] = ()) -> str:
+def note_for_model(note: "Note", budget: int, start: int = 0, superseded_by: Sequence[str] = ()) -> str:
     """The note, masked and escaped, in at most `budget` tokens. A cut one gives the `start` of its rest as `next`."""
+    from quoth.render.markup import element, escaped
+
     text = mask(_whole(note))
     if not 0 <= start <= len(text):
         raise InvalidInput(f"`start` must be between 0 and {len(text)} for this note.")
@@ -165,5 +170,5 @@ def note_for_model(note: Note, budget: int, start: int = 0, superseded_by: Seque
     raise InvalidInput(f"A budget of {budget} tokens holds nothing of this note. Give a larger one.")
 
 
-def _whole(note: Note) -> str:
+def _whole(note: "Note") -> str:
     return (note.frontmatter + note.body).removeprefix("\ufeff")

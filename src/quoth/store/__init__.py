@@ -9,36 +9,36 @@ from typing import TYPE_CHECKING, TypeVar, cast
 
 from quoth.core.errors import Interrupted, InvalidInput
 from quoth.core.sharing import ALL_KINDS, SharedKind
-from quoth.store.blocks import BlockCutter
 from quoth.store.conversations import ConversationTable
 from quoth.store.database import Database
 from quoth.store.derived import DerivedRows, DerivedTable
-from quoth.store.facts import LabelTable, LinkTable, TaskTable
 from quoth.store.feed import Feed
-from quoth.store.handoffs import HandoffTable
-from quoth.store.imports import CaptureTable, ImportTable
-from quoth.store.lookups import ImportLookups
-from quoth.store.markers import MarkerTable
-from quoth.store.members import RosterTable
 from quoth.store.messages import BrowseQueries, MessageTable
 from quoth.store.people import HandleTable, PersonTable
-from quoth.store.preferences import PreferenceTable
-from quoth.store.proposals import CuratorTable, ProposalTable
 from quoth.store.sessions import SessionTable
 from quoth.store.spaces import SpaceTable, TokenTable
 from quoth.store.sqlite.database import Sqlite
 from quoth.store.summaries import AnswerTable, ChunkTable
-from quoth.store.timeline import MessageEditor, Timeline
 from quoth.store.vectors import VectorTable
 
-# These are imported where they are used: every hook loads the store, and few need them.
+# These are imported where they are used: every hook and search loads the store, and few need them all.
 if TYPE_CHECKING:
     from quoth.store.audit import Auditor
+    from quoth.store.blocks import BlockCutter
     from quoth.store.erasure import RowEraser, RowFinder
     from quoth.store.export import NativeExporter
+    from quoth.store.facts import LabelTable, LinkTable, TaskTable
+    from quoth.store.handoffs import HandoffTable
+    from quoth.store.imports import CaptureTable, ImportTable
+    from quoth.store.lookups import ImportLookups
+    from quoth.store.markers import MarkerTable
     from quoth.store.member_notes import MemberNoteFiles, MemberNotes
+    from quoth.store.members import RosterTable
+    from quoth.store.preferences import PreferenceTable
+    from quoth.store.proposals import CuratorTable, ProposalTable
     from quoth.store.replication import RecordCopier
     from quoth.store.sharing import HiddenRows
+    from quoth.store.timeline import MessageEditor, Timeline
     from quoth.store.tracing import TraceQueries
     from quoth.store.work import WorkQueries
 
@@ -80,26 +80,11 @@ class Store:
         self.messages = MessageTable(db)
         self.handles = HandleTable(db)
         self.people = PersonTable(db)
-        self.imports = ImportTable(db)
-        self.lookups = ImportLookups(db)
-        self.rosters = RosterTable(db)
-        self.preferences = PreferenceTable(db)
-        self.handoffs = HandoffTable(db)
-        self.captures = CaptureTable(db)
         self.tokens = TokenTable(db)
         self.answers = AnswerTable(db)
         self.summaries = ChunkTable(db)
-        self.proposals = ProposalTable(db)
-        self.tasks = TaskTable(db)
-        self.links = LinkTable(db)
-        self.labels = LabelTable(db)
-        self.curator = CuratorTable(db)
         self.browse = BrowseQueries(db)
-        self.markers = MarkerTable(db)
         self.derived = DerivedRows(db)
-        blocks = BlockCutter(db, self.feed)
-        self.editor = MessageEditor(db, self.feed, blocks, self.conversations)
-        self.timeline = Timeline(db, self.feed, blocks, self.conversations, self.editor)
 
     def showing(self, kinds: frozenset[SharedKind], derived: tuple[DerivedTable, ...]) -> "Store":
         """The same record, in which only conversations of these kinds, and what was made from them, can be read."""
@@ -113,6 +98,96 @@ class Store:
     def whole(self) -> "Store":
         """The record with nothing hidden: for indexing and erasing, and for a write that must not collide."""
         return self._whole or self
+
+    @cached_property
+    def imports(self) -> "ImportTable":
+        from quoth.store.imports import ImportTable
+
+        return ImportTable(self._db)
+
+    @cached_property
+    def captures(self) -> "CaptureTable":
+        from quoth.store.imports import CaptureTable
+
+        return CaptureTable(self._db)
+
+    @cached_property
+    def lookups(self) -> "ImportLookups":
+        from quoth.store.lookups import ImportLookups
+
+        return ImportLookups(self._db)
+
+    @cached_property
+    def rosters(self) -> "RosterTable":
+        from quoth.store.members import RosterTable
+
+        return RosterTable(self._db)
+
+    @cached_property
+    def preferences(self) -> "PreferenceTable":
+        from quoth.store.preferences import PreferenceTable
+
+        return PreferenceTable(self._db)
+
+    @cached_property
+    def handoffs(self) -> "HandoffTable":
+        from quoth.store.handoffs import HandoffTable
+
+        return HandoffTable(self._db)
+
+    @cached_property
+    def proposals(self) -> "ProposalTable":
+        from quoth.store.proposals import ProposalTable
+
+        return ProposalTable(self._db)
+
+    @cached_property
+    def curator(self) -> "CuratorTable":
+        from quoth.store.proposals import CuratorTable
+
+        return CuratorTable(self._db)
+
+    @cached_property
+    def tasks(self) -> "TaskTable":
+        from quoth.store.facts import TaskTable
+
+        return TaskTable(self._db)
+
+    @cached_property
+    def links(self) -> "LinkTable":
+        from quoth.store.facts import LinkTable
+
+        return LinkTable(self._db)
+
+    @cached_property
+    def labels(self) -> "LabelTable":
+        from quoth.store.facts import LabelTable
+
+        return LabelTable(self._db)
+
+    @cached_property
+    def markers(self) -> "MarkerTable":
+        from quoth.store.markers import MarkerTable
+
+        return MarkerTable(self._db)
+
+    @cached_property
+    def editor(self) -> "MessageEditor":
+        from quoth.store.timeline import MessageEditor
+
+        return MessageEditor(self._db, self.feed, self._blocks, self.conversations)
+
+    @cached_property
+    def timeline(self) -> "Timeline":
+        from quoth.store.timeline import Timeline
+
+        return Timeline(self._db, self.feed, self._blocks, self.conversations, self.editor)
+
+    @cached_property
+    def _blocks(self) -> "BlockCutter":
+        from quoth.store.blocks import BlockCutter
+
+        return BlockCutter(self._db, self.feed)
 
     @cached_property
     def hidden(self) -> "HiddenRows":
