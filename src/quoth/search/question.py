@@ -34,13 +34,15 @@ IN_SUMMARY = 0.1
 RARELY = 0.02
 
 # Chinese and Japanese use their quotation marks for emphasis too, so there they only make a clause.
-_PHRASE = re.compile(f'(?<![0-9])"([^"]+)"|[“„«]([^“”«»{UNSPACED}]+)[”“»]')
+# The pattern is slow to compile, and only a question with an opening mark needs it.
+_PHRASE = f'(?<![0-9])"([^"]+)"|[“„«]([^“”«»{UNSPACED}]+)[”“»]'
+_OPENING_MARKS = frozenset('"“„«')
 _RUN = re.compile(r"[“‘「『《]([^”’」』》]{2,40})[”’」』》]|(?a:\b(\w++(?:[-./\\:@#=?&]++\w++)+))")
 # Words that a hyphen or one slash joins are not an identifier: "self-care", "5-year-old", "hiking/camping".
 _COMPOUND = re.compile(r"(?:\d+-)?[A-Za-z]+(?:-[A-Za-z]+)*(?:/[A-Za-z-]+)?|\d+(?:[-:/]\d+[a-z]*)+")
 _EXTENSION = re.compile(r"\.[A-Za-z]{1,4}$")
 _KATAKANA_WORD = re.compile("[\u30a1-\u30fa\u30fc]{4,}")
-_HANGUL = re.compile("[\uac00-\ud7a3]")
+_HANGUL = "[\uac00-\ud7a3]"
 _HIRAGANA = re.compile("[\u3041-\u3096]+")
 
 
@@ -105,8 +107,10 @@ def read_question(
     """Parse a question against the words and authors that a space holds."""
     text = text[:QUERY_CHARACTERS]
     question = Question(text, text_to_embed=text)
-    question.phrases = [phrase for match in _PHRASE.finditer(text) if main_terms(phrase := match[1] or match[2])]
-    unquoted = _PHRASE.sub(lambda match: " " * len(match[0]), text)
+    unquoted = text
+    if not _OPENING_MARKS.isdisjoint(text):
+        question.phrases = [each for match in re.finditer(_PHRASE, text) if main_terms(each := match[1] or match[2])]
+        unquoted = re.sub(_PHRASE, lambda match: " " * len(match[0]), text)
     dates = read_dates(unquoted, now)
     question.language = languages.language_of(words(unquoted))
     question.is_sentence = question.language is not None or any(
@@ -237,7 +241,7 @@ def _unspaced_clauses(characters: Sequence[str], pairs: Sequence[str]) -> Iterat
 
     # Two characters are only a sound in a katakana word, and after the start of a Korean word mostly its ending.
     word = "".join(characters)
-    pieces = set(range(1, len(pairs)) if _HANGUL.match(word) else ())
+    pieces = set(range(1, len(pairs)) if re.match(_HANGUL, word) else ())
     for match in _KATAKANA_WORD.finditer(word):
         pieces.update(range(match.start(), match.end() - 1))
         for at in range(match.start(), match.end() - 2):

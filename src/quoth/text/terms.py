@@ -31,7 +31,8 @@ Terms = tuple[tuple[str, ...], tuple[str, ...]]
 
 _ASCII_BREAKS = {code: " " for code in range(128) if not (chr(code).isalnum() or chr(code) == "_")}
 _ACCENT = re.compile(f"[{_ACCENTS}]")
-_UNSPACED = re.compile(f"[{UNSPACED}]")
+# Slow to compile, so left until a word needs it. No unspaced script comes before Thai.
+_UNSPACED = f"[{UNSPACED}]"
 _IDENTIFIER_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "ى": "ي", "_": None})
 _HEBREW_PREFIXES = "והבלמשכ"
@@ -64,7 +65,12 @@ def words(text: str) -> list[str]:
 
 
 def is_unspaced(word: str) -> bool:
-    return _UNSPACED.match(word) is not None
+    return word >= "\u0e01" and _starts_unspaced(word[0])
+
+
+@lru_cache(maxsize=1 << 13)
+def _starts_unspaced(letter: str) -> bool:
+    return re.match(_UNSPACED, letter) is not None
 
 
 def pairs(run: str) -> list[str]:
