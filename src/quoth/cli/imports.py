@@ -251,6 +251,7 @@ def _request(call: Invocation, paths: tuple[Path, ...], flags: dict[str, Any]) -
         settings=call.memory.settings.with_flags(**{name: flags[name] for name in _SETTINGS}),
         space=call.space,
         date=date,
+        may_use_worker=True,
         reread=bool(flags["person"] or flags["block"] or flags["into"]),
         **{name: flags[name] for name in ("source", "project", "limit", "dry_run", "rebuild", "include_forgotten")},
     )

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
+from operator import attrgetter
 from typing import Any, Literal
 
 from quoth.core.markers import SpaceMarkers
@@ -17,7 +18,9 @@ KINDS: tuple[Kind, ...] = ("message", "system", "attachment", "tool")
 Outcome = Literal["ran", "failed", "refused"]
 
 
-@dataclass(frozen=True, slots=True)
+# Chats and turns are values that nothing changes. They are not frozen only because that makes building one five times
+# slower, and a reader builds several for each line.
+@dataclass(slots=True, unsafe_hash=True)
 class Chat:
     """Opens a conversation: the turns that follow belong to it.
 
@@ -47,7 +50,7 @@ class Chat:
     cwd: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Turn:
     """One record of a conversation, in the source's order.
 
@@ -94,6 +97,21 @@ class Turn:
     def is_recap(self) -> bool:
         """Whether it retells its conversation so far, and so may repeat what was forgotten or excluded there."""
         return bool(self.meta and self.meta.get("recap"))
+
+    def __reduce__(self) -> tuple[type["Turn"], tuple[Any, ...]]:
+        """Pickle it as a plain row, which takes a fraction of the default's time."""
+        return Turn, _values_of(self)
+
+
+_values_of = attrgetter(*(each.name for each in fields(Turn)))
+
+
+def altered(turn: Turn, **changes: Any) -> Turn:
+    """`dataclasses.replace` for a turn, several times faster."""
+    copy = Turn(*_values_of(turn))
+    for name, value in changes.items():
+        setattr(copy, name, value)
+    return copy
 
 
 @dataclass(frozen=True, slots=True)

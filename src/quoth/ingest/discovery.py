@@ -3,7 +3,7 @@
 import hashlib
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -12,7 +12,8 @@ from pathlib import Path
 from quoth.core.errors import NotAConversation, Unreadable
 from quoth.core.limits import ZIP_DEPTH
 from quoth.core.turns import Problem
-from quoth.ingest.request import ImportRequest
+from quoth.ingest.exclusions import LIVE_SOURCES
+from quoth.ingest.request import ImportRequest, source_in
 from quoth.sources import registry
 from quoth.sources.base import Source
 from quoth.sources.files import DiskFile, File, Folder
@@ -29,16 +30,23 @@ class Export:
     file: File
     source: Source
     companions: tuple[File, ...]
-    # The companions' hashes by label, for the whole import: every channel of a Slack export has the same lists.
+    # The hashes by label, for the whole import: every channel of a Slack export has the same lists.
     known_hashes: dict[str, str] = field(default_factory=dict, compare=False)
     # The user named this file, one that belongs to it, or a zip that holds no other export.
     is_named: bool = False
 
+    @property
+    def is_transcript(self) -> bool:
+        """Whether it is a coding agent's session, in one JSON file on disk."""
+        is_plain = self.file.path is not None and self.file.name.endswith((".jsonl", ".json"))
+        return is_plain and self.source.name in LIVE_SOURCES and not self.companions
+
     def hash(self) -> str:
         """SHA-256 of the file, or of the sorted hashes of the file and its companions."""
         known = self.known_hashes
-        known.update({file.label: _sha256(file) for file in self.companions if file.label not in known})
-        hashes = [_sha256(self.file), *(known[file.label] for file in self.companions)]
+        files = (self.file, *self.companions)
+        known.update({file.label: _sha256(file) for file in files if file.label not in known})
+        hashes = [known[file.label] for file in files]
         return hashlib.sha256("".join(sorted(hashes)).encode()).hexdigest() if self.companions else hashes[0]
 
 
@@ -52,8 +60,12 @@ def reason_of(error: BaseException) -> str:
 class ExportFinder:
     """Finds the exports under a request's paths, and notes what it skips. Zips stay open until `keep` closes."""
 
-    def __init__(self, request: ImportRequest, home: Path, keep: ExitStack) -> None:
+    def __init__(
+        self, request: ImportRequest, home: Path, keep: ExitStack, earlier: Mapping[str, tuple[str, str]] | None = None
+    ) -> None:
+        """`earlier` has the hash and the signature under which each file was last imported, by label."""
         self._request = request
+        self._earlier = earlier or {}
         self._home = home.resolve()
         self._keep = keep
         self._forced = registry.source_named(request.source) if request.source else None
@@ -140,7 +152,9 @@ class ExportFinder:
                 raise NotAConversation("macOS file metadata")
             if isinstance(file, ZipMember) and stat.S_ISLNK(file.info.external_attr >> 16):
                 raise NotAConversation("a symlink")
-            if not (file.head.startswith(_ZIP_MARKS) and self._take_zip(file, named, depth)):
+            if source := self._earlier_source(file):
+                self._take_export(file, source)
+            elif not (file.head.startswith(_ZIP_MARKS) and self._take_zip(file, named, depth)):
                 self._take_export(file, self._source_of(file, named))
         except NotAConversation as error:
             if named:
@@ -151,6 +165,19 @@ class ExportFinder:
             self._refuse(file.label, reason_of(error))
         finally:
             file.drop_head()
+
+    def _earlier_source(self, file: File) -> Source | None:
+        """The source of a transcript that is as it was last imported, which spares recognising it."""
+        if self._forced or file.label not in self._earlier or file.size > self._request.settings.max_file_size:
+            return None
+        hash, signature = self._earlier[file.label]
+        if (name := source_in(signature)) not in LIVE_SOURCES:
+            return None
+        source = registry.built_in(name)
+        if signature != self._request.signature(source):
+            return None
+        self._hashes[file.label] = _sha256(file)
+        return source if self._hashes[file.label] == hash else None
 
     def _source_of(self, file: File, named: bool) -> Source:
         forced = self._forced

@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from quoth.chats.sessions import Sessions
 from quoth.core.errors import QuothError, Unreadable, Unsettled
 from quoth.core.imports import FileSummary, ImportSummary
 from quoth.core.markers import SpaceMarkers
 from quoth.core.records import Progress
+from quoth.core.settings import Settings
 from quoth.core.turns import Problem
 from quoth.ingest import senders
 from quoth.ingest.discovery import Export, ExportFinder, reason_of
@@ -22,9 +24,15 @@ from quoth.ingest.request import ImportRequest
 from quoth.ingest.roster_import import RosterImport
 from quoth.ingest.senders import Sender
 from quoth.ingest.survey import Survey
+from quoth.ingest.transcript_cache import TranscriptCache
 from quoth.store import Store
-from quoth.text.keywords import WordCounts
 
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from quoth.ingest.worker import WorkerProcess
+
+WORKER_BYTES = 4_000_000
 _SAMPLE_SIZE = 1000
 _MOST_NAMED = 20
 
@@ -34,7 +42,10 @@ class ImportJob:
 
     def __init__(self, store: Store, home: Path, request: ImportRequest, keep: ExitStack) -> None:
         self._store = store
-        self._finder = ExportFinder(request, home, keep)
+        self._home = home
+        self._finder = ExportFinder(request, home, keep, store.imports.by_file())
+        self._keep = keep
+        self._cache = TranscriptCache(request.read_options)
         self._forgotten = ForgottenFilter(store, request.include_forgotten)
         self._excluded = ExcludedTurns(store, request.space or request.settings.space, request.read_options)
         self._markers: list[SpaceMarkers] = []
@@ -46,6 +57,10 @@ class ImportJob:
         self._names: set[str] = set()
         self._spaces: list[str] = []
         self._extends = False
+        self._worker: WorkerProcess | None = None
+        # The worker's latest turn at the word index, and how many records had been stored when that was queued.
+        self._indexing: Future[None] | None = None
+        self._indexed = 0
         self._started = time.monotonic()
         self.request = request
         self.senders: list[Sender] = []
@@ -86,6 +101,7 @@ class ImportJob:
             if number % 500 == 0:
                 yield Progress(phase="finding", done=number, total=0, unit="files")
         exports = self._finder.exports
+        self._read_ahead(exports)
         self._find_excluded(exports)
         seen: set[int] | None = set() if self.request.dry_run else None
         turns = 0
@@ -152,9 +168,18 @@ class ImportJob:
                 writer = ExportWriter(self._store, self.request, survey)
                 for _ in self._store_export(survey, writer, touched):
                     done, messages = sessions + writer.sessions, turns + writer.turns
+                    self._index_ahead(messages)
                     yield Progress(phase="storing", done=done, total=total, unit="sessions", messages=messages)
                 sessions, turns = sessions + writer.sessions, turns + writer.turns
             self.warnings += self._rosters.write(self._markers)
+        self._index_ahead(None)
+
+    def finish_beside_worker(self) -> Iterator[Progress]:
+        """If a worker is indexing the words, derive the sessions' topics meanwhile, and then wait for it."""
+        if self._indexing:
+            for space in self._spaces:
+                yield from Sessions(self._store, self.request.settings).refresh(space)
+            self._indexing.result()
 
     def drop_plan(self) -> None:
         """Free the plan once all is stored, since indexing needs the memory."""
@@ -167,7 +192,7 @@ class ImportJob:
             skipped=self._finder.skipped,
             problems=list(self._finder.refused),
             warnings=self._finder.warnings + self.warnings,
-            topics=WordCounts(self._sample).keywords(self._names),
+            topics=self._topics(),
             timezone=str(self.request.settings.zone),
             dry_run=self.request.dry_run,
             rebuilt=self.request.rebuild,
@@ -182,12 +207,43 @@ class ImportJob:
             )
         return summary
 
+    def _topics(self) -> list[str]:
+        if not self._sample:
+            return []
+        from quoth.text.keywords import WordCounts  # It loads the stemmer.
+
+        return WordCounts(self._sample).keywords(self._names)
+
     def _earlier_summary(self, export: Export, hash: str) -> dict[str, Any] | None:
         """The summary of a file that need not be read again."""
         request = self.request
         if request.rebuild or request.reread or request.include_forgotten:
             return None
         return self._store.imports.finished(hash, request.signature(export.source), export.is_named)
+
+    def _read_ahead(self, exports: list[Export]) -> None:
+        """Start a worker on the transcripts, if there are enough to repay its start."""
+        if not self.request.may_use_worker or self.request.limit is not None:
+            return
+        unread = []
+        for export in exports:
+            with suppress(OSError):
+                if export.is_transcript and not self._earlier_summary(export, export.hash()):
+                    unread.append(export)
+        if sum(export.file.size for export in unread) >= WORKER_BYTES:
+            from quoth.ingest.worker import start_worker
+
+            self._worker = start_worker(self._keep)
+            if self._worker:
+                self._cache.read_ahead(unread, self._worker)
+
+    def _index_ahead(self, stored: int | None) -> None:
+        """Have the worker index the words that are stored by now. `stored` counts the records, and None is all."""
+        is_idle = self._indexing is None or self._indexing.done()
+        if self._worker and (stored is None or (is_idle and stored >= self._indexed + BATCH_TURNS)):
+            place = (self._home, self.request.settings.database_url, self._spaces)
+            self._indexing = self._worker.queue(self._worker.call, _index_words, *place)
+            self._indexed = stored or 0
 
     def _find_excluded(self, exports: list[Export]) -> None:
         """Collect the excluded turns first, since a fork may come before the transcript that it copies."""
@@ -202,7 +258,7 @@ class ImportJob:
         """Survey one export and keep the result, or note why it is refused. Yields the turns read so far."""
         request = self.request
         summary = FileSummary(file=export.file.label, source=export.source.name, rebuilt=request.rebuild)
-        survey = Survey(self._store, request, export, summary, self._forgotten, self._excluded.keys)
+        survey = Survey(self._store, request, export, summary, self._forgotten, self._excluded.keys, self._cache)
         try:
             summary.hash = export.hash()
             if earlier := self._earlier_summary(export, summary.hash):
@@ -288,6 +344,18 @@ class ImportJob:
             survey.summary.note(Problem(reason_of(error)))
         finally:
             survey.export.file.drop_head()
+            self._cache.drop(survey.export)
+
+
+def _index_words(home: Path, database_url: str | None, spaces: list[str]) -> None:
+    """Runs in the worker."""
+    from quoth.search import SearchEngine
+
+    with closing(Store(home, database_url)) as store:
+        engine = SearchEngine(store, home / "index", Settings(embedder="none"))
+        for space_id in filter(None, map(store.spaces.find, spaces)):
+            for _ in engine.index_words(space_id):
+                pass
 
 
 def describe_problem(problem: Problem) -> str:

@@ -142,6 +142,7 @@ class Imports(Feature):
         """Update the indexes after a job, including what a killed run of it left undone."""
         if not job.request.dry_run:
             job.drop_plan()
+            yield from job.finish_beside_worker()
             yield from self._catch_up(job.spaces, embed)
 
     def discover(self) -> list[TranscriptFolder]:

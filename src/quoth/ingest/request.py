@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import cast
 
@@ -30,8 +31,11 @@ class ImportRequest:
     # The paths stand for a folder's content, so none of them takes a conversation out of the trash.
     is_bulk: bool = False
     filed_by: str = "import"
+    # A large import may start a second process. Only the command line sets it: in another program, `sys.executable`
+    # need not be a Python.
+    may_use_worker: bool = False
 
-    @property
+    @cached_property
     def read_options(self) -> ReadOptions:
         settings = self.settings
         order = cast(DateOrder | None, settings.date_order)
@@ -43,3 +47,8 @@ class ImportRequest:
         reading = [str(options.timezone), options.date_order, str(self.date), options.tool_output]
         origin = [self.space, self.settings.space, self.project]
         return json.dumps([__version__, source.name, source.version, *reading, options.include_subagents, *origin])
+
+
+def source_in(signature: str) -> str:
+    """The name of the source for which a signature was made."""
+    return str(json.loads(signature)[1])

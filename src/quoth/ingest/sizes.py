@@ -1,6 +1,8 @@
 """The size limits of one turn, for imports and live turns alike."""
 
 import json
+from collections.abc import Mapping
+from typing import Any
 
 from quoth.core.errors import InvalidInput
 from quoth.core.limits import FILE_ID_BYTES, MESSAGE_CHARACTERS, META_DEPTH, is_too_deep
@@ -11,7 +13,7 @@ from quoth.store.codec import is_longer
 def excess(turn: Turn) -> str | None:
     """The limit that a turn exceeds, if any, worded as the end of a sentence about it."""
     size = len(turn.text)
-    if turn.meta:
+    if turn.meta and not _is_far_below_limit(turn.meta, size):
         if is_too_deep(meta := dict(turn.meta)):
             return f"has metadata that is nested more than {META_DEPTH} deep; flatten it"
         size += len(json.dumps(meta, ensure_ascii=False, default=str))
@@ -22,6 +24,16 @@ def excess(turn: Turn) -> str | None:
     if is_longer(turn.id, FILE_ID_BYTES) or is_longer(turn.author_id or turn.author, FILE_ID_BYTES):
         return f"has an id or a sender of more than {FILE_ID_BYTES:,} bytes, which is the limit; shorten it"
     return None
+
+
+def _is_far_below_limit(meta: Mapping[str, Any], text_size: int) -> bool:
+    """Spares writing out the usual metadata, a few short strings. JSON takes at most six characters for one."""
+    size = 0
+    for key, value in meta.items():
+        if not (isinstance(key, str) and isinstance(value, str)):
+            return False
+        size += len(key) + len(value) + 2
+    return text_size + 6 * size <= MESSAGE_CHARACTERS
 
 
 def check_size(turn: Turn) -> None:

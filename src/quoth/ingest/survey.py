@@ -15,6 +15,7 @@ from quoth.ingest.exclusions import ExclusionFilter
 from quoth.ingest.incoming import IncomingChat, IncomingChats, SenderKey, SenderStats, Times, sender_of, times_of
 from quoth.ingest.markers.filter import ForgottenFilter, Item
 from quoth.ingest.request import ImportRequest
+from quoth.ingest.transcript_cache import TranscriptCache
 from quoth.store import Store
 from quoth.store.lookups import KnownMessage
 
@@ -44,9 +45,11 @@ class Survey:
         summary: FileSummary,
         forgotten: ForgottenFilter,
         excluded: Set[int],
+        cache: TranscriptCache,
     ) -> None:
         """`excluded` has the keys of turns that were excluded in other files."""
         self._excluded = excluded
+        self._cache = cache
         self._store = store
         self._request = request
         self.export = export
@@ -81,7 +84,7 @@ class Survey:
         exclusions = ExclusionFilter(
             self._store, request.space or request.settings.space, source.name, copied=self._excluded
         )
-        return self.chats.assign(exclusions.sift(source.read(self.export.file, request.read_options)))
+        return self.chats.assign(exclusions.sift(self._cache.events(self.export)))
 
     def scan(self, seen: set[int] | None) -> Iterator[None]:
         """Do the first reading, yielding now and then. `seen` lets a dry run count once what files repeat."""

@@ -4,15 +4,18 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from quoth.core.errors import StoreError
 from quoth.search.folder import VECTORS, WORDS, Damaged, IndexFolder, IndexPosition, entries, stored_position
 from quoth.search.vectors.batches import LAYOUT
 from quoth.search.words.index import WordIndex
 from quoth.search.words.packed_blocks import PackedBlock
-from quoth.search.words.searcher import Searcher, label
 from quoth.search.words.segments import Segment, segments_in, unlisted_files
 from quoth.store import Store
+
+if TYPE_CHECKING:
+    from quoth.search.words.searcher import Searcher
 
 # How long erasures are collected for one wipe. The rest of a minute is left for the work.
 DELAY_SECONDS = 45.0
@@ -104,6 +107,8 @@ def _scrub(index: WordIndex, position: IndexPosition, head: int) -> IndexPositio
 
 def _segments_to_rewrite(path: Path) -> dict[str, set[int]]:
     """The segments whose deleted documents may hold what the index no longer does, each with its blocks."""
+    from quoth.search.words.searcher import Searcher, label  # It loads numpy, which an import does not need.
+
     segments = segments_in(path)
     if not any(segment.deleted for segment in segments):
         return {}
@@ -119,8 +124,10 @@ def _segments_to_rewrite(path: Path) -> dict[str, set[int]]:
     return found
 
 
-def _superseded(searcher: Searcher, number: int, segment: Segment, blocks: list[int | None], live: set[int]) -> int:
+def _superseded(searcher: "Searcher", number: int, segment: Segment, blocks: list[int | None], live: set[int]) -> int:
     """How many documents were deleted only because their block grew. A block's packed form follows its messages."""
+    from quoth.search.words.searcher import label
+
     count = start = 0
     for document, digest in enumerate(searcher.column("digest", number, segment.documents)):
         if digest is None:

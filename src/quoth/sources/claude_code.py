@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from quoth.core.errors import NotAConversation, Unreadable
-from quoth.core.turns import Chat, Event, Omitted, Role, Turn
+from quoth.core.turns import Chat, Event, Omitted, Role, Turn, altered
 from quoth.sources.base import ReadOptions, Source
 from quoth.sources.files import File
 from quoth.sources.tools import work
 from quoth.sources.tools.assistant_files import PROMPT_HISTORY, UUID, first_records, folder_in, lies_in, opens_with
 from quoth.sources.tools.calls import Result, without_injected
-from quoth.sources.tools.content_blocks import blocks_of, faults_in, texts_of, unknown_in
+from quoth.sources.tools.content_blocks import blocks_of, faults_in, is_ordinary, texts_of, unknown_in
 from quoth.sources.tools.jsonio import Record, as_dict, as_id, as_list, as_text
 from quoth.sources.tools.posts import attachment
 from quoth.sources.tools.transcript import (
@@ -310,9 +310,10 @@ class ClaudeCodeReader(_PromptQueue, TranscriptReader):
         kind = record.get("type")
         if kind in ("user", "assistant"):
             content = as_dict(record.get("message")).get("content")
-            self.complaints += faults_in(content)
-            yield from unknown_in(content)
-            if kind == "assistant" or not blocks_of(content, "tool_result"):
+            if not is_ordinary(content):
+                self.complaints += faults_in(content)
+                yield from unknown_in(content)
+            if (self.queued or self.delivered) and (kind == "assistant" or not blocks_of(content, "tool_result")):
                 yield from self._taken_in_before(record, line)
             yield from (self._user if kind == "user" else self._assistant)(record, content, line)
         elif kind == "attachment":
@@ -359,20 +360,19 @@ class ClaudeCodeReader(_PromptQueue, TranscriptReader):
             self.title, self.title_rank = title, rank
 
     def _turn(self, record: Record, text: str, role: Role, line: int) -> Turn:
-        written = as_text(record.get("timestamp"))
+        written = record.get("timestamp")
         # A fork's copy keeps the time, so even a record without a uuid is stored once.
-        turn_id = as_id(record.get("uuid")) or digest(written or f"{self.session}:{line}", role, text)
-        return Turn(
-            text, role, id=turn_id, time=self.time_of(record.get("timestamp")), copied_from=_forked_from(record)
-        )
+        turn_id = as_id(record.get("uuid")) or digest(as_text(written) or f"{self.session}:{line}", role, text)
+        return Turn(text, role, id=turn_id, time=self.time_of(written), copied_from=_forked_from(record))
 
     def _user(self, record: Record, content: Any, line: int) -> Iterator[Turn]:
-        text, is_typed = _bare_text(content), not _is_flagged_as_machinery(record)
-        turn = self._turn(record, _typed_words(content) if is_typed else "", "user", line)
+        has_text, is_typed = bool(texts_of(content)), not _is_flagged_as_machinery(record)
+        text = _bare_text(content) if has_text else ""
+        turn = self._turn(record, _typed_words(content) if has_text and is_typed else "", "user", line)
         for number, block in enumerate(blocks_of(content, "tool_result"), 1):
             tool, questions = self.open_call(call_id := block.get("tool_use_id"))
             result = _result_of(block, as_dict(record.get("toolUseResult")), tool, list(questions.values()))
-            yield from self.result(replace(turn, id=f"{turn.id}#result{number}"), call_id, result)
+            yield from self.result(altered(turn, id=f"{turn.id}#result{number}"), call_id, result)
         if text and self.queued and not self.agent:
             self.sent(f"{turn.text}\n{text}")
         if text:
@@ -389,9 +389,9 @@ class ClaudeCodeReader(_PromptQueue, TranscriptReader):
             yield work.recap(turn, summary)
         elif accepted := _accepted_plan(record, text):
             plan, feedback = accepted
-            yield replace(turn, text=plan, role="assistant")
+            yield altered(turn, text=plan, role="assistant")
             if feedback:
-                yield replace(turn, text=feedback, id=f"{turn.id}#feedback", since=work.SINCE)
+                yield altered(turn, text=feedback, id=f"{turn.id}#feedback", since=work.SINCE)
         elif turn.text:
             yield turn
         elif report := _notice_in(text):
@@ -410,7 +410,7 @@ class ClaudeCodeReader(_PromptQueue, TranscriptReader):
             yield turn
         for number, block in enumerate(blocks_of(content), 1):
             if block.get("type") in ("tool_use", "server_tool_use"):
-                beside = replace(turn, id=f"{turn.id}#call{number}")
+                beside = altered(turn, id=f"{turn.id}#call{number}")
                 yield from self.call(beside, block.get("name"), block.get("input"), block.get("id"))
 
     def _system(self, record: Record, line: int) -> Iterator[Turn | Omitted]:
@@ -418,7 +418,7 @@ class ClaudeCodeReader(_PromptQueue, TranscriptReader):
         if subtype == "local_command":
             if content.startswith("<command-") and (text := _typed_words(content)):
                 self.sent(text)
-                yield replace(self._turn(record, text, "user", line), since=work.SINCE)
+                yield altered(self._turn(record, text, "user", line), since=work.SINCE)
         elif subtype is not None and subtype not in _STATUS:
             yield Omitted.unknown("system records", subtype)
 
@@ -434,11 +434,11 @@ class ClaudeCodeReader(_PromptQueue, TranscriptReader):
     def _taken_in_before(self, record: Record, line: int) -> Iterator[Turn]:
         for prompt in () if self.agent else self.taken_before(as_text(record.get("timestamp")) or ""):
             turns = self._user(prompt, prompt["text"], line)
-            yield from turns if "uuid" in prompt else (replace(turn, since=work.SINCE) for turn in turns)
+            yield from turns if "uuid" in prompt else (altered(turn, since=work.SINCE) for turn in turns)
 
 
 def _forked_from(record: Record) -> str | None:
-    return as_id(as_dict(record.get("forkedFrom")).get("sessionId"))
+    return as_id(as_dict(record["forkedFrom"]).get("sessionId")) if "forkedFrom" in record else None
 
 
 # A transcript may hold nothing but these.

@@ -18,7 +18,7 @@ def encoding_of(content: bytes | IO[bytes]) -> str:
     sample = _sample(io.BytesIO(content) if isinstance(content, bytes) else content)
     # chardet would double a hook's time, and for one damaged character it would misread all the others.
     text = sample.decode("utf-8", "replace")
-    if "\0" not in text and 3 * text.count("\ufffd") <= sum(not each.isascii() for each in text):
+    if "\0" not in text and 3 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore")):
         return "utf-8"
     import chardet
 

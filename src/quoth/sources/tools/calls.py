@@ -4,11 +4,10 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from quoth.core.capture import BRIEFING_OPENING, REMINDER_OPENING
-from quoth.core.turns import Outcome, Role, Turn
+from quoth.core.turns import Outcome, Role, Turn, altered
 from quoth.sources.tools.jsonio import as_text
 
 _LONGEST_CALL = 400
@@ -69,7 +68,7 @@ def tool_call(beside: Turn, name: str, arguments: Any) -> Turn | None:
     text = f"{name}: {subject}" if (subject := _subject(arguments).strip()) else name
     if len(text) > _LONGEST_CALL:
         text = text[: _LONGEST_CALL - 1] + "…"
-    return replace(beside, text=text, role="assistant", kind="tool", meta={"tool": name})
+    return altered(beside, text=text, role="assistant", kind="tool", meta={"tool": name})
 
 
 def tool_output(beside: Turn, name: str, output: str) -> Turn | None:
@@ -77,7 +76,7 @@ def tool_output(beside: Turn, name: str, output: str) -> Turn | None:
     text = without_injected(output)
     if not text.strip():
         return None
-    return replace(beside, text=text, role="assistant", kind="tool", meta={"tool": name, "output": True})
+    return altered(beside, text=text, role="assistant", kind="tool", meta={"tool": name, "output": True})
 
 
 def is_own_call(name: str, arguments: Any) -> bool:
@@ -89,8 +88,10 @@ def is_own_call(name: str, arguments: Any) -> bool:
         is_code = isinstance(arguments, str) and not _PATCHED_FILE.search(arguments)
         return is_code and (bool(_QUOTH_IN_SCRIPT.search(arguments)) or _runs_quoth(arguments))
     # Some hosts reach every MCP server through one tool.
-    targets = (as_text(arguments.get(key)) for key in ("server", "serverName", "toolName"))
-    return any(target and _OWN_TOOL.match(target) for target in targets) or _runs_quoth(command_in(arguments))
+    for key in ("server", "serverName", "toolName"):
+        if key in arguments and _OWN_TOOL.match(as_text(arguments[key]) or ""):
+            return True
+    return _runs_quoth(command_in(arguments))
 
 
 def without_injected(text: str, role: Role | None = None) -> str:
@@ -122,11 +123,13 @@ def _subject(arguments: Any) -> str:
         return " ".join(_PATCHED_FILE.findall(arguments)) or arguments
     if not isinstance(arguments, dict):
         return ""
-    if patched := _PATCHED_FILE.findall(as_text(arguments.get("input")) or command_in(arguments)):
+    command = command_in(arguments)
+    patch = as_text(arguments.get("input")) or command
+    if "*** " in patch and (patched := _PATCHED_FILE.findall(patch)):
         return " ".join(patched)
-    named = " ".join(value for key in _SUBJECT_KEYS if (value := as_text(arguments.get(key))))
+    named = " ".join([value for key in _SUBJECT_KEYS if key in arguments and (value := as_text(arguments[key]))])
     # An editor tool's `command` is a verb, such as "view", and its path matters as much.
-    return f"{command_in(arguments)} {named}".strip() or as_text(arguments.get("description")) or ""
+    return f"{command} {named}".strip() or as_text(arguments.get("description")) or ""
 
 
 def command_in(arguments: dict[str, Any]) -> str:

@@ -19,12 +19,21 @@ _KNOWN = frozenset((*_TEXT, *_UNSPOKEN, *_WORDLESS))
 
 def blocks_of(content: Any, *types: str) -> list[Record]:
     """The blocks of these types, or all of them."""
-    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else as_dicts(content)
-    return [block for block in blocks if not types or as_word(block.get("type")) in types]
+    blocks = []
+    for block in [{"type": "text", "text": content}] if isinstance(content, str) else as_list(content):
+        if isinstance(block, dict) and (not types or as_word(block.get("type")) in types):
+            blocks.append(block)
+    return blocks
 
 
 def texts_of(content: Any) -> list[str]:
-    return [text for block in blocks_of(content, *_TEXT) if (text := as_text(block.get("text")))]
+    if isinstance(content, str):
+        return [content] if content else []
+    texts = []
+    for block in as_list(content):
+        if isinstance(block, dict) and (text := as_text(block.get("text"))) and as_word(block.get("type")) in _TEXT:
+            texts.append(text)
+    return texts
 
 
 def words_of(content: Any, role: Role | None = None) -> str:
@@ -32,6 +41,18 @@ def words_of(content: Any, role: Role | None = None) -> str:
     parts = [content] if isinstance(content, str) else as_list(content)
     blocks = [{"type": "text"} | (as_dict(part) or {"text": part}) for part in parts]
     return "\n\n".join(words for text in texts_of(blocks) if (words := without_injected(text, role).strip()))
+
+
+def is_ordinary(content: Any) -> bool:
+    """A quick test that there is nothing for `faults_in` and `unknown_in` to report."""
+    if not isinstance(content, list):
+        return isinstance(content, str)
+    for block in content:
+        if not (isinstance(block, dict) and isinstance(kind := block.get("type"), str) and kind in _KNOWN):
+            return False
+        if (kind in _TEXT) != isinstance(block.get("text"), str):
+            return False
+    return True
 
 
 def faults_in(content: Any) -> list[str]:

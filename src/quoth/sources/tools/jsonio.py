@@ -48,7 +48,7 @@ class JoinedRecord(Record):
 
 def parse_line(line: str, number: int) -> Iterator[tuple[int, Record] | Problem]:
     """The objects on a line. There can be several, where a program wrote one before the last line had ended."""
-    at = first = _end_of_padding(line, 0)
+    at = first = 0 if line.startswith("{") else _end_of_padding(line, 0)
     while at < len(line):
         try:
             record, end = _decoder.raw_decode(line, at)
@@ -59,7 +59,7 @@ def parse_line(line: str, number: int) -> Iterator[tuple[int, Record] | Problem]
             is_whole = line[at] == "[" or _end_of_padding(line, end) == len(line)
             yield Problem("not a JSON object" if is_whole else _fault(line[at:], None), number)
             return
-        is_alone, at = at == first, _end_of_padding(line, end)
+        is_alone, at = at == first, end + 1 if line[end : end + 2] == "\n" else _end_of_padding(line, end)
         yield number, record if is_alone and at == len(line) else JoinedRecord(record)
 
 
@@ -278,6 +278,8 @@ def as_word(value: Any) -> str:
 
 def as_id(value: Any) -> str | None:
     """An id, which exports write as a string or an integer."""
+    if value is None or type(value) is str:
+        return value or None
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return str(int(value))  # Data tools add `.0`. A larger float has lost digits.
     return str(value) if isinstance(value, str | int) and not isinstance(value, bool) and value != "" else None

@@ -1,6 +1,7 @@
 """Files as text, with any line ends: lines of a bounded length, and the sections that headers open."""
 
 import io
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from quoth.text.encoding import MARK, decode, encoding_of
 SNIFF_BYTES = 64 * 1024
 PAST_LIMIT = f"has more than {RECORD_CHARACTERS:,} characters, which is the limit; shorten or remove it"
 _PIECE = 1 << 20
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 
 
 class Openable(Protocol):
@@ -53,7 +55,7 @@ def pass_line(stream: IO[Any]) -> bool:
 
 def has_doubled_returns(start: bytes) -> bool:
     """Whether every line ends in CR CR LF, as when a Windows program converts line ends that were CRLF already."""
-    return 0 < start.count(b"\n") == start.count(b"\r\r\n")
+    return b"\r" in start and 0 < start.count(b"\n") == start.count(b"\r\r\n")
 
 
 def decode_head(start: bytes) -> str:
@@ -62,8 +64,9 @@ def decode_head(start: bytes) -> str:
         start = start.replace(b"\r", b"")
     text = decode(start)
     sample = text[:2000]
-    controls = sum(c < "\t" or "\x0e" <= c < "\x1b" for c in sample)
-    return "" if controls * 50 > len(sample) + 50 else text.replace("\r\n", "\n").replace("\r", "\n")
+    if len(_CONTROL.findall(sample)) * 50 > len(sample) + 50:
+        return ""
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 @contextmanager

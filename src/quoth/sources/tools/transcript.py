@@ -12,7 +12,7 @@ from hashlib import blake2b
 from typing import IO, Any, ClassVar, NamedTuple
 
 from quoth.core.limits import RECORD_CHARACTERS
-from quoth.core.turns import Chat, Event, Omitted, Problem, Role, Turn
+from quoth.core.turns import Chat, Event, Omitted, Problem, Role, Turn, altered
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import File
 from quoth.sources.tools import work
@@ -92,10 +92,9 @@ class TranscriptReader(ABC):
 
     def note_branch(self, turn: Turn) -> Iterator[Turn]:
         """A record of the branch, after the first message that was written on it."""
-        is_due = turn.kind == "message" and turn.id and not self.in_subagent()
-        if self.branch and is_due and (noted := digest(self.branch)) != self.noted_branch:
+        if self.branch and turn.id and not self.in_subagent() and (noted := digest(self.branch)) != self.noted_branch:
             self.noted_branch = noted
-            yield work.notice(replace(turn, id=f"{turn.id}#branch-{noted}", meta=None), BRANCH_NOTICE + self.branch)
+            yield work.notice(altered(turn, id=f"{turn.id}#branch-{noted}", meta=None), BRANCH_NOTICE + self.branch)
 
     def call(self, beside: Turn, name: Any, arguments: Any, call_id: Any, plan: str | None = None) -> Iterator[Turn]:
         """The record of a call, with the id, time and role of `beside`. One that presents a plan is a message.
@@ -106,15 +105,15 @@ class TranscriptReader(ABC):
         named = as_dict(arguments)
         turn = tool_call(beside, tool, arguments)
         if turn and (plan := plan or work.plan_in(tool, named)):
-            turn = replace(turn, text=plan, kind="message", since=work.SINCE)
+            turn = altered(turn, text=plan, kind="message", since=work.SINCE)
         elif turn and (items := work.list_in(tool, named)):
-            turn = replace(turn, text=work.shortened(f"{tool}:\n{items}", work.LONGEST_LIST), since=work.SINCE)
+            turn = altered(turn, text=work.shortened(f"{tool}:\n{items}", work.LONGEST_LIST), since=work.SINCE)
         elif turn and beside.role == "user":
             text = work.shortened(f"! {command_in(named)}", work.LONGEST_LIST)
-            turn = replace(turn, text=text, role="user", since=work.SINCE)
+            turn = altered(turn, text=text, role="user", since=work.SINCE)
         intent = turn and work.intent_of(tool, arguments, self.working_folder())
         if turn and intent:
-            turn = replace(turn, meta={"tool": tool} | work.effects_in(intent, Result("", None), self.branch))
+            turn = altered(turn, meta={"tool": tool} | work.effects_in(intent, Result("", None), self.branch))
         if key := as_id(call_id):
             call = {"tool": tool, "id": beside.id, "turn": turn and _saved(turn), "questions": work.questions_in(named)}
             call["intent"] = intent
@@ -125,7 +124,7 @@ class TranscriptReader(ABC):
 
     def own_command(self, beside: Turn, command: str, call_id: str) -> Iterator[Turn]:
         """The record of a shell command that the person ran with `!`."""
-        return self.call(replace(beside, role="user"), "shell", {"command": command.strip()}, call_id)
+        return self.call(altered(beside, role="user"), "shell", {"command": command.strip()}, call_id)
 
     def open_call(self, call_id: Any) -> tuple[str | None, dict[str, str]]:
         """The tool of a call that waits for its result, and the questions that it asked."""
@@ -139,12 +138,12 @@ class TranscriptReader(ABC):
         """
         call = self.open_calls.pop(as_id(call_id) or "", None)
         if call:
-            beside = replace(beside, id=call["id"] and f"{call['id']}#output")
+            beside = altered(beside, id=call["id"] and f"{call['id']}#output")
             facts = work.effects_in(call.get("intent"), result, self.branch)
             if call["turn"] and call["id"] and (result.outcome or facts):
                 yield _with_result(call, ({"outcome": result.outcome} if result.outcome else {}) | facts)
         if result.said.strip():
-            yield replace(beside, text=result.said, role="user", since=work.SINCE)
+            yield altered(beside, text=result.said, role="user", since=work.SINCE)
         elif call and not call["is_own"]:
             if self.options.tool_output:
                 text, since = result.output, 1
@@ -152,7 +151,7 @@ class TranscriptReader(ABC):
                 text, since = work.failure_excerpt(result.output), work.SINCE
             else:
                 text, since = work.report(result.report), work.SINCE
-            if text and (turn := tool_output(replace(beside, since=since), call["tool"], text)):
+            if text and (turn := tool_output(altered(beside, since=since), call["tool"], text)):
                 yield turn
 
 
@@ -169,7 +168,9 @@ def _with_result(call: Record, facts: Record) -> Turn:
 def utc_time(value: Any) -> datetime | None:
     """An ISO 8601 time. These clients write UTC, so that is what a time without an offset means."""
     time = iso_time(value)
-    return time.replace(tzinfo=time.tzinfo or UTC) if time and 1 < time.year < 9999 else None
+    if not (time and 1 < time.year < 9999):
+        return None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def remember(recent: dict[str, Any], key: str, value: Any) -> None:
@@ -220,8 +221,10 @@ def _fed(reader: TranscriptReader, records: Records) -> Iterator[_Placed]:
                 yield _wanted_chat(reader), event
                 continue
             reader.has_turns = True
-            turn = replace(event, since=work.SINCE) if isinstance(record, JoinedRecord) else event
-            yield from ((_wanted_chat(reader), each) for each in (turn, *reader.note_branch(turn)))
+            turn = altered(event, since=work.SINCE) if isinstance(record, JoinedRecord) else event
+            chat = _wanted_chat(reader)
+            for each in (turn, *reader.note_branch(turn)) if turn.kind == "message" else (turn,):
+                yield chat, each
         while reader.complaints:
             yield None, Problem(reader.complaints.pop(0), line)
         if reader.has_turns and (chat := _wanted_chat(reader)) and chat.title not in (None, title):
@@ -339,6 +342,8 @@ def element(text: str, tag: str) -> str | None:
 
 def unwrapped(text: str, *tags: str) -> str:
     """The text without these elements at its start, or on lines of their own at its end. Others are mentions."""
+    if "</" not in text:
+        return text
     start, end = 0, len(text)
     while after := _end_of_leading(text, start, tags):
         start = after
@@ -349,7 +354,7 @@ def unwrapped(text: str, *tags: str) -> str:
 
 def spoken(texts: Iterable[str], separator: str = "\n\n", role: Role = "user") -> str:
     """The text blocks of one message as one text, without what Quoth injected. Empty if nothing was said."""
-    text = without_injected(separator.join(text for text in texts if text.strip() or not separator), role)
+    text = without_injected(separator.join(filter(str.strip, texts) if separator else texts), role)
     return text if text.strip() else ""
 
 

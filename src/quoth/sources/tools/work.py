@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
-from quoth.core.turns import Turn
+from quoth.core.turns import Turn, altered
 from quoth.sources.tools.calls import Result, command_in, parsed, without_injected
 from quoth.sources.tools.jsonio import as_dict, as_dicts, as_id, as_text
 from quoth.text import effects
@@ -44,8 +43,10 @@ def list_in(tool: str, arguments: Mapping[str, Any]) -> str | None:
     if effects.TODO_TOOL.fullmatch(tool):
         items = as_dicts(arguments.get("todos") or arguments.get("plan") or [arguments])
         lines = [as_text(arguments.get("explanation")), *map(_todo, items)]
+    elif "questions" in arguments:
+        lines = [line for each in as_dicts(arguments["questions"]) for line in _question(each)]
     else:
-        lines = [line for each in as_dicts(arguments.get("questions")) for line in _question(each)]
+        return None
     return "\n".join(filter(None, lines)) or None
 
 
@@ -85,7 +86,9 @@ def effects_in(intent: Mapping[str, Any] | None, result: Result, branch: str | N
 
 def questions_in(arguments: Mapping[str, Any]) -> dict[str, str]:
     """Each question of a call, by its id, or else its number from 0."""
-    questions = enumerate(as_dicts(arguments.get("questions")))
+    if "questions" not in arguments:
+        return {}
+    questions = enumerate(as_dicts(arguments["questions"]))
     return {as_id(each.get("id")) or str(number): _asked(each) for number, each in questions}
 
 
@@ -101,12 +104,12 @@ def answers_text(answers: Iterable[tuple[str, str]]) -> str:
 def recap(beside: Turn, summary: str) -> Turn:
     """The record of the summary that replaced the model's context."""
     text = shortened(without_injected(summary), _LONGEST_RECAP)
-    return replace(beside, text=text, role="assistant", kind="system", meta={"recap": True}, since=SINCE)
+    return altered(beside, text=text, role="assistant", kind="system", meta={"recap": True}, since=SINCE)
 
 
 def notice(beside: Turn, text: str) -> Turn:
     """The record of what a host or another agent wrote in the user's role."""
-    return replace(beside, text=report(text), role="assistant", kind="system", since=SINCE)
+    return altered(beside, text=report(text), role="assistant", kind="system", since=SINCE)
 
 
 def report(text: str) -> str:

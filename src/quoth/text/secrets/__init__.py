@@ -11,7 +11,7 @@ from typing import NamedTuple
 from quoth.text.secrets import questions, words
 from quoth.text.secrets.forms import FORMS, SecretPattern
 
-_CUES = frozenset(cue for form in FORMS for cue in form.cues)
+_CUES = words.CueFinder(cue for form in FORMS for cue in form.cues)
 # A secret is this near to the words that mark it, or in one line with them, or it is a private key.
 _MARGIN = 2048
 _LONGEST_LINE = 8192
@@ -96,7 +96,7 @@ def secrets_in(text: str, asked_for: str | None = None) -> list[Secret]:
 
 
 def _candidates(text: str) -> Iterator[Secret]:
-    for form in _forms(words.cues_in(text, _CUES)):
+    for form in _forms(_CUES.cues_in(text)):
         for found in _compiled(form.pattern).finditer(text):
             group = found.lastindex or 0
             value, at = found[group], found.start(group)

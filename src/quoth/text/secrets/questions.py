@@ -30,7 +30,7 @@ _KINDS = (
         r"(?i:(?:api|access|secret|licen[cs]e|product)[ _]key|\btoken|client[ _]secret)\b",
     ),
 )
-_CUES = frozenset(cue for _, cues, _ in _KINDS for cue in cues)
+_CUES = words.CueFinder(cue for _, cues, _ in _KINDS for cue in cues)
 _SENTENCE = r"[^\n.!?？。]++(?:\.(?=\w)[^\n.!?？。]++)*+[?？]?"
 # "the", "your new wifi", "Ana's": what may stand before the secret's name.
 _WHOSE = (
@@ -104,13 +104,13 @@ def answers_in(text: str, asked: str | None) -> Iterator[tuple[int, int, str]]:
 
 def _questions(text: str) -> Iterator[tuple[int, str]]:
     """Where each sentence that asks for a secret ends, and its kind."""
-    for found in re.finditer(_SENTENCE, text) if words.cues_in(text, _CUES) else ():
+    for found in re.finditer(_SENTENCE, text) if _CUES.cues_in(text) else ():
         if kind := _kind_asked(found[0].strip()[-_LONGEST_QUESTION:]):
             yield found.end(), kind
 
 
 def _kind_asked(sentence: str) -> str | None:
-    held = words.cues_in(sentence, _CUES)
+    held = _CUES.cues_in(sentence)
     if not held or not (sentence.endswith(("?", "？", ":")) or re.search(_MAY_REQUEST, sentence)):
         return None
     if (any_one := re.search(_ANY_ONE, sentence)) and re.match(

@@ -4,6 +4,10 @@ A text that holds none of a kind's cues cannot match its pattern. Cues in lower 
 """
 
 from collections.abc import Iterable
+from operator import add
+
+_LONGEST_WORD = 200
+_REMEMBERED_WORDS = 1 << 15
 
 PASSWORD_CUES = (
     *("passw", "passph", "passcode", "_pass", "dbpass", "sshpass", "de passe", "pw"),
@@ -85,7 +89,37 @@ SEED_CUES = ("seed", "mnemonic", "phrase", " words")
 SEED = r"(?i:(?:seed|recovery|backup|wallet|secret|mnemonic)[ _](?:phrase|words)|\bseed\b|mnemonic)"
 
 
-def cues_in(text: str, cues: Iterable[str]) -> frozenset[str]:
-    """Those of the cues that the text holds."""
-    both = f"{text.lower()}\n{text}"
-    return frozenset(filter(both.__contains__, cues))
+class CueFinder:
+    """Finds which of many cues a text holds. Words repeat, so each is searched once, and not the text for each cue."""
+
+    def __init__(self, cues: Iterable[str]) -> None:
+        self._cues = frozenset(cues)
+        self._by_word: dict[str, tuple[str, ...]] = {}
+        # Each cue with its longest run without a space, in lower case, by the first two characters of that.
+        self._by_opening: dict[str, list[tuple[str, str]]] = {}
+        self._short: list[str] = []
+        for cue in self._cues:
+            if len(core := max(cue.lower().split(), key=len, default="")) < 2:
+                self._short.append(cue)
+            else:
+                self._by_opening.setdefault(core[:2], []).append((core, cue))
+
+    def cues_in(self, text: str) -> frozenset[str]:
+        lower, known = text.lower(), self._by_word
+        likely = set(self._short)
+        for word in set(lower.split()):
+            if (cues := known.get(word)) is None:
+                cues = self._possible_in(word)
+            if cues:
+                likely.update(cues)
+        return frozenset(filter(f"{lower}\n{text}".__contains__, likely))
+
+    def _possible_in(self, word: str) -> tuple[str, ...]:
+        if len(word) > _LONGEST_WORD:
+            return tuple(self._cues)
+        openings = self._by_opening.keys() & map(add, word, word[1:])
+        cues = tuple([cue for opening in openings for core, cue in self._by_opening[opening] if core in word])
+        if len(self._by_word) >= _REMEMBERED_WORDS:
+            self._by_word.clear()
+        self._by_word[word] = cues
+        return cues
