@@ -144,11 +144,11 @@ def test_words_only_loads_no_model_code_and_indexing_no_numpy(words):
     script = """
 import sys
 from pathlib import Path
-from quoth.search import Recall
+from quoth.search import SearchEngine
 from quoth.core.settings import Settings
 from quoth.store import Store
 home = Path(sys.argv[1])
-recall = Recall(Store(home), home / "index", Settings(embedder="none"))
+recall = SearchEngine(Store(home), home / "index", Settings(embedder="none"))
 assert not {"numpy", "tantivy"} & set(sys.modules)
 list(recall.index_words(1))
 assert "numpy" not in sys.modules

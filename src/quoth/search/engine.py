@@ -13,7 +13,6 @@ from quoth.core.errors import Busy, InvalidInput, StoreError
 from quoth.core.hits import Filters, Hits
 from quoth.core.records import Progress
 from quoth.core.settings import Settings
-from quoth.search.erasure import DELAY_SECONDS, IndexEraser
 from quoth.search.folder import VECTORS, WORDS, Damaged, IndexFolder, OpenSpaces, entries
 from quoth.search.vectors.batches import LAYOUT, shared_name
 from quoth.search.vectors.exchange import exchange_of
@@ -23,6 +22,7 @@ from quoth.store.feed import FeedState
 
 if TYPE_CHECKING:
     from quoth.search.audit import IndexContents
+    from quoth.search.erasure import IndexEraser
     from quoth.search.pipeline import SearchPipeline
     from quoth.search.vectors.embedder import Embedder
     from quoth.search.vectors.index import VectorScan
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 NO_FILTERS = Filters()
 # How often a worker looks for erasures of other workers.
 LOOK_SECONDS = 2.0
+# How long erasures are collected for one wipe. The rest of a minute is left for the work.
+DELAY_SECONDS = 45.0
 _GONE = -1
 
 
@@ -249,7 +251,9 @@ class SearchEngine:
         if self.semantic:
             self.semantic.drop(space_id)
 
-    def _eraser(self, space_id: int) -> IndexEraser:
+    def _eraser(self, space_id: int) -> "IndexEraser":
+        from quoth.search.erasure import IndexEraser
+
         def vectors_in_use() -> str | None:
             folder = self.semantic.folder_of(space_id) if self.semantic else None
             return folder.path.name if folder else None

@@ -17,9 +17,6 @@ from quoth.store import Store
 if TYPE_CHECKING:
     from quoth.search.words.searcher import Searcher
 
-# How long erasures are collected for one wipe. The rest of a minute is left for the work.
-DELAY_SECONDS = 45.0
-
 
 class IndexEraser:
     """The indexes in use lose the erased texts. Those of other models, layouts and records are deleted."""

@@ -15,7 +15,7 @@ from quoth.core.files import UNSCRUBBED, private_folder, sync_folder, unscrubbed
 from quoth.core.locks import home_lock
 from quoth.core.names import random_letters
 from quoth.search import SearchEngine
-from quoth.search.erasure import DELAY_SECONDS
+from quoth.search.engine import DELAY_SECONDS
 from quoth.store import Store
 from quoth.store.sqlite.backups import remove_backups
 

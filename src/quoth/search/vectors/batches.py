@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from quoth.search.feed import changes_after
-from quoth.search.words.packed_blocks import text_digest
 from quoth.store import Store
 from quoth.text.passages import texts_to_embed
 
@@ -50,6 +49,8 @@ class Batch(NamedTuple):
 
 
 def next_batch(store: Store, space_id: int, seq: int, block: int = 0, live: LiveBatchOptions | None = None) -> Batch:
+    from quoth.search.words.packed_blocks import text_digest  # It loads tantivy, which making an engine must not.
+
     if live:
         older = list(changes_after(store, space_id, seq, 1, _LIVE_BLOCKS))
         reached = older[-1].seq if older else seq
@@ -88,6 +89,8 @@ def vectors_of(
 
 def digests_in(store: Store, space_id: int) -> set[int]:
     """The digests of a space's texts. One that moves meanwhile may be missed, and is then embedded again."""
+    from quoth.search.words.packed_blocks import text_digest
+
     return set(map(text_digest, store.feed.texts(space_id)))
 
 
