@@ -93,5 +93,5 @@ def test_other_sources_and_the_trash_are_refused(memory, quoth, tmp_path):
     assert "no command to reopen" in refused.err and "quoth read c" in refused.err and not refused.out
     ref = memory.read("chat").messages[0].ref
     memory.conversations.trash("chat")
-    with pytest.raises(NotFound):
+    with pytest.raises(NotFound, match="or it is in the trash"):
         memory.resume_command(ref)

@@ -60,11 +60,12 @@ def test_pages_add_up_to_the_view(worked, view):
     assert [text for page in pages for text in texts(page)] == texts(worked.read("last", view=view))
 
 
-def test_an_end_in_the_middle_of_long_work_has_the_request_and_the_last_calls(memory, tmp_path):
+def test_an_end_in_the_middle_of_long_work_has_the_request_and_the_last_steps(memory, tmp_path):
     calls = [record for n in range(520) for record in claude_call(f"x{n}", "Bash", "ok", command=f"make part{n}")]
-    store(memory, tmp_path, *exchange(1)[:2], *calls)
+    remarks = [a.claude("assistant", f"Remark {n}", f"r{n}") for n in range(6)]
+    store(memory, tmp_path, exchange(1)[0], *remarks, *calls)
     last_calls = [f"Bash: make part{n}" for n in (517, 518, 519)]
-    assert texts(memory.read("last", view="end")) == ["Request 1", "Narration 1", *last_calls]
+    assert texts(memory.read("last", view="end")) == ["Request 1", *(f"Remark {n}" for n in range(2, 6)), *last_calls]
     assert texts(memory.read("last", view="end", limit=2)) == last_calls[1:]
 
 

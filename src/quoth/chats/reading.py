@@ -50,7 +50,7 @@ class ConversationReader:
             if any(is_ref(ref, letter) for letter in "msnfr") and not conversations.conversations_named(
                 store, space_id, ref
             ):
-                raise _unknown(ref)
+                raise unknown_ref(ref)
             conversation_id, conversation = conversations.conversation_named(store, space_id, ref)
             page = self._page(conversation.title, conversation_id, -END, END, request)
             if view == "end" and page.messages:
@@ -70,7 +70,7 @@ class ConversationReader:
     def _position(self, ref: str) -> MessagePosition:
         if place := self._store.messages.place(self._space_id, ref):
             return place
-        raise _unknown(ref)
+        raise unknown_ref(ref)
 
     def _page(self, title: str, conversation_id: int, start: int, stop: int, request: ReadRequest) -> Reading:
         limit, view, table = request.limit, request.view, self._store.messages
@@ -101,5 +101,5 @@ class ConversationReader:
         return Reading(title=focus.title, messages=tuple(shown), focus=focus, earlier=earlier)
 
 
-def _unknown(ref: str) -> NotFound:
+def unknown_ref(ref: str) -> NotFound:
     return NotFound(f"Nothing in this space has the ref {ref!r}, or it is in the trash. Search to get a current ref.")

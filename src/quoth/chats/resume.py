@@ -7,10 +7,12 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from quoth.chats.conversations import conversation_named
+from quoth.chats.conversations import conversation_named, conversations_named
 from quoth.chats.latest import ProjectName, resolve_last
+from quoth.chats.reading import unknown_ref
 from quoth.core.command import shell_line
 from quoth.core.errors import InvalidInput
+from quoth.core.names import is_ref
 from quoth.core.records import Conversation, ResumeCommand
 from quoth.store.scope import SpaceScope
 
@@ -75,6 +77,8 @@ def _conversation_of(scope: SpaceScope, name: str) -> Conversation:
             return store.conversations.get(place.conversation_id)
         if session_id := store.sessions.by_ref(space_id, name.lower()):
             return store.conversations.get(store.sessions.extent(session_id)[0])
+        if any(is_ref(name, letter) for letter in "ms") and not conversations_named(store, space_id, name, None):
+            raise unknown_ref(name)
         return conversation_named(store, space_id, name)[1]
 
 

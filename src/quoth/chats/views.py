@@ -12,6 +12,8 @@ _SPEECH = ("message", "attachment")
 # The last exchange is often only thanks.
 _LAST_EXCHANGES = 3
 _LAST_CALLS = 3
+# Work that broke off has no closing reply, so its last few remarks stand in for one.
+_LAST_REMARKS = 4
 _LAST_AMONG_PEOPLE = 12
 # Among people, an outline has the message after each pause, and one of every so many.
 _PAUSE = 30 * 60 * SECOND
@@ -53,13 +55,14 @@ def _outline(stubs: Iterable[MessageStub]) -> Iterator[MessageStub]:
 
 def _end(stubs: Iterable[MessageStub]) -> Iterator[MessageStub]:
     """Backwards: any calls that nothing was said after, then the user's last turns, each with its last reply."""
-    calls, turns, among_people, later = 0, 0, 0, None
+    calls, remarks, turns, among_people, later = 0, 0, 0, 0, None
     for each in stubs:
         if each.kind == "tool" and later is None and calls < _LAST_CALLS:
             calls += 1
             yield each
         elif each.kind == "message" or (each.kind == "attachment" and each.role == "human"):
-            if each.role != "assistant" or later != "assistant":
+            remarks += 1
+            if each.role != "assistant" or later != "assistant" or (calls and not turns and remarks <= _LAST_REMARKS):
                 yield each
             later = each.role
             turns, among_people = turns + (each.role == "user"), among_people + (each.role == "human")
