@@ -128,7 +128,10 @@ def test_codex(take, memory):
             a.codex("response_item", type="custom_tool_call", name="apply_patch", input=PATCH, call_id="c1"),
             a.codex_output("c1", "Success."),
             *run("c2", "Process exited with code 0\nOutput:\n", cmd="rm old.py", workdir="/code/gauge/src"),
-            *run("c3", f"Process exited with code 0\nOutput:\n{COMMITTED}", cmd=COMMIT),
+            *run("c3", "Process running with session ID 5\nOutput:\n", cmd="git commit -m Early"),
+            *run("c4", "Process exited with code 1\nOutput:\nlint failed", "write_stdin", session_id=5),
+            *run("c5", "Process running with session ID 6\nOutput:\n", cmd=COMMIT),
+            *run("c6", f"Process exited with code 0\nOutput:\n{COMMITTED}", "write_stdin", session_id=6),
         ]
     )
     done = work(memory)

@@ -7,16 +7,19 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from quoth.chats import conversations
 from quoth.chats.people import authors_named
 from quoth.core.errors import InvalidInput
 from quoth.core.records import Progress, Session
 from quoth.core.times import bound
-from quoth.core.work import Work
 from quoth.store.scope import Feature
 from quoth.store.sessions import SessionRow, SessionTopic
 from quoth.text.secrets import without_secrets
+
+if TYPE_CHECKING:
+    from quoth.core.work import Work
 
 # Raised when keywords are chosen or masked otherwise, so that the stored ones are derived again.
 _VERSION = 2
@@ -161,12 +164,12 @@ class Sessions(Feature):
             if len(matches) == len(filters) and (session := self._manifest(space_id, row.id, work)):
                 yield replace(session, match=matches[0].found, why=matches[0].why)
 
-    def _manifest(self, space_id: int, session_id: int, work: Work | None) -> Session | None:
+    def _manifest(self, space_id: int, session_id: int, work: "Work | None") -> Session | None:
         sessions = self._store.sessions
         session = sessions.manifest(space_id, session_id, self._current(session_id, sessions.topic(session_id)))
         return session and replace(session, work=work)
 
-    def _work(self, session_id: int) -> Work | None:
+    def _work(self, session_id: int) -> "Work | None":
         from quoth.chats.work import work_in  # A hook that only stores needs none of its patterns.
 
         return work_in(self._store, *self._store.sessions.extent(session_id))

@@ -12,20 +12,24 @@ from quoth.store.messages import END
 from quoth.store.work import WorkRecord
 from quoth.text import effects
 from quoth.text.corrections import is_correction
+from quoth.text.prompts import content_words, topic_words
 from quoth.text.secrets import Masker, mask
 
 _LONGEST_QUOTE = 300
 _LONGEST_REPLY = 600
-# A prompt of fewer letters, such as "yes please" or "commit this", does not say what is wanted.
-_TELLING = 25
+# A prompt of fewer words with content, such as "yes please" or "commit this", does not say what is wanted.
+_TELLING = 2
+_SHORTEST_OBJECTION = 12
+# A correction this long is a request of its own.
+_LONG_PROMPT = 75
 # A reply this long is an answer, even if no work came before it.
 _SUBSTANTIAL = 200
 _ASKS = re.compile(r"[?？؟]")
 _HEADING = re.compile(r"\s*#{1,2} +(.+)")
 _TODO = re.compile(r"^\[([ x~-])\] (?:task (\S+?)(?:: |$))?(.*)", re.MULTILINE)
 _WORKTREE = re.compile(r"\.(?:claude/)?worktrees/[^/]+/")
-# Git's own files, and the plans and notes that a host keeps for itself in the user's home.
-_NOT_WORK = re.compile(r"/\.git/|^/(?:/|~|[A-Za-z]:).*/\.(?:(?:claude|cursor)/(?:plans|projects)|gemini/tmp)/")
+# The plans and notes that a host keeps for itself in the user's home.
+_HOSTS_FILE = re.compile(r"(?:/|~|[A-Za-z]:).*/\.(?:(?:claude|cursor)/(?:plans|projects)|gemini/tmp)/")
 
 
 def work_in(store: Store, conversation_id: int, start: int = -END, stop: int = END) -> Work | None:
@@ -65,8 +69,8 @@ def changed_paths(record: WorkRecord, done: Mapping[str, Any], folder: str) -> I
     for written in dict.fromkeys(each for each in _items(done, "files") if isinstance(each, str)):
         path = effects.joined(folder, written)
         name = name_in(folder, path)
-        is_scratch = name == path and effects.is_temporary(path)
-        if not _NOT_WORK.search(f"/{name}") and (not is_scratch or effects.EDIT_TOOL.fullmatch(_tool(record))):
+        is_scratch = (name == path and effects.is_temporary(path)) or "/.git/" in path
+        if not _HOSTS_FILE.match(name) and (not is_scratch or effects.EDIT_TOOL.fullmatch(_tool(record))):
             yield name, path
 
 
@@ -130,15 +134,15 @@ class _WorkReader:
             is_plan = "tool" in record.meta or not (has_acted or self._request)
             is_request = is_plan and record.meta.get("outcome") != "refused" and bool(_HEADING.match(record.text))
         else:
-            is_request = len(record.text.encode("utf-8", "replace")) >= _TELLING
-            is_objection = was_refused and len(record.text) >= _TELLING // 2 and not _ASKS.search(record.text)
+            is_request = len(content_words(record.text[:_LONGEST_QUOTE])) >= _TELLING
+            is_objection = was_refused and len(record.text) >= _SHORTEST_OBJECTION and not _ASKS.search(record.text)
             if has_acted and not record.text.startswith("> ") and (is_objection or is_correction(record.text)):
                 self._corrections.append(self._quote(record, _LONGEST_QUOTE))
                 # A short one steers the work, and is not what the work is for.
-                is_request = len(record.text) >= 3 * _TELLING
-        if is_request:
-            self._goal = self._goal or record
-        if is_request or (record.role != "assistant" and not self._goal):
+                is_request = len(record.text) >= _LONG_PROMPT
+        if is_request and not self._goal and topic_words(record.text[:_LONGEST_QUOTE]):
+            self._goal = record
+        if is_request or (record.role != "assistant" and not self._request):
             self._request = record
 
     def _apply(self, record: WorkRecord, done: Mapping[str, Any]) -> None:
@@ -170,7 +174,8 @@ class _WorkReader:
         self._uncommitted = None
 
     def _enter(self, branch: str, record: WorkRecord) -> None:
-        self._branches[branch] = self._branches.pop(branch, None) or Excerpt(text=mask(branch), ref=record.ref)
+        first = self._branches.pop(branch, None)
+        self._branches[branch] = first or Excerpt(text=mask(branch), ref=record.ref)
 
     def _list(self, record: WorkRecord, done: Mapping[str, Any]) -> None:
         """Apply a call that writes the whole to-do list, or adds or updates some items."""
@@ -224,7 +229,7 @@ class _WorkReader:
 def _is_substantial(exchange: Sequence[WorkRecord]) -> bool:
     """Whether an exchange is more than thanks or a farewell, in whichever language."""
     if len(exchange) == 1:
-        return len(exchange[0].text) > 2 * _TELLING or "?" in exchange[0].text
+        return len(content_words(exchange[0].text[:_LONGEST_QUOTE])) >= _TELLING or "?" in exchange[0].text
     return any(each.kind == "tool" or len(each.text) >= _SUBSTANTIAL for each in exchange) or "?" in exchange[0].text
 
 

@@ -85,7 +85,7 @@ class FileFilter(WorkFilter):
 
     def match(self, work: Work, conversation_id: int) -> WorkMatch | None:
         file = next((each for each in work.files if self._is_meant(each.name, each.path, conversation_id)), None)
-        return file and WorkMatch(Excerpt(text=file.name, ref=file.ref), file.why)
+        return WorkMatch(Excerpt(text=file.name, ref=file.ref), file.why) if file else None
 
     def _is_meant(self, name: str, path: str, conversation_id: int) -> bool:
         if not is_rooted(self._path):
@@ -114,7 +114,7 @@ class CommitFilter(WorkFilter):
 
     def match(self, work: Work, conversation_id: int) -> WorkMatch | None:
         commit = next(filter(self._is_meant, work.commits), None)
-        return commit and WorkMatch(Excerpt(text=commit.line, ref=commit.ref), commit.why)
+        return WorkMatch(Excerpt(text=commit.line, ref=commit.ref), commit.why) if commit else None
 
     def _is_meant(self, commit: GitCommit) -> bool:
         if self._hash and commit.hash and (commit.hash.startswith(self._hash) or self._hash.startswith(commit.hash)):
@@ -136,7 +136,7 @@ class BranchFilter(WorkFilter):
 
     def match(self, work: Work, conversation_id: int) -> WorkMatch | None:
         branch = next((each for each in work.branches if self._is_meant(each.text)), None)
-        return branch and WorkMatch(branch, work.goal)
+        return WorkMatch(branch, work.goal) if branch else None
 
     def _is_meant(self, branch: str) -> bool:
         return f"/{branch}".endswith(f"/{self._branch}")

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from datetime import tzinfo
+from typing import TYPE_CHECKING
 
 from quoth.core.records import Session
-from quoth.core.work import EndState, Work
 from quoth.render.plain import clock, label
+
+if TYPE_CHECKING:
+    from quoth.core.work import EndState, Work
 
 _LONGEST = 200
 _LONGEST_REPLY = 400
-_STATES: dict[EndState, str] = {
+_STATES: "dict[EndState, str]" = {
     "answered": "with an answer",
     "asked": "with a question to the user",
     "unanswered": "with no reply",
@@ -29,7 +32,7 @@ def match_text(session: Session, zone: tzinfo) -> str:
     return "\n".join(lines) + "\n"
 
 
-def work_lines(work: Work, most: int | None = None) -> Iterator[tuple[str, str]]:
+def work_lines(work: "Work", most: int | None = None) -> Iterator[tuple[str, str]]:
     """Each line with its name, which only the first line of a list has. A list shows its last `most` items."""
     lists = {
         "goal": [(work.goal.text, work.goal.ref)] if work.goal else [],

@@ -35,6 +35,7 @@ from quoth.sources.tools.transcript import (
     digest,
     element,
     read_whole,
+    remember,
     spoken,
 )
 from quoth.sources.tools.work import answers_text
@@ -93,6 +94,7 @@ _FAILURE = re.compile(
     r"|(?:apply_patch|exec_command|write_stdin|tool call)(?: verification)? (?:failed|error)|patch rejected"
 )
 _EXIT_CODE = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d+)$", re.MULTILINE)
+_RUNNING = re.compile(r"^Process running with session ID (\d+)$", re.MULTILINE)
 _WAITS = ("wait", "wait_agent")
 
 
@@ -376,15 +378,27 @@ class CodexReader(TranscriptReader):
             arguments = item.get("arguments") or item.get("input") or item.get("action")
             call_id = item.get("call_id") or beside.id
             yield from self.call(beside, name, arguments, call_id)
+            if name == "write_stdin" and (call := self.open_calls.get(as_id(call_id) or "")):
+                call["process"] = as_id(as_dict(parsed(arguments)).get("session_id"))
             if kind == "web_search_call":  # The service runs it, so no output follows.
                 yield from self.result(
                     beside, call_id, Result("", "failed" if item.get("status") == "failed" else "ran")
                 )
         elif kind in _OUTPUTS:
-            result = _result_of(item.get("output"), *self.open_call(item.get("call_id")))
-            yield from self.result(self._turn("", "assistant", None, time), item.get("call_id"), result)
+            yield from self._output(item, self._turn("", "assistant", None, time))
         elif kind not in _OTHER_ITEMS:
             yield Omitted.unknown("items", kind)
+
+    def _output(self, item: Record, beside: Turn) -> Iterator[Turn]:
+        """A call's result. A slow commit ends in a later call that polls it, and only then is it known to have run."""
+        call = self.open_calls.get(as_id(item.get("call_id")) or "", {})
+        result = _result_of(item.get("output"), *self.open_call(item.get("call_id")))
+        running = _RUNNING.search(result.output[:_HEAD].partition(_OUTPUT_HEADING)[0])
+        yield from self.result(beside, item.get("call_id"), result)
+        if running and call.get("intent"):
+            remember(self.open_calls, f"process {running[1]}", call | {"is_own": True})  # The poll keeps the output.
+        elif not running and call.get("process"):
+            yield from self.result(beside, f"process {call['process']}", result)
 
     def _in_users_role(self, text: str, time: Any) -> Iterator[Turn]:
         """The person's own commands, and subagents' reports."""

@@ -61,8 +61,6 @@ def intent_of(tool: str, arguments: Any, folder: str) -> dict[str, Any] | None:
     patch = arguments if isinstance(arguments, str) else as_text(named.get("input") or named.get("patch")) or command
     if "*** Begin Patch" in patch and (files := effects.patched_files(patch)):
         return {"files": [effects.joined(folder, each) for each in files]}
-    if tool == "write_stdin":  # It brings the output of a command that was still running.
-        return {"commits": []}
     if tool == "exec" and isinstance(arguments, str):
         command = "\n".join(
             command_in(as_dict(parsed(f'{{"cmd": {each}}}'))) for each in _SCRIPTED_COMMAND.findall(patch)
