@@ -11,17 +11,20 @@ def main() -> None:
     if args[:1] == ["hook"]:
         _hook(args)
     if args[:1] == ["search"]:
-        _search(args)
+        gc.disable()  # It is over before its garbage matters.
+        # Its matrices are small, and threads that wait for them spin on the core that loads the model.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        _run_and_exit(args)
+    if args[:1] == ["import"]:
+        gc.set_threshold(100_000)  # It makes millions of objects, and next to no cycles.
+        _run_and_exit(args)
     from quoth.cli.app import run
 
     sys.exit(run(args))
 
 
-def _search(args: list[str]) -> None:
-    """A search is mostly start and exit, and over before its garbage matters."""
-    gc.disable()
-    # Its matrices are small, and threads that wait for them spin on the core that loads the model.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+def _run_and_exit(args: list[str]) -> None:
+    """For a command that is mostly start and exit, as a search is, or an import that finds nothing new."""
     from quoth.cli.app import run
 
     status = run(args)

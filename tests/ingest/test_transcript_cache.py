@@ -11,7 +11,7 @@ from support.cli import Cli
 
 from quoth.ingest import import_job, transcript_cache, worker
 from quoth.ingest.request import ImportRequest
-from quoth.sources import claude_code, registry
+from quoth.sources import claude_code, files
 
 SESSIONS = 6
 
@@ -90,14 +90,33 @@ def test_a_transcript_that_is_rewritten_before_it_is_stored_is_reported(memory, 
     assert memory.imports.run(folder).added == 1
 
 
-def test_only_a_changed_transcript_is_recognised_again(memory, folder, monkeypatch):
+def test_only_a_changed_transcript_is_opened_again(memory, folder, monkeypatch):
+    monkeypatch.setattr(files, "_LONGEST_TICK_SECONDS", -1)
     memory.imports.run(folder)
     (folder / "s1.jsonl").write_text(json.dumps({"conversation": "trip", "role": "user", "text": "A ferry."}) + "\n")
-    asked, recognise = [], registry.recognise
-    monkeypatch.setattr(registry, "recognise", lambda file: asked.append(file.name) or recognise(file))
+    opened, open_file = set(), files.DiskFile.open
+    monkeypatch.setattr(files.DiskFile, "open", lambda file: opened.add(file.name) or open_file(file))
     summary = memory.imports.run(folder)
-    assert asked == ["s1.jsonl"]
+    assert opened == {"s1.jsonl"}
     assert (summary.added, summary.known, summary.files[1].source) == (1, 8 * (SESSIONS - 1), "native")
+
+
+@pytest.mark.parametrize("tick", [-1, 3600])
+def test_a_rewrite_of_the_same_size_and_date_is_noticed(memory, folder, monkeypatch, tick):
+    monkeypatch.setattr(files, "_LONGEST_TICK_SECONDS", tick)
+    memory.imports.run(folder)
+    before = (path := folder / "s1.jsonl").stat()
+    path.write_text(path.read_text().replace("s1-7", "s1-9"))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert memory.imports.run(folder).added == 1
+
+
+def test_an_untouched_transcript_is_read_again_after_a_forget(quoth, memory, folder, monkeypatch):
+    monkeypatch.setattr(files, "_LONGEST_TICK_SECONDS", -1)
+    memory.imports.run(folder)
+    quoth("forget", "--matching", "s1 rounds price 3", "--yes")
+    assert [memory.imports.run(folder).added for _ in range(2)] == [0, 0]
+    assert memory.imports.run(folder, include_forgotten=True).added == 1
 
 
 def test_the_worker_stores_and_indexes_the_same(quoth, folder, results, parsed, tmp_path, capsys, monkeypatch):

@@ -3,17 +3,20 @@
 from collections import Counter
 from collections.abc import Iterator
 from textwrap import indent
+from typing import TYPE_CHECKING
 
 import click
 
 from quoth.cli.common import Invocation, period_options, with_memory
 from quoth.cli.progress import ProgressBar
 from quoth.cli.terminal import INCOMPLETE, counted, warn
-from quoth.core.insights import InsightReport
-from quoth.core.llm import Summarized, Usage
-from quoth.core.notes import Curation, Step
 from quoth.render.escape import printable
 from quoth.render.plain import label
+
+if TYPE_CHECKING:  # `quoth import` loads this module too.
+    from quoth.core.insights import InsightReport
+    from quoth.core.llm import Summarized, Usage
+    from quoth.core.notes import Curation, Step
 
 _WHY_DROPPED = {
     "unknown_message": "citing no real message",
@@ -69,7 +72,7 @@ def summarize(
     return report_usage(done.usage)
 
 
-def summarized_text(done: Summarized) -> str:
+def summarized_text(done: "Summarized") -> str:
     lines = []
     if done.chunks:
         made = f"{counted(done.chunks, 'chunk')} from {counted(done.messages, 'record')}"
@@ -113,7 +116,7 @@ def insights(
     return report_usage(found.usage)
 
 
-def _findings_text(found: InsightReport) -> str:
+def _findings_text(found: "InsightReport") -> str:
     if not found.conversations:
         return "There are no conversations yet. `quoth import PATH` adds some."
     how = "" if found.usage.model else ", by rules alone, as no model is configured"
@@ -155,7 +158,7 @@ def curate(call: Invocation, conversation: str | None, dry_run: bool, max_tokens
     return report_usage(result.usage)
 
 
-def _plan_lines(result: Curation) -> Iterator[str]:
+def _plan_lines(result: "Curation") -> Iterator[str]:
     words = _PLANNED if result.dry_run else _DONE
     for step in result.steps:
         if step.outcome not in ("unchanged", "known"):
@@ -172,7 +175,7 @@ def _plan_lines(result: Curation) -> Iterator[str]:
         yield "`quoth note undo COMMIT` takes an applied change back."
 
 
-def _step_lines(step: Step, word: str, with_diff: bool) -> Iterator[str]:
+def _step_lines(step: "Step", word: str, with_diff: bool) -> Iterator[str]:
     head = f"{word.capitalize()}: {label(step.operation)} {label(', '.join(step.notes), 200)}".rstrip()
     commit = step.commit and f"commit {step.commit}"
     yield " · ".join(filter(None, [head, f"confidence {step.confidence:.2f}", commit or step.proposal]))
@@ -182,7 +185,7 @@ def _step_lines(step: Step, word: str, with_diff: bool) -> Iterator[str]:
     yield ""
 
 
-def report_usage(usage: Usage) -> int:
+def report_usage(usage: "Usage") -> int:
     """Tell on standard error what failed, what was used and why the run stopped. Returns the exit status."""
     for failure in usage.failures:
         warn(f"Failed: {failure.chunk}: {failure.reason}.")
@@ -195,7 +198,7 @@ def report_usage(usage: Usage) -> int:
     return 0 if usage.is_complete else INCOMPLETE
 
 
-def _usage_line(usage: Usage) -> str:
+def _usage_line(usage: "Usage") -> str:
     cached = f" {counted(usage.cached, 'answer')} came from the cache." if usage.cached else ""
     if not usage.requests:
         return f"Nothing was sent to {usage.model}.{cached}"

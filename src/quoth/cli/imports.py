@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -20,7 +20,6 @@ from quoth.cli.progress import ProgressBar, ProgressFile
 from quoth.cli.terminal import INCOMPLETE, ask, confirm, counted, explain, fail, on_terminal, table, warn
 from quoth.core.errors import Busy, InvalidInput, NotFound, Unsettled
 from quoth.core.imports import ImportSummary
-from quoth.core.llm import Summarized
 from quoth.core.records import Progress
 from quoth.core.settings import DATE_ORDERS
 from quoth.ingest.import_job import ImportJob, describe_problem
@@ -31,6 +30,9 @@ from quoth.render.escape import one_line
 from quoth.render.json import as_json
 from quoth.render.plain import label, period
 from quoth.sources.registry import each_source
+
+if TYPE_CHECKING:
+    from quoth.core.llm import Summarized
 
 _MOST_SENDERS = 20
 _MOST_SKIPPED = 5
@@ -170,7 +172,7 @@ class _ImportRun:
         self.has_written = not request.dry_run
         self._index(job)
 
-    def summarize(self, job: ImportJob, summary: ImportSummary, max_tokens: int | None) -> Summarized:
+    def summarize(self, job: ImportJob, summary: ImportSummary, max_tokens: int | None) -> "Summarized":
         from quoth.derived.summaries import summarize_import
 
         memory = self._call.memory
@@ -196,7 +198,7 @@ class _ImportRun:
         self.bar.update(step)
         self.log.update(step)
 
-    def report(self, job: ImportJob, summary: ImportSummary, summarized: Summarized | None) -> int:
+    def report(self, job: ImportJob, summary: ImportSummary, summarized: "Summarized | None") -> int:
         unsettled = [
             {
                 "name": each.name,

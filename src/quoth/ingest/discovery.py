@@ -8,12 +8,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from quoth.core.errors import NotAConversation, Unreadable
 from quoth.core.limits import ZIP_DEPTH
 from quoth.core.turns import Problem
 from quoth.ingest.exclusions import LIVE_SOURCES
-from quoth.ingest.request import ImportRequest, source_in
+from quoth.ingest.request import ImportRequest
 from quoth.sources import registry
 from quoth.sources.base import Source
 from quoth.sources.files import DiskFile, File, Folder
@@ -21,6 +22,7 @@ from quoth.sources.zips import ZipMember, open_zip, refuse_padding
 
 _ZIP_MARKS = (b"PK\x03\x04", b"PK\x05\x06")
 _UNKNOWN = "no source recognises it"
+_Earlier = Mapping[str, tuple[str, Mapping[str, Any]]]
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,11 @@ class Export:
         is_plain = self.file.path is not None and self.file.name.endswith((".jsonl", ".json"))
         return is_plain and self.source.name in LIVE_SOURCES and not self.companions
 
+    def marks(self) -> dict[str, str]:
+        """What an import's memo needs for the next import to know a transcript without opening it."""
+        seal = _seal(self.file, self.hash()) if self.is_transcript else None
+        return {"source": self.source.name, "seal": seal} if seal else {}
+
     def hash(self) -> str:
         """SHA-256 of the file, or of the sorted hashes of the file and its companions."""
         known = self.known_hashes
@@ -60,10 +67,8 @@ def reason_of(error: BaseException) -> str:
 class ExportFinder:
     """Finds the exports under a request's paths, and notes what it skips. Zips stay open until `keep` closes."""
 
-    def __init__(
-        self, request: ImportRequest, home: Path, keep: ExitStack, earlier: Mapping[str, tuple[str, str]] | None = None
-    ) -> None:
-        """`earlier` has the hash and the signature under which each file was last imported, by label."""
+    def __init__(self, request: ImportRequest, home: Path, keep: ExitStack, earlier: _Earlier | None = None) -> None:
+        """`earlier` has the hash and the memo of each file's last import, by label."""
         self._request = request
         self._earlier = earlier or {}
         self._home = home.resolve()
@@ -167,17 +172,12 @@ class ExportFinder:
             file.drop_head()
 
     def _earlier_source(self, file: File) -> Source | None:
-        """The source of a transcript that is as it was last imported, which spares recognising it."""
-        if self._forced or file.label not in self._earlier or file.size > self._request.settings.max_file_size:
+        """The source of a transcript that nothing has touched since its import. It is not opened at all."""
+        hash, memo = self._earlier.get(file.label, ("", {}))
+        if self._forced or "seal" not in memo or memo["seal"] != _seal(file, hash):
             return None
-        hash, signature = self._earlier[file.label]
-        if (name := source_in(signature)) not in LIVE_SOURCES:
-            return None
-        source = registry.built_in(name)
-        if signature != self._request.signature(source):
-            return None
-        self._hashes[file.label] = _sha256(file)
-        return source if self._hashes[file.label] == hash else None
+        self._hashes[file.label] = hash
+        return registry.built_in(memo["source"])
 
     def _source_of(self, file: File, named: bool) -> Source:
         forced = self._forced
@@ -250,6 +250,13 @@ class ExportFinder:
 
     def _refuse(self, label: str, reason: str) -> None:
         self.refused.append(Problem(reason, file=label))
+
+
+def _seal(file: File, hash: str) -> str | None:
+    """Ties a hash to the state in which the file was found."""
+    if isinstance(file, DiskFile) and file.is_settled:
+        return hashlib.sha256(f"{file.stamp}{hash}".encode()).hexdigest()[:32]
+    return None
 
 
 def _sha256(file: File) -> str:

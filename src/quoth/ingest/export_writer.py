@@ -152,7 +152,9 @@ class ExportWriter:
         if sum(incoming.turns for incoming in self._survey.chats) == summary.added + summary.known + summary.blocked:
             # Otherwise the hash may be of another content than the one that was read.
             if self._survey.export.file.has_its_size():
-                store.imports.finish(self._import_ids.values(), summary.memo(self._keeps_path))
+                # A seal would confirm a guess of forgotten words, as the hash would.
+                marks = {} if forgotten_count(summary.omitted) else self._survey.export.marks()
+                store.imports.finish(self._import_ids.values(), summary.memo(self._keeps_path) | marks)
         elif self._request.rebuild:
             raise Unreadable("it changed while it was read")
         else:

@@ -47,8 +47,3 @@ class ImportRequest:
         reading = [str(options.timezone), options.date_order, str(self.date), options.tool_output]
         origin = [self.space, self.settings.space, self.project]
         return json.dumps([__version__, source.name, source.version, *reading, options.include_subagents, *origin])
-
-
-def source_in(signature: str) -> str:
-    """The name of the source for which a signature was made."""
-    return str(json.loads(signature)[1])

@@ -62,7 +62,7 @@ class TranscriptCache:
             self._hold(file, _parse(export.source, file, self._options, self._room))
         if (parsed := self._parsed.get(file.label)) and file.path:
             with suppress(OSError):
-                if parsed.stamp == _stamp(file.path):
+                if parsed.stamp == DiskFile(file.path).stamp:
                     file.encoding = parsed.encoding
                     return iter(parsed.events)
         return export.source.read(file, self._options)
@@ -92,7 +92,7 @@ def _parse(source: Source, file: File, options: ReadOptions, room: int) -> _Pars
     """All the events of a file, or None if they do not fit."""
     if room <= 0 or not file.path:
         return None
-    stamp, events, size = _stamp(file.path), [], 0
+    stamp, events, size = DiskFile(file.path).stamp, [], 0
     for event in source.read(file, options):
         events.append(event)
         size += _EVENT_BYTES
@@ -101,8 +101,3 @@ def _parse(source: Source, file: File, options: ReadOptions, room: int) -> _Pars
         if size > room:
             return None
     return _Parsed(events, size, file.encoding, stamp)
-
-
-def _stamp(path: Path) -> tuple[int, ...]:
-    status = path.stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -1,5 +1,6 @@
 """A second process that takes over part of a large import. Whatever it fails to do, the import does itself."""
 
+import gc
 import os
 import pickle
 import subprocess
@@ -52,6 +53,7 @@ class WorkerProcess:
 
 def serve() -> None:
     """The worker's side: answer each call on standard input."""
+    gc.set_threshold(100_000)
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
     while sys.stdin.buffer.peek():  # type: ignore[union-attr]
         function, arguments = pickle.load(sys.stdin.buffer)

@@ -1,6 +1,7 @@
 """Input files behind one read-only interface, which `zips` also implements. A failure to read is an OSError."""
 
 import os
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from quoth.sources.tools.text import decode_head
 HEAD_BYTES = 256 * 1024
 # How .doc, .msg and Office files with a password begin.
 OLD_OFFICE_MARK = b"\xd0\xcf\x11\xe0"
+_LONGEST_TICK_SECONDS = 2
 
 
 class Folder(ABC):
@@ -142,7 +144,12 @@ class DiskFile(File):
         self.path = Path(os.path.normpath(path.absolute()))
         self.name = self.path.name
         self.label = str(self.path)
-        self.size = self.path.stat().st_size
+        status = self.path.stat()
+        self.size = status.st_size
+        # It differs after any write, unless that comes within the same tick of the file system's clock.
+        self.stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        # Whether the tick of its last write is surely over.
+        self.is_settled = time.time() - max(status.st_mtime, status.st_ctime) > _LONGEST_TICK_SECONDS
 
     @property
     def folder(self) -> Folder:

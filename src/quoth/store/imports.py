@@ -54,10 +54,11 @@ class ImportTable:
         is_done = rows and all(done and not (restores and trashed) for done, trashed in rows)
         return unpack_json(rows[0][0]) if is_done else None
 
-    def by_file(self) -> dict[str, tuple[str, str]]:
-        """The hash and the signature of each file's latest finished import."""
-        sql = "SELECT file, hash, signature FROM imports WHERE summary IS NOT NULL ORDER BY id"
-        return {unpack(file): (hash, signature) for file, hash, signature in self._db.rows(sql)}
+    def by_file(self) -> dict[str, tuple[str, dict[str, Any]]]:
+        """The hash and the summary of each file's latest finished import."""
+        sql = """SELECT file, hash, summary FROM imports
+                 WHERE id IN (SELECT max(id) FROM imports WHERE summary IS NOT NULL GROUP BY file)"""
+        return {unpack(file): (hash, unpack_json(summary)) for file, hash, summary in self._db.rows(sql)}
 
     def has_read(self, hash: str) -> bool:
         return bool(self._db.value("SELECT 1 FROM imports WHERE hash = ? LIMIT 1", [hash]))

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from itertools import islice
+from functools import lru_cache
+from itertools import chain, islice
 
 from quoth.text.languages import is_stop_word, language_of
 from quoth.text.stopwords import SMALL_TALK
@@ -20,12 +21,17 @@ class WordCounts:
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._texts = [text[:_TEXT_LENGTH].lower() for text in texts]
-        self._counts = Counter(word for text in self._texts for word in dict.fromkeys(_candidates(text)))
+        self._words = [dict.fromkeys(_candidates(text)) for text in self._texts]
+        self._counts = Counter(chain.from_iterable(self._words))
+
+    def holders(self, word: str) -> list[int]:
+        """The indexes of the texts in which a word was counted."""
+        return [index for index, held in enumerate(self._words) if word in held]
 
     def mentions(self, keyword: str) -> int:
         """How many texts hold a lower-case word in one of its regular forms, or a phrase as it is."""
-        if _candidates(keyword) == [keyword] and not _is_paired(keyword):
-            return sum(self._counts[keyword + ending] for ending in ("", "s", "ed", "ing"))
+        if forms := _forms(keyword):
+            return sum([self._counts.get(form, 0) for form in forms])
         return sum(keyword in text for text in self._texts)
 
     def keywords(self, names: Iterable[str] = ()) -> list[str]:
@@ -42,10 +48,19 @@ class WordCounts:
         return list(islice(filter(is_topical, ranked), _MOST_KEYWORDS))
 
 
+@lru_cache(maxsize=1024)
+def _forms(keyword: str) -> tuple[str, ...]:
+    """The regular forms of a word. A phrase has none."""
+    is_word = _candidates(keyword) == [keyword] and not _is_paired(keyword)
+    return tuple(keyword + ending for ending in ("", "s", "ed", "ing")) if is_word else ()
+
+
 def _candidates(text: str) -> list[str]:
     found = words(_NOT_LETTERS.sub(" ", text))
-    whole = [word for word in found if 1 < len(word) <= _LONGEST_WORD and not _is_paired(word)]
-    return whole if text.isascii() else whole + [pair for run in filter(_is_paired, found) for pair in pairs(run)]
+    whole = [word for word in found if 1 < len(word) <= _LONGEST_WORD and (word.isascii() or not _is_paired(word))]
+    if text.isascii():
+        return whole
+    return whole + [pair for run in found if not run.isascii() and _is_paired(run) for pair in pairs(run)]
 
 
 def _is_paired(word: str) -> bool:

@@ -29,7 +29,7 @@ SHORT_WORD = 16
 
 Terms = tuple[tuple[str, ...], tuple[str, ...]]
 
-_ASCII_BREAKS = {code: " " for code in range(128) if not (chr(code).isalnum() or chr(code) == "_")}
+_ASCII_BREAKS = bytes(code if code > 127 or chr(code).isalnum() or chr(code) == "_" else 32 for code in range(256))
 _ACCENT = re.compile(f"[{_ACCENTS}]")
 # Slow to compile, so left until a word needs it. No unspaced script comes before Thai.
 _UNSPACED = f"[{UNSPACED}]"
@@ -61,7 +61,17 @@ _stemmers = threading.local()  # a stemmer must not be shared between threads
 
 def words(text: str) -> list[str]:
     """The words of a text as they are written; a run of an unspaced script counts as one."""
-    return text.translate(_ASCII_BREAKS).split() if text.isascii() else WORD.findall(text)
+    encoded = text.encode(errors="surrogatepass")
+    if 10 * len(encoded) > 11 * len(text):
+        return WORD.findall(text)
+    # Splitting is many times faster than the pattern, which is left the few runs that are not ASCII.
+    runs = encoded.translate(_ASCII_BREAKS).decode(errors="surrogatepass").split()
+    if len(encoded) == len(text):
+        return runs
+    found: list[str] = []
+    for run in runs:
+        found += (run,) if run.isascii() else WORD.findall(run)
+    return found
 
 
 def is_unspaced(word: str) -> bool:

@@ -107,7 +107,7 @@ def _candidates(text: str) -> Iterator[Secret]:
 
 @lru_cache(maxsize=256)
 def _forms(cues: frozenset[str]) -> list[SecretPattern]:
-    return [form for form in FORMS if cues.intersection(form.cues)]
+    return [form for form in FORMS if not cues.isdisjoint(form.cues)]
 
 
 @cache
