@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing
 import pytest
 from support.cli import Cli
 
+from quoth import Memory
 from quoth.ingest import import_job, transcript_cache, worker
 from quoth.ingest.request import ImportRequest
 from quoth.sources import claude_code, files
@@ -88,6 +89,19 @@ def test_a_transcript_that_is_rewritten_before_it_is_stored_is_reported(memory, 
         list(job.run())
         assert [each.reason for each in job.summary().problems] == ["it changed while it was read. Import it again"]
     assert memory.imports.run(folder).added == 1
+
+
+def test_short_transcripts_share_a_commit_that_is_reported_once_it_is_made(home, memory, folder, monkeypatch):
+    monkeypatch.setattr(import_job, "BATCH_TURNS", 32)
+    seen = []
+
+    def look(step):
+        if step.phase == "storing":
+            with Memory(home) as other:
+                seen.append((step.messages, sum(each.messages for each in other.sessions.list())))
+
+    memory.imports.run(folder, progress=look)
+    assert seen == [(32, 32), (48, 48)]
 
 
 def test_only_a_changed_transcript_is_opened_again(memory, folder, monkeypatch):

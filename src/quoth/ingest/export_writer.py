@@ -34,11 +34,9 @@ class ExportWriter:
         self._brought = brought_by(store, survey) if request.rebuild else {}
         self._is_reread = request.rebuild and store.imports.has_read(survey.summary.hash)
         self._keeps_path = True
-        self.sessions = 0
-        self.turns = 0
 
-    def write(self) -> Iterator[None]:
-        """Store the export, one transaction a batch, yielding after each commit."""
+    def write(self) -> Iterator[tuple[int, int]]:
+        """Store the export, one transaction a batch. Yields its numbers of sessions and of turns after each commit."""
         spaces = {incoming.space for incoming in self._survey.chats}
         for batch, finished in self._batches():
             by_chat: dict[IncomingChat, list[tuple[Turn, Times]]] = {}
@@ -49,9 +47,7 @@ class ExportWriter:
                     self._write(incoming, turns)
                 if finished:
                     self._finish()
-            self.turns += len(batch)
-            self.sessions += sum(opens for *_, opens in batch)
-            yield
+            yield sum([opens for _, _, _, opens in batch]), len(batch)
 
     def _write(self, incoming: IncomingChat, turns: list[tuple[Turn, Times]]) -> None:
         store, writer = self._store, self._writers.get(incoming) or self._open(incoming)

@@ -33,8 +33,12 @@ if TYPE_CHECKING:
     from quoth.ingest.worker import WorkerProcess
 
 WORKER_BYTES = 4_000_000
+# The fewest new records for which the worker opens the index.
+_INDEXED_AT_ONCE = 1000
 _SAMPLE_SIZE = 1000
 _MOST_NAMED = 20
+# Space, source and id.
+_ChatKeys = set[tuple[str, str, str | None]]
 
 
 class ImportJob:
@@ -158,19 +162,17 @@ class ImportJob:
             return
         self.check_settled()
         total = sum(survey.summary.sessions for survey in self._surveys)
-        sessions = turns = 0
-        touched: set[tuple[str, str, str | None]] = set()
+        touched: _ChatKeys = set()
         with self._store.transaction(*self._spaces, *self._rosters.spaces) if self.request.rebuild else nullcontext():
             self._excluded.remember()
             self._store_markers()
             self._create_people()
-            for survey in self._surveys:
-                writer = ExportWriter(self._store, self.request, survey)
-                for _ in self._store_export(survey, writer, touched):
-                    done, messages = sessions + writer.sessions, turns + writer.turns
+            done = messages = 0
+            for group in _commit_groups(self._surveys):
+                for sessions, turns in self._store_group(group, touched):
+                    done, messages = done + sessions, messages + turns
                     self._index_ahead(messages)
                     yield Progress(phase="storing", done=done, total=total, unit="sessions", messages=messages)
-                sessions, turns = sessions + writer.sessions, turns + writer.turns
             self.warnings += self._rosters.write(self._markers)
         self._index_ahead(None)
 
@@ -240,7 +242,7 @@ class ImportJob:
     def _index_ahead(self, stored: int | None) -> None:
         """Have the worker index the words that are stored by now. `stored` counts the records, and None is all."""
         is_idle = self._indexing is None or self._indexing.done()
-        if self._worker and (stored is None or (is_idle and stored >= self._indexed + BATCH_TURNS)):
+        if self._worker and (stored is None or (is_idle and stored >= self._indexed + _INDEXED_AT_ONCE)):
             place = (self._home, self.request.settings.database_url, self._spaces)
             self._indexing = self._worker.queue(self._worker.call, _index_words, *place)
             self._indexed = stored or 0
@@ -328,16 +330,23 @@ class ImportJob:
             for space, owner in self.owners.items():
                 store.people.set_owner(store.spaces.ensure(space), owner if isinstance(owner, int) else owner.id or 0)
 
-    def _store_export(
-        self, survey: Survey, writer: ExportWriter, touched: set[tuple[str, str, str | None]]
-    ) -> Iterator[None]:
+    def _store_group(self, group: list[Survey], touched: _ChatKeys) -> Iterator[tuple[int, int]]:
+        """Write some exports. Yields the numbers of sessions and of turns in each commit, once it is made."""
+        if len(group) == 1:
+            yield from self._store_export(group[0], touched)
+            return
+        with self._store.transaction(*{incoming.space for survey in group for incoming in survey.chats}):
+            batches = [batch for survey in group for batch in self._store_export(survey, touched)]
+        yield sum(sessions for sessions, _ in batches), sum(turns for _, turns in batches)
+
+    def _store_export(self, survey: Survey, touched: _ChatKeys) -> Iterator[tuple[int, int]]:
         """Write one export. `touched` has the chats that earlier files wrote to, whose anchors are stale."""
         keys = {(incoming.space, incoming.source, incoming.chat.id) for incoming in survey.chats if incoming.chat.id}
         try:
             if survey.turns > BATCH_TURNS and keys & touched:
                 survey.find_anchors()
             touched |= keys
-            yield from writer.write()
+            yield from ExportWriter(self._store, self.request, survey).write()
         except (Unreadable, OSError) as error:
             if self.request.rebuild:
                 raise Unreadable(f"{survey.summary.file}: {reason_of(error)}. Nothing was changed.") from error
@@ -345,6 +354,20 @@ class ImportJob:
         finally:
             survey.export.file.drop_head()
             self._cache.drop(survey.export)
+
+
+def _commit_groups(surveys: list[Survey]) -> Iterator[list[Survey]]:
+    """Short transcripts share a commit, since each commit writes much of an index of the record again."""
+    group: list[Survey] = []
+    turns = 0
+    for survey in surveys:
+        turns += survey.turns
+        if group and not (survey.export.is_transcript and group[-1].export.is_transcript and turns <= BATCH_TURNS):
+            yield group
+            group, turns = [], survey.turns
+        group.append(survey)
+    if group:
+        yield group
 
 
 def _index_words(home: Path, database_url: str | None, spaces: list[str]) -> None:

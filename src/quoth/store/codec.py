@@ -7,6 +7,7 @@ from typing import Any, overload
 
 # A Unicode noncharacter. Text that itself starts with it is escaped too.
 _ESCAPED = "\ufdd0"
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 @overload
@@ -32,7 +33,7 @@ def unpack(stored: str | None) -> str | None:
 def pack_json(value: Mapping[str, Any] | None) -> str | None:
     if not value:
         return None
-    text = json.dumps(dict(value), ensure_ascii=False)
+    text = _to_json(dict(value))
     if "NaN" in text or "Infinity" in text:  # Data tools write these for a missing number. JSON has only null.
         text = json.dumps(json.loads(text, parse_constant=lambda _: None), ensure_ascii=False)
     return pack(text)
