@@ -4,12 +4,15 @@ import json
 import shutil
 import subprocess
 import sys
+from datetime import timedelta
+from itertools import islice
 
 import pytest
-from support.search import need_model
+from support.search import START, Corpus, count_embedded, need_model
 
 from quoth.derived import indexes
 from quoth.hooks import failures, job, launcher
+from quoth.search.vectors import batches
 
 PUPPY = "We adopted a puppy from the shelter."
 # The order in which they are stored is not that of their days.
@@ -18,6 +21,72 @@ DAYS = [3, 0, 5, 11, 1, 7, 2, 9, 4, 10, 6, 8]
 
 def text_of(day):
     return PUPPY if day == 11 else f"The invoice of day {day} is paid."
+
+
+@pytest.fixture
+def backlog(tmp_path, database_url, monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_CHARACTERS", 1)
+    monkeypatch.setattr(batches, "_BACKLOG_BLOCKS", 1)
+    with Corpus(tmp_path, embedder=need_model()) as corpus:
+        for day in DAYS:
+            corpus.say(text_of(day), chat=f"day {day}", at=START + timedelta(days=day))
+        list(corpus.recall.index_words(corpus.space))
+        yield corpus
+
+
+def begin(corpus, batches):
+    steps = corpus.recall.embed(corpus.space)
+    list(islice(steps, batches + 1))
+    return steps
+
+
+def is_complete(corpus):
+    status = corpus.recall.status(corpus.space)
+    return status.vectors == status.changes
+
+
+def test_the_newest_are_embedded_first_and_searched_at_once(backlog, monkeypatch):
+    given = count_embedded(monkeypatch)
+    begin(backlog, 2)
+    # Each batch also takes the next change in the order of storing.
+    assert set(given) == set(map(text_of, [11, 10, *DAYS[:2]]))
+    assert backlog.texts("who has a new dog?")[0] == PUPPY
+    assert not is_complete(backlog)
+
+
+def test_a_run_that_was_stopped_loses_no_batch(backlog, monkeypatch):
+    given = count_embedded(monkeypatch)
+    begin(backlog, 3)
+    backlog.index()
+    assert sorted(given) == sorted(map(text_of, DAYS))
+    assert is_complete(backlog)
+
+
+def test_two_runs_share_the_work(backlog, monkeypatch):
+    given = count_embedded(monkeypatch)
+    runs = [begin(backlog, 0), begin(backlog, 0)]
+    while runs := [run for run in runs if next(run, None)]:
+        pass
+    assert sorted(given) == sorted(map(text_of, DAYS))
+    assert is_complete(backlog)
+
+
+def test_what_is_stored_meanwhile_is_left_for_the_next_run(backlog, monkeypatch):
+    given = count_embedded(monkeypatch)
+    steps = begin(backlog, 2)
+    backlog.say("The kayak needs a paddle.", chat="day 11", at=START + timedelta(days=11, minutes=5))
+    list(steps)
+    backlog.index()
+    assert sorted(given) == sorted([*map(text_of, DAYS), "The kayak needs a paddle."])
+
+
+def test_vectors_that_are_deleted_meanwhile_are_made_again(backlog, monkeypatch):
+    monkeypatch.setattr(batches, "_BACKLOG_BLOCKS", 4)
+    steps = begin(backlog, 1)
+    backlog.recall.discard(backlog.space, "vectors")
+    list(steps)
+    assert is_complete(backlog)
+    assert backlog.texts("who has a new dog?")[0] == PUPPY
 
 
 @pytest.fixture

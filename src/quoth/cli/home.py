@@ -105,7 +105,7 @@ def _show_status(call: Invocation) -> None:
             each.space,
             *vars(each.counts).values(),
             _index_progress(each.index.words, each.index.changes),
-            _index_progress(each.index.vectors, each.index.changes),
+            _index_progress(each.index.vectors, each.index.changes, runs_ahead=True),
         )
         for each in spaces
     )
@@ -121,10 +121,13 @@ def _show_status(call: Invocation) -> None:
     call.show(document, f"Home: {one_line(home)}\nModel: {one_line(model)}\n\n{text}")
 
 
-def _index_progress(done: int | None, total: int) -> str:
+def _index_progress(done: int | None, total: int, runs_ahead: bool = False) -> str:
+    """Vectors are made newest first, ahead of the index's place in the feed."""
     if done is None:
         return "off"
-    return "up to date" if done >= total else f"{100 * done // total}% (run `quoth index`)"
+    if done >= total:
+        return "up to date"
+    return f"{100 * done // total}%{' or more' if done and runs_ahead else ''} (run `quoth index`)"
 
 
 def _check_lines(report: CheckReport) -> Iterator[str]:

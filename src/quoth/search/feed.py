@@ -43,10 +43,12 @@ def changes_after(
         yield Changes(blocks, seq, last)
 
 
-def blocks_from(store: Store, space_id: int, queue: deque[int], characters: int) -> Iterator[Blocks]:
+def blocks_from(
+    store: Store, space_id: int, queue: deque[int], characters: int, at_once: int = BLOCKS_AT_ONCE
+) -> Iterator[Blocks]:
     """Runs of blocks taken from a queue, until it is empty or about this much text has been read."""
     while characters > 0 and queue:
-        blocks = _read(store, space_id, [queue.popleft() for _ in range(min(len(queue), BLOCKS_AT_ONCE))])
+        blocks = _read(store, space_id, [queue.popleft() for _ in range(min(len(queue), at_once))])
         characters -= _size(blocks)
         yield blocks
 

@@ -82,6 +82,14 @@ class Feed:
         """Whether a reader at `seq` has more to read up to `head`. The space may have been erased meanwhile."""
         return seq < head and bool(self.after(space_id, seq, 1))
 
+    def changed_blocks(self, space_id: int, seq: int, head: int) -> list[int]:
+        """The blocks that changed after `seq` and up to `head`, the latest session's first and the undated last."""
+        sql = """
+            SELECT b.id FROM blocks b JOIN sessions s ON s.id = b.session_id
+            WHERE b.id IN (SELECT block_id FROM feed WHERE space_id = ? AND seq > ? AND seq <= ?)
+            ORDER BY s.last_time IS NULL, s.last_time DESC, b.id DESC"""
+        return self._db.column(sql, [space_id, seq, head])
+
     def blocks(self, space_id: int, block_ids: Collection[int]) -> dict[int, Block]:
         """What these blocks hold now, in order. A block that is gone or trashed is absent."""
         sql = """

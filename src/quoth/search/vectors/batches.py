@@ -1,11 +1,13 @@
 """Read batches of texts from the feed and embed them, whether files or the record keep the vectors."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from quoth.search.feed import changes_after
+from quoth.search.feed import blocks_from, changes_after
 from quoth.store import Store
+from quoth.store.feed import Block
 from quoth.text.passages import texts_to_embed
 
 if TYPE_CHECKING:
@@ -19,6 +21,8 @@ EMBEDDED_KINDS = ("message", "attachment")
 _LIVE_BLOCKS = 2
 # So few fit in one of the model's batches, which runs on the calling thread.
 _LIVE_PASSAGES = 4
+# A backlog is read in such steps, so that a batch stays near its size and a kill loses little.
+_BACKLOG_BLOCKS = 4
 
 
 class Embedding(NamedTuple):
@@ -49,8 +53,6 @@ class Batch(NamedTuple):
 
 
 def next_batch(store: Store, space_id: int, seq: int, block: int = 0, live: LiveBatchOptions | None = None) -> Batch:
-    from quoth.search.words.packed_blocks import text_digest  # It loads tantivy, which making an engine must not.
-
     if live:
         older = list(changes_after(store, space_id, seq, 1, _LIVE_BLOCKS))
         reached = older[-1].seq if older else seq
@@ -58,9 +60,63 @@ def next_batch(store: Store, space_id: int, seq: int, block: int = 0, live: Live
         covered, ahead = (older + newer, []) if reached >= live.after else (older, newer)
     else:
         covered, ahead = list(changes_after(store, space_id, seq, BATCH_CHARACTERS)), []
-    entries = [entry for changes in covered + ahead for each in changes.present for entry in each.entries]
-    texts = {text_digest(entry.text): entry.text for entry in entries if entry.kind in EMBEDDED_KINDS}
-    return Batch(texts, len(entries), *((covered[-1].seq, covered[-1].block) if covered else (seq, block)))
+    blocks = [each for changes in covered + ahead for each in changes.present]
+    return Batch(_texts(blocks), _count(blocks), *((covered[-1].seq, covered[-1].block) if covered else (seq, block)))
+
+
+class Backlog:
+    """The blocks that lack vectors, in batches from the newest to the oldest.
+
+    Vectors are kept by their text, so they can run ahead of the index's place in the feed, and are searched at once.
+    After a kill, the next backlog passes quickly over the texts that have theirs.
+    """
+
+    def __init__(self, store: Store, space_id: int, seq: int, head: int) -> None:
+        self._store = store
+        self._space_id = space_id
+        self._start = seq
+        # The place that is reached with the last block, unless vectors went meanwhile: then the feed is read in order.
+        self._end = store.feed.after(space_id, head - 1, 1)
+        self._queue = self._rest = deque(store.feed.changed_blocks(space_id, seq, head))
+        self._size = len(self._queue)
+        self._builds: set[object] = set()
+
+    def __len__(self) -> int:
+        return len(self._queue)
+
+    @property
+    def share_done(self) -> float:
+        return 1 - len(self) / self._size if self._size else 0
+
+    def next_batch(self, seq: int, block: int, build: object) -> Batch:
+        """The next blocks, or the same again until `written` is called. `build` changes when vectors may have gone."""
+        self._builds.add(build)
+        if seq < self._start or len(self._builds) > 1:
+            self._end = []
+        self._rest = self._queue.copy()
+        runs = blocks_from(self._store, self._space_id, self._rest, BATCH_CHARACTERS, _BACKLOG_BLOCKS)
+        newest = [each for run in runs for each in run.values() if each]
+        # Each batch also takes the oldest change, since workers copy shared vectors only when the place moves.
+        oldest = next(changes_after(self._store, self._space_id, seq, 1, 1), None)
+        place = (oldest.seq, oldest.block) if oldest else (seq, block)
+        if oldest and not self._rest:
+            place = max([place, *self._end])
+        return Batch(_texts(newest + (oldest.present if oldest else [])), _count(newest), *place)
+
+    def written(self) -> None:
+        self._queue = self._rest
+
+
+def _texts(blocks: Iterable[Block]) -> dict[int, str]:
+    """The texts that get vectors, by digest."""
+    from quoth.search.words.packed_blocks import text_digest  # It loads tantivy, which making an engine must not.
+
+    entries = (entry for each in blocks for entry in each.entries)
+    return {text_digest(entry.text): entry.text for entry in entries if entry.kind in EMBEDDED_KINDS}
+
+
+def _count(blocks: Iterable[Block]) -> int:
+    return sum(len(each.entries) for each in blocks)
 
 
 def vectors_of(

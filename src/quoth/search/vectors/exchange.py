@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from quoth.core.errors import Busy, Locked
 from quoth.search.folder import WAIT_SECONDS, IndexPosition
-from quoth.search.vectors.batches import LiveBatchOptions, digests_in, next_batch, vectors_of
+from quoth.search.vectors.batches import Backlog, LiveBatchOptions, digests_in, next_batch, vectors_of
 from quoth.store import Store
 from quoth.store.feed import FeedState
 from quoth.store.vectors import VectorHead, VectorTable
@@ -34,10 +34,15 @@ class VectorExchange:
         self._vectors = vectors
 
     def write_batch(
-        self, model: str, embedder: "Embedder", wait: bool, live: LiveBatchOptions | None = None
+        self,
+        model: str,
+        embedder: "Embedder",
+        wait: bool,
+        live: LiveBatchOptions | None = None,
+        backlog: Backlog | None = None,
     ) -> tuple[int, int]:
         """Embed the next changes for all workers. Returns how far that got, and through how many messages."""
-        return self._as_only_writer(model, lambda: self._embed(model, embedder, live), wait)
+        return self._as_only_writer(model, lambda: self._embed(model, embedder, live, backlog), wait)
 
     def copy(self, model: str, width: int, index: "VectorIndex", state: FeedState) -> IndexPosition | None:
         """Bring this worker's files as far as the record's vectors."""
@@ -81,9 +86,14 @@ class VectorExchange:
                 self._vectors.add(self._space_id, model, seq, some)
             self._vectors.set_head(self._space_id, model, VectorHead(position.seq, position.erasures))
 
-    def _embed(self, model: str, embedder: "Embedder", live: LiveBatchOptions | None) -> tuple[int, int]:
+    def _embed(
+        self, model: str, embedder: "Embedder", live: LiveBatchOptions | None, backlog: Backlog | None
+    ) -> tuple[int, int]:
         head = self._head(model)
-        batch = next_batch(self._store, self._space_id, head.seq, live=live)
+        if backlog:
+            batch = backlog.next_batch(head.seq, 0, head.erasures)
+        else:
+            batch = next_batch(self._store, self._space_id, head.seq, live=live)
         if batch.seq == head.seq:
             return head.seq, 0
         for digest in self._vectors.among(self._space_id, model, batch.texts):
@@ -97,6 +107,8 @@ class VectorExchange:
             self._vectors.add(self._space_id, model, batch.seq if is_whole else head.seq + 1, vectors)
             head = head._replace(seq=batch.seq) if is_whole else head
             self._vectors.set_head(self._space_id, model, head)
+        if backlog:
+            backlog.written()
         return head.seq, batch.messages
 
     def _prune(self, model: str) -> None:

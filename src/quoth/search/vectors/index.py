@@ -18,6 +18,7 @@ from quoth.search.arrays import Bools, Floats, Ints, best, find
 from quoth.search.candidate_table import CandidateTable
 from quoth.search.folder import VECTORS, Damaged, FileStamps, IndexFolder, IndexPosition, checksum_of, is_suspect
 from quoth.search.vectors.batches import (
+    Backlog,
     LiveBatchOptions,
     digests_in,
     next_batch,
@@ -93,16 +94,23 @@ class VectorIndex:
     def intact(self, position: IndexPosition | None) -> IndexPosition | None:
         return position if position and (not position.rows or self.rows(position)) else None
 
-    def write_batch(self, embedder: "Embedder", wait: bool, live: LiveBatchOptions | None = None) -> tuple[int, int]:
+    def write_batch(
+        self, embedder: "Embedder", wait: bool, live: LiveBatchOptions | None = None, backlog: Backlog | None = None
+    ) -> tuple[int, int]:
         """Embed the next changes. Returns how far that got, and through how many messages."""
         with self.folder.writing(wait):
             position = self.intact(self.folder.position()) or self.folder.start_afresh()
-            batch = next_batch(self._store, self._space_id, position.seq, position.block, live)
+            if backlog:
+                batch = backlog.next_batch(position.seq, position.block, position.build)
+            else:
+                batch = next_batch(self._store, self._space_id, position.seq, position.block, live)
             vectors, is_whole = vectors_of(self.without_rows(position, batch.texts), embedder, live)
             position = self.append(position, vectors, embedder.width)
             if is_whole:
                 position = position._replace(seq=batch.seq, block=batch.block)
             self.folder.advance(position)
+            if backlog:
+                backlog.written()
             return position.seq, batch.messages
 
     def without_rows(self, position: IndexPosition, by_digest: Mapping[int, T]) -> dict[int, T]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from quoth.core.errors import Busy, StoreError
 from quoth.core.records import Progress
 from quoth.search.folder import VECTORS, IndexFolder, IndexPosition, OpenSpaces
-from quoth.search.vectors.batches import LAYOUT, LiveBatchOptions, shared_name
+from quoth.search.vectors.batches import LAYOUT, Backlog, LiveBatchOptions, shared_name
 from quoth.search.vectors.exchange import exchange_of
 from quoth.search.vectors.model_files import EmbedderUnavailable, ModelFiles, download, is_folder, locate
 from quoth.search.vectors.model_parts import ModelParts
@@ -84,7 +84,7 @@ class SemanticIndex:
             notices.append(f"{WORDS_ONLY}: nothing is embedded yet. Run `quoth index`.")
             return None
         if head - position.seq > _SHORT_LAG:
-            notices.append("The newest messages are found by their words only. Run `quoth index` to embed them.")
+            notices.append("Messages that are not embedded yet are found by words only. `quoth index` finishes them.")
         if not embedder.reads(text):
             return None
         from quoth.search.vectors.index import VectorScan
@@ -92,7 +92,7 @@ class SemanticIndex:
         return VectorScan(rows, embedder.questions([text]), embedder.chance, embedder.knows)
 
     def embed(self, space_id: int) -> Iterator[Progress]:
-        """Bring the vectors up to date, downloading the model if need be."""
+        """Bring the vectors up to date, the newest messages' first, downloading the model if need be."""
         head = self._store.feed.head(space_id)
         if not head or self._is_complete(space_id, head):
             return
@@ -105,21 +105,24 @@ class SemanticIndex:
         assert self._files
         ModelParts(self._files[0]).keep_optimised()
         start = seq = self._start(space_id)
-        messages = 0
+        backlog, total, messages = Backlog(self._store, space_id, start, head), head - start, 0
         while self._store.feed.goes_on(space_id, seq, head):
-            yield Progress(phase=PHASE, done=max(seq - start, 0), total=head - start, unit="changes", messages=messages)
-            seq, count = self.write_batch(space_id, wait=True)
+            done = max(seq - start, int(backlog.share_done * total))
+            yield Progress(phase=PHASE, done=done, total=total, unit="changes", messages=messages)
+            seq, count = self.write_batch(space_id, wait=True, backlog=backlog)
             messages += count
-        yield Progress(phase=PHASE, done=head - start, total=head - start, unit="changes", messages=messages)
+        yield Progress(phase=PHASE, done=total, total=total, unit="changes", messages=messages)
 
-    def write_batch(self, space_id: int, wait: bool, live: "LiveBatchOptions | None" = None) -> tuple[int, int]:
+    def write_batch(
+        self, space_id: int, wait: bool, live: LiveBatchOptions | None = None, backlog: Backlog | None = None
+    ) -> tuple[int, int]:
         """Embed the next changes. Returns how far that got, and through how many messages.
 
         Without `wait`, another process that is at it raises `Busy`.
         """
         if exchange := exchange_of(self._store, space_id):
-            return exchange.write_batch(self._key(), self._loaded(), wait, live)
-        return self._index(space_id).write_batch(self._loaded(), wait, live)
+            return exchange.write_batch(self._key(), self._loaded(), wait, live, backlog)
+        return self._index(space_id).write_batch(self._loaded(), wait, live, backlog)
 
     def backlog_size(self, space_id: int) -> int:
         """About how many characters wait for their vectors. A long backlog is not counted to its end."""
