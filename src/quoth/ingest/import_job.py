@@ -56,6 +56,7 @@ class ImportJob:
         self._rosters = RosterImport(store, request)
         self._surveys: list[Survey] = []
         self._files: list[FileSummary] = []
+        self._earlier: dict[str, dict[str, Any] | None] = {}
         self._sample: list[str] = []
         self._ambiguous_chats: list[AmbiguousChat] = []
         self._names: set[str] = set()
@@ -216,12 +217,15 @@ class ImportJob:
 
         return WordCounts(self._sample).keywords(self._names)
 
-    def _earlier_summary(self, export: Export, hash: str) -> dict[str, Any] | None:
+    def _earlier_summary(self, export: Export) -> dict[str, Any] | None:
         """The summary of a file that need not be read again."""
-        request = self.request
+        request, label = self.request, export.file.label
         if request.rebuild or request.reread or request.include_forgotten:
             return None
-        return self._store.imports.finished(hash, request.signature(export.source), export.is_named)
+        if label not in self._earlier:
+            signature = request.signature(export.source)
+            self._earlier[label] = self._store.imports.finished(export.hash(), signature, export.is_named)
+        return self._earlier[label]
 
     def _read_ahead(self, exports: list[Export]) -> None:
         """Start a worker on the transcripts, if there are enough to repay its start."""
@@ -230,7 +234,7 @@ class ImportJob:
         unread = []
         for export in exports:
             with suppress(OSError):
-                if export.is_transcript and not self._earlier_summary(export, export.hash()):
+                if export.is_transcript and not self._earlier_summary(export):
                     unread.append(export)
         if sum(export.file.size for export in unread) >= WORKER_BYTES:
             from quoth.ingest.worker import start_worker
@@ -253,7 +257,7 @@ class ImportJob:
             if self._excluded.applies_to(export.source):
                 self._excluded.look_around(export.source, export.file)
                 with suppress(Unreadable, OSError):
-                    if not self._earlier_summary(export, export.hash()):
+                    if not self._earlier_summary(export):
                         self._excluded.read(export.source, export.file)
 
     def _survey(self, export: Export, seen: set[int] | None) -> Iterator[int]:
@@ -263,7 +267,7 @@ class ImportJob:
         survey = Survey(self._store, request, export, summary, self._forgotten, self._excluded.keys, self._cache)
         try:
             summary.hash = export.hash()
-            if earlier := self._earlier_summary(export, summary.hash):
+            if earlier := self._earlier_summary(export):
                 summary.recall(earlier)
                 self._files.append(summary)
                 return
