@@ -115,7 +115,8 @@ def _library(memory):
 
 def _signature(function):
     plain = [each.replace(annotation=each.empty) for each in library.parameters(function)]
-    return str(inspect.Signature(plain))[1:-1]
+    # A function prints with its address, which differs in each run.
+    return re.sub(r"<function .*? at 0x\w+>", "...", str(inspect.Signature(plain))[1:-1])
 
 
 def _line(text):
