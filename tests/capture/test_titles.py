@@ -76,6 +76,11 @@ def test_a_plan_that_was_handed_over_gives_its_heading(session, take, more):
     assert take(session) == "Cache the harbour forecasts"
 
 
+def test_a_session_that_a_bare_command_began_is_named_by_its_reply(session, take):
+    session.say("<command-name>/init</command-name>", "I'll describe the gauge importer and its chart layers.")
+    assert take(session) == "describe the gauge importer and its chart layers"
+
+
 def test_codex_names_its_threads_in_a_list_beside_them(tmp_path, take):
     live = Live("codex", tmp_path)
     live.say(PROMPT, "It does.")
@@ -97,6 +102,16 @@ def test_a_title_goes_with_its_source_and_does_not_come_back(session, take, quot
     quoth("forget", "--matching", "gauge readings", "--yes")
     assert titles(memory)[0].startswith("claude-code · tides")
     quoth("check")
+
+
+def test_the_hosts_title_goes_with_the_plan_that_opened_the_session(session, take, quoth, memory):
+    session.say(f"Implement the following plan:\n\n{PLAN}", planContent=PLAN)
+    session.add([{"type": "ai-title", "aiTitle": "Weather caching", "sessionId": a.SESSION}])
+    session.say(PROMPT, "It does.")
+    assert take(session) == "Weather caching"
+    quoth("forget", "--matching", "harbour forecasts", "--yes")
+    session.say("ok")
+    assert take(session) == PROMPT
 
 
 def test_a_reworded_prompt_rewords_the_title(tmp_path, take):

@@ -15,7 +15,7 @@ Query = Callable[[str, Sequence[Any]], list[tuple[Any, ...]]]
 
 _RECORDS_READ = 1000
 _TRUNKS = ("main", "master", "trunk", "develop")
-_LONGEST_CHORE = 36
+_BEFORE_BRANCH = 44
 # The last characters of a title, by which it is found in its record.
 _ANCHOR = 12
 _CANDIDATES = f"""
@@ -27,6 +27,8 @@ _CANDIDATES = f"""
          OR kind = 'tool' AND (replace(text, ' commit', '') <> text OR replace(meta, '"commits"', '') <> meta)
          OR kind = 'system' AND substr(text, 1, length(?)) = ?)
     ORDER BY position"""
+_FIRST = """SELECT position, role, text FROM messages WHERE conversation_id = ? AND kind = 'message'
+            ORDER BY position LIMIT 1"""
 _BEFORE = """SELECT text FROM messages WHERE conversation_id = ? AND position < ? AND kind = 'message'
              ORDER BY position DESC LIMIT ?"""
 
@@ -60,6 +62,7 @@ def coding_title(query: Query, conversation_id: int, own_title: str | None) -> T
     """The host's title, else a plan's heading, a telling prompt or a commit's subject. None if there is none."""
     from quoth.text import headlines
     from quoth.text.effects import BRANCH_NOTICE
+    from quoth.text.prompts import topic_words
 
     if own_title and not headlines.is_placeholder(own_title):
         return Title(own_title, TitleRank.OWN)
@@ -70,10 +73,12 @@ def coding_title(query: Query, conversation_id: int, own_title: str | None) -> T
         if (line := headline(record.text)) and (line := headline(_masked(query, conversation_id, record, line))):
             branches = (unpack(text).removeprefix(BRANCH_NOTICE) for _, kind, *_, text in rows if kind == "system")
             branch = next((each for each in branches if each not in _TRUNKS), None)
-            if rank == TitleRank.CHORE and branch:
-                line = f"{headlines.shortened(line, _LONGEST_CHORE)} · {headlines.shortened(branch)}"
+            # The branch tells apart what the words do not.
+            is_slight = rank == TitleRank.PROMPT and len(line) <= _BEFORE_BRANCH and len(topic_words(line)) < 2
+            if branch and (is_slight or rank <= TitleRank.LATER_PROMPT):
+                line = f"{headlines.shortened(line, _BEFORE_BRANCH)} · {headlines.shortened(branch)}"
             return Title(line, rank)
-    return None
+    return _from_reply(query, conversation_id)
 
 
 def could_retitle(rank: int, turns: Iterable[Turn], at_end: bool) -> bool:
@@ -90,6 +95,18 @@ def title_stored(query: Query) -> None:
         if title := coding_title(query, id, unpack(own_title)):
             sql = "UPDATE conversations SET title = ?, title_rank = ? WHERE id = ?"
             query(sql, [pack(title.text), int(title.rank), id])
+
+
+def _from_reply(query: Query, conversation_id: int) -> Title | None:
+    """A session that a bare command such as `/init` began has no prompt. Its first reply says what is to be done."""
+    from quoth.text.headlines import of_follow_up
+
+    for position, role, text in query(_FIRST, [conversation_id]):
+        reply = _Record(position, TitleRank.CHORE, unpack(text), {})
+        line = role == "assistant" and of_follow_up(reply.text)
+        if line and (line := of_follow_up(_masked(query, conversation_id, reply, line))):
+            return Title(line, reply.rank)
+    return None
 
 
 def _record(position: int, kind: str, role: str, meta: Mapping[str, Any], text: str) -> _Record:

@@ -181,7 +181,12 @@ class ErasureTargets:
         if chat.id not in self._messages:
             return False
         spoken = (each for each in self._store.tracing.messages(chat.id) if each.kind == "message")
-        first = next((each for each in spoken if each.role != "assistant"), None)
+        first = next(spoken, None)
+        # A session that a plan opens has that in the place of its first prompt.
+        if first and first.role == "assistant" and chat.source in LIVE_SOURCES and first.id in self._messages[chat.id]:
+            return True
+        if first and first.role == "assistant":
+            first = next((each for each in spoken if each.role != "assistant"), None)
         return first is not None and first.role == "user" and first.id in self._messages[chat.id]
 
     def _add_holders(self) -> None:
