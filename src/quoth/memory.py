@@ -27,7 +27,9 @@ if TYPE_CHECKING:
     from quoth.chats.browsing import Browser
     from quoth.chats.conversations import Conversations
     from quoth.chats.latest import ProjectName
+    from quoth.chats.live_conversations import LiveConversation
     from quoth.chats.people import People
+    from quoth.chats.reminders import Reminders
     from quoth.chats.sessions import Sessions
     from quoth.core.admin import CheckReport
     from quoth.core.hits import Hits
@@ -386,6 +388,10 @@ class Memory:
         from quoth.ingest.capture import Capture
 
         return Capture(self._scope(space))
+
+    def reminders(self, live: "LiveConversation", space: str | None = None) -> "Reminders":
+        """What a hook adds to the prompts of a running conversation."""
+        return self._space(space).reminders(live)
 
     @cached_property
     def imports(self) -> "Imports":

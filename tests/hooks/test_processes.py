@@ -127,11 +127,12 @@ def test_no_event_loads_a_model_or_a_web_library(home, memory, tmp_path):
         "for event in (events.event_of(json.loads(each)) for each in sys.argv[2:]):\n"
         "    handlers.handle(state.HookState(), event); print(*sys.modules)"
     )
-    events = [live.event("end"), live.event("start"), live.event("prompt", prompt="the gauge rounds early")]
+    prompt = Live("claude-code", tmp_path, "later").event("prompt", prompt="the gauge rounds early")
+    events = [live.event("end"), live.event("start"), prompt]
     environment = os.environ | {"QUOTH_HOME": str(home), "QUOTH_EMBEDDER": "", "QUOTH_RECALL_ON_PROMPT": "on"}
     done = subprocess.run([sys.executable, "-c", script, "", *events], env=environment, capture_output=True, text=True)
     _, at_start, at_prompt = (set(line.split()) for line in done.stdout.splitlines())
-    assert "numpy" not in at_start and "quoth.search.pipeline" in at_prompt
+    assert "numpy" not in at_start and "quoth.search.engine" in at_prompt
     assert not at_prompt & {
         "onnxruntime",
         "tokenizers",

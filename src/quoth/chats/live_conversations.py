@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
@@ -21,6 +21,8 @@ Moment = Literal["start", "prompt", "stop", "compact", "end"]
 # Where hosts tell a command that an agent runs which conversation it belongs to.
 _SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_SESSION_ID")
 _LONGEST_TURN_SECONDS = 3600
+_RESUMABLE_SECONDS = 90 * 24 * 3600
+_SHOWN = ".shown"
 
 
 class LiveConversation(NamedTuple):
@@ -54,14 +56,7 @@ class LiveConversations:
         self._folder = scope.folder / "live"
 
     def note(self, live: LiveConversation) -> None:
-        if not self._folder.is_dir():
-            private_home(self._home)
-            private_folder(self._folder)
-        path = self._path(live)
-        # Not synced to the disk: losing one in a power cut costs less than waiting for that on every prompt.
-        scratch = path.with_suffix(f".{os.urandom(4).hex()}")
-        scratch.write_text(json.dumps(live._asdict()), "utf-8")
-        scratch.replace(path)
+        self._write(self._path(live), live._asdict())
 
     def all(self) -> list[LiveConversation]:
         """The most recent first."""
@@ -88,6 +83,31 @@ class LiveConversations:
     def drop(self, live: LiveConversation) -> None:
         if self.is_latest(live):
             self._path(live).unlink(missing_ok=True)
+
+    def shown(self, live: LiveConversation) -> dict[str, tuple[int, int]]:
+        """The passages of which a conversation was reminded, by their message's ref."""
+        with suppress(OSError, ValueError, TypeError, AttributeError):
+            noted = json.loads(self._path(live).with_suffix(_SHOWN).read_bytes())
+            return {ref: (int(start), int(end)) for ref, (start, end) in noted.items()}
+        return {}
+
+    def note_shown(self, live: LiveConversation, passages: Mapping[str, tuple[int, int]]) -> None:
+        """The note outlasts the conversation's end, since that may be resumed."""
+        earlier = self.shown(live)
+        for path in () if earlier else self._folder.glob(f"*{_SHOWN}"):
+            with suppress(OSError):
+                if time.time() - path.stat().st_mtime > _RESUMABLE_SECONDS:
+                    path.unlink()
+        self._write(self._path(live).with_suffix(_SHOWN), earlier | dict(passages))
+
+    def _write(self, path: Path, value: object) -> None:
+        if not self._folder.is_dir():
+            private_home(self._home)
+            private_folder(self._folder)
+        # Not synced to the disk: losing one in a power cut costs less than waiting for that on every prompt.
+        scratch = path.with_suffix(f".{os.urandom(4).hex()}")
+        scratch.write_text(json.dumps(value), "utf-8")
+        scratch.replace(path)
 
     def _open(self) -> list[LiveConversation]:
         return [each for each in self.all() if each.session and each.moment != "end"]

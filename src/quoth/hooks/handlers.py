@@ -34,7 +34,7 @@ def handle(state: HookState, event: Event) -> None:
         elif memory.settings.recall_on_prompt and event.takes_context:
             from quoth.hooks.injection import remind
 
-            remind(state, memory, event)
+            remind(state, memory, live, event.prompt)
         # The user waits for a prompt's hook, and another follows when the answer ends.
         if event.kind != "prompt":
             if memory.owes_scrub():

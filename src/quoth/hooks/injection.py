@@ -6,14 +6,11 @@ from typing import Any
 
 from quoth.chats.live_conversations import LiveConversation
 from quoth.core.command import own_command, shell_line
-from quoth.hooks.events import Event
 from quoth.hooks.state import HookState
 from quoth.memory import Memory
 from quoth.render.briefing import Briefing, briefing_text, reminder_text
 
 _SESSIONS = 4
-# Many more than are shown, since the running conversation tends to match its own prompt best.
-_CANDIDATES = 50
 
 
 def brief(state: HookState, memory: Memory, live: LiveConversation) -> None:
@@ -35,15 +32,19 @@ def brief(state: HookState, memory: Memory, live: LiveConversation) -> None:
             state.context = briefing_text(briefing, memory.settings.zone)
 
 
-def remind(state: HookState, memory: Memory, event: Event) -> None:
-    from quoth.search.reminders import query_of, reminders
+def remind(state: HookState, memory: Memory, live: LiveConversation, prompt: str) -> None:
+    from quoth.text.prompts import is_steering
 
-    if query := query_of(event.prompt):
-        # The user is waiting, and the model takes a second to load.
-        memory.settings = memory.settings.with_flags(embedder="none")
-        agent = _shared(state, memory).agent(state.space, name="hook")
-        hits = reminders(query, agent.search(query, limit=_CANDIDATES, kind="message"), event.session)
-        state.context = reminder_text(hits, agent.zone)
+    # Before the search is loaded, since the user is waiting and many prompts are like "go on".
+    if is_steering(prompt):
+        return
+    # The model takes a second to load.
+    memory.settings = memory.settings.with_flags(embedder="none")
+    reminders = _shared(state, memory).reminders(live, state.space)
+    hits = reminders.for_prompt(prompt)
+    state.context = reminder_text(hits, memory.settings.zone)
+    if shown := [hit for hit in hits if hit.ref in state.context]:
+        reminders.note_shown(shown)
 
 
 def _shared(state: HookState, memory: Memory) -> Memory:

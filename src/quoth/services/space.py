@@ -10,7 +10,9 @@ from quoth.services.home import HomeServices
 from quoth.store.scope import SpaceScope
 
 if TYPE_CHECKING:
+    from quoth.chats.live_conversations import LiveConversation
     from quoth.chats.reading import ReadRequest
+    from quoth.chats.reminders import Reminders
     from quoth.core.hits import Hits, SearchFilters
     from quoth.core.records import Reading
     from quoth.derived.curator import Curator
@@ -48,6 +50,11 @@ class SpaceServices:
         from quoth.derived.lookup import open_ref
 
         return open_ref(self.scope, lambda: self.home.engine, ref, request)
+
+    def reminders(self, live: "LiveConversation") -> "Reminders":
+        from quoth.chats.reminders import Reminders
+
+        return Reminders(self.scope, self.home.engine, live)
 
     def vault(self, folder: Path | None = None) -> "Vault":
         from quoth.notes.vault import Vault

@@ -117,6 +117,13 @@ class MessageTable:
             yield from batch
             start, stop = (start, batch[-1].position) if backwards else (batch[-1].position + 1, stop)
 
+    def prompts_after(self, space_id: int, place: MessagePosition, limit: int) -> list[Message]:
+        """The user's next turns in a message's conversation."""
+        where = "AND m.conversation_id = ? AND m.position > ? AND m.role = 'user' AND m.kind = 'message'"
+        params = [space_id, place.conversation_id, place.position, limit]
+        rows = self._db.rows(f"{_SELECT}{where} ORDER BY m.position LIMIT ?", params)
+        return [Message(**fields) for fields in self._with_questions(rows).values()]
+
     def exchange(self, place: MessagePosition) -> tuple[int, int]:
         """The range of positions from the user's turn that a message belongs to, up to the next one."""
         turn = "SELECT position FROM messages WHERE conversation_id = ? AND role = 'user' AND kind = 'message' AND"

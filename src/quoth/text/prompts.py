@@ -14,7 +14,7 @@ _STEERING = """
     hm hmm indeed instead lgtm masked nah no nope oh ok oops option options pls plz previous proceed ready redo
     remaining rest resume retry sense sg sgtm skip sound step steps stop suggested suggestion suggestions thx ty undo
     wait welcome whatever wonderful yea yup above attached image left pasted quick quickly
-    correctly especially fyi happened huh seeing twice
+    correctly detail details especially fyi happened huh seeing twice
     ja nein bitte danke weiter weitermachen mach machen mache genau gut sehr passt jetzt das die der den und es so
     hallo nochmal vielen dank sieht aus alles klar gerne mal
     sí si vale gracias muchas continúa continua continuar sigue adelante hazlo haz por favor perfecto bien muy hola
@@ -33,6 +33,7 @@ _CHORES = """
     problems project prs pull push pushed read rebase remote repo repository request rerun resolve respond revert review
     reviewed reviewing reviews run running save ship squash stage staged stash status summarize summary task tasks test
     testing tests thoughts together understand unit update updated updates verify working write wrong
+    added adding created creating implemented ran
     committen committe pushen änderungen cambios commite коммит закоммить запушь изменения
 """
 CHORES = frozenset(_CHORES.split())
@@ -47,6 +48,9 @@ _DENSE_STEERING = (
 # A path, an address or a name such as `ENT-12` is one word.
 _WORD = re.compile(r"\w+(?:[-./:@]+\w+)*")
 _SHORTEST = 3
+# So much of a prompt's start says what it is about. The rest is mostly pasted.
+READ_LENGTH = 1000
+_ASKS_HOW = re.compile(r"(?i)\W*+how (?:to|(?:do|can|should) (?:i|we|you))\b")
 
 
 def content_words(text: str) -> set[str]:
@@ -60,6 +64,13 @@ def content_words(text: str) -> set[str]:
 def topic_words(text: str) -> set[str]:
     """The content words that name a subject. "Commit this and open a PR" has none."""
     return {word for word in content_words(text) if not CHORES.issuperset(word.split("/"))}
+
+
+def is_steering(prompt: str) -> bool:
+    """Whether a prompt only moves the work along. "How do I run the tests" does not, though it has no topic."""
+    prompt = prompt[:READ_LENGTH]
+    topics = len(topic_words(prompt))
+    return not (topics > 1 or (topics and len(content_words(prompt)) > 2) or _ASKS_HOW.match(prompt))
 
 
 def _is_long_enough(word: str) -> bool:
