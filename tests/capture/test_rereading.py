@@ -1,6 +1,6 @@
 """Transcripts that an earlier version of their source had read."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -112,6 +112,33 @@ def test_forgotten_words_do_not_arrive_in_records_that_the_forget_could_not_see(
     assert {"use yarn", "typed after the upgrade"} <= set(texts(quoth))
     quoth("import", live.path, "--include-forgotten")
     assert {"never log zebra", PLAN} <= set(texts(quoth))
+
+
+def long_commit(id, subject, hash):
+    """Its subject lies past the cut of the call's text."""
+    command = f"git add {'tests/test_cache.py ' * 25}&& git commit -m '{subject}'"
+    return claude_call(id, "Bash", f"[main {hash}] {subject}", command=command)
+
+
+@pytest.mark.parametrize("was_read_before", [True, False])
+def test_forgotten_words_do_not_arrive_in_what_a_call_did(take, quoth, memory, tmp_path, was_read_before):
+    live = Live("claude-code", tmp_path)
+    live.say("the door code is zebra", "Noted.")
+    live.add(long_commit("c1", "Set the code to zebra", "4f2a9c1"))
+    with first_version("claude-code") if was_read_before else nullcontext():
+        take(live)
+    quoth("forget", "--matching", "zebra", "--yes")
+    take(live)
+    assert "zebra" not in quoth("export").out
+    live.say("next task", "On it.")
+    live.add(long_commit("c2", "Oil the hinges", "77aa001"))
+    take(live)
+    for flags in (["--project", "read-again"], ["--rebuild", "--yes"]):
+        quoth("import", live.path, *flags)
+        assert "zebra" not in quoth("export").out
+    assert [each.subject for each in memory.sessions.list()[0].work.commits if each.hash] == ["Oil the hinges"]
+    quoth("import", live.path, "--include-forgotten")
+    assert memory.sessions.list(commit="zebra")
 
 
 @pytest.mark.parametrize("host", HOSTS)

@@ -127,9 +127,10 @@ class ForgottenFilter:
             keys = self._forgotten_ids(batch)
             for index, each in enumerate(batch):
                 if isinstance(each, tuple):
-                    reason = self._reason(each[0], numbers[each[0]], keys.get(index))
+                    number = numbers[each[0]]
+                    reason = self._reason(each[0], number, keys.get(index))
                     numbers[each[0]] += 1
-                    each = Omitted(reason) if reason else self._with_stand_in(*each)
+                    each = Omitted(reason) if reason else self._as_stored(number, *each)
                 yield each
 
     def update_markers(self, incoming: IncomingChat, has_grown: bool) -> None:
@@ -148,7 +149,8 @@ class ForgottenFilter:
             or bool(self._space_with_marked_ids(incoming.space))
         )
 
-    def _with_stand_in(self, incoming: IncomingChat, turn: Turn) -> tuple[IncomingChat, Turn]:
+    def _as_stored(self, number: int, incoming: IncomingChat, turn: Turn) -> tuple[IncomingChat, Turn]:
+        turn = turn if self.include_forgotten else self.held_back.allowed(incoming, number, turn)
         found = self._found.get(incoming)
         stand_in = found and found.chat.stand_ins.get(turn.id)
         return incoming, replace(turn, id=stand_in) if stand_in else turn

@@ -3,7 +3,8 @@
 A forget keeps no words, so nobody can test these records for them. They stay out of every conversation that lost a
 message, and of no other:
 
-- what a later version of the source keeps, in the stretch that an earlier version had read before the forget;
+- what a later version of the source keeps, in the stretch that an earlier version had read before the forget, be it
+  a record or the effects of a call whose stored text was cut short;
 - a summary of the conversation so far, once a message before it is gone.
 """
 
@@ -12,14 +13,17 @@ from itertools import accumulate, groupby, islice
 from operator import itemgetter
 from typing import NamedTuple
 
-from quoth.core.turns import Turn
+from quoth.core.turns import Turn, altered
 from quoth.ingest import matching
 from quoth.ingest.incoming import IncomingChat
 from quoth.ingest.markers.keys import held_back_key, own_key, recaps_key, version_key
 from quoth.store import Store
+from quoth.text.effects import EFFECTS
 
 HELD_BACK = "records that may repeat what was forgotten in their conversation"
 _LOOKUP_SIZE = 500
+# Every source that notes effects does so from this version on, or from its latest if that is lower.
+_EFFECTS_SINCE = 3
 
 _Turns = Iterable[tuple[IncomingChat, Turn]]
 
@@ -38,6 +42,7 @@ class _TurnFacts(NamedTuple):
     since: int
     kind: str
     is_recap: bool
+    has_effects: bool
     # The version that had read it when it was forgotten.
     forgotten_under: int | None
     # The version that stored it, and whether in these words.
@@ -52,6 +57,8 @@ class HeldBack:
         self._store = store
         # The numbers of each chat's turns.
         self.turns: dict[IncomingChat, set[int]] = {}
+        # The numbers of those that are stored without their effects.
+        self._bare: dict[IncomingChat, set[int]] = {}
         # The markers to store with each chat. Once it is read again, nothing else shows where the old reading ended.
         self.keys: dict[IncomingChat, set[int]] = {}
 
@@ -65,7 +72,7 @@ class HeldBack:
         """Fill `turns` and `keys`. `is_resumed`: these are the rest of a transcript, which may have lost others."""
         damaged, at_risk = set(versions_of), set()
         for incoming, turns in _batches(read()):
-            if any(turn.since > 1 or turn.is_recap for turn in turns):
+            if any(turn.since > 1 or turn.is_recap or _has_effects(turn) for turn in turns):
                 at_risk.add(incoming)
             keys = [_key(incoming, turn) for turn in turns] + [_recaps_key(incoming)] * is_resumed
             if incoming not in damaged and self._marked(incoming, keys):
@@ -82,6 +89,12 @@ class HeldBack:
             if not is_resumed:
                 self._add_unseen(incoming, of_chat, version, unmatched)
 
+    def allowed(self, incoming: IncomingChat, number: int, turn: Turn) -> Turn:
+        """A turn that does not stay out, without the effects that a forget could not see."""
+        if number not in self._bare.get(incoming, ()):
+            return turn
+        return altered(turn, meta={key: value for key, value in (turn.meta or {}).items() if key != EFFECTS} or None)
+
     def _add_unseen(
         self, incoming: IncomingChat, entries: list[_TurnFacts], version: int, unmatched: tuple[int, ...]
     ) -> None:
@@ -92,15 +105,16 @@ class HeldBack:
         # The old reading may have gone on over records that it did not keep, up to one that it would have.
         end = next((at for at in range(last + 1, len(entries)) if entries[at].since <= oldest), len(entries))
         # By the number of messages before them, since an id may be made from words.
-        counts = accumulate(int(each.since == 1 and each.kind == "message") for each in entries)
-        keys = {
-            at: held_back_key(incoming.source, incoming.chat.id, count)
-            for at, (each, count) in enumerate(zip(entries, counts, strict=True))
-            if each.since > oldest and not (each.is_stored or each.forgotten_under)
-        }
+        counts = list(accumulate(int(each.since == 1 and each.kind == "message") for each in entries))
+        kept = {at for at, each in enumerate(entries) if not each.forgotten_under}
+        records = {at for at in kept if entries[at].since > oldest and not entries[at].is_stored}
+        calls = {at for at in kept if entries[at].has_effects and min(version, _EFFECTS_SINCE) > oldest}
+        keys = {at: held_back_key(incoming.source, incoming.chat.id, counts[at]) for at in records | calls}
         marked = self._marked(incoming, keys.values())
         unseen = {at: key for at, key in keys.items() if at < end or key in marked}
-        self.turns[incoming].update(unseen)
+        self.turns[incoming].update(records.intersection(unseen))
+        # Without an id, a chat has no marker of where the old reading ended.
+        self._bare[incoming] = calls.intersection(unseen) if incoming.chat.id else calls
         self.keys.get(incoming, set()).update(unseen.values())
 
     def _marked(self, incoming: IncomingChat, keys: Iterable[int | None]) -> set[int]:
@@ -119,7 +133,11 @@ class HeldBack:
             known = stored.get(turn.id)
             under = 1 + sum(version_key(key, each) in marked for each in later) if key in marked else place
             stored_by, is_stored = (known.reader_version, known.text == turn.text) if known else (None, False)
-            yield _TurnFacts(turn.since, turn.kind, turn.is_recap, under, stored_by, is_stored)
+            yield _TurnFacts(turn.since, turn.kind, turn.is_recap, _has_effects(turn), under, stored_by, is_stored)
+
+
+def _has_effects(turn: Turn) -> bool:
+    return bool(turn.meta and turn.meta.get(EFFECTS))
 
 
 def _recaps(entries: list[_TurnFacts], follows_forgotten: bool) -> Iterator[int]:
