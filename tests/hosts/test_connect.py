@@ -19,7 +19,8 @@ JSON_FILES = [
     None,
     "",
     "{}",
-    '{"mcpServers":{},"hooks":{"Stop":[],"stop":[]},"n":1.50}',
+    '{"$schema": "mine", "permissions": {"allow": []}}',
+    '{"permissions":{"allow":["mcp__quoth__graph"]},"mcpServers":{},"hooks":{"Stop":[],"stop":[]},"n":1.50}',
     f'\ufeff{{\r\n\t// mine\r\n\t"z": "é//", /* x */\r\n\t"hooks": {{"Stop": [{THEIRS}]}} // last\r\n}}\r\n',
     '{\n    "mcpServers": {\n        "other": {"command": "x"}\n    },\n    "hooks": {\n    }\n}\n',
 ]
@@ -28,6 +29,7 @@ TOML_FILES = [
     "",
     'model = "o"  # mine',
     "[mcp_servers]\n",
+    "#:schema ./config.json\nmcp_optional_startup_grace_ms = 0\n",
     '# top\r\n[mcp_servers.other]\r\ncommand = "x"\r\n\r\n# about tui\r\n[tui]\r\non = true\r\n\r\n',
     'mcp_servers = { other = { command = "x" } }\n',
 ]
@@ -60,8 +62,9 @@ def test_connect_is_safe_to_repeat_and_disconnect_restores_every_byte(name, samp
 
     quoth("connect", name, "--yes", "--space", "work")
     server = server_of(host)
-    assert Path(server["command"]).is_absolute()
-    assert server["args"][-5:] == ["mcp", "--home", home.as_posix(), "--space", "work"]
+    words = server["command"] if host.command_is_list else [server["command"], *server["args"]]
+    assert Path(words[0]).is_absolute()
+    assert words[-5:] == ["mcp", "--home", home.as_posix(), "--space", "work"]
     if host.hooks_file:
         hooks = parsed(host.hooks_file)["hooks"]
         assert all("--space work" in json.dumps(hooks[event][-1]) for event in host.events)

@@ -19,7 +19,7 @@ _MOMENTS = ("start", "prompt", "stop", "compact", "end")
 _FIELDS = {
     "start": {"source": "startup"},
     "stop": {"stop_hook_active": False},
-    "compact": {"trigger": "auto"},
+    "compact": {"trigger": "manual"},
     "end": {"reason": "other"},
 }
 

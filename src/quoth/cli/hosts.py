@@ -49,8 +49,9 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Show the change, and wr
 def connect(call: Invocation, host: str, yes: bool, dry_run: bool, imports: bool | None, share: str | None) -> int:
     """Give a coding agent this memory.
 
-    HOST is claude-code, codex, gemini-cli, cursor or claude-desktop. It gets Quoth's server, hooks and skills, and the
-    rest of its settings stays as it is. Running it again is safe, and keeps what you shared.
+    HOST is claude-code, codex, gemini-cli, cursor, opencode, copilot-cli, vscode, cline or claude-desktop. It gets
+    Quoth's server, with hooks and skills where it takes them, and the tools that only read run without a prompt where
+    it allows that. The rest of its settings stays as it is. Running it again is safe, and keeps what you shared.
 
     In the space default the agent sees coding transcripts, what agents recorded, notes and preferences. It asks whether
     to share more.

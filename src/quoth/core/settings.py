@@ -39,6 +39,10 @@ def checked_database_url(url: str) -> str:
 def default_home() -> Path:
     if home := os.environ.get("QUOTH_HOME"):
         return expanded(home)
+    return platform_home()
+
+
+def platform_home() -> Path:
     from platformdirs import user_data_path
 
     return user_data_path("quoth", appauthor=False)

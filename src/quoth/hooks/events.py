@@ -62,6 +62,8 @@ def event_of(payload: dict[str, Any]) -> Event:
     if not name:
         raise InvalidInput("The host's event has no hook_event_name.")
     kind = _KINDS.get(name[0].upper() + name[1:])
+    if name == "PreCompress" and payload.get("trigger") == "auto":
+        kind = None  # Gemini sends it before every request to the model, whether or not anything is compressed.
     roots = payload.get("workspace_roots")
     folder = _text(roots[0]) if isinstance(roots, list) and roots else _text(payload.get("cwd"))
     transcript = _text(payload.get("agent_transcript_path" if kind == "subagent" else "transcript_path"))

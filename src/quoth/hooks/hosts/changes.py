@@ -14,6 +14,8 @@ from quoth.hooks.hosts.documents import read_if_there
 from quoth.text.encoding import decode
 from quoth.text.secrets import mask
 
+ChangeKind = Literal["settings", "skill", "file", "receipt"]
+
 
 class SettingsChange(NamedTuple):
     """None stands for a file that is not there."""
@@ -21,7 +23,7 @@ class SettingsChange(NamedTuple):
     path: Path
     before: bytes | None
     after: bytes | None
-    kind: Literal["settings", "skill", "receipt"]
+    kind: ChangeKind
 
     @property
     def action(self) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from quoth.core.command import Command
 from quoth.core.errors import Unreadable
 from quoth.hooks.hosts.catalogue import Host
-from quoth.hooks.hosts.plan import skill_changes
+from quoth.hooks.hosts.plan import file_changes
 from quoth.hooks.hosts.wiring import HostSettings, Receipt
 
 _START_SECONDS = 30
@@ -67,7 +67,7 @@ def _missing(host: Host, wiring: HostSettings, events: list[str]) -> list[str]:
         faults.append(f"{host.hooks_file} lacks the hook for {', '.join(absent)}.")
     if twice := [event for event in host.events if events.count(event) > 1]:
         faults.append(f"{host.hooks_file} has the hook for {', '.join(twice)} twice.")
-    copies, _ = skill_changes(host.folder / "skills", wiring.receipt, install=True) if host.has_skills else ([], [])
+    copies, _ = file_changes(host, wiring.receipt, next(iter(wiring.commands()), Command(("quoth",))))
     if any(copy.before != copy.after for copy in copies):
         faults.append("Some skills are missing or out of date.")
     return faults

@@ -25,8 +25,8 @@ def read_if_there(path: Path) -> bytes | None:
         raise Unreadable(f"{path} cannot be read: {error.strerror}. Nothing was changed.") from None
 
 
-def open_document(path: Path) -> "Document":
-    return TomlDocument(path) if path.suffix == ".toml" else JsonDocument(path)
+def open_document(path: Path, trailing_commas: bool = False) -> "Document":
+    return TomlDocument(path) if path.suffix == ".toml" else JsonDocument(path, trailing_commas)
 
 
 class Document(ABC):
@@ -97,8 +97,12 @@ class Document(ABC):
 class JsonDocument(Document):
     _BLANK = "{}\n"
 
+    def __init__(self, path: Path, trailing_commas: bool) -> None:
+        self._trailing_commas = trailing_commas
+        super().__init__(path)
+
     def _parse(self, text: str) -> Any:
-        return jsonc.parse(text)
+        return jsonc.parse(text, self._trailing_commas)
 
     def put(self, path: KeyPath, value: Any) -> None:
         parent, key = self.get(path[:-1]), path[-1]
@@ -114,7 +118,7 @@ class JsonDocument(Document):
 
 
 class TomlDocument(Document):
-    """Whole tables come and go as text, since tomlkit moves the blank lines and comments around them."""
+    """Tables and top-level settings come and go as text, since tomlkit moves the blank lines and comments nearby."""
 
     _BLANK = ""
 
@@ -129,6 +133,10 @@ class TomlDocument(Document):
             head = self._text.removesuffix("\n")
             with suppress(ValueError):  # An inline table cannot be added to from outside.
                 return self._write(f"{head}\n\n{block}{self._text[len(head) :]}" if self._text else block + "\n")
+        elif not path[1:] and not self.has(path):
+            # Before every table, and after directives such as #:schema, which must open the file.
+            directives = "".join(re.findall(r"\A(?:#:.*\n)+", self._text))
+            return self._write(directives + tomlkit.dumps({str(path[0]): value}) + self._text[len(directives) :])
         document, parent = self._editable(path)
         parent[path[-1]] = value
         self._write(tomlkit.dumps(document))
@@ -139,6 +147,8 @@ class TomlDocument(Document):
         block = rf"\n{{0,2}}^\[{header}(?:\.[^\]\n]+)?\].*(?:(?:\n[ \t\r]*(?:#.*)?$)*+\n[ \t]*[^\s\[#].*)*"
         cut = re.sub(block, "", self._text, flags=re.MULTILINE)
         cut = cut.removeprefix("\n") if re.match(block, self._text, re.MULTILINE) else cut
+        if not isinstance(self.get(path), dict):
+            cut = re.sub(rf"^{header} = .*\n", "", self._text, count=1, flags=re.MULTILINE)
         document, parent = self._editable(path)
         del parent[path[-1]]
         plain = tomlkit.dumps(document)

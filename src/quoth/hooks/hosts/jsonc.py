@@ -9,6 +9,7 @@ KeyPath = tuple[Key, ...]
 
 # One that is never closed matches to the end, or it would be tried again from every later mark.
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]++|\\.)*+"?|(//[^\n]*|/\*.*?\*/)|/\*.*', re.DOTALL)
+_STRING_OR_TRAILING_COMMA = re.compile(r'"(?:[^"\\]++|\\.)*+"?|(,)(?=\s*+[\]}])', re.DOTALL)
 _TOKEN = re.compile(r"\S")
 _DECODER = json.JSONDecoder()
 
@@ -20,14 +21,14 @@ class _Member(NamedTuple):
     end: int
 
 
-def parse(text: str) -> Any:
+def parse(text: str, trailing_commas: bool = False) -> Any:
     """Raises ValueError, with the line, for anything but JSON and comments."""
-    return json.loads(_without_comments(text))
+    return json.loads(_bare(text) if trailing_commas else _without_comments(text))
 
 
 def add(text: str, path: KeyPath, value: Any) -> str:
     """Put a new last member into the container at `path[:-1]`."""
-    bare = _without_comments(text)
+    bare = _bare(text)
     opening = _value_at(bare, path[:-1])
     members, closing = _members(bare, opening)
     name = f"{json.dumps(path[-1])}: " if bare[opening] == "{" else ""
@@ -43,25 +44,27 @@ def add(text: str, path: KeyPath, value: Any) -> str:
         member = f"\n{inner}{name}{_written(value, inner, bare)}"
     else:
         member = f" {name}{json.dumps(value, ensure_ascii=False)}"
+    if "," in _without_comments(text[last.end : closing]):
+        return f"{text[:at]}{member},{text[at:]}"
     return f"{text[: last.end]},{text[last.end : at]}{member}{text[at:]}"
 
 
 def replace(text: str, path: KeyPath, value: Any) -> str:
-    bare = _without_comments(text)
+    bare = _bare(text)
     members, _ = _members(bare, _value_at(bare, path[:-1]))
     member = members[_place(members, path[-1])]
     return text[: member.value] + _written(value, _indent_at(text, member.start), bare) + text[member.end :]
 
 
 def remove(text: str, path: KeyPath) -> str:
-    bare = _without_comments(text)
+    bare = _bare(text)
     opening = _value_at(bare, path[:-1])
-    members, _ = _members(bare, opening)
+    members, closing = _members(bare, opening)
     place = _place(members, path[-1])
     member = members[place]
     before, after = text[: member.start], text[member.end :]
-    if place + 1 < len(members):
-        comma = bare.index(",", member.end) - member.end
+    following = members[place + 1].start if place + 1 < len(members) else closing
+    if (comma := _without_comments(text[member.end : following]).find(",")) >= 0:
         after = after[:comma] + after[comma + 1 :]
     elif place:
         comma = bare.index(",", members[place - 1].end)
@@ -77,6 +80,11 @@ def remove(text: str, path: KeyPath) -> str:
 def _without_comments(text: str) -> str:
     """Comments become spaces, so that places and line numbers hold."""
     return _STRING_OR_COMMENT.sub(lambda found: re.sub(".", " ", found[0]) if found[1] else found[0], text)
+
+
+def _bare(text: str) -> str:
+    """Plain JSON in which everything has the same place."""
+    return _STRING_OR_TRAILING_COMMA.sub(lambda found: " " if found[1] else found[0], _without_comments(text))
 
 
 def _next_token(bare: str, start: int) -> int:

@@ -1,13 +1,16 @@
 """What connecting or disconnecting a host changes, worked out before anything is written."""
 
+import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 
 from quoth.core.command import Command
-from quoth.core.files import CONFIG_FILE
-from quoth.hooks.hosts.catalogue import Host
-from quoth.hooks.hosts.changes import SettingsChange, apply, remove_empty
+from quoth.core.files import CONFIG_FILE, private_home
+from quoth.hooks.failures import hooks_folder
+from quoth.hooks.hosts.catalogue import CODEX_GRACE, READ_ONLY_TOOLS, Host
+from quoth.hooks.hosts.changes import ChangeKind, SettingsChange, apply, remove_empty
 from quoth.hooks.hosts.documents import Document, read_if_there
 from quoth.hooks.hosts.wiring import HostSettings, Receipt
 
@@ -20,15 +23,24 @@ class ConnectPlan:
     notes: list[str] = field(default_factory=list)
     # Folders that connecting made, which go again if they are empty.
     folders: list[Path] = field(default_factory=list)
+    # The home in which it leaves its mark.
+    home: Path | None = None
 
     def apply(self) -> None:
+        if self.home and self.home.is_dir():
+            private_home(self.home)
         apply(self.changes)
         remove_empty(self.folders)
 
 
+def mark_of(home: Path, host: Host) -> Path:
+    """An empty file. A home that lacks it is not the one to which the host was connected, even at the same path."""
+    return hooks_folder(home) / "connected" / host.name
+
+
 def chosen_share(host: Host, command: Command) -> str | None:
     """The --share with which the host is connected to this command's memory, if it is."""
-    wired = HostSettings(host).commands()
+    wired = [each for build in (host, *host.other_builds()) for each in HostSettings(build).commands()]
     return wired[0].option("--share") if wired and wired[0].memory == command.memory else None
 
 
@@ -47,8 +59,11 @@ def connecting(host: Host, command: Command, share: str | None) -> ConnectPlan:
             plan.notes.append(f'The plugin takes no --share: set share = "{share}" in the home\'s {CONFIG_FILE}.')
         return plan
     replaces = wiring.has_other_server
-    wiring.connect(command._replace(options=(*command.options, "--share", share)) if share else command)
-    plan, receipt = _with_skills(host, wiring, install=True), wiring.receipt
+    command = command._replace(options=(*command.options, "--share", share)) if share else command
+    wiring.connect(command)
+    plan, receipt = _with_files(host, wiring, command), wiring.receipt
+    plan.home = command.home
+    plan.changes += _mark_changes(host, receipt, plan.home)
     for document in wiring.documents.values():
         if document.original is not None and not document.original.strip():
             receipt.note(document.path, ("",))
@@ -57,6 +72,8 @@ def connecting(host: Host, command: Command, share: str | None) -> ConnectPlan:
             receipt.note(missing)
     plan.folders = _made_folders(receipt)
     plan.changes = _real([_receipt_change(host, receipt.content()), *plan.changes])
+    _leave_other_builds(host, plan)
+    plan.notes += _permission_notes(host, wiring)
     if replaces:
         plan.notes.append("The server called quoth started another command. `quoth disconnect` puts that back.")
     if wiring.hooks_are_off:
@@ -67,24 +84,24 @@ def connecting(host: Host, command: Command, share: str | None) -> ConnectPlan:
 def disconnecting(host: Host) -> ConnectPlan:
     wiring = HostSettings(host)
     plan = _removal(host, wiring)
+    _leave_other_builds(host, plan)
     if wiring.has_plugin:
         plan.notes.append("The Quoth plugin is still on. Remove it in Claude Code with /plugin uninstall quoth.")
     return plan
 
 
 def renewing_skills(host: Host, program: tuple[str, ...]) -> ConnectPlan:
-    """Bring up to date the skills that connecting installed, if the host starts this very program.
+    """Bring up to date the skills and other files that connecting installed, if the host starts this very program.
 
     An older skill may tell the agent to do what is no longer safe. One that the user changed or deleted stays so.
     """
-    receipt, folder = Receipt.of(host), host.folder / "skills"
-    if not receipt.skills:
+    receipt = Receipt.of(host)
+    if not (receipt.skills or receipt.files):
         return ConnectPlan()
-    copies, _ = skill_changes(folder, receipt, install=True)
+    command = next((each for each in HostSettings(host).commands() if each.program == program), None)
+    copies, _ = file_changes(host, receipt, command) if command else ([], [])
     stale = _real([copy for copy in copies if copy.before is not None])
-    if not stale or program not in (command.program for command in HostSettings(host).commands()):
-        return ConnectPlan()
-    return ConnectPlan([*stale, _receipt_change(host, receipt.content())])
+    return ConnectPlan([*stale, _receipt_change(host, receipt.content())] if stale else [])
 
 
 def shipped() -> dict[str, bytes]:
@@ -93,23 +110,32 @@ def shipped() -> dict[str, bytes]:
     return {file.relative_to(SHIPPED).as_posix(): file.read_bytes() for file in files if file.is_file()}
 
 
-def skill_changes(folder: Path, receipt: Receipt, install: bool) -> tuple[list[SettingsChange], list[Path]]:
-    """The changes that install or remove the skills, and the files that the user made or changed, which stay.
+def file_changes(host: Host, receipt: Receipt, command: Command | None) -> tuple[list[SettingsChange], list[Path]]:
+    """The changes that install Quoth's whole files, and the files that the user made or changed, which stay.
 
-    Updates the receipt.
+    With no command, they remove the files. Updates the receipt.
     """
-    ours, changes, left = shipped(), [], []
-    for name in sorted(ours.keys() | receipt.skills.keys()):
+    skills = shipped() if command and host.has_skills else {}
+    copies, left = _copies(host.folder / "skills", skills, receipt.skills, "skill")
+    others, also_left = _copies(host.folder, host.files(command) if command else {}, receipt.files, "file")
+    return copies + others, left + also_left
+
+
+def _copies(
+    folder: Path, ours: Mapping[str, bytes], checksums: dict[str, str], kind: ChangeKind
+) -> tuple[list[SettingsChange], list[Path]]:
+    changes, left = [], []
+    for name in sorted(ours.keys() | checksums.keys()):
         if ".." in Path(name).parts or Path(name).anchor:
             continue
-        path, wanted = folder / name, ours.get(name) if install else None
-        present, written = read_if_there(path), receipt.skills.pop(name, None)
+        path, wanted = folder / name, ours.get(name)
+        present, written = read_if_there(path), checksums.pop(name, None)
         if present is not None and _checksum(present) != written:
-            left += [path] if present != ours.get(name) and (wanted or written) else []
+            left += [path] if present != wanted else []
             continue
-        changes.append(SettingsChange(path, present, wanted, "skill"))
+        changes.append(SettingsChange(path, present, wanted, kind))
         if wanted is not None:
-            receipt.skills[name] = _checksum(wanted)
+            checksums[name] = _checksum(wanted)
     return changes, left
 
 
@@ -119,23 +145,52 @@ def _checksum(content: bytes) -> str:
 
 def _removal(host: Host, wiring: HostSettings) -> ConnectPlan:
     wiring.disconnect()
-    plan = _with_skills(host, wiring, install=False)
-    plan.changes = _real([*plan.changes, _receipt_change(host, None)])
+    plan = _with_files(host, wiring, None)
+    plan.changes = _real([*plan.changes, *_mark_changes(host, wiring.receipt, None), _receipt_change(host, None)])
     plan.folders = _made_folders(wiring.receipt)
     return plan
 
 
-def _with_skills(host: Host, wiring: HostSettings, install: bool) -> ConnectPlan:
+def _leave_other_builds(host: Host, plan: ConnectPlan) -> None:
+    """Add the removal of what was connected in a file that the host does not read."""
+    for build in host.other_builds():
+        wiring = HostSettings(build)
+        if plan.home and wiring.receipt.home == str(plan.home):
+            wiring.receipt.home = None  # The mark there is this plan's too.
+        removal = _removal(build, wiring)
+        plan.changes += [change for change in removal.changes if change not in plan.changes]
+        plan.folders += removal.folders
+
+
+def _mark_changes(host: Host, receipt: Receipt, home: Path | None) -> list[SettingsChange]:
+    """Move the mark to this home. Updates the receipt."""
+    marks: dict[Path, bytes | None] = {mark_of(Path(receipt.home), host): None} if receipt.home else {}
+    if home:
+        marks = {path: None for path in marks if path.resolve() != mark_of(home, host).resolve()}
+        if marks or not receipt.since:
+            receipt.since = time.time()
+        marks[mark_of(home, host)], receipt.home = b"", str(home)
+    return [SettingsChange(path, read_if_there(path), content, "receipt") for path, content in marks.items()]
+
+
+def _permission_notes(host: Host, wiring: HostSettings) -> list[str]:
+    if host.allowlist and wiring.unallowed() is None:
+        return [f"No permission was added. You can allow these in {host.title}: {', '.join(READ_ONLY_TOOLS)}."]
+    if CODEX_GRACE in host.defaults and wiring.receipt.lists(host.servers_file, (CODEX_GRACE,)):
+        return [host.prompts, f"With {CODEX_GRACE} = 0, it waits for its servers' tools before the first request."]
+    return [host.prompts]
+
+
+def _with_files(host: Host, wiring: HostSettings, command: Command | None) -> ConnectPlan:
     plan = ConnectPlan([_settings_change(document, wiring.receipt) for document in wiring.documents.values()])
     if events := wiring.handwritten():
-        advice = "Remove it, or the hook runs twice." if install or wiring.has_plugin else "It goes on capturing."
+        advice = "Remove it, or the hook runs twice." if command or wiring.has_plugin else "It goes on capturing."
         plan.notes.append(
             f"A line of your own in {host.hooks_file} runs `quoth hook` for {', '.join(events)}. {advice}"
         )
-    if host.has_skills:
-        copies, left = skill_changes(host.folder / "skills", wiring.receipt, install)
-        plan.changes += copies
-        plan.notes += [f"{path} is not as Quoth wrote it, and is left alone." for path in left]
+    copies, left = file_changes(host, wiring.receipt, command)
+    plan.changes += copies
+    plan.notes += [f"{path} is not as Quoth wrote it, and is left alone." for path in left]
     return plan
 
 

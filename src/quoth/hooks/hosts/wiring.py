@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from quoth.core.command import Command, command_in, mentions_hook, shell_line
-from quoth.hooks.hosts.catalogue import SERVER, Host
+from quoth.hooks.hosts.catalogue import READ_ONLY_TOOLS, SERVER, Host
 from quoth.hooks.hosts.documents import Document, open_document, read_if_there
 from quoth.hooks.hosts.jsonc import KeyPath
 
@@ -21,6 +21,13 @@ class Receipt:
     created: set[str] = field(default_factory=set)
     # The checksum of each skill's file as it was written, by its path in the skills folder.
     skills: dict[str, str] = field(default_factory=dict)
+    # The same for the host's other files of Quoth's, by their path in its folder.
+    files: dict[str, str] = field(default_factory=dict)
+    # What was added to the host's list of tools that need no prompt.
+    allowed: list[str] = field(default_factory=list)
+    # The home in which connecting left its mark, and since when the host is connected to it, in Unix time.
+    home: str | None = None
+    since: float | None = None
     # The settings of another server of Quoth's name that were written over. None for one that it did not have.
     replaced: dict[str, Any] = field(default_factory=dict)
 
@@ -33,13 +40,19 @@ class Receipt:
         """Empty if it is missing or damaged: then only Quoth's own entries are removed."""
         with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
             saved = json.loads(read_if_there(cls.path(host)) or b"")
-            skills = {name: str(mark) for name, mark in saved["skills"].items()}
-            return cls(set(map(str, saved["created"])), skills, dict(saved.get("replaced", {})))
+            return cls(
+                created=set(map(str, saved["created"])),
+                skills={name: str(mark) for name, mark in saved["skills"].items()},
+                files={name: str(mark) for name, mark in saved.get("files", {}).items()},
+                allowed=list(map(str, saved.get("allowed", ()))),
+                home=str(saved["home"]) if saved.get("home") else None,
+                since=float(saved["since"]) if saved.get("since") else None,
+                replaced=dict(saved.get("replaced", {})),
+            )
         return cls()
 
     def content(self) -> bytes:
-        saved = {"created": sorted(self.created), "skills": self.skills, "replaced": self.replaced}
-        return json.dumps(saved, indent=2).encode() + b"\n"
+        return json.dumps(vars(self) | {"created": sorted(self.created)}, indent=2).encode() + b"\n"
 
     def note(self, path: Path, keys: KeyPath = ()) -> None:
         self.created.add(_name(path, keys))
@@ -58,8 +71,10 @@ class HostSettings:
     def __init__(self, host: Host) -> None:
         self._host = host
         self.receipt = Receipt.of(host)
-        paths = dict.fromkeys(filter(None, (host.servers_file, host.hooks_file)))
-        self.documents: dict[Path, Document] = {path: open_document(path) for path in paths}
+        paths = dict.fromkeys(
+            filter(None, (host.servers_file, host.hooks_file, host.allowlist and host.allowlist.file))
+        )
+        self.documents = {path: open_document(path, host.allows_trailing_commas) for path in paths}
         self._servers = self.documents[host.servers_file]
         self._hooks = self.documents[host.hooks_file] if host.hooks_file else None
         self._server_path = (host.servers_key, SERVER)
@@ -93,28 +108,40 @@ class HostSettings:
         found = ((path, command_in(handler, "hook")) for path, handler in self._all_handlers())
         return [(path, command) for path, command in found if command]
 
+    def is_unmatched(self, path: KeyPath) -> bool:
+        """Whether the handler at this place lacks the matcher that its event needs."""
+        wanted = self._host.matchers.get(str(path[1]))
+        return bool(wanted and self._hooks and self._hooks.get((*path[:3], "matcher")) != wanted)
+
+    def unallowed(self) -> list[str] | None:
+        """The entries that the host's list of allowed tools lacks. None if it has no list that Quoth may write."""
+        if not (allowlist := self._host.allowlist):
+            return None
+        listed = self.documents[allowlist.file].get(allowlist.keys)
+        if not (isinstance(listed, list) or (listed is None and allowlist.may_create)):
+            return None
+        return [entry for tool in READ_ONLY_TOOLS if (entry := allowlist.prefix + tool) not in (listed or ())]
+
     def commands(self) -> list[Command]:
         """The server's, then the hooks'."""
         return [each for each in (command_in(self.server, "mcp"), *(each for _, each in self.handlers())) if each]
 
     def connect(self, command: Command) -> None:
-        program, *args = command.words("mcp")
-        entry = ({"type": "stdio"} if self._host.names_transport else {}) | {"command": program, "args": args}
-        if self.has_other_server:
-            self.receipt.replaced = {key: self.server.get(key) for key in entry}
-        if "command" in self._servers.table(self._server_path):  # The user's own additions, such as `env`, stay.
-            for key, value in entry.items():
-                self._servers.put((*self._server_path, key), value)
-        elif self.server:
-            raise self._servers.refusal(f"it has a server called {SERVER} that is reached over the network")
-        else:
-            self._add(self._servers, self._server_path, entry)
+        for key, value in self._host.defaults.items():
+            if not self._servers.has((key,)):
+                self._add(self._servers, (key,), value)
+        self._connect_server(command.words("mcp"))
         if self._hooks:
             self._connect_hooks(self._hooks, shell_line(command.words("hook")))
+        self._set_allowed(READ_ONLY_TOOLS)
 
     def disconnect(self) -> None:
+        self._set_allowed(())
         if command_in(self._servers.table(self._server_path), "mcp"):
             self._disconnect_server()
+        for key, value in self._host.defaults.items():
+            if self.receipt.lists(self._servers.path, (key,)) and self._servers.get((key,)) == value:
+                self._servers.remove((key,))
         if hooks := self._hooks:
             for path, _ in reversed(self.handlers()):
                 self._remove_handler(hooks, path)
@@ -122,6 +149,35 @@ class HostSettings:
             is_needed = self.receipt.lists(hooks.path) and hooks.has(("hooks",))
             if hooks.has(("version",)) and self.receipt.lists(hooks.path, ("version",)) and not is_needed:
                 hooks.remove(("version",))
+
+    def _connect_server(self, words: list[str]) -> None:
+        host = self._host
+        entry: dict[str, Any] = {"type": host.transport} if host.transport else {}
+        entry |= {"command": words} if host.command_is_list else {"command": words[0], "args": words[1:]}
+        present = self._servers.table(self._server_path)
+        entry |= {key: value for key, value in host.server_defaults.items() if key not in present}
+        if self.has_other_server:
+            self.receipt.replaced = {key: present.get(key) for key in entry}
+        if "command" in present:  # The user's own additions, such as `env`, stay.
+            for key, value in entry.items():
+                self._servers.put((*self._server_path, key), value)
+        elif self.server:
+            raise self._servers.refusal(f"it has a server called {SERVER} that is reached over the network")
+        else:
+            self._add(self._servers, self._server_path, entry)
+
+    def _set_allowed(self, tools: tuple[str, ...]) -> None:
+        """Make these the tools that Quoth has put in the host's list. The user's own entries stay."""
+        if not (allowlist := self._host.allowlist):
+            return
+        document, keys, added = self.documents[allowlist.file], allowlist.keys, self.receipt.allowed
+        for entry in [each for each in added if each.removeprefix(allowlist.prefix) not in tools]:
+            added.remove(entry)
+            if isinstance(listed := document.get(keys), list) and entry in listed:
+                self._remove(document, (*keys, listed.index(entry)))
+        for entry in (self.unallowed() or ()) if tools else ():
+            self._add(document, (*keys, len(document.get(keys) or ())), entry)
+            added += [] if entry in added else [entry]
 
     def _disconnect_server(self) -> None:
         if not self.receipt.replaced:
@@ -137,7 +193,7 @@ class HostSettings:
             self._add(hooks, ("version",), 1)
         missing = dict(self._host.events)
         for path, _ in reversed(self.handlers()):
-            if path[1] in missing and not hooks.has((*path, "args")):
+            if path[1] in missing and not hooks.has((*path, "args")) and not self.is_unmatched(path):
                 hooks.put((*path, "command"), line)
                 del missing[str(path[1])]
             elif path[1] in self._host.events:
@@ -147,7 +203,8 @@ class HostSettings:
             if not isinstance(listed, list | None):
                 raise hooks.refusal(f"hooks.{event} is not a list")
             handler = {"command": line, "timeout": timeout}
-            entry = handler if self._host.flat_hooks else {"hooks": [{"type": "command"} | handler]}
+            group: dict[str, Any] = {"matcher": self._host.matchers[event]} if event in self._host.matchers else {}
+            entry = handler if self._host.flat_hooks else group | {"hooks": [{"type": "command"} | handler]}
             self._add(hooks, ("hooks", event, len(listed or ())), entry)
 
     def _all_handlers(self) -> Iterator[tuple[KeyPath, Any]]:
@@ -164,7 +221,7 @@ class HostSettings:
         self._remove(hooks, path[:3] if is_whole_group else path)
 
     def _add(self, document: Document, path: KeyPath, value: Any) -> None:
-        document.table(path[:1] if path[1:] else ())
+        document.table(path[:1] if path[1:] and isinstance(path[1], str) else ())
         for keys in (path[:length] for length in range(1, len(path) + 1)):
             if isinstance(keys[-1], str) and document.get(keys) is None:
                 self.receipt.note(document.path, keys)
