@@ -23,7 +23,7 @@ def ref_in(text, letter):
     return re.search(rf"\b{letter}(?=[a-z]*\d|[a-z]{{10}}\")[0-9a-z]{{10}}\b", text)[0]
 
 
-async def drive_every_tool(client):
+async def drive_every_tool(client, is_local=True):
     call = Session(client)
     turn = {"conversation": "trip", "text": "The ferry leaves at nine <b>", "author_id": "wa:1", "author_name": "Ana"}
     message = ref_in(await call("memory_record", id="1", **turn), "m")
@@ -52,10 +52,12 @@ async def drive_every_tool(client):
 
     handoff = await call("handoff", action="write", project="trip", unfinished=["Book the cottage"])
     assert "Book the cottage" in await call("handoff", action="read", project="trip")
+    assert "Book the cottage" in await call("memory_read", ref="last-handoff", project="trip")
     assert "Book the cottage" in await call("memory_read", ref=handoff.split()[-1].rstrip("."))
 
     await call("member_note", action="append", member="wa:1", text="Gets seasick")
     assert "Gets seasick" in await call("member_note", action="read", member="wa:1")
+    assert "Gets seasick" in await call("profile_read", member="wa:1")
     await call("member_note", action="delete", member="wa:1")
     assert "no note" in await call("member_note", action="read", member="wa:1")
 
@@ -73,6 +75,8 @@ async def drive_every_tool(client):
         assert "Ferry booking" in await call("graph", ask=ask, about=about)
     claim = {"kind": "decision", "ref": message, "quote": "leaves at nine", "text": "Take the ferry at nine"}
     assert "<queued" in await call("propose", action="insights", insights=[claim])
+    if is_local:
+        assert "no longer captured" in await call("memory_exclude", project=True)
     assert call.used == {tool.name for tool in (await client.list_tools()).tools}
 
 
@@ -95,7 +99,7 @@ def test_every_tool_over_http_inside_the_tokens_space(quoth, home):
 
     async def main(address):
         async with over_http(address, family) as client:
-            await drive_every_tool(client)
+            await drive_every_tool(client, is_local=False)
         [record] = quoth.records()
         assert (record["space"], record["filed_by"]) == ("family", "mcp:family")
         async with over_http(address, work, mode="legacy") as client:
@@ -118,13 +122,18 @@ def test_every_tool_over_http_inside_the_tokens_space(quoth, home):
 def test_the_tools_are_few_cheap_and_truly_annotated(memory):
     tools = in_process(memory, lambda call: call.client.list_tools()).tools
     listing = json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])
-    assert len(tools) <= 11 and tokens(listing) <= 2500
+    assert len(tools) <= 12 and tokens(listing) <= 2500
     assert {t.name for t in tools if t.annotations.read_only_hint} == {
         "memory_search",
         "memory_read",
         "memory_list",
         "profile_read",
         "graph",
+    }
+    assert {t.name for t in tools if t.annotations.destructive_hint} == {
+        "memory_record",
+        "member_note",
+        "preference_change",
     }
     assert not any("space" in tool.input_schema["properties"] for tool in tools)
     assert not memory.home.exists()
@@ -157,6 +166,7 @@ def test_answers_fit_their_budget_and_hide_secrets(memory, tmp_path):
         ("memory_search", {"query": "x", "author": "<b>"}, "&lt;b&gt;"),
         ("preference_change", {"action": "add", "key": "k", "value": "v"}, "needs `category`"),
         ("member_note", {"action": "append", "member": "1"}, "needs `text`"),
+        ("profile_read", {"budget": 10}, "greater than or equal to 50"),
         ("graph", {"ask": "path", "about": "a"}, "needs `to`"),
         ("note_write", {"action": "create", "title": "T", "text": "x"}, "summary"),
     ],

@@ -76,7 +76,9 @@ def revealing_calls(planted):
         ("preference_change", {"action": "reinforce", "key": "okka-seat"}),
         ("preference_change", {"action": "add", "key": "deck", "value": "Any deck", "category": "content"}),
         ("handoff", {"action": "read", "project": "tides"}),
+        ("memory_read", {"ref": "last-handoff", "project": "tides"}),
         ("member_note", {"action": "read", "member": "wa:1"}),
+        ("profile_read", {"member": "wa:1"}),
         ("graph", {"ask": "hubs"}),
         ("graph", {"ask": "query", "about": "ferry"}),
         ("graph", {"ask": "query", "about": "Lee"}),
@@ -100,6 +102,7 @@ def test_no_tool_of_the_real_server_shows_what_is_not_shared(planted, quoth):
         ("memory_read", {"ref": planted.code, "around": 50}),
         ("memory_read", {"ref": "last"}),
         ("memory_list", {"what": "projects"}),
+        ("memory_exclude", {"conversation": planted.chat}),
         ("memory_read", {"ref": "s1", "after": planted.chat}),
         ("memory_record", {"conversation": "mine", "text": "Noted", "reply_to": planted.chat}),
         (
@@ -266,4 +269,4 @@ def test_real_hooks_inject_only_what_is_shared(planted, hook, home, tmp_path, mo
 def test_no_skill_names_a_command_that_reads_the_memory():
     skills = "".join(path.read_text("utf-8") for path in Path(quoth_file).parent.glob("skills/*/SKILL.md"))
     named = set(re.findall(r"`quoth (\w+(?: add)?)", skills))
-    assert named == {"import", "sources", "people add", "capture", "review"}
+    assert named == {"import", "sources", "people add", "review"}

@@ -47,6 +47,21 @@ class LiveConversation(NamedTuple):
         """One from the future was noted before the clock was set back, so it is not recent."""
         return abs(time.time() - self.time)
 
+    @property
+    def is_in_turn(self) -> bool:
+        return self.moment in ("prompt", "compact") and self.age < _LONGEST_TURN_SECONDS
+
+
+class Caller(NamedTuple):
+    """What a server knows of the agent that calls it."""
+
+    # The name by which its MCP client goes, such as `gemini-cli-mcp-client`.
+    client: str
+    folder: str
+    # The id of its conversation as the host gave it, and as the agent did, which can be mistaken.
+    session: str | None = None
+    claimed: str | None = None
+
 
 class LiveConversations:
     """They are files and not rows, so that a hook can note one while the database is locked."""
@@ -68,9 +83,20 @@ class LiveConversations:
 
     def running_in(self, project: str | None) -> list[LiveConversation]:
         """A project's recent conversations. If some are in the middle of a turn, only those."""
-        recent = (each for each in self._open() if each.age < SESSION_GAP / SECOND)
-        found = [each for each in recent if folded(each.project or "") == folded(project or "")]
-        return [e for e in found if e.moment in ("prompt", "compact") and e.age < _LONGEST_TURN_SECONDS] or found
+        return _running_in(project, self._open())
+
+    def of_caller(self, caller: Caller) -> list[LiveConversation]:
+        """Those that a tool's call may have come from. Never another host's, even if that is the only one."""
+        if session := caller.session or caller.claimed:
+            return [each for each in self._open() if each.session == session]
+        own = [each for each in self._open() if each.host in caller.client.lower()]
+        # A server keeps its environment when the host goes on to another conversation, so that counts only in a turn.
+        named = [each for each in own if each.session in sessions_in_environment() and each.is_in_turn]
+        return named or _running_in(project_of(caller.folder), own)
+
+    def latest(self, live: LiveConversation) -> LiveConversation | None:
+        """The same conversation, as the last hook saw it."""
+        return next(self._read([self._path(live)]), None)
 
     def at_work(self) -> list[LiveConversation]:
         """Those that have just started or are in the middle of a turn, and the one that the environment names."""
@@ -78,7 +104,7 @@ class LiveConversations:
         return [*self.of_this_process(), *busy]
 
     def is_latest(self, live: LiveConversation) -> bool:
-        return live in self._read([self._path(live)])
+        return live == self.latest(live)
 
     def drop(self, live: LiveConversation) -> None:
         if self.is_latest(live):
@@ -120,6 +146,12 @@ class LiveConversations:
         for path in paths:
             with suppress(OSError, ValueError, TypeError):
                 yield LiveConversation(**json.loads(path.read_bytes()))
+
+
+def _running_in(project: str | None, among: list[LiveConversation]) -> list[LiveConversation]:
+    recent = (each for each in among if each.age < SESSION_GAP / SECOND)
+    found = [each for each in recent if folded(each.project or "") == folded(project or "")]
+    return [each for each in found if each.is_in_turn] or found
 
 
 def sessions_in_environment() -> set[str]:

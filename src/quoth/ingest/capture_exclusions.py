@@ -8,6 +8,7 @@ from pathlib import Path
 
 from quoth.chats.conversations import conversation_named
 from quoth.chats.live_conversations import (
+    Caller,
     LiveConversations,
     active_exclusions,
     covers,
@@ -58,7 +59,27 @@ class Exclusions:
             NotFound: There is no such conversation, or none is running.
             Ambiguous: Several match, or several are running.
         """
-        kind, name, folder = self._subject(conversation, project)
+        return self._start(*self._subject(conversation, project))
+
+    def exclude_caller(self, caller: Caller, *, whole_project: bool = False) -> Exclusion:
+        """Capture no more of the conversation from which an agent calls, or of its project.
+
+        Raises:
+            NotFound: No hook has seen it.
+            Ambiguous: It may be one of several.
+        """
+        found = self._live_conversations.of_caller(caller)
+        if whole_project:
+            return self.exclude(project=(found[0].folder if found else None) or caller.folder)
+        if not caller.session and len(found) != 1:
+            raise (Ambiguous if found else NotFound)(
+                "Nothing was excluded, because Quoth cannot tell which conversation this is. Call again with the"
+                " `conversation` that <quoth-memory> names. If there is none, tell the owner that it may be stored"
+                " unless they exclude it themselves, or have you exclude the whole `project`."
+            )
+        return self._start("conversation", caller.session or str(found[0].session), None)
+
+    def _start(self, kind: Subject, name: str, folder: str | None) -> Exclusion:
         with self._store.transaction(self._scope.space):
             if not any(folder in (None, each.folder) and each.end is None for each in self._find(kind, name)):
                 space_id = self._store.spaces.ensure(self._scope.space)

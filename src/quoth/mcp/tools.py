@@ -37,7 +37,7 @@ class ConversationTools(Toolkit):
         role: Role | None = None,
         kind: Kind | None = None,
         label: MessageLabel | None = None,
-        since: Annotated[str | None, Field(description="ISO date, or a phrase such as last week")] = None,
+        since: Annotated[str | None, Field(description="ISO date, or a phrase: last week")] = None,
         before: str | None = None,
         limit: Annotated[int, Field(ge=1, le=100)] = 10,
         budget: Budget = 1000,
@@ -63,7 +63,7 @@ class ConversationTools(Toolkit):
     @tool(READS)
     def memory_read(
         self,
-        ref: Annotated[str, Field(description="Or last: the project's previous session")],
+        ref: Annotated[str, Field(description="Or last (the previous session), or last-handoff")],
         view: View | None = None,
         project: str | None = None,
         around: Annotated[int | None, Field(ge=0, le=50, description="Messages on each side")] = None,
@@ -71,10 +71,11 @@ class ConversationTools(Toolkit):
         start: Annotated[int, Field(ge=0)] = 0,
         budget: Budget = 2000,
     ) -> str:
-        """Open a ref: a message among its neighbours, a session, a conversation, a note or a hand-off.
-        A `view` of a session is its outline, how it ended, or its speech without tool calls.
-        A cut answer gives the `after` or `start` for the rest."""
+        """Open a ref: a message among its neighbours, a session, a conversation or a note.
+        A session's `view` is its outline, how it ended, or its speech without tool calls."""
         agent = self.agent()
+        if ref == "last-handoff":
+            return _latest_handoff(self, project, budget)
         reading = agent.read(
             ref, around=around, after=after or None, limit=_PAGE, view=view, project=project or self.folder
         )
@@ -93,8 +94,7 @@ class ConversationTools(Toolkit):
         start: Annotated[int, Field(ge=0, le=100_000)] = 0,
         budget: Budget = 1500,
     ) -> str:
-        """List projects, or sessions, the latest first. Ask which changed a file, made a commit or were on a branch,
-        and why."""
+        """List projects, or the latest sessions: which changed a file, made a commit or were on a branch, and why."""
         agent = self.agent()
         if what == "projects":
             return projects_for_model(agent.projects(), agent.zone, budget, start, _PAGE)
@@ -118,13 +118,13 @@ class ConversationTools(Toolkit):
         author_id: str | None = None,
         author_name: str | None = None,
         answer: Annotated[str | None, Field(description="The assistant's reply")] = None,
-        id: Annotated[str | None, Field(description="Makes it safe to repeat; new text is an edit")] = None,
+        id: Annotated[str | None, Field(description="Safe to repeat; new text edits")] = None,
         time: Annotated[str | None, Field(description="ISO; default now")] = None,
         reply_to: str | None = None,
         project: str | None = None,
         room: str | None = None,
     ) -> str:
-        """Store one turn, or one exchange, word for word. Not needed where Quoth's hooks capture the transcript."""
+        """Store a turn or an exchange, word for word. Not needed where hooks capture it."""
         agent = self.agent()
         done = agent.record(
             conversation,
@@ -152,19 +152,15 @@ class ConversationTools(Toolkit):
         text: str | None = None,
         budget: Budget = 1000,
     ) -> str:
-        """Your note on a chat member. Write when they tell of something lasting (a need, a taste, a plan) or ask you
-        to. Only observations that could be shown to them, never who they are. Delete it when they ask."""
+        """Your note on a chat member. Write lasting needs, tastes and plans that could be shown to them, never who
+        they are. Delete it when they ask."""
         members, who = self.agent().members, line_for_model(member)
         if action == "delete":
             return f"Deleted the note on {who}." if members.delete_note(member) else f"There is no note on {who}."
         if action != "read":
             members.write_note(member, required(action, "text", text), append=action == "append")
             return f"Saved the note on {who}."
-        if (note := members.note(member)) is None:
-            return f"There is no note on {who}."
-        return (
-            cut_for_model(note, 4 * budget, lambda shown: element("note", shown, member=member)) or "Raise the budget."
-        )
+        return _member_note(self, member, budget)
 
     def _time(self, phrase: str | None) -> datetime | None:
         from quoth.search.dates import parse_bound
@@ -174,8 +170,10 @@ class ConversationTools(Toolkit):
 
 class ProfileTools(Toolkit):
     @tool(READS)
-    def profile_read(self, budget: Budget = 2000) -> str:
-        """The owner's profile and preferences, by category, with confidence and how each was learned."""
+    def profile_read(self, member: str | None = None, budget: Budget = 2000) -> str:
+        """The owner's profile and preferences, or your note on a chat `member`."""
+        if member:
+            return _member_note(self, member, budget)
         agent = self.agent()
         return portrait_text(agent.profile.read(), budget, agent.zone)
 
@@ -216,7 +214,8 @@ class ProfileTools(Toolkit):
                 change = profile.forget(key)
         return change_text(change)
 
-    @tool(CHANGES)
+    # A new hand-off only brings the last one up to date. Hosts refuse a destructive tool where nobody can be asked.
+    @tool(ADDS)
     def handoff(
         self,
         action: Literal["write", "read"],
@@ -224,17 +223,14 @@ class ProfileTools(Toolkit):
         unfinished: list[str] | None = None,
         unanswered: list[str] | None = None,
         discovered: list[str] | None = None,
-        project: Annotated[str | None, Field(description="Default: the working folder's")] = None,
+        project: str | None = None,
         conversation: str | None = None,
         budget: Budget = 1000,
     ) -> str:
-        """When work ends, write where it stands, in short statements; it replaces this conversation's last one.
-        Or read the project's latest."""
-        agent = self.agent()
+        """When work ends, write where it stands, in short statements. It supersedes the last one."""
         if action == "read":
-            latest = agent.handoffs.latest(self.project(project))
-            return handoff_text(latest, budget, agent.zone) if latest else "There is no hand-off for this project."
-        written = agent.handoffs.write(
+            return _latest_handoff(self, project, budget)
+        written = self.agent().handoffs.write(
             settled=settled or (),
             unfinished=unfinished or (),
             unanswered=unanswered or (),
@@ -253,7 +249,7 @@ class VaultTools(Toolkit):
         about: Annotated[str | None, Field(description="The topic, note or tag")] = None,
         to: Annotated[str | None, Field(description="The end of a path")] = None,
         dfs: bool = False,
-        code: Annotated[bool, Field(description="Ask the project's code graph instead")] = False,
+        code: Annotated[bool, Field(description="Ask the code graph")] = False,
         budget: Budget = 2000,
     ) -> str:
         """Lasting knowledge: decisions, playbooks and lessons on tools, clients and domains. Ask before relying on
@@ -313,3 +309,15 @@ class VaultTools(Toolkit):
         except NeedsApproval as error:
             raise NeedsApproval(f"{error} Put it to the owner with the `propose` tool.") from None
         return element("saved", title=note.title, ref=note.ref, notice=note.notice)
+
+
+def _latest_handoff(kit: Toolkit, project: str | None, budget: int) -> str:
+    agent = kit.agent()
+    latest = agent.handoffs.latest(kit.project(project))
+    return handoff_text(latest, budget, agent.zone) if latest else "There is no hand-off for this project."
+
+
+def _member_note(kit: Toolkit, member: str, budget: int) -> str:
+    if (note := kit.agent().members.note(member)) is None:
+        return f"There is no note on {line_for_model(member)}."
+    return cut_for_model(note, 4 * budget, lambda shown: element("note", shown, member=member)) or "Raise the budget."
