@@ -1,7 +1,7 @@
 # Untested: no container engine has built or run this file. See docs/server.md.
 FROM python:3.11-slim AS build
 WORKDIR /source
-COPY pyproject.toml requirements.lock README.md LICENSE ./
+COPY pyproject.toml hatch_build.py requirements.lock README.md LICENSE ./
 COPY src src
 RUN python -m venv /opt/quoth \
     && /opt/quoth/bin/pip install --no-cache-dir --constraint requirements.lock ".[all]"

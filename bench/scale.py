@@ -31,8 +31,8 @@ from recall import plain_words
 
 from quoth import Memory
 from quoth.core.settings import Settings
+from quoth.search.vectors.cosines import cosines
 from quoth.search.vectors.embedder import Embedder
-from quoth.search.vectors.index import cosines
 from quoth.search.vectors.model_files import locate
 from quoth.text.stopwords import ENGLISH
 

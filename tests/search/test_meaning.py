@@ -6,8 +6,8 @@ import pytest
 from support.hub import serving_hub
 from support.search import SMALL_TALK, Corpus, need_model, passage
 
+from quoth.search.vectors.cosines import cosines
 from quoth.search.vectors.embedder import Embedder
-from quoth.search.vectors.index import cosines
 from quoth.search.vectors.model_files import locate
 from quoth.search.words import view
 

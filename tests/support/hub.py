@@ -27,10 +27,11 @@ class Hub(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_HEAD(self):
         self.server.requests.append(self.path)
-        file = self.server.folder / self.path.partition("/resolve/")[2].partition("/")[2]
+        revision, _, name = self.path.partition("/resolve/")[2].partition("/")
+        file = self.server.folder / name
         content = file.read_bytes() if file.is_file() else b""
         self.send_response(self.server.fault or (200 if content else 404))
-        self.send_header("X-Repo-Commit", "a" * 40)
+        self.send_header("X-Repo-Commit", "a" * 40 if revision == "main" else revision)
         self.send_header("ETag", f'"{len(content):x}"')
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()

@@ -105,7 +105,7 @@ class NoteIndex:
         except OSError as error:
             raise IndexUnwritable(str(error.strerror)) from error
         with _translated_errors():
-            self._db = sqlite3.connect(path or ":memory:", wait, isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(path or ":memory:", timeout=wait, isolation_level=None, check_same_thread=False)
 
     def prepare(self) -> None:
         """Make the tables, unless they are there in this layout."""

@@ -8,9 +8,15 @@ character as a main term and each pair of characters as an extra one.
 import re
 import threading
 import unicodedata
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import Any
 
-import Stemmer
+try:
+    from Stemmer import Stemmer
+
+    _new_stemmer = partial(Stemmer, maxCacheSize=0)
+except ImportError:  # It has no wheel for the newest Python. These are the same algorithms, not compiled.
+    from snowballstemmer import stemmer as _new_stemmer  # type: ignore[no-redef]
 
 # Thai, Lao, Myanmar, Khmer, kana, Han. Hangul has spaces, but glues its particles to the word.
 UNSPACED = (
@@ -96,10 +102,10 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
 
 
-def _stemmer(language: str) -> Stemmer.Stemmer:
-    stemmers: dict[str, Stemmer.Stemmer] = vars(_stemmers)
+def _stemmer(language: str) -> Any:
+    stemmers: dict[str, Any] = vars(_stemmers)
     if language not in stemmers:
-        stemmers[language] = Stemmer.Stemmer(language, 0)
+        stemmers[language] = _new_stemmer(language)
     return stemmers[language]
 
 

@@ -120,7 +120,7 @@ def _embed(
 def _nearest(embedder: "Embedder", vectors: dict[int, bytes], text: str) -> dict[int, float]:
     import numpy as np
 
-    from quoth.search.vectors.index import cosines
+    from quoth.search.vectors.cosines import cosines
 
     rows = np.frombuffer(b"".join(vectors.values()), np.int8).reshape(-1, embedder.width)
     starts = np.cumsum([0, *(len(data) // embedder.width for data in vectors.values())])[:-1]

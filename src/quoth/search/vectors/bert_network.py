@@ -17,7 +17,7 @@ class BertNetwork:
 
     def __init__(self, path: Path, config: dict[str, Any]) -> None:
         if (config.get("model_type"), config.get("hidden_act")) != ("bert", "gelu"):
-            raise ValueError("only BERT models run without an ONNX file")
+            raise ValueError("only BERT models run without an ONNX file and onnxruntime")
         self._layers = int(config["num_hidden_layers"])
         self._heads = int(config["num_attention_heads"])
         self._epsilon = float(config.get("layer_norm_eps", 1e-12))

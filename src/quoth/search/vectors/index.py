@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from zlib import crc32
 
-import numkong
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,6 +24,7 @@ from quoth.search.vectors.batches import (
     shared_name,
     vectors_of,
 )
+from quoth.search.vectors.cosines import cosines
 from quoth.search.vectors.embedder import Vectors
 from quoth.store import Store
 
@@ -187,11 +187,6 @@ class Similarity(NamedTuple):
     passage: Ints
     vector_row: Ints
     vectors: Vectors
-
-
-def cosines(question: Vectors, others: Vectors) -> Floats:
-    """The cosine of the one vector in `question` with each of the others. `cdist` would copy them all first."""
-    return 1 - np.asarray(numkong.angular(others, question[0], out_dtype="float32"), np.float32).reshape(-1)
 
 
 class VectorScan:

@@ -36,7 +36,8 @@ def copy_untouched(record: Path, file: Path) -> bool:
         return True
     refuse_if_cut(record)
     try:
-        with closing(sqlite3.connect(f"{record.absolute().as_uri()}?mode=ro", WAIT_SECONDS, uri=True)) as reader:
+        address = f"{record.absolute().as_uri()}?mode=ro"
+        with closing(sqlite3.connect(address, timeout=WAIT_SECONDS, uri=True)) as reader:
             write_copy(reader, file)
         return True
     except sqlite3.Error as error:

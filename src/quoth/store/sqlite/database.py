@@ -259,7 +259,7 @@ class Sqlite(Database):
 
 def _connect(target: str) -> _Connection:
     return sqlite3.connect(
-        target, WAIT_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection, uri=True
+        target, timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection, uri=True
     )
 
 
