@@ -12,6 +12,7 @@ from quoth.store.messages import END
 from quoth.store.work import WorkRecord
 from quoth.text import effects
 from quoth.text.corrections import is_correction
+from quoth.text.headlines import hands_over_plan
 from quoth.text.prompts import content_words, topic_words
 from quoth.text.secrets import Masker, mask
 
@@ -19,13 +20,12 @@ _LONGEST_QUOTE = 300
 _LONGEST_REPLY = 600
 # A prompt of fewer words with content, such as "yes please" or "commit this", does not say what is wanted.
 _TELLING = 2
-_SHORTEST_OBJECTION = 12
 # A correction this long is a request of its own.
 _LONG_PROMPT = 75
 # A reply this long is an answer, even if no work came before it.
 _SUBSTANTIAL = 200
-_ASKS = re.compile(r"[?？؟]")
 _HEADING = re.compile(r"\s*#{1,2} +(.+)")
+_LATER_HEADING = re.compile(r"^#{1,2} +(.+)", re.MULTILINE)
 _TODO = re.compile(r"^\[([ x~-])\] (?:task (\S+?)(?:: |$))?(.*)", re.MULTILINE)
 _WORKTREE = re.compile(r"\.(?:claude/)?worktrees/[^/]+/")
 # The plans and notes that a host keeps for itself in the user's home.
@@ -135,8 +135,7 @@ class _WorkReader:
             is_request = is_plan and record.meta.get("outcome") != "refused" and bool(_HEADING.match(record.text))
         else:
             is_request = len(content_words(record.text[:_LONGEST_QUOTE])) >= _TELLING
-            is_objection = was_refused and len(record.text) >= _SHORTEST_OBJECTION and not _ASKS.search(record.text)
-            if has_acted and not record.text.startswith("> ") and (is_objection or is_correction(record.text)):
+            if has_acted and not record.text.startswith("> ") and is_correction(record.text, was_refused):
                 self._corrections.append(self._quote(record, _LONGEST_QUOTE))
                 # A short one steers the work, and is not what the work is for.
                 is_request = len(record.text) >= _LONG_PROMPT
@@ -219,6 +218,7 @@ class _WorkReader:
         if request and request.id not in self._quoted:
             quote = self._quote(request, _LONGEST_QUOTE)
             heading = _HEADING.match(quote.text) if request.role == "assistant" else None
+            heading = _LATER_HEADING.search(quote.text) if hands_over_plan(quote.text) else heading
             self._quoted[request.id] = replace(quote, text=heading[1]) if heading else quote
         return request and self._quoted[request.id]
 
