@@ -234,3 +234,14 @@ def test_secrets_are_masked_and_forgotten_work_is_gone(claude, memory, quoth):
 def test_a_chat_has_no_work(memory):
     memory.agent().record("family", "Edit: plans.md", author_id="ana", kind="tool")
     assert (work(memory), memory.sessions.list(file="plans.md")) == (None, [])
+
+
+def test_a_plan_that_a_prompt_hands_over_is_named_by_its_heading(take, memory):
+    prompt = "PLEASE IMPLEMENT THIS PLAN:\n# Cache the tide tables\n\n1. Measure"
+    take([a.codex_session(a.SESSION, cwd="/code/tides"), a.codex_event("user", prompt)], "rollout-1.jsonl")
+    assert work(memory).goal.text == "Cache the tide tables"
+
+
+def test_a_listing_names_the_branch_once(claude, quoth):
+    claude(*edit("/code/tides/src/cache.py"), request="fix the failing tests")
+    assert quoth("sessions", "--file", "cache.py").out.count("ana/cache") == 1

@@ -81,6 +81,13 @@ def test_a_session_that_a_bare_command_began_is_named_by_its_reply(session, take
     assert take(session) == "describe the gauge importer and its chart layers"
 
 
+def test_a_slight_title_gains_the_branch_that_is_made_later(session, take):
+    session.say("fix the login test", "Done.", gitBranch="main")
+    assert take(session) == "fix the login test"
+    session.say(None, "I moved it to a branch.", gitBranch="ana/gauges")
+    assert take(session) == "fix the login test · ana/gauges"
+
+
 def test_codex_names_its_threads_in_a_list_beside_them(tmp_path, take):
     live = Live("codex", tmp_path)
     live.say(PROMPT, "It does.")

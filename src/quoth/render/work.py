@@ -24,7 +24,9 @@ _STATES: "dict[EndState, str]" = {
 
 def match_text(session: Session, zone: tzinfo) -> str:
     """A session that was found by a file, a commit or a branch, with that one and the request that led to it."""
-    place = (session.ref, clock(session.start, zone), session.project, session.work and session.work.branch)
+    branch = session.work and session.work.branch
+    is_in_title = (session.title or "").endswith(f" · {branch}")
+    place = (session.ref, clock(session.start, zone), session.project, None if is_in_title else branch)
     lines = [" · ".join(label(each) for each in (*place, session.title) if each)]
     for name, said in (("", session.match), ("why: ", session.why)):
         if said:

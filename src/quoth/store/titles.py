@@ -83,10 +83,17 @@ def coding_title(query: Query, conversation_id: int, own_title: str | None) -> T
 
 def could_retitle(rank: int, turns: Iterable[Turn], at_end: bool) -> bool:
     """Whether new turns may give a better title than one of this rank. Of two that are as good, the earlier wins."""
+    from quoth.text.effects import BRANCH_NOTICE
+
     if rank >= TitleRank.OWN - at_end:
         return False
-    least = rank + at_end
-    return rank <= TitleRank.CHORE or any(_rank_of(t.kind, t.role, t.meta or {}, t.text) >= least for t in turns)
+    least, may_name_branch = rank + at_end, rank <= TitleRank.PROMPT
+    return rank <= TitleRank.CHORE or any(
+        may_name_branch and turn.text.startswith(BRANCH_NOTICE)
+        if turn.kind == "system"
+        else _rank_of(turn.kind, turn.role, turn.meta or {}, turn.text) >= least
+        for turn in turns
+    )
 
 
 def title_stored(query: Query) -> None:
