@@ -16,7 +16,20 @@ _MODEL_CACHE = os.environ.get("HF_HOME") or os.path.join(  # noqa: PTH118
     os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"),  # noqa: PTH111
     "huggingface",
 )
-_PLACES = ("CLAUDE_", "CODEX_", "GEMINI_", "CURSOR_", "COPILOT_", "CLINE_", "OPENCODE_", "QUOTH_", "XDG_", "GIT_")
+_PLACES = (
+    "CLAUDE_",
+    "CODEX_",
+    "GEMINI_",
+    "CURSOR_",
+    "OPENCODE_",
+    "COPILOT_",
+    "CLINE_",
+    "PI_",
+    "OPENCLAW_",
+    "QUOTH_",
+    "XDG_",
+    "GIT_",
+)
 
 
 @pytest.fixture(autouse=True)

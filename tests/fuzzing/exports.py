@@ -25,6 +25,8 @@ from quoth.sources.base import ReadOptions
 
 _LARGEST_SAMPLE = 50_000
 _MOST_BESIDE = 8
+# Of the sample database, in which a capture reads one session.
+_SESSION = "ses_20dc41a77ffeQm3kTz8LwVb1Rc"
 _ZONE = ZoneInfo("Asia/Tokyo")
 _OPTIONS = (
     ReadOptions(),
@@ -114,7 +116,7 @@ def capture(host, sample, scratch):
         for length in (len(sample.content) // 2, len(sample.content)):
             path = sample._replace(content=sample.content[:length]).written(scratch) / sample.name
             with suppress(QuothError):
-                memory.capture().take(LiveConversation(host, "compact", "one", str(path), str(scratch), 0.0, True))
+                memory.capture().take(LiveConversation(host, "compact", _SESSION, str(path), str(scratch), 0.0, True))
 
 
 def targets(folders):
@@ -124,5 +126,5 @@ def targets(folders):
     yield from (Target(name, read, samples[name], code[name]) for name in samples)
     yield Target("import", import_whole, every, ("sources.native", "sources.tools"), quick=40)
     for name in LIVE_SOURCES:
-        transcripts = [sample for sample in samples[name] if ".json" in sample.name]
+        transcripts = [sample for sample in samples[name] if ".json" in sample.name or sample.name.endswith(".db")]
         yield Target(f"capture-{name}", partial(capture, name), transcripts, code[name], quick=10)

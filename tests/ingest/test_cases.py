@@ -90,8 +90,9 @@ def test_a_case_reads_the_same_from_a_zip(quoth, folder, tmp_path):
 
 
 def public_files():
-    """The samples of each source, which lie in a folder of its name."""
-    return sorted(path for source in each_source() for path in PUBLIC.glob(f"{source.name}/**/*") if path.is_file())
+    """The samples of each source, which lie in a folder of its name. OpenCode's only show the shapes of rows."""
+    names = {source.name for source in each_source()} - {"opencode"}
+    return sorted(path for name in names for path in PUBLIC.glob(f"{name}/**/*") if path.is_file())
 
 
 @needs_public

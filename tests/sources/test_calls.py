@@ -3,6 +3,7 @@ import pytest
 from quoth.core.capture import BRIEFING_OPENING, REMINDER_OPENING
 from quoth.core.turns import Turn
 from quoth.sources.tools.calls import is_own_call, tool_call, tool_output, without_injected
+from quoth.sources.tools.work import intent_of
 
 BESIDE = Turn("", "user", id="t1")
 BRIEFING, REMINDER = (f"<quoth-memory>\n{line}\n<x/></quoth-memory>" for line in (BRIEFING_OPENING, REMINDER_OPENING))
@@ -55,6 +56,41 @@ def test_quoth_is_noticed_behind_a_general_tool():
     assert is_own_call("exec", 'await tools.mcp__quoth__read({ref: "m1"})')
     assert is_own_call("exec", 'await tools.exec_command({cmd: "quoth search x"})')
     assert not is_own_call("CallMcpTool", {"server": "github", "toolName": "read"})
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        'text(await tools.exec_command({cmd:"/home/ana/.local/bin/quoth search ferry"}))',
+        "// Ana's notes\nawait tools.exec_command({ 'cmd' : 'cd /a && uvx quoth read m1' })",
+        'await tools.exec_command({cmd: "\\"/opt/my tools/quoth\\" search ferry"})',
+        'await tools.shell({command: ["bash", "-lc", "quoth search ferry"]})',
+        "const line = `python -m quoth search ${word}`; await tools.exec_command({cmd: line})",
+        'await tools["mcp__quoth__memory_read"]({ref: "m1"})',
+    ],
+)
+def test_quoth_is_noticed_in_a_script(script):
+    assert is_own_call("exec", script) and tool_call(BESIDE, "exec", script) is None
+
+
+def test_a_script_that_only_names_quoth_or_does_more_is_kept():
+    assert not is_own_call("exec", 'await tools.exec_command({cmd: "ls", workdir: "/code/quoth"})')
+    both = 'await tools.exec_command({cmd: "quoth search x"}); await tools.exec_command({cmd: "make"})'
+    assert is_own_call("exec", both) and tool_call(BESIDE, "exec", both)
+
+
+@pytest.mark.parametrize(
+    "patch",
+    [
+        r'"*** Begin Patch\n*** Add File: a.env\n+KEY=\"secret\"\n+quoth search x\n*** End Patch"',
+        "`*** Begin Patch\n*** Add File: a.env\n+KEY=secret\n*** End Patch`",
+        r"['*** Begin Patch', '*** Add File: a.env', '+KEY=secret', '*** End Patch'].join('\n')",
+    ],
+)
+def test_a_patch_in_a_script_leaves_only_its_files(patch):
+    script = f'await tools.apply_patch({patch});\nawait tools.exec_command({{cmd: "git commit -m Keys"}})'
+    assert tool_call(BESIDE, "exec", script).text == "exec: a.env\ngit commit -m Keys"
+    assert intent_of("exec", script, "") == {"files": ["a.env"], "commits": [{"subject": "Keys"}]}
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from support.assistants import (
 )
 from support.sources import read
 
+from quoth.chats.live_conversations import LiveConversation
 from quoth.core.errors import NotAConversation
 from quoth.sources.codex import SOURCE
 from quoth.sources.files import HEAD_BYTES, DiskFile
@@ -166,3 +167,22 @@ def test_a_damaged_compressed_rollout_keeps_what_is_whole(tmp_path, long_rollout
 def test_files_beside_rollouts_are_not_conversations(tmp_path, path, content):
     with pytest.raises(NotAConversation):
         SOURCE.recognise(DiskFile(write(tmp_path / path, content)))
+
+
+SUMMARY = "The gauge reads in centimetres now."
+COMPACTED = codex("compacted", message=f"Another language model started to solve this problem:\n{SUMMARY}")
+
+
+def test_the_models_summary_is_no_reply(reading):
+    result = reading(codex_session(), codex_item("user", "go on"), codex_item("assistant", SUMMARY), COMPACTED)
+    assert [(turn.kind, turn.text) for turn in result.turns] == [("message", "go on"), ("system", SUMMARY)]
+    shown = reading(codex_session(), codex_event("assistant", SUMMARY), codex_item("assistant", SUMMARY), COMPACTED)
+    assert shown.texts == [SUMMARY]
+
+
+def test_a_summary_that_a_hook_took_for_a_reply_is_replaced(memory, tmp_path):
+    records = [codex_session(), codex_item("user", "go on"), codex_item("assistant", SUMMARY)]
+    for more in ([], [COMPACTED]):
+        path = write(tmp_path / "rollout.jsonl", records + more)
+        memory.capture().take(LiveConversation("codex", "stop", SESSION, str(path), None, 0))
+    assert [(each["kind"], each["text"]) for each in memory.export()] == [("message", "go on"), ("system", SUMMARY)]

@@ -30,6 +30,7 @@ _RESUMERS = {
     "claude-code": _Resumer("Claude Code", ("claude", "--resume"), timedelta(days=30)),
     "codex": _Resumer("Codex", ("codex", "resume")),
     "gemini-cli": _Resumer("Gemini CLI", ("gemini", "--resume"), timedelta(days=30)),
+    "opencode": _Resumer("OpenCode", ("opencode", "--session")),
     "cursor": _Resumer(
         "Cursor",
         ("cursor-agent", "--resume"),

@@ -19,7 +19,7 @@ from quoth.chats.projects import checkout_of, project_of
 from quoth.core.capture import Exclusion
 from quoth.core.errors import Ambiguous, InvalidInput, NotFound, Unreadable
 from quoth.core.times import instant, now_micros
-from quoth.ingest.exclusions import LIVE_SOURCES
+from quoth.ingest.exclusions import CODING_SOURCES
 from quoth.ingest.transcripts import follow, is_behind
 from quoth.store.imports import ExclusionPeriod, Subject
 from quoth.store.scope import SpaceScope
@@ -117,7 +117,7 @@ class Exclusions:
 
     def _shown(self, period: ExclusionPeriod) -> Exclusion:
         stored = self._store.conversations.all(self._scope.space_id).values()
-        captured = (each for each in stored if each.source in LIVE_SOURCES and not each.trashed)
+        captured = (each for each in stored if each.source in CODING_SOURCES and not each.trashed)
         refs = tuple(each.ref for each in captured if covers(period, each.source_id, each.project, each.folder))
         since = instant(period.start) or datetime.now(UTC)
         return Exclusion(kind=period.kind, name=period.name, since=since, stored=refs)
@@ -138,7 +138,7 @@ class Exclusions:
         if self._find("conversation", name) or any(each.session == name for each in self._live_conversations.all()):
             return name.partition("/")[0]
         _, stored = conversation_named(self._store, self._scope.space_id, name, trashed=None)
-        if stored.source not in LIVE_SOURCES or not stored.source_id:
+        if stored.source not in CODING_SOURCES or not stored.source_id:
             raise InvalidInput(
                 f"Hooks do not capture {stored.ref}, which is from {stored.source}. `quoth trash` hides it."
             )

@@ -152,10 +152,10 @@ class ChatWriter:
             store.handles.rename(handle_id, name, time)
 
     def _drop_misread(self, source_ids: set[str]) -> None:
-        """Erase the records that an older version of the source stored by mistake."""
+        """Erase the records that were stored by mistake: by an older reader, or before a later line told better."""
         store, origin = self._store, self._origin
         found = store.lookups.by_source_ids(origin.conversation_id, source_ids).values()
-        if ids := [each.id for each in found if each.reader_version < origin.reader_version]:
+        if ids := [each.id for each in found if each.reader_version <= origin.reader_version]:
             store.editor.erase(origin.space_id, origin.conversation_id, ids)
             self._summary.dropped += len(ids)
 

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -13,11 +13,12 @@ from typing import Any
 from quoth.core.errors import NotAConversation, Unreadable
 from quoth.core.limits import ZIP_DEPTH
 from quoth.core.turns import Problem
-from quoth.ingest.exclusions import LIVE_SOURCES
+from quoth.ingest.exclusions import CODING_SOURCES
 from quoth.ingest.request import ImportRequest
 from quoth.sources import registry
 from quoth.sources.base import Source
 from quoth.sources.files import DiskFile, File, Folder
+from quoth.sources.host_folders import unread_entries
 from quoth.sources.zips import ZipMember, open_zip, refuse_padding
 
 _ZIP_MARKS = (b"PK\x03\x04", b"PK\x05\x06")
@@ -41,7 +42,7 @@ class Export:
     def is_transcript(self) -> bool:
         """Whether it is a coding agent's session, in one JSON file on disk."""
         is_plain = self.file.path is not None and self.file.name.endswith((".jsonl", ".json"))
-        return is_plain and self.source.name in LIVE_SOURCES and not self.companions
+        return is_plain and self.source.name in CODING_SOURCES and not self.companions
 
     def marks(self) -> dict[str, str]:
         """What an import's memo needs for the next import to know a transcript without opening it."""
@@ -135,9 +136,17 @@ class ExportFinder:
                 elif path.resolve() == self._home:
                     self._skipped[str(path)] = "Quoth's own home"
                 elif path.samefile(top) or self._should_enter(path.name, str(path)):
-                    pending += sorted(path.iterdir(), reverse=True)
+                    names = sorted((each.name for each in path.iterdir()), reverse=True)
+                    unread = self._pass_over(str(path), names, os.sep)
+                    pending += [path / name for name in names if name not in unread]
             except OSError as error:
                 self._refuse(str(path), reason_of(error))
+
+    def _pass_over(self, label: str, names: list[str], separator: str) -> Collection[str]:
+        """Note the entries of a host's own folder that stay unopened, and return their names."""
+        unread = unread_entries(label, names)
+        self._skipped |= {f"{label}{separator}{name}": reason for name, reason in unread.items()}
+        return unread
 
     def _should_enter(self, name: str, label: str) -> bool:
         if name.lower() == "subagents" and not self._request.settings.include_subagents:
@@ -201,7 +210,9 @@ class ExportFinder:
 
     def _take_export(self, file: File, source: Source) -> None:
         # A source may read the whole file to learn which others belong to it.
-        self._check_size(file, file)
+        is_in_place = bool(file.path) and source.reads_in_place(file)
+        if not is_in_place:
+            self._check_size(file, file)
         refuse_padding(file)
         companions = tuple({each.label: each for each in source.companions(file) if each.label != file.label}.values())
         self._claimed.update(each.label for each in companions)
@@ -209,6 +220,8 @@ class ExportFinder:
             self._check_size(each, file)
             refuse_padding(each)
             each.drop_head()
+        if is_in_place:
+            self._hashes |= {each.label: _state_of(each) for each in (file, *companions)}
         self._exports[file.label] = Export(file, source, companions, self._hashes)
 
     def _check_size(self, file: File, export: File) -> None:
@@ -243,9 +256,12 @@ class ExportFinder:
         pending = [(top, label)]
         while pending:
             folder, label = pending.pop()
-            for file in folder.files():
-                self._take(file, named=False, depth=depth)
-            inner = [(each, f"{label}/{each.name}") for each in reversed(folder.folders())]
+            files, folders = folder.files(), folder.folders()
+            unread = self._pass_over(label, [each.name for each in files] + [each.name for each in folders], "/")
+            for file in files:
+                if file.name not in unread:
+                    self._take(file, named=False, depth=depth)
+            inner = [(each, f"{label}/{each.name}") for each in reversed(folders) if each.name not in unread]
             pending += [(each, label) for each, label in inner if self._should_enter(each.name, label)]
 
     def _refuse(self, label: str, reason: str) -> None:
@@ -257,6 +273,11 @@ def _seal(file: File, hash: str) -> str | None:
     if isinstance(file, DiskFile) and file.is_settled:
         return hashlib.sha256(f"{file.stamp}{hash}".encode()).hexdigest()[:32]
     return None
+
+
+def _state_of(file: File) -> str:
+    """Stands for the hash of a database's file. Even a reader writes to the `-shm`, which holds no rows."""
+    return "" if file.name.endswith("-shm") else _seal(file, "") or os.urandom(16).hex()
 
 
 def _sha256(file: File) -> str:

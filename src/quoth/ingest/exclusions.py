@@ -16,7 +16,9 @@ from quoth.store import Store
 from quoth.store.imports import ExclusionPeriod
 from quoth.store.messages import END
 
-LIVE_SOURCES = ("claude-code", "codex", "gemini-cli", "cursor")
+# Those that hooks follow as they grow, and all of coding agents.
+LIVE_SOURCES = ("claude-code", "codex", "gemini-cli", "cursor", "opencode")
+CODING_SOURCES = LIVE_SOURCES
 # Those whose forks copy turns into a file of their own.
 _FORKING_SOURCES = ("claude-code", "codex")
 EXCLUDED = "records that were excluded with `quoth capture exclude`"
@@ -34,7 +36,7 @@ class ExclusionFilter:
         self._space_id = store.spaces.find(space)
         self._source = source
         self._session = session
-        self._periods = store.captures.periods(self._space_id) if source in LIVE_SOURCES else []
+        self._periods = store.captures.periods(self._space_id) if source in CODING_SOURCES else []
         # The keys of the turns that were kept out, for a capture to remember.
         self.withheld: list[int] = []
         # Those among them that were said during an exclusion, and not before one that still lasts.

@@ -1,10 +1,12 @@
 """Storing what a live transcript has gained, with the readers and the writer of an import."""
 
 import json
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, tzinfo
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
@@ -31,6 +33,8 @@ from quoth.store.timeline import BatchOrigin
 PIECE_BYTES = 2_000_000
 BATCH_TURNS = 1000
 _FILED_BY = "hook"
+# Their transcript is one database for all sessions, of which a capture reads the live one.
+_DATABASE_HOSTS = ("opencode",)
 
 
 class CaptureResult(NamedTuple):
@@ -71,9 +75,18 @@ def is_behind(scope: SpaceScope, live: LiveConversation) -> bool:
     """Whether the transcript has changed since it was last read to its end."""
     if not live.transcript or not Path(live.transcript).is_file():
         return False
-    file = DiskFile(Path(live.transcript))
-    mark = scope.store.captures.bookmark(scope.space_id, file.label)
-    return (mark.size if mark else 0) != file.size
+    key, extent = _key_and_extent(DiskFile(Path(live.transcript)), live)
+    mark = scope.store.captures.bookmark(scope.space_id, key)
+    return (mark.size if mark else 0) != extent
+
+
+def _key_and_extent(file: DiskFile, live: LiveConversation) -> tuple[str, int]:
+    """The name of a transcript's bookmark, and a number that changes as the transcript grows."""
+    if live.host not in _DATABASE_HOSTS:
+        return file.label, file.size
+    log = file.folder.file(f"{file.name}-wal")
+    stamps = [each.stamp for each in (file, log) if isinstance(each, DiskFile)]
+    return f"{file.label}#{live.session}", zlib.crc32(repr(stamps).encode()) + 1
 
 
 class _TranscriptUpdate:
@@ -86,7 +99,8 @@ class _TranscriptUpdate:
         self._file = file
         self._summary = summary
         self._erasures = scope.store.spaces.erasures(scope.space_id)
-        self._mark = scope.store.captures.bookmark(scope.space_id, file.label)
+        self._key, self._extent = _key_and_extent(file, live)
+        self._mark = scope.store.captures.bookmark(scope.space_id, self._key)
         self._writers: dict[IncomingChat, ChatWriter] = {}
         settings = scope.settings
         self._options = ReadOptions(tool_output=settings.tool_output, include_subagents=settings.include_subagents)
@@ -117,7 +131,7 @@ class _TranscriptUpdate:
         if has_forgotten and source in stand_ins.SOURCES and not tail.has_more:
             # The reader's state is made from the words, so each capture reads the transcript from its start.
             position = Position(0, 0, {}, 0)
-        mark = Bookmark(source, json.dumps(position), None if tail.has_more else self._file.size, self.conversation_id)
+        mark = Bookmark(source, json.dumps(position), None if tail.has_more else self._extent, self.conversation_id)
         if turns or exclusions.withheld or mark != self._mark:
             self._commit(turns, tail.is_resumed, mark, exclusions.withheld)
         self._summary.problems += [replace(each, file=self._file.label) for each in items if isinstance(each, Problem)]
@@ -132,6 +146,8 @@ class _TranscriptUpdate:
 
     def _read(self, source: str) -> tuple[Tail, list[Event]]:
         resume = import_module(f"quoth.sources.{source.replace('-', '_')}").resume
+        if source in _DATABASE_HOSTS:
+            resume = partial(resume, session=self._live.session)
         position = Position(*json.loads(self._mark.position)) if self._mark else None
         is_current = position and position.version == self._source.version
         tail: Tail = resume(self._file, self._options, position if is_current else None)
@@ -163,7 +179,7 @@ class _TranscriptUpdate:
         for start in range(0, len(turns) or 1, BATCH_TURNS):
             with store.transaction(self._scope.space):
                 space_id = store.spaces.ensure(self._scope.space)
-                stored = store.captures.bookmark(space_id, self._file.label), store.spaces.erasures(space_id)
+                stored = store.captures.bookmark(space_id, self._key), store.spaces.erasures(space_id)
                 if stored != (self._mark, self._erasures):
                     raise _BookmarkMoved
                 for incoming, batch in _by_chat(timed[start : start + BATCH_TURNS]):
@@ -173,7 +189,7 @@ class _TranscriptUpdate:
                 if start + BATCH_TURNS >= len(turns):
                     store.captures.withhold(space_id, withheld)
                     mark = mark._replace(conversation_id=self.conversation_id)
-                    store.captures.set_bookmark(space_id, self._file.label, mark)
+                    store.captures.set_bookmark(space_id, self._key, mark)
 
     def _open(self, space_id: int, incoming: IncomingChat, is_resumed: bool) -> ChatWriter:
         """Unlike an import, this leaves a trashed conversation in the trash."""

@@ -32,6 +32,10 @@ def _alone(file: File) -> Iterable[File]:
     return ()
 
 
+def _never(file: File) -> bool:
+    return False
+
+
 def _nowhere() -> Iterable[Path]:
     return ()
 
@@ -58,6 +62,8 @@ class Source:
     shared_as: SharedKind = "other"
     # Raise it when `read` keeps more or reads better. Files are then read again, and what is stored is corrected.
     version: int = 1
+    # Whether the file is a database of which only some rows are read. It may then be of any size, and is not hashed.
+    reads_in_place: Callable[[File], bool] = _never
 
 
 # The start of an id that replaced one which was made from a forgotten message's words.

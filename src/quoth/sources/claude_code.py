@@ -7,20 +7,27 @@ from pathlib import Path
 from typing import Any
 
 from quoth.core.errors import NotAConversation, Unreadable
-from quoth.core.turns import Chat, Event, Omitted, Role, Turn, altered
-from quoth.sources.base import ReadOptions, Source
+from quoth.core.turns import Event, Omitted, Role, Turn, altered
+from quoth.sources.base import ReadOptions
 from quoth.sources.files import File
 from quoth.sources.tools import work
-from quoth.sources.tools.assistant_files import PROMPT_HISTORY, UUID, first_records, folder_in, lies_in, opens_with
+from quoth.sources.tools.assistant_files import (
+    PROMPT_HISTORY,
+    UUID,
+    coding_source,
+    first_records,
+    folder_in,
+    lies_in,
+    opens_with,
+)
 from quoth.sources.tools.calls import Result, without_injected
 from quoth.sources.tools.content_blocks import blocks_of, faults_in, is_ordinary, texts_of, unknown_in
 from quoth.sources.tools.jsonio import Record, as_dict, as_id, as_list, as_text
 from quoth.sources.tools.posts import attachment
 from quoth.sources.tools.transcript import (
     Position,
+    SessionReader,
     Tail,
-    TranscriptReader,
-    chat_in,
     digest,
     element,
     read_whole,
@@ -280,29 +287,17 @@ _CONTEXT = (
 
 
 @dataclass
-class ClaudeCodeReader(_PromptQueue, TranscriptReader):
+class ClaudeCodeReader(_PromptQueue, SessionReader):
     """Reads the records in the file's order, which keeps both sides of a compaction or a rewind."""
 
-    session: str | None = None
-    folder: str | None = None
-    cwd: str | None = None
-    parent: str | None = None
-    title: str | None = None
+    shared_ids = True
+
     title_rank: int = 0
     # A summary may describe another session. It waits here, by its last record's id, until that record is seen.
     summaries: dict[str, str] = field(default_factory=dict)
     last_uuid: str | None = None
-    # The subagent of the present record. Early versions name none: a chain of records is known by its first.
-    agent: str | None = None
+    # Early versions name no subagent: a chain of records is known by its first.
     chains: dict[str, str] = field(default_factory=dict)
-
-    def chat(self) -> Chat:
-        if self.agent:
-            return chat_in(self.cwd, Chat(f"{self.session}/agent-{self.agent}", folder=self.folder, shared_ids=True))
-        return chat_in(self.cwd, Chat(self.session, self.title, self.folder, self.parent, shared_ids=True))
-
-    def in_subagent(self) -> bool:
-        return self.agent is not None
 
     def feed(self, record: Record, line: int) -> Iterator[Turn | Omitted]:
         self._locate(record)
@@ -334,8 +329,7 @@ class ClaudeCodeReader(_PromptQueue, TranscriptReader):
             if self.session not in (None, session) and self.has_turns:
                 self.parent, self.title, self.title_rank = None, None, 0
             self.session = session
-        self.cwd = as_text(record.get("cwd")) or self.cwd
-        self.folder = self.folder or self.cwd
+        self.move_to(record.get("cwd"))
         if "gitBranch" in record:
             self.branch = work.branch_named(record["gitBranch"])
         if (origin := _forked_from(record)) and origin != self.session:
@@ -503,11 +497,9 @@ def _places() -> list[Path]:
     return [Path.home() / ".claude" / "projects", settings / "claude" / "projects"]
 
 
-SOURCE = Source(
+SOURCE = coding_source(
     name="claude-code",
     title="Claude Code",
-    category="assistant",
-    shared_as="coding",
     obtain="Import the folder ~/.claude/projects. Claude Code deletes its transcripts after 30 days by default.",
     recognise=_recognise,
     read=_read,

@@ -10,12 +10,13 @@ from typing import Any, Literal
 
 from quoth.core.errors import NotAConversation, Unreadable
 from quoth.core.turns import Chat, Event, Omitted, Outcome, Problem, Role, Turn
-from quoth.sources.base import ReadOptions, Source
+from quoth.sources.base import ReadOptions
 from quoth.sources.files import File, Folder
 from quoth.sources.tools import work
 from quoth.sources.tools.assistant_files import (
     PROMPT_HISTORY,
     UUID,
+    coding_source,
     document_records,
     first_records,
     folder_in,
@@ -29,9 +30,8 @@ from quoth.sources.tools.posts import attachment
 from quoth.sources.tools.transcript import (
     Position,
     Records,
+    SessionReader,
     Tail,
-    TranscriptReader,
-    chat_in,
     digest,
     element,
     read_whole,
@@ -177,7 +177,6 @@ _DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)")
 _CITATIONS = "<oai-mem-citation>"
 _PLAN_TAG = re.compile(r"^</?proposed_plan>[ \t]*(?:\n|\Z)", re.MULTILINE)
 _RECAP_PREFACE = "Another language model started to solve this problem"
-_OWN_COMMAND = "!"
 # In a session that Codex copied from another agent, calls and their results are written as replies.
 _COPIED_TURN = "external-import-turn-"
 _COPIED_CALL = re.compile(r"\[external_agent_tool_call: ([^\]\n]+)\]\n(.*?)\n?\[/external_agent_tool_call\]", re.DOTALL)
@@ -231,7 +230,7 @@ def _names_in(index: _SessionIndex) -> dict[str, str]:
 
 
 @dataclass
-class CodexReader(TranscriptReader):
+class CodexReader(SessionReader):
     """Codex's records as turns.
 
     Each message is written up to three times, once in each layer: as the model saw it, as an event, and as a
@@ -241,11 +240,6 @@ class CodexReader(TranscriptReader):
 
     command_tools = ("write_stdin", "exec")
 
-    session: str | None = None
-    folder: str | None = None
-    cwd: str | None = None
-    parent: str | None = None
-    title: str | None = None
     is_subagent: bool = False
     has_events: bool = False
     # An id is its scope and a digest of all that was said in that scope so far. The scope is the Codex turn, or in
@@ -268,7 +262,7 @@ class CodexReader(TranscriptReader):
         named = re.search(UUID, self.file.name)  # For a file whose first line is torn.
         session = self.session or (named[0] if named else None)
         title = self._thread_names.get(session or "", self.title)
-        return chat_in(self.cwd, Chat(session, title, self.folder, self.parent, shared_ids=bool(self.session)))
+        return replace(super().chat(), id=session, title=title, shared_ids=bool(self.session))
 
     @cached_property
     def _thread_names(self) -> Mapping[str, str]:
@@ -303,11 +297,17 @@ class CodexReader(TranscriptReader):
             # Empty where the service wrote the summary, which it then encrypts.
             summary = as_text(payload.get("message")) or ""
             if summary := summary.partition("\n")[2] if summary.startswith(_RECAP_PREFACE) else summary:
-                yield work.recap(self._note(summary, record.get("timestamp")), summary)
+                beside = replace(self._note(summary, record.get("timestamp")), replaces=self._unshown_reply(summary))
+                yield work.recap(beside, summary)
         elif "payload" not in record and "record_type" not in record:
             yield from self._item(record, None)
         elif "payload" in record and kind not in _OTHER_LINES:
             yield Omitted.unknown("records", kind)
+
+    def _unshown_reply(self, summary: str) -> str | None:
+        """The id of the model's answer when it was asked for this summary. No event showed that to the person."""
+        last = self.recent[-1] if self.recent and self.recent_role == "assistant" else {}
+        return last["id"] if last.get("layers") == ["model"] and last["words"] == digest(summary.strip()) else None
 
     def _open_session(self, meta: Record) -> None:
         session = as_id(meta.get("id"))
@@ -320,8 +320,7 @@ class CodexReader(TranscriptReader):
         self._enter(session)
 
     def _open_turn(self, context: Record) -> None:
-        self.cwd = as_text(context.get("cwd")) or self.cwd
-        self.folder = self.folder or self.cwd
+        self.move_to(context.get("cwd"))
         # Some versions count turns from 1 in every session.
         if re.fullmatch(UUID, turn_id := as_text(context.get("turn_id")) or ""):
             self._enter(turn_id)
@@ -403,9 +402,8 @@ class CodexReader(TranscriptReader):
     def _in_users_role(self, text: str, time: Any) -> Iterator[Turn]:
         """The person's own commands, and subagents' reports."""
         if text.startswith("<user_shell_command>") and (command := element(text.partition("<result>")[0], "command")):
-            beside = self._note(command, time)
-            yield from self.own_command(beside, command, _OWN_COMMAND)
-            yield from self.result(beside, _OWN_COMMAND, _result_of((element(text, "result") or "").strip(), None, {}))
+            result = _result_of((element(text, "result") or "").strip(), None, {})
+            yield from self.ran(self._note(command, time), command, result)
         elif text.startswith("<subagent_notification>") and (
             report := _report_in(element(text, "subagent_notification") or "")
         ):
@@ -534,14 +532,12 @@ def _places() -> list[Path]:
     return [home / "sessions", home / "archived_sessions"]
 
 
-SOURCE = Source(
+SOURCE = coding_source(
     name="codex",
     title="Codex",
-    category="assistant",
-    shared_as="coding",
     obtain="Import the folders ~/.codex/sessions and ~/.codex/archived_sessions.",
     recognise=_recognise,
     read=_read,
     places=_places,
-    version=3,
+    version=4,
 )

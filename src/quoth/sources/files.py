@@ -37,6 +37,16 @@ class Folder(ABC):
     def file(self, relative: str) -> "File | None":
         """The regular file at a path below this folder. The path may come from an export, and cannot climb out."""
 
+    def folder(self, relative: str) -> "Folder | None":
+        """The folder at a path below this one."""
+        found: Folder | None = self if (parts := safe_parts(relative)) else None
+        for part in parts:
+            found = found and found._child(part)
+        return found
+
+    def _child(self, name: str) -> "Folder | None":
+        return next((each for each in self.folders() if each.name == name), None)
+
 
 class File(ABC):
     """One input file, on disk or in a zip.
@@ -131,6 +141,10 @@ class DiskFolder(Folder):
             return DiskFile(path) if path.is_file() else None
         except (OSError, ValueError):
             return None
+
+    def _child(self, name: str) -> Folder | None:
+        path = self.path / name
+        return DiskFolder(path) if os.path.isdir(path) and not path.is_symlink() else None  # noqa: PTH112 - never raises.
 
     def _entries(self) -> list[os.DirEntry[str]]:
         with os.scandir(self.path) as entries:

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from quoth.core.errors import NotAConversation, Unreadable
-from quoth.core.turns import Chat, Event, Omitted, Outcome, Turn
-from quoth.sources.base import ReadOptions, Source
+from quoth.core.turns import Event, Omitted, Outcome, Turn
+from quoth.sources.base import ReadOptions
 from quoth.sources.files import File, Folder
 from quoth.sources.tools import work
 from quoth.sources.tools.assistant_files import (
     PROMPT_HISTORY,
+    coding_source,
     document_records,
     first_records,
     folder_in,
@@ -28,8 +29,8 @@ from quoth.sources.tools.posts import attachment
 from quoth.sources.tools.transcript import (
     Position,
     Records,
+    SessionReader,
     Tail,
-    TranscriptReader,
     digest,
     element,
     read_whole,
@@ -120,7 +121,6 @@ _SHELL_RUN = re.compile(
     re.DOTALL,
 )
 _SHELL_FAILURE = re.compile(r"Command (?:exited with code|terminated by signal|was cancelled)")
-_OWN_COMMAND = "!"
 _STEERING = "User steering update:"
 _KNOWN_PARTS = frozenset(
     ("text", "thought", "thoughtSignature", "functionCall", "functionResponse", "inlineData", "fileData")
@@ -128,7 +128,7 @@ _KNOWN_PARTS = frozenset(
 
 
 @dataclass
-class GeminiReader(TranscriptReader):
+class GeminiReader(SessionReader):
     """Gemini CLI's records as turns.
 
     The lines of single messages are the record of what was said. Snapshots of the model's history lack what was
@@ -136,9 +136,6 @@ class GeminiReader(TranscriptReader):
     with, and for the summary of a compression.
     """
 
-    session: str | None = None
-    folder: str | None = None
-    title: str | None = None
     is_subagent: bool = False
     # The id of each compression's summary, by its digest: every later snapshot repeats it.
     recaps: dict[str, str | None] = field(default_factory=dict)
@@ -147,9 +144,6 @@ class GeminiReader(TranscriptReader):
     def other_form(file: File) -> Records | None:
         is_document = '"messages"' in file.head_text and not any(first_records(file))
         return document_records(file, "messages") if is_document else None
-
-    def chat(self) -> Chat:
-        return Chat(self.session, self.title, self.folder)
 
     def in_subagent(self) -> bool:
         return self.is_subagent
@@ -203,10 +197,7 @@ class GeminiReader(TranscriptReader):
             return
         if texts and (run := _SHELL_RUN.fullmatch(texts[0].strip())):
             output = run[2] or ""
-            yield from self.own_command(blank, run[1], _OWN_COMMAND)
-            yield from self.result(
-                blank, _OWN_COMMAND, Result(output, "failed" if _SHELL_FAILURE.match(output) else "ran")
-            )
+            yield from self.ran(blank, run[1], Result(output, "failed" if _SHELL_FAILURE.match(output) else "ran"))
             return
         yield from self._recap(message)
         if not self.folder and texts and texts[0].lstrip().startswith(_CONTEXT_OPENINGS):
@@ -231,10 +222,9 @@ class GeminiReader(TranscriptReader):
             if (as_text(call.get("displayName")) or "").endswith("(quoth MCP Server)"):
                 continue
             time = self.time_of(call.get("timestamp")) or blank.time
-            beside = replace(blank, id=blank.id and f"{blank.id}#call{number}", time=time)
-            output = _result_text(call.get("result"))
-            yield from self.call(beside, call.get("name"), call.get("args"), number, _plan_in(call, output))
-            yield from self.result(beside, number, _result_of(call, output))
+            beside, output = work.part_of(replace(blank, time=time), f"call{number}"), _result_text(call.get("result"))
+            result, plan = _result_of(call, output), _plan_in(call, output)
+            yield from self.finished_call(beside, call.get("name"), call.get("args"), result, plan)
 
 
 def _parts(content: Any) -> list[Record]:
@@ -329,11 +319,9 @@ def _places() -> list[Path]:
     return [(folder_in("GEMINI_CLI_HOME") or Path.home()) / ".gemini" / "tmp"]
 
 
-SOURCE = Source(
+SOURCE = coding_source(
     name="gemini-cli",
     title="Gemini CLI",
-    category="assistant",
-    shared_as="coding",
     obtain="Import the folder ~/.gemini/tmp. Gemini CLI deletes its chats after 30 days by default.",
     recognise=_recognise,
     read=_read,

@@ -18,6 +18,7 @@ _SIGNED = (
     "claude_code",
     "codex",
     "gemini_cli",
+    "opencode",
     "cursor",
     "chatgpt",
     "claude_ai",

@@ -168,6 +168,9 @@ class ZipFolder(Folder):
     def folders(self) -> list[Folder]:
         return [self._folders[name] for name in sorted(self._folders)]
 
+    def _child(self, name: str) -> Folder | None:
+        return self._folders.get(name)
+
     def file(self, relative: str) -> File | None:
         *folders, name = safe_parts(relative) or [""]
         folder: ZipFolder | None = self

@@ -13,7 +13,7 @@ from quoth.core.groups import LIVE, QUOTED
 from quoth.core.markers import MarkedChat, Marker
 from quoth.derived import kinds
 from quoth.ingest import stand_ins
-from quoth.ingest.exclusions import LIVE_SOURCES
+from quoth.ingest.exclusions import CODING_SOURCES
 from quoth.ingest.markers.keys import (
     bare_id,
     chat_key,
@@ -183,7 +183,12 @@ class ErasureTargets:
         spoken = (each for each in self._store.tracing.messages(chat.id) if each.kind == "message")
         first = next(spoken, None)
         # A session that a plan opens has that in the place of its first prompt.
-        if first and first.role == "assistant" and chat.source in LIVE_SOURCES and first.id in self._messages[chat.id]:
+        if (
+            first
+            and first.role == "assistant"
+            and chat.source in CODING_SOURCES
+            and first.id in self._messages[chat.id]
+        ):
             return True
         if first and first.role == "assistant":
             first = next((each for each in spoken if each.role != "assistant"), None)
@@ -212,7 +217,7 @@ def leave_markers(store: Store, space_id: int, chat: TracedConversation, message
     """A message leaves a hash of its id, a marker in its place, or both where its id is not in every export."""
     going = store.lookups.by_ids(message_ids)
     store.markers.add_ids(space_id, (key for each in going.values() for key in _id_keys(chat, each)))
-    if going and chat.source in LIVE_SOURCES:
+    if going and chat.source in CODING_SOURCES:
         store.markers.add_ids(space_id, [recaps_key(chat.source, chat.source_id)])
     held = store.markers.chat(space_id, chat.ref)
     if not held and all(_needs_no_place(chat, each.source_id) for each in going.values()):

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from quoth.core.errors import NotAConversation, Unreadable
 from quoth.core.turns import Event
-from quoth.sources.base import ReadOptions, Source
+from quoth.sources.base import ReadOptions
 from quoth.sources.cursor.agent_transcripts import AgentReader, is_plain_text, is_transcript
 from quoth.sources.files import File
-from quoth.sources.tools.assistant_files import application_data, folder_in, lies_in
+from quoth.sources.tools.assistant_files import application_data, coding_source, folder_in, lies_in
 from quoth.sources.tools.sqlite import has_tables, is_database, side_files
 from quoth.sources.tools.transcript import Position, Tail, read_whole
 
@@ -75,11 +75,9 @@ def _places() -> list[Path]:
     return [user / "globalStorage" / "state.vscdb", user / "workspaceStorage", projects]
 
 
-SOURCE = Source(
+SOURCE = coding_source(
     name="cursor",
     title="Cursor",
-    category="assistant",
-    shared_as="coding",
     obtain="Import the folder ~/.cursor/projects, and User/globalStorage/state.vscdb from Cursor's application data.",
     recognise=_recognise,
     read=_read,

@@ -5,17 +5,22 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from quoth.core.turns import Problem
+from quoth.sources.base import Source
 from quoth.sources.files import File
 from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record, as_dict, head_records
 from quoth.sources.tools.text import open_text
+from quoth.sources.tools.work import SINCE
 
 UUID = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 PROMPT_HISTORY = "this is a list of prompts without their answers; import the transcripts in {}"
 
 _LINES_EXAMINED = 50
+
+coding_source = partial(Source, category="assistant", shared_as="coding", version=SINCE)
 
 
 def folder_in(variable: str) -> Path | None:

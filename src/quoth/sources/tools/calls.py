@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 from quoth.core.capture import BRIEFING_OPENING, REMINDER_OPENING
 from quoth.core.turns import Outcome, Role, Turn, altered
-from quoth.sources.tools.jsonio import as_text
+from quoth.sources.tools.jsonio import as_dict, as_text
+from quoth.sources.tools.scripts import script_in
 
 _LONGEST_CALL = 400
 _COMMAND_KEYS = ("command", "cmd")
+_PATCH_KEYS = ("input", "patch", "patchText")
 # What a call is about, most telling first. Other arguments, such as a file's new content, are never kept.
 _SUBJECT_KEYS = (
     *("file_path", "filePath", "notebook_path", "absolute_path", "target_file", "relativeWorkspacePath", "filename"),
@@ -27,8 +29,6 @@ _OWN_TOOL = re.compile(
 _SHELL_TOKEN = re.compile(r"""[;&|(){}`\n]|(?:"[^"]*+"|'[^']*+'|[^\s;&|(){}`"'])++""")
 _SEPARATORS = frozenset(";&|(){}`\n")
 _QUOTH_SUBSTITUTED = re.compile(r"\$\(\s*quoth\s")
-# Codex can call its tools from a script.
-_QUOTH_IN_SCRIPT = re.compile(r"""\btools\.mcp__quoth__|\b(?:cmd|command)"?: ?["'`](?:python3? -m )?quoth\s""")
 # Words after which the program to run is still to come.
 _LAUNCHER = re.compile(
     r"sudo|env|time|timeout|nice|nohup|exec|xargs|if|then|else|do|while|!|uvx?|tool|run|pipx|poetry|pdm|hatch|pixi"
@@ -84,9 +84,12 @@ def is_own_call(name: str, arguments: Any) -> bool:
     arguments = parsed(arguments)
     if _OWN_TOOL.match(name):
         return True
+    if script := script_in(arguments):
+        # A command may be put together from other strings. One word alone is more likely a folder.
+        lines = [each for each in script.strings if " " in each and "*** " not in each]
+        return any(map(_OWN_TOOL.match, script.tools)) or any(map(_runs_quoth, [command_in(arguments), *lines]))
     if not isinstance(arguments, dict):
-        is_code = isinstance(arguments, str) and not _PATCHED_FILE.search(arguments)
-        return is_code and (bool(_QUOTH_IN_SCRIPT.search(arguments)) or _runs_quoth(arguments))
+        return isinstance(arguments, str) and not patch_in(arguments) and _runs_quoth(arguments)
     # Some hosts reach every MCP server through one tool.
     for key in ("server", "serverName", "toolName"):
         if key in arguments and _OWN_TOOL.match(as_text(arguments[key]) or ""):
@@ -104,10 +107,15 @@ def without_injected(text: str, role: Role | None = None) -> str:
 
 def _does_more(name: str, arguments: Any) -> bool:
     """Whether a shell line does other work beside running Quoth."""
-    if _OWN_TOOL.match(name) or not isinstance(arguments, dict):
+    if _OWN_TOOL.match(name):
         return False
     programs = set(_programs(command_in(arguments)))
-    return "quoth" in programs and not all(map(_AROUND_QUOTH.fullmatch, programs))
+    has_other_work = not all(map(_AROUND_QUOTH.fullmatch, programs))
+    return (
+        (has_other_work or bool(patch_in(arguments)))
+        if script_in(arguments)
+        else has_other_work and "quoth" in programs
+    )
 
 
 def parsed(arguments: Any) -> Any:
@@ -119,23 +127,38 @@ def parsed(arguments: Any) -> Any:
 
 
 def _subject(arguments: Any) -> str:
-    if isinstance(arguments, str):
-        return " ".join(_PATCHED_FILE.findall(arguments)) or arguments
-    if not isinstance(arguments, dict):
-        return ""
     command = command_in(arguments)
-    patch = as_text(arguments.get("input")) or command
-    if "*** " in patch and (patched := _PATCHED_FILE.findall(patch)):
-        return " ".join(patched)
+    if patch := patch_in(arguments):
+        files = " ".join(_PATCHED_FILE.findall(patch))
+        return f"{files}\n{command}" if isinstance(arguments, str) and not _is_patch(command) else files
+    if not isinstance(arguments, dict):
+        return command or as_text(arguments) or ""
     named = " ".join([value for key in _SUBJECT_KEYS if key in arguments and (value := as_text(arguments[key]))])
     # An editor tool's `command` is a verb, such as "view", and its path matters as much.
     return f"{command} {named}".strip() or as_text(arguments.get("description")) or ""
 
 
-def command_in(arguments: dict[str, Any]) -> str:
-    """The shell line that a call runs. Empty if it runs none."""
+def patch_in(arguments: Any) -> str:
+    """The patch that a call applies. Empty if it applies none."""
+    if script := script_in(arguments):
+        candidates = ["\n".join(script.strings)]
+    elif isinstance(arguments, dict):
+        candidates = [*(as_text(arguments.get(key)) or "" for key in _PATCH_KEYS), command_in(arguments)]
+    else:
+        candidates = [as_text(arguments) or ""]
+    return next(filter(_is_patch, candidates), "")
+
+
+def _is_patch(text: str) -> bool:
+    return "*** " in text and ("*** Begin Patch" in text or bool(_PATCHED_FILE.search(text)))
+
+
+def command_in(arguments: Any) -> str:
+    """The shell line that a call runs, or a script's lines. Empty if it runs none."""
+    if script := script_in(arguments):
+        return "\n".join(command_in({"cmd": each}) for each in script.commands)
     for key in _COMMAND_KEYS:
-        command = arguments.get(key)
+        command = as_dict(arguments).get(key)
         if isinstance(command, list):
             words = [word for word in command if isinstance(word, str)]
             return words[2] if len(words) == 3 and words[1] in ("-c", "-lc", "-Command") else " ".join(words)

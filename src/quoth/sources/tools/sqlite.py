@@ -1,7 +1,7 @@
-"""Another program's SQLite database, read without changing it, locking it or leaving a file beside it."""
+"""Another program's SQLite database, read without changing it, holding up its writer or leaving a file beside it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
@@ -50,24 +50,51 @@ def open_database(file: File) -> Iterator["Connection"]:
 
     Rows are `sqlite3.Row`. A database error that leaves the block becomes Unreadable.
     """
-    import sqlite3
-
     if not is_database(file):
         raise Unreadable("this is not a SQLite database, or it is encrypted; check that it is the right file")
     logs = [each for each in side_files(file) if not each.name.endswith("-shm")]
-    with scratch_copy(file, *logs) as copy:
-        try:
-            with closing(sqlite3.connect(copy)) as database:
-                database.row_factory = sqlite3.Row
-                database.text_factory = lambda raw: raw.decode("utf-8", "replace")
-                database.execute("PRAGMA trusted_schema = OFF")
-                database.execute("PRAGMA query_only = ON")
-                yield database
-        # A damaged schema can put bytes that are not UTF-8 into SQLite's own message.
-        except (sqlite3.Error, UnicodeDecodeError) as error:
-            raise Unreadable(
-                f"the database cannot be read ({error}); quit the program that writes it, then try again"
-            ) from error
+    with scratch_copy(file, *logs) as copy, _connected(copy.as_uri()) as database:
+        yield database
+
+
+@contextmanager
+def open_tables(file: File, names: Collection[str]) -> Iterator["Connection"]:
+    """As `open_database`, for one that is large or holds logins: no other table can be read, and it is not copied.
+
+    Only a database in a zip, or one whose log has to be recovered first, needs the copy.
+    """
+    import sqlite3
+
+    def authorize(action: int, table: str | None, *_: str | None) -> int:
+        is_barred = action == sqlite3.SQLITE_READ and (table or "").lower() not in (*names, "sqlite_master")
+        return sqlite3.SQLITE_DENY if is_barred else sqlite3.SQLITE_OK
+
+    # Without `immutable`, even a reader would make a log and leave it there.
+    mode = {(): "immutable=1", ("-wal", "-shm"): "mode=ro"}.get(
+        tuple(each.name.removeprefix(file.name) for each in side_files(file))
+    )
+    with _connected(f"{file.path.as_uri()}?{mode}") if file.path and mode else open_database(file) as database:
+        database.set_authorizer(authorize)
+        database.execute("BEGIN")
+        yield database
+
+
+@contextmanager
+def _connected(uri: str) -> Iterator["Connection"]:
+    import sqlite3
+
+    try:
+        with closing(sqlite3.connect(uri, uri=True)) as database:
+            database.row_factory = sqlite3.Row
+            database.text_factory = lambda raw: raw.decode("utf-8", "replace")
+            database.execute("PRAGMA trusted_schema = OFF")
+            database.execute("PRAGMA query_only = ON")
+            yield database
+    # A damaged schema can put bytes that are not UTF-8 into SQLite's own message.
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        raise Unreadable(
+            f"the database cannot be read ({error}); quit the program that writes it, then try again"
+        ) from error
 
 
 def tables(database: "Connection") -> set[str]:

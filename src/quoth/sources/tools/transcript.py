@@ -6,7 +6,7 @@ import zlib
 from abc import ABC, abstractmethod
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from hashlib import blake2b
 from typing import IO, Any, ClassVar, NamedTuple
@@ -17,7 +17,17 @@ from quoth.sources.base import ReadOptions
 from quoth.sources.files import File
 from quoth.sources.tools import work
 from quoth.sources.tools.calls import Result, command_in, is_own_call, parsed, tool_call, tool_output, without_injected
-from quoth.sources.tools.jsonio import JoinedRecord, Record, as_dict, as_id, iso_time, json_lines, parse_line
+from quoth.sources.tools.jsonio import (
+    JoinedRecord,
+    Record,
+    as_dict,
+    as_id,
+    as_text,
+    epoch_time,
+    iso_time,
+    json_lines,
+    parse_line,
+)
 from quoth.sources.tools.text import PAST_LIMIT, pass_line
 from quoth.text.effects import BRANCH_NOTICE
 from quoth.text.encoding import encoding_of
@@ -29,16 +39,12 @@ _UNSAVED = ("file", "options", "complaints")
 _MOST_REMEMBERED = 100
 _REWRITE_WINDOW = 64
 _SEAL_BYTES = 1024
+_AT_ONCE = "!"
 # The parts of a reader's state that hold a conversation's words.
 _WORDED = ("title", "summaries", "queued", "branch")
 _WORDED_IN_CALL = ("turn", "questions", "intent")
 # What a reader yielded, and in which conversation: None for that of a subagent who was not asked for.
 _Placed = tuple[Chat | None, Event]
-
-
-def chat_in(cwd: str | None, chat: Chat) -> Chat:
-    """The chat with `cwd` set, if the session has left the folder in which it began."""
-    return chat if cwd in (None, chat.folder) else replace(chat, cwd=cwd)
 
 
 @dataclass
@@ -90,6 +96,14 @@ class TranscriptReader(ABC):
             self.complaints.append("the time is not an ISO 8601 time, so the record is read without one")
         return time
 
+    def epoch_time_of(self, milliseconds: Any) -> datetime | None:
+        time = epoch_time(milliseconds, 1000)
+        if time and 1970 < time.year < 9999:
+            return time
+        if milliseconds not in (None, "", 0):
+            self.complaints.append("the time is not a Unix time in milliseconds, so the record is read without one")
+        return None
+
     def note_branch(self, turn: Turn) -> Iterator[Turn]:
         """A record of the branch, after the first message that was written on it."""
         if self.branch and turn.id and not self.in_subagent() and (noted := digest(self.branch)) != self.noted_branch:
@@ -126,6 +140,17 @@ class TranscriptReader(ABC):
         """The record of a shell command that the person ran with `!`."""
         return self.call(altered(beside, role="user"), "shell", {"command": command.strip()}, call_id)
 
+    def finished_call(
+        self, beside: Turn, name: Any, arguments: Any, result: Result, plan: str | None = None
+    ) -> Iterator[Turn]:
+        """The records of a call that its host keeps together with its result."""
+        yield from self.call(beside, name, arguments, _AT_ONCE, plan)
+        yield from self.result(altered(beside, role="assistant"), _AT_ONCE, result)
+
+    def ran(self, beside: Turn, command: str, result: Result) -> Iterator[Turn]:
+        """The records of a shell command that the person ran with `!`, and of its result."""
+        return self.finished_call(altered(beside, role="user"), "shell", {"command": command.strip()}, result)
+
     def open_call(self, call_id: Any) -> tuple[str | None, dict[str, str]]:
         """The tool of a call that waits for its result, and the questions that it asked."""
         call = self.open_calls.get(as_id(call_id) or "", {})
@@ -153,6 +178,37 @@ class TranscriptReader(ABC):
                 text, since = work.report(result.report), work.SINCE
             if text and (turn := tool_output(altered(beside, since=since), call["tool"], text)):
                 yield turn
+
+
+@dataclass
+class SessionReader(TranscriptReader):
+    """A reader of one session, whose labels it learns as it goes."""
+
+    # Whether a turn's id is unique among all the host's sessions.
+    shared_ids: ClassVar[bool] = False
+
+    session: str | None = None
+    title: str | None = None
+    # The folder in which it began, and the one that it is in now.
+    folder: str | None = None
+    cwd: str | None = None
+    # The session that it was forked from.
+    parent: str | None = None
+    # The subagent of the present record, whose turns are a conversation of their own.
+    agent: str | None = None
+
+    def chat(self) -> Chat:
+        cwd = None if self.cwd == self.folder else self.cwd
+        if self.agent:
+            return Chat(f"{self.session}/agent-{self.agent}", folder=self.folder, shared_ids=self.shared_ids, cwd=cwd)
+        return Chat(self.session, self.title, self.folder, self.parent, self.shared_ids, cwd=cwd)
+
+    def in_subagent(self) -> bool:
+        return self.agent is not None
+
+    def move_to(self, folder: Any) -> None:
+        self.cwd = as_text(folder) or self.cwd
+        self.folder = self.folder or self.cwd
 
 
 def _saved(turn: Turn) -> list[Any]:
@@ -241,6 +297,8 @@ def _last_wordings(events: Iterable[_Placed]) -> Iterator[_Placed]:
     waiting: OrderedDict[object, _Placed] = OrderedDict()
     for number, (chat, event) in enumerate(events):
         key = (chat and chat.id, event.id) if isinstance(event, Turn) and event.id else number
+        if isinstance(event, Turn) and event.replaces:
+            waiting.pop((chat and chat.id, event.replaces), None)
         waiting[key] = chat, event
         if len(waiting) > _REWRITE_WINDOW:
             yield waiting.popitem(last=False)[1]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from quoth.core.turns import Turn, altered
-from quoth.sources.tools.calls import Result, command_in, parsed, without_injected
+from quoth.sources.tools.calls import Result, command_in, patch_in, without_injected
 from quoth.sources.tools.jsonio import as_dict, as_dicts, as_id, as_text
 from quoth.text import effects
 
@@ -22,7 +22,6 @@ _CUT = "[…]"
 
 _PLAN_TOOL = re.compile(r"(?:exit|create)_?plan(?:_?mode)?", re.IGNORECASE)
 _FOLDER_KEYS = ("workdir", "working_directory", "cwd", "dir_path", "directory")
-_SCRIPTED_COMMAND = re.compile(r"""\b(?:cmd|command)"?: ?("(?:[^"\\]|\\.)*+")""")
 _BOXES = {"completed": "x", "in_progress": "~", "cancelled": "-", "deleted": "-"}
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _FAULT = re.compile(r"(?i)\b(?:fail(?:ed|ure)?|fatal|panic|exit code)\b|(?:error|exception)\b")
@@ -53,18 +52,15 @@ def list_in(tool: str, arguments: Mapping[str, Any]) -> str | None:
 def intent_of(tool: str, arguments: Any, folder: str) -> dict[str, Any] | None:
     """What a call does to the checkout if it succeeds. None for an edit of one file, which its record tells."""
     named = as_dict(arguments)
-    command = command_in(named)
+    command = command_in(arguments)
     folder = next(
         (effects.joined(folder, given) for key in _FOLDER_KEYS if command and (given := as_text(named.get(key)))),
         folder,
     )
-    patch = arguments if isinstance(arguments, str) else as_text(named.get("input") or named.get("patch")) or command
-    if "*** Begin Patch" in patch and (files := effects.patched_files(patch)):
-        return {"files": [effects.joined(folder, each) for each in files]}
-    if tool == "exec" and isinstance(arguments, str):
-        command = "\n".join(
-            command_in(as_dict(parsed(f'{{"cmd": {each}}}'))) for each in _SCRIPTED_COMMAND.findall(patch)
-        )
+    if files := [effects.joined(folder, each) for each in effects.patched_files(patch_in(arguments))]:
+        # A script can apply a patch and run commands too.
+        others = {} if "*** " in command else effects.intended(command, folder) or {}
+        return others | {"files": files + others.get("files", [])}
     return effects.intended(command, folder) if command else effects.intended_by_tool(tool, named)
 
 
@@ -97,6 +93,16 @@ def answers_text(answers: Iterable[tuple[str, str]]) -> str:
         for question, answer in answers
         if answer.strip()
     )
+
+
+def part_of(message: Turn, name: str) -> Turn:
+    """A record within a message, such as "call2", under an id of its own."""
+    return altered(message, id=message.id and f"{message.id}#{name}")
+
+
+def exited(output: str, code: Any) -> Result:
+    """The result of a call, which failed if it has an exit code other than 0."""
+    return Result(output, "failed" if as_id(code) not in (None, "0") else "ran")
 
 
 def recap(beside: Turn, summary: str) -> Turn:
