@@ -14,6 +14,7 @@ from quoth.core.command import command_in, windows_line
 from quoth.hooks.events import event_of
 from quoth.hooks.hosts import jsonc
 from quoth.hooks.hosts.catalogue import CODEX_GRACE, READ_ONLY_TOOLS, host_named
+from quoth.hooks.hosts.doctor import Doctor
 
 pytestmark = pytest.mark.sqlite_only
 
@@ -107,6 +108,10 @@ def test_a_packaged_claude_desktop_gets_the_entry_that_was_put_where_it_does_not
     usual = user_home / "Claude" / "claude_desktop_config.json"
     assert read(usual)["mcpServers"]["quoth"]
     packaged = a.write(user_home / "Packages/Claude_x1/LocalCache/Roaming/Claude" / usual.name, "{}")
+    with monkeypatch.context() as patched:
+        patched.setattr(sys, "platform", "win32")
+        host = host_named("claude-desktop")
+    assert f"but Claude Desktop reads {packaged}" in Doctor(quoth.home).examine(host).problems[0]
     on_windows("connect", "claude-desktop", "--yes")
     assert read(packaged)["mcpServers"]["quoth"]["args"][-2:] == ["--share", "mail"] and not usual.parent.exists()
     on_windows("disconnect", "claude-desktop", "--yes")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import tzinfo
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +24,8 @@ from quoth.core.files import CONFIG_FILE, expanded
 from quoth.core.settings import Settings, default_home
 from quoth.core.sharing import ALL_KINDS, PRIVATE_KINDS, parse_share, share_text
 from quoth.hooks.failures import recent_failures
-from quoth.hooks.hosts.catalogue import NAMES, Host, all_hosts, host_named
-from quoth.hooks.hosts.doctor import HostStatus, examine
+from quoth.hooks.hosts.catalogue import NAMES, Host, host_named
+from quoth.hooks.hosts.doctor import Doctor, HostStatus
 from quoth.hooks.hosts.plan import ConnectPlan, chosen_share, connecting, disconnecting, takes_options
 from quoth.ingest.import_job import describe_problem
 from quoth.memory import Memory
@@ -102,15 +102,18 @@ def disconnect(call: Invocation, host: str, yes: bool, dry_run: bool) -> None:
 
 # It opens the memory itself, since one that cannot be opened is among the faults that it reports.
 @click.command()
+@click.argument("names", metavar="[HOST]...", nargs=-1, type=click.Choice(NAMES, case_sensitive=False))
 @shared_options
-def doctor(home: Path | None, space: str | None, wants_json: bool) -> int:
+def doctor(names: tuple[str, ...], home: Path | None, space: str | None, wants_json: bool) -> int:
     """Check the connections to coding agents.
 
-    It also shows what is shared with each, and the hooks' failures of the last week. The exit status is 1 if a
-    connection or a setting is broken. `quoth check` examines the memory itself.
+    It starts each host's server and hooks as the host would, and checks that the host trusts them and that they use
+    this home. It also shows what is shared, each host's last stored turn, and the hooks' failures of the last week.
+    The exit status is 1 if a connection or a setting is broken. `quoth check` examines the memory itself.
 
     \b
       quoth doctor
+      quoth doctor codex
     """
     home, problems = expanded(home or default_home()).absolute(), []
     try:
@@ -119,23 +122,22 @@ def doctor(home: Path | None, space: str | None, wants_json: bool) -> int:
             zone = memory.settings.zone
     except QuothError as error:
         zone, problems = Settings().zone, [str(error)]
-    statuses = [examine(host) for host in all_hosts()]
-    seen = {each.host: _inspect_memory(home, each) for each in statuses}
+    statuses = list(map(Doctor(home).examine, map(host_named, dict.fromkeys(names or NAMES))))
     homes = dict.fromkeys([home, *(Path(each.home) for each in statuses if each.home)])
     failures = [failure for each in homes for failure in recent_failures(each)]
-    rows = (
-        (each.host, _state(each), each.home, each.space, each.share, clock(seen[each.host], zone)) for each in statuses
-    )
-    lines = [table(("host", "state", "home", "space", "shared", "last event"), rows), "", *map(one_line, problems)]
-    lines += [one_line(f"{each.host}: {problem}") for each in statuses for problem in each.problems]
+    lines = [_status_table(statuses, zone), "", *map(one_line, problems)]
+    lines += [one_line(f"{each.host}: {said}") for each in statuses for said in (*each.problems, *each.notices)]
     lines += [
         one_line(f"{clock(each.time, zone)} {each.during}, {counted(each.times, 'time')}: {each.reason}")
         for each in failures[:_MOST_LISTED]
     ]
-    if not any(each.connected for each in statuses):
+    if not (names or any(each.connected for each in statuses)):
         lines.append("No host is connected. `quoth connect HOST` connects one.")
-    hosts = [vars(each) | {"last_event": seen[each.host]} for each in statuses]
-    report = {"hosts": hosts, "failures": [each._asdict() for each in failures], "problems": problems}
+    report = {
+        "hosts": list(map(vars, statuses)),
+        "failures": [each._asdict() for each in failures],
+        "problems": problems,
+    }
     print(json_text(as_json(report)) if wants_json else "\n".join(lines).removesuffix("\n"))
     return INCOMPLETE if problems or any(each.problems for each in statuses) else 0
 
@@ -233,20 +235,12 @@ def _offer_import(
     return offer | {"imported": summary.as_json()}, INCOMPLETE if summary.problems else 0
 
 
-def _inspect_memory(home: Path, status: HostStatus) -> datetime | None:
-    """Open the host's memory, add what it shares or its fault to `status`, and return its last event."""
-    if not status.connected:
-        return None
-    try:
-        with Memory(status.home or home) as memory:
-            status.share = share_text(memory.shared_kinds(status.space, status.share))
-            capture = memory.capture(status.space)
-            times = [each.time for each in capture.live_conversations.all() if each.host == status.host]
-            capture.exclusions.list()
-    except QuothError as error:
-        status.problems.append(str(error))
-        return None
-    return datetime.fromtimestamp(max(times), UTC) if times else None
+def _status_table(statuses: list[HostStatus], zone: tzinfo) -> str:
+    def row(status: HostStatus) -> tuple[str | None, ...]:
+        turn = clock(status.last_turn, zone) if status.last_turn else "none yet" if status.connected else None
+        return status.host, _state(status), ", ".join(status.answered), turn, status.share, status.space, status.home
+
+    return table(("host", "state", "answered", "last turn", "shared", "space", "home"), map(row, statuses))
 
 
 def _state(status: HostStatus) -> str:

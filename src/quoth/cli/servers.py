@@ -1,5 +1,6 @@
 """`quoth mcp`, `quoth serve` and `quoth tokens`."""
 
+import os
 import signal
 import sys
 from contextlib import suppress
@@ -9,6 +10,7 @@ import click
 
 from quoth.cli.common import CommandGroup, Invocation, has_subcommand, share_option, with_memory
 from quoth.cli.terminal import table, warn
+from quoth.core.command import PROBE_VARIABLE, own_command
 from quoth.core.errors import InvalidInput, QuothError
 from quoth.render.escape import one_line
 from quoth.render.plain import clock, label
@@ -104,7 +106,8 @@ def mcp(call: Invocation, http: bool, host: str, port: int, allow_remote: bool, 
     from quoth.mcp.server import http_app, stdio_server
 
     if not http:
-        _renew_skills()
+        if not os.environ.get(PROBE_VARIABLE):
+            _renew_skills()
         with call.memory.indexes.following():
             stdio_server(call.memory, call.space, share).run()
         return
@@ -180,7 +183,6 @@ def _check_host(host: str, allow_remote: bool) -> None:
 
 def _renew_skills() -> None:
     """Update the connected hosts' skills. Each host starts this server, so an upgrade reaches them here."""
-    from quoth.core.command import own_command
     from quoth.hooks.hosts.catalogue import all_hosts
     from quoth.hooks.hosts.plan import renewing_skills
 

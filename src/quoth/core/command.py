@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+# Set for a server that `quoth doctor` starts, which then does none of its upkeep.
+PROBE_VARIABLE = "QUOTH_PROBE"
 # -P keeps the working folder, which is some project's, from supplying modules.
 _AS_MODULE = ("-P", "-m", "quoth")
 # What PowerShell or Git Bash reads inside double quotes, and the runs of text between.

@@ -36,6 +36,8 @@ class Allowlist(NamedTuple):
 class Host:
     name: str
     title: str
+    # The source that reads its transcripts.
+    source: str | None
     folder: Path
     servers_file: Path
     # Where its other builds keep that file. An entry of Quoth's there is moved to `servers_file`.
@@ -94,6 +96,7 @@ def _claude_code() -> Host:
     return Host(
         name="claude-code",
         title="Claude Code",
+        source="claude-code",
         folder=folder,
         servers_file=(moved or Path.home()) / ".claude.json",
         transport="stdio",
@@ -110,6 +113,7 @@ def _codex() -> Host:
     return Host(
         name="codex",
         title="Codex",
+        source="codex",
         folder=folder,
         servers_file=folder / "config.toml",
         servers_key="mcp_servers",
@@ -129,6 +133,7 @@ def _gemini_cli() -> Host:
     return Host(
         name="gemini-cli",
         title="Gemini CLI",
+        source="gemini-cli",
         folder=folder,
         servers_file=folder / "settings.json",
         hooks_file=folder / "settings.json",
@@ -154,6 +159,7 @@ def _cursor() -> Host:
     return Host(
         name="cursor",
         title="Cursor",
+        source="cursor",
         folder=folder,
         servers_file=folder / "mcp.json",
         transport="stdio",
@@ -173,6 +179,7 @@ def _opencode() -> Host:
     return Host(
         name="opencode",
         title="OpenCode",
+        source="opencode",
         folder=folder,
         servers_file=next(filter(_names_server, files), None) or _first_present(files) or files[1],
         servers_key="mcp",
@@ -191,6 +198,7 @@ def _copilot_cli() -> Host:
     return Host(
         name="copilot-cli",
         title="Copilot CLI",
+        source="copilot-cli",
         folder=folder,
         servers_file=folder / "mcp-config.json",
         transport="local",
@@ -208,6 +216,7 @@ def _vscode() -> Host:
     return Host(
         name="vscode",
         title="VS Code",
+        source="vscode-chat",
         folder=folder,
         servers_file=folder / "mcp.json",
         servers_key="servers",
@@ -228,6 +237,7 @@ def _cline() -> Host:
     return Host(
         name="cline",
         title="Cline",
+        source="cline",
         folder=file.parent,
         servers_file=file,
         other_files=tuple(files[1:]),
@@ -251,6 +261,7 @@ def _claude_desktop() -> Host:
     return Host(
         name="claude-desktop",
         title="Claude Desktop",
+        source=None,
         folder=file.parent,
         servers_file=file,
         other_files=tuple(files),

@@ -12,6 +12,7 @@ from quoth.hooks.failures import hooks_folder
 from quoth.hooks.hosts.catalogue import CODEX_GRACE, READ_ONLY_TOOLS, Host
 from quoth.hooks.hosts.changes import ChangeKind, SettingsChange, apply, remove_empty
 from quoth.hooks.hosts.documents import Document, read_if_there
+from quoth.hooks.hosts.obstacles import obstacles
 from quoth.hooks.hosts.wiring import HostSettings, Receipt
 
 SHIPPED = Path(__file__).parents[2] / "skills"
@@ -76,8 +77,7 @@ def connecting(host: Host, command: Command, share: str | None) -> ConnectPlan:
     plan.notes += _permission_notes(host, wiring)
     if replaces:
         plan.notes.append("The server called quoth started another command. `quoth disconnect` puts that back.")
-    if wiring.hooks_are_off:
-        plan.notes.append(f"Hooks are turned off in {host.hooks_file}, so nothing is captured until they are on.")
+    plan.notes += obstacles(host, wiring)
     return plan
 
 

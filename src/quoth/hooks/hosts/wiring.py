@@ -85,13 +85,22 @@ class HostSettings:
         return isinstance(plugins, dict) and any(on and name.startswith(f"{SERVER}@") for name, on in plugins.items())
 
     @property
-    def hooks_are_off(self) -> bool:
-        hooks = self._hooks
-        return bool(hooks and (hooks.get(("disableAllHooks",)) or hooks.get(("hooksConfig", "enabled")) is False))
-
-    @property
     def server(self) -> Any:
         return self._servers.get(self._server_path)
+
+    @property
+    def server_command(self) -> Command | None:
+        """With the home and the space that the entry's environment names, as options."""
+        if not (command := command_in(self.server, "mcp")):
+            return None
+        named = ((f"--{name}", self.server_environment.get(f"QUOTH_{name.upper()}")) for name in ("home", "space"))
+        more = (word for flag, value in named if value and not command.option(flag) for word in (flag, value))
+        return command._replace(options=(*command.options, *more))
+
+    @property
+    def server_environment(self) -> dict[str, str]:
+        found = self._servers.get((*self._server_path, "env")) or self._servers.get((*self._server_path, "environment"))
+        return {name: str(value) for name, value in found.items()} if isinstance(found, dict) else {}
 
     @property
     def has_other_server(self) -> bool:
@@ -124,7 +133,7 @@ class HostSettings:
 
     def commands(self) -> list[Command]:
         """The server's, then the hooks'."""
-        return [each for each in (command_in(self.server, "mcp"), *(each for _, each in self.handlers())) if each]
+        return [each for each in (self.server_command, *(each for _, each in self.handlers())) if each]
 
     def connect(self, command: Command) -> None:
         for key, value in self._host.defaults.items():
