@@ -67,6 +67,18 @@ def test_a_question_of_how_is_answered_though_it_has_no_topic(earlier, injected)
     assert "just verify" in context and "let me" not in context
 
 
+def test_links_that_only_begin_alike_have_nothing_in_common(earlier, injected):
+    link = "https://tracker.example/harbour-crew/tides/issue"
+    earlier(("Set it up.", f"I closed {link}/SEA-12/gauge-rounding as a duplicate."))
+    assert injected(f"have a look at {link}/SEA-40/chart-legend") == ""
+    assert "duplicate" in injected(f"have a look at {link}/SEA-12/gauge-rounding")
+
+
+def test_an_earlier_request_is_no_reminder(earlier, injected):
+    earlier(("gradle harbour lint fails",), ("Please repair the gradle harbour wrapper",))
+    assert injected("gradle harbour build is failing") == ""
+
+
 def test_nothing_is_repeated_within_a_conversation(earlier, injected, fire, tmp_path, memory):
     earlier(("Set it up.", PORT))
     assert PORT in injected()
@@ -114,6 +126,14 @@ def test_a_correction_of_something_else_changes_nothing(earlier, injected):
     earlier(("Set it up.", PORT), ("Draw the chart.", "It is blue."), ("No, make the chart orange.", "Done."))
     context = injected()
     assert PORT in context and "orange" not in context
+
+
+def test_a_correction_that_touches_a_passage_in_passing_does_not_replace_it(earlier, injected):
+    reply = f"{PORT[:-1]}, and its chart shows blue lines."
+    aside = "No, the chart needs thicker lines, a legend, wider margins and larger labels."
+    earlier(("Set it up.", reply), ("Go on.", "Done."), (aside, "Done."))
+    context = injected()
+    assert "5433" in context and "legend" not in context
 
 
 def test_what_this_conversation_corrected_is_left_out(earlier, injected):

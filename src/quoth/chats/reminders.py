@@ -33,6 +33,9 @@ _MOST_DEMANDED = 6
 # It must also hold this part of their rarity, within bounds. At 1, one message would have those words by chance.
 _RARITY_SHARED = 0.55
 _SURE, _SUREST = 0.6, 3.5
+# A prompt such as "put this in a file" is about something that it does not name, so its words prove less.
+_POINTER = re.compile(r"(?i)\b(?:this|these|those|that|them|it)\b")
+_SURE_IF_POINTING = 1.2
 # Of two passages that share this part of their words, one is enough.
 _ALIKE = 0.7
 # A correction is looked for in so many prompts after a hit, and is shown up to this length.
@@ -40,6 +43,8 @@ _PROMPTS_AFTER = 3
 _CORRECTION_LENGTH = 400
 _HOSTS = ("claude-code", "codex", "gemini-cli", "cursor")
 _QUOTES = str.maketrans(dict.fromkeys('"“”„«»', " "))
+# A team's links all begin alike. Their last two parts say what they are about.
+_ADDRESS_START = re.compile(r"https?://[^\s/]++(?:/[^\s/]++(?=/[^\s/]++/[^\s/]))*+/")
 # A correction that does not answer the message before it tells of a change.
 _REVISION = re.compile(
     r"(?i)^\W*(?:actually|correction|update:|change of plan|scratch that)|\b(?:no longer|any ?more|i was wrong)\b"
@@ -48,7 +53,7 @@ _REVISION = re.compile(
 )
 _NARRATION = re.compile(r"(?i)(?:^|[.!] )(?:now,? |first,? |next,? )?(?:let me|let's|i['’]ll|i will|i need to)\b")
 _LONGEST_NARRATION = 300
-_REQUEST = re.compile(r"(?im)[?？] *+$|^[^\w\n]*+(?:\w++,? )?(?:can|could) (?:you|we)\b")
+_REQUEST = re.compile(r"(?im)[?？] *+$|^[^\w\n]*+(?:\w++,? )?(?:(?:can|could) (?:you|we)|please|i['’]d like)\b")
 
 
 class Reminders:
@@ -63,7 +68,7 @@ class Reminders:
 
     def for_prompt(self, prompt: str) -> Hits:
         """The few hits that bear on a prompt and were not shown before. A correction stands for what it corrected."""
-        query = prompt[:READ_LENGTH].translate(_QUOTES)
+        query = _ADDRESS_START.sub(" ", prompt[:READ_LENGTH]).translate(_QUOTES)
         stored = self._store.conversations.all(self._scope.space_id)
         running = self._running(stored)
         own = frozenset(id for id, each in stored.items() if self._is_of_project(each))
@@ -104,7 +109,7 @@ class Reminders:
         """The hit, or the latest correction of it. One like "no, the other" needs the hit beside it."""
         subject = asked & _terms(_passage(hit))
         needed = max(_FEWEST_SHARED, -(-2 * len(subject) // 3))
-        found = [*self._corrections_after(hit)]
+        found = [*self._corrections_after(hit, subject)]
         found += (each for each in corrections if _is_after(each, hit) and len(subject & _opening(each)) >= needed)
         if not found:
             return [hit]
@@ -115,7 +120,7 @@ class Reminders:
         correction = Hit(**shown, score=hit.score, passage=(0, min(len(latest.text), _CORRECTION_LENGTH)))
         return [correction] if subject & _opening(latest) else [correction, hit]
 
-    def _corrections_after(self, hit: Hit) -> Iterator[Message]:
+    def _corrections_after(self, hit: Hit, subject: frozenset[str]) -> Iterator[Message]:
         """The corrections of a hit among the next prompts of its own conversation."""
         space_id, said = self._scope.space_id, _terms(_passage(hit))
         place = self._store.messages.place(space_id, hit.ref)
@@ -123,7 +128,9 @@ class Reminders:
         for number, prompt in enumerate(prompts):
             # A short reply says one thing, so a correction that answers it need not name that.
             is_answer = number == 0 and hit.role == "assistant" and len(hit.text) <= _CORRECTION_LENGTH
-            if _corrects(prompt) and len(said & _opening(prompt)) >= (0 if is_answer else _FEWEST_SHARED):
+            own = _opening(prompt)
+            is_about_it = len(subject & own) >= _FEWEST_SHARED or len(said & own) >= max(_FEWEST_SHARED, len(own) / 2)
+            if (is_answer or is_about_it) and _corrects(prompt):
                 yield prompt
 
     def _new(self, hits: Iterator[Hit]) -> Hits:
@@ -155,19 +162,23 @@ class _Subject:
             term: math.log(view.messages / (count + 1)) for term, count in zip(self.terms, counts, strict=False)
         }
         self._chance = math.log(view.messages or 1)
+        self._is_self_contained = not _POINTER.search(query)
 
     def is_in(self, passage: str) -> bool:
         said = _terms(passage)
         shared = self.terms & said
         needed = min(max(min(len(self._topic), _FEWEST_SHARED), -(-len(self._topic) // 2)), _MOST_DEMANDED)
-        # A passage that only repeats the prompt tells nothing.
-        if len(shared) < _FEWEST_SHARED or len(self._topic & said) < needed or said <= self.terms:
+        if len(shared) < _FEWEST_SHARED or len(self._topic & said) < needed:
             return False
-        if not self._rarity or shared == self.terms:
+        # A passage that only repeats the prompt, or asks for another chore, tells nothing.
+        if _terms(" ".join(topic_words(passage))) <= self.terms:
+            return False
+        if not self._rarity or (shared == self.terms and self._is_self_contained):
             return True
         # Common words meet by chance, so the shared ones must be the prompt's rare ones.
         held, whole = (sum(self._rarity[term] for term in terms) for terms in (shared, self.terms))
-        return held >= min(max(_RARITY_SHARED * whole, _SURE * self._chance), _SUREST * self._chance)
+        least = _SURE if self._is_self_contained else _SURE_IF_POINTING
+        return held >= min(max(_RARITY_SHARED * whole, least * self._chance), _SUREST * self._chance)
 
 
 def _states_something(hit: Hit) -> bool:
