@@ -70,8 +70,8 @@ def test_a_question_of_how_is_answered_though_it_has_no_topic(earlier, injected)
 def test_links_that_only_begin_alike_have_nothing_in_common(earlier, injected):
     link = "https://tracker.example/harbour-crew/tides/issue"
     earlier(("Set it up.", f"I closed {link}/SEA-12/gauge-rounding as a duplicate."))
-    assert injected(f"have a look at {link}/SEA-40/chart-legend") == ""
-    assert "duplicate" in injected(f"have a look at {link}/SEA-12/gauge-rounding")
+    assert injected(f"Fix the ticket {link}/SEA-40/chart-legend") == ""
+    assert "duplicate" in injected(f"Fix the ticket {link}/SEA-12/gauge-rounding")
 
 
 def test_an_earlier_request_is_no_reminder(earlier, injected):

@@ -76,7 +76,7 @@ class Reminders:
         if not earlier:
             return Hits()
         subject = _Subject(query, self._engine.view(self._scope.space_id).showing(self._store.kinds))
-        hits = [hit for hit in self._search(query, earlier) if subject.is_in(_passage(hit)) and _states_something(hit)]
+        hits = [hit for hit in self._search(query, earlier) if subject.is_in(hit) and _states_something(hit)]
         corrections = list(filter(_corrects, self._search(query, own, by_user=True))) if hits else []
         current = (each for hit in hits for each in self._as_corrected(hit, subject.terms, corrections))
         return self._new(each for each in current if each.conversation_ref not in running)
@@ -164,14 +164,15 @@ class _Subject:
         self._chance = math.log(view.messages or 1)
         self._is_self_contained = not _POINTER.search(query)
 
-    def is_in(self, passage: str) -> bool:
+    def is_in(self, hit: Hit) -> bool:
+        passage = _passage(hit)
         said = _terms(passage)
         shared = self.terms & said
         needed = min(max(min(len(self._topic), _FEWEST_SHARED), -(-len(self._topic) // 2)), _MOST_DEMANDED)
         if len(shared) < _FEWEST_SHARED or len(self._topic & said) < needed:
             return False
         # A passage that only repeats the prompt, or asks for another chore, tells nothing.
-        if _terms(" ".join(topic_words(passage))) <= self.terms:
+        if (_terms(" ".join(topic_words(passage))) if hit.role == "user" else said) <= self.terms:
             return False
         if not self._rarity or (shared == self.terms and self._is_self_contained):
             return True
