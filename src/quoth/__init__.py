@@ -30,7 +30,9 @@ if TYPE_CHECKING:
         Token,
     )
     from quoth.core.review import Entity, Proposal, Task
+    from quoth.core.setup import HostSetup, SetupReport, TranscriptFolder
     from quoth.core.work import ChangedFile, Ending, Excerpt, GitCommit, PullRequest, Work
+    from quoth.hooks.hosts.setup import Setup
     from quoth.memory import Memory
 
 __all__ = [
@@ -56,6 +58,7 @@ __all__ = [
     "Handoff",
     "Hit",
     "Hits",
+    "HostSetup",
     "ImportSummary",
     "InvalidInput",
     "Member",
@@ -81,10 +84,13 @@ __all__ = [
     "ResumeCommand",
     "SavedNote",
     "Session",
+    "Setup",
+    "SetupReport",
     "Stale",
     "StoreError",
     "Task",
     "Token",
+    "TranscriptFolder",
     "Unreadable",
     "Unsettled",
     "Work",
@@ -108,6 +114,8 @@ _MODULES = (
     "core.forget",
     "core.imports",
     "core.work",
+    "core.setup",
+    "hooks.hosts.setup",
 )
 
 

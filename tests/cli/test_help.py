@@ -76,7 +76,10 @@ def test_ways_to_ask_for_help(line, shown, home, monkeypatch, capsys):
         ("--space=work status", "Put --space after the command's name."),
         ("search ferry --limt 3", "Did you mean '--limit'?"),
         ("conversations all", "(all). See `quoth conversations --help`."),
-        ("connect", "claude-code, codex, gemini-cli, cursor, claude-desktop. See"),
+        (
+            "connect",
+            "claude-code, codex, gemini-cli, cursor, opencode, copilot-cli, vscode, cline, claude-desktop. See",
+        ),
         ("sessions --limit 99999999999999999999", "not in the range"),
         ("mcp --http --host 0.0.0.0", "add --allow-remote"),
     ],

@@ -99,6 +99,7 @@ capture
 capture list
 capture include --project tides
 connect cursor --yes
+setup --yes
 doctor
 disconnect cursor --yes
 tokens create second

@@ -33,6 +33,7 @@ CALLS = {
     "memory.forgetting()": "plan carry_out is_unfinished",
     "memory.copies": "backup restore export migrate",
     "memory.tokens": "create list revoke",
+    "quoth.Setup(memory)": "plan run",
 }
 # What types have beside their fields.
 ATTRIBUTES = {
@@ -52,17 +53,18 @@ ARGUMENT_TYPES = {"Attachment", "Quoted", "Claim", "NoteEdit", "Chat", "Omitted"
 def calls(memory):
     """Each topic's path, its class, and its public members by name: functions and properties, or None for a field."""
     for path, names in CALLS.items():
-        topic = eval(path, {"memory": memory})
+        topic = eval(path, {"memory": memory, "quoth": quoth})
         members = {name: getattr(type(topic), name, None) for name in names.split()}
         assert all(member or hasattr(topic, name) for name, member in members.items()), path
         yield path, type(topic), members
 
 
 def types():
-    """Each exported class but the two that `CALLS` covers, with its path."""
+    """Each exported class but those that `CALLS` covers, with its path."""
+    covered = (quoth.Memory, quoth.AgentMemory, quoth.Setup)
     for module in (quoth, quoth.sources):
         for name in module.__all__:
-            if inspect.isclass(kind := getattr(module, name)) and kind not in (quoth.Memory, quoth.AgentMemory):
+            if inspect.isclass(kind := getattr(module, name)) and kind not in covered:
                 yield f"{module.__name__}.{name}", kind
 
 
@@ -81,6 +83,7 @@ def parameters(function):
 def facts(memory):
     yield from (f"{module.__name__}.{name}" for module in (quoth, quoth.sources) for name in module.__all__)
     yield from _arguments("quoth.Memory", quoth.Memory)
+    yield from _arguments("quoth.Setup", quoth.Setup)
     for path, kind in types():
         if issubclass(kind, BaseException):
             yield from (f"{path} is a {base.__name__}" for base in kind.__mro__[1:-3])

@@ -41,6 +41,7 @@ _SECTIONS = {
         "tasks": "review",
     },
     "Agents and the site": {
+        "setup": "setup",
         "connect": "hosts",
         "disconnect": "hosts",
         "doctor": "hosts",
@@ -74,7 +75,7 @@ _GUESSES = {
     "space spaces": "`quoth status` lists the spaces. Writing to one, with --space, creates it.",
     "show open": "`quoth read` opens a ref or a conversation.",
     "delete remove rm erase purge": "`quoth trash` hides a conversation, and `quoth forget` erases for good.",
-    "add init setup": "Nothing needs setting up: `quoth import` fills the memory, and `quoth connect` shares it.",
+    "add init install": "`quoth setup` connects your coding agents, and `quoth import` fills the memory.",
     "web ui": "`quoth serve` opens the site.",
     "version": "`quoth --version` prints it.",
 }
@@ -112,9 +113,9 @@ def quoth() -> None:
     """Long-term memory, made from the conversations you already have.
 
     \b
+      quoth setup
       quoth import ~/Downloads/chatgpt-export.zip
       quoth search "when is the ferry?"
-      quoth connect claude-code
 
     Every command takes --home, --space and --json after its name, and has examples in its --help.
     """

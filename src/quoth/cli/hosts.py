@@ -1,6 +1,5 @@
 """`quoth connect`, `disconnect` and `doctor`."""
 
-import os
 from collections.abc import Callable
 from datetime import tzinfo
 from pathlib import Path
@@ -18,7 +17,7 @@ from quoth.cli.common import (
 from quoth.cli.imports import embed_or_hand_over, headline
 from quoth.cli.progress import ProgressBar
 from quoth.cli.terminal import INCOMPLETE, ask, confirm, counted, on_terminal, table, warn
-from quoth.core.command import Command, own_command, shell_line
+from quoth.core.command import Command, shell_line
 from quoth.core.errors import InvalidInput, QuothError, Unsettled
 from quoth.core.files import CONFIG_FILE, expanded
 from quoth.core.settings import Settings, default_home
@@ -26,7 +25,7 @@ from quoth.core.sharing import ALL_KINDS, PRIVATE_KINDS, parse_share, share_text
 from quoth.hooks.failures import recent_failures
 from quoth.hooks.hosts.catalogue import NAMES, Host, host_named
 from quoth.hooks.hosts.doctor import Doctor, HostStatus
-from quoth.hooks.hosts.plan import ConnectPlan, chosen_share, connecting, disconnecting, takes_options
+from quoth.hooks.hosts.plan import ConnectPlan, chosen_share, command_for, connecting, disconnecting, takes_options
 from quoth.ingest.import_job import describe_problem
 from quoth.memory import Memory
 from quoth.render.escape import json_text, one_line, printable
@@ -61,7 +60,7 @@ def connect(call: Invocation, host: str, yes: bool, dry_run: bool, imports: bool
       quoth connect claude-desktop --share all
       quoth connect codex --space work --yes --import
     """
-    chosen, command = host_named(host), _host_command(call)
+    chosen, command = host_named(host), command_for(call.memory, call.space)
     has_options = takes_options(chosen)
     share = share or _choose_share(call, chosen, command, asks=has_options and not (yes or dry_run) and on_terminal())
     plan = _confirm_and_apply(call, lambda: connecting(chosen, command, share), yes, dry_run)
@@ -69,14 +68,10 @@ def connect(call: Invocation, host: str, yes: bool, dry_run: bool, imports: bool
     outcome = (
         f"{chosen.title} is connected. {chosen.next_step}" if plan.changes else f"{chosen.title} is connected already."
     )
-    lines = ["Nothing was written." if dry_run and plan.changes else outcome, _sharing_text(shared), *plan.notes]
+    lines = ["Nothing was written." if dry_run and plan.changes else outcome, sharing_sentence(shared), *plan.notes]
     if not call.wants_json:
         print(printable("\n".join(lines)), flush=True)
-    if call.memory.settings.origins.get("database_url") == "QUOTH_DATABASE_URL":
-        warn(
-            f"{chosen.title} may start Quoth without QUOTH_DATABASE_URL, and would then use a memory of its own. To be"
-            f" sure, set database_url in {call.memory.home / CONFIG_FILE}."
-        )
+    warn_of_database(call, chosen.title)
     offer, status = _offer_import(call, chosen, command, False if dry_run else imports, asks=not yes)
     call.show(_as_json(chosen, plan, dry_run) | offer | {"share": shared}, "")
     return status
@@ -132,7 +127,7 @@ def doctor(names: tuple[str, ...], home: Path | None, space: str | None, wants_j
         for each in failures[:_MOST_LISTED]
     ]
     if not (names or any(each.connected for each in statuses)):
-        lines.append("No host is connected. `quoth connect HOST` connects one.")
+        lines.append("No host is connected. `quoth setup` connects those on this machine.")
     report = {
         "hosts": list(map(vars, statuses)),
         "failures": [each._asdict() for each in failures],
@@ -142,11 +137,12 @@ def doctor(names: tuple[str, ...], home: Path | None, space: str | None, wants_j
     return INCOMPLETE if problems or any(each.problems for each in statuses) else 0
 
 
-def _host_command(call: Invocation) -> Command:
-    """Build the command that a host runs. It spells out home and space, since the host may lack our environment."""
-    is_chosen = click.get_current_context().params["home"] or any(map(os.environ.get, ("QUOTH_HOME", "XDG_DATA_HOME")))
-    space = call.space or (call.memory.settings.space if os.environ.get("QUOTH_SPACE") else None)
-    return own_command(call.memory.home if is_chosen else None, space)
+def warn_of_database(call: Invocation, host: str) -> None:
+    if call.memory.settings.origins.get("database_url") == "QUOTH_DATABASE_URL":
+        warn(
+            f"{host} may start Quoth without QUOTH_DATABASE_URL, and would then use a memory of its own. To be sure,"
+            f" set database_url in {call.memory.home / CONFIG_FILE}."
+        )
 
 
 def _choose_share(call: Invocation, host: Host, command: Command, asks: bool) -> str | None:
@@ -167,13 +163,12 @@ def _choose_share(call: Invocation, host: Host, command: Command, asks: bool) ->
             return earlier if kinds == unasked else share_text(kinds)
 
 
-def _sharing_text(share: str) -> str:
+def sharing_sentence(share: str, subject: str = "It") -> str:
     if share == "all":
-        return "It sees every conversation of the space."
+        return f"{subject} sees every conversation of the space."
     others = "no other conversation" if share == "none" else f"of the other conversations: {share}"
-    return (
-        f"It sees coding transcripts, what agents recorded, notes and preferences, and {others}. --share changes that."
-    )
+    seen = f"coding transcripts, what agents recorded, notes and preferences, and {others}"
+    return f"{subject} sees {seen}. --share changes that."
 
 
 def _confirm_and_apply(
@@ -212,7 +207,7 @@ def _as_json(host: Host, plan: ConnectPlan, dry_run: bool) -> dict[str, Any]:
 def _offer_import(
     call: Invocation, host: Host, command: Command, wanted: bool | None, asks: bool
 ) -> tuple[dict[str, Any], int]:
-    places = [place for place in call.memory.imports.discover() if place.source == host.name]
+    places = [place for place in call.memory.imports.discover() if place.source == host.source]
     paths = [str(place.path) for place in places]
     offer: dict[str, Any] = {"transcripts": paths, "imported": None}
     if not places:

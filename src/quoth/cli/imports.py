@@ -22,6 +22,7 @@ from quoth.core.errors import Busy, InvalidInput, NotFound, Unsettled
 from quoth.core.imports import ImportSummary
 from quoth.core.records import Progress
 from quoth.core.settings import DATE_ORDERS
+from quoth.core.setup import TranscriptFolder
 from quoth.ingest.import_job import ImportJob, describe_problem
 from quoth.ingest.imports import PresetAnswers
 from quoth.ingest.request import ImportRequest
@@ -273,13 +274,17 @@ def _discover_paths(call: Invocation, agreed: bool) -> tuple[Path, ...]:
     places = call.memory.imports.discover()
     if not places:
         raise NotFound("No assistant's transcripts were found on this machine. Name a path; `quoth sources` says how.")
-    rows = ((place.source, place.files, f"{place.size / 1e6:,.1f} MB", str(place.path)) for place in places)
-    warn(table(("found", "files", "size", "in"), rows))
+    warn(places_table(places))
     if not (agreed or on_terminal()):
         raise Unsettled("Nothing was written. Pass --yes to import these, or name the paths.")
     if not (agreed or confirm("Import these?", default=True)):
         raise Unsettled("Not confirmed. Nothing was written.")
     return tuple(place.path for place in places)
+
+
+def places_table(places: Iterable[TranscriptFolder]) -> str:
+    rows = ((place.source, place.files, f"{place.size / 1e6:,.1f} MB", str(place.path)) for place in places)
+    return table(("found", "files", "size", "in"), rows)
 
 
 def _confirm_rebuild(job: ImportJob, agreed: bool) -> None:

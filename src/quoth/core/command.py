@@ -39,6 +39,9 @@ class Command(NamedTuple):
         named = self.option("--home")
         return expanded(named).absolute() if named else platform_home()
 
+    def has_memory_of(self, other: "Command") -> bool:
+        return self.home.resolve() == other.home.resolve() and self.option("--space") == other.option("--space")
+
     def option(self, name: str) -> str | None:
         words = [part for word in self.options for part in (word.split("=", 1) if word.startswith("--") else [word])]
         return next((value for flag, value in zip(words, words[1:], strict=False) if flag == name), None)  # noqa: RUF007

@@ -85,11 +85,12 @@ class ExportFinder:
 
     @property
     def exports(self) -> list[Export]:
-        return [
+        found = [
             replace(export, is_named=any(file.label in self._named for file in (export.file, *export.companions)))
             for label, export in self._exports.items()
             if label not in self._claimed
         ]
+        return sorted(found, key=_recency, reverse=True) if self._request.newest_first else found
 
     @property
     def skipped(self) -> dict[str, list[str]]:
@@ -266,6 +267,11 @@ class ExportFinder:
 
     def _refuse(self, label: str, reason: str) -> None:
         self.refused.append(Problem(reason, file=label))
+
+
+def _recency(export: Export) -> tuple[bool, float]:
+    """A host's database stays ahead of its transcripts, since it knows their titles, folders and times."""
+    return export.file.name.endswith(".vscdb"), export.file.modified if isinstance(export.file, DiskFile) else 0
 
 
 def _seal(file: File, hash: str) -> str | None:

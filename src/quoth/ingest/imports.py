@@ -4,7 +4,6 @@ import os
 import platform
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
@@ -16,6 +15,7 @@ from quoth.core.imports import ImportSummary
 from quoth.core.names import checked_space
 from quoth.core.records import Progress
 from quoth.core.settings import Settings
+from quoth.core.setup import TranscriptFolder
 from quoth.ingest import senders
 from quoth.ingest.discovery import ExportFinder
 from quoth.ingest.import_job import ImportJob
@@ -29,16 +29,6 @@ from quoth.store.scope import Feature
 PathLike = str | os.PathLike[str]
 # Brings the derived data of some spaces up to date, with or without vectors.
 CatchUp = Callable[[list[str], bool], Iterator[Progress]]
-
-
-@dataclass(frozen=True)
-class TranscriptFolder:
-    """Where an assistant keeps its transcripts on this machine."""
-
-    source: str
-    path: Path
-    files: int
-    size: int
 
 
 class Imports(Feature):

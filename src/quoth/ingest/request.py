@@ -30,6 +30,8 @@ class ImportRequest:
     reread: bool = False
     # The paths stand for a folder's content, so none of them takes a conversation out of the trash.
     is_bulk: bool = False
+    # Store the files that were written last first, so that an import which is stopped has the recent ones.
+    newest_first: bool = False
     filed_by: str = "import"
     # A large import may start a second process. Only the command line sets it: in another program, `sys.executable`
     # need not be a Python.

@@ -160,6 +160,7 @@ class DiskFile(File):
         self.label = str(self.path)
         status = self.path.stat()
         self.size = status.st_size
+        self.modified = status.st_mtime
         # It differs after any write, unless that comes within the same tick of the file system's clock.
         self.stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         # Whether the tick of its last write is surely over.

@@ -18,7 +18,7 @@ TIMEOUT = 15
 # Named here because the server's module takes a second to load. A test compares the two.
 READ_ONLY_TOOLS = ("memory_search", "memory_read", "memory_list", "profile_read", "graph")
 CODEX_GRACE = "mcp_optional_startup_grace_ms"
-_ALLOWED = f"These tools only read, and now run without a prompt: {', '.join(READ_ONLY_TOOLS)}."
+_ALLOWED = f"These tools only read, and are allowed to run without a prompt: {', '.join(READ_ONLY_TOOLS)}."
 
 
 class Allowlist(NamedTuple):

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from quoth.core.command import Command, shell_line
-from quoth.core.errors import QuothError, Unreadable
+from quoth.core.errors import QuothError
 from quoth.core.settings import default_home
 from quoth.core.sharing import share_text
 from quoth.hooks.hosts.catalogue import CODEX_GRACE, Host
@@ -55,7 +55,7 @@ class Doctor:
         status = HostStatus(host.name)
         try:
             self._examine(host, HostSettings(host), status)
-        except Unreadable as error:
+        except QuothError as error:
             # Settings that Quoth cannot parse are no fault of a connection that was never made.
             (status.problems if _may_be_connected(host) else status.notices).append(str(error))
         return status

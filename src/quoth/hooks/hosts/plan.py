@@ -1,19 +1,22 @@
 """What connecting or disconnecting a host changes, worked out before anything is written."""
 
+import os
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 
-from quoth.core.command import Command
+from quoth.core.command import Command, own_command
 from quoth.core.files import CONFIG_FILE, private_home
+from quoth.core.settings import platform_home
 from quoth.hooks.failures import hooks_folder
 from quoth.hooks.hosts.catalogue import CODEX_GRACE, READ_ONLY_TOOLS, Host
 from quoth.hooks.hosts.changes import ChangeKind, SettingsChange, apply, remove_empty
 from quoth.hooks.hosts.documents import Document, read_if_there
 from quoth.hooks.hosts.obstacles import obstacles
 from quoth.hooks.hosts.wiring import HostSettings, Receipt
+from quoth.memory import Memory
 
 SHIPPED = Path(__file__).parents[2] / "skills"
 
@@ -39,10 +42,17 @@ def mark_of(home: Path, host: Host) -> Path:
     return hooks_folder(home) / "connected" / host.name
 
 
+def command_for(memory: Memory, space: str | None) -> Command:
+    """The command that a host runs. It spells out home and space, since the host may lack our environment."""
+    is_chosen = memory.home != platform_home() or any(map(os.environ.get, ("QUOTH_HOME", "XDG_DATA_HOME")))
+    space = space or (memory.settings.space if os.environ.get("QUOTH_SPACE") else None)
+    return own_command(memory.home if is_chosen else None, space)
+
+
 def chosen_share(host: Host, command: Command) -> str | None:
     """The --share with which the host is connected to this command's memory, if it is."""
     wired = [each for build in (host, *host.other_builds()) for each in HostSettings(build).commands()]
-    return wired[0].option("--share") if wired and wired[0].memory == command.memory else None
+    return wired[0].option("--share") if wired and wired[0].has_memory_of(command) else None
 
 
 def takes_options(host: Host) -> bool:
