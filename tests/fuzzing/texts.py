@@ -16,6 +16,7 @@ from quoth.derived.insights.entities import NameFinder
 from quoth.derived.insights.rules import InsightRules
 from quoth.derived.profile import validation
 from quoth.derived.profile.extraction import glean
+from quoth.derived.profile.work_log import WorkLog
 from quoth.derived.review.validation import locate
 from quoth.derived.summaries.rule_chunks import chunks_by_rules
 from quoth.llm.run import without_repeats
@@ -30,6 +31,7 @@ from quoth.sources.tools import dates as clock
 from quoth.store.handoffs import SpokenMessage
 from quoth.store.member_notes import file_name
 from quoth.text import passages, secrets, terms
+from quoth.text.standing_rules import rules_in_force
 from quoth.web import address, templating
 from quoth.web.rendering import Prose, SiteLinks
 
@@ -108,6 +110,11 @@ def _search(sample, scratch):
     hits_for_model(agent.search(sample.text, now=NOW), UTC, 500)
 
 
+def _hand_off(sample, scratch):
+    said = [SpokenMessage(1, "user", 0, sample.text), SpokenMessage(2, "assistant", 0, sample.text)]
+    glean(said, WorkLog(remembering(scratch)._scope.store, 0))
+
+
 def _refs(sample, scratch):
     agent = remembering(scratch)
     each_of(
@@ -176,8 +183,10 @@ def targets():
     yield Target("words", words, messages, ("recall.text",))
     rules = each_of(lambda text: InsightRules(NameFinder(["Ana Ruiz"])).read(_message(text)))
     yield Target("insights", rules, messages, ("insights",))
-    gleaning = each_of(lambda text: glean([SpokenMessage(1, "user", 0, text), SpokenMessage(2, "assistant", 0, text)]))
-    yield Target("hand-offs", gleaning, messages, ("profile.gleaning",))
+    yield Target("hand-offs", _hand_off, messages, ("derived.profile.extraction", "derived.profile.quotes"))
+    yield Target(
+        "standing-rules", each_of(lambda text: rules_in_force([text, text])), messages, ("text.standing_rules",)
+    )
     yield Target("summaries", each_of(lambda text: list(chunks_by_rules([_message(text)]))), messages, ("summaries",))
     profile = each_of(
         validation.key, lambda text: validation.value("a", text), validation.project, validation.field_name

@@ -1,7 +1,7 @@
 import pytest
 from support.hosts import Live, context_in
 
-from quoth.derived.profile import extraction
+from quoth.derived.profile import quotes
 
 
 @pytest.fixture
@@ -27,12 +27,12 @@ def test_an_answer_and_its_echo_are_not_handed_over(briefing_after):
 def test_a_secret_is_masked_though_its_marker_is_cut_off(briefing_after):
     key = "gh" + "p_" + "Zq9xK2mW7p" * 38
     briefing = briefing_after((f"{key} 482913 is your verification code", "Thanks, the account is verified."))
-    assert 'began "[masked key] [masked code] is your' in briefing and "482913" not in briefing
+    assert "the account is verified" in briefing and "482913" not in briefing and "Zq9xK" not in briefing
 
 
 def test_the_end_of_a_long_message_is_masked_by_what_came_before_it(briefing_after):
     ending = "We decided on Tulip77 for it.\n"
-    ending += "x" * (extraction._EACH_END - len(ending) - 3)
+    ending += "x" * (quotes.EACH_END - len(ending) - 3)
     reply = "Some more words here.\n" * 200 + "What is the new password?\n" + ending
     assert "Tulip77" not in briefing_after(("Set up the database.", reply))
 
@@ -43,7 +43,7 @@ def test_a_handoff_that_was_built_under_older_rules_is_masked(briefing_after, fi
         exchanges = ("Deploy it.", "What is the staging password?"), ("sunflowerseeds", "The service is deployed.")
         assert "sunflowerseeds" in briefing_after(*exchanges)
     briefing = context_in(fire(Live("claude-code", tmp_path, "last").event("start")))
-    assert "[masked password]" in briefing and "sunflower" not in briefing
+    assert "The service is deployed." in briefing and "sunflower" not in briefing
 
 
 def test_a_preference_that_only_its_key_marks_is_masked(briefing_after, memory, monkeypatch):

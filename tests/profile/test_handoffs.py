@@ -2,8 +2,7 @@ import pytest
 from support.profiles import KEY, START, after
 
 from quoth import InvalidInput, NotFound
-from quoth.derived.profile.extraction import glean
-from quoth.store.handoffs import SpokenMessage
+from quoth.core.profile import SECTIONS
 
 WORK = (
     "Why do bookings fail at midnight? Let's go with SQLite for the queue.",
@@ -18,9 +17,13 @@ def texts(points):
     return [point.text for point in points]
 
 
-def gleaned(*turns):
-    said = [SpokenMessage(number, ("user", "assistant")[number % 2], None, text) for number, text in enumerate(turns)]
-    return [(line.section, line.text) for line in glean(said)]
+@pytest.fixture
+def gleaned(talk, ensure):
+    def run(*turns):
+        built = ensure(talk("a", *turns)[0])
+        return [(section, point.text) for section in SECTIONS for point in getattr(built, section)]
+
+    return run
 
 
 def test_a_handoff_is_read_back_by_ref_and_by_project(memory, handoffs):
@@ -89,7 +92,7 @@ def test_an_automatic_one_quotes_and_cites(handoffs, talk, ensure):
         ("Add refunds", messages[3].ref),
         ("Do children pay?", messages[3].ref),
         ("Please fix it and add refunds.", messages[2].ref),
-        ("Midnight bookings pass now.", messages[3].ref),
+        ("Midnight bookings pass now.\nFix the clock", messages[3].ref),
     ]
 
 
@@ -172,11 +175,11 @@ def test_a_quotation_goes_with_its_message(memory, handoffs):
         f"We decided to use {KEY} everywhere.",
     ],
 )
-def test_doubtful_sentences_are_left_out(reply):
+def test_doubtful_sentences_are_left_out(gleaned, reply):
     assert {section for section, _ in gleaned("Go on.", f"Here is the report.\n{reply}")} == {"ending"}
 
 
-def test_other_languages_keep_the_ending_and_open_questions():
+def test_other_languages_keep_the_ending_and_open_questions(gleaned):
     assert gleaned("修复登录。", "已经修复了。要部署吗？") == [
         ("unanswered", "要部署吗？"),
         ("ending", "修复登录。"),
@@ -184,5 +187,5 @@ def test_other_languages_keep_the_ending_and_open_questions():
     ]
 
 
-def test_the_end_of_one_huge_line_is_read():
+def test_the_end_of_one_huge_line_is_read(gleaned):
     assert ("unanswered", "Shall I deploy?") in gleaned("Go.", "Some words here. " * 50_000 + "Shall I deploy?")

@@ -7,6 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 
 _AGENT_WORKTREE = re.compile(r"/\.(?:claude/worktrees|worktrees)/.*")
+# A repository that keeps its refs in a table has `.invalid` here.
+_BRANCH_HEAD = re.compile(r"ref: refs/heads/(?!\.invalid)(\S{1,255})")
 _LINKED_WORKTREE = re.compile(r"gitdir: *+(.+)/worktrees/[^/\n]+")
 
 
@@ -36,6 +38,18 @@ def is_other_checkout(recorded: str | None, folder: str) -> bool:
     """Whether a transcript's folder is on this machine, and belongs to another project than `folder` does."""
     is_here = recorded is not None and _is_local(recorded) and os.path.isdir(recorded)  # noqa: PTH112
     return is_here and checkout_of(recorded or "") != checkout_of(folder)
+
+
+def branch_of(folder: str) -> str | None:
+    """The git branch that a folder of this machine is on. It is read from git's files, so no program is started."""
+    with suppress(OSError, ValueError):
+        if _repository(folder) and (root := checkout_root(f"{folder}/.git")):
+            git = Path(root, ".git")
+            if git.is_file():  # A worktree or a submodule names the folder that has its state.
+                git = Path(root, git.read_text("utf-8", "replace").removeprefix("gitdir:").strip())
+            head = _BRANCH_HEAD.match((git / "HEAD").read_text("utf-8", "replace"))
+            return head[1] if head else None
+    return None
 
 
 def names_around(folder: str) -> list[str]:

@@ -13,7 +13,7 @@ Label = Literal["strong", "moderate", "fading", "weak"]
 Action = Literal["add", "reinforce", "update", "contradict"]
 Outcome = Literal["saved", "waiting", "reinforced", "changed", "contradicted", "merged", "forgotten", "unchanged"]
 FieldName = Literal["given_name", "timezone", "locale", "role", "expertise"]
-Section = Literal["settled", "unfinished", "unanswered", "discovered", "ending"]
+Section = Literal["goal", "branch", "done", "changed", "settled", "unfinished", "unanswered", "discovered", "ending"]
 
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 FIELDS: tuple[FieldName, ...] = get_args(FieldName)
@@ -120,6 +120,8 @@ class Handoff:
         settled, unfinished, unanswered, discovered: What was decided, what is left to do, the open questions, and what
             was found out.
         ending: The last request and the start of its answer. Only an automatic one has them.
+        goal, branch, done, changed: The opening request or plan, the git branch, the commits, pull requests and last
+            reports of work, and the files changed. Only an automatic one of a coding conversation has them.
     """
 
     ref: str
@@ -133,3 +135,7 @@ class Handoff:
     unanswered: tuple[Point, ...]
     discovered: tuple[Point, ...]
     ending: tuple[Point, ...]
+    goal: tuple[Point, ...] = ()
+    branch: tuple[Point, ...] = ()
+    done: tuple[Point, ...] = ()
+    changed: tuple[Point, ...] = ()

@@ -37,6 +37,8 @@ class Event(NamedTuple):
     transcript: str | None
     folder: str | None
     prompt: str
+    # A start that follows a compaction, in the same conversation.
+    is_compacted: bool = False
 
     @property
     def takes_context(self) -> bool:
@@ -76,6 +78,7 @@ def event_of(payload: dict[str, Any]) -> Event:
         # Cursor on Windows writes /c:/code.
         folder=folder and re.sub(r"^/(?=[A-Za-z]:[/\\])", "", folder),
         prompt=_text(payload.get("prompt")) or "",
+        is_compacted=kind == "start" and payload.get("source") == "compact",
     )
 
 

@@ -28,7 +28,7 @@ def handle(state: HookState, event: Event) -> None:
             with state.guard():
                 from quoth.hooks.injection import brief
 
-                brief(state, memory, live)
+                brief(state, memory, live, event.is_compacted)
         elif event.kind != "prompt":
             _capture(state, capture, live)
         elif memory.settings.recall_on_prompt and event.takes_context:

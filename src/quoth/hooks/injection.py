@@ -10,26 +10,29 @@ from quoth.hooks.state import HookState
 from quoth.memory import Memory
 from quoth.render.briefing import Briefing, briefing_text, reminder_text
 
-_SESSIONS = 4
 
-
-def brief(state: HookState, memory: Memory, live: LiveConversation) -> None:
+def brief(state: HookState, memory: Memory, live: LiveConversation, is_compacted: bool) -> None:
+    """Each part is added as soon as it is known, the most needed first, since the hook's time may run out."""
     memory = _shared(state, memory)
     capture, project, folder = memory.capture(state.space), live.project, live.folder
     checkout = capture.checkout(folder) if folder else None
+    briefing = Briefing(live.session, project, _command(state), checkout.branch if checkout else None)
     parts: dict[str, Callable[[], Any]] = {
         "hides_conversations": lambda: memory.hides_conversations(capture.space),
         "portrait": capture.portrait,
-        "handoff": lambda: checkout.handoff() if checkout else None,
-        "sessions": lambda: checkout.sessions(_SESSIONS) if checkout else (),
+        "compacted": lambda: capture.compacted_work(live) if is_compacted else None,
+        "handoff": lambda: checkout.handoff if checkout and not briefing.compacted else None,
+        "sessions": lambda: checkout.sessions() if checkout and not briefing.compacted else (),
+        "rules": lambda: checkout.rules if checkout else (),
+        "commands": lambda: checkout.commands() if checkout else (),
         "project_graph": lambda: _project_graph(folder) if folder else None,
-        "hubs": lambda: memory.graph(capture.space).hub_names(),
+        "hubs": lambda: memory.graph(capture.space).hub_names(project=project),
     }
-    briefing = Briefing(live.session, project, _command(state))
     for name, gather in parts.items():
         with state.guard():
-            setattr(briefing, name, gather())
-            state.context = briefing_text(briefing, memory.settings.zone)
+            if found := gather():
+                setattr(briefing, name, found)
+                state.context = briefing_text(briefing, memory.settings.zone)
 
 
 def remind(state: HookState, memory: Memory, live: LiveConversation, prompt: str) -> None:

@@ -10,6 +10,7 @@ from quoth.chats.live_conversations import LiveConversation, LiveConversations, 
 from quoth.store.scope import SpaceScope
 
 if TYPE_CHECKING:
+    from quoth.core.briefing import CompactedWork
     from quoth.core.profile import Portrait
     from quoth.derived.profile.checkout import Checkout
     from quoth.ingest.capture_exclusions import Exclusions
@@ -46,6 +47,17 @@ class Capture:
         from quoth.derived.profile.checkout import Checkout
 
         return Checkout(self._scope, folder)
+
+    def compacted_work(self, live: LiveConversation) -> "CompactedWork | None":
+        """Return the goal, plan, corrections and files of a running conversation, as far as it is stored.
+
+        None if it is not stored, in the trash or excluded.
+        """
+        from quoth.derived.profile.checkout import compacted_work
+
+        scope = self._scope
+        found = scope.store.handoffs.conversations_called(scope.space_id, live.session) if live.session else []
+        return compacted_work(scope, found[0]) if len(found) == 1 and not is_excluded(scope, live) else None
 
     def portrait(self) -> "Portrait":
         """Return the owner's profile fields and preferences, without their evidence."""

@@ -1,12 +1,13 @@
 """Preferences and hand-offs as text for a model. Nothing here exceeds its budget, and a cut says what is missing."""
 
+import re
 from collections.abc import Callable, Sequence
 from datetime import UTC, tzinfo
 from itertools import zip_longest
 
 from quoth.core.profile import CATEGORIES, SECTIONS, Handoff, Point, Portrait, Preference, PreferenceChange
 from quoth.render.markup import element, line_for_model
-from quoth.render.plain import clock, quarters
+from quoth.render.plain import clock, fitting, quarters
 from quoth.text.secrets import Masker
 
 # Statements, not orders: a host distrusts injected text that gives orders.
@@ -15,9 +16,11 @@ _TENTATIVE = " A tentative one may no longer hold."
 AUTOMATIC = "Built with no model from quoted sentences, so it may be incomplete."
 _LINE_LENGTH = 2000
 _BRIEF_POINT = 300
+_MARKUP = re.compile(r"(?<![\w/*])\*\*(?=[^\s/])([^*]{1,200})\*\*|(?<![\w`\])])\[([^][\n]{1,80})\]\([^\s)]{1,300}\)")
+_UNSTOPPED = re.compile(r"(?<![.:!?;。！？…])\n")
 
 # A line, and its place in the finished text.
-_Placed = tuple[tuple[int, ...], str]
+PlacedLine = tuple[tuple[int, ...], str]
 
 
 def preferences_text(portrait: Portrait, budget: int) -> str:
@@ -29,7 +32,7 @@ def preferences_text(portrait: Portrait, budget: int) -> str:
     fresh = sorted((each for each in counted if each.fresh), key=lambda each: each.last_seen, reverse=True)
     places = {each.key: place for place, each in enumerate(counted)}
     older = [each for each in counted if not each.fresh]
-    lines: list[_Placed] = [((places[each.key],), _brief(each)) for each in fresh + older]
+    lines: list[PlacedLine] = [((places[each.key],), _brief(each)) for each in fresh + older]
     lines[1:1] = _field_lines(portrait)  # After the newest, which must never be crowded out.
     opening = _STANDING + _TENTATIVE * any(map(_is_tentative, counted))
     return _fitted(lambda body: element("preferences", f"\n{opening}\n{body}"), lines, budget) if lines else ""
@@ -128,17 +131,23 @@ def _value(preference: Preference) -> str:
     return line_for_model(Masker(setting).span(len(setting) - len(preference.value), len(setting)), _LINE_LENGTH)
 
 
-def _field_lines(portrait: Portrait) -> list[_Placed]:
+def _field_lines(portrait: Portrait) -> list[PlacedLine]:
     return [
         ((-1, place), f"The owner's {name.replace('_', ' ')}: {line_for_model(value, _LINE_LENGTH)}")
         for place, (name, value) in enumerate(portrait.fields.items())
     ]
 
 
-def _point_lines(handoff: Handoff, length: int) -> list[_Placed]:
+def _point_lines(handoff: Handoff, length: int) -> list[PlacedLine]:
     """The first point of every section, then the second, and so on. What is open comes before what is closed."""
+    lines = {name: [_point(name, each, length) for each in getattr(handoff, name)] for name in SECTIONS}
+    for name in ("branch", "changed"):
+        names = [each.text for each in getattr(handoff, name)]
+        lines[name] = [f"- {name}: {names_line(names, length)}"] if names else []
+    placed = {name: [((SECTIONS.index(name), at), each) for at, each in enumerate(lines[name])] for name in SECTIONS}
+    # Of what was done and how it ended, the last matters most.
     sections = [
-        [((SECTIONS.index(name), at), _point(name, point, length)) for at, point in enumerate(getattr(handoff, name))]
+        placed[name][:: -1 if name in ("done", "ending") else 1]
         for name in sorted(SECTIONS, key=lambda name: name not in ("unfinished", "unanswered"))
     ]
     return [line for turn in zip_longest(*sections) for line in turn if line]
@@ -146,10 +155,22 @@ def _point_lines(handoff: Handoff, length: int) -> list[_Placed]:
 
 def _point(section: str, point: Point, length: int) -> str:
     cited = f" ({point.role}, {point.message_ref})" if point.message_ref else ""
-    return f"- {section}{cited}: {line_for_model(point.text, length)}"
+    return f"- {section}{cited}: {quote_line(point.text, length) if cited else line_for_model(point.text, length)}"
 
 
-def _fitted(wrap: Callable[[str], str], lines: Sequence[_Placed], budget: int) -> str:
+def quote_line(text: str, length: int) -> str:
+    """Sentences that were quoted one a line, on one line and without Markdown's bold marks and addresses."""
+    lines = filter(None, map(str.strip, _MARKUP.sub(r"\1\2", text).splitlines()))
+    return line_for_model(_UNSTOPPED.sub("; ", "\n".join(lines)), length)
+
+
+def names_line(names: Sequence[str], length: int) -> str:
+    """As many whole names as fit in about `length` characters, and how many more there are."""
+    shown = fitting((f"{line_for_model(each, length)}, " for each in names), length // 4 + 1)
+    return "".join(shown).removesuffix(", ") + f" and {len(names) - len(shown)} more" * (len(shown) < len(names))
+
+
+def _fitted(wrap: Callable[[str], str], lines: Sequence[PlacedLine], budget: int) -> str:
     """`wrap` around the lines that fit, taken in the order given and shown by place. Empty if even `wrap` does not."""
     if quarters(whole := wrap(_joined(lines))) <= 4 * budget:
         return whole
@@ -162,7 +183,7 @@ def _fitted(wrap: Callable[[str], str], lines: Sequence[_Placed], budget: int) -
     return wrap(_joined(kept) + _left_out(len(lines) - len(kept))) if room >= 0 else ""
 
 
-def _joined(lines: Sequence[_Placed]) -> str:
+def _joined(lines: Sequence[PlacedLine]) -> str:
     return "".join(f"{text}\n" for _, text in sorted(lines))
 
 

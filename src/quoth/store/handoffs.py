@@ -100,10 +100,12 @@ class HandoffTable:
             [handoff_id],
         )
         maskers = MessageTable(self._db).maskers({row[-1] for row in rows} - {None})
-        return [
-            (section, maskers[id].quote(unpack(text)) if id in maskers else unpack(text), ref, role)
-            for section, text, ref, role, id in rows
-        ]
+
+        def masked(text: str, id: int) -> str:
+            # Each line of a quote is a sentence from somewhere in the message.
+            return "\n".join(map(maskers[id].quote, text.split("\n"))) if id in maskers else text
+
+        return [(section, masked(unpack(text), id), ref, role) for section, text, ref, role, id in rows]
 
     def create(
         self,

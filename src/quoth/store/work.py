@@ -4,8 +4,10 @@ import re
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
+from quoth.core.names import folded
 from quoth.store.codec import unpack, unpack_json
 from quoth.store.database import Database
+from quoth.store.messages import END
 from quoth.text.effects import BRANCH_NOTICE
 
 
@@ -25,7 +27,28 @@ class WorkMention(NamedTuple):
     record: WorkRecord
 
 
+class ProjectConversation(NamedTuple):
+    id: int
+    ref: str
+    records: int
+    start: int | None
+    title: str
+    source: str
+    source_id: str | None
+    folder: str | None
+    # The repository that a hook found its folder in.
+    checkout: str | None
+
+
+class TypedPrompt(NamedTuple):
+    id: int
+    ref: str
+    time: int | None
+    text: str
+
+
 _MOST_PIECES = 8
+_FILE_CALLS = ("Read: %", "Edit: %", "Grep: %", "Glob: %", "Write: %")
 _IS_CODING = "(c.folder IS NOT NULL OR c.shared_as = 'coding')"
 _RECORDS = "SELECT id, ref, kind, role, meta, text FROM messages WHERE conversation_id = ?"
 
@@ -42,6 +65,49 @@ class WorkQueries:
     def records(self, conversation_id: int, start: int, stop: int) -> list[WorkRecord]:
         sql = f"{_RECORDS} AND position >= ? AND position < ? AND kind <> 'attachment' ORDER BY position"
         return [_record(*row) for row in self._db.rows(sql, [conversation_id, start, stop])]
+
+    def calls(self, conversation_id: int, start: int) -> list[WorkRecord]:
+        """The calls from a position on, without the bulk of them that only read or edit a file."""
+        others = " AND ".join(["text NOT LIKE ?"] * len(_FILE_CALLS))
+        sql = f"{_RECORDS} AND position >= ? AND kind = 'tool' AND {others} ORDER BY position"
+        return [_record(*row) for row in self._db.rows(sql, [conversation_id, start, *_FILE_CALLS])]
+
+    def start_of_last(self, conversation_id: int, records: int) -> int:
+        """The position from which a conversation has at most so many records."""
+        sql = "SELECT position FROM messages WHERE conversation_id = ? ORDER BY position DESC LIMIT 1 OFFSET ?"
+        found: int | None = self._db.value(sql, [conversation_id, records - 1])
+        return -END if found is None else found
+
+    def prompts(self, conversation_ids: Collection[int], longest: int) -> list[TypedPrompt]:
+        """The user's messages of at most `longest` characters, the oldest first."""
+        rows = self._db.among(
+            "SELECT id, ref, time, text FROM messages"
+            " WHERE role = 'user' AND kind = 'message' AND length(text) <= ? AND conversation_id IN (...)",
+            [longest],
+            conversation_ids,
+        )
+        found = (TypedPrompt(id, ref, time, unpack(text)) for id, ref, time, text in rows)
+        return sorted(found, key=lambda each: (each.time or 0, each.id))
+
+    def of_project(self, space_id: int, project: str) -> list[ProjectConversation]:
+        """A project's conversations outside the trash, the most recent first."""
+        names = self._db.column("SELECT DISTINCT project FROM conversations WHERE space_id = ?", [space_id])
+        rows = self._db.among(
+            "SELECT last_time, id, ref, records, first_time, title, source, source_id, folder, checkout"
+            " FROM conversations WHERE space_id = ? AND trashed_at IS NULL AND records > 0 AND project IN (...)",
+            [space_id],
+            [each for each in names if each and folded(unpack(each)) == folded(project)],
+        )
+        rows.sort(key=lambda row: (row[0] or 0, row[1]), reverse=True)
+        return [ProjectConversation._make((*row[1:5], *map(unpack, row[5:]))) for row in rows]
+
+    def last_session(self, conversation_id: int) -> tuple[str, int | None]:
+        """The ref and the end of a conversation's last session."""
+        sql = (
+            "SELECT ref, last_time FROM sessions WHERE conversation_id = ? ORDER BY last_time DESC NULLS LAST, id DESC"
+        )
+        ref, end = self._db.rows(f"{sql} LIMIT 1", [conversation_id])[0]
+        return ref, end
 
     def branch_before(self, conversation_id: int, position: int) -> WorkRecord | None:
         """The last notice of the branch, which a source writes only when that changes."""

@@ -73,6 +73,11 @@ def is_steering(prompt: str) -> bool:
     return not (topics > 1 or (topics and len(content_words(prompt)) > 2) or _ASKS_HOW.match(prompt))
 
 
+def stems(words: set[str]) -> set[str]:
+    """Near enough to match "refund" with "refunds". Hooks do not load the stemmer."""
+    return {re.sub(r"(?:ing|ed|e?s|e)$", "", word) for word in words}
+
+
 def _is_long_enough(word: str) -> bool:
     """The 2 of "option 2" only points at something."""
     return len(word) >= _SHORTEST or (len(word) > 1 and word.isalpha())

@@ -19,10 +19,10 @@ from quoth.core.review import (
     Quote,
     Submission,
 )
-from quoth.derived.insights.prose import is_hedged, is_question
 from quoth.derived.review import Review
 from quoth.derived.review.validation import locate
 from quoth.store.scope import SpaceScope
+from quoth.text.prose import is_hedged, is_question
 from quoth.text.sentences import sentences_around
 
 _LONGEST_QUOTE = 2000

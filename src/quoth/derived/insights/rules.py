@@ -8,10 +8,10 @@ from quoth.core.insights import Claim, MessageLabel
 from quoth.core.records import Message
 from quoth.core.turns import Role
 from quoth.derived.insights.entities import NameFinder, relationships
-from quoth.derived.insights.prose import is_hedged, is_question, own_sentences, starts_role_play
 from quoth.derived.insights.todos import task
 from quoth.text.cues import CLAUSE, NEGATION, OPENING, POINTER, Sentence
 from quoth.text.decisions import decision
+from quoth.text.prose import is_hedged, is_question, own_sentences, starts_role_play
 
 _I = r"i (?:(?:really|much|strongly|generally|usually|always|still|just|also|personally|definitely|absolutely|do) )*"
 _VAGUE = (

@@ -1,22 +1,35 @@
-"""The earlier work in one repository."""
+"""The earlier work in one repository. It is read from the messages, so it is there as soon as they are."""
 
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import accumulate, islice
 
-from quoth.chats.projects import checkout_of, project_of
-from quoth.chats.sessions import Sessions
-from quoth.core.names import folded
-from quoth.core.profile import Handoff
-from quoth.core.records import Conversation, Session
-from quoth.derived.profile.handoffs import Handoffs
+from quoth.chats.projects import branch_of, checkout_of, project_of
+from quoth.chats.work import branch_in
+from quoth.core.briefing import CompactedWork, PastSession, StandingRule
+from quoth.core.profile import SECTIONS, Handoff, Section
+from quoth.core.times import instant
+from quoth.derived.profile.commands import working_commands
+from quoth.derived.profile.extraction import glean
+from quoth.derived.profile.handoffs import Handoffs, last_stretch
+from quoth.derived.profile.work_log import WorkLog, tells_of
+from quoth.derived.profile.work_points import corrections_in, is_stop, last_plan
+from quoth.store.handoffs import HandoffRow, SpokenMessage
+from quoth.store.messages import END
 from quoth.store.scope import SpaceScope
+from quoth.store.work import ProjectConversation
+from quoth.text.standing_rules import LONGEST_MESSAGE, rules_in_force
 
-# The newest hand-off is nearly always the one, so the others are read only if it is not.
-_HANDOFFS_READ = (1, 500)
+_SESSIONS, _ON_BRANCH, _RULES = 4, 2, 8
+_WRITTEN: tuple[Section, ...] = ("settled", "unfinished", "unanswered", "discovered")
+# Of all but the first session only the end is read, since what they decided and found out is not told.
+_LAST_MESSAGES = 10
+# How many of the checkout's newest records are searched for each thing, so that a long history costs no more.
+_FOR_RULES, _FOR_BRANCH, _FOR_COMMANDS = 100_000, 20_000, 5000
 
 
 class Checkout:
-    """The sessions and hand-offs of the repository that a folder is in.
+    """The sessions, rules and commands of the repository that a folder is in.
 
     A project's name is only a label, which another repository may have too. What has the name and no folder at all
     counts as this checkout's.
@@ -27,29 +40,121 @@ class Checkout:
         self._store = scope.store
         self._project = project_of(folder)
         self._path = checkout_of(folder)
+        self._handoffs = Handoffs(scope, "hook")
+        self.branch = branch_of(folder)
 
-    def sessions(self, limit: int) -> list[Session]:
-        space_id, named = self._scope.space_id, self._named
-        listed = self._store.sessions.listed(space_id, None, None)
-        own = (each.id for each in listed if each.conversation_id in named and self._has(named[each.conversation_id]))
-        return Sessions(self._store, self._scope.settings).manifests(space_id, list(islice(own, limit)))
-
-    def handoff(self) -> Handoff | None:
-        handoffs = Handoffs(self._scope, "hook")
-        limits = _HANDOFFS_READ if self._project else ()
-        listed = (each for limit in limits for each in handoffs.list(project=self._project, limit=limit))
-        return next(filter(self._left, listed), None)
+    def sessions(self) -> list[PastSession]:
+        """The last few, with those on the present branch first."""
+        on_branch = (
+            list(islice(filter(self._is_on_branch, self._newest(_FOR_BRANCH)), _ON_BRANCH)) if self.branch else []
+        )
+        chosen = list(dict.fromkeys([*on_branch, *self._own[:_SESSIONS]]))[:_SESSIONS]
+        told: dict[ProjectConversation, PastSession] = {}
+        for each in sorted(chosen, key=self._own.index):
+            points = self._points(each.id, is_first=each == chosen[0])
+            ref, end = self._store.work.last_session(each.id)
+            is_made_up = each.title.split(" · ")[0] == each.source
+            session = PastSession(ref, None if is_made_up else each.title, instant(end), points)
+            told[each] = _without_closed(session, list(told.values()))
+        return [told[each] for each in chosen]
 
     @cached_property
-    def _named(self) -> dict[int, Conversation]:
-        stored, name = self._store.conversations.all(self._scope.space_id), folded(self._project or "")
-        return {id: each for id, each in stored.items() if each.project and folded(each.project) == name}
+    def handoff(self) -> Handoff | None:
+        """The newest, if somebody wrote it and it is not older than all the sessions that are told."""
+        newest = self._handoffs.newest_if_written(self._project, self._was_left_here) if self._project else None
+        if newest is None:
+            return None
+        oldest = instant(self._own[_SESSIONS - 1].start) if len(self._own) >= _SESSIONS else None
+        return None if oldest and oldest > newest.time else newest
 
-    def _has(self, conversation: Conversation) -> bool:
-        noted = self._store.captures.checkout("conversations", self._scope.space_id, conversation.ref)
-        return (noted or (conversation.folder and checkout_of(conversation.folder))) in (None, self._path)
+    @cached_property
+    def rules(self) -> list[StandingRule]:
+        """The owner's standing corrections, the weightiest first."""
+        prompts = self._store.work.prompts([each.id for each in self._newest(_FOR_RULES)], LONGEST_MESSAGE)
+        found = [(prompts[number], words) for number, words in rules_in_force([each.text for each in prompts])[:_RULES]]
+        maskers = self._store.messages.maskers({prompt.id for prompt, _ in found})
+        return [StandingRule(maskers[each.id].quote(words), each.ref, instant(each.time)) for each, words in found]
 
-    def _left(self, handoff: Handoff) -> bool:
+    def commands(self) -> list[str]:
+        """The commands that work here, the most used first."""
+        calls = (
+            (each.id, each.folder or self._path, call)
+            for each in reversed(self._newest(_FOR_COMMANDS))
+            for call in self._store.work.calls(each.id, self._store.work.start_of_last(each.id, _FOR_COMMANDS))
+        )
+        return working_commands(calls, [each.text for each in self.rules])
+
+    def _points(self, conversation_id: int, is_first: bool) -> dict[Section, list[str]]:
+        """A stored automatic hand-off is not used: work may have gone on after it."""
+        said = last_stretch(self._store, conversation_id)
+        points = _gleaned(said if is_first else said[-_LAST_MESSAGES:], WorkLog(self._store, conversation_id))
+        if written := self._handoffs.written_for(conversation_id, said):
+            # Its author knew better what is open. What is shown whole need not be told again.
+            is_shown = self.handoff is not None and self.handoff.ref == written.ref
+            points |= {name: [] if is_shown else [each.text for each in getattr(written, name)] for name in _WRITTEN}
+        return points
+
+    @cached_property
+    def _named(self) -> list[ProjectConversation]:
+        return self._store.work.of_project(self._scope.space_id, self._project) if self._project else []
+
+    @cached_property
+    def _own(self) -> list[ProjectConversation]:
+        """The newest first. A subagent's prompts are not the owner's words, and its work is its parent's."""
+        places = {(each.checkout, each.folder) for each in self._named}
+        here = {(noted, folder) for noted, folder in places if self._is_here(noted, folder)}
+        own = (each for each in self._named if (each.checkout, each.folder) in here)
+        return [each for each in own if "/agent-" not in (each.source_id or "")]
+
+    def _is_here(self, noted: str | None, folder: str | None) -> bool:
+        return (noted or (folder and checkout_of(folder))) in (None, self._path)
+
+    def _newest(self, records: int) -> list[ProjectConversation]:
+        before = accumulate((each.records for each in self._own), initial=0)
+        return [each for each, count in zip(self._own, before, strict=False) if count < records]
+
+    def _is_on_branch(self, conversation: ProjectConversation) -> bool:
+        notice = self._store.work.branch_before(conversation.id, END)
+        return notice is not None and branch_in(notice) == self.branch
+
+    def _was_left_here(self, handoff: HandoffRow) -> bool:
         if noted := self._store.captures.checkout("handoffs", self._scope.space_id, handoff.ref):
             return noted == self._path
-        return all(self._has(each) for each in self._named.values() if each.ref == handoff.conversation_ref)
+        its = (each for each in self._named if handoff.conversation and each.id == handoff.conversation.id)
+        return all(self._is_here(each.checkout, each.folder) for each in its)
+
+
+def compacted_work(scope: SpaceScope, conversation_id: int) -> CompactedWork:
+    """The goal, plan, corrections and files of one conversation."""
+    log = WorkLog(scope.store, conversation_id, whole=True)
+    return CompactedWork(
+        ref=scope.store.conversations.get(conversation_id).ref,
+        points=_gleaned(last_stretch(scope.store, conversation_id), log),
+        plan=last_plan(log),
+        corrections=corrections_in(log),
+    )
+
+
+def _gleaned(said: Sequence[SpokenMessage], log: WorkLog) -> dict[Section, list[str]]:
+    sections: dict[Section, list[str]] = {name: [] for name in SECTIONS}
+    for point in glean(said, log):
+        sections[point.section].append(point.text)
+    return sections
+
+
+def _without_closed(session: PastSession, later: Sequence[PastSession]) -> PastSession:
+    """Without the open work that a later session did, and the questions that going on with the branch has settled."""
+    points = dict(session.points)
+    reports = list(_reports(later))
+    is_continued = any(each.points["branch"] == points["branch"] for each in later)
+    points["unfinished"] = [
+        each for each in points["unfinished"] if not (tells_of(reports, each) or (is_continued and is_stop(each)))
+    ]
+    points["unanswered"] = [] if is_continued else points["unanswered"]
+    return session._replace(points=points)
+
+
+def _reports(sessions: Sequence[PastSession]) -> Iterator[str]:
+    for each in sessions:
+        for text in (*each.points["done"], *each.points["ending"][1:][-1:]):
+            yield from text.splitlines()

@@ -1,9 +1,10 @@
 """Hand-offs: where a conversation left the work, for whoever takes it up."""
 
 import builtins
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 
 from quoth.chats.live_conversations import LiveConversations, active_exclusions, covers
@@ -15,6 +16,7 @@ from quoth.core.records import Conversation
 from quoth.core.times import is_ahead, starts_session
 from quoth.derived.profile import placement, validation
 from quoth.derived.profile.preferences import when
+from quoth.store import Store
 from quoth.store.handoffs import HandoffRow, PointRow, SpokenMessage
 from quoth.store.scope import SpaceScope
 from quoth.text.secrets import mask
@@ -23,6 +25,7 @@ Points = str | Iterable[str]
 
 _POINT_LENGTH = 2000
 _MOST_POINTS = 50
+_HANDOFFS_READ = 500
 # How much of a conversation's end an automatic hand-off reads: spoken messages, among so many records.
 _MESSAGES_READ = 60
 _RECORDS_READ = 2000
@@ -149,25 +152,44 @@ class Handoffs:
         `conversation_id` is the store's. None if the conversation is in the trash or nothing was said in it.
         """
         from quoth.derived.profile.extraction import glean
+        from quoth.derived.profile.work_log import WorkLog
 
         space_id = self._scope.space_id
         if not self._handoffs.is_shown(space_id, conversation_id):
             return None
         with self._store.transaction(self._scope.space):
-            project = self._store.conversations.get(conversation_id).project
-            said = _last_stretch(self._handoffs.last_said(conversation_id, _MESSAGES_READ, _RECORDS_READ))
-            row = self._handoffs.of_conversation(space_id, conversation_id)
-            if written := self._written(conversation_id, project, row, said):
-                said = [each for each in said if each.time is not None and each.time > written.time]
-                if not _is_outdated(written, said):
-                    return self._with_points(written)
-            lines = glean(said)
+            written, said = self._uncovered(conversation_id, last_stretch(self._store, conversation_id))
+            if written:
+                return self._with_points(written)
+            lines = glean(said, WorkLog(self._store, conversation_id))
             if not lines:
                 return None
             times = [each.time for each in said if each.time is not None]
             time = max(times) if times else validation.moment(now, self._scope.settings)
-            earlier = [each for each in row if each.automatic]
+            project = self._store.conversations.get(conversation_id).project
+            earlier = [each for each in self._handoffs.of_conversation(space_id, conversation_id) if each.automatic]
             return self.get(self._replace(earlier, conversation_id, lines, project, time, automatic=True))
+
+    def written_for(self, conversation_id: int, said: Sequence[SpokenMessage]) -> Handoff | None:
+        """The written hand-off that still holds for a conversation, given the store's id and its last stretch."""
+        written, _ = self._uncovered(conversation_id, said)
+        return written and self._with_points(written)
+
+    def newest_if_written(self, project: str, is_wanted: Callable[[HandoffRow], bool]) -> Handoff | None:
+        """The newest of a project's hand-offs that is wanted, unless that is an automatic one."""
+        with self._store.snapshot():
+            row = next(filter(is_wanted, islice(self._current(project), _HANDOFFS_READ)), None)
+            return None if row is None or row.automatic else self._with_points(row)
+
+    def _uncovered(
+        self, conversation_id: int, said: Sequence[SpokenMessage]
+    ) -> tuple[HandoffRow | None, Sequence[SpokenMessage]]:
+        """The written hand-off that still holds, if there is one, and the last messages that none covers."""
+        project = self._store.conversations.get(conversation_id).project
+        row = self._handoffs.of_conversation(self._scope.space_id, conversation_id)
+        if written := self._written(conversation_id, project, row, said):
+            said = [each for each in said if each.time is not None and each.time > written.time]
+        return (written if written and not _is_outdated(written, said) else None), said
 
     def _refuse_excluded(self, conversation: Conversation | None, project: str | None) -> None:
         """With no conversation, the hand-off may be from any that is running."""
@@ -296,11 +318,11 @@ def _is_hidden(row: HandoffRow) -> bool:
     return row.conversation is not None and row.conversation.trashed
 
 
-def _last_stretch(newest_first: Iterable[SpokenMessage]) -> list[SpokenMessage]:
-    """The messages since the last long gap, in order."""
+def last_stretch(store: Store, conversation_id: int) -> list[SpokenMessage]:
+    """A conversation's last messages since its last long gap, in order."""
     said: list[SpokenMessage] = []
     later = None
-    for each in newest_first:
+    for each in store.handoffs.last_said(conversation_id, _MESSAGES_READ, _RECORDS_READ):
         if starts_session(each.time, later):
             break
         said.append(each)

@@ -222,10 +222,13 @@ class Graph(GraphQuestions):
         except QuothError as error:
             return NoteHits(notices=[f"Notes were not searched. {error}"])
 
-    def hub_names(self, limit: int = 8, seconds: float = 0.3) -> list[str]:
-        """The hubs' names, unescaped, as far as they can be had in about this time. Loads no model, and never fails."""
+    def hub_names(self, limit: int = 8, seconds: float = 0.3, project: str | None = None) -> list[str]:
+        """The hubs' names, unescaped, as far as they can be had in about this time. Loads no model, and never fails.
+
+        With a `project`, those whose tags give them to another are left out.
+        """
         with suppress(QuothError, OSError):
-            return self._current.hub_names(limit, seconds) if self._vault.folder.is_dir() else []
+            return self._current.hub_names(limit, seconds, project) if self._vault.folder.is_dir() else []
         return []
 
     def export(self) -> dict[str, Any]:

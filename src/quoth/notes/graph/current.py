@@ -2,13 +2,14 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from quoth.chats import facts
 from quoth.core.errors import Busy, QuothError
 from quoth.core.graph import GraphCounts
+from quoth.core.names import folded
 from quoth.core.records import Progress
 from quoth.notes.graph.embeddings import INDEX_ADVICE, NoteVectors
 from quoth.notes.graph.index import NoteIndexFile, Result
@@ -64,7 +65,7 @@ class CurrentGraph:
         links = facts.links(scope.store, scope.space_id) if self._vault.folder == Vault(scope).folder else []
         return self.ask(lambda notes: question(LinkedNetwork(notes, scope, links)), topic)
 
-    def hub_names(self, limit: int, seconds: float) -> list[str]:
+    def hub_names(self, limit: int, seconds: float, project: str | None) -> list[str]:
         deadline = time.monotonic() + seconds
 
         def work(index: NoteIndex) -> list[str]:
@@ -77,7 +78,7 @@ class CurrentGraph:
                     return []
                 hubs = NoteNetwork(index, self._scope, {}, []).nodes(index.best_connected(2 * limit)).values()
             current = (hub for hub in hubs if not hub.superseded_by and (self._vault.folder / hub.path).is_file())
-            return [hub.name for hub in current][:limit]
+            return [hub.name for hub in current if not (project and _is_anothers(hub.tags, project))][:limit]
 
         return self._index_file.use(work, seconds / 2)
 
@@ -152,3 +153,10 @@ def _left_out(index: NoteIndex, listing: Listing) -> list[str]:
     reasons = index.problems() + [f"{path} was skipped: {why}." for path, why in sorted(listing.skipped.items())]
     more = f" {len(reasons) - 1:,} more could not be read; `quoth note lint` lists them." if len(reasons) > 1 else ""
     return [reason + more for reason in reasons[:1]]
+
+
+def _is_anothers(tags: Sequence[str], project: str) -> bool:
+    """Whether a note's tags name a project, or limit it to a client's, and that is not this one."""
+    facets = ("project/", "client/") if "scope/project" in tags else ("project/",)
+    owners = {folded(tag.split("/")[1]) for tag in tags if tag.startswith(facets)}
+    return bool(owners) and folded(project) not in owners

@@ -98,6 +98,10 @@ class ApiHandoff(Output):
     unanswered: list[ApiPoint]
     discovered: list[ApiPoint]
     ending: list[ApiPoint]
+    goal: list[ApiPoint]
+    branch: list[ApiPoint]
+    done: list[ApiPoint]
+    changed: list[ApiPoint]
 
 
 def read(agent: AgentMemory, given: ReadProfile) -> ApiProfile:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from quoth.core.turns import Role
 from quoth.text.cues import Sentence
 from quoth.text.sentences import BULLET, split_sentences
 
@@ -11,7 +10,7 @@ _LONGEST_SENTENCE = 400
 # Few people type more than this to an assistant. Of a longer turn, the lines at its two ends are read.
 _LONGEST_TYPED, _EACH_END = 2000, 500
 
-_HEADING = re.compile(r"\s*(?:#+\s++(.++)|\*\*([^*]+)\*\*:?|([^.!?:]{1,40}):)\s*$")
+HEADING = re.compile(r"\s*(?:#+\s++(.++)|\*\*([^*]+)\*\*:?|([^.!?:]{1,40}):)\s*$")
 _MACHINE_LINE = re.compile(
     r"""(?x) ^\s*(?: [>|$] | // | /\* | \#(?!\#*\s) | <\w[^>]{0,40}> | \[?\d{1,4}[-/.:]\d\d[-/.:\]]
                    | \[?(?:DEBUG|INFO|WARN|WARNING|ERROR|FATAL|TRACE)\b | [A-Z][a-z]{2}\ +\d{1,2}\ \d\d:\d\d
@@ -66,12 +65,12 @@ def starts_role_play(text: str) -> bool:
     return bool(_ROLE_PLAY.search(text[:_LONGEST_TYPED]))
 
 
-def own_sentences(text: str, role: Role, heading: str = "") -> Iterator[Sentence]:
+def own_sentences(text: str, role: str, heading: str = "") -> Iterator[Sentence]:
     """The sentences that the author wrote. `heading` is that of the whole message, as minutes have."""
     outer, is_cited = heading, False
     for line in _own_lines(text, role):
         bullet = BULLET.match(line)
-        if not bullet and (title := _HEADING.match(line)):
+        if not bullet and (title := HEADING.match(line)):
             heading = title[title.lastindex or 0].strip("*: ")
             is_cited = role == "user" and bool(_SPEAKER.match(line.strip(" *")))
             continue
@@ -95,13 +94,13 @@ def _turns_quotation(text: str) -> bool:
     return sum(map(text.count, '"“”')) % 2 == 1
 
 
-def _introduces_anothers_text(line: str, role: Role) -> bool:
+def _introduces_anothers_text(line: str, role: str) -> bool:
     if _FORWARDED.search(line) or (line.rstrip().endswith(":") and _CITING.search(line)):
         return True
-    return bool(role == "user" and _HEADING.match(line) and _HANDED_OVER.search(line))
+    return bool(role == "user" and HEADING.match(line) and _HANDED_OVER.search(line))
 
 
-def _own_lines(text: str, role: Role) -> Iterator[str]:
+def _own_lines(text: str, role: str) -> Iterator[str]:
     is_pasted = role == "user" and len(text) > _LONGEST_TYPED
     in_code = in_quotation = False
     end = 0
