@@ -3,9 +3,10 @@
 import hashlib
 import os
 import stat
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ from quoth.sources.zips import ZipMember, open_zip, refuse_padding
 
 _ZIP_MARKS = (b"PK\x03\x04", b"PK\x05\x06")
 _UNKNOWN = "no source recognises it"
-_Earlier = Mapping[str, tuple[str, Mapping[str, Any]]]
+_Earlier = Callable[[], Mapping[str, tuple[str, Mapping[str, Any]]]]
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,7 @@ class Export:
     @property
     def is_transcript(self) -> bool:
         """Whether it is a coding agent's session, in one JSON file on disk."""
-        is_plain = self.file.path is not None and self.file.name.endswith((".jsonl", ".json"))
-        return is_plain and self.source.name in CODING_SOURCES and not self.companions
+        return _is_json_on_disk(self.file) and self.source.name in CODING_SOURCES and not self.companions
 
     def marks(self) -> dict[str, str]:
         """What an import's memo needs for the next import to know a transcript without opening it."""
@@ -58,6 +58,10 @@ class Export:
         return hashlib.sha256("".join(sorted(hashes)).encode()).hexdigest() if self.companions else hashes[0]
 
 
+def _is_json_on_disk(file: File) -> bool:
+    return file.path is not None and file.name.endswith((".jsonl", ".json"))
+
+
 def reason_of(error: BaseException) -> str:
     """Why a file could not be read, without its name."""
     if isinstance(error, OSError) and error.strerror:
@@ -68,10 +72,10 @@ def reason_of(error: BaseException) -> str:
 class ExportFinder:
     """Finds the exports under a request's paths, and notes what it skips. Zips stay open until `keep` closes."""
 
-    def __init__(self, request: ImportRequest, home: Path, keep: ExitStack, earlier: _Earlier | None = None) -> None:
-        """`earlier` has the hash and the memo of each file's last import, by label."""
+    def __init__(self, request: ImportRequest, home: Path, keep: ExitStack, earlier: _Earlier = dict) -> None:
+        """`earlier` gives the hash and the memo of each file's last import, by label."""
         self._request = request
-        self._earlier = earlier or {}
+        self._earlier = cache(earlier)
         self._home = home.resolve()
         self._keep = keep
         self._forced = registry.source_named(request.source) if request.source else None
@@ -183,8 +187,10 @@ class ExportFinder:
 
     def _earlier_source(self, file: File) -> Source | None:
         """The source of a transcript that nothing has touched since its import. It is not opened at all."""
-        hash, memo = self._earlier.get(file.label, ("", {}))
-        if self._forced or "seal" not in memo or memo["seal"] != _seal(file, hash):
+        if self._forced or not _is_json_on_disk(file):
+            return None
+        hash, memo = self._earlier().get(file.label, ("", {}))
+        if "seal" not in memo or memo["seal"] != _seal(file, hash):
             return None
         self._hashes[file.label] = hash
         return registry.built_in(memo["source"])

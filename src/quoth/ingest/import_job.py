@@ -47,7 +47,7 @@ class ImportJob:
     def __init__(self, store: Store, home: Path, request: ImportRequest, keep: ExitStack) -> None:
         self._store = store
         self._home = home
-        self._finder = ExportFinder(request, home, keep, store.imports.by_file())
+        self._finder = ExportFinder(request, home, keep, store.imports.by_file)
         self._keep = keep
         self._cache = TranscriptCache(request.read_options)
         self._forgotten = ForgottenFilter(store, request.include_forgotten)
