@@ -20,7 +20,7 @@ def test_a_run_announces_itself_first_and_counts_what_it_used(server, home):
     answers, usage = ask(home, "a", "b", progress=lambda step: notices.append((step.notice, len(server.asked))))
     [(notice, sent_before)] = notices
     assert sent_before == 0
-    assert all(part in notice for part in ("some notes", "stand-in", server.url, "on this machine", "200,000"))
+    assert all(part in notice for part in ("some notes", "stand-in", server.url, "may forward it", "200,000"))
     assert (answers, usage.requests, usage.tokens, usage.is_complete) == ([GOOD, GOOD], 2, server.billed, True)
 
 
@@ -185,7 +185,7 @@ def test_openais_own_servers_get_the_request_in_their_form(server, home, monkeyp
     with Memory(home) as memory, ModelRun(memory._scope(None), "a name") as run:
         assert run.ask(Named, "Name one.", "a", name="a") is None
     body = server.asked[0].body
-    assert body["max_completion_tokens"] == 2000 and "max_tokens" not in body
+    assert body["max_completion_tokens"] == 2000 and "max_tokens" not in body and body["store"] is False
     assert "maxLength" not in str(body["response_format"])
 
 

@@ -59,6 +59,7 @@ class Act:
     silence: str | None = None
     # (input, output) tokens: by default a third of the characters. () leaves the count out.
     counts: tuple | None = None
+    thinking: str = ""
 
 
 def error(status, message="Something went wrong.", **headers):
@@ -107,6 +108,8 @@ class ModelServer(ThreadingHTTPServer):
         self.answer = error(400, "The test gave the stand-in no answer.")
         self.script = []
         self.asked = []
+        # If set, this is an Ollama, and that is its answer to /api/show.
+        self.shown = None
         # Tokens, as this server would bill them.
         self.billed = 0
         self.closing = threading.Event()
@@ -119,8 +122,11 @@ class ModelServer(ThreadingHTTPServer):
         self.server_close()
 
     def act_on(self, asked):
+        if self.shown and asked.path == "/api/show":
+            return self.shown if isinstance(self.shown, Act) else Act(raw=json.dumps(self.shown))
         self.asked.append(asked)
-        if asked.path != ("/v1/chat/completions" if self.kind == "openai" else "/v1/messages"):
+        paths = {"openai": "/v1/chat/completions", "anthropic": "/v1/messages"}
+        if asked.path != ("/api/chat" if self.shown else paths[self.kind]):
             return error(404, "No such address.")
         act = self.script.pop(0) if self.script else self.answer
         while callable(act):
@@ -131,16 +137,25 @@ class ModelServer(ThreadingHTTPServer):
         counts = (len(asked.instructions + asked.data) // 3, len(act.text) // 3) if act.counts is None else act.counts
         self.billed += sum(counts)
         openai_ending, anthropic_ending = _ENDINGS[act.ending]
+        if self.shown:
+            message = {"role": "assistant", "content": act.text, "thinking": act.thinking}
+            counted = dict(zip(("prompt_eval_count", "eval_count"), counts, strict=False))
+            return json.dumps({"message": message, "done": True, "done_reason": openai_ending, **counted})
         if self.kind == "openai":
             choice = {"index": 0, "finish_reason": openai_ending, "message": {"role": "assistant", "content": act.text}}
+            choice["message"]["reasoning_content"] = act.thinking
             body, names = {"object": "chat.completion", "choices": [choice]}, ("prompt_tokens", "completion_tokens")
         else:
             body = {"type": "message", "content": [{"type": "text", "text": act.text}], "stop_reason": anthropic_ending}
+            body["content"][:0] = [{"type": "thinking", "thinking": act.thinking}] * bool(act.thinking)
             names = ("input_tokens", "output_tokens")
         return json.dumps(body | {"id": "1", "model": "stand-in", "usage": dict(zip(names, counts, strict=False))})
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.respond(Act(), b"Ollama is running" if self.server.shown and self.path == "/" else b"Welcome")
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         asked = Asked(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
@@ -149,7 +164,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.closing.wait(60)
         if act.silence:
             return
-        content = (self.server.body_of(act, asked) if act.raw is None else act.raw).encode()
+        self.respond(act, (self.server.body_of(act, asked) if act.raw is None else act.raw).encode())
+
+    def respond(self, act, content):
         with suppress(ConnectionError):
             self.send_response(act.status)
             for name, value in {

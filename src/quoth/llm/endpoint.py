@@ -38,7 +38,8 @@ class Endpoint:
         return self.host.endswith((".openai.com", ".azure.com"))
 
     @property
-    def is_local(self) -> bool:
+    def is_loopback(self) -> bool:
+        """The server is on this machine. Its model need not be."""
         with suppress(ValueError):
             return ip_address(self.host).is_loopback
         return self.host == "localhost"

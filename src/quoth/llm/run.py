@@ -200,9 +200,8 @@ class ModelRun:
         # An import's run can reach several spaces. An answer is kept in that of its messages.
         store, space = self._scope.store, sources[0].space if sources else self._scope.space
         data = without_repeats(data, notes, sources)
-        request = ModelRequest(
-            shape, *request_messages(instructions, data, shape.model_json_schema()), self._answer_tokens
-        )
+        messages = request_messages(instructions, data, shape.model_json_schema())
+        request = ModelRequest(shape, *messages, self._answer_tokens, self._scope.settings.llm_context)
         asked = [self._endpoint.url, self.model, request.instructions, request.data, [each.ref for each in sources]]
         key = hashlib.sha256(json.dumps(asked).encode()).hexdigest()
         if (known := store.answers.get(store.spaces.find(space), key)) is not None:
@@ -262,9 +261,8 @@ class ModelRun:
         assert found
         return found[1] or found[2] or ""
 
-    def _announce(self) -> None:
+    def _announce(self, place: str) -> None:
         assert self._endpoint
-        place = "on this machine" if self._endpoint.is_local else "not on this machine"
         notice = (
             f"Sending {self._sending}, with secrets masked, to {self.model} at {self._endpoint.url} ({place})."
             f" This run spends at most {self._cap:,} tokens."
