@@ -13,6 +13,8 @@ FORGET_JOURNAL = "forgetting"
 UNSCRUBBED = "unscrubbed"
 # In a home: where a restore or a move builds the memory that is to arrive.
 INCOMING = ".incoming"
+# An empty file in a home that other machines may reach. SQLite then keeps no write-ahead log.
+NO_WAL = "no-wal"
 
 
 def unscrubbed(home: Path) -> list[Path]:
@@ -33,7 +35,7 @@ def private_folder(path: Path) -> Path:
 
 def private_home(home: Path) -> Path:
     """Create a home. An existing folder is closed to others too, unless it holds more than Quoth's settings."""
-    if home.is_dir() and all(entry.name == CONFIG_FILE for entry in home.iterdir()):
+    if home.is_dir() and all(entry.name in (CONFIG_FILE, NO_WAL) for entry in home.iterdir()):
         with suppress(PermissionError):  # Someone else's mount point.
             home.chmod(0o700)
     return private_folder(home)

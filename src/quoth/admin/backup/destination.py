@@ -7,13 +7,13 @@ from pathlib import Path
 from quoth.admin.backup.files import remove, sync_tree, write_errors
 from quoth.admin.backup.memory_copy import SPACES
 from quoth.core.errors import InvalidInput, Unreadable
-from quoth.core.files import CONFIG_FILE, INCOMING, private_folder, private_home, sync_folder
+from quoth.core.files import CONFIG_FILE, INCOMING, NO_WAL, private_folder, private_home, sync_folder
 from quoth.core.locks import home_lock
 from quoth.store import DATABASE_FILE
 
 _INDEX = "index"
 # What a home without a memory can hold.
-_HARMLESS = {CONFIG_FILE, INCOMING, _INDEX, "locks", "hooks", "uploads", "backups", "lost+found", ".DS_Store"}
+_HARMLESS = {CONFIG_FILE, INCOMING, NO_WAL, _INDEX, "locks", "hooks", "uploads", "backups", "lost+found", ".DS_Store"}
 
 
 class Destination:

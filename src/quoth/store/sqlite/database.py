@@ -2,7 +2,6 @@
 
 import sqlite3
 import threading
-import time
 import weakref
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -16,11 +15,12 @@ from quoth.core.names import random_letters
 from quoth.store import migrations
 from quoth.store.codec import sha_key
 from quoth.store.database import WAIT_SECONDS, Database, RecordDamaged, Row
-from quoth.store.sqlite import files
+from quoth.store.sqlite import files, journal
 
-_APPLICATION_ID = int.from_bytes(b"Qoth")
+# The first with NULLS LAST.
+_LEAST_VERSION = (3, 30)
 _LIST_SIZE = 500
-_PRAGMAS = ("foreign_keys = ON", "synchronous = FULL", "secure_delete = ON", "cache_size = -32000")
+_PRAGMAS = ("foreign_keys = ON", "synchronous = FULL", "secure_delete = ON", "cache_size = -32000", *journal.PRAGMAS)
 
 
 class _Connection(sqlite3.Connection):
@@ -37,6 +37,11 @@ class Sqlite(Database):
     is_shared = False
 
     def __init__(self, path: Path, read_only: bool = False, temp_in_memory: bool = False) -> None:
+        if sqlite3.sqlite_version_info < _LEAST_VERSION:
+            raise StoreError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and Quoth needs 3.30 or later. Install Quoth with a"
+                " Python that brings its own, as `uv tool install --managed-python` does."
+            )
         self._pragmas = (*_PRAGMAS, "temp_store = MEMORY") if temp_in_memory else _PRAGMAS
         self.is_read_only = read_only
         self.path = path
@@ -78,6 +83,7 @@ class Sqlite(Database):
                 return
             with _exclusive(connection):
                 yield
+            journal.shorten(connection, self.path)
         except sqlite3.Error as error:
             raise self._explained(error) from error
 
@@ -107,16 +113,10 @@ class Sqlite(Database):
             return
         # `secure_delete` zeroes what is deleted, but not the copy that a row leaves when it moves to another page.
         self.rows("VACUUM")
-        # The log cannot be emptied while another process reads. Writers wait meanwhile, so each try is short.
-        deadline = time.monotonic() + WAIT_SECONDS
-        self.rows("PRAGMA busy_timeout = 250")
         try:
-            while self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
-                if time.monotonic() > deadline:
-                    raise Busy(f"Another process has been reading {self.path} for {WAIT_SECONDS} seconds.")
-                time.sleep(0.15)
-        finally:
-            self.rows(f"PRAGMA busy_timeout = {int(WAIT_SECONDS * 1000)}")
+            journal.empty(self._connection(), self.path)
+        except sqlite3.Error as error:
+            raise self._explained(error) from error
 
     def is_missing(self) -> bool:
         return files.held_a_record(self.path.parent) and not self.path.exists()
@@ -206,8 +206,9 @@ class Sqlite(Database):
             self._refuse_to_migrate(version)
             for pragma in self._pragmas:
                 connection.execute(f"PRAGMA {pragma}")
+            if not self.is_read_only:
+                journal.choose(connection, self.path, wait=version == 0)
             if version < migrations.latest():
-                _use_wal(connection)
                 with _exclusive(connection):
                     self._bring_up_to_date(connection)
         except BaseException as error:
@@ -239,7 +240,7 @@ class Sqlite(Database):
             "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
             " FROM pragma_application_id, pragma_user_version"
         ).fetchone()
-        if owner != _APPLICATION_ID and (owner or version or tables):
+        if owner != files.APPLICATION_ID and (owner or version or tables):
             raise StoreError(f"{self.path} is another program's database, not a Quoth memory. Choose another --home.")
         self._refuse_unknown_format(version)
         return int(version)
@@ -282,21 +283,8 @@ def _migrate(connection: _Connection, version: int) -> None:
     migrations.derive(version, lambda sql, params: connection.execute(sql, params).fetchall())
     if version == 0:
         connection.execute("INSERT INTO facts VALUES ('identity', ?)", [random_letters(20)])
-    connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+    connection.execute(f"PRAGMA application_id = {files.APPLICATION_ID}")
     connection.execute(f"PRAGMA user_version = {migrations.latest()}")
-
-
-def _use_wal(connection: _Connection) -> None:
-    # Changing the journal mode does not wait for other processes as statements do.
-    deadline = time.monotonic() + WAIT_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from quoth.store.database import WAIT_SECONDS, RecordDamaged
 # A file's size and time of change.
 FileState = tuple[int, int]
 
+APPLICATION_ID = int.from_bytes(b"Qoth")
 REFUSALS = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL)
 # The log's index grows by half as much at a time.
 _LEAST_ROOM = 65_536
@@ -35,10 +36,7 @@ def state_if_checkpointed(path: Path) -> FileState | None:
 
     With an empty log the file is whole, so it can be read without locks for as long as it keeps this state.
     """
-    with suppress(FileNotFoundError):
-        if Path(f"{path}-wal").stat().st_size:
-            return None
-    return state_of(path)
+    return None if size_of(Path(f"{path}-wal")) or size_of(Path(f"{path}-journal")) else state_of(path)
 
 
 def refusal(path: Path, error: sqlite3.Error) -> str:
@@ -65,13 +63,17 @@ def refuse_if_cut(path: Path) -> None:
 
     This must come before SQLite opens the file: beside an empty one, it deletes the write-ahead log.
     """
-    log = Path(f"{path}-wal")
-    if (size := _size(path)) == 0:
+    log, journal = Path(f"{path}-wal"), Path(f"{path}-journal")
+    if (size := size_of(path)) == 0:
         # The size is asked again, since another process may just have made the record.
-        if (_size(log) or held_a_record(path.parent)) and path.exists() and not _size(path):
+        if (size_of(log) or held_a_record(path.parent)) and path.exists() and not size_of(path):
             raise RecordDamaged(f"{path} is damaged: it is empty, though the home once held a record.")
     # A checkpoint on a full disk can leave part of a page, whose whole is then still in the log.
-    elif size % _SMALLEST_PAGE and (size < _SMALLEST_PAGE or not _size(log)) and _size(path) == size:
+    elif (
+        size % _SMALLEST_PAGE
+        and (size < _SMALLEST_PAGE or not (size_of(log) or size_of(journal)))
+        and size_of(path) == size
+    ):
         raise RecordDamaged(f"{path} is not a Quoth memory, or is damaged: it does not end with a whole page.")
 
 
@@ -99,7 +101,7 @@ def _create_with_a_page(path: Path) -> None:
         scratch.unlink(missing_ok=True)
 
 
-def _size(path: Path) -> int:
+def size_of(path: Path) -> int:
     try:
         return path.stat().st_size
     except FileNotFoundError:
