@@ -6,9 +6,11 @@ import threading
 import pytest
 from support.search import SMALL_TALK, need_model
 
-from quoth.search.vectors import model_parts, onnx_network
+from quoth.search.vectors import model_parts
 from quoth.search.vectors.embedder import Embedder
 from quoth.search.vectors.model_files import locate
+
+onnx_network = pytest.importorskip("quoth.search.vectors.onnx_network")
 
 
 @pytest.fixture

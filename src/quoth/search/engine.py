@@ -146,8 +146,15 @@ class SearchEngine:
 
         if exchange := exchange_of(self._store, space_id):
             exchange.prune()
+        self._drop(space_id)
         self._eraser(space_id).wipe()
         self._drop(space_id)
+
+    def release_erased(self) -> None:
+        """Close the indexes that another process has to wipe: on Windows it cannot delete what is open here."""
+        for space_id, (_, erasures) in self._store.feed.counters(self._reader.ids() | self._store.feed.written).items():
+            if not self._is_wiped(space_id, erasures):
+                self._drop(space_id)
 
     def sweep(self) -> None:
         """With a shared record: wipe the indexes of every space from which text was erased, by whichever worker."""

@@ -1,5 +1,6 @@
 """Remove from a space's indexes all that was erased from its record. They stay searchable meanwhile."""
 
+import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -7,7 +8,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from quoth.core.errors import StoreError
-from quoth.search.folder import VECTORS, WORDS, Damaged, IndexFolder, IndexPosition, entries, stored_position
+from quoth.search.folder import (
+    VECTORS,
+    WORDS,
+    Damaged,
+    IndexFolder,
+    IndexPosition,
+    entries,
+    remove_entry,
+    stored_position,
+)
 from quoth.search.vectors.batches import LAYOUT
 from quoth.search.words.index import WordIndex
 from quoth.search.words.packed_blocks import PackedBlock
@@ -16,6 +26,9 @@ from quoth.store import Store
 
 if TYPE_CHECKING:
     from quoth.search.words.searcher import Searcher
+
+# Windows deletes no file that a process has mapped. A server lets go of them well within this time.
+RELEASE_SECONDS = 10.0
 
 
 class IndexEraser:
@@ -46,9 +59,7 @@ class IndexEraser:
             if folder.other_entries(self._current(folder)):
                 with folder.writing():
                     kept = self._current(folder) or self._without_erased(folder)
-                    folder.clear(kept)
-                    if stuck := folder.other_entries(kept):
-                        raise StoreError(f"{stuck[0]} may hold erased text and cannot be deleted. Delete it by hand.")
+                    _delete(folder.other_entries(kept))
 
     def _without_erased(self, folder: IndexFolder) -> IndexPosition | None:
         """Remove erased texts from one index. None if nothing in its folder is worth keeping."""
@@ -97,9 +108,21 @@ def _scrub(index: WordIndex, position: IndexPosition, head: int) -> IndexPositio
         blocks = deque(sorted(set().union(*stale.values())))
         while blocks:
             position = index.rewrite(position, blocks)
-    for file in unlisted_files(path):
-        file.unlink(missing_ok=True)
+    _delete(unlisted_files(path))
     return position
+
+
+def _delete(paths: list[Path]) -> None:
+    """Delete these in order, waiting for other processes to close them."""
+    deadline = time.monotonic() + RELEASE_SECONDS
+    for path in paths:
+        while not remove_entry(path):
+            if time.monotonic() > deadline:
+                raise StoreError(
+                    f"{path} may hold erased text and cannot be deleted. Close the programs that use this memory, or"
+                    " delete it by hand."
+                )
+            time.sleep(0.1)
 
 
 def _segments_to_rewrite(path: Path) -> dict[str, set[int]]:

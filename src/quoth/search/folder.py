@@ -5,7 +5,7 @@ import os
 import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 from zlib import crc32
@@ -78,6 +78,16 @@ def entries(path: Path) -> list[Path]:
         raise StoreError(f"The index in {path} cannot be read: {error.strerror}.") from error
 
 
+def remove_entry(path: Path) -> bool:
+    """Delete a file or a folder, as far as that is allowed. Returns whether it is gone."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        with suppress(FileNotFoundError, PermissionError):
+            path.unlink()
+    return not os.path.lexists(path)
+
+
 class IndexFolder:
     """The folder of one index: its position file, its locks, and a subfolder for each build."""
 
@@ -142,10 +152,10 @@ class IndexFolder:
     def clear(self, kept: IndexPosition | None = None) -> None:
         """Delete all but one build. Needs the lock. A file that is open on Windows stays as a leftover."""
         for entry in self.other_entries(kept):
-            if entry.is_dir() and not entry.is_symlink():
-                shutil.rmtree(entry, ignore_errors=True)
-            else:
+            if entry.name == POSITION_FILE:
                 entry.unlink(missing_ok=True)
+            else:
+                remove_entry(entry)
 
     def discard(self, build: str, wait: bool) -> None:
         """Throw away a damaged build, unless another process has replaced it already."""
@@ -223,6 +233,10 @@ class OpenSpaces(Generic[T]):
             if len(self._opened) > OPEN_SPACES:
                 del self._opened[next(iter(self._opened))]
             return opened
+
+    def ids(self) -> set[int]:
+        with self._lock:
+            return set(self._opened)
 
     def drop(self, space_id: int) -> None:
         with self._lock:

@@ -99,6 +99,7 @@ class BackgroundEmbedder:
     def _watch(self) -> None:
         """Queue the spaces that changed. A worker includes those it searches, since their writer may have died."""
         store = self._store
+        self._engine.release_erased()
         self._engine.sweep_soon()
         served = store.feed.written.copy() | (self._engine.searched.copy() if store.is_shared else set())
         for space_id, (head, _) in store.feed.counters(served).items():
