@@ -14,7 +14,7 @@ from quoth.core.command import PROBE_VARIABLE, own_command
 from quoth.core.errors import InvalidInput, QuothError
 from quoth.render.escape import one_line
 from quoth.render.plain import clock, label
-from quoth.web.address import host_name, is_loopback, listen, public_origin
+from quoth.web.address import HttpOrigin, host_name, is_loopback, listen, public_origin
 
 _WEB_MODULES = ("jinja2", "prometheus_client", "python_multipart", "starlette")
 _allow_remote_option = click.option(
@@ -66,8 +66,7 @@ def serve(
             warn("Open that address, and keep it to yourself: it lets anyone in. Ctrl-C stops the server.")
         else:
             warn("To get in, add ?token= and the value of QUOTH_OWNER_TOKEN to that address.")
-        if not is_loopback(host) and not (public and public.scheme == "https"):
-            warn("Tokens and messages cross the network unencrypted. Put a TLS proxy in front, with --public-url.")
+        _warn_if_unencrypted(host, public)
 
     # Once it has shut down, uvicorn raises the signal again. Being stopped is how a server ends well.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -80,9 +79,12 @@ def serve(
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="With --http: where to listen (127.0.0.1).")
 @click.option("--port", type=click.IntRange(0, 65535), default=8765, metavar="N", help="With --http: the port (8765).")
 @_allow_remote_option
+@click.option("--public-url", metavar="URL", help="With --http: the address of the TLS proxy in front of this server.")
 @share_option
 @with_memory
-def mcp(call: Invocation, http: bool, host: str, port: int, allow_remote: bool, share: str | None) -> None:
+def mcp(
+    call: Invocation, http: bool, host: str, port: int, allow_remote: bool, public_url: str | None, share: str | None
+) -> None:
     """Serve the memory to an agent over MCP.
 
     It speaks on standard input and output, unless you give --http. In the space default, the agent then sees only
@@ -92,6 +94,7 @@ def mcp(call: Invocation, http: bool, host: str, port: int, allow_remote: bool, 
       quoth mcp --space work
       quoth mcp --share meetings,mail
       quoth mcp --http --port 8765
+      quoth mcp --http --public-url https://memory.example.com
     """
     if http and call.space:
         raise InvalidInput(
@@ -103,6 +106,9 @@ def mcp(call: Invocation, http: bool, host: str, port: int, allow_remote: bool, 
         )
     if http:
         _check_host(host, allow_remote)
+    elif public_url is not None:
+        raise InvalidInput("--public-url is for a server behind a proxy. Add --http.")
+    public = None if public_url is None else public_origin(public_url)
     from quoth.mcp.server import http_app, stdio_server
 
     if not http:
@@ -114,13 +120,16 @@ def mcp(call: Invocation, http: bool, host: str, port: int, allow_remote: bool, 
     import uvicorn
 
     listener = listen(host, port)
-    address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/mcp"
+    origin = public or f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    address = f"{origin}/mcp"
     call.show({"address": address}, address)
     sys.stdout.flush()
     if not call.memory.tokens.list():
         warn("There is no token yet, so every request is refused. `quoth tokens create NAME` makes one.")
+    _warn_if_unencrypted(host, public)
+    app = http_app(call.memory, host, str(public) if public else None)
     with call.memory.indexes.following():
-        uvicorn.Server(uvicorn.Config(http_app(call.memory, host), log_level="warning")).run([listener])
+        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
 
 
 @click.group(cls=CommandGroup, invoke_without_command=True)
@@ -179,6 +188,11 @@ def revoke(call: Invocation, token: str) -> None:
 def _check_host(host: str, allow_remote: bool) -> None:
     if not (is_loopback(host) or allow_remote):
         raise InvalidInput(f"Other machines could reach --host {host!r}. If you want that, add --allow-remote.")
+
+
+def _warn_if_unencrypted(host: str, public: HttpOrigin | None) -> None:
+    if not is_loopback(host) and not (public and public.scheme == "https"):
+        warn("Tokens and messages cross the network unencrypted. Put a TLS proxy in front, with --public-url.")
 
 
 def _renew_skills() -> None:
