@@ -71,7 +71,9 @@ def test_an_english_model_leaves_other_scripts_to_words(meaning):
 
 
 def test_a_model_may_be_a_folder(tmp_path):
-    folder = shutil.copytree(locate(need_model()).folder, tmp_path / "model", ignore=shutil.ignore_patterns("model.*"))
+    folder = shutil.copytree(
+        locate(need_model()).folder, tmp_path / "model", ignore=shutil.ignore_patterns("model.onnx")
+    )
     with Corpus(tmp_path / "home", embedder=str(folder)) as corpus:
         corpus.say(*SMALL_TALK, PUPPY)
         corpus.index()
