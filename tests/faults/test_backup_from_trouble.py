@@ -131,7 +131,7 @@ def test_a_forget_that_was_cut_short_is_finished_in_the_copy(ailing, rescue, tmp
 
 def test_a_home_that_changes_meanwhile_is_copied_again(memory, home, tmp_path, monkeypatch):
     memory.agent().record("chat", "Hello", author_id="ana")
-    (home / "forgetting").mkdir()
+    (home / "forgetting").mkdir(parents=True)
     notes, copy_record = ["Likes tea."], working_copy._copy_record
 
     def meanwhile(*arguments):

@@ -33,4 +33,6 @@ def _unpack(sample, scratch):
 def targets():
     files = {name: {"size": len(each), "sha256": hashlib.sha256(each).hexdigest()} for name, each in _FILES.items()}
     manifest = json.dumps({"format": "quoth-backup", "version": 1, "record_format": 1, "files": files}).encode()
-    yield Target("backups", _unpack, [Sample("manifest", manifest), Sample("tar", _tar(manifest))], ("moving.packing",))
+    yield Target(
+        "backups", _unpack, [Sample("manifest", manifest), Sample("tar", _tar(manifest))], ("admin.backup.archive",)
+    )

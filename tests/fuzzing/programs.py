@@ -121,16 +121,18 @@ def _replies():
 def targets():
     events = samples_of(json.dumps(_EVENT), json.dumps(_EVENT | {"workspace_roots": ["/a"], "conversation_id": "c"}))
     yield Target("hook-events", _event, events, ("hooks.events",))
-    yield Target("settings", _settings, samples_of(_CONFIG, name=CONFIG_FILE), ("settings",))
+    yield Target("settings", _settings, samples_of(_CONFIG, name=CONFIG_FILE), ("core.settings",))
     files = {
         **dict.fromkeys((".claude/settings.json", ".claude.json", ".cursor/hooks.json"), _HOST_JSON),
         ".gemini/settings.json": "// Mine\n" + _HOST_JSON.replace("{", "{ /* a */", 2),
         ".codex/config.toml": _HOST_TOML,
         ".codex/quoth-connection.json": _RECEIPT,
     }
-    yield Target("hosts", _hosts, [Sample(name, text.encode()) for name, text in files.items()], ("hosts",), quick=40)
-    yield Target("graph-files", _graph, samples_of(json.dumps(_GRAPH)), ("graph.graphify",), quick=60)
+    yield Target(
+        "hosts", _hosts, [Sample(name, text.encode()) for name, text in files.items()], ("hooks.hosts",), quick=40
+    )
+    yield Target("graph-files", _graph, samples_of(json.dumps(_GRAPH)), ("notes.graph.graphify",), quick=60)
     for name, work in (("summaries", _summarize), ("insights", _find_insights), ("curator", _curate)):
         answers = samples_of(json.dumps(_ANSWERS[name]))
-        yield Target(f"answers-{name}", partial(_answered, work), answers, (name,), quick=8)
+        yield Target(f"answers-{name}", partial(_answered, work), answers, (f"derived.{name}",), quick=8)
     yield Target("replies", partial(_answered, _summarize), _replies(), ("llm.clients",), quick=8)

@@ -21,13 +21,11 @@ from quoth.derived.review.validation import locate
 from quoth.derived.summaries.rule_chunks import chunks_by_rules
 from quoth.llm.run import without_repeats
 from quoth.notes.vault import editor, markdown
-from quoth.notes.vault import markdown as note_outline
 from quoth.notes.vault.parser import parse_note
 from quoth.render import escape, markup, plain
 from quoth.render.answers import hits_for_model, reading_for_model
 from quoth.search.dates import parse_bound, read_dates
 from quoth.sources.tools import dates, html, jsonio, transcript
-from quoth.sources.tools import dates as clock
 from quoth.store.handoffs import SpokenMessage
 from quoth.store.member_notes import file_name
 from quoth.text import passages, secrets, terms
@@ -177,21 +175,25 @@ _TURN = {
 def targets():
     messages, questions, notes = samples_of(*MESSAGES), samples_of(*QUESTIONS), samples_of(*NOTES, name="Ferry.md")
     masking = each_of(secrets.mask, secrets.find_secret, lambda text: without_repeats(text, [text]))
-    yield Target("masking", masking, messages, ("model.secrets",))
-    yield Target("escaping", each_of(_printable), messages, ("context.escape", "context.markup"))
+    yield Target("masking", masking, messages, ("text.secrets",))
+    yield Target("escaping", each_of(_printable), messages, ("render.escape", "render.markup"))
     words = each_of(terms.main_terms, passages.texts_to_embed, lambda text: locate(text[5:40], text))
-    yield Target("words", words, messages, ("recall.text",))
+    yield Target("words", words, messages, ("text.terms", "text.passages"))
     rules = each_of(lambda text: InsightRules(NameFinder(["Ana Ruiz"])).read(_message(text)))
-    yield Target("insights", rules, messages, ("insights",))
+    yield Target("insights", rules, messages, ("derived.insights",))
     yield Target("hand-offs", _hand_off, messages, ("derived.profile.extraction", "derived.profile.quotes"))
     yield Target(
         "standing-rules", each_of(lambda text: rules_in_force([text, text])), messages, ("text.standing_rules",)
     )
-    yield Target("summaries", each_of(lambda text: list(chunks_by_rules([_message(text)]))), messages, ("summaries",))
+    yield Target(
+        "summaries", each_of(lambda text: list(chunks_by_rules([_message(text)]))), messages, ("derived.summaries",)
+    )
     profile = each_of(
         validation.key, lambda text: validation.value("a", text), validation.project, validation.field_name
     )
-    yield Target("preferences", profile, samples_of("code.indent", "Tabs, 4 wide", *MESSAGES), ("profile.checks",))
+    yield Target(
+        "preferences", profile, samples_of("code.indent", "Tabs, 4 wide", *MESSAGES), ("derived.profile.validation",)
+    )
     pages = each_of(Prose(_LINKS).typed, lambda text: Prose(_LINKS).markdown(text, is_note=True), templating.clipped)
     yield Target("rendering", pages, messages + notes, ("web.rendering",), quick=60)
     origins = each_of(address.public_origin, address.Address("localhost", 80).reached_as, address.is_loopback)
@@ -199,22 +201,20 @@ def targets():
         "addresses", origins, samples_of("https://a.example:8443/", "[::1]:80", "localhost:80"), ("web.address",)
     )
     periods = each_of(lambda text: read_dates(text, NOW), lambda text: parse_bound(text, NOW))
-    yield Target("periods", periods, questions, ("recall.dates",))
-    yield Target("search", _search, questions, ("recall.dates", "recall.question"), quick=40)
-    yield Target("refs", _refs, samples_of("m0123456789", "s0123456789:20", "chat", "a/B.md#C"), ("model.names",), 40)
-    yield Target("turns", _record, samples_of(json.dumps(_TURN)), ("groups.turns",), quick=40)
+    yield Target("periods", periods, questions, ("search.dates",))
+    yield Target("search", _search, questions, ("search.dates", "search.question"), quick=40)
+    yield Target("refs", _refs, samples_of("m0123456789", "s0123456789:20", "chat", "a/B.md#C"), ("core.names",), 40)
+    yield Target("turns", _record, samples_of(json.dumps(_TURN)), ("ingest.live",), quick=40)
     written = each_of(
-        dates.plain_date, clock.read_clock, lambda text: (dates.read_date(text, "dmy"), dates.find_date(text, None))
+        dates.plain_date, dates.read_clock, lambda text: (dates.read_date(text, "dmy"), dates.find_date(text, None))
     )
     stamps = samples_of("Tuesday, 5 March 2024", "05/03/24", "2024-03-05", "9:05:07 p. m.", "下午3:05")
-    yield Target("dates", written, stamps, ("sources.tools.dates", "sources.tools.clock"))
+    yield Target("dates", written, stamps, ("sources.tools.dates",))
     marked_up = each_of(html.html_to_text, jsonio.outline, lambda text: transcript.spoken([text]))
     page = '<p class="a">A&amp;B<br><a href="http://a.example">c</a></p><ol start="2"><li>d</ol><blockquote><pre>e'
     yield Target("markup", marked_up, samples_of(page, '{"a": [1, {"b": "c'), ("sources.tools",))
-    links = each_of(
-        markdown.scan, note_outline.blocks, lambda t: markdown.with_targets(t, lambda *_: "B", is_body=True)
-    )
-    yield Target("markdown", links, notes, ("vault.markdown", "vault.outline"))
-    yield Target("notes", each_of(_edited), notes, ("vault",), quick=60)
-    yield Target("grooming", _groom, notes, ("curator",), quick=10)
-    yield Target("vault", _vault, notes, ("vault",), quick=20)
+    links = each_of(markdown.scan, markdown.blocks, lambda t: markdown.with_targets(t, lambda *_: "B", is_body=True))
+    yield Target("markdown", links, notes, ("notes.vault.markdown",))
+    yield Target("notes", each_of(_edited), notes, ("notes.vault",), quick=60)
+    yield Target("grooming", _groom, notes, ("derived.curator",), quick=10)
+    yield Target("vault", _vault, notes, ("notes.vault",), quick=20)

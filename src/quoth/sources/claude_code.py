@@ -118,7 +118,7 @@ def _typed(block: str) -> str:
 _MOST_QUEUED = 100
 _BARE_COMMAND = re.compile(r"\s*/[\w:-]+\s*")
 # The queue has this where the prompt that is sent has the pasted text.
-_PLACEHOLDER = re.compile(r"\[(?:Pasted text|Image) #\d+[^\]\n]*\]")
+_PLACEHOLDER = re.compile(r"\[(?:Pasted text|Image) #\d[^\[\]\n]{0,40}\]")
 
 
 @dataclass
