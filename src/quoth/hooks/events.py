@@ -94,6 +94,8 @@ def answer(event: Event | None, context: str) -> dict[str, Any] | None:
 
 
 def _host(payload: dict[str, Any], name: str) -> str:
+    if payload.get("host") == "opencode":  # Quoth's own plugin sends these.
+        return "opencode"
     if name[0].islower() or "cursor_version" in payload or "workspace_roots" in payload:
         return "cursor"
     transcript = re.split(r"[\\/]", _text(payload.get("transcript_path")) or "")[-1]

@@ -1,5 +1,6 @@
 """Where each host keeps its settings, and what Quoth puts there."""
 
+import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -188,9 +189,15 @@ def _opencode() -> Host:
         # OpenCode would add it, and a file of our making would then outlast `disconnect`.
         defaults={"$schema": "https://opencode.ai/config.json"},
         allows_trailing_commas=True,
+        files=lambda command: {f"plugins/{SERVER}.js": _opencode_plugin(command)},
         prompts="OpenCode runs tools without a prompt unless you set it to ask, so no permission was added.",
         next_step="Start a new OpenCode session.",
     )
+
+
+def _opencode_plugin(command: Command) -> bytes:
+    plugin = (Path(__file__).parents[1] / "opencode.js").read_text("utf-8")
+    return plugin.replace('["quoth", "hook"]', json.dumps(command.words("hook"))).encode()
 
 
 def _copilot_cli() -> Host:
