@@ -12,6 +12,8 @@ from quoth.text.encoding import decode
 Kind = Literal["start", "prompt", "stop", "compact", "end", "subagent"]
 
 MOST_BYTES = 32_000_000
+# Cursor and VS Code run this host's hooks too, connected or not. So its hook's line names it.
+BORROWED_HOST = "claude-code"
 _GEMINI_ONLY: dict[str, Kind] = {"BeforeAgent": "prompt", "AfterAgent": "stop", "PreCompress": "compact"}
 _KINDS: dict[str, Kind] = {
     "SessionStart": "start",
@@ -39,10 +41,19 @@ class Event(NamedTuple):
     prompt: str
     # A start that follows a compaction, in the same conversation.
     is_compacted: bool = False
+    # The reply with which the turn ended, where the host tells.
+    reply: str = ""
 
     @property
     def takes_context(self) -> bool:
         return self.kind == "start" or (self.kind == "prompt" and self.host != "cursor")
+
+    def is_from(self, host: str) -> bool:
+        """Claude Code also tells its hooks the session in their environment, which holds if its events change form."""
+        return host == self.host or bool(self.session and self.session == os.environ.get("CLAUDE_CODE_SESSION_ID"))
+
+    def wordless(self) -> "Event":
+        return self._replace(prompt="", reply="")
 
 
 def read_event(descriptor: int) -> Event:
@@ -66,11 +77,14 @@ def event_of(payload: dict[str, Any]) -> Event:
     kind = _KINDS.get(name[0].upper() + name[1:])
     if name == "PreCompress" and payload.get("trigger") == "auto":
         kind = None  # Gemini sends it before every request to the model, whether or not anything is compressed.
+    host = _host(payload, name)
+    if host == "gemini-cli" and kind == "start" and payload.get("source") == "clear":
+        kind = None  # Gemini drops the answer to this one. The conversation starts with its first prompt instead.
     roots = payload.get("workspace_roots")
     folder = _text(roots[0]) if isinstance(roots, list) and roots else _text(payload.get("cwd"))
     transcript = _text(payload.get("agent_transcript_path" if kind == "subagent" else "transcript_path"))
     return Event(
-        host=_host(payload, name),
+        host=host,
         name=name,
         kind=kind,
         session=_text(payload.get("conversation_id")) or _text(payload.get("session_id")),
@@ -79,6 +93,7 @@ def event_of(payload: dict[str, Any]) -> Event:
         folder=folder and re.sub(r"^/(?=[A-Za-z]:[/\\])", "", folder),
         prompt=_text(payload.get("prompt")) or "",
         is_compacted=kind == "start" and payload.get("source") == "compact",
+        reply=_text(payload.get("last_assistant_message")) or "",
     )
 
 

@@ -19,19 +19,20 @@ def handle(state: HookState, event: Event) -> None:
             if memory.settings.include_subagents:
                 capture.take(live)
             return
+        is_new = event.kind == "start" or _starts_unannounced(capture, live)
         # First of all, so that the work can be finished later if the host ends this process.
         with state.guard():
             capture.live_conversations.note(live)
         if state.owes_capture:
             state.capturing, state.owes_capture = capture.space, False
-        if event.kind == "start":
+        if is_new:
             with state.guard():
                 from quoth.hooks.injection import brief
 
                 brief(state, memory, live, event.is_compacted)
         elif event.kind != "prompt":
-            _capture(state, capture, live)
-        elif memory.settings.recall_on_prompt and event.takes_context:
+            _capture(state, capture, live, event.reply)
+        if event.kind == "prompt" and memory.settings.recall_on_prompt and event.takes_context:
             from quoth.hooks.injection import remind
 
             remind(state, memory, live, event.prompt)
@@ -51,10 +52,20 @@ def live_conversation(event: Event) -> LiveConversation:
     )
 
 
-def _capture(state: HookState, capture: Capture, live: LiveConversation) -> None:
+def _starts_unannounced(capture: Capture, live: LiveConversation) -> bool:
+    """Gemini takes no briefing after /clear, and asks for none in an editor. The first prompt brings it there."""
+    if live.host != "gemini-cli" or live.moment != "prompt":
+        return False
+    earlier = capture.live_conversations.latest(live)
+    return earlier is None or earlier.moment == "end"
+
+
+def _capture(state: HookState, capture: Capture, live: LiveConversation, reply: str) -> None:
     if not live.transcript and live.moment == "stop":
         state.log("The host named no transcript, so nothing was captured. See that it is set to keep them.")
     captured = capture.take(live)
     state.capturing = None
     if captured.complaint:
         state.log(captured.complaint)
+    if live.moment == "stop" and live.transcript and capture.lacks_reply(live, captured, reply):
+        launcher.start_late_capture(state.home, capture.space, live)

@@ -45,8 +45,9 @@ def remind(state: HookState, memory: Memory, live: LiveConversation, prompt: str
     memory.settings = memory.settings.with_flags(embedder="none")
     reminders = _shared(state, memory).reminders(live, state.space)
     hits = reminders.for_prompt(prompt)
-    state.context = reminder_text(hits, memory.settings.zone)
-    if shown := [hit for hit in hits if hit.ref in state.context]:
+    text = reminder_text(hits, memory.settings.zone)
+    state.context = "\n".join(filter(None, [state.context, text]))
+    if shown := [hit for hit in hits if hit.ref in text]:
         reminders.note_shown(shown)
 
 

@@ -1,7 +1,7 @@
 """The background job, which ends by itself.
 
 After a hook it does unfinished captures, then the indexes, and one runs at a time in a home. After an import it makes
-the vectors, beside that one.
+the vectors, beside that one. After a turn whose reply was not yet written, it waits for that.
 """
 
 import json
@@ -14,19 +14,21 @@ from contextlib import AbstractContextManager, suppress
 from itertools import chain
 from pathlib import Path
 
+from quoth.chats.live_conversations import LiveConversation
 from quoth.core.errors import Busy, Unreadable
 from quoth.core.files import private_folder
 from quoth.core.locks import file_lock
 from quoth.hooks.events import Event
 from quoth.hooks.failures import hooks_folder, log_failure, reason_of
 from quoth.hooks.handlers import live_conversation
-from quoth.hooks.launcher import EMBED_FLAG
+from quoth.hooks.launcher import EMBED_FLAG, LATE_FLAG
 from quoth.ingest.capture import Capture
 from quoth.memory import Memory
 
 LIMIT_SECONDS = 600
 # A script that deletes its home straight after an import finds nobody at work in it.
 GRACE_SECONDS = 2
+LATE_SECONDS = 10
 _DURING = "background job"
 
 
@@ -69,6 +71,23 @@ def embed(home: Path, spaces: list[str]) -> None:
                     log_failure(home, _DURING, step.notice)
     except Exception as error:
         if indexes.is_dir():
+            log_failure(home, _DURING, reason_of(error))
+
+
+def capture_late(home: Path, space: str, live: LiveConversation) -> None:
+    """Store what a transcript gains just after a turn's end. The next prompt ends the wait: it may be one to exclude."""
+    deadline = time.monotonic() + LATE_SECONDS
+    try:
+        with Memory(home, _scrub=False) as memory:
+            capture = memory.capture(space)
+            while (latest := capture.live_conversations.latest(live)) and latest.moment != "prompt":
+                if capture.is_behind(latest) and (complaint := capture.take(latest).complaint):
+                    log_failure(home, _DURING, complaint)
+                if time.monotonic() > deadline:
+                    return
+                time.sleep(0.25)
+    except Exception as error:
+        if home.is_dir():
             log_failure(home, _DURING, reason_of(error))
 
 
@@ -123,5 +142,7 @@ def main_after_import(home: Path, *spaces: str) -> None:
 if __name__ == "__main__":
     if sys.argv[1] == EMBED_FLAG:
         main_after_import(Path(sys.argv[2]), *sys.argv[3:])
+    elif sys.argv[1] == LATE_FLAG:
+        capture_late(Path(sys.argv[2]), sys.argv[3], LiveConversation(*json.loads(sys.argv[4])))
     else:
         main(Path(sys.argv[1]), *sys.argv[2:])

@@ -1,5 +1,6 @@
 """Starting the job that does what a hook or an import does not wait for. A late hook loads nothing else."""
 
+import json
 import os
 import sys
 import time
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING
 from quoth.core.files import private_folder
 
 if TYPE_CHECKING:
+    from quoth.chats.live_conversations import LiveConversation
     from quoth.ingest.capture import Capture
     from quoth.memory import Memory
 
@@ -17,6 +19,7 @@ INTERVAL_SECONDS = 300
 # With no vectors to make, a search reads this many changes from the record at no cost worth a process.
 WORD_BACKLOG = 100
 EMBED_FLAG = "--embed"
+LATE_FLAG = "--late"
 
 
 def start_if_due(memory: "Memory", capture: "Capture", looks_back: bool) -> None:
@@ -38,6 +41,11 @@ def start_if_due(memory: "Memory", capture: "Capture", looks_back: bool) -> None
 def start_job(home: Path, space: str, *events: str) -> None:
     """`events` are unhandled, in JSON."""
     _detach([str(home), space, *events], home)
+
+
+def start_late_capture(home: Path, space: str, live: "LiveConversation") -> None:
+    """Claude Code can report a turn's end before it has written the reply, and no further event need follow."""
+    _detach([LATE_FLAG, str(home), space, json.dumps(live)], home)
 
 
 def start_embedding(home: Path, spaces: list[str]) -> None:

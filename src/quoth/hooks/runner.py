@@ -48,7 +48,7 @@ class HookRun:
             # With a mistyped --home or --space, carrying on would fill the wrong memory.
             if fault:
                 raise InvalidInput(f"{fault} Nothing was done. Run `quoth connect` again.")
-            if state.event.kind:
+            if state.event.kind and (not state.only_for or state.event.is_from(state.only_for)):
                 state.owes_capture = state.event.kind in ("stop", "compact", "end")
                 from quoth.hooks.handlers import handle
 
@@ -65,7 +65,7 @@ class HookRun:
             state.log(
                 f"The hook was slow to start for {limit:g} seconds, so the capture was left to the background job."
             )
-            start_job(state.home, state.space or "", json.dumps(state.event._replace(prompt="")))
+            start_job(state.home, state.space or "", json.dumps(state.event.wordless()))
         elif space := state.capturing:
             start_job(state.home, space)
             state.log(

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from quoth.hooks.events import Event
+from quoth.hooks.events import BORROWED_HOST, Event
 
 
 class HookState:
@@ -14,6 +14,8 @@ class HookState:
 
     def __init__(self) -> None:
         self._options: dict[str, str] = {}
+        # The host in whose settings the hook's line stands, where other hosts run those lines too.
+        self.only_for: str | None = None
         self.event: Event | None = None
         # What to inject. It grows part by part, so that a slow part costs only itself.
         self.context = ""
@@ -43,13 +45,15 @@ class HookState:
         return default_home()
 
     def read_options(self, args: list[str]) -> str | None:
-        """Return what is wrong with the options, if anything. Words that are no option are ignored."""
+        """Return what is wrong with the options, if anything. Other words, but for a host's name, are ignored."""
         fault, words = None, iter(args)
         for word in words:
             name, has_value, value = word.partition("=")
             if name in ("--home", "--space", "--share"):
                 self._options[name] = value if has_value else next(words, "")
                 fault = fault if self._options[name] else f"The hook's option {name} has no value."
+            elif word == BORROWED_HOST:
+                self.only_for = word
             elif name.startswith("-") and name != "--json":
                 fault = f"The hook has no option {name[:40]}."
         return fault

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 # A conversation that was seen more recently has its own hook at work, or one to come.
 _QUIET_SECONDS = 60
+# A turn is stored at its end, since the agent may yet be told to exclude it. One this old was probably broken off.
+_TURN_SECONDS = 600
+_LAST_RECORDS = 20
 _LINGER_SECONDS = 7 * 24 * 3600
 
 
@@ -91,6 +94,21 @@ class Capture:
             self.live_conversations.note(live._replace(owes_handoff=False))
         return captured
 
+    def lacks_reply(self, live: LiveConversation, captured: "CaptureResult", reply: str) -> bool:
+        """Whether the reply with which the host says that a turn ended was not yet in its transcript."""
+        if not reply.strip() or is_excluded(self._scope, live):
+            return False
+        id = captured.conversation_id
+        last = next(self._scope.store.handoffs.last_said(id, 1, _LAST_RECORDS), None) if id else None
+        # The host joins a reply's blocks, which may be stored apart.
+        return not (last and last.role == "assistant" and reply.rstrip().endswith(last.text.strip()))
+
+    def is_behind(self, live: LiveConversation) -> bool:
+        """Whether a transcript has changed since it was last read to its end."""
+        from quoth.ingest.transcripts import is_behind
+
+        return is_behind(self._scope, live)
+
     def unfinished(self, *, quiet_only: bool = False) -> list[LiveConversation]:
         """List the conversations whose hook was cut short, or whose host wrote more after its last event.
 
@@ -99,13 +117,11 @@ class Capture:
         Args:
             quiet_only: Leave out those that a hook saw in the last minute.
         """
-        from quoth.ingest.transcripts import is_behind
-
         left = []
         for live in self.live_conversations.all():
-            if quiet_only and live.age < _QUIET_SECONDS:
+            if (quiet_only and live.age < _QUIET_SECONDS) or (live.moment == "prompt" and live.age < _TURN_SECONDS):
                 continue
-            if live.owes_handoff or is_behind(self._scope, live):
+            if live.owes_handoff or self.is_behind(live):
                 left.append(live)
             elif live.age > (_QUIET_SECONDS if live.moment == "end" else _LINGER_SECONDS):
                 self.live_conversations.drop(live)

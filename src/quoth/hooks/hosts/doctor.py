@@ -11,6 +11,7 @@ from quoth.core.command import Command, shell_line
 from quoth.core.errors import QuothError
 from quoth.core.settings import default_home
 from quoth.core.sharing import share_text
+from quoth.hooks.events import BORROWED_HOST
 from quoth.hooks.hosts.catalogue import CODEX_GRACE, Host
 from quoth.hooks.hosts.obstacles import obstacles, untrusted_events
 from quoth.hooks.hosts.plan import file_changes, mark_of
@@ -158,6 +159,8 @@ def _missing(host: Host, wiring: HostSettings) -> Iterator[str]:
         yield f"{host.hooks_file} has the hook for {', '.join(twice)} twice."
     if unmatched := [str(path[1]) for path in places if wiring.is_unmatched(path)]:
         yield f"The hook for {', '.join(unmatched)} runs more often than it is needed, and the agent waits for it."
+    if host.name == BORROWED_HOST and any(BORROWED_HOST not in each.options for _, each in wiring.handlers()):
+        yield "Cursor and VS Code can run these hooks too, and their conversations are then captured."
     copies, _ = file_changes(host, wiring.receipt, next(iter(wiring.commands()), Command(("quoth",))))
     stale = [copy for copy in copies if copy.before != copy.after]
     if any(copy.kind == "skill" for copy in stale):

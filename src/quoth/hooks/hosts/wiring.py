@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from quoth.core.command import Command, command_in, mentions_hook, shell_line
+from quoth.hooks.events import BORROWED_HOST
 from quoth.hooks.hosts.catalogue import READ_ONLY_TOOLS, SERVER, Host
 from quoth.hooks.hosts.documents import Document, open_document, read_if_there
 from quoth.hooks.hosts.jsonc import KeyPath
@@ -141,7 +142,8 @@ class HostSettings:
                 self._add(self._servers, (key,), value)
         self._connect_server(command.words("mcp"))
         if self._hooks:
-            self._connect_hooks(self._hooks, shell_line(command.words("hook")))
+            named = (BORROWED_HOST,) if self._host.name == BORROWED_HOST else ()
+            self._connect_hooks(self._hooks, shell_line([*command.program, "hook", *named, *command.options]))
         self._set_allowed(READ_ONLY_TOOLS)
 
     def disconnect(self) -> None:
