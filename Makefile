@@ -6,7 +6,7 @@ PYTEST := $(BIN)/python -m pytest --numprocesses auto --dist worksteal --quiet
 # Hundreds of tests start a Python of their own, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-all faults promises docs lint lock
+.PHONY: setup demo test test-all test-hosts faults promises docs lint lock
 
 setup: $(VENV)/installed
 
@@ -24,6 +24,16 @@ test: setup
 
 test-all: test
 	$(PYTEST) -m slow
+
+# In a network namespace with nothing but loopback, so on Linux only.
+test-hosts: setup .hosts/installed
+	unshare --map-root-user --net sh -c 'ip link set lo up && $(PYTEST) tests/real_hosts'
+
+.hosts/installed: tests/real_hosts/package.json
+	mkdir -p .hosts
+	cp $< .hosts
+	npm install --prefix .hosts --ignore-scripts --no-audit --no-fund --no-package-lock
+	touch $@
 
 faults: setup
 	PYTHONPATH=tests $(BIN)/python -m faults

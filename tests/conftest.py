@@ -11,6 +11,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# `make test-hosts` runs these.
+collect_ignore = ["real_hosts"]
+
 # The model's cache is the one thing that tests share with the user, so that it downloads once.
 _MODEL_CACHE = os.environ.get("HF_HOME") or os.path.join(  # noqa: PTH118
     os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"),  # noqa: PTH111

@@ -186,7 +186,7 @@ def test_the_plugin_has_what_connect_installs():
         name.partition("/")[0] for name in plan.shipped()
     }
     assert parsed(ROOT / manifest["hooks"])["hooks"] == {
-        event: [{"hooks": [{"type": "command", "command": "quoth hook", "timeout": timeout}]}]
+        event: [{"hooks": [{"type": "command", "command": "quoth hook claude-code", "timeout": timeout}]}]
         for event, timeout in host_named("claude-code").events.items()
     }
     assert parsed(ROOT / manifest["mcpServers"]) == {"mcpServers": {"quoth": {"command": "quoth", "args": ["mcp"]}}}

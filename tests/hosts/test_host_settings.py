@@ -57,7 +57,7 @@ def test_each_host_is_told_of_those_tools_in_its_own_way(quoth):
     permissions = a.write(host_named("cursor").allowlist.file, '{"mcpAllowlist": ["git:*"]}')
     for name in ("claude-code", "gemini-cli", "cline", "cursor"):
         assert "without a prompt: memory_search, " in quoth("connect", name, "--yes").out
-    tools = list(READ_ONLY_TOOLS)
+    tools = [*READ_ONLY_TOOLS, "memory_exclude"]
     assert read(host_named("claude-code").hooks_file)["permissions"] == {"allow": [f"mcp__quoth__{t}" for t in tools]}
     rule = {"mcpName": "quoth", "toolName": tools, "decision": "allow", "priority": 0}
     assert read(host_named("gemini-cli").folder / "policies" / "quoth.toml") == {"rule": [rule]}

@@ -127,9 +127,16 @@ class Codex(Host):
     def finish_connecting(self):
         """Trust the hooks with the calls that /hooks makes."""
         with self._app_server() as call:
-            [listed] = call("hooks/list", cwds=[str(self.folder)])["data"]
-            state = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in listed["hooks"]}
+            state = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in self._hooks(call)}
             call("config/batchWrite", edits=[{"keyPath": "hooks.state", "value": state, "mergeStrategy": "upsert"}])
+
+    def trust(self):
+        """What it says of its hooks."""
+        with self._app_server() as call:
+            return {hook["trustStatus"] for hook in self._hooks(call)}
+
+    def _hooks(self, call):
+        return call("hooks/list", cwds=[str(self.folder)])["data"][0]["hooks"]
 
     def refuse(self, prompt, command, correction, reply):
         """Its dialog takes no words: a refusal ends the turn, and the next prompt says why."""

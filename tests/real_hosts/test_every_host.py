@@ -61,7 +61,7 @@ def test_disconnect_leaves_the_settings_as_they_were(name, installed, quoth):
     host.finish_connecting()
     quoth("disconnect", name, "--yes")
     assert host.settings.read_bytes() == before
-    assert not [path for path in host.user.rglob("*quoth*")]
+    assert not list(host.user.rglob("*quoth*"))
     [request] = host.say(PROMPT, REPLY)
     assert "memory_search" not in request and quoth.records() == []
 

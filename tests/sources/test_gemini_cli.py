@@ -122,3 +122,15 @@ def test_the_folder_comes_from_the_best_place_that_has_it(tmp_path):
 def test_files_beside_chats_are_not_conversations(tmp_path, path, content):
     with pytest.raises(NotAConversation):
         SOURCE.recognise(DiskFile(write(tmp_path / path, content)))
+
+
+@pytest.mark.parametrize(
+    ("error", "outcome"),
+    [('Tool "run_shell_command" was canceled by the user.', "refused"), ("No such tool", "failed")],
+)
+def test_in_an_editor_only_the_response_tells_what_came_of_a_call(quoth, tmp_path, error, outcome):
+    call = {"id": "c1", "name": "run_shell_command", "args": {"command": "mv a.csv b.csv"}, "status": "scheduled"}
+    response = {"functionResponse": {"id": "c1", "name": "run_shell_command", "response": {"error": error}}}
+    records = [gemini("user", "Tidy up", "1"), gemini("gemini", "", "2", toolCalls=[call])]
+    quoth("import", write(tmp_path / "chat.jsonl", [gemini_header(), *records, gemini("user", [response], "3")]))
+    assert quoth.records()[1]["meta"] == {"tool": "run_shell_command", "outcome": outcome}

@@ -75,7 +75,7 @@ def embed(home: Path, spaces: list[str]) -> None:
 
 
 def capture_late(home: Path, space: str, live: LiveConversation) -> None:
-    """Store what a transcript gains just after a turn's end. The next prompt ends the wait: it may be one to exclude."""
+    """Store what a transcript gains just after a turn's end. The next prompt, which may be private, ends it."""
     deadline = time.monotonic() + LATE_SECONDS
     try:
         with Memory(home, _scrub=False) as memory:

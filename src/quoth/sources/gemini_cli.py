@@ -74,6 +74,7 @@ def _project_of(file: File) -> Folder | None:
 
 _OUTCOMES: dict[str, Outcome] = {"success": "ran", "error": "failed", "cancelled": "refused"}
 _REFUSALS = ("[Operation Cancelled]", "Plan rejected.", "User cancelled the plan approval", "User dismissed ask_user")
+_CANCELED = " was canceled by the user."
 _FEEDBACK = re.compile(r"Plan rejected\. User feedback: (.*?)(?:\n\nThe plan is stored at: .*)?", re.DOTALL)
 # A command that fails is still a call with the status "success". Its code is among the last lines.
 _BAD_EXIT = re.compile(r"^Exit Code: -?[1-9]\d*$", re.MULTILINE)
@@ -193,6 +194,8 @@ class GeminiReader(SessionReader):
         # What is typed during a reply is sent beside the next tool's result.
         if hints := spoken(element(text, "user_input") or "" for text in texts if text.startswith(_STEERING)):
             yield replace(blank, text=hints.strip(), since=work.SINCE)
+        for part in parts:
+            yield from self._unstarted(part, blank)
         if hints or any("functionResponse" in part for part in parts):
             return
         if texts and (run := _SHELL_RUN.fullmatch(texts[0].strip())):
@@ -223,8 +226,17 @@ class GeminiReader(SessionReader):
                 continue
             time = self.time_of(call.get("timestamp")) or blank.time
             beside, output = work.part_of(replace(blank, time=time), f"call{number}"), _result_text(call.get("result"))
-            result, plan = _result_of(call, output), _plan_in(call, output)
-            yield from self.finished_call(beside, call.get("name"), call.get("args"), result, plan)
+            key = as_id(call.get("id")) or number
+            yield from self.call(beside, call.get("name"), call.get("args"), key, _plan_in(call, output))
+            if output or call.get("status") != "scheduled":
+                yield from self.result(beside, key, _result_of(call, output))
+
+    def _unstarted(self, part: Record, blank: Turn) -> Iterator[Turn]:
+        """In an editor, a call that is refused or cannot start stays "scheduled", and only its response tells."""
+        response = as_dict(part.get("functionResponse"))
+        if error := as_text(as_dict(response.get("response")).get("error")):
+            result = Result(error, "refused" if error.endswith(_CANCELED) else "failed")
+            yield from self.result(blank, response.get("id"), result)
 
 
 def _parts(content: Any) -> list[Record]:

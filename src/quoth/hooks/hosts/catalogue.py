@@ -18,8 +18,10 @@ SERVER = "quoth"
 TIMEOUT = 15
 # Named here because the server's module takes a second to load. A test compares the two.
 READ_ONLY_TOOLS = ("memory_search", "memory_read", "memory_list", "profile_read", "graph")
+# With nobody to ask, a host refuses any other tool, and a conversation would be stored against the owner's word.
+UNPROMPTED_TOOLS = (*READ_ONLY_TOOLS, "memory_exclude")
 CODEX_GRACE = "mcp_optional_startup_grace_ms"
-_ALLOWED = f"These tools only read, and are allowed to run without a prompt: {', '.join(READ_ONLY_TOOLS)}."
+_ALLOWED = f"These tools only read or stop a capture, and may run without a prompt: {', '.join(UNPROMPTED_TOOLS)}."
 
 
 class Allowlist(NamedTuple):
@@ -148,9 +150,9 @@ def _gemini_cli() -> Host:
 
 
 def _gemini_policy() -> bytes:
-    tools = ", ".join(f'"{tool}"' for tool in READ_ONLY_TOOLS)
+    tools = ", ".join(f'"{tool}"' for tool in UNPROMPTED_TOOLS)
     return (
-        "# Quoth's tools that only read. At priority 0, a rule of yours with any higher one wins.\n"
+        "# Quoth's tools that only read or stop a capture. At priority 0, a rule of yours with any higher one wins.\n"
         f'[[rule]]\nmcpName = "{SERVER}"\ntoolName = [{tools}]\ndecision = "allow"\npriority = 0\n'
     ).encode()
 

@@ -1,5 +1,6 @@
 """A host's settings file in memory, with the edits that connecting needs."""
 
+import json
 import re
 import tomllib
 from abc import ABC, abstractmethod
@@ -142,7 +143,7 @@ class TomlDocument(Document):
         self._write(tomlkit.dumps(document))
 
     def remove(self, path: KeyPath) -> None:
-        header = re.escape(".".join(map(str, path)))
+        header = _header_pattern(path)
         # Up to its last setting: comments after that introduce the next table.
         block = rf"\n{{0,2}}^\[{header}(?:\.[^\]\n]+)?\].*(?:(?:\n[ \t\r]*(?:#.*)?$)*+\n[ \t]*[^\s\[#].*)*"
         cut = re.sub(block, "", self._text, flags=re.MULTILINE)
@@ -157,12 +158,27 @@ class TomlDocument(Document):
                 return self._write(cut)
         self._write(plain)
 
+    def rename(self, path: KeyPath, key: str) -> None:
+        """Give a table another last key, in its header. One that has no header stays as it is."""
+        header = rf"^(\[{_header_pattern(path[:-1])}\.){_header_pattern(path[-1:])}(?=\])"
+        with suppress(ValueError):  # That key is taken.
+            self._write(re.sub(header, lambda found: found[1] + _quoted(key), self._text, flags=re.MULTILINE))
+
     def _editable(self, path: KeyPath) -> tuple[tomlkit.TOMLDocument, Any]:
         document = tomlkit.parse(self._text)
         parent: Any = document
         for key in path[:-1]:
             parent = parent[key]
         return document, parent
+
+
+def _header_pattern(path: KeyPath) -> str:
+    spellings = ((key, _quoted(key), f"'{key}'") for key in map(str, path))
+    return r"\.".join(f"(?:{'|'.join(map(re.escape, each))})" for each in spellings)
+
+
+def _quoted(key: str) -> str:
+    return json.dumps(key, ensure_ascii=False)
 
 
 def _pruned(settings: dict[str, Any]) -> dict[str, Any]:

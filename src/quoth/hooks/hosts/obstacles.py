@@ -1,13 +1,12 @@
 """What in a host's own settings keeps it from running a server or a hook that is there."""
 
 import json
-import re
 from collections.abc import Iterator
 from hashlib import sha256
 from typing import Any
 
 from quoth.hooks.hosts.catalogue import CODEX_GRACE, SERVER, Host
-from quoth.hooks.hosts.jsonc import KeyPath
+from quoth.hooks.hosts.codex_trust import STATE, event_label, state_keys
 from quoth.hooks.hosts.wiring import HostSettings
 
 # The server takes about a second to start on an idle machine.
@@ -44,21 +43,15 @@ def untrusted_events(host: Host, wiring: HostSettings) -> list[str]:
     if host.name != "codex" or not host.hooks_file:
         return []
     settings, hooks = wiring.documents[host.servers_file], wiring.documents[host.hooks_file]
-    # Codex resolves the links in CODEX_HOME, and not those in the default.
-    files = (host.hooks_file, host.folder.resolve() / host.hooks_file.name)
     events = []
     for path, _ in wiring.handlers():
-        keys = (f"{file}:{_label(path)}:{path[2]}:{path[-1]}" for file in files)
-        state = next((found for key in keys if isinstance(found := settings.get(("hooks", "state", key)), dict)), {})
+        keys = state_keys(host, path)
+        state = next((found for key in keys if isinstance(found := settings.get((*STATE, key)), dict)), {})
         trusted = state.get("trusted_hash")
-        expected = None if hooks.get((*path[:3], "matcher")) else _codex_hash(_label(path), hooks.get(path))
+        expected = None if hooks.get((*path[:3], "matcher")) else _codex_hash(event_label(path), hooks.get(path))
         if not trusted or state.get("enabled") is False or expected not in (None, trusted):
             events.append(str(path[1]))
     return events
-
-
-def _label(path: KeyPath) -> str:
-    return re.sub(r"(?<=.)(?=[A-Z])", "_", str(path[1])).lower()
 
 
 def _codex_hash(label: str, handler: dict[str, Any]) -> str | None:

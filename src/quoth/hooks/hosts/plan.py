@@ -11,7 +11,7 @@ from quoth.core.command import Command, own_command
 from quoth.core.files import CONFIG_FILE, private_home
 from quoth.core.settings import platform_home
 from quoth.hooks.failures import hooks_folder
-from quoth.hooks.hosts.catalogue import CODEX_GRACE, READ_ONLY_TOOLS, Host
+from quoth.hooks.hosts.catalogue import CODEX_GRACE, UNPROMPTED_TOOLS, Host
 from quoth.hooks.hosts.changes import ChangeKind, SettingsChange, apply, remove_empty
 from quoth.hooks.hosts.documents import Document, read_if_there
 from quoth.hooks.hosts.obstacles import obstacles
@@ -185,7 +185,7 @@ def _mark_changes(host: Host, receipt: Receipt, home: Path | None) -> list[Setti
 
 def _permission_notes(host: Host, wiring: HostSettings) -> list[str]:
     if host.allowlist and wiring.unallowed() is None:
-        return [f"No permission was added. You can allow these in {host.title}: {', '.join(READ_ONLY_TOOLS)}."]
+        return [f"No permission was added. You can allow these in {host.title}: {', '.join(UNPROMPTED_TOOLS)}."]
     if CODEX_GRACE in host.defaults and wiring.receipt.lists(host.servers_file, (CODEX_GRACE,)):
         return [host.prompts, f"With {CODEX_GRACE} = 0, it waits for its servers' tools before the first request."]
     return [host.prompts]

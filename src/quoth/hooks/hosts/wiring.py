@@ -9,8 +9,9 @@ from typing import Any
 
 from quoth.core.command import Command, command_in, mentions_hook, shell_line
 from quoth.hooks.events import BORROWED_HOST
-from quoth.hooks.hosts.catalogue import READ_ONLY_TOOLS, SERVER, Host
-from quoth.hooks.hosts.documents import Document, open_document, read_if_there
+from quoth.hooks.hosts.catalogue import SERVER, UNPROMPTED_TOOLS, Host
+from quoth.hooks.hosts.codex_trust import follow_removal
+from quoth.hooks.hosts.documents import Document, TomlDocument, open_document, read_if_there
 from quoth.hooks.hosts.jsonc import KeyPath
 
 
@@ -130,7 +131,7 @@ class HostSettings:
         listed = self.documents[allowlist.file].get(allowlist.keys)
         if not (isinstance(listed, list) or (listed is None and allowlist.may_create)):
             return None
-        return [entry for tool in READ_ONLY_TOOLS if (entry := allowlist.prefix + tool) not in (listed or ())]
+        return [entry for tool in UNPROMPTED_TOOLS if (entry := allowlist.prefix + tool) not in (listed or ())]
 
     def commands(self) -> list[Command]:
         """The server's, then the hooks'."""
@@ -144,7 +145,7 @@ class HostSettings:
         if self._hooks:
             named = (BORROWED_HOST,) if self._host.name == BORROWED_HOST else ()
             self._connect_hooks(self._hooks, shell_line([*command.program, "hook", *named, *command.options]))
-        self._set_allowed(READ_ONLY_TOOLS)
+        self._set_allowed(UNPROMPTED_TOOLS)
 
     def disconnect(self) -> None:
         self._set_allowed(())
@@ -154,8 +155,13 @@ class HostSettings:
             if self.receipt.lists(self._servers.path, (key,)) and self._servers.get((key,)) == value:
                 self._servers.remove((key,))
         if hooks := self._hooks:
-            for path, _ in reversed(self.handlers()):
+            ours = [path for path, _ in self.handlers()]
+            theirs = [path for path, _ in self._all_handlers() if path not in ours]
+            for path in reversed(ours):
                 self._remove_handler(hooks, path)
+            if isinstance(self._servers, TomlDocument):
+                moved = zip(theirs, (path for path, _ in self._all_handlers()), strict=True)
+                follow_removal(self._host, self._servers, ours, moved)
             # Hooks that the user has put into a file of our making need its version.
             is_needed = self.receipt.lists(hooks.path) and hooks.has(("hooks",))
             if hooks.has(("version",)) and self.receipt.lists(hooks.path, ("version",)) and not is_needed:
