@@ -234,7 +234,7 @@ class OpenCode(Host):
             address = next(line for line in process.stdout if "http://127.0.0.1" in line).split()[-1]
             with httpx2.Client(base_url=address, timeout=_SECONDS, trust_env=False) as self._http:
                 yield post
-                post("/instance/dispose")
+                post("/global/dispose")
 
 
 HOSTS = {each.name: each for each in (Codex, Gemini, OpenCode)}

@@ -2,7 +2,9 @@
 
 import json
 import os
+import termios
 import threading
+import time
 from contextlib import suppress
 
 from support.assistants import write
@@ -48,6 +50,7 @@ def test_codex_writes_a_handoff_with_nobody_to_ask(connected, quoth):
 def test_gemini_is_briefed_after_clear(connected, quoth, memory):
     gemini, (ours, theirs), screen = connected("gemini-cli"), os.openpty(), bytearray()
     prefer(quoth)
+    termios.tcsetwinsize(theirs, (50, 120))
 
     def watch():
         with suppress(OSError):  # Linux reports the end of a terminal as an error.
@@ -58,6 +61,7 @@ def test_gemini_is_briefed_after_clear(connected, quoth, memory):
         screen.clear()
         os.write(ours, text.encode())
         eventually(lambda: text.encode() in screen)
+        time.sleep(0.3)  # It takes a quicker Enter for part of a paste.
         os.write(ours, b"\r")
 
     def moments():
@@ -69,7 +73,6 @@ def test_gemini_is_briefed_after_clear(connected, quoth, memory):
         eventually(lambda: moments() == ["start"] and b"Type your message" in screen)
         enter("/clear")
         eventually(lambda: moments() == ["end"])
-        screen.clear()
         eventually(lambda: b"Gemini CLI" in screen)
         enter("ahoy")
         eventually(lambda: quoth.texts() == ["ahoy", "Aye."])

@@ -84,8 +84,9 @@ def include(call: Invocation, conversation: str | None, project: str | None) -> 
 def hook(call: Invocation, share: str | None) -> None:
     """Handle one event of a coding agent.
 
-    Claude Code, Codex, Gemini CLI and Cursor run this once `quoth connect` has set them up, with the event as JSON on
-    standard input. It always exits 0; `quoth doctor` shows its failures.
+    Claude Code, Codex, Gemini CLI, Cursor and OpenCode run this once `quoth connect` has set them up, with the event
+    as JSON on standard input. It always exits 0; `quoth doctor` shows its failures. As `quoth hook claude-code`, it
+    ignores the other hosts that run Claude Code's hooks.
 
     \b
       quoth hook < event.json
