@@ -8,7 +8,7 @@ from quoth.search.vectors.embedder import Vectors
 try:
     import numkong
 except ImportError:  # It has no wheel for the newest Python.
-    numkong = None
+    numkong = None  # type: ignore[assignment, unused-ignore]
 
 # As floats, so many rows stay in the processor's cache.
 _ROWS_AT_ONCE = 512
