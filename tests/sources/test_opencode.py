@@ -5,7 +5,7 @@ from itertools import count
 
 import pytest
 from support.assistants import write
-from support.sources import read
+from support.sources import read, shown
 
 from quoth.chats.live_conversations import LiveConversation
 from quoth.sources.files import DiskFile
@@ -64,10 +64,6 @@ def host(tmp_path):
     host = Host(tmp_path / "opencode" / "opencode.db")
     with closing(host.db):
         yield host
-
-
-def shown(reading):
-    return [(each.role, each.kind, each.text, (each.meta or {}).get("outcome")) for each in reading.turns]
 
 
 def test_corrections_answers_plans_and_outcomes_are_kept(host):

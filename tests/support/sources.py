@@ -46,3 +46,8 @@ def read(source, path, **options):
         assert reading.chats or not isinstance(event, Turn), "a turn came before any chat"
         lists[Chat if isinstance(event, Chat) else type(event)].append(event)
     return reading
+
+
+def shown(reading):
+    """Each record's role, kind, text and outcome."""
+    return [(each.role, each.kind, each.text, (each.meta or {}).get("outcome")) for each in reading.turns]

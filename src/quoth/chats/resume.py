@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +24,8 @@ class _Resumer(NamedTuple):
     # How long it keeps a transcript by default, if not for good.
     keeps: timedelta | None = None
     caveat: str | None = None
+    # Whether it can reopen this conversation of its source, which may be another program's.
+    opens: Callable[[Conversation], object] = lambda conversation: True
 
 
 _RESUMERS = {
@@ -31,6 +33,10 @@ _RESUMERS = {
     "codex": _Resumer("Codex", ("codex", "resume")),
     "gemini-cli": _Resumer("Gemini CLI", ("gemini", "--resume"), timedelta(days=30)),
     "opencode": _Resumer("OpenCode", ("opencode", "--session")),
+    "copilot-cli": _Resumer("Copilot CLI", ("copilot", "--resume")),
+    # An editor's task has only digits or a UUID for an id, and OpenClaw's sessions have no folder.
+    "cline": _Resumer("Cline's command line", ("cline", "--id"), opens=lambda each: "_" in (each.source_id or "")),
+    "pi": _Resumer("Pi", ("pi", "--session"), opens=lambda each: each.folder),
     "cursor": _Resumer(
         "Cursor",
         ("cursor-agent", "--resume"),
@@ -53,7 +59,7 @@ def resume_command(scope: SpaceScope, name: str, project: ProjectName | None) ->
             f" These have: {hosts}. `quoth read {conversation.ref}` shows it."
         )
     id, _, subagent = (conversation.source_id or "").partition("/agent-")
-    if not _PLAIN_ID.fullmatch(id):
+    if not (_PLAIN_ID.fullmatch(id) and resumer.opens(conversation)):
         raise InvalidInput(
             f"{conversation.ref} was stored without an id that {resumer.title} could reopen it by."
             f" `quoth read {conversation.ref}` shows it."

@@ -29,7 +29,9 @@ _LATER_HEADING = re.compile(r"^#{1,2} +(.+)", re.MULTILINE)
 _TODO = re.compile(r"^\[([ x~-])\] (?:task (\S+?)(?:: |$))?(.*)", re.MULTILINE)
 _WORKTREE = re.compile(r"\.(?:claude/)?worktrees/[^/]+/")
 # The plans and notes that a host keeps for itself in the user's home.
-_HOSTS_FILE = re.compile(r"(?:/|~|[A-Za-z]:).*/\.(?:(?:claude|cursor)/(?:plans|projects)|gemini/tmp)/")
+_HOSTS_FILE = re.compile(
+    r"(?:/|~|[A-Za-z]:).*/\.(?:(?:claude|cursor)/(?:plans|projects)|gemini/tmp|copilot/session-state)/"
+)
 
 
 def work_in(store: Store, conversation_id: int, start: int = -END, stop: int = END) -> Work | None:

@@ -13,6 +13,8 @@ from quoth.core.turns import Turn
 from quoth.ingest import matching
 from quoth.ingest.clocks import MINUTE, is_zone_shift
 from quoth.ingest.collisions import merge_wordings, resolve
+from quoth.ingest.copies import CopyMerger
+from quoth.ingest.exclusions import CODING_SOURCES
 from quoth.ingest.fingerprints import shared_id_key, text_key
 from quoth.ingest.incoming import (
     NOBODY,
@@ -81,6 +83,8 @@ class ChatWriter:
         self._origin = origin
         self._summary = summary
         self._rebuild = rebuild
+        is_session = incoming.source in CODING_SOURCES and not incoming.anonymous
+        self._copies = CopyMerger(store, incoming, origin) if is_session else None
         self._handles: dict[SenderKey, HandleStatus] = {}
         # New turns in a row, which are inserted together.
         self._unwritten: list[MessageDraft] = []
@@ -113,6 +117,10 @@ class ChatWriter:
     def write(self, turns: Sequence[tuple[Turn, Times]]) -> None:
         """Store one batch. A turn is looked for by its id, or else by the alignment that matching made."""
         store, incoming, space_id = self._store, self._incoming, self._origin.space_id
+        if self._copies:
+            covered = len(turns) - len(turns := self._copies.merge(turns))
+            self._summary.known += covered
+            self._turns += covered
         by_id = matching.known_by_id(store, space_id, incoming, {turn.id for turn, _ in turns if turn.id})
         aligned = incoming.aligned[self._sequenced : self._sequenced + len(turns)] if incoming.aligned else ()
         by_message_id = store.lookups.by_ids([id for id in aligned if id])

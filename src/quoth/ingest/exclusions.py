@@ -17,10 +17,10 @@ from quoth.store.imports import ExclusionPeriod
 from quoth.store.messages import END
 
 # Those that hooks follow as they grow, and all of coding agents.
-LIVE_SOURCES = ("claude-code", "codex", "gemini-cli", "cursor", "opencode")
-CODING_SOURCES = LIVE_SOURCES
+LIVE_SOURCES = ("claude-code", "codex", "gemini-cli", "cursor", "opencode", "copilot-cli")
+CODING_SOURCES = (*LIVE_SOURCES, "vscode-chat", "cline", "pi", "specstory")
 # Those whose forks copy turns into a file of their own.
-_FORKING_SOURCES = ("claude-code", "codex")
+_FORKING_SOURCES = ("claude-code", "codex", "copilot-cli", "vscode-chat", "pi")
 EXCLUDED = "records that were excluded with `quoth capture exclude`"
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
 from quoth.ingest.fingerprints import shared_id_key
-from quoth.sources.base import STAND_IN
+from quoth.sources.base import STAND_IN, is_copy
 from quoth.sources.tools.transcript import digest
 from quoth.store import Store
 
@@ -40,7 +40,7 @@ def dependents(turns: Iterable[tuple[T, str | None, bool]]) -> Iterator[tuple[T,
     """Given (turn, id, is forgotten) in order, yield the kept turns whose id may depend on a forgotten one."""
     scopes = set()
     for turn, id, is_forgotten in turns:
-        if id and not is_stand_in(id):
+        if id and not (is_stand_in(id) or is_copy(id)):
             scope = _SCOPE.findall(id)[0]
             if is_forgotten:
                 scopes.add(scope)

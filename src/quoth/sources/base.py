@@ -66,6 +66,8 @@ class Source:
     reads_in_place: Callable[[File], bool] = _never
 
 
+# The start of the id of a turn that is filed as a host's, but was read from another program's copy of the session.
+COPY = "copy-"
 # The start of an id that replaced one which was made from a forgotten message's words.
 STAND_IN = "stand-in-"
 _MADE_FROM_TEXT = {
@@ -80,4 +82,8 @@ _MADE_FROM_TEXT = {
 
 def is_made_from_text(source: str, id: str) -> bool:
     """Whether a built-in source made this id from the message's words. No marker may keep such an id."""
-    return source in _MADE_FROM_TEXT and bool(re.fullmatch(_MADE_FROM_TEXT[source], id, re.DOTALL))
+    return source in _MADE_FROM_TEXT and not is_copy(id) and bool(re.fullmatch(_MADE_FROM_TEXT[source], id, re.DOTALL))
+
+
+def is_copy(id: str | None) -> bool:
+    return (id or "").startswith(COPY)

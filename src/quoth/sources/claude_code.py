@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from quoth.core.errors import NotAConversation, Unreadable
+from quoth.core.errors import NotAConversation
 from quoth.core.turns import Event, Omitted, Role, Turn, altered
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import File
@@ -19,6 +19,7 @@ from quoth.sources.tools.assistant_files import (
     folder_in,
     lies_in,
     opens_with,
+    require,
 )
 from quoth.sources.tools.calls import Result, without_injected
 from quoth.sources.tools.content_blocks import blocks_of, faults_in, is_ordinary, texts_of, unknown_in
@@ -485,8 +486,7 @@ def _is_own_record(record: Record) -> bool:
 
 
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:
-    if not _is_transcript(file):
-        raise Unreadable("this is not a Claude Code transcript, which has one JSON record a line; leave out --source")
+    require(_is_transcript(file), "a Claude Code transcript, which has one JSON record a line")
     yield from read_whole(ClaudeCodeReader, file, options)
 
 

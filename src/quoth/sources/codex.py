@@ -22,6 +22,7 @@ from quoth.sources.tools.assistant_files import (
     folder_in,
     lies_in,
     opens_with,
+    require,
 )
 from quoth.sources.tools.calls import Result, parsed
 from quoth.sources.tools.content_blocks import blocks_of, faults_in, texts_of, unknown_in
@@ -522,8 +523,7 @@ def _recognise(file: File) -> bool:
 
 
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:
-    if not _is_rollout(file):
-        raise Unreadable("this is not a Codex rollout, which has one JSON record a line; leave out --source")
+    require(_is_rollout(file), "a Codex rollout, which has one JSON record a line")
     yield from read_whole(CodexReader, file, options)
 
 

@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from quoth.core.errors import NotAConversation, Unreadable
+from quoth.core.errors import NotAConversation
 from quoth.core.turns import Event, Omitted, Outcome, Turn
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import File, Folder
@@ -21,6 +21,7 @@ from quoth.sources.tools.assistant_files import (
     folder_in,
     lies_in,
     opens_with,
+    require,
     small_object,
 )
 from quoth.sources.tools.calls import Result, parsed
@@ -321,8 +322,7 @@ def _is_own_record(record: Record) -> bool:
 
 
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:
-    if not _is_chat(file):
-        raise Unreadable("this is not a Gemini CLI chat, which has a sessionId and a projectHash; leave out --source")
+    require(_is_chat(file), "a Gemini CLI chat, which has a sessionId and a projectHash")
     yield from read_whole(GeminiReader, file, options)
 
 

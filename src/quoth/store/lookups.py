@@ -66,6 +66,12 @@ class ImportLookups:
         sql = f"{_KNOWN} WHERE conversation_id = ? AND source_id > ? AND source_id < ? ORDER BY id"
         return [_known(row) for row in self._db.rows(sql, [conversation_id, pack(prefix), pack(f"{prefix}\x7f")])]
 
+    def form_ends(self, conversation_id: int, prefix: str) -> dict[bool, int | None]:
+        """The newest time of the messages whose source id starts so, and of the others, if there are any of each."""
+        sql = """SELECT CASE WHEN substr(source_id, 1, ?) = ? THEN 1 ELSE 0 END, max(time)
+                 FROM messages WHERE conversation_id = ? GROUP BY 1"""
+        return {bool(starts): time for starts, time in self._db.rows(sql, [len(prefix), prefix, conversation_id])}
+
     def any_without_id(self, conversation_id: int) -> bool:
         """Whether an export brought the conversation a message that has no id."""
         sql = "SELECT 1 FROM messages WHERE conversation_id = ? AND source_id IS NULL AND match_key IS NOT NULL LIMIT 1"

@@ -154,6 +154,12 @@ class MessageEditor:
         columns = ", ".join(f"{column} = ?" for column in values)
         self._db.run(f"UPDATE messages SET {columns} WHERE id = ?", [*values.values(), message_id])
 
+    def take_over(self, origin: BatchOrigin, message_id: int, draft: MessageDraft) -> None:
+        """Make a message that another import brought this one's, under the same ref. `settle` must follow."""
+        self.restate(message_id, draft, keep_wording=False)
+        sql = "UPDATE messages SET import_id = ?, filed_by = ?, reader_version = ? WHERE id = ?"
+        self._db.run(sql, [origin.import_id, origin.filed_by, origin.reader_version, message_id])
+
     def identify(self, message_id: int, draft: MessageDraft) -> None:
         """Give a message that was stored without an id the draft's, with the ids that it refers to."""
         turn = draft.turn

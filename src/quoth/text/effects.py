@@ -13,10 +13,13 @@ from quoth.text.shell import ShellCommand, shell_commands
 
 EFFECTS = "effects"
 BRANCH_NOTICE = "Git branch: "
-TODO_TOOL = re.compile(r"todo_?write|write_?todos|update_plan|task_?(?:create|update)", re.IGNORECASE)
+TODO_TOOL = re.compile(
+    r"todo_?write|write_?todos|update_plan|task_?(?:create|update)|(?:update|manage)_?todo(?:_?list)?", re.IGNORECASE
+)
 EDIT_TOOL = re.compile(
     r"(?:multi|notebook)?_?edit(?:_?notebook)?|write|replace|(?:str|search)_?replace|delete|apply_?patch"
-    r"|(?:mcp__\w{1,60}__)?(?:edit|write)_file(?:_v2)?|(?:create|delete)_file",
+    r"|(?:mcp__\w{1,60}__)?(?:edit|write)_file(?:_v2)?|(?:create|delete)_?file|create|editor|patch"
+    r"|editedExistingFile|newFileCreated|fileDeleted|appliedDiff|insertContent|searchAndReplace",
     re.IGNORECASE,
 )
 SHELL_TOOL = re.compile(r"(?i)bash|powershell|(?:local_)?shell(?:_command)?|exec_command|run_shell_command")

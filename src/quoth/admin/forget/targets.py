@@ -13,6 +13,7 @@ from quoth.core.groups import LIVE, QUOTED
 from quoth.core.markers import MarkedChat, Marker
 from quoth.derived import kinds
 from quoth.ingest import stand_ins
+from quoth.ingest.copies import forgetting_keys
 from quoth.ingest.exclusions import CODING_SOURCES
 from quoth.ingest.markers.keys import (
     bare_id,
@@ -218,7 +219,8 @@ def leave_markers(store: Store, space_id: int, chat: TracedConversation, message
     going = store.lookups.by_ids(message_ids)
     store.markers.add_ids(space_id, (key for each in going.values() for key in _id_keys(chat, each)))
     if going and chat.source in CODING_SOURCES:
-        store.markers.add_ids(space_id, [recaps_key(chat.source, chat.source_id)])
+        forms = forgetting_keys(chat.source, chat.source_id, going.values())
+        store.markers.add_ids(space_id, {recaps_key(chat.source, chat.source_id), *forms})
     held = store.markers.chat(space_id, chat.ref)
     if not held and all(_needs_no_place(chat, each.source_id) for each in going.values()):
         return

@@ -7,6 +7,8 @@ from itertools import islice
 from typing import NamedTuple, get_args
 
 from quoth.core.turns import Chat, Omitted, Problem, SpaceState, Turn
+from quoth.ingest.copies import OtherFormGuard
+from quoth.ingest.exclusions import CODING_SOURCES
 from quoth.ingest.fingerprints import SEVERAL_FORMS
 from quoth.ingest.incoming import IncomingChat
 from quoth.ingest.markers.held_back import HELD_BACK, HeldBack, MarkerVersions
@@ -74,6 +76,7 @@ class ForgottenFilter:
         self._found: dict[IncomingChat, _FoundTurns] = {}
         self._marked_spaces: dict[str, int] = {}
         self._included_ids: defaultdict[IncomingChat, set[int]] = defaultdict(set)
+        self._other_form = OtherFormGuard(store)
         self.held_back = HeldBack(store)
 
     def prepare(self, read: Callable[[], Iterable[Item]], reader: Source, is_resumed: bool = False) -> None:
@@ -119,6 +122,7 @@ class ForgottenFilter:
         """Replace each forgotten turn with an `Omitted`. Ids are looked up in batches, as they pass."""
         numbers: Counter[IncomingChat] = Counter()
         remaining = iter(items)
+        self._other_form.rewind()
         for item in remaining:
             if not isinstance(item, tuple) or not self._may_lose_turns(item[0]):
                 yield item
@@ -128,7 +132,7 @@ class ForgottenFilter:
             for index, each in enumerate(batch):
                 if isinstance(each, tuple):
                     number = numbers[each[0]]
-                    reason = self._reason(each[0], number, keys.get(index))
+                    reason = self._reason(each[0], number, keys.get(index)) or self._reason_of_form(*each)
                     numbers[each[0]] += 1
                     each = Omitted(reason) if reason else self._as_stored(number, *each)
                 yield each
@@ -170,6 +174,12 @@ class ForgottenFilter:
         if not is_forgotten:
             return HELD_BACK
         return _BY_FILE_NAME if found and found.chat.is_matched_by_name else _FORGOTTEN
+
+    def _reason_of_form(self, incoming: IncomingChat, turn: Turn) -> str | None:
+        if self.include_forgotten or incoming.source not in CODING_SOURCES:
+            return None
+        space_id = self._space_with_marked_ids(incoming.space)
+        return HELD_BACK if space_id and self._other_form.holds_back(space_id, incoming, turn) else None
 
     def _index(self, incoming: IncomingChat, since: int | None) -> MarkerIndex:
         scope = incoming.space, incoming.source

@@ -44,6 +44,11 @@ def recaps_key(source: str, chat_id: str | None) -> int:
     return digest(ascii((source, chat_id, None, "recaps")))
 
 
+def form_key(source: str, chat_id: str | None, is_copy: bool, hour: int | None = None) -> int:
+    """The marker of a session that lost a message of its host's own or a copy of one, or did so in this hour."""
+    return digest(ascii((source, chat_id, is_copy, hour, "form")))
+
+
 def is_told_by_id(source: str, chat_id: str | None, turn_id: str | None) -> bool:
     """Whether every export that has the turn gives it this id."""
     if not turn_id or is_caption(turn_id):

@@ -1,7 +1,6 @@
 """The editor's database, `state.vscdb`. It also holds the person's login, so only the chats' keys are ever read."""
 
 import json
-import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -9,16 +8,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from itertools import chain
-from typing import Any
-from urllib.parse import unquote
 
 from quoth.core.errors import Unreadable
 from quoth.core.turns import Chat, Event, Omitted, Outcome, Problem, Turn
 from quoth.sources.base import ReadOptions
 from quoth.sources.cursor.agent_transcripts import CursorReader
 from quoth.sources.files import File, Folder
-from quoth.sources.tools.assistant_files import small_object
 from quoth.sources.tools.calls import Result, parsed
+from quoth.sources.tools.editors import path_in, workspace_folder
 from quoth.sources.tools.jsonio import Record, as_dict, as_dicts, as_id, as_list, as_text, as_word, epoch_time
 from quoth.sources.tools.sqlite import open_database, tables
 from quoth.sources.tools.transcript import events_of, utc_time
@@ -212,7 +209,7 @@ class _Editor:
         if isinstance(panel, Problem):
             yield panel
         for tab in as_dicts(as_dict(panel).get("tabs")):
-            chat = Chat(as_id(tab.get("tabId")), as_text(tab.get("chatTitle")), _workspace_folder(self.file.folder))
+            chat = Chat(as_id(tab.get("tabId")), as_text(tab.get("chatTitle")), workspace_folder(self.file.folder))
             yield from self._read(chat, as_dicts(tab.get("bubbles")), {})
 
     def _read(self, chat: Chat, bubbles: Iterable[Record | Problem], description: Record) -> Iterator[Event]:
@@ -239,7 +236,7 @@ class _Editor:
         with suppress(OSError):
             for storage in user.folders() if user else ():
                 for workspace in storage.folders() if storage.name == "workspaceStorage" else ():
-                    if folder := _workspace_folder(workspace):
+                    if folder := workspace_folder(workspace):
                         folders |= dict.fromkeys(_chats_of(workspace), folder)
         return folders
 
@@ -254,16 +251,5 @@ def _chats_of(workspace: Folder) -> list[str]:
     return []
 
 
-def _workspace_folder(workspace: Folder) -> str | None:
-    return _path_in(small_object(workspace.file("workspace.json")).get("folder"))
-
-
 def _folder_of(description: Record) -> str | None:
-    uri = as_dict(description.get("workspaceIdentifier")).get("uri") or description.get("workspaceUri")
-    return as_text(as_dict(uri).get("fsPath")) or _path_in(uri)
-
-
-def _path_in(uri: Any) -> str | None:
-    """The path in a URI, whichever system wrote it and whichever reads it."""
-    found = re.match(r"[\w-]+://[^/]*(/.*)", as_text(uri) or "")
-    return re.sub(r"^/(?=[A-Za-z]:)", "", unquote(found[1])) if found else None
+    return path_in(as_dict(description.get("workspaceIdentifier")).get("uri") or description.get("workspaceUri"))

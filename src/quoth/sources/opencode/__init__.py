@@ -15,6 +15,7 @@ from quoth.sources.tools.assistant_files import (
     folder_in,
     lies_in,
     opens_with,
+    require,
     small_object,
 )
 from quoth.sources.tools.jsonio import as_dict, as_id, outline
@@ -78,8 +79,7 @@ def _read(file: File, options: ReadOptions) -> Iterator[Event]:
         from quoth.sources.opencode.database import read_database
 
         return read_database(file, options)
-    if not _recognise(file):
-        raise Unreadable("this is neither OpenCode's opencode.db nor one of its sessions; leave out --source")
+    require(_recognise(file), "OpenCode's opencode.db, or one of its sessions")
     if _is_export(file):
         return events_of(OpenCodeReader(file, options), document_records(file, "messages"))
     if not lies_in(file, "/session/[^/]+/[^/]+$"):

@@ -73,8 +73,7 @@ class OpenCodeReader(SessionReader):
         typed = [each for each in parts if not (each.get("synthetic") or each.get("ignored"))]
         self.is_own_command = not typed and texts_of(parts) == [_OWN_COMMAND]
         briefs = [as_text(each.get("prompt")) or "" for each in parts if each.get("type") == "subtask"]
-        if text := spoken([*map(_unquoted, texts_of(typed)), *briefs]):
-            yield altered(blank, text=text)
+        yield from work.message(blank, [*map(_unquoted, texts_of(typed)), *briefs])
         for number, file in enumerate((each for each in parts if each.get("type") == "file"), 1):
             name = as_text(file.get("filename") or file.get("name"))
             yield attachment(blank, number, name=name, type=as_text(file.get("mime")))

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from quoth.core.errors import Unreadable
 from quoth.core.turns import Problem
 from quoth.sources.base import Source
 from quoth.sources.files import File
@@ -21,6 +22,12 @@ PROMPT_HISTORY = "this is a list of prompts without their answers; import the tr
 _LINES_EXAMINED = 50
 
 coding_source = partial(Source, category="assistant", shared_as="coding", version=SINCE)
+
+
+def require(is_own: bool, what: str) -> None:
+    """Refuse a file that `--source` forced on a reader. `what` says what it should have been."""
+    if not is_own:
+        raise Unreadable(f"this is not {what}; leave out --source")
 
 
 def folder_in(variable: str) -> Path | None:
@@ -64,8 +71,18 @@ def small_object(file: File | None) -> Record:
     return {}
 
 
-def document_records(file: File, list_key: str) -> Iterator[tuple[int, Record] | Problem]:
-    """One JSON object as if it were JSON Lines: first all its other members, then each item of one list."""
+def document_records(file: File, list_key: str | None = None) -> Iterator[tuple[int, Record] | Problem]:
+    """A JSON list as if it were JSON Lines. Of an object, first all its other members, then each item of one list."""
+    if list_key:
+        yield 1, _other_members(file, list_key)
+    try:
+        with open_text(file) as text:
+            yield from _items(JsonStream(text), list_key)
+    except BrokenJson as error:
+        yield Problem(str(error), error.line)
+
+
+def _other_members(file: File, list_key: str) -> Record:
     header: Record = {}
     with open_text(file) as text, suppress(BrokenJson):  # The second pass reports it, after what is whole.
         stream = JsonStream(text)
@@ -74,16 +91,11 @@ def document_records(file: File, list_key: str) -> Iterator[tuple[int, Record] |
                 stream.skip()
             else:
                 header[key] = stream.value()
-    yield 1, header
-    try:
-        with open_text(file) as text:
-            yield from _items(JsonStream(text), list_key)
-    except BrokenJson as error:
-        yield Problem(str(error), error.line)
+    return header
 
 
-def _items(stream: JsonStream, list_key: str) -> Iterator[tuple[int, Record] | Problem]:
-    for key in stream.keys():  # noqa: SIM118
+def _items(stream: JsonStream, list_key: str | None) -> Iterator[tuple[int, Record] | Problem]:
+    for key in stream.keys() if list_key else [None]:
         if key != list_key:
             stream.skip()
             continue

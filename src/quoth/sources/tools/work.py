@@ -1,12 +1,12 @@
 """The records of a coding agent's work: plans, lists, summaries and reports, alike for every host."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from quoth.core.turns import Turn, altered
 from quoth.sources.tools.calls import Result, command_in, patch_in, without_injected
-from quoth.sources.tools.jsonio import as_dict, as_dicts, as_id, as_text
+from quoth.sources.tools.jsonio import as_dict, as_dicts, as_id, as_list, as_text
 from quoth.text import effects
 
 # The version of the coding sources that first kept these records.
@@ -21,8 +21,11 @@ _LONGEST_BRANCH = 255
 _CUT = "[…]"
 
 _PLAN_TOOL = re.compile(r"(?:exit|create)_?plan(?:_?mode)?", re.IGNORECASE)
+_TODO_KEYS = ("content", "step", "subject", "title", "description")
 _FOLDER_KEYS = ("workdir", "working_directory", "cwd", "dir_path", "directory")
-_BOXES = {"completed": "x", "in_progress": "~", "cancelled": "-", "deleted": "-"}
+_BOXES = {"completed": "x", "in_progress": "~", "in-progress": "~", "cancelled": "-", "deleted": "-"}
+_CHECKLIST = re.compile(r"^[ \t]*+(?:[-*] )?\[([ xX~-])\] (.+)", re.MULTILINE)
+_MARKS = {"X": "x", "-": "~"}
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _FAULT = re.compile(r"(?i)\b(?:fail(?:ed|ure)?|fatal|panic|exit code)\b|(?:error|exception)\b")
 
@@ -39,7 +42,10 @@ def plan_in(tool: str, arguments: Mapping[str, Any]) -> str | None:
 
 def list_in(tool: str, arguments: Mapping[str, Any]) -> str | None:
     """The to-do list that a call writes, or the questions that it asks, one item a line."""
-    if effects.TODO_TOOL.fullmatch(tool):
+    lines: list[str | None]
+    if effects.TODO_TOOL.fullmatch(tool) and isinstance(checklist := arguments.get("todos"), str):
+        lines = [f"[{_MARKS.get(box, box)}] {words}" for box, words in _CHECKLIST.findall(checklist)]
+    elif effects.TODO_TOOL.fullmatch(tool):
         items = as_dicts(arguments.get("todos") or arguments.get("plan") or [arguments])
         lines = [as_text(arguments.get("explanation")), *map(_todo, items)]
     elif "questions" in arguments:
@@ -95,6 +101,13 @@ def answers_text(answers: Iterable[tuple[str, str]]) -> str:
     )
 
 
+def message(blank: Turn, texts: Iterable[str]) -> Iterator[Turn]:
+    """The message that these texts make together, if they say anything."""
+    text = without_injected("\n\n".join(filter(str.strip, texts)), blank.role)
+    if text.strip():
+        yield altered(blank, text=text)
+
+
 def part_of(message: Turn, name: str) -> Turn:
     """A record within a message, such as "call2", under an id of its own."""
     return altered(message, id=message.id and f"{message.id}#{name}")
@@ -142,7 +155,7 @@ def shortened(text: str, most: int) -> str:
 
 
 def _todo(item: Mapping[str, Any]) -> str | None:
-    words = [text for key in ("content", "step", "subject", "description") if (text := as_text(item.get(key)))]
+    words = [text for key in _TODO_KEYS if (text := as_text(item.get(key)))]
     number = as_id(item.get("taskId") or (None if words else item.get("id")))
     if not (words or number):
         return None
@@ -151,8 +164,10 @@ def _todo(item: Mapping[str, Any]) -> str | None:
 
 
 def _question(question: Mapping[str, Any]) -> list[str]:
+    offered = as_list(question.get("options") or question.get("choices") or question.get("suggest"))
+    described = (as_dict(each) or {"label": each} for each in offered)
     options = (
-        (as_text(each.get("label")), as_text(each.get("description"))) for each in as_dicts(question.get("options"))
+        (as_text(each.get("label") or each.get("answer")), as_text(each.get("description"))) for each in described
     )
     return [_asked(question), *(f"- {': '.join(filter(None, option))}" for option in options if any(option))]
 

@@ -7,8 +7,8 @@ _SHARING = (
     "ALTER TABLE conversations ADD COLUMN shared_as TEXT NOT NULL DEFAULT 'other'",
     """UPDATE conversations SET shared_as = CASE
         WHEN source IN ('claude-code', 'codex', 'gemini-cli', 'cursor', 'opencode', 'copilot-cli', 'vscode-chat',
-            'cline', 'pi', 'specstory') THEN 'coding'
-        WHEN source IN ('chatgpt', 'claude-ai', 'plain')
+            'cline', 'specstory') THEN 'coding'
+        WHEN source IN ('chatgpt', 'claude-ai', 'gemini-takeout', 'pi', 'plain')
             THEN CASE WHEN folder IS NULL THEN 'ai-chats' ELSE 'coding' END
         WHEN source IN ('whatsapp', 'telegram', 'signal', 'imessage', 'slack', 'discord', 'meta', 'linkedin')
             THEN 'chats'
