@@ -173,7 +173,7 @@ class Memory:
     def resume_command(
         self, ref: str, *, space: str | None = None, project: "ProjectName | None" = None
     ) -> "ResumeCommand":
-        """Give the command with which Claude Code, Codex, Gemini CLI or Cursor reopens a conversation. Nothing is run.
+        """Give the command with which a coding agent's own program reopens a conversation. Nothing is run.
 
         Args:
             ref: The ref of the conversation or of a session or a message in it, its source id or title, or `last`.

@@ -54,6 +54,10 @@ def texts_of(source):
     return [each["text"] for each in json.loads((CASES / f"{source}-clean" / "case.json").read_text())["messages"]]
 
 
+def shared_as(memory):
+    return memory._store._db.value("SELECT shared_as FROM conversations")
+
+
 def test_the_hosts_folder_gives_its_history_and_nothing_else_is_opened(source, folder, quoth, monkeypatch):
     opened, open_file = set(), DiskFile.open
     monkeypatch.setattr(DiskFile, "open", lambda file: opened.add(file.path) or open_file(file))
@@ -70,7 +74,7 @@ def test_it_is_a_coding_session(source, folder, memory, quoth):
     memory.imports.run(folder)
     (conversation,) = memory.conversations.list()
     assert conversation.project and " · " not in conversation.title
-    assert memory.agent(share="none").search(texts_of(source)[0])
+    assert shared_as(memory) == "coding"
     assert quoth.json("sessions", conversation.ref)["sessions"][0]["work"]["goal"]["text"] == texts_of(source)[0]
     if source in RESUMERS:
         assert memory.resume_command(conversation.ref).arguments[::2] == (RESUMERS[source], conversation.source_id)
@@ -88,4 +92,4 @@ def test_an_excluded_project_stays_out(folder, memory):
 
 def test_geminis_takeout_is_private(memory):
     memory.imports.run(CASES / "gemini-takeout-clean" / "input")
-    assert not memory.agent(share="none").search("quince") and memory.agent(share="ai-chats").search("quince")
+    assert shared_as(memory) == "ai-chats"

@@ -132,7 +132,7 @@ def resume(call: Invocation, ref: str, project: str | None) -> None:
     """Print the command that reopens a conversation in its coding agent.
 
     REF is that of a message, a session or a conversation, or a title, or `last`. It works for Claude Code, Codex,
-    Gemini CLI and Cursor's command line. Nothing is run.
+    Gemini CLI, OpenCode, Copilot CLI, Pi, and the command lines of Cursor and Cline. Nothing is run.
 
     \b
       quoth resume m4k2x9q7d1c

@@ -12,7 +12,7 @@ PRIVATE_KINDS: dict[SharedKind, str] = {
     "chats": "WhatsApp, Slack and other messengers",
     "mail": "mail",
     "meetings": "transcripts and minutes of meetings",
-    "ai-chats": "ChatGPT, Claude and pasted AI chats",
+    "ai-chats": "ChatGPT, Claude, Gemini, OpenClaw and pasted AI chats",
     "bots": "what bots recorded through the library or with a token",
     "other": "native JSONL and plug-ins that name no kind",
 }
