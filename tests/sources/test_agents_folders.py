@@ -54,8 +54,8 @@ def texts_of(source):
     return [each["text"] for each in json.loads((CASES / f"{source}-clean" / "case.json").read_text())["messages"]]
 
 
-def shared_as(memory):
-    return memory._store._db.value("SELECT shared_as FROM conversations")
+def agents_view(memory, share="none"):
+    return memory.showing(memory.shared_kinds(share=share)).conversations.list()
 
 
 def test_the_hosts_folder_gives_its_history_and_nothing_else_is_opened(source, folder, quoth, monkeypatch):
@@ -74,7 +74,7 @@ def test_it_is_a_coding_session(source, folder, memory, quoth):
     memory.imports.run(folder)
     (conversation,) = memory.conversations.list()
     assert conversation.project and " · " not in conversation.title
-    assert shared_as(memory) == "coding"
+    assert agents_view(memory) == [conversation]
     assert quoth.json("sessions", conversation.ref)["sessions"][0]["work"]["goal"]["text"] == texts_of(source)[0]
     if source in RESUMERS:
         assert memory.resume_command(conversation.ref).arguments[::2] == (RESUMERS[source], conversation.source_id)
@@ -92,4 +92,4 @@ def test_an_excluded_project_stays_out(folder, memory):
 
 def test_geminis_takeout_is_private(memory):
     memory.imports.run(CASES / "gemini-takeout-clean" / "input")
-    assert shared_as(memory) == "ai-chats"
+    assert not agents_view(memory) and agents_view(memory, "ai-chats")

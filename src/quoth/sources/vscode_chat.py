@@ -50,7 +50,8 @@ def _replayed(file: File) -> Records:
 
 
 def _apply(root: Record, change: Record) -> None:
-    *path, key = ["session", *(() if change["kind"] == _WHOLE else change["k"])]
+    steps: list[Any] = [] if change["kind"] == _WHOLE else change["k"]
+    *path, key = ["session", *steps]
     holder: Any = root
     for step in path:
         holder = holder[step]

@@ -106,7 +106,7 @@ def _read(file: File, options: ReadOptions) -> Iterator[Event]:
         (each.parent for each in (file.path.parents if file.path else ()) if each.name == ".specstory"), None
     )
     reader = ClaudeCodeReader(
-        file, options, session=session, title=titled and titled[1], folder=project and str(project)
+        file, options, session=session, title=titled and titled[1], folder=str(project) if project else None
     )
     for event in events_of(reader, _records(file, session, began)):
         if isinstance(event, Chat):

@@ -20,7 +20,7 @@ def user_folders(builds: Iterable[str]) -> list[Path]:
 
 def workspace_folder(storage: Folder | None) -> str | None:
     """The folder that a window had open, given its folder in `workspaceStorage`."""
-    described = small_object(storage and storage.file("workspace.json"))
+    described = small_object(storage.file("workspace.json") if storage else None)
     # A window with several roots names the file that lists them. One that was never saved says nothing of a project.
     listing = path_in(described.get("workspace")) or ""
     return path_in(described.get("folder")) or (listing.rpartition("/")[0] if listing.endswith("-workspace") else None)
