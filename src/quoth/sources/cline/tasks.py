@@ -40,8 +40,9 @@ class TaskReader(SessionReader):
         if not self.session:
             self._open(record)
             kind = "task" if kind == "text" else kind
-        if not kind or not isinstance(record.get("text") or "", str):
-            self.complaints.append("the record has no kind, or its text is damaged")
+        is_wordless = kind == "task" and not (text or record.get("images") or record.get("files"))
+        if not kind or is_wordless or not isinstance(record.get("text") or "", str):
+            self.complaints.append("the record has no kind, or its text is missing or damaged")
         mark = f"{as_id(record.get('ts'))}-{kind}"
         self.repeats[mark] = self.repeats.get(mark, 0) + 1
         blank = Turn("", "assistant", id=f"{mark}-{self.repeats[mark]}", time=self.epoch_time_of(record.get("ts")))

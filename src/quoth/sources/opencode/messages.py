@@ -8,7 +8,7 @@ from typing import Any
 from quoth.core.turns import Omitted, Turn, altered
 from quoth.sources.tools import work
 from quoth.sources.tools.calls import Result
-from quoth.sources.tools.content_blocks import texts_of
+from quoth.sources.tools.content_blocks import blocks_of, faults_in, texts_of
 from quoth.sources.tools.jsonio import Record, as_dict, as_dicts, as_id, as_list, as_text, as_word
 from quoth.sources.tools.posts import attachment
 from quoth.sources.tools.transcript import SessionReader, element, spoken
@@ -54,6 +54,7 @@ class OpenCodeReader(SessionReader):
         time = self.epoch_time_of(as_dict(info.get("time")).get("created"))
         blank = Turn("", "assistant", id=as_id(info.get("id")), time=time, copied_from=origin)
         parts = as_dicts(record.get("parts"))
+        self.complaints += faults_in(blocks_of(parts, "text"))
         if role == "user":
             yield from self._prompt(altered(blank, role="user"), parts)
         elif role == "compaction" or (role == "assistant" and info.get("summary") is True):

@@ -88,7 +88,10 @@ def sections_in(lines: Iterable[tuple[int, str]]) -> Iterator[Section]:
             if not nesting.tags:
                 section.blocks.append(MessageLines())
             nesting.tags += 1
-        (section.blocks[-1] if nesting.tags else section.lines).append(line)
-        nesting.follow(line)
+        if nesting.tags:
+            section.blocks[-1].append(line.rstrip())
+        else:
+            section.lines.append(line)
+        nesting.follow(line.rstrip())
     if section:
         yield section
