@@ -157,6 +157,14 @@ def test_a_connection_of_format_11_is_pointed_out_and_mended(unprobed, quoth, ho
     assert name != "codex" or host.hooks_file.read_text() == written
 
 
+def test_a_transcript_that_no_hook_saw_is_pointed_out(unprobed, quoth, user_home):
+    transcript = a.write(user_home / ".claude/projects/-code/s.jsonl", [a.claude("user", "hello", "u1")])
+    quoth("connect", "claude-code", "--yes")
+    assert finding(quoth, "claude-code")["notices"] == []
+    os.utime(transcript, (later := transcript.stat().st_mtime + 3600, later))
+    assert "No hook seems to have run for 1 of" in finding(quoth, "claude-code")["notices"][0]
+
+
 def test_the_broken_settings_of_a_host_that_is_not_connected_are_no_fault(quoth):
     a.write(host_named("vscode").servers_file, "{ broken")
     assert "cannot be parsed" in finding(quoth, "vscode")["notices"][0]

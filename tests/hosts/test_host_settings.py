@@ -97,6 +97,19 @@ def test_opencodes_entry_is_found_after_another_settings_file_appears(quoth):
     assert [path.name for path in file.parent.iterdir()] == ["opencode.jsonc"]
 
 
+def test_clines_entry_is_known_after_cline_has_rewritten_it(quoth):
+    quoth("connect", "cline", "--yes")
+    file = host_named("cline").servers_file
+    entry = read(file)["mcpServers"]["quoth"]
+    entry["transport"] = {"type": "stdio", "command": entry.pop("command"), "args": entry.pop("args")}
+    a.write(file, json.dumps({"mcpServers": {"quoth": entry}}))
+    quoth("connect", "cline", "--yes", "--share", "mail")
+    entry["transport"]["args"] += ["--share", "mail"]
+    assert read(file) == {"mcpServers": {"quoth": entry}}
+    quoth("disconnect", "cline", "--yes")
+    assert not file.exists() or read(file) == {}
+
+
 def test_a_packaged_claude_desktop_gets_the_entry_that_was_put_where_it_does_not_look(quoth, user_home, monkeypatch):
     def on_windows(*words):
         with monkeypatch.context() as patched:

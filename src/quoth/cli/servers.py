@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.util import find_spec
 
@@ -12,6 +13,7 @@ from quoth.cli.common import CommandGroup, Invocation, has_subcommand, share_opt
 from quoth.cli.terminal import table, warn
 from quoth.core.command import PROBE_VARIABLE, own_command
 from quoth.core.errors import InvalidInput, QuothError
+from quoth.hooks.launcher import looking_for_transcripts
 from quoth.render.escape import one_line
 from quoth.render.plain import clock, label
 from quoth.web.address import HttpOrigin, host_name, is_loopback, listen, public_origin
@@ -112,10 +114,7 @@ def mcp(
     from quoth.mcp.server import http_app, stdio_server
 
     if not http:
-        if not os.environ.get(PROBE_VARIABLE):
-            _renew_skills()
-        with call.memory.indexes.following():
-            stdio_server(call.memory, call.space, share).run()
+        _serve_stdio(call, stdio_server(call.memory, call.space, share).run)
         return
     import uvicorn
 
@@ -193,6 +192,14 @@ def _check_host(host: str, allow_remote: bool) -> None:
 def _warn_if_unencrypted(host: str, public: HttpOrigin | None) -> None:
     if not is_loopback(host) and not (public and public.scheme == "https"):
         warn("Tokens and messages cross the network unencrypted. Put a TLS proxy in front, with --public-url.")
+
+
+def _serve_stdio(call: Invocation, serve: Callable[[], None]) -> None:
+    if os.environ.get(PROBE_VARIABLE):
+        return serve()
+    _renew_skills()
+    with looking_for_transcripts(call.memory, call.space), call.memory.indexes.following():
+        serve()
 
 
 def _renew_skills() -> None:

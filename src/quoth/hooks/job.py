@@ -1,7 +1,8 @@
 """The background job, which ends by itself.
 
-After a hook it does unfinished captures, then the indexes, and one runs at a time in a home. After an import it makes
-the vectors, beside that one. After a turn whose reply was not yet written, it waits for that.
+After a hook, or for a server, it does unfinished captures and those of hosts without hooks, then the indexes. One runs
+at a time in a home. After an import it makes the vectors, beside that one. After a turn whose reply was not yet
+written, it waits for that.
 """
 
 import json
@@ -21,6 +22,7 @@ from quoth.core.locks import file_lock
 from quoth.hooks.events import Event
 from quoth.hooks.failures import hooks_folder, log_failure, reason_of
 from quoth.hooks.handlers import live_conversation
+from quoth.hooks.hosts.hookless import capture_hookless
 from quoth.hooks.launcher import EMBED_FLAG, LATE_FLAG
 from quoth.ingest.capture import Capture
 from quoth.memory import Memory
@@ -46,8 +48,9 @@ def work(home: Path, space: str) -> None:
         with suppress(_JobRunning), job_lock(home), Memory(home) as memory:
             capture = memory.capture(space)
             _finish_captures(home, capture)
+            spaces = list(dict.fromkeys([space, *capture_hookless(memory)]))
             changes = capture.changes
-            for step in memory.indexes.catch_up([space], embed=True):
+            for step in memory.indexes.catch_up(spaces, embed=True):
                 if step.notice and not step.notice.startswith("Downloading"):
                     log_failure(home, _DURING, step.notice)
             # A hook that ran out of time meanwhile could start no second job.
@@ -129,6 +132,8 @@ def main(home: Path, space: str, *events: str) -> None:
         threading.Thread(target=end_when_due, args=[home, LIMIT_SECONDS], daemon=True).start()
         for event in events:
             space = take_over(home, space, Event(*json.loads(event)))
+        # It is the starting host's. A hookless host that names no space must not have its turns filed there.
+        os.environ.pop("QUOTH_SPACE", None)
         work(home, space)
 
 

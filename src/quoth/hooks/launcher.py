@@ -3,8 +3,10 @@
 import json
 import os
 import sys
+import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +22,47 @@ INTERVAL_SECONDS = 300
 WORD_BACKLOG = 100
 EMBED_FLAG = "--embed"
 LATE_FLAG = "--late"
+# By then the host has had the server's list of tools.
+_FIRST_LOOK_SECONDS = 1
+
+
+def connected_folder(home: Path) -> Path:
+    """It has an empty file for each host that was connected to this home."""
+    return home / "hooks" / "connected"
+
+
+def hookless_hosts(home: Path) -> list[str]:
+    """The connected hosts whose transcripts the job looks for."""
+    from quoth.core.capture import HOOKLESS_HOSTS
+
+    return [name for name in HOOKLESS_HOSTS if (connected_folder(home) / name).exists()]
+
+
+@contextmanager
+def looking_for_transcripts(memory: "Memory", space: str | None) -> Iterator[None]:
+    """Have the job capture the hosts without hooks when a server starts, now and then while it runs, and at its end."""
+    capture, ended = memory.capture(space), threading.Event()
+
+    def look(pause: float = 0) -> None:
+        with suppress(OSError):
+            # Other servers and hooks may be starting it too.
+            stamp = capture.job_stamp
+            is_due = not (pause and stamp.exists() and abs(time.time() - stamp.stat().st_mtime) < pause)
+            if is_due and hookless_hosts(memory.home):
+                start_job(memory.home, capture.space)
+
+    def keep_looking() -> None:
+        if not ended.wait(_FIRST_LOOK_SECONDS):
+            look()
+        while not ended.wait(INTERVAL_SECONDS / 5):
+            look(INTERVAL_SECONDS)
+
+    threading.Thread(target=keep_looking, name="hookless", daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
+        look()
 
 
 def start_if_due(memory: "Memory", capture: "Capture", looks_back: bool) -> None:
@@ -32,7 +75,7 @@ def start_if_due(memory: "Memory", capture: "Capture", looks_back: bool) -> None
             return
         done = int(stamp.read_bytes())
     least = WORD_BACKLOG if memory.settings.embedder.lower() == "none" else 1
-    if is_left or abs(capture.changes - done) >= least:
+    if is_left or hookless_hosts(memory.home) or abs(capture.changes - done) >= least:
         private_folder(stamp.parent)
         stamp.touch(0o600)
         start_job(memory.home, capture.space)

@@ -19,6 +19,7 @@ from quoth.chats.projects import checkout_of, project_of
 from quoth.core.capture import Exclusion
 from quoth.core.errors import Ambiguous, InvalidInput, NotFound, Unreadable
 from quoth.core.times import instant, now_micros
+from quoth.ingest.exclusion_requests import ExclusionRequests, is_hookless_client
 from quoth.ingest.exclusions import CODING_SOURCES
 from quoth.ingest.transcripts import follow, is_behind
 from quoth.store.imports import ExclusionPeriod, Subject
@@ -78,6 +79,19 @@ class Exclusions:
                 " unless they exclude it themselves, or have you exclude the whole `project`."
             )
         return self._start("conversation", caller.session or str(found[0].session), None)
+
+    def request_for(self, caller: Caller, *, whole_project: bool = False) -> str | None:
+        """If the caller's host has no hooks, return the mark by which its transcript will be known and excluded."""
+        if not is_hookless_client(caller.client) or self._live_conversations.of_caller(caller):
+            return None
+        return ExclusionRequests(self._scope).add(whole_project)
+
+    def settle_requests(self) -> None:
+        """Exclude the conversations whose transcripts now hold such a mark. Every import does this first."""
+        for chat, whole_project in ExclusionRequests(self._scope).found():
+            self._start("conversation", str(chat.id).partition("/")[0], None)
+            if whole_project and chat.folder and project_of(chat.folder):
+                self.exclude(project=chat.folder)
 
     def _start(self, kind: Subject, name: str, folder: str | None) -> Exclusion:
         with self._store.transaction(self._scope.space):

@@ -13,6 +13,7 @@ from typing import Any
 
 from quoth.core.errors import NotAConversation, Unreadable
 from quoth.core.limits import ZIP_DEPTH
+from quoth.core.settings import Settings
 from quoth.core.turns import Problem
 from quoth.ingest.exclusions import CODING_SOURCES
 from quoth.ingest.request import ImportRequest
@@ -128,13 +129,14 @@ class ExportFinder:
             self._named.update([file.label, *found] if len(found) == 1 else [file.label])
 
     def _walk_disk(self, top: Path) -> Iterator[None]:
-        pending = [Path(os.path.normpath(top.absolute()))]
+        pending, since = [Path(os.path.normpath(top.absolute()))], self._request.changed_since
         while pending:
             path = pending.pop()
             try:
-                mode = path.lstat().st_mode
-                if stat.S_ISREG(mode):
-                    self._take(DiskFile(path), named=False)
+                status = path.lstat()
+                if stat.S_ISREG(mode := status.st_mode):
+                    if since is None or status.st_mtime >= since:
+                        self._take(DiskFile(path), named=False)
                     yield
                 elif not stat.S_ISDIR(mode):
                     self._skipped[str(path)] = "a symlink" if stat.S_ISLNK(mode) else "not a regular file"
@@ -273,6 +275,17 @@ class ExportFinder:
 
     def _refuse(self, label: str, reason: str) -> None:
         self.refused.append(Problem(reason, file=label))
+
+
+def changed_exports(settings: Settings, home: Path, source: str, since: float) -> tuple[list[Export], list[Problem]]:
+    """The transcripts in a source's usual folders that were written from a Unix time on, and the files refused."""
+    folders = dict.fromkeys(place.resolve() for place in registry.built_in(source).places() if place.is_dir())
+    request = ImportRequest(paths=tuple(folders), settings=settings, source=source, changed_since=since)
+    with ExitStack() as keep:
+        finder = ExportFinder(request, home, keep)
+        for _ in finder.walk():
+            pass
+        return [export for export in finder.exports if export.file.path], finder.refused
 
 
 def _recency(export: Export) -> tuple[bool, float]:

@@ -17,6 +17,7 @@ from quoth.core.records import Progress
 from quoth.core.settings import Settings
 from quoth.core.setup import TranscriptFolder
 from quoth.ingest import senders
+from quoth.ingest.capture import Capture
 from quoth.ingest.discovery import ExportFinder
 from quoth.ingest.import_job import ImportJob
 from quoth.ingest.incoming import NewPerson, SenderAnswer
@@ -24,7 +25,7 @@ from quoth.ingest.request import ImportRequest
 from quoth.ingest.senders import Sender
 from quoth.sources import registry
 from quoth.store import Store
-from quoth.store.scope import Feature
+from quoth.store.scope import Feature, SpaceScope
 
 PathLike = str | os.PathLike[str]
 # Brings the derived data of some spaces up to date, with or without vectors.
@@ -121,6 +122,9 @@ class Imports(Feature):
         for path in request.paths:
             if not os.path.lexists(path):
                 raise NotFound(f"{path} does not exist. Check the path.")
+        if not request.dry_run:
+            scope = SpaceScope(self._store, request.settings, self._home, request.space or request.settings.space)
+            Capture(scope).exclusions.settle_requests()
         with ExitStack() as keep:
             job = ImportJob(self._store, self._home, request, keep)
             if not request.dry_run:

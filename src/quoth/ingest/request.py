@@ -32,6 +32,8 @@ class ImportRequest:
     is_bulk: bool = False
     # Store the files that were written last first, so that an import which is stopped has the recent ones.
     newest_first: bool = False
+    # Leave the files in folders unopened that were last written before this Unix time.
+    changed_since: float | None = None
     filed_by: str = "import"
     # A large import may start a second process. Only the command line sets it: in another program, `sys.executable`
     # need not be a Python.

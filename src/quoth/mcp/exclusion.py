@@ -30,6 +30,11 @@ def exclude_tool(folder: Path, capture: "Callable[[], Capture]") -> Callable[...
         client = context.session.client_params
         name = client.client_info.name if client else ""
         caller = Caller(name, str(folder), _codex_session(context), conversation)
+        if mark := capture().exclusions.request_for(caller, whole_project=project):
+            return (
+                f"No more of this {'project' if project else 'conversation'} will be stored ({mark}). What was stored"
+                " before stays: the owner can trash it. Save no hand-off, preference or note from it."
+            )
         excluded = capture().exclusions.exclude_caller(caller, whole_project=project)
         refs = ", ".join(excluded.stored[:_MOST_NAMED]) + " and more" * bool(excluded.stored[_MOST_NAMED:])
         stored = f"What was stored before stays ({refs}): the owner can trash it."

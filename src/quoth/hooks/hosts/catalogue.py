@@ -213,7 +213,7 @@ def _copilot_cli() -> Host:
         transport="local",
         server_defaults={"tools": ["*"]},
         has_skills=False,
-        prompts="Copilot CLI keeps its approvals by project, so no permission was added.",
+        prompts="Copilot CLI runs the tools that only read without a prompt by itself, so no permission was added.",
         next_step="Start a new Copilot CLI session.",
     )
 
@@ -254,7 +254,7 @@ def _cline() -> Host:
         server_defaults={"timeout": 60},
         has_skills=False,
         allowlist=Allowlist(file, ("mcpServers", SERVER, "autoApprove")),
-        prompts=_ALLOWED,
+        prompts=f"{_ALLOWED} Newer versions of Cline go by their own auto-approval setting instead.",
         next_step="Start a new Cline task.",
     )
 

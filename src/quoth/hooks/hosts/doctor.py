@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from quoth.core.capture import HOOKLESS_HOSTS
 from quoth.core.command import Command, shell_line
 from quoth.core.errors import QuothError
-from quoth.core.settings import default_home
+from quoth.core.settings import Settings, default_home
 from quoth.core.sharing import share_text
 from quoth.hooks.events import BORROWED_HOST
 from quoth.hooks.hosts.catalogue import CODEX_GRACE, Host
@@ -18,11 +19,14 @@ from quoth.hooks.hosts.plan import file_changes, mark_of
 from quoth.hooks.hosts.probes import probe_hook, probe_server, shell_of
 from quoth.hooks.hosts.wiring import HostSettings, Receipt
 from quoth.hooks.state import HookState
+from quoth.ingest.discovery import changed_exports
 from quoth.memory import Memory
 
 _Probe = Callable[[Sequence[str], Mapping[str, str]], str | None]
 # What a host that is started from the desktop does not have, and what Codex keeps from its servers.
 _OF_THIS_SHELL = ("QUOTH_HOME", "QUOTH_SPACE")
+# A host goes on writing a transcript for a while after its last event.
+_LAG_SECONDS = 600
 
 
 @dataclass
@@ -88,6 +92,10 @@ class Doctor:
         status.problems += _left_to_the_user(host, wiring)
         if wiring.unallowed() and not status.plugin and not misplaced:
             status.notices.append(f"Tools that only read ask for permission each time. `{mend}` allows them.")
+        if host.name in HOOKLESS_HOSTS and commands and not wiring.receipt.since:
+            status.notices.append(
+                f"Its conversations are not stored, since the entry is your own. `{mend}` starts that."
+            )
         _read_memory(host, home, status)
 
     def _home_faults(self, host: Host, wiring: HostSettings, home: Path, status: HostStatus) -> Iterator[str]:
@@ -136,7 +144,8 @@ def _may_be_connected(host: Host) -> bool:
 
 def _hook_words(host: Host, wiring: HostSettings) -> list[list[str]]:
     if not host.hooks_file:
-        return []
+        # OpenCode's plugin starts the hook with no shell.
+        return [each.words("hook") for each in wiring.commands()] if host.name == "opencode" else []
     handlers = ((wiring.documents[host.hooks_file].get(path), command) for path, command in wiring.handlers())
     return [
         [*shell_of(host), handler["command"]]
@@ -194,11 +203,26 @@ def _read_memory(host: Host, home: Path, status: HostStatus) -> None:
             events = [each.time for each in capture.live_conversations.all() if each.host == host.name]
             capture.exclusions.list()
             stored = memory.conversations.list(space=status.space, source=host.source) if host.source else []
-            has_database_here = memory.settings.origins.get("database_url") == "QUOTH_DATABASE_URL"
+            settings = memory.settings
     except QuothError as error:
         status.problems.append(str(error))
         return
     status.last_event = datetime.fromtimestamp(max(events), UTC) if events else None
     status.last_turn = max((each.end for each in stored if each.end), default=None)
-    if has_database_here:
+    if unseen := _unseen_transcripts(host, settings, home, status):
+        status.notices.append(
+            f"No hook seems to have run for {unseen:,} of its recent transcripts. Unless you excluded them,"
+            f" `quoth import` takes them. {host.next_step}"
+        )
+    if settings.origins.get("database_url") == "QUOTH_DATABASE_URL":
         status.notices.append("It may start Quoth without QUOTH_DATABASE_URL. Set database_url in the home's settings.")
+
+
+def _unseen_transcripts(host: Host, settings: Settings, home: Path, status: HostStatus) -> int:
+    """How many were written well after the connection was made and the host was last heard from."""
+    receipt = Receipt.path(host)
+    if not (host.events and host.source and receipt.exists()):
+        return 0
+    heard = [each.timestamp() for each in (status.last_event, status.last_turn) if each]
+    since = max([Receipt.of(host).since or receipt.stat().st_mtime, *heard]) + _LAG_SECONDS
+    return sum(export.is_transcript for export in changed_exports(settings, home, host.source, since)[0])

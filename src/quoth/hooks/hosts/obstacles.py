@@ -16,12 +16,12 @@ _LEAST_GRACE_MS = 3000
 def obstacles(host: Host, wiring: HostSettings) -> Iterator[str]:
     """Sentences that say what only the user can put right."""
     settings = wiring.documents[host.servers_file]
-    server = wiring.server if isinstance(wiring.server, dict) else {}
+    enabled, disabled = (settings.get((host.servers_key, SERVER, key)) for key in ("enabled", "disabled"))
     allowed, excluded = (
         settings.get(("mcp", key)) if host.name == "gemini-cli" else None for key in ("allowed", "excluded")
     )
     is_barred = (isinstance(allowed, list) and allowed and SERVER not in allowed) or SERVER in _listed(excluded)
-    if server.get("enabled") is False or server.get("disabled") is True or is_barred:
+    if enabled is False or disabled is True or is_barred:
         yield f"The server is turned off in {host.servers_file}. Turn it on, or the agent has no tool of Quoth's."
     grace = settings.get((CODEX_GRACE,))
     if isinstance(grace, int) and 0 < grace < _LEAST_GRACE_MS:
@@ -33,8 +33,8 @@ def obstacles(host: Host, wiring: HostSettings) -> Iterator[str]:
         yield f"Hooks are turned off in {host.hooks_file}. Turn them on, or nothing is captured."
     if any(settings.get(("features", name)) is False for name in ("hooks", "codex_hooks")):
         yield f"Hooks are turned off in {host.servers_file}. Turn them on, or nothing is captured."
-    disabled = _listed(hooks.get(("hooksConfig", "disabled")))
-    if any((hooks.get((*path, "name")) or hooks.get((*path, "command"))) in disabled for path, _ in wiring.handlers()):
+    barred = _listed(hooks.get(("hooksConfig", "disabled")))
+    if any((hooks.get((*path, "name")) or hooks.get((*path, "command"))) in barred for path, _ in wiring.handlers()):
         yield f"Quoth's hook is disabled in {host.hooks_file}. Enable it in /hooks, or nothing is captured."
 
 

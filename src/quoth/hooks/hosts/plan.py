@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 
+from quoth.core.capture import HOOKLESS_HOSTS
 from quoth.core.command import Command, own_command
 from quoth.core.files import CONFIG_FILE, private_home
 from quoth.core.settings import platform_home
-from quoth.hooks.failures import hooks_folder
 from quoth.hooks.hosts.catalogue import CODEX_GRACE, UNPROMPTED_TOOLS, Host
 from quoth.hooks.hosts.changes import ChangeKind, SettingsChange, apply, remove_empty
 from quoth.hooks.hosts.documents import Document, read_if_there
 from quoth.hooks.hosts.obstacles import obstacles
 from quoth.hooks.hosts.wiring import HostSettings, Receipt
+from quoth.hooks.launcher import connected_folder
 from quoth.memory import Memory
 
 SHIPPED = Path(__file__).parents[2] / "skills"
@@ -39,7 +40,7 @@ class ConnectPlan:
 
 def mark_of(home: Path, host: Host) -> Path:
     """An empty file. A home that lacks it is not the one to which the host was connected, even at the same path."""
-    return hooks_folder(home) / "connected" / host.name
+    return connected_folder(home) / host.name
 
 
 def command_for(memory: Memory, space: str | None) -> Command:
@@ -85,6 +86,8 @@ def connecting(host: Host, command: Command, share: str | None) -> ConnectPlan:
     plan.changes = _real([_receipt_change(host, receipt.content()), *plan.changes])
     _leave_other_builds(host, plan)
     plan.notes += _permission_notes(host, wiring)
+    if host.name in HOOKLESS_HOSTS:
+        plan.notes.append("From now on, its conversations are stored every few minutes while an agent uses Quoth.")
     if replaces:
         plan.notes.append("The server called quoth started another command. `quoth disconnect` puts that back.")
     plan.notes += obstacles(host, wiring)
@@ -174,12 +177,14 @@ def _leave_other_builds(host: Host, plan: ConnectPlan) -> None:
 
 def _mark_changes(host: Host, receipt: Receipt, home: Path | None) -> list[SettingsChange]:
     """Move the mark to this home. Updates the receipt."""
-    marks: dict[Path, bytes | None] = {mark_of(Path(receipt.home), host): None} if receipt.home else {}
+    marks: dict[Path, bytes | None] = {}
+    has_moved = not (home and receipt.home and os.path.realpath(receipt.home) == os.path.realpath(home))
+    # An earlier home that is gone or read-only must not stand in the way.
+    if receipt.home and has_moved and os.access(earlier := mark_of(Path(receipt.home), host), os.W_OK):
+        marks[earlier] = None
     if home:
-        marks = {path: None for path in marks if path.resolve() != mark_of(home, host).resolve()}
-        if marks or not receipt.since:
-            receipt.since = time.time()
         marks[mark_of(home, host)], receipt.home = b"", str(home)
+        receipt.since = time.time() if has_moved or not receipt.since else receipt.since
     return [SettingsChange(path, read_if_there(path), content, "receipt") for path, content in marks.items()]
 
 

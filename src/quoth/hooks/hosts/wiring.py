@@ -47,7 +47,7 @@ class Receipt:
                 skills={name: str(mark) for name, mark in saved["skills"].items()},
                 files={name: str(mark) for name, mark in saved.get("files", {}).items()},
                 allowed=list(map(str, saved.get("allowed", ()))),
-                home=str(saved["home"]) if saved.get("home") else None,
+                home=str(saved["home"]) if saved.get("home") and "\0" not in str(saved["home"]) else None,
                 since=float(saved["since"]) if saved.get("since") else None,
                 replaced=dict(saved.get("replaced", {})),
             )
@@ -79,7 +79,10 @@ class HostSettings:
         self.documents = {path: open_document(path, host.allows_trailing_commas) for path in paths}
         self._servers = self.documents[host.servers_file]
         self._hooks = self.documents[host.hooks_file] if host.hooks_file else None
-        self._server_path = (host.servers_key, SERVER)
+        self._server_path: KeyPath = (host.servers_key, SERVER)
+        # Cline moves the command one level down when the entry is edited in its window.
+        if isinstance(self._servers.get((*self._server_path, "transport")), dict):
+            self._server_path += ("transport",)
 
     @property
     def has_plugin(self) -> bool:
@@ -172,7 +175,8 @@ class HostSettings:
         entry: dict[str, Any] = {"type": host.transport} if host.transport else {}
         entry |= {"command": words} if host.command_is_list else {"command": words[0], "args": words[1:]}
         present = self._servers.table(self._server_path)
-        entry |= {key: value for key, value in host.server_defaults.items() if key not in present}
+        if not self._server_path[2:]:
+            entry |= {key: value for key, value in host.server_defaults.items() if key not in present}
         if self.has_other_server:
             self.receipt.replaced = {key: present.get(key) for key in entry}
         if "command" in present:  # The user's own additions, such as `env`, stay.
@@ -198,7 +202,7 @@ class HostSettings:
 
     def _disconnect_server(self) -> None:
         if not self.receipt.replaced:
-            self._remove(self._servers, self._server_path)
+            self._remove(self._servers, self._server_path[:2])
         for key, value in self.receipt.replaced.items():
             if value is not None:
                 self._servers.put((*self._server_path, key), value)
