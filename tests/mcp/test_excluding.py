@@ -74,7 +74,7 @@ def test_between_two_turns_it_does_not_guess(start, exclude):
 def test_a_host_without_hooks_does_not_exclude_its_neighbour(start, exclude):
     start("claude-code", "neighbour")
     assert exclude("claude-ai")[1] == []
-    assert exclude("Visual Studio Code", project=True)[1] == ["tides"]
+    assert exclude("claude-ai", project=True)[1] == ["tides"]
 
 
 def test_codex_knows_better_than_its_agent(start, exclude):

@@ -85,7 +85,7 @@ class Doctor:
         home = commands[0].home if commands else default_home().absolute() if status.plugin else self._home
         faults += self._home_faults(host, wiring, home, status) if commands else []
         faults += self._start_faults(host, wiring, home, status)
-        options = ("--space", status.space) if status.space else ()
+        options: tuple[str, ...] = ("--space", status.space) if status.space else ()
         options += ("--home", status.home) if status.home and home.is_dir() else ()
         mend = shell_line(["quoth", "connect", host.name, *options])
         status.problems += [f"{fault} Run `{mend}`." for fault in faults]
