@@ -32,6 +32,7 @@ def test_html_and_json_give_the_same_conversations(tmp_path, quoth):
     cells = [
         cell("Prompted\xa0And sugar?", "Aug 8, 2026, 6:41:00\u202fPM CEST", "<p>600&nbsp;g</p>"),
         cell("Gave feedback: good", "Aug 8, 2026, 6:40:30 PM CEST"),
+        cell("Created Gemini Canvas titled Jelly", "Aug 8, 2026, 6:40:25 PM CEST", "<p>A page</p>"),
         cell("Searched for Gemini", "Aug 8, 2026, 6:40:20 PM CEST", product="Search"),
         cell("Prompted " + prompt.replace("<", "&lt;"), "Aug 8, 2026, 10:10:00 PM GMT+05:30", chat="ff"),
         cell(

@@ -42,8 +42,8 @@ class Export:
 
     @property
     def is_transcript(self) -> bool:
-        """Whether it is a coding agent's session, in one JSON file on disk."""
-        return _is_json_on_disk(self.file) and self.source.name in CODING_SOURCES and not self.companions
+        """Whether it is a coding agent's session, in one file of text on disk."""
+        return _is_text_on_disk(self.file) and self.source.name in CODING_SOURCES and not self.companions
 
     def marks(self) -> dict[str, str]:
         """What an import's memo needs for the next import to know a transcript without opening it."""
@@ -59,8 +59,8 @@ class Export:
         return hashlib.sha256("".join(sorted(hashes)).encode()).hexdigest() if self.companions else hashes[0]
 
 
-def _is_json_on_disk(file: File) -> bool:
-    return file.path is not None and file.name.endswith((".jsonl", ".json"))
+def _is_text_on_disk(file: File) -> bool:
+    return file.path is not None and file.name.endswith((".jsonl", ".json", ".md"))
 
 
 def reason_of(error: BaseException) -> str:
@@ -189,7 +189,7 @@ class ExportFinder:
 
     def _earlier_source(self, file: File) -> Source | None:
         """The source of a transcript that nothing has touched since its import. It is not opened at all."""
-        if self._forced or not _is_json_on_disk(file):
+        if self._forced or not _is_text_on_disk(file):
             return None
         hash, memo = self._earlier().get(file.label, ("", {}))
         if "seal" not in memo or memo["seal"] != _seal(file, hash):

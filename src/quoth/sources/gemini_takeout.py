@@ -170,7 +170,7 @@ def _recognise(file: File) -> bool:
 
 def _read(file: File, options: ReadOptions) -> Iterator[Event]:
     require(_recognise(file), "the activity of Gemini Apps from Google Takeout")
-    opening, answered = "", 0
+    opening, answered, is_english = "", 0, False
     with Sorter[_Activity]() as oldest_first:
         for each in _from_json(file) if _is_json(file) else _from_html(file, options):
             if not isinstance(each, _Activity):
@@ -178,10 +178,11 @@ def _read(file: File, options: ReadOptions) -> Iterator[Event]:
                 continue
             each = each._replace(replies=list(filter(None, map(html_to_text, each.replies))))
             oldest_first.add((each.time.replace(microsecond=0), each.title), each)
+            is_english = is_english or bool(_PROMPTED.match(each.title))
             if each.replies:
                 opening = os.path.commonprefix([opening if answered else each.title, each.title])  # noqa: RUF071
                 answered += 1
-        yield from _turns(iter(oldest_first), _verb(opening, answered))
+        yield from _turns(iter(oldest_first), None if is_english else _verb(opening, answered))
 
 
 def _verb(opening: str, answered: int) -> str:
@@ -190,12 +191,13 @@ def _verb(opening: str, answered: int) -> str:
     return found[0] if found and answered >= _FEWEST_ALIKE else ""
 
 
-def _turns(activities: Iterator[_Activity], verb: str) -> Iterator[Event]:
+def _turns(activities: Iterator[_Activity], verb: str | None) -> Iterator[Event]:
+    """`verb` is None for an export in English, where nothing but "Prompted" is a prompt."""
     conversation, second, repeats = "", "", 0
     for each in activities:
         if english := _PROMPTED.match(each.title):
             text = each.title[english.end() :]
-        elif each.replies or (verb and each.title.startswith(verb)):
+        elif verb is not None and (each.replies or (verb and each.title.startswith(verb))):
             text = each.title.removeprefix(verb)
         else:
             yield Omitted("activity that is no prompt, such as feedback")

@@ -68,9 +68,9 @@ class ImportLookups:
 
     def form_ends(self, conversation_id: int, prefix: str) -> dict[bool, int | None]:
         """The newest time of the messages whose source id starts so, and of the others, if there are any of each."""
-        sql = """SELECT CASE WHEN substr(source_id, 1, ?) = ? THEN 1 ELSE 0 END, max(time)
+        sql = """SELECT CASE WHEN source_id LIKE ? THEN 1 ELSE 0 END, max(time)
                  FROM messages WHERE conversation_id = ? GROUP BY 1"""
-        return {bool(starts): time for starts, time in self._db.rows(sql, [len(prefix), prefix, conversation_id])}
+        return {bool(starts): time for starts, time in self._db.rows(sql, [f"{prefix}%", conversation_id])}
 
     def any_without_id(self, conversation_id: int) -> bool:
         """Whether an export brought the conversation a message that has no id."""

@@ -36,12 +36,15 @@ class Call(NamedTuple):
 def call_in(block: str) -> Call:
     named, kind = _NAME.search(block), _KIND.search(block)
     name = (named[1] or named[2]) if named else "tool"
-    body = _TAGS.sub("", block.rstrip()).strip("\n")
+    # The tags stand around the fenced input and output, which can be long.
+    start, end = max(0, block.find("```")), max(0, block.rfind("```"))
+    body = (_TAGS.sub("", block[:start]) + block[start:end] + _TAGS.sub("", block[end:])).strip("\n")
     if "\n- plan: `" in body:
         plan, _, output = body.partition("\n- plan: `")[2].partition("`\n\n**Result:**")
         return Call(name, {"plan": plan.partition("`\n- ")[0].strip().removesuffix("`").strip()}, output.strip("`\n"))
-    fences = [(found[2], found[3].rstrip("\n")) for found in _FENCED.finditer(body)]
-    prose = _FENCED.split(body, 1)[0].strip()
+    fenced = list(_FENCED.finditer(body))
+    fences = [(found[2], found[3].rstrip("\n")) for found in fenced]
+    prose = body[: fenced[0].start() if fenced else None].strip()
     if body.lstrip().startswith("Input") and fences:  # A script of Codex's.
         return Call(name, fences[0][1], fences[-1][1] if fences[1:] else "")
     quoted = _QUOTED.findall(prose)
