@@ -3,7 +3,7 @@ import socket
 import subprocess
 
 import pytest
-from real_hosts.drivers import HOSTS, PACKAGES
+from real_hosts.drivers import PACKAGES, VARIANTS
 from real_hosts.model import Model
 from support.assistants import write
 
@@ -34,7 +34,7 @@ def installed(user_home, tmp_path):
     folder = tmp_path / "tides"
     subprocess.run(["git", "init", "--quiet", "--initial-branch", "main", folder], check=True)
     with Model() as model:
-        yield lambda name: HOSTS[name](user_home, folder, model)
+        yield lambda name: VARIANTS[name](user_home, folder, model)
         model.shutdown()
 
 
@@ -42,13 +42,13 @@ def installed(user_home, tmp_path):
 def connected(installed, quoth):
     def connect(name):
         host = installed(name)
-        quoth("connect", name, "--yes")
+        quoth("connect", host.name, "--yes")
         host.finish_connecting()
         return host
 
     return connect
 
 
-@pytest.fixture(params=list(HOSTS))
+@pytest.fixture(params=list(VARIANTS))
 def host(request, connected):
     return connected(request.param)

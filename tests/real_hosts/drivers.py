@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx2
-from real_hosts.model import Call
+from real_hosts.model import Call, Script
 from support.assistants import write
 from support.hosts import eventually
 
@@ -95,6 +95,8 @@ class JsonRpc:
 
 
 class Codex(Host):
+    """With its default model, which calls tools from scripts."""
+
     name = "codex"
     program = PACKAGES / ".bin" / "codex"
     ask = ("exec",)
@@ -104,7 +106,6 @@ class Codex(Host):
         self.env["STAND_IN_KEY"] = "unused"
         features = ("plugins", "apps", "remote_plugin", "daemon_auto_start", "daemon_updates", "in_app_updates")
         lines = [
-            'model = "stand-in"',
             'model_provider = "local"',
             'sandbox_mode = "workspace-write"',
             "check_for_update_on_startup = false",
@@ -122,7 +123,10 @@ class Codex(Host):
         write(self.settings, "\n".join(lines))
 
     def tool(self, name, **arguments):
-        return Call(name, arguments, "mcp__quoth")
+        return self._call(name, arguments, "mcp__quoth")
+
+    def _call(self, name, arguments, namespace=None):
+        return Script(f"text(await tools.{f'{namespace}__' if namespace else ''}{name}({json.dumps(arguments)}))")
 
     def finish_connecting(self):
         """Trust the hooks with the calls that /hooks makes."""
@@ -141,7 +145,7 @@ class Codex(Host):
     def refuse(self, prompt, command, correction, reply):
         """Its dialog takes no words: a refusal ends the turn, and the next prompt says why."""
         answers = {"item/commandExecution/requestApproval": {"decision": "cancel"}}
-        with self.scripted(Call("exec_command", {"cmd": command}), reply), self._app_server(answers) as call:
+        with self.scripted(self._call("exec_command", {"cmd": command}), reply), self._app_server(answers) as call:
             thread = call("thread/start", cwd=str(self.folder), approvalPolicy="untrusted")["thread"]["id"]
             for text in (prompt, correction):
                 call("turn/start", threadId=thread, input=[{"type": "text", "text": text}])
@@ -152,6 +156,17 @@ class Codex(Host):
         with self.rpc("app-server", answers=answers) as call:
             call("initialize", clientInfo={"name": "tests", "version": "1"})
             yield call
+
+
+class CodexWithOtherModel(Codex):
+    """A model that it does not know calls each tool by itself."""
+
+    def configure(self):
+        super().configure()
+        write(self.settings, f'model = "stand-in"\n{self.settings.read_text()}')
+
+    def _call(self, name, arguments, namespace=None):
+        return Call(name, arguments, namespace)
 
 
 class Gemini(Host):
@@ -238,3 +253,4 @@ class OpenCode(Host):
 
 
 HOSTS = {each.name: each for each in (Codex, Gemini, OpenCode)}
+VARIANTS = HOSTS | {"codex-other-model": CodexWithOtherModel}

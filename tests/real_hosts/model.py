@@ -1,6 +1,6 @@
 """A stand-in for the model on loopback, in the protocols of all three hosts.
 
-It takes its steps from `script`: a text is a reply, and a `Call` uses a tool.
+It takes its steps from `script`: a text is a reply, a `Call` uses a tool, and a `Script` does so in Codex's code mode.
 """
 
 import json
@@ -14,6 +14,10 @@ class Call(NamedTuple):
     arguments: dict
     # Codex groups a server's tools.
     namespace: str | None = None
+
+
+class Script(NamedTuple):
+    code: str
 
 
 class Model(ThreadingHTTPServer):
@@ -32,9 +36,10 @@ class Model(ThreadingHTTPServer):
         """The events of one answer."""
         self._number += 1
         # A request with no tools is the host's own, for a title or a summary.
-        if body.get("tools"):
+        has_tools = body.get("tools") or any("tools" in item for item in body.get("input", ()))
+        if has_tools:
             self.requests.append(body)
-        step = self.script.pop(0) if body.get("tools") and self.script else "Untitled"
+        step = self.script.pop(0) if has_tools and self.script else "Untitled"
         protocol = _responses if "/responses" in path else _chat if "/chat/completions" in path else _gemini
         return protocol(step, f"id{self._number}")
 
@@ -43,6 +48,8 @@ def _responses(step, id):
     if isinstance(step, Call):
         item = {"type": "function_call", "call_id": id, "name": step.name, "namespace": step.namespace}
         item["arguments"] = json.dumps(step.arguments)
+    elif isinstance(step, Script):
+        item = {"type": "custom_tool_call", "call_id": id, "name": "exec", "input": step.code}
     else:
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": step}]}
     usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}

@@ -17,8 +17,9 @@ def said(quoth):
 
 def test_a_first_turn_has_the_tools_and_is_stored_and_the_next_session_is_briefed(host, quoth):
     began = datetime.now(UTC) - timedelta(seconds=1)
+    # With nothing stored there is no briefing, so only the server can have named the tools.
     [first] = host.say(PROMPT, REPLY)
-    assert all(tool in first for tool in ("memory_search", "memory_read", "Stop storing this conversation"))
+    assert "memory_search" in first and "memory_exclude" in first
     eventually(lambda: said(quoth))
     assert said(quoth) == [("user", PROMPT), ("assistant", REPLY)]
     times = [datetime.fromisoformat(each["time"]) for each in quoth.records()]
