@@ -94,7 +94,7 @@ def _pointers(briefing: Briefing) -> list[str]:
     if names := fitting((line_for_model(name, 60) + "; " for name in briefing.hubs), _HUBS_TOKENS):
         lines.append(f"The vault's hubs, which the graph tool opens: {''.join(names).removesuffix('; ')}")
     if briefing.command:
-        lines.append(f"`quoth import` and `quoth capture` are run as: {line_for_model(briefing.command, _PATH_LENGTH)}")
+        lines.append(f"`quoth import` is run as: {line_for_model(briefing.command, _PATH_LENGTH)}")
     return lines
 
 
