@@ -12,7 +12,7 @@ from quoth.services.space import SpaceServices
 if TYPE_CHECKING:
     from quoth.chats.latest import ProjectName
     from quoth.core.groups import Attachment, Id, Quoted, Recorded
-    from quoth.core.hits import Hits
+    from quoth.core.hits import Hits, Sort
     from quoth.core.insights import Claim, Fate, MessageLabel, NoteEdit
     from quoth.core.records import Project, Reading, Session, View
     from quoth.derived.profile import Handoffs
@@ -59,6 +59,7 @@ class AgentMemory:
         label: "MessageLabel | None" = None,
         since: datetime | None = None,
         before: datetime | None = None,
+        sort: "Sort" = "relevance",
     ) -> "Hits":
         """Find the messages that best answer a question.
 
@@ -76,21 +77,22 @@ class AgentMemory:
             label: Only messages that insights labelled `milestone`, `problem` or `feeling`.
             since: Only messages from this time on. A naive time is in the user's zone.
             before: Only messages before this time.
+            sort: The order of the hits: by `relevance`, or the same hits with the `newest` or the `oldest` first.
 
         Returns:
             A list of `Hit`, the best first. Its `notices` has remarks about the search, its `notes` the matching notes
             if there is no filter, and its `sessions` those of a period that the query names without a topic.
 
         Raises:
-            InvalidInput: The query is too long, `limit` is below 1, `now` is naive, or a role, kind or label is
-                unknown.
+            InvalidInput: The query is too long, `limit` is below 1, `now` is naive, or a role, kind, label or
+                sort is unknown.
             NotFound: A filter names an author or a conversation that the space does not have.
             Ambiguous: A filter's name matches several.
         """
         from quoth.core.hits import SearchFilters
 
         filters = SearchFilters(author, conversation, project, source, role, kind, label, since, before)
-        return self._services.search(query, filters, limit, now)
+        return self._services.search(query, filters, limit, now, sort)
 
     def read(
         self,

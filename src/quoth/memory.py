@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from quoth.chats.reminders import Reminders
     from quoth.chats.sessions import Sessions
     from quoth.core.admin import CheckReport
-    from quoth.core.hits import Hits
+    from quoth.core.hits import Hits, Sort
     from quoth.core.insights import MessageLabel
     from quoth.core.records import Message, Progress, Reading, ResumeCommand, View
     from quoth.derived.curator import Curator
@@ -95,6 +95,7 @@ class Memory:
         label: "MessageLabel | None" = None,
         since: datetime | None = None,
         before: datetime | None = None,
+        sort: "Sort" = "relevance",
         explain: bool = False,
     ) -> "Hits":
         """Find the messages that best answer a question.
@@ -114,6 +115,7 @@ class Memory:
             label: Only messages that insights labelled `milestone`, `problem` or `feeling`.
             since: Only messages from this time on. A naive time is in the user's zone.
             before: Only messages before this time.
+            sort: The order of the hits: by `relevance`, or the same hits with the `newest` or the `oldest` first.
             explain: Whether to give each hit an `explanation`: each signal's part in its score.
 
         Returns:
@@ -121,15 +123,15 @@ class Memory:
             if there is no filter, and its `sessions` those of a period that the query names without a topic.
 
         Raises:
-            InvalidInput: The query is too long, `limit` is below 1, `now` is naive, or a role, kind or label is
-                unknown.
+            InvalidInput: The query is too long, `limit` is below 1, `now` is naive, or a role, kind, label or
+                sort is unknown.
             NotFound: A filter names an author or a conversation that the space does not have.
             Ambiguous: A filter's name matches several.
         """
         from quoth.core.hits import SearchFilters
 
         filters = SearchFilters(author, conversation, project, source, role, kind, label, since, before)
-        return self._space(space).search(query, filters, limit, now, explain)
+        return self._space(space).search(query, filters, limit, now, sort, explain)
 
     def read(
         self,

@@ -126,3 +126,24 @@ def test_a_missing_model_folder_is_named_with_what_to_do(tmp_path):
         (notice,) = corpus.search("kayak").notices
     assert str(tmp_path / "gone") in notice
     assert "`embedder` setting" in notice
+
+
+CHATTER = [
+    "hi all",
+    "ok",
+    "The ferry leaves at nine.",
+    "ok cool",
+    "thanks!",
+    "👍",
+    "Is the hotel paid?",
+    "not yet",
+    "bye",
+]
+
+
+def test_small_talk_is_a_hit_only_where_it_answers(meaning):
+    meaning.say(*CHATTER)
+    meaning.index()
+    found = meaning.texts("What did Ana say of the ferry?")
+    assert {"hi all", "ok", "ok cool", "thanks!", "👍", "bye"}.isdisjoint(found)
+    assert meaning.texts("is the hotel paid?")[:2] == ["Is the hotel paid?", "not yet"]

@@ -69,7 +69,7 @@ def planted(memory, quoth, tmp_path):
     bot.record("group", "The ferry is late, quokkabot.", author_id="wa:1", author_name="Quokka Ben", project="tides")
     bot.members.write_note("wa:1", "Keeps a quokka")
     quoth("summarize")
-    found.code = memory.search("timetable slow", source="claude-code")[0].ref
+    found.code = memory.search("timetable slow", source="claude-code", role="user")[0].ref
     chat, decided, sold = (memory.search(f'"{text}"')[0] for text in said)
     found.chat = chat.ref
 

@@ -10,6 +10,7 @@ import click
 from quoth.cli.common import Invocation, limit_option, period_options, source_option, with_memory
 from quoth.cli.terminal import did_you_mean, table, warn
 from quoth.core.errors import InvalidInput
+from quoth.core.hits import SORTS
 from quoth.core.insights import LABELS
 from quoth.core.records import VIEWS
 from quoth.core.turns import KINDS, ROLES
@@ -40,6 +41,7 @@ _SMALLEST_JSON_BUDGET = 4
 @click.option("--kind", type=click.Choice(KINDS), help="Only this kind of record.")
 @click.option("--label", type=click.Choice(LABELS), help="Only what `quoth insights` has given this label.")
 @period_options
+@click.option("--sort", type=click.Choice(SORTS), default="relevance", help="Show the best hits in order of time.")
 @click.option("--explain", is_flag=True, help="Show why each hit ranks where it does.")
 @with_memory
 def search(

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
+from quoth.core.errors import InvalidInput
 from quoth.core.records import Message, Session
 from quoth.core.turns import Kind, Role
 
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from quoth.core.insights import MessageLabel
 
 Span = tuple[int, int]
+Sort = Literal["relevance", "newest", "oldest"]
+SORTS: tuple[Sort, ...] = get_args(Sort)
 NOTHING = "Nothing matches."
 
 
@@ -49,19 +52,34 @@ class Filters:
 
 @dataclass(frozen=True, kw_only=True)
 class Hit(Message):
-    """A message that a search found. `text` is whole; spans are character ranges in it."""
+    """A message that a search found. `text` is whole, and spans are character ranges in it.
+
+    Attributes:
+        score: It compares the hits of one search, and nothing else.
+        passage: The span that answers best.
+        more_passages: Other spans that answer, the best first.
+        marks: The spans of the query's words.
+        folded: How many near-identical messages it stands for, besides itself.
+        also_in: The refs of up to three other sessions that hold such a copy, the latest first.
+        explanation: Each signal's part in the score, if that was asked for.
+    """
 
     score: float
     passage: Span
+    more_passages: tuple[Span, ...] = ()
     marks: tuple[Span, ...] = ()
-    # How many near-identical messages this one stands for, besides itself.
     folded: int = 0
-    # Each signal's part in the score, when an explanation was asked for.
+    also_in: tuple[str, ...] = ()
     explanation: Mapping[str, float] | None = field(default=None, hash=False)
+
+    @property
+    def passages(self) -> list[Span]:
+        """All the spans to show, in the order of the text."""
+        return sorted((self.passage, *self.more_passages))
 
 
 class Hits(list[Hit]):
-    """Hits, best first, with what the search has to say about itself."""
+    """Hits, best first unless they were sorted by time, with what the search has to say about itself."""
 
     def __init__(self, hits: Iterable[Hit] = (), notices: Iterable[str] = (), sessions: Iterable[Session] = ()) -> None:
         super().__init__(hits)
@@ -69,6 +87,17 @@ class Hits(list[Hit]):
         # For a question that names a period and no topic: that period's sessions.
         self.sessions = list(sessions)
         self.notes: list[NoteHit] = []
+        self.is_by_time = False
+
+    def sort_by(self, sort: Sort) -> None:
+        """Hits without a time come last."""
+        if sort not in SORTS:
+            raise InvalidInput(f"`sort` must be one of {', '.join(SORTS)}, not {sort!r}.")
+        if sort == "relevance":
+            return
+        timed = sorted((hit for hit in self if hit.time), key=lambda hit: hit.time or 0, reverse=sort == "newest")
+        self[:] = [*timed, *(hit for hit in self if not hit.time)]
+        self.is_by_time = True
 
     def add_notes(self, notes: "NoteHits") -> None:
         self.notes = list(notes)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from quoth.core.errors import InvalidInput
+from quoth.core.hits import Sort
 from quoth.core.insights import MessageLabel
 from quoth.core.notes import NeedsApproval
 from quoth.core.profile import Category, Learned
@@ -39,7 +40,8 @@ class ConversationTools(Toolkit):
         label: MessageLabel | None = None,
         since: Annotated[str | None, Field(description="ISO date, or a phrase: last week")] = None,
         before: str | None = None,
-        limit: Annotated[int, Field(ge=1, le=100)] = 10,
+        sort: Sort = "relevance",
+        limit: Annotated[int, Field(ge=1, le=100)] = 20,
         budget: Budget = 1000,
     ) -> str:
         """Find who said what, and when, in coding sessions and any shared chats, mail and meetings; and in notes.
@@ -57,6 +59,7 @@ class ConversationTools(Toolkit):
             label=label,
             since=self._time(since),
             before=self._time(before),
+            sort=sort,
         )
         return found_for_model(hits, agent.zone, budget)
 

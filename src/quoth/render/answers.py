@@ -7,8 +7,8 @@ from quoth.core.errors import InvalidInput
 from quoth.core.groups import Quoted, quote_in
 from quoth.core.hits import Hit, Hits
 from quoth.core.records import Message, Reading, Session
-from quoth.render.markup import TurnRenderer, cut_for_model, element, for_model
-from quoth.render.plain import fitting, label, period, quarters, within
+from quoth.render.markup import TurnRenderer, cut_for_model, element, for_model, line_for_model
+from quoth.render.plain import clock, fitting, grouped, label, period, quarters
 from quoth.text.secrets import Masker, mask
 
 _TITLE_LENGTH = 48
@@ -20,28 +20,38 @@ _CUT_HITS = "Read a ref for the whole of a cut message.\n"
 def hits_for_model(hits: Hits, zone: tzinfo, budget: int) -> str:
     """Notices, sessions and hits in at most `budget` tokens."""
     turns = TurnRenderer(zone)
+    projects = len({hit.project for hit in hits}) > 1
+    # In an assistant's conversation, the heading gives one day for all its hits of that day.
+    days = {hit.conversation_ref: clock(hit.time, zone)[:10] for hit in reversed(hits) if hit.role != "human"}
+
+    def heading(hit: Hit) -> str:
+        title = line_for_model(hit.title, _TITLE_LENGTH)
+        return element("in", title, project=projects and hit.project, date=days.get(hit.conversation_ref)) + "\n"
 
     def line(hit: Hit) -> str:
-        return turns.line(hit, hit.passage, person=_person(hit), in_=_title(hit.title), copies=hit.folded or None)
+        time = clock(hit.time, zone)
+        is_dated = hit.role != "human" and time[:10] == days[hit.conversation_ref]
+        copies = {"copies": hit.folded or None, "also_in": " ".join(hit.also_in)}
+        return turns.hit(hit, time=not is_dated and time, person=_person(hit), **copies)
 
     def ending(shown: Sequence[Hit], left_out: int) -> str:
         is_cut = any(hit.passage != (0, len(hit.text)) for hit in shown)
-        return _CUT_HITS * is_cut + f"{left_out} more did not fit: raise the budget or narrow the search.\n" * (
-            left_out > 0
-        )
+        return _CUT_HITS * is_cut + f"{left_out} more did not fit: raise the budget.\n" * (left_out > 0)
 
     notices = [for_model(notice) + "\n" for notice in hits.notices]
     sessions = [_session(session, zone) for session in hits.sessions]
-    if quarters(whole := "".join([*notices, *sessions, *map(line, hits), ending(hits, 0)])) <= 4 * budget:
+    lines, shown = grouped(hits, 4 * budget, line, heading)
+    whole = "".join([*notices, *sessions, lines, ending(hits, 0)])
+    if len(shown) == len(hits) and quarters(whole) <= 4 * budget and all(hit in hits for hit in shown):
         return whole
     count = len(notices) + len(sessions) + len(hits)
     room = 4 * budget - quarters(_CUT_HITS + ending([], count))
     top = [*fitting(notices, room // 8)]
     top += fitting(sessions, (room - quarters("".join(top))) // (6 if hits else 4))
-    shown = within(hits, room - quarters("".join(top)), lambda hit: quarters(line(hit)))
+    lines, shown = grouped(hits, room - quarters("".join(top)), line, heading)
     if not top and not shown:
         return _nothing(budget)
-    return "".join([*top, *map(line, shown), ending(shown, count - len(top) - len(shown))])
+    return "".join([*top, lines, ending(shown, count - len(top) - len(shown))])
 
 
 def reading_for_model(reading: Reading, zone: tzinfo, budget: int, start: int = 0) -> str:

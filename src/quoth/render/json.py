@@ -9,7 +9,7 @@ from quoth.core.hits import Hit, Hits
 from quoth.core.records import Message
 from quoth.core.times import iso, offset_text
 from quoth.render.escape import json_text
-from quoth.render.plain import quarters, within
+from quoth.render.plain import CUT, quarters, within
 
 _NATIVE = ("space", "conversation", "author", "role", "kind", "time")
 
@@ -38,10 +38,10 @@ def hits_json(hits: Hits, budget: int | None) -> dict[str, Any]:
 
 
 def _brief(hit: Hit) -> dict[str, Any]:
-    start, end = hit.passage
+    shown = f" {CUT} ".join(hit.text[start:end] for start, end in hit.passages)
     brief = {name: as_json(getattr(hit, name)) for name in _NATIVE}
-    brief |= {"id": hit.source_id, "source_id": hit.source_id, "text": hit.text[start:end]}
+    brief |= {"id": hit.source_id, "source_id": hit.source_id, "text": shown}
     brief |= {"ref": hit.ref, "score": round(hit.score, 3)}
-    if end - start < len(hit.text):
+    if shown != hit.text:
         brief["cut"] = True
     return brief | ({"explanation": as_json(hit.explanation)} if hit.explanation else {})

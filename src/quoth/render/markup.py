@@ -7,7 +7,7 @@ from datetime import tzinfo
 from functools import cache, lru_cache
 
 from quoth.core.groups import Attachment, Id, Quoted, QuotedTurn, attachment_from
-from quoth.core.hits import Span
+from quoth.core.hits import Hit, Span
 from quoth.core.records import Message
 from quoth.render.escape import printable
 from quoth.render.plain import CUT, clock, label, largest, outcome_of, quarters
@@ -112,6 +112,21 @@ class TurnRenderer:
             content = attachment_text(attachment_from({"name": message.text, **message.meta}))
         else:
             content = self._excerpt(message, span)
+        return self._turn(message, (_quote(quote) if quote else "") + content, more)
+
+    def hit(self, hit: Hit, **more: object) -> str:
+        """A hit's passages, with a mark for each cut. Outside human chats the tag tells the role, which is shorter."""
+        if hit.kind == "attachment":
+            return self.line(hit, None, None, **more)
+        masker, spans = self._masker(hit.text, hit.asked_for), hit.passages
+        shown = f" {CUT} ".join(escaped(masker.span(*span)).strip() for span in spans)
+        shown = f"{CUT} " * (spans[0][0] > 0) + shown + f" {CUT}" * (spans[-1][1] < len(hit.text))
+        if hit.role == "human" or hit.kind == "system":
+            return self._turn(hit, shown, more)
+        tag = "tool" if hit.kind == "tool" else "ai" if hit.role == "assistant" else "user"
+        return self._turn(hit, shown, more | {"role": None, "kind": None}, tag)
+
+    def _turn(self, message: Message, content: str, more: dict[str, object], tag: str = "turn") -> str:
         origin, described = message.meta.get("forwarded_from"), message.meta.get("describes")
         attributes = {
             "author": message.author,
@@ -125,7 +140,7 @@ class TurnRenderer:
             "describes": isinstance(described, str) and described,
             "ref": message.ref,
         }
-        return element("turn", (_quote(quote) if quote else "") + content, **attributes | more) + "\n"
+        return element(tag, content, **attributes | more) + "\n"
 
     def reach(self, message: Message, room: int, start: int = 0, quote: Quoted | None = None, **more: object) -> int:
         """Up to which character the message fits in `room` quarters of a token. `start` if nothing of it does."""

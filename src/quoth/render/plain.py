@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime, tzinfo
+from itertools import groupby
 from typing import get_args
 
 from quoth.core.hits import Hit, Hits, Span
@@ -115,6 +116,10 @@ _SHORTEST_PASSAGE = 80
 _MOST_MATCHED = 5
 
 
+def _free(hit: Hit) -> int:
+    return 0
+
+
 def narrowed(hit: Hit, length: int) -> Hit:
     """The hit with its passage cut to `length` characters around its densest matches."""
     start, end = hit.passage
@@ -128,26 +133,55 @@ def narrowed(hit: Hit, length: int) -> Hit:
     return replace(hit, passage=(start, min(start + length, end)))
 
 
-def within(hits: Iterable[Hit], room: int, cost: Callable[[Hit], int]) -> list[Hit]:
-    """The best hits whose costs fit in `room`. The last one may be cut further to fit."""
-    kept: list[Hit] = []
-    for hit in hits:
+def within(
+    hits: Sequence[Hit], room: int, cost: Callable[[Hit], int], heading: Callable[[Hit], int] = _free
+) -> list[Hit]:
+    """The best hits that fit in `room`, in their given order. The last of them may be cut further to fit.
+
+    `heading` is what the first hit of each conversation costs on top.
+    """
+    kept: dict[int, Hit] = {}
+    headed: set[str] = set()
+    for place, hit in sorted(enumerate(hits), key=lambda each: -each[1].score):
+        room -= 0 if hit.conversation_ref in headed else heading(hit)
+        headed.add(hit.conversation_ref)
+        if cost(hit) > room:
+            hit = replace(hit, more_passages=())
         if cost(hit) > room:
             whole = hit.passage[1] - hit.passage[0]
             length = largest(whole, lambda size: cost(narrowed(hit, size)) <= room)  # noqa: B023
-            return [*kept, narrowed(hit, length)] if length >= (_SHORTEST_PASSAGE if kept else 1) else kept
-        kept.append(hit)
+            if length >= (_SHORTEST_PASSAGE if kept else 1):
+                kept[place] = narrowed(hit, length)
+            break
+        kept[place] = hit
         room -= cost(hit)
-    return kept
+    return [kept[place] for place in sorted(kept)]
+
+
+def grouped(hits: Hits, room: int, line: Callable[[Hit], str], heading: Callable[[Hit], str]) -> tuple[str, list[Hit]]:
+    """The lines of the hits that fit in `room` under a heading for each conversation, and those hits.
+
+    Hits that are sorted by time keep their order, so a conversation may get several headings.
+    """
+    if hits.is_by_time:
+        shown = within(hits, room, lambda hit: quarters(heading(hit) + line(hit)))
+    else:
+        shown = within(hits, room, lambda hit: quarters(line(hit)), lambda hit: quarters(heading(hit)))
+        order = list(dict.fromkeys(hit.conversation_ref for hit in shown))
+        shown.sort(key=lambda hit: order.index(hit.conversation_ref))
+    runs = [list(run) for _, run in groupby(shown, lambda hit: hit.conversation_ref)]
+    return "".join(heading(run[0]) + "".join(map(line, run)) for run in runs), shown
 
 
 def hit_text(hit: Hit, zone: tzinfo, mark: Callable[[str], str] | None = None) -> str:
     """One hit. Without `mark` to highlight matches in place, the header names them and the quote stays exact."""
-    details = [label(hit.title), hit.ref, f"{hit.folded} more like it" if hit.folded else ""]
-    start, end = hit.passage
-    if mark is None and (words := {hit.text[a:b].lower(): 0 for a, b in hit.marks if start <= a and b <= end}):
+    details = [hit.ref, f"{hit.folded} more like it" if hit.folded else ""]
+    details += [f"also in {', '.join(hit.also_in)}"] * bool(hit.also_in)
+    shown = [(low, high) for low, high in hit.marks for start, end in hit.passages if start <= low and high <= end]
+    if mark is None and (words := dict.fromkeys(hit.text[low:high].lower() for low, high in shown)):
         details.append("matched: " + label(", ".join(list(words)[:_MOST_MATCHED])))
-    lines = [header(hit, zone, *details), body(hit.text, hit.passage, hit.marks, mark or str)]
+    *first, last = (body(hit.text, span, hit.marks, mark or str) for span in hit.passages)
+    lines = [header(hit, zone, *details), *(each.removesuffix(f" {CUT}") for each in first), last]
     if hit.explanation:
         parts = sorted(hit.explanation.items(), key=lambda part: -abs(part[1]))
         lines.append(f"score {hit.score:.2f}: " + ", ".join(f"{name} {share:+.2f}" for name, share in parts))
@@ -162,5 +196,7 @@ def results(hits: Hits, zone: tzinfo, budget: int | None, mark: Callable[[str], 
         if quarters(text + line) < room:
             text += line
     text += "\n" if text else ""
-    shown = within(hits, room - quarters(text), lambda hit: quarters(hit_text(hit, zone, mark)))
-    return (text + "".join(hit_text(hit, zone, mark) for hit in shown)).removesuffix("\n"), len(shown)
+    lines, shown = grouped(
+        hits, room - quarters(text), lambda hit: hit_text(hit, zone, mark), lambda hit: f"# {label(hit.title)}\n"
+    )
+    return (text + lines).removesuffix("\n"), len(shown)

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from quoth.search.folder import POSITION_FILE, WORDS, Damaged, IndexFolder, IndexPosition, entries, stored_position
-from quoth.search.vectors.batches import EMBEDDED_KINDS
+from quoth.search.vectors.batches import to_embed
 from quoth.search.words.packed_blocks import PackedBlock, analyse, in_summary, name_words, text_digest
 from quoth.search.words.searcher import Searcher, any_label, label
 from quoth.search.words.segments import verified_files
@@ -85,7 +85,7 @@ class Comparison:
 
     def _texts(self) -> Iterator[list[_IndexedText]]:
         for _, blocks in self._batches(self._store.auditor.block_ids(self._space_id)):
-            entries = ((block.id, each) for block in blocks for each in block.entries if each.kind in EMBEDDED_KINDS)
+            entries = ((block.id, each) for block in blocks for each in to_embed(block))
             yield [_IndexedText(block_id, entry, text_digest(entry.text)) for block_id, entry in entries]
 
     def _batches(self, block_ids: list[int]) -> Iterator[tuple[list[int], list[Block]]]:

@@ -31,20 +31,22 @@ class CandidateTable:
         self.terms = np.frombuffer(b"".join(packed.terms for packed in packed_blocks), "<u4")
         self.term_counts: Ints = self["terms"].astype(np.intp)
         self.term_ends: Ints = np.cumsum(self.term_counts)
-        self._passages = np.frombuffer(b"".join(packed.passages for packed in packed_blocks), "<u4").reshape(-1, 3)
+        self.all_passages = np.frombuffer(b"".join(each.passages for each in packed_blocks), "<u4").reshape(-1, 4)
         sizes = np.array([len(packed.records) // _RECORD.itemsize for packed in packed_blocks], np.intp)
         self.block_starts: Ints = np.cumsum(sizes) - sizes
         self.block_of: Ints = np.repeat(np.arange(len(packed_blocks)), sizes)
         self.is_tool = self.is_kind("tool")
+        # The rows of coding sessions.
+        self.is_work: Bools = self["genre"] > 0
         self.previous, self.next = self._neighbours()
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         return self._records[column]
 
     def passages(self, row: int) -> Ints:
-        """Where each passage of a very long message ends: in characters, in main terms and in extra terms."""
+        """Where each listed passage of a message ends: in characters, in main terms and in extra terms."""
         start = int(self["passages"][:row].sum())
-        return self._passages[start : start + int(self["passages"][row])].astype(np.intp)
+        return self.all_passages[start : start + int(self["passages"][row]), :3].astype(np.intp)
 
     def is_kind(self, kind: Kind) -> Bools:
         return np.asarray(self["kind"] == KINDS.index(kind))

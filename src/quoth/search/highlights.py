@@ -52,6 +52,17 @@ class Highlighter:
         found = sorted([*matches, *((span, -1) for span in phrases)])
         return _merged([span for span, _ in found]), self._best(choice, found, closest)
 
+    def highlight_passages(
+        self, text: str, spans: list[Span], phrases: list[Span]
+    ) -> tuple[tuple[Span, ...], list[Span]]:
+        """The spans to highlight in passages that are chosen already, and what to show of those, the best first."""
+        # A phrase may run on into the next passage.
+        whole = [(start, max([end, *(high for low, high in phrases if start <= low < end)])) for start, end in spans]
+        joined = _merged(sorted(whole)) if len(text) > WHOLE_CHARS else [(0, len(text))]
+        shown = list(dict.fromkeys(next(each for each in joined if each[0] <= start <= each[1]) for start, _ in spans))
+        marks = [(low + start, low + end) for low, high in shown for (start, end), _ in self._matches(text[low:high])]
+        return _merged(sorted(marks + phrases)), shown
+
     def _matches(self, text: str) -> Iterator[tuple[Span, int]]:
         is_unasked = self._clause_of.keys().isdisjoint
         for word in set(words(text)) - self._unmarked:

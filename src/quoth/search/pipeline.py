@@ -7,13 +7,17 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from quoth.core.hits import NOTHING, Filters, Hit, Hits
+from quoth.search.arrays import Bools
 from quoth.search.candidates import candidates, nearest_texts
 from quoth.search.listings import newest_of, sessions_of
+from quoth.search.passage_selection import PassageSelector
 from quoth.search.question import Question, read_question
-from quoth.search.ranking.eligibility import eligible, misses_period, missing_words
+from quoth.search.ranking.eligibility import eligible, eligible_passages, misses_period, missing_words
 from quoth.search.ranking.evidence import QueryEvidence
 from quoth.search.ranking.model import rank
-from quoth.search.selection import HitSelector
+from quoth.search.ranking.passage_model import PassageEvidence, rank_passages
+from quoth.search.relevance import UNRELATED, merged, support
+from quoth.search.selection import HitSelector, RowHits
 from quoth.search.words.forms import texts_holding
 from quoth.search.words.view import WordView
 from quoth.store import Store
@@ -26,8 +30,10 @@ _NO_PHRASE = "No message holds that exact phrase. Try it without the quotes."
 _ONLY_PERIOD = "Nothing matches those words. These are the sessions of that period."
 _PERIOD_FIRST = "Nothing in that period matches those words. Its sessions come first, then matches from other times."
 _MISSING = "No message holds {}, so these hits may be beside the point."
+_NO_ANSWER = "Nothing seems to answer this. These hits are only the nearest."
 _EMPTY_PERIOD = "Nothing was said in that period."
 _MOST_NAMED = 5
+_MOST_UNRELATED = 3
 
 
 class SearchPipeline:
@@ -83,14 +89,40 @@ class SearchPipeline:
 
     def _ranked(self, question: Question, limit: int, explain: bool) -> Hits:
         evidence = self.evidence(question, limit)
-        if evidence is None or not (allowed := eligible(evidence) & evidence.table.passing(self._filters)).any():
+        if evidence is None:
             return Hits()
-        selection = HitSelector(self._store, self._space_id, evidence, allowed, rank(evidence, allowed, limit))
-        hits = selection.hits(limit, explain)
-        if hits and misses_period(evidence) and (combined := self._period_first(question, hits, limit)):
+        rows, passing = eligible(evidence), evidence.table.passing(self._filters)
+        chats, chat_support = self._from_chats(evidence, rows & passing & ~evidence.table.is_work, limit, explain)
+        work, work_support = self._from_work(evidence, rows, passing, limit, explain)
+        if not (hits := merged(evidence, chats, work)[:limit]):
+            return Hits()
+        if misses_period(evidence) and (combined := self._period_first(question, hits, limit)):
             return combined
-        missing = ", ".join(f'"{word}"' for word in missing_words(evidence)[:_MOST_NAMED])
-        return Hits(hits, [_MISSING.format(missing)] if hits and missing else [])
+        if missing := ", ".join(f'"{word}"' for word in missing_words(evidence)[:_MOST_NAMED]):
+            return Hits(hits, [_MISSING.format(missing)])
+        # Questions about chats are looser: they paraphrase more, and often need several messages.
+        return Hits(hits, [_NO_ANSWER] * (work_support < 1 and chat_support < UNRELATED))
+
+    def _from_chats(self, evidence: QueryEvidence, allowed: Bools, limit: int, explain: bool) -> tuple[RowHits, float]:
+        """The hits, and their support."""
+        if not allowed.any():
+            return {}, 0
+        selector = HitSelector(self._store, self._space_id, evidence, allowed, rank(evidence, allowed, limit))
+        return selector.hits(limit, explain), support(evidence, evidence.window[allowed], self._view.messages)
+
+    def _from_work(
+        self, evidence: QueryEvidence, rows: Bools, passing: Bools, limit: int, explain: bool
+    ) -> tuple[RowHits, float]:
+        """The hits, and their support."""
+        if not (passing & evidence.table.is_work).any():
+            return {}, 0
+        passages = PassageEvidence(evidence)
+        if not (allowed := eligible_passages(passages, rows) & passing[passages.table.row]).any():
+            return {}, 0
+        if (supported := support(evidence, passages.window[allowed], self._view.messages)) < UNRELATED:
+            limit = min(limit, _MOST_UNRELATED)
+        selector = PassageSelector(self._store, self._space_id, passages, passing)
+        return selector.hits(rank_passages(passages, allowed, limit), limit, explain), supported
 
     def _period_first(self, question: Question, hits: list[Hit], limit: int) -> Hits:
         """The period's sessions, with a third of the places left for the hits from other times."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,15 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quoth.core.hits import Hit, Span
-from quoth.search.arrays import Bools, distinct, find
+from quoth.search.arrays import Bools, Ints, distinct, find
+from quoth.search.candidate_table import CandidateTable
 from quoth.search.copies import copy_key, without_numbers
 from quoth.search.highlights import Highlighter
 from quoth.search.locator import PassageLocator
-from quoth.search.ranking.eligibility import names_record
+from quoth.search.question import Question
+from quoth.search.ranking.eligibility import matches_itself, names_record
 from quoth.search.ranking.evidence import QueryEvidence
 from quoth.search.ranking.model import Ranking
 from quoth.search.words.packed_blocks import text_digest
 from quoth.store import Store
+from quoth.text.prompts import is_small_talk
+
+# Hits by their rows in the candidate table, the best first.
+RowHits = dict[int, Hit]
 
 # What a record that is not speech loses, unless the question names it.
 NOT_SPEECH = 1.5
@@ -28,14 +34,39 @@ SPEECH_BETWEEN_TOOLS = 2
 AS_TYPED = 4.0
 # Keywords with a date look something up, so the date itself beats the days around it.
 ON_THE_DATE = 1.0
+# A message that does not match by itself is noise when it is this far behind the best.
+_BEHIND = 6.0
 # How far past the limit to look for a fact's update, and for an identifier as it was typed.
 _SPARE = 4
 _SPARE_FOR_IDENTIFIERS = 50
+_MOST_SESSIONS = 3
 
 _SIGNED = r"[A-Za-z]+(?:\+\+|#)(?!\w)|[A-Za-z0-9]+(?:_[A-Za-z0-9]+)+|\d+(?:\.\d+){2,}"
 _IN_QUESTION = re.compile(rf"\b(?:{_SIGNED})")
 # In a sentence, mixed case is mostly a brand.
 _IN_KEYWORDS = re.compile(rf"\b(?:{_SIGNED}|[A-Za-z]*[a-z][A-Z][A-Za-z]*)")
+
+
+def typed_identifiers(question: Question) -> set[str]:
+    """The identifiers of a question that the index cannot match letter for letter, in lower case."""
+    return {each.lower() for each in (_IN_QUESTION if question.is_sentence else _IN_KEYWORDS).findall(question.text)}
+
+
+def other_sessions(store: Store, table: CandidateTable, row: int, copies: Sequence[int]) -> tuple[str, ...]:
+    """The refs of the latest few other sessions that hold a copy of a message."""
+    latest_first = sorted(copies, key=lambda copy: (table["time"][copy], copy), reverse=True)
+    ids = [id for id in dict.fromkeys(table["session"][latest_first].tolist()) if id != table["session"][row]]
+    return store.sessions.refs(ids[:_MOST_SESSIONS])
+
+
+def explained(parts: Mapping[str, float], score: float) -> dict[str, float]:
+    """A score as the sums of its groups of signals, the largest first, and the rest as `base`."""
+    groups: dict[str, float] = defaultdict(float)
+    for name, part in parts.items():
+        groups[name.partition(":")[0]] += part
+    shown = {name: round(part, 2) for name, part in sorted(groups.items(), key=lambda pair: -pair[1])}
+    shown = {name: part for name, part in shown.items() if part}
+    return shown | {"base": round(score - sum(shown.values()), 2)}
 
 
 @dataclass
@@ -46,7 +77,8 @@ class _Candidate:
     row: int
     fields: dict[str, Any]
     phrases: list[Span]
-    copies: int
+    # The rows of the message and of its copies.
+    copies: list[int]
     # Only for a very long message, which is never read whole.
     locator: PassageLocator | None
 
@@ -74,14 +106,17 @@ class HitSelector:
         # How well each row fits the author and the date that the question names.
         self._fit = 4 * signals["author: named"] + 2 * signals["date: inside"] + signals["date: around"]
         self._shown, self._copies = self._exact_copies(allowed)
-        typed = (_IN_QUESTION if question.is_sentence else _IN_KEYWORDS).findall(question.text)
-        self._typed = {identifier.lower() for identifier in typed}
+        self._typed = typed_identifiers(question)
+        matches = matches_itself(evidence)
+        # After a question that matches, even "no" is an answer. So is "tomorrow" where the question mark was left out.
+        may_answer = table.beside(table["questions"] > 0, table.previous) | (table["time_words"] > 0)
+        self._wanted = (matches | (table.beside(matches, table.previous) & may_answer))[self._shown]
 
-    def hits(self, limit: int, explain: bool) -> list[Hit]:
+    def hits(self, limit: int, explain: bool) -> RowHits:
         kept = self._without_copies(limit + (_SPARE_FOR_IDENTIFIERS if self._typed else _SPARE))
         if self._typed:
             kept = self._as_typed_first(kept)
-        return [self._hit(found, explain) for found in self._updates_first(kept)[:limit]]
+        return {found.row: self._hit(found, explain) for found in self._updates_first(kept)[:limit]}
 
     def _lift_best(self, records: Bools) -> None:
         """A tool record has no neighbours to lift it, so the best one that the question names is put third at worst."""
@@ -137,15 +172,15 @@ class HitSelector:
         """Between equals, the one by the named author and of the named date wins, and then the newer."""
         return self._fit[found.row], self._table["time"][found.row], self._table["id"][found.row]
 
-    def _exact_copies(self, allowed: Bools) -> tuple[list[int], list[int]]:
-        """For each place on the shortlist: of the rows with its text and author, the one to show and how many."""
+    def _exact_copies(self, allowed: Bools) -> tuple[list[int], list[Ints]]:
+        """For each place on the shortlist: the rows with its text and author, and of those the one to show."""
         table = self._table
         keys = table["digest"] ^ table["handle"].astype(np.uint64)
         rows = np.flatnonzero(allowed)
         rows = rows[find(distinct(keys[self._ranking.rows]), keys[rows])[0]]
         rows = rows[np.lexsort((table["id"][rows], table["time"][rows], self._fit[rows], keys[rows]))]
         first, end = (np.searchsorted(keys[rows], keys[self._ranking.rows], side) for side in ("left", "right"))
-        return rows[end - 1].tolist(), (end - first).tolist()
+        return rows[end - 1].tolist(), [rows[low:high] for low, high in zip(first.tolist(), end.tolist(), strict=True)]
 
     def _order(self) -> list[int]:
         """Places on the shortlist, best first, and between equals the newer first."""
@@ -162,7 +197,8 @@ class HitSelector:
         return list(order.tolist())
 
     def _loaded(self, step: int) -> Iterator[_Candidate]:
-        order = self._order()
+        least = self._scores.max() - _BEHIND
+        order = [place for place in self._order() if self._scores[place] >= least or self._wanted[place]]
         for start in range(0, len(order), step):
             ids = {place: int(self._table["id"][self._shown[place]]) for place in order[start : start + step]}
             loaded = self._store.messages.load_fields(self._space_id, ids.values())
@@ -171,9 +207,11 @@ class HitSelector:
                 # An index that lags far behind may still know a message by a text that it no longer has.
                 if fields is None or text_digest(fields["text"]) != self._table["digest"][row]:
                     continue
+                if not self._wanted[place] and is_small_talk(fields["text"]):
+                    continue
                 locator = PassageLocator(self._evidence, row) if self._table["passages"][row] else None
                 if (phrases := self._highlighter.phrase_spans(fields["text"], locator)) is not None:
-                    yield _Candidate(place, row, fields, phrases, self._copies[place], locator)
+                    yield _Candidate(place, row, fields, phrases, self._copies[place].tolist(), locator)
 
     def _hit(self, found: _Candidate, explain: bool) -> Hit:
         similarity = self._evidence.similarity
@@ -182,7 +220,13 @@ class HitSelector:
         score = round(float(self._scores[found.place]), 4)
         explanation = self._explanation(found.place, score) if explain else None
         return Hit(
-            **found.fields, score=score, passage=passage, marks=marks, folded=found.copies - 1, explanation=explanation
+            **found.fields,
+            score=score,
+            passage=passage,
+            marks=marks,
+            folded=len(found.copies) - 1,
+            also_in=other_sessions(self._store, self._table, found.row, found.copies),
+            explanation=explanation,
         )
 
     def _explanation(self, place: int, score: float) -> dict[str, float]:
@@ -191,6 +235,4 @@ class HitSelector:
         for name, added in self._added.items():
             parts[name] += float(added[place])
             parts["kind"] -= float(added[place])
-        shown = {name: round(part, 2) for name, part in sorted(parts.items(), key=lambda pair: -pair[1])}
-        shown = {name: part for name, part in shown.items() if part}
-        return shown | {"base": round(score - sum(shown.values()), 2)}
+        return explained(parts, score)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from quoth.chats.live_conversations import LiveConversation
     from quoth.chats.reading import ReadRequest
     from quoth.chats.reminders import Reminders
-    from quoth.core.hits import Hits, SearchFilters
+    from quoth.core.hits import Hits, SearchFilters, Sort
     from quoth.core.records import Reading
     from quoth.derived.curator import Curator
     from quoth.derived.insights import Insights
@@ -28,7 +28,13 @@ class SpaceServices:
         self.scope = scope
 
     def search(
-        self, query: str, filters: "SearchFilters", limit: int, now: datetime | None, explain: bool = False
+        self,
+        query: str,
+        filters: "SearchFilters",
+        limit: int,
+        now: datetime | None,
+        sort: "Sort" = "relevance",
+        explain: bool = False,
     ) -> "Hits":
         """Search the messages, and without filters the notes too."""
         from quoth.chats.filters import resolve_filters
@@ -39,6 +45,7 @@ class SpaceServices:
         resolved = resolve_filters(scope, space_id, filters)
         engine = self.home.engine
         hits = engine.search(space_id, query, limit=limit, now=now, filters=resolved, explain=explain, store=store)
+        hits.sort_by(sort)
         # The filters are about messages, and no note could meet them.
         if resolved == Filters() and (scope.settings.vault or scope.own_vault.is_dir()):
             hits.add_notes(self.graph().search(query))

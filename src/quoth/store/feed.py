@@ -23,6 +23,8 @@ class IndexEntry(NamedTuple):
     time: int | None
     # The words that its chunk's summary adds to the chunk's messages.
     summary_words: str | None
+    # As it is stored, and only in coding sessions.
+    meta: str | None
 
 
 class Block(NamedTuple):
@@ -94,18 +96,18 @@ class Feed:
         """What these blocks hold now, in order. A block that is gone or trashed is absent."""
         sql = """
             SELECT b.id, s.conversation_id, s.id, m.id, m.text, m.author, m.handle_id, m.role, m.kind, m.time,
-                   k.added_words, c.shared_as
+                   k.added_words, c.shared_as, CASE WHEN c.shared_as = 'coding' THEN m.meta END
             FROM blocks b JOIN sessions s ON s.id = b.session_id JOIN conversations c ON c.id = s.conversation_id
             JOIN messages m ON m.block_id = b.id
             LEFT JOIN chunk_messages l ON l.message_id = m.id LEFT JOIN chunks k ON k.id = l.chunk_id
             WHERE b.space_id = ? AND c.trashed_at IS NULL AND b.id IN (...) ORDER BY b.id, m.position"""
         found: dict[int, Block] = {}
         for row in self._db.among(sql, [space_id], block_ids):
-            block, conversation, session, id, text, author, handle_id, role, kind, time, added, shared_as = row
+            block, conversation, session, id, text, author, handle_id, role, kind, time, added, shared_as, meta = row
             if block not in found:
                 found[block] = Block(block, conversation, session, shared_as, [])
             found[block].entries.append(
-                IndexEntry(id, unpack(text), unpack(author), handle_id, role, kind, time, unpack(added))
+                IndexEntry(id, unpack(text), unpack(author), handle_id, role, kind, time, unpack(added), meta)
             )
         return found
 

@@ -43,6 +43,11 @@ class SessionTable:
         found: int | None = self._db.value(f"SELECT s.id {_SHOWN} AND s.ref = ?", [space_id, ref])
         return found
 
+    def refs(self, ids: Sequence[int]) -> tuple[str, ...]:
+        """In the same order, for those that still exist."""
+        refs = dict(self._db.among("SELECT id, ref FROM sessions WHERE id IN (...)", [], ids)) if ids else {}
+        return tuple(refs[id] for id in ids if id in refs)
+
     def listed(self, space_id: int, since: int | None = None, before: int | None = None) -> list[SessionRow]:
         """The sessions that reach into a period, the most recent first."""
         sql, params = f"SELECT s.id, c.id, s.records, s.digest, s.room, s.keywords {_SHOWN}", [space_id]

@@ -41,6 +41,17 @@ TIME_WORDS = _terms(
 )
 ASKS_WHEN = _terms("when date ago long wann cuándo quand quando когда متى מתי")
 ASKS_AMOUNT = _terms("many much total often viel viele cuánto cuántos combien quanto quantos сколько كم כמה 几 몇")
+# What a question about past work asks for, and the words by which a passage gives it.
+ASKS_WHY = _terms("why reason cause rationale warum wieso pourquoi porqué perché почему")
+GIVES_REASON = _terms("because since reason cause due why means otherwise therefore weil car porque perché потому")
+ASKS_FIX = _terms("cause bug wrong fail failure error fix broke crash fehler erreur fallo ошибка")
+TELLS_FIX = _terms("bug issue problem root found fix cause ursache causa причина")
+ASKS_HOW = _terms("how command wie comment cómo как")
+ASKS_WHERE = _terms("where which wo welche où dónde где")
+ASKS_LATEST = _terms("now current currently today latest still nowadays jetzt aktuell maintenant ahora сейчас")
+ASKS_WISH = _terms("should allowed want prefer rule guidance told convention correction ask say soll devrait debe")
+DEMANDS = _terms("should must always never want prefer don soll immer nie toujours jamais siempre nunca")
+ANNOUNCES = _terms("let ll")
 # Words of a question that asks what went on, and names no topic.
 VAGUE = _terms(
     """

@@ -51,6 +51,7 @@ _SHORTEST = 3
 # So much of a prompt's start says what it is about. The rest is mostly pasted.
 READ_LENGTH = 1000
 _ASKS_HOW = re.compile(r"(?i)\W*+how (?:to|(?:do|can|should) (?:i|we|you))\b")
+_SMALL_TALK_CHARACTERS = 24
 
 
 def content_words(text: str) -> set[str]:
@@ -59,6 +60,11 @@ def content_words(text: str) -> set[str]:
     if not text.isascii():
         text = re.sub(f"[{_DENSE}]{{1,2}}", r" \g<0> ", re.sub(_DENSE_STEERING, " ", text))
     return {word for word in _WORD.findall(text) if word not in _EMPTY and _is_long_enough(word)}
+
+
+def is_small_talk(text: str) -> bool:
+    """Whether a text is only a few words of courtesy or assent, such as "ok, thanks"."""
+    return len(text) <= _SMALL_TALK_CHARACTERS and not content_words(text) and not any(map(str.isdigit, text))
 
 
 def topic_words(text: str) -> set[str]:

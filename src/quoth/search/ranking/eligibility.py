@@ -3,7 +3,9 @@
 import numpy as np
 
 from quoth.search.arrays import Bools
+from quoth.search.genres import Genre
 from quoth.search.ranking.evidence import QueryEvidence
+from quoth.search.ranking.passage_model import PassageEvidence
 from quoth.text.terms import is_unspaced
 
 # How close in meaning a message must be with no word in common; and once something else in the space has matched.
@@ -37,6 +39,32 @@ def eligible(evidence: QueryEvidence) -> Bools:
         return np.asarray(speech)
     covered = evidence.signals["words: coverage"] >= TOOL_COVERAGE
     return np.where(table.is_tool, (by_words & covered) | _holds_rarest(evidence) | names_record(evidence), speech)
+
+
+def eligible_passages(evidence: PassageEvidence, rows: Bools) -> Bools:
+    """The passages that match well enough to be shown. `rows` are the messages that do."""
+    question, table = evidence.messages.question, evidence.table
+    holds = evidence.counts > 0
+    if question.phrases:
+        return rows[table.row] & holds[:, [clause.is_phrase for clause in question.clauses]].any(axis=1)
+    if question.is_sentence and question.has_topic:
+        # Unlike other tool records, these are worth reading for their own words.
+        tells = table.is_genre(Genre.REPORT, Genre.COMMAND) & rows.any()
+        by_words = holds[:, [clause.is_topic for clause in question.clauses]].any(axis=1)
+        return np.asarray(rows[table.row] | (tells & (by_words | (evidence.signals["asked for: usual command"] > 0))))
+    matches = holds.any(axis=1) | (evidence.similarity >= CLOSE)
+    # A message that only its author or its date made eligible is shown by its start.
+    unmatched = np.bincount(table.row, matches)[table.row] == 0
+    return np.asarray(rows[table.row] & (matches | (unmatched & (table.number == 0))))
+
+
+def matches_itself(evidence: QueryEvidence) -> Bools:
+    """The rows that are eligible for what they say, and not just for their neighbours, author or date."""
+    question = evidence.question
+    if question.phrases or question.only_names or not question.has_topic:
+        return np.ones(evidence.table.size, np.bool_)
+    by_words = evidence.matches.holding([clause.is_topic for clause in question.clauses])
+    return by_words | _holds_all_parts(evidence) | _close(evidence)
 
 
 def missing_words(evidence: QueryEvidence) -> list[str]:

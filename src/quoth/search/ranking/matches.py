@@ -1,7 +1,6 @@
 """Where a question's clauses occur among the candidates, and the BM25 scores that follow."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,9 +8,6 @@ from quoth.search.arrays import Bools, Floats, Ints, distinct, find, product
 from quoth.search.candidate_table import CandidateTable
 from quoth.search.question import Clause
 from quoth.search.words.packed_blocks import term_hash
-
-if TYPE_CHECKING:
-    pass
 
 SATURATION = 1.2
 LENGTH_EFFECT = 0.6
@@ -24,9 +20,10 @@ class Matches:
 
     def __init__(self, table: CandidateTable, clauses: Sequence[Clause], messages: int) -> None:
         self._table = table
-        self._places, self._clauses, shares = _occurrences(table, clauses)
-        self._rows = np.searchsorted(table.term_ends, self._places, side="right")
-        cells = np.bincount(self._rows * len(clauses) + self._clauses, shares, table.size * len(clauses))
+        # For each occurrence: its place among the terms, its clause, the share that its form counts, and its row.
+        self.places, self.clauses, self.shares = _occurrences(table, clauses)
+        self.rows = np.searchsorted(table.term_ends, self.places, side="right")
+        cells = np.bincount(self.rows * len(clauses) + self.clauses, self.shares, table.size * len(clauses))
         # How often each row holds each clause.
         self.counts: Floats = cells.astype(np.float32).reshape(table.size, len(clauses))
         # With the whole space at hand the frequencies are exact; the index's still count what was replaced.
@@ -43,8 +40,8 @@ class Matches:
 
     def in_row(self, row: int) -> tuple[Ints, Ints]:
         """For each occurrence in one row: its place among the row's terms, and its clause."""
-        inside = self._rows == row
-        return self._places[inside] - (self._table.term_ends[row] - self._table.term_counts[row]), self._clauses[inside]
+        inside = self.rows == row
+        return self.places[inside] - (self._table.term_ends[row] - self._table.term_counts[row]), self.clauses[inside]
 
     def bm25(self, counts: Floats, lengths: Floats) -> Floats:
         damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * lengths / lengths.mean())
@@ -57,9 +54,9 @@ class Matches:
     def best_passage(self) -> Floats:
         """The coverage of the best stretch of each row. Unlike BM25, it does not mind how long the rest is."""
         table = self._table
-        starts = (table.term_ends - table.term_counts)[self._rows]
-        stretches = self._places - (self._places - starts) % PASSAGE_TERMS
-        stretch, clause = np.divmod(distinct(stretches * len(self.weights) + self._clauses), max(len(self.weights), 1))
+        starts = (table.term_ends - table.term_counts)[self.rows]
+        stretches = self.places - (self.places - starts) % PASSAGE_TERMS
+        stretch, clause = np.divmod(distinct(stretches * len(self.weights) + self.clauses), max(len(self.weights), 1))
         starts, which = np.unique(stretch, return_inverse=True)
         most = np.zeros(table.size)
         np.maximum.at(most, np.searchsorted(table.term_ends, starts, "right"), np.bincount(which, self.weights[clause]))
@@ -67,8 +64,8 @@ class Matches:
 
     def nearness(self) -> Floats:
         """The weight of different clauses that stand close together."""
-        order = np.argsort(self._places, kind="stable")
-        places, clauses, rows = self._places[order], self._clauses[order], self._rows[order]
+        order = np.argsort(self.places, kind="stable")
+        places, clauses, rows = self.places[order], self.clauses[order], self.rows[order]
         near = (np.diff(places) <= NEAR_TERMS) & (np.diff(clauses) != 0) & (np.diff(rows) == 0)
         weights = np.minimum(self.weights[clauses[1:]], self.weights[clauses[:-1]])
         return np.log1p(np.bincount(rows[1:][near], weights[near], self._table.size)).astype(np.float32)

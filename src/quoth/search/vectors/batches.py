@@ -2,12 +2,14 @@
 
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
 from quoth.search.feed import blocks_from, changes_after
+from quoth.search.genres import is_narration
 from quoth.store import Store
-from quoth.store.feed import Block
+from quoth.store.feed import Block, IndexEntry
 from quoth.text.passages import texts_to_embed
 
 if TYPE_CHECKING:
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 # Raise this when passages or the vector files change.
 LAYOUT = 4
 BATCH_CHARACTERS = 200_000
-EMBEDDED_KINDS = ("message", "attachment")
+_EMBEDDED_KINDS = ("message", "attachment")
 # Of the older changes, a live batch takes only those to this many blocks, so that new turns never wait long.
 _LIVE_BLOCKS = 2
 # So few fit in one of the model's batches, which runs on the calling thread.
@@ -111,8 +113,14 @@ def _texts(blocks: Iterable[Block]) -> dict[int, str]:
     """The texts that get vectors, by digest."""
     from quoth.search.words.packed_blocks import text_digest  # It loads tantivy, which making an engine must not.
 
-    entries = (entry for each in blocks for entry in each.entries)
-    return {text_digest(entry.text): entry.text for entry in entries if entry.kind in EMBEDDED_KINDS}
+    return {text_digest(entry.text): entry.text for each in blocks for entry in to_embed(each)}
+
+
+def to_embed(block: Block) -> Iterator[IndexEntry]:
+    """The messages that get vectors. Tool records and narration are found by their words alone."""
+    for entry, following in zip_longest(block.entries, block.entries[1:]):
+        if entry.kind in _EMBEDDED_KINDS and not (following and is_narration(block, entry, following)):
+            yield entry
 
 
 def _count(blocks: Iterable[Block]) -> int:

@@ -187,6 +187,14 @@ class Similarity(NamedTuple):
     passage: Ints
     vector_row: Ints
     vectors: Vectors
+    # The cosine of each row of the vectors, and that of unrelated text.
+    cosines: Floats
+    chance: float
+
+    def of_passages(self, rows: Ints, numbers: Ints) -> Floats:
+        """The same for single passages, each given by its embedded message and its number there."""
+        cosines = self.cosines[(self.vector_row - self.passage)[rows] + numbers]
+        return np.asarray(np.maximum(cosines - self.chance, 0) / (1 - self.chance), np.float32)
 
 
 class VectorScan:
@@ -232,4 +240,6 @@ class VectorScan:
             passage=(top_row - first_row)[text_of_row],
             vector_row=top_row[text_of_row],
             vectors=self._rows.vectors,
+            cosines=self._cosines,
+            chance=self._chance,
         )

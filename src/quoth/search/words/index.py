@@ -16,7 +16,7 @@ from quoth.store import Store
 from quoth.store.feed import Block
 
 # Raise this when terms, packed blocks or documents change: every index is then built again.
-LAYOUT = 5
+LAYOUT = 6
 BATCH_CHARACTERS = 4_000_000
 LONG_CHARACTERS = 2000
 _WRITER_HEAP = 64_000_000

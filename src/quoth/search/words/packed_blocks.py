@@ -16,6 +16,7 @@ from zlib import crc32
 from quoth.core.times import SECOND
 from quoth.core.turns import KINDS, ROLES
 from quoth.search.folder import Damaged
+from quoth.search.genres import genre_of
 from quoth.store.feed import Block, IndexEntry
 from quoth.text import languages, stopwords
 from quoth.text.passages import passages
@@ -25,7 +26,10 @@ DAY = 86_400 * SECOND
 NO_TIME = -(1 << 62)
 NAME_WORDS = 3
 # The packed block of a longer message lists its passages, so that a search need not read it to show the best one.
+# In a coding session, where passages are what is ranked, it lists those of every message.
 VERY_LONG_CHARACTERS = 16_000
+# The flags of a passage.
+ENDS_ASKING, HAS_CODE = 1, 2
 
 # One record for each message. The codes mean the same to `struct` and to numpy.
 COLUMNS = {
@@ -50,14 +54,15 @@ COLUMNS = {
     "numbers": "I",
     "capitalised": "I",
     "questions": "I",
-    "ends_asking": "H",
+    "ends_asking": "B",
+    "genre": "B",
     "role": "B",
     "kind": "B",
 }
 _RECORD = struct.Struct("<" + "".join(COLUMNS.values()))
 _HEADER = struct.Struct("<III")
-# Where a passage ends: in characters, in main terms and in extra terms.
-_PASSAGE = struct.Struct("<III")
+# Where a passage ends: in characters, in main terms and in extra terms. Then its flags.
+_PASSAGE = struct.Struct("<IIII")
 _REMEMBERED_WORDS = 1 << 16
 _QUESTION_MARKS = ("?", "？", "؟")
 
@@ -121,7 +126,8 @@ def analyse(block: Block) -> tuple[PackedBlock, list[AnalysedMessage]]:
         main, extra, main_hashes, extra_hashes, classes = zip(_NO_WORD, *map(_word, words(text)), strict=True)
         derived = _summary_terms(entry.summary_words) if entry.summary_words and entry.kind == "message" else ()
         hashes.append(b"".join(main_hashes + extra_hashes) + (_hashed(derived) if derived else b""))
-        ends = list(_passage_ends(text, main_hashes, extra_hashes)) if len(text) > VERY_LONG_CHARACTERS else []
+        genre = genre_of(block, entry)
+        ends = list(_passage_ends(text, main_hashes, extra_hashes)) if genre or len(text) > VERY_LONG_CHARACTERS else []
         all_ends += ends
         digest = text_digest(text)
         messages.append(AnalysedMessage(entry, digest, "".join(main + extra) + " ".join(derived)))
@@ -139,6 +145,7 @@ def analyse(block: Block) -> tuple[PackedBlock, list[AnalysedMessage]]:
                 len(derived),
                 len(ends),
                 *_counts(text, "".join(classes)),
+                genre,
                 ROLES.index(entry.role),
                 KINDS.index(entry.kind),
             )
@@ -148,14 +155,22 @@ def analyse(block: Block) -> tuple[PackedBlock, list[AnalysedMessage]]:
 
 def _passage_ends(text: str, main_hashes: Sequence[bytes], extra_hashes: Sequence[bytes]) -> Iterator[bytes]:
     """The hashes are those of each word, after an empty one. A word counts for the passage in which it starts."""
+    if len(spans := passages(text)) == 1:
+        yield _PASSAGE.pack(len(text), len(b"".join(main_hashes)) // 4, len(b"".join(extra_hashes)) // 4, _flags(text))
+        return
     found = list(WORD.finditer(text))
     starts = [word.start() for word in found]
     sizes = [list(accumulate(map(len, hashes))) for hashes in (main_hashes, extra_hashes)]
-    for _, end in passages(text):
+    for start, end in spans:
         count = bisect_left(starts, end)
         # But a run of an unspaced script can fill many passages, with a term of each sort for each character.
         beyond = max(found[count - 1].end() - end, 0) if count and is_unspaced(text[starts[count - 1]]) else 0
-        yield _PASSAGE.pack(end, *(max(size[count] // 4 - beyond, size[max(count - 1, 0)] // 4) for size in sizes))
+        terms = (max(size[count] // 4 - beyond, size[max(count - 1, 0)] // 4) for size in sizes)
+        yield _PASSAGE.pack(end, *terms, _flags(text[start:end]))
+
+
+def _flags(passage: str) -> int:
+    return ENDS_ASKING * passage.rstrip().endswith(_QUESTION_MARKS) | HAS_CODE * ("`" in passage)
 
 
 @lru_cache(maxsize=16)

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from quoth.agent import AgentMemory
+from quoth.core.hits import Sort
 from quoth.core.insights import MessageLabel
 from quoth.core.records import View
 from quoth.core.turns import Kind, Role
@@ -43,6 +44,9 @@ class ApiHit(ApiMessage):
 
     score: float
     passage: tuple[int, int]
+    more_passages: list[tuple[int, int]]
+    also_in: list[str]
+    """The refs of other sessions that hold a copy."""
     marks: list[tuple[int, int]]
 
 
@@ -78,6 +82,8 @@ class Search(Input):
     label: MessageLabel | None = None
     since: Time | None = None
     before: Time | None = None
+    sort: Sort = "relevance"
+    """The same hits can come with the newest or the oldest first."""
 
 
 class Found(Output):
