@@ -95,7 +95,7 @@ def test_the_readme_shows_what_an_agent_finds(quoth):
         async with Client(StdioServerParameters(command=program, args=args, env=dict(os.environ))) as client:
             return await Session(client)("memory_search", query="why is pool_recycle 50?")
 
-    first = "".join(anyio.run(search).splitlines()[:2])
+    first = re.search("<in .*\n.*", anyio.run(search))[0].replace("\n", "")
     unwrapped = re.sub(r"\n *", "", block_of(ROOT / "README.md", "xml"))
     assert re.fullmatch(pattern_of(unwrapped), first)
 
