@@ -87,14 +87,14 @@ def test_the_fields_narrow_each_other(site, memory, chat):
     form = previewed(site, person="Ana", since="2024-03-02", before="2024-04-01", conversation=chat.ref)
     assert site.post("/forget/confirm", **form).status == 400
     assert left(memory) == ALL
-    assert site.post("/forget/confirm", sure="yes", **form).status == 200
+    assert site.post("/forget/confirm", sure="yes", **form).status == 303
     assert left(memory) == ALL - {"Bring cash."}
 
 
 def test_a_whole_space_needs_its_name(site, memory, chat):
     form = previewed(site, everything="yes", space="work")
     assert site.post("/forget/confirm", sure="yes", **form).status == 400
-    assert site.post("/forget/confirm", sure="work", **form).status == 200
+    assert site.post("/forget/confirm", sure="work", **form).status == 303
     assert (left(memory, "work"), left(memory)) == (set(), ALL)
 
 
@@ -157,5 +157,8 @@ def test_a_sender_of_the_same_name_is_offered(site, memory, chat):
     page = site.post("/forget/preview", person=person.ref).text
     (offered,) = re.findall(r'name="senders" value="(.*?)">Same person', page)
     assert offered.split() == [sender.ref]
-    report = site.post("/forget/confirm", sure="yes", **previewed(site, person=person.ref, senders=offered)).text
-    assert "copies are left" not in report and left(memory) == {"Ferry at nine.", "Elsewhere."}
+    answer = site.post("/forget/confirm", sure="yes", **previewed(site, person=person.ref, senders=offered))
+    report = site.get(answer.headers["Location"]).text
+    assert (
+        "What went" in report and "copies are left" not in report and left(memory) == {"Ferry at nine.", "Elsewhere."}
+    )

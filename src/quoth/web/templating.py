@@ -1,5 +1,6 @@
 """The templates' environment, with the filters that they share."""
 
+import secrets
 from datetime import date, datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
@@ -71,5 +72,5 @@ def environment() -> Environment:
         lstrip_blocks=True,
     )
     made.filters.update(_FILTERS)
-    made.globals.update(digest=digest, is_edited=is_edited)
+    made.globals.update(digest=digest, is_edited=is_edited, form_key=secrets.token_urlsafe)
     return made

@@ -4,10 +4,11 @@ def people(visit: Visit) -> Response:
     return visit.render("people.html", people=visit.memory.people.list(space=visit.space))
 
 ROUTES = [get("/people", people), post("/people/link", link)]
+
+A form is safe to send twice if it carries `ui.form_keys()` and its page answers a change with `visit.redirect`.
 """
 
-import secrets
-from collections import OrderedDict
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import tzinfo
@@ -23,15 +24,35 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from quoth.core.errors import InvalidInput
+from quoth.core.forget import ForgetReport
 from quoth.core.names import checked_space
 from quoth.memory import Memory
 from quoth.render.escape import printable
 from quoth.web.failures import HttpFailure
 from quoth.web.guard import MAX_BODY_SIZE, Keys, check_csrf
+from quoth.web.recent import Recent
 
 _NOTICES_KEPT = 50
+_REPORTS_KEPT = 20
+_SUBMISSIONS_KEPT = 500
 # An import's form has a few fields for each sender.
 _MAX_FIELDS = 100_000
+
+
+class Redirect(RedirectResponse):
+    """The answer to a change, with what it takes to give it again."""
+
+    def __init__(self, url: str, path: str, notice: str | None, query: Mapping[str, object]) -> None:
+        super().__init__(url, 303)
+        self.path, self.notice, self.query = path, notice, query
+
+
+@dataclass
+class Submission:
+    """A form as it was filled in, however often it is sent."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    answer: Redirect | None = None
 
 
 @dataclass(frozen=True)
@@ -42,7 +63,10 @@ class Site:
     space: str
     keys: Keys
     templates: Environment
-    notices: OrderedDict[str, str] = field(default_factory=OrderedDict)
+    notices: Recent[str] = field(default_factory=lambda: Recent(_NOTICES_KEPT))
+    submissions: Recent[Submission] = field(default_factory=lambda: Recent(_SUBMISSIONS_KEPT))
+    # Each with its space's count of erasures.
+    reports: Recent[tuple[ForgetReport, int]] = field(default_factory=lambda: Recent(_REPORTS_KEPT))
 
 
 class Visit:
@@ -75,6 +99,10 @@ class Visit:
         return self._site.keys.csrf
 
     @property
+    def reports(self) -> Recent[tuple[ForgetReport, int]]:
+        return self._site.reports
+
+    @property
     def wants_json(self) -> bool:
         return self.request.headers.get("accept") == "application/json"
 
@@ -92,19 +120,33 @@ class Visit:
 
     def render(self, template: str, /, status: int = 200, **values: Any) -> Response:
         """The template also gets `visit`, and `notice`: what the change before this page did, or None."""
-        notice = self._site.notices.pop(self.query.get("done", ""), None)
+        notice = self._site.notices.pop(self.query.get("done", ""))
         page = self._site.templates.get_template(template).render({"visit": self, "notice": notice} | values)
         # Stored text may hold lone surrogates.
         return HTMLResponse(page.encode("utf-8", "backslashreplace"), status)
 
     def redirect(self, path: str, /, notice: str | None = None, **query: object) -> Response:
         """After a change. The notice stays here and is shown once, so no address can put words on a page."""
-        if notice:
-            query["done"] = key = secrets.token_hex(4)
-            self._site.notices[key] = notice
-            if len(self._site.notices) > _NOTICES_KEPT:
-                self._site.notices.popitem(last=False)
-        return RedirectResponse(self.url(path, **query), 303)
+        query = {"space": self.space} | query
+        done = self._site.notices.add(notice) if notice else None
+        return Redirect(self.url(path, **query, done=done), path, notice, query)
+
+    def once(self, key: str, content: object, change: Callable[[], Response]) -> Response:
+        """Make a change, unless the form with this key was sent with this content before: then give the same answer.
+
+        A second sending waits for the first. One that was refused has changed nothing, and is tried again.
+        """
+        if not key:
+            return change()
+        # Only the page knows the key, so the hash gives away none of the words.
+        fingerprint = sha256(ascii((key, self.request.url.path, self.space, content)).encode()).hexdigest()
+        submission = self._site.submissions.setdefault(fingerprint, Submission())
+        with submission.lock:
+            if given := submission.answer:
+                return self.redirect(given.path, given.notice, **given.query)
+            answer = change()
+            submission.answer = answer if isinstance(answer, Redirect) else None
+            return answer
 
     def check_csrf(self, field: str) -> None:
         check_csrf(self._site.keys, self.request.headers.get("x-csrf-token") or field)
@@ -134,12 +176,15 @@ def get(path: str, page: Page) -> Route:
 
 
 def post(path: str, page: Page) -> Route:
-    """A change. The page is called only with a valid CSRF token."""
+    """A change. The page is called only with a valid CSRF token, and only once for a form that is sent twice."""
+
+    def once(visit: Visit) -> Response:
+        return visit.once(visit.field("once"), visit.form.multi_items(), lambda: page(visit))
 
     async def endpoint(request: Request) -> Response:
         visit = Visit(request, await request.form(max_files=0, max_fields=_MAX_FIELDS, max_part_size=MAX_BODY_SIZE))
         visit.check_csrf(visit.field("csrf"))
-        return await run_in_threadpool(_answer, page, visit)
+        return await run_in_threadpool(_answer, once, visit)
 
     return Route(path, endpoint, methods=["POST"], name=page.__name__)
 

@@ -1,7 +1,7 @@
 """Forgetting for good: choose, preview, confirm, and read the report.
 
-The words to forget travel only in the bodies of forms. An address holds refs at most, and the server keeps nothing
-between the steps.
+The words to forget travel only in the bodies of forms. An address holds refs at most, and between the steps the
+server keeps only the report.
 """
 
 import json
@@ -43,10 +43,21 @@ def confirm(visit: Visit) -> Response:
         if visit.field("sure") != (visit.space if plan.selection.everything else "yes"):
             advice = "Type the space's name" if plan.selection.everything else "Tick the box"
             return _page(visit, chosen, plan, HttpFailure(400, f"Nothing was forgotten. {advice} to confirm."))
-        report = visit.memory.forgetting(visit.space).carry_out(plan)
+        forgetting = visit.memory.forgetting(visit.space)
+        done = forgetting.carry_out(plan)
     except QuothError as error:
         return _page(visit, chosen, None, HttpFailure.of(error))
-    return visit.render("forget/report.html", report=report)
+    return visit.redirect(f"/forget/report/{visit.reports.add((done, forgetting.erasures))}")
+
+
+def report(visit: Visit) -> Response:
+    """A report names notes and conversations, so it is not shown after a later erasure."""
+    done, erasures = visit.reports.get(visit.path["key"]) or (None, 0)
+    if done and (done.space, erasures) != (visit.space, visit.memory.forgetting(visit.space).erasures):
+        done = None
+    if done is None:
+        return visit.redirect("/forget", "That report is no longer kept. What it listed stays forgotten.")
+    return visit.render("forget/report.html", report=done)
 
 
 def _preview(visit: Visit, chosen: Chosen) -> Response:
@@ -92,4 +103,9 @@ def _extent(plan: ForgetPlan) -> str:
     return json.dumps([sorted(plan.counts.items()), len(plan.notes), [message.ref for message in plan.sample]])
 
 
-ROUTES = [get("/forget", choose), post("/forget/preview", preview), post("/forget/confirm", confirm)]
+ROUTES = [
+    get("/forget", choose),
+    post("/forget/preview", preview),
+    post("/forget/confirm", confirm),
+    get("/forget/report/{key}", report),
+]

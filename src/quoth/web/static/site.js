@@ -112,6 +112,11 @@ function decideByKey(form) {
   });
 }
 
+// On a page that Back has restored, a click is a new wish and no repeat of the last one.
+addEventListener("pageshow", (event) => {
+  if (event.persisted) for (const key of document.getElementsByName("once")) key.value += Math.random();
+});
+
 document.querySelectorAll("form[data-live]").forEach(searchAsYouType);
 document.querySelectorAll("#turns").forEach(pageInPlace);
 document.querySelectorAll("form[data-decide]").forEach(decideByKey);
