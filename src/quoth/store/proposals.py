@@ -135,14 +135,30 @@ class ProposalTable:
             proposed_by=pack(by),
             proposed_at=time,
         )
-        last = None
+        self._attach(space_id, id, entry)
+        return id
+
+    def amend(self, space_id: int, id: int, entry: NewProposal, by: str) -> None:
+        """It keeps its place in the queue. Its ref is new, so that nobody accepts what they have not seen."""
+        db = self._db
+        texts = [pack(entry.summary), pack_json(entry.details), pack(entry.diff), pack(by)]
+        db.run(
+            "UPDATE proposals SET ref = ?, identity = ?, summary = ?, details = ?, diff = ?, proposed_by = ?,"
+            " last_evidence_id = NULL WHERE id = ?",
+            [unused_ref(db, "proposals", PROPOSAL_LETTER), entry.identity, *texts, id],
+        )
+        db.run("DELETE FROM proposal_evidence WHERE proposal_id = ?", [id])
+        db.run("DELETE FROM proposal_files WHERE proposal_id = ?", [id])
+        self._attach(space_id, id, entry)
+
+    def _attach(self, space_id: int, id: int, entry: NewProposal) -> None:
+        db, last = self._db, None
         for cited in entry.evidence:
             values = cited._replace(quote=pack(cited.quote))._asdict()
             last = db.insert("proposal_evidence", space_id=space_id, proposal_id=id, previous_id=last, **values)
         db.run("UPDATE proposals SET last_evidence_id = ? WHERE id = ?", [last, id])
         files = [(space_id, id, pack(file.path), file.version, _pack_bytes(file.content)) for file in entry.files]
         db.run_many("INSERT INTO proposal_files VALUES (?, ?, ?, ?, ?)", files)
-        return id
 
     def delete(self, space_id: int, identity: str) -> None:
         self._db.run("DELETE FROM proposals WHERE space_id = ? AND identity = ?", [space_id, identity])
@@ -313,6 +329,9 @@ class CuratorTable:
         self._db.run_many(statement, ((space_id, digest) for digest in digests))
         for ref in proposal_refs:
             self._tie("curated_proposals", space_id, ref, digests)
+
+    def reopen(self, space_id: int, digests: Collection[str]) -> None:
+        self._db.run_many("DELETE FROM curated WHERE space_id = ? AND digest = ?", ((space_id, d) for d in digests))
 
     def reopen_stale(self, space_id: int) -> None:
         stale = "proposal_id IN (SELECT id FROM proposals WHERE space_id = ? AND status = 'stale')"

@@ -63,6 +63,18 @@ class Review:
             return Submission(dropped=(Dropped(index=0, reason="stale", detail=str(error)),))
         return Submission(applied=applied, known=submission.known, dropped=submission.dropped)
 
+    def amend(self, ref: str, change: ProposedChange, *, by: str = CURATOR) -> Submission:
+        """Put a change in the place of a pending one, under a new ref. Raises Stale if that one no longer waits."""
+        with self._journal.deciding():
+            old = self._proposals.by_ref(self._scope.space_id, ref)
+            if old is None or old not in self._proposals.with_status(self._scope.space_id, "pending"):
+                raise Stale(f"The proposal {ref}, which it amends, was decided meanwhile.")
+            try:
+                id, is_new = self._gate.admit(change, by, old)
+            except Refused as refusal:
+                return Submission(dropped=(Dropped(index=0, reason=refusal.reason, detail=str(refusal)),))
+        return Submission(queued=self._load([id])) if is_new else Submission(known=self._load([id]))
+
     def list(self, status: Status = "pending") -> builtins.list[Proposal]:
         """List the proposals with one status, oldest first. Pending ones that no longer fit become stale.
 

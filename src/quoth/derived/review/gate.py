@@ -45,7 +45,7 @@ class ProposalGate:
         self._store = scope.store
         self._vault = vault
 
-    def admit(self, proposed: Proposed, by: str) -> tuple[int, bool]:
+    def admit(self, proposed: Proposed, by: str, amends: int | None = None) -> tuple[int, bool]:
         """The proposal's id in the queue, and whether it is new there. Raises Refused."""
         try:
             entry = self._change(proposed) if isinstance(proposed, ProposedChange) else self._insight(proposed)
@@ -68,6 +68,9 @@ class ProposalGate:
             proposals.delete(space_id, entry.identity)
             if entry.kind == "preference" and store.preferences.was_deleted(entry.evidence[0].message_id):
                 raise Refused("deleted_preference", "The owner deleted a preference that came from this message.")
+            if amends:
+                proposals.amend(space_id, amends, entry, by)
+                return amends, True
             return proposals.add(space_id, entry, by, now_micros()), True
 
     def _known(self, entry: NewProposal) -> int | None:
