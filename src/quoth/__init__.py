@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from quoth.core.imports import ImportSummary
     from quoth.core.insights import Claim, Fate, NoteEdit
     from quoth.core.notes import NeedsApproval, Note, SavedNote, Stale
+    from quoth.core.people import Participation, PersonPage
     from quoth.core.profile import Handoff, Portrait, Preference, PreferenceChange
     from quoth.core.records import (
         Conversation,
@@ -69,7 +70,9 @@ __all__ = [
     "Note",
     "NoteEdit",
     "NoteHit",
+    "Participation",
     "Person",
+    "PersonPage",
     "Portrait",
     "Preference",
     "PreferenceChange",
@@ -110,6 +113,7 @@ _MODULES = (
     "core.graph",
     "core.admin",
     "core.review",
+    "core.people",
     "core.insights",
     "core.forget",
     "core.imports",

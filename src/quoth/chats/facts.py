@@ -1,11 +1,13 @@
-"""The links and preferences of people that were accepted in review."""
+"""The links, preferences and tasks that were accepted in review."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from quoth.core.graph import MENTIONS
-from quoth.core.review import ConfirmedLink, MemberPreference, Proposal
+from quoth.core.review import ConfirmedLink, MemberPreference, Proposal, Task
+from quoth.core.times import instant
 from quoth.store import Store
+from quoth.store.facts import StoredTask
 
 
 def links(store: Store, space_id: int, person_id: int | None = None) -> list[ConfirmedLink]:
@@ -32,6 +34,16 @@ def preferences(store: Store, space_id: int, handle_ids: Collection[int]) -> lis
     """The accepted preferences that these handles stated."""
     proposals = store.proposals.load(space_id, store.proposals.preferences_of(space_id, handle_ids))
     return [MemberPreference(ref=each.ref, **each.details, **approval(each)) for each in proposals.values()]
+
+
+def tasks(store: Store, space_id: int, stored: Sequence[StoredTask]) -> list[Task]:
+    """Tasks with the words and the evidence of their proposals."""
+    proposals = store.proposals.load(space_id, [each.proposal_id for each in stored])
+    return [
+        Task(ref=each.ref, closed_at=instant(each.closed_at), **proposal.details, **approval(proposal))
+        for each in stored
+        if (proposal := proposals.get(each.proposal_id))
+    ]
 
 
 def approval(proposal: Proposal) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from quoth.store.scope import Feature
 
 # Hooks load this module to resolve names, and must not load the types of the review queue with it.
 if TYPE_CHECKING:
+    from quoth.core.people import PersonPage
     from quoth.core.review import ConfirmedLink, MemberPreference
 
 
@@ -48,17 +49,20 @@ def handle_named(store: Store, space_id: int, name: str) -> tuple[int, Handle]:
 def authors_named(store: Store, space_id: int, name: str) -> tuple[frozenset[int], bool]:
     """The handles that a filter by author means, and whether it means the owner.
 
-    A confirmed person stands for their linked handles and no others. Without one, every handle of that name counts.
+    A person's ref stands for their linked handles. A name also stands for the unlinked senders who bear it.
     """
     people, labels, wanted = store.people.names(space_id), store.handles.labels(space_id), folded(name)
     ref = store.people.current_ref(space_id, name)
     found = [person for person in people if person.ref == ref or folded(person.name) == wanted]
     handles = [] if found else [id for id, ref, _, author_id in labels if name in (ref, author_id)]
-    if not found and not handles:
+    if found:
+        handles = unlinked_named(store, space_id, name)
+    elif not handles:
         handles = [id for id, _, shown, _ in labels if folded(shown or "") == wanted]
-        found = [person for person in people if _has_words(person.name, wanted)]
+        found = [person for person in people if has_words(person.name, name)]
+        handles += unlinked_named(store, space_id, *(person.name for person in found))
     if not found and not handles:
-        handles = [id for id, _, shown, _ in labels if _has_words(shown or "", wanted)]
+        handles = [id for id, _, shown, _ in labels if has_words(shown or "", name)]
     if not found and not handles:
         raise NotFound(f"Nobody in this space is called {name!r}. `quoth people handles` lists the authors.")
     linked = (id for person in found for id in person.handle_ids)
@@ -72,8 +76,14 @@ def likeness(one: str, other: str) -> float:
     return ratio if ratio >= 0.75 or set(one.split()) & set(other.split()) else 0.0
 
 
-def _has_words(name: str, wanted: str) -> bool:
-    return f" {wanted} " in f" {folded(name)} "
+def unlinked_named(store: Store, space_id: int, *names: str) -> list[int]:
+    """The handles that belong to no person and bear one of these names."""
+    wanted = set(map(folded, names))
+    return [id for id, shown in store.handles.unlinked(space_id).items() if folded(shown) in wanted]
+
+
+def has_words(name: str, part: str) -> bool:
+    return f" {folded(part)} " in f" {folded(name)} "
 
 
 def check_linkable(handle: Handle) -> None:
@@ -116,6 +126,24 @@ class People(Feature):
         """
         space_id = self._space_id(space)
         return self._person(space_id, person_named(self._store, space_id, person))
+
+    def page(self, person: str, *, space: str | None = None) -> "PersonPage":
+        """Gather what is known of someone: where and when they wrote, accepted facts, open promises and quotes.
+
+        Args:
+            person: A person's ref or name, or the name of unlinked senders. Part of a name will do if it fits only one.
+            space: The space. None means the `space` setting.
+
+        Returns:
+            Their page.
+
+        Raises:
+            NotFound: Nobody has that name.
+            Ambiguous: Several people have that name, or it is part of several names.
+        """
+        from quoth.chats.person_page import person_page
+
+        return person_page(self._store, self._space_id(space), person)
 
     def handles(self, *, space: str | None = None) -> builtins.list[Handle]:
         """List the authors that sources have shown.

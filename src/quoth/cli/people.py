@@ -1,6 +1,6 @@
 """`quoth people` and `quoth members`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 import click
 
@@ -8,10 +8,11 @@ from quoth.cli.common import CommandGroup, Invocation, has_subcommand, with_memo
 from quoth.cli.terminal import table
 from quoth.core.errors import InvalidInput, NotFound
 from quoth.core.records import Handle, Person
-from quoth.core.review import ConfirmedLink, MemberPreference
 from quoth.render.escape import printable
 from quoth.render.plain import clock, label
 from quoth.services.erasing import AgentMembers
+
+_HANDLES_SHOWN = 10
 
 
 @click.group(cls=CommandGroup, invoke_without_command=True)
@@ -44,22 +45,25 @@ def list_people(call: Invocation) -> None:
 @click.argument("person")
 @with_memory
 def show(call: Invocation, person: str) -> None:
-    """Show a person's handles and conversations, and the links and preferences that you accepted.
+    """Show what is known of someone: where and when you talked, accepted facts, open promises, and their own words.
+
+    PERSON may also be an unlinked sender, or part of a name.
 
     \b
       quoth people show "Ana Ruiz"
     """
-    found = call.memory.people.get(person, space=call.space)
-    conversations = call.memory.people.conversations(found.ref, space=call.space)
-    rows = ((each.ref, clock(each.end, call.zone), each.source, each.title) for each in conversations)
-    parts = [_introduce(found), _handles(found.handles), table(("conversation", "last", "source", "title"), rows)]
-    links = call.memory.people.links(found.ref, space=call.space)
-    preferences = call.memory.people.preferences(found.ref, space=call.space)
-    parts += [
-        _accepted(call, "link", {each: f"{each.subject} {each.relation} {each.object}" for each in links}),
-        _accepted(call, "preference", {each: each.value for each in preferences}),
-    ]
-    whole = {**vars(found), "conversations": conversations, "links": links, "preferences": preferences}
+    from quoth.render.people import page_text
+
+    page = call.memory.people.page(person, space=call.space)
+    parts = [page_text(page, call.zone), _handles(page.handles[:_HANDLES_SHOWN])]
+    if page.unlinked:
+        hint = "These senders of the same name are left out. `quoth people link HANDLE PERSON` adds one."
+        parts += [f"{hint}\n{_handles(page.unlinked[:_HANDLES_SHOWN])}"]
+    if max(len(page.handles), len(page.unlinked)) > _HANDLES_SHOWN:
+        parts += ["`quoth people handles` lists them all."]
+    whole = dict(vars(page))
+    if found := page.person:
+        whole |= {**vars(found), "conversations": call.memory.people.conversations(found.ref, space=call.space)}
     call.show(whole, "\n\n".join(filter(None, parts)))
 
 
@@ -176,19 +180,6 @@ def _print_people(call: Invocation) -> None:
     )
     empty = "Nobody is confirmed yet. `quoth people handles` lists the authors, and `quoth people add` adds a person."
     call.show({"people": found}, table(("ref", "name", "kind", "records", "sources"), rows, empty))
-
-
-def _accepted(call: Invocation, heading: str, facts: Mapping[ConfirmedLink | MemberPreference, str]) -> str:
-    rows = (
-        (
-            line,
-            f"{fact.approved_by}, {clock(fact.approved_at, call.zone)}",
-            fact.evidence.message_ref,
-            fact.evidence.quote,
-        )
-        for fact, line in facts.items()
-    )
-    return table((heading, "approved", "message", "quote"), rows)
 
 
 def _standing(person: Person) -> str:

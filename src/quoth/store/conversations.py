@@ -168,6 +168,9 @@ class ConversationTable:
         sql = "SELECT conversation_id FROM participants WHERE handle_id IN (...)"
         return {row[0] for row in self._db.among(sql, [], handle_ids)}
 
+    def senders(self, conversation_id: int) -> set[int]:
+        return set(self._db.column("SELECT handle_id FROM participants WHERE conversation_id = ?", [conversation_id]))
+
     def retitle(self, conversation_id: int) -> None:
         """Make the title again, from what the conversation holds now."""
         sql = "SELECT own_title, shared_as FROM conversations WHERE id = ?"

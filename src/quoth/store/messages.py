@@ -28,6 +28,12 @@ _SELECT = """
     LEFT JOIN imports i ON i.id = m.import_id
     WHERE coalesce(c.trashed_at IS NULL AND c.space_id = ?, FALSE)
     """
+# Messages have no index by sender, so they are reached through the sender's conversations.
+_BY_SENDERS = """
+    FROM participants n JOIN conversations c ON c.id = n.conversation_id
+    JOIN messages m ON m.conversation_id = n.conversation_id AND m.handle_id = n.handle_id
+    WHERE c.trashed_at IS NULL AND n.handle_id IN (...)
+    """
 
 
 class MessagePosition(NamedTuple):
@@ -48,6 +54,14 @@ class MessageStub(NamedTuple):
     role: str
     kind: str
     time: int | None
+
+
+class WritingSpan(NamedTuple):
+    """When some senders wrote in a conversation, and how much."""
+
+    start: int | None
+    end: int | None
+    messages: int
 
 
 class MessageTable:
@@ -123,6 +137,18 @@ class MessageTable:
         params = [space_id, place.conversation_id, place.position, limit]
         rows = self._db.rows(f"{_SELECT}{where} ORDER BY m.position LIMIT ?", params)
         return [Message(**fields) for fields in self._with_questions(rows).values()]
+
+    def spans_by(self, handle_ids: Collection[int]) -> dict[int, WritingSpan]:
+        """By conversation."""
+        sql = f"SELECT n.conversation_id, min(m.time), max(m.time), count(*) {_BY_SENDERS} GROUP BY n.conversation_id"
+        return {id: WritingSpan(*span) for id, *span in self._db.among(sql, [], handle_ids)}
+
+    def latest_by(self, handle_ids: Collection[int], limit: int, lengths: range) -> list[tuple[int, int, str, str]]:
+        """(id, session, role, text) of the latest messages that some senders wrote, among those of such a length."""
+        sql = f"""SELECT m.id, (SELECT b.session_id FROM blocks b WHERE b.id = m.block_id), m.role, m.text {_BY_SENDERS}
+                  AND m.kind = 'message' AND length(m.text) BETWEEN {lengths[0]} AND {lengths[-1]}
+                  ORDER BY m.time DESC NULLS LAST, m.id DESC LIMIT {limit:d}"""
+        return [(id, session, role, unpack(text)) for id, session, role, text in self._db.among(sql, [], handle_ids)]
 
     def exchange(self, place: MessagePosition) -> tuple[int, int]:
         """The range of positions from the user's turn that a message belongs to, up to the next one."""

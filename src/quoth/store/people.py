@@ -169,6 +169,12 @@ class HandleTable:
         rows = self._db.rows("SELECT id, ref, name, author_id FROM handles WHERE space_id = ?", [space_id])
         return [(id, ref, unpack(name), unpack(author_id)) for id, ref, name, author_id in rows]
 
+    def unlinked(self, space_id: int) -> dict[int, str]:
+        """By id, the names of the handles that belong to no person."""
+        sql = """SELECT id, name FROM handles
+                 WHERE space_id = ? AND person_id IS NULL AND blocked = 0 AND name IS NOT NULL"""
+        return {id: unpack(name) for id, name in self._db.rows(sql, [space_id])}
+
     def load(self, space_id: int, ids: Collection[int] | None = None) -> dict[int, Handle]:
         """These handles, or all of them."""
         if ids is None:

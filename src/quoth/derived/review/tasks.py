@@ -3,10 +3,10 @@
 import builtins
 from collections.abc import Sequence
 
-from quoth.chats.facts import approval
+from quoth.chats import facts
 from quoth.core.errors import NotFound
 from quoth.core.review import Task
-from quoth.core.times import instant, now_micros
+from quoth.core.times import now_micros
 from quoth.store.facts import StoredTask
 from quoth.store.scope import SpaceScope
 from quoth.text.secrets import mask
@@ -83,9 +83,4 @@ class Tasks:
         return self.get(task.ref)
 
     def _shown(self, stored: Sequence[StoredTask]) -> builtins.list[Task]:
-        proposals = self._store.proposals.load(self._scope.space_id, [each.proposal_id for each in stored])
-        return [
-            Task(ref=each.ref, closed_at=instant(each.closed_at), **proposal.details, **approval(proposal))
-            for each in stored
-            if (proposal := proposals.get(each.proposal_id))
-        ]
+        return facts.tasks(self._store, self._scope.space_id, stored)
