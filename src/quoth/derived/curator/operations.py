@@ -154,6 +154,7 @@ class ChangeDraft:
 
     def write(self, path: str, text: str, old: Note | None = None) -> None:
         """Put a text at a path. It is what becomes of `old`, which leaves its own path if that is another."""
+        text = self.catalogue.vault.with_quotes(text, old)
         content = encode_like(text, self._content(old) if old else b"")
         stays = old is not None and old.path == path
         if old and stays and version_of(content) == old.version:

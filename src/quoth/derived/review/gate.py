@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from quoth.core.errors import InvalidInput, NotFound, Unreadable
 from quoth.core.names import folded
@@ -15,6 +15,7 @@ from quoth.derived.review.staleness import why_stale
 from quoth.derived.review.validation import locate, text_version
 from quoth.notes.graph.terms import terms_in
 from quoth.notes.vault import Vault
+from quoth.notes.vault.citations import secrets_near
 from quoth.notes.vault.files import current
 from quoth.store.proposals import NewProposal, VersionedQuote
 from quoth.store.scope import SpaceScope
@@ -23,8 +24,6 @@ from quoth.text.secrets import find_secret, mask, secrets_in
 
 _LONGEST_QUOTE = 2000
 _MOST_QUOTES = 200
-# How many messages on each side of a cited one are searched for secrets. A short one there may be any word here.
-_NEARBY, _SHORTEST_NEARBY = 25, 6
 # A new note gets a fresh ref each time that it is planned.
 _REF_LINE = re.compile(r"^ref: .*\n", re.MULTILINE)
 
@@ -102,7 +101,7 @@ class ProposalGate:
         if not any(map(str.isalnum, proposed.quote.text)):
             raise Refused("not_verbatim", "It quotes no words.")
         message, cited = self._cite(proposed.quote)
-        _refuse_secrets([*validation.written_texts(proposed), cited.quote], self._secrets_near([message]))
+        _refuse_secrets([*validation.written_texts(proposed), cited.quote], secrets_near(self._scope, [message]))
         if isinstance(proposed, ProposedPreference) and not _is_own_words(message):
             raise Refused("nobodys_preference", "The message is not a person's own words.")
         summary, details, content = validation.describe_insight(proposed, cited.quote)
@@ -115,7 +114,7 @@ class ProposalGate:
             raise InvalidInput(f"A change can cite up to {_MOST_QUOTES} messages.")
         found = [self._cite(quote) for quote in dict.fromkeys(change.evidence)]
         messages = [message for message, _ in found]
-        said = self._secrets_near(messages)
+        said = secrets_near(self._scope, messages)
         _refuse_secrets([change.operation, change.what, change.rationale], said)
         summary, details = validation.describe_change(change)
         earlier = "\n".join(_text(current(self._vault.folder, file.path)) for file in change.files)
@@ -125,18 +124,6 @@ class ProposalGate:
         same = change.identity or [sorted(message.ref for message in messages), files]
         identity = _identity(change.kind, change.operation, same)
         return NewProposal(identity, change.kind, summary, details, [cited for _, cited in found], change.files)
-
-    def _secrets_near(self, cited: Sequence[Message]) -> set[str]:
-        """A password alone looks like any word, so those that were given away around the evidence are looked for."""
-        messages, space_id = self._store.messages, self._scope.space_id
-        nearby: set[Message] = set()
-        for place in filter(None, (messages.place(space_id, each.ref) for each in cited)):
-            before = messages.backward(space_id, place.conversation_id, _NEARBY, stop=place.position)
-            after = messages.forward(space_id, place.conversation_id, _NEARBY, start=place.position + 1)
-            nearby.update(before, after)
-        given = (secret for each in nearby for secret in _secrets_of(each.text, each.asked_for))
-        found = {secret for secret in given if len(secret) >= _SHORTEST_NEARBY}
-        return found.union(*(_secrets_of(each.text, each.asked_for) for each in cited))
 
     def _cite(self, quote: Quote) -> tuple[Message, VersionedQuote]:
         messages, space_id = self._store.messages, self._scope.space_id
@@ -168,8 +155,8 @@ def _refuse_secrets(texts: Iterable[str], said: set[str], known: str = "") -> No
             raise Refused("secret", f"It seems to hold a secret ({find_secret(text) or 'from its conversation'}).")
 
 
-def _secrets_of(text: str, asked_for: str | None = None) -> set[str]:
-    return {text[secret.start : secret.end] for secret in secrets_in(text, asked_for)}
+def _secrets_of(text: str) -> set[str]:
+    return {text[secret.start : secret.end] for secret in secrets_in(text)}
 
 
 def _text(content: bytes | None) -> str:

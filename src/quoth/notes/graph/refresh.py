@@ -13,7 +13,7 @@ from quoth.notes.graph.terms import FULL, key, term_weights
 from quoth.notes.vault import Vault
 from quoth.notes.vault.files import Listing
 from quoth.notes.vault.links import Resolver, name_key
-from quoth.notes.vault.parser import parse_note, texts
+from quoth.notes.vault.parser import QUOTES, parse_note, texts
 from quoth.store.note_index import LinkRow, NoteIndex, NoteRow
 from quoth.text.secrets import Masker
 
@@ -25,7 +25,7 @@ _BATCH = 2000
 _DEADLINE_BATCH = 50
 _OPENING_LENGTH = 300
 _PROSE_LINE = re.compile(r"^[ \t>*_-]*+((?:\w|\[\[).*)", re.MULTILINE)
-_UNSEARCHED = frozenset({"ref", "cites", "summary", "tags", "aliases"})
+_UNSEARCHED = frozenset({"ref", "cites", QUOTES, "summary", "tags", "aliases"})
 _TYPE_NAMES = frozenset(map(name_key, TYPES))
 
 

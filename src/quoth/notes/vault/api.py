@@ -1,13 +1,13 @@
 """The public calls of a vault: the owner's, and an agent's."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
 from quoth.core.errors import InvalidInput, NotFound
 from quoth.core.names import is_ref
 from quoth.core.notes import Applied, FileChange, Lint, Note, NoteChange, SavedNote
-from quoth.notes.vault import archive, changes, editor
+from quoth.notes.vault import archive, changes, citations, editor
 from quoth.notes.vault.contract import PropertyValues, checked_text, written_by_quoth
 from quoth.notes.vault.ledger import CommitInfo
 from quoth.notes.vault.lint import lint
@@ -219,6 +219,10 @@ class Vault(VaultReader, NoteWriter):
         """
         with self._locked():
             return changes.apply(self.folder, self._ledger, files, CommitInfo(author, mask(what), mask(why)))
+
+    def with_quotes(self, text: str, old: Note | None = None, chosen: Mapping[str, str] | None = None) -> str:
+        """A note's text with its `quotes` brought in line with its `cites`. See `citations.with_quotes`."""
+        return citations.with_quotes(self._scope, text, old, chosen)
 
     def check(self, files: Sequence[FileChange]) -> None:
         """Raise what `apply` would, and write nothing."""

@@ -12,13 +12,13 @@ from quoth.core.names import is_ref
 from quoth.core.notes import EDGES, FACETS, SCOPES, TYPES, Note
 from quoth.notes.vault.links import Resolver
 from quoth.notes.vault.markdown import TAG_LETTERS, fold_name, links_in
-from quoth.notes.vault.parser import texts
+from quoth.notes.vault.parser import QUOTES, texts
 from quoth.notes.vault.reader import VaultReader
 from quoth.store.scope import SpaceScope
 from quoth.text.secrets import secrets_in
 
 # The properties that always hold a list.
-LISTS = ("tags", "aliases", "cites", *EDGES)
+LISTS = ("tags", "aliases", "cites", QUOTES, *EDGES)
 _MAX_TITLE_BYTES = 200
 _MAX_SUMMARY = 500
 # What some system forbids in a file name, or Obsidian in a link.

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from base64 import b32hexencode
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
 from typing import Any
 
@@ -15,6 +15,9 @@ from quoth.text.encoding import decode_exactly
 
 _REF_LETTERS = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUV", b"abcdefghjkmnpqrstvwxyz")
 _WORD = re.compile(r"[^\s,]+")
+# The property that holds a readable line for each citation. Such a line ends in its message's ref.
+QUOTES = "quotes"
+_QUOTED_REF = re.compile(r"\((\w{11})\)\s*\Z")
 _NO = (None, False, "", "false", "no", "off")
 
 
@@ -37,7 +40,8 @@ def parse_note(path: str, content: bytes) -> Note:
         type=next((link.target.rpartition("/")[2] for link in links_in(kind)), kind.strip()) or None,
         tags=_distinct(fold_name(tag).lstrip("#") for tag in tags),
         aliases=_distinct(_aliases(properties.get("aliases")) + _aliases(properties.get("alias"))),
-        cites=_distinct(ref for ref in _words(properties.get("cites")) if is_ref(ref, "m")),
+        # A quote counts too, so that its words stay hidden with their message if the ref was taken out of `cites`.
+        cites=_distinct([*cited_refs(properties), *map(quoted_ref, texts(properties.get(QUOTES)))]),
         requires_approval=_is_marked(mark) or "requires_approval" in map(fold_name, tags),
         properties=properties,
         links=(*_property_links(properties), *links),
@@ -46,6 +50,17 @@ def parse_note(path: str, content: bytes) -> Note:
         lines=content.count(b"\n") + (content[-1:] not in (b"", b"\n")),
         problem=problem,
     )
+
+
+def cited_refs(properties: Mapping[str, Any]) -> tuple[str, ...]:
+    """The refs of messages in `cites`."""
+    return _distinct(ref for ref in _words(properties.get("cites")) if is_ref(ref, "m"))
+
+
+def quoted_ref(line: str) -> str:
+    """The message that a line of `quotes` is from. Empty for a line that Quoth did not write."""
+    found = _QUOTED_REF.search(line)
+    return found[1] if found and is_ref(found[1], "m") else ""
 
 
 def title_of(path: str) -> str:

@@ -10,6 +10,7 @@ from quoth.core.files import private_folder
 from quoth.core.names import new_ref
 from quoth.core.notes import EDGES, NeedsApproval, Note, SavedNote, Stale
 from quoth.notes.vault import contract, editor
+from quoth.notes.vault.citations import with_quotes
 from quoth.notes.vault.contract import PropertyValues
 from quoth.notes.vault.files import read_bytes, vault_lock
 from quoth.notes.vault.frontmatter import property_lines
@@ -95,7 +96,7 @@ class NoteWriter:
             "requires_approval": requires_approval,
         }
         properties = {key: values.checked(key, value) for key, value in given.items() if value}
-        content = new_text(properties, contract.checked_text(body)).encode()
+        content = with_quotes(self._scope, new_text(properties, contract.checked_text(body))).encode()
         note = parse_note(f"{name}.md", content)
         contract.enforce(None, note, f"{title}\n{why}")
         self._check_superseded(properties.get("supersedes", []), values)
@@ -146,7 +147,7 @@ class NoteWriter:
                 raise approval_error(f"{old.title!r} is marked requires_approval")
             if version is not None and version != old.version:
                 raise Stale(f"{path} has changed since it was read, so nothing was written. Read it again.")
-            after = encode_like(change(old.frontmatter + old.body), before)
+            after = encode_like(with_quotes(self._scope, change(old.frontmatter + old.body), old), before)
             new = parse_note(path, after)
             if after == before:
                 return as_saved(new, None, None)

@@ -5,20 +5,22 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from quoth.core.errors import QuothError
+from quoth.core.errors import Busy, QuothError
 from quoth.core.files import sync_folder, write_atomically
 from quoth.core.notes import NoteTrace, VaultTraces
 from quoth.notes.vault.erasure.cleaner import Cleaner, Version, as_text
 from quoth.notes.vault.erasure.finder import ForgottenTexts
 from quoth.notes.vault.erasure.history import GitHistory, decoded
 from quoth.notes.vault.erasure.rewrite import HistoryRewriter, remove_partial_objects
-from quoth.notes.vault.erasure.worktree import JOURNAL, VaultFiles, remove_scratch_files
+from quoth.notes.vault.erasure.worktree import JOURNAL, VaultFiles, remove_scratch_files, replace
 from quoth.notes.vault.files import vault_lock
 from quoth.notes.vault.git import GitError
 from quoth.notes.vault.ledger import SHORT
 from quoth.notes.vault.links import is_note
+from quoth.notes.vault.parser import QUOTES
 from quoth.notes.vault.reader import VaultReader
 from quoth.store.scope import SpaceScope
+from quoth.text.encoding import encode_like
 
 __all__ = ["ForgottenTexts", "erase", "survey"]
 
@@ -35,7 +37,8 @@ def survey(scope: SpaceScope, forgotten: ForgottenTexts) -> VaultTraces:
 
 
 def erase(scope: SpaceScope, forgotten: ForgottenTexts) -> VaultTraces:
-    """Clean Quoth's own vault and its history, outside any transaction. The user's vault is only searched.
+    """Clean Quoth's own vault and its history, outside any transaction. The user's vault is searched, and loses
+    only the quotes that Quoth put into its notes.
 
     Calling it again finishes what a kill interrupted.
     """
@@ -50,7 +53,7 @@ def erase(scope: SpaceScope, forgotten: ForgottenTexts) -> VaultTraces:
                 search.clean()
                 left = _VaultSearch(scope, own, True, forgotten).traces().notes
                 found.append(VaultTraces(failures=tuple(f"{own / each.path} could not be cleaned." for each in left)))
-    return _joined([*found, _search_users_vault(scope, forgotten)])
+    return _joined([*found, _search_users_vault(scope, forgotten, unquote=True)])
 
 
 class _VaultSearch:
@@ -135,6 +138,19 @@ class _VaultSearch:
         journal.unlink()
         sync_folder(self._root)
 
+    def remove_quotes(self) -> None:
+        """Take Quoth's lines in `quotes` out of the present notes, and change nothing else."""
+        for path, content in self._folder.files.items():
+            text = as_text(path, content) or ""
+            if QUOTES not in text or (unquoted := self._cleaner.unquoted(text)) == text:
+                continue
+            try:
+                with vault_lock(self._scope.home, self._root):
+                    replace(self._root / path, content, encode_like(unquoted, content))
+                self._folder.files[path] = encode_like(unquoted, content)
+            except (OSError, Busy) as error:
+                self._failures.append(f"{self._root / path} still quotes it in `{QUOTES}`: {error}")
+
     def _renew_results(self) -> None:
         """Update the accepted proposals that name a rewritten commit or a renamed note."""
         paths = {path for path, _ in (*self._folder.files.items(), *self._past)}
@@ -151,13 +167,18 @@ def _own_folder(scope: SpaceScope) -> Path | None:
     return own if own.is_dir() and not own.is_symlink() else None
 
 
-def _search_users_vault(scope: SpaceScope, forgotten: ForgottenTexts) -> VaultTraces:
+def _search_users_vault(scope: SpaceScope, forgotten: ForgottenTexts, unquote: bool = False) -> VaultTraces:
     vault = VaultReader(scope)
     try:
         vault.check_folder()
     except QuothError as error:
         return VaultTraces(failures=(f"A vault was not searched. {error}",))
-    return VaultTraces() if vault.managed else _VaultSearch(scope, vault.folder, False, forgotten).traces()
+    if vault.managed:
+        return VaultTraces()
+    search = _VaultSearch(scope, vault.folder, False, forgotten)
+    if unquote:
+        search.remove_quotes()
+    return search.traces()
 
 
 def _read_journal(journal: Path) -> tuple[dict[str, str], dict[str, str]]:

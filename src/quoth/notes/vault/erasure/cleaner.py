@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 from quoth.core.errors import InvalidInput
 from quoth.notes.vault import editor
+from quoth.notes.vault.citations import without_quotes
 from quoth.notes.vault.erasure.finder import (
     MARK,
     ForgottenTexts,
@@ -26,7 +27,7 @@ from quoth.notes.vault.files import ARCHIVE
 from quoth.notes.vault.frontmatter import read_properties, split
 from quoth.notes.vault.links import is_note
 from quoth.notes.vault.markdown import fold_name
-from quoth.notes.vault.parser import texts
+from quoth.notes.vault.parser import QUOTES, quoted_ref, texts
 from quoth.text.encoding import decode_exactly, encode_like
 
 # The marks that open a line, and the bars of a table, are in no sentence.
@@ -112,6 +113,10 @@ class Cleaner:
         text = self._with_new_names(text)
         return blanked(text, self.finder.spans(text), mark)
 
+    def unquoted(self, text: str) -> str:
+        """A note without the citations' lines that hold a trace. Each goes whole, with its author and date."""
+        return without_quotes(text, lambda line: bool(self.finder.spans(line)))
+
     def _clean(self, path: str, content: bytes) -> Cleaned:
         if (text := as_text(path, content)) is None:
             return Cleaned(content, False, frozenset())
@@ -122,6 +127,7 @@ class Cleaner:
             return said not in uncited and self.finder.comes_from(said, refs)
 
         if is_note(path):
+            text = self.unquoted(text)
             body = split(text).body
             cleaned = self._frontmatter(text[: len(text) - len(body)], is_derived if refs else None, removed)
             cleaned += self._prose(body, is_derived if refs else None, removed)
@@ -131,7 +137,9 @@ class Cleaner:
 
     def _frontmatter(self, head: str, is_derived: _IsDerived | None, removed: set[Words]) -> str:
         for key, value in read_properties(split(head).source)[0].items():
-            cleaned = self._value(value, None if key in _LABELS else is_derived, removed)
+            # What other messages said did not come from this one, however like it.
+            is_quoted = key == QUOTES and all(map(quoted_ref, texts(value)))
+            cleaned = self._value(value, None if key in _LABELS or is_quoted else is_derived, removed)
             with suppress(InvalidInput):
                 if self.finder.spans(str(key)) or (cleaned == [] != value):
                     head = editor.remove_property(head, key)
