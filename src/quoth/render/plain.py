@@ -77,12 +77,16 @@ def session_line(session: Session, zone: tzinfo) -> str:
 
 # Counting tokens without a tokenizer: four characters each, and one for a CJK character.
 
-_WIDE = re.compile("[\u1100-\u11ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]")
+# Slow to compile, so left until a text needs it.
+_WIDE = "[\u1100-\u11ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]"
+_MAY_BE_WIDE = re.compile("[^\x00-\u024f\u2000-\u27ff]")
 
 
 def quarters(text: str) -> int:
     """A text's cost in quarters of a token, which add up exactly."""
-    return len(text) if text.isascii() else len(text) + 3 * len(_WIDE.findall(text))
+    if text.isascii() or not _MAY_BE_WIDE.search(text):
+        return len(text)
+    return len(text) + 3 * len(re.findall(_WIDE, text))
 
 
 def tokens(text: str) -> int:

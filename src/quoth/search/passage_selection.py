@@ -42,7 +42,7 @@ class _Passage:
 @dataclass
 class _Message:
     row: int
-    fields: dict[str, Any]
+    text: str
     phrases: list[Span]
     passages: list[_Passage]
     # The rows of other messages that say the same.
@@ -62,13 +62,19 @@ class PassageSelector:
         self._question = evidence.messages.question
         self._highlighter = Highlighter(self._question, evidence.messages.matches.weights.tolist())
         self._matches = matches_itself(evidence.messages)
-        self._loaded: dict[int, dict[str, Any] | None] = {}
+        self._loaded: dict[int, str | None] = {}
 
     def hits(self, ranking: PassageRanking, limit: int, explain: bool) -> RowHits:
         ranked = self._as_typed_first(self._in_order(ranking, explain), limit)
         if not self._question.phrases:
             ranked = self._with_answers(ranked)
-        return {message.row: self._hit(message, explain) for message in self._messages(ranked, limit)}
+        messages = {int(self._table.messages["id"][each.row]): each for each in self._messages(ranked, limit)}
+        loaded = self._store.messages.load_fields(self._space_id, messages)
+        return {
+            message.row: self._hit(message, loaded[id], explain)
+            for id, message in messages.items()
+            if id in loaded and loaded[id]["text"] == message.text
+        }
 
     def _in_order(self, ranking: PassageRanking, explain: bool) -> list[_Passage]:
         """Best first, and between equals the newer first."""
@@ -85,9 +91,9 @@ class PassageSelector:
 
     def _as_typed_first(self, ranked: list[_Passage], limit: int) -> list[_Passage]:
         if typed := typed_identifiers(self._question):
-            for passage, fields in self._with_fields(ranked[: limit + _SPARE_FOR_IDENTIFIERS]):
-                text = fields["text"][slice(*self._span(passage))].lower()
-                _add(passage, "words", AS_TYPED * sum(identifier in text for identifier in typed) / len(typed))
+            for passage, text in self._with_texts(ranked[: limit + _SPARE_FOR_IDENTIFIERS]):
+                shown = text[slice(*self._span(passage))].lower()
+                _add(passage, "words", AS_TYPED * sum(identifier in shown for identifier in typed) / len(typed))
         return _sorted(ranked)
 
     def _with_answers(self, ranked: list[_Passage]) -> list[_Passage]:
@@ -122,19 +128,19 @@ class PassageSelector:
         messages: dict[int, _Message] = {}
         said: dict[Hashable, _Message] = {}
         least = ranked[0].score - _BEHIND
-        for passage, fields in self._with_fields(ranked):
+        for passage, text in self._with_texts(ranked):
             row = int(self._table.row[passage.place])
             if passage.score < least and self._evidence.signals["words: coverage"][passage.place] < 0.99:
                 continue
-            if is_small_talk(fields["text"]) and not (passage.is_answer or self._matches[row]):
+            if is_small_talk(text) and not (passage.is_answer or self._matches[row]):
                 continue
-            if (phrases := self._phrases(row, fields["text"])) is None:
+            if (phrases := self._phrases(row, text)) is None:
                 continue
-            key = self._copy_key(passage, fields["text"])
+            key = self._copy_key(passage, text)
             if original := said.get(key):
                 original.copies += [row] * (row != original.row and row not in original.copies)
             elif row in messages or len(messages) < limit:
-                said[key] = messages.setdefault(row, _Message(row, fields, phrases, []))
+                said[key] = messages.setdefault(row, _Message(row, text, phrases, []))
                 said[key].passages.append(passage)
             else:
                 break
@@ -151,24 +157,24 @@ class PassageSelector:
         locator = PassageLocator(self._evidence.messages, row) if self._question.phrases else None
         return self._highlighter.phrase_spans(text, locator)
 
-    def _with_fields(self, ranked: list[_Passage]) -> Iterator[tuple[_Passage, dict[str, Any]]]:
+    def _with_texts(self, ranked: list[_Passage]) -> Iterator[tuple[_Passage, str]]:
         messages = self._table.messages
         for start in range(0, len(ranked), _LOADED_AT_ONCE):
             some = ranked[start : start + _LOADED_AT_ONCE]
             rows = self._table.row[[passage.place for passage in some]].tolist()
             ids = {row: int(messages["id"][row]) for row in rows if row not in self._loaded}
-            loaded = self._store.messages.load_fields(self._space_id, ids.values())
+            loaded = self._store.messages.load_texts(self._space_id, ids.values())
             for row, id in ids.items():
                 # An index that lags far behind may still know a message by a text that it no longer has.
-                is_current = id in loaded and text_digest(loaded[id]["text"]) == messages["digest"][row]
+                is_current = id in loaded and text_digest(loaded[id]) == messages["digest"][row]
                 self._loaded[row] = loaded[id] if is_current else None
-            yield from ((each, fields) for each, row in zip(some, rows, strict=True) if (fields := self._loaded[row]))
+            yield from ((each, text) for each, row in zip(some, rows, strict=True) if (text := self._loaded[row]))
 
     def _span(self, passage: _Passage) -> Span:
         return int(self._table.start[passage.place]), int(self._table.end[passage.place])
 
-    def _hit(self, message: _Message, explain: bool) -> Hit:
-        text, first = message.fields["text"], message.passages[0]
+    def _hit(self, message: _Message, fields: dict[str, Any], explain: bool) -> Hit:
+        text, first = message.text, message.passages[0]
         spans = [self._span(passage) for passage in message.passages[:_MOST_PASSAGES]]
         marks, (shown, *more) = self._highlighter.highlight_passages(text, spans, message.phrases)
         table = self._table.messages
@@ -178,7 +184,7 @@ class PassageSelector:
         copies = sorted({*same.tolist(), *message.copies} - {message.row})
         score = round(first.score, 4)
         return Hit(
-            **message.fields,
+            **fields,
             score=score,
             passage=shown,
             more_passages=tuple(more),

@@ -80,6 +80,10 @@ class MessageTable:
         """The arguments of `Message` for each id, for building a subclass."""
         return self._with_questions(self._db.among(_SELECT + "AND m.id IN (...)", [space_id], ids))
 
+    def load_texts(self, space_id: int, ids: Collection[int]) -> dict[int, str]:
+        """The texts alone, to choose among them. What is shown must be loaded whole, for its masking."""
+        return {row[0]: unpack(row[2]) for row in self._db.among(_SELECT + "AND m.id IN (...)", [space_id], ids)}
+
     def asked_for(self, ids: Collection[int]) -> dict[int, str | None]:
         """For each message, the kind of secret that the one it replies to, or the few before it, asked for."""
         from quoth.text.secrets import questions

@@ -37,7 +37,7 @@ Terms = tuple[tuple[str, ...], tuple[str, ...]]
 
 _ASCII_BREAKS = bytes(code if code > 127 or chr(code).isalnum() or chr(code) == "_" else 32 for code in range(256))
 _ACCENT = re.compile(f"[{_ACCENTS}]")
-# Slow to compile, so left until a word needs it. No unspaced script comes before Thai.
+# Slow to compile, so left until a word needs it. No unspaced script comes before Thai, or among the symbols.
 _UNSPACED = f"[{UNSPACED}]"
 _IDENTIFIER_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "ى": "ي", "_": None})
@@ -81,7 +81,7 @@ def words(text: str) -> list[str]:
 
 
 def is_unspaced(word: str) -> bool:
-    return word >= "\u0e01" and _starts_unspaced(word[0])
+    return word >= "\u0e01" and not "\u2000" <= word < "\u3000" and _starts_unspaced(word[0])
 
 
 @lru_cache(maxsize=1 << 13)
