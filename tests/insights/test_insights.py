@@ -129,6 +129,7 @@ def test_a_model_is_believed_only_where_it_quotes(quoth, monkeypatch, kind):
         done = quoth("insights", "launch", "--json")
         assert "Sending the messages of 1 conversation" in done.err and "Used" in done.err
         assert done.json["dropped"] == {"unknown_message": 1, "not_verbatim": 2, "hedged": 1, "invalid": 1}
+        assert "Decision “The launch is late”: The sentence that it quotes is hedged" in quoth("insights", "launch").out
         assert pending(quoth)[4:] == [("decision", "The archive uses Postgres")]
         assert quoth.json("insights", "launch")["queued"] == [] and len(server.asked) == 1
 

@@ -69,6 +69,7 @@ def test_a_change_to_a_note_waits_for_the_owner(memory, edit, after):
     assert "<queued" in queued and "<dropped" in dropped and after not in vault.read("Ferry").body
     owner = Owner({"decision": "accept"})
     calls(memory, {"action": "review"}, owner=owner)
+    assert memory.review().list("accepted")[0].details["confidence"] is None
     assert after in owner.prompts[0].message and after in vault.read("Ferry").body
 
 

@@ -26,6 +26,7 @@ _WHY_DROPPED = {
     "nobodys_preference": "with a preference that no person stated",
     "deleted_preference": "with a preference that you deleted",
 }
+_NAMED = 20
 _DONE = {"applied": "applied", "queued": "queued", "discarded": "discarded", "known": "proposed before"}
 _PLANNED = _DONE | {"applied": "to apply", "queued": "to queue"}
 max_tokens_option = click.option(
@@ -131,6 +132,9 @@ def _findings_text(found: "InsightReport") -> str:
     if found.dropped:
         reasons = (f"{number:,} {_WHY_DROPPED.get(reason, 'malformed')}" for reason, number in found.dropped.items())
         lines.append(f"Dropped: {', '.join(reasons)}.")
+        lines += (f"  {label(each.name, 200)}: {label(each.detail, 200)}" for each in found.dropped_claims[:_NAMED])
+        if unnamed := len(found.dropped_claims[_NAMED:]):
+            lines.append(f"  And {unnamed:,} more, which --json lists.")
     if labels := ", ".join(counted(number, label) for label, number in found.labels.items() if number):
         lines.append(f"Labelled {labels}. `quoth search --label NAME` lists them.")
     return "\n".join(lines)
@@ -178,7 +182,8 @@ def _plan_lines(result: "Curation") -> Iterator[str]:
 def _step_lines(step: "Step", word: str, with_diff: bool) -> Iterator[str]:
     head = f"{word.capitalize()}: {label(step.operation)} {label(', '.join(step.notes), 200)}".rstrip()
     commit = step.commit and f"commit {step.commit}"
-    yield " · ".join(filter(None, [head, f"confidence {step.confidence:.2f}", commit or step.proposal]))
+    confidence = None if step.confidence is None else f"confidence {step.confidence:.2f}"
+    yield " · ".join(filter(None, [head, confidence, commit or step.proposal]))
     yield from (f"  {label(line, 400)}" for line in (step.rationale, step.reason, step.notice) if line)
     if with_diff and step.diff:
         yield indent(printable(step.diff.replace("\r\n", "\n")), "    ").rstrip("\n")

@@ -82,6 +82,22 @@ class Fate:
 
 
 @dataclass(frozen=True, kw_only=True)
+class DroppedClaim:
+    """A finding that failed a check. `text` is empty if it holds a secret, and `ref` if it cites no message."""
+
+    kind: str
+    text: str
+    ref: str
+    reason: str
+    detail: str
+
+    @property
+    def name(self) -> str:
+        """What it was, in a line."""
+        return f"{self.kind.capitalize()} “{self.text}”" if self.text else f"A {self.kind}"
+
+
+@dataclass(frozen=True, kw_only=True)
 class InsightReport:
     """What one search for insights did."""
 
@@ -94,3 +110,5 @@ class InsightReport:
     # How many of the messages have each label.
     labels: Mapping[MessageLabel, int] = field(hash=False)
     usage: "Usage"
+    # Those that `dropped` counts.
+    dropped_claims: tuple[DroppedClaim, ...] = ()

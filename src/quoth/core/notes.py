@@ -170,7 +170,8 @@ class Step:
     # The titles of the notes that it is about.
     notes: tuple[str, ...]
     rationale: str
-    confidence: float
+    # None unless a model gave one.
+    confidence: float | None
     outcome: Outcome
     # Why it was queued or discarded.
     reason: str | None = None

@@ -14,6 +14,7 @@ DropReason = Literal[
     "unknown_message", "not_verbatim", "secret", "nobodys_preference", "deleted_preference", "stale", "invalid"
 ]
 
+CURATOR = "curator"
 STATUSES: tuple[Status, ...] = get_args(Status)
 
 
@@ -94,7 +95,7 @@ class ProposedChange:
     operation: str
     what: str
     rationale: str
-    confidence: float
+    confidence: float | None = None
     files: Sequence[FileChange]
     evidence: Sequence[Quote] = ()
     # What makes it the same change on a later run, beside its operation. By default: its evidence and its files.
@@ -152,6 +153,11 @@ class Proposal:
     decided_at: datetime | None
     result: str | None
     notice: str | None
+
+    @property
+    def confidence(self) -> float | None:
+        """How sure the curator's model was of a change. Nobody else gives a confidence."""
+        return self.details.get("confidence") if self.proposed_by == CURATOR else None
 
 
 @dataclass(frozen=True, kw_only=True)

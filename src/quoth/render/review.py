@@ -80,7 +80,8 @@ def _particulars(proposal: Proposal) -> list[str]:
         case "decision":
             return [f"note: {details['title']}"]
         case "change":
-            return [f"why: {details['rationale']}", f"confidence: {details['confidence']:.2f}"]
+            sure = [] if proposal.confidence is None else [f"confidence: {proposal.confidence:.2f}"]
+            return [f"why: {details['rationale']}", *sure]
     return ["names: " + ", ".join(f"{entity.name} ({entity.kind})" for entity in proposal.entities)]
 
 

@@ -18,8 +18,6 @@ from quoth.notes.vault import Vault
 from quoth.render.prompts import reading_notice
 from quoth.store.scope import SpaceScope
 
-_AGENTS_CONFIDENCE = 0.5
-
 
 class Curator:
     """Proposes and applies changes to one space's vault."""
@@ -127,7 +125,6 @@ class Curator:
             parts=[as_part(part, note) for note in read[:1] for part in parts],
             cites=[ref.strip().lower() for ref in cites],
             rationale=rationale,
-            confidence=_AGENTS_CONFIDENCE,
         )
         # On the whole vault, so that the links in hidden notes are repaired too.
         scope, vault = self._scope.whole, self._vault.whole

@@ -21,7 +21,7 @@ _NOTES = {"create": (0, 0), "merge": (2, 20), "promote": (1, 1000), "no_change":
 def check_form(operation: Operation) -> None:
     if not operation.rationale.strip():
         raise Discarded("It lacks a rationale.")
-    if not 0 <= operation.confidence <= 1:
+    if operation.confidence is not None and not 0 <= operation.confidence <= 1:
         raise Discarded("It lacks a confidence between 0 and 1.")
     for text in _texts(operation):
         if kind := find_secret(text) or (_PLACEHOLDER.search(text) and "masked"):

@@ -101,7 +101,7 @@ def _step(operation: Operation) -> Step:
         operation=mask(operation.name),
         notes=tuple(map(mask, operation.titles)),
         rationale=mask(operation.rationale),
-        confidence=min(1.0, max(0.0, operation.confidence)),
+        confidence=given if (given := operation.confidence) is not None and 0 <= given <= 1 else None,
         outcome="unchanged",
     )
 

@@ -55,7 +55,8 @@ class Operation(NoteHeading):
     replaces: str = ""
     parts: Sequence[SplitPart] = ()
     rationale: str
-    confidence: float
+    # Only a model gives one.
+    confidence: float | None = None
 
     @property
     def titles(self) -> tuple[str, ...]:

@@ -50,7 +50,7 @@ def reason_to_queue(
         return doubt
     if threshold is None:
         return "No curator_threshold is set."
-    if operation.confidence < threshold:
+    if (operation.confidence or 0) < threshold:
         return f"Its confidence is below the threshold of {threshold:g}."
     if operation.name == "merge" and not all(are_alike(operation.notes[0], other) for other in operation.notes[1:]):
         return "The notes do not plainly say the same."

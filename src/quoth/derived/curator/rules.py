@@ -25,8 +25,6 @@ _NUMBERED = re.compile(r"(?:step|chapter|part)? ?\d+[.):]? ", re.IGNORECASE)
 
 
 GLOBAL, PROJECT = "scope/global", "scope/project"
-# A rule cannot weigh its own case, so what it proposes is queued whatever the confidence.
-_PLAUSIBLE = 0.7
 
 
 def by_rules(catalogue: Catalogue) -> Iterator[Operation]:
@@ -37,16 +35,14 @@ def by_rules(catalogue: Catalogue) -> Iterator[Operation]:
     for first, second, likeness in pairs:
         if clients_of(first) == clients_of(second):
             why = f"The two notes share {likeness:.0%} of their words."
-            yield Operation(
-                name="merge", notes=_best_first(catalogue, first, second), rationale=why, confidence=likeness
-            )
+            yield Operation(name="merge", notes=_best_first(catalogue, first, second), rationale=why)
     for note in catalogue.knowledge():
         if PROJECT in note.tags and len(clients_of(note)) > 1:
             yield _promotion(catalogue, [note])
         elif note.lines > MAX_LINES and not is_diary(note) and (parts := _parts_of(note)):
             named = [replace(part, title=_free_title(catalogue, part.title, note)) for part in parts]
             why = f"It has {note.lines:,} lines, on {len(parts)} subjects that share few words."
-            yield Operation(name="split", notes=[note], parts=named, rationale=why, confidence=_PLAUSIBLE)
+            yield Operation(name="split", notes=[note], parts=named, rationale=why)
 
 
 def _groups(pairs: Iterable[SimilarPair]) -> Iterator[list[Note]]:
@@ -95,7 +91,6 @@ def _promotion(catalogue: Catalogue, notes: list[Note]) -> Operation:
         title=title[:1].upper() + title[1:] if is_free and not taker else "",
         tags=[GLOBAL],
         rationale=f"This project fact is recorded for {len(clients)} clients: {', '.join(clients)}.",
-        confidence=_PLAUSIBLE,
     )
 
 

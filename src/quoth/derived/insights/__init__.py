@@ -106,6 +106,7 @@ class Insights:
             queued=(*rules.queued, *model.queued),
             known=counts.known,
             dropped=dict(counts.dropped),
+            dropped_claims=(*rules.dropped, *model.dropped),
             labels={label: counts.labels[label] for label in LABELS},
             usage=replace(run.usage, stopped=unavailable) if unavailable else run.usage,
         )

@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 
-from quoth.core.insights import INSIGHT_KINDS, SPEAKER, Claim, Fate
+from quoth.core.insights import INSIGHT_KINDS, SPEAKER, Claim, DroppedClaim, Fate
 from quoth.core.names import folded
 from quoth.core.profile import Category
 from quoth.core.records import Message
@@ -23,6 +23,7 @@ from quoth.derived.review import Review
 from quoth.derived.review.validation import locate
 from quoth.store.scope import SpaceScope
 from quoth.text.prose import is_hedged, is_question
+from quoth.text.secrets import mask
 from quoth.text.sentences import sentences_around
 
 _LONGEST_QUOTE = 2000
@@ -47,9 +48,16 @@ class ClaimSubmitter:
         self._review = review
         self._by = by
         self.queued: list[Proposal] = []
+        self.dropped: list[DroppedClaim] = []
 
     def submit(self, claim: Claim, message: Message | None) -> Fate:
         """Queue a claim. `message` is the one that it cites, or None if its producer was shown no such message."""
+        fate = self._submit(claim, message)
+        if fate.outcome == "dropped":
+            self.dropped.append(_dropped(claim, message, fate))
+        return fate
+
+    def _submit(self, claim: Claim, message: Message | None) -> Fate:
         try:
             submission = self._review.submit([self._proposed(claim, message)], by=self._by)
         except _InvalidClaim as error:
@@ -113,6 +121,14 @@ def _fate_of(submission: Submission) -> Fate:
     for known in submission.known:
         return Fate(outcome="known", ref=known.ref, reason=known.status)
     return Fate(outcome="queued", ref=submission.queued[0].ref if submission.queued else None)
+
+
+def _dropped(claim: Claim, message: Message | None, fate: Fate) -> DroppedClaim:
+    # A claim may repeat a password without the words that show it to be one.
+    is_secret = fate.reason == "secret" or bool(message and mask(message.text, message.asked_for) != message.text)
+    text = "" if is_secret else mask(" ".join(filter(None, [claim.subject, claim.text, claim.object])))
+    ref = message.ref if message else ""
+    return DroppedClaim(kind=claim.kind, text=text, ref=ref, reason=fate.reason or "", detail=fate.detail or "")
 
 
 def _refuse_hedged(claim: Claim, message: Message) -> None:

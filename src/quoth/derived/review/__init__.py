@@ -8,7 +8,7 @@ from quoth.core.errors import InvalidInput, NotFound
 from quoth.core.names import is_ref
 from quoth.core.notes import Stale
 from quoth.core.records import Person
-from quoth.core.review import STATUSES, Dropped, Entity, Proposal, Proposed, ProposedChange, Status, Submission
+from quoth.core.review import CURATOR, STATUSES, Dropped, Entity, Proposal, Proposed, ProposedChange, Status, Submission
 from quoth.core.times import now_micros
 from quoth.derived.review import acceptance
 from quoth.derived.review.gate import ProposalGate, Refused
@@ -21,8 +21,6 @@ from quoth.store.scope import SpaceScope
 from quoth.text.secrets import mask
 
 __all__ = ["CURATOR", "Review", "Tasks"]
-
-CURATOR = "curator"
 
 
 class Review:

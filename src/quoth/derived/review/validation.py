@@ -79,7 +79,7 @@ def describe_insight(proposed: ProposedInsight, quote: str) -> ProposalText:
 
 def describe_change(change: ProposedChange) -> tuple[str, dict[str, Any]]:
     """A change's summary and details, checked and tidied. Raises InvalidInput."""
-    if not 0 <= change.confidence <= 1:
+    if change.confidence is not None and not 0 <= change.confidence <= 1:
         raise InvalidInput("A confidence lies between 0 and 1.")
     return _line(change.what, "change's description", _SENTENCE), {
         "operation": _line(change.operation, "operation", _NAME),
