@@ -48,7 +48,7 @@ def open_conversation(store: Store, space_id: int, incoming: IncomingChat, proje
         )
     else:
         newest = store.conversations.newest_time(incoming.conversation_id)
-        if incoming.meets_other_form and chat.id:
+        if (incoming.meets_other_form or incoming.adopts) and chat.id:
             store.conversations.identify(incoming.conversation_id, chat.id)
     labels = replace(chat, project=project or chat.project or (project_of(chat.folder) if chat.folder else None))
     labels = allowed_labels(store, space_id, incoming.source, incoming.conversation_id, labels)
@@ -91,6 +91,8 @@ class ChatWriter:
         self._appends = False
         # The stored messages of this batch that an earlier version of the source had read.
         self._reread: list[int] = []
+        # The conversations in which this batch restated a message outside a rebuild.
+        self._unsettled: set[int] = set()
         # The turns met so far, those of them that are matched by sequence, and the next of these that is stored.
         self._turns = self._sequenced = self._next_aligned = 0
         # The stored message that the next new one follows.
@@ -150,12 +152,19 @@ class ChatWriter:
                 self._update(known, draft)
             else:
                 self._unwritten.append(draft)
-                if draft.handle_id and turn.author:
+                if draft.handle_id and turn.author and not (incoming.lacks_names and turn.author == turn.author_id):
                     names[draft.handle_id] = turn.author, draft.time
         self._flush(self._next_stored())
         store.editor.note_reader(self._reread, self._origin.reader_version)
         self._reread = []
         self._drop_misread({turn.replaces for turn, _ in turns if turn.replaces})
+        self._settle_names(names)
+
+    def _settle_names(self, names: dict[int, tuple[str, int | None]]) -> None:
+        """Keep the senders' latest names, and index again the messages that gained theirs."""
+        store = self._store
+        while self._unsettled:
+            store.editor.settle(self._origin.space_id, self._unsettled.pop())
         for handle_id, (name, time) in names.items():
             store.handles.rename(handle_id, name, time)
 
@@ -249,7 +258,7 @@ class ChatWriter:
         store, origin, incoming, turn = self._store, self._origin, self._incoming, draft.turn
         self._summary.known += 1
         if known.conversation_id != origin.conversation_id:
-            if not (self.elsewhere[known.conversation_id] or incoming.has_forms):
+            if not (self.elsewhere[known.conversation_id] or incoming.has_forms or incoming.holders):
                 store.conversations.fork_from(origin.conversation_id, known.conversation_id)
             self.elsewhere[known.conversation_id] += 1
         elif not self._appends:
@@ -262,12 +271,7 @@ class ChatWriter:
             if known.id in self._rebuild.brought or not (incoming.has_forms and incoming.anonymous):
                 self._restate(known, draft, self._rebuild.is_reread)
                 return
-        # Notices and files that are matched by sequence are worded in several ways, and that is no edit.
-        is_loose = (incoming.is_sequenced(turn) or incoming.has_forms) and not (incoming.has_forms and turn.edited)
-        if turn.kind == "message" or not is_loose:
-            self._summary.edited += merge_wordings(store, origin.space_id, known, draft)
-        elif turn.kind == "attachment" and turn.text != known.text:
-            self._summary.edited += store.editor.name_attachment(origin.space_id, known.id, draft)
+        self._take_wording(known, draft)
         is_own = known.conversation_id == origin.conversation_id
         is_best_form = incoming.has_forms and not incoming.anonymous and turn.id and is_own
         if is_best_form and known.source_id is None:
@@ -279,6 +283,23 @@ class ChatWriter:
             self.shifted += 1
         elif is_best_form and turn.edited != turn.time and is_off_by_zone:
             self.corrections.append((draft.time, draft.utc_offset, known.id))
+
+    def _take_wording(self, known: KnownMessage, draft: MessageDraft) -> None:
+        store, space_id, incoming, turn = self._store, self._origin.space_id, self._incoming, draft.turn
+        # Notices and files that are matched by sequence are worded in several ways, and that is no edit.
+        is_loose = (incoming.is_sequenced(turn) or incoming.has_forms) and not (incoming.has_forms and turn.edited)
+        if (incoming.holders or incoming.lacks_names) and draft.edited_at == known.edited_at:
+            # Nor is it one that Slack's whole export has names where its day files have ids.
+            if not incoming.lacks_names and (turn.text, turn.author) != (known.text, known.author):
+                store.editor.restate(known.id, draft, keep_wording=False)
+                self._unsettled.add(known.conversation_id)
+                self._summary.corrected += 1
+                if draft.handle_id and turn.author:
+                    store.handles.rename(draft.handle_id, turn.author, draft.time, regardless=True)
+        elif turn.kind == "message" or not is_loose:
+            self._summary.edited += merge_wordings(store, space_id, known, draft)
+        elif turn.kind == "attachment" and turn.text != known.text:
+            self._summary.edited += store.editor.name_attachment(space_id, known.id, draft)
 
     def _correct(self, known: KnownMessage, draft: MessageDraft) -> KnownMessage:
         """Take in what a later version of the source reads better, and a call's outcome, which comes after it."""

@@ -345,6 +345,8 @@ class ImportJob:
 
     def _store_export(self, survey: Survey, touched: _ChatKeys) -> Iterator[tuple[int, int]]:
         """Write one export. `touched` has the chats that earlier files wrote to, whose anchors are stale."""
+        if touched and any(incoming.lacks_names and incoming.anonymous for incoming in survey.chats):
+            survey.find_other_form()  # Its channel may have come with this import.
         keys = {(incoming.space, incoming.source, incoming.chat.id) for incoming in survey.chats if incoming.chat.id}
         try:
             if survey.turns > BATCH_TURNS and keys & touched:

@@ -112,6 +112,12 @@ class IncomingChat:
     matched_at: int | None = None
     # It has ids, and the memory may hold it from a form of export that has none.
     meets_other_form: bool = False
+    # Of a Slack channel: the conversations that hold some of it from the other form of export, and the one of them,
+    # without an id, that it becomes.
+    holders: list[int] = field(default_factory=list)
+    adopts: int | None = None
+    # It came from day files alone, which have ids in place of the names that they mention.
+    lacks_names: bool = False
     # The ids that another form of this chat gave to the senders whom this one only names.
     author_ids: dict[str | None, str] = field(default_factory=dict)
 

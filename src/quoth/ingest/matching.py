@@ -31,6 +31,8 @@ def locate(store: Store, incoming: IncomingChat) -> None:
     space_id, chat = store.spaces.find(incoming.space), incoming.chat
     if chat.id:
         incoming.conversation_id = store.conversations.by_source_id(space_id, incoming.source, chat.id)
+        if incoming.adopts and not (incoming.conversation_id or store.conversations.get(incoming.adopts).source_id):
+            incoming.conversation_id = incoming.adopts
     elif chat.ref:
         incoming.conversation_id = store.conversations.by_ref(space_id, chat.ref) or incoming.conversation_id
 
@@ -51,8 +53,8 @@ def known_by_id(
     known: dict[str | None, KnownMessage] = {}
     if incoming.chat.shared_ids:
         known = store.lookups.by_shared_ids(space_id, [shared_id_key(incoming.source, id) for id in ids])
-    if incoming.conversation_id:
-        known |= store.lookups.by_source_ids(incoming.conversation_id, [id for id in ids if id not in known])
+    for holder in filter(None, (incoming.conversation_id, *incoming.holders)):
+        known |= store.lookups.by_source_ids(holder, [id for id in ids if id not in known])
     return known
 
 

@@ -57,7 +57,7 @@ def arrange(store: Store, surveys: list[Survey]) -> tuple[list[Survey], list[Amb
 
 
 def _lacks_ids(survey: Survey) -> bool:
-    return any(incoming.has_forms and incoming.anonymous for incoming in survey.chats)
+    return any((each.has_forms or each.lacks_names) and each.anonymous for each in survey.chats)
 
 
 def _generation(parent: str | None, parents: dict[str | None, str | None]) -> int:

@@ -9,7 +9,7 @@ from quoth.core.markers import SpaceMarkers
 from quoth.core.rosters import Alias, Membership
 from quoth.core.times import instant, starts_session
 from quoth.core.turns import Omitted, Problem, Turn
-from quoth.ingest import collisions, matching
+from quoth.ingest import collisions, matching, slack_days
 from quoth.ingest.discovery import Export
 from quoth.ingest.exclusions import ExclusionFilter
 from quoth.ingest.incoming import IncomingChat, IncomingChats, SenderKey, SenderStats, Times, sender_of, times_of
@@ -90,6 +90,7 @@ class Survey:
         """Do the first reading, yielding now and then. `seen` lets a dry run count once what files repeat."""
         zone, summary = self._request.settings.zone, self.summary
         earliest = latest = None
+        self.find_other_form()
         self.forgotten.prepare(self._unfiltered, self.export.source)
         for item in self.read():
             if isinstance(item, Problem):
@@ -121,6 +122,11 @@ class Survey:
                 " UTF-8. If it is stored already, forget the conversation and import with --include-forgotten."
             )
         self.export.file.drop_head()
+
+    def find_other_form(self) -> None:
+        """Tie a Slack channel to what its loose day files brought, and those files to their channel."""
+        if self.export.source.name == slack_days.SOURCE:
+            slack_days.tie(self._store, (item for item in self._unfiltered() if isinstance(item, tuple)))
 
     def find_anchors(self) -> None:
         """Look again for where stored turns follow new ones, after other files added to these conversations."""
@@ -168,7 +174,7 @@ class Survey:
 
         if incoming.is_sequenced(turn):
             self._add_fingerprint(incoming, turn, times)
-        else:
+        if not incoming.is_sequenced(turn) or (incoming.holders and turn.id):
             self._defer(incoming, incoming.turns, turn, times, stats)
         incoming.first_reading.append(incoming.checksum(turn))
         incoming.turns += 1

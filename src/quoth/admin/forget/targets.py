@@ -25,6 +25,7 @@ from quoth.ingest.markers.keys import (
     name_key,
     own_key,
     recaps_key,
+    sender_key,
     turn_key,
     version_key,
 )
@@ -262,6 +263,8 @@ def keep_retractions(store: Store, space_id: int, chat: TracedConversation) -> N
 
 def _id_keys(chat: TracedConversation, message: KnownMessage) -> Iterator[int]:
     source_id = message.source_id
+    if key := sender_key(chat.source, message.author_id, source_id):
+        yield key
     if key := own_key(chat.source, chat.source_id, chat.shared_ids, source_id):
         yield key
         yield from (version_key(key, version) for version in range(2, message.reader_version + 1))

@@ -12,7 +12,7 @@ from quoth.ingest.exclusions import CODING_SOURCES
 from quoth.ingest.fingerprints import SEVERAL_FORMS
 from quoth.ingest.incoming import IncomingChat
 from quoth.ingest.markers.held_back import HELD_BACK, HeldBack, MarkerVersions
-from quoth.ingest.markers.keys import Labels, chat_key, labels_key, own_key
+from quoth.ingest.markers.keys import Labels, chat_key, labels_key, own_key, sender_key
 from quoth.ingest.markers.recognition import MarkerIndex, UnfilteredChat
 from quoth.sources.base import Source
 from quoth.store import Store
@@ -132,7 +132,7 @@ class ForgottenFilter:
             for index, each in enumerate(batch):
                 if isinstance(each, tuple):
                     number = numbers[each[0]]
-                    reason = self._reason(each[0], number, keys.get(index)) or self._reason_of_form(*each)
+                    reason = self._reason(each[0], number, keys.get(index, set())) or self._reason_of_form(*each)
                     numbers[each[0]] += 1
                     each = Omitted(reason) if reason else self._as_stored(number, *each)
                 yield each
@@ -159,15 +159,15 @@ class ForgottenFilter:
         stand_in = found and found.chat.stand_ins.get(turn.id)
         return incoming, replace(turn, id=stand_in) if stand_in else turn
 
-    def _reason(self, incoming: IncomingChat, number: int, key: int | None) -> str | None:
-        """Why a turn stays out, or None. `key` is that of its id, if the id has a marker."""
+    def _reason(self, incoming: IncomingChat, number: int, keys: set[int]) -> str | None:
+        """Why a turn stays out, or None. `keys` are the markers that its id has."""
         found = self._found.get(incoming)
         is_found = found is not None and number in found.forgotten
-        is_forgotten = is_found or (key and not (found and number in found.with_marked_ids))
+        is_forgotten = is_found or (keys and not (found and number in found.with_marked_ids))
         if not (is_forgotten or number in self.held_back.turns.get(incoming, ())):
             return None
         if self.include_forgotten:
-            self._included_ids[incoming].update([key] if key else ())
+            self._included_ids[incoming].update(keys)
             return None
         if incoming.pins:
             incoming.pins.left_out.add(number)
@@ -195,19 +195,20 @@ class ForgottenFilter:
             self._marked_spaces[space] = space_id if self._store.markers.has_ids(space_id) else 0
         return self._marked_spaces[space]
 
-    def _forgotten_ids(self, batch: list[Item]) -> dict[int, int]:
-        """The key of each turn whose id has a marker, by its index in the batch."""
-        keys: dict[int, dict[int, int]] = {}
+    def _forgotten_ids(self, batch: list[Item]) -> dict[int, set[int]]:
+        """The markers of each turn's id, by the turn's index in the batch."""
+        keys: dict[int, dict[int, set[int]]] = {}
         for index, item in enumerate(batch):
             if isinstance(item, tuple) and (space_id := self._space_with_marked_ids(item[0].space)):
                 incoming, turn = item
                 chat_id = self._found[incoming].chat.chat_id if incoming in self._found else incoming.chat.id
-                if key := own_key(incoming.source, chat_id, incoming.chat.shared_ids, turn.id):
-                    keys.setdefault(space_id, {})[index] = key
-        marked: dict[int, int] = {}
+                own = own_key(incoming.source, chat_id, incoming.chat.shared_ids, turn.id)
+                by_sender = sender_key(incoming.source, turn.author_id, turn.id)
+                keys.setdefault(space_id, {})[index] = {key for key in (own, by_sender) if key}
+        marked: dict[int, set[int]] = {}
         for space_id, by_index in keys.items():
-            found = self._store.markers.ids_among(space_id, set(by_index.values()))
-            marked |= {index: key for index, key in by_index.items() if key in found}
+            found = self._store.markers.ids_among(space_id, set().union(*by_index.values()))
+            marked |= {index: each.intersection(found) for index, each in by_index.items()}
         return marked
 
 

@@ -29,6 +29,11 @@ def own_key(source: str, chat_id: str | None, shared_ids: bool, turn_id: str | N
     return turn_key(source, None if shared_ids else chat_id, turn_id)
 
 
+def sender_key(source: str, author_id: str | None, turn_id: str | None) -> int | None:
+    """The marker of a Slack message by its timestamp and sender, which a day file has though it names no channel."""
+    return digest(ascii((source, author_id, turn_id, "sender"))) if source == "slack" and turn_id else None
+
+
 def version_key(key: int, version: int) -> int:
     """The marker, beside a turn's `own_key`, that this version of its source or a later one had read it."""
     return digest(ascii((key, version)))
