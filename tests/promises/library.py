@@ -14,7 +14,8 @@ CALLS = {
     "memory.indexes": "update status following",
     "memory.conversations": "list projects trash restore",
     "memory.sessions": "list",
-    "memory.people": "list get page handles conversations links preferences add rename link unlink merge set_owner",
+    "memory.people": "list get page handles conversations links preferences add rename link unlink merge set_owner"
+    " remove",
     "memory.agent()": "space zone record retract context search read sessions projects propose check_attachment"
     " check_download",
     "memory.agent().members": "list join leave alias note write_note delete_note",

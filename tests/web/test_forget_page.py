@@ -142,7 +142,9 @@ def test_a_members_preference_and_note_leave_no_copy(page, site, memory, home):
     assert site.post("/people/preferences/r0000000000/forget", of=handle.ref).status == 404
 
     page.goto(f"/people/handles/{handle.ref}")
-    page.get_by_role("button", name="Forget", exact=True).click()
+    page.get_by_role("button", name="Forget…").click()
+    expect(page.locator("blockquote")).to_have_text("Shuns walrus nuts")
+    page.get_by_role("button", name="Forget for good").click()
     expect(page.get_by_role("status")).to_contain_text("Forgotten")
     page.get_by_role("button", name="Delete the note").click()
     expect(page.get_by_role("status")).to_contain_text("deleted")

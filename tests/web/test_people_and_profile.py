@@ -34,9 +34,9 @@ def test_senders_are_linked_merged_and_unlinked(page, memory, tmp_path):
     page.keyboard.press("Enter")
     expect(page.get_by_role("link", name="Annie")).to_have_count(0)
     click(page, "A. Ruiz", "link")
-    page.get_by_label("An existing person").select_option(label="Annie (whatsapp)")
+    page.get_by_label("An existing person").select_option(label="Annie (WhatsApp)")
     click(page, "Link")
-    page.get_by_label("The same as").select_option(label="Ana (whatsapp)")
+    page.get_by_label("The same as").select_option(label="Ana (WhatsApp)")
     click(page, "Merge")
     says(page, "Merged")
     click(page, "This is me")
@@ -91,7 +91,10 @@ def test_a_preference_is_traced_corrected_and_forgotten_by_keyboard(page, memory
     assert agent.profile.get("length").value == "One line"
 
     page.get_by_text("Evidence and corrections").press("Enter")
-    page.get_by_role("button", name="Forget").press("Enter")
+    page.get_by_role("button", name="Forget…").press("Enter")
+    expect(page.locator("blockquote")).to_have_text("One line")
+    assert agent.profile.get("length")
+    page.get_by_role("button", name="Forget for good").press("Enter")
     says(page, "Forgotten")
     assert agent.profile.read().preferences == ()
 

@@ -304,6 +304,32 @@ class People(Feature):
             self._store.people.merge(space_id, absorbed, kept)
         return self.get(kept.ref, space=space)
 
+    def remove(self, person: str, *, space: str | None = None) -> Person:
+        """Remove a person to whom no handle is linked, with their confirmed links. No message is changed.
+
+        Args:
+            person: A ref or a whole name.
+            space: The space. None means the `space` setting.
+
+        Returns:
+            The person as they were.
+
+        Raises:
+            NotFound: No person has that name.
+            Ambiguous: Several people have that name.
+            InvalidInput: A handle is linked to them, if only in the trash.
+        """
+        store, space_id = self._store, self._space_id(space)
+        with store.transaction(self._space(space)):
+            found = person_named(store, space_id, person)
+            removed = self._person(space_id, found)
+            if found.handle_ids:
+                advice = "Unlink those first." if removed.handles else "Restore their chats from the trash to unlink."
+                raise InvalidInput(f"Senders are still linked to {found.name}, so nobody was removed. {advice}")
+            store.erasing.drop_people([found.id])
+            store.erasing.drop_dead_redirects(space_id)
+        return removed
+
     def link(self, handle: str, person: str, *, space: str | None = None) -> Handle:
         """Link a handle to a person.
 

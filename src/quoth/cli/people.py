@@ -154,6 +154,19 @@ def merge(call: Invocation, person: str, into: str) -> None:
 @people.command()
 @click.argument("person")
 @with_memory
+def remove(call: Invocation, person: str) -> None:
+    """Remove a person to whom no handle is linked, with their confirmed links.
+
+    \b
+      quoth people remove Acme
+    """
+    removed = call.memory.people.remove(person, space=call.space)
+    call.show(removed, f"Removed {_introduce(removed)}.")
+
+
+@people.command()
+@click.argument("person")
+@with_memory
 def owner(call: Invocation, person: str) -> None:
     """Say whose memory this is.
 

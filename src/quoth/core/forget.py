@@ -94,6 +94,16 @@ class Selection:
     everything: bool = False
 
 
+@dataclass(frozen=True)
+class Loss:
+    """How many of a conversation's messages would go."""
+
+    title: str
+    trashed: bool
+    messages: int
+    of: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class ForgetPlan:
     """What a forget would erase. Making it changes nothing."""
@@ -102,8 +112,12 @@ class ForgetPlan:
     selection: Selection
     # How many of each kind go, by plural noun: "messages", "conversations", "preferences". None is zero.
     counts: Mapping[str, int]
-    # The first few of the messages.
+    # Some of the messages: by default the first few.
     sample: tuple[Message, ...] = ()
+    # The conversations that lose messages, the most recent first.
+    conversations: tuple[Loss, ...] = ()
+    # Two plans have the same only if they erase the same messages, and as much else.
+    extent: str = ""
     # The vault's notes that cite or hold it, and whether Quoth cleans them and their git history.
     notes: tuple[str, ...] = ()
     cleans_vault: bool = False

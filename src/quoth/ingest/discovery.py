@@ -25,6 +25,7 @@ from quoth.sources.zips import ZipMember, open_zip, refuse_padding
 
 _ZIP_MARKS = (b"PK\x03\x04", b"PK\x05\x06")
 _UNKNOWN = "no source recognises it"
+_MEDIA = {"image": "a picture", "audio": "a sound recording", "video": "a video"}
 _Earlier = Callable[[], Mapping[str, tuple[str, Mapping[str, Any]]]]
 
 
@@ -210,12 +211,18 @@ class ExportFinder:
                 if not forced:
                     self.warnings.append(f"{file.label} has no turns that a source knows, and is read as paragraphs.")
                 return plain.SOURCE
-        raise NotAConversation(self._why_unknown(named))
+        raise NotAConversation(self._why_unknown(file, named))
 
-    def _why_unknown(self, named: bool) -> str:
+    def _why_unknown(self, file: File, named: bool) -> str:
         if self._forced:
             return f"not a {self._forced.name} export"
-        return f"{_UNKNOWN}. The sources are: {registry.source_names()}. See `quoth sources`" if named else _UNKNOWN
+        if not named:
+            return _UNKNOWN
+        import mimetypes  # It is slow to load.
+
+        if media := _MEDIA.get((mimetypes.guess_type(file.name, strict=False)[0] or "").partition("/")[0]):
+            return f"{_UNKNOWN}: it is {media}, and not an export of conversations. See `quoth sources`"
+        return f"{_UNKNOWN}. The sources are: {registry.source_names()}. See `quoth sources`"
 
     def _take_export(self, file: File, source: Source) -> None:
         # A source may read the whole file to learn which others belong to it.

@@ -162,6 +162,7 @@ class ExportWriter:
             yield (
                 f"{shifted:,} stored messages read as other times now, so the time zone, date order or --date differs"
                 " from their first import. They were not doubled, and keep their stored times."
+                " To change those, import it again with --rebuild."
             )
         if collisions := sum(writer.collisions for writer in writers):
             yield (
@@ -174,7 +175,7 @@ class ExportWriter:
                 yield f"{writer.added:,} new messages went to {own.ref}, which stays in the trash."
             for conversation_id, count in writer.elsewhere.items():
                 holder = self._store.conversations.get(conversation_id)
-                if holder.trashed or incoming.anonymous or incoming.has_forms:
+                if holder.trashed or incoming.anonymous or incoming.has_forms or incoming.holders:
                     where = "in the trash; `quoth restore` shows them again" if holder.trashed else "stored apart"
                     yield f"{count:,} of its messages are in the conversation {holder.ref}, which is {where}."
             for stats in incoming.senders.values():

@@ -51,7 +51,7 @@ class HttpFailure(Exception):
         if isinstance(error, OSError) and error.strerror:
             return cls(503, remote_reason(error))
         _log.error("A request failed unexpectedly. Please report it.", exc_info=error)
-        return cls(500, "Quoth failed unexpectedly. The terminal of `quoth serve` shows where; please report it.")
+        return cls(500, "Quoth failed unexpectedly. The server's log shows where; please report it.")
 
     def as_json(self) -> Response:
         error = {"code": CODES[self.status], "message": self.message}

@@ -5,10 +5,12 @@ from datetime import date, datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
+from markupsafe import Markup
 
 from quoth.core.records import Message
 from quoth.notes.vault.parser import path_ref
 from quoth.render.plain import label
+from quoth.web import wording
 from quoth.web.visit import digest, is_edited
 
 _LABEL_LENGTH = 200
@@ -31,7 +33,21 @@ def clock(context: Context, time: datetime | None) -> str:
 
 @pass_context
 def when(context: Context, time: datetime | None) -> str:
-    return f"{day(context, time)}, {clock(context, time)}" if time else ""
+    """Format a time as 5 Mar 2024, 14:02 CET."""
+    return f"{day(context, time)}, {clock(context, time)} {zone(context, time)}" if time else ""
+
+
+@pass_context
+def zone(context: Context, time: datetime | None) -> str:
+    """The zone in which a time is shown, such as CET or UTC+04."""
+    name = _local(context, time).tzname() or "" if time else ""
+    return f"UTC{name}" if name.startswith(("+", "-")) else name
+
+
+@pass_context
+def worded(context: Context, message: str) -> Markup:
+    """A message of the library's, without the commands, flags and refs that the site has no use for."""
+    return wording.worded(context["visit"], message)
 
 
 def clipped(text: object, most: int = _LABEL_LENGTH) -> str:
@@ -60,7 +76,9 @@ def _local(context: Context, time: datetime) -> datetime:
 
 
 # `label` is for where no element can fence direction marks in, such as a <title>: it spells them out.
-_FILTERS = {each.__name__: each for each in (day, clock, when, clipped, speaker, initial, label, note_page)}
+_FILTERS = {
+    each.__name__: each for each in (day, clock, when, zone, worded, clipped, speaker, initial, label, note_page)
+}
 
 
 def environment() -> Environment:
@@ -71,6 +89,6 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    made.filters.update(_FILTERS)
+    made.filters.update(_FILTERS, source_name=wording.source_name)
     made.globals.update(digest=digest, is_edited=is_edited, form_key=secrets.token_urlsafe)
     return made

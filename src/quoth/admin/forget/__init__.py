@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
+from hashlib import sha256
 
 from quoth.admin.forget.files import forgotten_texts
 from quoth.admin.forget.order import ForgetOrder
@@ -12,7 +13,7 @@ from quoth.admin.forget.selection import Selector, check_selection
 from quoth.admin.forget.verification import CopySearch
 from quoth.core.errors import Busy, Locked, QuothError
 from quoth.core.files import FORGET_JOURNAL, unscrubbed
-from quoth.core.forget import ForgetPlan, ForgetReport, Selection
+from quoth.core.forget import ForgetPlan, ForgetReport, Loss, Selection
 from quoth.core.notes import NoteTrace, VaultTraces
 from quoth.core.records import Handle
 from quoth.notes.vault.erasure import survey
@@ -55,6 +56,7 @@ class Forgetting:
         before: datetime | None = None,
         matching: str | None = None,
         everything: bool = False,
+        sample: range = range(_SAMPLE_SIZE),
     ) -> ForgetPlan:
         """Work out what a forget would erase, in the trash too. This changes nothing.
 
@@ -68,6 +70,7 @@ class Forgetting:
             before: Only messages before this time.
             matching: A text, in any case or grouping of digits. Given alone, it also goes from all else that holds it.
             everything: The whole space, with its own vault. It takes no other argument.
+            sample: Which of the messages to give as the plan's `sample`, counted from 0.
 
         Returns:
             The plan, to show and to pass to `carry_out`.
@@ -92,14 +95,22 @@ class Forgetting:
             selector = Selector(scope, selection)
             order = selector.order()
             counts = self._with_backups(order, find_targets(scope, order).counts())
-            sample = scope.store.messages.load_with_trash(scope.space_id, order.messages[:_SAMPLE_SIZE])
+            shown = order.messages[sample.start : sample.stop]
+            loaded = scope.store.messages.load_with_trash(scope.space_id, shown)
+            stored = scope.store.conversations.all(scope.space_id)
         traces = survey(scope, forgotten_texts(scope, order))
         cleans_vault = any(each.managed for each in traces.notes) or (everything and scope.own_vault.is_dir())
         return ForgetPlan(
             space=scope.space,
             selection=selection,
             counts=counts | ({"vaults": 1} if everything and cleans_vault else {}),
-            sample=tuple(sample[id] for id in order.messages[:_SAMPLE_SIZE] if id in sample),
+            sample=tuple(loaded[id] for id in shown if id in loaded),
+            conversations=tuple(
+                Loss(each.title, each.trashed, lost, each.messages)
+                for id, each in stored.items()
+                if (lost := selector.losses.get(id))
+            ),
+            extent=sha256(ascii((order.messages, sorted(counts.items()), len(traces.notes))).encode()).hexdigest(),
             notes=tuple(map(_note_name, traces.notes)),
             cleans_vault=cleans_vault,
             namesakes=selector.namesakes(),

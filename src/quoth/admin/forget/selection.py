@@ -65,6 +65,8 @@ class Selector:
         self._author_names = {name for handle, _, name, _ in self._labels if name and handle in self._handles}
         # The messages that are taken only because their author's name or id holds the text.
         self.by_name = 0
+        # After `order`: how many messages each conversation loses.
+        self.losses: dict[int, int] = {}
         self._namesakes = self._find_namesakes()
         # The senders of messages that would be taken if those senders had been named.
         self._passed_over: set[int | None] = set()
@@ -131,6 +133,7 @@ class Selector:
             elif QUOTED in message.meta:
                 replies.append(message)
         self._order.messages += sorted(taken)
+        self.losses[chat.id] = len(taken)
         self._order.quoting += [each.id for each in replies if each.reply_to in turns or self._quotes_it(each)]
 
     def _is_chosen(self, message: TracedMessage) -> bool:

@@ -4,7 +4,6 @@ The words to forget travel only in the bodies of forms. An address holds refs at
 server keeps only the report.
 """
 
-import json
 import re
 from datetime import datetime
 from typing import Any
@@ -16,10 +15,13 @@ from quoth.core.forget import ForgetPlan
 from quoth.search.dates import parse_bound
 from quoth.web.failures import HttpFailure
 from quoth.web.visit import Visit, get, post
+from quoth.web.wording import Names
 
 _REFS = ("messages", "conversation", "person")
 _FIELDS = (*_REFS, "senders", "since", "before", "matching", "everything")
 _CHANGED = "Nothing was forgotten, because what would go has changed since the preview. Check it again."
+_LISTED = 25
+_EXCERPT = 300
 
 Chosen = dict[str, str]
 
@@ -38,7 +40,7 @@ def confirm(visit: Visit) -> Response:
     chosen = _chosen(visit)
     try:
         plan = _plan(visit, chosen)
-        if visit.field("previewed") != _extent(plan):
+        if visit.field("previewed") != plan.extent:
             return _page(visit, chosen, plan, HttpFailure(409, _CHANGED))
         if visit.field("sure") != (visit.space if plan.selection.everything else "yes"):
             advice = "Type the space's name" if plan.selection.everything else "Tick the box"
@@ -74,7 +76,9 @@ def _page(visit: Visit, chosen: Chosen, plan: ForgetPlan | None = None, failure:
         error=failure and failure.message,
         chosen=chosen,
         plan=plan,
-        previewed=plan and _extent(plan),
+        names=Names(visit),
+        listed=_listed(visit),
+        excerpt=lambda text: _excerpt(text, chosen.get("matching", "")),
         is_unfinished=visit.memory.forgetting(visit.space).is_unfinished,
     )
 
@@ -94,13 +98,22 @@ def _plan(visit: Visit, chosen: Chosen) -> ForgetPlan:
         people=[chosen["person"], *chosen.get("senders", "").split()] if "person" in chosen else [],
         matching=chosen.get("matching"),
         everything="everything" in chosen,
+        sample=_listed(visit),
         **bounds,
     )
 
 
-def _extent(plan: ForgetPlan) -> str:
-    """The extent of the erasure, which the owner agrees to."""
-    return json.dumps([sorted(plan.counts.items()), len(plan.notes), [message.ref for message in plan.sample]])
+def _listed(visit: Visit) -> range:
+    """The messages on this page of the preview. Paging is by form too, since it needs the words."""
+    start = int(asked[:9]) if (asked := visit.field("from")).isdecimal() else 0
+    return range(start, start + _LISTED)
+
+
+def _excerpt(text: str, words: str) -> str:
+    """The part of a long message that shows why it goes."""
+    found = re.search(r"\s+".join(map(re.escape, words.split())), text, re.IGNORECASE)
+    start = max(found.start() - _EXCERPT // 3, 0) if found and found.end() > _EXCERPT else 0
+    return "…" * bool(start) + text[start : start + _EXCERPT] + "…" * (len(text) > start + _EXCERPT)
 
 
 ROUTES = [

@@ -1,6 +1,5 @@
 """Import: drop an export, see the preview, answer its questions, watch it run."""
 
-import re
 from functools import cache
 from zoneinfo import available_timezones
 
@@ -18,11 +17,7 @@ from quoth.web.guard import UPLOAD_PATH
 from quoth.web.uploads.receiver import Receiver, Scratch
 from quoth.web.uploads.upload import Upload, Uploads
 from quoth.web.visit import Visit, get, post
-
-_DATE_ORDERS = {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}
-# The library's advice names flags. Here they are fields of the form.
-_FLAG = re.compile(r"(pass )?--(?:date-order (dmy|mdy|ymd)|(date|timezone|source|include-forgotten)\b(?!-))")
-_FIELDS = {"date": "Start", "timezone": "Time zone", "source": "Source", "include-forgotten": "Bring back"}
+from quoth.web.wording import DATE_ORDERS, worded
 
 
 def start(visit: Visit) -> Response:
@@ -38,18 +33,24 @@ async def receive(request: Request) -> Response:
         checked_space(visit.space)
         return Scratch(visit.memory.home)
 
+    def preview_of(received: Scratch) -> Response:
+        return visit.redirect(f"/import/{_uploads(visit).add(received, visit.space).id}")
+
     receiver = Receiver(request.headers.get("content-type", ""), scratch)
     try:
         async for chunk in request.stream():
             await run_in_threadpool(receiver.write, chunk)
-        upload = _uploads(visit).add(receiver.finish(), visit.space)
+        received = receiver.finish()
+        files = [(file.name, file.stat().st_size) for file in received.files]
+        answer = await run_in_threadpool(visit.once, receiver.form_key, files, lambda: preview_of(received))
+        if not _uploads(visit).has(received.id):
+            received.remove()
     except BaseException as error:
         receiver.abandon()
         if not isinstance(error, Exception):
             raise
         return await run_in_threadpool(visit.failed, error)
-    path = f"/import/{upload.id}"
-    return json_response({"next": visit.url(path)}) if visit.wants_json else visit.redirect(path)
+    return json_response({"next": answer.headers["location"]}) if visit.wants_json else answer
 
 
 def show(visit: Visit) -> Response:
@@ -64,11 +65,11 @@ def show(visit: Visit) -> Response:
         upload=upload,
         state=state,
         sources=dict(sorted(titles.items(), key=lambda source: source[1].casefold())),
-        date_orders=_DATE_ORDERS,
+        date_orders=DATE_ORDERS,
         zones=_zones(),
         describe=describe_problem,
         left_out=forgotten_count,
-        worded=lambda text: _FLAG.sub(_as_field, upload.strip_folder(text)),
+        worded=lambda text: worded(visit, upload.strip_folder(text)),
     )
 
 
@@ -111,11 +112,6 @@ def _upload(visit: Visit) -> Upload:
 
 def _answers(visit: Visit) -> dict[str, str]:
     return {name: visit.field(name) for name in visit.form}
-
-
-def _as_field(flag: re.Match[str]) -> str:
-    verb = ("choose " if flag[2] else "fill in ") if flag[1] else ""
-    return f"{verb}“{_DATE_ORDERS[flag[2]] if flag[2] else _FIELDS[flag[3]]}”"
 
 
 @cache

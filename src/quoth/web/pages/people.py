@@ -10,7 +10,7 @@ from quoth.core.names import folded, is_ref
 from quoth.core.records import Handle
 from quoth.services.erasing import AgentMembers
 from quoth.web.failures import HttpFailure
-from quoth.web.pages.texts import part
+from quoth.web.pages.texts import confirmation, part
 from quoth.web.visit import Visit, edits, get, post
 
 
@@ -98,9 +98,22 @@ def merge(visit: Visit) -> Response:
     return visit.redirect(f"/people/{kept.ref}", "Merged. The two are one now.")
 
 
+def remove(visit: Visit) -> Response:
+    directory = visit.memory.people
+    found = directory.get(visit.path["ref"], space=visit.space)
+    if not visit.field("sure"):
+        links = len(directory.links(found.ref, space=visit.space))
+        consequence = "No message is changed." + f" Their confirmed links go too: {links:,}." * bool(links)
+        return confirmation(visit, "Remove", found.kind, found.name, consequence, f"/people/{found.ref}")
+    directory.remove(found.ref, space=visit.space)
+    return visit.redirect("/people", "Removed.")
+
+
 def link(visit: Visit) -> Response:
     directory, found, person = visit.memory.people, _handle(visit), visit.field("person")
     check_linkable(found)  # Before a person is added for nothing.
+    if not person and found.person_ref and found.person == visit.field("name"):  # As from a second tab.
+        person = found.person_ref
     person = person or directory.add(visit.field("name"), space=visit.space).ref
     linked = directory.link(found.ref, person, space=visit.space)
     return visit.redirect(f"/people/{linked.person_ref}", "Linked.")
@@ -136,10 +149,14 @@ def forget_preference(visit: Visit) -> Response:
         theirs = visit.memory.people.preferences(of, space=visit.space)
     else:
         theirs = visit.memory.browser(visit.space).preferences(of)
-    if not any(each.ref == visit.path["ref"] for each in theirs):
+    held = next((each for each in theirs if each.ref == visit.path["ref"]), None)
+    if held is None:
         raise NotFound("They have no such preference. It may be forgotten already.")
-    visit.memory.review(visit.space).reject(visit.path["ref"])
     back = f"/people/{of}" if is_person else f"/people/handles/{of}"
+    if not visit.field("sure"):
+        consequence = "Bots are no longer told it. The message that it cited stays."
+        return confirmation(visit, "Forget", "preference", held.value, consequence, back, of=of)
+    visit.memory.review(visit.space).reject(held.ref)
     return visit.redirect(back, "Forgotten. The message that it cited stays.")
 
 
@@ -147,7 +164,7 @@ def _handle(visit: Visit) -> Handle:
     for each in visit.memory.people.handles(space=visit.space):
         if each.ref == visit.path["ref"]:
             return each
-    raise NotFound("No sender in this space has that ref. The People page lists them.")
+    raise NotFound("This space has no such sender. The People page lists them.")
 
 
 def _members(visit: Visit) -> AgentMembers:
@@ -176,4 +193,5 @@ ROUTES = [
     post("/people/{ref}/rename", rename),
     post("/people/{ref}/owner", make_owner),
     post("/people/{ref}/merge", merge),
+    post("/people/{ref}/remove", remove),
 ]

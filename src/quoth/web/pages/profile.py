@@ -10,6 +10,7 @@ from quoth.core.records import Message
 from quoth.derived.profile import validation
 from quoth.services.erasing import AgentProfile
 from quoth.web.failures import HttpFailure
+from quoth.web.pages.texts import confirmation
 from quoth.web.visit import Visit, edits, get, post
 
 _EVIDENCE_SHOWN = 10
@@ -42,7 +43,11 @@ def correct(visit: Visit) -> Response:
 
 
 def forget(visit: Visit) -> Response:
-    _profile(visit).forget(visit.field("key"))
+    held = _profile(visit).get(visit.field("key"))
+    if not visit.field("sure"):
+        consequence = "Agents are no longer told it, and its evidence goes too. The messages that it cited stay."
+        return confirmation(visit, "Forget", "preference", held.value, consequence, "/profile", key=held.key)
+    _profile(visit).forget(held.key)
     return visit.redirect("/profile", "Forgotten, with its evidence. The messages that it cited stay.")
 
 

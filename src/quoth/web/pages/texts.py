@@ -1,7 +1,9 @@
-"""What the pages that show stored text share: where its links lead, and how a long one is split."""
+"""What pages share: where stored text's links lead, how a long text is split, and asking before a loss."""
 
 from collections.abc import Callable, Sequence
 from typing import Generic, NamedTuple, TypeVar
+
+from starlette.responses import Response
 
 from quoth.web.rendering import Prose, SiteLinks
 from quoth.web.visit import Visit
@@ -31,6 +33,14 @@ def part(visit: Visit, whole: Items, size: int = ROWS) -> PagePart[Items]:
 def whole_number(visit: Visit, name: str, default: int) -> int:
     asked = visit.query.get(name, "")
     return (asked.isdecimal() and int(asked[:_LONGEST_NUMBER])) or default
+
+
+def confirmation(
+    visit: Visit, verb: str, what: str, subject: str, consequence: str, back: str, **fields: str
+) -> Response:
+    """The page that asks first. Agreeing sends `fields` to the same address, with `sure`."""
+    words = {"question": f"{verb} this {what}?", "verb": verb, "subject": subject, "consequence": consequence}
+    return visit.render("confirm.html", 200, back=back, fields=fields, **words)
 
 
 def prose(visit: Visit, note: Callable[[str], str | None] | None = None) -> Prose:

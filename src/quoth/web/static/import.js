@@ -25,7 +25,7 @@ function offerDropping(form) {
     request.setRequestHeader("Accept", "application/json");
     request.responseType = "json";
     request.upload.onprogress = (event) => (bar.value = event.loaded / event.total);
-    request.onerror = () => fail("The upload broke off. Check that “quoth serve” is running, and try again.");
+    request.onerror = () => fail("The upload broke off. Check that Quoth is still running, and try again.");
     request.onload = () => {
       input.disabled = false;
       if (!request.response?.next) return fail(request.response?.error.message ?? "It was refused. Reload this page.");

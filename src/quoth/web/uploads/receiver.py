@@ -83,7 +83,7 @@ class Receiver:
         self._scratch: Scratch | None = None
         self._file: BinaryIO | None = None
         self._field = b""
-        self._csrf = self._header = self._value = self._disposition = b""
+        self._csrf = self._form_key = self._header = self._value = self._disposition = b""
         self._is_whole = False
         self._parser = MultipartParser(
             options[b"boundary"],
@@ -97,6 +97,10 @@ class Receiver:
                 "on_end": self._on_end,
             },
         )
+
+    @property
+    def form_key(self) -> str:
+        return self._form_key.decode(errors="replace")
 
     def write(self, chunk: bytes) -> None:
         try:
@@ -143,6 +147,8 @@ class Receiver:
             self._file.write(data[start:end])
         elif self._field == b"csrf":
             self._csrf = _extended(self._csrf, data[start:end])
+        elif self._field == b"once":
+            self._form_key = _extended(self._form_key, data[start:end])
 
     def _close_file(self) -> None:
         file, self._file = self._file, None

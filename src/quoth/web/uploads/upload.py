@@ -22,7 +22,7 @@ from quoth.web.uploads.questions import Answers, ImportQuestions, place_chats, q
 from quoth.web.uploads.receiver import Scratch, sweep
 
 Stage = Literal["reading", "waiting", "running", "done", "discarded"]
-OPTIONS = ("timezone", "date_order", "date", "source", "project", "include_forgotten")
+OPTIONS = ("timezone", "date_order", "date", "source", "project", "include_forgotten", "rebuild")
 _KEPT = "What was stored is kept, and importing again carries on."
 _CHANGED = "Nothing was imported yet, because your change makes this a new preview. Check it, then choose Import."
 SECONDS_KEPT = 2 * 3600
@@ -46,6 +46,8 @@ class UploadState:
     questions: ImportQuestions | None = None
     error: str | None = None
     notices: tuple[str, ...] = ()
+    # Of a rebuild's dry run: the stored records that it would drop.
+    dropped: int = 0
     # Each space's count of erasures when the summary was made.
     erasures: Mapping[str, int] = field(default_factory=dict)
 
@@ -132,7 +134,8 @@ class Upload:
             self._follow(job.run())
             erasures = self._erasures([self.space, *job.spaces])
             questions = questions_of(job, self._memory, chats)
-            return UploadState("waiting", None, job.summary(), tuple(job.spaces), questions, erasures=erasures)
+            state = UploadState("waiting", None, job.summary(), tuple(job.spaces), questions, erasures=erasures)
+            return replace(state, dropped=job.rebuild_counts()[1]) if job.request.rebuild else state
 
     def _import(self) -> UploadState:
         imports, has_written = self._memory.imports, False
@@ -142,8 +145,9 @@ class Upload:
                 place_chats(job, self.answers)
                 settle_senders(job, answering, self.answers)
                 job.check_settled()
-                has_written = True
+                has_written = not job.request.rebuild  # That is all or nothing.
                 self._follow(job.run())
+                has_written = True
                 self._follow(imports.catch_up(job, embed=True))
                 summary, erasures = job.summary(), self._erasures([self.space, *job.spaces])
             if job.request.settings.summarize:
@@ -168,7 +172,9 @@ class Upload:
         self._follow(self._memory.imports.catch_up(job, embed=True))
 
     def _request(self, dry_run: bool) -> ImportRequest:
-        timezone, order, date, source, project, forgotten = (self.answers.get(name) or None for name in OPTIONS)
+        timezone, order, date, source, project, forgotten, rebuild = (
+            self.answers.get(name) or None for name in OPTIONS
+        )
         try:
             start = datetime.fromisoformat(date) if date else None
         except ValueError:
@@ -184,6 +190,7 @@ class Upload:
             date=start,
             dry_run=dry_run,
             include_forgotten=bool(forgotten),
+            rebuild=bool(rebuild),
             is_bulk=len(self._scratch.files) > 1,
         )
 
@@ -212,6 +219,9 @@ class Uploads:
         upload.preview({})
         self._uploads[upload.id] = upload
         return upload
+
+    def has(self, id: str) -> bool:
+        return id in self._uploads
 
     def get(self, id: str) -> Upload:
         upload = self._uploads.get(id)
