@@ -138,18 +138,22 @@ class ContextBuilder:
         return next(by_id, None) or next(by_name, None) or Member(id=id)
 
     def _is_owner(self, caller: Member) -> bool:
+        return any(self._store.rosters.is_owner(self._space_id, key) for key in self._handle_keys(caller))
+
+    def _handle_keys(self, caller: Member) -> list[HandleKey]:
         """Look only in this chat's own sources, since another platform may use the same id for someone else."""
         places: list[tuple[str, int | None]] = [(part.source, part.id) for part in self._parts]
         places += [("native", None)] if any(part.source == "native" for part in self._parts) else []
-        keys = (HandleKey(source, caller.id, caller.name, place) for source, place in places or [(LIVE, None)])
-        return any(self._store.rosters.is_owner(self._space_id, key) for key in keys)
+        return [HandleKey(source, caller.id, caller.name, place) for source, place in places or [(LIVE, None)]]
 
     def _search(self, engine: SearchEngine, query: str, limit: int) -> list[Hit]:
         # A bot passes what somebody wrote, and must get its context however long that is.
         query, hits = query[:QUERY_CHARACTERS], []
+        keys = self._handle_keys(self._caller) if self._caller else []
+        asker = [handle.id for key in keys if (handle := self._store.handles.find(self._space_id, key))]
         for ref, id in self._ids.items():
             filters = Filters(conversations=frozenset([id]))
-            found = engine.search(self._space_id, query, limit=limit, filters=filters, store=self._store)
+            found = engine.search(self._space_id, query, limit=limit, filters=filters, store=self._store, asker=asker)
             hits += [hit for hit in found if hit.conversation_ref == ref]
         return [self._resolved(hit) for hit in sorted(hits, key=lambda hit: -hit.score)[:limit]]
 

@@ -12,6 +12,7 @@ from quoth.core.turns import Kind, Role
 if TYPE_CHECKING:
     from quoth.core.graph import NoteHit, NoteHits
     from quoth.core.insights import MessageLabel
+    from quoth.core.people import PersonPage
 
 Span = tuple[int, int]
 Sort = Literal["relevance", "newest", "oldest"]
@@ -87,6 +88,8 @@ class Hits(list[Hit]):
         # For a question that names a period and no topic: that period's sessions.
         self.sessions = list(sessions)
         self.notes: list[NoteHit] = []
+        # For a question such as "what do I know about Ana": her page.
+        self.person: PersonPage | None = None
         self.is_by_time = False
 
     def sort_by(self, sort: Sort) -> None:

@@ -8,7 +8,7 @@ from quoth.core.errors import InvalidInput
 from quoth.core.hits import Hits
 from quoth.core.records import Chunk, Message, Reading, Session
 from quoth.render.escape import json_text, printable
-from quoth.render.json import hits_json
+from quoth.render.json import as_json, hits_json
 from quoth.render.plain import body, header, label, largest, period, quarters, results, tokens
 from quoth.text.secrets import mask
 
@@ -28,8 +28,9 @@ def found_text(hits: Hits, zone: tzinfo, budget: int | None, mark: Callable[[str
     """For a terminal, with the number of hits and notes that it holds."""
     notes, count = _notes_text(hits, budget, for_model=False)
     notes = f"\n{notes}" if notes and hits else notes
-    messages, shown = results(hits, zone, None if budget is None else budget - tokens(notes), mark)
-    return messages + notes, shown + count
+    person = _person_text(hits, zone, budget, for_model=False)
+    messages, shown = results(hits, zone, None if budget is None else budget - tokens(notes) - tokens(person), mark)
+    return person + messages + notes, shown + count
 
 
 def found_json(hits: Hits, budget: int | None) -> dict[str, Any]:
@@ -39,7 +40,7 @@ def found_json(hits: Hits, budget: int | None) -> dict[str, Any]:
 
         notes = note_hits_json(hits.notes, None if budget is None else _share(hits, budget) - _JSON_FRAME)
     if budget is None:
-        return hits_json(hits, None) | {"notes": notes}
+        return hits_json(hits, None) | {"notes": notes} | ({"person": as_json(hits.person)} if hits.person else {})
     extra = {"notes": notes} if notes else {}
     return hits_json(hits, budget - (tokens(json_text(extra)) if notes else 0)) | extra
 
@@ -48,7 +49,8 @@ def found_for_model(hits: Hits, zone: tzinfo, budget: int) -> str:
     from quoth.render.answers import hits_for_model
 
     notes, _ = _notes_text(hits, budget, for_model=True)
-    return hits_for_model(hits, zone, budget - tokens(notes)) + notes
+    person = _person_text(hits, zone, budget, for_model=True)
+    return person + hits_for_model(hits, zone, budget - tokens(notes) - tokens(person)) + notes
 
 
 def opened_for_model(reading: Reading, zone: tzinfo, budget: int, start: int) -> str:
@@ -69,6 +71,15 @@ def _notes_text(hits: Hits, budget: int | None, for_model: bool) -> tuple[str, i
     from quoth.render.graph import note_hits_text
 
     return note_hits_text(hits.notes, None if budget is None else _share(hits, budget), for_model=for_model)
+
+
+def _person_text(hits: Hits, zone: tzinfo, budget: int | None, for_model: bool) -> str:
+    if not hits.person:
+        return ""
+    from quoth.render.people import overview_for_model, overview_text
+
+    share = budget and budget // 2
+    return overview_for_model(hits.person, zone, share or 0) if for_model else overview_text(hits.person, zone, share)
 
 
 def manifest_text(session: Session, zone: tzinfo, most_chunks: int | None = None) -> str:

@@ -181,7 +181,7 @@ def _phrases(question: Question) -> Query:
 
 def _authors(question: Question) -> Query | None:
     if not question.names:
-        return None
+        return any_label("handle", question.asker) if question.asker else None
     # One query for each name, so that an author who says little counts for more than one who is everywhere.
     return _any([*(label(f"name:{name}") for name in set(question.names)), any_label("handle", question.handles)])
 

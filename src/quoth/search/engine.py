@@ -1,7 +1,7 @@
 """The entry point of search. Importing it and making a `SearchEngine` load no index, no numpy and no model."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import MAXYEAR, MINYEAR, UTC, datetime
@@ -73,10 +73,12 @@ class SearchEngine:
         filters: Filters = NO_FILTERS,
         explain: bool = False,
         store: Store | None = None,
+        asker: Collection[int] | None = None,
     ) -> Hits:
         """Return the best messages for a question. Dates in it are read against `now`, in the user's time zone.
 
-        With a `store` that hides some conversations, the search is made as if they did not exist.
+        With a `store` that hides some conversations, the search is made as if they did not exist. "I" in the question
+        means the handles in `asker`, and by default the owner.
         """
         if limit < 1:
             raise InvalidInput(f"The limit must be at least 1, not {limit}.")
@@ -89,7 +91,7 @@ class SearchEngine:
             view = self._reader(space_id).view(state)
             search = self.prepare(space_id, view, filters, notices, state, store)
             try:
-                hits = search.hits(search.question(query, self._local(now)), limit, explain)
+                hits = search.hits(search.question(query, self._local(now), asker), limit, explain)
             except Damaged:
                 if view.position is None:
                     raise

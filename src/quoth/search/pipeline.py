@@ -1,6 +1,6 @@
 """The steps of one search: read the question, find candidates, rank them and select the hits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -48,9 +48,9 @@ class SearchPipeline:
         self._filters = filters
         self._scan = scan
 
-    def question(self, text: str, now: datetime) -> Question:
+    def question(self, text: str, now: datetime, asker: Collection[int] | None = None) -> Question:
         holding = partial(texts_holding, self._store, self._space_id, self._view)
-        return read_question(text, now, self._view, self._store.people.names(self._space_id), holding)
+        return read_question(text, now, self._view, self._store.people.names(self._space_id), holding, asker)
 
     def evidence(self, question: Question, limit: int) -> QueryEvidence | None:
         """Find the candidates and compute their first signals. None if there are no candidates."""

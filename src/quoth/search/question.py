@@ -1,7 +1,7 @@
 """Parse a question into clauses to look for, names and periods. Any text is a valid question."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from quoth.core.limits import QUERY_CHARACTERS
 from quoth.core.times import to_micros
 from quoth.search.dates import read_dates
 from quoth.search.dates.periods import DateSpan
+from quoth.search.updates import AskedFact, asks_for_present, state_asked
 from quoth.search.words import forms
 from quoth.search.words.packed_blocks import in_summary, name_words
 from quoth.search.words.view import WordView
@@ -43,6 +44,9 @@ _COMPOUND = re.compile(r"(?:\d+-)?[A-Za-z]+(?:-[A-Za-z]+)*(?:/[A-Za-z-]+)?|\d+(?
 _EXTENSION = re.compile(r"\.[A-Za-z]{1,4}$")
 _KATAKANA_WORD = re.compile("[\u30a1-\u30fa\u30fc]{4,}")
 _HANGUL = "[\uac00-\ud7a3]"
+# Not "me", which mostly says who is to be told. "How do I" and "should I" ask for what others know.
+_MYSELF = frozenset(main_terms("i my mine myself ich mein meine meinen yo mis je mon mes eu meu minha я мой моя 我 私"))
+_ANYONE = re.compile(r"(?i)\b(?:how (?:do|would)|can|could|should|shall) i\b|\bdo i (?:know|remember)\b")
 _HIRAGANA = re.compile("[\u3041-\u3096]+")
 
 
@@ -85,6 +89,11 @@ class Question:
     # The handles of other people, who share a part of a name in the question.
     namesakes: set[int] = field(default_factory=set)
     names_owner: bool = False
+    # The handles of whoever asks, if the question is about them.
+    asker: frozenset[int] = frozenset()
+    is_asked_by_owner: bool = True
+    # If it asks how things are now, a later statement of this outranks an earlier one.
+    fact: AskedFact | None = None
     # It names authors and nothing else, so all that they wrote answers it.
     only_names: bool = False
     periods: list[QuestionPeriod] = field(default_factory=list)
@@ -102,9 +111,14 @@ class Question:
 
 
 def read_question(
-    text: str, now: datetime, view: WordView, people: Sequence[PersonHandles], texts_holding: Callable[[str], str]
+    text: str,
+    now: datetime,
+    view: WordView,
+    people: Sequence[PersonHandles],
+    texts_holding: Callable[[str], str],
+    asker: Collection[int] | None = None,
 ) -> Question:
-    """Parse a question against the words and authors that a space holds."""
+    """Parse a question against the words and authors that a space holds. "I" is the `asker`'s handles, or the owner."""
     text = text[:QUERY_CHARACTERS]
     question = Question(text, text_to_embed=text)
     unquoted = text
@@ -120,8 +134,16 @@ def read_question(
     question.is_sentence |= bool(dates) and not languages.VAGUE.isdisjoint(main_terms(_without(unquoted, dates)))
     question.periods = [period for date in dates for period in _periods(date)]
     nameless = _take_names(question, view, people)
+    if not question.names and _is_about_asker(unquoted, question.language):
+        owners = (id for person in people if person.owner for id in person.handle_ids)
+        question.asker, question.is_asked_by_owner = frozenset(owners if asker is None else asker), asker is None
 
     clauses = list(_clauses(nameless, question, dates))
+    state, state_word = state_asked(text) or (None, None)
+    for clause in clauses:
+        if state and clause.word == state_word:
+            clause.weight, clause.is_topic = 1, True
+            clause.forms = dict.fromkeys(main_terms(state.related), OTHER_FORM) | clause.forms
     if not any(clause.is_topic for clause in clauses) and not dates:
         # Nothing but names and stop words: then those are the topic.
         clauses = [Clause(word, 1, {term: 1}) for word in words(text) for term in terms_of(word)[0]]
@@ -136,8 +158,18 @@ def read_question(
     for clause in clauses:
         if not in_paths.isdisjoint(clause.forms):
             clause.weight = min(clause.weight, PART)
+    topic = [clause for clause in clauses if clause.is_topic and not clause.run]
     question.clauses = _with_forms(clauses, question.language, view, texts_holding)
+    if state or (question.is_sentence and not dates and not question.phrases and asks_for_present(text)):
+        timeless = [each for each in topic if languages.ASKS_LATEST.isdisjoint(each.forms)]
+        question.fact = AskedFact(state, [frozenset(clause.forms) for clause in timeless])
     return question
+
+
+def _is_about_asker(text: str, language: str | None) -> bool:
+    said = _MYSELF.intersection(main_terms(text))
+    # In Italian and Swedish, "i" is another word.
+    return bool(said if language in (None, "english") else said - {"i", "my"}) and not _ANYONE.search(text)
 
 
 def _flag_pieces(clauses: Sequence[Clause], runs: Sequence[str]) -> None:

@@ -19,7 +19,8 @@ from quoth.search.question import Question
 from quoth.search.ranking.eligibility import matches_itself, names_record
 from quoth.search.ranking.evidence import QueryEvidence
 from quoth.search.ranking.model import Ranking
-from quoth.search.words.packed_blocks import text_digest
+from quoth.search.updates import AskedFact
+from quoth.search.words.packed_blocks import NO_TIME, text_digest
 from quoth.store import Store
 from quoth.text.prompts import is_small_talk
 
@@ -39,6 +40,7 @@ _BEHIND = 6.0
 # How far past the limit to look for a fact's update, and for an identifier as it was typed.
 _SPARE = 4
 _SPARE_FOR_IDENTIFIERS = 50
+_READ_FOR_UPDATES = 24
 _MOST_SESSIONS = 3
 
 _SIGNED = r"[A-Za-z]+(?:\+\+|#)(?!\w)|[A-Za-z0-9]+(?:_[A-Za-z0-9]+)+|\d+(?:\.\d+){2,}"
@@ -113,9 +115,13 @@ class HitSelector:
         self._wanted = (matches | (table.beside(matches, table.previous) & may_answer))[self._shown]
 
     def hits(self, limit: int, explain: bool) -> RowHits:
-        kept = self._without_copies(limit + (_SPARE_FOR_IDENTIFIERS if self._typed else _SPARE))
+        fact = self._evidence.question.fact
+        spare = _SPARE_FOR_IDENTIFIERS if self._typed else _SPARE
+        kept = self._without_copies(max(limit + spare, _READ_FOR_UPDATES if fact else 0))
         if self._typed:
             kept = self._as_typed_first(kept)
+        if fact:
+            kept = self._later_first(kept, fact)
         return {found.row: self._hit(found, explain) for found in self._updates_first(kept)[:limit]}
 
     def _lift_best(self, records: Bools) -> None:
@@ -152,6 +158,28 @@ class HitSelector:
             self._added["words"][found.place] = AS_TYPED * share
         self._scores += self._added["words"]
         return sorted(kept, key=lambda found: -self._scores[found.place].round(4))
+
+    def _later_first(self, kept: list[_Candidate], fact: AskedFact) -> list[_Candidate]:
+        """Lift a statement that replaces an earlier one about the same person just above the best such hit."""
+        table, named = self._table, self._evidence.signals["author: named"]
+        asked = set(self._evidence.question.text.lower().replace("?", " ").split())
+        by_subject: dict[Hashable, list[tuple[_Candidate, bool]]] = defaultdict(list)
+        for found in kept[:_READ_FOR_UPDATES]:
+            role, is_speech = found.fields["role"], found.fields["kind"] == "message"
+            if is_speech and role != "assistant" and (said := fact.statement(found.fields["text"], role)):
+                is_meant = named[found.row] if said.subject is None else said.subject.split()[0] in asked
+                author = found.fields["person"] or table["handle"][found.row]
+                by_subject[None if is_meant else said.subject or author].append((found, said.replaces))
+        for (best, _), *others in by_subject.values():
+            later = [found for found, replaces in others if replaces and self._time(found) > self._time(best) > NO_TIME]
+            for steps, found in enumerate(sorted(later, key=self._time), 1):
+                lift = self._scores[best.place] + 0.001 * steps - self._scores[found.place]
+                self._added["date"][found.place] += lift
+                self._scores[found.place] += lift
+        return sorted(kept, key=lambda found: -self._scores[found.place].round(4))
+
+    def _time(self, found: _Candidate) -> int:
+        return int(self._table["time"][found.row])
 
     def _updates_first(self, kept: list[_Candidate]) -> list[_Candidate]:
         """Hits that differ only in numbers that were not asked for are equals, and trade places by priority."""

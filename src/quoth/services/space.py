@@ -38,13 +38,18 @@ class SpaceServices:
     ) -> "Hits":
         """Search the messages, and without filters the notes too."""
         from quoth.chats.filters import resolve_filters
+        from quoth.chats.person_search import about_person
         from quoth.core.hits import Filters
 
         check_query(query)
         scope, store, space_id = self.scope, self.scope.store, self.scope.space_id
         resolved = resolve_filters(scope, space_id, filters)
-        engine = self.home.engine
-        hits = engine.search(space_id, query, limit=limit, now=now, filters=resolved, explain=explain, store=store)
+
+        def search(text: str, most: int) -> "Hits":
+            engine = self.home.engine
+            return engine.search(space_id, text, limit=most, now=now, filters=resolved, explain=explain, store=store)
+
+        hits = about_person(store, space_id, query, limit, search) if resolved == Filters() else search(query, limit)
         hits.sort_by(sort)
         # The filters are about messages, and no note could meet them.
         if resolved == Filters() and (scope.settings.vault or scope.own_vault.is_dir()):

@@ -31,6 +31,20 @@ _QUOTED = re.compile(r"\"[^\"]*(?:\"|$)|“[^”]*(?:”|$)|«[^»]*»|`[^`]*`|(
 _REPORTED = re.compile(
     r"(?i)\b(?:said|says?|saying|told|tells|wrote|writes|claim(?:s|ed)|reads|was like|example|not true)\b"
 )
+_GOVERNING = (
+    r"(?i)\b(?:with|to|from|for|about|of|at|by|than|asks?|asked|tell|told|call|called|met|meet|saw|see|invited?"
+    r"|visit(?:ed)?|ping(?:ed)?|e-?mail(?:ed)?|texted) $"
+)
+_CALLING = r"(?i)\b(?:hi|hey|hello|dear|thanks|thank you|bye|morning|night|congrats|oh|wow|sorry|you|ok|yes|yeah),? $"
+_PREDICATE = r"['’]s\b| (?:and|had|will|would|can|did|just|also|[a-z]+(?:ed|s)|said|told|got|went|made|took|sent)\b"
+
+
+def is_spoken_of(text: str, start: int, end: int) -> bool:
+    """Whether the name in this range is part of its sentence, unlike in "Well done, Ana!" or "Ana: try this"."""
+    before = text[max(start - 20, 0) : start]
+    if re.search(_CALLING, before) or re.match(r" (?:thanks|this|its|yes|please)\b", text[end : end + 10]):
+        return False
+    return bool(re.search(_GOVERNING, before) or re.match(_PREDICATE, text[end : end + 30]))
 
 
 @dataclass(frozen=True)

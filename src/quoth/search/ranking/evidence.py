@@ -94,6 +94,9 @@ class QueryEvidence:
     def _named(self) -> Bools:
         table, question = self.table, self.question
         named = question.names_owner & table.is_role("user")
+        if question.asker and (own := table.is_in("handle", question.asker)).any():
+            # Their turns to an assistant must not lose by it. In a coding session, "I" means the work of both.
+            named |= (own | (question.is_asked_by_owner & table.is_role("user"))) & ~table.is_work
         if question.handles:
             named |= table.is_in("handle", question.handles)
         if not question.names:
