@@ -2,7 +2,7 @@
 
 import pytest
 
-from quoth import Ambiguous, NotFound
+from quoth import Ambiguous, Entity, NotFound
 from quoth.render.plain import tokens
 from quoth.render.results import found_for_model, found_text
 
@@ -28,7 +28,8 @@ def accepted(desk, proposed):
 
 def test_the_page(known, memory, quoth):
     accepted(known, known.preference("I like green tea", author="Ana", time="2024-03-10T10:00Z"))
-    known.queue.accept(known.queued(known.relationship()), people={"Ana": "Ana Ruiz"}, create={"Acme": "Acme"})
+    settled = {"Ana": "Ana Ruiz", "Acme": Entity("Acme", "organisation")}
+    known.queue.accept(known.queued(known.relationship()), entities=settled)
     page = memory.people.page("Ana")
     assert (page.name, page.person.ref) == ("Ana Ruiz", memory.people.get("Ana Ruiz").ref)
     assert [(each.messages, each.start.day, each.end.day) for each in page.talks] == [(3, 1, 10)]
