@@ -183,7 +183,10 @@ def targets():
     yield Target("insights", rules, messages, ("derived.insights",))
     yield Target("hand-offs", _hand_off, messages, ("derived.profile.extraction", "derived.profile.quotes"))
     yield Target(
-        "standing-rules", each_of(lambda text: rules_in_force([text, text])), messages, ("text.standing_rules",)
+        "standing-rules",
+        each_of(lambda text: rules_in_force(enumerate([text, text]))),
+        messages,
+        ("text.standing_rules",),
     )
     yield Target(
         "summaries", each_of(lambda text: list(chunks_by_rules([_message(text)]))), messages, ("derived.summaries",)

@@ -88,7 +88,7 @@ class ContextBuilder:
             roster=self._present if self._is_group else [],
             notes=[(members[id], notes.read(id) or "") for id in noted[: budget // _LEAST_NOTE]],
             note_count=len(noted),
-            portrait=portrait,
+            portrait=portrait and portrait.in_project(self._history[-1].project if self._history else None),
             history=self._history,
             record_count=max(len(self._history), sum(part.records for part in self._parts)),
             quotes=self._quotes(self._history),

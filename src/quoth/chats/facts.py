@@ -9,6 +9,8 @@ from quoth.core.times import instant
 from quoth.store import Store
 from quoth.store.facts import StoredTask
 
+_PREFERENCE = ("key", "value", "category")
+
 
 def links(store: Store, space_id: int, person_id: int | None = None) -> list[ConfirmedLink]:
     """The accepted mentions and relationships of a space, or of one person, oldest first."""
@@ -33,7 +35,10 @@ def links(store: Store, space_id: int, person_id: int | None = None) -> list[Con
 def preferences(store: Store, space_id: int, handle_ids: Collection[int]) -> list[MemberPreference]:
     """The accepted preferences that these handles stated."""
     proposals = store.proposals.load(space_id, store.proposals.preferences_of(space_id, handle_ids))
-    return [MemberPreference(ref=each.ref, **each.details, **approval(each)) for each in proposals.values()]
+    return [
+        MemberPreference(ref=each.ref, **{name: each.details[name] for name in _PREFERENCE}, **approval(each))
+        for each in proposals.values()
+    ]
 
 
 def tasks(store: Store, space_id: int, stored: Sequence[StoredTask]) -> list[Task]:

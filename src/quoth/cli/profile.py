@@ -11,16 +11,24 @@ from quoth.cli.candidates import one_of
 from quoth.cli.common import CommandGroup, Invocation, has_subcommand, limit_option, with_memory
 from quoth.cli.terminal import table
 from quoth.core.profile import CATEGORIES, SECTIONS, Handoff, Point, Portrait, Preference, PreferenceChange
+from quoth.core.review import Proposal
 from quoth.derived.profile import Handoffs
+from quoth.derived.profile.validation import speaks_of_project
 from quoth.render.escape import one_line
 from quoth.render.json import as_json
 from quoth.render.plain import body, clock, label
-from quoth.render.profile import AUTOMATIC, change_text, how_learned, standing
+from quoth.render.profile import AUTOMATIC, change_text, how_learned, reach, standing
 from quoth.services.erasing import AgentProfile
 
 FILED_BY = "cli"
 _NONE = "There is no such hand-off yet. A connected agent writes one when work ends, and so does `quoth handoff write`."
+_NO_ORDERS = 'No standing order waits for review. One needs a plain cue, such as "always" or "use pnpm, not npm".'
 _project_option = click.option("--project", metavar="NAME", help="Only this project's.")
+_scope_option = click.option(
+    "--scope",
+    type=click.Choice(["global", "project"]),
+    help="Whether it holds everywhere, or only in --project, which is by default this folder's.",
+)
 _Command = Callable[..., Any]
 _CATEGORY_HELP = f"One of {', '.join(CATEGORIES)}."
 
@@ -123,7 +131,7 @@ def _gist(found: Handoff) -> str:
 
 def _evidence_options(source: str) -> Callable[[_Command], _Command]:
     options = (
-        click.option("--project", metavar="NAME", help="Without --evidence: the project whose conversation this is."),
+        click.option("--project", metavar="NAME", help="The project that it was said in."),
         click.option("--evidence", multiple=True, metavar="REF", help="A message or a conversation. Repeatable."),
         click.option(
             "--source",
@@ -143,8 +151,9 @@ def _evidence_options(source: str) -> Callable[[_Command], _Command]:
 
 
 @click.group(cls=CommandGroup, invoke_without_command=True)
+@click.option("--project", metavar="NAME", help="Only the preferences that hold in this project.")
 @with_memory
-def profile(call: Invocation) -> None:
+def profile(call: Invocation, project: str | None) -> None:
     """Show and correct your preferences, name and time zone.
 
     \b
@@ -154,7 +163,36 @@ def profile(call: Invocation) -> None:
     """
     if not has_subcommand():
         portrait = _profile(call).read(evidence=call.wants_json)
+        portrait = portrait.in_project(project) if project else portrait
         call.show(portrait, lambda: _portrait(portrait, call))
+
+
+@profile.command()
+@_project_option
+@with_memory
+def suggest(call: Invocation, project: str | None) -> None:
+    """Propose your standing orders to agents, such as "use pnpm, not npm", as preferences.
+
+    It reads the whole history, or one project's, with no model. The most repeated come first, and each waits for
+    `quoth review`.
+
+    \b
+      quoth profile suggest
+      quoth profile suggest --project ferry
+    """
+    found = call.memory.insights(call.space).standing_orders(project or _outer_project())
+    advice = "`quoth review` asks about each, and `quoth review accept REF` accepts one."
+    text = "\n".join([*(_suggestion(each, call) for each in found), "", advice]) if found else _NO_ORDERS
+    call.show({"proposals": found}, text)
+
+
+def _suggestion(proposal: Proposal, call: Invocation) -> str:
+    times = len({each.conversation_ref for each in proposal.evidence})
+    last = max(clock(each.time, call.zone)[:10] for each in proposal.evidence)
+    project = proposal.details.get("project")
+    facts = [proposal.ref, f"in {times} conversations" if times > 1 else "once", last and f"last on {last}"]
+    facts.append(f"only in {label(project)}" if project else "for every project")
+    return f"{' · '.join(filter(None, facts))}\n{body(proposal.summary)}"
 
 
 @profile.command()
@@ -172,7 +210,8 @@ def show(call: Invocation, key: str) -> None:
         for each in found.evidence
     )
     evidence = table(("time", "action", "source", "by", "conversation", "message"), rows)
-    call.show(found, f"{found.category} · {_preference(found, call)}\n\n{evidence}")
+    quotes = "".join(f"\n\n{each.message_ref}\n{body(each.quote)}" for each in found.evidence if each.quote)
+    call.show(found, f"{found.category} · {_preference(found, call)}\n\n{evidence}{quotes}")
 
 
 @profile.command()
@@ -180,14 +219,17 @@ def show(call: Invocation, key: str) -> None:
 @click.argument("value")
 @click.option("--category", required=True, metavar="NAME", shell_complete=one_of(CATEGORIES), help=_CATEGORY_HELP)
 @_evidence_options("explicit")
+@_scope_option
 @with_memory
 def add(call: Invocation, key: str, value: str, **details: Any) -> None:
-    """Save a preference, in your own words, under a short key.
+    """Save a preference, in your own words, under a short key. With --project it holds only there.
 
     \b
       quoth profile add meetings "Nothing before ten" --category scheduling
+      quoth profile add packages "Use pnpm, not npm" --category workflow --project ferry
     """
-    _report(call, _profile(call).add(key, value, **details))
+    details["scope"] = details["scope"] or ("project" if details["project"] or _outer_project() else None)
+    _report(call, _profile(call).add(key, value, **_with_project(details, speaks_of_project(value))))
 
 
 @profile.command()
@@ -208,14 +250,15 @@ def reinforce(call: Invocation, key: str, **details: Any) -> None:
 @click.argument("value")
 @click.option("--category", metavar="NAME", shell_complete=one_of(CATEGORIES), help=_CATEGORY_HELP)
 @_evidence_options("explicit")
+@_scope_option
 @with_memory
 def update(call: Invocation, key: str, value: str, **details: Any) -> None:
-    """Change a preference's words. Its confidence stays.
+    """Change a preference's words, or where it holds. Its confidence stays.
 
     \b
       quoth profile update meetings "Nothing before eleven"
     """
-    _report(call, _profile(call).update(key, value, **details))
+    _report(call, _profile(call).update(key, value, **_with_project(details)))
 
 
 @profile.command()
@@ -289,6 +332,13 @@ def _profile(call: Invocation) -> AgentProfile:
     return call.memory.agent(call.space, name=FILED_BY).profile
 
 
+def _with_project(details: dict[str, Any], is_local: bool = False) -> dict[str, Any]:
+    """The options, with this folder's project where one is needed and none is named."""
+    needs_one = (is_local or details["scope"] == "project") and not details["evidence"]
+    project = details["project"] or _outer_project() or (project_of(str(Path.cwd())) if needs_one else None)
+    return details | {"project": project}
+
+
 def _report(call: Invocation, change: PreferenceChange) -> None:
     summary = change_text(change, label)
     call.show(as_json(change) | {"summary": summary}, summary)
@@ -304,7 +354,8 @@ def _portrait(portrait: Portrait, call: Invocation) -> str:
 
 
 def _preference(preference: Preference, call: Invocation) -> str:
-    return f"{preference.key} · {standing(preference)} · {how_learned(preference, call.zone)}\n{body(preference.value)}"
+    facts = [preference.key, standing(preference), how_learned(preference, call.zone), *reach(preference, label)]
+    return f"{' · '.join(facts)}\n{body(preference.value)}"
 
 
 def _spoken(field: str) -> str:

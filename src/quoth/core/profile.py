@@ -1,14 +1,16 @@
 """What is known of the owner: preferences, profile fields and hand-offs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, get_args
 
+from quoth.core.names import folded
 from quoth.core.turns import Role
 
 Category = Literal["communication", "scheduling", "decision", "workflow", "content", "interaction"]
 Learned = Literal["explicit", "behavioural"]
+Scope = Literal["global", "project"]
 Label = Literal["strong", "moderate", "fading", "weak"]
 Action = Literal["add", "reinforce", "update", "contradict"]
 Outcome = Literal["saved", "waiting", "reinforced", "changed", "contradicted", "merged", "forgotten", "unchanged"]
@@ -31,6 +33,8 @@ class Evidence:
     # None where it is not known, in the trash or erased.
     conversation_ref: str | None
     message_ref: str | None
+    # The sentence of that message, with secrets masked.
+    quote: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +52,11 @@ class Preference:
         waiting: Whether it was observed once and never stated, so that it does not count yet.
         fresh: Whether it was stated in the last seven days, and not overruled since.
         first_seen, last_seen: When it was first and last stated or observed.
-        evidence: Each time that it was stated, observed, updated or overruled, with the refs that were cited.
+        evidence: Each time that it was stated, observed, updated or overruled, with the refs that were cited and
+            the message's sentence as `quote`.
+        project: The only project in which it holds. None if it holds everywhere.
+        confirmed: Whether the owner lately accepted it in review, so that it counts however old its message is.
+        conflicts_with: The keys of the preferences that ask for the opposite, the newest first.
     """
 
     key: str
@@ -63,6 +71,9 @@ class Preference:
     first_seen: datetime
     last_seen: datetime
     evidence: tuple[Evidence, ...]
+    project: str | None = None
+    confirmed: bool = False
+    conflicts_with: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +87,20 @@ class Portrait:
 
     fields: Mapping[FieldName, str] = field(hash=False)
     preferences: tuple[Preference, ...]
+
+    def in_project(self, project: str | None) -> "Portrait":
+        """Keep only the preferences that hold in a project.
+
+        Args:
+            project: The project's name. With None, only those that hold everywhere are kept.
+
+        Returns:
+            The portrait with those preferences, and the conflicts among them.
+        """
+        kept = [each for each in self.preferences if not each.project or folded(each.project) == folded(project or "")]
+        keys = {each.key for each in kept}
+        held = (replace(each, conflicts_with=tuple(filter(keys.__contains__, each.conflicts_with))) for each in kept)
+        return replace(self, preferences=tuple(held))
 
 
 @dataclass(frozen=True, kw_only=True)

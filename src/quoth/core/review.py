@@ -64,6 +64,10 @@ class ProposedPreference:
     key: str
     value: str
     category: str
+    # The only project in which it holds. Without one, that of its message if the words say so.
+    project: str | None = None
+    # Where the same was said again.
+    repeats: Sequence[Quote] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

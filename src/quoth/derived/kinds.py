@@ -163,7 +163,8 @@ _PREFERENCES = DerivedKind(
     DerivedTable(
         "preferences",
         FromEvidence("preference_evidence", "preference_id"),
-        words="lookup name value",
+        # With its project cleared like a label, it would hold everywhere.
+        words="lookup name value project",
         wordless="category source",
         noun="preferences",
         visible=sharing.PREFERENCE,

@@ -19,7 +19,7 @@ def brief(state: HookState, memory: Memory, live: LiveConversation, is_compacted
     briefing = Briefing(live.session, project, _command(state), checkout.branch if checkout else None)
     parts: dict[str, Callable[[], Any]] = {
         "hides_conversations": lambda: memory.hides_conversations(capture.space),
-        "portrait": capture.portrait,
+        "portrait": lambda: capture.portrait(project),
         "compacted": lambda: capture.compacted_work(live) if is_compacted else None,
         "handoff": lambda: checkout.handoff if checkout and not briefing.compacted else None,
         "sessions": lambda: checkout.sessions() if checkout and not briefing.compacted else (),

@@ -62,11 +62,13 @@ class Capture:
         found = scope.store.handoffs.conversations_called(scope.space_id, live.session) if live.session else []
         return compacted_work(scope, found[0]) if len(found) == 1 and not is_excluded(scope, live) else None
 
-    def portrait(self) -> "Portrait":
-        """Return the owner's profile fields and preferences, without their evidence."""
+    def portrait(self, project: str | None = None) -> "Portrait":
+        """Return the owner's profile fields, and the preferences that hold in a project, without their evidence."""
         from quoth.derived.profile import Profile
+        from quoth.derived.profile.accepted import adopt_owners
 
-        return Profile(self._scope, "hook").read(evidence=False)
+        adopt_owners(self._scope)
+        return Profile(self._scope, "hook").read(evidence=False).in_project(project)
 
     def take(self, live: LiveConversation) -> "CaptureResult":
         """Store what is new in a transcript. At a compaction or the end, see that there is a hand-off.
@@ -86,6 +88,10 @@ class Capture:
         if any(period.end is None for period in self._scope.store.captures.periods(self._scope.space_id)):
             self.exclusions.catch_up()
         captured = follow(self._scope, live)
+        if captured.added and self._scope.store.preferences.lacking_messages(self._scope.space_id, 0):
+            from quoth.derived.profile.placement import settle_evidence
+
+            settle_evidence(self._scope)
         if live.moment in ("compact", "end") and captured.conversation_id and not is_excluded(self._scope, live):
             from quoth.derived.profile import Handoffs
 

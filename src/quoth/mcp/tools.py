@@ -9,7 +9,7 @@ from quoth.core.errors import InvalidInput
 from quoth.core.hits import Sort
 from quoth.core.insights import MessageLabel
 from quoth.core.notes import NeedsApproval
-from quoth.core.profile import Category, Learned
+from quoth.core.profile import Category, Learned, Scope
 from quoth.core.records import View
 from quoth.core.turns import Kind, Role
 from quoth.derived.lookup import show_to_model
@@ -178,7 +178,7 @@ class ProfileTools(Toolkit):
         if member:
             return _member_note(self, member, budget)
         agent = self.agent()
-        return portrait_text(agent.profile.read(), budget, agent.zone)
+        return portrait_text(agent.profile.read(), budget, agent.zone, self.project(None))
 
     @tool(CHANGES)
     def preference_change(
@@ -190,6 +190,7 @@ class ProfileTools(Toolkit):
         source: Annotated[Learned, Field(description="Stated, or only observed")] = "explicit",
         others: Annotated[list[str] | None, Field(description="Keys to merge into key")] = None,
         evidence: Annotated[list[str] | None, Field(description="Refs")] = None,
+        scope: Annotated[Scope | None, Field(description="project if only for this repo")] = None,
     ) -> str:
         """Save or change a lasting preference as soon as the owner shows it, and tell them. `contradict` when they
         overrule one. No one-off orders, moods or secrets."""
@@ -203,10 +204,14 @@ class ProfileTools(Toolkit):
                 return f"Cleared {profile.clear_field(key)}."
             case "add":
                 words, kind = required(action, "value", value), required(action, "category", category)
-                change = profile.add(key, words, category=kind, source=source, evidence=refs, project=project)
+                change = profile.add(
+                    key, words, category=kind, source=source, evidence=refs, project=project, scope=scope
+                )
             case "update":
                 words = required(action, "value", value)
-                change = profile.update(key, words, category=category, source=source, evidence=refs, project=project)
+                change = profile.update(
+                    key, words, category=category, source=source, evidence=refs, project=project, scope=scope
+                )
             case "reinforce":
                 change = profile.reinforce(key, source=source, evidence=refs, project=project)
             case "contradict":

@@ -1,7 +1,7 @@
 """Preferences and hand-offs as text for a model. Nothing here exceeds its budget, and a cut says what is missing."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, tzinfo
 from itertools import zip_longest
 
@@ -15,6 +15,7 @@ _STANDING = "Remembered from earlier conversations. The current message outranks
 _TENTATIVE = " A tentative one may no longer hold."
 AUTOMATIC = "Built with no model from quoted sentences, so it may be incomplete."
 _LINE_LENGTH = 2000
+_NAME_LENGTH = 120
 _BRIEF_POINT = 300
 _MARKUP = re.compile(r"(?<![\w/*])\*\*(?=[^\s/])([^*]{1,200})\*\*|(?<![\w`\])])\[([^][\n]{1,80})\]\([^\s)]{1,300}\)")
 _UNSTOPPED = re.compile(r"(?<![.:!?;。！？…])\n")
@@ -26,24 +27,36 @@ PlacedLine = tuple[tuple[int, ...], str]
 def preferences_text(portrait: Portrait, budget: int) -> str:
     """For the start of a conversation: the preferences that count, best first. Empty if there is nothing to say.
 
-    Those stated in the last few days get room before all others. Weak ones get none.
+    Those stated in the last few days get room before all others. Weak ones get none, unless just accepted.
     """
-    counted = [each for each in portrait.preferences if each.fresh or not (each.waiting or each.label == "weak")]
+    counted = [each for each in portrait.preferences if is_in_use(each)]
+    by_key = {each.key: each for each in counted}
     fresh = sorted((each for each in counted if each.fresh), key=lambda each: each.last_seen, reverse=True)
     places = {each.key: place for place, each in enumerate(counted)}
     older = [each for each in counted if not each.fresh]
-    lines: list[PlacedLine] = [((places[each.key],), _brief(each)) for each in fresh + older]
+    lines: list[PlacedLine] = [((places[each.key],), _brief(each, by_key)) for each in fresh + older]
     lines[1:1] = _field_lines(portrait)  # After the newest, which must never be crowded out.
     opening = _STANDING + _TENTATIVE * any(map(_is_tentative, counted))
     return _fitted(lambda body: element("preferences", f"\n{opening}\n{body}"), lines, budget) if lines else ""
 
 
-def portrait_text(portrait: Portrait, budget: int, zone: tzinfo = UTC) -> str:
-    """The answer to "What do you know about me?": everything by category, with how sure and how it was learned."""
+def is_in_use(preference: Preference) -> bool:
+    """Whether an agent is given it unasked."""
+    return preference.fresh or preference.confirmed or not (preference.waiting or preference.label == "weak")
+
+
+def portrait_text(portrait: Portrait, budget: int, zone: tzinfo = UTC, project: str | None = None) -> str:
+    """The answer to "What do you know about me?": everything by category, with how sure and how it was learned.
+
+    In a `project`, the preferences of others are only counted.
+    """
+    whole, portrait = portrait, portrait.in_project(project) if project else portrait
     lines = _field_lines(portrait) + [
         ((CATEGORIES.index(each.category), place), _full(each, zone)) for place, each in enumerate(portrait.preferences)
     ]
     opening = _STANDING if lines else "Nothing is known about the owner yet."
+    if elsewhere := len(whole.preferences) - len(portrait.preferences):
+        opening = f"{_STANDING} Preferences of other projects, which `quoth profile` shows: {elsewhere}."
     return _fitted(lambda body: element("profile", f"\n{opening}\n{body}"), lines, budget)
 
 
@@ -85,6 +98,10 @@ def change_text(change: PreferenceChange, safe: Callable[[str, int], str] = line
         sentences.append(f'It was "{safe(change.previous_value, _LINE_LENGTH)}".')
     if preference.waiting and change.outcome != "forgotten":
         sentences.append("It counts only from its second sighting.")
+    if preference.project and change.outcome != "forgotten":
+        sentences.append(f"It holds only in {safe(preference.project, _NAME_LENGTH)}.")
+    if preference.conflicts_with and change.outcome != "forgotten":
+        sentences.append(f"It conflicts with {', '.join(preference.conflicts_with)}; forget whichever no longer holds.")
     if change.similar:
         sentences.append(f"It is a near-duplicate of {', '.join(change.similar)}; they can be merged.")
     return " ".join(sentences)
@@ -100,18 +117,32 @@ def how_learned(preference: Preference, zone: tzinfo) -> str:
     if preference.waiting:
         return f"observed once on {day}, waiting for a second sighting"
     origin = "stated" if preference.source == "explicit" else "observed"
-    return (
-        f"{origin}, seen {preference.sightings} times, last on {day}" if preference.sightings > 1 else f"{origin} {day}"
-    )
+    seen = f", seen {preference.sightings} times, last on" if preference.sightings > 1 else ""
+    return f"{origin}{seen} {day}" + ", confirmed in review" * preference.confirmed
 
 
 def _is_tentative(preference: Preference) -> bool:
-    return preference.waiting or preference.label in ("fading", "weak")
+    return not preference.confirmed and (preference.waiting or preference.label in ("fading", "weak"))
 
 
-def _brief(preference: Preference) -> str:
-    key = preference.key + " (tentative)" * _is_tentative(preference)
+def _brief(preference: Preference, shown: Mapping[str, Preference]) -> str:
+    """Of two that conflict, the one that gives way says so: the older, unless only it is the project's own."""
+    rivals = (shown[key] for key in preference.conflicts_with if key in shown)
+    stronger = [each for each in rivals if _precedence(each) > _precedence(preference)]
+    marks = ["this project"] * bool(preference.project) + ["tentative"] * _is_tentative(preference)
+    marks += [f"conflicts with {each.key}, which takes precedence" for each in stronger[:1]]
+    key = f"{preference.key} ({'; '.join(marks)})" if marks else preference.key
     return f"- {key}: {_value(preference)}"
+
+
+def _precedence(preference: Preference) -> tuple[bool, float]:
+    return bool(preference.project), preference.last_seen.timestamp()
+
+
+def reach(preference: Preference, safe: Callable[[str, int], str] = line_for_model) -> list[str]:
+    """Its project and its conflicts, where it has any."""
+    project = [f"only in {safe(preference.project, _NAME_LENGTH)}"] if preference.project else []
+    return project + [f"conflicts with {', '.join(preference.conflicts_with)}"] * bool(preference.conflicts_with)
 
 
 def _full(preference: Preference, zone: tzinfo) -> str:
@@ -120,6 +151,7 @@ def _full(preference: Preference, zone: tzinfo) -> str:
         standing(preference),
         *["tentative"] * _is_tentative(preference),
         how_learned(preference, zone),
+        *reach(preference),
         *refs[-1:],
     ]
     return f"- {preference.category} · {preference.key} ({'; '.join(facts)}): {_value(preference)}"

@@ -11,6 +11,7 @@ from quoth.core.profile import FieldName, PreferenceChange
 from quoth.core.review import Proposal
 from quoth.core.times import now_micros
 from quoth.derived.profile import Profile, validation
+from quoth.derived.profile.accepted import adopt_owners
 from quoth.derived.review import Review, acceptance
 from quoth.notes.vault import Vault
 from quoth.notes.vault.writer import OWNER
@@ -24,6 +25,9 @@ class AgentProfile(Profile):
     def __init__(self, scope: SpaceScope, name: str, home: HomeServices) -> None:
         super().__init__(scope, name)
         self._home = home
+
+    def _catch_up(self) -> None:
+        adopt_owners(self._scope)
 
     def forget(self, key: str, *, now: datetime | None = None) -> PreferenceChange:
         """Erase a preference and its evidence for good. The messages that it cited stay.
@@ -41,7 +45,7 @@ class AgentProfile(Profile):
         self._find(key)
         with self._home.erasing(self._scope) as erase:
             id, row = self._find(key)
-            gone = self._preference(id, row, self._moment(now))
+            gone = self._preference(id, self._moment(now))
             erase(words=row.value)
             self._preferences.mark_deleted(self._scope.space_id, id)
             self._preferences.delete(id)

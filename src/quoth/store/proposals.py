@@ -152,13 +152,17 @@ class ProposalTable:
         self._attach(space_id, id, entry)
 
     def _attach(self, space_id: int, id: int, entry: NewProposal) -> None:
-        db, last = self._db, None
-        for cited in entry.evidence:
-            values = cited._replace(quote=pack(cited.quote))._asdict()
-            last = db.insert("proposal_evidence", space_id=space_id, proposal_id=id, previous_id=last, **values)
-        db.run("UPDATE proposals SET last_evidence_id = ? WHERE id = ?", [last, id])
+        db = self._db
+        self.add_evidence(space_id, id, entry.evidence)
         files = [(space_id, id, pack(file.path), file.version, _pack_bytes(file.content)) for file in entry.files]
         db.run_many("INSERT INTO proposal_files VALUES (?, ?, ?, ?, ?)", files)
+
+    def add_evidence(self, space_id: int, id: int, evidence: Iterable[VersionedQuote]) -> None:
+        last = self._db.value("SELECT last_evidence_id FROM proposals WHERE id = ?", [id])
+        for cited in evidence:
+            values = cited._replace(quote=pack(cited.quote))._asdict()
+            last = self._db.insert("proposal_evidence", space_id=space_id, proposal_id=id, previous_id=last, **values)
+        self._db.run("UPDATE proposals SET last_evidence_id = ? WHERE id = ?", [last, id])
 
     def delete(self, space_id: int, identity: str) -> None:
         self._db.run("DELETE FROM proposals WHERE space_id = ? AND identity = ?", [space_id, identity])

@@ -44,6 +44,7 @@ class TypedPrompt(NamedTuple):
     id: int
     ref: str
     time: int | None
+    conversation_id: int
     text: str
 
 
@@ -79,14 +80,16 @@ class WorkQueries:
         return -END if found is None else found
 
     def prompts(self, conversation_ids: Collection[int], longest: int) -> list[TypedPrompt]:
-        """The user's messages of at most `longest` characters, the oldest first."""
+        """The owner's turns of at most `longest` characters, the oldest first."""
         rows = self._db.among(
-            "SELECT id, ref, time, text FROM messages"
-            " WHERE role = 'user' AND kind = 'message' AND length(text) <= ? AND conversation_id IN (...)",
+            "SELECT m.id, m.ref, m.time, m.conversation_id, m.text FROM messages m"
+            " LEFT JOIN handles h ON h.id = m.handle_id LEFT JOIN people w ON w.id = h.person_id"
+            " WHERE m.role = 'user' AND m.kind = 'message' AND (m.handle_id IS NULL OR w.is_owner = 1)"
+            " AND length(m.text) <= ? AND m.conversation_id IN (...)",
             [longest],
             conversation_ids,
         )
-        found = (TypedPrompt(id, ref, time, unpack(text)) for id, ref, time, text in rows)
+        found = (TypedPrompt._make((*row[:-1], unpack(row[-1]))) for row in rows)
         return sorted(found, key=lambda each: (each.time or 0, each.id))
 
     def of_project(self, space_id: int, project: str) -> list[ProjectConversation]:

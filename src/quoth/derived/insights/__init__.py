@@ -1,21 +1,26 @@
 """Mentions, tasks, preferences, relationships and decisions, found in conversations and put up for review."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from quoth.chats.conversations import conversation_described, has_labels
 from quoth.core.errors import InvalidInput, NotFound
 from quoth.core.insights import LABELS, Claim, Fate, InsightReport, MessageLabel
 from quoth.core.llm import ModelUnavailable
 from quoth.core.records import Conversation, Message, Progress
+from quoth.core.review import Proposal
 from quoth.derived.insights.claims import ClaimSubmitter
 from quoth.derived.insights.model_claims import claims_of_model, page_room
 from quoth.derived.review import Review
 from quoth.llm import ModelRun, messages_of
 from quoth.render.prompts import reading_notice
 from quoth.store.scope import SpaceScope
+
+if TYPE_CHECKING:
+    from quoth.derived.insights.standing_orders import StandingOrders
 
 _BATCH = 500
 
@@ -93,6 +98,11 @@ class Insights:
             with run:
                 room = page_room(run) if run.model else 0
                 # The rules cost nothing, so they finish first, whatever the cap then leaves undone.
+                coding = {id: each for id, each in chosen.items() if self._scope.store.work.folder(id) is not None}
+                orders = self._orders(coding)
+                orders.propose()
+                rules.queued += orders.queued
+                counts.known += orders.known
                 self._by_rules(chosen, rules, counts)
                 for id in chosen if run.model else ():
                     messages = counts.counting("asking", self._messages(id))
@@ -110,6 +120,28 @@ class Insights:
             labels={label: counts.labels[label] for label in LABELS},
             usage=replace(run.usage, stopped=unavailable) if unavailable else run.usage,
         )
+
+    def standing_orders(self, project: str | None = None) -> list[Proposal]:
+        """Propose as preferences the owner's orders that hold beyond their task, such as "use pnpm, not npm".
+
+        No model is used. Running it again adds only what is new, and never what was rejected.
+
+        Args:
+            project: Read only this project's conversations. By default all of the space's.
+
+        Returns:
+            The proposals of such orders that wait for review, the most repeated first. Each time that one was given is
+            in its `evidence`, and the project that it is limited to in `details["project"]`.
+
+        Raises:
+            NotFound: There is no such project.
+        """
+        return self._orders(self._chosen(None, True, project)).propose()
+
+    def _orders(self, conversations: Mapping[int, Conversation]) -> "StandingOrders":
+        from quoth.derived.insights.standing_orders import StandingOrders
+
+        return StandingOrders(self._scope, self._review, conversations)
 
     def submit(self, claim: Claim, *, by: str) -> Fate:
         """Queue a claim that the agent `by` made, if it passes the checks."""

@@ -12,13 +12,16 @@ from quoth.core.times import instant
 from quoth.derived.profile.commands import working_commands
 from quoth.derived.profile.extraction import glean
 from quoth.derived.profile.handoffs import Handoffs, last_stretch
+from quoth.derived.profile.loading import can_meet
 from quoth.derived.profile.work_log import WorkLog, tells_of
 from quoth.derived.profile.work_points import corrections_in, is_stop, last_plan
 from quoth.store.handoffs import HandoffRow, SpokenMessage
 from quoth.store.messages import END
+from quoth.store.preferences import PreferenceRow
 from quoth.store.scope import SpaceScope
 from quoth.store.work import ProjectConversation
-from quoth.text.standing_rules import LONGEST_MESSAGE, rules_in_force
+from quoth.text.conflicts import conflict
+from quoth.text.standing_rules import LONGEST_MESSAGE, Rule, is_same_rule, rules_in_force
 
 _SESSIONS, _ON_BRANCH, _RULES = 4, 2, 8
 _WRITTEN: tuple[Section, ...] = ("settled", "unfinished", "unanswered", "discovered")
@@ -69,9 +72,21 @@ class Checkout:
 
     @cached_property
     def rules(self) -> list[StandingRule]:
-        """The owner's standing corrections, the weightiest first."""
+        """The owner's standing corrections, the weightiest first, but for those that the profile has settled."""
         prompts = self._store.work.prompts([each.id for each in self._newest(_FOR_RULES)], LONGEST_MESSAGE)
-        found = [(prompts[number], words) for number, words in rules_in_force([each.text for each in prompts])[:_RULES]]
+        rules = rules_in_force((each.conversation_id, each.text) for each in prompts)
+        decided = self._store.preferences.decided_quotes(self._scope.space_id) if rules else set()
+
+        def is_open(rule: Rule) -> bool:
+            last = prompts[rule.sayings[-1].number]
+            since = (each.value for each in self._preferences if each.last_seen >= (last.time or 0))
+            return not (
+                any((prompts[each.number].id, each.words) in decided for each in rule.sayings)
+                or any(is_same_rule(each, rule.wording.words) or conflict(each, rule.wording.words) for each in since)
+                or self._store.preferences.was_deleted(last.id)
+            )
+
+        found = [(prompts[each.wording.number], each.wording.words) for each in islice(filter(is_open, rules), _RULES)]
         maskers = self._store.messages.maskers({prompt.id for prompt, _ in found})
         return [StandingRule(maskers[each.id].quote(words), each.ref, instant(each.time)) for each, words in found]
 
@@ -82,7 +97,7 @@ class Checkout:
             for each in reversed(self._newest(_FOR_COMMANDS))
             for call in self._store.work.calls(each.id, self._store.work.start_of_last(each.id, _FOR_COMMANDS))
         )
-        return working_commands(calls, [each.text for each in self.rules])
+        return working_commands(calls, [*(each.text for each in self.rules), *(p.value for p in self._preferences)])
 
     def _points(self, conversation_id: int, is_first: bool) -> dict[Section, list[str]]:
         """A stored automatic hand-off is not used: work may have gone on after it."""
@@ -93,6 +108,12 @@ class Checkout:
             is_shown = self.handoff is not None and self.handoff.ref == written.ref
             points |= {name: [] if is_shown else [each.text for each in getattr(written, name)] for name in _WRITTEN}
         return points
+
+    @cached_property
+    def _preferences(self) -> list[PreferenceRow]:
+        """Those that hold here and that the owner stated."""
+        stored = self._store.preferences.all(self._scope.space_id).values()
+        return [each for each in stored if each.stated_at and can_meet(each.project, self._project)]
 
     @cached_property
     def _named(self) -> list[ProjectConversation]:

@@ -38,6 +38,11 @@ def is_fresh(row: PreferenceRow, now: int) -> bool:
     return row.stated_at is not None and now - row.stated_at <= _FRESH
 
 
+def is_confirmed(row: PreferenceRow, accepted_at: int, now: int) -> bool:
+    """An acceptance keeps it in use for as long as stating it then would have, and does not make it outrank any."""
+    return row.stated_at is not None and label(_START["explicit"] * _remaining(accepted_at, now)) != "weak"
+
+
 def new(key: str, category: Category, value: str, source: Learned, now: int) -> PreferenceRow:
     return PreferenceRow(
         key, category, value, source, _START[source], 1, now, now, now if source == "explicit" else None

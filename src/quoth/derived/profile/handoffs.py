@@ -15,7 +15,7 @@ from quoth.core.profile import SECTIONS, Handoff, Point, Section
 from quoth.core.records import Conversation
 from quoth.core.times import is_ahead, starts_session
 from quoth.derived.profile import placement, validation
-from quoth.derived.profile.preferences import when
+from quoth.derived.profile.loading import when
 from quoth.store import Store
 from quoth.store.handoffs import HandoffRow, PointRow, SpokenMessage
 from quoth.store.scope import SpaceScope

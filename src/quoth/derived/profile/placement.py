@@ -4,12 +4,18 @@ from collections.abc import Iterable
 
 from quoth.core.errors import Ambiguous, NotFound
 from quoth.core.names import folded
-from quoth.core.times import PLACING_SLACK
+from quoth.core.times import PLACING_SLACK, SECOND, now_micros
 from quoth.store import Store
 from quoth.store.handoffs import ConversationKey, SessionSpan
 from quoth.store.messages import END
-from quoth.store.preferences import Citation
+from quoth.store.preferences import Citation, EvidenceRow, OwnersTurn
+from quoth.store.scope import SpaceScope
 from quoth.text.secrets import mask
+
+# What the owner files at the command line or on the site comes from no conversation.
+_BY_HAND = ("cli", "owner")
+_LAST_TURNS = 5
+_SETTLED_WITHIN = 2 * 86_400 * SECOND
 
 
 def conversation_id(store: Store, space_id: int, name: str) -> int:
@@ -69,3 +75,53 @@ class RunningConversation:
             for stretch in self._store.handoffs.session_spans(self._space_id, since, self._since):
                 self._by_project.setdefault(folded(stretch.project), []).append(stretch)
             self._since = since
+
+
+class EvidenceFinder:
+    """Finds the message behind evidence that names none. An agent saves a preference before its turn is captured."""
+
+    def __init__(self, store: Store, space_id: int) -> None:
+        self._preferences = store.preferences
+        self._space_id = space_id
+        self._running = RunningConversation(store, space_id)
+
+    def completed(self, row: EvidenceRow, value: str) -> EvidenceRow:
+        """The evidence for the preference `value`, with its conversation and message as far as they are stored."""
+        said = row.observation
+        if row.conversation_ref is None and (running := self._running.at(said.project, said.time)):
+            row = row._replace(conversation_id=running.id, conversation_ref=running.ref, trashed=running.trashed)
+        if row.message_id or row.trashed or said.filed_by in _BY_HAND or (said.project and not row.conversation_id):
+            return row
+        if turn := self._turn(row, value):
+            return row._replace(
+                conversation_id=turn.conversation_id, conversation_ref=turn.conversation_ref, message_id=turn.id
+            )
+        return row
+
+    def _turn(self, row: EvidenceRow, value: str) -> OwnersTurn | None:
+        from quoth.text.evidence import subject_of, supporting_sentence
+
+        turns = self._preferences.turns_before(self._space_id, row.conversation_id, row.observation.time, _LAST_TURNS)
+        if not turns:
+            return None
+        subject = subject_of(value)
+        shared = [supporting_sentence(each.text, subject)[1] for each in turns]
+        is_worded_alike = 2 * max(shared) > len(subject)
+        # What was stated and is saved in other words came with the prompt that the agent was answering.
+        is_prompted = row.conversation_id and turns[0].is_complete and row.observation.source == "explicit"
+        return turns[shared.index(max(shared))] if is_worded_alike else turns[0] if is_prompted else None
+
+
+def settle_evidence(scope: SpaceScope) -> None:
+    """Tie recent evidence to its message once that is stored, so that it is forgotten and hidden with it."""
+    store, space_id = scope.store, scope.space_id
+    if not (ids := store.preferences.lacking_messages(space_id, now_micros() - _SETTLED_WITHIN)):
+        return
+    finder, stored = EvidenceFinder(store, space_id), store.preferences.all(space_id)
+    lacking = (each for each in store.preferences.evidence(stored.keys() & ids) if not each.message_id)
+    found = {each.id: finder.completed(each, stored[each.preference_id].value).message_id for each in lacking}
+    if any(found.values()):
+        with store.transaction(scope.space):
+            for id, message_id in found.items():
+                if message_id:
+                    store.preferences.tie_to_message(id, message_id)

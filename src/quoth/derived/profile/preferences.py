@@ -1,30 +1,27 @@
 """The owner's preferences and profile fields."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from typing import cast
 
 from quoth.core.errors import InvalidInput, NotFound
 from quoth.core.profile import (
     FIELDS,
     Action,
-    Evidence,
     FieldName,
     Outcome,
     Portrait,
     Preference,
     PreferenceChange,
 )
-from quoth.core.times import instant
-from quoth.derived.profile import confidence, placement, validation
-from quoth.derived.profile.placement import RunningConversation
-from quoth.store import Store
+from quoth.derived.profile import confidence, loading, placement, validation
 from quoth.store.preferences import NewEvidence, PreferenceRow
 from quoth.store.scope import SpaceScope
 from quoth.text.secrets import mask
 
 Refs = str | Iterable[str]
+_KEY_STEM, _KEY_ENDING = 40, 23
 
 
 class Profile:
@@ -44,11 +41,11 @@ class Profile:
             now: The time at which to compute confidence. By default the present.
 
         Returns:
-            The fields, and the preferences with the most confident first.
+            The fields, and the preferences of all projects with the most confident first.
         """
+        self._catch_up()
         with self._store.snapshot():
-            space_id = self._scope.space_id
-            found = _as_preferences(self._store, space_id, self._preferences.all(space_id), self._moment(now), evidence)
+            found = loading.load(self._store, self._scope.space_id, self._moment(now), evidence)
             fields = self.fields()
         found.sort(key=lambda each: (each.waiting, -each.confidence, -each.last_seen.timestamp(), each.key))
         return Portrait(fields=fields, preferences=tuple(found))
@@ -66,8 +63,9 @@ class Profile:
         Raises:
             NotFound: No preference has that key.
         """
+        self._catch_up()
         with self._store.snapshot():
-            return self._preference(*self._find(key), self._moment(now))
+            return self._preference(self._find(key)[0], self._moment(now))
 
     def add(
         self,
@@ -78,6 +76,7 @@ class Profile:
         source: str = "explicit",
         evidence: Refs = (),
         project: str | None = None,
+        scope: str | None = None,
         now: datetime | None = None,
     ) -> PreferenceChange:
         """Save a preference. Adding the same one again reinforces it.
@@ -88,11 +87,14 @@ class Profile:
             category: `communication`, `scheduling`, `decision`, `workflow`, `content` or `interaction`.
             source: `explicit` if the owner stated it, `behavioural` if it was observed.
             evidence: Refs of messages, or refs or source ids of conversations, that show it.
-            project: Without `evidence`, the project by which the running conversation is found once it is stored.
+            project: The project at hand. Without `evidence`, the owner's message is found by it once that is stored.
+            scope: `project` if it holds only in that project, or else in its evidence's; `global` if everywhere. By
+                default `project` only if it says so, as with "in this repo".
             now: When it was stated or observed. By default the present.
 
         Returns:
-            The change, with the keys of any preferences that say nearly the same.
+            The change, with the keys of any preferences that say nearly the same. Where another project has the key,
+            this one's name is added to it.
 
         Raises:
             InvalidInput: The key is in use with other words, the value holds a secret, or an argument cannot be used.
@@ -108,16 +110,18 @@ class Profile:
         )
         # Checked before the transaction too, so that a refusal creates no home.
         evidence = [evidence] if isinstance(evidence, str) else list(evidence)
-        placement.citations(self._store, self._scope.space_id, evidence)
+        row = row._replace(project=self._own_project(scope, row.value, observation.project, evidence))
         with self._store.transaction(self._scope.space):
             space_id = self._store.spaces.ensure(self._scope.space)
+            row = row._replace(key=(key := self._key_in_project(row)))
             if found := self._preferences.by_lookup(space_id, validation.lookup(key)):
                 _require_same(found[1], row.value)
-                return self.reinforce(key, source=source, evidence=evidence, project=project, now=now)
+                return self._reinforced(*found, observation._replace(action="reinforce"), evidence)
             if self._store.hidden.has_preference(space_id, validation.lookup(key)):
                 raise InvalidInput("That key is not free. Choose another.")
             id = self._preferences.create(space_id, validation.lookup(key), row)
             self._preferences.cite(space_id, id, observation, placement.citations(self._store, space_id, evidence))
+            placement.settle_evidence(self._scope)
             outcome: Outcome = "waiting" if confidence.is_waiting(row) else "saved"
             return self._change(outcome, id, row, observation.time)
 
@@ -146,13 +150,8 @@ class Profile:
             NotFound: No preference has that key, or a ref in `evidence` matches nothing.
         """
         observation = self._observation("reinforce", source, project, now)
-        with self._changing(key) as (id, row):
-            is_first_statement = observation.source == "explicit" and row.source != "explicit"
-            if not self._cite(id, observation, evidence, again=is_first_statement):
-                return self._change("unchanged", id, row, observation.time)
-            changed = confidence.reinforced(row, observation.source, observation.time)
-            self._preferences.replace(id, changed)
-            return self._change("saved" if confidence.is_waiting(row) else "reinforced", id, changed, observation.time)
+        with self._changing(key, observation.project) as (id, row):
+            return self._reinforced(id, row, observation, evidence)
 
     def update(
         self,
@@ -163,6 +162,7 @@ class Profile:
         source: str = "explicit",
         evidence: Refs = (),
         project: str | None = None,
+        scope: str | None = None,
         now: datetime | None = None,
     ) -> PreferenceChange:
         """Reword a preference. Its confidence stays.
@@ -174,6 +174,7 @@ class Profile:
             source: `explicit` if the owner stated it, `behavioural` if it was observed.
             evidence: Refs of messages, or refs or source ids of conversations, that show it.
             project: Without `evidence`, the project by which the running conversation is found once it is stored.
+            scope: `project` to limit it to `project`, or `global` to make it hold everywhere. By default it stays.
             now: When it was stated or observed. By default the present.
 
         Returns:
@@ -184,13 +185,17 @@ class Profile:
             InvalidInput: The value cannot be used, or behaviour would reword what the owner stated.
         """
         observation, value = self._observation("update", source, project, now), validation.value(key, value)
-        with self._changing(key) as (id, row):
+        evidence = [evidence] if isinstance(evidence, str) else list(evidence)
+        with self._changing(key, None if scope else observation.project) as (id, row):
             if row.source == "explicit" and observation.source != "explicit":
                 raise InvalidInput(
                     f"The owner stated {row.key} outright, so behaviour cannot reword it. Contradict it, or ask them."
                 )
             changed = confidence.updated(row, value, observation.source, observation.time)
             changed = changed._replace(category=row.category if category is None else validation.category(category))
+            if scope:
+                running = observation.project or row.project
+                changed = changed._replace(project=self._own_project(scope, value, running, evidence))
             self._cite(id, observation, evidence, again=True)
             self._preferences.replace(id, changed)
             return self._change("changed", id, changed, observation.time, previous=row.value)
@@ -220,7 +225,7 @@ class Profile:
             NotFound: No preference has that key, or a ref in `evidence` matches nothing.
         """
         observation = self._observation("contradict", source, project, now)
-        with self._changing(key) as (id, row):
+        with self._changing(key, observation.project) as (id, row):
             if not self._cite(id, observation, evidence):
                 return self._change("unchanged", id, row, observation.time)
             changed = confidence.contradicted(row, observation.time)
@@ -248,6 +253,10 @@ class Profile:
             parts = {id: row} | dict(map(self._find, others))
             if len(parts) < 2:
                 raise InvalidInput(f"Name at least one other preference to merge into {row.key}.")
+            if row.project and not all(validation.is_same_project(row.project, p.project) for p in parts.values()):
+                raise InvalidInput(
+                    f"{row.key} holds only in {row.project}, and the others do not. Make it global first."
+                )
             changed = confidence.merged(list(parts.values()), self._times_seen(parts), time)
             changed = changed._replace(value=row.value if value is None else validation.value(key, value))
             for other in parts.keys() - {id}:
@@ -284,10 +293,45 @@ class Profile:
             self._preferences.set_field(self._store.spaces.ensure(self._scope.space), field, value)
         return field, value
 
+    def _catch_up(self) -> None:
+        """Called before a reading. Here it writes nothing, since an export reads through this class."""
+
+    def _own_project(self, scope: str | None, value: str, running: str | None, evidence: Refs) -> str | None:
+        cited = placement.citations(self._store, self._scope.space_id, evidence)
+        if not running and (conversation_id := cited[0].conversation_id):
+            running = self._store.conversations.get(conversation_id).project
+        return validation.own_project(scope, value, running)
+
+    def _key_in_project(self, row: PreferenceRow) -> str:
+        """Keys are unique in a space, and two projects may each want `package-manager`."""
+        ending = "-".join(re.findall(r"[^\W_]+", row.project or "global"))[:_KEY_ENDING]
+        keys = (row.key, f"{row.key[:_KEY_STEM]}-{ending}")
+        held = {key: self._preferences.by_lookup(self._scope.space_id, validation.lookup(key)) for key in keys}
+        own = (key for key, each in held.items() if each and validation.is_same_project(each[1].project, row.project))
+        if key := next(own, None):
+            return key
+        # What holds everywhere is not saved again for one project.
+        first = held[row.key]
+        if not first or (not first[1].project and validation.says_the_same(first[1].value, row.value)):
+            return row.key
+        if held[keys[1]]:
+            raise InvalidInput(f"{row.key} is another project's key. Choose another.")
+        return keys[1]
+
+    def _reinforced(self, id: int, row: PreferenceRow, observation: NewEvidence, evidence: Refs) -> PreferenceChange:
+        is_first_statement = observation.source == "explicit" and row.source != "explicit"
+        if not self._cite(id, observation, evidence, again=is_first_statement):
+            return self._change("unchanged", id, row, observation.time)
+        changed = confidence.reinforced(row, observation.source, observation.time)
+        self._preferences.replace(id, changed)
+        return self._change("saved" if confidence.is_waiting(row) else "reinforced", id, changed, observation.time)
+
     @contextmanager
-    def _changing(self, key: str) -> Iterator[tuple[int, PreferenceRow]]:
+    def _changing(self, key: str, project: str | None = None) -> Iterator[tuple[int, PreferenceRow]]:
         """The preference as it is once other writers are held off. A wrong key creates no home."""
-        self._find(key)
+        _, row = self._find(key)
+        if not loading.can_meet(row.project, project):
+            raise InvalidInput(f"{row.key} belongs to the project {row.project}. Add one for this project instead.")
         with self._store.transaction(self._scope.space):
             yield self._find(key)
 
@@ -306,6 +350,7 @@ class Profile:
         if messages and messages <= counted and not again:
             return False
         self._preferences.cite(space_id, id, observation, citations)
+        placement.settle_evidence(self._scope)
         return True
 
     def _times_seen(self, parts: Mapping[int, PreferenceRow]) -> int:
@@ -325,16 +370,19 @@ class Profile:
         from quoth.derived.profile.near_duplicates import nearest  # It loads the stemmer, which a hook must not.
 
         is_reworded = outcome in ("saved", "waiting", "changed", "merged")
+        preference, stored = self._preference(id, now), self._preferences.all(self._scope.space_id).values()
+        beside = (each for each in stored if loading.can_meet(each.project, row.project))
+        others = (each for each in beside if each.key not in preference.conflicts_with)
         return PreferenceChange(
             outcome=outcome,
-            preference=self._preference(id, row, now),
+            preference=preference,
             previous_value=None if previous == row.value else previous,
             merged=tuple(merged),
-            similar=nearest(row, self._preferences.all(self._scope.space_id).values()) if is_reworded else (),
+            similar=nearest(row, others) if is_reworded else (),
         )
 
-    def _preference(self, id: int, row: PreferenceRow, now: int) -> Preference:
-        return _as_preferences(self._store, self._scope.space_id, {id: row}, now, with_evidence=True)[0]
+    def _preference(self, id: int, now: int) -> Preference:
+        return loading.load(self._store, self._scope.space_id, now, with_evidence=True, only=[id])[0]
 
     def _observation(self, action: Action, source: str, project: str | None, now: datetime | None) -> NewEvidence:
         return NewEvidence(
@@ -360,49 +408,3 @@ def _unknown(key: str, keys: list[str]) -> NotFound:
     close = get_close_matches(asked, keys)
     advice = f"Did you mean {' or '.join(close)}?" if close else "Read the profile to see the keys."
     return NotFound(f"No preference has the key {asked!r}. {advice}")
-
-
-def _as_preferences(
-    store: Store, space_id: int, stored: Mapping[int, PreferenceRow], now: int, with_evidence: bool
-) -> list[Preference]:
-    evidence = _evidence(store, space_id, stored) if with_evidence else {}
-    return [
-        Preference(
-            key=row.key,
-            category=row.category,
-            value=row.value,
-            source=row.source,
-            confidence=(level := confidence.current(row, now)),
-            label=confidence.label(level),
-            sightings=row.sightings,
-            waiting=confidence.is_waiting(row),
-            fresh=confidence.is_fresh(row, now),
-            first_seen=when(row.first_seen),
-            last_seen=when(row.last_seen),
-            evidence=tuple(evidence.get(id, ())),
-        )
-        for id, row in stored.items()
-    ]
-
-
-def when(micros: int) -> datetime:
-    return cast(datetime, instant(micros))
-
-
-def _evidence(store: Store, space_id: int, ids: Collection[int]) -> dict[int, list[Evidence]]:
-    running = RunningConversation(store, space_id)
-    found: dict[int, list[Evidence]] = {}
-    for id, observation, conversation_ref, message_ref, trashed in store.preferences.evidence(ids):
-        if conversation_ref is None and (conversation := running.at(observation.project, observation.time)):
-            conversation_ref, trashed = conversation.ref, conversation.trashed
-        found.setdefault(id, []).append(
-            Evidence(
-                action=observation.action,
-                source=observation.source,
-                time=when(observation.time),
-                filed_by=observation.filed_by,
-                conversation_ref=None if trashed else conversation_ref,
-                message_ref=None if trashed else message_ref,
-            )
-        )
-    return found

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from quoth.core.errors import InvalidInput
 from quoth.core.names import folded
-from quoth.core.profile import CATEGORIES, FIELDS, Category, FieldName, Learned
+from quoth.core.profile import CATEGORIES, FIELDS, Category, FieldName, Learned, Scope
 from quoth.core.settings import Settings
 from quoth.core.times import bound, now_micros
 from quoth.text.secrets import find_secret, mask
@@ -19,6 +19,8 @@ _KEY_LENGTH = 64
 _VALUE_LENGTH = 500
 _FIELD_LENGTH = 200
 _SOURCES: tuple[Learned, ...] = ("explicit", "behavioural")
+_SCOPES: tuple[Scope, ...] = ("global", "project")
+_HERE = r"(?i)\bthis (?:repo|repository|project|code ?base|monorepo)\b|\bwe\b[^.]{0,60}\bhere\b"
 _SPELLINGS = {"behavioral": "behavioural", "name": "given_name", "time_zone": "timezone"}
 # BCP 47 language, script, region and variants. A POSIX encoding or modifier may follow, and is dropped.
 _LOCALE = r"(?ai)([a-z]{2,3})(-[a-z]{4})?(-[a-z]{2}|-\d{3})?((?:-[a-z\d]{5,8})*)(?:\.[\w-]+)?(?:@\w+)?"
@@ -74,6 +76,26 @@ def field_value(name: FieldName, given: str) -> str:
 
 def project(given: str | None) -> str | None:
     return (given or "").strip() or None
+
+
+def is_same_project(one: str | None, other: str | None) -> bool:
+    return folded(one or "") == folded(other or "")
+
+
+def speaks_of_project(words: str) -> bool:
+    """Whether a preference says itself that it is for the project at hand, as "in this repo" does."""
+    return bool(re.search(_HERE, words))
+
+
+def own_project(scope: str | None, words: str, running: str | None) -> str | None:
+    """The project that a preference is limited to. Without a `scope`, its words decide."""
+    if scope is None:
+        return running if speaks_of_project(words) else None
+    if _one_of(scope, _SCOPES, "scope") == "global":
+        return None
+    if not running:
+        raise InvalidInput("No project is known here. Name one, or cite one of its messages.")
+    return running
 
 
 def _text(given: str, what: str, most: int) -> str:

@@ -2,13 +2,24 @@
 
 import builtins
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from quoth.core.errors import InvalidInput, NotFound
 from quoth.core.names import is_ref
 from quoth.core.notes import Stale
 from quoth.core.records import Person
-from quoth.core.review import CURATOR, STATUSES, Dropped, Entity, Proposal, Proposed, ProposedChange, Status, Submission
+from quoth.core.review import (
+    CURATOR,
+    STATUSES,
+    Dropped,
+    Entity,
+    Proposal,
+    Proposed,
+    ProposedChange,
+    Quote,
+    Status,
+    Submission,
+)
 from quoth.core.times import now_micros
 from quoth.derived.review import acceptance
 from quoth.derived.review.gate import ProposalGate, Refused
@@ -51,6 +62,15 @@ class Review:
             except Refused as refusal:
                 dropped.append(Dropped(index=index, reason=refusal.reason, detail=str(refusal)))
         return Submission(queued=self._load(queued), known=self._load(known), dropped=tuple(dropped))
+
+    def add_repeats(self, ref: str, quotes: Sequence[Quote]) -> Proposal:
+        """Give a pending preference more messages as evidence, and return it as it is then."""
+        cited = [*self._gate.repeats(quotes)]
+        with self._store.transaction(self._scope.space):
+            id, proposal = self._find(ref)
+            if proposal.status == "pending":
+                self._proposals.add_evidence(self._scope.space_id, id, cited)
+            return self._find(ref)[1]
 
     def apply(self, change: ProposedChange, *, by: str = CURATOR) -> Submission:
         """Submit a change and, if it is new, accept it at once in the producer's name. It is then under `applied`."""

@@ -11,7 +11,7 @@ from quoth.core.names import folded, new_ref
 from quoth.core.notes import FileChange
 from quoth.core.records import Person
 from quoth.core.review import Entity, Proposal
-from quoth.derived.profile import Profile, validation
+from quoth.derived.profile.accepted import add_to_profile
 from quoth.derived.review.validation import checked_entity
 from quoth.notes.vault import Vault, contract
 from quoth.notes.vault.frontmatter import property_lines
@@ -23,7 +23,6 @@ from quoth.store.people import PersonHandles
 from quoth.store.scope import SpaceScope
 
 _MOST_CANDIDATES = 8
-_KEY_STEM = 56
 _MARKUP = re.compile(r"[\\`*_\[\]<>#|~$%=]")
 
 
@@ -74,7 +73,7 @@ def write_fact(
         return scope.store.tasks.add(scope.space_id, id)
     if proposal.kind == "preference":
         # Another member's needs no row of its own: the accepted proposal is the record of it.
-        return _add_to_profile(scope, id, proposal, by) if proposal.evidence[0].by_owner else None
+        return add_to_profile(scope, id, proposal, by) if proposal.evidence[0].by_owner else None
     people = _settle(scope, proposal.entities, answers)
     scope.store.links.add(scope.space_id, id, people[0].id if people[1:] else None, people[-1].id)
     return " ".join(person.ref for person in people)
@@ -83,22 +82,6 @@ def write_fact(
 def can_be_withdrawn(proposal: Proposal) -> bool:
     """True for a link or a member's preference. Tasks, notes and the profile have their own ways to undo."""
     return bool(proposal.entities) or (proposal.kind == "preference" and proposal.result is None)
-
-
-def _add_to_profile(scope: SpaceScope, id: int, proposal: Proposal, by: str) -> str:
-    details, preferences = proposal.details, scope.store.preferences
-    key, numbers = details["key"], count(2)
-    # The human approved these words, not the loss of others under the same key.
-    while (found := preferences.by_lookup(scope.space_id, validation.lookup(key))) and not validation.says_the_same(
-        found[1].value, details["value"]
-    ):
-        key = f"{details['key'][:_KEY_STEM]}-{next(numbers)}"
-    ref = proposal.evidence[0].message_ref
-    saved = Profile(scope, by).add(key, details["value"], category=details["category"], evidence=ref)
-    found = preferences.by_lookup(scope.space_id, validation.lookup(key))
-    assert found
-    scope.store.proposals.tie_to_preference(id, found[0])
-    return saved.preference.key
 
 
 def decision_note(scope: SpaceScope, vault: Vault, proposal: Proposal, by: str) -> FileChange:

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from quoth.core.errors import InvalidInput, NotFound, Unreadable
 from quoth.core.names import folded
@@ -10,6 +11,7 @@ from quoth.core.notes import Stale
 from quoth.core.records import Message
 from quoth.core.review import DropReason, Proposal, Proposed, ProposedChange, ProposedInsight, ProposedPreference, Quote
 from quoth.core.times import now_micros
+from quoth.derived.profile.validation import speaks_of_project
 from quoth.derived.review import validation
 from quoth.derived.review.staleness import why_stale
 from quoth.derived.review.validation import locate, text_version
@@ -107,7 +109,19 @@ class ProposalGate:
         summary, details, content = validation.describe_insight(proposed, cited.quote)
         # Not by the quote itself: two producers may cut the same sentence differently.
         identity = _identity(proposed.kind, message.ref, *(folded(part).rstrip(".!") for part in content))
-        return NewProposal(identity, proposed.kind, summary, details, [cited])
+        if not isinstance(proposed, ProposedPreference):
+            return NewProposal(identity, proposed.kind, summary, details, [cited])
+        if project := proposed.project or (speaks_of_project(f"{cited.quote} {summary}") and message.project):
+            details["project"] = project
+        return NewProposal(identity, proposed.kind, summary, details, [cited, *self.repeats(proposed.repeats)])
+
+    def repeats(self, quotes: Sequence[Quote]) -> Iterator[VersionedQuote]:
+        """Further evidence for a preference. A quote that fails a check is left out."""
+        for quote in quotes[:_MOST_QUOTES]:
+            with suppress(Refused):
+                message, cited = self._cite(quote)
+                _refuse_secrets([cited.quote], secrets_near(self._scope, [message]))
+                yield cited
 
     def _change(self, change: ProposedChange) -> NewProposal:
         if len(change.evidence) > _MOST_QUOTES:

@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic import Field
 
 from quoth.agent import AgentMemory
-from quoth.core.profile import Action, Category, Label, Learned, Outcome
+from quoth.core.profile import Action, Category, Label, Learned, Outcome, Scope
 from quoth.web.api.operation import ApiOperation, Input, Output
 
 
@@ -29,6 +29,8 @@ class Sighting(WhichPreference):
 class AddPreference(Sighting):
     value: str
     category: Category
+    scope: Scope | None = None
+    """`project` if it holds only in `project`. By default only if its words say so."""
 
 
 class ReinforcePreference(Sighting):
@@ -38,6 +40,7 @@ class ReinforcePreference(Sighting):
 class UpdatePreference(Sighting):
     value: str
     category: Category | None = None
+    scope: Scope | None = None
 
 
 class MergePreferences(WhichPreference):
@@ -52,6 +55,8 @@ class ApiEvidence(Output):
     filed_by: str
     conversation_ref: str | None
     message_ref: str | None
+    quote: str | None
+    """The sentence of that message."""
 
 
 class ApiPreference(Output):
@@ -67,6 +72,10 @@ class ApiPreference(Output):
     first_seen: datetime
     last_seen: datetime
     evidence: list[ApiEvidence]
+    project: str | None
+    """The only project in which it holds."""
+    conflicts_with: list[str]
+    """The keys of the preferences that ask for the opposite."""
 
 
 class ApiProfile(Output):
