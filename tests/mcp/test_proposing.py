@@ -143,3 +143,16 @@ def test_nobody_is_asked_over_http(quoth, memory):
     with http_server(quoth) as address:
         anyio.run(main, address)
     assert not owner.prompts and memory.review().list() == [proposal]
+
+
+@both_protocols
+def test_the_owner_rewords_and_undoes(memory, options):
+    [proposal] = queue(memory, "I'll send the contract by Friday.")
+    owner = Owner({"decision": "accept", "wording": "Send the lease"}, {"decision": "keep"}, {"decision": "undo"})
+    undo = {"action": "undo", "ref": proposal.ref}
+    calls(memory, {"action": "review"}, undo, owner=owner, **options)
+    assert "It goes to:\n  the owner's tasks" in owner.prompts[0].message
+    assert [each.text for each in memory.tasks().list()] == ["Send the lease"]
+    assert "quoth review" in calls(memory, undo | {"fails": True}, **options)[0]
+    calls(memory, undo, owner=owner, **options)
+    assert memory.tasks().list() == [] and memory.review().get(proposal.ref).status == "pending"

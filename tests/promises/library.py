@@ -26,8 +26,8 @@ CALLS = {
     "memory.summaries()": "run",
     "memory.insights()": "run",
     "memory.curator()": "curate propose",
-    "memory.review()": "list get candidates accept reject",
-    "memory.tasks()": "list get close reopen",
+    "memory.review()": "list get candidates accept reject reword drafts undo",
+    "memory.tasks()": "list get close reopen edit delete",
     "memory.vault()": "notes read create append add_to_property remove_property replace_body replace_text set_property"
     " undo history restore lint",
     "memory.graph()": "query search explain path hubs tagged export rebuild of_file",

@@ -57,7 +57,7 @@ class Desk:
 
     def merge(self):
         """Creates C, edits A and removes B."""
-        self.vault.folder.mkdir(parents=True)
+        self.vault.folder.mkdir(parents=True, exist_ok=True)
         for name in "AB":
             (self.vault.folder / f"{name}.md").write_bytes(f"old {name}\n".encode())
         a, b = map(self.vault.read, "AB")

@@ -10,8 +10,15 @@ def pending(quoth, *flags):
 
 
 def test_an_empty_memory_stays_uncreated(quoth, home):
-    assert quoth.json("review") == {"proposals": []} and quoth.json("tasks") == {"tasks": []}
-    for command in (("review", "show"), ("review", "accept"), ("review", "reject"), ("tasks", "close")):
+    assert quoth.json("review") == {"proposals": []} and quoth.json("tasks") == {"tasks": [], "promises": []}
+    for command in (
+        ("review", "show"),
+        ("review", "accept"),
+        ("review", "reject"),
+        ("review", "undo"),
+        ("tasks", "delete"),
+        ("tasks", "close"),
+    ):
         assert "r123" in quoth(*command, "r123", status=2).err
     assert not home.exists()
 
@@ -23,7 +30,7 @@ def test_deciding_without_a_terminal(desk, quoth):
     assert "  -old A\n  +new A" in quoth("review", "show", change).out
     quoth("review", "reject", task)
     assert (pending(quoth), pending(quoth, "--rejected")) == ([change], [task])
-    assert "quoth note undo" in quoth("review", "accept", change).out
+    assert f"quoth review undo {change}" in quoth("review", "accept", change).out
     made = quoth.json("review", "accept", task)["result"]
     assert "by Friday" in quoth("tasks").out
     closed = quoth.json("tasks", "close", made)
@@ -64,3 +71,32 @@ def test_a_review_on_a_terminal(desk, quoth):
     assert "I will book the ferry by Friday" in done.err and "+new A" in done.err
     assert pending(quoth) == [refs[0], refs[-1]]
     assert [each.object for each in desk.memory.people.links("Ana Ruiz")] == ["Acme"]
+
+
+def test_rewording_and_undoing_without_a_terminal(desk, quoth):
+    ref = desk.queued(desk.task(author="Ana", role="human"))
+    shown = quoth("review", "show", ref).out
+    assert "words of: Ana" in shown and "goes to: what Ana is to do" in shown
+    task = quoth.json("review", "accept", ref)["result"]
+    listed = quoth.json("tasks")
+    assert (listed["tasks"], [each["who"] for each in listed["promises"]]) == ([], ["Ana"])
+    assert "Undo that first" in quoth("review", "reword", ref, "Swim", status=2).err
+    assert quoth.json("review", "undo", ref)["status"] == "pending" and task not in quoth("tasks").out
+    assert "nothing to undo" in quoth("review", "undo", ref, status=2).err
+    quoth("review", "reword", ref, "Book the bus", "--who", "me", "--due", "2031-03-06")
+    task = quoth.json("review", "accept", ref)["result"]
+    assert [(each["text"], each["due_date"]) for each in quoth.json("tasks")["tasks"]] == [
+        ("Book the bus", "2031-03-06")
+    ]
+    assert quoth.json("tasks", "edit", task, "--due", "")["due_date"] is None
+    quoth("tasks", "delete", task)
+    assert pending(quoth, "--rejected") == [ref] and quoth.json("tasks")["tasks"] == []
+
+
+@needs_terminal
+def test_editing_and_stepping_back_on_a_terminal(desk, quoth):
+    for proposed in (desk.decision(), desk.task()):
+        desk.queued(proposed)
+    done = on_terminal(quoth.command("review", "--json"), "u", "a", "u", "e", "Fire at cone ten", "Kiln", "a", "q")
+    assert (done.json["accepted"], done.json["pending"]) == (1, 1)
+    assert [*desk.files()] == ["Kiln"] and "Fire at cone ten" in desk.files()["Kiln"]

@@ -1,10 +1,11 @@
 """The links, preferences and tasks that were accepted in review."""
 
 from collections.abc import Collection, Sequence
+from datetime import date, tzinfo
 from typing import Any
 
 from quoth.core.graph import MENTIONS
-from quoth.core.review import ConfirmedLink, MemberPreference, Proposal, Task
+from quoth.core.review import ME, ConfirmedLink, MemberPreference, Proposal, Task
 from quoth.core.times import instant
 from quoth.store import Store
 from quoth.store.facts import StoredTask
@@ -41,14 +42,26 @@ def preferences(store: Store, space_id: int, handle_ids: Collection[int]) -> lis
     ]
 
 
-def tasks(store: Store, space_id: int, stored: Sequence[StoredTask]) -> list[Task]:
+def tasks(store: Store, space_id: int, stored: Sequence[StoredTask], zone: tzinfo) -> list[Task]:
     """Tasks with the words and the evidence of their proposals."""
-    proposals = store.proposals.load(space_id, [each.proposal_id for each in stored])
-    return [
-        Task(ref=each.ref, closed_at=instant(each.closed_at), **proposal.details, **approval(proposal))
-        for each in stored
-        if (proposal := proposals.get(each.proposal_id))
-    ]
+    from quoth.chats import promises  # Its cues are slow to compile.
+
+    proposals = promises.load(store, space_id, [each.proposal_id for each in stored], zone)
+    return [_task(each, proposals[each.proposal_id]) for each in stored if each.proposal_id in proposals]
+
+
+def _task(stored: StoredTask, proposal: Proposal) -> Task:
+    details = proposal.details
+    return Task(
+        ref=stored.ref,
+        text=details["text"],
+        due=details["due"],
+        due_date=date.fromisoformat(details["due_date"]) if details["due_date"] else None,
+        mine=details["who"] == ME,
+        who=None if details["who"] == ME else details["who"],
+        closed_at=instant(stored.closed_at),
+        **approval(proposal),
+    )
 
 
 def approval(proposal: Proposal) -> dict[str, Any]:

@@ -143,7 +143,7 @@ class People(Feature):
         """
         from quoth.chats.person_page import person_page
 
-        return person_page(self._store, self._space_id(space), person)
+        return person_page(self._store, self._space_id(space), person, self._settings.zone)
 
     def handles(self, *, space: str | None = None) -> builtins.list[Handle]:
         """List the authors that sources have shown.

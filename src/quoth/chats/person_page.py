@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from datetime import tzinfo
 from typing import TypeVar
 
 from quoth.chats import facts
@@ -27,14 +28,14 @@ _MESSAGES_READ = 1500
 _LENGTHS = range(12, 4000)
 
 
-def person_page(store: Store, space_id: int, name: str) -> PersonPage:
+def person_page(store: Store, space_id: int, name: str, zone: tzinfo) -> PersonPage:
     """The page of a confirmed person, or else of the unlinked senders with that name."""
     with store.snapshot():
         person, unlinked = _meant(store, space_id, name)
         handle_ids = person.handle_ids if person else unlinked
         handles = tuple(store.handles.load(space_id, handle_ids).values())
         shown = person.name if person else next((each.name for each in handles if each.name), name)
-        promised, owed = _promises(store, space_id, shown, handle_ids)
+        promised, owed = _promises(store, space_id, shown, handle_ids, zone)
         return PersonPage(
             name=shown,
             person=person and Person(ref=person.ref, name=shown, kind=person.kind, owner=person.owner, handles=handles),
@@ -93,16 +94,23 @@ def _latest_first(accepted: Iterable[_Fact]) -> tuple[_Fact, ...]:
 
 
 def _promises(
-    store: Store, space_id: int, name: str, handle_ids: Collection[int]
+    store: Store, space_id: int, name: str, handle_ids: Collection[int], zone: tzinfo
 ) -> tuple[tuple[Task, ...], tuple[Task, ...]]:
     """The open tasks that they took on, and those of the owner that concern them."""
     naming = re.compile(rf"(?<!\w){re.escape(name.split()[0])}(?!\w)" if name.split() else "$^")
     promised, owed = [], []
-    for task in facts.tasks(store, space_id, [each for each in store.tasks.all(space_id) if each.closed_at is None]):
+    for task in facts.tasks(
+        store, space_id, [each for each in store.tasks.all(space_id) if each.closed_at is None], zone
+    ):
         if not (place := store.messages.place(space_id, task.evidence.message_ref)):
             continue
-        if place.handle_id in handle_ids:
-            promised.append(task)
+        is_said_by_them = place.handle_id in handle_ids
+        if not task.mine:
+            is_the_speakers = task.who == task.evidence.author
+            if is_said_by_them if is_the_speakers else has_words(name, task.who or ""):
+                promised.append(task)
+        elif is_said_by_them:
+            (promised if task.evidence.by_owner else owed).append(task)
         elif task.evidence.by_owner:
             listeners = store.conversations.senders(place.conversation_id) - {place.handle_id}
             if naming.search(task.text) or (listeners and listeners.issubset(handle_ids)):

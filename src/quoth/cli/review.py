@@ -1,7 +1,7 @@
 """`quoth review` and `quoth tasks`."""
 
-from collections import Counter
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,20 +11,26 @@ from quoth.core.errors import Ambiguous, InvalidInput, NotFound, Unsettled
 from quoth.core.names import folded
 from quoth.core.notes import Stale
 from quoth.core.records import Person
-from quoth.core.review import STATUSES, Entity, Proposal, Status
+from quoth.core.review import STATUSES, Entity, Proposal, Status, Task
 from quoth.render.plain import clock, label
-from quoth.render.review import kind_of, proposal_text, standing
+from quoth.render.review import destination, due_text, kind_of, proposal_text, speakers, standing
+from quoth.text.secrets import mask
+
+if TYPE_CHECKING:
+    from quoth.derived.review import Review
 
 _NOTHING = "Nothing waits for review. `quoth insights` and `quoth curate` make proposals."
 _OUTCOMES = ("accepted", "rejected", "skipped", "stale")
-_ACTIONS = ("accept", "skip", "reject", "quit")
+_ACTIONS = ("accept", "edit", "skip", "reject", "undo", "quit")
+_due_option = click.option("--due", metavar="DATE", help='When a task is due, such as 2026-03-06. "" means no date.')
+_who_option = click.option("--who", metavar="NAME", help='Who is to do a task: "me", or a name.')
 _closed_option = click.option("--closed", is_flag=True, help="The closed tasks, in place of the open ones.")
 
 
 @click.group(cls=CommandGroup, invoke_without_command=True)
 @with_memory
 def review(call: Invocation) -> None:
-    """Decide on proposals, one at a time: accept, skip or reject.
+    """Decide on proposals, one at a time: accept, reword, skip or reject.
 
     Without a terminal it lists them. Then decide on each by its ref.
 
@@ -119,11 +125,78 @@ def reject(call: Invocation, ref: str) -> None:
     call.show(rejected, standing(rejected, call.zone))
 
 
+@review.command()
+@click.argument("ref")
+@click.argument("text", required=False)
+@click.option("--title", metavar="TITLE", help="The title of the note that it creates.")
+@_due_option
+@_who_option
+@click.option("--note", metavar="PATH", help="The note that TEXT is for, if a change writes several.")
+@with_memory
+def reword(call: Invocation, ref: str, text: str | None, **fields: str | None) -> None:
+    """Change a proposal's words before you accept it.
+
+    TEXT is the task, preference, decision or relation, or for a change the note's text. With nothing but REF, you are
+    asked, or a change opens in your editor.
+
+    \b
+      quoth review reword r4k2m9x7c1d "Use Redis for the billing cache" --title "Billing cache"
+      quoth review reword r8d3n5w2h6b --who me --due 2026-03-06
+    """
+    queue = call.memory.review(call.space)
+    if text is None and all(each is None for each in fields.values()) and on_terminal():
+        reworded = _ask_wording(queue, queue.get(ref))
+    else:
+        reworded = queue.reword(ref, text, **fields)
+    call.show(reworded, proposal_text(reworded, call.zone))
+
+
+@review.command()
+@click.argument("ref")
+@with_memory
+def undo(call: Invocation, ref: str) -> None:
+    """Take an acceptance or a rejection back, so that the proposal waits again.
+
+    Later edits of its notes stay. If one would be lost, nothing is changed. The vault needs no git.
+
+    \b
+      quoth review undo r4k2m9x7c1d
+    """
+    reopened = call.memory.review(call.space).undo(ref)
+    call.show(reopened, f"Undone. {reopened.ref} waits for review again: {label(mask(reopened.summary), 200)}")
+
+
+def _ask_wording(queue: "Review", proposal: Proposal) -> Proposal:
+    """Ask for each field in turn, where Enter keeps it. The notes of a change open in the editor."""
+    from quoth.derived.review.rewording import current_fields
+
+    if proposal.kind == "change":
+        for path, draft in queue.drafts(proposal.ref).items():
+            if (edited := click.edit(draft, extension=".md")) not in (None, draft):
+                proposal = queue.reword(proposal.ref, edited, note=path)
+        return proposal
+    old = current_fields(proposal)
+    new = {name: ask(f"{name.capitalize()} [{label(mask(value), 200)}]", default=value) for name, value in old.items()}
+    changed = {name: value for name, value in new.items() if value != old[name]}
+    return queue.reword(proposal.ref, **changed) if changed else proposal
+
+
 def _print_proposals(call: Invocation, status: Status) -> list[Proposal]:
     found = call.memory.review(call.space).list(status)
-    rows = ((p.ref, kind_of(p), clock(p.proposed_at, call.zone), p.proposed_by, p.summary) for p in found)
+    rows = (
+        (
+            p.ref,
+            kind_of(p),
+            clock(p.proposed_at, call.zone),
+            p.proposed_by,
+            label(speakers(p), 30),
+            f"{label(p.summary, 130)} → {destination(p)}",
+        )
+        for p in found
+    )
+    headings = ("ref", "kind", "proposed", "by", "words of", "proposal")
     empty = _NOTHING if status == "pending" else f"No proposal is {status}."
-    call.show({"proposals": found}, lambda: table(("ref", "kind", "proposed", "by", "proposal"), rows, empty))
+    call.show({"proposals": found}, lambda: table(headings, rows, empty))
     return found
 
 
@@ -145,16 +218,32 @@ class _InteractiveReview:
 
     def run(self) -> dict[str, int]:
         """Go through the queue, and return the counts. Each decision is stored at once, so stopping loses none."""
-        pending, counts = self._queue.list(), Counter[str]()
+        pending, outcomes = self._queue.list(), list[str]()
         try:
-            for number, proposal in enumerate(pending, 1):
-                outcome = self._present(proposal.ref, f"{number:,} of {len(pending):,}")
+            while (done := len(outcomes)) < len(pending):
+                outcome = self._present(pending[done].ref, f"{done + 1:,} of {len(pending):,}")
                 if outcome == "quit":
                     break
-                counts[outcome] += 1
+                if outcome == "undo":
+                    self._step_back(pending, outcomes)
+                elif outcome != "edit":
+                    outcomes.append(outcome)
         except (Unsettled, KeyboardInterrupt):  # The input has ended.
             warn("")
-        return {outcome: counts[outcome] for outcome in _OUTCOMES} | {"pending": len(self._queue.list())}
+        return {outcome: outcomes.count(outcome) for outcome in _OUTCOMES} | {"pending": len(self._queue.list())}
+
+    def _step_back(self, pending: list[Proposal], outcomes: list[str]) -> None:
+        """Undo this review's last decision, and go back to that proposal."""
+        decided = [number for number, outcome in enumerate(outcomes) if outcome in ("accepted", "rejected")]
+        if not decided:
+            warn("Nothing was decided yet. `quoth review undo REF` takes back an earlier decision.")
+            return
+        try:
+            self._queue.undo(pending[decided[-1]].ref)
+        except (Stale, InvalidInput, NotFound) as error:
+            warn(str(error))
+        else:
+            del outcomes[decided[-1] :]
 
     def _present(self, ref: str, place: str) -> str:
         try:
@@ -170,7 +259,15 @@ class _InteractiveReview:
 
     def _decide(self, proposal: Proposal) -> str:
         choices = [action[0] for action in _ACTIONS]
-        action = ask("[a]ccept, [s]kip, [r]eject or [q]uit", [*choices, *_ACTIONS], "s")[0]
+        action = ask("[a]ccept, [e]dit, [s]kip, [r]eject, [u]ndo the last or [q]uit", [*choices, *_ACTIONS], "s")[0]
+        if action == "u":
+            return "undo"
+        if action == "e":
+            try:
+                _ask_wording(self._queue, proposal)
+            except (InvalidInput, click.ClickException) as error:
+                warn(str(error))
+            return "edit"
         settled: dict[str, str | Entity] = {}
         for entity in proposal.entities if action == "a" else ():
             answer = self._ask_identity(entity)
@@ -221,7 +318,7 @@ def _name(person: Person) -> str:
 @_closed_option
 @with_memory
 def tasks(call: Invocation, closed: bool) -> None:
-    """List and close the tasks that you accepted in review.
+    """List, edit and close the tasks that you accepted in review.
 
     \b
       quoth tasks
@@ -235,7 +332,7 @@ def tasks(call: Invocation, closed: bool) -> None:
 @_closed_option
 @with_memory
 def list_tasks(call: Invocation, closed: bool) -> None:
-    """List the open tasks, oldest first. A due hint counts from the time at which it was said.
+    """List your open tasks, oldest first, and then what others have promised.
 
     \b
       quoth tasks list --closed
@@ -271,11 +368,53 @@ def reopen(call: Invocation, ref: str) -> None:
     call.show(task, f"Opened {task.ref}: {label(task.text)}")
 
 
+@tasks.command()
+@click.argument("ref")
+@click.argument("text", required=False)
+@_due_option
+@_who_option
+@with_memory
+def edit(call: Invocation, ref: str, text: str | None, due: str | None, who: str | None) -> None:
+    """Change a task's words, its date or whose it is.
+
+    \b
+      quoth tasks edit k7b2n4x9c3d "Book the early ferry" --due 2026-03-06
+    """
+    task = call.memory.tasks(call.space).edit(ref, text, due=due, who=who)
+    call.show(task, f"Changed {task.ref}: {label(task.text)}")
+
+
+@tasks.command()
+@click.argument("ref")
+@with_memory
+def delete(call: Invocation, ref: str) -> None:
+    """Delete a task. Its proposal moves to `quoth review list --rejected`.
+
+    \b
+      quoth tasks delete k7b2n4x9c3d
+    """
+    task = call.memory.tasks(call.space).delete(ref)
+    call.show(task, f"Deleted {task.ref}: {label(task.text)}")
+
+
 def _print_tasks(call: Invocation, closed: bool) -> None:
     found = call.memory.tasks(call.space).list(closed=closed)
-    rows = (
-        (t.ref, t.due, t.evidence.author, clock(t.evidence.time, call.zone), t.evidence.message_ref, t.text)
-        for t in found
-    )
+    mine, theirs = ([task for task in found if task.mine == is_mine] for is_mine in (True, False))
+
+    def listing(tasks: list[Task], empty: str = "") -> str:
+        rows = (
+            (
+                t.ref,
+                due_text(t.due, t.due_date),
+                t.who or "you",
+                clock(t.evidence.time, call.zone),
+                t.evidence.message_ref,
+                t.text,
+            )
+            for t in tasks
+        )
+        return table(("ref", "due", "who", "said", "message", "task"), rows, empty)
+
     empty = "No task is closed." if closed else "No task is open. Tasks come from `quoth insights` and `quoth review`."
-    call.show({"tasks": found}, lambda: table(("ref", "due", "said by", "when", "message", "task"), rows, empty))
+    text = listing(mine, "None of the tasks is yours." if theirs else empty)
+    call.show({"tasks": mine, "promises": theirs}, text + f"\n\nOthers are to do:\n{listing(theirs)}" * bool(theirs))

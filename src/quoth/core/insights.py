@@ -27,7 +27,8 @@ class Claim:
         quote: Words copied from that message.
         text: The task, preference or decision; the name that is mentioned; or the relation, such as "works at".
         due: When a task is due, as it was said.
-        subject, object: The two ends of a relationship. "I" is whoever wrote the message.
+        subject, object: The two ends of a relationship. "I" is whoever wrote the message. A task's `subject` is who
+            is to do it, as the message names them.
         organisation: Whether the name that is mentioned, or the object, is an organisation. The owner can correct it.
     """
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, ClassVar, Literal, get_args
 
 from quoth.core.notes import FileChange
@@ -15,6 +15,8 @@ DropReason = Literal[
 ]
 
 CURATOR = "curator"
+# Who is to do a task that is the owner's.
+ME = "me"
 STATUSES: tuple[Status, ...] = get_args(Status)
 
 
@@ -53,6 +55,8 @@ class ProposedTask:
     text: str
     # As it was said, such as "by Friday".
     due: str | None = None
+    # Who is to do it, if the producer knows.
+    who: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,7 +87,7 @@ class ProposedRelationship:
 
 @dataclass(frozen=True, kw_only=True)
 class ProposedDecision:
-    """`title` names the note that it becomes. Without one, the first words of `text` do."""
+    """`title` names the note that it becomes. Without one, `text` or its first clauses do."""
 
     kind: ClassVar[ProposalKind] = "decision"
     quote: Quote
@@ -190,12 +194,15 @@ class Submission:
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
-    """A task that the owner accepted from the review queue.
+    """A task or somebody's promise, accepted from the review queue.
 
     Attributes:
         ref: Its stable id in Quoth.
         text: What is to be done.
         due: When, as it was said, such as "by Friday".
+        due_date: The day that this means, counted from the message. None if the words name none.
+        mine: Whether the owner is to do it.
+        who: Otherwise, who is.
         evidence: The quote that it came from, with its `message_ref`, `author` and `time`.
         approved_by, approved_at: Who accepted it, and when.
         closed_at: When it was closed. None while it is open.
@@ -204,6 +211,9 @@ class Task:
     ref: str
     text: str
     due: str | None
+    due_date: date | None
+    mine: bool
+    who: str | None
     evidence: Testimony
     approved_by: str
     approved_at: datetime

@@ -25,6 +25,7 @@ from quoth.store.derived import (
 )
 from quoth.store.proposals import PROPOSAL_INVARIANTS
 from quoth.store.scope import SpaceScope
+from quoth.store.undos import UNDO_INVARIANTS
 
 if TYPE_CHECKING:
     from quoth.core.review import Proposal, Task
@@ -102,6 +103,9 @@ _PROPOSALS = DerivedKind(
         DerivedTable("proposal_files", words="path content", wordless="version", part_of=_OF_PROPOSAL),
         DerivedTable("intents", words="what why", wordless="decided_by", part_of=_OF_PROPOSAL),
         DerivedTable("intent_files", words="path content earlier", wordless="version", part_of=_OF_PROPOSAL),
+        DerivedTable("undos", wordless="people", part_of=_OF_PROPOSAL, invariants=UNDO_INVARIANTS),
+        # Forgotten words in a note's other paragraphs take only the copy, and not the proposal.
+        DerivedTable("undo_files", words="path earlier content", key="undo_id path", part_of=("undos", "undo_id")),
         DerivedTable("curated_proposals", wordless="digest", part_of=_OF_PROPOSAL),
         DerivedTable("proposal_marks", wordless="digest", part_of=_OF_PROPOSAL),
     ),

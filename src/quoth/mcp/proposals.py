@@ -18,6 +18,7 @@ from quoth.core.errors import InvalidInput
 from quoth.core.insights import Claim, InsightKind, NoteEdit
 from quoth.core.review import Entity, Proposal
 from quoth.mcp.toolkit import ADDS, Toolkit, required, tool, with_tool_errors
+from quoth.render.markup import line_for_model
 from quoth.render.prompts import choice_text, fates_text, question_text
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 _BY = "owner, in the chat"
 # A host's prompt is small, and nobody should approve what they were shown only part of.
 _LONGEST_QUESTION = 6000
-Action = Literal["insights", "review", "append", "replace", "rename", "merge", "split", "promote", "archive"]
+Action = Literal["insights", "review", "undo", "append", "replace", "rename", "merge", "split", "promote", "archive"]
 _NO_PROMPT = "The owner cannot be asked through this connection. Tell them to run `quoth review`."
 
 
@@ -37,6 +38,10 @@ class ReviewQuestion:
     form: type[BaseModel]
     # For each of the proposal's entities, what each choice means.
     choices: tuple[dict[str, str | Entity], ...]
+
+
+class _UndoForm(BaseModel):
+    decision: Literal["undo", "keep"] = Field(title="Decision")
 
 
 class OwnerPrompt:
@@ -58,12 +63,36 @@ class OwnerPrompt:
             return ReviewQuestion(proposal, text, _form(proposal, choices), choices)
         return None
 
+    def undo_question(self, ref: str) -> ReviewQuestion:
+        proposal = self._review().get(ref)
+        if proposal.status not in ("accepted", "rejected"):
+            raise InvalidInput(f"{proposal.ref} is {proposal.status}, so there is nothing to undo.")
+        shown = question_text(proposal, self._zone)
+        text = f"Undo this? It was {proposal.status}, and would wait for review again.\n{shown}"
+        if len(text) > _LONGEST_QUESTION:
+            raise InvalidInput(
+                f"It is too long to show here. Tell the owner to run `quoth review undo {proposal.ref}`."
+            )
+        return ReviewQuestion(proposal, text, _UndoForm, ())
+
+    def undo(self, question: ReviewQuestion, answer: ElicitationResult[Any]) -> str:
+        ref = question.proposal.ref
+        if not isinstance(answer, AcceptedElicitation) or answer.data.decision != "undo":
+            return f"The owner left {ref} as it is."
+        self._review().undo(ref, by=_BY)
+        return f"The owner undid {ref}, which waits for review again."
+
     def decide(self, question: ReviewQuestion | None, answer: ElicitationResult[Any]) -> str:
         if question is None:
             return self._finish()
         ref = question.proposal.ref
         if not isinstance(answer, AcceptedElicitation):
             return f"The owner closed the prompt, so {ref} still waits. Do not ask again unless they say so."
+        if answer.data.decision != "reject" and (wording := (getattr(answer.data, "wording", None) or "").strip()):
+            try:
+                self._review().reword(ref, wording)
+            except InvalidInput as error:
+                return f"The owner's wording was refused, so {ref} still waits: {line_for_model(str(error), 300)}"
         if answer.data.decision == "accept":
             picked = (getattr(answer.data, _field(number)) for number in range(len(question.choices)))
             entities = zip(question.proposal.entities, question.choices, picked, strict=True)
@@ -101,6 +130,8 @@ def _form(proposal: Proposal, choices: tuple[dict[str, str | Entity], ...]) -> t
     """Build the form. Nothing has a default, so that a host which submits an untouched form decides nothing."""
     literal: Any = Literal
     fields: dict[str, Any] = {"decision": (Literal["accept", "skip", "reject"], Field(title="Decision"))}
+    if proposal.kind not in ("mention", "change"):
+        fields["wording"] = (str | None, Field(None, title="Your own wording, if you want to change it"))
     for number, (entity, offered) in enumerate(zip(proposal.entities, choices, strict=True)):
         title = f"To accept: who is {choice_text(entity)}?"
         fields[_field(number)] = (literal[tuple(offered)] | None, Field(None, title=title))
@@ -126,12 +157,12 @@ def propose_tool(kit: Toolkit, owner: OwnerPrompt | None) -> Callable[..., str]:
     """Build the tool. The SDK fills `question` and `answer` and omits them from the schema, so no agent sets them."""
 
     @with_tool_errors
-    def next_question(action: str, context: Context[Any, Any]) -> ReviewQuestion | None:
-        if action != "review":
+    def next_question(action: str, ref: str, context: Context[Any, Any]) -> ReviewQuestion | None:
+        if action not in ("review", "undo"):
             return None
         if owner is None or not _can_prompt(context):
             raise InvalidInput(_NO_PROMPT)
-        return owner.question()
+        return owner.question() if action == "review" else owner.undo_question(required(action, "ref", ref or None))
 
     def ask(question: Annotated[ReviewQuestion | None, Resolve(next_question)]) -> Elicit[BaseModel] | None:
         return Elicit(question.text, question.form) if question else None
@@ -148,11 +179,14 @@ def propose_tool(kit: Toolkit, owner: OwnerPrompt | None) -> Callable[..., str]:
         title: str = "",
         parts: Annotated[list[dict[str, Any]] | None, Field(description="title, summary, sections")] = None,
         why: str = "",
+        ref: str = "",
     ) -> str:
         """Queue insights from messages, or a change to `notes` with `why`, for the owner to approve.
-        `review` asks the owner about the next one."""
+        `review` asks the owner about the next one, `undo` to take back `ref`."""
         if action == "review" and owner:
             return owner.decide(question, answer)
+        if action == "undo" and owner and question:
+            return owner.undo(question, answer)
         if action == "insights":
             claims = [Claim(**each.model_dump()) for each in required(action, "insights", insights or None)]
             return fates_text(kit.agent().propose(*claims))

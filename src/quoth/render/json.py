@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from quoth.core.hits import Hit, Hits
@@ -22,6 +22,8 @@ def as_json(value: Any) -> Any:
         return {"id": value.source_id} | plain if isinstance(value, Message) else plain
     if isinstance(value, datetime):
         return iso(value)
+    if isinstance(value, date):
+        return value.isoformat()
     if isinstance(value, timedelta):
         return offset_text(value)
     if isinstance(value, Mapping):

@@ -93,7 +93,8 @@ def _facts(page: PersonPage, kind: str) -> Iterator[tuple[str, Testimony]]:
 
 
 def _task(task: Task) -> str:
-    return f"{task.text} (due {task.due})" if task.due and task.due not in task.text else task.text
+    due = str(task.due_date or task.due or "")
+    return f"{task.text} (due {due})" if due not in task.text else task.text
 
 
 def _activity(page: PersonPage, zone: tzinfo) -> str:

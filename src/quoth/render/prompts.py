@@ -14,6 +14,7 @@ from quoth.core.records import Conversation, Message, Person, Progress
 from quoth.core.review import Entity, Proposal
 from quoth.render.markup import TurnRenderer, cut_for_model, element, line_for_model
 from quoth.render.plain import body, clock, label, largest, quarters
+from quoth.render.review import destination, due_text, speakers
 from quoth.text.secrets import mask
 
 SUMMARY_INSTRUCTIONS = """
@@ -148,15 +149,18 @@ def question_text(proposal: Proposal, zone: tzinfo) -> str:
     """A whole proposal, for the host's prompt. Stored text is indented, so that it cannot pass for the question."""
     lines = [f"Quoth: a {proposal.kind} ({proposal.ref}), proposed by {label(mask(proposal.proposed_by))}"]
     lines.append(body(mask(proposal.summary)))
-    for name, heading in (("due", "Due:"), ("rationale", "Why:")):
-        lines += [heading, body(mask(said))] if (said := proposal.details.get(name)) else []
+    details = proposal.details
+    for heading, said in (
+        ("Due:", due_text(details.get("due"), details.get("due_date"))),
+        ("Why:", details.get("rationale")),
+        ("The words of:", speakers(proposal)),
+        ("It goes to:", destination(proposal)),
+    ):
+        lines += [heading, body(mask(said))] if said else []
     for each in proposal.evidence:
         about = [label(mask(each.author or "")), clock(each.time, zone), label(mask(each.title))]
         said_by = " · ".join(filter(None, about))
         lines += [f"Evidence: {said_by}", body(each.quote)]
-    if proposal.kind == "preference":
-        is_owners = proposal.evidence[0].by_owner
-        lines.append("It would go into your profile." if is_owners else "It would be kept with whoever said it.")
     lines += ["Change:", body(mask(proposal.diff))] if proposal.diff else []
     return "\n".join(lines)
 

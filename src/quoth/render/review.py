@@ -2,7 +2,7 @@
 
 from datetime import tzinfo
 
-from quoth.core.review import Proposal, Testimony
+from quoth.core.review import ME, Proposal, Testimony
 from quoth.render.markup import escaped
 from quoth.render.plain import body, clock, fitting, label, tokens
 from quoth.text.secrets import mask
@@ -15,6 +15,10 @@ def proposal_text(proposal: Proposal, zone: tzinfo, *, for_model: bool = False) 
     """All that a human needs to decide. Only Quoth's own lines start at the margin."""
     lines = [f"{kind_of(proposal)} · {proposal.ref} · proposed by {_line(proposal.proposed_by)}"]
     lines += [f"  {_line(line)}" for line in (proposal.summary, *_particulars(proposal))]
+    lines += [
+        f"  {name}: {_line(said)}"
+        for name, said in (("words of", speakers(proposal)), ("goes to", destination(proposal)))
+    ]
     for said in proposal.evidence:
         lines += [source_line(said, zone), *filter(None, [body(said.quote)])]
     if proposal.diff:
@@ -36,6 +40,47 @@ def kind_of(proposal: Proposal) -> str:
     return label(proposal.details.get("operation", proposal.kind))
 
 
+def speakers(proposal: Proposal) -> str:
+    """Whose words a proposal rests on."""
+    names = dict.fromkeys(
+        "the owner"
+        if each.by_owner
+        else "the assistant"
+        if each.author == "assistant"
+        else each.author or "an unnamed sender"
+        for each in proposal.evidence
+    )
+    return ", ".join(names) or f"{proposal.proposed_by}, who cites no message"
+
+
+def destination(proposal: Proposal) -> str:
+    """Where accepting puts it."""
+    details = proposal.details
+    match proposal.kind:
+        case "task":
+            return (
+                "the owner's tasks"
+                if details["who"] == ME
+                else f"what {details['who']} is to do, not the owner's tasks"
+            )
+        case "preference" if proposal.evidence[0].by_owner:
+            where = f"only in {details['project']}" if details.get("project") else "in every project"
+            return f"the owner's profile, which agents are given {where}"
+        case "preference":
+            return f"the preferences of {proposal.evidence[0].author}, not the owner's profile"
+        case "decision":
+            return f"a new note, {details['title']}"
+        case "change":
+            paths = dict.fromkeys("the archive" if path.startswith(".") else path for path in details["paths"])
+            return f"the vault: {', '.join(paths)}"
+    return f"the page{'s' * (len(proposal.entities) > 1)} of {' and '.join(each.name for each in proposal.entities)}"
+
+
+def due_text(due: str | None, day: object) -> str:
+    """A task's date, with the words from which it was worked out."""
+    return f"{day} (“{due}”)" if day and str(day) != due else due or ""
+
+
 def source_line(said: Testimony, zone: tzinfo) -> str:
     parts = [label(mask(said.author or "")), clock(said.time, zone), label(mask(said.title)), said.message_ref]
     return " · ".join(filter(None, parts))
@@ -48,7 +93,8 @@ def standing(proposal: Proposal, zone: tzinfo, *, for_model: bool = False) -> st
     decided = f"{proposal.status.capitalize()} by {proposal.decided_by}, {clock(proposal.decided_at, zone)}."
     # What came of a link is told by a command of the owner's, which shows all that is known of the person.
     outcome = "" if for_model and proposal.entities else _outcome(proposal)
-    return _line(" ".join(filter(None, [decided, outcome, proposal.notice])))
+    undo = "" if for_model else f"`quoth review undo {proposal.ref}` takes it back."
+    return _line(" ".join(filter(None, [decided, outcome, proposal.notice, undo])))
 
 
 def _outcome(proposal: Proposal) -> str:
@@ -59,12 +105,14 @@ def _outcome(proposal: Proposal) -> str:
             return f"It is kept as a preference of {proposal.evidence[0].author}, outside the profile."
         case "preference", key:
             return f"It is in the profile as {key}."
+        case "task", ref if proposal.details["who"] != ME:
+            return f"It is the task {ref}, which {proposal.details['who']} is to do."
         case "task", ref:
             return f"It is the task {ref}."
         case "decision", path:
             return f"It is the note {path}."
         case "change", commit:
-            return f"`quoth note undo {commit}` takes it back." if commit else ""
+            return f"It is the commit {commit}." if commit else ""
     return f"`quoth people show {(proposal.result or '').partition(' ')[0]}` shows it."
 
 
@@ -72,13 +120,11 @@ def _particulars(proposal: Proposal) -> list[str]:
     details = proposal.details
     match proposal.kind:
         case "task":
-            return [f"due: {details['due']}"] if details["due"] else []
+            return [f"due: {due_text(details['due'], details['due_date'])}"] if details["due"] else []
         case "preference":
-            said = proposal.evidence[0]
-            whose = "the owner, for the profile" if said.by_owner else f"{said.author}, not for the owner's profile"
-            return [f"key: {details['key']} ({details['category']})", f"whose: {whose}"]
+            return [f"key: {details['key']} ({details['category']})"]
         case "decision":
-            return [f"note: {details['title']}"]
+            return []
         case "change":
             sure = [] if proposal.confidence is None else [f"confidence: {proposal.confidence:.2f}"]
             return [f"why: {details['rationale']}", *sure]

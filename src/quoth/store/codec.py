@@ -70,3 +70,12 @@ def is_longer(key: str | None, most_bytes: int) -> bool:
     return (
         key is not None and len(key) * _WIDEST > most_bytes and len(pack(key[: most_bytes + 1]).encode()) > most_bytes
     )
+
+
+def pack_bytes(content: bytes | None) -> str | None:
+    """A file as text, so that a search for words finds them in it too."""
+    return None if content is None else pack(content.decode(errors="surrogateescape"))
+
+
+def unpack_bytes(stored: str | None) -> bytes | None:
+    return None if stored is None else unpack(stored).encode(errors="surrogateescape")

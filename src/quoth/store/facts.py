@@ -33,6 +33,9 @@ class LinkTable:
     def add(self, space_id: int, proposal_id: int, subject_id: int | None, object_id: int) -> None:
         self._db.run("INSERT INTO links VALUES (?, ?, ?, ?)", [space_id, proposal_id, subject_id, object_id])
 
+    def delete(self, proposal_id: int) -> None:
+        self._db.run("DELETE FROM links WHERE proposal_id = ?", [proposal_id])
+
     def all(self, space_id: int, person_id: int | None = None) -> list[StoredLink]:
         """Those of the space, or those with one person at either end."""
         where, params = ("AND ? IN (l.subject_id, l.object_id)", [person_id]) if person_id else ("", [])
@@ -59,6 +62,9 @@ class TaskTable:
         ref = unused_ref(self._db, "tasks", TASK_LETTER)
         self._db.run("INSERT INTO tasks VALUES (?, ?, ?, NULL)", [space_id, proposal_id, ref])
         return ref
+
+    def delete(self, proposal_id: int) -> None:
+        self._db.run("DELETE FROM tasks WHERE proposal_id = ?", [proposal_id])
 
     def all(self, space_id: int) -> list[StoredTask]:
         return [StoredTask(*row) for row in self._db.rows(_TASKS + " ORDER BY proposal_id", [space_id])]

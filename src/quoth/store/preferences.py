@@ -127,6 +127,14 @@ class PreferenceTable:
             [(space_id, preference_id, *packed, *citation) for citation in citations],
         )
 
+    def uncite(self, preference_id: int, proposal_id: int, by: str) -> None:
+        """Remove the evidence that accepting a proposal gave."""
+        self._db.run(
+            "DELETE FROM preference_evidence WHERE preference_id = ? AND filed_by = ? AND action <> 'contradict'"
+            " AND message_id IN (SELECT message_id FROM proposal_evidence WHERE proposal_id = ?)",
+            [preference_id, pack(by), proposal_id],
+        )
+
     def cited_messages(self, preference_id: int, *, against: bool = False) -> set[int]:
         """The messages that were given as evidence for a preference, or against it."""
         sql = "SELECT message_id FROM preference_evidence WHERE preference_id = ? AND message_id IS NOT NULL AND action"

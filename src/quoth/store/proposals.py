@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from quoth.core.names import PROPOSAL_LETTER
 from quoth.core.times import instant
-from quoth.store.codec import pack, pack_json, unpack, unpack_json
+from quoth.store.codec import pack, pack_bytes, pack_json, unpack, unpack_bytes, unpack_json
 from quoth.store.database import Database, Row
 from quoth.store.messages import MessageTable
 from quoth.store.refs import unused_ref
+from quoth.store.undos import UndoTable
 
 # These are imported where they are used: every hook loads the store, and few need them.
 if TYPE_CHECKING:
@@ -30,8 +31,8 @@ PROPOSAL_INVARIANTS = (
            AND p.id IN (SELECT proposal_id FROM tasks UNION SELECT proposal_id FROM links)""",
     ),
     (
-        "is decided, yet the journal says that it is being accepted",
-        "SELECT p.id FROM intents i JOIN proposals p ON p.id = i.proposal_id WHERE p.status <> 'pending'",
+        "is set aside, yet the journal says that it is being accepted or undone",
+        "SELECT p.id FROM intents i JOIN proposals p ON p.id = i.proposal_id WHERE p.status IN ('rejected', 'stale')",
     ),
 )
 
@@ -50,7 +51,7 @@ class Intent(NamedTuple):
 
 
 class IntentTable:
-    """The journal of accepted proposals whose files may not all be written yet."""
+    """The journal of files that may not all be written yet. For a proposal that is accepted, they undo it."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -60,7 +61,7 @@ class IntentTable:
         self._db.run(
             "INSERT INTO intents VALUES (?, ?, ?, ?, ?, ?)", [space_id, id, pack(what), pack(why), pack(by), time]
         )
-        rows = [(space_id, id, pack(f.path), f.version, *map(_pack_bytes, (f.content, earlier[f.path]))) for f in files]
+        rows = [(space_id, id, pack(f.path), f.version, *map(pack_bytes, (f.content, earlier[f.path]))) for f in files]
         self._db.run_many("INSERT INTO intent_files VALUES (?, ?, ?, ?, ?, ?)", rows)
 
     def close(self, proposal_id: int) -> None:
@@ -73,19 +74,10 @@ class IntentTable:
         listing = "SELECT proposal_id, what, why, decided_by, decided_at FROM intents WHERE space_id = ?"
         for id, what, why, by, time in self._db.rows(listing, [space_id]):
             rows = self._db.rows("SELECT path, version, content, earlier FROM intent_files WHERE proposal_id = ?", [id])
-            files = [FileChange(unpack(path), version, _unpack_bytes(content)) for path, version, content, _ in rows]
-            earlier = {unpack(path): _unpack_bytes(before) for path, _, _, before in rows}
+            files = [FileChange(unpack(path), version, unpack_bytes(content)) for path, version, content, _ in rows]
+            earlier = {unpack(path): unpack_bytes(before) for path, _, _, before in rows}
             found.append(Intent(id, unpack(what), unpack(why), unpack(by), time, files, earlier))
         return found
-
-
-def _pack_bytes(content: bytes | None) -> str | None:
-    """As text, so that a search for words finds them in a file that waits too."""
-    return None if content is None else pack(content.decode(errors="surrogateescape"))
-
-
-def _unpack_bytes(stored: str | None) -> bytes | None:
-    return None if stored is None else unpack(stored).encode(errors="surrogateescape")
 
 
 _VISIBLE = """p.space_id = ? AND NOT EXISTS (
@@ -119,6 +111,7 @@ class ProposalTable:
     def __init__(self, db: Database) -> None:
         self._db = db
         self.intents = IntentTable(db)
+        self.undos = UndoTable(db)
 
     def add(self, space_id: int, entry: NewProposal, by: str, time: int) -> int:
         db = self._db
@@ -148,14 +141,33 @@ class ProposalTable:
             [unused_ref(db, "proposals", PROPOSAL_LETTER), entry.identity, *texts, id],
         )
         db.run("DELETE FROM proposal_evidence WHERE proposal_id = ?", [id])
-        db.run("DELETE FROM proposal_files WHERE proposal_id = ?", [id])
         self._attach(space_id, id, entry)
 
     def _attach(self, space_id: int, id: int, entry: NewProposal) -> None:
-        db = self._db
         self.add_evidence(space_id, id, entry.evidence)
-        files = [(space_id, id, pack(file.path), file.version, _pack_bytes(file.content)) for file in entry.files]
-        db.run_many("INSERT INTO proposal_files VALUES (?, ?, ?, ?, ?)", files)
+        self.set_files(space_id, id, entry.files)
+
+    def set_files(self, space_id: int, id: int, files: Iterable["FileChange"]) -> None:
+        self._db.run("DELETE FROM proposal_files WHERE proposal_id = ?", [id])
+        rows = [(space_id, id, pack(file.path), file.version, pack_bytes(file.content)) for file in files]
+        self._db.run_many("INSERT INTO proposal_files VALUES (?, ?, ?, ?, ?)", rows)
+
+    def reword(self, id: int, summary: str, details: Mapping[str, Any], diff: str | None = None) -> None:
+        """The details that are not given stay."""
+        stored = unpack_json(self._db.value("SELECT details FROM proposals WHERE id = ?", [id]))
+        self._db.run(
+            "UPDATE proposals SET summary = ?, details = ?, diff = coalesce(?, diff) WHERE id = ?",
+            [pack(summary), pack_json({**stored, **details}), pack(diff), id],
+        )
+
+    def reopen(self, id: int, diff: str | None = None) -> None:
+        """Make it pending again."""
+        self._db.run(
+            "UPDATE proposals SET status = 'pending', decided_by = NULL, decided_at = NULL, result = NULL,"
+            " notice = NULL, diff = coalesce(?, diff) WHERE id = ?",
+            [pack(diff), id],
+        )
+        self.undos.drop(id)
 
     def add_evidence(self, space_id: int, id: int, evidence: Iterable[VersionedQuote]) -> None:
         last = self._db.value("SELECT last_evidence_id FROM proposals WHERE id = ?", [id])
@@ -173,6 +185,10 @@ class ProposalTable:
                  LEFT JOIN intents i ON i.proposal_id = p.id WHERE p.space_id = ? AND p.identity = ?"""
         row = self._db.row(sql, [space_id, identity])
         return (row[0], row[1]) if row else None
+
+    def status(self, id: int) -> "Status | None":
+        found: Status | None = self._db.value("SELECT status FROM proposals WHERE id = ?", [id])
+        return found
 
     def citing(self, space_id: int, message_id: int, kind: "ProposalKind") -> list[int]:
         sql = """SELECT p.id FROM proposal_evidence e JOIN proposals p ON p.id = e.proposal_id
@@ -227,7 +243,7 @@ class ProposalTable:
         from quoth.core.notes import FileChange
 
         rows = self._db.rows("SELECT path, version, content FROM proposal_files WHERE proposal_id = ?", [id])
-        return [FileChange(unpack(path), version, _unpack_bytes(content)) for path, version, content in sorted(rows)]
+        return [FileChange(unpack(path), version, unpack_bytes(content)) for path, version, content in sorted(rows)]
 
     def reject(self, id: int, by: str, time: int) -> None:
         """The link that it made, if it was accepted, goes too."""
@@ -237,6 +253,7 @@ class ProposalTable:
             [pack(by), time, id],
         )
         self._db.run("DELETE FROM links WHERE proposal_id = ?", [id])
+        self.undos.drop(id)
 
     def renew_results(self, space_id: int, renewed: Mapping[str, str]) -> None:
         """After notes were renamed or commits rewritten."""
@@ -254,6 +271,12 @@ class ProposalTable:
 
     def tie_to_preference(self, id: int, preference_id: int) -> None:
         self._db.run("UPDATE proposals SET preference_id = ? WHERE id = ?", [preference_id, id])
+
+    def untie_from_preference(self, id: int) -> int | None:
+        """Returns the preference that it was tied to, if any."""
+        tied: int | None = self._db.value("SELECT preference_id FROM proposals WHERE id = ?", [id])
+        self._db.run("UPDATE proposals SET preference_id = NULL WHERE id = ?", [id])
+        return tied
 
     def mark_stale(self, id: int, why: str) -> None:
         """Only a pending one: a rejection stands, and files that are being written only look changed."""

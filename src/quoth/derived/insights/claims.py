@@ -76,7 +76,12 @@ class ClaimSubmitter:
             case "task":
                 # A date that the message does not hold was worked out, or made up.
                 is_said = claim.due and folded(claim.due) in folded(message.text)
-                return ProposedTask(quote=quote, text=claim.text, due=claim.due if is_said else None)
+                who = (
+                    claim.subject
+                    if claim.subject and len(claim.subject) > 2 and claim.subject in message.text
+                    else None
+                )
+                return ProposedTask(quote=quote, text=claim.text, due=claim.due if is_said else None, who=who)
             case "preference":
                 category = next((name for name, cue in _CATEGORIES.items() if cue.search(claim.text)), "content")
                 return ProposedPreference(quote=quote, key=_key(claim.text), value=claim.text, category=category)

@@ -8,7 +8,7 @@ from quoth.core.profile import (
     Learned,
 )
 from quoth.core.times import SECOND
-from quoth.store.preferences import PreferenceRow
+from quoth.store.preferences import NewEvidence, PreferenceRow
 
 _DAY = 86_400 * SECOND
 _GRACE = 30 * _DAY
@@ -18,6 +18,7 @@ _FRESH = 7 * _DAY
 _START: dict[Learned, float] = {"behavioural": 0.5, "explicit": 0.7}
 _GAIN = 1 / 3
 _LOSS = 0.3
+_LEARNED = ("source", "confidence", "sightings", "first_seen", "last_seen", "stated_at")
 _LABELS: tuple[tuple[float, Label], ...] = ((0.8, "strong"), (0.5, "moderate"), (0.3, "fading"))
 
 
@@ -76,6 +77,22 @@ def merged(parts: Sequence[PreferenceRow], sightings: int, now: int) -> Preferen
         stated_at=max(stated, default=None),
     )
     return _worth(joined, max(current(part, now) for part in parts), now)
+
+
+def replayed(row: PreferenceRow, evidence: Sequence[NewEvidence]) -> PreferenceRow:
+    """As this evidence alone, oldest first, would have left it. Some of it must be in its favour."""
+    first = next(each for each in evidence if each.action != "contradict")
+    fresh = new(row.key, row.category, row.value, first.source, first.time)
+    row = row._replace(**{name: getattr(fresh, name) for name in _LEARNED})
+    # One observation has a row for each message that it cited.
+    for each in dict.fromkeys(evidence):
+        if each.action == "contradict":
+            row = contradicted(row, each.time)
+        elif each.action == "update":
+            row = updated(row, row.value, each.source, each.time)
+        elif each != first:
+            row = reinforced(row, each.source, each.time)
+    return row
 
 
 def _seen(row: PreferenceRow, source: Learned, now: int) -> PreferenceRow:

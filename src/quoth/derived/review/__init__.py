@@ -3,7 +3,9 @@
 import builtins
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 
+from quoth.chats import promises
 from quoth.core.errors import InvalidInput, NotFound
 from quoth.core.names import is_ref
 from quoth.core.notes import Stale
@@ -21,7 +23,7 @@ from quoth.core.review import (
     Submission,
 )
 from quoth.core.times import now_micros
-from quoth.derived.review import acceptance
+from quoth.derived.review import acceptance, reversal, rewording
 from quoth.derived.review.gate import ProposalGate, Refused
 from quoth.derived.review.journal import Journal
 from quoth.derived.review.staleness import unrepaired_link, why_stale
@@ -177,8 +179,101 @@ class Review:
                     self._proposals.accept(id, by, now_micros(), result)
             return self._find(ref)[1]
 
+    def reword(
+        self,
+        ref: str,
+        text: str | None = None,
+        *,
+        title: str | None = None,
+        due: str | None = None,
+        who: str | None = None,
+        note: str | None = None,
+    ) -> Proposal:
+        """Change the words of a pending or rejected proposal. Its evidence stays, and nothing is accepted.
+
+        Args:
+            ref: The proposal's ref.
+            text: The task, preference, decision or relation. For a change, the note's body, or its whole text.
+            title: The title of a decision's note, or of the one note that a change creates.
+            due: When a task is due, such as "2026-03-06" or "Friday", counted from now. Empty means no date.
+            who: Who is to do a task: "me", or a name.
+            note: The path of the note that `text` is for, if the change writes several.
+
+        Returns:
+            The proposal as it now reads.
+
+        Raises:
+            NotFound: No proposal in this space has that ref.
+            InvalidInput: It is accepted, its kind has no such field, or the words are empty, too long or secret.
+            Stale: Its message or its notes have changed since it was proposed.
+        """
+        named = {"text": text, "title": title, "due": due, "who": who, "note": note}
+        given = {name: value for name, value in named.items() if value is not None}
+        rewording.check_fields(self._find(ref)[1].kind, given)
+        with self._journal.deciding():
+            id, proposal = self._undecided(ref)
+            if why := proposal.notice if proposal.status == "stale" else self._mark_if_stale(id):
+                raise Stale(f"The proposal is stale, and was not reworded: {why}")
+            with self._store.transaction(self._scope.space):
+                if proposal.kind == "change":
+                    wording, files = rewording.of_change(self._vault, proposal, self._proposals.files(id), given)
+                    self._vault.check(files)
+                    self._proposals.set_files(self._scope.space_id, id, files)
+                    self._proposals.reword(id, *wording, mask(self._vault.diff(files)))
+                else:
+                    now = datetime.now(self._scope.settings.zone)
+                    self._proposals.reword(id, *rewording.of_insight(proposal, given, now))
+            return self._find(ref)[1]
+
+    def drafts(self, ref: str) -> dict[str, str]:
+        """Read the notes as a waiting change would write them, in order to reword one.
+
+        Args:
+            ref: The proposal's ref.
+
+        Returns:
+            Each note's whole text by its path. Empty for other kinds of proposal.
+
+        Raises:
+            NotFound: No proposal in this space has that ref.
+        """
+        return rewording.drafts(self._proposals.files(self._find(ref)[0]))
+
+    def undo(self, ref: str, *, by: str = OWNER) -> Proposal:
+        """Take an acceptance or a rejection back, so that the proposal is pending again. It needs no git.
+
+        Later edits of its notes stay. A preference with other evidence stays, as does a person who is now in use.
+
+        Args:
+            ref: The proposal's ref.
+            by: The author of the commit, in a vault that has commits.
+
+        Returns:
+            The pending proposal.
+
+        Raises:
+            NotFound: No proposal in this space has that ref.
+            InvalidInput: Nothing was decided, or it is a change of which neither a commit nor the earlier text is left.
+            Stale: A later edit of one of its notes would be lost. Nothing is changed.
+            Busy: Another decision has held the queue for two minutes.
+        """
+        self._find(ref)  # A wrong ref creates no home.
+        with self._journal.deciding():
+            id, proposal = self._find(ref)
+            if proposal.status not in ("accepted", "rejected"):
+                raise InvalidInput(f"{proposal.ref} is {proposal.status}, so there is nothing to undo.")
+            if proposal.status == "accepted" and proposal.kind in ("decision", "change"):
+                files, redo = reversal.of_notes(self._scope, self._vault, id, proposal)
+                what = proposal.summary if proposal.kind == "change" else f"Create {(proposal.result or '')[:-3]}"
+                self._journal.write(id, files, f"Undo: {what}", f"(Reopens {proposal.ref})", by, redo)
+            else:
+                with self._store.transaction(self._scope.space):
+                    reversal.remove_fact(self._scope, id, proposal)
+                    self._proposals.reopen(id)
+            return self._find(ref)[1]
+
     def _load(self, ids: builtins.list[int]) -> tuple[Proposal, ...]:
-        found = self._visible.proposals.load(self._scope.space_id, ids)
+        found = promises.load(self._visible, self._scope.space_id, ids, self._scope.settings.zone)
         return tuple(found[id] for id in ids if id in found and not self._shows_hidden_note(found[id]))
 
     def _shows_hidden_note(self, proposal: Proposal) -> bool:
@@ -200,7 +295,7 @@ class Review:
     def _undecided(self, ref: str) -> tuple[int, Proposal]:
         id, proposal = self._find(ref)
         if proposal.status == "accepted":
-            raise InvalidInput(f"{proposal.ref} was accepted already, by {proposal.decided_by}. Nothing was changed.")
+            raise InvalidInput(f"{proposal.ref} was accepted already, by {proposal.decided_by}. Undo that first.")
         return id, proposal
 
     def _last_check(self, id: int, proposal: Proposal) -> str | None:

@@ -10,7 +10,7 @@ from quoth.core.errors import InvalidInput, Unsettled
 from quoth.core.names import folded, new_ref
 from quoth.core.notes import FileChange
 from quoth.core.records import Person
-from quoth.core.review import Entity, Proposal
+from quoth.core.review import Entity, Proposal, Testimony
 from quoth.derived.profile.accepted import add_to_profile
 from quoth.derived.review.validation import checked_entity
 from quoth.notes.vault import Vault, contract
@@ -74,8 +74,10 @@ def write_fact(
     if proposal.kind == "preference":
         # Another member's needs no row of its own: the accepted proposal is the record of it.
         return add_to_profile(scope, id, proposal, by) if proposal.evidence[0].by_owner else None
+    known = {person.ref for person in scope.store.people.names(scope.space_id)}
     people = _settle(scope, proposal.entities, answers)
     scope.store.links.add(scope.space_id, id, people[0].id if people[1:] else None, people[-1].id)
+    scope.store.proposals.undos.keep(scope.space_id, id, people=[each.ref for each in people if each.ref not in known])
     return " ".join(person.ref for person in people)
 
 
@@ -101,17 +103,27 @@ def decision_note(scope: SpaceScope, vault: Vault, proposal: Proposal, by: str) 
     }
     # A fence, since inside one no stored word is a link, a tag or an image.
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", said.quote))])
-    source = ", ".join(filter(None, [label(said.author or ""), clock(said.time, zone), label(said.title)]))
+    source = ", ".join(filter(None, [_decider(scope, said), clock(said.time, zone), f"in {label(said.title)}"]))
     paragraphs = [
         _plain(text),
         f"{fence}text\n{printable(said.quote)}\n{fence}",
-        _plain(f"Said in {said.message_ref}: {source}. Approved by {label(by)}, {clock(datetime.now(zone), zone)}."),
+        _plain(f"{source} ({said.message_ref}). Approved by {label(by)}, {clock(datetime.now(zone), zone)}."),
     ]
     frontmatter = "".join(property_lines(*each) for each in properties.items())
     content = (f"---\n{frontmatter}---\n\n" + "\n\n".join(paragraphs) + "\n").encode()
     path = _unused(vault, proposal.details["title"]) + ".md"
     contract.enforce(None, parse_note(path, content), "")
     return FileChange(path, None, content)
+
+
+def _decider(scope: SpaceScope, said: Testimony) -> str:
+    if said.author == "assistant":
+        return "Reported by the assistant"
+    name = said.author or "an unnamed sender"
+    if said.by_owner:
+        owners = (person.name for person in scope.store.people.names(scope.space_id) if person.owner)
+        name = next(owners, None) or scope.store.preferences.fields(scope.space_id).get("given_name", "the owner")
+    return f"Decided by {label(name)}"
 
 
 def _plain(text: str) -> str:

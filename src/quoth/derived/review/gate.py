@@ -4,12 +4,23 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
+from quoth.chats import promises
 from quoth.core.errors import InvalidInput, NotFound, Unreadable
 from quoth.core.names import folded
 from quoth.core.notes import Stale
 from quoth.core.records import Message
-from quoth.core.review import DropReason, Proposal, Proposed, ProposedChange, ProposedInsight, ProposedPreference, Quote
+from quoth.core.review import (
+    DropReason,
+    Proposal,
+    Proposed,
+    ProposedChange,
+    ProposedInsight,
+    ProposedPreference,
+    ProposedTask,
+    Quote,
+)
 from quoth.core.times import now_micros
 from quoth.derived.profile.validation import speaks_of_project
 from quoth.derived.review import validation
@@ -106,7 +117,10 @@ class ProposalGate:
         _refuse_secrets([*validation.written_texts(proposed), cited.quote], secrets_near(self._scope, [message]))
         if isinstance(proposed, ProposedPreference) and not _is_own_words(message):
             raise Refused("nobodys_preference", "The message is not a person's own words.")
-        summary, details, content = validation.describe_insight(proposed, cited.quote)
+        if isinstance(proposed, ProposedTask) and not proposed.who:
+            proposed = replace(proposed, who=promises.assignee(self._store, self._scope.space_id, message, cited.quote))
+        said = promises.said_at(message, self._scope.settings.zone)
+        summary, details, content = validation.describe_insight(proposed, cited.quote, said)
         # Not by the quote itself: two producers may cut the same sentence differently.
         identity = _identity(proposed.kind, message.ref, *(folded(part).rstrip(".!") for part in content))
         if not isinstance(proposed, ProposedPreference):

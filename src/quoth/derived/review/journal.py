@@ -1,16 +1,18 @@
-"""The journal that makes an acceptance safe against a crash, when it writes to both database and vault."""
+"""The journal that makes an acceptance or its undo safe against a crash, when it writes to both database and vault."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from quoth.core.errors import Busy, Locked, QuothError
-from quoth.core.notes import Applied, FileChange, Stale
-from quoth.core.times import now_micros
+from quoth.core.notes import Applied, FileChange, NoteChange, Stale
+from quoth.core.times import SECOND, now_micros
 from quoth.notes.vault import Vault
 from quoth.notes.vault.files import current
 from quoth.notes.vault.parser import version_of
 from quoth.store.proposals import Intent
 from quoth.store.scope import SpaceScope
+from quoth.store.undos import WrittenFile
+from quoth.text.secrets import mask
 
 _LOCK_SECONDS = 120
 _COMMITS_SEARCHED = 200
@@ -48,12 +50,27 @@ class Journal:
                 self._resume(intent)
             yield
 
-    def write(self, proposal_id: int, files: Sequence[FileChange], what: str, why: str, by: str) -> None:
-        """Accept a proposal, inside `deciding`. `why` must end with its ref, by which the commit is found."""
+    def write(
+        self,
+        proposal_id: int,
+        files: Sequence[FileChange],
+        what: str,
+        why: str,
+        by: str,
+        redo: Sequence[FileChange] = (),
+    ) -> None:
+        """Accept a proposal, or undo an accepted one, inside `deciding`.
+
+        `why` must end with its ref, by which the commit is found. An undone change waits again as `redo`.
+        """
         self._vault.check(files)
         earlier = {file.path: current(self._vault.folder, file.path) for file in files}
         intent = Intent(proposal_id, what, why, by, now_micros(), files, earlier)
         with self._store.transaction(self._scope.space):
+            if self._is_undo(intent):
+                self._proposals.set_files(self._scope.space_id, proposal_id, redo)
+            else:
+                self._proposals.reopen(proposal_id)
             self._proposals.intents.open(self._scope.space_id, intent)
         if failure := self._carry_out(intent):
             raise failure
@@ -62,31 +79,52 @@ class Journal:
         # With the vault out of reach nothing can be told, so the intent stays.
         self._vault.check_folder()
         # Looked for first: the notes may have been edited, or the commit undone, since it was made.
-        if commit := self._commit_of(intent):
-            self._finish(intent, Applied(commit, None))
+        last = self._last_commit(intent)
+        # One from an earlier acceptance or undo of the same proposal does not count.
+        if (
+            last
+            and last.why.split()[-2:] == intent.why.split()[-2:]
+            and last.time.timestamp() >= intent.decided_at // SECOND
+        ):
+            self._finish(intent, Applied(last.commit, None))
         else:
             self._carry_out(intent)
 
     def _carry_out(self, intent: Intent) -> Exception | None:
         """Write the files. Returns the error, if the change had to be taken back."""
+        is_undo = self._is_undo(intent)
+        undoes = last.commit if is_undo and (last := self._last_commit(intent)) else None
         try:
-            applied = self._vault.apply(intent.files, what=intent.what, why=intent.why, author=intent.decided_by)
+            applied = self._vault.apply(
+                intent.files, what=intent.what, why=intent.why, author=intent.decided_by, undoes=undoes
+            )
         except (QuothError, OSError) as error:
             self._take_back(intent)
             with self._store.transaction(self._scope.space):
                 self._proposals.intents.close(intent.proposal_id)
-                if isinstance(error, Stale):
+                if is_undo:
+                    self._proposals.set_files(self._scope.space_id, intent.proposal_id, ())
+                elif isinstance(error, Stale):
                     self._proposals.mark_stale(intent.proposal_id, str(error))
             return error
         self._finish(intent, applied)
         return None
 
     def _finish(self, intent: Intent, applied: Applied) -> None:
+        id, proposals = intent.proposal_id, self._proposals
         with self._store.transaction(self._scope.space):
-            id, is_change = intent.proposal_id, bool(self._proposals.files(intent.proposal_id))
-            result = applied.commit if is_change else intent.files[0].path
-            self._proposals.accept(id, intent.decided_by, intent.decided_at, result, applied.notice)
-            self._proposals.intents.close(id)
+            waiting = proposals.files(id)
+            if self._is_undo(intent):
+                proposals.reopen(id, mask(self._vault.diff(waiting)) or None)
+            else:
+                result = applied.commit if waiting else intent.files[0].path
+                proposals.accept(id, intent.decided_by, intent.decided_at, result, applied.notice)
+                written = (WrittenFile(file.path, intent.earlier[file.path], file.content) for file in intent.files)
+                proposals.undos.keep(self._scope.space_id, id, files=[f for f in written if f.before != f.after])
+            proposals.intents.close(id)
+
+    def _is_undo(self, intent: Intent) -> bool:
+        return self._proposals.status(intent.proposal_id) == "accepted"
 
     def _take_back(self, intent: Intent) -> None:
         """Restore the files that are as this change left them. One that was edited since is the user's."""
@@ -99,9 +137,9 @@ class Journal:
         if written:
             self._vault.apply(written, what=f"Take back: {intent.what}", why="It could not be finished.")
 
-    def _commit_of(self, intent: Intent) -> str | None:
+    def _last_commit(self, intent: Intent) -> NoteChange | None:
         mark = intent.why.split()[-1]
         with suppress(QuothError):  # A vault need not be under git.
             changes = self._vault.history(limit=_COMMITS_SEARCHED)
-            return next((each.commit for each in changes if each.by_quoth and each.why.endswith(mark)), None)
+            return next((each for each in changes if each.by_quoth and each.why.endswith(mark)), None)
         return None

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from datetime import datetime
 from hashlib import sha256
 from typing import Any, NamedTuple, get_args
 
+from quoth.chats import promises
 from quoth.core.errors import InvalidInput
 from quoth.core.names import folded
 from quoth.core.review import (
@@ -19,16 +21,13 @@ from quoth.core.review import (
 )
 from quoth.core.turns import PersonKind
 from quoth.derived.profile import validation
+from quoth.derived.review.titles import title_of
 from quoth.notes.vault.contract import checked_text, safe_title
 from quoth.text.terms import is_unspaced
 
-_NAME = 120
-_SENTENCE = 500
+NAME_LENGTH = 120
+SENTENCE_LENGTH = 500
 _RATIONALE = 2000
-_TITLE_WORDS = 8
-_TITLE_LENGTH = 48
-# A title starts with its subject.
-_LEAD_IN = re.compile(r"(?i)^(?:decision:|(?:we|i)(?:['’]ve| have)? (?:decided|agreed) (?:to|that|on)) (?=\w)")
 # A model reads text with these escaped, and may quote it as it read it.
 _ESCAPES = (("&lt;", "<"), ("&gt;", ">"), ("&amp;", "&"))
 
@@ -48,7 +47,7 @@ def written_texts(proposed: ProposedInsight) -> list[str]:
     return [each for each in fields if isinstance(each, str)]
 
 
-def describe_insight(proposed: ProposedInsight, quote: str) -> ProposalText:
+def describe_insight(proposed: ProposedInsight, quote: str, said: datetime | None) -> ProposalText:
     """Check and tidy what an insight says. Raises InvalidInput."""
     match proposed:
         case ProposedMention():
@@ -57,33 +56,37 @@ def describe_insight(proposed: ProposedInsight, quote: str) -> ProposalText:
                 raise InvalidInput("The quote of a mention has to hold the name.")
             return ProposalText(name, {"entities": [(name, kind)]}, [name])
         case ProposedTask():
-            text = _line(proposed.text, "task", _SENTENCE)
-            due = _line(proposed.due, "due hint", _NAME) if proposed.due and proposed.due.strip() else None
-            return ProposalText(text, {"text": text, "due": due}, [text])
+            text = checked_line(proposed.text, "task", SENTENCE_LENGTH)
+            due = checked_line(proposed.due, "due hint", NAME_LENGTH) if proposed.due and proposed.due.strip() else None
+            due, dated = due or promises.near_day(text), promises.dated(text, said)
+            who = checked_line(proposed.who, "name", NAME_LENGTH) if proposed.who else None
+            details = {"text": dated, "due": due, "due_date": promises.due_date(due, said), "who": who}
+            return ProposalText(dated, details, [text])
         case ProposedPreference():
             key, category = validation.key(proposed.key), validation.category(proposed.category)
-            value = validation.value(key, _line(proposed.value, "preference", _SENTENCE))
+            value = validation.value(key, checked_line(proposed.value, "preference", SENTENCE_LENGTH))
             return ProposalText(value, {"key": key, "value": value, "category": category}, [value])
         case ProposedRelationship():
             ends = [checked_entity(proposed.subject), checked_entity(proposed.object)]
             if folded(ends[0][0]) == folded(ends[1][0]):
                 raise InvalidInput("A relationship needs two different entities.")
-            relation = _line(proposed.relation.replace("_", " "), "relation", _NAME)
+            relation = checked_line(proposed.relation.replace("_", " "), "relation", NAME_LENGTH)
             content = [ends[0][0], relation, ends[1][0]]
             return ProposalText(" ".join(content), {"relation": relation, "entities": ends}, content)
         case ProposedDecision():
-            text = checked_text(_line(proposed.text, "decision", _SENTENCE))
-            title = safe_title(proposed.title if proposed.title and proposed.title.strip() else _first_words(text))
-            return ProposalText(text, {"text": text, "title": title}, [text])
+            text = checked_text(checked_line(proposed.text, "decision", SENTENCE_LENGTH))
+            dated, untitled = promises.dated(text, said), f"Decision of {said.date()}" if said else "Untitled decision"
+            title = safe_title((proposed.title or "").strip() or title_of(dated) or untitled)
+            return ProposalText(dated, {"text": dated, "title": title}, [text])
 
 
 def describe_change(change: ProposedChange) -> tuple[str, dict[str, Any]]:
     """A change's summary and details, checked and tidied. Raises InvalidInput."""
     if change.confidence is not None and not 0 <= change.confidence <= 1:
         raise InvalidInput("A confidence lies between 0 and 1.")
-    return _line(change.what, "change's description", _SENTENCE), {
-        "operation": _line(change.operation, "operation", _NAME),
-        "rationale": _line(change.rationale, "rationale", _RATIONALE),
+    return checked_line(change.what, "change's description", SENTENCE_LENGTH), {
+        "operation": checked_line(change.operation, "operation", NAME_LENGTH),
+        "rationale": checked_line(change.rationale, "rationale", _RATIONALE),
         "confidence": change.confidence,
         "paths": [file.path for file in change.files],
     }
@@ -92,22 +95,14 @@ def describe_change(change: ProposedChange) -> tuple[str, dict[str, Any]]:
 def checked_entity(entity: Entity) -> tuple[str, PersonKind]:
     if entity.kind not in get_args(PersonKind):
         raise InvalidInput("An entity is a person or an organisation.")
-    return _line(entity.name, "name", _NAME), entity.kind
+    return checked_line(entity.name, "name", NAME_LENGTH), entity.kind
 
 
-def _line(text: str, what: str, most: int) -> str:
+def checked_line(text: str, what: str, most: int) -> str:
     line = " ".join(text.split())
     if not any(map(str.isalnum, line)) or len(line) > most:
         raise InvalidInput(f"The {what} needs some words, in at most {most:,} characters.")
     return line
-
-
-def _first_words(text: str) -> str:
-    words = _LEAD_IN.sub("", text).split()[:_TITLE_WORDS]
-    while len(words) > 1 and len(" ".join(words)) > _TITLE_LENGTH:
-        words.pop()
-    title = " ".join(words)[:_TITLE_LENGTH].rstrip(",;")
-    return title[0].upper() + title[1:] if words[0].islower() else title
 
 
 def locate(quote: str, text: str) -> tuple[int, int] | None:

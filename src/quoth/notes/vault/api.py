@@ -9,7 +9,7 @@ from quoth.core.names import is_ref
 from quoth.core.notes import Applied, FileChange, Lint, Note, NoteChange, SavedNote
 from quoth.notes.vault import archive, changes, citations, editor
 from quoth.notes.vault.contract import PropertyValues, checked_text, written_by_quoth
-from quoth.notes.vault.ledger import CommitInfo
+from quoth.notes.vault.ledger import CommitInfo, Edit
 from quoth.notes.vault.lint import lint
 from quoth.notes.vault.reader import VaultReader
 from quoth.notes.vault.writer import OWNER, NoteWriter, approval_error, as_saved
@@ -212,13 +212,19 @@ class Vault(VaultReader, NoteWriter):
         with self._locked():
             return self._ledger.undo(commit, OWNER, mask(why))
 
-    def apply(self, files: Sequence[FileChange], *, what: str, why: str = "", author: str = OWNER) -> Applied:
+    def apply(
+        self, files: Sequence[FileChange], *, what: str, why: str = "", author: str = OWNER, undoes: str | None = None
+    ) -> Applied:
         """Change several files as one commit, or none: raises Stale if any is not at its version.
 
         Calling it again finishes what a crash interrupted, and otherwise changes nothing.
         """
         with self._locked():
-            return changes.apply(self.folder, self._ledger, files, CommitInfo(author, mask(what), mask(why)))
+            return changes.apply(self.folder, self._ledger, files, CommitInfo(author, mask(what), mask(why), undoes))
+
+    def edits_of(self, commit: str) -> dict[str, Edit]:
+        """Each file of one of Quoth's commits, before and after."""
+        return self._ledger.edits_of(commit)
 
     def with_quotes(self, text: str, old: Note | None = None, chosen: Mapping[str, str] | None = None) -> str:
         """A note's text with its `quotes` brought in line with its `cites`. See `citations.with_quotes`."""

@@ -136,6 +136,11 @@ class Ledger:
             self._write({path: Edit(edit.new, edit.old) for path, edit in edits.items()})
             raise GitError(f"Nothing was undone: {error}.") from None
 
+    def edits_of(self, commit: str) -> dict[str, Edit]:
+        change = self._named(commit)
+        before, after = f"{change.commit}^", change.commit
+        return {path: Edit(self._git.content(before, path), self._git.content(after, path)) for path in change.paths}
+
     def _prepare_commit(self, edits: Mapping[str, Edit]) -> None:
         """Make sure that the commit will hold this change alone, or raise `GitError`."""
         if self._managed:

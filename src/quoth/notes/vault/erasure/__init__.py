@@ -43,6 +43,7 @@ def erase(scope: SpaceScope, forgotten: ForgottenTexts) -> VaultTraces:
     Calling it again finishes what a kill interrupted.
     """
     own, found = _own_folder(scope), []
+    _drop_copies(scope, forgotten)
     if own:
         with vault_lock(scope.home, own):
             remove_scratch_files(own)
@@ -54,6 +55,20 @@ def erase(scope: SpaceScope, forgotten: ForgottenTexts) -> VaultTraces:
                 left = _VaultSearch(scope, own, True, forgotten).traces().notes
                 found.append(VaultTraces(failures=tuple(f"{own / each.path} could not be cleaned." for each in left)))
     return _joined([*found, _search_users_vault(scope, forgotten, unquote=True)])
+
+
+def _drop_copies(scope: SpaceScope, forgotten: ForgottenTexts) -> None:
+    """Drop the review queue's copies of notes that would be cleaned. They may say in other words what is forgotten."""
+    undos = scope.store.proposals.undos
+    copies = list(undos.note_copies(scope.space_id))
+    cleaner = Cleaner(forgotten, {(path, content) for _, path, content in copies}, (), {}) if copies else None
+    if holders := {
+        id
+        for id, path, content in copies
+        if cleaner and (cleaner.path(path) != path or cleaner.file(path, content).content != content)
+    }:
+        with scope.store.transaction(scope.space):
+            undos.drop_note_copies(holders)
 
 
 class _VaultSearch:
