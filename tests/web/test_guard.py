@@ -49,7 +49,7 @@ def test_the_token_is_exchanged_for_a_cookie_again_and_again(site):
         answer = site.request("GET", f"/search?q=a+b&token={site.keys.token}")
         assert (answer.status, answer.headers["Location"]) == (303, "/search?q=a+b")
         cookie, *flags = answer.headers["Set-Cookie"].split("; ")
-        assert set(flags) == {"HttpOnly", "Path=/", "SameSite=strict"}
+        assert set(flags) == {"HttpOnly", "Path=/", "SameSite=lax"}
         assert site.keys.token not in str(answer.headers)
         assert answer.headers["Referrer-Policy"] == "no-referrer"
         assert site.request("GET", "/people", headers={"Cookie": cookie}).status == 200
@@ -75,6 +75,31 @@ def test_a_browser_is_let_into_two_servers_at_once(browser, site, memory):
         assert [page.goto(f"{each.url}/people").status for each in (site, other)] == [200, 200]
         assert page.evaluate("document.cookie") == ""
         assert not any("token" in each for each in referrers)
+
+
+def test_a_link_on_another_site_opens_and_signing_in_returns_to_it(browser, site):
+    wanted = f"{site.url}/search?q=a+%26+%C3%A9"
+
+    def follow(page, address):
+        page.goto(f"http://localhost:{site.port}/static/site.css")  # To a browser, localhost is another site.
+        page.evaluate("address => location.assign(address)", address)
+
+    with browser.new_context() as context:
+        page = context.new_page()
+        follow(page, wanted)
+        expect(page.get_by_text("This memory is locked")).to_be_visible()
+        page.goto(site.entrance)
+        assert page.url == wanted
+        page.goto(site.entrance)
+        assert page.url == f"{site.url}/"
+        follow(page, wanted)
+        expect(page.get_by_role("searchbox")).to_have_value("a & é")
+
+
+@pytest.mark.parametrize("left", ["//elsewhere.invalid", "/%5Celsewhere.invalid", "https://elsewhere.invalid"])
+def test_signing_in_returns_only_to_a_page_of_the_site(site, left):
+    answer = site.request("GET", f"/?token={site.keys.token}", headers={"Cookie": f"quoth_{site.port}_return={left}"})
+    assert answer.headers["Location"] == "/"
 
 
 def test_the_cookie_does_not_open_the_agents_doors(site):

@@ -48,7 +48,7 @@ def test_searching_as_you_type_and_opening_a_hit_by_keyboard(page, sample):
     page.keyboard.type("walnuts")
     expect(page.locator(".hit mark")).to_have_text("walnuts")
     expect(page).to_have_url(re.compile(r"space=default&q=walnuts$"))
-    for key in ("Tab", "Tab", "Tab", "Enter"):
+    for key in ("ArrowDown", "Enter"):
         page.keyboard.press(key)
     expect(page.locator(".turn[aria-current]")).to_contain_text("No walnuts for me")
     expect(page.locator(".turn[aria-current]")).to_be_in_viewport()
@@ -75,9 +75,9 @@ def test_filters_narrow_a_search_and_a_wrong_one_is_explained(page, sample):
     page.get_by_label("Source").select_option("claude-code")
     expect(page.locator("#results")).not_to_contain_text("cottage")
     expect(page.locator("#results")).to_contain_text("pool")
-    page.get_by_label("Since").fill("soonish")
-    expect(page.locator("#results")).to_contain_text("'soonish' is not a date")
-    page.reload()
+    page.goto(f"{page.url}&since=soonish")
+    expect(page.locator("#results")).to_contain_text("“soonish” is not a date")
+    expect(page.locator(".hit").first).to_contain_text("pool")
     expect(page.get_by_label("Source")).to_have_value("claude-code")
 
 
@@ -88,6 +88,9 @@ def test_more_hits_are_added_on_request(page, memory):
     link(page, "Show more").click()
     expect(page.locator(".hit").nth(20).get_by_role("link")).to_be_focused()
     expect(page.locator(".hit")).to_have_count(30)
+    page.goto("/search?q=ferry&limit=30")
+    expect(page.locator("#outcome")).to_have_text("30 messages")
+    expect(link(page, "Show more")).to_have_count(0)
 
 
 def test_paging_adds_messages_and_keeps_the_readers_place(page, memory):

@@ -1,10 +1,12 @@
+import re
 from html.parser import HTMLParser
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quoth.web.rendering import Prose, SiteLinks, marked
+from quoth.web.rendering import Prose, SiteLinks
 
 REF = "m0123456789"
 LINKS = SiteLinks(
@@ -13,10 +15,13 @@ LINKS = SiteLinks(
     known=lambda refs: {REF} & set(refs),
 )
 TAGS = "a blockquote br code div em h2 h3 h4 h5 h6 hr li ol p pre s span strong table tbody td th thead tr ul"
+TAGS += " details mark small summary sup"
+ATTRIBUTES = {"class", "href", "id", "open", "rel", "start", "tabindex", "title"}
 PIECES = [
     *"[]()<>!*_`|#&\\\"'\n -:",
     *("[[", "]]", "](", "![", "```\n", "\n\n", "    ", "1. ", "|-:|\n", "**", "Ferry", REF, "a", "\ud800", "\0"),
     *("https://a.test/", "mailto:", "javascript:alert(1)", "java&#115;cript:x", "data:image/png;base64,A", "//a.test"),
+    *("==", "%%", "[^", "^[", "^", "> [!tip]", "> [!x]- ", "```py\n"),
     *("<script>", "<img src=x onerror=y>", "<!--", '" onclick="x'),
 ]
 
@@ -49,8 +54,8 @@ def markdown(text, is_note=False):
 def test_no_text_makes_a_tag_an_attribute_or_a_link_of_its_own(text):
     for parsed in (typed(text), markdown(text), markdown(text, is_note=True)):
         assert set(parsed.tags) <= set(TAGS.split())
-        assert {name for name, _ in parsed.attributes} <= {"class", "href", "id", "rel", "start", "tabindex", "title"}
-        assert all(link.startswith(("https://", "mailto:", "/notes/", "/open/")) for link in parsed.links)
+        assert {name for name, _ in parsed.attributes} <= ATTRIBUTES
+        assert all(link.startswith(("https://", "mailto:", "/notes/", "/open/", "#f")) for link in parsed.links)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +76,7 @@ def test_what_a_person_typed_stays(text):
 
 def test_a_person_can_still_write_code_and_links():
     parsed = typed("**Look** at `x` (https://a.test/b_(c)).\n```py\nif a < b:\n    pass\n```\ndone")
-    assert parsed.tags == ["div", "strong", "code", "a", "pre", "code", "div"]
+    assert parsed.tags == ["div", "strong", "code", "a", "pre", "code", "span", "span", "div"]
     assert parsed.links == ["https://a.test/b_(c)"]
     assert "if a < b:\n    pass" in parsed.text
 
@@ -116,7 +121,32 @@ def test_past_its_budget_a_page_shows_markdown_as_typed():
     assert "<em>" in rendered[0] and "*a*" in rendered[-1]
 
 
-def test_marks_are_cut_to_the_passage():
-    assert marked("one <two> three", (2, 12), [(0, 3), (5, 8), (13, 15)]) == (
-        "… <mark>e</mark> &lt;<mark>two</mark>&gt; th …"
-    )
+def said(text, span=None, words=(), passage=None, role="assistant"):
+    marks = [(text.rindex(word), text.rindex(word) + len(word)) for word in words]
+    message = SimpleNamespace(text=text, role=role, kind="message")
+    return str(Prose(LINKS).said(message, span or (0, len(text)), marks, passage))
+
+
+def test_a_match_is_marked_where_it_stands_and_nowhere_else():
+    text = "# ferry\n[pier](https://a.test/ferry) <b> the **ferry** 渡轮九点开\n```py\nimport os\n```"
+    html = said(text, words=["ferry", "九点", "os"])
+    assert re.findall("<mark>(.*?)</mark>", html) == ["ferry", "九点", "os"]
+    assert "<strong><mark>ferry</mark></strong>" in html and "&lt;b&gt;" in html
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=20).map("".join), st.integers(0, 40), st.integers(0, 40))
+def test_marking_changes_no_text(text, start, end):
+    assert Parsed(said(text, words=[text[start:end]], passage=(start, end))).text == Parsed(said(text)).text
+
+
+@pytest.mark.parametrize("role", ["assistant", "user"])
+def test_a_passage_from_inside_a_block_of_code_is_code(role):
+    text = "Run:\n```sh\n# one\n# two\n# three\n```"
+    html = said(text, (text.index("# two"), text.index("\n# three")), ["two"], role=role)
+    assert html == '<pre tabindex="0"><code><span class="code-comment"># <mark>two</mark></span></code></pre>'
+
+
+def test_signs_that_only_look_like_obsidians_stay():
+    text = "a == b and c == d, 5%% of 2^10"
+    assert markdown(text, is_note=True).text == text
+    assert markdown("`%%` a\n\n`%%` ==`b`==", is_note=True).tags == ["p", "code", "p", "code", "mark", "code"]

@@ -1,18 +1,19 @@
 """What the site shows of a space: a window on a conversation, and activity over time."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Literal, NamedTuple
 
 from quoth.chats import facts
+from quoth.chats.catalog import Catalog
 from quoth.chats.people import handle_named
 from quoth.core.errors import NotFound
 from quoth.core.records import Conversation, Message
 from quoth.core.review import MemberPreference
 from quoth.core.times import instant, to_micros
-from quoth.store.messages import END
+from quoth.store.messages import END, MessageStub
 from quoth.store.scope import SpaceScope
 
 Unit = Literal["day", "week", "month", "year"]
@@ -64,7 +65,10 @@ def _after(start: date, unit: Unit) -> date:
 
 Side = Literal["at", "before", "after"]
 
+_GONE = "This link leads to nothing in this space. What it named may be in the trash, or forgotten."
 _WINDOW = 60
+# Tool calls are shown folded, so that many of them take the room of one message.
+_CALLS_A_MESSAGE = 5
 # Far enough from the calendar's ends to add a period or a time zone.
 _DRAWABLE = range(to_micros(datetime(2, 1, 1)), to_micros(datetime(9998, 1, 1)))
 
@@ -88,6 +92,7 @@ class Browser:
     def __init__(self, scope: SpaceScope) -> None:
         self._scope = scope
         self._store = scope.store
+        self.catalog = Catalog(scope)
 
     def spaces(self) -> list[str]:
         """Every space that holds something, and this one."""
@@ -98,18 +103,19 @@ class Browser:
     ) -> Window:
         """Up to `size` messages around, before or after one. With none: after the start, or before the end.
 
-        They are found by position, so the cost does not depend on the conversation's length.
+        A tool call counts as part of one. The cost does not depend on the conversation's length.
         """
         store, space_id = self._store, self._scope.space_id
         with store.snapshot():
             id = store.conversations.by_ref(space_id, conversation)
             if id is None or (found := store.conversations.get(id)).trashed:
-                raise _unknown(conversation)
+                raise NotFound(_GONE)
             split = self._split_position(id, side, message)
-            back = {"at": size // 3, "before": size, "after": 0}[side]
+            room = {"at": size // 3, "before": size, "after": 0}[side]
+            back, used = _filling(store.messages.stubs(id, -END, split, backwards=True), room)
             earlier = store.messages.backward(space_id, id, back + 1, stop=split)
             previous = earlier.pop(0) if len(earlier) > back else None
-            ahead = 0 if side == "before" else size - len(earlier)
+            ahead, _ = _filling(store.messages.stubs(id, split, END), 0 if side == "before" else size - used)
             later = store.messages.forward(space_id, id, ahead + 1, start=split)
             shown = (*earlier, *later[:ahead])
             asked = {each for message in shown if (each := message.reply_to or message.thread)}
@@ -134,9 +140,7 @@ class Browser:
                 return first.conversation_ref, first.ref
             if store.conversations.by_ref(space_id, ref):
                 return ref, None
-        raise NotFound(
-            f"No message, session or conversation in this space has the ref {ref[:80]!r}, or it is in the trash."
-        )
+        raise NotFound(_GONE)
 
     def preferences(self, handle: str) -> list[MemberPreference]:
         """What one sender said that they prefer, whether or not they are linked to a person."""
@@ -173,9 +177,15 @@ class Browser:
             return END if side == "before" else -END
         place = self._store.messages.place(self._scope.space_id, message)
         if place is None or place.conversation_id != conversation_id:
-            raise _unknown(message)
+            raise NotFound(_GONE)
         return place.position + (side == "after")
 
 
-def _unknown(ref: str) -> NotFound:
-    return NotFound(f"Nothing in this space has the ref {ref[:80]!r}, or it is in the trash.")
+def _filling(stubs: Iterable[MessageStub], room: int) -> tuple[int, int]:
+    """How many of the records go into the room of so many messages, and how much of it they take."""
+    records = parts = 0
+    for each in stubs if room else ():
+        if parts >= room * _CALLS_A_MESSAGE:
+            break
+        records, parts = records + 1, parts + (1 if each.kind == "tool" else _CALLS_A_MESSAGE)
+    return records, parts // _CALLS_A_MESSAGE

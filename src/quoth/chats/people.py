@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from quoth.core.people import PersonPage
     from quoth.core.review import ConfirmedLink, MemberPreference
 
+YOU = "You"
+
 
 def person_named(store: Store, space_id: int, name: str) -> PersonHandles:
     """One person, by ref or by whole name. Part of a name is not enough to link or merge by."""
@@ -50,6 +52,7 @@ def authors_named(store: Store, space_id: int, name: str) -> tuple[frozenset[int
     """The handles that a filter by author means, and whether it means the owner.
 
     A person's ref stands for their linked handles. A name also stands for the unlinked senders who bear it.
+    "You" is the owner.
     """
     people, labels, wanted = store.people.names(space_id), store.handles.labels(space_id), folded(name)
     ref = store.people.current_ref(space_id, name)
@@ -63,6 +66,8 @@ def authors_named(store: Store, space_id: int, name: str) -> tuple[frozenset[int
         handles += unlinked_named(store, space_id, *(person.name for person in found))
     if not found and not handles:
         handles = [id for id, _, shown, _ in labels if has_words(shown or "", name)]
+    if wanted == folded(YOU):  # Some exports call the owner so too.
+        return frozenset([*handles, *(id for person in people if person.owner for id in person.handle_ids)]), True
     if not found and not handles:
         raise NotFound(f"Nobody in this space is called {name!r}. `quoth people handles` lists the authors.")
     linked = (id for person in found for id in person.handle_ids)

@@ -87,6 +87,9 @@ class Hits(list[Hit]):
         self.notices = list(notices)
         # For a question that names a period and no topic: that period's sessions.
         self.sessions = list(sessions)
+        self.has_more_sessions = False
+        # Where those sessions lack the question's words: the hits from outside the period, past the limit too.
+        self.from_other_times: list[Hit] = []
         self.notes: list[NoteHit] = []
         # For a question such as "what do I know about Ana": her page.
         self.person: PersonPage | None = None

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _LONGEST = 200
 _LONGEST_REPLY = 400
-_STATES: "dict[EndState, str]" = {
+END_STATES: "dict[EndState, str]" = {
     "answered": "with an answer",
     "asked": "with a question to the user",
     "unanswered": "with no reply",
@@ -52,7 +52,7 @@ def work_lines(work: "Work", most: int | None = None) -> Iterator[tuple[str, str
             lines.append(f"and {more:,} earlier")
         yield from (("" if number else name, line) for number, line in enumerate(lines))
     if ending := work.ending:
-        yield "ended", f"{_STATES[ending.state]} · {ending.ref}"
+        yield "ended", f"{END_STATES[ending.state]} · {ending.ref}"
         for role, said in (("user", ending.request), ("assistant", ending.reply)):
             if said:
                 yield "", f"{role}: {label(said.text, _LONGEST_REPLY)} · {said.ref}"

@@ -16,6 +16,7 @@ from quoth.store import Store
 if TYPE_CHECKING:
     pass
 
+RAISE_LIMIT = "Raise the limit to see more."
 _BATCH = 200
 _MOST_BLOCKS = 400
 # A message with this many topic words says what a session is about as well as a longer one.
@@ -33,7 +34,7 @@ def newest_of(store: Store, space_id: int, view: WordView, filters: Filters, lim
         loaded = store.messages.load_fields(space_id, passing & batch.keys())
         for fields in (loaded[id] for id in batch if id in loaded):
             if len(hits) == limit:
-                hits.notices.append(f"Showing the latest {limit}. Raise the limit to see more.")
+                hits.notices.append(f"Showing the latest {limit}. {RAISE_LIMIT}")
                 return hits
             hits.append(Hit(**fields, score=0.0, passage=first_passage(fields["text"])))
     return hits
@@ -75,5 +76,7 @@ def _listing(store: Store, space_id: int, evidence: QueryEvidence, rows: Ints, l
     loaded = store.messages.load_fields(space_id, ids)
     hits = [Hit(**loaded[id], score=0.0, passage=first_passage(loaded[id]["text"])) for id in ids if id in loaded]
     manifests = (store.sessions.manifest(space_id, id, store.sessions.topic(id)) for id in shown)
-    more = [f"Showing the latest {limit} sessions of that period. Raise the limit to see more."]
-    return Hits(hits, more if len(latest_first) > limit else [], filter(None, manifests))
+    more = [f"Showing the latest {limit} sessions of that period. {RAISE_LIMIT}"]
+    listing = Hits(hits, more if len(latest_first) > limit else [], filter(None, manifests))
+    listing.has_more_sessions = len(latest_first) > limit
+    return listing

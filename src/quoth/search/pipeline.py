@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from quoth.core.hits import NOTHING, Filters, Hit, Hits
+from quoth.core.times import to_micros
 from quoth.search.arrays import Bools
 from quoth.search.candidates import candidates, nearest_texts
 from quoth.search.listings import newest_of, sessions_of
@@ -131,5 +132,13 @@ class SearchPipeline:
         if not listing:
             return listing
         listed = {hit.ref: replace(hit, score=hits[0].score) for hit in listing}
-        both = [*listed.values(), *(hit for hit in hits if hit.ref not in listed)]
-        return Hits(both[:limit], [_PERIOD_FIRST], listing.sessions)
+        others = [hit for hit in hits if hit.ref not in listed]
+        both = Hits([*listed.values(), *others][:limit], [_PERIOD_FIRST], listing.sessions)
+        both.has_more_sessions = listing.has_more_sessions
+        # The date alone can make a hit of a message.
+        both.from_other_times = [hit for hit in others if not _is_within(hit, question)]
+        return both
+
+
+def _is_within(hit: Hit, question: Question) -> bool:
+    return hit.time is not None and any(each.start <= to_micros(hit.time) < each.end for each in question.periods)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 # Beyond every position and every time.
 END = 1 << 62
 _STUBS_AT_ONCE = 500
+_OPENING_RECORDS = 20
 # The space is only checked. As a plain condition, it makes a planner that takes spaces to be small walk all of one.
 _SELECT = """
     SELECT m.id, m.ref, m.text, m.author, h.author_id, p.name, m.role, m.kind, m.time, m.utc_offset, sp.name,
@@ -206,7 +207,7 @@ def _fields(row: Row) -> dict[str, Any]:
 
 
 class BrowseQueries:
-    """Queries for the site's transcript and calendar."""
+    """Queries for the site's lists, transcript and calendar."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -223,6 +224,30 @@ class BrowseQueries:
         )
         # With the space in the condition, the planner may walk all its conversations instead of the ref index.
         return {ref for ref, its_space in self._db.among(sql, [], refs) if its_space == space_id}
+
+    def participants(self, space_id: int) -> list[tuple[int, str | None, str | None]]:
+        """Each conversation's id with each sender's name and confirmed person, those who wrote most first."""
+        rows = self._db.rows(
+            "SELECT p.conversation_id, coalesce(h.name, h.author_id), o.name FROM participants p"
+            " JOIN handles h ON h.id = p.handle_id LEFT JOIN people o ON o.id = h.person_id"
+            " WHERE p.space_id = ? ORDER BY p.records DESC, h.id",
+            [space_id],
+        )
+        return [(id, unpack(name), unpack(person)) for id, name, person in rows]
+
+    def openings(self, conversation_ids: Collection[int]) -> dict[int, tuple[str, str]]:
+        """The role and the text of each conversation's first message."""
+        first = "SELECT id FROM messages WHERE conversation_id = c.id AND kind = 'message' ORDER BY position LIMIT 1"
+        sql = (
+            f"SELECT c.id, m.role, m.text FROM conversations c JOIN messages m ON m.id = ({first}) WHERE c.id IN (...)"
+        )
+        return {id: (role, unpack(text)) for id, role, text in self._db.among(sql, [], conversation_ids)}
+
+    def with_role(self, space_id: int, role: str) -> set[int]:
+        """The conversations in which this role speaks within the first few records, as it does in an AI transcript."""
+        opening = f"SELECT role FROM messages WHERE conversation_id = c.id ORDER BY position LIMIT {_OPENING_RECORDS}"
+        sql = f"SELECT c.id FROM conversations c WHERE c.space_id = ? AND ? IN ({opening})"
+        return set(self._db.column(sql, [space_id, role]))
 
     def block_spans(self, space_id: int) -> list[tuple[int, int, int, int]]:
         """Each dated block's id, its first and last time, and how many records it has. Only two rows are read."""

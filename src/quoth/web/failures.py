@@ -26,7 +26,7 @@ _STATUSES = ((NotFound, 404), (Ambiguous, 409), (Busy, 503), (StoreError, 503), 
 _ROUTING = {404: "There is nothing at this address.", 405: "This address does not take that method."}
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Quoth</title><link rel="icon" href="/static/icon.svg"><link rel="stylesheet" href="/static/site.css">{head}
+<title>Quoth</title><link rel="icon" href="/static/icon.svg"><link rel="stylesheet" href="/static/site.css">
 <main class="alone"><h1>Quoth</h1><p>{body}</p></main></html>"""
 _log = logging.getLogger("quoth.web")
 
@@ -59,12 +59,8 @@ class HttpFailure(Exception):
 
     def as_bare_page(self) -> Response:
         """Render the failure for someone who is not let in. The page shows nothing of the memory."""
-        return bare_page(escape(printable(self.message)), self.status)
+        return HTMLResponse(_PAGE.format(body=escape(printable(self.message))), self.status)
 
 
 def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     return Response(json_text(value), status, headers, "application/json")
-
-
-def bare_page(body: str, status: int = 200, head: str = "") -> Response:
-    return HTMLResponse(_PAGE.format(head=head, body=body), status)

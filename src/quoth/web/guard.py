@@ -6,8 +6,7 @@ import re
 import secrets
 from dataclasses import dataclass, field
 from hashlib import sha256
-from html import escape
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, unquote, urlencode
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
@@ -16,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from quoth.core.errors import InvalidInput
 from quoth.web.address import Address, HttpOrigin
-from quoth.web.failures import HttpFailure, bare_page
+from quoth.web.failures import HttpFailure
 from quoth.web.monitoring import METRICS_PATH, PROBE_PATHS
 
 OWNER_TOKEN, METRICS_TOKEN = "QUOTH_OWNER_TOKEN", "QUOTH_METRICS_TOKEN"
@@ -24,6 +23,10 @@ _TOKEN = re.compile(r"[A-Za-z0-9_-]{32,512}")
 MAX_BODY_SIZE = 4 * 1024 * 1024
 # The one request that may be larger.
 UPLOAD_PATH = "/import/upload"
+_LOCKED = "This memory is locked. Open the address that “quoth serve” printed when it started."
+_RETURN_SECONDS = 30 * 60
+# A path of this site, as `_target` writes it. Another port of the host could have set the cookie that holds it.
+_OWN_PATH = re.compile(r"/[\w%][\w%/.~-]*+(?:\?[\w%.~+=&-]*+)?", re.ASCII)
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"
     " form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -99,6 +102,7 @@ class Guard:
         self._max_upload_size = max_upload_size
         # Browsers share a host's cookies among its ports. Servers behind one balancer must agree on the name.
         self._cookie = f"quoth_{sha256(keys.cookie.encode()).hexdigest()[:8] if keys.are_shared else address.port}"
+        self._return_cookie = f"{self._cookie}_return"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -147,22 +151,21 @@ class Guard:
         token = request.query_params.get("token")
         if token is not None and request.method == "GET" and (is_owner or matches(token, self._keys.token)):
             return self._exchange(request, origin)
-        if not is_owner:
-            raise HttpFailure(
-                401, "This memory is locked. Open the address that “quoth serve” printed when it started."
-            )
-        return None
+        return None if is_owner else self._refuse(request, origin)
+
+    def _refuse(self, request: Request, origin: HttpOrigin) -> Response:
+        """The browser keeps the page that was asked for, to return to it after signing in."""
+        response = HttpFailure(401, _LOCKED).as_bare_page()
+        if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
+            _set_cookie(request, origin, response, self._return_cookie, quote(_target(request), ""), _RETURN_SECONDS)
+        return response
 
     def _exchange(self, request: Request, origin: HttpOrigin) -> Response:
-        query = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "token"])
-        target = "/" + quote(request.scope["path"].lstrip("/")) + (f"?{query}" if query else "")
-        response: Response = RedirectResponse(target, 303)
-        if request.headers.get("sec-fetch-site") == "cross-site":
-            # After a link on another site, a strict cookie is not sent along a redirect. From a page of ours it is.
-            refresh = f'<meta http-equiv="refresh" content="0; url={escape(target)}">'
-            response = bare_page(f'<a href="{escape(target)}">Continue</a>', head=refresh)
-        is_secure = "https" in (origin.scheme, request.headers.get("x-forwarded-proto"))
-        response.set_cookie(self._cookie, self._keys.cookie, httponly=True, samesite="strict", secure=is_secure)
+        target, left = _target(request), unquote(request.cookies.get(self._return_cookie, ""))
+        response = RedirectResponse(left if target == "/" and _OWN_PATH.fullmatch(left) else target, 303)
+        _set_cookie(request, origin, response, self._cookie, self._keys.cookie)
+        if left:
+            response.delete_cookie(self._return_cookie)
         return response
 
     def _limited(self, request: Request, receive: Receive) -> Receive:
@@ -185,6 +188,20 @@ class Guard:
             return message
 
         return counting
+
+
+def _target(request: Request) -> str:
+    """The request's own path and query, without the token."""
+    query = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "token"])
+    return "/" + quote(request.scope["path"].lstrip("/")) + (f"?{query}" if query else "")
+
+
+def _set_cookie(
+    request: Request, origin: HttpOrigin, response: Response, name: str, value: str, seconds: int | None = None
+) -> None:
+    # Lax, so that a link on another site opens. Only a POST changes anything, and another site's carries no cookie.
+    is_secure = "https" in (origin.scheme, request.headers.get("x-forwarded-proto"))
+    response.set_cookie(name, value, seconds, httponly=True, samesite="lax", secure=is_secure)
 
 
 def _with_policy(request: Request, send: Send) -> Send:

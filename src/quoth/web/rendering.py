@@ -1,4 +1,4 @@
-"""Stored text as HTML. None of it becomes markup of its own, loads anything, or links to more than the web and mail."""
+"""Stored text as HTML. It makes no markup of its own, loads nothing from outside, and links only to web and mail."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -12,9 +12,14 @@ from markdown_it.token import Token
 from markupsafe import Markup
 
 from quoth.core.hits import Span
+from quoth.core.records import Message
+from quoth.text.headlines import hands_over_plan
+from quoth.web.colouring import CodeBlocks
+from quoth.web.marking import with_marks
+from quoth.web.obsidian import obsidian_rules
 
 # Every pattern here takes linear time.
-_WIKILINK = re.compile(r"!?\[\[(?P<wiki>[^\[\]\n]{1,300}+)\]\]")
+_WIKILINK = re.compile(r"(?P<wiki>!?\[\[[^\[\]\n]{1,300}+\]\])")
 _ADDRESS = re.compile(
     r"(?<![\w/])(?P<address>(?i:https?://|mailto:)[^\s<>\"`\u200b-\u200f\u202a-\u202e\u2066-\u2069]++)"
 )
@@ -26,8 +31,12 @@ _FENCE = re.compile(r" {0,3}(`{3,}+)[\w+#.-]*+ *+")
 _CODE = r"(?<!`)(?P<ticks>`{1,3}+)(?P<code>[^`\n]++)(?P=ticks)(?!`)"
 _BOLD = r"(?<!\S)\*\*(?=\w)(?P<bold>[^*\n]++)(?<!\s)\*\*(?![\w*/])"
 # In chats, "[[ -f x ]]" is shell and "[[1, 2]]" is data.
-_NAMED = r"(?=!?\[\[[^\W\d])"
+_NAMED = r"(?=!?\[\[(?:[^\W\d]|\d{4}-\d\d))"
 _INLINE = re.compile("|".join([_CODE, _BOLD, _NAMED + _WIKILINK.pattern, _ADDRESS.pattern, _REF.pattern]))
+_IN_NOTES = re.compile("|".join([_CODE, _BOLD, _WIKILINK.pattern, _ADDRESS.pattern, _REF.pattern]))
+_OPEN_FENCE = re.compile(r"^ *+(`{3,}+[\w+#.-]*+) *+\r?$", re.MULTILINE)
+_PICTURE = re.compile(r"\.(?:avif|bmp|gif|jpe?g|png|svg|webp)\Z", re.IGNORECASE)
+_PICTURE_SIZE = re.compile(r"(\d{1,4})(?:x\d{1,4})?", re.ASCII)
 _LINKED = re.compile("|".join([_ADDRESS.pattern, _REF.pattern]))
 # A short row is filled up with empty cells, so a few thousand characters can make a table of millions.
 _CELLS_PER_CHARACTER = 2
@@ -39,32 +48,55 @@ _FIXED = {
     "hr": "<hr>",
     "table_open": '<div class="scroll" tabindex="0"><table>',
     "table_close": "</table></div>",
+    "highlight_open": "<mark>",
+    "highlight_close": "</mark>",
+    "aside_open": '<small class="muted"> (',
+    "aside_close": ")</small>",
 }
 _ALIGNED = {"text-align:right": "number", "text-align:center": "centred"}
 # Parsing costs by these signs, not by the words between them. A text that would take a page past so many is shown as
 # typed, which costs next to nothing.
-_SIGNS, _BUDGET = "[]!*_~`|<>&\\\n\r", 30_000
+_SIGNS, _BUDGET = "[]!*_~`|<>&\\\n\r^", 30_000
 
 
 @dataclass(frozen=True)
 class SiteLinks:
-    """Where links within the site lead. `note` gives None for a name that means no note."""
+    """Where links within the site lead. `note` and `file` give None for a name that means no note or attachment."""
 
     note: Callable[[str], str | None]
     message: Callable[[str], str]
     # Of some words that look like refs, those that are.
     known: Callable[[Collection[str]], Collection[str]]
+    file: Callable[[str], str | None] = lambda name: None
 
     def to_note(self, target: str) -> str | None:
         name, _, heading = target.partition("#")
         address = self.note(name.strip())
-        return address and address + (f"#{quote(_heading_id(heading))}" if heading else "")
+        anchor = _anchor("b" if heading.startswith("^") else "h", heading.rpartition("#")[2])
+        return address and address + (f"#{quote(anchor)}" if heading else "")
+
+    def to_file(self, target: str) -> str | None:
+        return self.file(target.partition("#")[0].strip())
+
+    def picture(self, target: str, label: str) -> Markup | None:
+        """An attachment that is a picture. In Obsidian, a label that is a number is its width."""
+        if not (_PICTURE.search(target.strip()) and (address := self.to_file(target))):
+            return None
+        size = _PICTURE_SIZE.fullmatch(label.rpartition("|")[2])
+        words = label.rpartition("|")[0] if size else label
+        width = Markup(' width="{}"').format(size[1]) if size else ""
+        return Markup('<img src="{}" alt="{}" loading="lazy"{}>').format(address, words or target, width)
 
     def wikilink(self, written: str) -> Markup:
-        target, _, label = written.replace("\\|", "|").partition("|")
-        if address := self.to_note(target):
+        """`written` has its brackets, and the `!` of an embed."""
+        target, _, label = written.lstrip("!")[2:-2].replace("\\|", "|").partition("|")
+        if written.startswith("!") and (picture := self.picture(target, label)):
+            return picture
+        if address := self.to_note(target) or self.to_file(target):
             return Markup('<a href="{}">{}</a>').format(address, label or target)
-        return Markup('<span class="unwritten" title="No note has this name">{}</span>').format(label or target)
+        return Markup('<span class="unwritten" title="Nothing in the vault has this name">{}</span>').format(
+            label or target
+        )
 
     def cited(self, ref: str) -> Markup:
         return Markup('<a class="ref" href="{}">{}</a>').format(self.message(ref), ref)
@@ -76,35 +108,46 @@ class Prose:
     def __init__(self, links: SiteLinks) -> None:
         self._links = links
         self._left = _BUDGET
+        self._code = CodeBlocks()
 
     def typed(self, text: str) -> Markup:
-        return _as_typed(text, self._links, self._refs(text))
+        return _as_typed(text, self._links, self._refs(text), self._code)
 
-    def markdown(self, text: str, *, is_note: bool = False) -> Markup:
+    def value(self, text: str) -> Markup:
+        """A note's property or summary, which is as typed but for its links."""
+        return _inline(_IN_NOTES, text, self._links, self._refs(text))
+
+    def said(self, message: Message, span: Span, marks: Sequence[Span] = (), passage: Span | None = None) -> Markup:
+        """A span of a message, with a search's matches. All spans count from the start of the whole text."""
+        start, end = span
+        fences = _OPEN_FENCE.findall(message.text, 0, start)
+        # A span may begin or end inside a block of code.
+        opening = f"{fences[-1]}\n" if len(fences) % 2 and message.kind != "tool" else ""
+        text, shift = opening + message.text[start:end], len(opening) - start
+        if message.kind == "tool":
+            html = self._code.html(text)
+        elif message.role == "assistant" or (message.role == "user" and hands_over_plan(message.text)):
+            html = self.markdown(text)
+        else:
+            fences = _OPEN_FENCE.findall(text) if end < len(message.text) else []
+            html = self.typed(text + ("\n" + "`" * fences[-1].count("`") if len(fences) % 2 else ""))
+        moved = [(first + shift, last + shift) for first, last in marks if first < end and last > start]
+        return with_marks(html, text, moved, passage and (passage[0] + shift, passage[1] + shift))
+
+    def markdown(self, text: str, *, is_note: bool = False, is_excerpt: bool = False) -> Markup:
+        """A whole note's headings stand right under the page's title, and links can lead to them."""
         if (cost := sum(map(text.count, _SIGNS))) > self._left:
             return self.typed(text)
         self._left -= cost
-        return _as_markdown(text, self._links, self._refs(text), is_note=is_note)
+        return _as_markdown(text, self._links, self._refs(text), self._code, is_note, is_note and not is_excerpt)
 
     def _refs(self, text: str) -> set[str]:
         return set(self._links.known(found)) if (found := set(_REF.findall(text))) else set()
 
 
-def marked(text: str, passage: Span, marks: Sequence[Span]) -> Markup:
-    """A passage with its matches marked, and with an ellipsis where the text goes on."""
-    at, stop = passage
-    pieces: list[Markup | str] = ["… " if at else ""]
-    for start, end in sorted(marks):
-        start, end = max(start, at), min(end, stop)
-        if start < end:
-            pieces += [text[at:start], Markup("<mark>{}</mark>").format(text[start:end])]
-            at = end
-    return Markup().join([*pieces, text[at:stop], " …" if stop < len(text) else ""])
-
-
-def _heading_id(heading: str) -> str:
-    """A heading's id. The prefix keeps it from the ids of the page itself."""
-    return "-".join(["h", *re.findall(r"\w+", heading.casefold())])
+def _anchor(prefix: str, name: str) -> str:
+    """The id of a heading, a block or a footnote. The prefix keeps it from the ids of the page itself."""
+    return "-".join([prefix, *re.findall(r"\w+", name.casefold())])
 
 
 def _is_allowed(address: str) -> bool:
@@ -131,13 +174,13 @@ def _bare_link(written: str) -> Markup:
     )
 
 
-def _as_typed(text: str, links: SiteLinks, refs: Collection[str]) -> Markup:
+def _as_typed(text: str, links: SiteLinks, refs: Collection[str], code: CodeBlocks) -> Markup:
     """Render what a person typed. Only code, links and **bold** are read, so `__init__`, "# 1" and 2*3*4 stay."""
     return Markup().join(
-        Markup('<pre tabindex="0"><code>{}</code></pre>').format(part)
-        if is_code
+        code.html(part, fence.strip("` "))
+        if fence
         else Markup('<div class="verbatim">{}</div>').format(_inline(_INLINE, part, links, refs))
-        for is_code, part in _parts(text)
+        for fence, part in _parts(text)
         if part.strip()
     )
 
@@ -156,17 +199,17 @@ def _replaced(pattern: re.Pattern[str], text: str, markup: Callable[[re.Match[st
     return Markup().join([*pieces, text[at:]])
 
 
-def _parts(text: str) -> Iterator[tuple[bool, str]]:
-    """Runs of lines, and whether each is fenced code. A fence that is never closed is text."""
+def _parts(text: str) -> Iterator[tuple[str, str]]:
+    """Runs of lines, each with its opening fence if it is code. A fence that is never closed is text."""
     lines, start, opened = text.replace("\r\n", "\n").split("\n"), 0, None
     for number, line in enumerate(lines):
         if opened is None:
             opened = number if _FENCE.fullmatch(line) else None
         elif line.strip() == "`" * lines[opened].count("`"):
-            yield False, "\n".join(lines[start:opened])
-            yield True, "\n".join(lines[opened + 1 : number])
+            yield "", "\n".join(lines[start:opened])
+            yield lines[opened], "\n".join(lines[opened + 1 : number])
             start, opened = number + 1, None
-    yield False, "\n".join(lines[start:])
+    yield "", "\n".join(lines[start:])
 
 
 def _inline(pattern: re.Pattern[str], text: str, links: SiteLinks, refs: Collection[str]) -> Markup:
@@ -186,14 +229,16 @@ def _inline(pattern: re.Pattern[str], text: str, links: SiteLinks, refs: Collect
     return _replaced(pattern, text, markup)
 
 
-def _as_markdown(text: str, links: SiteLinks, refs: Collection[str], *, is_note: bool) -> Markup:
+def _as_markdown(
+    text: str, links: SiteLinks, refs: Collection[str], code: CodeBlocks, is_note: bool, is_page: bool
+) -> Markup:
     widest = max(line.count("|") for line in text.split("\n"))
     lines = text.count("\n") + text.count("\r")
     tokens = _parser(tables=widest * lines <= _CELLS_PER_CHARACTER * len(text), is_note=is_note).parse(text)
     # The parser drops what lies deeper than its limit.
     if any(token.level >= _DEEPEST - 1 for token in tokens):
-        return _as_typed(text, links, refs)
-    return _HtmlWriter(links, refs, is_note).blocks(tokens)
+        return _as_typed(text, links, refs, code)
+    return _HtmlWriter(links, refs, code, is_page).blocks(tokens)
 
 
 @cache
@@ -203,15 +248,15 @@ def _parser(tables: bool, is_note: bool) -> MarkdownIt:
         MarkdownIt("commonmark", {"html": False, "maxNesting": _DEEPEST}).enable("strikethrough").disable("reference")
     )
     parser.inline.ruler.before("link", "wikilink", _wikilink)
-    if is_note:  # People indent freely in Obsidian.
-        parser.disable("code")
+    if is_note:
+        parser.use(obsidian_rules)
     return parser.enable("table") if tables else parser
 
 
 def _wikilink(state: StateInline, silent: bool) -> bool:
     found = _WIKILINK.match(state.src, state.pos, state.posMax)
     if found and not silent:
-        state.push("wikilink", "", 0).content = found["wiki"]
+        state.push("wikilink", "", 0).content = found[0]
     state.pos = found.end() if found else state.pos
     return bool(found)
 
@@ -219,10 +264,13 @@ def _wikilink(state: StateInline, silent: bool) -> bool:
 class _HtmlWriter:
     """Writes every tag itself, so no attribute of the parser's reaches the page unseen."""
 
-    def __init__(self, links: SiteLinks, refs: Collection[str], is_note: bool) -> None:
+    def __init__(self, links: SiteLinks, refs: Collection[str], code: CodeBlocks, is_page: bool) -> None:
         self._links = links
         self._refs = refs
-        self._is_note = is_note
+        self._code = code
+        self._is_page = is_page
+        # The levels, as written, of the headings that the text is under.
+        self._headings: list[int] = []
 
     def blocks(self, tokens: Sequence[Token]) -> Markup:
         return Markup().join(self._block(token, tokens, index) for index, token in enumerate(tokens))
@@ -234,12 +282,17 @@ class _HtmlWriter:
                 children[0].content = _TASKS[children[0].content[:4]] + children[0].content[4:]
             return self._inline(children)
         if token.type in ("fence", "code_block"):
-            return Markup('<pre tabindex="0"><code>{}</code></pre>').format(token.content.removesuffix("\n"))
+            return self._code.html(token.content.removesuffix("\n"), token.info)
+        if token.type == "callout_open":
+            is_open = " open" if token.meta["is_open"] else ""
+            return Markup('<{} class="callout {}"{}>').format(token.tag, token.meta["tone"], is_open)
         if token.type.startswith("heading"):
-            # Below the page's own headings.
-            token.tag = f"h{min(max(int(token.tag[1]), 2) if self._is_note else int(token.tag[1]) + 2, 6)}"
-            if self._is_note and token.nesting > 0:
-                return Markup('<{} id="{}">').format(token.tag, _heading_id(tokens[index + 1].content))
+            # Below the page's own headings, and with no level left out.
+            level = int(token.tag[1])
+            self._headings = [*(each for each in self._headings if each < level), level]
+            token.tag = f"h{min(len(self._headings) + (1 if self._is_page else 2), 6)}"
+            if self._is_page and token.nesting > 0:
+                return Markup('<{} id="{}">').format(token.tag, _anchor("h", tokens[index + 1].content))
         if "start" in token.attrs:
             return Markup('<ol start="{}">').format(token.attrs["start"])
         if aligned := _ALIGNED.get(str(token.attrs.get("style"))):
@@ -268,6 +321,16 @@ class _HtmlWriter:
                 return words if in_link else _linked(words, self._links, self._refs)
             case "wikilink":
                 return words if in_link else self._links.wikilink(words)
+            case "comment":
+                return Markup('<span class="comment">{}</span>').format(words)
+            case "block_id":
+                return Markup('<span id="{}"></span>').format(_anchor("b", words))
+            case "footnote":
+                return Markup('<sup class="footnote" id="{}">{}</sup>').format(_anchor("f", words), words)
+            case "footnote_link":
+                return Markup('<sup><a href="#{}">[{}]</a></sup>').format(quote(_anchor("f", words)), words)
+            case "image" if picture := self._links.picture(unquote(str(token.attrs["src"])), words):
+                return picture
             case "code_inline" if words in self._refs and not in_link:
                 return self._links.cited(words)
             case "code_inline":
@@ -280,8 +343,8 @@ class _HtmlWriter:
     def _link(self, address: str) -> tuple[Markup, Markup]:
         if _is_allowed(address):
             return _external_link_tag(address), Markup("</a>")
-        if self._is_note and (note := self._links.to_note(unquote(address))):
-            return Markup('<a href="{}">').format(note), Markup("</a>")
+        if self._is_page and (own := self._links.to_note(unquote(address)) or self._links.to_file(unquote(address))):
+            return Markup('<a href="{}">').format(own), Markup("</a>")
         return Markup(), Markup(' <span class="muted">({})</span>').format(unquote(address)) if address else Markup()
 
 

@@ -1,5 +1,6 @@
 """The templates' environment, with the filters that they share."""
 
+import re
 import secrets
 from datetime import date, datetime
 
@@ -14,6 +15,8 @@ from quoth.web import wording
 from quoth.web.visit import digest, is_edited
 
 _LABEL_LENGTH = 200
+_WIKILINK = re.compile(r"!?\[\[([^\[\]\n]{1,300}+)\]\]")
+_MARKDOWN_SIGNS = re.compile(r"`++|\*\*(?=\w)|(?<=[\w:.])\*\*(?!/)|^#{1,6} ", re.MULTILINE)
 _NAMELESS = {"user": "You", "assistant": "Assistant", "human": "Unknown"}
 
 
@@ -59,6 +62,12 @@ def speaker(message: Message) -> str:
     return message.author or message.author_id or _NAMELESS[message.role]
 
 
+def plain(text: str, most: int = _LABEL_LENGTH) -> str:
+    """The start of a text as one line, without the signs of Markdown."""
+    words = _WIKILINK.sub(lambda link: link[1].rpartition("|")[2], text[: 4 * most])
+    return clipped(" ".join(_MARKDOWN_SIGNS.sub("", words).split()), most)
+
+
 def initial(name: str) -> str:
     return next(filter(str.isalnum, name), "?").upper()
 
@@ -77,7 +86,7 @@ def _local(context: Context, time: datetime) -> datetime:
 
 # `label` is for where no element can fence direction marks in, such as a <title>: it spells them out.
 _FILTERS = {
-    each.__name__: each for each in (day, clock, when, zone, worded, clipped, speaker, initial, label, note_page)
+    each.__name__: each for each in (day, clock, when, zone, worded, clipped, plain, speaker, initial, label, note_page)
 }
 
 

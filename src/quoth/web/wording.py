@@ -44,6 +44,8 @@ _REWORDED = {
     r"(pass )?--date-order (dmy|mdy|ymd)": lambda flag: f"{'choose ' if flag[1] else ''}“{DATE_ORDERS[flag[2]]}”",
     rf"(pass )?--({'|'.join(_FIELDS)})(?![\w-])": lambda flag: f"{'fill in ' if flag[1] else ''}“{_FIELDS[flag[2]]}”",
     r"--(include-subagents|max-file-size)": lambda flag: f"the setting `{flag[1].replace('-', '_')}`",
+    r" If this one is gone, `quoth read \w+` still shows it\.": " Quoth keeps its own copy.",
+    r", or `quoth graph rebuild` with the same --vault| `quoth graph rebuild` keeps an index\.": "",
     r"[Rr]un `quoth index`|`quoth index`(?= finishes| succeeds)": lambda advice: (
         f"{ {'R': 'Choose ', 'r': 'choose '}.get(advice[0][0], '') }“Catch up” on the overview"
     ),

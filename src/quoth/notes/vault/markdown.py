@@ -75,6 +75,12 @@ def without_fences(body: str) -> str:
     return "\n".join(lines)
 
 
+def comments(body: str) -> list[tuple[int, int]]:
+    """The span of each `%%comment%%` that does not begin in code, with its signs."""
+    signs = [found.span() for found in re.finditer("%%", _prose(body))] if "%%" in body else []
+    return [(start, end) for (start, _), (_, end) in zip(signs[::2], signs[1::2], strict=False)]
+
+
 def _prose(body: str) -> str:
     text = without_fences(body)
     return "".join(map(_without_code, _BLOCK_START.split(text))) if "`" in text else text

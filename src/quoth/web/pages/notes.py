@@ -1,16 +1,21 @@
 """Notes: their list, and one note with its backlinks and the graph around it."""
 
+import mimetypes
 import sys
+from contextlib import suppress
 from functools import partial
 from itertools import islice
+from pathlib import PurePosixPath
 
-from starlette.responses import Response
+from starlette.responses import FileResponse, Response
 
-from quoth.core.errors import NotFound
+from quoth.core.errors import NotFound, Unreadable
 from quoth.core.graph import Node
 from quoth.core.names import folded
+from quoth.notes.vault import Vault
 from quoth.notes.vault.links import Resolver
 from quoth.notes.vault.parser import texts
+from quoth.notes.vault.word_filter import notes_holding
 from quoth.web.pages.texts import CHARACTERS, part, prose
 from quoth.web.pictures import around, neighbours
 from quoth.web.templating import note_page
@@ -23,21 +28,24 @@ _SHOWN_ELSEWHERE = ("summary", "tags", "type", "ref")
 
 
 def notes(visit: Visit) -> Response:
-    graph, tag, title = (
-        visit.memory.graph(visit.space),
-        visit.query.get("tag", "").strip(),
-        visit.query.get("title", ""),
-    )
-    answer = graph.tagged(tag, limit=sys.maxsize) if tag else graph.hubs(sys.maxsize)
-    wanted = folded(title)
-    listed = [node for node in answer.nodes if node.path and wanted in folded(node.name)]
-    listed.sort(key=lambda node: folded(node.name))
+    values = {name: value for name in ("title", "tag", "type") if (value := visit.query.get(name, "").strip())}
+    graph, vault = visit.memory.graph(visit.space), visit.memory.vault(visit.space)
+    answer = graph.hubs(sys.maxsize)
+    every = sorted((node for node in answer.nodes if node.path), key=lambda node: folded(node.name))
+    listed = {node.path: node for node in every if values.get("type") in (None, node.type)}
+    if tag := values.get("tag"):
+        tagged = {node.path for node in graph.tagged(tag, limit=sys.maxsize).nodes}
+        listed = {path: node for path, node in listed.items() if path in tagged}
+    paths = notes_holding(vault, listed, values["title"]) if "title" in values else list(listed)
+    page = part(visit, paths)
     return visit.render(
         "notes.html",
-        part=part(visit, listed),
-        total=len(listed),
-        tag=tag,
-        title=title,
+        part=page,
+        rows=[(listed[path], _aliases(vault, path)) for path in page.items],
+        total=len(paths),
+        values=values,
+        types=sorted({node.type for node in every if node.type}, key=folded),
+        tags=sorted({tag for node in every for tag in node.tags}),
         notices=answer.notices,
     )
 
@@ -54,7 +62,12 @@ def named(visit: Visit) -> Response:
 
 def note(visit: Visit) -> Response:
     vault = visit.memory.vault(visit.space)
-    found, resolver = vault.read(visit.path["ref"]), Resolver(vault.listing().notes)
+    listing = vault.listing()
+    try:
+        found = vault.read(visit.path["ref"])
+    except NotFound:
+        raise NotFound("This link leads to no note of this space. It may have been renamed or archived.") from None
+    notes, files = Resolver(listing.notes), Resolver(listing.attachments)
     answer = visit.memory.graph(visit.space).explain(found.path, limit=_MOST_NEIGHBOURS + 1)
     incoming, outgoing = neighbours(answer)
     properties = islice((each for each in found.properties.items() if each[0] not in _SHOWN_ELSEWHERE), _MOST_VALUES)
@@ -62,14 +75,49 @@ def note(visit: Visit) -> Response:
         "note.html",
         note=found,
         part=part(visit, found.body, CHARACTERS),
-        properties={key: values for key, value in properties if (values := list(islice(texts(value), _MOST_VALUES)))},
+        types=list(islice(texts(found.properties.get("type")), _MOST_VALUES)),
+        properties=_shown(dict(properties)),
         answer=answer,
         incoming=incoming,
         outgoing=outgoing,
         picture=around(answer.nodes[0], incoming, outgoing),
         address=partial(_address, visit),
-        prose=prose(visit, lambda name: (path := resolver.resolve(name, found.path)) and visit.url(note_page(path))),
+        prose=prose(
+            visit,
+            lambda name: (path := notes.resolve(name, found.path)) and visit.url(note_page(path)),
+            lambda name: name and (path := files.resolve(name, found.path)) and visit.url("/notes/file", path=path),
+        ),
     )
+
+
+def attachment(visit: Visit) -> Response:
+    """A file of the vault. It is always a download, so it never runs as a page of this site; a picture still shows."""
+    vault, path = visit.memory.vault(visit.space), visit.query.get("path", "")
+    if path not in vault.listing().attachments:
+        raise NotFound("The vault has no such attachment.")
+    kind = mimetypes.guess_type(f"file{PurePosixPath(path).suffix}")[0] or ""
+    media_type = kind if kind.startswith("image/") else "application/octet-stream"
+    return FileResponse(vault.folder / path, media_type=media_type, filename=path.rpartition("/")[2])
+
+
+def _aliases(vault: Vault, path: str) -> tuple[str, ...]:
+    with suppress(NotFound, Unreadable):
+        return vault.load(path).aliases
+    return ()
+
+
+def _shown(value: object) -> object:
+    """A property as text, in the lists and mappings that it was written in."""
+    match value:
+        case bool():
+            return "Yes" if value else "No"
+        case [[str() | int() as name]]:  # What YAML makes of a link without quotes.
+            return f"[[{name}]]"
+        case list():
+            return [_shown(each) for each in value[:_MOST_VALUES]]
+        case dict():
+            return {key: _shown(each) for key, each in islice(value.items(), _MOST_VALUES)}
+    return "" if value is None else str(value)
 
 
 def _address(visit: Visit, node: Node) -> str:
@@ -79,4 +127,4 @@ def _address(visit: Visit, node: Node) -> str:
     return visit.url(f"/conversations/{node.ref}" if node.type == "conversation" else f"/people/{node.ref}")
 
 
-ROUTES = [get("/notes", notes), get("/notes/named", named), get("/notes/{ref}", note)]
+ROUTES = [get("/notes", notes), get("/notes/named", named), get("/notes/file", attachment), get("/notes/{ref}", note)]

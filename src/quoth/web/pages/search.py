@@ -1,66 +1,94 @@
 """Search. The address holds the query and the filters."""
 
-from datetime import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby
 from typing import Any
 
 from starlette.responses import Response
 
+from quoth.chats.catalog import ASSISTANT
 from quoth.core.errors import Ambiguous, InvalidInput, NotFound
-from quoth.core.hits import Hits
+from quoth.core.graph import NoteHit
+from quoth.core.hits import NOTHING, SORTS, Hit, Sort
 from quoth.core.insights import LABELS
+from quoth.core.records import Session
 from quoth.core.turns import KINDS, ROLES
-from quoth.search.dates import parse_bound
-from quoth.web.pages.texts import whole_number
-from quoth.web.rendering import marked
+from quoth.search.listings import RAISE_LIMIT
+from quoth.web.pages.filters import PageFilters
+from quoth.web.pages.texts import match_address, prose, whole_number
 from quoth.web.visit import Visit, get
 
-_FILTERS = ("author", "conversation", "project", "source", "role", "kind", "label", "since", "before")
+_FILTERS = ("author", "conversation", "project", "source", "role", "kind", "label")
 _STEP, _MOST = 20, 200
 
 
+@dataclass
+class Results:
+    """What the page lists. The hits are grouped by conversation."""
+
+    notes: Sequence[NoteHit] = ()
+    sessions: Sequence[Session] = ()
+    groups: Sequence[Sequence[Hit]] = ()
+    notices: list[str] = field(default_factory=list)
+    has_more: bool = False
+
+
 def search(visit: Visit) -> Response:
-    query = visit.query.get("q", "")
-    filters = {name: value for name in _FILTERS if (value := visit.query.get(name, "").strip())}
+    query, filters = visit.query.get("q", ""), PageFilters(visit, _FILTERS)
     limit = min(whole_number(visit, "limit", _STEP), _MOST)
-    hits, problem = None, None
+    sort: Sort = next((each for each in SORTS if each == visit.query.get("sort")), "relevance")
+    results, problem = None, None
     try:
-        hits = _found(visit, query, filters, limit)
-    except (InvalidInput, NotFound, Ambiguous) as error:  # A half-typed filter: the form must stay.
+        results = _found(visit, query, dict(filters.given), limit, sort)
+    except (InvalidInput, NotFound, Ambiguous) as error:  # The form must stay.
         problem = str(error)
-    conversations = visit.memory.conversations.list(space=visit.space)
-    is_full = hits is not None and max(len(hits), len(hits.sessions)) >= limit
     return visit.render(
         "search.html",
         query=query,
         filters=filters,
-        hits=hits,
+        sort=None if sort == "relevance" else sort,
+        results=results,
         problem=problem,
-        more=limit + _STEP if is_full and limit < _MOST else None,
-        choices={
-            "source": sorted({each.source for each in conversations}),
-            "project": sorted({each.project for each in conversations if each.project}),
-            "role": ROLES,
-            "kind": KINDS,
-            "label": LABELS,
-        },
-        marked=marked,
+        more=limit + _STEP if limit < _MOST else None,
+        choices={"role": ROLES, "kind": KINDS, "label": LABELS},
+        prose=prose(visit),
+        address=partial(match_address, visit),
     )
 
 
-def _found(visit: Visit, query: str, filters: dict[str, str], limit: int) -> Hits | None:
-    """Search. With filters and no words, list the matching sessions."""
-    now = datetime.now(visit.zone)
-    given: dict[str, Any] = {
-        name: parse_bound(value, now) if name in ("since", "before") else value for name, value in filters.items()
-    }
-    if query.strip() or "label" in given:
-        return visit.memory.search(query, space=visit.space, limit=limit, **given)
-    if not given:
-        return None
+def _found(visit: Visit, query: str, given: dict[str, Any], limit: int, sort: Sort) -> Results | None:
+    """Search. With filters and no words, list the matching sessions. One more is asked for, to know of more."""
+    if given.get("author") == ASSISTANT:
+        given |= {"author": None, "role": "assistant"}
+    if not query.strip() and "label" not in given:
+        return _sessions(visit, given, limit, sort) if given else None
+    hits = visit.memory.search(query, space=visit.space, limit=limit + 1, **given)
+    notices = [each for each in hits.notices if each != NOTHING and RAISE_LIMIT not in each]
+    has_more = hits.has_more_sessions or len(hits.sessions) > limit
+    if hits.sessions:  # The other hits only open these.
+        hits[:] = hits.from_other_times
+    has_more = has_more or len(hits) > limit
+    del hits[limit:]
+    hits.sort_by(sort)
+    sessions = hits.sessions[:limit][:: -1 if sort == "oldest" else 1]
+    return Results(hits.notes, sessions, _grouped(hits, hits.is_by_time), notices, has_more)
+
+
+def _sessions(visit: Visit, given: dict[str, Any], limit: int, sort: Sort) -> Results:
     if given.keys() & {"role", "kind"}:
-        raise InvalidInput("Role and Kind need words to search for. Type some, or set both to Any to list sessions.")
-    name = given.pop("conversation", None)
-    return Hits(sessions=visit.memory.sessions.list(name, space=visit.space, limit=limit, **given))
+        return Results(notices=["Type some words to search for among these messages."])
+    found = visit.memory.sessions.list(given.pop("conversation", None), space=visit.space, limit=limit + 1, **given)
+    return Results(sessions=found[:limit][:: -1 if sort == "oldest" else 1], has_more=len(found) > limit)
+
+
+def _grouped(hits: Sequence[Hit], is_by_time: bool) -> list[list[Hit]]:
+    """A conversation stands where its best hit does. In order of time, only neighbours are joined."""
+    if not is_by_time:
+        order = {ref: at for at, ref in enumerate(dict.fromkeys(hit.conversation_ref for hit in hits))}
+        hits = sorted(hits, key=lambda hit: order[hit.conversation_ref])
+    return [list(group) for _, group in groupby(hits, lambda hit: hit.conversation_ref)]
 
 
 ROUTES = [get("/search", search)]

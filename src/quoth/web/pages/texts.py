@@ -1,18 +1,25 @@
 """What pages share: where stored text's links lead, how a long text is split, and asking before a loss."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 from starlette.responses import Response
 
+from quoth.core.hits import Hit, Span
 from quoth.web.rendering import Prose, SiteLinks
 from quoth.web.visit import Visit
 
 Items = TypeVar("Items", bound=Sequence[object])
 
+# Where a name in a link leads, if anywhere.
+Address = Callable[[str], str | None]
+
 ROWS = 100
 CHARACTERS = 80_000
 _LONGEST_NUMBER = 9
+_SPAN = re.compile(r"([0-9]{1,9}+)-([0-9]{1,9}+)")
+_MOST_MARKS = 20
 
 
 class PagePart(NamedTuple, Generic[Items]):
@@ -43,12 +50,32 @@ def confirmation(
     return visit.render("confirm.html", 200, back=back, fields=fields, **words)
 
 
-def prose(visit: Visit, note: Callable[[str], str | None] | None = None) -> Prose:
+def match_address(visit: Visit, hit: Hit) -> str:
+    """Where a hit opens. The address gives the match by its place, so a copied link holds none of the words."""
+    start, end = hit.passage
+    marks = sorted(hit.marks, key=lambda mark: not start <= mark[0] < end)[:_MOST_MARKS]
+    is_part = end - start < len(hit.text.strip())
+    return visit.url(
+        f"/conversations/{hit.conversation_ref}#{'match' if is_part else hit.ref}",
+        at=hit.ref,
+        passage=f"{start}-{end}" if is_part else None,
+        marks="_".join(f"{first}-{last}" for first, last in marks),
+    )
+
+
+def spans(visit: Visit, name: str) -> list[Span]:
+    """The `passage` or the `marks` of such an address."""
+    found = map(_SPAN.fullmatch, visit.query.get(name, "").split("_")[:_MOST_MARKS])
+    return [(int(each[1]), int(each[2])) for each in found if each]
+
+
+def prose(visit: Visit, note: Address | None = None, file: Address = lambda name: None) -> Prose:
     """Make a page's text renderer. Without `note`, a wikilink is looked up only when it is followed."""
     return Prose(
         SiteLinks(
             note=note or (lambda name: visit.url("/notes/named", name=name) if name else None),
             message=lambda ref: visit.url(f"/open/{ref}"),
             known=visit.memory.browser(visit.space).known,
+            file=file,
         )
     )

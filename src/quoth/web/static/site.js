@@ -1,18 +1,11 @@
-// What script adds to pages that work without it: search as you type, paging in place, and the review keys.
+// What script adds to pages that work without it: search as you type, paging in place, copying and keys.
+
+import { offerCode } from "./copy.js";
+import { fetchPage, isPlain } from "./fetching.js";
+import { goTo, items, listenForKeys } from "./keys.js";
+import { readInPlace } from "./transcript.js";
 
 const TYPING_PAUSE = 120;
-
-/** The page at an address. If the server refuses, the browser goes there, where the reason is shown. */
-async function fetchPage(address, signal) {
-  const response = await fetch(address, { signal });
-  if (!response.ok) {
-    location.assign(address);
-    throw new DOMException("The page is being left.", "AbortError");
-  }
-  return new DOMParser().parseFromString(await response.text(), "text/html");
-}
-
-const isPlain = (event) => !(event.ctrlKey || event.metaKey || event.altKey || event.shiftKey);
 
 function searchAsYouType(form) {
   const results = document.getElementById("results");
@@ -33,12 +26,14 @@ function searchAsYouType(form) {
     try {
       const page = await fetchPage(address, signal);
       signal.throwIfAborted();
-      results.replaceChildren(...page.getElementById("results").childNodes);
-      outcome.textContent = page.getElementById("outcome").textContent;
+      for (const part of document.querySelectorAll("[data-swap]")) {
+        part.replaceChildren(...(page.getElementById(part.id)?.childNodes ?? []));
+      }
+      document.title = page.title;
     } catch (error) {
       if (error.name === "AbortError") return;
       results.replaceChildren();
-      outcome.textContent = "The server does not answer. Is quoth serve still running?";
+      outcome.textContent = "The server does not answer. Is Quoth still running?";
     }
     results.ariaBusy = null;
   }
@@ -50,7 +45,8 @@ function searchAsYouType(form) {
 
   form.addEventListener("input", () => {
     drop();
-    timer = setTimeout(search, TYPING_PAUSE);
+    // A year that is half typed is not valid.
+    if (form.checkValidity()) timer = setTimeout(search, TYPING_PAUSE);
   });
   form.addEventListener("submit", (event) => {
     event.preventDefault();
@@ -60,35 +56,10 @@ function searchAsYouType(form) {
     const more = event.target.closest("[data-more]");
     if (!more || !isPlain(event)) return;
     event.preventDefault();
-    const shown = results.querySelectorAll(".hit").length;
+    const shown = new Set(items().map((item) => item.href));
     await show(more.href);
-    results.querySelectorAll(".hit")[shown]?.querySelector("a").focus();
-  });
-}
-
-function pageInPlace(turns) {
-  async function extend(link) {
-    const page = await fetchPage(link.href);
-    const added = page.getElementById("turns");
-    const isEarlier = link.id === "earlier";
-    // A page names its first day again, which is not needed where two pages meet.
-    const seam = isEarlier ? turns.querySelector(".turn") : [...turns.querySelectorAll(".turn")].at(-1);
-    const top = seam?.getBoundingClientRect().top;
-    (isEarlier ? turns : added).querySelector(".continued")?.remove();
-    const nearest = [...added.querySelectorAll(".turn")].at(isEarlier ? -1 : 0);
-    turns[isEarlier ? "prepend" : "append"](...added.childNodes);
-    link.replaceWith(page.getElementById(link.id) ?? "");
-    if (seam) scrollBy(0, seam.getBoundingClientRect().top - top);
-    nearest?.focus({ preventScroll: true });
-  }
-
-  turns.parentElement.addEventListener("click", (event) => {
-    const link = event.target.closest("a#earlier, a#later");
-    if (!link || !isPlain(event)) return;
-    event.preventDefault();
-    if (link.ariaBusy) return;
-    link.ariaBusy = "true";
-    extend(link).catch(() => location.assign(link.href));
+    const added = items().find((item) => !shown.has(item.href));
+    if (added) goTo(added);
   });
 }
 
@@ -118,5 +89,7 @@ addEventListener("pageshow", (event) => {
 });
 
 document.querySelectorAll("form[data-live]").forEach(searchAsYouType);
-document.querySelectorAll("#turns").forEach(pageInPlace);
+document.querySelectorAll("#turns").forEach(readInPlace);
+offerCode(document);
+listenForKeys();
 document.querySelectorAll("form[data-decide]").forEach(decideByKey);
