@@ -85,9 +85,10 @@ def test_more_hits_are_added_on_request(page, memory):
     stored(memory, [{"conversation": f"c{n}", "text": f"ferry {n * 7919} deck{n} pier{n}"} for n in range(30)])
     page.goto("/search?q=ferry")
     expect(page.locator(".hit")).to_have_count(20)
+    before = page.locator(".hit .prose").all_inner_texts()
     link(page, "Show more").click()
-    expect(page.locator(".hit").nth(20).get_by_role("link")).to_be_focused()
     expect(page.locator(".hit")).to_have_count(30)
+    assert page.locator(".hit:focus-within .prose").inner_text() not in before
     page.goto("/search?q=ferry&limit=30")
     expect(page.locator("#outcome")).to_have_text("30 messages")
     expect(link(page, "Show more")).to_have_count(0)

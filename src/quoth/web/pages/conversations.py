@@ -47,6 +47,10 @@ class ShownMessage:
         return self.message.kind == "tool" and self.message.role == "assistant"
 
     @property
+    def is_output(self) -> bool:
+        return bool(self.message.meta.get("output"))
+
+    @property
     def tool(self) -> str:
         return tool if isinstance(tool := self.message.meta.get("tool"), str) else ""
 
