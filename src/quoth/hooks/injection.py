@@ -13,11 +13,33 @@ from quoth.render.briefing import Briefing, briefing_text, reminder_text
 
 def brief(state: HookState, memory: Memory, live: LiveConversation, is_compacted: bool) -> None:
     """Each part is added as soon as it is known, the most needed first, since the hook's time may run out."""
-    memory = _shared(state, memory)
-    capture, project, folder = memory.capture(state.space), live.project, live.folder
+    briefing, parts = _planned(_shared(state, memory), state.space, live, is_compacted)
+    briefing.command = _command(state)
+    for name, gather in parts.items():
+        with state.guard():
+            if found := gather():
+                setattr(briefing, name, found)
+                state.context = briefing_text(briefing, memory.settings.zone)
+
+
+def briefing_in(memory: Memory, space: str, folder: str) -> str:
+    """What a new conversation in a folder would be told, with what is shared by default. Nothing is noted."""
+    live = LiveConversation("", "start", None, None, folder, 0)
+    briefing, parts = _planned(memory.showing(memory.shared_kinds(space)), space, live, is_compacted=False)
+    for name, gather in parts.items():
+        if found := gather():
+            setattr(briefing, name, found)
+    return briefing_text(briefing, memory.settings.zone)
+
+
+def _planned(
+    memory: Memory, space: str | None, live: LiveConversation, is_compacted: bool
+) -> tuple[Briefing, dict[str, Callable[[], Any]]]:
+    """An empty briefing, and how to gather each of its parts."""
+    capture, project, folder = memory.capture(space), live.project, live.folder
     checkout = capture.checkout(folder) if folder else None
-    briefing = Briefing(live.session, project, _command(state), checkout.branch if checkout else None)
-    parts: dict[str, Callable[[], Any]] = {
+    briefing = Briefing(live.session, project, branch=checkout.branch if checkout else None)
+    return briefing, {
         "hides_conversations": lambda: memory.hides_conversations(capture.space),
         "portrait": lambda: capture.portrait(project),
         "compacted": lambda: capture.compacted_work(live) if is_compacted else None,
@@ -28,11 +50,6 @@ def brief(state: HookState, memory: Memory, live: LiveConversation, is_compacted
         "project_graph": lambda: _project_graph(folder) if folder else None,
         "hubs": lambda: memory.graph(capture.space).hub_names(project=project),
     }
-    for name, gather in parts.items():
-        with state.guard():
-            if found := gather():
-                setattr(briefing, name, found)
-                state.context = briefing_text(briefing, memory.settings.zone)
 
 
 def remind(state: HookState, memory: Memory, live: LiveConversation, prompt: str) -> None:

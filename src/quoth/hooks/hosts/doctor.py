@@ -37,6 +37,7 @@ class HostStatus:
     # The memory that it is connected to, where its settings name one.
     home: str | None = None
     space: str | None = None
+    uses_this_home: bool = False
     # What it sees beside coding transcripts, as --share takes it.
     share: str | None = None
     # What was started as the host starts it, and answered: "server" and "hooks".
@@ -52,8 +53,10 @@ class HostStatus:
 class Doctor:
     """Examines hosts against the home in use. What several of them start alike is started once."""
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, probes: bool = True) -> None:
+        """Without `probes` it only reads, and starts no server or hook."""
         self._home = home
+        self._probes = probes
         self._outcomes: dict[object, str | None] = {}
 
     def examine(self, host: Host) -> HostStatus:
@@ -83,6 +86,7 @@ class Doctor:
             status.home, status.space = commands[0].memory
             status.share = commands[0].option("--share")
         home = commands[0].home if commands else default_home().absolute() if status.plugin else self._home
+        status.uses_this_home = home.resolve() == self._home.resolve()
         faults += self._home_faults(host, wiring, home, status) if commands else []
         faults += self._start_faults(host, wiring, home, status)
         options: tuple[str, ...] = ("--space", status.space) if status.space else ()
@@ -120,6 +124,8 @@ class Doctor:
         programs = dict.fromkeys(each.program[0] for each in wiring.commands())
         if gone := [program for program in programs if not shutil.which(program)]:
             return [f"The program {program} is not there." for program in gone]
+        if not self._probes:
+            return []
         server = Command(("quoth",)) if status.plugin else wiring.server_command
         hooks = [[*shell_of(host), "quoth hook"]] if status.plugin else _hook_words(host, wiring)
         outcomes = {"hooks": [self._run(probe_hook, words, environment) for words in hooks]}

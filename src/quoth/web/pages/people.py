@@ -37,17 +37,15 @@ def people(visit: Visit) -> Response:
 def person(visit: Visit, failure: HttpFailure | None = None) -> Response:
     directory, space = visit.memory.people, visit.space
     found = directory.get(visit.path["ref"], space=space)
-    conversations = directory.conversations(found.ref, space=space)
-    conversations.sort(key=lambda each: each.end.timestamp() if each.end else 0, reverse=True)
+    page = directory.page(found.ref, space=space)
     others = [each for each in directory.list(space=space) if each.ref != found.ref and each.kind == found.kind]
     return visit.render(
         "people/person.html",
         failure.status if failure else 200,
         error=failure and failure.message,
         person=found,
-        conversations=part(visit, conversations, 20),
-        links=directory.links(found.ref, space=space),
-        preferences=directory.preferences(found.ref, space=space),
+        page=page,
+        talks=part(visit, page.talks, 20),
         notes=_notes(visit, list(found.handles)),
         note_version=note_version,
         others=sorted(others, key=lambda each: -likeness(found.name, each.name)),

@@ -24,6 +24,7 @@ def profile(visit: Visit, failure: HttpFailure | None = None) -> Response:
         error=failure and failure.message,
         portrait=portrait,
         categories=CATEGORIES,
+        projects=[each.name for each in visit.memory.conversations.projects(space=visit.space)],
         evidence_shown=_EVIDENCE_SHOWN,
         cited=_cited(visit, portrait),
         tasks=tasks.list(),
@@ -35,8 +36,11 @@ def correct(visit: Visit) -> Response:
     mine, key = _profile(visit), visit.field("key")
     try:
         held = mine.get(key)
-        edited = edits(visit, {"value": held.value, "category": held.category})
-        mine.update(key, edited.get("value", held.value), category=edited.get("category") or None)
+        edited = edits(visit, {"value": held.value, "category": held.category, "project": held.project or ""})
+        project = edited.get("project") or None
+        scope = ("project" if project else "global") if "project" in edited else None
+        value, category = edited.get("value", held.value), edited.get("category") or None
+        mine.update(key, value, category=category, project=project, scope=scope)
     except QuothError as error:
         return profile(visit, HttpFailure.of(error))
     return visit.redirect("/profile", "Corrected.")
