@@ -20,7 +20,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from quoth.chats.sessions import GENERAL, RoomRules
+from quoth.chats.rooms import GENERAL, RoomRules
 from quoth.core.records import Message
 from quoth.derived.insights.entities import NameFinder
 from quoth.derived.insights.rules import InsightRules

@@ -1,8 +1,7 @@
 """List sessions, each with the keywords and the room that counting its words gives."""
 
 import builtins
-import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from quoth.chats import conversations
 from quoth.chats.people import authors_named
+from quoth.chats.rooms import RoomRules
 from quoth.core.errors import InvalidInput
 from quoth.core.records import Progress, Session
 from quoth.core.times import bound
@@ -21,53 +21,8 @@ from quoth.text.secrets import without_secrets
 if TYPE_CHECKING:
     from quoth.core.work import Work
 
-# Raised when keywords are chosen or masked otherwise, so that the stored ones are derived again.
-_VERSION = 2
-GENERAL = "general"
-DEFAULT_ROOMS: Mapping[str, tuple[str, ...]] = {
-    room: tuple(words.split())
-    for room, words in {
-        "code": "api bug build code commit compile database debug deploy error exception function git javascript"
-        " migration python query refactor repository script server sql test typescript",
-        "work": "agenda boss client colleague contract customer deadline hiring interview launch manager meeting"
-        " milestone office presentation roadmap sprint stakeholder",
-        "money": "bank bill budget cost expense insurance invest invoice loan money mortgage payment pension price"
-        " refund rent salary saving tax",
-        "travel": "airport booking ferry flight holiday hotel itinerary luggage passport ticket tour train travel trip"
-        " vacation visa",
-        "health": "dentist diet doctor exercise gym health hospital injury medication medicine pain sleep symptom"
-        " therapy workout yoga",
-        "home": "baby birthday cook dad dinner family furniture garden groceries house kid kitchen mom mum recipe"
-        " soup wedding",
-        "learning": "book class course essay exam homework lecture lesson research school student study teacher"
-        " thesis tutorial university",
-    }.items()
-}
-
-_ROOM_MENTIONS = 2
 _BATCH = 100
 _SAMPLED_LENGTH = 1000
-
-
-class RoomRules:
-    """Keyword rules. A session goes to the room whose keywords it mentions most, else to the general one."""
-
-    def __init__(self, rules: Mapping[str, tuple[str, ...]] | None) -> None:
-        chosen = DEFAULT_ROOMS if rules is None else rules
-        self._rules = {room: [word.lower() for word in words] for room, words in chosen.items()}
-        self.names = list(dict.fromkeys([*self._rules, GENERAL]))
-        self.digest = hashlib.sha256(ascii((_VERSION, self._rules)).encode()).hexdigest()[:8]
-
-    def describe(self, texts: list[str], names: Iterable[str]) -> tuple[str, list[str]]:
-        """The room and the keywords of a session."""
-        from quoth.text.keywords import WordCounts  # It loads the stemmer, which a hook that only stores must not.
-
-        counts = WordCounts(texts)
-        scores = {room: sum(map(counts.mentions, words)) for room, words in self._rules.items()}
-        room = max(scores, key=scores.__getitem__, default=GENERAL)
-        # In a long session one stray word decides nothing.
-        enough = _ROOM_MENTIONS if len(texts) > 10 else 1
-        return room if scores.get(room, 0) >= enough else GENERAL, counts.keywords(names)
 
 
 class Sessions(Feature):

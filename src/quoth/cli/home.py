@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from quoth.chats.sessions import DEFAULT_ROOMS
+from quoth.chats.rooms import DEFAULT_ROOMS
 from quoth.cli.common import Invocation, with_memory
 from quoth.cli.progress import ProgressBar
 from quoth.cli.terminal import INCOMPLETE, table

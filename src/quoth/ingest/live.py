@@ -20,7 +20,7 @@ from quoth.chats.ids import (
     turn_of,
 )
 from quoth.chats.members import is_blocked, live_conversation, live_handle, spoke
-from quoth.chats.sessions import RoomRules
+from quoth.chats.rooms import RoomRules
 from quoth.core.errors import InvalidInput
 from quoth.core.groups import LIVE, QUOTED, Attachment, Id, Quoted, Recorded, facts_of, quote_facts
 from quoth.core.limits import is_too_deep

@@ -21,6 +21,7 @@ class WordCounts:
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._texts = [text[:_TEXT_LENGTH].lower() for text in texts]
+        self.characters = sum(map(len, self._texts))
         self._words = [dict.fromkeys(_candidates(text)) for text in self._texts]
         self._counts = Counter(chain.from_iterable(self._words))
 

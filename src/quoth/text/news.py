@@ -37,9 +37,14 @@ _LIFE = re.compile(
     r"|surgery|hospital|injur\w+|died|passed away|promot\w+|retired|hired|business|school|university|college)\b"
 )
 _NAMED = re.compile(rf"(?<=[a-z] ){NAME}")
-_LEANS_BACK = re.compile(r"(?i)\W*(?:it|that|this (?:is|was|one)|these|those|they|he|she|there)\b")
+_LEANS_BACK = re.compile(r"(?i)\W*(?:it|that|this (?:is|was|one)|these|those|they|he|she|there|is (?:it|this|that))\b")
 _LEAST_TOPICS, _FULL_TOPICS = 2, 6
 _LONGEST = 300
+
+
+def leans_back(sentence: str) -> bool:
+    """Whether a sentence opens with a word that only what came before explains."""
+    return bool(_LEANS_BACK.match(sentence))
 
 
 def news_value(sentence: Sentence) -> float:
@@ -54,7 +59,7 @@ def news_value(sentence: Sentence) -> float:
         len(word) // 4 if is_unspaced(word) else not (word.lower() in SMALL_TALK or is_stop_word(word, language))
         for word in said
     )
-    if topics < _LEAST_TOPICS or _LEANS_BACK.match(bare):
+    if topics < _LEAST_TOPICS or leans_back(bare):
         return 0
     substance = min(topics, _FULL_TOPICS) / _FULL_TOPICS
     if sentence.find(_EVENT, _STATE, _UNDERTAKING):

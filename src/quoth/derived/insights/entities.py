@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from quoth.core.insights import SPEAKER
-from quoth.text.cues import CLAUSE, NAME, NEGATION, TITLE, Sentence
+from quoth.text.cues import CLAUSE, NAME, NEGATION, TITLE, Sentence, is_spoken_of
 
 _TIE = (
     "(?:sister|brother|mother|father|mum|mom|dad|wife|husband|partner|daughter|son|cousin|aunt|uncle|niece|nephew"
@@ -101,7 +101,7 @@ class NameFinder:
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:
-    """False for a word that only looks like the name, part of a longer name, and a greeting."""
+    """False for a word that only looks like the name, part of a longer name, and someone who is spoken to."""
     before, name, after = text[:start], text[start:end], text[end:]
     if (
         _ALSO_A_WORD.match(name)
@@ -109,6 +109,4 @@ def _stands_alone(text: str, start: int, end: int) -> bool:
         or re.search(r"[/.@]$|\b(?:San|Santa|St) $", before)
     ):
         return False
-    is_greeting = re.search(r"(?i)\b(?:hi|hey|hello|dear|thanks|thank you|bye|morning|night|congrats),? $", before)
-    is_addressed = re.search(r"^\W*$|, $", before) and re.match(r"\s*(?:[,:!.]|$)", after)
-    return not (is_greeting or is_addressed)
+    return is_spoken_of(text, start, end)

@@ -23,7 +23,8 @@ _PREFERENCES = tuple(
     for cue in (
         rf"{CLAUSE}(?P<what>{_I}prefer (?!{_VAGUE}|to \w+ (?:it|that|this|them)\b)\w)",
         rf"{CLAUSE}(?P<what>{_I}(?:like|love|hate|dislike|can't stand) (?!{_VAGUE}|(?:the|an?|all|to|my|our|being"
-        rf"|both|their|his|having|seeing|hearing|where|y'?all|ya|in|on|number|option)\b|.*{_JEST})\w)",
+        rf"|both|their|his|having|seeing|hearing|where|y'?all|ya|in|on|number|option"
+        rf"|\w+ (?:it|them|that|this))\b|.*{_JEST})\w)",
         rf"{CLAUSE}(?P<what>my (?:all-time )?(?:favou?rite|preferred) (?!(?:part|thing|one|bit)s?\b)(?:\w+ ){{1,3}}"
         rf"(?:is|are) (?!{POINTER})\w)",
         rf"{CLAUSE}(?P<what>i always (?:use|choose|order|take|want) (?!{_VAGUE})\w)",
@@ -40,24 +41,26 @@ _VERY = r"(?:(?:so|really|very|absolutely|extremely|super|incredibly|totally|com
 # Labels are for filtering a search, and are never facts.
 _LABEL_CUES: dict[MessageLabel, re.Pattern[str]] = {
     "milestone": re.compile(
-        r"(?i)\b(?:(?:we|i)(?:'ve| have)? (?:just |finally )?(?:shipped|launched|released|deployed|graduated|published"
-        r"|won|signed the|passed (?:my|the)|got (?:married|engaged|promoted|accepted|the job|it working))"
-        r"|finally (?:works|working|fixed|done|finished|passed|got)|(?:is|are) now live|went live|it works now"
-        r"|all (?:\d+ |the )?tests (?:now )?pass(?:ed)?|(?:reached|hit) (?:an?|the|our) (?:\w+ )?milestone)\b"
+        r"(?i)\b(?:(?:we|i)(?:'ve| have)? (?:just |finally |recently )?(?:shipped|launched|released|graduated|published"
+        r"|won (?:\w+ ){1,6}(?:tournament|championship|competition|contest|award|prize|medal|election|race)"
+        r"|passed (?:my|the) (?:\w+ ){0,3}(?:exams?|tests?|interviews?)"
+        r"|got (?:married|engaged|promoted|accepted|it working|(?:an?|the|my) (?:\w+ )?job))"
+        r"|finally (?:works|finished)|(?:is|are) now live|went live"
+        r"|(?:reached|hit) (?:an?|the|our) (?:\w+ )?milestone)\b"
     ),
     "problem": re.compile(
-        r"(?i)\b(?:(?:is|are|was|it's) (?:still )?(?:broken|failing|down|stuck|blocked|leaking)|crash(?:es|ed|ing)"
-        r"|fail(?:s|ed) (?:to|with|on|again)|(?:build|tests?|deploy\w*) fail(?:s|ed)|keeps (?:failing|freezing)|broke"
-        r"|(?:does ?n'?t|does not|wo ?n'?t|did ?n'?t) (?:work|start|boot|load|compile|build)"
-        r"|(?:not|isn't|stopped) working"
+        r"(?i)\b(?:(?:is|are|was|it's) (?:still )?(?:broken|failing|stuck|blocked|leaking|crashing)|crash(?:es|ed) "
+        r"(?=\w)|fail(?:s|ed) (?:to|with|on|again)|(?:build|tests?|deploy\w*) fail(?:s|ed)|broke down"
+        r"|keeps (?:failing|freezing|crashing)|(?:does ?n'?t|does not|did ?n'?t) work(?! out)"
+        r"|(?:not|isn't|stopped) working|(?:does ?n'?t|does not|wo ?n'?t|did ?n'?t) (?:start|boot|load|compile|build)"
         r"|(?:get|getting|got|throws) (?:an?|this|the) (?:\w+ )?(?:error|exception)|root cause|outage"
-        r"|the (?:problem|bug) (?:is|was)|(?:have|having|found) (?:an? )?(?:problems?|trouble|bug))\b"
+        r"|(?:(?:i|we) (?:have|found)|having) (?:an? )?(?:problems?|trouble|bug))\b"
     ),
     "feeling": re.compile(
         rf"(?i)\b(?:i(?:'m| am| was| feel| felt)|we(?:'re| are| were)|feeling) (?:{_VERY}+(?:happy|sad|angry|proud"
         r"|excited|worried|scared|upset|grateful|frustrated|anxious|stressed|relieved|disappointed|lonely|nervous"
         rf"|annoyed)|{_VERY}*(?:thrilled|devastated|furious|heartbroken|terrified|overjoyed|ecstatic|overwhelmed"
-        r"|over the moon|fed up|gutted))\b|\bi (?:love|miss) you\b|\bdriving me (?:crazy|mad|nuts)\b"
+        r"|over the moon|fed up|gutted))\b|\bdriving me (?:crazy|mad|nuts)\b"
     ),
 }
 # "No outage" and "it never crashed" deny a cue. A negation further back is about something else.

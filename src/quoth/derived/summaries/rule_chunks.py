@@ -1,8 +1,8 @@
-"""Chunks with no model: cut where the vocabulary changes, as in Hearst's TextTiling, and quote one sentence of each."""
+"""Chunks with no model: cut where the vocabulary changes, as in Hearst's TextTiling, and quote what opens each."""
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from itertools import islice, pairwise
@@ -10,11 +10,15 @@ from itertools import islice, pairwise
 from quoth.core.records import Message
 from quoth.render.plain import label, speaker
 from quoth.store.summaries import NewChunk
+from quoth.text.cues import Sentence
 from quoth.text.keywords import WordCounts
 from quoth.text.languages import is_stop_word, language_of
+from quoth.text.news import CUED, leans_back, news_value
+from quoth.text.prompts import topic_words
+from quoth.text.prose import own_sentences
 from quoth.text.secrets import Masker, mask, without_secrets
-from quoth.text.sentences import split_sentences
-from quoth.text.terms import is_unspaced, terms_of, words
+from quoth.text.stopwords import SMALL_TALK
+from quoth.text.terms import is_unspaced, main_terms, terms_of, words
 
 _PAGE = 500
 _READ_LENGTH = 2000
@@ -26,10 +30,17 @@ _LONGEST = 60
 _FALL = 0.6
 # After such a pause, talk is likelier to be about something else, so the cohesion across it counts for half.
 _PAUSE = timedelta(hours=1)
-_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _SENTENCE_LENGTH = 240
 # In terms. A shorter sentence is scored as if it were this long, or a lone keyword would win.
 _FULL_SENTENCE = 6
+# The share of a chunk's other messages that must take up a sentence's terms, and the share for someone's own news.
+_FOLLOWING, _FOLLOWING_NEWS = 0.4, 0.15
+# How many of its terms they must take up. A prompt must have more than these that name a subject.
+_LEAST_TERMS = 2
+_NEWS = 3
+_NO_SUBJECT = frozenset(main_terms(" ".join(SMALL_TALK)))
+# Among people: praise, an exclamation, or a reply to one of them.
+_REMARK = re.compile(r"(?i)\b(?:you|your|u|thanks?|sounds?|looks?)\b|!$|^\S+[:,] ")
 
 
 def chunks_by_rules(messages: Iterable[Message]) -> Iterator[list[NewChunk]]:
@@ -54,7 +65,7 @@ def _chunks(page: Sequence[Message]) -> list[NewChunk]:
     bags = [_topic_terms(text, language) for text in texts]
     chunks = []
     for start, end in pairwise([0, *_cuts(page, bags), len(page)]):
-        sentence = _telling_sentence(page[start:end], bags[start:end], language)
+        sentence = _summary(page[start:end], language)
         chunks.append(NewChunk(page[start:end], sentence, WordCounts(texts[start:end]).keywords(names)))
     return chunks
 
@@ -116,21 +127,47 @@ def _falls(cohesion: Sequence[float]) -> list[float]:
     return falls
 
 
-def _telling_sentence(messages: Sequence[Message], bags: Sequence[set[str]], language: str | None) -> str:
-    """The sentence that is densest in the terms that the chunk keeps coming back to, with who wrote it."""
-    spread = Counter(term for bag in bags for term in bag)
-
-    def score(sentence: str) -> float:
-        terms = _topic_terms(sentence, language)
-        return sum(spread[term] for term in terms) / math.sqrt(max(len(terms), _FULL_SENTENCE))
-
-    speech = [each for each in messages if each.kind == "message"] or messages
-    sentences = [
-        (each, sentence)
-        for each in speech
-        for sentence in split_sentences(_CODE.sub("\n", Masker(each.text, each.asked_for).span(0, _READ_LENGTH)))
-    ]
-    if not sentences:
+def _summary(messages: Sequence[Message], language: str | None) -> str:
+    """The sentence that brings up what the chunk goes on about, with who wrote it. Empty if none clearly does."""
+    speech = [each for each in messages if each.kind == "message"]
+    score, message, quoted = max(_openers(speech, language), key=lambda each: each[0], default=(0, None, ""))
+    if not (score and message):
         return ""
-    message, sentence = max(sentences, key=lambda each: score(each[1][:_SENTENCE_LENGTH]))
-    return ": ".join(filter(None, [mask(speaker(message)), label(sentence, _SENTENCE_LENGTH)]))
+    return ": ".join(filter(None, [mask(speaker(message)), label(quoted, _SENTENCE_LENGTH)]))
+
+
+def _openers(speech: Sequence[Message], language: str | None) -> Iterator[tuple[float, Message, str]]:
+    """People's sentences whose new terms later messages take up, each with a score and the words to quote."""
+    texts = [Masker(each.text, each.asked_for).span(0, _READ_LENGTH) for each in speech]
+    ignored = _NO_SUBJECT | _topic_terms(" ".join({each.author or "" for each in speech}), language)
+    holders: dict[str, list[int]] = defaultdict(list)
+    for index, text in enumerate(texts):
+        for term in _topic_terms(text, language) - ignored:
+            holders[term].append(index)
+    for index, (message, text) in enumerate(zip(speech, texts, strict=True)):
+        # Read as among people, since a prompt's subject may well be text that it hands over.
+        for sentence in own_sentences(text, "human") if message.role != "assistant" else ():
+            terms = holders.keys() & _topic_terms(sentence.text, language)
+            if echoes := [holders[term][1:] for term in terms if holders[term][0] == index and holders[term][1:]]:
+                density = sum(map(len, echoes)) / math.sqrt(max(len(terms), _FULL_SENTENCE))
+                quoted = _with_opening(sentence, text) if message.role == "user" else sentence.text
+                yield density * _fitness(sentence, message, echoes, len(speech)), message, quoted
+
+
+def _fitness(sentence: Sentence, message: Message, echoes: Sequence[list[int]], messages: int) -> float:
+    """0 unless a sentence can stand for its chunk. `echoes` are the later messages that hold each of its new terms."""
+    followers = len({index for each in echoes for index in each})
+    share = followers / (messages - 1)
+    if message.role == "human" and news_value(sentence) >= CUED:
+        return _NEWS * (share >= _FOLLOWING_NEWS)
+    if share < _FOLLOWING or len(echoes) < _LEAST_TERMS or leans_back(sentence.bare):
+        return 0
+    if message.role == "user":
+        return len(topic_words(sentence.text)) > _LEAST_TERMS
+    return not _REMARK.search(sentence.bare)
+
+
+def _with_opening(sentence: Sentence, prompt: str) -> str:
+    """A prompt up to the end of one of its sentences, if that fits: what leads up to a request explains it."""
+    end = prompt.index(sentence.text) + len(sentence.text)
+    return prompt[:end] if end <= _SENTENCE_LENGTH else sentence.text
