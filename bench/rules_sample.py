@@ -33,8 +33,8 @@ _MOST_CONFIRMED = 5
 _SAMPLED_FOR_ROOM = 512
 
 
-def conversations(path: Path, part: str, most: int) -> Iterator[list[Message]]:
-    """Those of one part, in the order of their hashes, until they hold `most` messages."""
+def conversations(path: Path, part: str, skipped: int, most: int) -> Iterator[list[Message]]:
+    """Those of one part, in the order of their hashes, after about `skipped` messages and up to `most` more."""
     by_digest = {}
     with (lzma.open if path.suffix == ".xz" else open)(path, "rt", encoding="utf-8") as lines:
         for _, group in groupby(map(json.loads, lines), lambda row: (row.get("space"), row.get("conversation"))):
@@ -42,9 +42,11 @@ def conversations(path: Path, part: str, most: int) -> Iterator[list[Message]]:
             if rows and PARTS[(digest := sha256(rows[0]["text"].encode()).digest())[0] % 2] == part:
                 by_digest[digest[1:]] = rows
     for digest, rows in sorted(by_digest.items()):
-        if most > 0:
+        if skipped > 0:
+            skipped -= len(rows)
+        elif most > 0:
+            most -= len(rows)
             yield [_message(row, digest.hex()) for row in rows]
-        most -= len(rows)
 
 
 def _message(row: Item, session: str) -> Message:
@@ -100,10 +102,11 @@ def main() -> None:
     parser.add_argument("--part", choices=PARTS, required=True)
     parser.add_argument("--each", type=int, default=25, help="items to draw from each file")
     parser.add_argument("--messages", type=int, default=20_000, help="about how many to read of each file")
+    parser.add_argument("--skip", type=int, default=0, help="the --messages of an earlier draw, to leave them out")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     for path in options.files:
-        read = list(conversations(path, options.part, options.messages))
+        read = list(conversations(path, options.part, options.skip, options.messages))
         items = [item for messages in read for item in GIVERS[options.what](messages)]
         counts = dict(Counter(item["kind"] or "nothing" for item in items))
         print(f"{path}: {sum(map(len, read)):,} messages, {counts}", file=sys.stderr)

@@ -32,7 +32,7 @@ _REPORTED = re.compile(
     r"(?i)\b(?:said|says?|saying|told|tells|wrote|writes|claim(?:s|ed)|reads|was like|example|not true)\b"
 )
 _GOVERNING = (
-    r"(?i)\b(?:with|to|from|for|about|of|at|by|than|asks?|asked|tell|told|call|called|met|meet|saw|see|invited?"
+    r"(?i)\b(?:with|to|from|for|about|of|at|by|than|asks?|asked|tell|told|call|called|met|meet|saw|see|invited"
     r"|visit(?:ed)?|ping(?:ed)?|e-?mail(?:ed)?|texted) $"
 )
 _CALLING = r"(?i)\b(?:hi|hey|hello|dear|thanks|thank you|bye|morning|night|congrats|oh|wow|sorry|you|ok|yes|yeah),? $"

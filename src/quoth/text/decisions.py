@@ -8,7 +8,8 @@ from quoth.text.cues import CLAUSE, NAME, OPENING, POINTER, Sentence
 _WHO = r"(?:we|i|the (?:team|board|committee|group|council))(?:'ve| have| has)?(?: (?:all|both|finally|just|also))?"
 _WE_WILL = r"(?:let's|we'll|we will)"
 _SUBSTANCE = (
-    rf"(?!{POINTER}|(?:try|give|ask|check|see|take a|come|look|treat|go through)\b|\w+ (?:it|that|this|them|so)\b)\w"
+    rf"(?!{POINTER}|(?:option )?\w\W*$"
+    r"|(?:try|give|ask|check|see|take a|come|look|treat|go through)\b|\w+ (?:it|that|this|them|so)\b)\w"
 )
 _HEADING = re.compile(r"(?i)(?:key )?(?:decisions?|resolutions)(?: made| taken)?$")
 # Every cue holds one of these. Testing for them first spares most hooks from compiling the cues.

@@ -8,6 +8,7 @@ from datetime import timedelta
 from itertools import islice, pairwise
 
 from quoth.core.records import Message
+from quoth.core.turns import Role
 from quoth.render.plain import label, speaker
 from quoth.store.summaries import NewChunk
 from quoth.text.cues import Sentence
@@ -35,12 +36,15 @@ _SENTENCE_LENGTH = 240
 _FULL_SENTENCE = 6
 # The share of a chunk's other messages that must take up a sentence's terms, and the share for someone's own news.
 _FOLLOWING, _FOLLOWING_NEWS = 0.4, 0.15
-# How many of its terms they must take up. A prompt must have more than these that name a subject.
+# How many of its terms they must take up. It must have more than these that name a subject.
 _LEAST_TERMS = 2
 _NEWS = 3
+# More authors than this are a crowd.
+_FEW = 2
 _NO_SUBJECT = frozenset(main_terms(" ".join(SMALL_TALK)))
-# Among people: praise, an exclamation, or a reply to one of them.
+# Among people: praise or an exclamation, and the start of a reply.
 _REMARK = re.compile(r"(?i)\b(?:you|your|u|thanks?|sounds?|looks?)\b|!$|^\S+[:,] ")
+_REPLY = re.compile(r"(?i)(?!(?:hi|hey|hello|help)\b)\S+ ?[:,>] |(?:but|and|yes|yeah|no|or|because|well|also)\b|\W")
 
 
 def chunks_by_rules(messages: Iterable[Message]) -> Iterator[list[NewChunk]]:
@@ -144,27 +148,34 @@ def _openers(speech: Sequence[Message], language: str | None) -> Iterator[tuple[
     for index, text in enumerate(texts):
         for term in _topic_terms(text, language) - ignored:
             holders[term].append(index)
+    firsts = {each.author: index for index, each in reversed([*enumerate(speech)])}
+    is_crowd = len(firsts) > _FEW
     for index, (message, text) in enumerate(zip(speech, texts, strict=True)):
+        # In a crowd several talks cross, and only what someone comes in with is no reply to another of them.
+        is_reply = firsts[message.author] < index or _REPLY.match(text) or text.partition(" ")[0] in firsts
+        if message.role == "assistant" or (is_crowd and is_reply):
+            continue
         # Read as among people, since a prompt's subject may well be text that it hands over.
-        for sentence in own_sentences(text, "human") if message.role != "assistant" else ():
+        for sentence in own_sentences(text, "human"):
             terms = holders.keys() & _topic_terms(sentence.text, language)
             if echoes := [holders[term][1:] for term in terms if holders[term][0] == index and holders[term][1:]]:
                 density = sum(map(len, echoes)) / math.sqrt(max(len(terms), _FULL_SENTENCE))
                 quoted = _with_opening(sentence, text) if message.role == "user" else sentence.text
-                yield density * _fitness(sentence, message, echoes, len(speech)), message, quoted
+                fitness = _fitness(sentence, message.role, echoes, len(speech), is_crowd)
+                yield density * fitness, message, text if is_crowd and len(text) <= _SENTENCE_LENGTH else quoted
 
 
-def _fitness(sentence: Sentence, message: Message, echoes: Sequence[list[int]], messages: int) -> float:
+def _fitness(sentence: Sentence, role: Role, echoes: Sequence[list[int]], messages: int, is_crowd: bool) -> float:
     """0 unless a sentence can stand for its chunk. `echoes` are the later messages that hold each of its new terms."""
     followers = len({index for each in echoes for index in each})
     share = followers / (messages - 1)
-    if message.role == "human" and news_value(sentence) >= CUED:
+    if role == "human" and not is_crowd and news_value(sentence) >= CUED:
         return _NEWS * (share >= _FOLLOWING_NEWS)
     if share < _FOLLOWING or len(echoes) < _LEAST_TERMS or leans_back(sentence.bare):
         return 0
-    if message.role == "user":
-        return len(topic_words(sentence.text)) > _LEAST_TERMS
-    return not _REMARK.search(sentence.bare)
+    if role == "human" and _REMARK.search(sentence.bare):
+        return 0
+    return len(topic_words(sentence.text)) > _LEAST_TERMS + is_crowd
 
 
 def _with_opening(sentence: Sentence, prompt: str) -> str:
