@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import pytest
 from support.exports import START, claude_code, lines, native, numbered, whatsapp
 
 TURNS = [
@@ -86,6 +87,20 @@ def test_sessions_are_chained_and_listed_by_time_project_and_room(quoth, tmp_pat
     for flags in (["--room", "money"], ["--since", "2024-03-16", "--before", "2024-03-17"]):
         assert quoth.json("sessions", *flags)["sessions"] == [middle]
     assert quoth.json("sessions", "--project", "other")["sessions"] == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I finished the script, and will build on it to test myself",
+        "That book was in a class of its own, of course",
+        "The hotel and the flight ate my salary and my savings",
+        "We saw a bug on the trip. " + "Nothing else happened all day, and the sky stayed grey. " * 5,
+    ],
+)
+def test_a_session_gets_no_room_from_stray_or_mixed_words(quoth, tmp_path, text):
+    quoth("import", native(tmp_path / "a.jsonl", text))
+    assert [each["room"] for each in quoth.json("sessions")["sessions"]] == ["general"]
 
 
 def test_configured_rooms_replace_the_defaults(quoth, home, tmp_path):

@@ -27,6 +27,7 @@ _BOUNDED = {
     "quoth.derived.insights.todos:": 400,
     "quoth.text.cues:_QUOTED": 400,
     "quoth.text.decisions:": 400,
+    "quoth.text.news:": 400,
     "quoth.sources.transcripts.zoom_chat:_RECIPIENT": 300,
     "quoth.notes.vault.contract:": 400,
 }

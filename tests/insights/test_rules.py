@@ -97,6 +97,8 @@ def test_plain_cases(text, expected):
         "Always use sudo",
         "I'll be on holiday next week",
         "action: that is the wrong driver",
+        "yes, let's go with B",
+        "I also like holding them.",
     ],
 )
 def test_left_out(text):
@@ -129,6 +131,9 @@ def test_known_people():
     assert found("That was Ben Roy's idea.", known) == [("mention", "Ben Roy")]
     for text in ("Thanks Ana!", "Ana, come here", "Ana Lopez has them", "Will do.", "Ben has them", "In Santa Ana"):
         assert found(text, known) == []
+    for text in ("Woohoo Ana!", "Wow, Ana that sounds great!", "Thanks for the invite Ana!", "Ana I won!", "Ana: done"):
+        assert found(text, known) == []
+    assert found("Lunch was with Ana.", known) == [("mention", "Ana")]
     assert found("Ana speaking here", known, person="Ana Ruiz") == []
 
 
@@ -138,6 +143,10 @@ def test_known_people():
         ("We finally shipped version 2! I'm so proud.", {"milestone", "feeling"}),
         ("Why is it that the build fails on Windows?", {"problem"}),
         ("The printer doesn't work", {"problem"}),
+        ("I won the regional chess tournament.", {"milestone"}),
+        ("I won't quit the race.", set()),
+        ("I finally got around to the dishes.", set()),
+        ("A wave crashing on the rocks", set()),
         ("It never crashed.", set()),
         ("If the app crashes, call me.", set()),
         ("I'm not very happy to say so", set()),

@@ -42,6 +42,7 @@ def test_how_do_i_asks_what_others_know(corpus):
         ("Which city does Ana live in now?", "I live in Berlin, a big city.", "We've relocated to Porto!"),
         ("Where do I work?", "I work at Acme.", "I joined Globex last week."),
         ("What is my phone number?", "My phone number is on the fridge.", "Ring the office, that's my new number."),
+        ("Who is my dentist?", "My dentist is Okafor.", "After all that trouble, my dentist is Moreau."),
         ("Which editor do I use?", "The editor I use is Vim.", "Switched to Helix as my editor, and am happy with it."),
     ],
 )

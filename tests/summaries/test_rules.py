@@ -41,6 +41,55 @@ def test_a_session_is_cut_where_its_words_change(quoth, one, other):
     assert "derived by rules" in quoth("sessions", "trip").out
 
 
+def summaries(quoth, *turns):
+    """Each turn is an author or a role, and a text."""
+    records = day(1, *(text for _, text in turns))
+    for record, (who, _) in zip(records, turns, strict=True):
+        record |= {"author": None, "role": who} if who.islower() else {"author": who}
+    imported(quoth, *records, flags=["--summarize"])
+    return [chunk["summary"] for chunk in chunks(quoth)[0]]
+
+
+def test_a_chat_is_summarized_by_its_news(quoth):
+    assert summaries(
+        quoth,
+        ("Ana", "Hey Ben, good to see you! I adopted a greyhound last week."),
+        ("Ben", "Wow Ana, a greyhound sounds like a wonderful dog for your garden!"),
+        ("Ana", "Thanks, Ben! The greyhound loves the garden."),
+    ) == ["Ana: I adopted a greyhound last week."]
+
+
+def test_courtesies_get_keywords_and_no_summary(quoth):
+    assert summaries(
+        quoth,
+        ("Ana", "Hey Ben, glad I could help with the studio!"),
+        ("Ben", "Thanks, Ana! Your support for the studio means a lot."),
+        ("Ana", "Anytime, you have my support."),
+    ) == [""]
+    assert "studio" in quoth("sessions", "trip").out
+
+
+def test_a_transcript_is_summarized_by_its_request_and_not_by_narration(quoth):
+    request = "The export is slow. Can we stream the invoice rows from the ledger?"
+    assert summaries(
+        quoth,
+        ("user", request),
+        ("assistant", "Now let me check how the export reads invoice rows from the ledger:"),
+        ("assistant", "The ledger now streams invoice rows."),
+    ) == [f"user: {request}"]
+
+
+def test_a_crowd_is_summarized_by_a_question_and_not_by_a_reply(quoth):
+    question = "how do i mount a floppy disk from the rescue shell?"
+    assert summaries(
+        quoth,
+        ("Cy", "Dee: my printer driver needs a firmware update too"),
+        ("Ana", question),
+        ("Ben", "mount the floppy under media, as with printer driver firmware"),
+        ("Dee", "the rescue shell has no floppy or printer driver firmware"),
+    ) == [f"Ana: {question}"]
+
+
 def test_one_topic_stays_whole(quoth):
     imported(quoth, *day(1, *FERRY, *FERRY[::-1]), flags=["--summarize"])
     assert sizes(quoth) == [[12]]

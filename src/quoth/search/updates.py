@@ -16,7 +16,7 @@ _ADVERBS = r"(?:(?:just|now|still|finally|recently|currently|actually|also|offic
 _WHO = rf"\b(?P<who>i|we|{NAME})(?:'m|'re|'s|'ve| am| are| is| have| has)? {_ADVERBS}"
 _CHANGE = (
     r"(?i)\b(?:now|new|these days|nowadays|any ?more|no longer|switched|changed|moved|upgraded|replaced|instead"
-    r"|went (?:up|down) to)\b"
+    r"|went (?:up|down) to)\b|\b(?:my|our) (?:\w+ ){1,2}is (?-i:[A-Z\d])"
 )
 _LONG_AGO = r"(?i)\b(?:years ago|used to|when (?:i|we) (?:was|were)|as a (?:kid|child)|back (?:in|then)|in \d{4})\b"
 _OF_WHOM = r"(?:['’]s| do| does| is| am| are) (?:[\w'’-]+ ){1,3}"
