@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from quoth.core.errors import Ambiguous, NotFound
 from quoth.core.hits import Hit, Hits
-from quoth.store import Store
+from quoth.store.scope import SpaceScope
 
 _ASKS = re.compile(
     r"(?i)\W*(?:what (?:do (?:i|we|you) (?:know|remember)|is known) about|(?:tell me |everything |all ){1,2}about"
@@ -16,14 +16,14 @@ _ASKS = re.compile(
 _MENTIONS_READ = 50
 
 
-def about_person(store: Store, space_id: int, query: str, limit: int, search: Callable[[str, int], Hits]) -> Hits:
+def about_person(scope: SpaceScope, query: str, limit: int, search: Callable[[str, int], Hits]) -> Hits:
     """Search for a query. If it asks about someone whom the space knows, the hits are theirs and carry their page."""
     if limit < 1 or not (asked := _ASKS.fullmatch(query)):
         return search(query, limit)
     from quoth.chats.person_page import person_page
 
     try:
-        page = person_page(store, space_id, asked["name"])
+        page = person_page(scope.store, scope.space_id, asked["name"], scope.settings.zone)
     except NotFound:
         return search(query, limit)
     except Ambiguous as several:

@@ -49,7 +49,7 @@ class SpaceServices:
             engine = self.home.engine
             return engine.search(space_id, text, limit=most, now=now, filters=resolved, explain=explain, store=store)
 
-        hits = about_person(store, space_id, query, limit, search) if resolved == Filters() else search(query, limit)
+        hits = about_person(scope, query, limit, search) if resolved == Filters() else search(query, limit)
         hits.sort_by(sort)
         # The filters are about messages, and no note could meet them.
         if resolved == Filters() and (scope.settings.vault or scope.own_vault.is_dir()):

@@ -49,8 +49,8 @@ _LABEL_CUES: dict[MessageLabel, re.Pattern[str]] = {
         r"|(?:reached|hit) (?:an?|the|our) (?:\w+ )?milestone)\b"
     ),
     "problem": re.compile(
-        r"(?i)\b(?:(?:is|are|was|it's) (?:still )?(?:broken|failing|stuck|blocked|leaking|crashing)|crash(?:es|ed) "
-        r"(?=\w)|fail(?:s|ed) (?:to|with|on|again)|(?:build|tests?|deploy\w*) fail(?:s|ed)|broke down"
+        r"(?i)\b(?:(?:is|are|was|it's) (?:still )?(?:broken|failing|stuck|blocked|leaking|crashing)|crashed"
+        r"|crashes (?=\w)|fail(?:s|ed) (?:to|with|on|again)|(?:build|tests?|deploy\w*) fail(?:s|ed)|broke down"
         r"|keeps (?:failing|freezing|crashing)|(?:does ?n'?t|does not|did ?n'?t) work(?! out)"
         r"|(?:not|isn't|stopped) working|(?:does ?n'?t|does not|wo ?n'?t|did ?n'?t) (?:start|boot|load|compile|build)"
         r"|(?:get|getting|got|throws) (?:an?|this|the) (?:\w+ )?(?:error|exception)|root cause|outage"
