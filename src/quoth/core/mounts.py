@@ -17,7 +17,7 @@ _SYNCED_NAMES = re.compile(
 # What Syncthing and Dropbox keep at the top of a folder, whatever its name.
 _SYNC_MARKS = (".stfolder", ".dropbox.cache")
 _LINUX_MOUNTS = Path("/proc/self/mounts")
-_MAC_MOUNT = re.compile(r" on (/.*) \((\w+)[^()]*\)$", re.MULTILINE)
+_MAC_MOUNT = re.compile(r"^(?>.*? on (?=/))(.*) \((\w++)[^()\n]*+\)$", re.MULTILINE)
 
 
 def is_shared_folder(folder: Path) -> bool:

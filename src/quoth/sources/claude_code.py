@@ -50,7 +50,7 @@ _MACHINE_OPENINGS = (
 )
 _MACHINE_ORIGINS = ("task-notification", "peer")
 _NOTICE = re.compile(
-    r"\s*(?:(?:Another Claude session sent a message[^\n]*\s*)?<(?:teammate|cross-session)-message "
+    r"\s*(?:(?:Another Claude session sent a message[^\n]{0,300}\s{0,20})?<(?:teammate|cross-session)-message "
     r"|Operation stopped by hook:)"
 )
 _RECAP_CLOSING = re.compile(
@@ -200,7 +200,7 @@ _HOSTS_NOTE = "\n\nNote: The user's next message"
 _UNFINISHED = ("The user wants to clarify these questions.", "The user has indicated they have provided enough answers")
 _PARTIAL_ANSWER = re.compile(r'^- "((?:(?!"\n  ).)*)"\n  Answer: (.*?)(?=\n- "|\Z)', re.DOTALL | re.MULTILINE)
 _ANSWERED = re.compile(r"(?:User has answered your questions|Your questions have been answered|The user answered): ")
-_CLOSING = re.compile(r"\. (?:You can now continue|Read the answers carefully)[^\n\"]*\Z")
+_CLOSING = re.compile(r"\. (?:You can now continue|Read the answers carefully)[^\n\"]{0,400}+\Z")
 _ANSWER_END = re.compile(r'"(?: selected preview:\n.*?)?(?: user notes: (.*))?\Z', re.DOTALL)
 _EDITED_PLAN = "## Approved Plan (edited by user):\n"
 _SUBAGENTS = ("Task", "Agent")

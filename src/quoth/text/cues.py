@@ -6,7 +6,7 @@ from functools import cached_property
 
 _FILLER = "ok|okay|yes|yeah|yep|sure|great|right|well|also|btw|fyi|personally|actually|honestly|anyway|and|but|so|then"
 # A cue counts only where a clause begins, so that "it is not as though we decided" does not.
-CLAUSE = rf"(?:^\W*|[,;:—–)]\s*|\s-\s|\.\.\s*|\b(?:and|but|so)\s+)(?:(?:{_FILLER})\b[,\s]+)*"
+CLAUSE = rf"(?:^\W*|[,;:—–)]\s*|\s-\s|\.\.\s*|\b(?:and|but|so)\s+)(?:(?:{_FILLER})\b[,\s]+){{0,6}}"
 OPENING = rf"^\W*(?:(?:{_FILLER})\b[,\s]+)*"
 
 MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"

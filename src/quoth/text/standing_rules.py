@@ -59,7 +59,7 @@ _NEXT_REQUEST = re.compile(
     r"(?i)(?<=\w)(?:[,;]| [-—–]) (?=(?:and |then )?(?:let's|can (?:you|we)|could (?:you|we)|i (?:assume|guess))\b)"
 )
 _CONDITION = re.compile(r"(?i)\b(?:if|unless|otherwise)\b")
-_CHOICE = re.compile(r"(?i)([\w-]+)`?,? (?:not|never|instead of|rather than) `?([\w-]+)")
+_CHOICE = re.compile(r"(?i)(?<![\w-])([\w-]++)`?,? (?:not|never|instead of|rather than) `?([\w-]+)")
 _LIFTING_HINTS = ("forget", "ignore", "scrap", "no longer", "now", "again", "after all")
 _LIFTING = re.compile(
     r"(?i)\b(?:forget|ignore|scrap) (?:what i said|(?:the|that|my) rule)\b|\bno longer (?:applies|need|have to)\b"

@@ -12,7 +12,7 @@ Labels = Literal["title", "all", "path"]
 # Its forms share the ids of messages, though not all name the chat, and two accounts use the same ids.
 _IDS_NEED_TIMES = "telegram"
 _LONGER_ID = re.compile(r"~[0-9a-f]{8}\Z")
-_COPY = re.compile(r"(?:\s*\(\d+\)|[ _-]+copy(?: \d+)?)+\Z", re.IGNORECASE)
+_COPY = re.compile(r"(?:\s{0,9}+\(\d{1,20}+\)|[ _-]{1,9}+copy(?: \d{1,20}+)?){1,9}\Z", re.IGNORECASE)
 
 
 def turn_key(source: str, chat: str | None, turn_id: str) -> int:
