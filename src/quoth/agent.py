@@ -1,6 +1,6 @@
 """The narrow interface that MCP, hooks and bots get. Nothing here leaves its space."""
 
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from datetime import datetime, tzinfo
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from quoth.core.groups import Attachment, Id, Quoted, Recorded
     from quoth.core.hits import Hits, Sort
     from quoth.core.insights import Claim, Fate, MessageLabel, NoteEdit
+    from quoth.core.notes import FilingRound
     from quoth.core.records import Project, Reading, Session, View
     from quoth.derived.profile import Handoffs
     from quoth.notes.graph import AgentGraph
@@ -339,6 +340,34 @@ class AgentMemory:
             insights.submit(each, by=self._name) if isinstance(each, Claim) else self._propose_edit(each)
             for each in proposals
         ]
+
+    def file(
+        self,
+        conversation: str | None = None,
+        *,
+        project: str | None = None,
+        page: str | None = None,
+        operations: Sequence[Mapping[str, Any]] = (),
+    ) -> "FilingRound":
+        """File conversations' knowledge as the curator does, with the agent in place of a model. All of it is queued.
+
+        Call it without `page` for the instructions and the first unread page, and then with each page's answer.
+
+        Args:
+            conversation: The ref, source id or title of one conversation. By default, all that the agent may see.
+            project: Only the conversations of this project.
+            page: The id of the page that `operations` answer.
+            operations: What the page holds, in the form that the instructions give. With none, it held nothing.
+
+        Returns:
+            What became of the operations, and the next page. That is the same one if an operation was faulty.
+
+        Raises:
+            InvalidInput: `page` is not the next unread page, or the operations are malformed.
+            NotFound: There is no such conversation or project.
+            Ambiguous: Several conversations have that name.
+        """
+        return self._services.curator().file(conversation, project, page, operations, by=self._name)
 
     def _propose_edit(self, edit: "NoteEdit") -> "Fate":
         from quoth.core.insights import Fate

@@ -243,7 +243,7 @@ def test_a_stale_proposal_is_made_afresh_and_an_accepted_one_is_not(server, cura
     (step,) = curate("Trip").steps
     memory.review().accept(step.proposal)
     assert "every day" in memory.vault().read("Backups").body
-    assert (curate("Trip").steps, len(server.asked)) == ((), 2)
+    assert (curate("Trip").steps, len(server.asked)) == ((), 1)
 
 
 def test_a_password_from_one_turn_is_neither_sent_nor_written_from_another(server, quoth, chat, folder):

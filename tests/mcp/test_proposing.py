@@ -156,3 +156,15 @@ def test_the_owner_rewords_and_undoes(memory, options):
     assert "quoth review" in calls(memory, undo | {"fails": True}, **options)[0]
     calls(memory, undo, owner=owner, **options)
     assert memory.tasks().list() == [] and memory.review().get(proposal.ref).status == "pending"
+
+
+def test_an_agent_files_a_conversation_page_by_page(memory):
+    (said,) = memory.agent().record("chat", "Staging listens on <b>5433</b>.").refs
+    (first,) = calls(memory, {"action": "file", "ref": "chat"})
+    assert "&lt;b&gt;5433" in first and "`replaces`" in first
+    note = {"operation": "create", "title": "Staging", "summary": "Its port.", "type": "Entity", "rationale": "A fact."}
+    operations = [note | {"facts": [{"text": "It listens on 5433.", "cites": [said]}]}, note | {"title": "Uncited"}]
+    page = first.rpartition('page="')[2].partition('"')[0]
+    (done,) = calls(memory, {"action": "file", "ref": "chat", "page": page, "operations": operations})
+    assert '<queued note="Staging">' in done and '<dropped note="Uncited">It cites no' in done and "All is read" in done
+    assert [each.summary for each in memory.review().list()] == ["Create Staging"]

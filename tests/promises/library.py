@@ -16,7 +16,7 @@ CALLS = {
     "memory.sessions": "list",
     "memory.people": "list get page handles conversations links preferences add rename link unlink merge set_owner"
     " remove",
-    "memory.agent()": "space zone record retract context search read sessions projects propose check_attachment"
+    "memory.agent()": "space zone record retract context search read sessions projects propose file check_attachment"
     " check_download",
     "memory.agent().members": "list join leave alias note write_note delete_note",
     "memory.agent().profile": "read get add reinforce update contradict merge forget fields set_field clear_field",
@@ -25,7 +25,7 @@ CALLS = {
     "memory.agent().graph": "query search explain path hubs tagged of_project",
     "memory.summaries()": "run",
     "memory.insights()": "run",
-    "memory.curator()": "curate propose",
+    "memory.curator()": "curate estimate propose",
     "memory.review()": "list get candidates accept reject reword drafts undo",
     "memory.tasks()": "list get close reopen edit delete",
     "memory.vault()": "notes read create append add_to_property remove_property replace_body replace_text set_property"

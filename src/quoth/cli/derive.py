@@ -142,24 +142,57 @@ def _findings_text(found: "InsightReport") -> str:
 
 @click.command()
 @click.argument("conversation", required=False)
+@click.option("--all", "everything", is_flag=True, help="File every conversation, oldest first.")
+@click.option("--project", metavar="NAME", help="File this project's conversations.")
+@click.option("--redo", is_flag=True, help="Read again what was read before.")
+@click.option("--estimate", is_flag=True, help="Say what filing would cost, and send nothing.")
 @click.option("--dry-run", is_flag=True, help="Show the plan with its diffs, and change nothing.")
 @max_tokens_option
 @with_memory
-def curate(call: Invocation, conversation: str | None, dry_run: bool, max_tokens: int | None) -> int:
-    """Groom the vault, or file a conversation's knowledge into it.
+def curate(
+    call: Invocation,
+    conversation: str | None,
+    everything: bool,
+    project: str | None,
+    redo: bool,
+    estimate: bool,
+    dry_run: bool,
+    max_tokens: int | None,
+) -> int:
+    """Groom the vault, or file conversations' knowledge into it.
 
     Changes wait in `quoth review`, unless the curator_threshold setting lets them through. With no model, rules
-    propose merges, promotions and splits. Filing a CONVERSATION takes a model.
+    propose merges, promotions and splits. Filing a CONVERSATION, a project or all takes a model. It stops at the cap
+    on tokens, and the next run carries on.
 
     \b
       quoth curate --dry-run
       quoth curate "Release planning"
+      quoth curate --all --estimate
+      quoth curate --project shop --max-tokens 500000
     """
+    from quoth.render.prompts import estimate_text
+
+    curator = call.memory.curator(call.space)
+    if estimate:
+        cost = curator.estimate(conversation, project=project, redo=redo, max_tokens=max_tokens)
+        call.show(cost, estimate_text(cost))
+        return 0
     with ProgressBar() as bar:
-        curator = call.memory.curator(call.space)
-        result = curator.curate(conversation, dry_run=dry_run, max_tokens=max_tokens, progress=bar.update)
+        result = curator.curate(
+            conversation,
+            all=everything,
+            project=project,
+            redo=redo,
+            dry_run=dry_run,
+            max_tokens=max_tokens,
+            progress=bar.update,
+        )
     call.show(result, lambda: "\n".join(_plan_lines(result)))
-    return report_usage(result.usage)
+    status = report_usage(result.usage)
+    if result.unread and not dry_run:
+        warn(f"Still unread: {counted(result.unread, 'page')}. Run it again{' without --redo' * redo} to carry on.")
+    return INCOMPLETE if result.unread else status
 
 
 def _plan_lines(result: "Curation") -> Iterator[str]:
@@ -180,10 +213,13 @@ def _plan_lines(result: "Curation") -> Iterator[str]:
 
 
 def _step_lines(step: "Step", word: str, with_diff: bool) -> Iterator[str]:
-    head = f"{word.capitalize()}: {label(step.operation)} {label(', '.join(step.notes), 200)}".rstrip()
+    head = (
+        f"{word.capitalize()}: {label(step.operation)} {', '.join(label(title, 400) for title in step.notes)}".rstrip()
+    )
     commit = step.commit and f"commit {step.commit}"
     confidence = None if step.confidence is None else f"confidence {step.confidence:.2f}"
-    yield " · ".join(filter(None, [head, confidence, commit or step.proposal]))
+    evidence = counted(len(step.cites), "message") if step.cites else None
+    yield " · ".join(filter(None, [head, evidence, confidence, commit or step.proposal]))
     yield from (f"  {label(line, 400)}" for line in (step.rationale, step.reason, step.notice) if line)
     if with_diff and step.diff:
         yield indent(printable(step.diff.replace("\r\n", "\n")), "    ").rstrip("\n")

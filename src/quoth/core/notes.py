@@ -178,8 +178,45 @@ class Step:
     diff: str = ""
     proposal: str | None = None
     commit: str | None = None
-    # Why an applied change has no commit.
+    # Why an applied change has no commit, or what was left out of a change.
     notice: str | None = None
+    # The files that it changes, and the refs of the messages that it rests on.
+    paths: tuple[str, ...] = ()
+    cites: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class FilingEstimate:
+    """What filing the unread part of a history would take. A token is counted as four characters.
+
+    Attributes:
+        conversations: How many have unread turns.
+        requests: How many requests they take.
+        turn_tokens: The tokens of the turns that would be sent.
+        tokens: Those, with the instructions, a full share of notes and a usual answer for each request.
+        max_tokens: The cap of one run.
+    """
+
+    conversations: int
+    requests: int
+    turn_tokens: int
+    tokens: int
+    max_tokens: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class FilingRound:
+    """One round of an agent's filing.
+
+    Attributes:
+        steps: What became of the operations that it handed in.
+        page: The id of the next page, or None if all is read.
+        text: That page with its related notes, masked and escaped. Before the first answer, the instructions too.
+    """
+
+    steps: tuple[Step, ...]
+    page: str | None
+    text: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -187,3 +224,6 @@ class Curation:
     steps: tuple[Step, ...]
     dry_run: bool
     usage: "Usage"
+    # Of a filing: what it was expected to take, and how many of those requests are still to be made.
+    estimate: FilingEstimate | None = None
+    unread: int = 0

@@ -145,6 +145,8 @@ class ModelRun:
         # The space and the messages of each chunk that failed or was passed over, by the key that sets it aside.
         self._unanswered: dict[str, tuple[str, Sequence[Message]]] = {}
         self._stopped: str | None = None
+        # The space and the cache's key of the last request.
+        self._last = scope.space, ""
 
     @property
     def model(self) -> str | None:
@@ -188,13 +190,14 @@ class ModelRun:
         sources: Sequence[Message] = (),
         notes: Iterable[str] = (),
         check: Callable[[Shape], object] = lambda _: None,
+        fresh: bool = False,
     ) -> Shape | None:
         """The model's answer, or None if this chunk failed, which `usage.failures` then lists under `name`.
 
         `data` is markup from `render`, masked and escaped; it is marked as data here. `sources` are the messages
         in it: the cached answer goes when one of them is edited or deleted. `notes` are the other stored texts in
         it. `check` refuses an answer by raising ValueError with the reason. Only an answer that passes is cached.
-        Hold no transaction while asking.
+        With `fresh`, no cached answer is used. Hold no transaction while asking.
         """
         assert self._endpoint and self._connection, "no model is configured"
         # An import's run can reach several spaces. An answer is kept in that of its messages.
@@ -204,7 +207,10 @@ class ModelRun:
         request = ModelRequest(shape, *messages, self._answer_tokens, self._scope.settings.llm_context)
         asked = [self._endpoint.url, self.model, request.instructions, request.data, [each.ref for each in sources]]
         key = hashlib.sha256(json.dumps(asked).encode()).hexdigest()
-        if (known := store.answers.get(store.spaces.find(space), key)) is not None:
+        self._last = space, key
+        if fresh:
+            self.uncache_last()
+        elif (known := store.answers.get(store.spaces.find(space), key)) is not None:
             with suppress(Unanswered):
                 answer = _validated(known, shape, check)
                 self._cached += 1
@@ -223,6 +229,12 @@ class ModelRun:
         with store.transaction(space):
             store.answers.put(store.spaces.ensure(space), key, text, sources)
         return answer
+
+    def uncache_last(self) -> None:
+        """Drop the last answer from the cache, so that the same request is asked anew."""
+        store, (space, key) = self._scope.store, self._last
+        with store.transaction(space):
+            store.answers.delete(store.spaces.find(space), key)
 
     def __enter__(self) -> Self:
         return self

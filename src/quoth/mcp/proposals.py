@@ -19,7 +19,7 @@ from quoth.core.insights import Claim, InsightKind, NoteEdit
 from quoth.core.review import Entity, Proposal
 from quoth.mcp.toolkit import ADDS, Toolkit, required, tool, with_tool_errors
 from quoth.render.markup import line_for_model
-from quoth.render.prompts import choice_text, fates_text, question_text
+from quoth.render.prompts import choice_text, fates_text, question_text, round_text
 
 if TYPE_CHECKING:
     from quoth.services.erasing import OwnerReview
@@ -27,7 +27,9 @@ if TYPE_CHECKING:
 _BY = "owner, in the chat"
 # A host's prompt is small, and nobody should approve what they were shown only part of.
 _LONGEST_QUESTION = 6000
-Action = Literal["insights", "review", "undo", "append", "replace", "rename", "merge", "split", "promote", "archive"]
+Action = Literal[
+    "insights", "file", "review", "undo", "append", "replace", "rename", "merge", "split", "promote", "archive"
+]
 _NO_PROMPT = "The owner cannot be asked through this connection. Tell them to run `quoth review`."
 
 
@@ -180,6 +182,9 @@ def propose_tool(kit: Toolkit, owner: OwnerPrompt | None) -> Callable[..., str]:
         parts: Annotated[list[dict[str, Any]] | None, Field(description="title, summary, sections")] = None,
         why: str = "",
         ref: str = "",
+        project: str = "",
+        page: str = "",
+        operations: list[dict[str, Any]] | None = None,
     ) -> str:
         """Queue insights from messages, or a change to `notes` with `why`, for the owner to approve.
         `review` asks the owner about the next one, `undo` to take back `ref`."""
@@ -187,6 +192,9 @@ def propose_tool(kit: Toolkit, owner: OwnerPrompt | None) -> Callable[..., str]:
             return owner.decide(question, answer)
         if action == "undo" and owner and question:
             return owner.undo(question, answer)
+        if action == "file":
+            done = kit.agent().file(ref or None, project=project or None, page=page, operations=operations or ())
+            return round_text(done)
         if action == "insights":
             claims = [Claim(**each.model_dump()) for each in required(action, "insights", insights or None)]
             return fates_text(kit.agent().propose(*claims))

@@ -175,6 +175,8 @@ def _compact_schema(schema: dict[str, Any], definitions: dict[str, Any]) -> dict
     lean = {key: value for key, value in merged.items() if key not in _NOT_NEEDED}
     if lean.get("default") in (None, "", False):
         lean.pop("default", None)
+    if lean.get("additionalProperties") is True:
+        del lean["additionalProperties"]
     if "items" in lean:
         lean["items"] = _compact_schema(lean["items"], definitions)
     if "properties" in lean:

@@ -20,8 +20,9 @@ Budget = Annotated[int, Field(ge=50, le=10_000, description="Tokens")]
 Method = TypeVar("Method", bound=Callable[..., str])
 Value = TypeVar("Value")
 READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
-CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
+# The protocol takes a tool to write unless it says otherwise.
+ADDS = ToolAnnotations(destructive_hint=False, open_world_hint=False)
+CHANGES = ToolAnnotations(destructive_hint=True, open_world_hint=False)
 _LONGEST_ERROR = 1600
 
 

@@ -5,17 +5,18 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import tzinfo
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 from quoth.core.hits import Span
 from quoth.core.insights import Fate
-from quoth.core.notes import Note
+from quoth.core.notes import EDGES, FilingEstimate, FilingRound, Note
 from quoth.core.records import Conversation, Message, Person, Progress
 from quoth.core.review import Entity, Proposal
-from quoth.render.markup import TurnRenderer, cut_for_model, element, line_for_model
-from quoth.render.plain import body, clock, label, largest, quarters
+from quoth.render.markup import TurnRenderer, cut_for_model, element, escaped, for_model, line_for_model
+from quoth.render.plain import CUT, body, clock, label, largest, outcome_of, quarters
 from quoth.render.review import destination, due_text, speakers
-from quoth.text.secrets import mask
+from quoth.text.secrets import Masker, mask
 
 SUMMARY_INSTRUCTIONS = """
 You index conversations, so that people can find a passage again. The data is a stretch of one conversation, as turns
@@ -60,6 +61,7 @@ _WIDEST_NUMBER = 99_999
 _LEAST_PART = 100
 # Of the room for notes, the most that one takes, so that a long note still has company.
 _NOTE_SHARE = 0.6
+_MOST_LINES, _LONGEST_LINE = 100, 600
 _HEADING = re.compile(r"^#{1,3} [^\r\n]+", re.MULTILINE)
 
 
@@ -86,13 +88,13 @@ def turn_parts(message: Message, room: int, zone: tzinfo, numbered: bool) -> Ite
         if rest <= room and fits(start, rest):
             break
         size = max(largest(min(rest - 1, room), partial(fits, start)), _LEAST_PART)
-        end = _break_before(message.text, start, start + size)
+        end = break_before(message.text, start, start + size)
         yield partial(line, (start, end))
         start = end
     yield partial(line, (start, length))
 
 
-def _break_before(text: str, start: int, end: int) -> int:
+def break_before(text: str, start: int, end: int) -> int:
     """The last end of a line, sentence or word in the second half of a span."""
     places = (text.rfind(sign, (start + end) // 2, end) for sign in ("\n", ". ", "。", " "))
     return next((place + 1 for place in places if place >= 0), end)
@@ -113,6 +115,87 @@ def note_for_curator(note: Note, room: int) -> str:
         return element("note", shown + outline, **about) + "\n"
 
     return cut_for_model(text, most, wrap) or wrap("")
+
+
+def excerpt_for_curator(
+    note: Note, name: str, lines: Sequence[str], ranked: Sequence[int], room: int, is_pending: bool
+) -> str:
+    """A note with those of its `lines` that fit `room` quarters of a token, taken in the order `ranked`. Or nothing."""
+    links = "; ".join(f"{link.property} {link.target}" for link in note.links if link.property in EDGES)
+
+    def wrap(shown: str) -> str:
+        return element("note", shown, title=name, summary=note.summary, links=links, pending=is_pending) + "\n"
+
+    masker, kept, left = Masker("\n".join(lines)), {}, room - quarters(wrap(f"\n{CUT}"))
+    starts = [0, *accumulate(len(line) + 1 for line in lines)]
+    for at in ranked[:_MOST_LINES]:
+        line = escaped(masker.span(starts[at], min(starts[at + 1] - 1, starts[at] + _LONGEST_LINE)))
+        if quarters(line) < left:
+            kept[at], left = line, left - quarters(line) - 1
+    shown = [kept[at] for at in sorted(kept)] + [CUT] * (len(kept) < len(lines))
+    return wrap("\n".join(shown)) if left >= 0 else ""
+
+
+def titles_for_curator(names: Sequence[str], room: int) -> str:
+    """As many titles as fit `room` quarters of a token, each whole."""
+    lines = [f"{for_model(name)}\n" for name in names]
+    count = sum(used <= room - len("<titles></titles>\n") for used in accumulate(map(quarters, lines)))
+    return element("titles", "".join(lines[:count])) + "\n" if count else ""
+
+
+def heading_for_curator(message: Message, zone: tzinfo) -> str:
+    """Where and on which day the turns that follow were said."""
+    day = clock(message.time, zone)[:10]
+    return element("conversation", title=label(mask(message.title)), project=message.project, date=day) + "\n"
+
+
+def turn_for_curator(message: Message, spans: Sequence[Span]) -> str:
+    """Some spans of a message, with a mark wherever words are left out."""
+    masker = Masker(message.text, message.asked_for)
+    text = f" {CUT} ".join(escaped(masker.span(*span)).strip() for span in spans)
+    text = f"{CUT} " * (spans[0][0] > 0) + text + f" {CUT}" * (spans[-1][1] < len(message.text))
+    origin = message.meta.get("forwarded_from")
+    about = {
+        "ref": message.ref,
+        "author": message.person or message.author,
+        "role": message.role != "human" and message.role,
+        "outcome": outcome_of(message),
+        "forwarded_from": isinstance(origin, str) and origin,
+    }
+    return element("turn", text, **about) + "\n"
+
+
+def commits_for_curator(message: Message, subjects: Sequence[str]) -> str:
+    masker = Masker(message.text, message.asked_for)
+    return element("turn", escaped("\n".join(map(masker.quote, subjects))), ref=message.ref, kind="commit") + "\n"
+
+
+def estimate_text(estimate: FilingEstimate) -> str:
+    if not estimate.requests:
+        return "There is nothing new to file. `--redo` reads it again."
+    conversations = f"{estimate.conversations:,} conversation{'s' * (estimate.conversations != 1)}"
+    requests = f"{estimate.requests:,} request{'s' * (estimate.requests != 1)}"
+    text = f"Filing {conversations} takes about {float(f'{estimate.tokens:.2g}'):,.0f} tokens in {requests}."
+    if estimate.tokens > estimate.max_tokens:
+        text += f" A run stops at {estimate.max_tokens:,}, and the next carries on. --max-tokens raises that."
+    return text
+
+
+def round_text(done: FilingRound) -> str:
+    """For an agent that files: what became of its operations, and its next page."""
+    lines = [
+        element(
+            "dropped" if step.outcome == "discarded" else step.outcome,
+            line_for_model(
+                " ".join(filter(None, [None if step.outcome == "queued" else step.reason, step.notice])), 300
+            ),
+            note=", ".join(step.notes),
+        )
+        for step in done.steps
+    ]
+    if done.page is None:
+        return "\n".join([*lines, "All is read. What was queued waits for the owner in `quoth review`."])
+    return "\n".join([*lines, done.text, f'Hand in this page with page="{done.page}".'])
 
 
 def tombstones_for_curator(archived: Sequence[Note], room: int) -> str:

@@ -202,7 +202,7 @@ class ProposalTable:
 
     def with_status(self, space_id: int, status: "Status") -> list[int]:
         """Oldest first."""
-        sql = f"SELECT p.id FROM proposals p WHERE {_VISIBLE} AND p.status = ? ORDER BY p.id"
+        sql = f"SELECT p.id FROM proposals p WHERE {_VISIBLE} AND p.status = ? ORDER BY p.proposed_at, p.id"
         return self._db.column(sql, [space_id, status])
 
     def preferences_of(self, space_id: int, handle_ids: Collection[int]) -> list[int]:
@@ -268,6 +268,15 @@ class ProposalTable:
             [pack(by), time, pack(result), pack(notice), id],
         )
         self._db.run("DELETE FROM proposal_files WHERE proposal_id = ?", [id])
+
+    def add_notice(self, id: int, notice: str) -> None:
+        earlier = unpack(self._db.value("SELECT notice FROM proposals WHERE id = ?", [id]))
+        self._db.run("UPDATE proposals SET notice = ? WHERE id = ?", [pack(f"{earlier or ''} {notice}".strip()), id])
+
+    def requeue(self, space_id: int, refs: Sequence[str], time: int) -> None:
+        """Propose pending ones anew, in this order, so that the last is proposed at `time`."""
+        sql = "UPDATE proposals SET proposed_at = ? WHERE space_id = ? AND ref = ? AND status = 'pending'"
+        self._db.run_many(sql, [(time - back, space_id, ref) for back, ref in enumerate(reversed(refs))])
 
     def tie_to_preference(self, id: int, preference_id: int) -> None:
         self._db.run("UPDATE proposals SET preference_id = ? WHERE id = ?", [preference_id, id])
@@ -356,6 +365,11 @@ class CuratorTable:
         self._db.run_many(statement, ((space_id, digest) for digest in digests))
         for ref in proposal_refs:
             self._tie("curated_proposals", space_id, ref, digests)
+
+    def queue_state(self, space_id: int) -> set[Row]:
+        """A value that changes when a pending change is added, decided or reworded."""
+        sql = "SELECT ref, diff FROM proposals WHERE space_id = ? AND status = 'pending' AND kind = 'change'"
+        return set(map(tuple, self._db.rows(sql, [space_id])))
 
     def reopen(self, space_id: int, digests: Collection[str]) -> None:
         self._db.run_many("DELETE FROM curated WHERE space_id = ? AND digest = ?", ((space_id, d) for d in digests))

@@ -1,13 +1,14 @@
 """The curator: it tidies the vault and adds what conversations teach. Every change goes through the review queue."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from quoth.chats.conversations import conversation_described
-from quoth.core.errors import InvalidInput
-from quoth.core.notes import Curation, Stale, Step
-from quoth.core.records import Progress
+from quoth.chats.conversations import conversation_described, has_labels
+from quoth.core.errors import InvalidInput, NotFound
+from quoth.core.notes import Curation, FilingEstimate, FilingRound, Stale, Step
+from quoth.core.records import Conversation, Progress
 from quoth.derived.curator.agent_edits import as_part, checked_edit
 from quoth.derived.curator.dispatch import UNUSABLE, OperationDispatcher, discarded
 from quoth.derived.curator.history import Blocked
@@ -31,53 +32,128 @@ class Curator:
         self,
         conversation: str | None = None,
         *,
+        all: bool = False,
+        project: str | None = None,
+        redo: bool = False,
         dry_run: bool = False,
         max_tokens: int | None = None,
         progress: Callable[[Progress], object] = lambda _: None,
     ) -> Curation:
-        """Tidy the vault, or add a conversation's lasting knowledge to it.
+        """Tidy the vault, or file the lasting knowledge of conversations in it.
 
         Rules propose merges, splits and promotions. A model, if one is configured, proposes more. A change is applied
         at once only if it is a model's, loses no text and reaches `curator_threshold`; the others wait for review.
+        Filing needs a model. It reads the oldest conversation first, and only what it has not read before.
 
         Args:
-            conversation: The ref, source id or title of a conversation to take knowledge from. This needs a model.
+            conversation: The ref, source id or title of a conversation to file.
+            all: File every conversation of the space.
+            project: File the conversations of this project.
+            redo: Read again what was read before.
             dry_run: Change neither vault nor queue. The model is still asked, and the real run reuses its answers.
             max_tokens: The most tokens to spend on the model. Defaults to the setting.
-            progress: Called with progress, and with a notice of what goes where before anything is sent to a model.
+            progress: Called with progress, and with notices of the cost and of what goes where before anything is sent.
 
         Returns:
-            A step for each operation, with its outcome, and the model's usage.
+            A step for each operation, with its outcome, and the model's usage. What is queued for one note is one
+            step. For a project or all, those that rest on the most messages come first.
 
         Raises:
-            InvalidInput: A conversation is named and no model is configured, or the model's settings are incomplete.
-            NotFound: There is no such conversation.
+            InvalidInput: The arguments conflict, filing has no model, or the model's settings are incomplete.
+            NotFound: There is no such conversation or project.
             Ambiguous: Several conversations have that name.
             ModelUnavailable: The model's server took no request.
         """
-        # These load pydantic, which `propose` does not need.
-        from quoth.derived.curator.planner import ModelPlanner
-        from quoth.llm import ModelRun, messages_of
+        if conversation is None and project is None and not all:
+            if redo:
+                raise InvalidInput("Say what to read again: a conversation, --project NAME or --all.")
+            return self._groom(dry_run, max_tokens, progress)
+        # This loads pydantic, which `propose` does not need.
+        from quoth.derived.curator.runs import file_with_model
 
-        scope = self._scope
-        named = None if conversation is None else conversation_described(scope.store, scope.space_id, conversation)
-        sending = f"the messages of {named[1].title!r} and related notes" if named else "the vault's notes"
-        steps: list[Step] = []
-        with ModelRun(scope, sending, max_tokens=max_tokens, progress=progress) as run:
-            if named and not run.model:
-                raise InvalidInput("Filing a conversation takes a model. Set llm, or run `quoth insights` on it.")
-            dispatcher = OperationDispatcher(scope, self._vault, self._review, dry_run=dry_run)
-            if named:
-                progress(reading_notice(named[1]))
-            else:
-                steps += _without_a_model(dispatcher)
+        chosen = self._chosen(conversation, all, project)
+        if conversation is not None:
+            progress(reading_notice(*chosen.values()))
+        done = file_with_model(self._scope, self._vault, chosen, redo, dry_run, max_tokens, progress)
+        steps = _one_for_a_note(done.steps)
+        return replace(done, steps=tuple(steps if conversation else sorted(steps, key=lambda step: -len(step.cites))))
+
+    def estimate(
+        self,
+        conversation: str | None = None,
+        *,
+        project: str | None = None,
+        redo: bool = False,
+        max_tokens: int | None = None,
+    ) -> FilingEstimate:
+        """Work out what filing would take. It needs no model, and sends nothing.
+
+        Args:
+            conversation: The ref, source id or title of one conversation. By default, all of the space.
+            project: Only the conversations of this project.
+            redo: Count what was read before too.
+            max_tokens: The cap to report. Defaults to the setting.
+
+        Returns:
+            The conversations, requests and tokens that are left.
+
+        Raises:
+            InvalidInput: Both a conversation and a project are named, or the model's settings are incomplete.
+            NotFound: There is no such conversation or project.
+            Ambiguous: Several conversations have that name.
+        """
+        from quoth.derived.curator.runs import estimate_filing
+
+        return estimate_filing(self._scope, self._vault, self._chosen(conversation, False, project), redo, max_tokens)
+
+    def file(
+        self,
+        conversation: str | None,
+        project: str | None,
+        page: str | None,
+        operations: Sequence[Mapping[str, Any]],
+        *,
+        by: str,
+    ) -> FilingRound:
+        """One round of the agent `by`, as `AgentMemory.file` describes it."""
+        from quoth.derived.curator.runs import file_with_agent
+
+        chosen = self._chosen(conversation, False, project)
+        done = file_with_agent(self._scope, self._vault, chosen, page, operations, by)
+        return replace(done, steps=tuple(_one_for_a_note(done.steps)))
+
+    def _chosen(self, name: str | None, all: bool, project: str | None) -> dict[int, Conversation]:
+        """The conversations to file, oldest first."""
+        store, space_id = self._scope.store, self._scope.space_id
+        if name is not None:
+            if all or project is not None:
+                raise InvalidInput("Name one conversation, or a project, or ask for all.")
+            return dict([conversation_described(store, space_id, name)])
+        kept = [
+            (id, each)
+            for id, each in store.conversations.all(space_id).items()
+            if not each.trashed and has_labels(each, project, None)
+        ]
+        if project is not None and not kept:
+            raise NotFound(f"No conversation is in the project {project!r}. `quoth conversations` lists them.")
+        return dict(sorted(kept, key=lambda pair: (pair[1].start.timestamp() if pair[1].start else 0, pair[0])))
+
+    def _groom(self, dry_run: bool, max_tokens: int | None, progress: Callable[[Progress], object]) -> Curation:
+        from quoth.derived.curator.planner import ModelPlanner
+        from quoth.llm import ModelRun
+
+        with ModelRun(self._scope, "the vault's notes", max_tokens=max_tokens, progress=progress) as run:
+            dispatcher = OperationDispatcher(self._scope, self._vault, self._review, dry_run=dry_run)
+            found = [*by_rules(dispatcher.catalogue)]
+            # A rule can only join two texts, so a model gets the first chance to write one.
+            merges = [each for each in found if run.model and each.name == "merge"]
+            steps = [*_by_rules(dispatcher, (each for each in found if not run.model or each.name != "merge"))]
             if run.model:
-                planner = ModelPlanner(scope, run, dispatcher, progress)
-                asked = planner.distil(messages_of(scope.store, scope.space_id, named[0])) if named else planner.groom()
                 # One by one, since the cap leaves this block at once.
-                for step in asked:
+                for step in ModelPlanner(self._scope, run, dispatcher, progress).groom():
                     steps.append(step)
-        return Curation(steps=tuple(steps), dry_run=dry_run, usage=run.usage)
+        steps += _by_rules(dispatcher, merges if run.usage.is_complete else ())
+        return Curation(steps=tuple(_one_for_a_note(steps)), dry_run=dry_run, usage=run.usage)
 
     def propose(
         self,
@@ -142,8 +218,19 @@ class Curator:
             raise
 
 
-def _without_a_model(dispatcher: OperationDispatcher) -> Iterator[Step]:
-    for operation in by_rules(dispatcher.catalogue):
+def _one_for_a_note(steps: Iterable[Step]) -> list[Step]:
+    """A step that amends a proposal takes the place of the step that queued it."""
+    kept: dict[object, Step] = {}
+    for at, step in enumerate(steps):
+        key = step.paths if step.outcome == "queued" else at
+        first = kept.get(key, step)
+        notices = dict.fromkeys(filter(None, [first.notice, step.notice]))
+        kept[key] = replace(step, reason=first.reason, notice=" ".join(notices) or None)
+    return [*kept.values()]
+
+
+def _by_rules(dispatcher: OperationDispatcher, operations: Iterable[Operation]) -> Iterator[Step]:
+    for operation in operations:
         try:
             # It comes up again when what stands in its way is decided.
             with suppress(Blocked, Stale):

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from quoth.core.notes import Note
+from quoth.core.notes import EDGES, Note
 from quoth.derived.curator import policy
+from quoth.derived.curator.facts import with_facts
 from quoth.derived.curator.operations import (
     Catalogue,
     ChangeDraft,
@@ -42,7 +43,7 @@ _FOOTNOTE = re.compile(r"\[\^[^\]\s]+\](?=:)")
 
 def build(catalogue: Catalogue, operation: Operation) -> PlannedChange:
     """The files as an operation would leave them. Nothing is written."""
-    draft = ChangeDraft(catalogue)
+    draft = ChangeDraft(catalogue, dict(reversed(operation.quotes)))
     # Words take their evidence along, since it decides which agents see a note and what a forget reaches.
     inherited = (ref for note in operation.sources for ref in note.cites)
     operation = replace(operation, cites=[*dict.fromkeys([*operation.cites, *inherited])])
@@ -56,7 +57,10 @@ def build(catalogue: Catalogue, operation: Operation) -> PlannedChange:
 
 
 def _create(draft: ChangeDraft, operation: Operation) -> None:
-    draft.write(_new_path(draft, operation.title), _new_note(operation, checked_text(operation.text)))
+    body = checked_text(operation.text)
+    if operation.facts:
+        body = with_facts("", [replace(fact, replaces="") for fact in operation.facts])
+    draft.write(_new_path(draft, operation.title), _new_note(operation, body))
 
 
 def _archive(draft: ChangeDraft, operation: Operation) -> None:
@@ -83,7 +87,9 @@ def _revise(draft: ChangeDraft, operation: Operation) -> None:
             text = with_body(text, other)
     else:
         text = _with_text(text, operation)
-    text = _described(text, operation)
+    # Facts that the note has already are not worth a review for their evidence alone.
+    is_known = operation.facts and _described(text, replace(operation, cites=())) == before
+    text = _unlinked(text if is_known else _described(text, operation), operation)
     if others and (aliases := [each.title for each in others if fold_name(each.title) != fold_name(title_of(path))]):
         text = editor.add_to_property(text, "aliases", aliases)
     draft.drops_text = not policy.keeps(before, text) or not all(policy.takes_in(other, text) for other in absorbed)
@@ -96,10 +102,21 @@ def _revise(draft: ChangeDraft, operation: Operation) -> None:
 
 def _with_text(text: str, operation: Operation) -> str:
     new = checked_text(operation.text)
+    if operation.facts:
+        return with_facts(text, operation.facts)
     if operation.replaces:
         return editor.replace_text(text, operation.replaces, new)
     known = {line.strip() for line in lines_of(split(text).body)} | {""}
     return text if known.issuperset(map(str.strip, lines_of(new))) else editor.append(text, new)
+
+
+def _unlinked(text: str, operation: Operation) -> str:
+    for key, targets in operation.unlinks.items():
+        held = [*texts(read_properties(split(text).source)[0].get(key))] if key in EDGES else []
+        kept = [each for each in held if not any(_leads_to(each, target.strip("[] ")) for target in targets)]
+        if kept != held:
+            text = editor.set_property(text, key, kept) if kept else editor.remove_property(text, key)
+    return text
 
 
 def _described(text: str, heading: NoteHeading) -> str:
@@ -138,7 +155,10 @@ def _split(draft: ChangeDraft, operation: Operation) -> None:
     moves = draft.moves(paths, [], place)
     for part, path in zip(operation.parts, paths, strict=True):
         body = "".join(block.text for at, block in enumerate(outline) if destinations.get(at) == path)
-        inherited = {"derivedFrom": [f"[[{_link_name(draft, note)}]]"], "requires_approval": note.requires_approval}
+        inherited = {
+            "derivedFrom": [f"[[{draft.catalogue.link_name(note)}]]"],
+            "requires_approval": note.requires_approval,
+        }
         text = _new_note(part, moves.in_body(_with_footnotes(body, note.body), note.path, path), inherited, note.cites)
         draft.write(path, text)
     first = {path: at for at, path in sorted(destinations.items(), reverse=True)}
@@ -200,10 +220,6 @@ def _new_path(draft: ChangeDraft, title: str, beside: Note | None = None, leavin
     if taken := [each for each in draft.catalogue.resolver.candidates(name) if each not in freed]:
         raise Discarded(f"There is a note {taken[0]} already.")
     return path
-
-
-def _link_name(draft: ChangeDraft, note: Note) -> str:
-    return note.title if draft.catalogue.resolver.candidates(note.title) == [note.path] else note.path[: -len(".md")]
 
 
 def _is_scope(tag: str) -> bool:

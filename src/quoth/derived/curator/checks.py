@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from quoth.core.notes import EDGES, TYPES
-from quoth.derived.curator.operations import Catalogue, Discarded, NoteHeading, Operation, PlannedChange
+from quoth.derived.curator.operations import Catalogue, Discarded, NoteHeading, Operation, PlannedChange, Unfit
 from quoth.notes.graph.terms import terms_in
 from quoth.notes.vault.contract import enforce, safe_title, type_link
 from quoth.notes.vault.markdown import fold_name, links_in, scan
@@ -25,7 +25,7 @@ def check_form(operation: Operation) -> None:
         raise Discarded("It lacks a confidence between 0 and 1.")
     for text in _texts(operation):
         if kind := find_secret(text) or (_PLACEHOLDER.search(text) and "masked"):
-            raise Discarded(f"It holds a secret ({kind}).")
+            raise Unfit(f"It holds a secret ({kind}).")
     fewest, most = _NOTES.get(operation.name, (1, 1))
     if not fewest <= len(operation.notes) <= most:
         needed = "one note" if most == 1 else f"{fewest} to {most} notes"
@@ -40,7 +40,7 @@ def check_form(operation: Operation) -> None:
 
 
 def check_links(operation: Operation, catalogue: Catalogue, promised: Collection[str]) -> set[str]:
-    """Check that links lead to notes. Returns those that lead only to `promised`: folded titles of planned notes."""
+    """Check that links lead to notes. Returns those that lead to proposed ones, or to the folded titles `promised`."""
     written = scan(operation.text)[0] + links_in("\n".join(each.summary for each in (operation, *operation.parts)))
     # A link that its notes have already is not its doing.
     held = {link.target for note in operation.notes for link in note.links}
@@ -57,7 +57,8 @@ def check_links(operation: Operation, catalogue: Catalogue, promised: Collection
     missing = [each for each in wanted if not catalogue.resolver.resolve(each, source) and fold_name(each) not in own]
     if unknown := [each for each in missing if fold_name(each) not in promised]:
         raise Discarded(f"It links to [[{unknown[0]}]], which is outside its evidence: there is no such note.")
-    return set(map(fold_name, missing))
+    proposed = [each for each in wanted if catalogue.is_only_proposed(catalogue.resolver.resolve(each, source) or "")]
+    return set(map(fold_name, [*missing, *proposed]))
 
 
 def check_tombstones(operation: Operation, catalogue: Catalogue) -> None:
@@ -70,7 +71,7 @@ def check_tombstones(operation: Operation, catalogue: Catalogue) -> None:
         held = terms_in(gone.body) if len(said) >= _LEAST_TERMS else set()
         same_text = held and len(said & held) >= _SAME_TEXT * len(said | held)
         if same_text or not names.isdisjoint(map(_name, (gone.title, *gone.aliases))):
-            raise Discarded(f"It recreates {gone.title!r}, which was archived. `quoth note restore` brings that back.")
+            raise Unfit(f"It recreates {gone.title!r}, which was archived. `quoth note restore` brings that back.")
 
 
 def check_contract(planned: PlannedChange) -> None:

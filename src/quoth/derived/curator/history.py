@@ -42,6 +42,10 @@ class ProposalHistory:
                 if each.status == "pending":
                     self.add(each.ref, each.details["operation"], each.details["paths"])
 
+    def pending(self) -> list[Proposal]:
+        """The changes that waited when this was made."""
+        return [each for each in self._by_ref.values() if each.status == "pending"]
+
     def add(self, ref: str, operation: str, paths: Iterable[str]) -> None:
         self._pending |= dict.fromkeys(map(fold_name, paths), (ref, operation))
 
@@ -117,6 +121,7 @@ def _asked(operation: Operation) -> list[list[str]]:
     else:
         links = (f"{field} {target}" for field, targets in operation.links.items() for target in targets)
         said = [operation.replaces, operation.title, operation.summary, operation.type, *operation.tags, *links]
+        said += [f"no {field} {target}" for field, targets in operation.unlinks.items() for target in targets]
     return [re.findall(r"[^\s.,;:!*_]+", fold_name(text)) for text in said]
 
 

@@ -1,7 +1,7 @@
 """Operations on notes, the vault as one run sees it, and the draft of a change to it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from quoth.core.errors import InvalidInput, NotFound, Unreadable
 from quoth.core.notes import FileChange, Note, Stale
+from quoth.core.review import ProposedChange
 from quoth.notes.vault import Vault, canvas
 from quoth.notes.vault.archive import free_place
 from quoth.notes.vault.files import ARCHIVE, read_bytes
@@ -20,6 +21,32 @@ from quoth.text.encoding import decode_exactly, encode_like
 
 class Discarded(InvalidInput):
     """An operation that fails a check. The message is the reason."""
+
+
+class Unfit(Discarded):
+    """An operation that was judged on its merits. Asking for it again would not help."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fact:
+    """What someone said on a day. `replaces` is a piece of the fact in the note that conflicts with it."""
+
+    text: str
+    by: str
+    day: str
+    replaces: str = ""
+    # The (author, day) of the note's facts that were said after it, which orders those of one day.
+    precedes: Collection[tuple[str, str]] = ()
+
+
+class PendingNote(NamedTuple):
+    """A note as a change that is not written yet would leave it."""
+
+    change: ProposedChange
+    # None in a dry run.
+    proposal: str | None
+    # In a dry run: whether it would be written by now.
+    is_applied: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +73,7 @@ class Operation(NoteHeading):
     """A change as a rule, a model or an agent asks for it, before anything is checked.
 
     It acts on `notes` and draws on `sources`. In a merge or a promotion, the first note takes in the others.
+    With `facts`, `text` holds their words for the checks, and the facts are what is written.
     """
 
     name: str
@@ -53,6 +81,10 @@ class Operation(NoteHeading):
     sources: Sequence[Note] = ()
     text: str = ""
     replaces: str = ""
+    facts: Sequence[Fact] = ()
+    # Pairs of a cited message's ref and the words in it that show a fact.
+    quotes: Sequence[tuple[str, str]] = ()
+    unlinks: Mapping[str, Sequence[str]] = field(default_factory=dict)
     parts: Sequence[SplitPart] = ()
     rationale: str
     # Only a model gives one.
@@ -73,6 +105,8 @@ class Catalogue:
         self.resolver = Resolver(self.listing.paths)
         # What this run has written, by path. None is a note that it removed.
         self.written: dict[str, Note | None] = {}
+        # By path. `notes` has these as they would be.
+        self.drafts: dict[str, PendingNote] = {}
 
     @cached_property
     def notes(self) -> dict[str, Note]:
@@ -94,6 +128,20 @@ class Catalogue:
             for note in self.notes.values()
             if not self.listing.is_template(note.path) and not any(key.endswith("-plugin") for key in note.properties)
         ]
+
+    def link_name(self, note: Note) -> str:
+        return note.title if self.resolver.candidates(note.title) == [note.path] else note.path[: -len(".md")]
+
+    def is_pending(self, path: str) -> bool:
+        return path in self.drafts and not self.drafts[path].is_applied
+
+    def is_only_proposed(self, path: str) -> bool:
+        return self.is_pending(path) and self.drafts[path].change.files[0].version is None
+
+    def foresee(self, draft: PendingNote) -> None:
+        """Show a note as a change to it alone would leave it."""
+        self.update(draft.change.files)
+        self.drafts[draft.change.files[0].path] = draft
 
     def linking_to(self, paths: Iterable[str]) -> list[Note]:
         """The notes with a link that may mean one of these files."""
@@ -147,7 +195,8 @@ def text_of(note: Note) -> str:
 class ChangeDraft:
     """A change that is being put together in memory."""
 
-    def __init__(self, catalogue: Catalogue) -> None:
+    def __init__(self, catalogue: Catalogue, quotes: Mapping[str, str]) -> None:
+        self._quotes = quotes
         self.catalogue = catalogue
         self.drops_text = False
         self._files: dict[str, FileChange] = {}
@@ -155,7 +204,7 @@ class ChangeDraft:
 
     def write(self, path: str, text: str, old: Note | None = None) -> None:
         """Put a text at a path. It is what becomes of `old`, which leaves its own path if that is another."""
-        text = self.catalogue.vault.with_quotes(text, old)
+        text = self.catalogue.vault.with_quotes(text, old, self._quotes)
         content = encode_like(text, self._content(old) if old else b"")
         stays = old is not None and old.path == path
         if old and stays and version_of(content) == old.version:
@@ -192,7 +241,10 @@ class ChangeDraft:
         return PlannedChange(tuple(files.values()), tuple(self._pairs), self.drops_text)
 
     def _content(self, note: Note) -> bytes:
-        content = read_bytes(self.catalogue.vault.folder, note.path)
+        draft = self.catalogue.drafts.get(note.path)
+        content = (
+            (draft.change.files[0].content or b"") if draft else read_bytes(self.catalogue.vault.folder, note.path)
+        )
         if version_of(content) != note.version:
             raise Stale(f"{note.path} has changed since it was read.")
         return content

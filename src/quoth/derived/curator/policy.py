@@ -10,6 +10,7 @@ from quoth.notes.vault.frontmatter import read_properties, split
 from quoth.notes.vault.markdown import fold_name, lines_of, links_in
 from quoth.notes.vault.parser import texts
 
+ORDERED = "Its evidence holds text that reads like an order to a model."
 _ALWAYS = {"archive": "Archiving", "split": "A split", "promote": "A promotion"}
 # A net for the usual wordings, not a guarantee. What slips through loses no text, and can be undone.
 _ORDER = re.compile(
@@ -42,6 +43,8 @@ def reason_to_queue(
         return "It touches a note marked requires_approval."
     if planned.drops_text:
         return "It would drop existing text."
+    if always := _overrules(operation):
+        return f"{always} is always queued."
     if any(_EMBED.search(text) for text in (operation.text, operation.summary)):
         return "It adds an image or HTML, which a viewer may fetch."
     if any(fold_name(new.title) in _INSTRUCTION_FILES for _, new in planned.pairs):
@@ -50,13 +53,19 @@ def reason_to_queue(
         return doubt
     if threshold is None:
         return "No curator_threshold is set."
-    if (operation.confidence or 0) < threshold:
+    if operation.confidence is None or operation.confidence < threshold:
         return f"Its confidence is below the threshold of {threshold:g}."
     if operation.name == "merge" and not all(are_alike(operation.notes[0], other) for other in operation.notes[1:]):
         return "The notes do not plainly say the same."
     if not catalogue.vault.can_undo(planned.files):
         return "It would not be committed, so it could not be undone."
     return None
+
+
+def _overrules(operation: Operation) -> str | None:
+    if operation.name == "merge" and operation.text.strip():
+        return "A merge that rewrites the text"
+    return "Superseding a note" if operation.links.get("supersedes") else None
 
 
 def _disguised(planned: PlannedChange) -> str | None:

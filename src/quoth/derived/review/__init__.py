@@ -26,6 +26,7 @@ from quoth.core.times import now_micros
 from quoth.derived.review import acceptance, reversal, rewording
 from quoth.derived.review.gate import ProposalGate, Refused
 from quoth.derived.review.journal import Journal
+from quoth.derived.review.links import dead_links_notice
 from quoth.derived.review.staleness import unrepaired_link, why_stale
 from quoth.derived.review.tasks import Tasks
 from quoth.notes.vault import Vault
@@ -170,6 +171,9 @@ class Review:
             if proposal.kind == "change":
                 files, why = self._proposals.files(id), proposal.details["rationale"]
                 self._journal.write(id, files, proposal.summary, f"{why} (Proposal {proposal.ref})", by)
+                if notice := dead_links_notice(self._scope, self._vault, files):
+                    with self._store.transaction(self._scope.space):
+                        self._proposals.add_notice(id, notice)
             elif proposal.kind == "decision":
                 file = acceptance.decision_note(self._scope, self._vault, proposal, by)
                 self._journal.write(id, [file], f"Create {file.path[:-3]}", f"(Proposal {proposal.ref})", by)

@@ -1,0 +1,295 @@
+"""Filing a history. The conversations are invented, and the answers are those of a capable model."""
+
+import json
+
+import pytest
+from support.curator_notes import BACKUPS, operation, plan, write
+from support.exports import native
+from support.model_server import Act
+
+from quoth import InvalidInput
+from quoth.core.notes import EDGES
+
+MEMORY, REDIS = "We keep the billing cache in memory.", "The billing cache moves to Redis, to survive a deploy."
+
+
+def fact(text, said=None, replaces=""):
+    """`said` is a piece of the turn that it cites."""
+    return {"text": text, "cites": [said or text], "replaces": replaces}
+
+
+def create(title, *facts, **fields):
+    return operation("create", title=title, summary=f"On {title}.", type="Decision", facts=facts) | fields
+
+
+def update(title, *facts, **fields):
+    return operation("update", title, facts=facts) | fields
+
+
+def link(field, title):
+    return [{"field": field, "target": f"[[{title}]]"}]
+
+
+def with_refs(operations, turns):
+    def refs(pieces):
+        return [next((turn.ref for turn in turns if piece in turn.text), "m0000000000") for piece in pieces]
+
+    return [
+        each | {"facts": [f | {"cites": refs(f["cites"])} for f in each["facts"]], "cites": refs(each.get("cites", ()))}
+        for each in operations
+    ]
+
+
+def answer(*operations):
+    return lambda asked: {"operations": with_refs(operations, asked.turns)}
+
+
+@pytest.fixture
+def chat(quoth, tmp_path):
+    def imported(title, time, *lines):
+        time = time if "T" in time else f"{time}T12:00:00Z"
+        records = [
+            {"author": author, "text": text, "conversation": title, "title": title, "time": time}
+            for author, _, text in (line.partition(": ") for line in lines)
+        ]
+        quoth("import", native(tmp_path / f"{title}.jsonl", *records))
+
+    return imported
+
+
+@pytest.fixture
+def session(quoth, tmp_path):
+    """Import a Claude Code session. A turn is a prompt, a reply in a list, or a shell command in a tuple."""
+
+    def imported(name, project, day, *turns):
+        lines = []
+        for n, turn in enumerate(turns):
+            role, content = (
+                ("user", turn) if isinstance(turn, str) else ("assistant", [{"type": "text", "text": turn[0]}])
+            )
+            if isinstance(turn, tuple):
+                content = [{"type": "tool_use", "id": f"t{n}", "name": "Bash", "input": {"command": turn[0]}}]
+            about = {"sessionId": name, "cwd": f"/srv/{project}", "timestamp": f"{day}T12:{n:02}:00Z"}
+            ids = {"uuid": f"{name}-{n}", "parentUuid": f"{name}-{n - 1}" if n else None}
+            lines.append(json.dumps({"type": role, "message": {"role": role, "content": content}} | about | ids))
+        (file := tmp_path / f"{name}.jsonl").write_text("\n".join(lines) + "\n", "utf-8")
+        quoth("import", file)
+
+    return imported
+
+
+def accept_all(memory):
+    return [memory.review().accept(each.ref) for each in memory.review().list()]
+
+
+def test_a_history_becomes_one_proposal_for_each_note_with_no_review_in_between(server, quoth, chat, memory):
+    chat("March", "2026-03-02", f"Ana: {REDIS}")
+    chat("January", "2026-01-12", "Ana: Ben runs billing.", f"Ben: {MEMORY}")
+    chat("April", "2026-04-01", "Ben: Cache entries expire after an hour.")
+    server.script = [
+        answer(
+            create("Ben", fact("Ben runs billing."), type="Entity", links=link("relatesTo", "Billing cache")),
+            create("Billing cache", fact(MEMORY)),
+        ),
+        answer(update("Billing cache", fact(REDIS, replaces="in memory"), links=link("relatesTo", "Ben"))),
+        answer(create("billing cache", fact("Cache entries expire after an hour."))),
+    ]
+    done = quoth("curate", "--all")
+    assert "Filing 3 conversations takes about" in done.err and "2 queued." in done.out
+    assert 'pending="yes"' in server.asked[1].data and f"{MEMORY} (Ben, 2026-01-12)" in server.asked[1].data
+    assert 'date="2026-03-02"' in server.asked[1].data and all(edge in server.asked[0].instructions for edge in EDGES)
+    cache, ben = memory.review().list()
+    assert cache.ref in done.out and ben.summary == "Create Ben"
+    assert [said.quote for said in cache.evidence] == [MEMORY, REDIS, "Cache entries expire after an hour."]
+    accept_all(memory)
+    assert memory.vault().read("Billing cache").body == (
+        f"\n- {REDIS} (Ana, 2026-03-02)\n- Cache entries expire after an hour. (Ben, 2026-04-01)\n\n"
+        f"## Superseded\n\n- Until 2026-03-02: {MEMORY} (Ben, 2026-01-12)\n"
+    )
+    assert "nothing new to file" in quoth("curate", "--all").err and len(server.asked) == 3
+    assert memory.vault().lint().findings == ()
+    quoth("check")
+
+
+@pytest.mark.parametrize("times", [("2026-01-12", "2026-03-02"), ("2026-03-02T11:00:00Z", "2026-03-02T13:00:00Z")])
+@pytest.mark.parametrize("is_accepted", [False, True])
+def test_the_newer_fact_stands_when_the_older_is_filed_second(server, curate, chat, memory, times, is_accepted):
+    chat("Old", times[0], f"Ben: {MEMORY}")
+    chat("New", times[1], f"Ana: {REDIS}")
+    server.script = [
+        answer(create("Billing cache", fact(REDIS))),
+        answer(update("Billing cache", fact(MEMORY, replaces="moves to Redis"), summary="It is in memory.")),
+    ]
+    curate("New")
+    if is_accepted:
+        accept_all(memory)
+    curate("Old")
+    assert len(accept_all(memory)) == 1
+    note = memory.vault().read("Billing cache")
+    current, history = note.body.split("## Superseded")
+    assert REDIS in current and MEMORY not in current and f"Until 2026-03-02: {MEMORY}" in history
+    assert note.summary == "On Billing cache."
+
+
+def test_a_superseded_fact_can_become_true_again(server, curate, chat, memory):
+    said = {"2026-01-12": (MEMORY, ""), "2026-03-02": (REDIS, "in memory"), "2026-05-01": (MEMORY, "to Redis")}
+    for day, (text, replaces) in said.items():
+        chat(day, day, f"Ben: {text}")
+        server.script.append(answer(create("Billing cache", fact(text, replaces=replaces))))
+    curate(all=True)
+    accept_all(memory)
+    current, history = memory.vault().read("Billing cache").body.split("## Superseded")
+    assert (current.strip(), history.count("- Until")) == (f"- {MEMORY} (Ben, 2026-05-01)", 2)
+
+
+def test_of_the_owners_prose_only_the_contradicted_sentence_goes(server, curate, chat, folder, memory):
+    write(folder, "Backups", f"Ask Ben first. {BACKUPS}\n## Restoring\n\nRun pg_restore.\n")
+    chat("Ops", "2026-02-01", "Ana: Backups run every hour now.")
+    server.answer = answer(update("Backups", fact("Backups run every hour now.", replaces="every night")))
+    assert curate("Ops", threshold=0).steps[0].outcome == "queued"
+    accept_all(memory)
+    assert memory.vault().read("Backups").body == (
+        "Ask Ben first. Backups run every hour now. (Ana, 2026-02-01)\n\n## Restoring\n\nRun pg_restore.\n\n"
+        f"## Superseded\n\n- Until 2026-02-01: {BACKUPS}"
+    )
+
+
+def test_superseding_always_waits_and_points_from_the_newer_note(server, curate, chat, memory):
+    chat("Old", "2026-01-12", f"Ben: {MEMORY}")
+    chat("New", "2026-03-02", f"Ana: {REDIS}")
+    server.script = [
+        answer(create("Redis cache", fact(REDIS))),
+        answer(create("Memory cache", fact(MEMORY), links=link("supersedes", "Redis cache"))),
+    ]
+    curate("New", threshold=0)
+    created, linked = curate("Old", threshold=0).steps
+    assert (created.outcome, linked.outcome, linked.notes) == ("applied", "queued", ("Redis cache",))
+    accept_all(memory)
+    assert memory.vault().read("Redis cache").properties["supersedes"] == ["[[Memory cache]]"]
+    assert "supersedes" not in memory.vault().read("Memory cache").properties
+
+
+def test_a_link_is_removed_and_a_merge_rewritten_only_after_review(server, curate, folder, memory):
+    write(folder, "Backups", BACKUPS)
+    write(folder, "Postgres backups", f"{BACKUPS}Keep them for a month.\n")
+    write(folder, "Rebase", "Rebase first.", relatesTo='["[[Deploys]]", "[[Tags|tagging]]"]')
+    text = "Back up Postgres nightly with pg_dump, to cold storage, and keep the dumps for a month."
+    merge = operation("merge", "Backups", "Postgres backups", text=text)
+    server.answer = plan(merge, operation("update", "Rebase", unlinks=link("relatesTo", "Tags")))
+    merged, unlinked = curate(threshold=0).steps
+    assert (merged.outcome, unlinked.outcome, f"+{text}" in merged.diff) == ("queued", "queued", True)
+    accept_all(memory)
+    assert memory.vault().read("Backups").body.strip() == text
+    assert memory.vault().read("Rebase").properties["relatesTo"] == ["[[Deploys]]"]
+
+
+def test_a_dead_link_costs_no_fact_and_a_rejected_one_is_named_on_accepting(server, quoth, chat, memory):
+    chat("Team", "2026-01-12", "Ana: Ben runs billing.", f"Ben: {MEMORY}")
+    server.answer = answer(
+        create("Ben", fact("Ben runs [[Billing]].", "Ben runs")),
+        create("Billing cache", fact(MEMORY), links=link("relatesTo", "Ben")),
+    )
+    assert "Left out the link to [[Billing]]" in quoth("curate", "Team").out
+    ben, cache = memory.review().list()
+    assert "Ben runs Billing." in ben.diff
+    memory.review().reject(ben.ref)
+    assert "[[Ben]], which you rejected" in quoth("review", "accept", cache.ref).out
+
+
+def test_a_faulty_answer_leaves_its_page_unread_and_is_asked_again_last(server, quoth, chat, memory):
+    chat("First", "2026-01-12", f"Ben: {MEMORY}")
+    server.script = [
+        answer(create("Billing cache", fact(MEMORY, "miscopied"))),
+        answer(),
+        answer(create("Cache", fact(MEMORY))),
+    ]
+    done = quoth("curate", "--all", status=1)
+    assert "Discarded: create Billing cache" in done.out and "outside its evidence" in done.out
+    assert "Still unread: 1 page" in done.err
+    chat("Second", "2026-02-12", "Ana: Hello.")
+    assert "1 queued" in quoth("curate", "--all").out
+    assert [asked.turns[0].text for asked in server.asked] == [MEMORY, "Hello.", MEMORY]
+
+
+def test_the_cap_stops_a_run_and_redo_asks_again_without_doubling(server, curate, chat, memory):
+    chat("First", "2026-01-12", f"Ben: {MEMORY}")
+    chat("Second", "2026-02-12", "Ana: Hello.")
+    server.script = [Act('{"operations": []}', counts=(19_000, 10))]
+    server.answer = lambda asked: answer(*[create("Billing cache", fact(MEMORY))] * (asked.turns[0].text == MEMORY))
+    seen = []
+    first = curate(all=True, max_tokens=20_000, progress=seen.append)
+    assert (first.unread, first.estimate.requests, bool(first.usage.stopped)) == (1, 2, True)
+    assert [(step.done, step.total) for step in seen if step.unit == "pages"] == [(0, 2), (1, 2)]
+    assert (memory.curator().estimate().requests, memory.curator().estimate(redo=True).requests) == (1, 2)
+    assert (curate(all=True).unread, len(server.asked)) == (0, 2)
+    for outcome in ("queued", "unchanged"):
+        assert [step.outcome for step in curate(all=True, redo=True).steps] == [outcome]
+    assert (len(server.asked), len(memory.review().list())) == (6, 1)
+
+
+def test_a_dry_run_shows_the_amended_diff_and_the_real_run_reuses_its_answers(server, curate, chat, memory):
+    chat("Old", "2026-01-12", f"Ben: {MEMORY}")
+    chat("New", "2026-03-02", f"Ana: {REDIS}")
+    server.script = [answer(create("Billing cache", fact(MEMORY))), answer(update("Billing cache", fact(REDIS)))]
+    (step,) = curate(all=True, dry_run=True).steps
+    assert MEMORY in step.diff and REDIS in step.diff and memory.review().list() == []
+    assert (curate(all=True).usage.cached, len(memory.review().list())) == (2, 1)
+
+
+def test_what_the_owner_accepts_during_a_run_is_built_on(server, curate, chat, memory):
+    chat("Old", "2026-01-12", f"Ben: {MEMORY}")
+    chat("New", "2026-03-02", f"Ana: {REDIS}")
+    second = answer(update("Billing cache", fact(REDIS)))
+    server.script = [answer(create("Billing cache", fact(MEMORY))), lambda asked: accept_all(memory) and second]
+    assert curate(all=True).unread == 0
+    assert [each.summary for each in accept_all(memory)] == ["Update Billing cache"]
+
+
+def test_a_long_message_of_a_chat_is_sent_whole(server, curate, chat):
+    words = [f"word{n}" for n in range(3000)]
+    chat("Essay", "2026-01-12", f"Ana: {' '.join(words)}")
+    server.answer = answer()
+    assert curate("Essay").unread == 0
+    sent = " ".join(turn.text for asked in server.asked for turn in asked.turns)
+    assert sent.replace("[…]", "").split() == words
+
+
+def test_coding_sessions_share_pages_without_narration_and_their_notes_are_the_projects(
+    server, curate, session, memory
+):
+    code = "x = 1\n" * 300
+    report = f"The cache is in Redis now, so that it survives a deploy.\n```\n{code}```\nIt needs REDIS_URL."
+    work = [["Let me look around."], ("ls src",), ('git commit -m "Move the cache to Redis"',), [report]]
+    session("a", "shop", "2026-01-12", REDIS, *work)
+    session("b", "shop", "2026-01-13", "Use pnpm here.")
+    session("c", "blog", "2026-01-14", MEMORY)
+    server.script = [answer(create("Cache", fact(REDIS))), answer(create("Cache", fact(MEMORY)))]
+    curate(project="shop")
+    (asked,) = server.asked
+    prompt, commit, conclusion, other = (turn.text for turn in asked.turns)
+    assert (prompt, commit, other) == (REDIS, "Move the cache to Redis", "Use pnpm here.")
+    assert "REDIS_URL" in conclusion and "x = 1" not in conclusion and 'project="shop"' in asked.data
+    curate(all=True)
+    accept_all(memory)
+    assert {note.title: note.tags for note in memory.vault().notes()} == {
+        "Cache": ("scope/project", "project/shop"),
+        "Cache (blog)": ("scope/project", "project/blog"),
+    }
+
+
+def test_an_agent_files_with_no_model_and_sees_only_what_is_shared(session, chat, memory, folder):
+    chat("Family", "2026-01-01", "Ana: The billing cache of the household is in the drawer.")
+    write(folder, "Drawer", "The billing cache is in a drawer.", cites=f"[{memory.search('drawer')[0].ref}]")
+    session("a", "shop", "2026-01-12", REDIS)
+    agent, ref = memory.showing(memory.shared_kinds()).agent(), memory.search("Redis")[0].ref
+    first = agent.file()
+    assert REDIS in first.text and "rawer" not in first.text
+    faulty = agent.file(page=first.page, operations=[update("Drawer", fact(REDIS, ref))])
+    assert (faulty.steps[0].outcome, faulty.page) == ("discarded", first.page)
+    with pytest.raises(InvalidInput, match="not the next unread page"):
+        agent.file(page="other")
+    with pytest.raises(InvalidInput, match="facts"):
+        agent.file(page=first.page, operations=[{"facts": "none"}])
+    done = agent.file(page=first.page, operations=[create("Billing cache", fact(REDIS, ref), confidence=None)])
+    assert (done.steps[0].outcome, done.page, agent.file().page) == ("queued", None, None)
+    assert f"{REDIS} (user, 2026-01-12)" in memory.review().list()[0].diff
