@@ -213,7 +213,8 @@ def test_a_reworded_insight_keeps_its_evidence_and_is_not_proposed_again(desk):
     assert desk.queue.reword(decision, "Fire at cone ten").evidence[0].quote == "We decided to fire at cone six"
     assert desk.queue.accept(decision).result == "Fire at cone ten.md"
     desk.queue.reword(preference, "Answer in one line")
-    assert desk.memory.agent().profile.get(desk.queue.accept(preference).result).value == "Answer in one line"
+    desk.queue.accept(preference)
+    assert desk.memory.agent().profile.get("answer-in-one-line").value == "Answer in one line"
     assert desk.queue.reword(link, "owns").summary == "Ana owns Acme"
     assert len(desk.submit(*proposals).known) == 3
 

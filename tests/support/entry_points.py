@@ -207,6 +207,8 @@ class CommandLine(Door):
         ref:note history  note history {ref}
         ref:note set  note set {ref} status done
         ref:task close  tasks close {ref}
+        ref:task edit  tasks edit {ref} Swim
+        ref:proposal reword  review reword {ref} Swim
         ref:proposal show  review show {ref}
         ref:proposal reject  review reject {ref}
         ref:token revoke  tokens revoke {ref}
@@ -338,7 +340,7 @@ class Site(Door):
         search  GET /search q={query} limit=100
         read  GET /conversations/{chat_ref}
         profile  GET /profile
-        tasks  GET /profile
+        tasks  GET /tasks
         proposals  GET /review/list
         note  GET /notes/named name={title}
         list:overview  GET /
@@ -347,6 +349,8 @@ class Site(Door):
         list:people  GET /people
         list:notes  GET /notes
         list:review  GET /review
+        list:runs  GET /runs
+        list:archive  GET /archive
         ref:any open  GET /open/{ref}
         ref:message show  GET /messages/{ref}
         ref:message after  GET /conversations/{chat_ref} after={ref}
@@ -364,6 +368,8 @@ class Site(Door):
         ref:handle unlink  POST /people/handles/{ref}/unlink
         ref:note show  GET /notes/{ref}
         ref:task close  POST /profile/tasks/{ref}/close
+        ref:task edit  POST /profile/tasks/{ref}/edit text=Swim
+        ref:task delete  POST /profile/tasks/{ref}/delete
         ref:proposal show  GET /review ref={ref}
         ref:proposal reject  POST /review/reject ref={ref}
         """

@@ -100,7 +100,7 @@ def test_a_task_a_person_and_a_handle_open(site, memory, ana):
     accept(memory, ProposedTask, text="Buy tea")
     task, person = memory.tasks().list()[0].ref, memory.people.add("Ana").ref
     for ref, address in {
-        task: f"/profile?space=default#{task}",
+        task: f"/tasks?space=default#{task}",
         person: f"/people/{person}?space=default",
         ana.rpartition("/")[2]: f"{ana}?space=default",
     }.items():

@@ -110,6 +110,7 @@ def test_details_and_tasks(page, memory):
     click(page, "Save")
     says(page, "Saved")
     assert agent.profile.fields() == {"given_name": "Ana"}
+    page.goto("/tasks")
     click(page, "Done")
     says(page, "closed")
     assert memory.tasks().list() == []
@@ -192,7 +193,8 @@ def test_markup_in_every_field_stays_text(page, memory):
         "/people": "person firm",
         f"/people/handles/{handle.ref}": "author id person note other",
         f"/people/{person.ref}": "person author id title text note firm relation liking other",
-        "/profile": "preference text title agent task due person role",
+        "/profile": "preference text title agent role",
+        "/tasks": "task due person text title",
     }.items():
         page.goto(path)
         assert_stays_text(page, *fields.split())

@@ -1,9 +1,15 @@
+import re
+import threading
+
 import pytest
 from playwright.sync_api import expect
+from support.accessibility import assert_accessible
+from support.curator_notes import operation, plan
+from support.model_server import serving
 from support.site_content import write_notes
 
 from quoth.core.notes import FileChange
-from quoth.core.review import Entity, ProposedChange, ProposedRelationship, ProposedTask, Quote
+from quoth.core.review import Entity, ProposedChange, ProposedDecision, ProposedRelationship, ProposedTask, Quote
 
 WORDS = "Ben works at Acme and will book the ferry"
 
@@ -35,10 +41,11 @@ def test_the_keys_skip_accept_and_reject_one_at_a_time(page, memory, quote):
     memory.review().submit([ProposedTask(quote=quote, text=text) for text in ("Book", "Pack", "Pay")], by="rules")
     page.goto("/review")
     expect(page.locator(".quotation")).to_contain_text(WORDS)
-    expect(page.get_by_role("button")).to_have_text(["Accept A", "Reject R"])
-    for key, following in (("s", "Pack"), ("a", "Pay"), ("r", "Book")):
+    expect(page.get_by_role("main").get_by_role("button")).to_have_text(["Accept A", "Reject R"])
+    for key, following in (("s", "Pack"), ("a", "Pay"), ("r", "The round is over")):
         press(page, key)
-        expect(page.locator(".proposed")).to_have_text(following)
+        expect(page.locator("main h2")).to_have_text(following)
+    expect(page.locator(".empty")).to_contain_text("1 proposal that you passed over is still waiting")
     assert [summaries(memory, each) for each in ("pending", "accepted", "rejected")] == [["Book"], ["Pack"], ["Pay"]]
     page.get_by_role("link", name="All proposals").click()
     page.get_by_role("link", name="Rejected").click()
@@ -70,6 +77,8 @@ def test_a_change_shows_its_diff_and_is_accepted_without_script(page, memory, ch
     page.route("**/site.js", lambda route: route.fulfill(content_type="text/javascript", body=""))
     page.goto("/review")
     expect(page.locator(".diff .removed, .diff .added")).to_have_text(["-At nine.", "+At ten."])
+    expect(page.locator(".diff :is(del, ins)")).to_have_text(["nine", "ten"])
+    expect(page.locator(".diff .heading")).to_have_text("Ferry.md is edited")
     page.get_by_role("button", name="Accept").click()
     expect(page.get_by_role("status")).to_contain_text("Accepted: Correct it")
     assert memory.vault().read("Ferry").body == "At ten.\n"
@@ -79,6 +88,181 @@ def test_a_change_that_went_stale_meanwhile_is_not_applied(page, memory, change)
     page.goto("/review")
     write_notes(memory, {"Ferry": "At noon.\n"})
     press(page, "a")
-    expect(page.get_by_role("alert")).to_contain_text("is stale")
+    expect(page.get_by_role("alert")).to_contain_text("This proposal is stale")
     expect(page.get_by_role("button", name="Accept")).to_have_count(0)
     assert memory.vault().read("Ferry").body == "At noon.\n"
+
+
+def click(page, name, role="button"):
+    with page.expect_navigation():
+        page.get_by_role("main").get_by_role(role, name=name).first.click()
+
+
+def assert_plain(page):
+    """No command, ref or backtick, and nothing that axe-core objects to."""
+    assert not re.search(r"quoth |`|--\w|\b[rmkc](?=\w*\d)\w{10}\b", page.get_by_role("main").inner_text())
+    assert_accessible(page)
+
+
+def tasks(memory, quote, *texts):
+    return memory.review().submit([ProposedTask(quote=quote, text=text) for text in texts], by="rules").queued
+
+
+def test_a_second_press_does_not_accept_the_next_proposal_unseen(page, memory, quote):
+    tasks(memory, quote, "Book", "Pack")
+    page.clock.install(time=0)
+    page.goto("/review")
+    page.clock.pause_at(60)
+    press(page, "a")
+    page.wait_for_selector("main.scripted")
+    for _ in range(5):
+        page.clock.run_for(300)
+        page.keyboard.press("a")
+    expect(page.get_by_role("button", name="Accept")).to_be_disabled()
+    assert summaries(memory, "accepted") == ["Book"]
+    page.clock.run_for(1000)
+    press(page, "a")
+    assert summaries(memory, "accepted") == ["Book", "Pack"]
+
+
+def test_a_decision_is_reworded_followed_to_its_note_and_undone(page, memory, quote):
+    memory.review().submit([ProposedDecision(quote=quote, text="Take the ferry")], by="rules")
+    page.goto("/review")
+    expect(page.locator("main .facts")).to_contain_text("Said byAna")
+    expect(page.locator("main .facts")).to_contain_text("a new note, Take the ferry")
+    page.wait_for_selector("form.keyed")
+    page.keyboard.press("e")
+    expect(page.get_by_label("Wording")).to_be_focused()
+    page.get_by_label("Wording").fill("?")
+    click(page, "Save wording")
+    expect(page.get_by_role("alert")).to_contain_text("needs some words")
+    assert_plain(page)
+    page.get_by_label("Wording").fill("Take the early ferry")
+    click(page, "Accept")
+    assert_plain(page)
+    click(page, "Take the early ferry", "link")
+    expect(page.locator("main .prose").last).to_contain_text("Decided by Ana")
+    page.go_back()
+    page.wait_for_selector("main.scripted")
+    with page.expect_navigation():
+        page.keyboard.press("u")
+    assert summaries(memory, "pending") == ["Take the early ferry"] and memory.vault().notes() == []
+
+
+def test_a_changes_text_is_edited_but_not_from_an_old_tab(page, memory, change):
+    page.goto("/review")
+    memory.review().reword(change.ref, "At six.")
+    click(page, "Accept")
+    expect(page.get_by_role("alert")).to_contain_text("changed after you opened it")
+    page.get_by_text("Reword").click()
+    page.get_by_label("Ferry.md").fill("At noon.\nPier 4.")
+    click(page, "Accept")
+    assert memory.vault().read("Ferry").body == "At noon.\nPier 4.\n"
+    write_notes(memory, {"Ferry": "Cancelled.\n"})
+    click(page, "Undo")
+    expect(page.get_by_role("alert")).to_contain_text("Ferry.md has been edited since")
+    assert_plain(page)
+
+
+def test_the_latest_decision_is_first_and_a_task_is_edited_and_deleted(page, memory, quote):
+    book, pack, pay = tasks(memory, quote, "Book", "Pack", "Pay")
+    for each in (pay, book, pack):
+        memory.review().accept(each.ref)
+    page.goto("/review/list?status=accepted")
+    expect(page.locator("main h3")).to_have_text(["Pack", "Book", "Pay"])
+    assert_plain(page)
+    click(page, "Undo")
+    page.goto("/review/list?status=accepted")
+    click(page, "The task", "link")
+    page.get_by_text("Edit or delete").first.click()
+    for name, value in {"Wording": "Book early", "Due": "2031-03-06", "Who is to do it": "me"}.items():
+        page.get_by_label(name).first.fill(value)
+    click(page, "Save")
+    expect(page.get_by_role("region", name="Yours").locator("h3")).to_have_text("Book early Due 6 Mar 2031")
+    expect(page.get_by_role("region", name="Others are to do").locator("h3")).to_have_text("Pay Ana")
+    page.get_by_text("Edit or delete").last.click()
+    assert_plain(page)
+    with page.expect_navigation():
+        page.get_by_role("button", name="Delete").dblclick()
+    expect(page.get_by_role("main").get_by_role("status")).to_contain_text("Deleted: Pay")
+    assert [each.text for each in memory.tasks().list()] == ["Book early"]
+
+
+def test_on_a_phone_a_note_is_archived_after_its_evidence_and_restored(page, memory, quote):
+    write_notes(memory, {"Ferry": "At nine.\n"})
+    memory.curator().propose("archive", ["Ferry"], rationale="It is over. " * 60, by="bot", cites=[quote.message_ref])
+    page.set_viewport_size({"width": 375, "height": 600})
+    page.goto("/review")
+    evidence, buttons = (page.locator(each).bounding_box() for each in (".quotation", ".decisions"))
+    assert evidence["y"] > 600 and buttons["y"] > evidence["y"] + evidence["height"]
+    expect(page.locator(".diff")).to_have_text("Ferry.md is archived. Its text is kept, and it can be restored.")
+    expect(page.get_by_text("Confidence")).to_have_count(0)
+    click(page, "Accept")
+    click(page, "Archived notes", "link")
+    assert_plain(page)
+    click(page, "Restore")
+    expect(page.locator("main h1")).to_have_text("Ferry")
+    assert memory.vault().read("Ferry").body == "At nine.\n"
+
+
+def test_insights_start_from_a_conversation_and_cost_nothing_without_a_model(page, memory):
+    said = memory.agent().record("chat", "I'll send the contract by Friday.")
+    memory.agent().record("other", "I'll book the hotel by Monday.")
+    page.goto(f"/open/{said.ref}")
+    click(page, "Find insights", "link")
+    expect(page.locator("#estimate")).to_contain_text("1 conversation to read, by rules")
+    assert_plain(page)
+    page.get_by_role("button", name="Start").dblclick()
+    expect(page.get_by_role("main")).to_contain_text("1 proposal for you to review")
+    click(page, "Go to Review", "link")
+    expect(page.locator(".proposed")).to_have_text("Send the contract by Friday")
+
+
+@pytest.fixture
+def model(monkeypatch):
+    with serving(monkeypatch, "openai") as server:
+        yield server
+
+
+def start(page, job):
+    page.goto("/runs")
+    page.get_by_label("Read", exact=False).first.select_option("project:shop")
+    page.get_by_role("radio", name=job).check()
+    click(page, "Estimate")
+    expect(page.locator("#estimate")).to_contain_text(re.compile(r"about [\d,]+ tokens in 1 request"))
+
+
+def test_a_projects_runs_show_their_estimate_first_and_then_their_progress(model, page, memory):
+    memory.agent().record("chat", "We decided to keep the billing cache in Redis.", project="shop")
+    memory.agent().record("diary", "Nothing for the model.")
+    released = threading.Event()
+    chunks = {"chunks": [{"start": 1, "summary": "The cache stays in Redis.", "keywords": []}]}
+    model.script = [lambda asked: released.wait(60) and chunks]
+    start(page, "Summaries")
+    assert model.asked == []
+    click(page, "Start")
+    expect(page.locator("[data-follow]")).to_contain_text("Summarizing")
+    assert_plain(page)
+    released.set()
+    expect(page.get_by_role("main")).to_contain_text("Made 1 summary in 1 session")
+
+    start(page, "Insights")
+    page.get_by_label("Most tokens").fill("1")
+    click(page, "Start")
+    expect(page.locator("main .warning")).to_contain_text("Most tokens")
+    assert_plain(page)
+    model.script = [{"insights": [{"n": 1, "quote": "We chose Mongo", "kind": "decision", "text": "Use Mongo"}]}]
+    click(page, "Carry on", "link")
+    click(page, "Start")
+    expect(page.locator("main li")).to_contain_text("Decision “Use Mongo” Its quote is not in the message")
+
+    def note(asked):
+        facts = [{"text": "The billing cache is in Redis.", "cites": [asked.turns[0].ref]}]
+        return plan(operation("create", title="Billing cache", summary="Where it is.", type="Decision", facts=facts))
+
+    model.script = [note]
+    start(page, "curator")
+    click(page, "Start")
+    expect(page.get_by_role("main")).to_contain_text("1 proposal for you to review")
+    assert "Create Billing cache" in summaries(memory, "pending")
+    assert not any("Nothing for the model" in each.data for each in model.asked)

@@ -45,6 +45,17 @@ class Usage:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Estimate:
+    """What a run would take if no answer were cached. With no model configured, that is no request and no token."""
+
+    conversations: int
+    requests: int
+    tokens: int
+    # The cap of one run.
+    max_tokens: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Summarized:
     """What one run did. The first three counts are of what it saved."""
 

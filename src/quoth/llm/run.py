@@ -12,7 +12,7 @@ from typing import Self, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from quoth.core.errors import InvalidInput
-from quoth.core.llm import ModelFailure, ModelUnavailable, Usage
+from quoth.core.llm import Estimate, ModelFailure, ModelUnavailable, Usage
 from quoth.core.records import Message, Progress
 from quoth.llm.clients import ModelRequest
 from quoth.llm.connection import CapReached, ModelConnection, Unanswered
@@ -95,6 +95,7 @@ Shape = TypeVar("Shape", bound=BaseModel)
 
 _MOST_ANSWER_TOKENS = 16_000
 _LEAST_ROOM = 150
+_USUAL_ANSWER_TOKENS = 300
 # Markup, numbers and most languages but English take more tokens than the four-character rule says.
 _ESTIMATE_SLACK = 1.5
 # A shorter key is a placeholder such as "ollama", which an answer may well hold as a word.
@@ -179,6 +180,15 @@ class ModelRun:
         if room < _LEAST_ROOM:
             raise InvalidInput(f"llm_context is {context:,} tokens, which leaves no room beside the prompt. Raise it.")
         return room
+
+    def estimate(
+        self, shape: type[BaseModel], instructions: str, pages: Iterable[Page], conversations: int
+    ) -> Estimate:
+        """What asking about each page would take. Nothing is sent, and with no model the pages are not read."""
+        sizes = [tokens(page.text) for page in pages] if self.model else []
+        fixed = tokens("".join(request_messages(instructions, "", shape.model_json_schema()))) + _USUAL_ANSWER_TOKENS
+        spent = sum(sizes) + fixed * len(sizes)
+        return Estimate(conversations=conversations, requests=len(sizes), tokens=spent, max_tokens=self._cap)
 
     def ask(
         self,

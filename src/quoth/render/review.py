@@ -40,34 +40,30 @@ def kind_of(proposal: Proposal) -> str:
     return label(proposal.details.get("operation", proposal.kind))
 
 
-def speakers(proposal: Proposal) -> str:
-    """Whose words a proposal rests on."""
-    names = dict.fromkeys(
-        "the owner"
-        if each.by_owner
-        else "the assistant"
-        if each.author == "assistant"
-        else each.author or "an unnamed sender"
-        for each in proposal.evidence
-    )
-    return ", ".join(names) or f"{proposal.proposed_by}, who cites no message"
+def speakers(proposal: Proposal, *, yours: bool = False) -> str:
+    """Whose words a proposal rests on. `yours` is for a text that speaks to the owner."""
+
+    def name(said: Testimony) -> str:
+        if said.by_owner:
+            return "you" if yours else "the owner"
+        return "the assistant" if said.author == "assistant" else said.author or "an unnamed sender"
+
+    return ", ".join(dict.fromkeys(map(name, proposal.evidence))) or f"{proposal.proposed_by}, who cites no message"
 
 
-def destination(proposal: Proposal) -> str:
+def destination(proposal: Proposal, *, yours: bool = False) -> str:
     """Where accepting puts it."""
-    details = proposal.details
+    details, owners = proposal.details, "your" if yours else "the owner's"
     match proposal.kind:
+        case "task" if details["who"] == ME:
+            return f"{owners} tasks"
         case "task":
-            return (
-                "the owner's tasks"
-                if details["who"] == ME
-                else f"what {details['who']} is to do, not the owner's tasks"
-            )
+            return f"what {details['who']} is to do, not {owners} tasks"
         case "preference" if proposal.evidence[0].by_owner:
             where = f"only in {details['project']}" if details.get("project") else "in every project"
-            return f"the owner's profile, which agents are given {where}"
+            return f"{owners} profile, which agents are given {where}"
         case "preference":
-            return f"the preferences of {proposal.evidence[0].author}, not the owner's profile"
+            return f"the preferences of {proposal.evidence[0].author}, not {owners} profile"
         case "decision":
             return f"a new note, {details['title']}"
         case "change":

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from importlib import import_module
 
 from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
@@ -22,6 +23,7 @@ from quoth.web.api.routes import api_routes
 from quoth.web.failures import HttpFailure
 from quoth.web.guard import Guard, Keys, is_for_machines
 from quoth.web.monitoring import METRICS_PATH, Metrics, Probes
+from quoth.web.runs import Runs
 from quoth.web.templating import environment
 from quoth.web.uploads.upload import Uploads
 from quoth.web.visit import Site, Visit
@@ -34,13 +36,14 @@ def create_app(memory: Memory, space: str | None, address: Address, keys: Keys) 
     # Without a host the SDK leaves Host and Origin to the guard, which knows the public address.
     mcp = http_app(memory, host="")
     mcp.add_exception_handler(HttpFailure, _failed)
-    uploads, probes = Uploads(memory), Probes(memory)
+    uploads, probes, runs = Uploads(memory), Probes(memory), Runs()
     meter = Metrics(probes)
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
         async with mcp.router.lifespan_context(mcp), uploads.sweeping():
             yield
+            await run_in_threadpool(runs.stop)
 
     app = Starlette(
         routes=[
@@ -58,6 +61,7 @@ def create_app(memory: Memory, space: str | None, address: Address, keys: Keys) 
     app.router.redirect_slashes = False
     app.state.site = Site(memory, space or memory.settings.space, keys, environment())
     app.state.uploads = uploads
+    app.state.runs = runs
     app.state.probes = probes
     return app
 

@@ -13,6 +13,7 @@ from quoth.web.visit import Visit
 DATE_ORDERS = {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}
 # The commands whose work a page does, by their first word.
 _PAGES = {
+    "archive": ("/archive", "the page of archived notes"),
     "conversations": ("/conversations", "the Conversations page"),
     "people": ("/people", "the People page"),
     "projects": ("/projects", "the Projects page"),
@@ -20,12 +21,13 @@ _PAGES = {
     "review": ("/review", "the Review page"),
     "search": ("/search", "the Search page"),
     "sources": ("/import#exports", "“How to get an export”"),
-    "tasks": ("/profile#tasks", "the list of tasks"),
+    "tasks": ("/tasks", "the Tasks page"),
 }
 _FIELDS = {
     "conversation": "In the conversation",
     "date": "Start",
     "include-forgotten": "Bring back",
+    "max-tokens": "Most tokens",
     "matching": "Holding these words",
     "person": "By the person",
     "rebuild": "Correct their times",
@@ -38,6 +40,12 @@ _REWORDED = {
     r"(, and name it with|, name it with|, with) --space( [\w-]+(?=\.))?": ", after switching to it",
     r"with --person (?=h\w{10})": "from the page of ",
     r"Name (each that you mean by its|one by( its)?) ref:": "Open the one that you mean:",
+    r"^r\w{10}(?= (?:is|was) )": "This proposal",
+    r"(?<=[Tt]he proposal) r\w{10},?| \([rm]\w{10}\)|(?<=[Tt]he message) m\w{10}": "",
+    r"(?<=is not in )m\w{10}": "the message",
+    r"Run the same command to carry on": "Start it again to carry on",
+    r"the same command carries on": "the next run carries on",
+    r"`quoth note (list --archived|restore)`": "`quoth archive`",
     r"leave the flag out": "choose “Automatic”",
     r"leave out --source": "set “Source” to “Automatic”",
     r"pass --source (\w+)": lambda flag: f"set “Source” to “{source_name(flag[1])}”",

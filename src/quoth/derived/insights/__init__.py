@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from quoth.chats.conversations import conversation_described, has_labels
 from quoth.core.errors import InvalidInput, NotFound
 from quoth.core.insights import LABELS, Claim, Fate, InsightReport, MessageLabel
-from quoth.core.llm import ModelUnavailable
+from quoth.core.llm import Estimate, ModelUnavailable
 from quoth.core.records import Conversation, Message, Progress
 from quoth.core.review import Proposal
 from quoth.derived.insights.claims import ClaimSubmitter
-from quoth.derived.insights.model_claims import claims_of_model, page_room
+from quoth.derived.insights.model_claims import claims_of_model, estimate_claims, page_room
 from quoth.derived.review import Review
 from quoth.llm import ModelRun, messages_of
 from quoth.render.prompts import reading_notice
@@ -120,6 +120,13 @@ class Insights:
             labels={label: counts.labels[label] for label in LABELS},
             usage=replace(run.usage, stopped=unavailable) if unavailable else run.usage,
         )
+
+    def estimate(self, conversation: str | None = None, *, project: str | None = None) -> Estimate:
+        """Work out what `run` would take for a conversation, a project or else the space. Nothing is sent."""
+        chosen = self._chosen(conversation, conversation is None, project)
+        with ModelRun(self._scope, "nothing") as run:
+            cost = estimate_claims(run, [self._messages(id) for id in chosen], self._scope.settings.zone)
+        return cost
 
     def standing_orders(self, project: str | None = None) -> list[Proposal]:
         """Propose as preferences the owner's orders that hold beyond their task, such as "use pnpm, not npm".

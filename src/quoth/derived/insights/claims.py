@@ -19,6 +19,7 @@ from quoth.core.review import (
     Quote,
     Submission,
 )
+from quoth.derived.profile.validation import key_for
 from quoth.derived.review import Review
 from quoth.derived.review.validation import locate
 from quoth.store.scope import SpaceScope
@@ -27,8 +28,6 @@ from quoth.text.secrets import mask
 from quoth.text.sentences import sentences_around
 
 _LONGEST_QUOTE = 2000
-_KEY_WORDS, _KEY_LENGTH = 4, 48
-_NOT_IN_KEY = re.compile(r"i|my|the|an?|to|is|are|over|really|much|please|prefers?|likes?|loves?|favou?rite|m|t|s")
 _CATEGORIES: dict[Category, re.Pattern[str]] = {
     "scheduling": re.compile(r"(?i)\b(?:meetings?|mornings?|afternoons?|evenings?|calendar|schedule|\w+days?)\b"),
     "communication": re.compile(r"(?i)\b(?:answers?|repl(?:y|ies)|respon\w+|e-?mails?|calls?|tone|emojis?|concise)\b"),
@@ -84,7 +83,7 @@ class ClaimSubmitter:
                 return ProposedTask(quote=quote, text=claim.text, due=claim.due if is_said else None, who=who)
             case "preference":
                 category = next((name for name, cue in _CATEGORIES.items() if cue.search(claim.text)), "content")
-                return ProposedPreference(quote=quote, key=_key(claim.text), value=claim.text, category=category)
+                return ProposedPreference(quote=quote, key=key_for(claim.text), value=claim.text, category=category)
             case "decision":
                 return ProposedDecision(quote=quote, text=claim.text)
             case "mention":
@@ -147,8 +146,3 @@ def _refuse_hedged(claim: Claim, message: Message) -> None:
 
 def _entity(name: str, is_organisation: bool) -> Entity:
     return Entity(name, "organisation" if is_organisation else "person")
-
-
-def _key(preference: str) -> str:
-    words = [word for word in re.findall(r"[^\W_]+", preference.lower()) if not _NOT_IN_KEY.fullmatch(word)]
-    return "-".join(words[:_KEY_WORDS])[:_KEY_LENGTH].rstrip("-") or "preference"

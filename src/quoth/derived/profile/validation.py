@@ -24,6 +24,8 @@ _HERE = r"(?i)\bthis (?:repo|repository|project|code ?base|monorepo)\b|\bwe\b[^.
 _SPELLINGS = {"behavioral": "behavioural", "name": "given_name", "time_zone": "timezone"}
 # BCP 47 language, script, region and variants. A POSIX encoding or modifier may follow, and is dropped.
 _LOCALE = r"(?ai)([a-z]{2,3})(-[a-z]{4})?(-[a-z]{2}|-\d{3})?((?:-[a-z\d]{5,8})*)(?:\.[\w-]+)?(?:@\w+)?"
+_KEY_WORDS, _MADE_KEY_LENGTH = 4, 48
+_NOT_IN_KEY = re.compile(r"i|my|the|an?|to|is|are|over|really|much|please|prefers?|likes?|loves?|favou?rite|m|t|s")
 
 
 def moment(now: datetime | None, settings: Settings) -> int:
@@ -141,3 +143,9 @@ def _locale(text: str) -> str:
         raise InvalidInput(f"{text!r} is not a locale. Use a language tag such as en, pt-BR or zh-Hant-TW.")
     language, script, region, variants = parts.groups("")
     return language.lower() + script.title() + region.upper() + variants.lower()
+
+
+def key_for(preference: str) -> str:
+    """A key from a preference's first telling words."""
+    words = [word for word in re.findall(r"[^\W_]+", preference.lower()) if not _NOT_IN_KEY.fullmatch(word)]
+    return "-".join(words[:_KEY_WORDS])[:_MADE_KEY_LENGTH].rstrip("-") or "preference"

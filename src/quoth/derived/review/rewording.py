@@ -64,8 +64,10 @@ def of_insight(proposal: Proposal, given: Mapping[str, str], now: datetime) -> W
         return Wording(f"{subject.name} {relation} {object.name}", {"relation": relation})
     text = checked_line(given.get("text", proposal.summary), proposal.kind, SENTENCE_LENGTH)
     if proposal.kind == "preference":
-        value = preference.value(old["key"], text)
-        return Wording(value, {"value": value})
+        # Agents are shown the key too, so it must not keep the old words.
+        key = preference.key(preference.key_for(text))
+        value = preference.value(key, text)
+        return Wording(value, {"key": key, "value": value})
     text = promises.dated(text, now) if "text" in given else text
     details: dict[str, Any] = {"text": text}
     if proposal.kind == "decision":

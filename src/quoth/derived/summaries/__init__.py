@@ -6,13 +6,14 @@ from datetime import datetime
 
 from quoth.chats import conversations
 from quoth.core.imports import ImportSummary
-from quoth.core.llm import ModelUnavailable, Summarized, Usage
+from quoth.core.llm import Estimate, ModelUnavailable, Summarized, Usage
 from quoth.core.records import Message, Progress
 from quoth.core.times import bound as time_bound
-from quoth.derived.summaries.model_chunks import chunks_by_model
+from quoth.derived.summaries.model_chunks import chunks_by_model, estimate_chunks
 from quoth.derived.summaries.rule_chunks import chunks_by_rules
 from quoth.llm import ModelRun
 from quoth.store.scope import SpaceScope
+from quoth.store.sessions import SessionRow
 from quoth.store.summaries import NewChunk
 
 _BATCH = 500
@@ -57,6 +58,24 @@ class Summaries:
             InvalidInput: The model's settings are incomplete.
             ModelUnavailable: The model's server took no request.
         """
+        listed = self._sessions(name, project, since, before)
+        return _summarize([(self._scope, [each.id for each in listed])], redo, max_tokens, progress)
+
+    def estimate(self, name: str | None = None, *, project: str | None = None) -> Estimate:
+        """Work out what `run` would take for a conversation, a project or else the space. Nothing is sent."""
+        scope, listed = self._scope, self._sessions(name, project, None, None)
+        unfinished = scope.store.summaries.unfinished([each.id for each in listed])
+        due = [each for each in listed if each.id in unfinished]
+        stretches = (
+            _messages(scope, ids) for each in due for ids in scope.store.summaries.uncovered_runs(each.id, whole=False)
+        )
+        with ModelRun(scope, "nothing") as run:
+            cost = estimate_chunks(run, stretches, len({each.conversation_id for each in due}), scope.settings.zone)
+        return cost
+
+    def _sessions(
+        self, name: str | None, project: str | None, since: datetime | None, before: datetime | None
+    ) -> list[SessionRow]:
         store, space_id, zone = self._scope.store, self._scope.space_id, self._scope.settings.zone
         with store.snapshot():
             listed = store.sessions.listed(space_id, time_bound(since, zone), time_bound(before, zone))
@@ -67,7 +86,7 @@ class Summaries:
                 listed = [each for each in listed if each.conversation_id == conversation_id]
             if (chosen := conversations.filtered_ids(store, space_id, None, project, None)) is not None:
                 listed = [each for each in listed if each.conversation_id in chosen]
-        return _summarize([(self._scope, [each.id for each in listed])], redo, max_tokens, progress)
+        return listed
 
     def check_settings(self) -> None:
         """Raises InvalidInput if a model is configured, and its extra, its name or its key is missing."""
@@ -121,6 +140,13 @@ def _summarize(
     )
 
 
+def _messages(scope: SpaceScope, ids: list[int]) -> Iterator[Message]:
+    for start in range(0, len(ids), _BATCH):
+        batch = ids[start : start + _BATCH]
+        loaded = scope.store.messages.load(scope.space_id, batch)
+        yield from (loaded[id] for id in batch if id in loaded)
+
+
 class _SessionSummarizer:
     """Summarizes one session. It counts into `saved` as it goes, since the cap may end it at any page."""
 
@@ -135,7 +161,7 @@ class _SessionSummarizer:
         """Save the chunks, and return whether every page was done."""
         outcomes = []
         for ids in self._scope.store.summaries.uncovered_runs(session_id, whole=self._redo):
-            messages, zone = self._messages(ids), self._scope.settings.zone
+            messages, zone = _messages(self._scope, ids), self._scope.settings.zone
             made = chunks_by_model(self._run, messages, zone) if self._run.model else chunks_by_rules(messages)
             if self._redo:
                 # Old chunks may lie across pages, so they stay until every page has its new ones.
@@ -144,12 +170,6 @@ class _SessionSummarizer:
             else:
                 outcomes += [page is not None and self._save(page) for page in made]
         return all(outcomes)
-
-    def _messages(self, ids: list[int]) -> Iterator[Message]:
-        for start in range(0, len(ids), _BATCH):
-            batch = ids[start : start + _BATCH]
-            loaded = self._scope.store.messages.load(self._scope.space_id, batch)
-            yield from (loaded[id] for id in batch if id in loaded)
 
     def _save(self, chunks: list[NewChunk]) -> bool:
         store = self._scope.store

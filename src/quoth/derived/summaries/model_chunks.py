@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from pydantic import BaseModel, Field
 
+from quoth.core.llm import Estimate
 from quoth.core.records import Message
 from quoth.llm import ModelRun, Page, pages
 from quoth.render.plain import label
@@ -35,11 +36,22 @@ class Topics(BaseModel):
 
 def chunks_by_model(run: ModelRun, messages: Iterable[Message], zone: tzinfo) -> Iterator[list[NewChunk] | None]:
     """The chunks of each page in turn, or None for a page that failed."""
-    for page in pages(messages, run.room(Topics, SUMMARY_INSTRUCTIONS), zone, numbered=True, cut=True):
+    for page in _pages(run, messages, zone):
         answer = run.ask(
             Topics, SUMMARY_INSTRUCTIONS, page.text, name=page.name, sources=page.messages, check=partial(_check, page)
         )
         yield chunks_of(page, answer.chunks) if answer else None
+
+
+def estimate_chunks(
+    run: ModelRun, stretches: Iterable[Iterable[Message]], conversations: int, zone: tzinfo
+) -> Estimate:
+    paged = (page for messages in stretches for page in _pages(run, messages, zone))
+    return run.estimate(Topics, SUMMARY_INSTRUCTIONS, paged, conversations)
+
+
+def _pages(run: ModelRun, messages: Iterable[Message], zone: tzinfo) -> Iterator[Page]:
+    return pages(messages, run.room(Topics, SUMMARY_INSTRUCTIONS), zone, numbered=True, cut=True)
 
 
 def _check(page: Page, answer: Topics) -> None:

@@ -120,7 +120,7 @@ def open_ref(visit: Visit) -> Response:
     if is_ref(ref, "h"):
         return visit.redirect(f"/people/handles/{ref}")
     if is_ref(ref, TASK_LETTER):
-        return visit.redirect(f"/profile#{visit.memory.tasks(visit.space).get(ref).ref}")
+        return visit.redirect(f"/tasks#{visit.memory.tasks(visit.space).get(ref).ref}")
     conversation, message = visit.memory.browser(visit.space).locate(ref)
     return visit.redirect(f"/conversations/{conversation}" + (f"#{message}" if message else ""), at=message)
 

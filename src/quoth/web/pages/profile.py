@@ -1,4 +1,4 @@
-"""The profile: preferences with their evidence, the owner's details, and tasks."""
+"""The profile: preferences with their evidence, and the owner's details."""
 
 from contextlib import suppress
 
@@ -17,7 +17,7 @@ _EVIDENCE_SHOWN = 10
 
 
 def profile(visit: Visit, failure: HttpFailure | None = None) -> Response:
-    portrait, tasks = _profile(visit).read(), visit.memory.tasks(visit.space)
+    portrait = _profile(visit).read()
     return visit.render(
         "profile.html",
         failure.status if failure else 200,
@@ -27,8 +27,6 @@ def profile(visit: Visit, failure: HttpFailure | None = None) -> Response:
         projects=[each.name for each in visit.memory.conversations.projects(space=visit.space)],
         evidence_shown=_EVIDENCE_SHOWN,
         cited=_cited(visit, portrait),
-        tasks=tasks.list(),
-        closed=tasks.list(closed=True),
     )
 
 
@@ -74,16 +72,6 @@ def set_details(visit: Visit) -> Response:
     return visit.redirect("/profile", "Saved.")
 
 
-def close_task(visit: Visit) -> Response:
-    visit.memory.tasks(visit.space).close(visit.path["ref"])
-    return visit.redirect("/profile", "The task is closed.")
-
-
-def reopen_task(visit: Visit) -> Response:
-    visit.memory.tasks(visit.space).reopen(visit.path["ref"])
-    return visit.redirect("/profile", "The task is open again.")
-
-
 def _profile(visit: Visit) -> AgentProfile:
     return visit.memory.agent(visit.space, name="owner").profile
 
@@ -102,6 +90,4 @@ ROUTES = [
     post("/profile/correct", correct),
     post("/profile/forget", forget),
     post("/profile/details", set_details),
-    post("/profile/tasks/{ref}/close", close_task),
-    post("/profile/tasks/{ref}/reopen", reopen_task),
 ]

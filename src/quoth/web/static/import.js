@@ -1,6 +1,6 @@
 // Uploading with progress, and following an import. Without this script the forms still work.
 
-const POLL_MS = 400;
+import { follow } from "./follow.js";
 
 function offerDropping(form) {
   const [input, bar, error] = ["[type=file]", "progress", "[role=alert]"].map((each) => form.querySelector(each));
@@ -51,14 +51,6 @@ function offerDropping(form) {
     }
     send([...event.dataTransfer.files]);
   });
-}
-
-async function follow(panel) {
-  const response = await fetch(panel.dataset.follow).catch(() => null);
-  if (response && response.status !== 200) return location.reload();
-  if (response) panel.replaceChildren(...new DOMParser().parseFromString(await response.text(), "text/html").body.children);
-  else panel.textContent = "The server does not answer. What was stored is kept.";
-  setTimeout(follow, response ? POLL_MS : 10 * POLL_MS, panel);
 }
 
 function askNameWhenNew(select) {

@@ -3,6 +3,7 @@
 import { offerCode } from "./copy.js";
 import { fetchPage, isPlain } from "./fetching.js";
 import { goTo, items, listenForKeys } from "./keys.js";
+import { decideByKey } from "./review.js";
 import { readInPlace } from "./transcript.js";
 
 const TYPING_PAUSE = 120;
@@ -63,26 +64,6 @@ function searchAsYouType(form) {
   });
 }
 
-function decideByKey(form) {
-  let isSent = false;
-  form.classList.add("keyed");
-  // A second press while the next proposal loads must not decide this one twice.
-  form.addEventListener("submit", (event) => (isSent ? event.preventDefault() : (isSent = true)));
-  addEventListener("pageshow", () => (isSent = false));
-  // Whoever changes a name or picks a person means that answer.
-  form.addEventListener("input", (event) => {
-    const choice = event.target.closest(".settle .row")?.querySelector("[type=radio]");
-    if (choice) choice.checked = true;
-  });
-  addEventListener("keydown", (event) => {
-    if (!isPlain(event) || event.repeat || event.target.matches("select, textarea, input:not([type=radio])")) return;
-    const control = form.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key.toLowerCase())}"]`);
-    if (!control || isSent) return;
-    event.preventDefault();
-    control.click();
-  });
-}
-
 // On a page that Back has restored, a click is a new wish and no repeat of the last one.
 addEventListener("pageshow", (event) => {
   if (event.persisted) for (const key of document.getElementsByName("once")) key.value += Math.random();
@@ -92,4 +73,4 @@ document.querySelectorAll("form[data-live]").forEach(searchAsYouType);
 document.querySelectorAll("#turns").forEach(readInPlace);
 offerCode(document);
 listenForKeys();
-document.querySelectorAll("form[data-decide]").forEach(decideByKey);
+document.querySelectorAll("main:has([data-decide], [aria-keyshortcuts=u])").forEach(decideByKey);
