@@ -245,6 +245,20 @@ def test_what_the_owner_accepts_during_a_run_is_built_on(server, curate, chat, m
     assert [each.summary for each in accept_all(memory)] == ["Update Billing cache"]
 
 
+def test_a_forget_reopens_only_the_pages_whose_proposal_it_erased(server, quoth, curate, chat, memory):
+    chat("Old", "2026-01-12", f"Ben: {MEMORY}")
+    chat("New", "2026-03-02", f"Ana: {REDIS}")
+    chat("Other", "2026-04-01", "Ana: Ben runs billing.")
+    first = answer(create("Billing cache", fact(MEMORY)))
+    server.script = [first, answer(update("Billing cache", fact(REDIS))), answer(create("Ben", fact("Ben runs")))]
+    curate(all=True)
+    quoth("forget", "--matching", "to survive a deploy", "--yes")
+    server.answer = first
+    curate(all=True)
+    assert [asked.turns[0].text for asked in server.asked[3:]] == [MEMORY]
+    assert {each.summary for each in memory.review().list()} == {"Create Billing cache", "Create Ben"}
+
+
 def test_a_long_message_of_a_chat_is_sent_whole(server, curate, chat):
     words = [f"word{n}" for n in range(3000)]
     chat("Essay", "2026-01-12", f"Ana: {' '.join(words)}")

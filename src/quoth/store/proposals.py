@@ -349,6 +349,10 @@ def _proposal(row: Row, evidence: Iterable["Testimony"]) -> "Proposal":
     )
 
 
+# What starts the digest of a turn, which is made from none of its words.
+TURN_MARK = "turn-"
+
+
 class CuratorTable:
     """What the curator's model has seen, so that it is not asked again, and what its proposals were about."""
 
@@ -380,10 +384,19 @@ class CuratorTable:
         self._db.run(f"DELETE FROM curated WHERE space_id = ? AND digest IN ({read})", [space_id, space_id])
         self._db.run(f"DELETE FROM curated_proposals WHERE {stale}", [space_id])
 
-    def forget_what_was_seen(self, space_id: int) -> None:
-        """Its digests are of whole texts, so they could confirm a guess of words that were erased."""
+    def ties(self, space_id: int) -> set[Row]:
+        """Each proposal's id, with each digest of what was being read when it was made."""
+        sql = "SELECT proposal_id, digest FROM curated_proposals WHERE space_id = ?"
+        return set(map(tuple, self._db.rows(sql, [space_id])))
+
+    def forget_what_was_seen(self, space_id: int, earlier_ties: set[Row]) -> None:
+        """After an erasure. A note's digest is of its text, so it could confirm a guess of words that were erased.
+
+        Turns stay read, since a history is dear to read again, unless the erasure took a proposal that came of them.
+        """
+        self.reopen(space_id, {digest for _, digest in earlier_ties - self.ties(space_id)})
         for table in ("curated", "curated_proposals"):
-            self._db.run(f"DELETE FROM {table} WHERE space_id = ?", [space_id])
+            self._db.run(f"DELETE FROM {table} WHERE space_id = ? AND digest NOT LIKE ?", [space_id, f"{TURN_MARK}%"])
 
     def describe(self, space_id: int, proposal_ref: str, marks: Iterable[str]) -> None:
         self._tie("proposal_marks", space_id, proposal_ref, marks)

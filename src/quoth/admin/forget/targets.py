@@ -100,15 +100,16 @@ class ErasureTargets:
         store, space_id, order, erasing = self._store, self._space_id, self._order, self._store.erasing
         senders, imports = erasing.senders({*self._messages, *self._emptied}), erasing.unhash_imports(self._messages)
         self._mark_paths()
+        curated = store.curator.ties(space_id) if self._messages else set()
         erasing.remove(self._removals)
         for message_id in (id for ids in store.tracing.by_conversation(space_id, order.quoting).values() for id in ids):
             meta = store.rosters.live.get(message_id).meta
             store.rosters.live.set_meta(message_id, {key: value for key, value in meta.items() if key != QUOTED})
-        if self._messages:
-            store.curator.forget_what_was_seen(space_id)
         for id, message_ids in self._messages.items():
             leave_markers(store, space_id, self._chats[id], message_ids)
             store.editor.erase(space_id, id, message_ids)
+        if self._messages:
+            store.curator.forget_what_was_seen(space_id, curated)
         for id, labels in self._labels.items():
             self._unlabel(self._chats[id], labels)
         for id in self._emptied:

@@ -15,6 +15,7 @@ from quoth.llm import messages_of
 from quoth.notes.vault.markdown import without_fences
 from quoth.render.plain import label, quarters
 from quoth.render.prompts import break_before, commits_for_curator, heading_for_curator, turn_for_curator
+from quoth.store.proposals import TURN_MARK
 from quoth.store.scope import SpaceScope
 from quoth.store.work import WorkRecord
 from quoth.text.effects import is_temporary
@@ -40,8 +41,9 @@ class Turn(NamedTuple):
 
     @property
     def digest(self) -> str:
-        said = [self.message.ref, str(self.spans), *(self.message.text[start:end] for start, end in self.spans)]
-        return sha256("\n".join(said).encode(errors="surrogatepass")).hexdigest()[:32]
+        """Its mark. It holds nothing of the words, so it can outlast a forget."""
+        shape = f"{self.message.ref} {self.spans} {len(self.message.text)} {self.message.edited}"
+        return TURN_MARK + sha256(shape.encode()).hexdigest()[:32]
 
     @property
     def tried(self) -> str:
@@ -66,7 +68,7 @@ class FilingPage:
 
     @property
     def id(self) -> str:
-        return f"{self.turns[0].digest[:8]}-{len(self.turns)}"
+        return f"{self.turns[0].digest[-8:]}-{len(self.turns)}"
 
     def as_handed_out(self, id: str) -> "FilingPage | None":
         """The page with this id, if it is this one or its start: the last conversation may have grown since."""
