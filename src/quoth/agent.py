@@ -82,8 +82,9 @@ class AgentMemory:
 
         Returns:
             A list of `Hit`, the best first. Its `notices` has remarks about the search, its `notes` the matching notes
-            if there is no filter, and its `sessions` those of a period that the query names without a topic. For
-            "what do I know about Ana", its `person` is her `PersonPage`, and the hits are by her or about her.
+            if there is no filter but `project`, and its `sessions` those of a period that the query names without a
+            topic. For "what do I know about Ana", its `person` is her `PersonPage`, and the hits are by her or about
+            her. A note that `answers` is to be read before the hits.
 
         Raises:
             InvalidInput: The query is too long, `limit` is below 1, `now` is naive, or a role, kind, label or

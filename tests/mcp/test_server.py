@@ -168,7 +168,7 @@ def test_answers_fit_their_budget_and_hide_secrets(memory, tmp_path):
         ("member_note", {"action": "append", "member": "1"}, "needs `text`"),
         ("profile_read", {"budget": 10}, "greater than or equal to 50"),
         ("graph", {"ask": "path", "about": "a"}, "needs `to`"),
-        ("note_write", {"action": "create", "title": "T", "text": "x"}, "summary"),
+        ("note_write", {"action": "create", "title": "T", "text": "x", "type": "Lesson"}, "summary"),
     ],
 )
 def test_an_error_says_what_to_do(memory, tool, arguments, advice):
@@ -205,3 +205,14 @@ def test_an_agent_sees_that_a_call_was_refused(memory, tmp_path):
         return found, await call("memory_read", ref=ref_in(found, "m"))
 
     assert all('outcome="refused"' in answer for answer in in_process(memory, script))
+
+
+def test_a_plain_fact_takes_one_call_and_answers_a_search(memory):
+    memory.agent().record("chat", "staging listens on 5432, I believe")
+
+    async def script(call):
+        assert "Staging listens on 5433" in await call("note_write", text="staging listens on 5433")
+        found = await call("memory_search", query="which port does staging listen on?")
+        assert found.index("5433") < found.index("5432")
+
+    in_process(memory, script)

@@ -5,8 +5,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from support.hosts import Live
 
+from quoth import Memory
 from quoth.core.errors import InvalidInput
 from quoth.core.insights import Claim
+from quoth.derived.kinds import KINDS
 from quoth.render.profile import portrait_text, preferences_text
 
 
@@ -83,14 +85,18 @@ def test_projects_can_share_a_key_and_cannot_change_each_others(memory):
     assert "conflicts" not in told(memory, "ferry")
 
 
-def test_a_project_preference_is_exported_backed_up_and_forgotten(memory, quoth, tmp_path):
-    from quoth.derived.kinds import KINDS
-
+def test_a_project_preference_is_exported_backed_up_and_forgotten(memory, quoth, tmp_path, monkeypatch):
     quoth("profile", "add", "packages", "Use pnpm", "--category", "workflow", "--project", "zanzibar")
     scope = memory.vault()._scope
     (exported,) = next(kind.export for kind in KINDS if kind.table.name == "preferences").rows(scope)
     assert exported.project == "zanzibar"
     assert quoth.json("profile", "--project", "tides")["preferences"] == []
+    memory.copies.backup(tmp_path / "copy.zip")
+    with monkeypatch.context() as elsewhere:
+        elsewhere.delenv("QUOTH_DATABASE_URL", raising=False)
+        with Memory(tmp_path / "restored") as restored:
+            restored.copies.restore(tmp_path / "copy.zip")
+            assert restored.agent().profile.get("packages").project == "zanzibar"
     quoth("forget", "--matching", "zanzibar", "--yes")
     assert memory.agent().profile.read().preferences == ()
 
@@ -126,3 +132,15 @@ def test_a_preference_reaches_the_profile_when_its_sender_turns_out_to_be_the_ow
     memory.people.set_owner("Ana Ruiz")
     (preference,) = agent.profile.read().preferences
     assert memory.review().get(fate.ref).result == preference.key
+
+
+def test_accepting_names_a_conflict_and_undoing_it_takes_every_repeat_back(memory, said, quoth):
+    profile = memory.agent().profile
+    profile.add("packages", "Always use npm", category="workflow")
+    said("a", "use pnpm, not npm")
+    said("b", "don't use npm", day="2026-03-03")
+    (order,) = memory.insights().standing_orders()
+
+    assert "conflicts with packages" in quoth("review", "accept", order.ref).out
+    memory.review().undo(order.ref)
+    assert [each.key for each in profile.read().preferences] == ["packages"]

@@ -21,15 +21,15 @@ CALLS = {
     "memory.agent().members": "list join leave alias note write_note delete_note",
     "memory.agent().profile": "read get add reinforce update contradict merge forget fields set_field clear_field",
     "memory.agent().handoffs": "write latest list get",
-    "memory.agent().notes": "read create append",
+    "memory.agent().notes": "read create remember append",
     "memory.agent().graph": "query search explain path hubs tagged of_project",
     "memory.summaries()": "run",
-    "memory.insights()": "run",
+    "memory.insights()": "run standing_orders",
     "memory.curator()": "curate estimate propose",
     "memory.review()": "list get candidates accept reject reword drafts undo",
     "memory.tasks()": "list get close reopen edit delete",
-    "memory.vault()": "notes read create append add_to_property remove_property replace_body replace_text set_property"
-    " undo history restore lint",
+    "memory.vault()": "notes read create remember append add_to_property remove_property replace_body replace_text"
+    " set_property undo history restore lint",
     "memory.graph()": "query search explain path hubs tagged export rebuild of_file",
     "memory.forgetting()": "plan carry_out is_unfinished",
     "memory.copies": "backup restore export migrate",
@@ -44,6 +44,7 @@ ATTRIBUTES = {
     "ForgetPlan": "is_empty",
     "GitCommit": "line",
     "ImportSummary": "outcome",
+    "Portrait": "in_project",
     "Recorded": "ref",
     "Work": "branch",
 }

@@ -5,6 +5,7 @@ Scores only order one search, so whether a hit bears on the prompt is told by th
 
 import math
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from functools import lru_cache
@@ -22,6 +23,7 @@ from quoth.text.prompts import READ_LENGTH, content_words, topic_words
 from quoth.text.terms import is_unspaced, main_terms, words
 
 if TYPE_CHECKING:
+    from quoth.core.graph import NoteHit
     from quoth.search.engine import SearchEngine
     from quoth.search.words.view import WordView
 
@@ -81,9 +83,15 @@ class Reminders:
         current = (each for hit in hits for each in self._as_corrected(hit, subject.terms, corrections))
         return self._new(each for each in current if each.conversation_ref not in running)
 
-    def note_shown(self, hits: Sequence[Hit]) -> None:
+    def new_notes(self, notes: Sequence["NoteHit"]) -> list["NoteHit"]:
+        """Those whose passage this conversation was not shown before."""
+        shown = self._conversations.shown(self._live) if notes else {}
+        return [each for each in notes if _passage_key(each) not in shown]
+
+    def note_shown(self, hits: Sequence[Hit], notes: Sequence["NoteHit"] = ()) -> None:
         """Keep these from being shown again in this conversation."""
-        self._conversations.note_shown(self._live, {hit.ref: hit.passage for hit in hits})
+        passages = {hit.ref: hit.passage for hit in hits} | dict.fromkeys(map(_passage_key, notes), (0, 0))
+        self._conversations.note_shown(self._live, passages)
 
     def _running(self, stored: dict[int, Conversation]) -> set[str | None]:
         """The refs of what the agent has before it already: this conversation, its subagents and its fork's parent."""
@@ -180,6 +188,10 @@ class _Subject:
         held, whole = (sum(self._rarity[term] for term in terms) for terms in (shared, self.terms))
         least = _SURE if self._is_self_contained else _SURE_IF_POINTING
         return held >= min(max(_RARITY_SHARED * whole, least * self._chance), _SUREST * self._chance)
+
+
+def _passage_key(note: "NoteHit") -> str:
+    return f"{note.ref}:{zlib.crc32(note.passage.encode(errors='replace')):x}"
 
 
 def _states_something(hit: Hit) -> bool:

@@ -107,7 +107,7 @@ def accept(call: Invocation, ref: str, picked: Sequence[str], created: Sequence[
         accepted = queue.accept(ref, entities=_answers(queue.get(ref), picked, created))
     except Unsettled as error:
         raise Unsettled(f'{error} Use --person "NAME=PERSON" or --create NAME. Nothing was written.') from None
-    call.show(accepted, standing(accepted, call.zone))
+    call.show(accepted, _standing(accepted, call))
 
 
 @review.command()
@@ -164,6 +164,15 @@ def undo(call: Invocation, ref: str) -> None:
     """
     reopened = call.memory.review(call.space).undo(ref)
     call.show(reopened, f"Undone. {reopened.ref} waits for review again: {label(mask(reopened.summary), 200)}")
+
+
+def _standing(proposal: Proposal, call: Invocation) -> str:
+    """What was decided, and the conflicts of a preference that it put into the profile."""
+    text = standing(proposal, call.zone)
+    if proposal.kind != "preference" or not proposal.result:
+        return text
+    keys = call.memory.agent(call.space).profile.get(proposal.result).conflicts_with
+    return f"{text} It conflicts with {', '.join(keys)}: `quoth profile forget KEY` removes one." if keys else text
 
 
 def _ask_wording(queue: "Review", proposal: Proposal) -> Proposal:
@@ -280,7 +289,7 @@ class _InteractiveReview:
         decided = (
             self._queue.accept(proposal.ref, entities=settled) if action == "a" else self._queue.reject(proposal.ref)
         )
-        warn(standing(decided, self._call.zone))
+        warn(_standing(decided, self._call))
         return decided.status
 
     def _ask_identity(self, entity: Entity) -> Person | Entity | str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from quoth.core.names import folded
 from quoth.core.records import Message
 
 # The relation of a link in a note's body. A link in a property has that property's name.
@@ -29,6 +30,8 @@ class Node:
     links: int = 0
     superseded_by: tuple[str, ...] = ()
     conflicts_with: tuple[str, ...] = ()
+    # Of a note that `query` matched, the part that bears on the topic; of the one that `explain` names, its start.
+    passage: str | None = None
 
 
 @dataclass(frozen=True, order=True)
@@ -47,7 +50,8 @@ class GraphAnswer:
     Attributes:
         question: What was asked: `hubs`, `query`, `path`, `explain` or `tagged`.
         nodes: The notes, in the order to read them. Each has `name`, `ref`, `path`, `type`, `summary`, `tags`, its
-            number of `links`, `superseded_by` and `conflicts_with`.
+            number of `links`, `superseded_by` and `conflicts_with`. Those that `query` matched have the `passage` that
+            bears on the topic, and the one that `explain` names has its start.
         edges: The links between them. Each has `source`, `relation` and `target`.
         evidence: For `explain`, the messages that the note cites.
         left_out: How many nodes were past the limit.
@@ -73,6 +77,8 @@ class NoteHit:
         passage: The part that matches best, with secrets masked.
         score: How well it matches. Higher is better.
         superseded_by, conflicts_with: The names of the notes that supersede it, and that conflict with it.
+        answers: Whether the passage answers the query, so that the note is shown before any message.
+        projects: The projects that its tags limit it to.
     """
 
     ref: str
@@ -83,6 +89,24 @@ class NoteHit:
     score: float
     superseded_by: tuple[str, ...] = ()
     conflicts_with: tuple[str, ...] = ()
+    answers: bool = False
+    projects: tuple[str, ...] = ()
+
+    def holds_in(self, project: str) -> bool:
+        """Tell whether it is of use in a project.
+
+        Args:
+            project: The project's name.
+
+        Returns:
+            False if its tags limit it to others.
+        """
+        return not self.projects or _letters(project) in map(_letters, self.projects)
+
+
+def _letters(name: str) -> str:
+    """A tag cannot hold every sign of a project's name."""
+    return "".join(filter(str.isalnum, folded(name)))
 
 
 class NoteHits(list[NoteHit]):

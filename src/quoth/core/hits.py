@@ -1,7 +1,7 @@
 """What a search takes and returns."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
@@ -104,6 +104,12 @@ class Hits(list[Hit]):
         timed = sorted((hit for hit in self if hit.time), key=lambda hit: hit.time or 0, reverse=sort == "newest")
         self[:] = [*timed, *(hit for hit in self if not hit.time)]
         self.is_by_time = True
+
+    def prefer_notes_of(self, project: str | None) -> None:
+        """For someone at work in a project, a note that is limited to another is no answer."""
+        if project:
+            notes = (each if each.holds_in(project) else replace(each, answers=False) for each in self.notes)
+            self.notes = sorted(notes, key=lambda each: not each.answers)
 
     def add_notes(self, notes: "NoteHits") -> None:
         self.notes = list(notes)

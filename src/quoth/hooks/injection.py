@@ -60,12 +60,16 @@ def remind(state: HookState, memory: Memory, live: LiveConversation, prompt: str
         return
     # The model takes a second to load.
     memory.settings = memory.settings.with_flags(embedder="none")
-    reminders = _shared(state, memory).reminders(live, state.space)
+    memory = _shared(state, memory)
+    reminders = memory.reminders(live, state.space)
     hits = reminders.for_prompt(prompt)
+    with state.guard():
+        hits.notes = reminders.new_notes(memory.graph(state.space).answers_to(prompt, live.project))
     text = reminder_text(hits, memory.settings.zone)
     state.context = "\n".join(filter(None, [state.context, text]))
-    if shown := [hit for hit in hits if hit.ref in text]:
-        reminders.note_shown(shown)
+    shown, notes = [hit for hit in hits if hit.ref in text], [note for note in hits.notes if note.ref in text]
+    if shown or notes:
+        reminders.note_shown(shown, notes)
 
 
 def _shared(state: HookState, memory: Memory) -> Memory:

@@ -23,7 +23,7 @@ from quoth.render.sessions import projects_for_model, sessions_for_model
 _PAGE = 200
 _LISTED = 30
 _EDGES = "Note titles by applies_to, supersedes, conflicts_with, relatesTo, derivedFrom"
-_TAGS = "At least one of type/ client/ project/ domain/ tool/ convention/. Add scope/project if not global"
+_TAGS = "Under type/ client/ project/ domain/ tool/ convention/. scope/project if not global"
 
 
 class ConversationTools(Toolkit):
@@ -61,6 +61,7 @@ class ConversationTools(Toolkit):
             before=self._time(before),
             sort=sort,
         )
+        hits.prefer_notes_of(self.project(project))
         return found_for_model(hits, agent.zone, budget)
 
     @tool(READS)
@@ -190,7 +191,7 @@ class ProfileTools(Toolkit):
         source: Annotated[Learned, Field(description="Stated, or only observed")] = "explicit",
         others: Annotated[list[str] | None, Field(description="Keys to merge into key")] = None,
         evidence: Annotated[list[str] | None, Field(description="Refs")] = None,
-        scope: Annotated[Scope | None, Field(description="project if only for this repo")] = None,
+        scope: Annotated[Scope | None, Field(description="This repo only?")] = None,
     ) -> str:
         """Save or change a lasting preference as soon as the owner shows it, and tell them. `contradict` when they
         overrule one. No one-off orders, moods or secrets."""
@@ -283,9 +284,9 @@ class VaultTools(Toolkit):
     @tool(ADDS)
     def note_write(
         self,
-        action: Literal["create", "append"],
-        title: str,
-        text: Annotated[str, Field(description="Markdown")],
+        text: str,
+        action: Literal["create", "append"] = "create",
+        title: str = "",
         summary: Annotated[str, Field(description="One line")] = "",
         type: Literal["Decision", "Playbook", "Entity", "Lesson", "Unclassified"] | None = None,
         tags: Annotated[list[str] | None, Field(description=_TAGS)] = None,
@@ -293,11 +294,13 @@ class VaultTools(Toolkit):
         cites: Annotated[list[str] | None, Field(description="Message refs")] = None,
         why: str = "",
     ) -> str:
-        """Write what is lasting and reusable across projects into the vault, never a task's state or a secret.
-        `create` needs summary, type and tags."""
+        """Save what lasts, never a task's state or a secret. A project's fact needs only text; a full note also title,
+        summary, type, tags."""
         notes = self.agent().notes
         try:
-            if action == "create":
+            if action == "create" and not (summary or type or tags or edges):
+                note = notes.remember(text, title=title, project=self.project(None), cites=cites or (), why=why)
+            elif action == "create":
                 note = notes.create(
                     title,
                     text,
@@ -313,7 +316,7 @@ class VaultTools(Toolkit):
                     "`append` adds only text and cites. Leave out the rest, which only the owner can change."
                 )
             else:
-                note = notes.append(title, text, cites=cites or (), why=why)
+                note = notes.append(required(action, "title", title or None), text, cites=cites or (), why=why)
         except NeedsApproval as error:
             raise NeedsApproval(f"{error} Put it to the owner with the `propose` tool.") from None
         return element("saved", title=note.title, ref=note.ref, notice=note.notice)

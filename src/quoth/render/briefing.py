@@ -73,17 +73,22 @@ def briefing_text(briefing: Briefing, zone: tzinfo, budget: int = BRIEFING_TOKEN
 
 
 def reminder_text(hits: Hits, zone: tzinfo, budget: int = REMINDER_TOKENS) -> str:
-    """Render the hits that are shown beside a prompt. Empty if there are none."""
+    """Render the notes and hits that are shown beside a prompt. Empty if there are none."""
     from quoth.render.answers import hits_for_model
 
     def whole(body: str) -> str:
         return element(_TAG, f"\n{REMINDER_OPENING}\n{body}")
 
+    room, notes = budget - tokens(whole("")), ""
+    if hits.notes:
+        from quoth.render.graph import note_hits_text
+
+        notes, _ = note_hits_text(hits.notes, room // 2 if hits else room)
     if not hits:
-        return ""
-    room = budget - tokens(whole(""))
+        return notes and whole(notes)
+    room -= tokens(notes)
     # Half of each hit's share goes to its words, so that the first cannot crowd out the others.
-    return whole(hits_for_model(Hits(narrowed(hit, 2 * room // len(hits)) for hit in hits), zone, room))
+    return whole(notes + hits_for_model(Hits(narrowed(hit, 2 * room // len(hits)) for hit in hits), zone, room))
 
 
 def _pointers(briefing: Briefing) -> list[str]:

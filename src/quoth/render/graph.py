@@ -11,7 +11,9 @@ from quoth.core.records import Message
 from quoth.render.escape import json_text
 from quoth.render.json import as_json
 from quoth.render.markup import escaped, masked_line
-from quoth.render.plain import CUT, clock, fitting, largest, speaker, tokens
+from quoth.render.plain import CUT, clock, fitting, label, largest, speaker, tokens
+from quoth.text.evidence import subject_of, supporting_sentence
+from quoth.text.secrets import Masker
 
 BUDGET = 2000
 _NAME = 120
@@ -49,7 +51,7 @@ def answer_json(answer: GraphAnswer, budget: int = BUDGET) -> dict[str, Any]:
         return {
             "nodes": [_node_json(node, brief) for node in part.nodes],
             "edges": [vars(edge) for edge in part.edges],
-            "evidence": [_quote_json(message) for message in part.evidence],
+            "evidence": [_quote_json(message, part) for message in part.evidence],
             "left_out": _omissions(answer, part, brief),
             "notices": notices,
         }
@@ -57,13 +59,15 @@ def answer_json(answer: GraphAnswer, budget: int = BUDGET) -> dict[str, Any]:
     return document(*_fitted(answer, lambda part, brief: tokens(json_text(document(part, brief)) + "\n") <= budget))
 
 
-def note_hits_text(hits: Sequence[NoteHit], budget: int | None, *, for_model: bool = True) -> tuple[str, int]:
+def note_hits_text(
+    hits: Sequence[NoteHit], budget: int | None, *, for_model: bool = True, heading: str = "Notes"
+) -> tuple[str, int]:
     """Notes under a heading of their own, in at most `budget` tokens, and how many it holds. Empty if none fits."""
     writer = _GraphWriter(for_model)
 
     def text(count: int, brief: bool = False) -> str:
         rest = f"Left out: {_counted(len(hits) - count, 'more note')}.\n" if count < len(hits) else ""
-        return "Notes:\n" + "".join(writer.hit(hit, brief) for hit in hits[:count]) + rest
+        return f"{heading}:\n" + "".join(writer.hit(hit, brief) for hit in hits[:count]) + rest
 
     for brief in (False, True):
         if count := largest(len(hits), lambda size: budget is None or tokens(text(size, brief)) <= budget):  # noqa: B023
@@ -83,6 +87,8 @@ def _fitted(answer: GraphAnswer, fits: Callable[[GraphAnswer, bool], bool]) -> t
     if fits(answer, False):
         return answer, False
     count = largest(parts, lambda size: fits(_first(answer, size), False))
+    if not count and any(node.passage for node in answer.nodes):
+        return _fitted(replace(answer, nodes=tuple(replace(node, passage=None) for node in answer.nodes)), fits)
     if count and answer.question != "path":
         return _first(answer, count), False
     count = largest(parts, lambda size: fits(_first(answer, size), True))
@@ -119,12 +125,25 @@ def _counted(number: int, noun: str) -> str:
 
 def _node_json(node: Node, brief: bool) -> dict[str, Any]:
     summary = None if brief or not node.summary else masked_line(node.summary, _SUMMARY)
-    return vars(node) | {"summary": summary}
+    return vars(node) | {"summary": summary, "passage": None if brief else node.passage}
 
 
-def _quote_json(message: Message) -> dict[str, Any]:
+def _cited_words(message: Message, answer: GraphAnswer) -> str:
+    """A long message from the sentence on that the note rests on, masked."""
+    if len(message.text) <= _QUOTE or not answer.nodes:
+        return masked_line(message.text, _QUOTE, message.asked_for)
+    node = answer.nodes[0]
+    sentence, _ = supporting_sentence(
+        message.text, subject_of(f"{node.name} {node.summary or ''} {node.passage or ''}")
+    )
+    start = max(message.text.find(sentence), 0)
+    words = Masker(message.text, message.asked_for).span(start, start + 2 * _QUOTE)
+    return "… " * bool(start) + label(words, _QUOTE)
+
+
+def _quote_json(message: Message, answer: GraphAnswer) -> dict[str, Any]:
     fields = {name: as_json(getattr(message, name)) for name in ("ref", "author", "role", "time")}
-    return fields | {"text": masked_line(message.text, _QUOTE, message.asked_for)}
+    return fields | {"text": _cited_words(message, answer)}
 
 
 class _GraphWriter:
@@ -147,20 +166,24 @@ class _GraphWriter:
         if answer.question == "explain" and blocks:
             first = answer.nodes[0]
             blocks[0] += f"  in {self.line(first.path, _SUMMARY)}\n" if first.path and not brief else ""
-            blocks[0] += "".join(self._quote(message, zone) for message in answer.evidence)
+            blocks[0] += "".join(self._quote(message, answer, zone) for message in answer.evidence)
         return "".join(blocks)
 
     def hit(self, hit: NoteHit, brief: bool) -> str:
-        repeats = (hit.summary or "").removesuffix("…") in hit.passage
-        quoted = [] if brief else [None if repeats else hit.summary, hit.passage]
-        header = " · ".join([self.line(hit.title), "note", hit.ref, *self._warnings(hit)])
-        return header + "\n" + "".join(f"  | {self.line(text, _QUOTE)}\n" for text in quoted if text)
+        scope = [f"project {self._listed(hit.projects)}"] if hit.projects else []
+        header = " · ".join([self.line(hit.title), "note", hit.ref, *scope, *self._warnings(hit)])
+        return header + "\n" + ("" if brief else self._said(hit))
+
+    def _said(self, note: Node | NoteHit) -> str:
+        repeats = (note.summary or "").removesuffix("…") in (note.passage or "")
+        quoted = [(None if repeats else note.summary, _SUMMARY), (note.passage, _QUOTE)]
+        return "".join(f"  | {self.line(text, most)}\n" for text, most in quoted if text)
 
     def _node(self, node: Node, brief: bool) -> str:
         details = [self.line(node.name), self.line(node.type or "")]
         if not brief:
             details += [self.line(node.ref), _counted(node.links, "link"), self._listed(node.tags, "#")]
-        summary = f"  | {self.line(node.summary, _SUMMARY)}\n" if node.summary and not brief else ""
+        summary = "" if brief else self._said(node)
         return " · ".join(filter(None, details + self._warnings(node))) + "\n" + summary
 
     def _warnings(self, node: Node | NoteHit) -> list[str]:
@@ -170,11 +193,9 @@ class _GraphWriter:
     def _edge(self, edge: Edge) -> str:
         return f"  {self.line(edge.source)} --{self.line(edge.relation)}--> {self.line(edge.target)}\n"
 
-    def _quote(self, message: Message, zone: tzinfo) -> str:
+    def _quote(self, message: Message, answer: GraphAnswer, zone: tzinfo) -> str:
         details = [self.line(speaker(message)), clock(message.time, zone), message.ref]
-        return (
-            f"  cites {' · '.join(filter(None, details))}\n    | {self.line(message.text, _QUOTE, message.asked_for)}\n"
-        )
+        return f"  cites {' · '.join(filter(None, details))}\n    | {self._escape(_cited_words(message, answer))}\n"
 
     def _listed(self, names: Sequence[str], sign: str = "") -> str:
         more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""

@@ -26,11 +26,11 @@ _CHUNKS_ON_A_PAGE = 10
 
 def found_text(hits: Hits, zone: tzinfo, budget: int | None, mark: Callable[[str], str] | None) -> tuple[str, int]:
     """For a terminal, with the number of hits and notes that it holds."""
-    notes, count = _notes_text(hits, budget, for_model=False)
-    notes = f"\n{notes}" if notes and hits else notes
-    person = _person_text(hits, zone, budget, for_model=False)
-    messages, shown = results(hits, zone, None if budget is None else budget - tokens(notes) - tokens(person), mark)
-    return person + messages + notes, shown + count
+    answers, notes, count = _notes_text(hits, budget, for_model=False)
+    answers, notes = answers + "\n" * bool(answers and (hits or notes)), "\n" * bool(notes and hits) + notes
+    first = _person_text(hits, zone, budget, for_model=False) + answers
+    messages, shown = results(hits, zone, None if budget is None else budget - tokens(notes) - tokens(first), mark)
+    return first + messages + notes, shown + count
 
 
 def found_json(hits: Hits, budget: int | None) -> dict[str, Any]:
@@ -39,18 +39,22 @@ def found_json(hits: Hits, budget: int | None) -> dict[str, Any]:
         from quoth.render.graph import note_hits_json
 
         notes = note_hits_json(hits.notes, None if budget is None else _share(hits, budget) - _JSON_FRAME)
+    # What is merged into this keeps its place, so notes that answer come before the hits.
+    first = {"notes": notes} if notes and notes[0]["answers"] else {}
     if budget is None:
-        return hits_json(hits, None) | {"notes": notes} | ({"person": as_json(hits.person)} if hits.person else {})
+        return (
+            first | hits_json(hits, None) | {"notes": notes} | ({"person": as_json(hits.person)} if hits.person else {})
+        )
     extra = {"notes": notes} if notes else {}
-    return hits_json(hits, budget - (tokens(json_text(extra)) if notes else 0)) | extra
+    return first | hits_json(hits, budget - (tokens(json_text(extra)) if notes else 0)) | extra
 
 
 def found_for_model(hits: Hits, zone: tzinfo, budget: int) -> str:
     from quoth.render.answers import hits_for_model
 
-    notes, _ = _notes_text(hits, budget, for_model=True)
-    person = _person_text(hits, zone, budget, for_model=True)
-    return person + hits_for_model(hits, zone, budget - tokens(notes) - tokens(person)) + notes
+    answers, notes, _ = _notes_text(hits, budget, for_model=True)
+    first = _person_text(hits, zone, budget, for_model=True) + answers
+    return first + hits_for_model(hits, zone, budget - tokens(notes) - tokens(first)) + notes
 
 
 def opened_for_model(reading: Reading, zone: tzinfo, budget: int, start: int) -> str:
@@ -65,12 +69,19 @@ def _share(hits: Hits, budget: int) -> int:
     return budget // 3 if hits else budget
 
 
-def _notes_text(hits: Hits, budget: int | None, for_model: bool) -> tuple[str, int]:
+def _notes_text(hits: Hits, budget: int | None, for_model: bool) -> tuple[str, str, int]:
+    """The notes that answer, the others, and how many the two hold. The first may take more of the budget."""
     if not hits.notes:
-        return "", 0
+        return "", "", 0
     from quoth.render.graph import note_hits_text
 
-    return note_hits_text(hits.notes, None if budget is None else _share(hits, budget), for_model=for_model)
+    leading, others = ([each for each in hits.notes if each.answers is wanted] for wanted in (True, False))
+    share = None if budget is None else _share(hits, budget)
+    most = budget // 2 if budget and hits and not hits.person else share
+    answers, count = note_hits_text(leading, most, for_model=for_model)
+    left = None if share is None else share - tokens(answers)
+    rest, more = note_hits_text(others, left, for_model=for_model, heading="Other notes" if answers else "Notes")
+    return answers, rest, count + more
 
 
 def _person_text(hits: Hits, zone: tzinfo, budget: int | None, for_model: bool) -> str:

@@ -36,7 +36,7 @@ class SpaceServices:
         sort: "Sort" = "relevance",
         explain: bool = False,
     ) -> "Hits":
-        """Search the messages, and without filters the notes too."""
+        """Search the messages, and without filters other than a project the notes too."""
         from quoth.chats.filters import resolve_filters
         from quoth.chats.person_search import about_person
         from quoth.core.hits import Filters
@@ -51,9 +51,9 @@ class SpaceServices:
 
         hits = about_person(scope, query, limit, search) if resolved == Filters() else search(query, limit)
         hits.sort_by(sort)
-        # The filters are about messages, and no note could meet them.
-        if resolved == Filters() and (scope.settings.vault or scope.own_vault.is_dir()):
-            hits.add_notes(self.graph().search(query))
+        # The other filters are about messages, and no note could meet them.
+        if not any(filters._replace(project=None)) and (scope.settings.vault or scope.own_vault.is_dir()):
+            hits.add_notes(self.graph().search(query, project=filters.project))
         if store.hidden.any_conversation(space_id):
             hits.notices.append(NOT_SHARED)
         return hits

@@ -183,7 +183,7 @@ class PreferenceTable:
         )
         # A subagent's prompts are not the owner's words.
         own = sorted((row for row in rows if "/agent-" not in (row[-1] or "")), reverse=True)
-        return [OwnersTurn(*row[1:4], unpack(row[4]), row[5] > time) for row in own[:most]]
+        return [OwnersTurn._make((*row[1:4], unpack(row[4]), row[5] > time)) for row in own[:most]]
 
     def acceptances(self, space_id: int) -> dict[int, int]:
         """For each preference that came through the review queue, when it was last accepted."""

@@ -222,7 +222,7 @@ def _strength(sentence: Sentence, is_typed: bool) -> Strength | None:
     if sentence.find(implied) or (choice and choice.start() < _BEFORE_CHOICE and are_rivals(*choice.groups())):
         return Strength.IMPLIED
     # "Make sure it works" is said again and again, and names nothing.
-    has_subject = topic_words(words) or len(content_words(words)) > 1
+    has_subject = len(stance_of(words).subject) > 1 or (topic_words(words) and "use " in bare.lower())
     return Strength.SOFT if has_subject and sentence.find(soft) else None
 
 

@@ -137,7 +137,7 @@ def _proposed(order: _Order) -> ProposedPreference:
 
 def _key(value: str) -> str:
     """The first words of its subject, with `no` before what it forbids."""
-    stance, words = stance_of(value), []
+    stance, words = stance_of(value), list[str]()
     for word in dict.fromkeys(re.findall(r"\w+(?:[-./:@]+\w+)*", value.lower())):
         if stems({word}) <= stance.subject and len(set(words) - {"no"}) < _KEY_WORDS:
             words += ["no"] * (stems({word}) <= stance.unwanted and "no" not in words) + [word]

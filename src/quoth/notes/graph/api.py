@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from quoth.core.errors import InvalidInput, NotFound, QuothError
 from quoth.core.files import expanded
-from quoth.core.graph import GraphAnswer, GraphCounts, NoteHits
+from quoth.core.graph import GraphAnswer, GraphCounts, NoteHit, NoteHits
 from quoth.core.records import Progress
 from quoth.store.scope import SpaceScope
 
@@ -29,6 +29,7 @@ DEPTH = 2
 # How long a search waits for changed notes to be read.
 SEARCH_SECONDS = 3.0
 _PROJECT_GRAPH = Path("graphify-out", "graph.json")
+_MOST_SENTENCES = 3
 _MAX_TOPIC_LENGTH = 2000
 
 
@@ -151,7 +152,7 @@ class AgentGraph(GraphQuestions):
             limit: The most notes to return.
 
         Returns:
-            The hits, best first. A vault that cannot be read gives a notice and no error.
+            The hits, those that answer first. A vault that cannot be read gives a notice and no error.
 
         Raises:
             InvalidInput: `limit` is less than 1.
@@ -198,15 +199,16 @@ class Graph(GraphQuestions):
         """
         return _of_file(expanded(path))
 
-    def search(self, query: str, limit: int = 3) -> NoteHits:
+    def search(self, query: str, limit: int = 3, *, project: str | None = None) -> NoteHits:
         """Find the notes that match a query, by words and by meaning.
 
         Args:
             query: Words or a question. A phrase in quotes must occur as it is.
             limit: The most notes to return.
+            project: Leave out the notes whose tags limit them to another project.
 
         Returns:
-            The hits, best first. A vault that cannot be read gives a notice and no error.
+            The hits, those that answer first. A vault that cannot be read gives a notice and no error.
 
         Raises:
             InvalidInput: `limit` is less than 1.
@@ -218,9 +220,20 @@ class Graph(GraphQuestions):
 
         query = query[:_MAX_TOPIC_LENGTH]
         try:
-            return self._current.ask(partial(search, query=query, limit=limit), query, SEARCH_SECONDS)
+            return self._current.ask(partial(search, query=query, limit=limit, project=project), query, SEARCH_SECONDS)
         except QuothError as error:
             return NoteHits(notices=[f"Notes were not searched. {error}"])
+
+    def answers_to(self, prompt: str, project: str | None) -> list[NoteHit]:
+        """The notes that answer a prompt, or one of its first sentences, and that hold in the project."""
+        if self._is_absent():
+            return []
+        from quoth.text.prompts import is_steering
+        from quoth.text.sentences import split_sentences
+
+        asked = [each for each in split_sentences(prompt[:_MAX_TOPIC_LENGTH]) if not is_steering(each)]
+        found = (hit for each in asked[:_MOST_SENTENCES] for hit in self.search(each, project=project))
+        return [*{each.ref: each for each in found if each.answers}.values()]
 
     def hub_names(self, limit: int = 8, seconds: float = 0.3, project: str | None = None) -> list[str]:
         """The hubs' names, unescaped, as far as they can be had in about this time. Loads no model, and never fails.

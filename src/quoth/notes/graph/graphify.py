@@ -85,6 +85,9 @@ class FileNetwork:
     def evidence(self, id: int) -> list[Message]:
         return []
 
+    def body(self, id: int) -> str:
+        return ""
+
     def _link(self, link: object) -> bool:
         # graphify once kept the true direction of an undirected link in these two fields.
         source = self._ids.get(_text(link, "_src"), self._ids.get(_text(link, "source")))

@@ -47,6 +47,9 @@ class Network(Protocol):
 
     def evidence(self, id: int) -> list[Message]: ...
 
+    def body(self, id: int) -> str:
+        """A note's Markdown. Other nodes have none."""
+
 
 class NoteNetwork:
     """A vault's index as a `Network`, for one question. `near` holds the notes close to it in meaning."""
@@ -113,6 +116,9 @@ class NoteNetwork:
     def evidence(self, id: int) -> list[Message]:
         """The cited messages that this space has."""
         return self.messages(self.index.text(id)[1])
+
+    def body(self, id: int) -> str:
+        return self.index.text(id)[0]
 
     def messages(self, refs: Collection[str]) -> list[Message]:
         if not refs:
@@ -195,6 +201,9 @@ class LinkedNetwork:
 
     def evidence(self, id: int) -> list[Message]:
         return self._notes.messages(dict.fromkeys(self._cited[id])) if id in self._own else self._notes.evidence(id)
+
+    def body(self, id: int) -> str:
+        return self._notes.body(id)
 
     def _join(self, arc: Arc) -> None:
         self._arcs[arc.source].add(arc)

@@ -9,6 +9,7 @@ from quoth.core.errors import Ambiguous, NotFound
 from quoth.core.graph import CONFLICTS, MENTIONS, SUPERSEDES, Edge, GraphAnswer, Question
 from quoth.core.notes import EDGES
 from quoth.notes.graph.networks import Network
+from quoth.notes.graph.passages import best_passage, opening_passage
 from quoth.notes.graph.terms import FULL, name_term, tag_term, topic_terms
 from quoth.store.note_index import Arc
 from quoth.text.secrets import mask
@@ -83,10 +84,12 @@ def query(network: Network, topic: str, dfs: bool, depth: int, limit: int) -> Gr
     match = TopicMatch(network, topic)
     ranked = match.best()
     good = [id for id in ranked if match.scores[id] >= _MIN_START_SCORE * match.scores[ranked[0]]]
-    parents, arcs = _walk(network, good[:_MOST_STARTS], depth, match.scores)
+    starts = network.nodes(good[:_MOST_STARTS])
+    found = {id: best_passage(node, network.body(id), topic, match.rarity) for id, node in starts.items()}
+    parents, arcs = _walk(network, sorted(starts, key=lambda id: not found[id].answers), depth, match.scores)
     # Good matches that the walk did not reach come after it.
     order = [*(_depth_first(parents) if dfs else parents), *(id for id in good if id not in parents)]
-    return _answer("query", network, order[:limit], arcs, len(order))
+    return _answer("query", network, order[:limit], arcs, len(order), {id: each.text for id, each in found.items()})
 
 
 def path(network: Network, start: str, end: str) -> GraphAnswer:
@@ -101,7 +104,8 @@ def explain(network: Network, name: str, limit: int) -> GraphAnswer:
     ranked = sorted(arcs, key=lambda arc: (arc not in walked, _urgency(arc), arc.source != id, arc))
     order = list(dict.fromkeys([id, *(_other(arc, id) for arc in ranked)]))
     evidence = tuple(network.evidence(id))
-    return replace(_answer("explain", network, order[:limit], arcs, len(order)), evidence=evidence)
+    answer = _answer("explain", network, order[:limit], arcs, len(order), {id: opening_passage(network.body(id))})
+    return replace(answer, evidence=evidence)
 
 
 def tagged(network: Network, tags: Sequence[str], limit: int) -> GraphAnswer:
@@ -115,8 +119,16 @@ def weakness(relation: str) -> int:
     return 0 if relation in EDGES else 2 if relation == MENTIONS else 1
 
 
-def _answer(question: Question, network: Network, ids: Sequence[int], arcs: Iterable[Arc], total: int) -> GraphAnswer:
+def _answer(
+    question: Question,
+    network: Network,
+    ids: Sequence[int],
+    arcs: Iterable[Arc],
+    total: int,
+    passages: Mapping[int, str] | None = None,
+) -> GraphAnswer:
     nodes = network.nodes(ids)
+    nodes |= {id: replace(nodes[id], passage=text) for id, text in (passages or {}).items() if text and id in nodes}
     edges = (Edge(nodes[a].name, relation, nodes[b].name) for a, relation, b in arcs if a in nodes and b in nodes)
     return GraphAnswer(
         question=question,

@@ -1,22 +1,25 @@
 """Creating a note, and editing one under the lock of its vault."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
+from datetime import datetime
+from itertools import chain, count
 from typing import Any
 
 from quoth.core.errors import InvalidInput
 from quoth.core.files import private_folder
 from quoth.core.names import new_ref
 from quoth.core.notes import EDGES, NeedsApproval, Note, SavedNote, Stale
-from quoth.notes.vault import contract, editor
+from quoth.notes.vault import contract, editor, facts
 from quoth.notes.vault.citations import with_quotes
 from quoth.notes.vault.contract import PropertyValues
 from quoth.notes.vault.files import read_bytes, vault_lock
 from quoth.notes.vault.frontmatter import property_lines
 from quoth.notes.vault.ledger import CommitInfo, Edit, Ledger
 from quoth.notes.vault.markdown import fold_name, links_in
-from quoth.notes.vault.parser import parse_note
+from quoth.notes.vault.parser import parse_note, title_of
 from quoth.notes.vault.reader import VaultReader
 from quoth.store.scope import SpaceScope
 from quoth.text.encoding import encode_like
@@ -107,6 +110,52 @@ class NoteWriter:
             return replace(saved, notice=f"{saved.notice or ''} No note is called {', '.join(dead)} yet.".strip())
         return saved
 
+    def remember(
+        self, text: str, *, title: str = "", project: str | None = None, cites: Sequence[str] = (), why: str = ""
+    ) -> SavedNote:
+        """Save a plain fact, such as "staging listens on 5433", as a note whose properties are filled in.
+
+        Saving it again changes nothing. One that differs from an earlier fact only in its final number gets a
+        `conflicts_with` edge to that.
+
+        Args:
+            text: The fact, in Markdown. Its first sentence is the summary, and gives the title.
+            title: A title of your own. If a note has it, the fact is appended to that.
+            project: The project that it is about. Without one its scope is global.
+            cites: The refs of the messages that it rests on.
+            why: The reason, for the commit message.
+
+        Returns:
+            The note as saved, with its commit, or a notice of why it has none.
+
+        Raises:
+            InvalidInput: The text has no words or holds a secret.
+            NotFound: A cited message does not exist.
+            NeedsApproval: An agent named a note that requires approval.
+        """
+        summary, vault = facts.summary_of(contract.checked_text(text)), self._vault
+        tags = ["scope/project", "type/fact", facts.project_tag(project)] if project else ["scope/global", "type/fact"]
+        name = contract.safe_title(title or facts.title_for(summary))
+        stem = fold_name(name if title else name.rpartition(" ")[0] or name)
+        paths = [path for path in vault.listing().notes if fold_name(title_of(path)).startswith(stem)]
+        alike = [vault.load(path) for path in paths if not vault.hides_path(path)]
+        own = [each for each in alike if (each.title == name if title else set(tags) <= set(each.tags))]
+        if known := next((each for each in own if f"\n{fold_name(text.strip())}\n" in _undated(each.body)), None):
+            return as_saved(known, None, "It was saved already.")
+        today = datetime.now(self._scope.settings.zone).date()
+        dated = text if "\n" in text.strip() else f"{text.strip()} ({today})"
+        if title and own:
+            return self.append(own[0].path, dated, cites=cites, why=why)
+        taken = {fold_name(title_of(path)) for path in paths}
+        free = next(each for each in chain([name], (f"{name} ({n})" for n in count(2))) if fold_name(each) not in taken)
+        rivals = [each for each in own if facts.differs_in_value(each.summary or "", summary)]
+        edges = {"conflicts_with": [each.ref for each in rivals]}
+        saved = self.create(
+            free, dated, summary=summary, type="Unclassified", tags=tags, edges=edges, cites=cites, why=why
+        )
+        notices = [saved.notice, *(f"It conflicts with {each.title!r}." for each in rivals)]
+        return replace(saved, notice=" ".join(filter(None, notices)) or None)
+
     def append(
         self, name: str, text: str, *, cites: Sequence[str] = (), version: str | None = None, why: str = ""
     ) -> SavedNote:
@@ -183,6 +232,10 @@ class NoteWriter:
             path = values.resolver.resolve(link.target)
             if path and self._vault.load(path).requires_approval:
                 raise approval_error(f"This would supersede {path}, which is marked requires_approval")
+
+
+def _undated(body: str) -> str:
+    return "\n" + re.sub(r"(?m) \(\d{4}-\d\d-\d\d\)$", "", fold_name(body.replace("\r\n", "\n")))
 
 
 def _scoped(tags: list[str], scope: str | None) -> list[str]:

@@ -58,6 +58,9 @@ class ApiNoteHit(Output):
     score: float
     superseded_by: list[str]
     conflicts_with: list[str]
+    answers: bool
+    """Its passage answers the query, so it is to be read before the hits."""
+    projects: list[str]
 
 
 class ApiNote(Output):
