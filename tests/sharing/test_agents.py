@@ -270,3 +270,12 @@ def test_no_skill_names_a_command_that_reads_the_memory():
     skills = "".join(path.read_text("utf-8") for path in Path(quoth_file).parent.glob("skills/*/SKILL.md"))
     named = set(re.findall(r"`quoth (\w+(?: add)?)", skills))
     assert named == {"import", "sources", "people add", "review"}
+
+
+def test_a_persons_page_is_given_only_from_what_is_shared(memory):
+    memory.agent().record("group", "I adopted a quokka last week.", author_id="wa:1", author_name="Ines Costa")
+    memory.people.link("wa:1", memory.people.add("Ines Costa").ref)
+    question = ("memory_search", {"query": "What do I know about Ines?"})
+    [hidden], [shared] = answers(memory, question), answers(memory, question, share="bots")
+    assert "Costa" not in hidden and "quokka" not in hidden
+    assert '<person name="Ines Costa"' in shared and "adopted a quokka" in shared

@@ -98,7 +98,8 @@ def _promises(
 ) -> tuple[tuple[Task, ...], tuple[Task, ...]]:
     """The open tasks that they took on, and those of the owner that concern them."""
     naming = re.compile(rf"(?<!\w){re.escape(name.split()[0])}(?!\w)" if name.split() else "$^")
-    promised, owed = [], []
+    promised: list[Task] = []
+    owed: list[Task] = []
     for task in facts.tasks(
         store, space_id, [each for each in store.tasks.all(space_id) if each.closed_at is None], zone
     ):
