@@ -46,6 +46,7 @@ people merge Jo "Ben Okafor"
 people owner "Ana Ruiz"
 profile
 profile show length
+profile suggest
 profile add tone Plain --category communication
 profile reinforce tone
 profile update tone Dry
