@@ -197,8 +197,8 @@ def targets():
     yield Target(
         "preferences", profile, samples_of("code.indent", "Tabs, 4 wide", *MESSAGES), ("derived.profile.validation",)
     )
-    pages = each_of(Prose(_LINKS).typed, lambda text: Prose(_LINKS).markdown(text, is_note=True), templating.clipped)
-    yield Target("rendering", pages, messages + notes, ("web.rendering",), quick=60)
+    pages = each_of(Prose(_LINKS).typed, lambda text: Prose(_LINKS).markdown(text, is_note=True), templating.plain)
+    yield Target("rendering", pages, messages + notes, ("web.rendering", "web.obsidian", "web.colouring"), quick=60)
     origins = each_of(address.public_origin, address.Address("localhost", 80).reached_as, address.is_loopback)
     yield Target(
         "addresses", origins, samples_of("https://a.example:8443/", "[::1]:80", "localhost:80"), ("web.address",)

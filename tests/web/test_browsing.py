@@ -3,7 +3,7 @@ from datetime import date, timedelta
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.site_content import numbered, stored
+from support.site_content import START, numbered, stored
 
 from quoth import Memory, NotFound
 from quoth.chats.browsing import in_periods
@@ -64,3 +64,32 @@ def test_each_day_is_in_one_of_few_periods(span, places):
     periods = in_periods(days).periods
     assert len(periods) < 200 and sum(each.messages for each in periods) == sum(days.values())
     assert all(each.messages == sum(n for day, n in days.items() if each.start <= day < each.stop) for each in periods)
+
+
+def test_folded_calls_take_less_of_a_page_and_paging_shows_each_once(memory):
+    times = [(START + timedelta(seconds=n)).isoformat() for n in range(100)]
+    records = [{"role": "assistant", "kind": "tool", "text": f"call {n}", "time": t} for n, t in enumerate(times)]
+    conversation, browser = stored(memory, records).ref, memory.browser()
+    first = browser.window(conversation, size=12)
+    second = browser.window(conversation, "after", first.messages[-1].ref, size=12)
+    assert (len(first.messages), first.has_later, second.has_later) == (60, True, False)
+    assert [each.text for each in first.messages + second.messages] == [each["text"] for each in records]
+
+
+def test_you_are_the_user_of_assistants_and_the_owner_in_chats(memory):
+    bot = memory.agent()
+    bot.record("ai", "which ferry?", role="user", title="ai")
+    bot.record("ai", "the early ferry", role="assistant")
+    for chat, name in (("mine", "Ana"), ("theirs", "Ben"), ("trashed", "Cy")):
+        bot.record(chat, f"{name} takes the ferry", role="human", author_id=name, author_name=name, title=chat)
+    memory.conversations.trash("trashed")
+    memory.people.link("Ana", memory.people.add("Ana Ruiz").ref)
+    memory.people.set_owner("Ana Ruiz")
+    catalog = memory.browser().catalog
+    assert {hit.text for hit in memory.search("ferry", author="you")} == {"which ferry?", "Ana takes the ferry"}
+    assert [each.title for each in catalog.conversations(author="Assistant")] == ["ai"]
+    assert {(row.participants, row.opening) for row in catalog.rows(catalog.conversations(author="You"))} == {
+        (("You", "Assistant"), "which ferry?"),
+        (("Ana Ruiz",), "Ana takes the ferry"),
+    }
+    assert catalog.authors() == ["Ana Ruiz", "Assistant", "Ben", "You"]

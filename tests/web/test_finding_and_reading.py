@@ -2,14 +2,13 @@
 
 import json
 import re
-from datetime import timedelta
 
 import pytest
 from playwright.sync_api import expect
 from support import assistants
 from support.accessibility import assert_accessible
 from support.coding_session import claude_call, claude_refusal
-from support.site_content import SAMPLE, START, numbered, stored, write_notes
+from support.site_content import SAMPLE, numbered, stored, write_notes
 
 PHONE = {"width": 375, "height": 700}
 PICTURE = '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="20"><rect width="40" height="20"/></svg>'
@@ -167,7 +166,7 @@ def test_back_reload_and_a_copied_address_keep_the_place_and_keys_move_it(page, 
 def test_a_coding_session_is_read_copied_outlined_and_found_by_its_file(page, memory, tmp_path, site):
     reply = f"Done:\n\n```python\n{CODE}\n```"
     records = [
-        assistants.claude("user", "Add a cache that evicts by age", "u1", gitBranch="feature/cache"),
+        assistants.claude("user", "Add a cache that evicts by `age`", "u1", gitBranch="feature/cache"),
         *claude_call("c1", "Write", "Written", file_path="src/cache.py", content="x"),
         *claude_call("c2", "Bash", "Exit code 2\nKeyError", True, command="make test"),
         *claude_call("c3", "Bash", "[feature/cache 1a2b3c4] Evict by age", command='git commit -m "Evict by age"'),
@@ -180,8 +179,9 @@ def test_a_coding_session_is_read_copied_outlined_and_found_by_its_file(page, me
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.emulate_media(color_scheme="dark")
     page.goto(f"/conversations/{session.conversation_ref}")
+    expect(page.locator("h1 code")).to_have_text("age")
     run, last = page.locator(".calls summary").first, page.locator(".turn").last
-    expect(run).to_contain_text(re.compile(r"4 tool calls\s+Write, Bash\s+1 failed\s+1 refused"))
+    expect(run).to_contain_text(re.compile(r"4 tool calls\s+· Write, Bash\s+1 failed\s+1 refused"))
     expect(page.locator(".turn.failed")).to_be_hidden()
     run.click()
     expect(page.locator(".turn.failed")).to_contain_text(re.compile(r"Failed\s+Bash: make test"))
@@ -208,22 +208,14 @@ def test_a_coding_session_is_read_copied_outlined_and_found_by_its_file(page, me
     expect(page.locator(".turn[aria-current]")).to_be_visible()
 
 
-def test_folded_calls_take_less_of_a_page_and_paging_shows_each_once(memory):
-    times = [(START + timedelta(seconds=n)).isoformat() for n in range(100)]
-    records = [{"role": "assistant", "kind": "tool", "text": f"call {n}", "time": t} for n, t in enumerate(times)]
-    conversation, browser = stored(memory, records).ref, memory.browser()
-    first = browser.window(conversation, size=12)
-    second = browser.window(conversation, "after", first.messages[-1].ref, size=12)
-    assert (len(first.messages), first.has_later, second.has_later) == (60, True, False)
-    assert [each.text for each in first.messages + second.messages] == [each["text"] for each in records]
-
-
 def test_notes_are_found_by_alias_and_shown_as_in_obsidian(page, memory, site):
     write_notes(memory, {"Ferry": NOTE, "2023-09-12": "We plan a boat trip. [[Ferry#^choice]]", "Lesson": "Learn."})
     folder = memory.vault().folder
     (folder / "map.svg").write_text(PICTURE)
     (folder / "ticket.pdf").write_text("%PDF")
-    page.goto("/notes")
+    page.goto("/notes?type=Lesson")
+    expect(page.locator(".listing li")).to_have_text([re.compile("Ferry.*Decision, Lesson", re.DOTALL)])
+    link(page, "Clear filters").click()
     page.get_by_role("searchbox").fill("plan boa")
     expect(page.locator(".listing h3")).to_have_text(["Ferry", "2023-09-12"])
     expect(page.locator(".listing li").first).to_contain_text("also Boat plan")

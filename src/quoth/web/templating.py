@@ -16,7 +16,9 @@ from quoth.web.visit import digest, is_edited
 
 _LABEL_LENGTH = 200
 _WIKILINK = re.compile(r"!?\[\[([^\[\]\n]{1,300}+)\]\]")
-_MARKDOWN_SIGNS = re.compile(r"`++|\*\*(?=\w)|(?<=[\w:.])\*\*(?!/)|^#{1,6} ", re.MULTILINE)
+_MARKDOWN_SIGNS = re.compile(r"`++|\*\*(?=\w)|(?<=[\w:.])\*\*(?!/)")
+_HEADING = re.compile(r"^#{1,6} (.++)", re.MULTILINE)
+_CODE = re.compile(r"`([^`]++)`")
 _NAMELESS = {"user": "You", "assistant": "Assistant", "human": "Unknown"}
 
 
@@ -62,10 +64,17 @@ def speaker(message: Message) -> str:
     return message.author or message.author_id or _NAMELESS[message.role]
 
 
-def plain(text: str, most: int = _LABEL_LENGTH) -> str:
+def plain(text: str, most: int = _LABEL_LENGTH, headings: bool = True) -> str:
     """The start of a text as one line, without the signs of Markdown."""
     words = _WIKILINK.sub(lambda link: link[1].rpartition("|")[2], text[: 4 * most])
+    words = _HEADING.sub(lambda heading: f"{heading[1].rstrip(': ')}:" if headings else "", words)
     return clipped(" ".join(_MARKDOWN_SIGNS.sub("", words).split()), most)
+
+
+def with_code(text: str) -> Markup:
+    """A title that was made from a prompt keeps its backticks. What they enclose is set as code."""
+    parts = _CODE.split(text)
+    return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts))
 
 
 def initial(name: str) -> str:
@@ -99,5 +108,6 @@ def environment() -> Environment:
         lstrip_blocks=True,
     )
     made.filters.update(_FILTERS, source_name=wording.source_name)
+    made.filters.update(with_code=with_code)
     made.globals.update(digest=digest, is_edited=is_edited, form_key=secrets.token_urlsafe)
     return made

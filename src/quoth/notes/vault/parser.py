@@ -30,14 +30,13 @@ def parse_note(path: str, content: bytes) -> Note:
     tags = _words(properties.get("tags"), properties.get("tag")) + inline_tags
     # In frontmatter that cannot be read, the mark protects the note even if its value cannot be told.
     mark = properties.get("requires_approval", bool(problem) and "requires_approval" in source)
-    kind = next(texts(properties.get("type")), "")
     return Note(
         ref=declared if isinstance(declared, str) and is_ref(declared, "n") else path_ref(path),
         path=path,
         title=title_of(path),
         version=version_of(content),
         summary=" ".join(" ".join(texts(properties.get("summary"))).split()) or None,
-        type=next((link.target.rpartition("/")[2] for link in links_in(kind)), kind.strip()) or None,
+        type=next(iter(types_in(properties)), None),
         tags=_distinct(fold_name(tag).lstrip("#") for tag in tags),
         aliases=_distinct(_aliases(properties.get("aliases")) + _aliases(properties.get("alias"))),
         # A quote counts too, so that its words stay hidden with their message if the ref was taken out of `cites`.
@@ -61,6 +60,12 @@ def quoted_ref(line: str) -> str:
     """The message that a line of `quotes` is from. Empty for a line that Quoth did not write."""
     found = _QUOTED_REF.search(line)
     return found[1] if found and is_ref(found[1], "m") else ""
+
+
+def types_in(properties: Mapping[str, Any]) -> tuple[str, ...]:
+    """The names in the property `type`, each of which may be written as a link."""
+    kinds = texts(properties.get("type"))
+    return _distinct(next((link.target.rpartition("/")[2] for link in links_in(kind)), kind.strip()) for kind in kinds)
 
 
 def title_of(path: str) -> str:

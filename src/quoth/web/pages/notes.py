@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from starlette.responses import FileResponse, Response
 
@@ -14,7 +15,7 @@ from quoth.core.graph import Node
 from quoth.core.names import folded
 from quoth.notes.vault import Vault
 from quoth.notes.vault.links import Resolver
-from quoth.notes.vault.parser import texts
+from quoth.notes.vault.parser import texts, types_in
 from quoth.notes.vault.word_filter import notes_holding
 from quoth.web.pages.texts import CHARACTERS, part, prose
 from quoth.web.pictures import around, neighbours
@@ -27,12 +28,21 @@ _MOST_VALUES = 50
 _SHOWN_ELSEWHERE = ("summary", "tags", "type", "ref")
 
 
+class NoteNames(NamedTuple):
+    types: tuple[str, ...]
+    aliases: tuple[str, ...]
+
+
 def notes(visit: Visit) -> Response:
     values = {name: value for name in ("title", "tag", "type") if (value := visit.query.get(name, "").strip())}
     graph, vault = visit.memory.graph(visit.space), visit.memory.vault(visit.space)
     answer = graph.hubs(sys.maxsize)
     every = sorted((node for node in answer.nodes if node.path), key=lambda node: folded(node.name))
-    listed = {node.path: node for node in every if values.get("type") in (None, node.type)}
+    listed = {node.path: node for node in every}
+    if kind := values.get("type"):
+        # The graph knows only a note's first type.
+        others = {path for path in notes_holding(vault, listed, kind) if kind in _names(vault, path).types}
+        listed = {path: node for path, node in listed.items() if kind == node.type or path in others}
     if tag := values.get("tag"):
         tagged = {node.path for node in graph.tagged(tag, limit=sys.maxsize).nodes}
         listed = {path: node for path, node in listed.items() if path in tagged}
@@ -41,7 +51,7 @@ def notes(visit: Visit) -> Response:
     return visit.render(
         "notes.html",
         part=page,
-        rows=[(listed[path], _aliases(vault, path)) for path in page.items],
+        rows=[(listed[path], _names(vault, path)) for path in page.items],
         total=len(paths),
         values=values,
         types=sorted({node.type for node in every if node.type}, key=folded),
@@ -100,10 +110,11 @@ def attachment(visit: Visit) -> Response:
     return FileResponse(vault.folder / path, media_type=media_type, filename=path.rpartition("/")[2])
 
 
-def _aliases(vault: Vault, path: str) -> tuple[str, ...]:
+def _names(vault: Vault, path: str) -> NoteNames:
     with suppress(NotFound, Unreadable):
-        return vault.load(path).aliases
-    return ()
+        found = vault.load(path)
+        return NoteNames(types_in(found.properties), found.aliases)
+    return NoteNames((), ())
 
 
 def _shown(value: object) -> object:

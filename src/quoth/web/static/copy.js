@@ -30,6 +30,6 @@ export function offerCode(root) {
   for (const pre of root.querySelectorAll("pre:not(.of-tool pre, .hit pre, .code pre):has(> code)")) {
     const frame = Object.assign(document.createElement("div"), { className: "code" });
     pre.replaceWith(frame);
-    frame.append(pre, copyButton("Copy", "code", () => pre.textContent));
+    frame.append(pre, copyButton("Copy code", "code", () => pre.textContent));
   }
 }
