@@ -350,11 +350,15 @@ class Site(Door):
         list:trash  GET /trash
         list:people  GET /people
         list:notes  GET /notes
+        list:suggestions  GET /search
+        list:own conversations  GET /conversations author=You
         list:review  GET /review
         list:runs  GET /runs
         list:archive  GET /archive
         ref:any open  GET /open/{ref}
         ref:message show  GET /messages/{ref}
+        ref:message text  GET /messages/{ref}/text
+        ref:session show  GET /sessions/{ref}
         ref:message after  GET /conversations/{chat_ref} after={ref}
         ref:message forget  GET /forget messages={ref}
         ref:conversation show  GET /conversations/{ref}

@@ -53,6 +53,10 @@ function searchAsYouType(form) {
     event.preventDefault();
     search();
   });
+  // Someone quick may have begun before this script arrived.
+  const edited = (field) =>
+    field.options ? field.selectedIndex > 0 && !field.selectedOptions[0].defaultSelected : field.value !== field.defaultValue;
+  if ([...form.querySelectorAll("input, select")].some(edited)) search();
   results.addEventListener("click", async (event) => {
     const more = event.target.closest("[data-more]");
     if (!more || !isPlain(event)) return;
