@@ -146,6 +146,12 @@ def test_a_passage_from_inside_a_block_of_code_is_code(role):
     assert html == '<pre tabindex="0"><code><span class="code-comment"># <mark>two</mark></span></code></pre>'
 
 
+def test_a_passage_from_inside_a_table_gets_its_head():
+    text = "Boats:\n\n| boat | time |\n|---|---|\n| slow | six |\n| fast | nine |"
+    html = said(text, (text.index("| fast"), len(text)), ["nine"])
+    assert re.findall("<t[hd]>(.*?)</t", html) == ["boat", "time", "fast", "<mark>nine</mark>"]
+
+
 def test_signs_that_only_look_like_obsidians_stay():
     text = "a == b and c == d, 5%% of 2^10"
     assert markdown(text, is_note=True).text == text

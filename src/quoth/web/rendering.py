@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import takewhile
 from urllib.parse import quote, unquote
 
 from markdown_it import MarkdownIt
@@ -120,13 +121,12 @@ class Prose:
     def said(self, message: Message, span: Span, marks: Sequence[Span] = (), passage: Span | None = None) -> Markup:
         """A span of a message, with a search's matches. All spans count from the start of the whole text."""
         start, end = span
-        fences = _OPEN_FENCE.findall(message.text, 0, start)
-        # A span may begin or end inside a block of code.
-        opening = f"{fences[-1]}\n" if len(fences) % 2 and message.kind != "tool" else ""
+        is_markdown = message.role == "assistant" or (message.role == "user" and hands_over_plan(message.text))
+        opening = "" if message.kind == "tool" else _opening(message.text[:start], is_markdown)
         text, shift = opening + message.text[start:end], len(opening) - start
         if message.kind == "tool":
             html = self._code.html(text)
-        elif message.role == "assistant" or (message.role == "user" and hands_over_plan(message.text)):
+        elif is_markdown:
             html = self.markdown(text)
         else:
             fences = _OPEN_FENCE.findall(text) if end < len(message.text) else []
@@ -143,6 +143,15 @@ class Prose:
 
     def _refs(self, text: str) -> set[str]:
         return set(self._links.known(found)) if (found := set(_REF.findall(text))) else set()
+
+
+def _opening(before: str, tables: bool) -> str:
+    """What a span needs of the text before it, if it begins inside a block of code or a table."""
+    if len(fences := _OPEN_FENCE.findall(before)) % 2:
+        return f"{fences[-1]}\n"
+    *lines, begun = before.split("\n")
+    rows = [*takewhile(lambda line: line.lstrip().startswith("|"), reversed(lines))][::-1] if tables else []
+    return "\n".join([*rows[:2], begun]) if rows else ""
 
 
 def _anchor(prefix: str, name: str) -> str:
