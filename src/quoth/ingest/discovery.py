@@ -265,7 +265,7 @@ class ExportFinder:
             elif named and len(self.refused) == refused:
                 reasons = {*list(self._skipped.values())[skipped:]} - {_UNKNOWN}
                 inside = f" ({'; '.join(sorted(reasons))})" if reasons else ""
-                raise NotAConversation(f"the zip holds no conversation{inside}: {self._why_unknown(named)}")
+                raise NotAConversation(f"the zip holds no conversation{inside}: {self._why_unknown(file, named)}")
         return True
 
     def _walk_zip(self, top: Folder, label: str, depth: int) -> None:

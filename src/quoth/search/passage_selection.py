@@ -102,7 +102,8 @@ class PassageSelector:
             if self._evidence.signals["words: coverage"][asking.place] < _ANSWERED_COVERAGE:
                 continue
             for row in filter(self._passing.__getitem__, self._answers(asking.place)):
-                own = [by_place[place] for place in np.flatnonzero(self._table.row == row) if place in by_place]
+                places = np.flatnonzero(self._table.row == row).tolist()
+                own = [by_place[place] for place in places if place in by_place]
                 answer = max(own, key=lambda passage: passage.score, default=None)
                 if not answer:
                     answer = _Passage(int(np.searchsorted(self._table.row, row)), 0)
@@ -120,7 +121,7 @@ class PassageSelector:
         if genre not in (Genre.PROMPT, Genre.OUTPUT, Genre.FAILED_CALL):
             return []
         later = (table.exchange == table.exchange[place]) & (table.row > row)
-        replies = table.row[later & table.is_genre(Genre.REPLY)].tolist()
+        replies: list[int] = table.row[later & table.is_genre(Genre.REPLY)].tolist()
         # After an error, the next words usually name its cause.
         return replies[:1] * (genre != Genre.PROMPT) + replies[-1:]
 

@@ -45,7 +45,7 @@ class SessionTable:
 
     def refs(self, ids: Sequence[int]) -> tuple[str, ...]:
         """In the same order, for those that still exist."""
-        refs = dict(self._db.among("SELECT id, ref FROM sessions WHERE id IN (...)", [], ids)) if ids else {}
+        refs = {row[0]: row[1] for row in self._db.among("SELECT id, ref FROM sessions WHERE id IN (...)", [], ids)}
         return tuple(refs[id] for id in ids if id in refs)
 
     def listed(self, space_id: int, since: int | None = None, before: int | None = None) -> list[SessionRow]:

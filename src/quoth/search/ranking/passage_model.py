@@ -121,7 +121,7 @@ class PassageEvidence:
         table = self.table
         prose = np.flatnonzero(table.is_prose)
         running = np.cumsum(np.pad(self.counts[prose], ((1, 0), (0, 0))), axis=0)
-        at = np.cumsum(table.is_prose) - table.is_prose
+        at: Ints = np.cumsum(table.is_prose) - table.is_prose
         bounds = np.searchsorted(table.session[prose], np.arange(table.session[-1] + 2))
         low = np.maximum(at - before, bounds[table.session])
         high = np.minimum(at + after + 1, bounds[table.session + 1])
