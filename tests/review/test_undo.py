@@ -107,6 +107,22 @@ def test_it_agrees_with_the_vaults_own_undo(desk):
     assert desk.vault.history()[0].undoes == commit
 
 
+@pytest.mark.parametrize("is_back_already", [False, True])
+@pytest.mark.parametrize("edit", [{"operation": "rename", "title": "Oven"}, {"operation": "archive"}], ids=str)
+def test_a_move_is_undone_and_made_again(desk, edit, is_back_already):
+    desk.vault.create("Kiln", "Hot", summary="Mine", type="Lesson", tags=["domain/clay"])
+    before = desk.files()
+    ref = desk.memory.curator().propose(notes=["Kiln"], rationale="Tidier.", by="bot", **edit).proposal
+    desk.queue.accept(ref)
+    after = desk.files()
+    if is_back_already:
+        desk.vault.undo()
+    desk.queue.undo(ref)
+    assert desk.files() == before != after and desk.vault.notes(archived=True) == []
+    desk.queue.accept(ref)
+    assert desk.files() == after
+
+
 def test_facts_are_undone_with_the_people_whom_they_created(desk):
     people = desk.memory.people
     people.add("Ana")

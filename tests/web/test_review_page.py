@@ -266,3 +266,23 @@ def test_a_projects_runs_show_their_estimate_first_and_then_their_progress(model
     expect(page.get_by_role("main")).to_contain_text("1 proposal for you to review")
     assert "Create Billing cache" in summaries(memory, "pending")
     assert not any("Nothing for the model" in each.data for each in model.asked)
+
+
+def test_a_run_is_the_only_one_and_can_be_stopped(model, site, memory):
+    for chat in ("one", "two"):
+        memory.agent().record(chat, "The cache stays in Redis.")
+    asked, released = threading.Event(), threading.Event()
+    model.answer = lambda _: (asked.set(), released.wait(60)) and {"insights": []}
+    address = site.post("/runs/start", job="insights").headers["Location"].partition("?")[0]
+    assert asked.wait(60)
+    assert site.post("/runs/start", job="summaries").headers["Location"].startswith(address)
+    site.post(f"{address}/stop")
+    released.set()
+    while site.get(f"{address}/progress").status == 200:
+        pass
+    assert "Stopped. What was done is kept." in site.get(address).text and len(model.asked) == 1
+
+
+def test_the_curator_says_that_it_needs_a_model(site, quote):
+    shown = site.get("/runs?job=curator").text
+    assert "The curator needs a model" in shown and ">Start<" not in shown

@@ -47,19 +47,22 @@ def of_notes(scope: SpaceScope, vault: Vault, id: int, proposal: Proposal) -> Re
     if not written and proposal.kind == "decision":
         return Reversal(_archived(vault, proposal.result or ""), [])
     reversal = Reversal([], [])
-    for file in written or _committed(vault, proposal):
+    written = written or _committed(vault, proposal)
+    for file in written:
         now = current(vault.folder, file.path)
-        restored = _restored(vault, file, now)
+        moved = _moved_to(vault, file.path, file.after) if now is None and file.after else None
+        # A rename that was taken back by hand has left the note at one of the change's own paths.
+        if moved and all(each.path != moved for each in written):
+            raise Stale(f"Nothing was undone: {file.path} has been moved to {moved} since. Undo that, or move it back.")
+        restored = _restored(file, now)
         again = now if restored != now else _remade(file, now)
         reversal.undo.append(FileChange(file.path, _version(now), restored))
         reversal.redo.append(FileChange(file.path, _version(restored), again))
     return reversal if proposal.kind == "change" else reversal._replace(redo=[])
 
 
-def _restored(vault: Vault, file: WrittenFile, now: bytes | None) -> bytes | None:
+def _restored(file: WrittenFile, now: bytes | None) -> bytes | None:
     path, before, after = file
-    if now is None and after is not None and (moved := _moved_to(vault, path, after)):
-        raise Stale(f"Nothing was undone: {path} has been moved to {moved} since. Undo that, or move it back.")
     if _is_same(now, before):
         return now
     if _is_same(now, after):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 from starlette.responses import Response
 
@@ -111,7 +111,7 @@ def _show(visit: Visit, proposal: Proposal | None, problem: str | None = None) -
     )
 
 
-def _helpers(visit: Visit) -> dict[str, object]:
+def _helpers(visit: Visit) -> dict[str, Any]:
     return {"results": _Results(visit).of, "speakers": speakers, "destination": destination}
 
 
