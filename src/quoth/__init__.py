@@ -12,11 +12,10 @@ if TYPE_CHECKING:
     from quoth.core.forget import ForgetPlan, ForgetReport
     from quoth.core.graph import GraphAnswer, NoteHit
     from quoth.core.groups import Attachment, Member, Quoted, Recorded
-    from quoth.core.hits import Hit, Hits
+    from quoth.core.hits import Hit, Hits, Participation, PersonPage
     from quoth.core.imports import ImportSummary
     from quoth.core.insights import Claim, Fate, NoteEdit
     from quoth.core.notes import NeedsApproval, Note, SavedNote, Stale
-    from quoth.core.people import Participation, PersonPage
     from quoth.core.profile import Handoff, Portrait, Preference, PreferenceChange
     from quoth.core.records import (
         Conversation,
@@ -113,7 +112,6 @@ _MODULES = (
     "core.graph",
     "core.admin",
     "core.review",
-    "core.people",
     "core.insights",
     "core.forget",
     "core.imports",

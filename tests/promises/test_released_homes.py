@@ -17,10 +17,12 @@ from quoth.store import Store, migrations, schema
 each_release = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 # Before format 13, a coding conversation with no title of its own was named by its source, project and day.
 RETITLED = ("codex · tides · 2026-03-05", "Why is the tide table late?")
+# Before format 13, one keyword was enough for a room. That of the session about the ferry has no second.
+REFILED = ('"room": "travel"', '"room": "general"')
 
 
 def assert_whole(home, folder, capsys):
-    recorded = (folder / "expected.json").read_text("utf-8")
+    recorded = (folder / "expected.json").read_text("utf-8").replace(*REFILED)
     expected, quoth = json.loads(recorded.replace(*map(json.dumps, RETITLED))), Cli(home, capsys)
     with Memory(home) as memory:
         assert within(read_whole(memory), expected["whole"]) == expected["whole"]

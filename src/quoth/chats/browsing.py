@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from quoth.chats import facts
 from quoth.chats.catalog import Catalog
-from quoth.chats.people import handle_named
+from quoth.chats.identities import handle_named
 from quoth.core.errors import NotFound
 from quoth.core.records import Conversation, Message
 from quoth.core.review import MemberPreference

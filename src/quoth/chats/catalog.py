@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cached_property
 
 from quoth.chats.conversations import has_labels
-from quoth.chats.people import YOU, authors_named
+from quoth.chats.identities import YOU, authors_named
 from quoth.core.errors import NotFound
 from quoth.core.names import folded
 from quoth.core.records import Conversation

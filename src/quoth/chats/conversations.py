@@ -181,7 +181,7 @@ def _by_words(stored: dict[int, Conversation], name: str) -> dict[int, Conversat
 
 
 def _by_participants(store: Store, space_id: int, names: str) -> set[int]:
-    from quoth.chats.people import authors_named
+    from quoth.chats.identities import authors_named
 
     listed = [part.strip() for part in re.split(r"[,&+]|\band\b", names) if part.strip()]
     try:

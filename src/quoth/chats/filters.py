@@ -17,7 +17,7 @@ def resolve_filters(scope: SpaceScope, space_id: int, given: SearchFilters) -> F
             raise InvalidInput(f"{name} must be one of {', '.join(allowed)}, not {value!r}.")
     handles, owner = None, False
     if given.author is not None:
-        from quoth.chats.people import authors_named
+        from quoth.chats.identities import authors_named
 
         handles, owner = authors_named(store, space_id, given.author)
     return Filters(

@@ -7,11 +7,10 @@ from datetime import tzinfo
 from typing import TypeVar
 
 from quoth.chats import facts
-from quoth.chats.people import has_words, person_named, unlinked_named
+from quoth.chats.identities import has_words, person_named, unlinked_named
 from quoth.core.errors import Ambiguous, NotFound
-from quoth.core.hits import Hit
+from quoth.core.hits import Hit, Participation, PersonPage
 from quoth.core.names import folded
-from quoth.core.people import Participation, PersonPage
 from quoth.core.records import Person
 from quoth.core.review import ConfirmedLink, MemberPreference, Task
 from quoth.core.times import instant

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from quoth.chats import conversations
-from quoth.chats.people import authors_named
+from quoth.chats.identities import authors_named
 from quoth.chats.rooms import RoomRules
 from quoth.core.errors import InvalidInput
 from quoth.core.records import Progress, Session

@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 from quoth.chats import conversations
-from quoth.chats.people import person_named
+from quoth.chats.identities import person_named
 from quoth.core.errors import Busy, InvalidInput, Locked, NotFound, Unsettled
 from quoth.core.imports import ImportSummary
 from quoth.core.names import checked_space

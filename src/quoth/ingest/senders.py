@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from quoth.chats.people import likeness
+from quoth.chats.identities import likeness
 from quoth.core.errors import Ambiguous, NotFound
 from quoth.core.names import folded
 from quoth.core.records import Handle, Person

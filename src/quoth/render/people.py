@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, tzinfo
 from itertools import islice
 
-from quoth.core.people import PersonPage
+from quoth.core.hits import PersonPage
 from quoth.core.review import Task, Testimony
 from quoth.render.markup import element, line_for_model, masked_line
 from quoth.render.plain import body, clock, fitting, header, label, quarters, tokens

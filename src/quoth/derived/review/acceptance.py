@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import count
 
-from quoth.chats.people import People, likeness, person_named
+from quoth.chats.identities import likeness, person_named
+from quoth.chats.people import People
 from quoth.core.errors import InvalidInput, Unsettled
 from quoth.core.names import folded, new_ref
 from quoth.core.notes import FileChange

@@ -2,8 +2,9 @@
 
 from starlette.responses import Response
 
+from quoth.chats.identities import likeness
 from quoth.chats.members import note_version
-from quoth.chats.people import check_linkable, likeness
+from quoth.chats.people import check_linkable
 from quoth.core.errors import InvalidInput, NotFound, QuothError
 from quoth.core.groups import LIVE
 from quoth.core.names import folded, is_ref
