@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 from support.accessibility import assert_accessible
 from support.exports import whatsapp
-from support.site_content import stored
+from support.site_content import SAMPLE, stored
 
 from quoth import InvalidInput
 
@@ -91,18 +91,31 @@ def test_a_preview_names_and_lists_all_and_a_person_without_senders_is_removed(p
     assert memory.people.list() == [] and len(memory.people.handles()) == 1
 
 
+def test_the_pages_of_the_owners_data_are_accessible(page, memory):
+    memory.imports.run(SAMPLE, unlinked=True)
+    memory.conversations.trash(memory.conversations.list()[0].ref)
+    memory.agent().profile.add("length", "Short answers", category="communication")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.emulate_media(color_scheme="dark")
+    for path in ("/", "/people", "/profile", "/import", "/trash", "/spaces"):
+        page.goto(path)
+        assert_accessible(page)
+        assert page.evaluate("document.documentElement.scrollWidth") == 390, path
+
+
 def test_advice_names_pages_and_not_commands_flags_or_refs(site, memory):
     stored(memory, [{"text": "Ferry at nine."}], "work")
     chat = stored(memory, [{"text": "Ferry at nine."}])
     namesakes = [memory.people.add("Ana").ref for _ in range(2)]
     memory.conversations.trash(chat.ref)
     for answer, expected in [
+        (site.get("/forget?messages=m0000000000"), "No message in this space is at this address."),
         (site.post("/forget/preview", person="Zoe"), "The People page"),
         (site.post("/forget/preview", person="Ana"), f"/open/{namesakes[1]}"),
         (site.post("/forget/preview", conversation="Nowhere"), "The Conversations page"),
         (site.post("/forget/preview", matching="ferry"), "after switching to it: work"),
         (site.post("/trash/add", ref=chat.ref), "The Trash page"),
-        (site.get("/people/Zoe"), "The People page"),
+        (site.get("/people/p0000000000"), "There is no person at this address."),
     ]:
         assert expected in answer.text
         words = re.sub("<[^>]*>", "", answer.text)

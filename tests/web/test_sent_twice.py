@@ -7,6 +7,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 from support.accessibility import assert_accessible, violations
 from support.site_content import stored
+from support.web_server import multipart
 
 import quoth.web
 
@@ -61,6 +62,14 @@ def test_sendings_at_the_same_time_count_once_and_another_form_counts_anew(site,
     site.post("/people/add", name="Ben", once="first")
     site.post("/people/add", name="Ana", once="second")
     assert [each.name for each in memory.people.list()] == ["Ana", "Ben", "Ana"]
+
+
+def test_an_upload_that_is_sent_twice_waits_once(site, home):
+    body, headers = multipart(site.keys.csrf, ("chat.txt", b"User: hello\nAssistant: hi\n"))
+    body = b'--edge\r\nContent-Disposition: form-data; name="once"\r\n\r\nkey\r\n' + body
+    first, second = (site.request("POST", "/import/upload", body, site.cookie | headers) for _ in range(2))
+    assert first.headers["Location"] == second.headers["Location"]
+    assert len(list(home.glob("uploads/*/*/chat.txt"))) == 1
 
 
 def test_every_form_that_posts_carries_the_keys():

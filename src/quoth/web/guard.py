@@ -171,7 +171,7 @@ class Guard:
     def _limited(self, request: Request, receive: Receive) -> Receive:
         if request.scope["path"] == UPLOAD_PATH:
             room = self._max_upload_size
-            advice = "Raise the setting max_upload_size, or use `quoth import`."
+            advice = "Send fewer files at once, export without media, or raise the setting max_upload_size."
             too_large = HttpFailure(413, f"An upload can have up to {room / 1e6:,g} MB. {advice}")
         else:
             room = MAX_BODY_SIZE

@@ -46,6 +46,9 @@ _REWORDED = {
     r"Run the same command to carry on": "Start it again to carry on",
     r"the same command carries on": "the next run carries on",
     r"`quoth note (list --archived|restore)`": "`quoth archive`",
+    r"(?:(is )?called|(has) (?:the|that) (?:id or )?ref) '[a-z][0-9a-hjkmnp-tv-z]{10}'": lambda ref: (
+        f"{'is ' if ref[1] or ref[2] else ''}at this address"
+    ),
     r"leave the flag out": "choose “Automatic”",
     r"leave out --source": "set “Source” to “Automatic”",
     r"pass --source (\w+)": lambda flag: f"set “Source” to “{source_name(flag[1])}”",
