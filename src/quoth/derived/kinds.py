@@ -103,7 +103,7 @@ _PROPOSALS = DerivedKind(
         DerivedTable("proposal_files", words="path content", wordless="version", part_of=_OF_PROPOSAL),
         DerivedTable("intents", words="what why", wordless="decided_by", part_of=_OF_PROPOSAL),
         DerivedTable("intent_files", words="path content earlier", wordless="version", part_of=_OF_PROPOSAL),
-        DerivedTable("undos", wordless="people", part_of=_OF_PROPOSAL, invariants=UNDO_INVARIANTS),
+        DerivedTable("undos", wordless="person_refs", part_of=_OF_PROPOSAL, invariants=UNDO_INVARIANTS),
         # Forgotten words in a note's other paragraphs take only the copy, and not the proposal.
         DerivedTable("undo_files", words="path earlier content", key="undo_id path", part_of=("undos", "undo_id")),
         DerivedTable("curated_proposals", wordless="digest", part_of=_OF_PROPOSAL),

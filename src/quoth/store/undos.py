@@ -29,7 +29,7 @@ class UndoTable:
     def keep(
         self, space_id: int, proposal_id: int, *, files: Iterable[WrittenFile] = (), people: Sequence[str] = ()
     ) -> None:
-        id = self._db.insert("undos", space_id=space_id, proposal_id=proposal_id, people=" ".join(people))
+        id = self._db.insert("undos", space_id=space_id, proposal_id=proposal_id, person_refs=" ".join(people))
         rows = [(space_id, id, pack(path), pack_bytes(before), pack_bytes(after)) for path, before, after in files]
         self._db.run_many("INSERT INTO undo_files VALUES (?, ?, ?, ?, ?)", rows)
 
@@ -44,7 +44,7 @@ class UndoTable:
 
     def remove_unused_people(self, proposal_id: int) -> None:
         """Delete those whom it created, unless a sender, a link or a merge has been tied to them since."""
-        refs = (self._db.value("SELECT people FROM undos WHERE proposal_id = ?", [proposal_id]) or "").split()
+        refs = (self._db.value("SELECT person_refs FROM undos WHERE proposal_id = ?", [proposal_id]) or "").split()
         self._db.run_many(
             """DELETE FROM people WHERE ref = ? AND is_owner = 0
                AND NOT EXISTS (SELECT 1 FROM handles h WHERE h.person_id = people.id)

@@ -7,11 +7,11 @@ _TITLES = "ALTER TABLE conversations ADD COLUMN title_rank INTEGER NOT NULL DEFA
 # NULL for a preference that holds everywhere.
 _PREFERENCES = "ALTER TABLE preferences ADD COLUMN project TEXT"
 
-# What undoing an acceptance needs. `people` has the refs of those whom it created.
+# What undoing an acceptance needs. `person_refs` are those whom it created.
 _UNDOS = (
     f"""CREATE TABLE undos (
         {ID}, {SPACE}, proposal_id BIGINT NOT NULL UNIQUE REFERENCES proposals ON DELETE CASCADE,
-        people TEXT NOT NULL)""",
+        person_refs TEXT NOT NULL)""",
     f"""CREATE TABLE undo_files (
         {SPACE}, undo_id BIGINT NOT NULL REFERENCES undos ON DELETE CASCADE, path TEXT NOT NULL,
         earlier TEXT, content TEXT, PRIMARY KEY (undo_id, path))""",
