@@ -22,14 +22,15 @@ def photograph(chromium: str, address: str, target: Path) -> None:
     """Asks the question, and follows the best hit into its conversation."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
-        page = browser.new_page(viewport={"width": 1080, "height": 640}, color_scheme="light")
+        page = browser.new_page(viewport={"width": 1080, "height": 705}, color_scheme="light")
         page.goto(address)
         page.get_by_role("searchbox").fill(QUESTION)
         page.keyboard.press("Enter")
-        page.locator(".hit").first.get_by_role("link").click()
+        page.locator("#results [data-item]").first.click()
         page.wait_for_url("**/conversations/**")
-        # From the start of that day, so that no message is cut in half.
-        page.locator(".divider").nth(1).evaluate("day => day.scrollIntoView()")
+        # From the top, so that no message is cut in half.
+        page.locator(".turn mark").first.wait_for()
+        page.evaluate("scrollTo(0, 0)")
         page.mouse.move(0, 0)
         page.screenshot(path=target)
         browser.close()

@@ -44,7 +44,7 @@ def test_a_picture_is_no_export_and_wrong_times_are_corrected(page, memory, tmp_
     click(page, "Read again")
     expect(page.get_by_text("will be read afresh")).to_be_visible()
     expect(page).to_have_title(re.compile("^Preview of WhatsApp Chat"))
-    expect(page.locator(".facts")).to_contain_text(re.compile("WhatsApp.*5 Mar 2024, 08:00 UTC", re.DOTALL))
+    expect(page.locator("main .facts")).to_contain_text(re.compile("WhatsApp.*5 Mar 2024, 08:00 UTC", re.DOTALL))
     assert_accessible(page)
     assert memory.conversations.list() == [chat]
     click(page, "Import")
