@@ -7,7 +7,7 @@ import pytest
 
 from quoth.chats.promises import dated, due_date
 from quoth.core.review import ProposedTask
-from quoth.derived.review.titles import title_of
+from quoth.text.titles import title_of
 
 TUESDAY = datetime(2024, 3, 5, 14, tzinfo=UTC)
 

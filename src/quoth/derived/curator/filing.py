@@ -28,6 +28,7 @@ from quoth.llm.run import without_repeats
 from quoth.notes.graph.terms import terms_in
 from quoth.notes.vault import Vault
 from quoth.notes.vault.contract import safe_title
+from quoth.notes.vault.facts import project_tag
 from quoth.notes.vault.markdown import fold_name, links_in
 from quoth.render.plain import clock, quarters
 from quoth.render.prompts import excerpt_for_curator, titles_for_curator, tombstones_for_curator
@@ -197,7 +198,7 @@ class Filer:
             return replace(operation, name="update", notes=[same], title="", summary="", type="", tags=())
         tags = [*operation.tags]
         if project and GLOBAL not in tags:
-            tags = [PROJECT, _project_tag(project), *tags]
+            tags = [PROJECT, project_tag(project), *tags]
         elif not any("/" in tag and not tag.startswith("scope/") for tag in tags) and operation.type:
             tags.append(f"type/{fold_name(operation.type)}")
         return replace(operation, title=title, tags=tags)
@@ -275,13 +276,9 @@ class Filer:
         return discarded(known, error)
 
 
-def _project_tag(project: str) -> str:
-    return "project/" + (re.sub(r"\W+", "-", project).strip("-").lower() or "unnamed")
-
-
 def _is_of_another(note: Note, project: str | None) -> bool:
     projects = [tag for tag in note.tags if tag.startswith("project/")]
-    return bool(project and projects) and PROJECT in note.tags and _project_tag(project or "") not in projects
+    return bool(project and projects) and PROJECT in note.tags and project_tag(project or "") not in projects
 
 
 def _as_link(target: str) -> str:

@@ -15,6 +15,7 @@ from quoth.core.review import Entity, Proposal, Testimony
 from quoth.derived.profile.accepted import add_to_profile
 from quoth.derived.review.validation import checked_entity
 from quoth.notes.vault import Vault, contract
+from quoth.notes.vault.facts import project_tag
 from quoth.notes.vault.frontmatter import property_lines
 from quoth.notes.vault.links import Resolver
 from quoth.notes.vault.parser import parse_note
@@ -92,11 +93,11 @@ def decision_note(scope: SpaceScope, vault: Vault, proposal: Proposal, by: str) 
     said, text, zone = proposal.evidence[0], proposal.details["text"], scope.settings.zone
     place = scope.store.messages.place(scope.space_id, said.message_ref)
     loaded = scope.store.messages.load(scope.space_id, [place.id] if place else [])
-    project = next((re.sub(r"\W+", "-", each.project or "").strip("-").lower() for each in loaded.values()), "")
+    project = next((each.project for each in loaded.values()), None)
     properties = {
         "summary": text.replace("[[", "").replace("]]", ""),
         "type": contract.type_link("Decision"),
-        "tags": ["scope/project", "type/decision", f"project/{project}"]
+        "tags": ["scope/project", "type/decision", project_tag(project)]
         if project
         else ["scope/global", "type/decision"],
         "cites": [said.message_ref],

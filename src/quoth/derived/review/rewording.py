@@ -10,7 +10,6 @@ from quoth.core.names import folded
 from quoth.core.notes import FileChange
 from quoth.core.review import ME, Proposal, ProposalKind
 from quoth.derived.profile import validation as preference
-from quoth.derived.review.titles import title_of
 from quoth.derived.review.validation import NAME_LENGTH, SENTENCE_LENGTH, checked_line
 from quoth.notes.vault import Vault, contract
 from quoth.notes.vault.files import ARCHIVE, current
@@ -19,6 +18,7 @@ from quoth.notes.vault.links import Resolver, is_note
 from quoth.notes.vault.parser import parse_note
 from quoth.text.encoding import decode_exactly, encode_like
 from quoth.text.secrets import find_secret
+from quoth.text.titles import title_of
 
 # What can be given for each kind.
 FIELDS: dict[ProposalKind, tuple[str, ...]] = {

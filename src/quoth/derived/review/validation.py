@@ -21,9 +21,9 @@ from quoth.core.review import (
 )
 from quoth.core.turns import PersonKind
 from quoth.derived.profile import validation
-from quoth.derived.review.titles import title_of
 from quoth.notes.vault.contract import checked_text, safe_title
 from quoth.text.terms import is_unspaced
+from quoth.text.titles import title_of
 
 NAME_LENGTH = 120
 SENTENCE_LENGTH = 500

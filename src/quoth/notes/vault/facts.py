@@ -5,10 +5,9 @@ import re
 from quoth.core.errors import InvalidInput
 from quoth.text.headlines import shortened
 from quoth.text.sentences import BULLET, split_sentences
+from quoth.text.titles import title_of
 
 _TITLE_LENGTH, _SUMMARY_LENGTH = 100, 500
-_CLAUSE_END = re.compile(r"[,;] | [-—–] | \(| (?=(?:because|so that)\b)")
-_FEWEST_WORDS = 3
 
 
 def summary_of(text: str) -> str:
@@ -21,12 +20,8 @@ def summary_of(text: str) -> str:
 
 
 def title_for(summary: str) -> str:
-    """The sentence, or as many of its clauses as fit. Letters of other scripts take more of a file's name."""
-    most = _TITLE_LENGTH if summary.isascii() else _TITLE_LENGTH * len(summary) // len(summary.encode())
-    clauses = [summary[: end.start()] for end in _CLAUSE_END.finditer(summary)]
-    whole = [each for each in clauses if len(each.split()) >= _FEWEST_WORDS] + [summary]
-    title = next((each for each in reversed(whole) if len(each) <= most), shortened(summary, most)).rstrip(".!")
-    return title[:1].upper() + title[1:] if re.match(r"[a-z]+ ", title) else title
+    """Whole clauses if any fit, or else the first words. Letters of other scripts take more of a file's name."""
+    return title_of(summary) or shortened(summary, _TITLE_LENGTH * len(summary) // len(summary.encode()))
 
 
 def project_tag(project: str) -> str:

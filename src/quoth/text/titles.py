@@ -1,4 +1,4 @@
-"""The title of a decision's note: its whole statement, or else whole clauses of it."""
+"""The title of a decision's or a fact's note: its whole statement, or else whole clauses of it."""
 
 import re
 
