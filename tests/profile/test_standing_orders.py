@@ -39,6 +39,13 @@ def test_orders_are_proposed_by_how_often_they_were_given_and_one_off_orders_are
     assert [each.ref for each in memory.review().list()] == [each["ref"] for each in found]
 
 
+def test_insights_propose_no_order_that_was_reversed_and_none_for_every_project(memory, said):
+    said("a", "Always use npm.")
+    said("b", "Never use npm.", day="2026-03-03")
+    queued = memory.insights().run(all=True).queued
+    assert [(each.summary, each.details.get("project")) for each in queued] == [("Never use npm", "ferry")]
+
+
 def test_a_later_repeat_joins_the_waiting_proposal_and_a_decided_order_is_not_proposed_again(memory, said):
     said("a", "Never amend commits.", "Always sign your tags")
     signing, amending = memory.insights().run(all=True).queued

@@ -58,6 +58,7 @@ _POLITE = re.compile(rf"(?i){OPENING}(?:can|could|would) (?:you|we) (?:please )?
 _NEXT_REQUEST = re.compile(
     r"(?i)(?<=\w)(?:[,;]| [-—–]) (?=(?:and |then )?(?:let's|can (?:you|we)|could (?:you|we)|i (?:assume|guess))\b)"
 )
+_LEAD_IN = re.compile(rf"(?i){OPENING}(?:(?:nope|oh|please|again)\b[,:\s]+|no[,.!]+\s+)*(?=\w)")
 _CONDITION = re.compile(r"(?i)\b(?:if|unless|otherwise)\b")
 _CHOICE = re.compile(r"(?i)(?<![\w-])([\w-]++)`?,? (?:not|never|instead of|rather than) `?([\w-]+)")
 _LIFTING_HINTS = ("forget", "ignore", "scrap", "no longer", "now", "again", "after all")
@@ -178,6 +179,12 @@ def rules_in_force(messages: Iterable[tuple[Hashable, str]]) -> list[Rule]:
                     del book.rules[rule]
             book.add(Rule([Saying(words, strength, number, conversation)]))
     return book.standing()
+
+
+def order_in(words: str) -> str:
+    """A rule's sentence as a statement, without a lead-in such as "no, please"."""
+    lead_in = _LEAD_IN.match(words)
+    return Sentence(words).statement(lead_in.end() if lead_in and words[0].isalpha() else 0)
 
 
 def is_same_rule(one: str, other: str) -> bool:

@@ -178,7 +178,8 @@ class Insights:
         known = [each for each in store.people.names(space_id) if not each.owner]
         names = NameFinder(*([each.name for each in known if each.kind == kind] for kind in ("person", "organisation")))
         for id in conversation_ids:
-            rules, messages = InsightRules(names), counts.counting("reading", self._messages(id))
+            rules = InsightRules(names, is_coding=store.work.folder(id) is not None)
+            messages = counts.counting("reading", self._messages(id))
             while batch := list(islice(messages, _BATCH)):
                 labels = {}
                 for message in batch:

@@ -6,12 +6,12 @@ from functools import partial
 
 from quoth.core.insights import Claim, MessageLabel
 from quoth.core.records import Message
-from quoth.core.turns import Role
 from quoth.derived.insights.entities import NameFinder, relationships
 from quoth.derived.insights.todos import task
-from quoth.text.cues import CLAUSE, NEGATION, OPENING, POINTER, Sentence
+from quoth.text.cues import CLAUSE, NEGATION, POINTER, Sentence
 from quoth.text.decisions import decision
 from quoth.text.prose import is_hedged, is_question, own_sentences, starts_role_play
+from quoth.text.standing_rules import Strength, order_in, standing_rules
 
 _I = r"i (?:(?:really|much|strongly|generally|usually|always|still|just|also|personally|definitely|absolutely|do) )*"
 _VAGUE = (
@@ -30,12 +30,6 @@ _PREFERENCES = tuple(
         rf"{CLAUSE}(?P<what>i always (?:use|choose|order|take|want) (?!{_VAGUE})\w)",
     )
 )
-_HOW_TO = "use|write|run|answer|reply|respond|ask|keep|add|include|commit|push|put|show|give|format|indent|prefer|call"
-_STANDING_ORDER = re.compile(
-    rf"(?i){OPENING}(?P<what>(?:please )?(?:(?:always|never) |(?:from now on|going forward),? (?:please |always )*)"
-    rf"(?:{_HOW_TO}) (?!{POINTER})\S)"
-)
-
 
 _VERY = r"(?:(?:so|really|very|absolutely|extremely|super|incredibly|totally|completely) )"
 # Labels are for filtering a search, and are never facts.
@@ -68,10 +62,14 @@ _REACH = 16
 
 
 class InsightRules:
-    """Finds the claims and labels of one conversation. Give it the messages in order."""
+    """Finds the claims and labels of one conversation. Give it the messages in order.
 
-    def __init__(self, names: NameFinder) -> None:
+    The orders of a coding session are left to `StandingOrders`, which knows their project and what reversed them.
+    """
+
+    def __init__(self, names: NameFinder, *, is_coding: bool = False) -> None:
         self._names = names
+        self._is_coding = is_coding
         self._mentioned: set[str] = set()
         self._played_session: str | None = None
 
@@ -87,6 +85,9 @@ class InsightRules:
         return list(self._claims(message, own)), _labels(own)
 
     def _claims(self, message: Message, own: Iterable[Sentence]) -> Iterator[Claim]:
+        # "Always use sudo" is a preference when said to an assistant, and advice among people.
+        may_order = message.role == "user" and not self._is_coding
+        orders = [each.words for each in standing_rules(message.text, Strength.OUTRIGHT)] if may_order else []
         for sentence in own:
             if is_question(sentence.text) or is_hedged(sentence.text):
                 continue
@@ -95,8 +96,10 @@ class InsightRules:
                 yield claim(kind="decision", text=decided)
             elif to_do := task(sentence):
                 yield claim(kind="task", text=to_do[0], due=to_do[1])
-            elif liked := _preference(sentence, message.role):
-                yield claim(kind="preference", text=liked)
+            elif liked := sentence.find(*_PREFERENCES):
+                yield claim(kind="preference", text=sentence.statement(liked.start("what")))
+            elif order := next((each for each in orders if each in sentence.text), None):
+                yield claim(kind="preference", text=order_in(order))
             related = set()
             for tie in relationships(sentence):
                 related |= {tie.subject, tie.object}
@@ -106,13 +109,6 @@ class InsightRules:
                 if name not in self._mentioned and name != message.person and written not in related:
                     self._mentioned.add(name)
                     yield claim(kind="mention", text=written, organisation=self._names.is_organisation(name))
-
-
-def _preference(sentence: Sentence, role: Role) -> str | None:
-    # "Always use sudo" is a preference when said to an assistant, and advice among people.
-    cues = (*_PREFERENCES, _STANDING_ORDER) if role == "user" else _PREFERENCES
-    found = sentence.find(*cues)
-    return sentence.statement(found.start("what")) if found else None
 
 
 def _labels(sentences: Iterable[Sentence]) -> set[MessageLabel]:

@@ -14,13 +14,20 @@ from quoth.derived.review import Review
 from quoth.store.preferences import PreferenceRow
 from quoth.store.scope import SpaceScope
 from quoth.text.conflicts import stance_of
-from quoth.text.cues import OPENING, Sentence
 from quoth.text.prompts import stems
-from quoth.text.standing_rules import LONGEST_MESSAGE, Rule, RuleBook, Saying, Strength, is_same_rule, rules_in_force
+from quoth.text.standing_rules import (
+    LONGEST_MESSAGE,
+    Rule,
+    RuleBook,
+    Saying,
+    Strength,
+    is_same_rule,
+    order_in,
+    rules_in_force,
+)
 
 _BY = "rules"
 _KEY_WORDS, _KEY_LENGTH = 3, 40
-_LEAD_IN = re.compile(rf"(?i){OPENING}(?:(?:nope|oh|please|again)\b[,:\s]+|no[,.!]+\s+)*(?=\w)")
 _EVERYWHERE = re.compile(r"(?i)\b(?:all|any|every)(?: of)?(?: my| our)? (?:repo|repositorie|project)s?\b|\bglobally\b")
 _OF_REPLIES = re.compile(r"(?i)\b(?:answers|replies|responses|tone|concise|apologi[sz]\w+)\b")
 
@@ -127,8 +134,7 @@ def _is_proposed(order: _Order, proposal: Proposal) -> bool:
 
 def _proposed(order: _Order) -> ProposedPreference:
     quote, *repeats = order.quotes
-    lead_in = _LEAD_IN.match(quote.text)
-    value = Sentence(quote.text).statement(lead_in.end() if lead_in and quote.text[0].isalpha() else 0)
+    value = order_in(quote.text)
     category = "communication" if _OF_REPLIES.search(value) else "workflow"
     return ProposedPreference(
         quote=quote, key=_key(value), value=value, category=category, project=order.project, repeats=repeats
