@@ -56,6 +56,16 @@ def test_a_group_bots_day(api, memory):
     assert api("members/note", id=1) == {"note": None}
 
 
+def test_a_question_about_a_person_returns_their_page(api, memory):
+    api("record", conversation="trip", author_id=1, author_name="Ana", text="I'll send the contract by Friday.")
+    (task,) = memory.insights(space="family").run(all=True).queued
+    memory.review(space="family").accept(task.ref)
+    page = api("search", query="what do I know about Ana?")["person"]
+    assert (page["name"], page["person"], page["talks"][0]["messages"]) == ("Ana", None, 1)
+    assert [each["evidence"]["quote"] for each in page["promised"]] == ["I'll send the contract by Friday."]
+    assert api("search", query="contract")["person"] is None
+
+
 def test_reading_goes_by_pages_and_opens_notes_and_handoffs(api, memory):
     for number in range(3):
         api("record", conversation="chat", text=f"turn {number}")

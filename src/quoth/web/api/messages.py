@@ -9,6 +9,7 @@ from quoth.core.insights import MessageLabel
 from quoth.core.records import View
 from quoth.core.turns import Kind, Role
 from quoth.web.api.operation import ApiOperation, Id, Input, Limit, Output, Reach, Time
+from quoth.web.api.people import ApiPersonPage
 from quoth.web.api.profile import ApiHandoff
 from quoth.web.api.sessions import ApiSession
 
@@ -94,6 +95,8 @@ class Found(Output):
     notes: list[ApiNoteHit]
     sessions: list[ApiSession]
     """For a question that names a period and no topic: that period's sessions."""
+    person: ApiPersonPage | None
+    """For "what do I know about Ana": her page. The hits are then her most telling words, and what others said."""
     notices: list[str]
 
 
