@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import tzinfo
+from typing import NamedTuple
 
 from quoth.core.errors import InvalidInput
 from quoth.core.notes import Note
@@ -25,7 +26,22 @@ _QUOTE_LENGTH = 240
 _NEARBY, _SHORTEST_NEARBY = 25, 6
 # Obsidian follows a link in a property.
 _LINK_SIGNS = re.compile(r"(?<=\[)(?=\[)|(?<=\])(?=\()")
+_LINE = re.compile(r"(?P<source>.*?)(?:: “(?P<words>.*)”)? \((?P<ref>\w+)\)")
 _MASKED = re.compile(r"\[masked [^\]]*\]")
+
+
+class Citation(NamedTuple):
+    """A line of `quotes`. `source` is its author and date."""
+
+    source: str
+    words: str
+    ref: str
+
+
+def citations_in(text: str) -> list[Citation]:
+    lines = texts(read_properties(split(text).source)[0].get(QUOTES))
+    found = (_LINE.fullmatch(line) for line in lines if quoted_ref(line))
+    return [Citation(*each.groups("")) for each in found if each]
 
 
 def with_quotes(scope: SpaceScope, text: str, old: Note | None = None, chosen: Mapping[str, str] | None = None) -> str:

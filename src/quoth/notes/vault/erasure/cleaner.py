@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from quoth.core.errors import InvalidInput
 from quoth.notes.vault import editor
-from quoth.notes.vault.citations import without_quotes
+from quoth.notes.vault.citations import citations_in, without_quotes
 from quoth.notes.vault.erasure.finder import (
     MARK,
     ForgottenTexts,
@@ -36,6 +36,8 @@ _SENTENCE = re.compile(
     r"|([^\s|](?:\[\[[^\]\n]{0,300}\]\]|[^\r\n|])*?(?:[.!?](?=\s|\Z)|[。！？]|(?=[ \t]?[\r\n|])|\Z))",
     re.MULTILINE,
 )
+# A filed fact, which ends with its author and date, and the indented lines that belong to it.
+_DATED_FACT = re.compile(r"(?m)^- [^\r\n]*\(([^()\r\n]*\d{4}-\d\d-\d\d)\)(?:(?:\r?\n)+  [^\r\n]*)*(?=\r?$)")
 _TRAILERS = re.compile(r"^Written-with: Quoth\n(?:Undoes: \w+\n)?\Z", re.MULTILINE)
 _UNTOUCHED_FOLDER = re.compile(rf"(?:{re.escape(ARCHIVE[:-1])}(?:/\d+)?|\.obsidian)(?:/|\Z)")
 # Properties that sort a note, and do not say anything.
@@ -72,7 +74,11 @@ class Cleaner:
             cited[_title(path)] |= self.finder.refs_in(text)
         # What a note said while it did not cite a message did not come from that message.
         self._uncited: dict[str, set[Words]] = {}
+        # Nor did the words that it goes on quoting from other messages.
+        self._still_quoted: dict[str, set[Words]] = defaultdict(set)
         for path, text in decoded:
+            if is_note(path) and self.finder.refs_in(text):
+                self._still_quoted[_title(path)].update(words(each.words) for each in citations_in(self.unquoted(text)))
             if cited[_title(path)] and not self.finder.refs_in(text):
                 parts = [split(text).body, *texts(read_properties(split(text).source)[0])]
                 self._uncited.setdefault(_title(path), set()).update(said for t in parts for _, said in _sentences(t))
@@ -80,7 +86,7 @@ class Cleaner:
         taken = {fold_name(name).partition(".")[0] for name in (*names, *renames.values())}
         free = (f"Forgotten {number}" for number in count(1) if f"forgotten {number}" not in taken)
         for name in sorted(names - renames.keys()):
-            is_derived = name not in self._uncited and self.finder.comes_from(words(name), cited.get(name, ()))
+            is_derived = name not in self._uncited and self._comes_from(name, words(name), cited.get(name, ()))
             if is_derived or self.finder.spans(name):
                 ending = PurePosixPath(name).suffix
                 keeps_ending = re.fullmatch(r"\.[a-z0-9]{2,6}", ending) and not self.finder.spans(ending)
@@ -117,6 +123,10 @@ class Cleaner:
         """A note without the citations' lines that hold a trace. Each goes whole, with its author and date."""
         return without_quotes(text, lambda line: bool(self.finder.spans(line)))
 
+    def _comes_from(self, title: str, said: Words, refs: Iterable[str]) -> bool:
+        quoted = self._still_quoted.get(title, ())
+        return self.finder.comes_from(said, refs) and not any(is_within(said, each) for each in quoted)
+
     def _clean(self, path: str, content: bytes) -> Cleaned:
         if (text := as_text(path, content)) is None:
             return Cleaned(content, False, frozenset())
@@ -124,10 +134,10 @@ class Cleaner:
         uncited = self._uncited.get(_title(path), ())
 
         def is_derived(said: Words) -> bool:
-            return said not in uncited and self.finder.comes_from(said, refs)
+            return said not in uncited and self._comes_from(_title(path), said, refs)
 
         if is_note(path):
-            text = self.unquoted(text)
+            text = self.unquoted(_without_facts(text, refs, removed) if refs else text)
             body = split(text).body
             cleaned = self._frontmatter(text[: len(text) - len(body)], is_derived if refs else None, removed)
             cleaned += self._prose(body, is_derived if refs else None, removed)
@@ -192,6 +202,22 @@ def as_text(path: str, content: bytes) -> str | None:
     """The content as text, or None for a picture or the like, which an edit would destroy."""
     text = decode_exactly(content)
     return text if is_note(path) or not re.search("[\0\udc80-\udcff]", text) else None
+
+
+def _without_facts(text: str, refs: Collection[str], removed: set[Words]) -> str:
+    """A fact whose author and date fit none of the note's messages but these came from them, whatever its words."""
+    citations = citations_in(text)
+    others = {words(each.source) for each in citations if each.ref not in refs}
+    sources = {words(each.source) for each in citations} - others
+
+    def cleaned(fact: re.Match[str]) -> str:
+        if words(fact[1]) not in sources:
+            return fact[0]
+        removed.update(said for _, said in _sentences(fact[0]))
+        return f"- {MARK}"
+
+    body = split(text).body
+    return text[: len(text) - len(body)] + _DATED_FACT.sub(cleaned, body)
 
 
 def _names(path: str) -> list[str]:
