@@ -1,6 +1,7 @@
 """Filing a history. The conversations are invented, and the answers are those of a capable model."""
 
 import json
+from functools import partial
 
 import pytest
 from support.curator_notes import BACKUPS, operation, plan, write
@@ -8,7 +9,9 @@ from support.exports import native
 from support.model_server import Act
 
 from quoth import InvalidInput
+from quoth.core.insights import NoteEdit
 from quoth.core.notes import EDGES
+from quoth.core.sharing import STDIO_AGENT
 
 MEMORY, REDIS = "We keep the billing cache in memory.", "The billing cache moves to Redis, to survive a deploy."
 
@@ -259,6 +262,20 @@ def test_a_forget_reopens_only_the_pages_whose_proposal_it_erased(server, quoth,
     assert {each.summary for each in memory.review().list()} == {"Create Billing cache", "Create Ben"}
 
 
+@pytest.mark.parametrize("what", [("--matching", "to survive a deploy"), ("--conversation", "New")])
+def test_a_forget_takes_one_messages_fact_from_a_note_and_leaves_the_rest(server, quoth, chat, memory, home, what):
+    chat("Old", "2026-01-12", f"Ben: {MEMORY}")
+    chat("New", "2026-03-02", f"Ana: {REDIS}")
+    reworded = fact("Entries outlive releases.\nValkey holds them.", REDIS)
+    server.script = [answer(create("Billing cache", fact(MEMORY))), answer(update("Billing cache", reworded))]
+    quoth("curate", "--all")
+    accept_all(memory)
+    quoth("forget", *what, "--yes")
+    assert memory.vault().read("Billing cache").body == f"\n- {MEMORY} (Ben, 2026-01-12)\n- [forgotten]\n"
+    assert not [each for each in home.rglob("*") if each.is_file() and b"Valkey" in each.read_bytes()]
+    quoth("check")
+
+
 def test_a_long_message_of_a_chat_is_sent_whole(server, curate, chat):
     words = [f"word{n}" for n in range(3000)]
     chat("Essay", "2026-01-12", f"Ana: {' '.join(words)}")
@@ -307,3 +324,28 @@ def test_an_agent_files_with_no_model_and_sees_only_what_is_shared(session, chat
     done = agent.file(page=first.page, operations=[create("Billing cache", fact(REDIS, ref), confidence=None)])
     assert (done.steps[0].outcome, done.page, agent.file().page) == ("queued", None, None)
     assert f"{REDIS} (user, 2026-01-12)" in memory.review().list()[0].diff
+
+
+def test_an_agent_amends_a_note_that_is_only_proposed_if_it_may_see_that(server, curate, session, chat, memory):
+    chat("Family", "2026-01-01", "Ana: The key is in the drawer.")
+    server.answer = answer(create("Key", fact("in the drawer")))
+    curate(all=True)
+    session("a", "shop", "2026-01-12", REDIS)
+    agent = memory.showing(memory.shared_kinds()).agent(name=STDIO_AGENT)
+    filed = create("Billing cache", fact(REDIS, memory.search("Redis")[0].ref))
+    agent.file(page=agent.file().page, operations=[filed])
+    edit = partial(NoteEdit, operation="append", text="It needs REDIS_URL.", why="It failed without.")
+    hidden, missing, amended = agent.propose(*(edit(notes=[title]) for title in ("Key", "Lock", "billing cache")))
+    assert (hidden.detail, amended.outcome) == (missing.detail.replace("Lock", "Key"), "queued")
+    assert len(memory.review().list()) == 2
+    memory.review().accept(amended.ref)
+    assert memory.vault().read("Billing cache").body.endswith("(user, 2026-01-12)\n\nIt needs REDIS_URL.\n")
+
+
+def test_accepting_names_a_link_to_a_note_that_was_retitled_in_review(server, curate, chat, memory):
+    chat("Team", "2026-01-12", "Ana: Ben runs billing.", f"Ben: {MEMORY}")
+    linked = create("Billing cache", fact(MEMORY), links=link("relatesTo", "Ben"))
+    server.answer = answer(create("Ben", fact("Ben runs billing.")), linked)
+    curate("Team")
+    memory.review().reword(memory.review().list()[0].ref, title="Ben Ito")
+    assert [each.notice for each in accept_all(memory)] == [None, "It links to [[Ben]], which is no note's title."]

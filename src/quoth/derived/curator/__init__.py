@@ -7,7 +7,7 @@ from typing import Any
 
 from quoth.chats.conversations import conversation_described, has_labels
 from quoth.core.errors import InvalidInput, NotFound
-from quoth.core.notes import Curation, FilingEstimate, FilingRound, Stale, Step
+from quoth.core.notes import Curation, FilingEstimate, FilingRound, Note, Stale, Step
 from quoth.core.records import Conversation, Progress
 from quoth.derived.curator.agent_edits import as_part, checked_edit
 from quoth.derived.curator.dispatch import UNUSABLE, OperationDispatcher, discarded
@@ -172,7 +172,8 @@ class Curator:
 
         Args:
             operation: "replace", "append", "rename", "archive", "merge", "promote" or "split".
-            notes: Refs, titles or paths. In a merge or a promotion, the first takes in the others.
+            notes: Refs, titles or paths. In a merge or a promotion, the first takes in the others. To append
+                or replace, a note that is only proposed will do: its proposal is amended, under a new ref.
             rationale: Why the change is needed.
             by: The name of the agent that proposes it.
             text: The text to append, or to put in place of `old`. In a merge or a promotion, the whole new body.
@@ -191,7 +192,14 @@ class Curator:
             Stale: A note changed meanwhile.
         """
         named = [notes] if isinstance(notes, str) else notes
-        read = [*{note.path: note for note in map(self._vault.read, named)}.values()]
+        # On the whole vault, so that the links in hidden notes are repaired too.
+        scope, vault = self._scope.whole, self._vault.whole
+        dispatcher = OperationDispatcher(scope, vault, Review(scope, vault), by=by)
+        try:
+            read = [*{note.path: note for note in map(self._vault.read, named)}.values()]
+        except NotFound:
+            if operation not in ("append", "replace") or not (read := self._only_proposed(dispatcher, named)):
+                raise
         edit = Operation(
             name=operation,
             notes=read,
@@ -202,9 +210,6 @@ class Curator:
             cites=[ref.strip().lower() for ref in cites],
             rationale=rationale,
         )
-        # On the whole vault, so that the links in hidden notes are repaired too.
-        scope, vault = self._scope.whole, self._vault.whole
-        dispatcher = OperationDispatcher(scope, vault, Review(scope, vault), by=by)
         try:
             return dispatcher.handle(checked_edit(edit), doubt="What an agent proposes is always queued.")
         except UNUSABLE as error:
@@ -216,6 +221,14 @@ class Curator:
             if any(map(self._vault.hides, named_in_error)):
                 raise InvalidInput("It touches a note that is not shared with you. Leave it to the owner.") from None
             raise
+
+    def _only_proposed(self, dispatcher: OperationDispatcher, names: Sequence[str]) -> list[Note]:
+        """The notes that visible proposals would create under these names, if all have one. An edit amends those."""
+        dispatcher.see_pending()
+        catalogue, visible = dispatcher.catalogue, {each.ref for each in self._review.list()}
+        paths = [catalogue.resolver.resolve(name) or "" for name in names]
+        are_all = all(catalogue.is_only_proposed(each) and catalogue.drafts[each].proposal in visible for each in paths)
+        return [catalogue.notes[each] for each in paths] if are_all else []
 
 
 def _one_for_a_note(steps: Iterable[Step]) -> list[Step]:

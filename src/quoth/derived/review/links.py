@@ -14,7 +14,7 @@ _STANDINGS: dict[Status, str] = {"pending": "still waits for review", "rejected"
 
 
 def dead_links_notice(scope: SpaceScope, vault: Vault, files: Sequence[FileChange]) -> str | None:
-    """Which links of written files lead to a note that was proposed and not accepted."""
+    """Which links of written files lead to a note that was proposed and not accepted, or from a new note to none."""
     written = [each for each in files if is_note(each.path) and not each.path.startswith(ARCHIVE)]
     notes = [parse_note(each.path, each.content) for each in written if each.content]
     links = [(link.target, note.path) for note in notes for link in note.links if link.property != "type"]
@@ -25,4 +25,8 @@ def dead_links_notice(scope: SpaceScope, vault: Vault, files: Sequence[FileChang
         for each in proposals.load(scope.space_id, proposals.with_status(scope.space_id, status)).values():
             targets = (dead.pop(name_key(path), None) for path in each.details.get("paths", ()))
             sentences += [f"It links to [[{target}]], which {standing} ({each.ref})." for target in targets if target]
+    # The owner may have retitled what was proposed. In a note that was there before, a dead link may be meant.
+    new = {each.path for each in written if each.version is None}
+    unexplained = (target for target, source in links if source in new and dead.pop(name_key(target), None))
+    sentences += [f"It links to [[{target}]], which is no note's title." for target in unexplained]
     return " ".join(sentences) or None
