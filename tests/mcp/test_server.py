@@ -104,7 +104,8 @@ def test_every_tool_over_http_inside_the_tokens_space(quoth, home):
         assert (record["space"], record["filed_by"]) == ("family", "mcp:family")
         async with over_http(address, work, mode="legacy") as client:
             call = Session(client)
-            assert "nine" not in await call("memory_search", query="ferry", space="family")
+            assert "nine" not in await call("memory_search", query="ferry")
+            assert "`space`" in await call("memory_search", query="ferry", space="family", fails=True)
             assert "Ferry" not in await call("graph", ask="hubs") and "Ana" not in await call("profile_read")
             await call("memory_read", ref=record["ref"], fails=True)
             await call("graph", ask="hubs", code=True, fails=True)

@@ -4,7 +4,7 @@ import inspect
 import logging
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from mcp.server import MCPServer
 from mcp.server.auth.middleware.auth_context import get_access_token
 from mcp.server.auth.provider import AccessToken
 from mcp.server.auth.settings import AuthSettings
+from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import Tool
 from pydantic import AnyHttpUrl
@@ -33,6 +34,7 @@ from quoth.mcp.toolkit import Toolkit, with_tool_errors
 from quoth.mcp.tools import ConversationTools, ProfileTools, VaultTools
 from quoth.memory import Memory
 from quoth.render.escape import json_text
+from quoth.render.markup import line_for_model
 
 # With its own models, Codex shows an agent no tool until it looks for one: only the first 250 characters of these.
 _PURPOSE = (
@@ -47,6 +49,8 @@ _USE = (
 )
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _NOT_NEEDED = ("title", "anyOf", "$ref", "$defs", "minimum")
+# Gemini CLI offers it to the model on every tool, for its own scheduler.
+_HOSTS_OWN = "wait_for_previous"
 
 
 class _McpServer(MCPServer[None]):
@@ -57,6 +61,14 @@ class _McpServer(MCPServer[None]):
         tools = await super().list_tools()
         schemas = (_compact_schema(tool.input_schema, tool.input_schema.get("$defs", {})) for tool in tools)
         return [tool.model_copy(update={"input_schema": lean}) for tool, lean in zip(tools, schemas, strict=True)]
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        """The SDK would drop an unknown argument, and a misspelt filter would widen the answer unseen."""
+        given = {key: value for key, value in arguments.items() if key != _HOSTS_OWN}
+        schemas = (tool.input_schema for tool in await self.list_tools() if tool.name == name)
+        if refusal := next((each for schema in schemas for each in _unknown_names(name, given, schema)), None):
+            raise ToolError(f"{refusal} Nothing was done.")
+        return await super().call_tool(name, arguments, context)
 
 
 class _TokenVerifier:
@@ -166,6 +178,18 @@ def _add_tool(server: MCPServer[None], method: Any, is_partial: Callable[[], boo
     description = " ".join((inspect.getdoc(method) or "").split())
     explained = with_tool_errors(method, is_partial)
     server.add_tool(explained, None, None, description, method.annotations, structured_output=False)
+
+
+def _unknown_names(owner: str, value: Any, schema: dict[str, Any]) -> Iterator[str]:
+    """A sentence for each object in the value that has names which its schema lacks."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _unknown_names(owner, item, schema.get("items", {}))
+    elif isinstance(value, dict) and (known := schema.get("properties")) is not None:
+        if unknown := [f"`{name}`" for name in value if name not in known]:
+            yield f"`{owner}` does not take {line_for_model(', '.join(unknown), 300)}. It takes: {', '.join(known)}."
+        for name in value.keys() & known:
+            yield from _unknown_names(name, value[name], known[name])
 
 
 def _compact_schema(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
