@@ -111,3 +111,84 @@ def test_an_excluded_session_stays_out_as_a_copy(forms, memory):
     memory.capture().live_conversations.note(LiveConversation("codex", "start", a.SESSION, None, None, 0))
     memory.capture().exclusions.exclude(a.SESSION)
     assert memory.imports.run(forms("copy")).added == 0
+
+
+_HOST_NAMES = {"Claude Code": "claude-code", "Codex CLI": "codex", "Cursor IDE": "cursor"}
+OWN = ["And in winter?", "At eight."]
+
+
+def copy_of_fork(folder, provider, talk=(*TALK, *OWN), start=0):
+    sections = [section(start + at, ("User", "Agent")[at % 2], text) for at, text in enumerate(talk)]
+    return history(folder, sections, provider, "fork.md", session="0f0f0f0f-1111-4222-8333-444444444444")
+
+
+@pytest.fixture
+def provider(request, forms):
+    return request.node.callspec.params["forms"]
+
+
+@pytest.mark.parametrize("form", ["host", "copy"])
+@pytest.mark.parametrize("word", ["zebra", "It starts"])
+def test_what_was_forgotten_stays_out_of_a_forks_copy(forms, provider, quoth, tmp_path, form, word):
+    quoth("import", forms(form))
+    quoth("forget", "--matching", word, "--yes")
+    left = [each["text"] for each in quoth.records()]
+    fork = copy_of_fork(tmp_path / "in", provider)
+    quoth("import", fork)
+    assert [each["text"] for each in quoth.records()] == [*left, *OWN]
+    quoth("forget", "--matching", "At eight", "--yes")
+    quoth("import", fork)
+    assert [each["text"] for each in quoth.records()] == [*left, OWN[0]]
+
+
+def test_what_was_forgotten_in_a_copy_stays_out_of_the_hosts_own_fork(quoth, tmp_path):
+    quoth("import", copy_of_fork(tmp_path / "in", "Claude Code", TALK))
+    quoth("forget", "--matching", "zebra", "--yes")
+    talk = [(at, ("user", "assistant")[at % 2], text) for at, text in enumerate([*TALK, *OWN])]
+    quoth("import", claude_code(tmp_path / "in", talk))
+    assert [each["text"] for each in quoth.records()] == [TALK[0], TALK[1], TALK[3], *OWN]
+
+
+def test_a_forget_takes_nothing_from_a_session_that_only_ran_beside_it(forms, provider, quoth, tmp_path):
+    quoth("import", forms("host"))
+    quoth("forget", "--matching", "zebra", "--yes")
+    talk = ["Is it raining?", "No.", "And tomorrow?", "Yes."]
+    quoth("import", copy_of_fork(tmp_path / "in", provider, talk, start=1))
+    assert [each["text"] for each in quoth.records()][-4:] == talk
+
+
+def test_a_rebuild_keeps_what_a_forget_left_in_a_fork(quoth, tmp_path):
+    parent = claude_code(tmp_path / "in", [(0, "user", TALK[0]), (1, "assistant", TALK[1]), (2, "user", "Secret")])
+    fork = copy_of_fork(tmp_path / "in", "Claude Code", TALK[:2])
+    quoth("import", parent, fork)
+    quoth("forget", "--matching", "Secret", "--yes")
+    left = [each["text"] for each in quoth.records()]
+    quoth("import", fork, "--rebuild", "--yes")
+    assert [each["text"] for each in quoth.records()] == left
+
+
+@pytest.mark.parametrize("seen", ["beside it", "in the same import", "by a hook"])
+def test_an_excluded_session_stays_out_of_a_forks_copy(forms, provider, memory, tmp_path, seen):
+    own = None if seen == "beside it" else forms("host")
+    live = LiveConversation(_HOST_NAMES[provider], "stop", a.SESSION, own and str(own), None, 0)
+    memory.capture().live_conversations.note(live)
+    memory.capture().exclusions.exclude(a.SESSION)
+    if seen == "beside it":
+        forms("copy")
+    elif seen == "by a hook":
+        memory.capture().take(live)
+    memory.imports.run(copy_of_fork(tmp_path / "in", provider), *[own] * (seen == "in the same import"))
+    assert stored(memory) == OWN
+
+
+@pytest.mark.parametrize("order", ["forget", "exclude", None])
+def test_a_fork_of_codex_has_new_times_and_still_brings_nothing_back(quoth, memory, tmp_path, order):
+    quoth("import", codex(tmp_path / "in", [(at, ("user", "assistant")[at % 2], text) for at, text in enumerate(TALK)]))
+    if order == "forget":
+        quoth("forget", "--matching", "zebra", "--yes")
+    elif order == "exclude":
+        memory.capture().exclusions.exclude(a.SESSION)
+    left = stored(memory)
+    said = zip((6, 6, 6, 6, 7, 8), ("User", "Agent") * 3, (*TALK, *OWN), strict=True)
+    quoth("import", history(tmp_path / "in", [section(*each) for each in said], "Codex CLI", session="fork"))
+    assert stored(memory) == [*left, *([] if order else TALK), *OWN]

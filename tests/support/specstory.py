@@ -19,6 +19,6 @@ def tool(name, body, kind="generic"):
     return f"{opening}\n<summary>Tool use: **{name}**</summary>\n{body}\n</details></tool-use>"
 
 
-def history(folder, sections, provider="Claude Code", name="a.md"):
-    opening = f"{SIGNATURE}\n\n<!-- {provider} Session {a.SESSION} (2026-03-05 14:00:00Z) -->"
+def history(folder, sections, provider="Claude Code", name="a.md", session=a.SESSION):
+    opening = f"{SIGNATURE}\n\n<!-- {provider} Session {session} (2026-03-05 14:00:00Z) -->"
     return a.write(folder / "plot" / ".specstory" / "history" / name, f"{opening}\n\n{''.join(sections)}")

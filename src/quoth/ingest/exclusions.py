@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
-from pathlib import Path
 
 from quoth.chats.live_conversations import covers
 from quoth.core.errors import Unreadable
 from quoth.core.times import to_micros
 from quoth.core.turns import Chat, Event, Omitted, Turn
 from quoth.ingest.fingerprints import shared_id_key
-from quoth.ingest.markers.keys import recaps_key
-from quoth.sources.base import ReadOptions, Source
+from quoth.ingest.markers.keys import moment_key, recaps_key
+from quoth.sources.base import UNKNOWN_PARENT, ReadOptions, Source, is_copy
 from quoth.sources.files import DiskFile, File
 from quoth.store import Store
 from quoth.store.imports import ExclusionPeriod
@@ -19,8 +18,7 @@ from quoth.store.messages import END
 # Those that hooks follow as they grow, and all of coding agents.
 LIVE_SOURCES = ("claude-code", "codex", "gemini-cli", "cursor", "opencode", "copilot-cli")
 CODING_SOURCES = (*LIVE_SOURCES, "vscode-chat", "cline", "pi", "specstory")
-# Those whose forks copy turns into a file of their own.
-_FORKING_SOURCES = ("claude-code", "codex", "copilot-cli", "vscode-chat", "pi")
+_OPENING = 2000
 EXCLUDED = "records that were excluded with `quoth capture exclude`"
 
 
@@ -52,9 +50,12 @@ class ExclusionFilter:
     def _filtered(self, events: Iterable[Event], is_resumed: bool) -> Iterator[Event]:
         chat, number, time, is_out = Chat(), 0, None, False
         periods = self._periods_of(chat)
+        has_excluded_session = any(each.kind == "conversation" for each in self._periods)
         last_end = max(each.end or 0 for each in self._periods)
         # The chats that lack a turn, by the key that keeps their later summaries out.
         incomplete: set[int] = set()
+        # The key of the latest prompt's time. A copy of a fork has nothing else by which to know the exchange.
+        exchange, is_repeat = None, False
         for event in events:
             if isinstance(event, Chat):
                 chat, periods = event, self._periods_of(event)
@@ -63,15 +64,23 @@ class ExclusionFilter:
                 # A reply without a time has its prompt's.
                 time = to_micros(event.time) if event.time and event.time.tzinfo else time
                 key = self._key(chat, event, number)
+                if (event.role, event.kind) == ("user", "message") and "/" not in (chat.id or ""):
+                    exchange = moment_key(chat.source or self._source, time, True, "excluded") if time else None
+                    is_repeat = bool(exchange and is_copy(event.id) and self._has_key(exchange))
                 covering = [*periods, *(each for each in self._periods if covers(each, event.copied_from))]
                 is_private = any(each.start <= (time or 0) < (each.end or END) for each in covering)
                 # The version that kept its neighbour out left no key for a record that it did not know.
                 is_out = is_out and event.since > 1 and not (event.time and (time or 0) >= last_end)
-                is_out |= is_private or any(each.end is None for each in covering) or self._has_key(key)
+                is_out |= is_private or any(each.end is None for each in covering) or is_repeat or self._has_key(key)
+                is_out |= event.copied_from == UNKNOWN_PARENT and has_excluded_session
                 if is_out:
                     incomplete.add(recaps := recaps_key(self._source, chat.id))
-                    self.withheld += [key, recaps]
-                    self.private += [key, recaps] * is_private
+                    keys = [key, recaps]
+                    # An excluded project covers its forks by itself.
+                    if exchange and any(each.kind == "conversation" for each in covering):
+                        keys.append(exchange)
+                    self.withheld += keys
+                    self.private += keys * is_private
                     event = Omitted(EXCLUDED)
                 elif event.is_recap:
                     recaps = recaps_key(self._source, chat.id)
@@ -115,10 +124,10 @@ class ExcludedTurns:
         self.keys: set[int] = set()
 
     def applies_to(self, source: Source) -> bool:
-        return bool(self._periods) and source.name in _FORKING_SOURCES
+        return bool(self._periods) and source.name in CODING_SOURCES
 
     def look_around(self, source: Source, file: File) -> None:
-        """Read the transcripts of excluded conversations that the host keeps near this one. Their names hold the id."""
+        """Read the transcripts of excluded conversations that the host keeps near this one."""
         if not file.path:
             return
         # Codex has a folder for each day below `sessions`.
@@ -127,9 +136,13 @@ class ExcludedTurns:
         if not names or (source.name, root) in self._visited:
             return
         self._visited.add((source.name, root))
-        for path in root.glob("*.jsonl*" if root == file.path.parent else "*/*/*/*.jsonl*"):
-            if path != file.path and any(name in path.name for name in names):
-                self._read_path(source, path)
+        is_markdown = source.name == "specstory"
+        for path in root.glob("*.md" if is_markdown else "*.jsonl*" if root == file.path.parent else "*/*/*/*.jsonl*"):
+            with suppress(Unreadable, OSError):
+                # SpecStory has the id in a file's opening, and the hosts in its name.
+                label = DiskFile(path).head_text[:_OPENING] if is_markdown else path.name
+                if path != file.path and any(name in label for name in names):
+                    self.read(source, DiskFile(path))
 
     def read(self, source: Source, file: File) -> None:
         if file.label not in self._visited:
@@ -145,7 +158,3 @@ class ExcludedTurns:
         if self._private:
             with self._store.transaction(self._space):
                 self._store.captures.withhold(self._store.spaces.ensure(self._space), self._private)
-
-    def _read_path(self, source: Source, path: Path) -> None:
-        with suppress(Unreadable, OSError):
-            self.read(source, DiskFile(path))

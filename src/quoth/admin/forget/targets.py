@@ -15,6 +15,7 @@ from quoth.derived import kinds
 from quoth.ingest import stand_ins
 from quoth.ingest.copies import forgetting_keys
 from quoth.ingest.exclusions import CODING_SOURCES
+from quoth.ingest.markers.forks import fork_keys
 from quoth.ingest.markers.keys import (
     bare_id,
     chat_key,
@@ -222,7 +223,9 @@ def leave_markers(store: Store, space_id: int, chat: TracedConversation, message
     store.markers.add_ids(space_id, (key for each in going.values() for key in _id_keys(chat, each)))
     if going and chat.source in CODING_SOURCES:
         forms = forgetting_keys(chat.source, chat.source_id, going.values())
-        store.markers.add_ids(space_id, {recaps_key(chat.source, chat.source_id), *forms})
+        store.markers.add_ids(
+            space_id, {recaps_key(chat.source, chat.source_id), *forms, *fork_keys(store, chat, going)}
+        )
     held = store.markers.chat(space_id, chat.ref)
     if not held and all(_needs_no_place(chat, each.source_id) for each in going.values()):
         return

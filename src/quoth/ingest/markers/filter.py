@@ -11,6 +11,7 @@ from quoth.ingest.copies import OtherFormGuard
 from quoth.ingest.exclusions import CODING_SOURCES
 from quoth.ingest.fingerprints import SEVERAL_FORMS
 from quoth.ingest.incoming import IncomingChat
+from quoth.ingest.markers.forks import ForkGuard
 from quoth.ingest.markers.held_back import HELD_BACK, HeldBack, MarkerVersions
 from quoth.ingest.markers.keys import Labels, chat_key, labels_key, own_key, sender_key
 from quoth.ingest.markers.recognition import MarkerIndex, UnfilteredChat
@@ -123,6 +124,7 @@ class ForgottenFilter:
         numbers: Counter[IncomingChat] = Counter()
         remaining = iter(items)
         self._other_form.rewind()
+        forks = ForkGuard(self._store)
         for item in remaining:
             if not isinstance(item, tuple) or not self._may_lose_turns(item[0]):
                 yield item
@@ -132,7 +134,8 @@ class ForgottenFilter:
             for index, each in enumerate(batch):
                 if isinstance(each, tuple):
                     number = numbers[each[0]]
-                    reason = self._reason(each[0], number, keys.get(index, set())) or self._reason_of_form(*each)
+                    of_form = self._reason_of_form(forks, *each)
+                    reason = self._reason(each[0], number, keys.get(index, set())) or of_form
                     numbers[each[0]] += 1
                     each = Omitted(reason) if reason else self._as_stored(number, *each)
                 yield each
@@ -175,11 +178,15 @@ class ForgottenFilter:
             return HELD_BACK
         return _BY_FILE_NAME if found and found.chat.is_matched_by_name else _FORGOTTEN
 
-    def _reason_of_form(self, incoming: IncomingChat, turn: Turn) -> str | None:
+    def _reason_of_form(self, forks: ForkGuard, incoming: IncomingChat, turn: Turn) -> str | None:
         if self.include_forgotten or incoming.source not in CODING_SOURCES:
             return None
         space_id = self._space_with_marked_ids(incoming.space)
-        return HELD_BACK if space_id and self._other_form.holds_back(space_id, incoming, turn) else None
+        if not space_id:
+            return None
+        # Each must see every turn.
+        is_held = forks.holds_back(space_id, incoming, turn) | self._other_form.holds_back(space_id, incoming, turn)
+        return HELD_BACK if is_held else None
 
     def _index(self, incoming: IncomingChat, since: int | None) -> MarkerIndex:
         scope = incoming.space, incoming.source

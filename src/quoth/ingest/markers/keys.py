@@ -3,6 +3,7 @@
 import re
 from typing import Literal
 
+from quoth.core.times import SECOND
 from quoth.ingest.fingerprints import SEVERAL_FORMS
 from quoth.ingest.markers.runs import sketch
 from quoth.sources.base import is_made_from_text
@@ -52,6 +53,12 @@ def recaps_key(source: str, chat_id: str | None) -> int:
 def form_key(source: str, chat_id: str | None, is_copy: bool, hour: int | None = None) -> int:
     """The marker of a session that lost a message of its host's own or a copy of one, or did so in this hour."""
     return digest(ascii((source, chat_id, is_copy, hour, "form")))
+
+
+def moment_key(source: str, time: int, is_prompt: bool, scope: str) -> int:
+    """The marker of a turn's time, which is all that another program's copy of a fork has in common with the parent."""
+    # Cursor's own transcripts give only the minute.
+    return digest(ascii((source, time // (SECOND * (60 if source == "cursor" else 1)), is_prompt, scope, "moment")))
 
 
 def is_told_by_id(source: str, chat_id: str | None, turn_id: str | None) -> bool:
