@@ -168,3 +168,9 @@ def test_a_transcript_that_no_hook_saw_is_pointed_out(unprobed, quoth, user_home
 def test_the_broken_settings_of_a_host_that_is_not_connected_are_no_fault(quoth):
     a.write(host_named("vscode").servers_file, "{ broken")
     assert "cannot be parsed" in finding(quoth, "vscode")["notices"][0]
+
+
+def test_the_table_has_no_empty_column(unprobed, quoth):
+    quoth("connect", "cursor", "--yes")
+    heading = quoth("doctor").out.splitlines()[0]
+    assert "STATE" in heading and "SPACE" not in heading

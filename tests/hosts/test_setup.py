@@ -47,12 +47,14 @@ def test_it_connects_what_it_finds_imports_and_ends_with_a_search_that_works(quo
     assert quoth.json(*shlex.split(line)[1:])["hits"][0]["text"] == SAID["b"][1]
     before, again = tree(machine), quoth.json("setup", "--yes")
     assert tree(machine) == before and again["imported"]["added"] == 0 and again["hits"]
+    assert "Read 3 conversations: nothing new" in quoth("setup", "--yes").out
 
 
 def test_nothing_is_written_in_a_dry_run_or_without_a_yes(quoth, machine, home):
     before = tree(machine)
     shown = quoth("setup", "--dry-run", "--yes").out
     assert "+[mcp_servers.quoth]" in shown and str(machine / ".claude" / "projects") in shown
+    assert "sessions will be stored" in shown and "files of Quoth's own" in shown and "0.0 MB" not in shown
     assert "--yes" in quoth("setup", status=2).err
     assert tree(machine) == before and not home.exists()
 

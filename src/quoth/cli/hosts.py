@@ -235,7 +235,9 @@ def _status_table(statuses: list[HostStatus], zone: tzinfo) -> str:
         turn = clock(status.last_turn, zone) if status.last_turn else "none yet" if status.connected else None
         return status.host, _state(status), ", ".join(status.answered), turn, status.share, status.space, status.home
 
-    return table(("host", "state", "answered", "last turn", "shared", "space", "home"), map(row, statuses))
+    rows = [("host", "state", "answered", "last turn", "shared", "space", "home"), *map(row, statuses)]
+    heading, *filled = zip(*(column for column in zip(*rows, strict=True) if any(column[1:])), strict=True)
+    return table(heading, filled)
 
 
 def _state(status: HostStatus) -> str:

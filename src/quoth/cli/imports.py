@@ -29,6 +29,7 @@ from quoth.ingest.request import ImportRequest
 from quoth.memory import Memory
 from quoth.render.escape import one_line
 from quoth.render.json import as_json
+from quoth.render.markup import size_text
 from quoth.render.plain import label, period
 from quoth.sources.registry import each_source
 
@@ -283,7 +284,7 @@ def _discover_paths(call: Invocation, agreed: bool) -> tuple[Path, ...]:
 
 
 def places_table(places: Iterable[TranscriptFolder]) -> str:
-    rows = ((place.source, place.files, f"{place.size / 1e6:,.1f} MB", str(place.path)) for place in places)
+    rows = ((place.source, place.files, size_text(place.size), str(place.path)) for place in places)
     return table(("found", "files", "size", "in"), rows)
 
 

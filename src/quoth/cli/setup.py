@@ -14,7 +14,7 @@ from quoth.cli.terminal import INCOMPLETE, confirm, counted, on_terminal, warn
 from quoth.core.command import shell_line
 from quoth.core.errors import NotFound, QuothError, Unsettled
 from quoth.core.setup import HostSetup, SetupReport
-from quoth.hooks.hosts.catalogue import NAMES
+from quoth.hooks.hosts.catalogue import NAMES, host_named
 from quoth.hooks.hosts.setup import Setup
 from quoth.ingest.import_job import describe_problem
 from quoth.render.escape import one_line, printable
@@ -80,8 +80,11 @@ def _plan_lines(call: Invocation, report: SetupReport, with_diffs: bool) -> Iter
         if host.skipped or not host.files:
             yield one_line(f"{host.title}: {f'skipped. {host.skipped}' if host.skipped else 'connected already.'}")
             continue
-        yield f"{host.title}: connect, by writing {counted(len(host.files), 'file')}."
-        yield from (f"  {line}" for line in (*_settings_files(host), *host.notes))
+        listed = list(_settings_files(host))
+        others = len(host.files) - len(listed)
+        own = [f"{counted(others, 'file')} of Quoth's own, which `quoth disconnect` removes"] * bool(others)
+        yield f"{host.title}: connect, by writing"
+        yield from (f"  {line}" for line in (*listed, *own, *host.notes))
         yield from [textwrap.indent(host.diff, "    ")] * with_diffs
     if report.history:
         yield f"\nImport, the newest first:\n{textwrap.indent(places_table(report.history), '  ')}"
@@ -90,6 +93,8 @@ def _plan_lines(call: Invocation, report: SetupReport, with_diffs: bool) -> Iter
         titles = [host.title for host in connected if host.share == share]
         subject = f"Each of {', '.join(titles)}" if titles[1:] else titles[0]
         yield f"\n{sharing_sentence(share, subject)}"
+    if any(host.files and host_named(host.host).source for host in connected):
+        yield "New coding sessions will be stored. `quoth capture exclude` keeps out one, or a project."
     yield ""
 
 
@@ -100,7 +105,8 @@ def _settings_files(host: HostSetup) -> Iterator[str]:
 
 def _outcome_lines(call: Invocation, report: SetupReport) -> Iterator[str]:
     if imported := report.imported:
-        yield f"Imported {counted(imported.conversations, 'conversation')}: {headline(imported)}."
+        verb = "Imported" if imported.added else "Read"
+        yield f"{verb} {counted(imported.conversations, 'conversation')}: {headline(imported)}."
         yield from map(one_line, (*imported.warnings, *map(describe_problem, imported.problems[:_MOST_LISTED])))
     yield from map(one_line, report.problems)
     for host in report.hosts:

@@ -185,14 +185,14 @@ def attachment_text(file: Attachment) -> str:
     """The facts of a file, and a note if it could not be used."""
     if file.problem is None:
         return element(
-            "attachment", name=file.name, type=file.type, size=None if file.size is None else _size(file.size)
+            "attachment", name=file.name, type=file.type, size=None if file.size is None else size_text(file.size)
         )
     reason = _REASONS[file.problem]
     if file.problem == "too large" and file.size and file.limit:
-        exact = _size(file.size) == _size(file.limit)
-        reason += f" ({_size(file.size, exact)}; the limit is {_size(file.limit, exact)})"
+        exact = size_text(file.size) == size_text(file.limit)
+        reason += f" ({size_text(file.size, exact)}; the limit is {size_text(file.limit, exact)})"
     note = f"You cannot use this file: {reason}. Give that reason if asked, and do not invent another."
-    size = "unknown" if file.size is None else _size(file.size)
+    size = "unknown" if file.size is None else size_text(file.size)
     return element("attachment", note, name=file.name or "unnamed", type=file.type or "unknown", size=size)
 
 
@@ -204,7 +204,7 @@ def _quote(quote: Quoted) -> str:
     return element("quote", content or None, **attributes, unknown=not (content or any(attributes.values())))
 
 
-def _size(size: int, exact: bool = False) -> str:
+def size_text(size: int, exact: bool = False) -> str:
     for unit, factor in () if exact else (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
         if size >= factor:
             whole, tenths = divmod((10 * size + factor // 2) // factor, 10)
