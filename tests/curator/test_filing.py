@@ -276,6 +276,24 @@ def test_a_forget_takes_one_messages_fact_from_a_note_and_leaves_the_rest(server
     quoth("check")
 
 
+@pytest.mark.parametrize("decision", ["accept", "reject", "undo", "get"])
+def test_a_forget_reaches_the_diff_of_a_later_change_to_the_note(server, quoth, curate, chat, memory, home, decision):
+    chat("Old", "2026-01-12", f"Ben: {MEMORY} Nobody has minded so far.")
+    chat("New", "2026-03-02", f"Ana: {REDIS}")
+    server.script = [answer(create("Billing cache", fact(MEMORY))), answer(update("Billing cache", fact(REDIS)))]
+    curate("Old")
+    accept_all(memory)
+    later = curate("New").steps[0].proposal
+    for step in ["accept", "undo"] if decision == "undo" else [decision]:
+        getattr(memory.review(), step)(later)
+    quoth("forget", "--conversation", "Old", "--yes")
+    assert not [each for each in home.rglob("*") if each.is_file() and b"cache in memory" in each.read_bytes()]
+    quoth("check")
+    if decision == "accept":
+        assert REDIS in quoth("review", "show", later).out
+        assert MEMORY not in memory.review().undo(later).diff
+
+
 def test_a_long_message_of_a_chat_is_sent_whole(server, curate, chat):
     words = [f"word{n}" for n in range(3000)]
     chat("Essay", "2026-01-12", f"Ana: {' '.join(words)}")

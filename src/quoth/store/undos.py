@@ -61,8 +61,14 @@ class UndoTable:
         for id, path, *versions in self._db.rows(sql, [space_id, space_id]):
             yield from ((id, unpack(path), unpack_bytes(each) or b"") for each in versions if each is not None)
 
+    def diffs(self, space_id: int) -> list[tuple[int, str]]:
+        """(proposal, diff) of each change. A diff also shows lines that other proposals wrote."""
+        rows = self._db.rows("SELECT id, diff FROM proposals WHERE space_id = ? AND diff IS NOT NULL", [space_id])
+        return [(id, unpack(diff)) for id, diff in rows]
+
     def drop_note_copies(self, proposal_ids: Iterable[int]) -> None:
-        """An accepted proposal stays without them. One that waits is nothing without them, and goes."""
+        """An accepted proposal stays without them and its diff. One that waits is nothing without them, and goes."""
         rows = [(id,) for id in proposal_ids]
         self._db.run_many("DELETE FROM undos WHERE proposal_id = ?", rows)
         self._db.run_many("DELETE FROM proposals WHERE id = ? AND status <> 'accepted'", rows)
+        self._db.run_many("UPDATE proposals SET diff = NULL WHERE id = ?", rows)

@@ -101,7 +101,7 @@ def _committed(vault: Vault, proposal: Proposal) -> list[WrittenFile]:
     if not proposal.result:
         raise InvalidInput(
             "This change cannot be undone: it has no commit, and the earlier text of its notes is not kept."
-            " Its diff shows what to edit."
+            " Edit them yourself."
         )
     return [WrittenFile(path, *edit) for path, edit in vault.edits_of(proposal.result).items()]
 

@@ -60,13 +60,15 @@ def erase(scope: SpaceScope, forgotten: ForgottenTexts) -> VaultTraces:
 def _drop_copies(scope: SpaceScope, forgotten: ForgottenTexts) -> None:
     """Drop the review queue's copies of notes that would be cleaned. They may say in other words what is forgotten."""
     undos = scope.store.proposals.undos
-    copies = list(undos.note_copies(scope.space_id))
-    cleaner = Cleaner(forgotten, {(path, content) for _, path, content in copies}, (), {}) if copies else None
-    if holders := {
-        id
-        for id, path, content in copies
-        if cleaner and (cleaner.path(path) != path or cleaner.file(path, content).content != content)
-    }:
+    copies, diffs = list(undos.note_copies(scope.space_id)), undos.diffs(scope.space_id)
+    if not copies and not diffs:
+        return
+    cleaner = Cleaner(forgotten, {(path, content) for _, path, content in copies}, (diff for _, diff in diffs), {})
+    holders = {id for id, diff in diffs if cleaner.finder.spans(diff)}
+    for id, path, content in copies:
+        if cleaner.path(path) != path or cleaner.file(path, content).content != content:
+            holders.add(id)
+    if holders:
         with scope.store.transaction(scope.space):
             undos.drop_note_copies(holders)
 
