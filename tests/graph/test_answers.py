@@ -116,3 +116,8 @@ def test_a_plain_fact_is_saved_in_one_call_and_stays_with_its_project(filled):
     hits = filled.search("which port is the queue on?")
     hits.prefer_notes_of("ferry")
     assert [each.projects for each in hits.notes if each.answers] == [("ferry",)]
+
+
+def test_a_purpose_is_a_reason(memory):
+    memory.vault().remember("The billing cache moves to Redis, to survive a deploy.")
+    assert [note.answers for note in memory.search("why does the billing cache move to Redis?").notes] == [True]

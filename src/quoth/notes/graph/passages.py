@@ -54,7 +54,8 @@ _KINDS = [
         ),
         (
             r"^\W*why\b|\breason\b",
-            r"\b(?:because|since|so|as|reason|why|due to|otherwise|cause\w*|avoid\w*|to keep|but|or)\b|[:;—]",
+            r"\b(?:because|since|so|as|reason|why|due to|otherwise|cause\w*|avoid\w*|to keep|but|or)\b|[:;—]"
+            r"|(?:,| in order) to \w",
         ),
     )
 ]
