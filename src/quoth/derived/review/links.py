@@ -27,6 +27,6 @@ def dead_links_notice(scope: SpaceScope, vault: Vault, files: Sequence[FileChang
             sentences += [f"It links to [[{target}]], which {standing} ({each.ref})." for target in targets if target]
     # The owner may have retitled what was proposed. In a note that was there before, a dead link may be meant.
     new = {each.path for each in written if each.version is None}
-    unexplained = (target for target, source in links if source in new and dead.pop(name_key(target), None))
-    sentences += [f"It links to [[{target}]], which is no note's title." for target in unexplained]
+    unexplained = {name_key(target) for target, source in links if source in new}
+    sentences += [f"It links to [[{to}]], which is no note's title." for key, to in dead.items() if key in unexplained]
     return " ".join(sentences) or None
