@@ -118,12 +118,16 @@ class Visit:
         path, mark, fragment = path.partition("#")
         return path + (f"?{urlencode(pairs, errors='replace')}" if pairs else "") + mark + fragment
 
-    def render(self, template: str, /, status: int = 200, **values: Any) -> Response:
-        """The template also gets `visit`, and `notice`: what the change before this page did, or None."""
+    def render(self, template: str, /, status: int = 200, failure: HttpFailure | None = None, **values: Any) -> Response:
+        """The template also gets `visit`, `notice` (what the change before this page did) and `error`.
+
+        `failure` is why a form was refused: it sets the status, and its message is `error`.
+        """
         notice = self._site.notices.pop(self.query.get("done", ""))
-        page = self._site.templates.get_template(template).render({"visit": self, "notice": notice} | values)
+        common = {"visit": self, "notice": notice, "error": failure and failure.message}
+        page = self._site.templates.get_template(template).render(common | values)
         # Stored text may hold lone surrogates.
-        return HTMLResponse(page.encode("utf-8", "backslashreplace"), status)
+        return HTMLResponse(page.encode("utf-8", "backslashreplace"), failure.status if failure else status)
 
     def redirect(self, path: str, /, notice: str | None = None, **query: object) -> Response:
         """After a change. The notice stays here and is shown once, so no address can put words on a page."""

@@ -13,8 +13,7 @@ from quoth.web.visit import Visit, get, post
 def archive(visit: Visit, failure: HttpFailure | None = None) -> Response:
     # Of those with one path the newest comes last, and is the one that is restored.
     newest = {note.path: note for note in visit.memory.vault(visit.space).notes(archived=True)}
-    status, error = (failure.status, failure.message) if failure else (200, None)
-    return visit.render("archive.html", status, error=error, part=part(visit, list(newest.values())))
+    return visit.render("archive.html", failure=failure, part=part(visit, list(newest.values())))
 
 
 def restore(visit: Visit) -> Response:

@@ -72,8 +72,7 @@ def _preview(visit: Visit, chosen: Chosen) -> Response:
 def _page(visit: Visit, chosen: Chosen, plan: ForgetPlan | None = None, failure: HttpFailure | None = None) -> Response:
     return visit.render(
         "forget/choose.html",
-        failure.status if failure else 200,
-        error=failure and failure.message,
+        failure=failure,
         chosen=chosen,
         plan=plan,
         names=Names(visit),

@@ -42,8 +42,7 @@ def person(visit: Visit, failure: HttpFailure | None = None) -> Response:
     others = [each for each in directory.list(space=space) if each.ref != found.ref and each.kind == found.kind]
     return visit.render(
         "people/person.html",
-        failure.status if failure else 200,
-        error=failure and failure.message,
+        failure=failure,
         person=found,
         page=page,
         talks=part(visit, page.talks, 20),
@@ -58,8 +57,7 @@ def handle(visit: Visit, failure: HttpFailure | None = None) -> Response:
     everyone = visit.memory.people.list(space=visit.space)
     return visit.render(
         "people/handle.html",
-        failure.status if failure else 200,
-        error=failure and failure.message,
+        failure=failure,
         handle=found,
         preferences=visit.memory.browser(visit.space).preferences(found.ref),
         people=sorted(everyone, key=lambda each: -likeness(found.name or "", each.name)),

@@ -20,8 +20,7 @@ def profile(visit: Visit, failure: HttpFailure | None = None) -> Response:
     portrait = _profile(visit).read()
     return visit.render(
         "profile.html",
-        failure.status if failure else 200,
-        error=failure and failure.message,
+        failure=failure,
         portrait=portrait,
         categories=CATEGORIES,
         projects=[each.name for each in visit.memory.conversations.projects(space=visit.space)],

@@ -31,8 +31,7 @@ def choose(visit: Visit, failure: HttpFailure | None = None) -> Response:
     listed = conversations.list(space=visit.space)
     return visit.render(
         "runs/choose.html",
-        failure.status if failure else 200,
-        error=failure and failure.message,
+        failure=failure,
         chosen=chosen,
         estimate=estimate,
         endpoint=estimate and configured(visit.memory.settings),

@@ -13,8 +13,7 @@ def tasks(visit: Visit, failure: HttpFailure | None = None) -> Response:
     stored = visit.memory.tasks(visit.space)
     return visit.render(
         "tasks.html",
-        failure.status if failure else 200,
-        error=failure and failure.message,
+        failure=failure,
         tasks=sorted(stored.list(), key=lambda task: (task.due_date is None, str(task.due_date))),
         closed=sorted(stored.list(closed=True), key=lambda task: str(task.closed_at), reverse=True),
         fields=_fields,
