@@ -5,8 +5,9 @@ import pytest
 from playwright.sync_api import expect
 from support.accessibility import assert_accessible
 from support.curator_notes import operation, plan
+from support.hosts import Live
 from support.model_server import serving
-from support.site_content import write_notes
+from support.site_content import SAMPLE, write_notes
 
 from quoth.core.notes import FileChange
 from quoth.core.review import Entity, ProposedChange, ProposedDecision, ProposedRelationship, ProposedTask, Quote
@@ -154,7 +155,7 @@ def test_a_changes_text_is_edited_but_not_from_an_old_tab(page, memory, change):
     memory.review().reword(change.ref, "At six.")
     click(page, "Accept")
     expect(page.get_by_role("alert")).to_contain_text("changed after you opened it")
-    page.get_by_text("Reword").click()
+    page.get_by_text("Reword E").click()
     page.get_by_label("Ferry.md").fill("At noon.\nPier 4.")
     click(page, "Accept")
     assert memory.vault().read("Ferry").body == "At noon.\nPier 4.\n"
@@ -216,6 +217,65 @@ def test_insights_start_from_a_conversation_and_cost_nothing_without_a_model(pag
     expect(page.get_by_role("main")).to_contain_text("1 proposal for you to review")
     click(page, "Go to Review", "link")
     expect(page.locator(".proposed")).to_have_text("Send the contract by Friday")
+
+
+def test_a_standing_order_is_found_from_its_project_reworded_with_enter_and_undone(page, memory, tmp_path):
+    session = Live("claude-code", tmp_path)
+    session.say("Always use `pnpm` in this repo, never npm.", "Understood.")
+    memory.capture().take(session.state())
+    page.goto("/projects?name=tides")
+    expect(page.locator("main h3 code")).to_have_text("pnpm")
+    click(page, "Find insights", "link")
+    click(page, "Start")
+    expect(page.get_by_role("status")).to_have_text("Read 1 conversation. 1 proposal for you to review.")
+    expect(page.locator(".page-head p")).to_have_text("tides")
+    click(page, "Go to Review", "link")
+    expect(page.locator(".proposed code")).to_have_text("pnpm")
+    page.wait_for_selector("form.keyed")
+    page.keyboard.press("?")
+    expect(page.get_by_role("dialog")).to_contain_text("Undo the last decision")
+    page.keyboard.press("Escape")
+    page.get_by_text("Reword E").click()
+    page.get_by_label("Wording").fill("Install with `pnpm`")
+    press(page, "Enter")
+    assert summaries(memory, "pending") == ["Install with `pnpm`"]
+    press(page, "a")
+    click(page, "Your profile", "link")
+    expect(page.locator("main h3 code")).to_have_text("pnpm")
+    page.goto("/review/list?status=accepted")
+    assert_plain(page)
+    click(page, "Undo")
+    page.goto("/profile")
+    click(page, "look for them", "link")
+    expect(page.locator("#estimate")).to_be_visible()
+
+
+def test_a_change_quotes_the_message_that_it_cites_and_the_archive_renders_the_note(page, memory):
+    said = memory.agent().record("chat", "The ferry no longer runs.", role="assistant")
+    ferry, pier = "---\nsummary: See [[Pier]]\n---\n# Times\nAt **nine**.\n", f"---\ncites: [{said.ref}]\n---\nFour.\n"
+    write_notes(memory, {"Ferry": ferry, "Pier": pier})
+    memory.curator().propose("archive", ["Ferry"], rationale="It is over.", by="bot", cites=[said.ref])
+    page.goto("/review")
+    expect(page.locator(".quotation")).to_contain_text(re.compile(r"The ferry no longer runs.\s+Assistant"))
+    click(page, "Accept")
+    page.goto("/archive")
+    page.get_by_text("Its text").click()
+    expect(page.locator("main strong")).to_have_text("nine")
+    assert_plain(page)
+    click(page, "Pier", "link")
+    expect(page.locator(".quotation")).to_contain_text("Assistant")
+
+
+def test_a_promise_has_the_same_date_under_tasks_and_on_its_persons_page(page, memory):
+    memory.imports.run(SAMPLE, unlinked=True)
+    [sender] = (each for each in memory.people.handles() if each.name == "Greta Holm")
+    greta = memory.people.add("Greta Holm")
+    memory.people.link(sender.ref, greta.ref)
+    [task] = (each for each in memory.insights().run("Island Trip").queued if each.kind == "task")
+    memory.review().accept(task.ref)
+    for path in ("/tasks", f"/people/{greta.ref}"):
+        page.goto(path)
+        expect(page.locator("main h3").first).to_contain_text(" Due 23 Mar 2024")
 
 
 @pytest.fixture

@@ -118,7 +118,9 @@ class Visit:
         path, mark, fragment = path.partition("#")
         return path + (f"?{urlencode(pairs, errors='replace')}" if pairs else "") + mark + fragment
 
-    def render(self, template: str, /, status: int = 200, failure: HttpFailure | None = None, **values: Any) -> Response:
+    def render(
+        self, template: str, /, status: int = 200, failure: HttpFailure | None = None, **values: Any
+    ) -> Response:
         """The template also gets `visit`, `notice` (what the change before this page did) and `error`.
 
         `failure` is why a form was refused: it sets the status, and its message is `error`.

@@ -1,16 +1,13 @@
 """The profile: preferences with their evidence, and the owner's details."""
 
-from contextlib import suppress
-
 from starlette.responses import Response
 
-from quoth.core.errors import NotFound, QuothError
-from quoth.core.profile import CATEGORIES, FIELDS, Portrait
-from quoth.core.records import Message
+from quoth.core.errors import QuothError
+from quoth.core.profile import CATEGORIES, FIELDS
 from quoth.derived.profile import validation
 from quoth.services.erasing import AgentProfile
 from quoth.web.failures import HttpFailure
-from quoth.web.pages.texts import confirmation
+from quoth.web.pages.texts import cited, confirmation
 from quoth.web.visit import Visit, edits, get, post
 
 _EVIDENCE_SHOWN = 10
@@ -18,6 +15,7 @@ _EVIDENCE_SHOWN = 10
 
 def profile(visit: Visit, failure: HttpFailure | None = None) -> Response:
     portrait = _profile(visit).read()
+    shown = (each for preference in portrait.preferences for each in preference.evidence[-_EVIDENCE_SHOWN:])
     return visit.render(
         "profile.html",
         failure=failure,
@@ -25,7 +23,7 @@ def profile(visit: Visit, failure: HttpFailure | None = None) -> Response:
         categories=CATEGORIES,
         projects=[each.name for each in visit.memory.conversations.projects(space=visit.space)],
         evidence_shown=_EVIDENCE_SHOWN,
-        cited=_cited(visit, portrait),
+        cited=cited(visit, (each.message_ref for each in shown if each.message_ref)),
     )
 
 
@@ -73,15 +71,6 @@ def set_details(visit: Visit) -> Response:
 
 def _profile(visit: Visit) -> AgentProfile:
     return visit.memory.agent(visit.space, name="owner").profile
-
-
-def _cited(visit: Visit, portrait: Portrait) -> dict[str, Message | None]:
-    shown = (each for preference in portrait.preferences for each in preference.evidence[-_EVIDENCE_SHOWN:])
-    messages = {}
-    for ref in {each.message_ref for each in shown if each.message_ref}:
-        with suppress(NotFound):
-            messages[ref] = visit.memory.read(ref, space=visit.space, around=0).focus
-    return messages
 
 
 ROUTES = [

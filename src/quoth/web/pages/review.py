@@ -15,7 +15,7 @@ from quoth.derived.review.rewording import current_fields
 from quoth.notes.vault.files import ARCHIVE
 from quoth.render.review import destination, speakers
 from quoth.web.diffs import diff_lines
-from quoth.web.pages.texts import CHARACTERS, part
+from quoth.web.pages.texts import CHARACTERS, cited, part
 from quoth.web.templating import note_page
 from quoth.web.visit import Visit, digest, get, post
 
@@ -101,6 +101,7 @@ def _show(visit: Visit, proposal: Proposal | None, problem: str | None = None) -
         place=place,
         waiting=len(refs),
         following=refs[place : place + _FOLLOWING],
+        cited=cited(visit, (each.message_ref for each in proposal.evidence if not each.quote)) if proposal else {},
         seen=proposal and _fingerprint(proposal),
         fields=current_fields(proposal) if proposal else {},
         drafts=_drafts(visit, proposal) if proposal else {},

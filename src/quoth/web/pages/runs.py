@@ -15,6 +15,7 @@ from quoth.memory import Memory
 from quoth.web.failures import HttpFailure
 from quoth.web.runs import Report, Run, Runs
 from quoth.web.visit import Visit, get, post
+from quoth.web.wording import Names
 
 _JOBS = ("insights", "summaries", "curator")
 _CHOICE = ("job", "conversation", "project")
@@ -58,7 +59,9 @@ def show(visit: Visit) -> Response:
     # A report quotes messages, so it is not shown after an erasure.
     if run is None or (not run.is_running and run.erasures != visit.memory.forgetting(visit.space).erasures):
         return visit.redirect("/runs", "That report is no longer kept. What the run made is stored.")
-    return visit.render("runs/run.html", run=run, is_running=run.is_running)
+    conversation, project = run.chosen["conversation"], run.chosen["project"]
+    subject = Names(visit).of(conversation) if conversation else project or "All conversations"
+    return visit.render("runs/run.html", run=run, is_running=run.is_running, subject=subject)
 
 
 def progress(visit: Visit) -> Response:

@@ -1,12 +1,15 @@
 """What pages share: where stored text's links lead, how a long text is split, and asking before a loss."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Generic, NamedTuple, TypeVar
 
 from starlette.responses import Response
 
+from quoth.core.errors import NotFound
 from quoth.core.hits import Hit, Span
+from quoth.core.records import Message
 from quoth.web.rendering import Prose, SiteLinks
 from quoth.web.visit import Visit
 
@@ -48,6 +51,15 @@ def confirmation(
     """The page that asks first. Agreeing sends `fields` to the same address, with `sure`."""
     words = {"question": f"{verb} this {what}?", "verb": verb, "subject": subject, "consequence": consequence}
     return visit.render("confirm.html", 200, back=back, fields=fields, **words)
+
+
+def cited(visit: Visit, refs: Iterable[str]) -> dict[str, Message | None]:
+    """The messages that evidence names, as far as they can still be read."""
+    messages = {}
+    for ref in set(refs):
+        with suppress(NotFound):
+            messages[ref] = visit.memory.read(ref, space=visit.space, around=0).focus
+    return messages
 
 
 def match_address(visit: Visit, hit: Hit) -> str:

@@ -32,6 +32,11 @@ export function decideByKey(main) {
     const choice = event.target.closest(".settle .row")?.querySelector("[type=radio]");
     if (choice) choice.checked = true;
   });
+  main.querySelector(".reword")?.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.isComposing || !event.target.matches("input")) return;
+    event.preventDefault();
+    event.currentTarget.querySelector("button").click();
+  });
   addEventListener("keydown", (event) => {
     if (!isPlain(event) || event.repeat || event.target.closest("dialog, select, textarea, input:not([type=radio])")) return;
     const control = main.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key.toLowerCase())}"]`);
