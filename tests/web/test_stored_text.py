@@ -1,6 +1,7 @@
 """Markup in any stored field stays text, on every page that shows it."""
 
 import json
+from urllib.parse import urlencode
 
 from support.site_content import write_notes
 from support.web_server import planted
@@ -75,6 +76,18 @@ def fill(memory, field):
     ]
     submitted = memory.review().submit(proposals, by=field("producer"))
     assert not submitted.dropped
+    vow = Quote(bot.record(field("chat"), field("vow"), **who).ref, field("vow"))
+    [promise] = memory.review().submit([ProposedTask(quote=vow, text=field("promise"))], by="rules").queued
+    memory.review().accept(promise.ref)
+    memory.tasks().edit(memory.tasks().list()[0].ref, due=field("when"))
+    memory.agent().profile.add("length", field("liking"), category="communication")
+    write_notes(memory, {"Old": f"---\nsummary: {json.dumps(field('gist'))}\n---\n{field('old')}{MARKDOWN}"})
+    memory.curator().propose("archive", ["Old"], rationale="It is over.", by="bot", cites=[said])
+    memory.review().accept(memory.review().list()[-1].ref)
+    # A name with direction marks makes no project.
+    projects = {
+        f"/projects?{urlencode({'name': each.name})}": "project title" for each in memory.conversations.projects()
+    }
     shown = ("task due text person title producer", "preference", "decision", "who person", "how what why diff")
     return {f"/review?ref={each.ref}": fields for each, fields in zip(submitted.queued, shown, strict=True)} | {
         "/": "title project task",
@@ -89,6 +102,14 @@ def fill(memory, field):
         "/notes": "summary",
         f"/notes/{memory.vault().read(TITLE).ref}": "summary body relation text author",
         "/review/list": "task what producer",
+        "/review/list?status=accepted": "promise",
+        "/tasks": "promise when vow title",
+        "/archive": "gist old",
+        "/profile": "liking",
+        "/runs?job=insights": "title project",
+        "/projects": "project",
+        **projects,
+        f"/people/{memory.people.list()[0].ref}": "person promise when title",
     }
 
 
