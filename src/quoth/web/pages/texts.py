@@ -50,7 +50,7 @@ def confirmation(
 ) -> Response:
     """The page that asks first. Agreeing sends `fields` to the same address, with `sure`."""
     words = {"question": f"{verb} this {what}?", "verb": verb, "subject": subject, "consequence": consequence}
-    return visit.render("confirm.html", 200, back=back, fields=fields, **words)
+    return visit.render("confirm.html", 200, None, back=back, fields=fields, **words)
 
 
 def cited(visit: Visit, refs: Iterable[str]) -> dict[str, Message | None]:
