@@ -33,12 +33,12 @@ def tab(home, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("line", "offered"),
     [
-        ("se", ["search", "sessions", "serve"]),
+        ("se", ["search", "sessions", "setup", "serve"]),
         ("people un", ["unlink"]),
         ("search ferry --li", ["--limit"]),
         ("note create Tent --sum", ["--summary"]),
         ("search --role a", ["assistant"]),
-        ("connect cl", ["claude-code", "claude-desktop"]),
+        ("connect cl", ["claude-code", "cline", "claude-desktop"]),
         ("import --source wh", ["whatsapp"]),
         ("import --date-order d", ["dmy"]),
         ("import --timezone Europe/Madr", ["Europe/Madrid"]),

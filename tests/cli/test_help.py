@@ -72,7 +72,7 @@ def test_ways_to_ask_for_help(line, shown, home, monkeypatch, capsys):
         ("Notes", "Did you mean 'note'?"),
         ("delete trip", "`quoth trash` hides a conversation, and `quoth forget` erases for good."),
         ("people lst", "Did you mean 'list'? See `quoth people --help`."),
-        ("tasks done", "The commands are: close, list, reopen."),
+        ("tasks done", "The commands are: close, delete, edit, list, reopen."),
         ("--space=work status", "Put --space after the command's name."),
         ("search ferry --limt 3", "Did you mean '--limit'?"),
         ("conversations all", "(all). See `quoth conversations --help`."),

@@ -44,8 +44,9 @@ def test_a_hit_shows_who_when_where_and_the_exact_words(quoth, monkeypatch):
     [hit] = quoth.json("search", "when does the ferry leave?", "--limit", 1)["hits"]
     native_fields = {"space": "default", "conversation": "trip", "id": "5", "source_id": "5", "author": "Ana Ruiz"}
     assert hit.items() >= (native_fields | {"role": "human", "kind": "message", "time": "2024-03-05T14:02:00Z"}).items()
-    assert quoth("search", "when does the ferry leave?", "--limit", 1).out.split("\n")[:2] == [
-        f"Ana Ruiz · 2024-03-05 15:02 · {hit['title']} · {hit['ref']} · matched: ferry, leaves",
+    assert quoth("search", "when does the ferry leave?", "--limit", 1).out.split("\n")[:3] == [
+        f"# {hit['title']}",
+        f"Ana Ruiz · 2024-03-05 15:02 · {hit['ref']} · matched: ferry, leaves",
         "  The ferry leaves at nine.",
     ]
 

@@ -57,7 +57,7 @@ def test_other_clocks_are_noticed_not_doubled(quoth, tmp_path, change):
         whatsapp(tmp_path, [(time + timedelta(hours=5, minutes=30), who, text) for time, who, text in talk])
     flags = ["--date-order", "mdy" if change == "order" else "dmy", *["--timezone", "Asia/Tokyo"] * (change == "zone")]
     result = quoth("import", path, *flags)
-    assert "5 stored messages read as other times" in result.err and "--rebuild" not in result.err
+    assert "5 stored messages read as other times" in result.err and "--rebuild" in result.err
     assert quoth.records() == before
 
 

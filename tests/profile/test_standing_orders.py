@@ -71,6 +71,8 @@ def test_an_accepted_order_holds_in_its_project_with_the_dates_and_sentences_of_
     assert (amending.project, amending.sightings, packages.project) == (None, 2, "ferry")
     assert packages.last_seen.year == 2021 and packages.confidence < amending.confidence
     assert [each.quote for each in packages.evidence] == ["Use pnpm, not npm."]
+    portrait = portrait_text(memory.agent().profile.read(), 500, project="ferry")
+    assert "confirmed;" in portrait and "weak" not in portrait
     assert "pnpm" in told(memory, "Ferry") and "amend" in told(memory, "tides")
     assert "pnpm" not in told(memory, "tides") + told(memory, None)
     assert "pnpm" not in portrait_text(memory.agent().profile.read(), 500, project="tides")

@@ -38,6 +38,8 @@ people
 people list
 people handles
 people show "Ana Ruiz"
+people add Dee
+people remove Dee
 people add Cho
 people rename Cho Jo
 people link {handle} Jo
@@ -94,6 +96,7 @@ review accept {rejected}
 tasks
 tasks list
 tasks reopen {task}
+tasks edit {task} --due 2024-03-06
 tasks close {task}
 capture exclude --project tides
 capture
@@ -112,6 +115,9 @@ restore errands
 export --to {scratch}/files
 backup {scratch}/backup.tar.gz
 migrate --to {scratch}/moved
+tasks delete {task}
+review undo {rejected}
+review reword {rejected} "Pack the big tent"
 forget --matching ferry --dry-run
 forget --matching ferry --yes
 """

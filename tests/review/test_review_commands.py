@@ -76,7 +76,7 @@ def test_a_review_on_a_terminal(desk, quoth):
 def test_rewording_and_undoing_without_a_terminal(desk, quoth):
     ref = desk.queued(desk.task(author="Ana", role="human"))
     shown = quoth("review", "show", ref).out
-    assert "words of: Ana" in shown and "goes to: what Ana is to do" in shown
+    assert "words of: Ana" in shown and "goes to: Ana's promises" in shown
     task = quoth.json("review", "accept", ref)["result"]
     listed = quoth.json("tasks")
     assert (listed["tasks"], [each["who"] for each in listed["promises"]]) == ([], ["Ana"])

@@ -89,7 +89,7 @@ def test_refused_details_are_not_half_saved(site, bot):
 
 @pytest.mark.parametrize("filters", ["author=Ana&role=human", "kind=attachment"])
 def test_role_and_kind_ask_for_words(site, bot, filters):
-    assert "Role and Kind need words" in site.get(f"/search?{filters}").text
+    assert "Type some words to search for" in site.get(f"/search?{filters}").text
 
 
 def test_a_wikilink_to_no_note_says_so(site):
@@ -105,4 +105,5 @@ def test_a_task_a_person_and_a_handle_open(site, memory, ana):
         ana.rpartition("/")[2]: f"{ana}?space=default",
     }.items():
         assert site.get(f"/open/{ref}").headers["Location"] == address
-    assert "No message, session or conversation" in site.get("/open/f0000000000").text
+    missing = site.get("/open/f0000000000")
+    assert (missing.status, "f0000000000" in missing.text.partition("<main")[2].partition("</main")[0]) == (404, False)

@@ -75,6 +75,11 @@ class Preference:
     confirmed: bool = False
     conflicts_with: tuple[str, ...] = ()
 
+    @property
+    def rests_on_review(self) -> bool:
+        """Whether it counts for being confirmed, though its message is so old that its confidence has faded."""
+        return self.confirmed and self.label in ("fading", "weak")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Portrait:

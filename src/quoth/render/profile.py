@@ -108,6 +108,8 @@ def change_text(change: PreferenceChange, safe: Callable[[str, int], str] = line
 
 
 def standing(preference: Preference) -> str:
+    if preference.rests_on_review:
+        return "confirmed"
     # Rounded down, so that a fading one never shows as 0.50.
     return f"{preference.label}, {round(preference.confidence * 1000) // 10 / 100:.2f}"
 

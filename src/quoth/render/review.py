@@ -58,7 +58,7 @@ def destination(proposal: Proposal, *, yours: bool = False) -> str:
         case "task" if details["who"] == ME:
             return f"{owners} tasks"
         case "task":
-            return f"what {details['who']} is to do, not {owners} tasks"
+            return f"{details['who']}'s promises"
         case "preference" if proposal.evidence[0].by_owner:
             where = f"only in {details['project']}" if details.get("project") else "in every project"
             return f"{owners} profile, which agents are given {where}"

@@ -170,7 +170,10 @@ class HitSelector:
                 is_meant = named[found.row] if said.subject is None else said.subject.split()[0] in asked
                 author = found.fields["person"] or table["handle"][found.row]
                 by_subject[None if is_meant else said.subject or author].append((found, said.replaces))
+        numbers = self._evidence.matches.holding([clause.word.isdigit() for clause in self._evidence.question.clauses])
         for (best, _), *others in by_subject.values():
+            if numbers[best.row]:  # The question names this very value.
+                continue
             later = [found for found, replaces in others if replaces and self._time(found) > self._time(best) > NO_TIME]
             for steps, found in enumerate(sorted(later, key=self._time), 1):
                 lift = self._scores[best.place] + 0.001 * steps - self._scores[found.place]

@@ -45,7 +45,7 @@ _REWORDED = {
     r"(?<=is not in )m\w{10}": "the message",
     r"Run the same command to carry on": "Start it again to carry on",
     r"the same command carries on": "the next run carries on",
-    r"`quoth note (list --archived|restore)`": "`quoth archive`",
+    r"`quoth note restore`": "`quoth note list --archived`",
     r"(?:(is )?called|(has) (?:the|that) (?:id or )?ref) '[a-z][0-9a-hjkmnp-tv-z]{10}'": lambda ref: (
         f"{'is ' if ref[1] or ref[2] else ''}at this address"
     ),
@@ -125,7 +125,8 @@ def _parts(visit: Visit, message: str) -> Iterator[str]:
 
 def _command(visit: Visit, code: str, opens_sentence: bool) -> Markup:
     program, command, *_ = [*code.split(), "", ""]
+    command = "restore" if "--trashed" in code else "archive" if "--archived" in code else command
     if program != "quoth" or command not in _PAGES or code.endswith(" FILE"):
         return Markup("<code>{}</code>").format(code)
-    path, page = _PAGES["restore" if "--trashed" in code else command]
+    path, page = _PAGES[command]
     return _LINK.format(visit.url(path), page[0].upper() + page[1:] if opens_sentence else page)

@@ -28,6 +28,7 @@ _LEADERS = 20
 _NEAR, _BEFORE = 2, 6
 # A command that was run this often is the usual way.
 _USUAL = 8
+_LOOKUP_WORDS = 4
 
 _FIRST_ROUND = {
     "words: bm25": 2.5,
@@ -52,7 +53,7 @@ FIXED = {
     "date: around": 2.5,
     "date: inside": 1.0,
     "asked for: usual command": 3.0,
-    "asked for: no narration": -2.0,
+    "asked for: no narration": -4.0,
 }
 
 
@@ -172,6 +173,8 @@ def second_round_signals(evidence: PassageEvidence, places: Ints, first: Floats)
 
     asked = set(main_terms(question.text))
     asks_how = evidence.asks_how
+    # "Evict by age" has a stop word, and is no question.
+    is_lookup = not question.is_sentence or (len(asked) <= _LOOKUP_WORDS and "?" not in question.text and not asks_how)
     times = table.messages["time"][table.row[places]]
     recency = np.searchsorted(np.sort(times), times) / len(places)
     is_narration, has_code = table.is_narration()[places], table.flags[places] & HAS_CODE > 0
@@ -179,8 +182,8 @@ def second_round_signals(evidence: PassageEvidence, places: Ints, first: Floats)
     identified = (evidence.counts[places][:, identifiers] > 0).sum(axis=1) / max(identifiers.sum(), 1)
     exchange_lengths = np.bincount(table.exchange, table.end - table.start)
     return signals | {
-        "words: keywords": signals["words: coverage"] * (not question.is_sentence),
-        "words: identifier": identified * (not question.is_sentence),
+        "words: keywords": signals["words: coverage"] * is_lookup,
+        "words: identifier": identified * is_lookup,
         "other hits: shared words": _likeness(evidence, terms, holder, first),
         "length: passage": np.log(table.end[places] - table.start[places] + 20) / 2,
         "length: message": np.log1p(table.message_length[places]) / 4,

@@ -365,7 +365,8 @@ class Tail:
         return self._kind(self._file, self._options, **json.loads(json.dumps(state)))
 
     def _unfollowable(self) -> Records | None:
-        is_utf8 = encoding_of(self._file.head) == "utf-8"
+        # The last line may end inside a character, since the host is still writing it.
+        is_utf8 = encoding_of(self._file.head.rpartition(b"\n")[0] or self._file.head) == "utf-8"
         return self._kind.other_form(self._file) or (None if is_utf8 else json_lines(self._file))
 
     def _whole_lines(self, stream: IO[bytes]) -> Records:
