@@ -70,7 +70,7 @@ def _hosts(sample, scratch):
     with _at_home(sample.written(scratch)):
         for host in all_hosts():
             if sample.name.startswith(host.folder.name):
-                disconnecting(host), connecting(host, Command(("quoth",)))
+                disconnecting(host), connecting(host, Command(("quoth",)), None)
 
 
 def _graph(sample, scratch):

@@ -191,6 +191,7 @@ def test_without_a_copy_a_decision_goes_to_the_archive_and_a_change_needs_its_co
             desk.queue.undo(change)
 
 
+@pytest.mark.sqlite_only
 def test_what_undo_needs_travels_in_a_backup(desk, quoth, tmp_path):
     ref = accepted(desk, desk.decision())
     quoth("backup", tmp_path / "copy.zip")
