@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from quoth.core.hits import Hit, Hits, Participation, PersonPage
     from quoth.core.imports import ImportSummary
     from quoth.core.insights import Claim, Fate, NoteEdit
+    from quoth.core.lists import LimitedList
     from quoth.core.notes import NeedsApproval, Note, SavedNote, Stale
     from quoth.core.profile import Handoff, Portrait, Preference, PreferenceChange
     from quoth.core.records import (
@@ -61,6 +62,7 @@ __all__ = [
     "HostSetup",
     "ImportSummary",
     "InvalidInput",
+    "LimitedList",
     "Member",
     "Memory",
     "Message",
@@ -102,6 +104,7 @@ __all__ = [
 # Loaded on first use, cheapest first, so that `import quoth` costs a hook nothing.
 _MODULES = (
     "core.errors",
+    "core.lists",
     "core.records",
     "core.hits",
     "memory",

@@ -6,20 +6,24 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from quoth.core.errors import Ambiguous, InvalidInput, NotFound, Unreadable
+from quoth.core.groups import Attachment, Id, Quoted, Recorded
+from quoth.core.hints import LazyModule
+from quoth.core.hits import Hits, SearchFilters, Sort
+from quoth.core.insights import Claim, Fate, MessageLabel, NoteEdit
+from quoth.core.lists import LimitedList
+from quoth.core.records import Project, Reading, Session, View
 from quoth.core.turns import Kind, Role
 from quoth.services.space import SpaceServices
 
 if TYPE_CHECKING:
-    from quoth.chats.latest import ProjectName
-    from quoth.core.groups import Attachment, Id, Quoted, Recorded
-    from quoth.core.hits import Hits, Sort
-    from quoth.core.insights import Claim, Fate, MessageLabel, NoteEdit
-    from quoth.core.notes import FilingRound
-    from quoth.core.records import Project, Reading, Session, View
-    from quoth.derived.profile import Handoffs
-    from quoth.notes.graph import AgentGraph
-    from quoth.notes.vault import AgentNotes
-    from quoth.services.erasing import AgentMembers, AgentProfile
+    import quoth.chats.latest
+    import quoth.core.notes
+    import quoth.derived.profile
+    import quoth.notes.graph
+    import quoth.notes.vault
+    import quoth.services.erasing
+else:
+    quoth = LazyModule("quoth")
 
 _MOST_PROPOSALS = 100
 
@@ -57,11 +61,11 @@ class AgentMemory:
         source: str | None = None,
         role: Role | None = None,
         kind: Kind | None = None,
-        label: "MessageLabel | None" = None,
+        label: MessageLabel | None = None,
         since: datetime | None = None,
         before: datetime | None = None,
-        sort: "Sort" = "relevance",
-    ) -> "Hits":
+        sort: Sort = "relevance",
+    ) -> Hits:
         """Find the messages that best answer a question.
 
         Args:
@@ -69,7 +73,7 @@ class AgentMemory:
                 understood.
             limit: The most hits to return.
             now: An aware time against which phrases such as "last week" are read. By default the present.
-            author: Only messages by this person or sender.
+            author: Only messages by this person or sender. One who has not spoken gives no hits, and a notice.
             conversation: Only this conversation, by ref, source id or title.
             project: Only the conversations of this project.
             source: Only the conversations from this source, such as `whatsapp`.
@@ -81,19 +85,17 @@ class AgentMemory:
             sort: The order of the hits: by `relevance`, or the same hits with the `newest` or the `oldest` first.
 
         Returns:
-            A list of `Hit`, the best first. Its `notices` has remarks about the search, its `notes` the matching notes
-            if there is no filter but `project`, and its `sessions` those of a period that the query names without a
-            topic. For "what do I know about Ana", its `person` is her `PersonPage`, and the hits are by her or about
-            her. A note that `answers` is to be read before the hits.
+            A list of `Hit`, the best first. It `has_more` if `limit` cut it. Its `notices` has remarks about the
+            search, its `notes` the matching notes if there is no filter but `project`, and its `sessions` those of a
+            period that the query names without a topic. For "what do I know about Ana", its `person` is her
+            `PersonPage`, and the hits are by her or about her. A note that `answers` is to be read before the hits.
 
         Raises:
             InvalidInput: The query is too long, `limit` is below 1, `now` is naive, or a role, kind, label or
                 sort is unknown.
-            NotFound: A filter names an author or a conversation that the space does not have.
+            NotFound: `conversation` names none that the space has.
             Ambiguous: A filter's name matches several.
         """
-        from quoth.core.hits import SearchFilters
-
         filters = SearchFilters(author, conversation, project, source, role, kind, label, since, before)
         return self._services.search(query, filters, limit, now, sort)
 
@@ -104,9 +106,9 @@ class AgentMemory:
         around: int | None = None,
         after: str | None = None,
         limit: int | None = None,
-        view: "View | None" = None,
-        project: "ProjectName | None" = None,
-    ) -> "Reading":
+        view: View | None = None,
+        project: "quoth.chats.latest.ProjectName | None" = None,
+    ) -> Reading:
         """Open a message among its neighbours, a session, a conversation, a note, a hand-off or a proposal.
 
         Args:
@@ -144,7 +146,7 @@ class AgentMemory:
         since: datetime | None = None,
         before: datetime | None = None,
         limit: int | None = 20,
-    ) -> "list[Session]":
+    ) -> LimitedList[Session]:
         """List sessions, each with what it did.
 
         Args:
@@ -172,7 +174,7 @@ class AgentMemory:
             limit=limit,
         )
 
-    def projects(self) -> "list[Project]":
+    def projects(self) -> list[Project]:
         """List the projects that the space's conversations belong to.
 
         Returns:
@@ -184,26 +186,26 @@ class AgentMemory:
 
     def record(
         self,
-        conversation: "Id",
+        conversation: Id,
         text: str | None = "",
         *,
         role: Role | None = None,
-        author_id: "Id | None" = None,
+        author_id: Id | None = None,
         author_name: str | None = None,
-        id: "Id | None" = None,
+        id: Id | None = None,
         time: datetime | str | float | None = None,
         kind: Kind = "message",
-        reply_to: "Id | None" = None,
-        quoted: "Quoted | None" = None,
-        thread: "Id | None" = None,
+        reply_to: Id | None = None,
+        quoted: Quoted | None = None,
+        thread: Id | None = None,
         edited: datetime | bool = False,
-        attachments: "Iterable[Attachment]" = (),
+        attachments: Iterable[Attachment] = (),
         answer: str | None = None,
         title: str | None = None,
         project: str | None = None,
         room: str | None = None,
         meta: Mapping[str, Any] | None = None,
-    ) -> "Recorded":
+    ) -> Recorded:
         """Store a turn at the end of a conversation.
 
         The turn is found by its words at once, and by its meaning once a background thread has embedded it. A `time`,
@@ -262,9 +264,7 @@ class AgentMemory:
         self._services.home.embedder.note(self.space, len(recorded.refs))
         return recorded
 
-    def retract(
-        self, conversation: "Id | None" = None, id: "Id | None" = None, *, author_id: "Id | None" = None
-    ) -> int:
+    def retract(self, conversation: Id | None = None, id: Id | None = None, *, author_id: Id | None = None) -> int:
         """Erase for good one recorded turn, or all the turns of one author.
 
         Args:
@@ -285,12 +285,12 @@ class AgentMemory:
 
     def context(
         self,
-        conversation: "Id",
+        conversation: Id,
         query: str | None = None,
         *,
-        caller: "Id | None" = None,
+        caller: Id | None = None,
         budget: int = 2000,
-        also: "Iterable[Id]" = (),
+        also: Iterable[Id] = (),
         direct: bool | None = None,
     ) -> str:
         """Build what a model needs to answer in a chat: who is there, the recent turns, and earlier ones that matter.
@@ -320,7 +320,7 @@ class AgentMemory:
         portrait = self.profile.read(evidence=False) if builder.is_owners_direct_chat else None
         return builder.build(self._services.home.engine, query, portrait)
 
-    def propose(self, *proposals: "Claim | NoteEdit") -> "list[Fate]":
+    def propose(self, *proposals: Claim | NoteEdit) -> list[Fate]:
         """Put insights and changes to notes in the owner's review queue. None is applied.
 
         Args:
@@ -332,8 +332,6 @@ class AgentMemory:
         Raises:
             InvalidInput: There are more than 100.
         """
-        from quoth.core.insights import Claim
-
         if len(proposals) > _MOST_PROPOSALS:
             raise InvalidInput(f"Hand in up to {_MOST_PROPOSALS} proposals at a time. None of these was queued.")
         insights = self._services.insights()
@@ -349,7 +347,7 @@ class AgentMemory:
         project: str | None = None,
         page: str | None = None,
         operations: Sequence[Mapping[str, Any]] = (),
-    ) -> "FilingRound":
+    ) -> "quoth.core.notes.FilingRound":
         """File conversations' knowledge as the curator does, with the agent in place of a model. All of it is queued.
 
         Call it without `page` for the instructions and the first unread page, and then with each page's answer.
@@ -370,8 +368,7 @@ class AgentMemory:
         """
         return self._services.curator().file(conversation, project, page, operations, by=self._name)
 
-    def _propose_edit(self, edit: "NoteEdit") -> "Fate":
-        from quoth.core.insights import Fate
+    def _propose_edit(self, edit: NoteEdit) -> Fate:
         from quoth.core.notes import Stale
 
         curator = self._services.curator()
@@ -392,7 +389,7 @@ class AgentMemory:
             return Fate(outcome=step.outcome, ref=step.proposal)
         return Fate(outcome="dropped", reason="invalid", detail=step.reason or "It changes nothing.")
 
-    def check_attachment(self, name: str | None, type: str | None = None, size: int | None = None) -> "Attachment":
+    def check_attachment(self, name: str | None, type: str | None = None, size: int | None = None) -> Attachment:
         """Check before a download whether a file may be used, going by what the platform declares.
 
         Args:
@@ -403,12 +400,11 @@ class AgentMemory:
         Returns:
             The attachment, to pass to `record`. Download it only if it is `usable`.
         """
-        from quoth.core.groups import Attachment
         from quoth.ingest.attachments import check_attachment
 
         return check_attachment(Attachment(name, type, size), self._scope.settings)
 
-    def check_download(self, attachment: "Attachment", content: Sized | int | None) -> "Attachment":
+    def check_download(self, attachment: Attachment, content: Sized | int | None) -> Attachment:
         """Check after a download whether the file may be used, going by what came.
 
         Args:
@@ -423,32 +419,32 @@ class AgentMemory:
         return check_download(attachment, content, self._scope.settings)
 
     @cached_property
-    def members(self) -> "AgentMembers":
+    def members(self) -> "quoth.services.erasing.AgentMembers":
         """The members of the space's chats, and the notes on them."""
         from quoth.services.erasing import AgentMembers
 
         return AgentMembers(self._scope, self._services.home)
 
     @cached_property
-    def profile(self) -> "AgentProfile":
+    def profile(self) -> "quoth.services.erasing.AgentProfile":
         """The owner's preferences and profile fields."""
         from quoth.services.erasing import AgentProfile
 
         return AgentProfile(self._scope, self._name, self._services.home)
 
     @cached_property
-    def handoffs(self) -> "Handoffs":
+    def handoffs(self) -> "quoth.derived.profile.Handoffs":
         """Where conversations left their work."""
         from quoth.derived.profile import Handoffs
 
         return Handoffs(self._scope, self._name)
 
     @cached_property
-    def notes(self) -> "AgentNotes":
+    def notes(self) -> "quoth.notes.vault.AgentNotes":
         """The space's notes, with the edits that an agent may make."""
         return self._services.vault().for_agent(self._name)
 
     @cached_property
-    def graph(self) -> "AgentGraph":
+    def graph(self) -> "quoth.notes.graph.AgentGraph":
         """The links between the space's notes."""
         return self._services.graph().for_agent()

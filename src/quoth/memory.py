@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from quoth.core.errors import InvalidInput
 from quoth.core.files import expanded
+from quoth.core.hints import LazyModule
 from quoth.core.names import DEFAULT_SPACE, checked_space
+from quoth.core.records import Message, Progress, Reading, ResumeCommand, View
 from quoth.core.settings import Settings, default_home
 from quoth.core.sharing import ALL_KINDS, SharedKind, parse_share
 from quoth.core.turns import Kind, Role
@@ -20,31 +22,32 @@ from quoth.store import Store
 from quoth.store.scope import SpaceScope
 
 if TYPE_CHECKING:
-    from quoth.admin.backup import Copies
-    from quoth.admin.forget import Forgetting
-    from quoth.admin.tokens import Tokens
-    from quoth.agent import AgentMemory
-    from quoth.chats.browsing import Browser
-    from quoth.chats.conversations import Conversations
-    from quoth.chats.latest import ProjectName
-    from quoth.chats.live_conversations import LiveConversation
-    from quoth.chats.people import People
-    from quoth.chats.reminders import Reminders
-    from quoth.chats.sessions import Sessions
-    from quoth.core.admin import CheckReport
-    from quoth.core.hits import Hits, Sort
-    from quoth.core.insights import MessageLabel
-    from quoth.core.records import Message, Progress, Reading, ResumeCommand, View
-    from quoth.derived.curator import Curator
-    from quoth.derived.indexes import Indexes
-    from quoth.derived.insights import Insights
-    from quoth.derived.review import Tasks
-    from quoth.derived.summaries import Summaries
-    from quoth.ingest.capture import Capture
-    from quoth.ingest.imports import Imports
-    from quoth.notes.graph import Graph
-    from quoth.notes.vault import Vault
-    from quoth.services.erasing import OwnerReview
+    import quoth.admin.backup
+    import quoth.admin.forget
+    import quoth.admin.tokens
+    import quoth.agent
+    import quoth.chats.browsing
+    import quoth.chats.conversations
+    import quoth.chats.latest
+    import quoth.chats.live_conversations
+    import quoth.chats.people
+    import quoth.chats.reminders
+    import quoth.chats.sessions
+    import quoth.core.admin
+    import quoth.core.hits
+    import quoth.core.insights
+    import quoth.derived.curator
+    import quoth.derived.indexes
+    import quoth.derived.insights
+    import quoth.derived.review
+    import quoth.derived.summaries
+    import quoth.ingest.capture
+    import quoth.ingest.imports
+    import quoth.notes.graph
+    import quoth.notes.vault
+    import quoth.services.erasing
+else:
+    quoth = LazyModule("quoth")
 
 
 class Memory:
@@ -92,12 +95,12 @@ class Memory:
         source: str | None = None,
         role: Role | None = None,
         kind: Kind | None = None,
-        label: "MessageLabel | None" = None,
+        label: "quoth.core.insights.MessageLabel | None" = None,
         since: datetime | None = None,
         before: datetime | None = None,
-        sort: "Sort" = "relevance",
+        sort: "quoth.core.hits.Sort" = "relevance",
         explain: bool = False,
-    ) -> "Hits":
+    ) -> "quoth.core.hits.Hits":
         """Find the messages that best answer a question.
 
         Args:
@@ -106,7 +109,7 @@ class Memory:
             space: The space. By default the `space` setting.
             limit: The most hits to return.
             now: An aware time against which phrases such as "last week" are read. By default the present.
-            author: Only messages by this person or sender.
+            author: Only messages by this person or sender. One who has not spoken gives no hits, and a notice.
             conversation: Only this conversation, by ref, source id or title.
             project: Only the conversations of this project.
             source: Only the conversations from this source, such as `whatsapp`.
@@ -119,15 +122,15 @@ class Memory:
             explain: Whether to give each hit an `explanation`: each signal's part in its score.
 
         Returns:
-            A list of `Hit`, the best first. Its `notices` has remarks about the search, its `notes` the matching notes
-            if there is no filter but `project`, and its `sessions` those of a period that the query names without a
-            topic. For "what do I know about Ana", its `person` is her `PersonPage`, and the hits are by her or about
-            her. A note that `answers` is to be read before the hits.
+            A list of `Hit`, the best first. It `has_more` if `limit` cut it. Its `notices` has remarks about the
+            search, its `notes` the matching notes if there is no filter but `project`, and its `sessions` those of a
+            period that the query names without a topic. For "what do I know about Ana", its `person` is her
+            `PersonPage`, and the hits are by her or about her. A note that `answers` is to be read before the hits.
 
         Raises:
             InvalidInput: The query is too long, `limit` is below 1, `now` is naive, or a role, kind, label or
                 sort is unknown.
-            NotFound: A filter names an author or a conversation that the space does not have.
+            NotFound: `conversation` names none that the space has.
             Ambiguous: A filter's name matches several.
         """
         from quoth.core.hits import SearchFilters
@@ -143,9 +146,9 @@ class Memory:
         around: int | None = None,
         after: str | None = None,
         limit: int | None = None,
-        view: "View | None" = None,
-        project: "ProjectName | None" = None,
-    ) -> "Reading":
+        view: View | None = None,
+        project: "quoth.chats.latest.ProjectName | None" = None,
+    ) -> Reading:
         """Open a message among its neighbours, a session, a conversation, a note, a hand-off or a proposal.
 
         Args:
@@ -175,8 +178,8 @@ class Memory:
         return self._space(space).read(ref, ReadRequest(around, after, limit, view, project))
 
     def resume_command(
-        self, ref: str, *, space: str | None = None, project: "ProjectName | None" = None
-    ) -> "ResumeCommand":
+        self, ref: str, *, space: str | None = None, project: "quoth.chats.latest.ProjectName | None" = None
+    ) -> ResumeCommand:
         """Give the command with which a coding agent's own program reopens a conversation. Nothing is run.
 
         Args:
@@ -196,7 +199,7 @@ class Memory:
 
         return resume_command(self._scope(space), ref, project)
 
-    def caption(self, ref: str, text: str, *, transcript: bool = False, space: str | None = None) -> "Message":
+    def caption(self, ref: str, text: str, *, transcript: bool = False, space: str | None = None) -> Message:
         """Give an attachment a caption or a transcript, which a search then finds. A second one edits the first.
 
         Args:
@@ -233,8 +236,8 @@ class Memory:
         *,
         space: str | None = None,
         repair: bool = False,
-        progress: "Callable[[Progress], object]" = lambda _: None,
-    ) -> "CheckReport":
+        progress: Callable[[Progress], object] = lambda _: None,
+    ) -> "quoth.core.admin.CheckReport":
         """Compare the record with the indexes, the vault and the member notes.
 
         Args:
@@ -251,7 +254,7 @@ class Memory:
             return check.repair(self._store, self._services.engine, self.settings, self.home, space, progress)
         return check.survey(self.home, self.settings, space, progress)
 
-    def agent(self, space: str | None = None, *, name: str = "agent") -> "AgentMemory":
+    def agent(self, space: str | None = None, *, name: str = "agent") -> "quoth.agent.AgentMemory":
         """Get the narrow interface for an agent or a bot, which cannot leave one space.
 
         Args:
@@ -285,7 +288,9 @@ class Memory:
         """Whether the space has conversations that this view of the memory leaves out."""
         return self._store.hidden.any_conversation(self._space_id(space))
 
-    def vault(self, space: str | None = None, *, folder: str | os.PathLike[str] | None = None) -> "Vault":
+    def vault(
+        self, space: str | None = None, *, folder: str | os.PathLike[str] | None = None
+    ) -> "quoth.notes.vault.Vault":
         """Open a space's notes, or those in any folder.
 
         Args:
@@ -297,7 +302,9 @@ class Memory:
         """
         return self._space(space).vault(None if folder is None else Path(folder))
 
-    def graph(self, space: str | None = None, *, folder: str | os.PathLike[str] | None = None) -> "Graph":
+    def graph(
+        self, space: str | None = None, *, folder: str | os.PathLike[str] | None = None
+    ) -> "quoth.notes.graph.Graph":
         """Open the graph of links between a vault's notes.
 
         Args:
@@ -309,7 +316,7 @@ class Memory:
         """
         return self._space(space).graph(None if folder is None else Path(folder))
 
-    def review(self, space: str | None = None) -> "OwnerReview":
+    def review(self, space: str | None = None) -> "quoth.services.erasing.OwnerReview":
         """Open the queue in which the owner accepts or rejects proposals.
 
         Args:
@@ -320,7 +327,7 @@ class Memory:
         """
         return self._space(space).review()
 
-    def tasks(self, space: str | None = None) -> "Tasks":
+    def tasks(self, space: str | None = None) -> "quoth.derived.review.Tasks":
         """Open the tasks that were accepted from the review queue.
 
         Args:
@@ -333,7 +340,7 @@ class Memory:
 
         return Tasks(self._scope(space))
 
-    def summaries(self, space: str | None = None) -> "Summaries":
+    def summaries(self, space: str | None = None) -> "quoth.derived.summaries.Summaries":
         """Get the summarizer, which divides sessions into topics and sums each up.
 
         Args:
@@ -346,7 +353,7 @@ class Memory:
 
         return Summaries(self._scope(space))
 
-    def insights(self, space: str | None = None) -> "Insights":
+    def insights(self, space: str | None = None) -> "quoth.derived.insights.Insights":
         """Get the finder of mentions, tasks, preferences, relationships and decisions.
 
         Args:
@@ -357,7 +364,7 @@ class Memory:
         """
         return self._space(space).insights()
 
-    def curator(self, space: str | None = None) -> "Curator":
+    def curator(self, space: str | None = None) -> "quoth.derived.curator.Curator":
         """Get the curator, which tidies a space's notes or proposes how to.
 
         Args:
@@ -368,7 +375,7 @@ class Memory:
         """
         return self._space(space).curator()
 
-    def forgetting(self, space: str | None = None) -> "Forgetting":
+    def forgetting(self, space: str | None = None) -> "quoth.admin.forget.Forgetting":
         """Get the means to erase messages for good, with all that was made from them.
 
         Args:
@@ -381,66 +388,68 @@ class Memory:
 
         return Forgetting(self._scope(space), lambda: self._services.engine, self._services.scrubber)
 
-    def browser(self, space: str | None = None) -> "Browser":
+    def browser(self, space: str | None = None) -> "quoth.chats.browsing.Browser":
         """Windows on a space's conversations, and its activity, for the site."""
         from quoth.chats.browsing import Browser
 
         return Browser(self._scope(space))
 
-    def capture(self, space: str | None = None) -> "Capture":
+    def capture(self, space: str | None = None) -> "quoth.ingest.capture.Capture":
         """Live transcripts of coding agents, and what the owner excluded."""
         from quoth.ingest.capture import Capture
 
         return Capture(self._scope(space))
 
-    def reminders(self, live: "LiveConversation", space: str | None = None) -> "Reminders":
+    def reminders(
+        self, live: "quoth.chats.live_conversations.LiveConversation", space: str | None = None
+    ) -> "quoth.chats.reminders.Reminders":
         """What a hook adds to the prompts of a running conversation."""
         return self._space(space).reminders(live)
 
     @cached_property
-    def imports(self) -> "Imports":
+    def imports(self) -> "quoth.ingest.imports.Imports":
         """Imports of exported conversations."""
         from quoth.ingest.imports import Imports
 
         return Imports(self._store, self.settings, self.home, self.indexes.catch_up)
 
     @cached_property
-    def conversations(self) -> "Conversations":
+    def conversations(self) -> "quoth.chats.conversations.Conversations":
         """The stored conversations, and the trash."""
         from quoth.chats.conversations import Conversations
 
         return Conversations(self._store, self.settings)
 
     @cached_property
-    def sessions(self) -> "Sessions":
+    def sessions(self) -> "quoth.chats.sessions.Sessions":
         """The sessions of the stored conversations."""
         from quoth.chats.sessions import Sessions
 
         return Sessions(self._store, self.settings)
 
     @cached_property
-    def people(self) -> "People":
+    def people(self) -> "quoth.chats.people.People":
         """The people that the owner has confirmed, and the handles that link to them."""
         from quoth.chats.people import People
 
         return People(self._store, self.settings)
 
     @cached_property
-    def tokens(self) -> "Tokens":
+    def tokens(self) -> "quoth.admin.tokens.Tokens":
         """Bearer tokens for the server."""
         from quoth.admin.tokens import Tokens
 
         return Tokens(self._store, self.settings)
 
     @cached_property
-    def indexes(self) -> "Indexes":
+    def indexes(self) -> "quoth.derived.indexes.Indexes":
         """The indexes of words, vectors and notes."""
         from quoth.derived.indexes import Indexes
 
         return Indexes(self._scope(None), self._services.engine, self._services.embedder)
 
     @cached_property
-    def copies(self) -> "Copies":
+    def copies(self) -> "quoth.admin.backup.Copies":
         """Backups, the full export, and moving to another database."""
         from quoth.admin.backup import Copies
 

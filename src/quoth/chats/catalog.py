@@ -2,14 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
 from quoth.chats.conversations import has_labels
 from quoth.chats.identities import YOU, authors_named
-from quoth.core.errors import NotFound
 from quoth.core.names import folded
 from quoth.core.records import Conversation
 from quoth.core.times import bound
@@ -90,10 +88,7 @@ class Catalog:
 
     def is_author(self, name: str) -> bool:
         """Whether a filter by author takes this name as it is."""
-        with suppress(NotFound):
-            authors_named(self._store, self._scope.space_id, name)
-            return True
-        return False
+        return any(authors_named(self._store, self._scope.space_id, name))
 
     def name_of(self, ref: str) -> str | None:
         """The name of the person or the sender who has this ref."""

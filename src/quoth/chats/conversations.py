@@ -184,10 +184,7 @@ def _by_participants(store: Store, space_id: int, names: str) -> set[int]:
     from quoth.chats.identities import authors_named
 
     listed = [part.strip() for part in re.split(r"[,&+]|\band\b", names) if part.strip()]
-    try:
-        theirs = [store.conversations.with_handles(authors_named(store, space_id, name)[0]) for name in listed]
-    except NotFound:
-        return set()
+    theirs = [store.conversations.with_handles(authors_named(store, space_id, name)[0]) for name in listed]
     return set.intersection(*theirs) if theirs else set()
 
 

@@ -10,7 +10,7 @@ from quoth.store.scope import SpaceScope
 
 
 def resolve_filters(scope: SpaceScope, space_id: int, given: SearchFilters) -> Filters:
-    """Look up the author and conversations that the filters name. Raises `NotFound` if there are none."""
+    """Look up the author and conversations that are named. Raises `NotFound` for an unknown conversation."""
     store, zone = scope.store, scope.settings.zone
     for name, allowed in (("role", ROLES), ("kind", KINDS), ("label", LABELS)):
         if (value := getattr(given, name)) is not None and value not in allowed:
@@ -19,7 +19,7 @@ def resolve_filters(scope: SpaceScope, space_id: int, given: SearchFilters) -> F
     if given.author is not None:
         from quoth.chats.identities import authors_named
 
-        handles, owner = authors_named(store, space_id, given.author)
+        handles, owner = authors_named(store, space_id, str(given.author))
     return Filters(
         handles=handles,
         owner=owner,

@@ -43,7 +43,7 @@ def authors_named(store: Store, space_id: int, name: str) -> tuple[frozenset[int
     """The handles that a filter by author means, and whether it means the owner.
 
     A person's ref stands for their linked handles. A name also stands for the unlinked senders who bear it.
-    "You" is the owner.
+    "You" is the owner. Someone who has not spoken has none.
     """
     people, labels, wanted = store.people.names(space_id), store.handles.labels(space_id), folded(name)
     ref = store.people.current_ref(space_id, name)
@@ -59,10 +59,13 @@ def authors_named(store: Store, space_id: int, name: str) -> tuple[frozenset[int
         handles = [id for id, _, shown, _ in labels if has_words(shown or "", name)]
     if wanted == folded(YOU):  # Some exports call the owner so too.
         return frozenset([*handles, *(id for person in people if person.owner for id in person.handle_ids)]), True
-    if not found and not handles:
-        raise NotFound(f"Nobody in this space is called {name!r}. `quoth people handles` lists the authors.")
     linked = (id for person in found for id in person.handle_ids)
     return frozenset([*handles, *linked]), any(person.owner for person in found)
+
+
+def silence_of(name: str) -> str:
+    """The notice for a filter by an author who has no handle."""
+    return f"Nobody called {name!r} has written in this space. `quoth people handles` lists the authors."
 
 
 def likeness(one: str, other: str) -> float:

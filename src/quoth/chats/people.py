@@ -5,14 +5,17 @@ from typing import TYPE_CHECKING, get_args
 
 from quoth.chats.identities import handle_named, person_named
 from quoth.core.errors import InvalidInput
+from quoth.core.hints import LazyModule
 from quoth.core.records import Conversation, Handle, Person
 from quoth.core.turns import PersonKind
 from quoth.store.people import PersonHandles
 from quoth.store.scope import Feature
 
 if TYPE_CHECKING:
-    from quoth.core.hits import PersonPage
-    from quoth.core.review import ConfirmedLink, MemberPreference
+    import quoth.core.hits
+    import quoth.core.review
+else:
+    quoth = LazyModule("quoth")
 
 
 def check_linkable(handle: Handle) -> None:
@@ -56,7 +59,7 @@ class People(Feature):
         space_id = self._space_id(space)
         return self._person(space_id, person_named(self._store, space_id, person))
 
-    def page(self, person: str, *, space: str | None = None) -> "PersonPage":
+    def page(self, person: str, *, space: str | None = None) -> "quoth.core.hits.PersonPage":
         """Gather what is known of someone: where and when they wrote, accepted facts, open promises and quotes.
 
         Args:
@@ -103,7 +106,7 @@ class People(Feature):
         theirs = store.conversations.with_handles(person_named(store, space_id, person).handle_ids)
         return [each for id, each in store.conversations.all(space_id).items() if id in theirs and not each.trashed]
 
-    def links(self, person: str, *, space: str | None = None) -> builtins.list["ConfirmedLink"]:
+    def links(self, person: str, *, space: str | None = None) -> builtins.list["quoth.core.review.ConfirmedLink"]:
         """List a person's mentions and relationships.
 
         Args:
@@ -122,7 +125,9 @@ class People(Feature):
         space_id = self._space_id(space)
         return links(self._store, space_id, person_named(self._store, space_id, person).id)
 
-    def preferences(self, person: str, *, space: str | None = None) -> builtins.list["MemberPreference"]:
+    def preferences(
+        self, person: str, *, space: str | None = None
+    ) -> builtins.list["quoth.core.review.MemberPreference"]:
         """List what a person said that they prefer. The owner's preferences are in the profile.
 
         Args:

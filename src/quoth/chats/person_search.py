@@ -35,7 +35,7 @@ def about_person(scope: SpaceScope, query: str, limit: int, search: Callable[[st
     best = sorted(page.quotes, key=lambda hit: -hit.score)[: limit - min(len(mentions), limit // 3)]
     found = [*(hit for hit in page.quotes if hit in best), *mentions][:limit]
     hits = Hits(replace(hit, score=float(len(found) - at), explanation=None) for at, hit in enumerate(found))
-    hits.person = page
+    hits.person, hits.has_more = page, len(page.quotes) + len(mentions) > limit
     return hits
 
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
-from itertools import islice
 from typing import TYPE_CHECKING
 
 from quoth.chats import conversations
 from quoth.chats.identities import authors_named
 from quoth.chats.rooms import RoomRules
 from quoth.core.errors import InvalidInput
+from quoth.core.lists import LimitedList, limited
 from quoth.core.records import Progress, Session
 from quoth.core.times import bound
 from quoth.store.scope import Feature
@@ -43,7 +43,7 @@ class Sessions(Feature):
         commit: str | None = None,
         branch: str | None = None,
         limit: int | None = 20,
-    ) -> builtins.list[Session]:
+    ) -> LimitedList[Session]:
         """List sessions, each with its time, participants, room and keywords, and what a coding session did.
 
         Args:
@@ -65,7 +65,7 @@ class Sessions(Feature):
             The sessions, the most recent first.
 
         Raises:
-            NotFound: No conversation or author has that name.
+            NotFound: No conversation has that name.
             InvalidInput: The room is unknown, or a file, commit or branch is empty.
         """
         store, space_id, zone = self._store, self._space_id(space), self._settings.zone
@@ -73,7 +73,7 @@ class Sessions(Feature):
             raise InvalidInput(f"There is no room called {room!r}. The rooms are: {', '.join(self._rooms.names)}.")
         with store.snapshot():
             if name and (session_id := store.sessions.by_ref(space_id, name)):
-                return self.manifests(space_id, [session_id])
+                return LimitedList(self.manifests(space_id, [session_id]))
             listed = iter(store.sessions.listed(space_id, bound(since, zone), bound(before, zone)))
             if (chosen := conversations.filtered_ids(store, space_id, name, project, source)) is not None:
                 listed = (each for each in listed if each.conversation_id in chosen)
@@ -85,8 +85,11 @@ class Sessions(Feature):
             if room is not None:
                 listed = (each for each in listed if self._current(each.id, each.topic).room == room)
             if (file, commit, branch) != (None, None, None):
-                return [*islice(self._matching(space_id, listed, file, commit, branch), limit)]
-            return self.manifests(space_id, [each.id for each in islice(listed, limit)])
+                return limited(self._matching(space_id, listed, file, commit, branch), limit)
+            rows = limited(listed, limit)
+            found = LimitedList(self.manifests(space_id, [each.id for each in rows]))
+            found.has_more = rows.has_more
+            return found
 
     def manifests(self, space_id: int, session_ids: Iterable[int]) -> builtins.list[Session]:
         """Load sessions by id, with their current topics and their work."""

@@ -11,6 +11,7 @@ import click
 
 from quoth.cli import candidates
 from quoth.cli.terminal import did_you_mean, warn
+from quoth.core.lists import LimitedList
 from quoth.core.names import checked_space, folded
 from quoth.core.sharing import PRIVATE_KINDS, parse_share, share_text
 from quoth.memory import Memory, space_names
@@ -60,6 +61,12 @@ class Invocation:
             print(json_text(as_json(value)))
         elif shown := text() if callable(text) else text:
             print(shown.removesuffix("\n"))
+
+    def show_list(self, name: str, found: LimitedList[Any], text: str) -> None:
+        """Like `show`, for the latest of something. It says if --limit cut them."""
+        self.show({name: found, "has_more": found.has_more}, text)
+        if found.has_more:
+            warn(f"Showing the latest {len(found)}. Raise --limit to see more.")
 
     def explain_nothing(self, project: str | None = None, source: str | None = None) -> None:
         """After an empty result, name a home, a space, a project or a source that may be mistyped."""

@@ -3,7 +3,7 @@
 import os
 import sys
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -12,6 +12,7 @@ from quoth.cli.terminal import did_you_mean, table, warn
 from quoth.core.errors import InvalidInput
 from quoth.core.hits import SORTS
 from quoth.core.insights import LABELS
+from quoth.core.lists import limited
 from quoth.core.records import VIEWS
 from quoth.core.turns import KINDS, ROLES
 from quoth.render.plain import clock, label
@@ -21,7 +22,6 @@ _NOTHING_YET = "There are no conversations here. `quoth import` adds some."
 _last_project_option = click.option(
     "--project", metavar="NAME", help="The project whose session `last` is. By default this folder's."
 )
-T = TypeVar("T")
 _DEFAULT_LIMIT = 10
 _LIMIT_UNDER_BUDGET = 50
 # What `{"hits": []}` costs.
@@ -174,12 +174,12 @@ def conversations(call: Invocation, limit: int | None, **filters: Any) -> None:
       quoth conversations --source whatsapp --limit 10
       quoth conversations --trashed
     """
-    found = _latest(call.memory.conversations.list(space=call.space, **filters), limit)
+    found = limited(call.memory.conversations.list(space=call.space, **filters), limit)
     if not found:
         call.explain_nothing(filters["project"], filters["source"])
     rows = ((c.ref, clock(c.end, call.zone), c.messages, c.source, c.project, c.title) for c in found)
     empty = "No conversation matches." if any(filters.values()) else _NOTHING_YET
-    call.show({"conversations": found}, table(("ref", "last", "records", "source", "project", "title"), rows, empty))
+    call.show_list("conversations", found, table(("ref", "last", "records", "source", "project", "title"), rows, empty))
 
 
 @click.command()
@@ -207,9 +207,8 @@ def sessions(call: Invocation, name: str | None, since: str, before: str, limit:
     from quoth.render.work import match_text
 
     found = call.memory.sessions.list(
-        name, space=call.space, since=call.time(since), before=call.time(before), limit=limit + 1, **filters
+        name, space=call.space, since=call.time(since), before=call.time(before), limit=limit, **filters
     )
-    found = _latest(found, limit)
     if not found:
         call.explain_nothing(filters["project"], filters["source"])
     rows = ((s.ref, clock(s.start, call.zone), s.messages, s.room, s.title, ", ".join(s.keywords[:4])) for s in found)
@@ -219,7 +218,7 @@ def sessions(call: Invocation, name: str | None, since: str, before: str, limit:
         text = "\n".join(match_text(each, call.zone) for each in found)
     else:
         text = table(("ref", "start", "records", "room", "conversation", "keywords"), rows, "No session matches.")
-    call.show({"sessions": found}, text)
+    call.show_list("sessions", found, text)
 
 
 @click.command()
@@ -260,12 +259,6 @@ def caption(call: Invocation, ref: str, text: str | None, file: Path | None, tra
             text = stream.read()
     message = call.memory.caption(ref, text or "", transcript=transcript, space=call.space)
     call.show(message, f"Stored as {message.ref}.")
-
-
-def _latest(found: list[T], limit: int | None) -> list[T]:
-    if limit and found[limit:]:
-        warn(f"Showing the latest {limit}. Raise --limit to see more.")
-    return found[:limit]
 
 
 def _has_colour() -> bool:

@@ -267,7 +267,7 @@ def history(call: Invocation, vault: Vault, name: str | None, limit: int) -> Non
     """
     changes = vault.history(name, limit=limit)
     rows = ((each.commit, clock(each.time, call.zone), each.author, each.what, each.why) for each in changes)
-    call.show({"changes": changes}, table(("commit", "time", "who", "what", "why"), rows, "No change is on record."))
+    call.show_list("changes", changes, table(("commit", "time", "who", "what", "why"), rows, "No change is on record."))
 
 
 @note.command()

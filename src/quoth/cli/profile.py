@@ -76,7 +76,7 @@ def list_handoffs(call: Invocation, project: str | None, limit: int) -> None:
     """
     found = _handoffs(call).list(project=project or _outer_project(), limit=limit)
     rows = ((each.ref, clock(each.time, call.zone), each.project, _author(each), _gist(each)) for each in found)
-    call.show({"handoffs": found}, table(("ref", "time", "project", "by", "starts with"), rows, _NONE))
+    call.show_list("handoffs", found, table(("ref", "time", "project", "by", "starts with"), rows, _NONE))
 
 
 @handoff.command()

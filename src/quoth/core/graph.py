@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from quoth.core.lists import LimitedList
 from quoth.core.names import folded
 from quoth.core.records import Message
 
@@ -109,7 +110,7 @@ def _letters(name: str) -> str:
     return "".join(filter(str.isalnum, folded(name)))
 
 
-class NoteHits(list[NoteHit]):
+class NoteHits(LimitedList[NoteHit]):
     """Notes, best first, with what the search has to say about itself."""
 
     def __init__(self, hits: Iterable[NoteHit] = (), notices: Iterable[str] = ()) -> None:

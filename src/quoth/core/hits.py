@@ -6,13 +6,17 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from quoth.core.errors import InvalidInput
+from quoth.core.hints import LazyModule
+from quoth.core.lists import LimitedList
 from quoth.core.records import Handle, Message, Person, Session
 from quoth.core.turns import Kind, Role
 
 if TYPE_CHECKING:
+    import quoth.core.review
     from quoth.core.graph import NoteHit, NoteHits
     from quoth.core.insights import MessageLabel
-    from quoth.core.review import ConfirmedLink, MemberPreference, Task
+else:
+    quoth = LazyModule("quoth")
 
 Span = tuple[int, int]
 Sort = Literal["relevance", "newest", "oldest"]
@@ -119,14 +123,14 @@ class PersonPage:
     handles: tuple[Handle, ...]
     unlinked: tuple[Handle, ...]
     talks: tuple[Participation, ...]
-    links: "tuple[ConfirmedLink, ...]"
-    preferences: "tuple[MemberPreference, ...]"
-    promised: "tuple[Task, ...]"
-    owed: "tuple[Task, ...]"
+    links: "tuple[quoth.core.review.ConfirmedLink, ...]"
+    preferences: "tuple[quoth.core.review.MemberPreference, ...]"
+    promised: "tuple[quoth.core.review.Task, ...]"
+    owed: "tuple[quoth.core.review.Task, ...]"
     quotes: tuple[Hit, ...]
 
 
-class Hits(list[Hit]):
+class Hits(LimitedList[Hit]):
     """Hits, best first unless they were sorted by time, with what the search has to say about itself."""
 
     def __init__(self, hits: Iterable[Hit] = (), notices: Iterable[str] = (), sessions: Iterable[Session] = ()) -> None:

@@ -5,13 +5,16 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
+from quoth.core.hints import LazyModule
 from quoth.core.turns import Kind, PersonKind, Role
 
 if TYPE_CHECKING:
-    from quoth.core.notes import Note
-    from quoth.core.profile import Handoff
-    from quoth.core.review import Proposal
-    from quoth.core.work import Excerpt, Work
+    import quoth.core.notes
+    import quoth.core.profile
+    import quoth.core.review
+    import quoth.core.work
+else:
+    quoth = LazyModule("quoth")
 
 View = Literal["outline", "end", "speech"]
 VIEWS: tuple[View, ...] = get_args(View)
@@ -192,9 +195,9 @@ class Session:
     previous: str | None
     next: str | None
     chunks: tuple[Chunk, ...] = ()
-    work: "Work | None" = None
-    match: "Excerpt | None" = None
-    why: "Excerpt | None" = None
+    work: "quoth.core.work.Work | None" = None
+    match: "quoth.core.work.Excerpt | None" = None
+    why: "quoth.core.work.Excerpt | None" = None
     masked_opening: str = field(default="", repr=False, compare=False)
 
 
@@ -227,10 +230,10 @@ class Reading:
     notice: str | None = None
     more: str | None = None
     parent: str | None = None
-    note: "Note | None" = None
+    note: "quoth.core.notes.Note | None" = None
     superseded_by: tuple[str, ...] = ()
-    handoff: "Handoff | None" = None
-    proposal: "Proposal | None" = None
+    handoff: "quoth.core.profile.Handoff | None" = None
+    proposal: "quoth.core.review.Proposal | None" = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,6 +14,7 @@ from quoth.text.secrets import Masker, mask
 _TITLE_LENGTH = 48
 _KEYWORDS = 5
 _TOO_SMALL = "Nothing fits. Raise the budget.\n"
+_MORE_HITS = "More match: ask more narrowly.\n"
 _CUT_HITS = "Read a ref for the whole of a cut message.\n"
 
 
@@ -36,7 +37,8 @@ def hits_for_model(hits: Hits, zone: tzinfo, budget: int) -> str:
 
     def ending(shown: Sequence[Hit], left_out: int) -> str:
         is_cut = any(hit.passage != (0, len(hit.text)) for hit in shown)
-        return _CUT_HITS * is_cut + f"{left_out} more did not fit: raise the budget.\n" * (left_out > 0)
+        cut = f"{left_out} more did not fit: raise the budget.\n" if left_out else _MORE_HITS * hits.has_more
+        return _CUT_HITS * is_cut + cut
 
     notices = [for_model(notice) + "\n" for notice in hits.notices]
     sessions = [_session(session, zone) for session in hits.sessions]

@@ -34,7 +34,8 @@ def as_json(value: Any) -> Any:
 def hits_json(hits: Hits, budget: int | None) -> dict[str, Any]:
     """Hits as JSON. Under a budget the whole document fits it: a hit then has its passage as `text`, and few fields."""
     if budget is None:
-        return {"hits": as_json(hits), "sessions": as_json(hits.sessions), "notices": hits.notices}
+        about = {"has_more": hits.has_more, "sessions": as_json(hits.sessions), "notices": hits.notices}
+        return {"hits": as_json(hits), **about}
     room = 4 * budget - quarters(json_text({"hits": []}) + "\n")
     return {"hits": [_brief(hit) for hit in within(hits, room, lambda hit: quarters(json_text(_brief(hit)) + ", "))]}
 

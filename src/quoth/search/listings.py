@@ -1,7 +1,5 @@
 """Answers that are listed and not ranked: the messages that a filter names, and the sessions of a period."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from quoth.core.hits import Filters, Hit, Hits
@@ -12,9 +10,6 @@ from quoth.search.question import Question, QuestionPeriod
 from quoth.search.ranking.evidence import QueryEvidence
 from quoth.search.words.view import WordView
 from quoth.store import Store
-
-if TYPE_CHECKING:
-    pass
 
 RAISE_LIMIT = "Raise the limit to see more."
 _BATCH = 200
@@ -35,6 +30,7 @@ def newest_of(store: Store, space_id: int, view: WordView, filters: Filters, lim
         for fields in (loaded[id] for id in batch if id in loaded):
             if len(hits) == limit:
                 hits.notices.append(f"Showing the latest {limit}. {RAISE_LIMIT}")
+                hits.has_more = True
                 return hits
             hits.append(Hit(**fields, score=0.0, passage=first_passage(fields["text"])))
     return hits
@@ -79,4 +75,5 @@ def _listing(store: Store, space_id: int, evidence: QueryEvidence, rows: Ints, l
     more = [f"Showing the latest {limit} sessions of that period. {RAISE_LIMIT}"]
     listing = Hits(hits, more if len(latest_first) > limit else [], filter(None, manifests))
     listing.has_more_sessions = len(latest_first) > limit
+    listing.has_more = len(rows) > limit
     return listing

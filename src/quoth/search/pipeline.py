@@ -82,27 +82,34 @@ class SearchPipeline:
             return Hits(notices=[NOTHING])
         listing = sessions_of(self._store, self._space_id, self._view, question, self._filters, limit)
         if question.has_topic:
-            return Hits(listing, [_ONLY_PERIOD if listing else NOTHING, *listing.notices], listing.sessions)
+            listing.notices.insert(0, _ONLY_PERIOD if listing else NOTHING)
+            return listing
         if listing:
             return listing
         # Someone who was silent then may have told of it a little later.
-        return Hits(self._ranked(question, limit, explain) if question.names else [], [_EMPTY_PERIOD])
+        later = self._ranked(question, limit, explain) if question.names else Hits()
+        later.notices, later.sessions = [_EMPTY_PERIOD], []
+        return later
 
     def _ranked(self, question: Question, limit: int, explain: bool) -> Hits:
         evidence = self.evidence(question, limit)
         if evidence is None:
             return Hits()
         rows, passing = eligible(evidence), evidence.table.passing(self._filters)
-        chats, chat_support = self._from_chats(evidence, rows & passing & ~evidence.table.is_work, limit, explain)
-        work, work_support = self._from_work(evidence, rows, passing, limit, explain)
-        if not (hits := merged(evidence, chats, work)[:limit]):
-            return Hits()
+        # One more tells whether the limit cuts the list.
+        chats, chat_support = self._from_chats(evidence, rows & passing & ~evidence.table.is_work, limit + 1, explain)
+        work, work_support = self._from_work(evidence, rows, passing, limit + 1, explain)
+        if not (hits := Hits(merged(evidence, chats, work)[:limit])):
+            return hits
+        hits.has_more = len(chats) + len(work) > limit
         if misses_period(evidence) and (combined := self._period_first(question, hits, limit)):
             return combined
         if missing := ", ".join(f'"{word}"' for word in missing_words(evidence)[:_MOST_NAMED]):
-            return Hits(hits, [_MISSING.format(missing)])
+            hits.notices.append(_MISSING.format(missing))
         # Questions about chats are looser: they paraphrase more, and often need several messages.
-        return Hits(hits, [_NO_ANSWER] * (work_support < 1 and chat_support < UNRELATED))
+        elif work_support < 1 and chat_support < UNRELATED:
+            hits.notices.append(_NO_ANSWER)
+        return hits
 
     def _from_chats(self, evidence: QueryEvidence, allowed: Bools, limit: int, explain: bool) -> tuple[RowHits, float]:
         """The hits, and their support."""
@@ -125,7 +132,7 @@ class SearchPipeline:
         selector = PassageSelector(self._store, self._space_id, passages, passing)
         return selector.hits(rank_passages(passages, allowed, limit), limit, explain), supported
 
-    def _period_first(self, question: Question, hits: list[Hit], limit: int) -> Hits:
+    def _period_first(self, question: Question, hits: Hits, limit: int) -> Hits:
         """The period's sessions, with a third of the places left for the hits from other times."""
         room = limit - min(len(hits), limit // 3)
         listing = sessions_of(self._store, self._space_id, self._view, question, self._filters, room)
@@ -135,6 +142,7 @@ class SearchPipeline:
         others = [hit for hit in hits if hit.ref not in listed]
         both = Hits([*listed.values(), *others][:limit], [_PERIOD_FIRST], listing.sessions)
         both.has_more_sessions = listing.has_more_sessions
+        both.has_more = hits.has_more or listing.has_more or len(listed) + len(others) > limit
         # The date alone can make a hit of a message.
         both.from_other_times = [hit for hit in others if not _is_within(hit, question)]
         return both

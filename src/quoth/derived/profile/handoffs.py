@@ -1,6 +1,5 @@
 """Hand-offs: where a conversation left the work, for whoever takes it up."""
 
-import builtins
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -10,6 +9,7 @@ from pathlib import Path
 from quoth.chats.live_conversations import LiveConversations, active_exclusions, covers
 from quoth.chats.projects import checkout_of, project_of
 from quoth.core.errors import InvalidInput, NotFound
+from quoth.core.lists import LimitedList, limited
 from quoth.core.names import HANDOFF_LETTER, folded, new_ref
 from quoth.core.profile import SECTIONS, Handoff, Point, Section
 from quoth.core.records import Conversation
@@ -127,7 +127,7 @@ class Handoffs:
         """
         return next(iter(self.list(project=project, limit=1)), None)
 
-    def list(self, *, project: str | None = None, limit: int = 20) -> builtins.list[Handoff]:
+    def list(self, *, project: str | None = None, limit: int = 20) -> LimitedList[Handoff]:
         """List hand-offs: one for each conversation, or two if work went on after its written one.
 
         Args:
@@ -144,7 +144,7 @@ class Handoffs:
             raise InvalidInput(f"The limit cannot be {limit}. Use 1 or more.")
         with self._store.snapshot():
             current = self._current(validation.project(project))
-            return [self._with_points(row) for _, row in zip(range(limit), current, strict=False)]
+            return limited(map(self._with_points, current), limit)
 
     def ensure(self, conversation_id: int, *, now: datetime | None = None) -> Handoff | None:
         """The hand-off for a conversation's last stretch of work: a written one, or else one that is built now.

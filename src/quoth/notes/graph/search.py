@@ -29,8 +29,10 @@ def search(network: NoteNetwork, query: str, limit: int, project: str | None = N
     hits = [_hit(node, match.scores[id], network.body(id), query, match) for id, node in nodes.items()]
     hits = [each for each in hits if not project or each.holds_in(project)]
     least = _MIN_RELATIVE_SCORE * max((each.score for each in hits), default=0)
-    good = (each for each in hits if each.answers or each.score >= least * (_SUPERSEDED if each.superseded_by else 1))
-    return NoteHits(sorted(good, key=lambda each: (not each.answers, -each.score))[:limit], network.notices)
+    good = [each for each in hits if each.answers or each.score >= least * (_SUPERSEDED if each.superseded_by else 1)]
+    best = NoteHits(sorted(good, key=lambda each: (not each.answers, -each.score))[:limit], network.notices)
+    best.has_more = len(good) > limit
+    return best
 
 
 def _hit(node: Node, score: float, body: str, query: str, match: TopicMatch) -> NoteHit:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from quoth.core.errors import InvalidInput, NotFound
+from quoth.core.lists import LimitedList, limited
 from quoth.core.names import is_ref
 from quoth.core.notes import Applied, FileChange, Lint, Note, NoteChange, SavedNote
 from quoth.notes.vault import archive, changes, citations, editor
@@ -162,7 +163,7 @@ class Vault(VaultReader, NoteWriter):
         checked_text(new)
         return self._edit(name, lambda text: editor.replace_text(text, old, new), "Replace text in", version, why)
 
-    def history(self, name: str | None = None, *, limit: int = 20) -> list[NoteChange]:
+    def history(self, name: str | None = None, *, limit: int = 20) -> LimitedList[NoteChange]:
         """List the commits that changed one note, or the whole vault.
 
         Args:
@@ -180,6 +181,9 @@ class Vault(VaultReader, NoteWriter):
         if limit < 1:
             raise InvalidInput("`limit` must be at least 1.")
         self.check_folder()
+        return limited(self._history(name, limit + 1), limit)
+
+    def _history(self, name: str | None, limit: int) -> list[NoteChange]:
         if name is None:
             return self._ledger.history([], limit)
         try:

@@ -92,6 +92,8 @@ class Search(Input):
 
 class Found(Output):
     hits: list[ApiHit]
+    has_more: bool
+    """Whether `limit` cut the hits."""
     notes: list[ApiNoteHit]
     sessions: list[ApiSession]
     """For a question that names a period and no topic: that period's sessions."""
@@ -130,7 +132,7 @@ def search(agent: AgentMemory, given: Search) -> Found:
     """The messages that best answer a question, best first."""
     conversation = None if given.conversation is None else str(given.conversation)
     hits = agent.search(conversation=conversation, **given.arguments("conversation"))
-    return Found.model_validate({"hits": hits} | vars(hits))
+    return Found.model_validate({"hits": hits, "has_more": hits.has_more} | vars(hits))
 
 
 def read(agent: AgentMemory, given: Read) -> ApiReading:

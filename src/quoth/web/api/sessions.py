@@ -97,6 +97,8 @@ class ListSessions(Input):
 
 class SessionList(Output):
     sessions: list[ApiSession]
+    has_more: bool
+    """Whether `limit` cut the list."""
 
 
 class ListProjects(Input):
@@ -109,7 +111,8 @@ class ProjectList(Output):
 
 def sessions(agent: AgentMemory, given: ListSessions) -> SessionList:
     """Sessions, the most recent first, each with what it did."""
-    return SessionList.model_validate({"sessions": agent.sessions(**given.arguments())})
+    found = agent.sessions(**given.arguments())
+    return SessionList.model_validate({"sessions": found, "has_more": found.has_more})
 
 
 def projects(agent: AgentMemory, given: ListProjects) -> ProjectList:
