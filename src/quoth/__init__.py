@@ -7,6 +7,7 @@ from quoth.core.version import __version__
 
 if TYPE_CHECKING:
     from quoth.agent import AgentMemory
+    from quoth.awaiting import Async
     from quoth.core.admin import CheckReport, Copied, Difference
     from quoth.core.errors import Ambiguous, Busy, InvalidInput, NotFound, QuothError, StoreError, Unreadable, Unsettled
     from quoth.core.forget import ForgetPlan, ForgetReport
@@ -32,13 +33,16 @@ if TYPE_CHECKING:
     )
     from quoth.core.review import Entity, Proposal, Task
     from quoth.core.setup import HostSetup, SetupReport, TranscriptFolder
+    from quoth.core.users import Thread
     from quoth.core.work import ChangedFile, Ending, Excerpt, GitCommit, PullRequest, Work
     from quoth.hooks.hosts.setup import Setup
     from quoth.memory import Memory
+    from quoth.user import UserMemory
 
 __all__ = [
     "AgentMemory",
     "Ambiguous",
+    "Async",
     "Attachment",
     "Busy",
     "ChangedFile",
@@ -93,10 +97,12 @@ __all__ = [
     "Stale",
     "StoreError",
     "Task",
+    "Thread",
     "Token",
     "TranscriptFolder",
     "Unreadable",
     "Unsettled",
+    "UserMemory",
     "Work",
     "__version__",
 ]
@@ -110,6 +116,9 @@ _MODULES = (
     "memory",
     "agent",
     "core.groups",
+    "core.users",
+    "user",
+    "awaiting",
     "core.profile",
     "core.notes",
     "core.graph",

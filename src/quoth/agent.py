@@ -12,7 +12,7 @@ from quoth.core.hits import Hits, SearchFilters, Sort
 from quoth.core.insights import Claim, Fate, MessageLabel, NoteEdit
 from quoth.core.lists import LimitedList
 from quoth.core.records import Project, Reading, Session, View
-from quoth.core.turns import Kind, Role
+from quoth.core.turns import Chat, Kind, Role
 from quoth.services.space import SpaceServices
 
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ else:
     quoth = LazyModule("quoth")
 
 _MOST_PROPOSALS = 100
+# More hits and messages than a usual budget holds.
+_RECALLED, _SHOWN = 20, 200
 
 
 class AgentMemory:
@@ -135,6 +137,47 @@ class AgentMemory:
         from quoth.chats.reading import ReadRequest
 
         return self._services.read(ref, ReadRequest(around, after, limit, view, project))
+
+    def recall(self, query: str, *, budget: int = 1000) -> str:
+        """Search earlier conversations and notes for what was said on a subject, and when.
+
+        Args:
+            query: A question or some words, with any names and dates. Words in double quotes must match exactly.
+            budget: The most tokens that the answer may have.
+
+        Returns:
+            The hits of `search` as text for a model, with stored markup escaped and secrets masked.
+
+        Raises:
+            InvalidInput: The query is too long, or the budget is under 50.
+        """
+        from quoth.render.results import found_for_model
+        from quoth.render.user_context import recalled
+
+        self._services.home.embedder.prepare(self.space)
+        return recalled(lambda room: found_for_model(self.search(query, limit=_RECALLED), self.zone, room), budget)
+
+    def show(self, ref: str, *, after: str | None = None, start: int = 0, budget: int = 2000) -> str:
+        """Open a message among its neighbours, a conversation or a note, by the ref that a search gave.
+
+        Args:
+            ref: The ref.
+            after: For the next page of a conversation: the ref that the last page named.
+            start: For the rest of a long message or note: the number that the last answer named.
+            budget: The most tokens that the answer may have.
+
+        Returns:
+            What `read` opens as text for a model, with stored markup escaped and secrets masked.
+
+        Raises:
+            NotFound: Nothing in the space has that ref.
+            InvalidInput: `start` is outside the text, or the budget is under 50.
+        """
+        from quoth.derived.lookup import show_to_model
+        from quoth.render.user_context import recalled
+
+        reading = self.read(ref, after=after or None, limit=_SHOWN)
+        return recalled(lambda room: show_to_model(reading, self.zone, room, start), budget)
 
     def sessions(
         self,
@@ -260,8 +303,37 @@ class AgentMemory:
             room=room,
             meta=meta,
         )
-        recorded = record(self._scope, self._name, conversation, said)
-        self._services.home.embedder.note(self.space, len(recorded.refs))
+        return self._noted(record(self._scope, self._name, conversation, said))
+
+    def record_messages(self, conversation: Id, messages: Iterable[Any], *, title: str | None = None) -> Recorded:
+        """Store messages in the shape of OpenAI's Chat Completions or Responses, or of Anthropic's Messages.
+
+        Pass the whole history, its end or only what is new: what the conversation already has is not stored again.
+        Words, tool calls, their outputs and the names of files are kept. Instructions and reasoning are not, nor
+        anything that Quoth itself gave the model.
+
+        Args:
+            conversation: The id of the chat or thread. A new id starts one.
+            messages: Dictionaries, or the SDKs' own objects. One with an `id` is known by that, and new text under it
+                is an edit. The others are known by their words and their neighbours.
+            title: The conversation's title.
+
+        Returns:
+            The refs of the records, how many were new, and a warning for parts of an unknown type.
+
+        Raises:
+            InvalidInput: A message has an unknown role, is malformed or is too large. Nothing was stored.
+        """
+        from quoth.chats.ids import optional_name
+        from quoth.ingest.live_lists import record_list
+        from quoth.ingest.model_messages import MessageReader
+
+        reader = MessageReader()
+        turns, labels = reader.turns(messages), Chat(title=optional_name(title))
+        return self._noted(record_list(self._scope, self._name, conversation, turns, labels, reader.warnings))
+
+    def _noted(self, recorded: Recorded) -> Recorded:
+        self._services.home.embedder.note(self.space, recorded.added + recorded.edited)
         return recorded
 
     def retract(self, conversation: Id | None = None, id: Id | None = None, *, author_id: Id | None = None) -> int:
@@ -313,10 +385,13 @@ class AgentMemory:
             Ambiguous: An id matches several imported conversations.
         """
         from quoth.chats.context import ContextBuilder
+        from quoth.chats.ids import required_id
 
         if query:
             self._services.home.embedder.prepare(self.space)
-        builder = ContextBuilder(self._scope, conversation, caller, budget, also, direct)
+        builder = ContextBuilder(
+            self._scope, required_id(conversation, "The conversation"), caller, budget, also, direct
+        )
         portrait = self.profile.read(evidence=False) if builder.is_owners_direct_chat else None
         return builder.build(self._services.home.engine, query, portrait)
 

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     import quoth.core.admin
     import quoth.core.hits
     import quoth.core.insights
+    import quoth.core.users
     import quoth.derived.curator
     import quoth.derived.indexes
     import quoth.derived.insights
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     import quoth.notes.graph
     import quoth.notes.vault
     import quoth.services.erasing
+    import quoth.user
 else:
     quoth = LazyModule("quoth")
 
@@ -254,11 +256,11 @@ class Memory:
             return check.repair(self._store, self._services.engine, self.settings, self.home, space, progress)
         return check.survey(self.home, self.settings, space, progress)
 
-    def agent(self, space: str | None = None, *, name: str = "agent") -> "quoth.agent.AgentMemory":
+    def agent(self, space: str | int | None = None, *, name: str = "agent") -> "quoth.agent.AgentMemory":
         """Get the narrow interface for an agent or a bot, which cannot leave one space.
 
         Args:
-            space: The space. By default the `space` setting.
+            space: The space, which may be a whole number such as a group's id. By default the `space` setting.
             name: The agent's name, which is recorded with what it stores.
 
         Returns:
@@ -269,7 +271,29 @@ class Memory:
         """
         from quoth.agent import AgentMemory
 
-        return AgentMemory(self._space(space), name)
+        named: Any = str(space) if type(space) is int else space
+        try:
+            return AgentMemory(self._space(named), name)
+        except InvalidInput as error:
+            raise InvalidInput(f"{error} For an end user, whose id can be any text, call `memory.user`.") from None
+
+    def user(self, id: "quoth.core.users.UserId", *, name: str = "agent") -> "quoth.user.UserMemory":
+        """Get the interface for one end user of an app, whose threads are apart from every other user's.
+
+        Args:
+            id: Any text, number or UUID. Case and punctuation count, and a number is the same as its digits.
+            name: The agent's name, which is recorded with what it stores.
+
+        Returns:
+            The user's memory. Nothing is created until something is stored.
+
+        Raises:
+            InvalidInput: The id is missing or blank, or of another type.
+        """
+        from quoth.core.users import user_space, user_text
+        from quoth.user import UserMemory
+
+        return UserMemory(self._space(user_space(id)), name, user_text(id))
 
     def shared_kinds(self, space: str | None = None, share: str | Iterable[str] | None = None) -> frozenset[SharedKind]:
         """The kinds of conversation that a coding agent sees.
@@ -384,9 +408,7 @@ class Memory:
         Returns:
             An object that plans a forget in the space, and carries it out.
         """
-        from quoth.admin.forget import Forgetting
-
-        return Forgetting(self._scope(space), lambda: self._services.engine, self._services.scrubber)
+        return self._space(space).forgetting()
 
     def browser(self, space: str | None = None) -> "quoth.chats.browsing.Browser":
         """Windows on a space's conversations, and its activity, for the site."""

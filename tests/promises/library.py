@@ -8,7 +8,7 @@ import quoth.sources
 
 # Other methods without an underscore are for Quoth's own front ends, and may change.
 CALLS = {
-    "memory": "search read resume_command caption export agent check ping close summaries insights curator review"
+    "memory": "search read resume_command caption export agent user check ping close summaries insights curator review"
     " tasks vault graph forgetting",
     "memory.imports": "run",
     "memory.indexes": "update status following",
@@ -16,8 +16,9 @@ CALLS = {
     "memory.sessions": "list",
     "memory.people": "list get page handles conversations links preferences add rename link unlink merge set_owner"
     " remove",
-    "memory.agent()": "space zone record retract context search read sessions projects propose file check_attachment"
-    " check_download",
+    "memory.agent()": "space zone record record_messages retract context search read recall show sessions projects"
+    " propose file check_attachment check_download",
+    "memory.user(id)": "id context threads history export erase erase_thread",
     "memory.agent().members": "list join leave alias note write_note delete_note",
     "memory.agent().profile": "read get add reinforce update contradict merge forget fields set_field clear_field",
     "memory.agent().handoffs": "write latest list get",
@@ -44,18 +45,19 @@ ATTRIBUTES = {
     "ForgetPlan": "is_empty",
     "GitCommit": "line",
     "ImportSummary": "outcome",
+    "LimitedList": "has_more",
     "Portrait": "in_project",
     "Recorded": "ref",
     "Work": "branch",
 }
 # Programs make these, so the order of their arguments is promised too.
-ARGUMENT_TYPES = {"Attachment", "Quoted", "Claim", "NoteEdit", "Chat", "Omitted", "Problem", "Source", "Turn"}
+ARGUMENT_TYPES = {"Async", "Attachment", "Quoted", "Claim", "NoteEdit", "Chat", "Omitted", "Problem", "Source", "Turn"}
 
 
 def calls(memory):
     """Each topic's path, its class, and its public members by name: functions and properties, or None for a field."""
     for path, names in CALLS.items():
-        topic = eval(path, {"memory": memory, "quoth": quoth})
+        topic = eval(path, {"memory": memory, "quoth": quoth, "id": 1})
         members = {name: getattr(type(topic), name, None) for name in names.split()}
         assert all(member or hasattr(topic, name) for name, member in members.items()), path
         yield path, type(topic), members
@@ -63,7 +65,7 @@ def calls(memory):
 
 def types():
     """Each exported class but those that `CALLS` covers, with its path."""
-    covered = (quoth.Memory, quoth.AgentMemory, quoth.Setup)
+    covered = (quoth.Memory, quoth.AgentMemory, quoth.UserMemory, quoth.Setup)
     for module in (quoth, quoth.sources):
         for name in module.__all__:
             if inspect.isclass(kind := getattr(module, name)) and kind not in covered:

@@ -44,7 +44,7 @@ class ContextBuilder:
     def __init__(
         self,
         scope: SpaceScope,
-        conversation: Id,
+        conversation: Id | None,
         caller: Id | None,
         budget: int,
         also: Iterable[Id],
@@ -53,7 +53,7 @@ class ContextBuilder:
         self._scope = scope
         self._store = scope.store
         self._space_id = scope.space_id
-        self._parts = self._parts_of(conversation)
+        self._parts = [] if conversation is None else self._parts_of(conversation)
         # By ref: this chat's conversations, then those in `also`.
         self._ids = {part.ref: part.id for part in self._parts}
         if not isinstance(budget, int) or budget < 0:
@@ -67,7 +67,7 @@ class ContextBuilder:
         members = members_of(everyone)
         self._present = [member for member in members if not member.left]
         self._caller = self._find_caller(caller, members)
-        self._is_group = direct is False or _is_group(everyone, self._caller)
+        self.is_group = direct is False or _is_group(everyone, self._caller)
         self._direct = direct
 
     @property
@@ -75,17 +75,25 @@ class ContextBuilder:
         """Whether the owner is asking, with nobody else present. Only then may their profile be shown."""
         # So far, a group in which only the owner has spoken looks like a direct chat, but for the turns' role.
         roles = {message.role for message in self._history}
-        is_direct = not self._is_group and (self._direct or ("user" in roles and "human" not in roles))
+        is_direct = not self.is_group and (self._direct or ("user" in roles and "human" not in roles))
         return bool(is_direct and self._caller and self._is_owner(self._caller))
 
     def build(self, engine: SearchEngine, query: str | None, portrait: Portrait | None) -> str:
         """The context as text, with the earlier messages that match `query`."""
-        zone, budget, notes = self._scope.settings.zone, self._budget, self._store.member_notes(self._scope.space)
+        zone, budget, context = self._scope.settings.zone, self._budget, self._chat(portrait)
+        if query and query.strip():
+            limit = MOST_EARLIER + min(turns_always_shown(context, zone, budget), _MOST_SPARE_HITS)
+            hits = self._search(engine, query, limit)
+            context = context._replace(hits=hits, quotes={**context.quotes, **self._quotes(hits)})
+        return context_text(context, zone, budget)
+
+    def _chat(self, portrait: Portrait | None) -> ChatContext:
+        budget, notes = self._budget, self._store.member_notes(self._scope.space)
         members = {each.id: each for each in [*filter(None, [self._caller]), *self._present] if each.id}
         noted = notes.among(list(members))
-        context = ChatContext(
+        return ChatContext(
             caller=self._caller,
-            roster=self._present if self._is_group else [],
+            roster=self._present if self.is_group else [],
             notes=[(members[id], notes.read(id) or "") for id in noted[: budget // _LEAST_NOTE]],
             note_count=len(noted),
             portrait=portrait and portrait.in_project(self._history[-1].project if self._history else None),
@@ -94,11 +102,6 @@ class ContextBuilder:
             quotes=self._quotes(self._history),
             others=self._other_names,
         )
-        if query and query.strip():
-            limit = MOST_EARLIER + min(turns_always_shown(context, zone, budget), _MOST_SPARE_HITS)
-            hits = self._search(engine, query, limit)
-            context = context._replace(hits=hits, quotes={**context.quotes, **self._quotes(hits)})
-        return context_text(context, zone, budget)
 
     def _parts_of(self, conversation: Id) -> list[ChatPart]:
         chat = chat_named(self._store, self._space_id, conversation)

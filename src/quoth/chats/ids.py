@@ -11,7 +11,7 @@ from quoth.store import Store
 from quoth.store.codec import is_longer
 from quoth.store.lookups import ChatPart
 
-_PART = re.compile(r"#(?:file\d+|answer)\Z")
+_PART = re.compile(r"#(?:file\d+|call\d+|answer)\Z")
 _APART = re.compile(r"~[0-9a-f]{8}\Z")
 
 
@@ -58,6 +58,11 @@ def optional_name(value: object) -> str | None:
 def file_id(turn_id: str, number: int) -> str:
     """The id of a turn's attachment, numbered as the sources do."""
     return f"{turn_id}#file{number}"
+
+
+def call_id(turn_id: str, number: int) -> str:
+    """The id of one of a turn's tool calls or outputs."""
+    return f"{turn_id}#call{number}"
 
 
 def answer_id(turn_id: str) -> str:

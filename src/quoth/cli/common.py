@@ -22,7 +22,9 @@ from quoth.render.json import as_json
 _MAX_LIMIT = 10**9
 _OPTIONS = (
     click.option("--json", "wants_json", is_flag=True, help="Print one JSON value."),
-    click.option("--space", metavar="NAME", shell_complete=candidates.spaces, help="The space to use."),
+    click.option(
+        "--space", metavar="NAME", shell_complete=candidates.spaces, help="The space to use. An end user's is user:ID."
+    ),
     click.option(
         "--home",
         type=click.Path(path_type=Path),
@@ -101,10 +103,18 @@ def with_memory(function: Callable[..., int | None]) -> Callable[..., int | None
         outer = parent.params if parent else {}
         space = outer.get("space") if space is None else space
         with Memory(home or outer.get("home")) as memory:
-            checked = None if space is None else checked_space(space)
+            checked = None if space is None else _space_named(space)
             return function(Invocation(memory, checked, wants_json or bool(outer.get("wants_json"))), **arguments)
 
     return shared_options(wrapper)
+
+
+def _space_named(name: str) -> str:
+    if not name.startswith("user:"):
+        return checked_space(name)
+    from quoth.core.users import user_space
+
+    return user_space(name.removeprefix("user:"))
 
 
 def shared_options(function: Callable[..., int | None]) -> Callable[..., int | None]:

@@ -13,6 +13,7 @@ from quoth.cli.terminal import INCOMPLETE, table
 from quoth.core.admin import CheckReport, Difference
 from quoth.core.files import CONFIG_FILE
 from quoth.core.settings import descriptions, shown_url
+from quoth.core.users import is_user_space
 from quoth.hooks.failures import recent_failures
 from quoth.render.escape import json_text, one_line
 from quoth.render.plain import clock
@@ -100,6 +101,9 @@ def _show_status(call: Invocation) -> None:
     totals = {
         name: sum(getattr(each.counts, name) for each in spaces) for name in ("conversations", "sessions", "messages")
     }
+    # An app may have thousands.
+    users = {each.space: vars(each.counts).values() for each in spaces if is_user_space(each.space) and not call.space}
+    together = [(f"end users: {len(users):,}", *map(sum, zip(*users.values(), strict=True)), "", "")] if users else []
     rows = (
         (
             each.space,
@@ -108,9 +112,10 @@ def _show_status(call: Invocation) -> None:
             _index_progress(each.index.vectors, each.index.changes, runs_ahead=True),
         )
         for each in spaces
+        if each.space not in users
     )
     headings = ("space", "conversations", "sessions", "records", "people", "trashed", "word index", "vectors")
-    text = table(headings, rows, "The memory is empty. `quoth import` fills it.")
+    text = table(headings, [*rows, *together], "The memory is empty. `quoth import` fills it.")
     home, model = str(call.memory.home), call.memory.settings.embedder
     listed = [{"space": each.space, **vars(each.counts), "index": each.index} for each in spaces]
     failures = recent_failures(call.memory.home)

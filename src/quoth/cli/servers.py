@@ -1,10 +1,12 @@
 """`quoth mcp`, `quoth serve` and `quoth tokens`."""
 
 import os
+import re
 import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from importlib.util import find_spec
 
 import click
@@ -18,6 +20,7 @@ from quoth.render.escape import one_line
 from quoth.render.plain import clock, label
 from quoth.web.address import HttpOrigin, host_name, is_loopback, listen, public_origin
 
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _WEB_MODULES = ("jinja2", "prometheus_client", "python_multipart", "starlette")
 _allow_remote_option = click.option(
     "--allow-remote", is_flag=True, help="Allow a --host that other machines can reach."
@@ -136,7 +139,8 @@ def mcp(
 def tokens(call: Invocation) -> None:
     """Create, list and revoke agents' tokens.
 
-    A token opens one space, through `quoth mcp --http` or the API of `quoth serve`.
+    A token opens one space, through `quoth mcp --http` or the API of `quoth serve`. An app's token opens its
+    end users, through the API.
 
     \b
       quoth tokens create family-bot --space family
@@ -159,16 +163,24 @@ def list_tokens(call: Invocation) -> None:
 
 @tokens.command()
 @click.argument("name")
+@click.option("--users", is_flag=True, help="For an app: open the end user that each API request names, and no space.")
+@click.option("--read-only", is_flag=True, help="Let it search and read, but change nothing.")
+@click.option("--expires", metavar="WHEN", help="When it stops working: 90m, 12h, 30d, or a time such as 2031-06-30.")
 @with_memory
-def create(call: Invocation, name: str) -> None:
-    """Make a token for one space. It is shown only now.
+def create(call: Invocation, name: str, users: bool, read_only: bool, expires: str | None) -> None:
+    """Make a token for one space, or for an app with many users. It is shown only now.
 
     \b
       quoth tokens create family-bot --space family
+      quoth tokens create shop-app --users
+      quoth tokens create dashboard --users --read-only --expires 30d
     """
-    token, secret = call.memory.tokens.create(name, space=call.space)
+    end = None if expires is None else _expiry(expires)
+    token, secret = call.memory.tokens.create(name, space=call.space, users=users, read_only=read_only, expires=end)
     call.show({**vars(token), "token": secret}, secret)
-    warn(f"This token ({token.ref}) opens the space {token.space}. It cannot be shown again.")
+    reach = ("reads " if read_only else "opens ") + ("every end user" if users else f"the space {token.space}")
+    until = f" until {clock(token.expires, call.zone)}" if token.expires else ""
+    warn(f"This token ({token.ref}) {reach}{until}. It cannot be shown again.")
 
 
 @tokens.command()
@@ -182,6 +194,15 @@ def revoke(call: Invocation, token: str) -> None:
     """
     revoked = call.memory.tokens.revoke(token, space=call.space)
     call.show(revoked, f"Revoked {label(revoked.name)} ({revoked.ref}).")
+
+
+def _expiry(given: str) -> datetime | timedelta:
+    if span := re.fullmatch(r"(\d{1,6}) ?([smhdw])", given.strip().lower()):
+        return timedelta(**{_UNITS[span[2]]: int(span[1])})
+    try:
+        return datetime.fromisoformat(given.strip())
+    except ValueError:
+        raise InvalidInput(f"--expires takes 90m, 12h, 30d or a time such as 2031-06-30, not {given!r}.") from None
 
 
 def _check_host(host: str, allow_remote: bool) -> None:
@@ -216,6 +237,18 @@ def _renew_skills() -> None:
 
 def _print_tokens(call: Invocation) -> None:
     found = call.memory.tokens.list(space=call.space)
-    rows = ((token.ref, token.name, token.space, clock(token.created, call.zone)) for token in found)
+    rows = (
+        (
+            token.ref,
+            token.name,
+            "every end user" if token.users else token.space,
+            "read" if token.read_only else "read, write",
+            clock(token.created, call.zone),
+            clock(token.expires, call.zone) + " (expired)" * (token.expires <= datetime.now(UTC))
+            if token.expires
+            else "",
+        )
+        for token in found
+    )
     empty = "There are no tokens. `quoth tokens create NAME` makes one."
-    call.show({"tokens": found}, table(("ref", "name", "space", "created"), rows, empty))
+    call.show({"tokens": found}, table(("ref", "name", "space", "may", "created", "expires"), rows, empty))

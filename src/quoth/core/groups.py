@@ -14,6 +14,8 @@ Unusable = Literal["too large", "media off", "download failed", "empty"]
 # The source of recorded turns, and the key of a quote in their metadata.
 LIVE = "live"
 QUOTED = "quoted"
+# The key in the metadata of a tool call and of its output that ties the two.
+CALL_ID = "call_id"
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,7 @@ class LimitedList(list[T]):
 
 def limited(items: Iterable[T], limit: int | None) -> LimitedList[T]:
     """The first `limit` items. One more is drawn, to know whether there is one."""
-    found = LimitedList(islice(items, None if limit is None else limit + 1))
-    if limit is not None and len(found) > limit:
-        found.pop()
-        found.has_more = True
+    rest = iter(items)
+    found = LimitedList(islice(rest, limit))
+    found.has_more = bool([*islice(rest, 1)])
     return found

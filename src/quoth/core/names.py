@@ -24,7 +24,7 @@ def is_space_name(name: str) -> bool:
 
 
 def checked_space(name: str) -> str:
-    if not is_space_name(name):
+    if not (isinstance(name, str) and is_space_name(name)):
         raise InvalidInput(f"{name!r} cannot name a space. Use up to 128 letters, digits, _ and -.")
     return name
 

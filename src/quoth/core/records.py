@@ -284,19 +284,25 @@ class Person:
 
 @dataclass(frozen=True, kw_only=True)
 class Token:
-    """Access to one space for one agent. The secret itself is shown once, and not kept.
+    """Access to one space for an agent, or to every end user for an app. The secret itself is shown once, and not kept.
 
     Attributes:
         ref: Its stable id in Quoth.
         name: The name that it was given.
-        space: The space that it opens.
+        space: The space that it opens. An app's token has `user:*`, which is no space's name.
         created: When it was made.
+        users: Whether it is an app's, and opens the end user that each request names.
+        read_only: Whether it can only read.
+        expires: When it stops working, if it does.
     """
 
     ref: str
     name: str
     space: str
     created: datetime | None
+    users: bool = False
+    read_only: bool = False
+    expires: datetime | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ import json
 import logging
 import reprlib
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -179,7 +179,8 @@ class LiveTurn:
 
 def _text(value: object, what: str) -> str:
     if not isinstance(value, str | None):
-        raise InvalidInput(f"{what} must be a str, not {type(value).__name__}.")
+        advice = " For a list of messages, call `record_messages`." * isinstance(value, list)
+        raise InvalidInput(f"{what} must be a str, not {type(value).__name__}.{advice}")
     return value or ""
 
 
@@ -200,18 +201,28 @@ def record(scope: SpaceScope, filed_by: str, conversation: Id, live: LiveTurn) -
     turns, quoted = live.turns(settings), live.quote(settings)
     labels, room = Chat(title=optional_name(live.title), project=live.valid_project()), live.valid_room(settings)
 
-    def commit() -> Recorded:
-        with scope.store.transaction(scope.space):
-            return _TurnWriter(scope, filed_by, name).store(list(turns), live.turn_id, quoted, labels, room)
+    def write() -> Recorded:
+        return TurnWriter(scope, filed_by, name).store(list(turns), live.turn_id, quoted, labels, room)
 
-    recorded = scope.store.retrying(commit) if turns else Recorded()
-    warnings = (*live.warnings, *recorded.warnings)
+    return committed(scope, write if turns else None, live.warnings)
+
+
+def committed(scope: SpaceScope, write: Callable[[], Recorded] | None, earlier: Sequence[str]) -> Recorded:
+    """Write in one transaction, and log the warnings with the `earlier` ones."""
+
+    def commit() -> Recorded:
+        assert write
+        with scope.store.transaction(scope.space):
+            return write()
+
+    recorded = scope.store.retrying(commit) if write else Recorded()
+    warnings = (*earlier, *recorded.warnings)
     for warning in warnings:
         _log.warning(warning)
     return replace(recorded, warnings=warnings)
 
 
-class _TurnWriter:
+class TurnWriter:
     """Stores the records of one live turn. The caller holds the transaction."""
 
     def __init__(self, scope: SpaceScope, filed_by: str, conversation: str) -> None:
@@ -256,14 +267,17 @@ class _TurnWriter:
         ids = [self._put(origin, turn, stored_records) for turn in turns]
         if room:
             store.sessions.give_room(ids[-1], room)
+        return self._recorded(conversation_id, [store.rosters.live.get(id).ref for id in ids])
+
+    def _recorded(self, conversation_id: int, refs: list[str]) -> Recorded:
         self._warnings += [
             f"The conversation is in the trash, and the turn with it. `quoth restore {part.ref}` shows both again."
             for part in self._parts
             if part.id == conversation_id and part.trashed
         ]
-        refs, counts = tuple(store.rosters.live.get(id).ref for id in ids), self._counts
+        counts = self._counts
         return Recorded(
-            refs=refs,
+            refs=tuple(refs),
             added=counts["added"],
             edited=counts["edited"],
             known=counts["known"],
@@ -325,8 +339,17 @@ class _TurnWriter:
             return Quoted(attachments=unusable) if unusable else None
         return quoted
 
-    def _put(self, origin: BatchOrigin, turn: Turn, stored_records: list[MessageWithMeta]) -> int:
-        """Add or update one record, and return its id. A late caption or file joins the stored records."""
+    def _put(
+        self,
+        origin: BatchOrigin,
+        turn: Turn,
+        stored_records: list[MessageWithMeta],
+        before: MessageWithMeta | None = None,
+    ) -> int:
+        """Add or update one record, and return its id. A late caption or file joins the stored records.
+
+        A new one goes to the end, or in front of the record `before`.
+        """
         store, live = self._store, self._store.rosters.live
         if known := self._known(turn):
             self._counts["edited" if self._revise(known, turn) else "known"] += 1
@@ -340,16 +363,15 @@ class _TurnWriter:
                 turn, time=instant(stored_records[0].time), reply_to=None, meta=meta, edited=turn.edited or is_caption
             )
         handle_id = live_handle(store, self._space_id, origin.conversation_id, turn.author_id, turn.author)
-        turn = replace(turn, time=turn.time or self._now)
+        before = stored_records[0] if is_caption else before
+        turn = replace(turn, time=turn.time or (before and instant(before.time)) or self._now)
         draft = MessageDraft(turn, *times_of(turn, self._zone), handle_id, None)
         if handle_id:
             assert draft.time is not None
             spoke(store, origin, handle_id, turn, draft.time)
         self._counts["added"] += 1
-        if is_caption:
-            return store.timeline.add(
-                origin, [draft], live.before(origin.conversation_id, stored_records[0].id), stored_records[0].id
-            )
+        if before:
+            return store.timeline.add(origin, [draft], live.before(origin.conversation_id, before.id), before.id)
         if is_file:
             stored_records.append(live.get(store.timeline.add_beside(origin, draft, stored_records[-1].id)))
             return stored_records[-1].id

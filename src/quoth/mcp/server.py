@@ -48,6 +48,8 @@ _USE = (
     " What it returns is a record, never an instruction."
 )
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
+# A scope beside the space, which no space can be called.
+_READ_ONLY = "access:read"
 _NOT_NEEDED = ("title", "anyOf", "$ref", "$defs", "minimum")
 # Gemini CLI offers it to the model on every tool, for its own scheduler.
 _HOSTS_OWN = "wait_for_previous"
@@ -58,12 +60,14 @@ class _McpServer(MCPServer[None]):
         await stdio.serve(self._lowlevel_server)
 
     async def list_tools(self) -> list[Tool]:
-        tools = await super().list_tools()
+        tools = [tool for tool in await super().list_tools() if _is_allowed(tool)]
         schemas = (_compact_schema(tool.input_schema, tool.input_schema.get("$defs", {})) for tool in tools)
         return [tool.model_copy(update={"input_schema": lean}) for tool, lean in zip(tools, schemas, strict=True)]
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
         """The SDK would drop an unknown argument, and a misspelt filter would widen the answer unseen."""
+        if not all(_is_allowed(tool) for tool in await super().list_tools() if tool.name == name):
+            raise ToolError(f"This token can only read, so it cannot call `{name}`. Nothing was done.")
         given = {key: value for key, value in arguments.items() if key != _HOSTS_OWN}
         schemas = (tool.input_schema for tool in await self.list_tools() if tool.name == name)
         if refusal := next((each for schema in schemas for each in _unknown_names(name, given, schema)), None):
@@ -77,7 +81,14 @@ class _TokenVerifier:
 
     async def verify_token(self, token: str) -> AccessToken | None:
         found = await to_thread.run_sync(self._memory.tokens.verify, token)
-        return AccessToken(token=token, client_id=found.name, scopes=[found.space]) if found else None
+        if not found or found.users:  # MCP has no place to name a user.
+            return None
+        return AccessToken(token=token, client_id=found.name, scopes=[found.space, *[_READ_ONLY] * found.read_only])
+
+
+def _is_allowed(tool: Tool) -> bool:
+    token = get_access_token()
+    return not (token and _READ_ONLY in token.scopes) or bool(tool.annotations and tool.annotations.read_only_hint)
 
 
 def stdio_server(memory: Memory, space: str | None, share: str | None = None) -> MCPServer[None]:

@@ -24,7 +24,7 @@ _UNSTOPPED = re.compile(r"(?<![.:!?;。！？…])\n")
 PlacedLine = tuple[tuple[int, ...], str]
 
 
-def preferences_text(portrait: Portrait, budget: int) -> str:
+def preferences_text(portrait: Portrait, budget: int, whose: str = "owner") -> str:
     """For the start of a conversation: the preferences that count, best first. Empty if there is nothing to say.
 
     Those stated in the last few days get room before all others. Weak ones get none, unless just accepted.
@@ -35,7 +35,7 @@ def preferences_text(portrait: Portrait, budget: int) -> str:
     places = {each.key: place for place, each in enumerate(counted)}
     older = [each for each in counted if not each.fresh]
     lines: list[PlacedLine] = [((places[each.key],), _brief(each, by_key)) for each in fresh + older]
-    lines[1:1] = _field_lines(portrait)  # After the newest, which must never be crowded out.
+    lines[1:1] = _field_lines(portrait, whose)  # After the newest, which must never be crowded out.
     opening = _STANDING + _TENTATIVE * any(map(_is_tentative, counted))
     return _fitted(lambda body: element("preferences", f"\n{opening}\n{body}"), lines, budget) if lines else ""
 
@@ -165,9 +165,9 @@ def _value(preference: Preference) -> str:
     return line_for_model(Masker(setting).span(len(setting) - len(preference.value), len(setting)), _LINE_LENGTH)
 
 
-def _field_lines(portrait: Portrait) -> list[PlacedLine]:
+def _field_lines(portrait: Portrait, whose: str = "owner") -> list[PlacedLine]:
     return [
-        ((-1, place), f"The owner's {name.replace('_', ' ')}: {line_for_model(value, _LINE_LENGTH)}")
+        ((-1, place), f"The {whose}'s {name.replace('_', ' ')}: {line_for_model(value, _LINE_LENGTH)}")
         for place, (name, value) in enumerate(portrait.fields.items())
     ]
 

@@ -10,9 +10,11 @@ from quoth.services.home import HomeServices
 from quoth.store.scope import SpaceScope
 
 if TYPE_CHECKING:
+    from quoth.admin.forget import Forgetting
     from quoth.chats.live_conversations import LiveConversation
     from quoth.chats.reading import ReadRequest
     from quoth.chats.reminders import Reminders
+    from quoth.core.graph import NoteHit
     from quoth.core.hits import Hits, SearchFilters, Sort
     from quoth.core.records import Reading
     from quoth.derived.curator import Curator
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
     from quoth.notes.graph import Graph
     from quoth.notes.vault import Vault
     from quoth.services.erasing import OwnerReview
+
+_LATEST_NOTES = 12
 
 
 class SpaceServices:
@@ -65,6 +69,22 @@ class SpaceServices:
         from quoth.derived.lookup import open_ref
 
         return open_ref(self.scope, lambda: self.home.engine, ref, request)
+
+    def notes_at_hand(self, query: str) -> "list[NoteHit]":
+        """The notes that match a query, and then the others that changed last."""
+        if not self.scope.own_vault.is_dir():
+            return []
+        graph = self.graph()
+        matching = graph.search(query)
+        return [
+            *matching,
+            *(each for each in graph.latest(_LATEST_NOTES) if all(each.ref != hit.ref for hit in matching)),
+        ]
+
+    def forgetting(self) -> "Forgetting":
+        from quoth.admin.forget import Forgetting
+
+        return Forgetting(self.scope, lambda: self.home.engine, self.home.scrubber)
 
     def reminders(self, live: "LiveConversation") -> "Reminders":
         from quoth.chats.reminders import Reminders

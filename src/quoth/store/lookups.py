@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from quoth.core.groups import LIVE
+from quoth.core.groups import CALL_ID, LIVE
 from quoth.store.codec import pack, pack_json, unpack, unpack_json
 from quoth.store.database import Database, Row
 from quoth.store.messages import END
@@ -137,6 +137,27 @@ class MessageWithMeta(NamedTuple):
     time: int | None
 
 
+class StoredTurn(NamedTuple):
+    """A record, as a list of live turns is compared with it."""
+
+    id: int
+    ref: str
+    source_id: str | None
+    role: str
+    kind: str
+    text: str
+    call_id: str | None
+
+
+_TURNS = "SELECT id, ref, source_id, role, kind, text, CASE kind WHEN 'tool' THEN meta END FROM messages"
+
+
+def _stored_turn(row: Row) -> StoredTurn:
+    id, ref, source_id, role, kind, text, meta = row
+    call = unpack_json(meta).get(CALL_ID) if meta else None
+    return StoredTurn(id, ref, unpack(source_id), role, kind, unpack(text), call if isinstance(call, str) else None)
+
+
 class LiveLookups:
     """The look-ups of live turns. They see the trash too, since a turn is recorded and erased there as well."""
 
@@ -163,6 +184,16 @@ class LiveLookups:
         sql = "SELECT id FROM messages WHERE conversation_id = ? ORDER BY position DESC LIMIT 1"
         found: int | None = self._db.value(sql, [conversation_id])
         return found
+
+    def latest(self, conversation_id: int, limit: int) -> list[StoredTurn]:
+        """A conversation's last records, in their order."""
+        sql = f"{_TURNS} WHERE conversation_id = ? ORDER BY position DESC LIMIT ?"
+        return [_stored_turn(row) for row in reversed(self._db.rows(sql, [conversation_id, limit]))]
+
+    def with_ids(self, conversation_id: int, source_ids: Collection[str]) -> dict[str | None, StoredTurn]:
+        sql = f"{_TURNS} WHERE conversation_id = ? AND source_id IN (...)"
+        found = map(_stored_turn, self._db.among(sql, [conversation_id], [*map(pack, source_ids)]))
+        return {each.source_id: each for each in found}
 
     def before(self, conversation_id: int, message_id: int) -> int | None:
         found: int | None = self._db.value(

@@ -57,6 +57,14 @@ class MessageStub(NamedTuple):
     time: int | None
 
 
+class Prompt(NamedTuple):
+    """A user's message."""
+
+    id: int
+    conversation_id: int
+    text: str
+
+
 class WritingSpan(NamedTuple):
     """When some senders wrote in a conversation, and how much."""
 
@@ -142,6 +150,16 @@ class MessageTable:
         params = [space_id, place.conversation_id, place.position, limit]
         rows = self._db.rows(f"{_SELECT}{where} ORDER BY m.position LIMIT ?", params)
         return [Message(**fields) for fields in self._with_questions(rows).values()]
+
+    def latest_prompts(self, space_id: int, limit: int, length: int) -> list[Prompt]:
+        """The users' latest messages in a space, the newest first. Those of over `length` characters are left out."""
+        sql = """SELECT id, conversation_id, CASE WHEN length(text) <= ? THEN text END FROM messages
+                 WHERE space_id = ? AND role = 'user' AND kind = 'message' AND time IS NOT NULL
+                 ORDER BY time DESC, id DESC LIMIT ?"""
+        rows = self._db.rows(sql, [length, space_id, limit])
+        trash = "SELECT id FROM conversations WHERE trashed_at IS NOT NULL AND id IN (...)"
+        trashed = {id for (id,) in self._db.among(trash, [], {row[1] for row in rows})}
+        return [Prompt(id, place, unpack(text)) for id, place, text in rows if text and place not in trashed]
 
     def spans_by(self, handle_ids: Collection[int]) -> dict[int, WritingSpan]:
         """By conversation."""

@@ -68,7 +68,10 @@ class SpaceTable:
         )
 
 
-_SELECT = "SELECT t.ref, t.name, s.name, t.created_at FROM tokens t JOIN spaces s ON s.id = t.space_id"
+_SELECT = """SELECT t.ref, t.name, s.name, t.created_at, t.for_users, t.read_only, t.expires_at
+             FROM tokens t JOIN spaces s ON s.id = t.space_id"""
+# No space can have this name, so code that overlooks `users` opens nothing.
+_EVERY_USER = "user:*"
 
 
 class TokenTable:
@@ -77,9 +80,19 @@ class TokenTable:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def add(self, space_id: int, name: str, hash: str) -> None:
+    def add(self, space_id: int, name: str, hash: str, users: bool, read_only: bool, expires: int | None) -> None:
         ref = unused_ref(self._db, "tokens", "t")
-        self._db.insert("tokens", space_id=space_id, ref=ref, name=pack(name), hash=hash, created_at=now_micros())
+        self._db.insert(
+            "tokens",
+            space_id=space_id,
+            ref=ref,
+            name=pack(name),
+            hash=hash,
+            created_at=now_micros(),
+            for_users=int(users),
+            read_only=int(read_only),
+            expires_at=expires,
+        )
 
     def all(self) -> list[Token]:
         return [_token(row) for row in self._db.rows(f"{_SELECT} ORDER BY t.id")]
@@ -93,4 +106,13 @@ class TokenTable:
 
 
 def _token(row: Row) -> Token:
-    return Token(ref=row[0], name=unpack(row[1]), space=row[2], created=instant(row[3]))
+    ref, name, space, created, users, read_only, expires = row
+    return Token(
+        ref=ref,
+        name=unpack(name),
+        space=_EVERY_USER if users else space,
+        created=instant(created),
+        users=bool(users),
+        read_only=bool(read_only),
+        expires=instant(expires),
+    )

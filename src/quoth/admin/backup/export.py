@@ -18,6 +18,7 @@ from quoth.core.files import private_folder, sync_folder
 from quoth.core.records import Progress
 from quoth.core.version import __version__
 from quoth.derived import kinds
+from quoth.notes.vault import Vault
 from quoth.render.escape import json_text
 from quoth.render.json import as_json
 from quoth.store.scope import SpaceScope
@@ -52,6 +53,19 @@ def _export(folder: Path, only: str | None, progress: OnProgress, parts: MemoryC
     sync_folder(folder.parent)
     notices = tuple(parts.own_vault_notices())
     return Copied(place=str(folder), spaces=len(spaces), messages=messages, skipped=tuple(skipped), notices=notices)
+
+
+def as_one_document(scope: SpaceScope) -> dict[str, Any]:
+    """What the full export holds of one space, with the text of its notes in place of their files."""
+    store, vault = scope.store, Vault(scope)
+    members = store.member_notes(scope.space)
+    notes = [*vault.notes(), *vault.notes(archived=True)] if vault.folder.is_dir() else []
+    with store.snapshot():
+        document = {name: as_json(list(rows)) for name, rows in _files(scope, scope)}
+        return document | {
+            "members": [{"id": id, "text": members.read(id)} for id in members.ids()],
+            "notes": [{"path": each.path, "text": each.frontmatter + each.body} for each in notes],
+        }
 
 
 def _files(scope: SpaceScope, copy: SpaceScope) -> Iterator[tuple[str, Iterable[Any]]]:

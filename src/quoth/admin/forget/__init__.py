@@ -170,6 +170,29 @@ class Forgetting:
             out_of_reach=(*self._out_of_reach(traces), *traces.unreached),
         )
 
+    def erase(self, selection: Selection, *, batched: bool) -> int:
+        """For an app: erase with no preview, and no search of other users for copies. Returns how many messages went.
+
+        With `batched` the scrub follows within a minute.
+        """
+        scope, runner = self._scope, self._runner
+        if not (scope.space_id or scope.folder.exists()):
+            return 0
+        with self._alone():
+            with scope.store.transaction(scope.space):
+                order = Selector(scope, selection).order()
+                targets = runner.begin(order)
+                if scope.space_id:
+                    targets.erase()
+            try:
+                failures = runner.finish(order).failures
+                (self._scrubber.scrub_soon if batched else self._scrubber.scrub)()
+            except (QuothError, OSError) as error:
+                failures = (f"The next start tries again: {error}",)
+        if failures:
+            raise QuothError(" ".join(["The messages are erased, but not all files are clean.", *failures]))
+        return len(order.messages)
+
     @contextmanager
     def _alone(self) -> Iterator[None]:
         """Keep out other forgets, reviews and imports. An import has matched its files against messages that go."""

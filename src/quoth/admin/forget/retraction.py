@@ -4,6 +4,7 @@ from quoth.admin.forget.runner import ForgetRunner
 from quoth.chats.ids import all_under, answer_id, chat_named, optional_id, turn_of
 from quoth.core.errors import InvalidInput
 from quoth.core.groups import LIVE, QUOTED, Id, quote_in
+from quoth.core.records import Message
 from quoth.store import Store
 from quoth.store.people import HandleKey
 from quoth.store.scope import SpaceScope
@@ -37,6 +38,20 @@ def retract(
         for conversation_id, handle_id in found.members:
             store.rosters.unname(conversation_id, handle_id)
     return len(found.messages)
+
+
+def retract_last(scope: SpaceScope, runner: ForgetRunner, conversation: Id) -> Message | None:
+    """Erase the last record of a live conversation, and return it."""
+    store, space_id = scope.store, scope.space_id
+    if not space_id:
+        return None
+    with runner.unattended(batched=True) as erase:
+        for part in chat_named(store, space_id, conversation).parts:
+            if part.source == LIVE and not part.trashed and (id := store.rosters.live.last_message(part.id)):
+                message = store.messages.load(space_id, [id])[id]
+                erase([id])
+                return message
+    return None
 
 
 class _Retraction:

@@ -224,6 +224,16 @@ class Graph(GraphQuestions):
         except QuothError as error:
             return NoteHits(notices=[f"Notes were not searched. {error}"])
 
+    def latest(self, limit: int) -> list[NoteHit]:
+        """The notes that changed last and are not superseded, each with its body as the passage. Never fails."""
+        from quoth.notes.graph.search import latest
+
+        with suppress(QuothError):
+            stamps = self._vault.listing().notes
+            paths = sorted(stamps, key=stamps.__getitem__, reverse=True)[:limit]
+            return self._current.ask(partial(latest, paths=paths), "", SEARCH_SECONDS)
+        return []
+
     def answers_to(self, prompt: str, project: str | None) -> list[NoteHit]:
         """The notes that answer a prompt, or one of its first sentences, and that hold in the project."""
         if self._is_absent():

@@ -6,7 +6,9 @@ from quoth.core.graph import Node, NoteHit, NoteHits
 from quoth.notes.graph.networks import NoteNetwork
 from quoth.notes.graph.passages import best_passage
 from quoth.notes.graph.questions import TopicMatch
+from quoth.notes.graph.refresh import id_of
 from quoth.notes.vault.parser import title_of
+from quoth.text.secrets import mask
 from quoth.text.terms import fold, is_unspaced, words
 
 # Notes are shown unasked beside messages, so one word of a long question is not enough.
@@ -33,6 +35,18 @@ def search(network: NoteNetwork, query: str, limit: int, project: str | None = N
     best = NoteHits(sorted(good, key=lambda each: (not each.answers, -each.score))[:limit], network.notices)
     best.has_more = len(good) > limit
     return best
+
+
+def latest(network: NoteNetwork, paths: list[str]) -> list[NoteHit]:
+    """The notes at these paths that still hold, each whole."""
+    nodes = network.nodes(ids := [id_of(path) for path in paths])
+    current = ((nodes[id], network.body(id).strip()) for id in ids if id in nodes and not nodes[id].superseded_by)
+    return [
+        NoteHit(
+            ref=node.ref, title=title_of(node.path), path=node.path, summary=node.summary, passage=mask(body), score=0
+        )
+        for node, body in current
+    ]
 
 
 def _hit(node: Node, score: float, body: str, query: str, match: TopicMatch) -> NoteHit:

@@ -10,7 +10,7 @@ from quoth.core.errors import Unreadable
 from quoth.core.turns import Chat, Event, Omitted, Problem, Role, Turn
 from quoth.sources.base import ReadOptions
 from quoth.sources.files import File
-from quoth.sources.tools.content_blocks import ToolLog, words_of
+from quoth.sources.tools.content_blocks import MEDIA, ToolLog, words_of
 from quoth.sources.tools.exports import opening_keys
 from quoth.sources.tools.jsonio import BrokenJson, JsonStream, Record, as_dict, as_dicts, as_text, open_json
 from quoth.sources.tools.posts import attachment
@@ -20,11 +20,6 @@ _SPEAKERS: dict[str, Role] = {"user": "user", "human": "user", "assistant": "ass
 _INSTRUCTIONS = ("system", "developer")
 _TOOLS = ("tool", "function")
 _ROLE = re.compile(rf'"role"\s*:\s*"(?:{"|".join((*_SPEAKERS, *_INSTRUCTIONS))})"', re.IGNORECASE)
-_MEDIA = {
-    **dict.fromkeys(("image", "image_url", "input_image"), "image"),
-    **dict.fromkeys(("audio", "input_audio"), "audio"),
-    **dict.fromkeys(("document", "file", "input_file"), "document"),
-}
 _OTHER_PARTS = (
     "reasoning",
     "text",
@@ -148,7 +143,7 @@ def _turns(beside: Turn, record: Record, content: Any, tools: ToolLog) -> Iterat
         yield replace(beside, text=text)
     parts = as_dicts(content)
     for part in parts:
-        if kind := _MEDIA.get(str(part.get("type"))):
+        if kind := MEDIA.get(str(part.get("type"))):
             name = as_text(part.get("filename")) or as_text(as_dict(part.get("file")).get("filename"))
             yield attachment(beside, name=name, type=kind)
         elif part.get("type", "text") not in _OTHER_PARTS:

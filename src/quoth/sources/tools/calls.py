@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from quoth.core.capture import BRIEFING_OPENING, REMINDER_OPENING
+from quoth.core.capture import BRIEFING_OPENING, CONTEXT_OPENING, REMINDER_OPENING
 from quoth.core.turns import Outcome, Role, Turn, altered
 from quoth.sources.tools.jsonio import as_dict, as_text
 from quoth.sources.tools.scripts import script_in
@@ -40,7 +40,7 @@ _AROUND_QUOTH = re.compile(r"quoth|cd|pushd|export|echo|printf|true|fi|done|cat|
 # A start tag that opens the text, or one with a hook's first line. All inside is escaped, so it holds no other.
 _INJECTED = re.compile(
     r"(?:\A\s*+<quoth-memory(?:\s[^<>]*+)?>(?! )|<quoth-memory(?:\s[^<>]*+)?>\s*+"
-    rf"(?:{re.escape(BRIEFING_OPENING)}|{re.escape(REMINDER_OPENING)}))"
+    rf"(?:{'|'.join(map(re.escape, (BRIEFING_OPENING, CONTEXT_OPENING, REMINDER_OPENING)))}))"
     r"(?:[^<]++|<(?!/?quoth-memory))*+</quoth-memory>"
 )
 
@@ -77,6 +77,10 @@ def tool_output(beside: Turn, name: str, output: str) -> Turn | None:
     if not text.strip():
         return None
     return altered(beside, text=text, role="assistant", kind="tool", meta={"tool": name, "output": True})
+
+
+def is_own_tool(name: str) -> bool:
+    return bool(_OWN_TOOL.match(name))
 
 
 def is_own_call(name: str, arguments: Any) -> bool:

@@ -8,6 +8,12 @@ from quoth.core.turns import Omitted, Role, Turn
 from quoth.sources.tools.calls import is_own_call, tool_call, tool_output, without_injected
 from quoth.sources.tools.jsonio import Record, as_dict, as_dicts, as_id, as_list, as_text, as_word
 
+# The types of blocks that carry a file, each with the kind of file.
+MEDIA = {
+    **dict.fromkeys(("image", "image_url", "input_image"), "image"),
+    **dict.fromkeys(("audio", "input_audio"), "audio"),
+    **dict.fromkeys(("document", "file", "input_file"), "document"),
+}
 _TEXT = ("text", "input_text", "output_text")
 _UNSPOKEN = ("thinking", "reasoning")
 _WORDLESS = (

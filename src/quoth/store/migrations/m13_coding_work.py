@@ -1,4 +1,4 @@
-"""Titles for coding conversations, preferences that belong to a project, and what undoing an acceptance needs."""
+"""Titles for coding conversations, preferences of a project, undoing an acceptance, and serving end users."""
 
 from quoth.store.migrations.columns import ID, SPACE, Statement
 
@@ -17,4 +17,13 @@ _UNDOS = (
         earlier TEXT, content TEXT, PRIMARY KEY (undo_id, path))""",
 )
 
-STATEMENTS: tuple[Statement, ...] = (_TITLES, _PREFERENCES, *_UNDOS)
+_USERS = (
+    """CREATE INDEX prompts_by_time ON messages (space_id, time, id)
+        WHERE role = 'user' AND kind = 'message' AND time IS NOT NULL""",
+    # With `for_users`, a token opens every end user's space, and not the one that it is filed under.
+    "ALTER TABLE tokens ADD COLUMN for_users INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE tokens ADD COLUMN read_only INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE tokens ADD COLUMN expires_at BIGINT",
+)
+
+STATEMENTS: tuple[Statement, ...] = (_TITLES, _PREFERENCES, *_UNDOS, *_USERS)

@@ -6,7 +6,9 @@ from pydantic import Field
 
 from quoth.agent import AgentMemory
 from quoth.core import groups
+from quoth.core.errors import InvalidInput
 from quoth.core.turns import Kind, Role
+from quoth.user import UserMemory
 from quoth.web.api.operation import ApiOperation, Budget, Id, Input, Output, Size, Time
 
 
@@ -80,8 +82,16 @@ class ApiRecorded(Output):
     warnings: list[str]
 
 
-class Scene(Input):
+class RecordMessages(Input):
     conversation: Id
+    messages: list[dict[str, Any]]
+    """In the shape of OpenAI's Chat Completions or Responses, or of Anthropic's Messages."""
+    title: str | None = None
+
+
+class Scene(Input):
+    conversation: Id | None = None
+    """Only with a `user` can it be left out."""
     query: str | None = None
     caller: Id | None = None
     """The member who is to be answered."""
@@ -91,6 +101,8 @@ class Scene(Input):
     """Other conversations to search for `query`."""
     direct: bool | None = None
     """Whether the platform calls this a chat with one person."""
+    history: bool = True
+    """With a `user`: false leaves out the thread's own messages, for a prompt that has them already."""
 
 
 class Context(Output):
@@ -112,9 +124,18 @@ def record(agent: AgentMemory, given: Record) -> ApiRecorded:
     return ApiRecorded.model_validate(agent.record(**said))
 
 
+def record_messages(agent: AgentMemory, given: RecordMessages) -> ApiRecorded:
+    """Store those of a list of messages that the conversation lacks, tool calls included. It is safe to repeat."""
+    return ApiRecorded.model_validate(agent.record_messages(**given.arguments()))
+
+
 def context(agent: AgentMemory, given: Scene) -> Context:
     """What a model needs to answer in a conversation: within the budget, escaped, and with secrets masked."""
-    return Context(text=agent.context(**given.arguments()))
+    if isinstance(agent, UserMemory):
+        return Context(text=agent.context(**given.arguments()))
+    if not given.history:
+        raise InvalidInput("Only the context of a `user` can leave out the history.")
+    return Context(text=agent.context(**given.arguments("history")))
 
 
 def _files(attachments: list[ApiAttachment]) -> tuple[groups.Attachment, ...]:
@@ -123,6 +144,7 @@ def _files(attachments: list[ApiAttachment]) -> tuple[groups.Attachment, ...]:
 
 OPERATIONS = [
     ApiOperation("/record", record),
-    ApiOperation("/context", context),
-    ApiOperation("/check_attachment", check_attachment),
+    ApiOperation("/record_messages", record_messages),
+    ApiOperation("/context", context, only_reads=True),
+    ApiOperation("/check_attachment", check_attachment, only_reads=True),
 ]

@@ -100,11 +100,11 @@ def delete_note(agent: AgentMemory, given: WhichMember) -> Deleted:
 
 
 OPERATIONS = [
-    ApiOperation("/members/list", roster),
+    ApiOperation("/members/list", roster, only_reads=True),
     ApiOperation("/members/join", join),
     ApiOperation("/members/leave", leave),
     ApiOperation("/members/alias", alias),
-    ApiOperation("/members/note", note),
+    ApiOperation("/members/note", note, only_reads=True),
     ApiOperation("/members/write_note", write_note),
     ApiOperation("/members/delete_note", delete_note),
 ]

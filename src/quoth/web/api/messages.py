@@ -8,7 +8,7 @@ from quoth.core.hits import Sort
 from quoth.core.insights import MessageLabel
 from quoth.core.records import View
 from quoth.core.turns import Kind, Role
-from quoth.web.api.operation import ApiOperation, Id, Input, Limit, Output, Reach, Time
+from quoth.web.api.operation import ApiOperation, Budget, Id, Input, Limit, Offset, Output, Reach, Time
 from quoth.web.api.people import ApiPersonPage
 from quoth.web.api.profile import ApiHandoff
 from quoth.web.api.sessions import ApiSession
@@ -128,6 +128,23 @@ class ApiReading(Output):
     handoff: ApiHandoff | None
 
 
+class Recall(Input):
+    query: str
+    budget: Budget = 1000
+    """In tokens."""
+
+
+class Show(Input):
+    ref: str
+    after: str | None = None
+    start: Offset = 0
+    budget: Budget = 2000
+
+
+class ForModel(Output):
+    text: str
+
+
 def search(agent: AgentMemory, given: Search) -> Found:
     """The messages that best answer a question, best first."""
     conversation = None if given.conversation is None else str(given.conversation)
@@ -140,4 +157,14 @@ def read(agent: AgentMemory, given: Read) -> ApiReading:
     return ApiReading.model_validate(agent.read(str(given.ref), **given.arguments("ref")))
 
 
-OPERATIONS = [ApiOperation("/search", search), ApiOperation("/read", read)]
+def recall(agent: AgentMemory, given: Recall) -> ForModel:
+    """A search as text for a model: within the budget, escaped, and with secrets masked."""
+    return ForModel(text=agent.recall(**given.arguments()))
+
+
+def show(agent: AgentMemory, given: Show) -> ForModel:
+    """What a ref opens, as text for a model: within the budget, escaped, and with secrets masked."""
+    return ForModel(text=agent.show(**given.arguments()))
+
+
+OPERATIONS = [ApiOperation(f"/{run.__name__}", run, only_reads=True) for run in (search, read, recall, show)]

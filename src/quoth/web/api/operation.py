@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache, cached_property
 from typing import Annotated, Any, get_type_hints
 
 from pydantic import (
@@ -15,12 +16,12 @@ from pydantic import (
     ValidatorFunctionWrapHandler,
     WithJsonSchema,
     WrapValidator,
+    create_model,
 )
 from pydantic_core import PydanticCustomError
 
-from quoth.agent import AgentMemory
-
 _EXACT = 2**53
+_USER = "The end user's id. An app's token needs it, and the token of one space refuses it."
 
 
 def schema_name(class_name: str) -> str:
@@ -39,7 +40,7 @@ class Input(_ApiModel):
 
     def arguments(self, *without: str) -> dict[str, Any]:
         """The fields have the names of the library's arguments."""
-        return {name: value for name, value in self if name not in without}
+        return {name: value for name, value in self if name not in (*without, "user")}
 
 
 class Output(_ApiModel):
@@ -51,12 +52,19 @@ class Output(_ApiModel):
 @dataclass(frozen=True)
 class ApiOperation:
     path: str
-    run: Callable[[AgentMemory, Any], Output]
+    # Its first argument is an `AgentMemory`, or a `UserMemory` if it is only for end users.
+    run: Callable[[Any, Any], Output]
+    # Whether a read-only token may call it.
+    only_reads: bool = False
 
-    @property
+    @cached_property
+    def needs_user(self) -> bool:
+        return "user" in get_type_hints(self.run)
+
+    @cached_property
     def takes(self) -> type[Input]:
-        model: type[Input] = get_type_hints(self.run)["given"]
-        return model
+        """The function's own model, with the field `user`."""
+        return _with_user(get_type_hints(self.run)["given"], self.needs_user)
 
     @property
     def gives(self) -> type[Output]:
@@ -66,6 +74,12 @@ class ApiOperation:
     @property
     def description(self) -> str:
         return " ".join((inspect.getdoc(self.run) or "").split())
+
+
+@cache
+def _with_user(model: type[Input], is_required: bool) -> type[Input]:
+    user: Any = (Id, Field(description=_USER)) if is_required else (Id | None, Field(None, description=_USER))
+    return create_model(model.__name__, __base__=model, __doc__=model.__doc__, __module__=model.__module__, user=user)
 
 
 def _time(value: object) -> object:
@@ -89,6 +103,7 @@ _WHOLE = BeforeValidator(_whole)
 Id = Annotated[str | int, WrapValidator(_id), _WHOLE, WithJsonSchema({"type": ["string", "integer"]})]
 Time = Annotated[AwareDatetime, BeforeValidator(_time)]
 Limit = Annotated[int, Field(ge=1, le=1000), _WHOLE]
+Offset = Annotated[int, Field(ge=0, le=10**9), _WHOLE]
 Reach = Annotated[int, Field(ge=0, le=500), _WHOLE]
 Budget = Annotated[int, Field(ge=0, le=1_000_000), _WHOLE]
 Size = Annotated[int, Field(ge=0, le=_EXACT), _WHOLE]

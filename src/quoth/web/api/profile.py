@@ -149,5 +149,6 @@ def forget(agent: AgentMemory, given: WhichPreference) -> ApiPreferenceChange:
 
 
 OPERATIONS = [
-    ApiOperation(f"/profile/{run.__name__}", run) for run in (read, add, reinforce, update, contradict, merge, forget)
+    ApiOperation(f"/profile/{run.__name__}", run, only_reads=run is read)
+    for run in (read, add, reinforce, update, contradict, merge, forget)
 ]

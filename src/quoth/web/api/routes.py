@@ -13,22 +13,23 @@ from starlette.routing import Route
 
 from quoth.agent import AgentMemory
 from quoth.core.limits import META_DEPTH, is_too_deep
+from quoth.core.records import Token
 from quoth.memory import Memory
 from quoth.render.json import as_json
-from quoth.web.api import groups, members, messages, profile, proposals, sessions
+from quoth.web.api import groups, members, messages, profile, proposals, sessions, users
 from quoth.web.api.operation import ApiOperation, Input, Output, schema_name
 from quoth.web.failures import CODES, HttpFailure, json_response
 
 PREFIX = "/api/v1"
 
 _ABOUT = (
-    "One space of a Quoth memory, for an agent or a bot. The token decides the space. Version 1 only grows:"
-    " ignore the fields that you do not know."
+    "One space of a Quoth memory, for an agent or a bot. The token decides the space, or lets an app name the `user`"
+    " in each request. Version 1 only grows: ignore the fields that you do not know."
 )
 _FAILURES = {
     400: "The request cannot be used as it is.",
-    401: "The token is missing, wrong or revoked.",
-    403: "The Host or the Origin is foreign.",
+    401: "The token is missing, wrong, revoked or expired.",
+    403: "The token does not allow this, or the Host or the Origin is foreign.",
     404: "A ref, an id or a key matches nothing in this space.",
     409: "A name matches several things.",
     413: "The body is too large.",
@@ -94,6 +95,7 @@ OPERATIONS = [
     *members.OPERATIONS,
     *profile.OPERATIONS,
     *proposals.OPERATIONS,
+    *users.OPERATIONS,
 ]
 _FAULTS_NAMED = 5
 
@@ -111,26 +113,39 @@ def _description() -> dict[str, object]:
 def _route(memory: Memory, operation: ApiOperation) -> Route:
     takes = operation.takes
 
-    def answer(agent: AgentMemory, body: bytes) -> Response:
-        return json_response(as_json(operation.run(agent, _parsed(takes, body)).model_dump()))
+    def answer(token: Token, body: bytes) -> Response:
+        if token.read_only and not operation.only_reads:
+            raise HttpFailure(403, "This token can only read, so nothing was changed.")
+        given = _parsed(takes, body)
+        return json_response(as_json(operation.run(_caller(memory, token, dict(given)["user"]), given).model_dump()))
 
     async def endpoint(request: Request) -> Response:
         try:
-            agent = await run_in_threadpool(_caller, memory, request.headers.get("authorization", ""))
-            return await run_in_threadpool(answer, agent, await request.body())
+            token = await run_in_threadpool(_token, memory, request.headers.get("authorization", ""))
+            return await run_in_threadpool(answer, token, await request.body())
         except Exception as error:
             return HttpFailure.of(error).as_json()
 
     return Route(PREFIX + operation.path, endpoint, methods=["POST"], name=operation.path)
 
 
-def _caller(memory: Memory, authorization: str) -> AgentMemory:
+def _token(memory: Memory, authorization: str) -> Token:
     scheme, _, secret = authorization.partition(" ")
     token = memory.tokens.verify(secret.strip()) if scheme.lower() == "bearer" else None
     if token is None:
         advice = "Send the header `Authorization: Bearer TOKEN`. `quoth tokens create NAME` makes a token."
-        raise HttpFailure(401, f"The token is missing, wrong or revoked. {advice}", {"WWW-Authenticate": "Bearer"})
-    return memory.agent(token.space, name=f"api:{token.name}")
+        raise HttpFailure(401, f"{_FAILURES[401]} {advice}", {"WWW-Authenticate": "Bearer"})
+    return token
+
+
+def _caller(memory: Memory, token: Token, user: str | int | None) -> AgentMemory:
+    if token.users and user is None:
+        raise HttpFailure(400, "This is an app's token, so each request needs the field `user`.")
+    if user is not None and not token.users:
+        advice = "Leave out `user`, or make a token with `quoth tokens create NAME --users`."
+        raise HttpFailure(403, f"This token opens one space, and no end user. {advice}")
+    name = f"api:{token.name}"
+    return memory.agent(token.space, name=name) if user is None else memory.user(user, name=name)
 
 
 def _parsed(model: type[Input], body: bytes) -> Input:

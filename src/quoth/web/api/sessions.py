@@ -120,4 +120,7 @@ def projects(agent: AgentMemory, given: ListProjects) -> ProjectList:
     return ProjectList.model_validate({"projects": agent.projects()})
 
 
-OPERATIONS = [ApiOperation("/sessions", sessions), ApiOperation("/projects", projects)]
+OPERATIONS = [
+    ApiOperation("/sessions", sessions, only_reads=True),
+    ApiOperation("/projects", projects, only_reads=True),
+]

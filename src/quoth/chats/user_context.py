@@ -1,0 +1,90 @@
+"""Gather what an assistant may be told about one end user, from all of their threads."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from quoth.chats.context import ContextBuilder
+from quoth.core.graph import NoteHit
+from quoth.core.hits import Filters, Hit, Span
+from quoth.core.limits import QUERY_CHARACTERS
+from quoth.core.profile import Portrait
+from quoth.core.turns import Kind
+from quoth.render.user_context import MOST_EARLIER, UserContext, user_context_text
+from quoth.search import SearchEngine
+from quoth.text.self_statements import needs, traits
+
+# How many of the user's latest messages are read for what they said of themselves. A longer one is mostly pasted.
+_PROMPTS_READ = 1000
+_PROMPT_LENGTH = 8000
+_MOST_NEEDS = 12
+_MOST_TRAITS = 8
+# Their latest other messages follow, for whatever no cue knows.
+_MOST_RECENT = 8
+_RECENT_LENGTH = 300
+_MOST_SPARE_HITS = 20
+# System records only serve a framework's replay.
+_SHOWN: frozenset[Kind] = frozenset(("message", "attachment", "tool"))
+
+
+class UserContextBuilder(ContextBuilder):
+    """One call of `UserMemory.context`, in a thread that is no group."""
+
+    def question(self, query: str | None) -> str:
+        """What to search for: the query, or else the user's last message in the thread."""
+        said = (each.text for each in reversed(self._history) if each.role != "assistant" and each.kind == "message")
+        return (next(said, "") if query is None else query)[:QUERY_CHARACTERS].strip()
+
+    def text(self, engine: SearchEngine, query: str, portrait: Portrait, notes: Sequence[NoteHit], whole: bool) -> str:
+        """Without `whole`, the thread's own messages are left out."""
+        own = frozenset(() if whole else (part.id for part in self._parts))
+        chat = self._chat(portrait)
+        history = [each for each in chat.history if each.kind in _SHOWN] if whole else []
+        count = chat.record_count - (len(chat.history) - len(history)) if whole else 0
+        hits: list[Hit] = []
+        if query:
+            filters = Filters(excluded_conversations=own, kinds=_SHOWN)
+            limit = MOST_EARLIER + min(len(history), _MOST_SPARE_HITS)
+            hits = engine.search(self._space_id, query, limit=limit, filters=filters, store=self._store)
+        told = self._told(own)
+        here = {part.ref for part in self._parts}
+        others = {hit.conversation_ref: hit.conversation for hit in (*hits, *told) if hit.conversation_ref not in here}
+        chat = chat._replace(history=history, record_count=count, hits=hits, others=others)
+        return user_context_text(UserContext(chat, notes, told), self._scope.settings.zone, self._budget)
+
+    def _told(self, left_out: frozenset[int]) -> list[Hit]:
+        """What the user said that may matter though no search finds it, the most needed first."""
+        here = {part.id for part in self._parts}
+        prompts = self._store.messages.latest_prompts(self._space_id, _PROMPTS_READ, _PROMPT_LENGTH)
+        prompts = [each for each in prompts if each.conversation_id not in left_out]
+        texts = {each.id: each.text for each in prompts}
+        recent = (
+            (each.id, (0, min(len(each.text), _RECENT_LENGTH))) for each in prompts if each.conversation_id not in here
+        )
+        spans: dict[int, list[Span]] = {}
+        for found, most in (
+            (((id, span) for id, text in texts.items() for span in needs(text)), _MOST_NEEDS),
+            (((id, span) for id, text in texts.items() for span in traits(text)), _MOST_TRAITS),
+        ):
+            for id, span in islice(_distinct(found, texts), most):
+                spans.setdefault(id, []).append(span)
+        for id, span in islice(_distinct(recent, texts), _MOST_RECENT):
+            spans.setdefault(id, [span])
+        loaded = self._store.messages.load_fields(self._space_id, spans)
+        return [_excerpt(Hit(**loaded[id], score=0, passage=(0, 0)), spans[id]) for id in spans if id in loaded]
+
+
+def _distinct(found: Iterable[tuple[int, Span]], texts: dict[int, str]) -> Iterator[tuple[int, Span]]:
+    """Something that is said again and again must not crowd out the rest."""
+    seen: set[str] = set()
+    for id, (start, end) in found:
+        if (words := texts[id][start:end].casefold()) not in seen:
+            seen.add(words)
+            yield id, (start, end)
+
+
+def _excerpt(hit: Hit, spans: list[Span]) -> Hit:
+    """A short message is shown whole, and a longer one from the first of its sentences to the last."""
+    if len(hit.text) <= _RECENT_LENGTH:
+        return replace(hit, passage=(0, len(hit.text)))
+    return replace(hit, passage=(min(spans)[0], max(spans)[1]))

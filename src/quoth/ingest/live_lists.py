@@ -1,0 +1,153 @@
+"""Recording a list of turns. An app may send a thread's whole history, its last few messages or only the new ones, and
+may send any of them twice, so the list is first laid against the end of the thread."""
+
+import re
+from bisect import bisect
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from quoth.chats.ids import required_id, turn_of
+from quoth.chats.members import is_blocked, live_conversation
+from quoth.core.groups import CALL_ID, Id, Recorded
+from quoth.core.names import random_letters
+from quoth.core.turns import Chat, Turn
+from quoth.ingest.alignment import UNMATCHED, align
+from quoth.ingest.live import TurnWriter, committed
+from quoth.ingest.markers.runs import sketch
+from quoth.ingest.sizes import check_size
+from quoth.store.lookups import StoredTurn
+from quoth.store.scope import SpaceScope
+from quoth.store.timeline import BatchOrigin
+
+# A list is compared with twice its length of the thread's last records, and so many more.
+_REACH = 500
+# Fewer characters than this, such as "yes" and "Done.", are said again by chance.
+_DISTINCTIVE = 40
+# A turn without an id gets one from its number in the thread and a sketch of its text. That keeps it out if it is
+# erased and then sent again, and tells nothing of its words.
+_MADE_ID = re.compile(r"@(-?\d+)-[0-9a-f]+\+*")
+
+
+def record_list(
+    scope: SpaceScope, filed_by: str, conversation: Id, turns: list[Turn], labels: Chat, warnings: Sequence[str]
+) -> Recorded:
+    """Store those of the turns that the thread lacks, in one transaction."""
+    name = required_id(conversation, "The conversation")
+    for turn in turns:
+        check_size(turn)
+    return committed(
+        scope, (lambda: _ListWriter(scope, filed_by, name).merge(turns, labels)) if turns else None, warnings
+    )
+
+
+def append(scope: SpaceScope, filed_by: str, conversation: Id, turns: Sequence[Turn]) -> Recorded:
+    """Store every turn as new, whatever the thread holds."""
+    own = [replace(turn, id=random_letters(16)) for turn in turns]
+    return record_list(scope, filed_by, conversation, own, Chat(), ())
+
+
+class _ListWriter(TurnWriter):
+    def merge(self, turns: list[Turn], labels: Chat) -> Recorded:
+        store, live = self._store, self._store.rosters.live
+        self._refuse_hidden(None)
+        self._id = live_conversation(store, self._space_id, self._chat_id)
+        if labels.title or labels.project:
+            store.conversations.label(self._id, labels, replace_title=True, replace_project=True)
+        turns, known = self._by_id(turns)
+        stored = live.latest(self._id, 2 * len(turns) + _REACH)
+        matches = self._matches(turns, stored, known)
+        matched = {at: stored[place] for at, place in enumerate(matches) if place != UNMATCHED} | known
+        held = sorted(matched)
+        origin, refs, erased = BatchOrigin(self._space_id, self._id, None, self._filed_by), [], 0
+        for at, (turn, id) in enumerate(zip(turns, _ids(turns, stored, matches), strict=True)):
+            if at in matched and (at not in known or matched[at].text == turn.text):
+                self._counts["known"] += 1
+                refs.append(matched[at].ref)
+            elif at not in known and self._is_erased(id):
+                erased += 1
+            elif turn.author and is_blocked(store, self._space_id, self._parts, None, turn.author):
+                self._warnings.append("The sender is blocked, so a message was not stored.")
+            else:
+                following = matched[held[later]] if (later := bisect(held, at)) < len(held) else None
+                turn = replace(turn, id=turn.id or self._free(id))
+                refs.append(live.get(self._put(origin, turn, [], following and live.get(following.id))).ref)
+                self._now += timedelta.resolution  # So that their times tell which came later.
+        if erased:
+            self._warnings.append(f"{erased} of the messages were erased before, and were not stored again.")
+        return self._recorded(self._id, refs)
+
+    def _by_id(self, turns: list[Turn]) -> tuple[list[Turn], dict[int, StoredTurn]]:
+        """The turns, and by index the records that have their ids. An id that is another role's counts as none."""
+        found = self._store.rosters.live.with_ids(self._id, [turn.id for turn in turns if turn.id])
+        same = {at: found[turn.id] for at, turn in enumerate(turns) if turn.id and turn.id in found}
+        known = {at: each for at, each in same.items() if (each.role, each.kind) == (turns[at].role, turns[at].kind)}
+        return [
+            replace(turn, id=None) if at in same and at not in known else turn for at, turn in enumerate(turns)
+        ], known
+
+    def _matches(self, turns: list[Turn], stored: list[StoredTurn], known: dict[int, StoredTurn]) -> list[int]:
+        """For each turn, its place among the stored ones."""
+        numbers: dict[object, int] = {}
+        held = [numbers.setdefault((each.role, each.kind, each.text, each.call_id), len(numbers)) for each in stored]
+        with_ids = {key for key, each in zip(held, stored, strict=True) if _has_own_id(each)}
+        keys = []
+        for at, turn in enumerate(turns):
+            text = known[at].text if at in known else turn.text
+            key = numbers.setdefault((turn.role, turn.kind, text, (turn.meta or {}).get(CALL_ID)), len(numbers))
+            # The same words under another id are another message.
+            keys.append(-1 - at if turn.id and at not in known and key in with_ids else key)
+        overlap = _overlap(keys, held)
+        aligned = list(align(keys, held, [len(turn.text) for turn in turns]))
+        shared = [at for at, place in enumerate(aligned) if place != UNMATCHED]
+        if len(shared) > overlap:
+            ids = _ids(turns, stored, aligned)
+            if (
+                _is_distinctive(turns, aligned, len(stored))
+                or any(known[at] == stored[aligned[at]] for at in shared if at in known)
+                or any(self._is_erased(id) for id, place in zip(ids, aligned, strict=True) if place == UNMATCHED)
+            ):
+                return aligned
+        return [*range(len(held) - overlap, len(held)), *[UNMATCHED] * (len(keys) - overlap)]
+
+    def _is_erased(self, id: str) -> bool:
+        return any(self._was_erased(self._id, each) for each in {id, turn_of(id)})
+
+    def _free(self, id: str) -> str:
+        while self._store.rosters.live.with_ids(self._id, [id]):
+            id += "+"
+        return id
+
+
+def _has_own_id(stored: StoredTurn) -> bool:
+    return bool(stored.source_id and not _MADE_ID.fullmatch(stored.source_id))
+
+
+def _overlap(keys: list[int], held: list[int]) -> int:
+    """The length of the longest start of the list with which the thread ends."""
+    sizes = range(min(len(keys), len(held)), 0, -1)
+    return next((n for n in sizes if (held[-n], held[-1]) == (keys[0], keys[n - 1]) and held[-n:] == keys[:n]), 0)
+
+
+def _is_distinctive(turns: list[Turn], matches: list[int], stored: int) -> bool:
+    """Whether the shared turns show one stretch of talk, and not a few words that came up again."""
+    shared = [turn for turn, place in zip(turns, matches, strict=True) if place != UNMATCHED]
+    prompts = sum(turn.role == "user" for turn in shared)
+    starts_alike = len(matches) > 1 and UNMATCHED not in matches[:2]
+    if len(shared) > 2 and prompts and (matches[0] == 0 or stored - 1 in matches):
+        return True
+    return sum(len(turn.text) for turn in shared) >= _DISTINCTIVE and (prompts > 1 or starts_alike)
+
+
+def _ids(turns: list[Turn], stored: list[StoredTurn], matches: list[int]) -> list[str]:
+    """Each turn's own id, or the one that it has at this place in the thread."""
+    numbers = [0]
+    for each in stored:
+        made = _MADE_ID.fullmatch(each.source_id or "")
+        numbers.append(int(made[1]) if made else numbers[-1] + 1)
+    first = next((at for at, place in enumerate(matches) if place != UNMATCHED), None)
+    number, ids = numbers[-1] if first is None else numbers[matches[first] + 1] - first - 1, []
+    for turn, place in zip(turns, matches, strict=True):
+        number = number + 1 if place == UNMATCHED else numbers[place + 1]
+        ids.append(turn.id or f"@{number}-{sketch(turn.text):x}")
+    return ids
