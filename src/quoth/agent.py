@@ -337,7 +337,7 @@ class AgentMemory:
         return recorded
 
     def retract(self, conversation: Id | None = None, id: Id | None = None, *, author_id: Id | None = None) -> int:
-        """Erase for good one recorded turn, or all the turns of one author.
+        """Erase for good one recorded turn, or all the turns of one author, with the assistant's replies to them.
 
         Args:
             conversation: The chat's id. Without it, an author's turns are erased in the whole space.
@@ -464,20 +464,23 @@ class AgentMemory:
             return Fate(outcome=step.outcome, ref=step.proposal)
         return Fate(outcome="dropped", reason="invalid", detail=step.reason or "It changes nothing.")
 
-    def check_attachment(self, name: str | None, type: str | None = None, size: int | None = None) -> Attachment:
+    def check_attachment(
+        self, name: str | None, type: str | None = None, size: int | None = None, *, limit: int | None = None
+    ) -> Attachment:
         """Check before a download whether a file may be used, going by what the platform declares.
 
         Args:
             name: Its file name.
             type: Its media type.
             size: Its size in bytes.
+            limit: The most bytes that the platform lets a bot download. It counts if `max_attachment_size` is higher.
 
         Returns:
             The attachment, to pass to `record`. Download it only if it is `usable`.
         """
         from quoth.ingest.attachments import check_attachment
 
-        return check_attachment(Attachment(name, type, size), self._scope.settings)
+        return check_attachment(Attachment(name, type, size), self._scope.settings, limit)
 
     def check_download(self, attachment: Attachment, content: Sized | int | None) -> Attachment:
         """Check after a download whether the file may be used, going by what came.

@@ -225,3 +225,11 @@ def test_secrets_are_masked_in_every_field_and_kept_in_the_record(bot, memory):
     )
     assert not any("a1B2" in bot.context("g", caller="wa:1", budget=budget) for budget in range(40, 400, 9))
     assert next(memory.export())["text"] == key
+
+
+@pytest.mark.parametrize(
+    ("size", "platform", "limit"), [(20, 20, None), (30, 20, 20 * 10**6), (80, 20, 20 * 10**6), (80, 99, 64 * 10**6)]
+)
+def test_the_lower_of_the_platforms_limit_and_the_setting_counts(bot, size, platform, limit):
+    file = bot.check_attachment("talk.mp4", size=size * 10**6, limit=platform * 10**6)
+    assert (file.usable, file.limit) == (limit is None, limit)

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from pathlib import PurePosixPath, PureWindowsPath
 
 import pytest
@@ -125,3 +126,26 @@ def test_the_command_lists_members_and_keeps_notes(bot, quoth):
     quoth("members", "list", "nowhere", status=2)
     assert quoth.json("members", "note", "wa:1", "--delete")["deleted"]
     assert "no note" in quoth("members", "note", "wa:1").out
+
+
+def at(minute):
+    return datetime(2025, 3, 1, 12, minute, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("left_at", [1, 2])
+def test_a_join_that_is_delivered_again_brings_back_nobody(bot, left_at):
+    bot.members.join("g", "wa:1", name="Ana", time=at(1))
+    bot.members.leave("g", "wa:1", time=at(left_at))
+    bot.retract(author_id="wa:1")
+    member = bot.members.join("g", "wa:1", name="Ana", time=at(1))
+    assert (member.left, member.name) == (True, None)
+    assert not bot.members.join("g", "wa:1", time=at(3)).left
+
+
+def test_a_late_leave_counts_from_when_it_happened(bot):
+    bot.members.leave("g", "wa:1", time=at(1))
+    bot.record("g", "back again", time=at(2), **ANA)
+    assert not bot.members.leave("g", "wa:1", time=at(1)).left
+    assert bot.members.leave("g", "wa:1", time=at(2)).left
+    with pytest.raises(InvalidInput, match="must be a datetime"):
+        bot.members.leave("g", "wa:1", time="noon")

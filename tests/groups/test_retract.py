@@ -81,3 +81,26 @@ def test_what_remains_is_as_if_the_turns_had_never_been_said(tmp_path_factory, s
         for id, (*_, stays) in enumerate(script):
             assert stays or memory.agent("all").retract("g", id) == 1
         assert shape("all") == shape("kept")
+
+
+@pytest.mark.parametrize("what", [{"id": 1}, {"author_id": "wa:1"}])
+def test_answers_with_ids_of_their_own_go_with_the_turn(bot, memory, home, what):
+    answer = {"role": "assistant", "id": 2, "reply_to": 1, "attachments": [Attachment("zeppelin.png")]}
+    bot.record("g", "where is my zeppelin?", id=1, **ANA)
+    bot.record("g", "early", id=3, reply_to=2, quoted=Quoted(text="Your zeppelin is in Ulm."), **BEN)
+    bot.record("g", "Your zeppelin is in Ulm.", **answer)
+    bot.record("g", "The zeppelin is red.", role="assistant", reply_to=1)
+    bot.record("g", "Indeed.", role="assistant", id=4, reply_to=3)
+    assert bot.retract("g", **what) == 4
+    bot.record("g", "Your zeppelin is in Ulm.", **answer)
+    bot.record("g", "late", id=5, reply_to=2, quoted=Quoted(text="Your zeppelin is in Ulm."), **BEN)
+    assert "zeppelin" not in everything(home)
+    assert [each["text"] for each in memory.export()] == ["early", "Indeed.", "late"]
+
+
+def test_words_that_were_only_quoted_do_not_come_back_with_the_next_reply(bot, home):
+    old = {"reply_to": "old", "quoted": Quoted(text="zeppelin", **ANA)}
+    bot.record("g", "really?", id=1, **old, **BEN)
+    bot.retract(author_id="wa:1")
+    bot.record("g", "tell me more", id=2, **old, **BEN)
+    assert "zeppelin" not in everything(home)

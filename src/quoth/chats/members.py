@@ -4,12 +4,13 @@ import builtins
 import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 
 from quoth.chats.ids import chat_named, optional_name, required_id
 from quoth.core.errors import InvalidInput, NotFound
 from quoth.core.groups import LIVE, Id, Member
 from quoth.core.rosters import State
-from quoth.core.times import instant, is_overtaken, now_micros
+from quoth.core.times import bound, instant, is_overtaken, now_micros
 from quoth.core.turns import Chat, Turn
 from quoth.store import Store
 from quoth.store.lookups import ChatPart
@@ -71,6 +72,12 @@ def renamed(store: Store, handle_id: int, row: RosterRow, name: str | None, time
         return row
     store.handles.rename(handle_id, name, time, regardless=overtakes)
     return row._replace(name=name, named_at=time)
+
+
+def _is_outdated(row: RosterRow, state: State, time: int) -> bool:
+    """Whether the row knows of something later than a join or a leave. At the same time, leaving wins."""
+    latest = max(row.state_at or 0, row.active_at or 0) if state == "left" else row.state_at or 0
+    return not is_overtaken(latest, time) and (time < latest or (time == latest and row.state == "left"))
 
 
 def merged_rows(one: RosterRow, other: RosterRow) -> RosterRow:
@@ -137,7 +144,15 @@ class Members:
         """List the ids of the live conversations that have members."""
         return self._store.rosters.groups(self._scope.space_id)
 
-    def join(self, conversation: Id, id: Id, *, name: str | None = None, role: str | None = None) -> Member:
+    def join(
+        self,
+        conversation: Id,
+        id: Id,
+        *,
+        name: str | None = None,
+        role: str | None = None,
+        time: datetime | None = None,
+    ) -> Member:
         """Add a member, or change their name or role. This marks the conversation as a group.
 
         Args:
@@ -145,29 +160,31 @@ class Members:
             id: The member's id on the platform.
             name: Their display name. None leaves it as it is.
             role: Their role, such as "admin". None leaves it as it is, and "" takes it away.
+            time: When it happened, by default now. A report that later events have overtaken changes nothing.
 
         Returns:
             The member.
 
         Raises:
-            InvalidInput: An id is empty or too long.
+            InvalidInput: An id is empty or too long, or the time is no datetime.
         """
-        return self._set_state(conversation, id, "joined", optional_name(name), role)
+        return self._set_state(conversation, id, "joined", optional_name(name), role, time)
 
-    def leave(self, conversation: Id, id: Id) -> Member:
+    def leave(self, conversation: Id, id: Id, *, time: datetime | None = None) -> Member:
         """Take a member off the roster. Their turns and their note stay.
 
         Args:
             conversation: The chat's id on its platform, or its ref.
             id: The member's id on the platform.
+            time: When it happened, by default now. A report that later events have overtaken changes nothing.
 
         Returns:
             The former member.
 
         Raises:
-            InvalidInput: An id is empty or too long.
+            InvalidInput: An id is empty or too long, or the time is no datetime.
         """
-        return self._set_state(conversation, id, "left", None, "")
+        return self._set_state(conversation, id, "left", None, "", time)
 
     def alias(self, alias: Id, id: Id) -> None:
         """Give a member a second id. What was recorded under it becomes theirs, for good.
@@ -261,15 +278,25 @@ class Members:
         with self._store.transaction(self._scope.space):
             yield self.resolve(id)
 
-    def _set_state(self, conversation: Id, id: Id, state: State, name: str | None, role: str | None) -> Member:
+    def _set_state(
+        self, conversation: Id, id: Id, state: State, name: str | None, role: str | None, time: datetime | None
+    ) -> Member:
+        if not isinstance(time, datetime | None):
+            raise InvalidInput(f"The time must be a datetime, not {time!r:.80}.")
         store, chat = self._store, required_id(conversation, "The conversation")
         with self._locked(required_id(id, "The member's id")) as member:
-            space_id, now = store.spaces.ensure(self._scope.space), now_micros()
+            space_id, at = (
+                store.spaces.ensure(self._scope.space),
+                bound(time, self._scope.settings.zone) or now_micros(),
+            )
             conversation_id = live_conversation(store, space_id, chat_named(store, space_id, chat).id)
             handle_id = live_handle(store, space_id, conversation_id, member, name)
             assert handle_id
-            row = renamed(store, handle_id, store.rosters.row(conversation_id, handle_id) or RosterRow(), name, now)
-            row = row._replace(state=state, state_at=now, role=row.role if role is None else optional_name(role))
+            row = store.rosters.row(conversation_id, handle_id) or RosterRow()
+            if time and _is_outdated(row, state, at):
+                return as_member(RosterEntry(member, row))
+            row = renamed(store, handle_id, row, name, at)
+            row = row._replace(state=state, state_at=at, role=row.role if role is None else optional_name(role))
             store.rosters.save(space_id, conversation_id, handle_id, row)
         return as_member(RosterEntry(member, row))
 

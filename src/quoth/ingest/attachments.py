@@ -8,7 +8,7 @@ from quoth.core.groups import Attachment
 from quoth.core.settings import Settings
 
 
-def check_attachment(file: Attachment, settings: Settings) -> Attachment:
+def check_attachment(file: Attachment, settings: Settings, platform_limit: int | None = None) -> Attachment:
     """Return the file with its `problem` set if it cannot be used. An unknown size passes."""
     if not isinstance(file, Attachment):
         raise InvalidInput(f"An attachment must be what `check_attachment` returns, not a {type(file).__name__}.")
@@ -18,8 +18,9 @@ def check_attachment(file: Attachment, settings: Settings) -> Attachment:
         return file
     if not settings.attachments:
         return replace(file, problem="media off")
-    if size and size > settings.max_attachment_size:
-        return replace(file, problem="too large", limit=settings.max_attachment_size)
+    limit = min(settings.max_attachment_size, int(platform_limit or settings.max_attachment_size))
+    if size and size > limit:
+        return replace(file, problem="too large", limit=limit)
     return file
 
 

@@ -228,6 +228,12 @@ class LiveLookups:
         found = self._with_meta("conversation_id = ? AND meta LIKE ?", [conversation_id, f"%{key}%"])
         return [each for each in found if key in each.meta]
 
+    def answers_to(self, conversation_id: int, turn_ids: Collection[str]) -> list[int]:
+        """The assistant's records that reply to one of these turns."""
+        sql = "SELECT id, reply_to FROM messages WHERE conversation_id = ? AND role = ? AND reply_to IS NOT NULL"
+        rows = self._db.rows(sql, [conversation_id, "assistant"]) if turn_ids else []
+        return [id for id, reply_to in rows if unpack(reply_to) in turn_ids]
+
     def set_meta(self, message_id: int, meta: Mapping[str, Any] | None) -> None:
         self._db.run("UPDATE messages SET meta = ? WHERE id = ?", [pack_json(meta), message_id])
 

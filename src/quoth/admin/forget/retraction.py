@@ -1,7 +1,10 @@
 """Erasing recorded turns."""
 
+from collections.abc import Collection
+from itertools import chain
+
 from quoth.admin.forget.runner import ForgetRunner
-from quoth.chats.ids import all_under, answer_id, chat_named, optional_id, turn_of
+from quoth.chats.ids import all_under, answer_id, chat_named, optional_id, records_by_turn, turn_of
 from quoth.core.errors import InvalidInput
 from quoth.core.groups import LIVE, QUOTED, Id, quote_in
 from quoth.core.records import Message
@@ -68,24 +71,37 @@ class _Retraction:
         self.members: list[tuple[int, int]] = []
 
     def add_turn(self, conversation_id: int, turn_id: str) -> None:
-        self.quoting |= {each.id for each in self._live.mentioning(conversation_id, QUOTED) if each.reply_to == turn_id}
-        self._live.mark_retracted(self._space_id, conversation_id, [turn_id])
-        self._add(conversation_id, all_under(self._store, conversation_id, turn_id))
+        self._add_turns(conversation_id, {turn_id}, all_under(self._store, conversation_id, turn_id))
 
     def add_author(self, conversation_id: int, author: str) -> None:
-        store, live, space_id = self._store, self._live, self._space_id
+        store, space_id = self._store, self._space_id
         author_id = store.rosters.aliases.canonical(space_id, author)
         ids = {author_id, *store.rosters.aliases.of(space_id, author_id)}
         handle = store.handles.find(space_id, HandleKey(LIVE, author_id, None, None))
-        written = live.written_by(conversation_id, handle.id) if handle else []
-        theirs = {turn_of(each.source_id) for each in store.lookups.by_ids(written).values() if each.source_id}
+        written = self._live.written_by(conversation_id, handle.id) if handle else []
+        theirs = self._turns_of(written)
         answers = store.lookups.by_source_ids(conversation_id, [answer_id(id) for id in theirs]).values()
-        for reply in live.mentioning(conversation_id, QUOTED):
-            if reply.reply_to in theirs or ((quote := quote_in(reply.meta)) and quote.author_id in ids):
-                self.quoting.add(reply.id)
-        live.mark_retracted(space_id, conversation_id, theirs)
-        self._add(conversation_id, [*written, *(answer.id for answer in answers)])
+        self._add_turns(conversation_id, theirs, [*written, *(answer.id for answer in answers)], ids)
         self.members += [(conversation_id, handle.id)] if handle else []
+
+    def _add_turns(
+        self, conversation_id: int, turns: set[str], records: list[int], authors: Collection[str] = ()
+    ) -> None:
+        """Add turns with the assistant's replies to them, and the quotes of either or of one of the `authors`."""
+        replies = self._live.answers_to(conversation_id, turns)
+        answers = self._turns_of(replies)
+        files = chain.from_iterable(records_by_turn(self._store, conversation_id, answers).values())
+        gone = turns | answers
+        for reply in self._live.mentioning(conversation_id, QUOTED):
+            if reply.reply_to in gone or ((quote := quote_in(reply.meta)) and quote.author_id in authors):
+                self.quoting.add(reply.id)
+                # A turn that was only ever quoted is marked too, or the next reply to it would bring it back.
+                gone.update(filter(None, [reply.reply_to]))
+        self._live.mark_retracted(self._space_id, conversation_id, gone)
+        self._add(conversation_id, [*records, *replies, *files])
+
+    def _turns_of(self, records: list[int]) -> set[str]:
+        return {turn_of(each.source_id) for each in self._store.lookups.by_ids(records).values() if each.source_id}
 
     def _add(self, conversation_id: int, ids: list[int]) -> None:
         """Add messages, with the captions and transcripts that their attachments were given."""
