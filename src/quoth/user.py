@@ -5,8 +5,9 @@ from typing import Any
 
 from quoth.agent import AgentMemory
 from quoth.chats import threads
-from quoth.chats.ids import chat_named
+from quoth.chats.ids import chat_named, required_id
 from quoth.core.groups import Id, Recorded
+from quoth.core.hits import Filters, Hits
 from quoth.core.lists import LimitedList
 from quoth.core.records import Message
 from quoth.core.turns import Turn
@@ -39,7 +40,7 @@ class UserMemory(AgentMemory):
         history: bool = True,
     ) -> str:
         """Build what a model needs to answer this user: their preferences and notes, what they said of themselves, the
-        messages of any thread that match, and this thread's recent turns.
+        messages of any thread that match, and this thread's recent turns. While all their messages fit, it has all.
 
         A thread that is a group gets only what `memory.agent().context` gives.
 
@@ -60,13 +61,23 @@ class UserMemory(AgentMemory):
         """
         from quoth.chats.user_context import UserContextBuilder
 
-        builder, home = UserContextBuilder(self._scope, conversation, caller, budget, also, direct), self._services.home
-        if question := builder.question(query):
-            home.embedder.prepare(self.space)
+        builder, home = UserContextBuilder(self._scope, conversation, caller, budget, (), direct), self._services.home
         if builder.is_group:
-            return builder.build(home.engine, query, None)
-        notes = self._services.notes_at_hand(question)
-        return builder.text(home.engine, question, self.profile.read(evidence=False), notes, history)
+            return super().context(
+                required_id(conversation, "A group's conversation"),
+                query,
+                caller=caller,
+                budget=budget,
+                also=also,
+                direct=direct,
+            )
+
+        def search(text: str, limit: int, filters: Filters) -> Hits:
+            home.embedder.prepare(self.space)
+            return home.engine.search(self._scope.space_id, text, limit=limit, filters=filters, store=self._scope.store)
+
+        question, portrait = builder.question(query), self.profile.read(evidence=False)
+        return builder.text(search, question, portrait, self._services.notes_at_hand(question), history)
 
     def threads(self, *, limit: int | None = 100, offset: int = 0) -> LimitedList[Thread]:
         """List the user's threads.

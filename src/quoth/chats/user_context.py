@@ -1,6 +1,6 @@
 """Gather what an assistant may be told about one end user, from all of their threads."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -10,10 +10,14 @@ from quoth.core.hits import Filters, Hit, Span
 from quoth.core.limits import QUERY_CHARACTERS
 from quoth.core.profile import Portrait
 from quoth.core.turns import Kind
-from quoth.render.user_context import MOST_EARLIER, UserContext, user_context_text
-from quoth.search import SearchEngine
+from quoth.render.user_context import MOST_EARLIER, UserContext, user_context_text, whole_context_text
 from quoth.text.self_statements import needs, traits
 
+# Takes a query, a limit and filters.
+Search = Callable[[str, int, Filters], Sequence[Hit]]
+
+# No turn of another thread costs fewer tokens.
+_LEAST_TURN = 20
 # How many of the user's latest messages are read for what they said of themselves. A longer one is mostly pasted.
 _PROMPTS_READ = 1000
 _PROMPT_LENGTH = 8000
@@ -35,22 +39,24 @@ class UserContextBuilder(ContextBuilder):
         said = (each.text for each in reversed(self._history) if each.role != "assistant" and each.kind == "message")
         return (next(said, "") if query is None else query)[:QUERY_CHARACTERS].strip()
 
-    def text(self, engine: SearchEngine, query: str, portrait: Portrait, notes: Sequence[NoteHit], whole: bool) -> str:
-        """Without `whole`, the thread's own messages are left out."""
-        own = frozenset(() if whole else (part.id for part in self._parts))
-        chat = self._chat(portrait)
-        history = [each for each in chat.history if each.kind in _SHOWN] if whole else []
-        count = chat.record_count - (len(chat.history) - len(history)) if whole else 0
-        hits: list[Hit] = []
-        if query:
-            filters = Filters(excluded_conversations=own, kinds=_SHOWN)
-            limit = MOST_EARLIER + min(len(history), _MOST_SPARE_HITS)
-            hits = engine.search(self._space_id, query, limit=limit, filters=filters, store=self._store)
-        told = self._told(own)
-        here = {part.ref for part in self._parts}
+    def text(self, search: Search, query: str, portrait: Portrait, notes: Sequence[NoteHit], with_history: bool) -> str:
+        """All that the user has, if it fits. Otherwise what `search` finds, and what they said of themselves."""
+        zone, budget, chat = self._scope.settings.zone, self._budget, self._chat(portrait)
+        history = [each for each in chat.history if each.kind in _SHOWN and with_history]
+        count = chat.record_count - (len(chat.history) - len(history)) if with_history else 0
+        chat, here = chat._replace(history=history, record_count=count), {part.ref for part in self._parts}
+        if (
+            everything := self._store.messages.all_if_few(self._space_id, budget // _LEAST_TURN, 4 * budget)
+        ) is not None:
+            elsewhere = [each for each in everything if each.kind in _SHOWN and each.conversation_ref not in here]
+            if (text := whole_context_text(UserContext(chat, notes, ()), elsewhere, zone, budget)) is not None:
+                return text
+        left_out = frozenset(() if with_history else (part.id for part in self._parts))
+        filters = Filters(excluded_conversations=left_out, kinds=_SHOWN)
+        hits = search(query, MOST_EARLIER + min(len(history), _MOST_SPARE_HITS), filters) if query else []
+        told = self._told(left_out)
         others = {hit.conversation_ref: hit.conversation for hit in (*hits, *told) if hit.conversation_ref not in here}
-        chat = chat._replace(history=history, record_count=count, hits=hits, others=others)
-        return user_context_text(UserContext(chat, notes, told), self._scope.settings.zone, self._budget)
+        return user_context_text(UserContext(chat._replace(hits=hits, others=others), notes, told), zone, budget)
 
     def _told(self, left_out: frozenset[int]) -> list[Hit]:
         """What the user said that may matter though no search finds it, the most needed first."""

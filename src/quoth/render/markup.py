@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 
 from quoth.core.groups import Attachment, Id, Quoted, QuotedTurn, attachment_from
 from quoth.core.hits import Hit, Span
+from quoth.core.names import is_ref
 from quoth.core.records import Message
 from quoth.render.escape import printable
 from quoth.render.plain import CUT, clock, label, largest, outcome_of, quarters
@@ -82,6 +83,8 @@ def element(tag: str, content: str | None = None, /, **attributes: object) -> st
 
 def _attribute(name: str, value: object) -> str:
     text = "yes" if value is True else str(value)
+    if name == "ref" and is_ref(text, ""):
+        return text
     return (_short_value if len(text) <= _ATTRIBUTE_LENGTH else _value)(name, text)
 
 
@@ -105,9 +108,16 @@ class TurnRenderer:
     def __init__(self, zone: tzinfo) -> None:
         self._zone = zone
         self._masker = cache(Masker)
+        self._lines: dict[tuple[object, ...], str] = {}
 
     def line(self, message: Message, span: Span | None = None, quote: Quoted | None = None, **more: object) -> str:
         """The message, or one span of it marked as cut, on a line of its own."""
+        # Sharing a budget among sections asks for the same lines again and again.
+        if (key := (message.ref, span, quote, *more.items())) not in self._lines:
+            self._lines[key] = self._line(message, span, quote, more)
+        return self._lines[key]
+
+    def _line(self, message: Message, span: Span | None, quote: Quoted | None, more: dict[str, object]) -> str:
         if message.kind == "attachment":
             content = attachment_text(attachment_from({"name": message.text, **message.meta}))
         else:

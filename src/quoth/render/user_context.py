@@ -8,6 +8,7 @@ from quoth.core.capture import CONTEXT_OPENING
 from quoth.core.errors import InvalidInput
 from quoth.core.graph import NoteHit
 from quoth.core.hits import Hit
+from quoth.core.records import Message
 from quoth.render.group import ChatContext, ChatLayout, listed, section, wrapped
 from quoth.render.markup import cut_for_model, element
 from quoth.render.plain import quarters, tokens
@@ -32,8 +33,13 @@ def user_context_text(context: UserContext, zone: tzinfo, budget: int) -> str:
     """Render the context in at most `budget` tokens. Empty if nothing is known, or nothing fits."""
     layout = _UserLayout(context, zone, budget)
     layout.fill()
-    body = "".join(layout.sections.values())
-    return body and wrapped(_OPENING + body)
+    return layout.text()
+
+
+def whole_context_text(context: UserContext, elsewhere: Sequence[Message], zone: tzinfo, budget: int) -> str | None:
+    """The context with the whole history and every message of the other threads. None if that is over the budget."""
+    layout = _UserLayout(context, zone, budget)
+    return layout.text() if layout.fill_whole(elsewhere) else None
 
 
 def recalled(render: Callable[[int], str], budget: int) -> str:
@@ -52,6 +58,21 @@ class _UserLayout(ChatLayout):
         self.sections = dict.fromkeys(("preferences", "notes", "saved", "told", "earlier", "history"), "")
         self._user = context
         self._room -= quarters(_OPENING)
+
+    def text(self) -> str:
+        body = "".join(self.sections.values())
+        return body and wrapped(_OPENING + body)
+
+    def fill_whole(self, elsewhere: Sequence[Message]) -> bool:
+        for name, render in (("preferences", self._preferences), ("saved", self._saved), ("notes", self._notes)):
+            self._fill(name, render)
+        quotes = self._context.quotes
+        parts = {
+            "earlier": [self._turns.line(each, in_=each.conversation) for each in sorted(elsewhere, key=_time)],
+            "history": [self._turns.line(each, None, quotes.get(each.ref)) for each in self._context.history],
+        }
+        self.sections |= {name: section(name, "".join(lines), 0) for name, lines in parts.items() if lines}
+        return sum(quarters(self.sections[name]) for name in parts) <= self._room
 
     def fill(self) -> None:
         self._fill("history", self._history, 0.3)
@@ -98,5 +119,9 @@ class _UserLayout(ChatLayout):
             line = self._turns.line(hit, hit.passage, role=None, in_=self._context.others.get(hit.conversation_ref))
             if quarters(line) <= room:
                 room -= quarters(line)
-                kept.append((hit.time.timestamp() if hit.time else 0, line))
+                kept.append((_time(hit), line))
         return section("user-said", "".join(line for _, line in sorted(kept)), len(hits) - len(kept)) if kept else ""
+
+
+def _time(message: Message) -> float:
+    return message.time.timestamp() if message.time else 0

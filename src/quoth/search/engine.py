@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import MAXYEAR, MINYEAR, UTC, datetime
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,7 @@ from quoth.search.vectors.batches import LAYOUT, shared_name
 from quoth.search.vectors.exchange import exchange_of
 from quoth.search.vectors.semantic import SemanticIndex
 from quoth.store import Store
-from quoth.store.feed import FeedState
+from quoth.store.feed import FeedState, RecentSpaces
 
 if TYPE_CHECKING:
     from quoth.search.audit import IndexContents
@@ -61,7 +62,7 @@ class SearchEngine:
         self._wiped: dict[int, int] = {}
         self._next_look = 0.0
         self._sweeper = BackgroundTask("quoth-sweeper", self.sweep, DELAY_SECONDS)
-        self.searched: set[int] = set()
+        self.searched = RecentSpaces()
 
     def search(
         self,
@@ -154,7 +155,8 @@ class SearchEngine:
 
     def release_erased(self) -> None:
         """Close the indexes that another process has to wipe: on Windows it cannot delete what is open here."""
-        for space_id, (_, erasures) in self._store.feed.counters(self._reader.ids() | self._store.feed.written).items():
+        held = self._reader.ids() | (self.semantic.open_ids() if self.semantic else set())
+        for space_id, (_, erasures) in self._store.feed.counters(held).items():
             if not self._is_wiped(space_id, erasures):
                 self._drop(space_id)
 
@@ -166,10 +168,12 @@ class SearchEngine:
 
     def sweep_soon(self) -> None:
         """Run `sweep` in the background, within a minute or at `close`."""
-        if time.monotonic() >= self._next_look:
+        if self._store.is_shared and time.monotonic() >= self._next_look:
             self._next_look = time.monotonic() + LOOK_SECONDS
-            if self.unwiped():
-                self._sweeper.request()
+            # Unlike `unwiped`, this lists no folder: there is one for every user.
+            with suppress(StoreError):
+                if not all(starmap(self._is_wiped, self._store.feed.erased().items())):
+                    self._sweeper.request()
 
     def unwiped(self) -> list[int]:
         """With a shared record: the spaces whose indexes in this home may hold erased text."""

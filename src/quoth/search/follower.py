@@ -101,7 +101,8 @@ class BackgroundEmbedder:
         store = self._store
         self._engine.release_erased()
         self._engine.sweep_soon()
-        served = store.feed.written.copy() | (self._engine.searched.copy() if store.is_shared else set())
+        served = store.feed.written.ids() | (self._engine.searched.ids() if store.is_shared else set())
+        self._heads = {id: head for id, head in self._heads.items() if id in served}
         for space_id, (head, _) in store.feed.counters(served).items():
             if self._heads.get(space_id) != head and time.monotonic() >= self._retry_at:
                 self._heads[space_id] = head

@@ -1,5 +1,6 @@
 """The change feed: which blocks changed, in order. An index follows it by replacing whole blocks."""
 
+import threading
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from quoth.store.codec import unpack
 from quoth.store.database import Database
 
 _BLOCKS_AT_ONCE = 64
+_RECENT_SPACES = 256
 
 
 class IndexEntry(NamedTuple):
@@ -47,11 +49,29 @@ class FeedState(NamedTuple):
     embedded: dict[str, int]
 
 
+class RecentSpaces:
+    """The ids of the spaces that were used last. A server watches these, and may have served any number."""
+
+    def __init__(self) -> None:
+        self._ids: dict[int, None] = {}
+        self._lock = threading.Lock()
+
+    def add(self, space_id: int) -> None:
+        with self._lock:
+            self._ids[space_id] = self._ids.pop(space_id, None)
+            if len(self._ids) > _RECENT_SPACES:
+                del self._ids[next(iter(self._ids))]
+
+    def ids(self) -> set[int]:
+        with self._lock:
+            return set(self._ids)
+
+
 class Feed:
     def __init__(self, db: Database) -> None:
         self._db = db
-        # The spaces that this process has changed.
-        self.written: set[int] = set()
+        # The spaces that this process changed last.
+        self.written = RecentSpaces()
 
     def state(self, space_id: int) -> FeedState:
         """One statement, since every search asks."""
@@ -70,6 +90,10 @@ class Feed:
         """The newest change and the count of erasures, for those of these spaces that exist."""
         rows = self._db.among("SELECT id, feed_head, erasures FROM spaces WHERE id IN (...)", [], space_ids)
         return {id: (head, erasures) for id, head, erasures in rows}
+
+    def erased(self) -> dict[int, int]:
+        """The count of erasures, for each space that has had one."""
+        return dict(self._db.rows("SELECT id, erasures FROM spaces WHERE erasures > 0"))
 
     def head(self, space_id: int) -> int:
         """The number of the newest change."""

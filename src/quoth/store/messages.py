@@ -151,6 +151,19 @@ class MessageTable:
         rows = self._db.rows(f"{_SELECT}{where} ORDER BY m.position LIMIT ?", params)
         return [Message(**fields) for fields in self._with_questions(rows).values()]
 
+    def all_if_few(self, space_id: int, most: int, characters: int) -> list[Message] | None:
+        """All of a space's messages, each conversation's in order. None if there are more, or they are longer."""
+        sql = "SELECT id, records FROM conversations WHERE space_id = ? AND records > 0 AND trashed_at IS NULL LIMIT ?"
+        sizes = dict(self._db.rows(sql, [space_id, most + 1]))
+        if sum(sizes.values()) > most:
+            return None
+        sql = "SELECT conversation_id, position, id, length(text) FROM messages WHERE conversation_id IN (...)"
+        rows = sorted(self._db.among(sql, [], sizes))
+        if sum(length for *_, length in rows) > characters:
+            return None
+        loaded = self.load(space_id, ids := [id for _, _, id, _ in rows])
+        return [loaded[id] for id in ids if id in loaded]
+
     def latest_prompts(self, space_id: int, limit: int, length: int) -> list[Prompt]:
         """The users' latest messages in a space, the newest first. Those of over `length` characters are left out."""
         sql = """SELECT id, conversation_id, CASE WHEN length(text) <= ? THEN text END FROM messages

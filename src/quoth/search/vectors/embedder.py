@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from hashlib import blake2b
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ Vectors = NDArray[np.int8]
 MOST_TOKENS = 128
 BATCH_TOKENS = 512  # small enough to stay in the processor's cache
 MOST_THREADS = 8
+_REMEMBERED_QUESTIONS = 256
 # The tokenizer cuts a real word into pieces of at least this many letters, on average.
 _KNOWN_PIECE = 3
 
@@ -34,6 +36,8 @@ class Embedder:
         import tokenizers
 
         parts = parts or ModelParts(files)
+        # An assistant searches for the turn that it has just recorded, so that one need not be embedded twice.
+        self._asked: dict[bytes, Vectors] = {}
         self._english_only = _ENGLISH_ONLY.search(files.name) is not None
         try:
             self._network = parts.network()
@@ -69,10 +73,20 @@ class Embedder:
         return len(with_word.ids) - len(without.ids)
 
     def questions(self, texts: Sequence[str]) -> Vectors:
-        return self._embed([self._question_prefix + text for text in texts])
+        vectors = self._embed(asked := [self._question_prefix + text for text in texts])
+        if len(self._asked) >= _REMEMBERED_QUESTIONS:
+            self._asked = {}
+        self._asked.update(zip(map(_digest, asked), vectors, strict=True))
+        return vectors
 
     def passages(self, texts: Sequence[str]) -> Vectors:
-        return self._embed([self._passage_prefix + text for text in texts])
+        given, asked = [self._passage_prefix + text for text in texts], self._asked
+        known = {text: vector for text in given if asked and (vector := asked.pop(_digest(text), None)) is not None}
+        if not known:
+            return self._embed(given)
+        if new := [text for text in given if text not in known]:
+            known.update(zip(new, self._embed(new), strict=True))
+        return np.stack([known[text] for text in given])
 
     def _embed(self, texts: list[str]) -> Vectors:
         encoded = {
@@ -99,6 +113,10 @@ class Embedder:
         states = self._network(ids, mask.astype(np.int64))
         pooled = states[:, 0] if self._first_token_only else np.einsum("bt,btw->bw", mask.astype(np.float32), states)
         return quantize(pooled)
+
+
+def _digest(text: str) -> bytes:
+    return blake2b(text.encode("utf-8", "surrogatepass"), digest_size=16).digest()
 
 
 def quantize(vectors: NDArray[np.floating]) -> Vectors:

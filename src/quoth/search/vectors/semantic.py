@@ -152,6 +152,9 @@ class SemanticIndex:
         path = self._folder / str(space_id) / f"{VECTORS}{located[1]}" if located else None
         return IndexFolder(path, LAYOUT, self._store, space_id) if path else None
 
+    def open_ids(self) -> set[int]:
+        return self._index.ids()
+
     def drop(self, space_id: int) -> None:
         self._index.drop(space_id)
 

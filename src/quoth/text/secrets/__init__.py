@@ -107,7 +107,12 @@ def _candidates(text: str) -> Iterator[Secret]:
 
 @lru_cache(maxsize=256)
 def _forms(cues: frozenset[str]) -> list[SecretPattern]:
-    return [form for form in FORMS if not cues.isdisjoint(form.cues)]
+    return [FORMS[place] for place in sorted({place for cue in cues for place in _places(cue)})]
+
+
+@cache
+def _places(cue: str) -> list[int]:
+    return [place for place, form in enumerate(FORMS) if cue in form.cues]
 
 
 @cache
