@@ -75,5 +75,5 @@ def test_a_search_that_exits_at_once_has_printed_all_and_keeps_its_status(quoth,
     memory.agent().record("trip", "The ferry leaves at nine.")
     found = quoth.process("search", "ferry", "--json")
     assert (found.status, json.loads(found.out)["hits"][0]["text"]) == (0, "The ferry leaves at nine.")
-    refused = quoth.process("search", "ferry", "--author", "Nobody", "--json")
+    refused = quoth.process("search", "ferry", "--conversation", "Nobody", "--json")
     assert refused.status == 2 and "Nobody" in json.loads(refused.out)["error"]

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def ana(memory):
+    return memory.user("auth0|ana")

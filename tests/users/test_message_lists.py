@@ -1,0 +1,201 @@
+import itertools
+
+import pytest
+from anthropic.types import Message as AnthropicMessage
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from openai.types.chat import ChatCompletionMessage
+from support.erasure import forget
+
+from quoth import InvalidInput
+
+
+def talk(*texts):
+    """Texts in lower case are the user's."""
+    return [{"role": "user" if text[0].islower() else "assistant", "content": text} for text in texts]
+
+
+def stored(user, thread="t"):
+    return [each.text for each in user.history(thread)]
+
+
+CALL = {"id": "c1", "type": "function", "function": {"name": "weather", "arguments": '{"city": "Köln"}'}}
+USE = {"type": "tool_use", "id": "c1", "name": "weather", "input": {"city": "Köln"}}
+USAGE = {"input_tokens": 1, "output_tokens": 1}
+SHAPES = {
+    "chat completions": [
+        {"role": "system", "content": "Be kind."},
+        {"role": "user", "content": [{"type": "text", "text": " Rain?\n"}, {"type": "image_url", "image_url": {}}]},
+        ChatCompletionMessage(role="assistant", content="Looking.", tool_calls=[CALL]),
+        {"role": "tool", "tool_call_id": "c1", "content": "12 °C"},
+        {"role": "assistant", "content": "Dry."},
+    ],
+    "responses": [
+        {"role": "developer", "content": "Be kind."},
+        {"role": "user", "content": [{"type": "input_text", "text": " Rain?\n"}, {"type": "input_image"}]},
+        {"type": "reasoning", "id": "rs_1", "summary": []},
+        {
+            "type": "message",
+            "id": "__fake_id__",
+            "role": "assistant",
+            "content": [{"type": "output_text", "text": "Looking."}],
+        },
+        {"type": "function_call", "id": "fc_1", "call_id": "c1", **CALL["function"]},
+        {"type": "function_call_output", "call_id": "c1", "output": "12 °C"},
+        {
+            "type": "message",
+            "id": "__fake_id__",
+            "role": "assistant",
+            "content": [{"type": "output_text", "text": "Dry."}],
+        },
+    ],
+    "anthropic": [
+        {"role": "user", "content": [{"type": "image", "source": {}}, {"type": "text", "text": " Rain?\n"}]},
+        AnthropicMessage(
+            id="msg_1",
+            type="message",
+            role="assistant",
+            model="any",
+            usage=USAGE,
+            content=[
+                {"type": "thinking", "thinking": "Hm.", "signature": ""},
+                {"type": "text", "text": "Looking."},
+                USE,
+            ],
+        ),
+        {
+            "role": "user",
+            "content": [{"type": "tool_result", "tool_use_id": "c1", "content": [{"type": "text", "text": "12 °C"}]}],
+        },
+        {"role": "assistant", "content": "Dry."},
+    ],
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_each_shape_gives_the_same_records_once(ana, shape):
+    first, again = (ana.record_messages("t", SHAPES[shape], title="Weather") for _ in range(2))
+    assert (first.added, first.warnings, again.added, again.known, again.refs) == (6, (), 0, 6, first.refs)
+    assert [(each.role, each.kind, each.text, each.meta) for each in ana.history("t")] == [
+        ("user", "message", " Rain?\n", {}),
+        ("user", "attachment", "image", {"type": "image"}),
+        ("assistant", "message", "Looking.", {}),
+        ("assistant", "tool", 'weather: {"city": "Köln"}', {"tool": "weather", "call_id": "c1"}),
+        ("assistant", "tool", "12 °C", {"tool": "weather", "output": True, "call_id": "c1"}),
+        ("assistant", "message", "Dry.", {}),
+    ]
+    assert ana.threads()[0].title == "Weather"
+
+
+def test_a_whole_history_or_a_window_on_it_is_stored_once_however_it_repeats_itself(ana):
+    numbers = itertools.count()
+
+    @settings(max_examples=40)
+    @given(st.lists(st.sampled_from(["yes", "go on", "Done.", "Fine."]), min_size=1, max_size=12), st.data())
+    def check(texts, data):
+        thread, end = next(numbers), 0
+        while end < len(texts):
+            end = data.draw(st.integers(max(end, 1), len(texts)))
+            ana.record_messages(thread, talk(*texts[:end]))
+        assert stored(ana, thread) == texts
+
+    check()
+    texts = [f"{role} {number}" for number in range(12) for role in ("question", "Answer")]
+    for end in range(1, len(texts) + 1):
+        ana.record_messages("t", talk(*texts[max(end - 4, 0) : end]))
+    assert stored(ana) == texts
+
+
+def test_only_new_messages_may_repeat_earlier_words(ana):
+    long = "Of course. Tell me if there is anything else that I can do."
+    turns = [
+        ("yes", "Done."),
+        ("book it", long),
+        ("yes", "Done."),
+        ("cancel it", long),
+        ("a", long, "b", long),
+        ("yes",),
+    ]
+    for turn in turns:
+        assert [ana.record_messages("t", talk(*turn)).added for _ in range(2)] == [len(turn), 0]
+    assert ana.record_messages("t", talk(*turns[1])).added == 0, "a late second delivery"
+    assert stored(ana) == [text for turn in turns for text in turn]
+
+
+def test_a_list_goes_on_from_single_turns_and_from_a_regenerated_reply(ana):
+    ana.record("t", "plan a trip", answer="Where to?")
+    ana.record("t", "to the sea")
+    ana.record_messages("t", talk("plan a trip", "Where to?", "to the sea", "Try Sylt."))
+    ana.record_messages("t", talk("plan a trip", "Where to?", "to the sea", "Try Rügen."))
+    for _ in range(2):
+        ana.record_messages("t", talk("a summary", "Where to?", "to the sea", "Try Rügen.", "good"))
+    assert stored(ana) == ["plan a trip", "a summary", "Where to?", "to the sea", "Try Sylt.", "Try Rügen.", "good"]
+
+
+def test_ids_tell_equal_messages_apart_and_make_an_edit(ana):
+    for id, text in ((1, "yes"), (2, "yes"), (1, "yes"), (2, "no")):
+        ana.record_messages("t", [{"role": "user", "content": text, "id": id}])
+    ana.record_messages("t", [{"role": "assistant", "content": "Fine.", "id": 2, "tool_calls": [CALL]}])
+    assert [(each.text, each.edited) for each in ana.history("t")][:3] == [
+        ("yes", False),
+        ("no", True),
+        ("Fine.", False),
+    ]
+    reply = [{"role": "assistant", "content": "Looking.", "id": "r", "tool_calls": [CALL]}]
+    ana.record_messages("u", reply)
+    assert (ana.retract("u", "r"), ana.record_messages("u", reply).added) == (2, 0)
+
+
+@pytest.mark.parametrize("length", [2, 6])
+@pytest.mark.parametrize("place", [0, 1, -1])
+def test_what_was_forgotten_does_not_come_back_with_the_history(memory, ana, place, length):
+    texts = ["hi", "Hello.", "plan a trip", "Where to?", "to the sea", "Try Sylt."][:length]
+    refs = ana.record_messages("t", talk(*texts)).refs
+    forget(memory, ana.space, messages=[refs[place]])
+    for _ in range(2):
+        recorded = ana.record_messages("t", talk(*texts, "and then", "Home."))
+        assert "1 of the messages were erased" in recorded.warnings[0]
+    assert stored(ana) == [*(text for text in texts if text != texts[place]), "and then", "Home."]
+
+
+def test_what_quoth_gave_the_model_is_not_stored_again(ana):
+    ana.record("old", "My locker is number 4471.")
+    context, found = ana.context("t"), ana.recall("locker")
+    assert "4471" in context and "4471" in found
+    calls = [{"id": name, "function": {"name": name, "arguments": "{}"}} for name in ("memory_search", "own_name")]
+    messages = [
+        {"role": "system", "content": context},
+        {"role": "user", "content": f"Which locker?\n{context}"},
+        {"role": "assistant", "tool_calls": calls},
+        *({"role": "tool", "tool_call_id": call["id"], "content": found} for call in calls),
+    ]
+    ana.record_messages("t", messages)
+    assert stored(ana) == ["Which locker?", "own_name: {}"]
+
+
+@pytest.mark.parametrize(
+    ("bad", "words"),
+    [
+        ({"role": "robot", "content": "x"}, "Message 2 has the role 'robot'"),
+        ({"content": "x"}, "Message 2 has the role None"),
+        ({"role": ["user"], "content": "x"}, "Message 2 has the role"),
+        ({"role": "user", "content": 5}, "content of message 2"),
+        ("text", "Message 2 is not an object"),
+        ({"role": "user", "content": object()}, "Message 2 is not an object"),
+        ({"role": "user", "content": "x" * 10_000_001}, "the limit is"),
+    ],
+    ids=range(7),
+)
+def test_a_bad_message_is_named_and_nothing_is_stored(ana, bad, words):
+    with pytest.raises(InvalidInput, match=words):
+        ana.record_messages("t", [*talk("hello"), bad])
+    assert not ana.threads()
+
+
+def test_wrong_calls_and_unknown_parts_are_told(ana):
+    with pytest.raises(InvalidInput, match="record_messages"):
+        ana.record("t", talk("hello"))
+    with pytest.raises(InvalidInput, match="Give a list"):
+        ana.record_messages("t", talk("hello")[0])
+    recorded = ana.record_messages("t", [{"role": "user", "content": ["hello", {"type": "hologram"}]}])
+    assert recorded.added == 1 and "'hologram'" in recorded.warnings[0]
