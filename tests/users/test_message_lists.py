@@ -93,9 +93,8 @@ def test_a_whole_history_or_a_window_on_it_is_stored_once_however_it_repeats_its
     @settings(max_examples=40)
     @given(st.lists(st.sampled_from(["yes", "go on", "Done.", "Fine."]), min_size=1, max_size=12), st.data())
     def check(texts, data):
-        thread, end = next(numbers), 0
-        while end < len(texts):
-            end = data.draw(st.integers(max(end, 1), len(texts)))
+        thread, ends = next(numbers), data.draw(st.lists(st.integers(1, len(texts)), max_size=8))
+        for end in [*sorted(ends), len(texts)]:
             ana.record_messages(thread, talk(*texts[:end]))
         assert stored(ana, thread) == texts
 

@@ -22,9 +22,9 @@ _LEAST_TURN = 20
 _PROMPTS_READ = 1000
 _PROMPT_LENGTH = 8000
 _MOST_NEEDS = 12
-_MOST_TRAITS = 8
+_MOST_TRAITS = 6
 # Their latest other messages follow, for whatever no cue knows.
-_MOST_RECENT = 8
+_MOST_RECENT = 6
 _RECENT_LENGTH = 300
 _MOST_SPARE_HITS = 20
 # System records only serve a framework's replay.
