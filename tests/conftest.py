@@ -11,6 +11,16 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# The agent frameworks must reach nothing. Some read these when they are imported.
+os.environ.update(
+    OPENAI_AGENTS_DISABLE_TRACING="1",
+    LANGSMITH_TRACING="false",
+    LANGSMITH_TRACING_V2="false",
+    LANGCHAIN_TRACING_V2="false",
+    PYDANTIC_AI_NO_VERSION_CHECK="1",
+    PYDANTIC_AI_NO_BANNER="1",
+)
+
 # `make test-hosts` runs these.
 collect_ignore = ["real_hosts"]
 

@@ -13,6 +13,7 @@ import anyio
 import click
 import pytest
 from mcp import Client, StdioServerParameters
+from support.agent_model import agent_model
 from support.mcp_clients import Session
 
 from quoth.cli import app
@@ -61,7 +62,13 @@ def run_console(block, capsys, real):
 
 
 @pytest.fixture
-def run_page(home, tmp_path, monkeypatch, capsys):
+def model(monkeypatch):
+    with agent_model(monkeypatch) as running:
+        yield running
+
+
+@pytest.fixture
+def run_page(home, model, tmp_path, monkeypatch, capsys):
     """Runs a page's examples from top to bottom, in a scratch home."""
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
@@ -85,6 +92,12 @@ def block_of(page, language):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(page, run_page):
     run_page(page)
+
+
+def test_each_frameworks_example_remembers(run_page, model):
+    run_page(DOCS / "guides" / "building-agents.md")
+    second_threads = [each for each in map(json.dumps, model.requests) if "Suggest a dinner." in each]
+    assert ["peanuts" in each for each in second_threads] == [True] * 3
 
 
 def test_the_readme_shows_what_an_agent_finds(quoth):

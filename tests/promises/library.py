@@ -1,7 +1,9 @@
 """The library's public calls and types. The reference is generated from this list, and so is the snapshot."""
 
 import dataclasses
+import importlib
 import inspect
+from operator import attrgetter
 
 import quoth
 import quoth.sources
@@ -37,6 +39,8 @@ CALLS = {
     "memory.tokens": "create list revoke",
     "quoth.Setup(memory)": "plan run",
 }
+# The modules of `quoth.integrations`. Each exports its `__all__`, and these methods beside its framework's.
+ADAPTERS = {"openai_agents": "QuothSession.add_context", "langgraph": "", "pydantic_ai": ""}
 # What types have beside their fields.
 ATTRIBUTES = {
     "Attachment": "usable",
@@ -72,6 +76,13 @@ def types():
                 yield f"{module.__name__}.{name}", kind
 
 
+def adapters():
+    """Each adapter's module, with its public functions and classes by name."""
+    for name, methods in ADAPTERS.items():
+        module = importlib.import_module(f"quoth.integrations.{name}")
+        yield module, {each: attrgetter(each)(module) for each in (*module.__all__, *methods.split())}
+
+
 def attributes(kind):
     fields = [each.name for each in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
     others = ATTRIBUTES.get(kind.__name__, "").split()
@@ -94,6 +105,9 @@ def facts(memory):
         elif kind.__name__ in ARGUMENT_TYPES:
             yield from _arguments(path, kind)
         yield from (f"{path}.{name}" for name in attributes(kind))
+    for module, members in adapters():
+        for name, member in members.items():
+            yield from _arguments(f"{module.__name__}.{name}", member)
     for path, _, members in calls(memory):
         for name, member in members.items():
             yield f"{path}.{name}"

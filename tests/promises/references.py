@@ -100,6 +100,12 @@ def _library(memory):
             elif member:
                 yield f"### `{name}`"
                 yield from _docstring(member)
+    for module, members in library.adapters():
+        yield f"## `{module.__name__}`"
+        yield from _docstring(module)
+        for name, member in sorted(members.items()):
+            yield f"### `{name}({_signature(member)})`"
+            yield from _docstring(member)
     errors = {path: kind for path, kind in library.types() if issubclass(kind, BaseException)}
     yield "## Errors"
     rows = [(f"`{kind.__name__}`", f"`{kind.__base__.__name__}`", _line(kind.__doc__)) for kind in errors.values()]

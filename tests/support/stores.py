@@ -24,6 +24,7 @@ SAME_ON_ANY_STORE = (
     "graph/",
     "hosts/",
     "insights/test_rules.py",
+    "integrations/",
     "limits/",
     "llm/",
     "search/test_damage.py",

@@ -4,6 +4,7 @@ transcript, this keeps a call's arguments and its output, since in an app they h
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -94,7 +95,7 @@ class MessageReader:
     def _call(self, call: Record) -> Iterator[Turn]:
         name, id = as_text(call.get("name")) or "tool", as_text(call.get("call_id") or call.get("id"))
         self._tools[id] = name
-        if not is_own_tool(name):
+        if not is_memory_tool(name):
             yield call_turn(name, call.get("arguments", call.get("input")), id)
 
     def _output(self, id: Any, content: Any, name: Any = None) -> Turn:
@@ -102,20 +103,41 @@ class MessageReader:
         return output_turn(tool, content, as_text(id))
 
 
+def is_memory_tool(name: str) -> bool:
+    """Whether it is one of Quoth's tools, over MCP or from an adapter."""
+    return name in ("memory_read", "memory_save_preference") or is_own_tool(name)
+
+
+def prompts_in(messages: Iterable[Record]) -> list[str]:
+    """The words of each of the user's messages, as they would be stored."""
+    said = (_words(_parts(each.get("content"))) for each in messages if each.get("role") == "user")
+    return [text for text in map(without_injected, said) if text.strip()]
+
+
 def call_turn(name: str, arguments: Any, id: str | None) -> Turn:
     """The record of a tool call. `arguments` is an object or its JSON."""
     given = arguments if isinstance(arguments, str) else json.dumps(arguments or {}, ensure_ascii=False)
-    return Turn(f"{name}: {given}", "assistant", "tool", meta={"tool": name} | ({CALL_ID: id} if id else {}))
+    return Turn(
+        f"{name}: {_unescaped(given)}", "assistant", "tool", meta={"tool": name} | ({CALL_ID: id} if id else {})
+    )
 
 
 def output_turn(name: str | None, content: Any, id: str | None) -> Turn:
     """The record of what a tool gave. Its text is empty if that was only Quoth's own memories."""
     parts = _parts(content)
-    is_text = all(part.get("type") in _TEXT or str(part.get("type")) in MEDIA for part in parts)
+    is_text = all(part.get("type") in (*_TEXT, *MEDIA, "computer_screenshot") for part in parts)
     text = _words(parts) if is_text else json.dumps(content, ensure_ascii=False)
     meta = {"tool": name, "output": True, CALL_ID: id}
-    kept = "" if name and is_own_tool(name) else without_injected(text)
+    kept = "" if name and is_memory_tool(name) else without_injected(_unescaped(text))
     return Turn(kept, "assistant", "tool", meta={key: value for key, value in meta.items() if value})
+
+
+def _unescaped(text: str) -> str:
+    """JSON with its letters written out, or neither a search nor a forget would find "Zürich" in it."""
+    if "\\u" in text:
+        with suppress(ValueError, RecursionError):
+            return json.dumps(json.loads(text), ensure_ascii=False)
+    return text
 
 
 def _plain(message: object, number: int) -> Record:

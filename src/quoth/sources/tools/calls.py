@@ -38,8 +38,9 @@ _LAUNCHER_OPTIONS_WITH_VALUE = frozenset(("--from", "--with", "--project", "--di
 # Programs that only prepare a run of Quoth or trim its answer.
 _AROUND_QUOTH = re.compile(r"quoth|cd|pushd|export|echo|printf|true|fi|done|cat|head|tail|less|grep|jq|sort|wc|")
 # A start tag that opens the text, or one with a hook's first line. All inside is escaped, so it holds no other.
+# Where a tool gives it inside JSON, its line breaks are written out.
 _INJECTED = re.compile(
-    r"(?:\A\s*+<quoth-memory(?:\s[^<>]*+)?>(?! )|<quoth-memory(?:\s[^<>]*+)?>\s*+"
+    r"(?:\A\s*+<quoth-memory(?:\s[^<>]*+)?>(?! )|<quoth-memory(?:\s[^<>]*+)?>(?:\s|\\n)*+"
     rf"(?:{'|'.join(map(re.escape, (BRIEFING_OPENING, CONTEXT_OPENING, REMINDER_OPENING)))}))"
     r"(?:[^<]++|<(?!/?quoth-memory))*+</quoth-memory>"
 )

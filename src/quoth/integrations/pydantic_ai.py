@@ -1,0 +1,219 @@
+"""Memory for Pydantic AI: a toolset, a thread's history, and a capability that joins them."""
+
+import asyncio
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
+from itertools import groupby, takewhile
+from typing import Any
+
+from quoth.core.groups import Id
+from quoth.core.records import Message
+from quoth.core.turns import Turn
+from quoth.ingest.model_messages import call_turn, is_memory_tool, output_turn
+from quoth.integrations.extras import needs_extra
+from quoth.integrations.replay import PLACEHOLDER, incomplete, new_group, record_of, without_memories
+from quoth.integrations.tools import bound_tools
+from quoth.integrations.users import User, UserSource, context_for, plain_user, user_finder
+from quoth.sources.tools.calls import without_injected
+from quoth.user import UserMemory
+
+with needs_extra("pydantic-ai"):
+    from pydantic_ai import AgentRunResult, FunctionToolset, RunContext
+    from pydantic_ai.capabilities import AbstractCapability, WrapRunHandler
+    from pydantic_ai.messages import (
+        ModelMessage,
+        ModelMessagesTypeAdapter,
+        ModelRequest,
+        TextContent,
+        TextPart,
+        ToolCallPart,
+        ToolReturnPart,
+        UserPromptPart,
+        repair_messages,
+    )
+
+__all__ = ["QuothCapability", "load_messages", "memory_toolset", "save_messages"]
+
+_FRAMEWORK = "pydantic_ai"
+_INSTRUCTIONS = ("instruction-baseline", "instruction-delta")
+# So many more records than are saved are checked for parts that the thread already has.
+_MARGIN = 50
+
+
+def memory_toolset(user: UserSource) -> FunctionToolset[Any]:
+    """Make the tools `memory_search`, `memory_read` and `memory_save_preference`.
+
+    Args:
+        user: A user, or a function that gets the `RunContext` and returns its user.
+
+    Returns:
+        A toolset for an `Agent`.
+
+    Raises:
+        InvalidInput: `user` is neither. If the function gives no user, the run fails.
+    """
+    return FunctionToolset(bound_tools(user_finder(user), RunContext[Any]), id="quoth")
+
+
+async def load_messages(user: User, thread: Id) -> list[ModelMessage]:
+    """Load a thread with its tool calls. Messages that were recorded in another way come as plain ones.
+
+    Args:
+        user: The user.
+        thread: The thread's id.
+
+    Returns:
+        A run's `message_history`, with a placeholder for what Quoth itself gave the model.
+
+    Raises:
+        InvalidInput: `user` is no user, or the id is empty.
+    """
+    return await asyncio.to_thread(_load, plain_user(user), thread)
+
+
+async def save_messages(user: User, thread: Id, messages: Sequence[ModelMessage]) -> None:
+    """Add messages to a thread, all or none, without their instructions. It is safe to repeat.
+
+    Args:
+        user: The user.
+        thread: The thread's id.
+        messages: A result's `new_messages()`.
+
+    Raises:
+        InvalidInput: `user` is no user, the id is empty, or a part is too large.
+    """
+    await asyncio.to_thread(_save, plain_user(user), thread, messages)
+
+
+@dataclass
+class QuothCapability(AbstractCapability[Any]):
+    """Adds the memory tools and the user's context to an agent, and keeps the thread of each run.
+
+    The thread is the run's `conversation_id`. A run that is given no history starts from the stored one, and a run
+    that ends is saved.
+
+    Args:
+        user: A user, or a function that gets the `RunContext` and returns its user.
+        budget: The most tokens that the context may have.
+        tools: False leaves out the tools.
+
+    Raises:
+        InvalidInput: `user` is neither. If the function gives no user, the run fails before the model is called.
+    """
+
+    user: UserSource
+    _: KW_ONLY
+    budget: int = 2000
+    tools: bool = True
+
+    def __post_init__(self) -> None:
+        user_finder(self.user)
+
+    @classmethod
+    def get_serialization_name(cls) -> None:
+        """A spec cannot name a user."""
+
+    def get_toolset(self) -> FunctionToolset[Any] | None:
+        return memory_toolset(self.user) if self.tools else None
+
+    def get_instructions(self) -> Any:
+        async def context(run: RunContext[Any]) -> str:
+            sent = [part.content for each in run.messages for part in each.parts if isinstance(part, UserPromptPart)]
+            prompts = [text for each in (*sent, run.prompt or "") if (text := _prompt_text(each)).strip()]
+            user = user_finder(self.user)(run)
+            return await asyncio.to_thread(context_for, user, run.conversation_id or "", prompts, self.budget)
+
+        return context
+
+    async def wrap_run(self, ctx: RunContext[Any], *, handler: WrapRunHandler) -> AgentRunResult[Any]:
+        user, thread = user_finder(self.user)(ctx), ctx.conversation_id or ""
+        # A front end passes the new prompt as the end of the history, and it is not among the new messages then.
+        unanswered = list(takewhile(lambda each: isinstance(each, ModelRequest), reversed(ctx.messages)))[::-1]
+        if not ctx.messages:
+            ctx.messages[:] = await load_messages(user, thread)
+        result = await handler()
+        await save_messages(user, thread, [*unanswered, *result.new_messages()])
+        return result
+
+
+def _save(user: UserMemory, thread: Id, messages: Sequence[ModelMessage]) -> None:
+    stored = user.history(thread, limit=sum(len(each.parts) for each in messages) + _MARGIN)
+    known = {_identity(replay) for each in stored if (replay := each.meta.get(_FRAMEWORK))}
+    pieces: list[tuple[Turn | None, dict[str, Any]]] = []
+    for message in messages:
+        new = [(words, replay) for words, replay in _pieces(message) if _identity(replay) not in known]
+        known |= {_identity(replay) for _, replay in new}
+        group = new_group(len(new))
+        pieces += [(words, replay | {"group": group}) for words, replay in new]
+    # A part belongs to two groups: its message, and all that was saved with it.
+    run = {"run": new_group(len(pieces))}
+    user.append(thread, [record_of(words, each["part"]["part_kind"], _FRAMEWORK, each | run) for words, each in pieces])
+
+
+def _pieces(message: ModelMessage) -> Iterator[tuple[Turn | None, dict[str, Any]]]:
+    """Each part's words, and what replays it."""
+    [dumped] = ModelMessagesTypeAdapter.dump_python([message], mode="json")
+    envelope = without_memories({key: value for key, value in dumped.items() if key not in ("parts", "instructions")})
+    for part, plain in zip(message.parts, dumped["parts"], strict=True):
+        if isinstance(part, ToolReturnPart) and is_memory_tool(part.tool_name) and part.retry is None:
+            plain["content"] = PLACEHOLDER
+        if plain["part_kind"] not in _INSTRUCTIONS:
+            kept = plain if isinstance(part, TextPart) else without_memories(plain)
+            yield _words(part), {"message": envelope, "part": kept}
+
+
+def _identity(replay: dict[str, Any]) -> str:
+    """A request's part has a time of its own, and keeps it when requests are merged."""
+    message, part = replay["message"], replay["part"]
+    return json.dumps([part, part.get("timestamp") or message.get("timestamp")], sort_keys=True)
+
+
+def _words(part: object) -> Turn | None:
+    if isinstance(part, UserPromptPart):
+        return Turn(_prompt_text(part.content), "user")
+    if isinstance(part, TextPart):
+        return Turn(part.content, "assistant")
+    if isinstance(part, ToolCallPart) and not is_memory_tool(part.tool_name):
+        return call_turn(part.tool_name, part.args, part.tool_call_id)
+    if isinstance(part, ToolReturnPart):
+        return output_turn(part.tool_name, part.model_response_str(wrap_if_error=False), part.tool_call_id)
+    return None
+
+
+def _prompt_text(content: str | Sequence[object]) -> str:
+    listed = [content] if isinstance(content, str) else content
+    texts = (each.content if isinstance(each, TextContent) else each for each in listed)
+    return "\n\n".join(filter(None, (without_injected(each) for each in texts if isinstance(each, str))))
+
+
+def _load(user: UserMemory, thread: Id) -> list[ModelMessage]:
+    replays = [replay for record in user.history(thread) if (replay := _replay(record))]
+    broken, dumped = incomplete(each["group"] for each in replays), []
+    for (id, _), grouped in groupby(replays, lambda each: each["group"]):
+        pieces = list(grouped)
+        message, parts = pieces[0]["message"], [each["part"] for each in pieces]
+        if id in broken and message["kind"] == "response":
+            parts = _standing_alone(parts)
+        dumped += [message | {"parts": parts}] if parts else []
+    messages = ModelMessagesTypeAdapter.validate_json(json.dumps(dumped))
+    # Calls at the end wait for deferred results, unless their outputs were there and have been erased.
+    cut = incomplete(each["run"] for each in replays)
+    return repair_messages(messages, repair_last_response=replays[-1]["run"][0] in cut) if cut else messages
+
+
+def _replay(record: Message) -> dict[str, Any] | None:
+    if _FRAMEWORK in record.meta:
+        return dict(record.meta[_FRAMEWORK])
+    if record.kind != "message":
+        return None
+    time = {"timestamp": record.time.isoformat()} if record.time else {}
+    part = {"part_kind": "text"} if record.role == "assistant" else {"part_kind": "user-prompt"} | time
+    message = {"kind": "response" if record.role == "assistant" else "request"} | time
+    alone = [record.ref, 1]
+    return {"message": message, "part": part | {"content": record.text}, "group": alone, "run": alone}
+
+
+def _standing_alone(parts: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Providers take reasoning, and the ids that refer to it, only with the whole response."""
+    return [part | {"id": None} for part in parts if part["part_kind"] in ("text", "tool-call")]

@@ -1,0 +1,100 @@
+import asyncio
+from dataclasses import replace
+
+import pytest
+from pydantic import BaseModel
+from pydantic_ai import Agent, BinaryContent, DeferredToolRequests, ModelRequest, Tool, UserPromptPart
+from pydantic_ai.messages import ModelMessagesTypeAdapter
+from support.adapters import FACT, LOCKER, QUESTION, ReplayTests, offered_functions, said, weather
+from support.agent_model import Call
+
+from quoth import Async
+from quoth.integrations.pydantic_ai import QuothCapability, load_messages, memory_toolset, save_messages
+
+pytestmark = pytest.mark.anyio
+
+MODEL = "openai-responses:gpt-6.1-sol"
+
+
+class TestResponses(ReplayTests):
+    model_name = MODEL
+
+    def app(self, memory):
+        capability = QuothCapability(lambda run: Async(memory).user(run.user_id))
+        agent = Agent(self.model_name, instructions="Be brief.", tools=[weather], capabilities=[capability])
+
+        async def ask(user, thread, text, stream=False):
+            if not stream:
+                return (await agent.run(text, user_id=user, conversation_id=thread)).output
+            async with agent.run_stream(text, user_id=user, conversation_id=thread) as result:
+                return "".join([each async for each in result.stream_text(delta=True)])
+
+        return lambda *arguments, **options: asyncio.run(ask(*arguments, **options))
+
+
+class TestChatCompletions(TestResponses):
+    model_name = "openai-chat:gpt-6.1-sol"
+
+
+@pytest.mark.both_stores
+async def test_messages_come_back_whole_but_for_their_instructions(ana, model):
+    agent = Agent(MODEL, system_prompt="You help.", instructions="Be brief.", tools=[weather])
+    model.reasons, model.script = True, [Call("weather", city="Bern"), "Windy."]
+    result = await agent.run(["What is this?", BinaryContent(b"\x89\xff", media_type="image/png")])
+    for _ in range(2):
+        await save_messages(ana, "t1", result.new_messages())
+    expected = [replace(each, instructions=None) if each.kind == "request" else each for each in result.all_messages()]
+    as_json = ModelMessagesTypeAdapter.dump_json
+    assert as_json(await load_messages(Async(ana), "t1")) == as_json(expected)
+    assert said(ana, "t1") == ["What is this?", 'weather: {"city": "Bern"}', '{"sky": "Föhn"}', "Windy."]
+    assert "Be brief." not in str(ana.export())
+
+
+async def test_the_toolset_finds_its_user_in_the_deps(memory, ana, model):
+    ana.record("t1", LOCKER)
+    agent = Agent(MODEL, deps_type=str, toolsets=[memory_toolset(lambda run: memory.user(run.deps))])
+    for user in ("ana", "ben"):
+        model.script = [Call("memory_search", query="locker")]
+        await agent.run(QUESTION, deps=user)
+        assert ("zanzibar" in model.last) == (user == "ana")
+
+
+async def test_a_history_that_the_app_passes_is_not_doubled(ana, model):
+    agent = Agent(MODEL, system_prompt="You help.", capabilities=[QuothCapability(ana, tools=False)])
+    first = await agent.run(FACT, conversation_id="t1")
+    second = await agent.run(QUESTION, conversation=first.conversation)
+    await agent.run(message_history=[*second.all_messages(), ModelRequest([UserPromptPart("Thanks.")])])
+    await agent.run("Bye.", conversation_id="t1")
+    assert said(ana, "t1") == [FACT, "Noted.", QUESTION, "Noted.", "Thanks.", "Noted.", "Bye.", "Noted."]
+    assert [model.last.count(words) for words in ("You help.", "peanuts")] == [1, 1]
+
+
+async def test_structured_output_goes_on_in_the_next_run(ana, model):
+    class Dish(BaseModel):
+        name: str
+
+    agent = Agent(MODEL, output_type=Dish, capabilities=[QuothCapability(ana)])
+    model.script = [Call("final_result", name=name) for name in ("Soup", "Rice", "Figs")]
+    for text in ("One.", "Two."):
+        await agent.run(text, conversation_id="t1")
+    await agent.run("Three.", message_history=await load_messages(ana, "t1"))
+    assert said(ana, "t1")[::3] == ["One.", "Two.", "Three."] and len(said(ana, "t1")) == 9
+    assert len(model.outputs) == 2
+
+
+async def test_a_call_that_waits_for_approval_is_resumed(ana, model):
+    tools, capabilities = [Tool(weather, requires_approval=True)], [QuothCapability(ana)]
+    agent = Agent(MODEL, tools=tools, output_type=[str, DeferredToolRequests], capabilities=capabilities)
+    model.script = [[Call("weather", city="Bern"), Call("memory_search", query="Bern")], "Windy."]
+    paused = await agent.run("How is it outside?", conversation_id="t1")
+    await agent.run(deferred_tool_results=paused.output.build_results(approve_all=True), conversation_id="t1")
+    await agent.run(QUESTION, conversation_id="t1")
+    assert said(ana, "t1")[1:] == ['weather: {"city": "Bern"}', '{"sky": "Föhn"}', "Windy.", QUESTION, "Noted."]
+
+
+@pytest.mark.filterwarnings("ignore:Could not generate return schema")
+async def test_the_librarys_calls_work_as_tools(memory, model):
+    for function in offered_functions(memory):
+        model.script = [Call(function.__name__, query="locker")]
+        await Agent(MODEL, tools=[function]).run(QUESTION)
+        assert "zanzibar" in str(model.outputs)
