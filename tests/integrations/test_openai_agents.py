@@ -24,6 +24,7 @@ ITEMS = [
     {"type": "message", "id": "msg_1", "role": "assistant", "content": [{"type": "output_text", "text": "A gull."}]},
     *[{"role": "user", "content": " again\0 "}] * 2,
     {"role": "user", "content": ""},
+    {"id": "msg_0"},
 ]
 
 
@@ -104,6 +105,9 @@ async def test_a_cleared_thread_is_erased_and_can_be_used_again(session, ana):
 async def test_a_batch_is_stored_whole_or_not_at_all(session):
     with pytest.raises(InvalidInput, match="limit"):
         await session.add_items(prompts("Small", "x" * 10_000_001))
+    for wrong in ("Hello", {"role": "user", "content": object()}):
+        with pytest.raises(InvalidInput, match="JSON"):
+            await session.add_items([*prompts("Small"), wrong])
     await asyncio.gather(*(session.add_items(prompts(*[batch] * 3)) for batch in range(5)))
     stored = [each["content"] for each in await session.get_items()]
     assert sorted(stored[::3]) == list("01234") and stored[::3] == stored[1::3] == stored[2::3]
@@ -142,15 +146,22 @@ async def test_memories_that_the_app_passes_on_are_not_stored(session, memory, a
     assert [each["content"] for each in (await session.get_items())[:2]] == [PLACEHOLDER, QUESTION]
 
 
-async def test_a_call_that_waits_for_approval_is_resumed(session, ana, model):
+async def test_a_call_that_waits_for_approval_is_resumed(session, memory, ana, model):
     agent = Agent("Helper", tools=[function_tool(weather, needs_approval=True), *memory_tools(ana)])
     model.reasons, model.script = True, [[Call("weather", city="Bern"), Call("memory_search", query="Bern")], "Windy."]
     paused = await run(agent, "How is it outside?", session)
     state = paused.to_state()
     state.approve(paused.interruptions[0])
     await run(agent, state, session)
-    await run(agent, QUESTION, session)
-    assert said(ana, "t1")[1:] == ['weather: {"city": "Bern"}', '{"sky": "Föhn"}', "Windy.", QUESTION, "Noted."]
+    assert said(ana, "t1")[1:] == ['weather: {"city": "Bern"}', '{"sky": "Föhn"}', "Windy."]
+    forget(memory, ana.space, matching="Föhn")
+    assert (await run(agent, QUESTION, session)).final_output == "Noted."
+
+
+async def test_a_call_that_runs_on_keeps_its_reasoning(session):
+    items = [ITEMS[2], ITEMS[4] | {"async": True}, *prompts(QUESTION)]
+    await session.add_items(items)
+    assert await session.get_items() == items
 
 
 def test_only_a_user_is_taken(memory):

@@ -33,7 +33,7 @@ class TestResponses(ReplayTests):
 
 
 class TestChatCompletions(TestResponses):
-    model_name = "openai-chat:gpt-6.1-sol"
+    model_name = "openai-chat:stand-in"
 
 
 @pytest.mark.both_stores

@@ -141,22 +141,24 @@ class _Entry(NamedTuple):
 
 def _kept(item: object) -> _Item:
     """An item as JSON values, without Quoth's memories. An assistant's words are its own, whatever they quote."""
-    plain: _Item = json.loads(json.dumps(item, default=to_jsonable_python))
-    if not isinstance(plain, dict):
-        raise InvalidInput(f"A session's item must be a dictionary, not {type(item).__name__}. Nothing was stored.")
+    try:
+        plain: _Item = {**json.loads(json.dumps(item, default=to_jsonable_python))}
+    except (TypeError, ValueError):
+        raise InvalidInput("An item is not an object of JSON values, so nothing was stored.") from None
     return plain if plain.get("role") == "assistant" else dict(without_memories(plain))
 
 
 def _records(given: Iterable[object]) -> list[Turn]:
     items, reader, own_calls, records = [_kept(each) for each in given], MessageReader(), set(), []
-    words = [next(iter(reader.turns([item])), None) for item in items]
-    for item, turn, group in zip(items, words, _groups(items), strict=True):
+    for item, group in zip(items, _groups(items), strict=True):
+        label = item.get("role") or item.get("type")  # A reference to an item may have only its id.
+        words = next(iter(reader.turns([item])), None) if label else None
         if item.get("type") == "function_call" and is_memory_tool(item.get("name", "")):
             own_calls.add(item.get("call_id"))
         elif item.get("type") == "function_call_output" and item.get("call_id") in own_calls:
             item["output"] = PLACEHOLDER
-        label = item.get("role") or item.get("type") or "item"
-        records.append(record_of(turn, label, _FRAMEWORK, {"item": item} | ({"group": group} if group else {})))
+        replay: _Item = {"item": item, "group": group} if group else {"item": item}
+        records.append(record_of(words, label or "item", _FRAMEWORK, replay))
     return records
 
 
@@ -189,19 +191,27 @@ def _without_orphans(entries: Iterable[_Entry]) -> Iterator[_Entry]:
 
 def _without_loose_reasoning(entries: list[_Entry]) -> Iterator[_Item]:
     """Of a group that is no longer whole, give only what can stand alone, without the ids that tie it to the rest."""
-    broken = incomplete(entry.group for entry in entries if entry.group)
-    answered, is_past = {None, *(_answered_call(entry.item) for entry in entries)}, False
-    for item, group in reversed(entries):
-        is_past = is_past or _is_prompt(item)
-        if group and is_past and item.get("call_id") not in answered:
-            broken.add(group[0])
+    broken = incomplete(entry.group for entry in entries if entry.group) | _partly_answered(entries)
     for item, group in entries:
         if not (group and group[0] in broken):
             yield item
         elif item.get("role") or item.get("type") in ("function_call", "custom_tool_call"):
             yield {key: value for key, value in item.items() if key != "id"}
-        elif "call_id" in item or "approval" in item.get("type", ""):
+        elif "call_id" in item or "approval" in str(item.get("type")):
             yield item
+
+
+def _partly_answered(entries: list[_Entry]) -> set[str]:
+    """The past groups in which only some calls have outputs. The SDK drops their reasoning, and keeps those calls."""
+    answered = {_answered_call(entry.item) for entry in entries}
+    # Calls at the very end may still wait for their outputs.
+    past = max((at for at, entry in enumerate(entries) if entry.item.get("role")), default=0)
+    calls = {
+        (group[0], item["call_id"] in answered)
+        for item, group in entries[:past]
+        if group and item.get("call_id") and not item.get("async")
+    }
+    return {id for id, has_output in calls if (id, not has_output) in calls}
 
 
 def _answered_call(item: _Item) -> str | None:
