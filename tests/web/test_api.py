@@ -28,6 +28,7 @@ def test_a_group_bots_day(api, memory):
 
     check = api("check_attachment", name="map.png", type="image/png", size=10**12)
     assert (check["usable"], check["attachment"]["problem"]) == (False, "too large")
+    assert api("check_attachment", name="map.png", size=11, limit=10)["attachment"]["limit"] == 10
     quoted = {"text": "the old timetable", "author_name": "Cho", "attachments": [{"name": "old.pdf"}]}
     api("record", conversation=-100, text="See", author_id=2, quoted=quoted, attachments=[check["attachment"]])
 
@@ -50,6 +51,7 @@ def test_a_group_bots_day(api, memory):
     assert [hit["text"][start:end] for start, end in hit["marks"]] == ["ferry"]
     assert memory.read(hit["ref"], space="family").focus.filed_by == "api:bot"
 
+    assert not api("members/leave", conversation=-100, id=2, time="2024-03-05T14:05:00Z")["left"]
     assert api("members/leave", conversation=-100, id=2)["left"]
     assert [each["name"] for each in api("members/list", conversation=-100)["members"]] == ["Ana"]
     assert [api("members/delete_note", id=1)["deleted"] for _ in range(2)] == [True, False]

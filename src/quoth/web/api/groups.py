@@ -22,6 +22,11 @@ class ApiFile(Input):
     """In bytes."""
 
 
+class CheckFile(ApiFile):
+    limit: Size | None = None
+    """The most bytes that the platform lets a bot download."""
+
+
 class ApiAttachment(ApiFile):
     """Facts about a file, never its contents."""
 
@@ -109,7 +114,7 @@ class Context(Output):
     text: str
 
 
-def check_attachment(agent: AgentMemory, given: ApiFile) -> AttachmentCheck:
+def check_attachment(agent: AgentMemory, given: CheckFile) -> AttachmentCheck:
     """Whether a file may be used. Ask before the download, and again with the size that arrived."""
     checked = agent.check_attachment(**given.arguments())
     return AttachmentCheck(usable=checked.usable, attachment=ApiAttachment(**vars(checked)))

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from quoth.agent import AgentMemory
-from quoth.web.api.operation import ApiOperation, Id, Input, Output
+from quoth.web.api.operation import ApiOperation, Id, Input, Output, Time
 
 
 class ListMembers(Input):
@@ -15,6 +15,8 @@ class ListMembers(Input):
 class Leave(Input):
     conversation: Id
     id: Id
+    time: Time | None = None
+    """When it happened. A report that later events have overtaken changes nothing."""
 
 
 class Join(Leave):
