@@ -4,7 +4,7 @@ WORKDIR /source
 COPY pyproject.toml hatch_build.py requirements.lock README.md LICENSE ./
 COPY src src
 RUN python -m venv /opt/quoth \
-    && /opt/quoth/bin/pip install --no-cache-dir --constraint requirements.lock ".[all]"
+    && /opt/quoth/bin/pip install --no-cache-dir --constraint requirements.lock ".[anthropic,openai,postgres,web]"
 
 FROM python:3.11-slim
 # git keeps the vault's history.

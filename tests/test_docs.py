@@ -94,10 +94,10 @@ def test_the_examples_run(page, run_page):
     run_page(page)
 
 
-def test_each_frameworks_example_remembers(run_page, model):
+def test_each_example_of_an_agent_remembers(run_page, model):
     run_page(DOCS / "guides" / "building-agents.md")
     second_threads = [each for each in map(json.dumps, model.requests) if "Suggest a dinner." in each]
-    assert ["peanuts" in each for each in second_threads] == [True] * 3
+    assert ["peanuts" in each for each in second_threads] == [True] * 4
 
 
 def test_the_readme_shows_what_an_agent_finds(quoth):

@@ -12,7 +12,7 @@ from quoth.chats.ids import call_id, file_id, optional_id, optional_name
 from quoth.core.errors import InvalidInput
 from quoth.core.groups import CALL_ID
 from quoth.core.turns import Role, Turn
-from quoth.sources.tools.calls import is_own_tool, without_injected
+from quoth.sources.tools.calls import is_own_tool, without_recalled
 from quoth.sources.tools.content_blocks import MEDIA
 from quoth.sources.tools.jsonio import Record, as_dict, as_dicts, as_text
 
@@ -73,7 +73,7 @@ class MessageReader:
         parts = _parts(content)
         results = [part for part in parts if part.get("type") == "tool_result"]
         yield from (turn for part in results for turn in self._part(part))
-        yield replace(beside, text=without_injected(_words(parts), beside.role))
+        yield replace(beside, text=without_recalled(_words(parts), beside.role))
         for part in parts:
             if kind := MEDIA.get(str(part.get("type"))):
                 name = as_text(part.get("filename") or as_dict(part.get("file")).get("filename") or part.get("title"))
@@ -111,7 +111,7 @@ def is_memory_tool(name: str) -> bool:
 def prompts_in(messages: Iterable[Record]) -> list[str]:
     """The words of each of the user's messages, as they would be stored."""
     said = (_words(_parts(each.get("content"))) for each in messages if each.get("role") == "user")
-    return [text for text in map(without_injected, said) if text.strip()]
+    return [text for text in map(without_recalled, said) if text.strip()]
 
 
 def call_turn(name: str, arguments: Any, id: str | None) -> Turn:
@@ -128,7 +128,7 @@ def output_turn(name: str | None, content: Any, id: str | None) -> Turn:
     is_text = all(part.get("type") in (*_TEXT, *MEDIA, "computer_screenshot") for part in parts)
     text = _words(parts) if is_text else json.dumps(content, ensure_ascii=False)
     meta = {"tool": name, "output": True, CALL_ID: id}
-    kept = "" if name and is_memory_tool(name) else without_injected(_unescaped(text))
+    kept = "" if name and is_memory_tool(name) else without_recalled(_unescaped(text))
     return Turn(kept, "assistant", "tool", meta={key: value for key, value in meta.items() if value})
 
 

@@ -15,7 +15,7 @@ from quoth.integrations.extras import needs_extra
 from quoth.integrations.replay import PLACEHOLDER, incomplete, new_group, record_of, without_memories
 from quoth.integrations.tools import bound_tools
 from quoth.integrations.users import User, UserSource, context_for, plain_user, user_finder
-from quoth.sources.tools.calls import without_injected
+from quoth.sources.tools.calls import without_recalled
 from quoth.user import UserMemory
 
 with needs_extra("pydantic-ai"):
@@ -184,7 +184,7 @@ def _words(part: object) -> Turn | None:
 def _prompt_text(content: str | Sequence[object]) -> str:
     listed = [content] if isinstance(content, str) else content
     texts = (each.content if isinstance(each, TextContent) else each for each in listed)
-    return "\n\n".join(filter(None, (without_injected(each) for each in texts if isinstance(each, str))))
+    return "\n\n".join(filter(None, (without_recalled(each) for each in texts if isinstance(each, str))))
 
 
 def _load(user: UserMemory, thread: Id) -> list[ModelMessage]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from quoth.core.names import random_letters
 from quoth.core.turns import Turn
-from quoth.sources.tools.calls import without_injected
+from quoth.sources.tools.calls import without_recalled
 
 # Stands for what Quoth gave the model. A stored copy of that would outlive a forget of its source.
 PLACEHOLDER = "[Quoth's answer is not stored.]"
@@ -20,7 +20,7 @@ Group = Sequence[Any]
 def without_memories(value: Any) -> Any:
     """JSON values without what Quoth put into their texts."""
     if isinstance(value, str):
-        return without_injected(value) or (value and PLACEHOLDER)
+        return without_recalled(value) or (value and PLACEHOLDER)
     if isinstance(value, dict):
         return {key: without_memories(each) for key, each in value.items()}
     return [without_memories(each) for each in value] if isinstance(value, list) else value

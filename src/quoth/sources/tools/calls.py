@@ -37,13 +37,15 @@ _LAUNCHER = re.compile(
 _LAUNCHER_OPTIONS_WITH_VALUE = frozenset(("--from", "--with", "--project", "--directory", "--python", "--extra"))
 # Programs that only prepare a run of Quoth or trim its answer.
 _AROUND_QUOTH = re.compile(r"quoth|cd|pushd|export|echo|printf|true|fi|done|cat|head|tail|less|grep|jq|sort|wc|")
-# A start tag that opens the text, or one with a hook's first line. All inside is escaped, so it holds no other.
-# Where a tool gives it inside JSON, its line breaks are written out.
+# All inside is escaped, so it holds no other start tag.
+_TO_ITS_END = r"(?:[^<]++|<(?!/?quoth-memory))*+</quoth-memory>"
+# A start tag that opens the text, or one with a hook's first line.
 _INJECTED = re.compile(
-    r"(?:\A\s*+<quoth-memory(?:\s[^<>]*+)?>(?! )|<quoth-memory(?:\s[^<>]*+)?>(?:\s|\\n)*+"
-    rf"(?:{'|'.join(map(re.escape, (BRIEFING_OPENING, CONTEXT_OPENING, REMINDER_OPENING)))}))"
-    r"(?:[^<]++|<(?!/?quoth-memory))*+</quoth-memory>"
+    r"(?:\A\s*+<quoth-memory(?:\s[^<>]*+)?>(?! )|<quoth-memory(?:\s[^<>]*+)?>\s*+"
+    rf"(?:{re.escape(BRIEFING_OPENING)}|{re.escape(REMINDER_OPENING)})){_TO_ITS_END}"
 )
+# Where a tool gives it inside JSON, its line breaks are written out.
+_RECALLED = re.compile(rf"<quoth-memory>(?:\s|\\n)*+{re.escape(CONTEXT_OPENING)}{_TO_ITS_END}")
 
 
 class Result(NamedTuple):
@@ -108,6 +110,14 @@ def without_injected(text: str, role: Role | None = None) -> str:
         return text
     kept, removed = _INJECTED.subn("", text)
     return kept.strip() if removed else text
+
+
+def without_recalled(text: str, role: Role | None = None) -> str:
+    """For an app's messages: also without what the library gave the app. In a transcript, a person pasted that."""
+    if role == "assistant" or "<quoth-memory" not in text:
+        return text
+    kept, removed = _RECALLED.subn("", text)
+    return without_injected(kept.strip() if removed else text)
 
 
 def _does_more(name: str, arguments: Any) -> bool:
