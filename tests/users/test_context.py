@@ -135,3 +135,19 @@ def test_a_search_and_a_reading_are_ready_for_a_model(ana):
     assert "more did not fit" in ana.recall("prime numbers", budget=60)
     with pytest.raises(InvalidInput, match="at least 50"):
         ana.recall("router", budget=10)
+
+
+@pytest.mark.parametrize("query", ["Suggest a dinner.", "When does the ferry leave?"])
+def test_needs_in_a_long_message_are_shown_without_the_rest_of_it(ana, query):
+    filler = "The weather was fine and the trains ran on time all day long. " * 50
+    ana.record("old", f"I'm allergic to peanuts.\n{filler}The ferry leaves at nine. {filler}\nMy name is Ada.")
+    context = ana.context("new", query, budget=600)
+    assert (context.count("peanuts"), context.count("Ada")) == (1, 1)
+
+
+def test_many_reminders_do_not_crowd_out_an_allergy(ana):
+    ana.record("old", "I'm allergic to peanuts.")
+    for number in range(20):
+        ana.record("work", f"Keep in mind that my report {number} is due soon.")
+    context = ana.context("new", "Suggest a dinner.", budget=300)
+    assert "peanuts" in context and "report 19" in context

@@ -198,3 +198,63 @@ def test_wrong_calls_and_unknown_parts_are_told(ana):
         ana.record_messages("t", talk("hello")[0])
     recorded = ana.record_messages("t", [{"role": "user", "content": ["hello", {"type": "hologram"}]}])
     assert recorded.added == 1 and "'hologram'" in recorded.warnings[0]
+
+
+HISTORY = ["my pin is 4471, do not tell", "I will not tell.", "my town is Ulm an der Donau", "A fine town, that.", "ok"]
+
+
+@pytest.mark.parametrize("is_list", [True, False])
+@pytest.mark.parametrize("start", [0, 2])
+@pytest.mark.parametrize("since", [[], ["hello again", "Welcome."]])
+def test_an_erased_thread_does_not_come_back_with_any_part_of_its_history(ana, is_list, start, since):
+    for message in talk(*HISTORY):
+        ana.record_messages("t", [message]) if is_list else ana.record("t", message["content"], role=message["role"])
+    ana.erase_thread("t")
+    ana.record_messages("t", talk(*since))
+    for _ in range(2):
+        ana.record_messages("t", talk(*HISTORY[start:], *since, "Anything else?"))
+    assert stored(ana) == [*since, "Anything else?"]
+    assert ana.record_messages("t", talk("thanks", "Good.", "ok")).added == 3
+
+
+@pytest.mark.parametrize(("texts", "erased"), [(HISTORY, 1), (["pin 4471", "Noted."], 2)])
+def test_single_turns_that_were_forgotten_do_not_come_back_in_a_list(memory, ana, texts, erased):
+    refs = [ana.record("t", each["content"], role=each["role"]).ref for each in talk(*texts)]
+    forget(memory, ana.space, messages=refs[:erased])
+    ana.record_messages("t", talk(*texts, "Anything else?"))
+    assert stored(ana) == [*texts[erased:], "Anything else?"]
+
+
+def test_parallel_calls_that_come_one_by_one_under_one_id_are_all_kept(ana):
+    for city in ("Rome", "Oslo", "Oslo", "Bern"):
+        use = USE | {"id": city, "input": {"city": city}}
+        ana.record_messages("t", [{"id": "msg_1", "role": "assistant", "content": [use]}])
+    assert stored(ana) == [f'weather: {{"city": "{city}"}}' for city in ("Rome", "Oslo", "Bern")]
+
+
+def test_an_edit_of_the_second_prompt_does_not_double_a_short_opening(ana):
+    ana.record_messages("t", talk("hi", "Hello.", "tea", "Green?"))
+    ana.record_messages("t", talk("hi", "Hello.", "coffee", "Black?"))
+    assert stored(ana) == ["hi", "Hello.", "tea", "Green?", "coffee", "Black?"]
+
+
+@pytest.mark.parametrize(
+    ("output", "text"),
+    [
+        ([{"type": "file", "path": "a.txt"}], '[{"type": "file", "path": "a.txt"}]'),
+        ({"type": "text", "value": "ZX81"}, '{"type": "text", "value": "ZX81"}'),
+        ([{"type": "image", "source": {"data": "AAAA"}}, {"type": "text", "text": "A map"}], "A map"),
+        (r'{"price":1.10,"city":"K\u00f6ln \"Ost\""}', r'{"price":1.10,"city":"Köln \"Ost\""}'),
+    ],
+)
+def test_a_tools_own_data_is_kept_as_it_was_written(ana, output, text):
+    ana.record_messages("t", [{"role": "tool", "tool_call_id": "c1", "content": output}])
+    assert stored(ana) == [text]
+
+
+def test_words_outside_the_content_are_kept_or_told_of(ana):
+    ana.record_messages("t", [{"role": "assistant", "content": None, "audio": {"transcript": "At nine."}}])
+    assert stored(ana) == ["At nine."]
+    assert "'toolResult'" in ana.record_messages("t", [{"role": "user", "content": [{"toolResult": {}}]}]).warnings[0]
+    with pytest.raises(InvalidInput, match="`parts`"):
+        ana.record_messages("t", [{"role": "user", "parts": [{"type": "text", "text": "Hello"}]}])

@@ -1,5 +1,6 @@
 """Gather what an assistant may be told about one end user, from all of their threads."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -11,7 +12,7 @@ from quoth.core.limits import QUERY_CHARACTERS
 from quoth.core.profile import Portrait
 from quoth.core.turns import Kind
 from quoth.render.user_context import MOST_EARLIER, UserContext, user_context_text, whole_context_text
-from quoth.text.self_statements import needs, traits
+from quoth.text.self_statements import cues, needs, traits
 
 # Takes a query, a limit and filters.
 Search = Callable[[str, int, Filters], Sequence[Hit]]
@@ -68,12 +69,10 @@ class UserContextBuilder(ContextBuilder):
             (each.id, (0, min(len(each.text), _RECENT_LENGTH))) for each in prompts if each.conversation_id not in here
         )
         spans: dict[int, list[Span]] = {}
-        for found, most in (
-            (((id, span) for id, text in texts.items() for span in needs(text)), _MOST_NEEDS),
-            (((id, span) for id, text in texts.items() for span in traits(text)), _MOST_TRAITS),
-        ):
-            for id, span in islice(_distinct(found, texts), most):
-                spans.setdefault(id, []).append(span)
+        needed = _distinct(((id, span) for id, text in texts.items() for span in needs(text)), texts)
+        other = _distinct(((id, span) for id, text in texts.items() for span in traits(text)), texts)
+        for id, span in (*_varied(needed, texts)[:_MOST_NEEDS], *islice(other, _MOST_TRAITS)):
+            spans.setdefault(id, []).append(span)
         for id, span in islice(_distinct(recent, texts), _MOST_RECENT):
             spans.setdefault(id, [span])
         loaded = self._store.messages.load_fields(self._space_id, spans)
@@ -89,8 +88,19 @@ def _distinct(found: Iterable[tuple[int, Span]], texts: dict[int, str]) -> Itera
             yield id, (start, end)
 
 
+def _varied(found: Iterable[tuple[int, Span]], texts: dict[int, str]) -> list[tuple[int, Span]]:
+    """The latest need of each kind comes first, so that many reminders do not crowd out one allergy."""
+    counts: Counter[frozenset[str]] = Counter()
+    ranked = []
+    for id, span in found:
+        counts[kind := cues(texts[id][slice(*span)])] += 1
+        ranked.append((counts[kind], id, span))
+    return [(id, span) for _, id, span in sorted(ranked, key=lambda each: each[0])]
+
+
 def _excerpt(hit: Hit, spans: list[Span]) -> Hit:
-    """A short message is shown whole, and a longer one from the first of its sentences to the last."""
+    """A short message is shown whole, and of a longer one only those sentences."""
     if len(hit.text) <= _RECENT_LENGTH:
         return replace(hit, passage=(0, len(hit.text)))
-    return replace(hit, passage=(min(spans)[0], max(spans)[1]))
+    first, *more = sorted(set(spans))
+    return replace(hit, passage=first, more_passages=tuple(more))

@@ -1,7 +1,6 @@
 """Recording a list of turns. An app may send a thread's whole history, its last few messages or only the new ones, and
 may send any of them twice, so the list is first laid against the end of the thread."""
 
-import re
 from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,7 +13,7 @@ from quoth.core.names import random_letters
 from quoth.core.turns import Chat, Turn
 from quoth.ingest.alignment import UNMATCHED, align
 from quoth.ingest.live import TurnWriter, committed
-from quoth.ingest.markers.runs import sketch
+from quoth.ingest.markers.live_runs import DISTINCTIVE, erased_among, is_own_id, made_id, numbered
 from quoth.ingest.sizes import check_size
 from quoth.store.lookups import StoredTurn
 from quoth.store.scope import SpaceScope
@@ -22,11 +21,6 @@ from quoth.store.timeline import BatchOrigin
 
 # A list is compared with twice its length of the thread's last records, and so many more.
 _REACH = 500
-# Fewer characters than this, such as "yes" and "Done.", are said again by chance.
-_DISTINCTIVE = 40
-# A turn without an id gets one from its number in the thread and a sketch of its text. That keeps it out if it is
-# erased and then sent again, and tells nothing of its words.
-_MADE_ID = re.compile(r"@(-?\d+)-[0-9a-f]+\+*")
 
 
 def record_list(
@@ -56,7 +50,8 @@ class _ListWriter(TurnWriter):
             store.conversations.label(self._id, labels, replace_title=True, replace_project=True)
         turns, known = self._by_id(turns)
         stored = live.latest(self._id, 2 * len(turns) + _REACH)
-        matches = self._matches(turns, stored, known)
+        gone = erased_among(store, self._space_id, self._chat_id, turns)
+        matches = self._matches(turns, stored, known, gone)
         matched = {at: stored[place] for at, place in enumerate(matches) if place != UNMATCHED} | known
         held = sorted(matched)
         origin, refs, erased = BatchOrigin(self._space_id, self._id, None, self._filed_by), [], 0
@@ -64,7 +59,7 @@ class _ListWriter(TurnWriter):
             if at in matched and (at not in known or matched[at].text == turn.text):
                 self._counts["known"] += 1
                 refs.append(matched[at].ref)
-            elif at not in known and self._is_erased(id):
+            elif at in gone or (at not in known and self._is_erased(id)):
                 erased += 1
             elif turn.author and is_blocked(store, self._space_id, self._parts, None, turn.author):
                 self._warnings.append("The sender is blocked, so a message was not stored.")
@@ -78,19 +73,24 @@ class _ListWriter(TurnWriter):
         return self._recorded(self._id, refs)
 
     def _by_id(self, turns: list[Turn]) -> tuple[list[Turn], dict[int, StoredTurn]]:
-        """The turns, and by index the records that have their ids. An id that is another role's counts as none."""
+        """The turns, and by index the records that have their ids. An id that is another record's counts as none.
+
+        Anthropic's agents send a message block by block, so several calls come under one id.
+        """
         found = self._store.rosters.live.with_ids(self._id, [turn.id for turn in turns if turn.id])
         same = {at: found[turn.id] for at, turn in enumerate(turns) if turn.id and turn.id in found}
-        known = {at: each for at, each in same.items() if (each.role, each.kind) == (turns[at].role, turns[at].kind)}
+        known = {at: each for at, each in same.items() if _is_same_record(each, turns[at])}
         return [
             replace(turn, id=None) if at in same and at not in known else turn for at, turn in enumerate(turns)
         ], known
 
-    def _matches(self, turns: list[Turn], stored: list[StoredTurn], known: dict[int, StoredTurn]) -> list[int]:
+    def _matches(
+        self, turns: list[Turn], stored: list[StoredTurn], known: dict[int, StoredTurn], gone: set[int]
+    ) -> list[int]:
         """For each turn, its place among the stored ones."""
         numbers: dict[object, int] = {}
         held = [numbers.setdefault((each.role, each.kind, each.text, each.call_id), len(numbers)) for each in stored]
-        with_ids = {key for key, each in zip(held, stored, strict=True) if _has_own_id(each)}
+        with_ids = {key for key, each in zip(held, stored, strict=True) if is_own_id(each.source_id)}
         keys = []
         for at, turn in enumerate(turns):
             text = known[at].text if at in known else turn.text
@@ -105,6 +105,7 @@ class _ListWriter(TurnWriter):
             if (
                 _is_distinctive(turns, aligned, len(stored))
                 or any(known[at] == stored[aligned[at]] for at in shared if at in known)
+                or any(aligned[at] == UNMATCHED for at in gone)
                 or any(self._is_erased(id) for id, place in zip(ids, aligned, strict=True) if place == UNMATCHED)
             ):
                 return aligned
@@ -119,8 +120,8 @@ class _ListWriter(TurnWriter):
         return id
 
 
-def _has_own_id(stored: StoredTurn) -> bool:
-    return bool(stored.source_id and not _MADE_ID.fullmatch(stored.source_id))
+def _is_same_record(stored: StoredTurn, turn: Turn) -> bool:
+    return (stored.role, stored.kind, stored.call_id) == (turn.role, turn.kind, (turn.meta or {}).get(CALL_ID))
 
 
 def _overlap(keys: list[int], held: list[int]) -> int:
@@ -136,18 +137,18 @@ def _is_distinctive(turns: list[Turn], matches: list[int], stored: int) -> bool:
     starts_alike = len(matches) > 1 and UNMATCHED not in matches[:2]
     if len(shared) > 2 and prompts and (matches[0] == 0 or stored - 1 in matches):
         return True
-    return sum(len(turn.text) for turn in shared) >= _DISTINCTIVE and (prompts > 1 or starts_alike)
+    # A list of several exchanges that opens as the thread does is its history, with a turn edited.
+    if matches[:2] == [0, 1] and sum(turn.role == "user" and turn.kind == "message" for turn in turns) > 1:
+        return True
+    return sum(len(turn.text) for turn in shared) >= DISTINCTIVE and (prompts > 1 or starts_alike)
 
 
 def _ids(turns: list[Turn], stored: list[StoredTurn], matches: list[int]) -> list[str]:
     """Each turn's own id, or the one that it has at this place in the thread."""
-    numbers = [0]
-    for each in stored:
-        made = _MADE_ID.fullmatch(each.source_id or "")
-        numbers.append(int(made[1]) if made else numbers[-1] + 1)
+    numbers = numbered(stored)
     first = next((at for at, place in enumerate(matches) if place != UNMATCHED), None)
     number, ids = numbers[-1] if first is None else numbers[matches[first] + 1] - first - 1, []
     for turn, place in zip(turns, matches, strict=True):
         number = number + 1 if place == UNMATCHED else numbers[place + 1]
-        ids.append(turn.id or f"@{number}-{sketch(turn.text):x}")
+        ids.append(turn.id or made_id(number, turn.text))
     return ids

@@ -2,6 +2,7 @@
 transcript, this keeps a call's arguments and its output, since in an app they hold the facts."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -18,6 +19,9 @@ from quoth.sources.tools.jsonio import Record, as_dict, as_dicts, as_text
 
 _SPEAKERS: dict[str, Role] = {"user": "user", "assistant": "assistant"}
 _TEXT = ("text", "input_text", "output_text", "refusal")
+# A part with a file has one of these. Without, it is a tool's own data that happens to have such a `type`.
+_PAYLOADS = ("source", "image_url", "input_audio", "file", "file_id", "file_data", "file_url", "data", "base64")
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 # Instructions and reasoning are no part of the conversation.
 _LEFT_OUT = ("system", "developer", "reasoning", "thinking", "redacted_thinking")
 # The OpenAI Agents SDK gives it to every item that came through Chat Completions.
@@ -55,7 +59,10 @@ class MessageReader:
             yield self._output(record.get("tool_call_id"), content, record.get("name"))
         elif isinstance(role, str) and role in _SPEAKERS:
             beside = Turn("", _SPEAKERS[role], author=optional_name(record.get("name")))
-            yield from self._content(beside, content or record.get("refusal"), number)
+            if not content and record.get("parts"):
+                raise InvalidInput(f"Message {number} has `parts`, so nothing was stored. Give them as its `content`.")
+            spoken = as_dict(record.get("audio")).get("transcript")
+            yield from self._content(beside, content or record.get("refusal") or spoken, number)
             for call in [*as_dicts(record.get("tool_calls")), {"function": record.get("function_call")}]:
                 if function := as_dict(call.get("function") or call.get("custom")):
                     yield from self._call(function | {"id": call.get("id")})
@@ -79,6 +86,8 @@ class MessageReader:
                 name = as_text(part.get("filename") or as_dict(part.get("file")).get("filename") or part.get("title"))
                 meta = {"name": name, "type": kind} if name else {"type": kind}
                 yield replace(beside, text=name or kind, kind="attachment", meta=meta)
+            elif "type" not in part and "text" not in part:
+                self._unknown.update(key[:60] for key in part)
             elif part.get("type", "text") not in (*_TEXT, "tool_result"):
                 yield from self._part(part)
 
@@ -125,18 +134,25 @@ def call_turn(name: str, arguments: Any, id: str | None) -> Turn:
 def output_turn(name: str | None, content: Any, id: str | None) -> Turn:
     """The record of what a tool gave. Its text is empty if that was only Quoth's own memories."""
     parts = _parts(content)
-    is_text = all(part.get("type") in (*_TEXT, *MEDIA, "computer_screenshot") for part in parts)
-    text = _words(parts) if is_text else json.dumps(content, ensure_ascii=False)
+    text = _words(parts) if all(map(_is_text_or_file, parts)) else json.dumps(content, ensure_ascii=False)
     meta = {"tool": name, "output": True, CALL_ID: id}
     kept = "" if name and is_memory_tool(name) else without_recalled(_unescaped(text))
     return Turn(kept, "assistant", "tool", meta={key: value for key, value in meta.items() if value})
+
+
+def _is_text_or_file(part: Record) -> bool:
+    if part.get("type") in _TEXT:
+        return isinstance(part.get("text", part.get("refusal")), str)
+    return part.get("type") in (*MEDIA, "computer_screenshot") and any(key in part for key in _PAYLOADS)
 
 
 def _unescaped(text: str) -> str:
     """JSON with its letters written out, or neither a search nor a forget would find "Zürich" in it."""
     if "\\u" in text:
         with suppress(ValueError, RecursionError):
-            return json.dumps(json.loads(text), ensure_ascii=False)
+            json.loads(text)
+            # String by string, so that numbers stay as they were written.
+            return _JSON_STRING.sub(lambda found: json.dumps(json.loads(found[0]), ensure_ascii=False), text)
     return text
 
 

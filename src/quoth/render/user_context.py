@@ -10,7 +10,7 @@ from quoth.core.graph import NoteHit
 from quoth.core.hits import Hit
 from quoth.core.records import Message
 from quoth.render.group import ChatContext, ChatLayout, listed, section, wrapped
-from quoth.render.markup import cut_for_model, element
+from quoth.render.markup import cut_for_model, element, escaped
 from quoth.render.plain import quarters, tokens
 from quoth.render.profile import preferences_text
 
@@ -112,11 +112,19 @@ class _UserLayout(ChatLayout):
 
     def _told(self, room: int) -> str:
         shown = self.in_history | self._in_earlier
-        hits = [hit for hit in self._user.told if hit.ref not in shown]
+        elsewhere = self.sections["history"] + self.sections["earlier"]
+
+        def is_shown(hit: Hit) -> bool:
+            """Of a long message, another section may hold only another part."""
+            words = (escaped(hit.text[start:end]).strip() for start, end in hit.passages)
+            return hit.ref in shown and (hit.passage == (0, len(hit.text)) or all(each in elsewhere for each in words))
+
+        hits = [hit for hit in self._user.told if not is_shown(hit)]
         room -= quarters(section("user-said", "", len(hits)))
         kept = []
         for hit in hits:
-            line = self._turns.line(hit, hit.passage, role=None, in_=self._context.others.get(hit.conversation_ref))
+            origin = self._context.others.get(hit.conversation_ref)
+            line = "".join(self._turns.line(hit, span, role=None, in_=origin) for span in hit.passages)
             if quarters(line) <= room:
                 room -= quarters(line)
                 kept.append((_time(hit), line))

@@ -190,6 +190,17 @@ class LiveLookups:
         sql = f"{_TURNS} WHERE conversation_id = ? ORDER BY position DESC LIMIT ?"
         return [_stored_turn(row) for row in reversed(self._db.rows(sql, [conversation_id, limit]))]
 
+    def around(self, conversation_id: int, message_ids: Collection[int], margin: int) -> tuple[list[StoredTurn], bool]:
+        """The records from the first of these to the last, with a margin; and whether they open the conversation."""
+        places = [
+            each for (each,) in self._db.among("SELECT position FROM messages WHERE id IN (...)", [], message_ids)
+        ]
+        select, first, last = f"{_TURNS} WHERE conversation_id = ? AND position", min(places), max(places)
+        before = self._db.rows(f"{select} < ? ORDER BY position DESC LIMIT ?", [conversation_id, first, margin])
+        among = self._db.rows(f"{select} BETWEEN ? AND ? ORDER BY position", [conversation_id, first, last])
+        after = self._db.rows(f"{select} > ? ORDER BY position LIMIT ?", [conversation_id, last, margin])
+        return [_stored_turn(row) for row in (*reversed(before), *among, *after)], len(before) < margin
+
     def with_ids(self, conversation_id: int, source_ids: Collection[str]) -> dict[str | None, StoredTurn]:
         sql = f"{_TURNS} WHERE conversation_id = ? AND source_id IN (...)"
         found = map(_stored_turn, self._db.among(sql, [conversation_id], [*map(pack, source_ids)]))

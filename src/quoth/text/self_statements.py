@@ -26,6 +26,11 @@ def needs(text: str) -> Iterator[tuple[int, int]]:
     return _spans(text, _NEED)
 
 
+def cues(sentence: str) -> frozenset[str]:
+    """What kind of need a sentence states."""
+    return frozenset(_NEED.findall(sentence.lower()))
+
+
 def traits(text: str) -> Iterator[tuple[int, int]]:
     """The spans of those that tell of home, work, family, belongings and tastes."""
     return _spans(text, _TRAIT)
