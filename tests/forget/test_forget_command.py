@@ -11,7 +11,7 @@ from support.hosts import Live, eventually
 from support.terminal import on_terminal
 
 from quoth import Busy, Memory
-from quoth.admin import forget
+from quoth.admin.forget import api as forget
 from quoth.ingest.imports import import_lock
 
 

@@ -14,7 +14,7 @@ from quoth.core.errors import NotAConversation
 from quoth.sources import plain
 from quoth.sources.base import Source
 from quoth.sources.files import File, Folder
-from quoth.sources.plain.paragraphs import is_code_or_manual, is_json, looks_like_talk
+from quoth.sources.plain import paragraphs
 from quoth.sources.tools.jsonio import BrokenJson, JsonStream
 from quoth.sources.tools.text import decode_head
 from quoth.sources.whatsapp import is_chat_file_name
@@ -56,7 +56,7 @@ class _Excerpt(File):
 
 def explain(file: File, signed_source_of: Callable[[File], Source | None]) -> str | None:
     """The reason and the remedy, for a file that no source recognised. None if it is nothing like an export."""
-    if is_code_or_manual(file):
+    if paragraphs.is_code_or_manual(file):
         return None
     return _other_container(file) or _changed(file, signed_source_of) or _other_layout(file) or _broken_json(file)
 
@@ -85,7 +85,7 @@ def _is_backup(file: File) -> bool:
 def _other_layout(file: File) -> str | None:
     if file.suffix == ".txt" and is_chat_file_name(file):
         return "it is named as a WhatsApp chat, but no line opens with a full date and a clock; export the chat again"
-    if file.suffix != ".log" and not is_json(file) and looks_like_talk(file.head_text):
+    if file.suffix != ".log" and not paragraphs.is_json(file) and paragraphs.looks_like_talk(file.head_text):
         return (
             "it looks like a chat or a transcript, but no source reads this layout; "
             "export it as `quoth sources` says, or pass --source plain to keep it as text without authors or times"
@@ -123,7 +123,7 @@ def _undoings(file: File) -> Iterator[_Undone]:
     if not text:
         if file.head.endswith(b"\0") and (text := decode_head(file.head.rstrip(b"\0")[:_EXAMINED])):
             yield _Undone(text, "it ends in zero bytes, as after a copy that broke off; copy it again")
-    elif is_json(file):
+    elif paragraphs.is_json(file):
         if lines := _one_record_a_line(text):
             yield _Undone(lines, "it was reformatted; save it as JSON Lines, one record a line and no list around them")
     elif opening := _FENCE.search(text):

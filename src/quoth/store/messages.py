@@ -154,7 +154,7 @@ class MessageTable:
     def all_if_few(self, space_id: int, most: int, characters: int) -> list[Message] | None:
         """All of a space's messages, each conversation's in order. None if there are more, or they are longer."""
         sql = "SELECT id, records FROM conversations WHERE space_id = ? AND records > 0 AND trashed_at IS NULL LIMIT ?"
-        sizes = dict(self._db.rows(sql, [space_id, most + 1]))
+        sizes: dict[int, int] = dict(self._db.rows(sql, [space_id, most + 1]))
         if sum(sizes.values()) > most:
             return None
         sql = "SELECT conversation_id, position, id, length(text) FROM messages WHERE conversation_id IN (...)"
