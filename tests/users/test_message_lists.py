@@ -258,3 +258,11 @@ def test_words_outside_the_content_are_kept_or_told_of(ana):
     assert "'toolResult'" in ana.record_messages("t", [{"role": "user", "content": [{"toolResult": {}}]}]).warnings[0]
     with pytest.raises(InvalidInput, match="`parts`"):
         ana.record_messages("t", [{"role": "user", "parts": [{"type": "text", "text": "Hello"}]}])
+
+
+def test_a_prompt_that_is_said_again_gets_its_answer_though_that_is_the_same(ana):
+    exchange = ["please run the nightly report for all regions", "It is running."]
+    for _ in range(3):
+        ana.record_messages("t", talk(exchange[0]))
+        ana.record_messages("t", talk(*exchange))
+    assert stored(ana) == exchange * 3

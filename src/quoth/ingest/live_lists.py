@@ -100,7 +100,9 @@ class _ListWriter(TurnWriter):
         overlap = _overlap(keys, held)
         aligned = list(align(keys, held, [len(turn.text) for turn in turns]))
         shared = [at for at, place in enumerate(aligned) if place != UNMATCHED]
-        if len(shared) > overlap:
+        # The thread waits for the answer to this prompt, though the same exchange has been there before.
+        is_answer = overlap and len(stored) - 1 not in aligned and _prompts(turns) == 1 and not known
+        if len(shared) > overlap and not is_answer:
             ids = _ids(turns, stored, aligned)
             if (
                 _is_distinctive(turns, aligned, len(stored))
@@ -124,6 +126,10 @@ def _is_same_record(stored: StoredTurn, turn: Turn) -> bool:
     return (stored.role, stored.kind, stored.call_id) == (turn.role, turn.kind, (turn.meta or {}).get(CALL_ID))
 
 
+def _prompts(turns: list[Turn]) -> int:
+    return sum(turn.role == "user" and turn.kind == "message" for turn in turns)
+
+
 def _overlap(keys: list[int], held: list[int]) -> int:
     """The length of the longest start of the list with which the thread ends."""
     sizes = range(min(len(keys), len(held)), 0, -1)
@@ -138,7 +144,7 @@ def _is_distinctive(turns: list[Turn], matches: list[int], stored: int) -> bool:
     if len(shared) > 2 and prompts and (matches[0] == 0 or stored - 1 in matches):
         return True
     # A list of several exchanges that opens as the thread does is its history, with a turn edited.
-    if matches[:2] == [0, 1] and sum(turn.role == "user" and turn.kind == "message" for turn in turns) > 1:
+    if matches[:2] == [0, 1] and _prompts(turns) > 1:
         return True
     return sum(len(turn.text) for turn in shared) >= DISTINCTIVE and (prompts > 1 or starts_alike)
 
