@@ -61,7 +61,9 @@ class UserMemory(AgentMemory):
         """
         from quoth.chats.user_context import UserContextBuilder
 
-        builder, home = UserContextBuilder(self._scope, conversation, caller, budget, (), direct), self._services.home
+        # The user is no second person in their own thread, under whatever name they wrote there.
+        other = None if caller is None or str(caller) == self.id else caller
+        builder, home = UserContextBuilder(self._scope, conversation, other, budget, (), direct), self._services.home
         if builder.is_group:
             return super().context(
                 required_id(conversation, "A group's conversation"),

@@ -118,6 +118,12 @@ def test_a_group_keeps_to_itself(memory, ana):
     assert "vegetarian" not in ana.context("new", "peanuts", direct=False)
 
 
+def test_only_another_caller_makes_a_group_of_a_thread(ana):
+    ana.record("one", DIET)
+    ana.record("two", "Dinner?", author_name="Ana")
+    assert DIET in ana.context("two", caller=ana.id) and DIET not in ana.context("two", caller="ben")
+
+
 @pytest.mark.parametrize("is_long", [False, True])
 def test_the_trash_is_left_out(memory, ana, is_long):
     chatter(ana, threads=6 * is_long)
