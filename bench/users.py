@@ -1,6 +1,6 @@
 """What a turn of one end user costs among ten users and among many, and what it costs in mem0.
 
-    python bench/users.py MESSAGES.jsonl[.xz] FOLDER [--users 10000] [--history 40] [--postgres] [--mem0 10 1000]
+    python bench/users.py MESSAGES.jsonl[.xz] FOLDER [--users 10000] [--history 40] [--postgres] [--mem0 10 200]
 
 A turn records a message and builds the context for it. Every user starts with the same number of messages, in four
 threads. There are two budgets, since a context needs no search while all of a user's messages fit. Each side is a
@@ -157,6 +157,7 @@ def in_mem0(options: argparse.Namespace, side: Side, url: str) -> Iterator[Calls
             assert memory.search(text, filters={"user_id": str(number)}, top_k=10)["results"]
 
         yield turn, lambda: None
+        memory.vector_store.client.close()
 
 
 def run_round(options: argparse.Namespace, side: Side, url: str, number: int, budget: int) -> Round:

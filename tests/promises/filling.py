@@ -1,6 +1,7 @@
 """Fills a home with every kind of data, through the doors that users have."""
 
 from contextlib import suppress
+from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
 from shutil import copytree
@@ -45,6 +46,8 @@ def fill(home, scratch):
         mistake = memory.agent().record("slips", "Sent by mistake.", id="e9")
         forgetting.carry_out(forgetting.plan(messages=[mistake.ref]))
         _, secret = memory.tokens.create("bot", space="family")
+        memory.user("ana@example.com").record_messages("monday", [{"role": "user", "content": "I am vegetarian."}])
+        memory.tokens.create("app", users=True, read_only=True, expires=datetime(2999, 1, 1, tzinfo=UTC))
     with pytest.MonkeyPatch.context() as patch, model_server.serving(patch) as server, Memory(home) as memory:
         server.answer = in_pairs
         memory.summaries().run()

@@ -48,6 +48,7 @@ def read_whole(memory):
         "proposals": {status: queue.list(status) for status in STATUSES},
         "tasks": memory.tasks().list(closed=True),
         "tokens": memory.tokens.list(),
+        "user": memory.user("ana@example.com").history("monday"),
         "notes": {note.path: (vault.folder / note.path).read_text("utf-8") for note in vault.notes()},
         "history": [change.what for change in vault.history()],
     }
