@@ -170,5 +170,5 @@ def test_what_is_excluded_gets_no_handoff(words, quoth, see, tmp_path):
     quoth("capture", "exclude", *words)
     for whose in (["--project", "tides"], ["--conversation", live.session]):
         assert "is excluded" in quoth("handoff", "write", *whose, "--settled", "private", status=2).err
-    assert quoth.json("handoff", "list") == {"handoffs": []}
+    assert quoth.json("handoff", "list") == {"handoffs": [], "has_more": False}
     quoth("handoff", "write", "--project", "ferry", "--settled", "public")

@@ -74,7 +74,7 @@ def test_filters(quoth, flags, ids):
     assert "".join(sorted(hit["id"] for hit in quoth.json("search", "ferry", *flags)["hits"])) == ids
 
 
-@pytest.mark.parametrize("flags", [["--author", "Zoe"], ["--conversation", "Zoe"], ["--since", "Zoe"], ["--limt", "3"]])
+@pytest.mark.parametrize("flags", [["--conversation", "Zoe"], ["--since", "Zoe"], ["--limt", "3"]])
 def test_a_filter_that_names_nothing_is_an_error(quoth, flags):
     result = quoth("search", "ferry", *flags, "--json", status=2)
     assert ("Zoe" in result.err or "--limt" in result.err) and "error" in result.json

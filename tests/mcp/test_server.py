@@ -164,7 +164,7 @@ def test_answers_fit_their_budget_and_hide_secrets(memory, tmp_path):
     [
         ("memory_read", {"ref": "m0000000000"}, "Search"),
         ("memory_search", {"query": "x", "since": "whenever"}, "2024"),
-        ("memory_search", {"query": "x", "author": "<b>"}, "&lt;b&gt;"),
+        ("memory_search", {"query": "x", "conversation": "<b>"}, "&lt;b&gt;"),
         ("preference_change", {"action": "add", "key": "k", "value": "v"}, "needs `category`"),
         ("member_note", {"action": "append", "member": "1"}, "needs `text`"),
         ("profile_read", {"budget": 10}, "greater than or equal to 50"),

@@ -8,7 +8,7 @@ def test_reading_an_empty_memory_creates_nothing(quoth, home):
     assert "Nothing is known" in quoth("profile").out
     assert quoth.json("profile") == {"fields": {}, "preferences": []}
     assert quoth.json("handoff") == {"handoff": None}
-    assert quoth.json("handoff", "list") == {"handoffs": []}
+    assert quoth.json("handoff", "list") == {"handoffs": [], "has_more": False}
     quoth("profile", "clear", "role")
     quoth("profile", "forget", "anything", status=2)
     assert not home.exists()

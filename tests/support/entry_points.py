@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 
 from mcp import Client
 
-from quoth import Claim, QuothError
+from quoth import Claim, NotFound, QuothError
 from quoth.cli.app import run
 from quoth.hooks.runner import HookRun
 from quoth.mcp.server import stdio_server
@@ -44,6 +44,13 @@ def filled(template, values):
     if isinstance(template, list | tuple):
         return [filled(each, values) for each in template]
     return template.format(**values) if isinstance(template, str) else template
+
+
+def _some(hits):
+    """A filter by an unknown author is no error, so its notice stands for the refusal."""
+    if not hits:
+        raise NotFound(" ".join(hits.notices))
+    return hits
 
 
 def _words(lines):
@@ -94,7 +101,7 @@ class Library(Door):
         "ref:conversation forget": lambda m, s, ref: m.forgetting(s).plan(conversations=[ref]),
         "ref:conversation trash": lambda m, s, ref: m.conversations.trash(ref, space=s),
         "ref:conversation restore": lambda m, s, ref: m.conversations.restore(ref, space=s),
-        "ref:person search": lambda m, s, ref: m.search("ferry", space=s, author=ref),
+        "ref:person search": lambda m, s, ref: _some(m.search("ferry", space=s, author=ref)),
         "ref:person links": lambda m, s, ref: m.people.links(ref, space=s),
         "ref:handle unlink": lambda m, s, ref: m.people.unlink(ref, space=s),
         "ref:task close": lambda m, s, ref: m.tasks(s).close(ref),

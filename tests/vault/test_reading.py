@@ -44,7 +44,7 @@ def test_a_real_vault_gives_its_counts_with_no_byte_changed(quoth, folder):
 
 def test_reading_an_empty_memory_creates_nothing(quoth, home):
     assert quoth.json("note")["notes"] == []
-    assert quoth.json("note", "history") == {"changes": []}
+    assert quoth.json("note", "history") == {"changes": [], "has_more": False}
     assert quoth.json("note", "lint")["findings"] == []
     for refused in (["show", "x"], ["undo"], ["append", "x", "y"], ["create", "x"]):
         quoth("note", *refused, status=2)

@@ -63,11 +63,6 @@ def authors_named(store: Store, space_id: int, name: str) -> tuple[frozenset[int
     return frozenset([*handles, *linked]), any(person.owner for person in found)
 
 
-def silence_of(name: str) -> str:
-    """The notice for a filter by an author who has no handle."""
-    return f"Nobody called {name!r} has written in this space. `quoth people handles` lists the authors."
-
-
 def likeness(one: str, other: str) -> float:
     """How alike two names are, from 0 to 1. It orders the choices that a human is shown, and decides nothing."""
     one, other = folded(one), folded(other)

@@ -91,6 +91,8 @@ def search(
         warn("Messages get their labels from `quoth insights`.")
     for notice in hits.notices:
         warn(notice)
+    if options["author"] and not hits:
+        warn("`quoth people handles` lists the authors.")
     if not (hits or hits.notes):
         call.explain_nothing(options["project"], options["source"])
     if (hits or hits.notes) and not shown:

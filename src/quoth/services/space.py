@@ -42,7 +42,6 @@ class SpaceServices:
     ) -> "Hits":
         """Search the messages, and without filters other than a project the notes too."""
         from quoth.chats.filters import resolve_filters
-        from quoth.chats.identities import silence_of
         from quoth.chats.person_search import about_person
         from quoth.core.hits import Filters
 
@@ -57,7 +56,7 @@ class SpaceServices:
         hits = about_person(scope, query, limit, search) if resolved == Filters() else search(query, limit)
         hits.sort_by(sort)
         if resolved.handles == frozenset() and not resolved.owner:
-            hits.notices = [silence_of(str(filters.author))]
+            hits.notices = [f"Nobody called {filters.author!r} has written in this space."]
         # The other filters are about messages, and no note could meet them.
         if not any(filters._replace(project=None)) and (scope.settings.vault or scope.own_vault.is_dir()):
             hits.add_notes(self.graph().search(query, project=filters.project))
