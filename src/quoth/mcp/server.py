@@ -60,18 +60,17 @@ class _McpServer(MCPServer[None]):
         await stdio.serve(self._lowlevel_server)
 
     async def list_tools(self) -> list[Tool]:
-        tools = [tool for tool in await super().list_tools() if _is_allowed(tool)]
-        schemas = (_compact_schema(tool.input_schema, tool.input_schema.get("$defs", {})) for tool in tools)
-        return [tool.model_copy(update={"input_schema": lean}) for tool, lean in zip(tools, schemas, strict=True)]
+        tools = filter(_is_allowed, await super().list_tools())
+        return [tool.model_copy(update={"input_schema": _offered_schema(tool)}) for tool in tools]
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
         """The SDK would drop an unknown argument, and a misspelt filter would widen the answer unseen."""
-        if not all(_is_allowed(tool) for tool in await super().list_tools() if tool.name == name):
-            raise ToolError(f"This token can only read, so it cannot call `{name}`. Nothing was done.")
-        given = {key: value for key, value in arguments.items() if key != _HOSTS_OWN}
-        schemas = (tool.input_schema for tool in await self.list_tools() if tool.name == name)
-        if refusal := next((each for schema in schemas for each in _unknown_names(name, given, schema)), None):
-            raise ToolError(f"{refusal} Nothing was done.")
+        if tool := next((each for each in await super().list_tools() if each.name == name), None):
+            if not _is_allowed(tool):
+                raise ToolError(f"This token can only read, so it cannot call `{name}`. Nothing was done.")
+            given = {key: value for key, value in arguments.items() if key != _HOSTS_OWN}
+            if refusal := next(_unknown_names(name, given, _offered_schema(tool)), None):
+                raise ToolError(f"{refusal} Nothing was done.")
         return await super().call_tool(name, arguments, context)
 
 
@@ -201,6 +200,10 @@ def _unknown_names(owner: str, value: Any, schema: dict[str, Any]) -> Iterator[s
             yield f"`{owner}` does not take {line_for_model(', '.join(unknown), 300)}. It takes: {', '.join(known)}."
         for name in value.keys() & known:
             yield from _unknown_names(name, value[name], known[name])
+
+
+def _offered_schema(tool: Tool) -> dict[str, Any]:
+    return _compact_schema(tool.input_schema, tool.input_schema.get("$defs", {}))
 
 
 def _compact_schema(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:

@@ -151,7 +151,7 @@ class ChatLayout:
 
         kept = within(hits, room - quarters(section("earlier", "", len(hits))), lambda hit: quarters(line(hit)))
         self._in_earlier = {hit.ref for hit in kept}
-        kept.sort(key=lambda hit: hit.time.timestamp() if hit.time else 0)
+        kept.sort(key=timestamp)
         return section("earlier", "".join(map(line, kept)), len(hits) - len(kept)) if kept else ""
 
     def _cut(self, message: Message, room: int) -> str:
@@ -178,6 +178,11 @@ def listed(tag: str, lines: Iterable[str], total: int, room: int, backwards: boo
 
 def section(tag: str, lines: str, left_out: int) -> str:
     return element(tag, f"\n{lines}", left_out=left_out or None) + "\n"
+
+
+def timestamp(message: Message) -> float:
+    """For sorting. A message without a time comes first."""
+    return message.time.timestamp() if message.time else 0
 
 
 def _member(tag: str, member: Member) -> str:

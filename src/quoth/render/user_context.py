@@ -9,7 +9,7 @@ from quoth.core.errors import InvalidInput
 from quoth.core.graph import NoteHit
 from quoth.core.hits import Hit
 from quoth.core.records import Message
-from quoth.render.group import ChatContext, ChatLayout, listed, section, wrapped
+from quoth.render.group import ChatContext, ChatLayout, listed, section, timestamp, wrapped
 from quoth.render.markup import cut_for_model, element, escaped
 from quoth.render.plain import quarters, tokens
 from quoth.render.profile import preferences_text
@@ -68,7 +68,7 @@ class _UserLayout(ChatLayout):
             self._fill(name, render)
         quotes = self._context.quotes
         parts = {
-            "earlier": [self._turns.line(each, in_=each.conversation) for each in sorted(elsewhere, key=_time)],
+            "earlier": [self._turns.line(each, in_=each.conversation) for each in sorted(elsewhere, key=timestamp)],
             "history": [self._turns.line(each, None, quotes.get(each.ref)) for each in self._context.history],
         }
         self.sections |= {name: section(name, "".join(lines), 0) for name, lines in parts.items() if lines}
@@ -127,9 +127,5 @@ class _UserLayout(ChatLayout):
             line = "".join(self._turns.line(hit, span, role=None, in_=origin) for span in hit.passages)
             if quarters(line) <= room:
                 room -= quarters(line)
-                kept.append((_time(hit), line))
+                kept.append((timestamp(hit), line))
         return section("user-said", "".join(line for _, line in sorted(kept)), len(hits) - len(kept)) if kept else ""
-
-
-def _time(message: Message) -> float:
-    return message.time.timestamp() if message.time else 0

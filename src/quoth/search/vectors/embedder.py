@@ -3,13 +3,13 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from hashlib import blake2b
 
 import numpy as np
 from numpy.typing import NDArray
 
 from quoth.search.vectors.model_files import POOLING, PROMPTS, EmbedderUnavailable, ModelFiles
 from quoth.search.vectors.model_parts import ModelParts
+from quoth.store.codec import digest
 
 Vectors = NDArray[np.int8]
 
@@ -37,7 +37,7 @@ class Embedder:
 
         parts = parts or ModelParts(files)
         # An assistant searches for the turn that it has just recorded, so that one need not be embedded twice.
-        self._asked: dict[bytes, Vectors] = {}
+        self._asked: dict[int, Vectors] = {}
         self._english_only = _ENGLISH_ONLY.search(files.name) is not None
         try:
             self._network = parts.network()
@@ -76,12 +76,12 @@ class Embedder:
         vectors = self._embed(asked := [self._question_prefix + text for text in texts])
         if len(self._asked) >= _REMEMBERED_QUESTIONS:
             self._asked = {}
-        self._asked.update(zip(map(_digest, asked), vectors, strict=True))
+        self._asked.update(zip(map(digest, asked), vectors, strict=True))
         return vectors
 
     def passages(self, texts: Sequence[str]) -> Vectors:
         given, asked = [self._passage_prefix + text for text in texts], self._asked
-        known = {text: vector for text in given if asked and (vector := asked.pop(_digest(text), None)) is not None}
+        known = {text: vector for text in given if asked and (vector := asked.pop(digest(text), None)) is not None}
         if not known:
             return self._embed(given)
         if new := [text for text in given if text not in known]:
@@ -113,10 +113,6 @@ class Embedder:
         states = self._network(ids, mask.astype(np.int64))
         pooled = states[:, 0] if self._first_token_only else np.einsum("bt,btw->bw", mask.astype(np.float32), states)
         return quantize(pooled)
-
-
-def _digest(text: str) -> bytes:
-    return blake2b(text.encode("utf-8", "surrogatepass"), digest_size=16).digest()
 
 
 def quantize(vectors: NDArray[np.floating]) -> Vectors:

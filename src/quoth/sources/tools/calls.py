@@ -89,17 +89,17 @@ def is_own_tool(name: str) -> bool:
 def is_own_call(name: str, arguments: Any) -> bool:
     """Whether any of a call goes to Quoth. Keeping its output would store recalled words again as new."""
     arguments = parsed(arguments)
-    if _OWN_TOOL.match(name):
+    if is_own_tool(name):
         return True
     if script := script_in(arguments):
         # A command may be put together from other strings. One word alone is more likely a folder.
         lines = [each for each in script.strings if " " in each and "*** " not in each]
-        return any(map(_OWN_TOOL.match, script.tools)) or any(map(_runs_quoth, [command_in(arguments), *lines]))
+        return any(map(is_own_tool, script.tools)) or any(map(_runs_quoth, [command_in(arguments), *lines]))
     if not isinstance(arguments, dict):
         return isinstance(arguments, str) and not patch_in(arguments) and _runs_quoth(arguments)
     # Some hosts reach every MCP server through one tool.
     for key in ("server", "serverName", "toolName"):
-        if key in arguments and _OWN_TOOL.match(as_text(arguments[key]) or ""):
+        if key in arguments and is_own_tool(as_text(arguments[key]) or ""):
             return True
     return _runs_quoth(command_in(arguments))
 
@@ -122,7 +122,7 @@ def without_recalled(text: str, role: Role | None = None) -> str:
 
 def _does_more(name: str, arguments: Any) -> bool:
     """Whether a shell line does other work beside running Quoth."""
-    if _OWN_TOOL.match(name):
+    if is_own_tool(name):
         return False
     programs = set(_programs(command_in(arguments)))
     has_other_work = not all(map(_AROUND_QUOTH.fullmatch, programs))

@@ -79,8 +79,8 @@ def _found(visit: Visit, query: str, given: dict[str, Any], limit: int, sort: So
 def _sessions(visit: Visit, given: dict[str, Any], limit: int, sort: Sort) -> Results:
     if given.keys() & {"role", "kind"}:
         return Results(notices=["Type some words to search for among these messages."])
-    found = visit.memory.sessions.list(given.pop("conversation", None), space=visit.space, limit=limit + 1, **given)
-    return Results(sessions=found[:limit][:: -1 if sort == "oldest" else 1], has_more=len(found) > limit)
+    found = visit.memory.sessions.list(given.pop("conversation", None), space=visit.space, limit=limit, **given)
+    return Results(sessions=found[:: -1 if sort == "oldest" else 1], has_more=found.has_more)
 
 
 def _grouped(hits: Sequence[Hit], is_by_time: bool) -> list[list[Hit]]:

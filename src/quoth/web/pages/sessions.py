@@ -40,13 +40,13 @@ def files(visit: Visit) -> Response:
             commit=given("commit"),
             branch=given("branch"),
             project=given("project"),
-            limit=limit + 1,
+            limit=limit,
         )
     return visit.render(
         "files.html",
         values=values,
-        sessions=found and found[:limit],
-        has_more=len(found or ()) > limit,
+        sessions=found,
+        has_more=found is not None and found.has_more,
         more=limit + _STEP if limit < _MOST else None,
         projects=[each.name for each in visit.memory.conversations.projects(space=visit.space)],
     )
