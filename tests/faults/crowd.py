@@ -4,6 +4,7 @@ import threading
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 
 from faults import facts, users
@@ -40,7 +41,12 @@ class Crowd:
         self.users = [users.User(self, name) for name in USERS]
         self.faults = []
         self.late_hooks = 0
+        self._all_started = threading.Barrier(len(USERS))
         self._end = time.monotonic() + seconds
+
+    def wait_for_all(self):
+        with suppress(threading.BrokenBarrierError):  # The user who broke it has a fault to show.
+            self._all_started.wait()
 
     def is_over(self):
         return time.monotonic() >= self._end
@@ -68,6 +74,7 @@ class Crowd:
             USERS[user.name][1](user)
         except Exception:
             user.expect(False, traceback.format_exc())
+            self._all_started.abort()
 
     def _read_hooks_log(self):
         failures = recent_failures(self.home)

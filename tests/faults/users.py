@@ -1,4 +1,4 @@
-"""The crowd's users. Each drives real processes through one door, until the time is up."""
+"""The crowd's users. Each drives real processes of one front end, until the time is up."""
 
 import http.client
 import json
@@ -35,10 +35,12 @@ class User:
         self._said = 0
 
     def rounds(self, pause):
-        """At least two, however slow the machine."""
+        """At least two, however slow the machine. All users start their second together, or some would never meet."""
         number = 0
         while number < 2 or not self.crowd.is_over():
             yield number
+            if number == 0:
+                self.crowd.wait_for_all()
             number += 1
             self.crowd.rest(pause * self.random.uniform(0.5, 1.5))
 
@@ -95,7 +97,8 @@ def agent(user):
         return text if user.expect(not result.is_error, f"{tool}: {text}") else None
 
     async def talk(log):
-        program, *words = user.command("mcp")
+        # The site's bot writes in the same conversation, which hides it from an agent that does not see bots.
+        program, *words = user.command("mcp", "--share", "bots")
         server = StdioServerParameters(command=program, args=words, env=dict(os.environ))
         async with Client(stdio_client(server, log)) as client:
             for number in user.rounds(0.3):
