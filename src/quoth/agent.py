@@ -12,7 +12,7 @@ from quoth.core.hits import Hits, SearchFilters, Sort
 from quoth.core.insights import Claim, Fate, MessageLabel, NoteEdit
 from quoth.core.lists import LimitedList
 from quoth.core.records import Project, Reading, Session, View
-from quoth.core.turns import Chat, Kind, Role
+from quoth.core.turns import Kind, Role
 from quoth.services.space import SpaceServices
 
 if TYPE_CHECKING:
@@ -329,8 +329,8 @@ class AgentMemory:
         from quoth.ingest.model_messages import MessageReader
 
         reader = MessageReader()
-        turns, labels = reader.turns(messages), Chat(title=optional_name(title))
-        return self._noted(record_list(self._scope, self._name, conversation, turns, labels, reader.warnings))
+        turns, title = reader.turns(messages), optional_name(title)
+        return self._noted(record_list(self._scope, self._name, conversation, turns, title, reader.warnings))
 
     def _noted(self, recorded: Recorded) -> Recorded:
         self._services.home.embedder.note(self.space, recorded.added + recorded.edited)

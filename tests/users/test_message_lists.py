@@ -8,6 +8,7 @@ from openai.types.chat import ChatCompletionMessage
 from support.erasure import forget
 
 from quoth import InvalidInput
+from quoth.core.turns import Turn
 
 
 def talk(*texts):
@@ -266,3 +267,43 @@ def test_a_prompt_that_is_said_again_gets_its_answer_though_that_is_the_same(ana
         ana.record_messages("t", talk(exchange[0]))
         ana.record_messages("t", talk(*exchange))
     assert stored(ana) == exchange * 3
+
+
+def test_an_exchange_that_differs_from_every_earlier_one_is_stored_whole(ana):
+    numbers = itertools.count()
+    prompts = st.sampled_from(["yes", "please run the nightly report for all regions"])
+    replies = st.lists(st.sampled_from(["Let me check.", "It is running.", "No rows."]), max_size=2)
+    exchanges = st.tuples(prompts, replies.map(tuple), st.sampled_from(["Done.", "It failed."]))
+
+    @settings(max_examples=40)
+    @given(st.lists(exchanges, min_size=2, max_size=5, unique=True))
+    def check(said):
+        thread = next(numbers)
+        for prompt, steps, end in said:
+            answers = [{"role": "assistant", "content": text} for text in (*steps, end)]
+            for _ in range(2):
+                ana.record_messages(thread, [*talk(prompt), *answers])
+        assert stored(ana, thread) == [text for prompt, steps, end in said for text in (prompt, *steps, end)]
+
+    check()
+
+
+@pytest.mark.parametrize(("call_id", "output", "added"), [("c2", "12 °C", 5), ("c1", "3 °C", 5), ("c1", "12 °C", 1)])
+def test_a_prompt_is_new_with_a_new_call_or_output_but_not_with_only_a_new_reply(ana, call_id, output, added):
+    def exchange(call_id, output, reply):
+        return [
+            {"role": "user", "content": "What is the weather like in Cologne today?"},
+            {"role": "assistant", "content": "Looking.", "tool_calls": [CALL | {"id": call_id}]},
+            {"role": "tool", "tool_call_id": call_id, "content": output},
+            {"role": "assistant", "content": reply},
+        ]
+
+    ana.record_messages("t", exchange("c1", "12 °C", "Dry."))
+    assert ana.record_messages("t", exchange(call_id, output, "No rain.")).added == added
+
+
+def test_an_adapter_appends_even_the_words_with_which_the_thread_ends(ana):
+    ana.record_messages("t", talk("next", "Done."))
+    for _ in range(2):
+        assert ana.append("t", [Turn("next", "user"), Turn("Done.", "assistant")]).added == 2
+    assert stored(ana) == ["next", "Done."] * 3

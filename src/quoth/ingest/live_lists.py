@@ -2,7 +2,7 @@
 may send any of them twice, so the list is first laid against the end of the thread."""
 
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
@@ -24,53 +24,73 @@ _REACH = 500
 
 
 def record_list(
-    scope: SpaceScope, filed_by: str, conversation: Id, turns: list[Turn], labels: Chat, warnings: Sequence[str]
+    scope: SpaceScope, filed_by: str, conversation: Id, turns: list[Turn], title: str | None, warnings: Sequence[str]
 ) -> Recorded:
     """Store those of the turns that the thread lacks, in one transaction."""
-    name = required_id(conversation, "The conversation")
-    for turn in turns:
-        check_size(turn)
-    return committed(
-        scope, (lambda: _ListWriter(scope, filed_by, name).merge(turns, labels)) if turns else None, warnings
-    )
+    return _written(scope, filed_by, conversation, turns, lambda writer: writer.merge(turns, title), warnings)
 
 
 def append(scope: SpaceScope, filed_by: str, conversation: Id, turns: Sequence[Turn]) -> Recorded:
     """Store every turn as new, whatever the thread holds."""
-    own = [replace(turn, id=random_letters(16)) for turn in turns]
-    return record_list(scope, filed_by, conversation, own, Chat(), ())
+    return _written(scope, filed_by, conversation, turns, lambda writer: writer.append(turns), ())
+
+
+def _written(
+    scope: SpaceScope,
+    filed_by: str,
+    conversation: Id,
+    turns: Sequence[Turn],
+    write: Callable[["_ListWriter"], Recorded],
+    warnings: Sequence[str],
+) -> Recorded:
+    name = required_id(conversation, "The conversation")
+    for turn in turns:
+        check_size(turn)
+    return committed(scope, (lambda: write(_ListWriter(scope, filed_by, name))) if turns else None, warnings)
 
 
 class _ListWriter(TurnWriter):
-    def merge(self, turns: list[Turn], labels: Chat) -> Recorded:
-        store, live = self._store, self._store.rosters.live
+    def __init__(self, scope: SpaceScope, filed_by: str, conversation: str) -> None:
+        super().__init__(scope, filed_by, conversation)
         self._refuse_hidden(None)
-        self._id = live_conversation(store, self._space_id, self._chat_id)
-        if labels.title or labels.project:
-            store.conversations.label(self._id, labels, replace_title=True, replace_project=True)
+        self._id = live_conversation(self._store, self._space_id, self._chat_id)
+        self._refs: list[str] = []
+
+    def append(self, turns: Sequence[Turn]) -> Recorded:
+        for turn in turns:
+            self._add(replace(turn, id=random_letters(16)))
+        return self._recorded(self._id, self._refs)
+
+    def merge(self, turns: list[Turn], title: str | None) -> Recorded:
+        store, live = self._store, self._store.rosters.live
+        if title:
+            store.conversations.label(self._id, Chat(title=title), replace_title=True, replace_project=False)
         turns, known = self._by_id(turns)
         stored = live.latest(self._id, 2 * len(turns) + _REACH)
         gone = erased_among(store, self._space_id, self._chat_id, turns)
         matches = self._matches(turns, stored, known, gone)
         matched = {at: stored[place] for at, place in enumerate(matches) if place != UNMATCHED} | known
-        held = sorted(matched)
-        origin, refs, erased = BatchOrigin(self._space_id, self._id, None, self._filed_by), [], 0
+        held, erased = sorted(matched), 0
         for at, (turn, id) in enumerate(zip(turns, _ids(turns, stored, matches), strict=True)):
             if at in matched and (at not in known or matched[at].text == turn.text):
                 self._counts["known"] += 1
-                refs.append(matched[at].ref)
+                self._refs.append(matched[at].ref)
             elif at in gone or (at not in known and self._is_erased(id)):
                 erased += 1
-            elif turn.author and is_blocked(store, self._space_id, self._parts, None, turn.author):
-                self._warnings.append("The sender is blocked, so a message was not stored.")
             else:
                 following = matched[held[later]] if (later := bisect(held, at)) < len(held) else None
-                turn = replace(turn, id=turn.id or self._free(id))
-                refs.append(live.get(self._put(origin, turn, [], following and live.get(following.id))).ref)
-                self._now += timedelta.resolution  # So that their times tell which came later.
+                self._add(replace(turn, id=turn.id or self._free(id)), following)
         if erased:
             self._warnings.append(f"{erased} of the messages were erased before, and were not stored again.")
-        return self._recorded(self._id, refs)
+        return self._recorded(self._id, self._refs)
+
+    def _add(self, turn: Turn, following: StoredTurn | None = None) -> None:
+        if turn.author and is_blocked(self._store, self._space_id, self._parts, None, turn.author):
+            self._warnings.append("The sender is blocked, so a message was not stored.")
+            return
+        live, origin = self._store.rosters.live, BatchOrigin(self._space_id, self._id, None, self._filed_by)
+        self._refs.append(live.get(self._put(origin, turn, [], following and live.get(following.id))).ref)
+        self._now += timedelta.resolution  # So that their times tell which came later.
 
     def _by_id(self, turns: list[Turn]) -> tuple[list[Turn], dict[int, StoredTurn]]:
         """The turns, and by index the records that have their ids. An id that is another record's counts as none.
@@ -136,9 +156,16 @@ def _overlap(keys: list[int], held: list[int]) -> int:
     return next((n for n in sizes if (held[-n], held[-1]) == (keys[0], keys[n - 1]) and held[-n:] == keys[:n]), 0)
 
 
+def _is_unbroken(matches: list[int]) -> bool:
+    return UNMATCHED not in matches and matches[-1] - matches[0] == len(matches) - 1
+
+
 def _is_distinctive(turns: list[Turn], matches: list[int], stored: int) -> bool:
     """Whether the shared turns show one stretch of talk, and not a few words that came up again."""
     shared = [turn for turn, place in zip(turns, matches, strict=True) if place != UNMATCHED]
+    # A prompt that is given again often gets a like answer. Only the whole of it, or a call's result, shows a repeat.
+    if _prompts(turns[:1]) == _prompts(turns) == 1 and not _is_unbroken(matches):
+        return any(turn.meta and turn.meta.get("output") and turn.meta.get(CALL_ID) for turn in shared)
     prompts = sum(turn.role == "user" for turn in shared)
     starts_alike = len(matches) > 1 and UNMATCHED not in matches[:2]
     if len(shared) > 2 and prompts and (matches[0] == 0 or stored - 1 in matches):
