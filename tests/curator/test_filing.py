@@ -62,9 +62,12 @@ def chat(quoth, tmp_path):
 
 @pytest.fixture
 def session(quoth, tmp_path):
-    """Import a Claude Code session. A turn is a prompt, a reply in a list, or a shell command in a tuple."""
+    """Import a Claude Code session. A turn is a prompt, a reply in a list, or a shell command in a tuple.
 
-    def imported(name, project, day, *turns):
+    Each comes a minute after the last, or after `gap` minutes.
+    """
+
+    def imported(name, project, day, *turns, gap=1):
         lines = []
         for n, turn in enumerate(turns):
             role, content = (
@@ -72,7 +75,7 @@ def session(quoth, tmp_path):
             )
             if isinstance(turn, tuple):
                 content = [{"type": "tool_use", "id": f"t{n}", "name": "Bash", "input": {"command": turn[0]}}]
-            about = {"sessionId": name, "cwd": f"/srv/{project}", "timestamp": f"{day}T12:{n:02}:00Z"}
+            about = {"sessionId": name, "cwd": f"/srv/{project}", "timestamp": f"{day}T12:{n * gap:02}:00Z"}
             ids = {"uuid": f"{name}-{n}", "parentUuid": f"{name}-{n - 1}" if n else None}
             lines.append(json.dumps({"type": role, "message": {"role": role, "content": content}} | about | ids))
         (file := tmp_path / f"{name}.jsonl").write_text("\n".join(lines) + "\n", "utf-8")
@@ -324,6 +327,27 @@ def test_coding_sessions_share_pages_without_narration_and_their_notes_are_the_p
         "Cache": ("scope/project", "project/shop"),
         "Cache (blog)": ("scope/project", "project/blog"),
     }
+
+
+@pytest.mark.parametrize(("gap", "is_sent"), [(1, False), (5, True)])
+def test_a_reply_after_which_the_work_rests_is_a_conclusion_too(server, curate, session, gap, is_sent):
+    finding = "The tracker's API cannot attach a document to an issue, so " + "that has to be done by hand. " * 3
+    session("a", "shop", "2026-01-12", "Attach the plan.", ("ls",), [finding], ("git diff",), ["Done."], gap=gap)
+    server.script = [answer()]
+    curate(all=True)
+    assert ("cannot attach" in server.asked[0].data) is is_sent
+
+
+def test_the_report_gives_an_amended_note_the_confidence_that_its_review_shows(server, quoth, chat, memory):
+    chat("January", "2026-01-12", f"Ben: {MEMORY}")
+    chat("March", "2026-03-02", f"Ana: {REDIS}")
+    server.script = [
+        answer(create("Cache", fact(MEMORY), confidence=0.6)),
+        answer(update("Cache", fact(REDIS), confidence=0.9)),
+    ]
+    report = quoth("curate", "--all").out
+    assert "confidence 0.60" in report and "Why it waits: No curator_threshold" in report
+    assert "confidence: 0.60" in quoth("review", "show", memory.review().list()[0].ref).out
 
 
 def test_an_agent_files_with_no_model_and_sees_only_what_is_shared(session, chat, memory, folder):

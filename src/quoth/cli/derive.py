@@ -220,7 +220,8 @@ def _step_lines(step: "Step", word: str, with_diff: bool) -> Iterator[str]:
     confidence = None if step.confidence is None else f"confidence {step.confidence:.2f}"
     evidence = counted(len(step.cites), "message") if step.cites else None
     yield " · ".join(filter(None, [head, evidence, confidence, commit or step.proposal]))
-    yield from (f"  {label(line, 400)}" for line in (step.rationale, step.reason, step.notice) if line)
+    reason = f"Why it waits: {step.reason}" if step.outcome == "queued" else step.reason
+    yield from (f"  {label(line, 400)}" for line in (step.rationale, reason, step.notice) if line)
     if with_diff and step.diff:
         yield indent(printable(step.diff.replace("\r\n", "\n")), "    ").rstrip("\n")
     yield ""

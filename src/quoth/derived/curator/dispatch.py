@@ -140,6 +140,7 @@ class OperationDispatcher:
             _step(operation),
             operation=change.operation if reason else operation.name,
             rationale=mask(change.rationale if reason else operation.rationale),
+            confidence=change.confidence if reason else operation.confidence,
             outcome="queued" if reason else "applied",
             reason=reason,
             diff=mask(diff),

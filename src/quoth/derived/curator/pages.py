@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from hashlib import sha256
 from itertools import islice
 from typing import NamedTuple
@@ -26,6 +27,8 @@ _PROMPT, _REPLY, _CALL = 2400, 800, 160
 _FINDING = 800
 # A closing reply shorter than this says only that the work is done, unless it asks something.
 _CONCLUSION = 120
+# After a reply, so long a wait ends the answer: a bare slash command starts the next, and leaves no record.
+_PAUSE = timedelta(minutes=1)
 # A long turn is read in parts, so that a page can end inside it.
 _PART, _LEAST_PART = 1200, 300
 _BATCH = 500
@@ -164,8 +167,15 @@ def _of_coding(messages: Iterable[Message]) -> Iterator[Turn]:
             yield from _abridged(message, _PROMPT)
             answer = []
         elif message.kind in ("message", "tool") and not is_todo_list(_record(message)):
+            if answer and _has_ended(answer[-1], message):
+                yield from _of_answer(answer)
+                answer = []
             answer.append(message)
     yield from _of_answer(answer)
+
+
+def _has_ended(last: Message, following: Message) -> bool:
+    return bool(last.kind == "message" and last.time and following.time and following.time - last.time > _PAUSE)
 
 
 def _of_answer(answer: Sequence[Message]) -> Iterator[Turn]:

@@ -27,24 +27,25 @@ supersedes (this replaces that whole note), conflicts_with (they disagree, and n
 came out of that) or relatesTo. `unlinks` removes links that are wrong."""
 _FILING = """\
 File the lasting knowledge of these conversations in a vault of notes. You get the nearest <note>s, other notes' \
-<titles>, and <turn>s under their <conversation>, with its project and date. Narration is left out, and long turns \
-are cut. A pending note waits for review: add to it and correct it like any other.
+<titles>, and <turn>s under their <conversation>, with its project and date. Narration is left out, and […] marks a \
+cut. A call with outcome="refused" never ran. A pending note waits for review: add to it and correct it like any \
+other.
 
 Keep what will still matter in a year and cannot be read off the code: decisions with their reasons, rules of the \
-team, procedures, traps with their causes, facts about people, firms and tools. Leave out progress, single fixes, \
-guesses, and proposals that nobody agreed to. A person reviews each note, so keep few, each on a broad subject: add to \
-an existing one whenever it fits. Many pages hold nothing: then give no operations.
+team, procedures, traps with their causes, facts about people, firms and tools. Leave out progress, fixes that teach \
+nothing, guesses, and proposals that nobody agreed to. A person reviews each note, so keep few, each on a broad \
+subject: add to an existing one whenever it fits. Many pages hold nothing: then give no operations.
 
-- update: `notes` holds the note's title. Give a summary only if the old one is no longer true.
+- update: `notes` holds the note's title. Give a summary only if you see the old one, and it is no longer true.
 - create: a title of a few words, subject first; a summary of one line; a type; tags such as tool/git or \
 domain/billing. Add scope/global if it holds outside its project. Decision: choices and reasons. Playbook: a \
 procedure. Entity: someone or something. Lesson: failures and causes.
-- facts: each is a sentence or two that stand alone, and that the note lacks. `cites` has the refs of its turns, first \
-that of whoever decided or said it: Quoth adds that turn's author and date. Write "next week" as a date. If a fact \
-conflicts with one in the note, copy a few words of that one into `replaces`, whichever is newer: Quoth lets the newer \
-stand and keeps the other as history.
-- Give a rationale of a few words, and a confidence from 0 to 1. A change with no facts cites its turns in its own \
-`cites`. Leave the fields that you do not need empty.
+- facts: each is a sentence or two that stand alone, and that the note lacks. `cites` has the refs of its turns, \
+first that of whoever decided it, or else stated it: Quoth adds that turn's author and date. Write "next week" as a \
+date. If a fact conflicts with one in the note, copy a few words of that one into `replaces`, whichever is newer: \
+Quoth lets the newer stand and keeps the other, whole, as history. So say again whatever in it still holds.
+- Give a rationale of a few words, and your confidence, from 0 to 1, that it is true and lasting. A change with no \
+facts cites its turns in its own `cites`. Leave the fields that you do not need empty.
 - Never write a password, a key or a [masked] placeholder, or create an <archived> note again."""
 _RULES = """\
 Operations. `notes` holds ids of <note> elements. Leave empty each field that you do not need.
