@@ -177,3 +177,15 @@ async def test_the_librarys_calls_work_as_tools(memory, model):
         model.script = [Call(function.__name__, query="locker")]
         await Runner.run(Agent("Helper", tools=[function_tool(function)]), QUESTION)
         assert "zanzibar" in str(model.outputs)
+
+
+async def test_a_run_that_the_session_stored_is_not_doubled_by_its_list(ana, model):
+    result = await Runner.run(Agent("Cook"), QUESTION, session=QuothSession(ana, "t1"))
+    assert ana.record_messages("t1", result.to_input_list()).added == 0
+
+
+async def test_an_item_with_an_id_can_be_added_again_after_it_was_popped(ana):
+    session, item = QuothSession(ana, "t1"), ITEMS[6]
+    await session.add_items([item])
+    await session.add_items([await session.pop_item()])
+    assert await session.get_items() == [item]

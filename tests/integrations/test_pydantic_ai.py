@@ -7,6 +7,7 @@ from pydantic_ai import Agent, BinaryContent, DeferredToolRequests, ModelRequest
 from pydantic_ai.messages import ModelMessagesTypeAdapter
 from support.adapters import FACT, LOCKER, QUESTION, ReplayTests, offered_functions, said, weather
 from support.agent_model import Call
+from support.erasure import forget
 
 from quoth import Async
 from quoth.integrations.pydantic_ai import QuothCapability, load_messages, memory_toolset, save_messages
@@ -98,3 +99,29 @@ async def test_the_librarys_calls_work_as_tools(memory, model):
         model.script = [Call(function.__name__, query="locker")]
         await Agent(MODEL, tools=[function]).run(QUESTION)
         assert "zanzibar" in str(model.outputs)
+
+
+@pytest.mark.parametrize("opening", [None, "user", "assistant"])
+async def test_a_stored_thread_goes_on_under_the_agents_present_system_prompt(ana, model, opening):
+    if opening:
+        ana.record("t1", "Welcome.", role=opening)
+    for trade in ("pirate", "baker"):
+        agent = Agent(MODEL, system_prompt=f"You are a {trade}.", capabilities=[QuothCapability(ana)])
+        await agent.run("Go on.", conversation_id="t1")
+        assert model.last.count("You are a") == model.last.count(f"You are a {trade}") == 1
+    assert said(ana, "t1") == ["Welcome."] * bool(opening) + ["Go on.", "Noted."] * 2
+
+
+async def test_a_prompt_that_was_recorded_and_loaded_is_not_saved_again(ana, model):
+    ana.record("t1", FACT)
+    agent = Agent(MODEL, capabilities=[QuothCapability(ana)])
+    await agent.run(message_history=await load_messages(ana, "t1"), conversation_id="t1")
+    assert said(ana, "t1") == [FACT, "Noted."]
+
+
+async def test_saving_again_does_not_bring_back_what_was_forgotten(memory, ana, model):
+    messages = (await Agent(MODEL).run(LOCKER)).new_messages()
+    await save_messages(ana, "t1", messages)
+    forget(memory, ana.space, matching="zanzibar")
+    await save_messages(ana, "t1", messages)
+    assert said(ana, "t1") == ["Noted."]

@@ -307,3 +307,84 @@ def test_an_adapter_appends_even_the_words_with_which_the_thread_ends(ana):
     for _ in range(2):
         assert ana.append("t", [Turn("next", "user"), Turn("Done.", "assistant")]).added == 2
     assert stored(ana) == ["next", "Done."] * 3
+
+
+def with_ids(messages, roles):
+    return [each | {"id": f"m{at}"} if each["role"] in roles else each for at, each in enumerate(messages)]
+
+
+def test_no_order_of_erasures_and_no_change_of_ids_brings_a_turn_back(memory, ana):
+    numbers, roles = itertools.count(), st.sampled_from([(), ("assistant",), ("user", "assistant")])
+    texts = ["pin 4471", "Noted.", "a pet", "Rex?", "town", "Ulm, then."]
+
+    @settings(max_examples=25)
+    @given(roles, roles, st.booleans(), st.lists(st.sampled_from(range(6)), min_size=1, max_size=4, unique=True))
+    def check(first, later, is_list, erased):
+        thread, messages = next(numbers), with_ids(talk(*texts), first)
+        if is_list:
+            refs = ana.record_messages(thread, messages).refs
+        else:
+            refs = [ana.record(thread, each["content"], role=each["role"], id=each.get("id")).ref for each in messages]
+        for at in erased:
+            forget(memory, ana.space, messages=[refs[at]])
+        for _ in range(2):
+            ana.record_messages(thread, with_ids(talk(*texts, "more", "Fine."), later))
+        assert stored(ana, thread) == [*(text for at, text in enumerate(texts) if at not in erased), "more", "Fine."]
+
+    check()
+
+
+def test_a_turn_stays_erased_in_the_list_of_an_app_that_dropped_an_earlier_one(memory, ana):
+    forget(memory, ana.space, messages=ana.record_messages("t", talk("hi", "Hello.", "pin 1")).refs[2:])
+    forget(memory, ana.space, messages=ana.record_messages("t", talk("hi", "Hello.", "pin 22")).refs[2:])
+    ana.record_messages("t", talk("hi", "Hello.", "pin 22", "more"))
+    assert stored(ana) == ["hi", "Hello.", "more"]
+
+
+def test_a_retracted_turn_stays_out_of_a_list_without_ids_but_not_under_a_new_id(ana):
+    ana.record("t", "pin 4471", id="1", answer="Noted.")
+    ana.retract("t", "1")
+    ana.record_messages("t", talk("pin 4471", "Noted."))
+    assert stored(ana) == []
+    assert ana.record_messages("t", with_ids(talk("pin 4471", "Noted."), ("user", "assistant"))).added == 2
+
+
+@pytest.mark.parametrize("reply", ["Hello.", "Hello! What can I do for you on this fine day?"])
+def test_an_erased_thread_can_open_with_the_same_words_again(ana, reply):
+    for more in ("tea", "coffee", "lemonade"):
+        ana.record_messages("t", talk("hi"))
+        ana.record_messages("t", talk("hi", reply))
+        ana.record_messages("t", talk("hi", reply, more))
+        assert stored(ana) == ["hi", reply, more]
+        ana.erase_thread("t")
+
+
+def test_a_history_without_its_calls_does_not_double_a_short_opening(ana):
+    work = [{"role": "assistant", "tool_calls": [CALL]}, {"role": "tool", "tool_call_id": "c1", "content": "12 °C"}]
+    ana.record_messages("t", [*talk("rain?"), *work, *talk("Dry.")])
+    assert ana.record_messages("t", talk("rain?", "Dry.", "and Ulm?")).added == 1
+
+
+def test_a_window_over_an_erased_turn_finds_its_place_though_its_words_recur(memory, ana):
+    refs = ana.record_messages("t", talk("continue", "One.", "yes", "Pin 4471", "continue")).refs
+    forget(memory, ana.space, messages=[refs[3]])
+    ana.record_messages("t", talk("yes", "Pin 4471", "continue", "Two."))
+    assert stored(ana) == ["continue", "One.", "yes", "continue", "Two."]
+
+
+def test_a_window_that_moves_over_erased_turns_and_repeated_prompts_stores_the_rest_once(memory, ana):
+    numbers = itertools.count()
+
+    @settings(max_examples=20)
+    @given(st.integers(3, 6), st.lists(st.booleans(), min_size=3, max_size=6))
+    def check(size, erases):
+        thread, history, kept = next(numbers), [], []
+        for turn, is_erased in enumerate(erases):
+            history += ["continue", "Step " + "I" * (turn + 1)]
+            refs = ana.record_messages(thread, talk(*history[-size:])).refs
+            kept += history[-2:-1] if is_erased else history[-2:]
+            if is_erased:
+                forget(memory, ana.space, messages=refs[-1:])
+        assert stored(ana, thread) == kept
+
+    check()

@@ -3,9 +3,9 @@
 import asyncio
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass
-from itertools import groupby, takewhile
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, replace
+from itertools import dropwhile, groupby, takewhile
+from typing import Any, NamedTuple
 
 from quoth.core.groups import Id
 from quoth.core.records import Message
@@ -25,6 +25,7 @@ with needs_extra("pydantic-ai"):
         ModelMessage,
         ModelMessagesTypeAdapter,
         ModelRequest,
+        SystemPromptPart,
         TextContent,
         TextPart,
         ToolCallPart,
@@ -32,6 +33,7 @@ with needs_extra("pydantic-ai"):
         UserPromptPart,
         repair_messages,
     )
+    from pydantic_ai.models import Model
 
 __all__ = ["QuothCapability", "load_messages", "memory_toolset", "save_messages"]
 
@@ -91,7 +93,7 @@ class QuothCapability(AbstractCapability[Any]):
     """Adds the memory tools and the user's context to an agent, and keeps the thread of each run.
 
     The thread is the run's `conversation_id`. A run that is given no history starts from the stored one, and a run
-    that ends is saved.
+    that succeeds is saved.
 
     Args:
         user: A user, or a function that gets the `RunContext` and returns its user.
@@ -130,37 +132,66 @@ class QuothCapability(AbstractCapability[Any]):
         user, thread = user_finder(self.user)(ctx), ctx.conversation_id or ""
         # A front end passes the new prompt as the end of the history, and it is not among the new messages then.
         unanswered = list(takewhile(lambda each: isinstance(each, ModelRequest), reversed(ctx.messages)))[::-1]
-        if not ctx.messages:
-            ctx.messages[:] = await load_messages(user, thread)
+        if not ctx.messages and (history := await load_messages(user, thread)):
+            ctx.messages[:] = await _under_system_prompt(ctx, history)
         result = await handler()
         await save_messages(user, thread, [*unanswered, *result.new_messages()])
         return result
 
 
+async def _under_system_prompt(run: RunContext[Any], history: list[ModelMessage]) -> list[ModelMessage]:
+    """The history with the agent's present system prompt, which Pydantic AI adds only to a run that has none."""
+    assert run.agent
+    if isinstance(first := history[0], ModelRequest):
+        rest = [*dropwhile(lambda part: isinstance(part, SystemPromptPart), first.parts)]
+        history = [replace(first, parts=rest)] * bool(rest) + history[1:]
+    model = run.model if isinstance(run.model, Model) else None
+    parts = await run.agent.system_prompt_parts(
+        deps=run.deps, model=model, message_history=history, prompt=run.prompt, usage=run.usage
+    )
+    return [ModelRequest(parts), *history] if parts else history
+
+
+class _Piece(NamedTuple):
+    """One part of a message. Its `id` outlasts a forget, so that holds only its time."""
+
+    words: Turn | None
+    replay: dict[str, Any]
+    id: str
+
+
 def _save(user: UserMemory, thread: Id, messages: Sequence[ModelMessage]) -> None:
-    stored = user.history(thread, limit=sum(len(each.parts) for each in messages) + _MARGIN)
-    known = {_identity(replay) for each in stored if (replay := each.meta.get(_FRAMEWORK))}
-    pieces: list[tuple[Turn | None, dict[str, Any]]] = []
+    known = _identities(user.history(thread, limit=sum(len(each.parts) for each in messages) + _MARGIN))
+    pieces: list[_Piece] = []
     for message in messages:
-        new = [(words, replay) for words, replay in _pieces(message) if _identity(replay) not in known]
-        known |= {_identity(replay) for _, replay in new}
+        new = [piece for piece in _pieces(message) if _identity(piece.replay) not in known]
+        known |= {_identity(piece.replay) for piece in new}
         group = new_group(len(new))
-        pieces += [(words, replay | {"group": group}) for words, replay in new]
+        pieces += [piece._replace(replay=piece.replay | {"group": group}) for piece in new]
     # A part belongs to two groups: its message, and all that was saved with it.
     run = {"run": new_group(len(pieces))}
-    user.append(thread, [record_of(words, each["part"]["part_kind"], _FRAMEWORK, each | run) for words, each in pieces])
+    records = [record_of(words, each["part"]["part_kind"], _FRAMEWORK, each | run, id) for words, each, id in pieces]
+    user.append(thread, records)
 
 
-def _pieces(message: ModelMessage) -> Iterator[tuple[Turn | None, dict[str, Any]]]:
-    """Each part's words, and what replays it."""
+def _identities(stored: Sequence[Message]) -> set[str]:
+    """Those of the parts that loading these records gives, plain ones included."""
+    own = [replay for each in stored if (replay := each.meta.get(_FRAMEWORK))]
+    plain = [replay for each in stored if _FRAMEWORK not in each.meta and (replay := _replay(each))]
+    loaded = _validated([each["message"] | {"parts": [each["part"]]} for each in plain])
+    return {*map(_identity, own), *(_identity(piece.replay) for message in loaded for piece in _pieces(message))}
+
+
+def _pieces(message: ModelMessage) -> Iterator[_Piece]:
     [dumped] = ModelMessagesTypeAdapter.dump_python([message], mode="json")
     envelope = without_memories({key: value for key, value in dumped.items() if key not in ("parts", "instructions")})
-    for part, plain in zip(message.parts, dumped["parts"], strict=True):
+    for at, (part, plain) in enumerate(zip(message.parts, dumped["parts"], strict=True)):
         if isinstance(part, ToolReturnPart) and is_memory_tool(part.tool_name) and part.retry is None:
             plain["content"] = PLACEHOLDER
         if plain["part_kind"] not in _INSTRUCTIONS:
             kept = plain if isinstance(part, TextPart) else without_memories(plain)
-            yield _words(part), {"message": envelope, "part": kept}
+            time = plain.get("timestamp") or f"{envelope.get('timestamp')}-{at}"
+            yield _Piece(_words(part), {"message": envelope, "part": kept}, f"{plain['part_kind']}-{time}")
 
 
 def _identity(replay: dict[str, Any]) -> str:
@@ -196,10 +227,14 @@ def _load(user: UserMemory, thread: Id) -> list[ModelMessage]:
         if id in broken and message["kind"] == "response":
             parts = _standing_alone(parts)
         dumped += [message | {"parts": parts}] if parts else []
-    messages = ModelMessagesTypeAdapter.validate_json(json.dumps(dumped))
+    messages = _validated(dumped)
     # Calls at the end wait for deferred results, unless their outputs were there and have been erased.
     cut = incomplete(each["run"] for each in replays)
     return repair_messages(messages, repair_last_response=replays[-1]["run"][0] in cut) if cut else messages
+
+
+def _validated(dumped: list[dict[str, Any]]) -> list[ModelMessage]:
+    return ModelMessagesTypeAdapter.validate_json(json.dumps(dumped))
 
 
 def _replay(record: Message) -> dict[str, Any] | None:

@@ -26,11 +26,14 @@ def without_memories(value: Any) -> Any:
     return [without_memories(each) for each in value] if isinstance(value, list) else value
 
 
-def record_of(words: Turn | None, label: str, framework: str, replay: dict[str, Any]) -> Turn:
-    """A piece without words of its own only serves the replay. It becomes a system record, which no context shows."""
+def record_of(words: Turn | None, label: str, framework: str, replay: dict[str, Any], id: str | None = None) -> Turn:
+    """A piece without words of its own only serves the replay. It becomes a system record, which no context shows.
+
+    With an `id`, it is not stored again once it has been erased.
+    """
     if words is None or words.text.strip() in ("", PLACEHOLDER):
         words = Turn(f"[{label}]", "assistant", "system")
-    return replace(words, meta={**(words.meta or {}), framework: replay})
+    return replace(words, id=id, meta={**(words.meta or {}), framework: replay})
 
 
 def new_group(size: int) -> Group:

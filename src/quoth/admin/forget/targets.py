@@ -30,7 +30,7 @@ from quoth.ingest.markers.keys import (
     turn_key,
     version_key,
 )
-from quoth.ingest.markers.live_runs import erasure_keys, is_own_id
+from quoth.ingest.markers.live_runs import ThreadMarkers
 from quoth.ingest.markers.outline import in_order, needs_fingerprint
 from quoth.ingest.markers.runs import fingerprint, long_runs, runs_of_whole_chat, sketch
 from quoth.sources.base import is_made_from_text
@@ -222,8 +222,8 @@ def leave_markers(store: Store, space_id: int, chat: TracedConversation, message
     """A message leaves a hash of its id, a marker in its place, or both where its id is not in every export."""
     going = store.lookups.by_ids(message_ids)
     store.markers.add_ids(space_id, (key for each in going.values() for key in _id_keys(chat, each)))
-    if chat.source == LIVE and (unnamed := {id for id, each in going.items() if not is_own_id(each.source_id)}):
-        store.markers.add_ids(space_id, erasure_keys(store, chat.id, chat.source_id, unnamed))
+    if chat.source == LIVE and going:
+        ThreadMarkers(store, space_id, chat.source_id).leave(chat.id, going)
     if going and chat.source in CODING_SOURCES:
         forms = forgetting_keys(chat.source, chat.source_id, going.values())
         store.markers.add_ids(
