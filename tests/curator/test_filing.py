@@ -350,6 +350,16 @@ def test_the_report_gives_an_amended_note_the_confidence_that_its_review_shows(s
     assert "confidence: 0.60" in quoth("review", "show", memory.review().list()[0].ref).out
 
 
+def test_the_evidence_of_an_answered_question_has_the_answer(server, curate, session, memory):
+    answered = "> The store is shared. Should we add file locking to it?\nInclude it."
+    session("a", "shop", "2026-01-12", f"{answered}\n\n> Which colour?\nBlue.")
+    server.script = [answer(create("Store", fact("File locking is added.", "file locking")))]
+    curate(all=True)
+    assert [said.quote for said in memory.review().list()[0].evidence] == [answered]
+    accept_all(memory)
+    assert "locking to it? Include it." in memory.vault().read("Store").frontmatter
+
+
 def test_an_agent_files_with_no_model_and_sees_only_what_is_shared(session, chat, memory, folder):
     chat("Family", "2026-01-01", "Ana: The billing cache of the household is in the drawer.")
     write(folder, "Drawer", "The billing cache is in a drawer.", cites=f"[{memory.search('drawer')[0].ref}]")
