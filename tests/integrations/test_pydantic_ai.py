@@ -102,13 +102,24 @@ async def test_the_librarys_calls_work_as_tools(memory, model):
 
 
 @pytest.mark.parametrize("opening", [None, "user", "assistant"])
-async def test_a_stored_thread_goes_on_under_the_agents_present_system_prompt(ana, model, opening):
+@pytest.mark.parametrize("how", ["run", "stream", "iter"])
+async def test_a_thread_has_the_system_prompt_however_it_began(ana, model, opening, how):
     if opening:
         ana.record("t1", "Welcome.", role=opening)
-    for trade in ("pirate", "baker"):
-        agent = Agent(MODEL, system_prompt=f"You are a {trade}.", capabilities=[QuothCapability(ana)])
-        await agent.run("Go on.", conversation_id="t1")
-        assert model.last.count("You are a") == model.last.count(f"You are a {trade}") == 1
+    agent = Agent(MODEL, system_prompt="You are a baker.", capabilities=[QuothCapability(ana)])
+    agent.system_prompt(lambda run: f"You serve {run.user_id}.")
+    ids = {"user_id": "ana", "conversation_id": "t1"}
+    for _ in range(2):
+        if how == "run":
+            assert len((await agent.run("Go on.", **ids)).new_messages()) == 2
+        elif how == "stream":
+            async with agent.run_stream("Go on.", **ids) as result:
+                await result.get_output()
+        else:
+            async with agent.iter("Go on.", **ids) as run:
+                async for _ in run:
+                    pass
+        assert model.last.count("You are a baker.") == model.last.count("You serve ana.") == 1
     assert said(ana, "t1") == ["Welcome."] * bool(opening) + ["Go on.", "Noted."] * 2
 
 

@@ -388,3 +388,12 @@ def test_a_window_that_moves_over_erased_turns_and_repeated_prompts_stores_the_r
         assert stored(ana, thread) == kept
 
     check()
+
+
+def test_an_erased_prompt_stays_out_of_a_history_that_goes_on_from_its_regenerated_reply(ana):
+    ana.record_messages("t", talk("pin 4471", "Noted."))
+    ana.erase_thread("t")
+    history = talk("pin 4471", "Kept.", "bye", "Bye.")
+    for end in (2, 3, 4):
+        ana.record_messages("t", history[:end])
+    assert stored(ana) == ["Kept.", "bye", "Bye."]

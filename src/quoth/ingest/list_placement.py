@@ -16,6 +16,9 @@ from quoth.ingest.alignment import UNMATCHED, align
 from quoth.ingest.markers.live_runs import DISTINCTIVE, ThreadMarkers, is_own_id
 from quoth.store.lookups import StoredTurn
 
+# In a thread that repeats itself, nearly every start of a list begins and ends as the thread's end does.
+_MOST_TRIES = 16
+
 
 class Placement(NamedTuple):
     """For each turn, its index among the stored records and its number in the thread; and which turns were erased."""
@@ -59,15 +62,15 @@ class ListPlacer:
     def _across_erasures(self, least: int) -> Placement | None:
         """The list's longest start, of `least` turns or more, that is the thread's end and has an erased turn."""
         turns, last = self._turns, [*islice(self._backwards(), len(self._turns))]
-        if all(place != UNMATCHED for _, place in last):
+        nearest = next((size for size, (_, place) in enumerate(last, 1) if place == UNMATCHED), None)
+        if nearest is None:
             return None
-        for size in sorted((at + 1 for at in self._fitting([last[0]] * len(last))), reverse=True):
-            end = last[:size][::-1]
-            if size < least or all(place != UNMATCHED for _, place in end):
-                break
-            if self._fitting(end[:1]) and len(self._fitting(end)) == size:
-                rest = [(end[-1][0] + step, UNMATCHED) for step in range(1, len(turns) - size + 1)]
-                return self._placed([place for _, place in end + rest], [number for number, _ in end + rest])
+        ends = sorted((at + 1 for at in self._fitting([last[0]] * len(last))), reverse=True)
+        sizes = (size for size in ends if size >= max(least, nearest) and self._fitting([last[size - 1]]))
+        for size in islice(sizes, _MOST_TRIES):
+            if len(self._fitting(slots := last[size - 1 :: -1])) == size:
+                slots += [(last[0][0] + step, UNMATCHED) for step in range(1, len(turns) - size + 1)]
+                return self._placed([place for _, place in slots], [number for number, _ in slots])
         return None
 
     def _backwards(self) -> Iterator[tuple[int, int]]:
@@ -90,6 +93,10 @@ class ListPlacer:
     def _placed(self, matches: list[int], numbers: list[int] | None = None) -> Placement:
         turns, numbers = self._turns, numbers or _counted(self._numbers, matches)
         marked = self._markers.erased_in_company(turns) | self._markers.erased_in_place(turns, dict(enumerate(numbers)))
+        # What opens the list may also follow the record before, with other erased turns left out between.
+        first = next((at for at, place in enumerate(matches) if place != UNMATCHED), 0)
+        opening = {at: self._numbers[matches[first]] + 1 + at for at in range(first)}
+        marked |= self._markers.erased_in_place(turns, opening)
         # Erased words that come alone are said anew, and so is the answer that they then get.
         if len(turns) == 1 or (_is_one_exchange(turns) and 0 in marked and matches[0] != UNMATCHED):
             marked = set()

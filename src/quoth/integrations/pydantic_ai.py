@@ -3,8 +3,8 @@
 import asyncio
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
-from itertools import dropwhile, groupby, takewhile
+from dataclasses import KW_ONLY, dataclass
+from itertools import groupby, takewhile
 from typing import Any, NamedTuple
 
 from quoth.core.groups import Id
@@ -19,7 +19,7 @@ from quoth.sources.tools.calls import without_recalled
 from quoth.user import UserMemory
 
 with needs_extra("pydantic-ai"):
-    from pydantic_ai import AgentRunResult, FunctionToolset, RunContext
+    from pydantic_ai import AgentRunResult, FunctionToolset, RunContext, UserPromptNode
     from pydantic_ai.capabilities import AbstractCapability, WrapRunHandler
     from pydantic_ai.messages import (
         ModelMessage,
@@ -33,7 +33,6 @@ with needs_extra("pydantic-ai"):
         UserPromptPart,
         repair_messages,
     )
-    from pydantic_ai.models import Model
 
 __all__ = ["QuothCapability", "load_messages", "memory_toolset", "save_messages"]
 
@@ -132,24 +131,20 @@ class QuothCapability(AbstractCapability[Any]):
         user, thread = user_finder(self.user)(ctx), ctx.conversation_id or ""
         # A front end passes the new prompt as the end of the history, and it is not among the new messages then.
         unanswered = list(takewhile(lambda each: isinstance(each, ModelRequest), reversed(ctx.messages)))[::-1]
-        if not ctx.messages and (history := await load_messages(user, thread)):
-            ctx.messages[:] = await _under_system_prompt(ctx, history)
+        if not ctx.messages:
+            ctx.messages[:] = await load_messages(user, thread)
         result = await handler()
         await save_messages(user, thread, [*unanswered, *result.new_messages()])
         return result
 
-
-async def _under_system_prompt(run: RunContext[Any], history: list[ModelMessage]) -> list[ModelMessage]:
-    """The history with the agent's present system prompt, which Pydantic AI adds only to a run that has none."""
-    assert run.agent
-    if isinstance(first := history[0], ModelRequest):
-        rest = [*dropwhile(lambda part: isinstance(part, SystemPromptPart), first.parts)]
-        history = [replace(first, parts=rest)] * bool(rest) + history[1:]
-    model = run.model if isinstance(run.model, Model) else None
-    parts = await run.agent.system_prompt_parts(
-        deps=run.deps, model=model, message_history=history, prompt=run.prompt, usage=run.usage
-    )
-    return [ModelRequest(parts), *history] if parts else history
+    async def before_node_run(self, ctx: RunContext[Any], *, node: Any) -> Any:
+        """Pydantic AI gives its system prompt only to a run with no history, and a thread may have begun elsewhere."""
+        prompts = (part for message in ctx.messages for part in message.parts if isinstance(part, SystemPromptPart))
+        if isinstance(node, UserPromptNode) and ctx.messages and next(prompts, None) is None:
+            texts = [*node.system_prompts, *[await each.run(ctx) for each in node.system_prompt_functions]]
+            if missing := [SystemPromptPart(text) for text in texts if text]:
+                ctx.messages.insert(0, ModelRequest(missing))
+        return node
 
 
 class _Piece(NamedTuple):

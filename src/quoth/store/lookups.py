@@ -191,10 +191,13 @@ class LiveLookups:
         return [_stored_turn(row) for row in reversed(self._db.rows(sql, [conversation_id, limit]))]
 
     def around(self, conversation_id: int, message_ids: Collection[int], margin: int) -> tuple[list[StoredTurn], bool]:
-        """The records from the first of these to the last, with a margin; and whether they open the conversation."""
-        places = [
-            each for (each,) in self._db.among("SELECT position FROM messages WHERE id IN (...)", [], message_ids)
-        ]
+        """The records from the first of these to the last, with a margin; and whether they open the conversation.
+
+        Those of a group's people are passed over as ends, since no list of turns has them.
+        """
+        sql = "SELECT position FROM messages WHERE role <> 'human' AND id IN (...)"
+        if not (places := [each for (each,) in self._db.among(sql, [], message_ids)]):
+            return [], False
         select, first, last = f"{_TURNS} WHERE conversation_id = ? AND position", min(places), max(places)
         before = self._db.rows(f"{select} < ? ORDER BY position DESC LIMIT ?", [conversation_id, first, margin])
         among = self._db.rows(f"{select} BETWEEN ? AND ? ORDER BY position", [conversation_id, first, last])

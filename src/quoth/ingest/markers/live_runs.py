@@ -68,7 +68,6 @@ class ThreadMarkers:
         """Mark these records, which are about to be erased."""
         stored, is_start = self._store.rosters.live.around(conversation_id, message_ids, REACH)
         stored = [each for each in stored if each.kind != "system"]
-        # A list has no place for the people of a group.
         chosen = {each.id for each in stored if each.id in message_ids and each.role != "human"}
         going = {at: is_own_id(each.source_id) for at, each in enumerate(stored) if each.id in chosen}
         keys = {_by_id(key, going[at]) for at, key in self._run_keys(stored, going)}
