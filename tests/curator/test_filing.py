@@ -1,10 +1,12 @@
 """Filing a history. The conversations are invented, and the answers are those of a capable model."""
 
 import json
+import subprocess
 from functools import partial
 
 import pytest
 from support.curator_notes import BACKUPS, operation, plan, write
+from support.erasure import forget
 from support.exports import native
 from support.model_server import Act
 
@@ -401,3 +403,22 @@ def test_accepting_names_a_link_to_a_note_that_was_retitled_in_review(server, cu
     curate("Team")
     memory.review().reword(memory.review().list()[0].ref, title="Ben Ito")
     assert [each.notice for each in accept_all(memory)] == [None, "It links to [[Ben]], which is no note's title."]
+
+
+def test_a_forget_takes_a_filed_fact_and_the_reason_for_it_and_spares_a_like_fact_of_another_day(
+    server, curate, chat, memory
+):
+    chat("January", "2026-01-12", f"Ben: {MEMORY}")
+    chat("March", "2026-03-02", "Ben: From today it is Redis.")
+    server.script = [
+        answer(create("Storage", fact(MEMORY), rationale="Zorblat asked for it. It lasts.")),
+        answer(update("Storage", fact("The billing cache is in Redis.", "Redis", "in memory"), rationale="It moved")),
+    ]
+    for title in ("January", "March"):
+        curate(title)
+        accept_all(memory)
+    forget(memory, conversations=["January"])
+    (note,) = memory.vault().notes()
+    assert "- The billing cache is in Redis. (Ben, 2026-03-02)" in note.body and "memory" not in note.body
+    log = subprocess.run(["git", "-C", memory.vault().folder, "log"], capture_output=True, text=True, check=True).stdout
+    assert "Zorblat" not in log and "It moved" in log

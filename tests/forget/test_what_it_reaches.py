@@ -6,10 +6,11 @@ import subprocess
 import sys
 import unicodedata
 from contextlib import closing
+from datetime import UTC, timedelta
 
 import pytest
 from support.erasure import SECRET, SENTENCE, copies, files_with, forget, note, ref_of, rows, tables_with, texts
-from support.exports import claude_code, native
+from support.exports import START, claude_code, native
 
 from quoth import Attachment, Claim, Memory, NoteEdit, Quoted
 from quoth.admin.forget import runner
@@ -321,3 +322,16 @@ def test_another_worker_wipes_its_index_when_it_next_runs(memory, tmp_path):
     assert "write-ahead log" in " ".join(forget(memory, matching=SECRET).out_of_reach)
     with Memory(tmp_path / "other") as other:
         assert copies(other) == []
+
+
+def test_what_an_agent_saved_under_only_a_project_goes_with_the_conversation_that_was_running(memory, tmp_path):
+    agent, start = memory.agent(), START.replace(tzinfo=UTC)
+    agent.handoffs.write(settled=f"{SECRET} is moved", project="shop", now=start + timedelta(minutes=1))
+    agent.handoffs.write(settled="Another day's work", project="shop", now=start + timedelta(days=9))
+    agent.profile.add(
+        "ask", f"Ask {SECRET} first", category="workflow", project="shop", now=start + timedelta(minutes=1)
+    )
+    memory.imports.run(claude_code(tmp_path / "a.jsonl", "a", [("u1", "Ask them before you move it"), ("a1", "Done.")]))
+    counts = forget(memory, conversations=["a"]).counts
+    assert (counts["handoffs"], counts["preferences"], copies(memory)) == (1, 1, [])
+    assert agent.handoffs.latest("shop").settled[0].text == "Another day's work"

@@ -3,6 +3,8 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from support.erasure import copies, forget
+from support.exports import native
 from support.hosts import Live
 
 from quoth import Memory
@@ -153,3 +155,17 @@ def test_accepting_names_a_conflict_and_undoing_it_takes_every_repeat_back(memor
     assert "conflicts with packages" in quoth("review", "accept", order.ref).out
     memory.review().undo(order.ref)
     assert [each.key for each in profile.read().preferences] == ["packages"]
+
+
+def test_an_order_that_is_repeated_to_a_coding_agent_is_proposed_without_a_private_chats_words(memory, said, tmp_path):
+    order = "From now on always keep answers short and plain"
+    memory.imports.run(native(tmp_path / "chat.jsonl", f"{order}, my Glimmerpox tires me."))
+    assert len(memory.insights().standing_orders()) == 1
+    said("a", f"{order}.")
+    memory.insights().standing_orders()
+    for proposal in memory.insights().standing_orders():
+        memory.review().accept(proposal.ref)
+    shown = told(memory.showing(memory.shared_kinds()), "ferry")
+    assert "short and plain" in shown and "Glimmerpox" not in shown
+    forget(memory, conversations=["chat"])
+    assert copies(memory, "Glimmerpox") == []

@@ -9,11 +9,13 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 from mcp.types import ElicitResult
+from support.erasure import forget, note
+from support.exports import claude_code
 from support.hosts import Live
 
 from quoth import Memory
 from quoth import __file__ as quoth_file
-from quoth.core.sharing import NOT_SHARED
+from quoth.core.sharing import FORGOTTEN_REF, NOT_SHARED
 from quoth.mcp.server import stdio_server
 
 MARKERS = {
@@ -279,3 +281,28 @@ def test_a_persons_page_is_given_only_from_what_is_shared(memory):
     [hidden], [shared] = answers(memory, question), answers(memory, question, share="bots")
     assert "Costa" not in hidden and "quokka" not in hidden
     assert '<person name="Ines Costa"' in shared and "adopted a quokka" in shared
+
+
+@pytest.mark.parametrize("is_the_users_own", [False, True])
+def test_a_note_stays_hidden_when_the_private_message_that_it_cited_is_forgotten(
+    home, tmp_path, monkeypatch, is_the_users_own
+):
+    if is_the_users_own:
+        (tmp_path / "notes").mkdir()
+        monkeypatch.setenv("QUOTH_VAULT", str(tmp_path / "notes"))
+    with Memory(home) as memory:
+        note(memory, "Pets", "She keeps a quokka.", [memory.agent().record("family", "I adopted a marsupial").ref])
+        forgetting = memory.forgetting()
+        assert not forgetting.carry_out(forgetting.plan(conversations=["family"])).left
+        calls = search("quokka pets"), ("memory_read", {"ref": "Pets"}), ("graph", {"ask": "explain", "about": "Pets"})
+        assert "keeps a quokka" not in "".join(answers(memory, *calls))
+        assert all("keeps a quokka" in answer for answer in answers(memory, *calls, share="all"))
+        if not is_the_users_own:
+            assert memory.vault().read("Pets").cites == (FORGOTTEN_REF,) and memory.check().differences == ()
+
+
+def test_a_note_stays_visible_when_the_coding_session_that_it_cited_is_forgotten(memory, tmp_path):
+    memory.imports.run(claude_code(tmp_path / "a.jsonl", "a", [("u1", "Rename the marsupial")]))
+    note(memory, "Pets", "She keeps a quokka.", [memory.search("marsupial")[0].ref])
+    forget(memory, conversations=["a"])
+    assert "keeps a quokka" in answers(memory, search("quokka pets"))[0]

@@ -14,6 +14,7 @@ from quoth.core.files import FORGET_JOURNAL
 from quoth.core.names import checked_space, is_space_name
 from quoth.core.records import Progress
 from quoth.core.settings import Settings
+from quoth.core.sharing import FORGOTTEN_REF
 from quoth.derived.kinds import derived_tables
 from quoth.derived.review.journal import Journal
 from quoth.derived.review.validation import text_version
@@ -303,7 +304,7 @@ def _citations(scope: SpaceScope, vault: Vault) -> Iterator[_Fault]:
     for path in sorted(listing.notes):
         with suppress(NotFound, Unreadable):  # `quoth note lint` names those.
             cites = () if listing.is_template(path) else vault.load(path).cites
-            for ref in sorted(set(cites) - scope.store.auditor.held(scope.space_id, cites)):
+            for ref in sorted(set(cites) - {FORGOTTEN_REF} - scope.store.auditor.held(scope.space_id, cites)):
                 yield _Fault("vault", "citation", f"{path} cites {ref}, which is no message of this space.", _UNCITE)
 
 

@@ -18,6 +18,8 @@ PRIVATE_KINDS: dict[SharedKind, str] = {
 }
 # The `filed_by` of what an agent records over stdio.
 STDIO_AGENT = "mcp"
+# In a note's `cites`, it stands for forgotten messages that were not shared, so that the note stays hidden.
+FORGOTTEN_REF = "mf0rg0tten0"
 _HOW = "tell them of `quoth connect --share`, and do not look for them another way."
 NOT_SHARED = f"Some conversations are not shared with you. The owner can share more: {_HOW}"
 

@@ -5,7 +5,7 @@ from datetime import tzinfo
 from typing import Any, NamedTuple
 
 from quoth.core.records import Reading
-from quoth.store.derived import DerivedTable
+from quoth.store.derived import DerivedTable, Erased
 from quoth.store.scope import SpaceScope
 
 
@@ -37,3 +37,5 @@ class DerivedKind(NamedTuple):
     export: ExportFile | None = None
     # For the refs that start with the letter of `table`.
     reader: RefReader | None = None
+    # For rows whose conversation is worked out on reading: the ids of those that go with what is erased.
+    placed_in: Callable[[SpaceScope, Erased], Iterable[int]] | None = None

@@ -16,6 +16,7 @@ from quoth.store import sharing
 from quoth.store.derived import (
     ALWAYS,
     DerivedTable,
+    Erased,
     FromConversation,
     FromEvidence,
     FromMessage,
@@ -64,9 +65,9 @@ _CACHED_ANSWERS = DerivedKind(
 
 
 def _all_proposals(scope: SpaceScope) -> Iterator["Proposal"]:
+    """As they are stored: the queue's own listing writes, to mark those that went stale."""
     from quoth.core.review import STATUSES
 
-    """As they are stored: the queue's own listing writes, to mark those that went stale."""
     proposals = scope.store.proposals
     ids = sorted(id for status in STATUSES for id in proposals.with_status(scope.space_id, status))
     for start in range(0, len(ids), _PROPOSALS_AT_ONCE):
@@ -132,6 +133,12 @@ def _show_handoff(handoff: Handoff, zone: tzinfo, budget: int = _NO_BUDGET) -> s
     return handoff_text(handoff, budget, zone)
 
 
+def _placed_handoffs(scope: SpaceScope, erased: Erased) -> Iterable[int]:
+    from quoth.derived.profile.placement import handoffs_in
+
+    return handoffs_in(scope.store, erased)
+
+
 _HANDOFFS = DerivedKind(
     DerivedTable(
         "handoffs",
@@ -154,6 +161,7 @@ _HANDOFFS = DerivedKind(
     ),
     export=ExportFile("handoffs", _all_handoffs),
     reader=RefReader("handoff", _load_handoff, _show_handoff, _show_handoff),
+    placed_in=_placed_handoffs,
 )
 
 
@@ -161,6 +169,12 @@ def _all_preferences(scope: SpaceScope) -> Iterable[Preference]:
     from quoth.derived.profile import Profile
 
     return Profile(scope, _READER).read().preferences
+
+
+def _placed_preferences(scope: SpaceScope, erased: Erased) -> Iterable[int]:
+    from quoth.derived.profile.placement import preferences_in
+
+    return preferences_in(scope.store, erased)
 
 
 _PREFERENCES = DerivedKind(
@@ -184,6 +198,7 @@ _PREFERENCES = DerivedKind(
         DerivedTable("deleted_preferences", FromMessage(), key="message_id", visible=ALWAYS),
     ),
     export=ExportFile("preferences", _all_preferences),
+    placed_in=_placed_preferences,
 )
 
 

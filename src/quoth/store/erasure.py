@@ -57,6 +57,13 @@ class RowFinder:
         sql = "SELECT conversation_id FROM imported_conversations WHERE import_id IN (...)"
         return {id for (id,) in self._db.among(sql, [], ids)}
 
+    def refs(self, found: Removals) -> list[str]:
+        """The refs of the derived rows that go."""
+        tables = (table.name for table in self._derived if table.letter)
+        listed = ((table, [id for (id,) in found[Removal(table)]]) for table in tables)
+        sql = "SELECT ref FROM {} WHERE id IN (...)"
+        return [ref for table, ids in listed for (ref,) in self._db.among(sql.format(table), [], ids)]
+
     def counts(self, found: Removals) -> dict[str, int]:
         """How many derived rows go, by their tables' nouns."""
         return {table.noun: self._count(table, found) for table in self._derived if table.noun}

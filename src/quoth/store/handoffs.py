@@ -79,6 +79,10 @@ class HandoffTable:
     def of_conversation(self, space_id: int, conversation_id: int) -> list[HandoffRow]:
         return list(map(_handoff, self._db.rows(_SELECT + "AND h.conversation_id = ?", [space_id, conversation_id])))
 
+    def unplaced(self, space_id: int) -> list[HandoffRow]:
+        """Those that name only a project."""
+        return list(map(_handoff, self._db.rows(_SELECT + "AND h.conversation_id IS NULL", [space_id])))
+
     def newest_first(self, space_id: int, project: str | None) -> Iterator[HandoffRow]:
         """Those of one project or of all, trashed ones too, fetched as they are needed."""
         sql, params = _SELECT, [space_id, *([] if project is None else [pack(folded(project))])]

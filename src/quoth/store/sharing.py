@@ -9,12 +9,13 @@ from collections.abc import Callable, Collection, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
-from quoth.core.sharing import STDIO_AGENT, SharedKind
+from quoth.core.sharing import FORGOTTEN_REF, STDIO_AGENT, SharedKind
 from quoth.core.times import PLACING_SLACK
 from quoth.store import migrations
-from quoth.store.codec import pack
+from quoth.store.codec import digest, pack
 from quoth.store.database import Database, Row
 from quoth.store.derived import ALWAYS, NEVER, DerivedTable, in_shared_conversation, in_shared_message
+from quoth.store.markers import MarkerTable
 
 # In the conditions, `t` is the row and `{kinds}` the list of shared kinds. The first part here selects an index.
 _IS_HIDDEN = "hc.shared_as <> 'coding' AND hc.shared_as NOT IN ({kinds}) AND hc.records > 0"
@@ -113,8 +114,18 @@ class HiddenRows:
         sql = f"SELECT 1 FROM conversations hc WHERE {_IS_HIDDEN} AND hc.space_id = ? LIMIT 1"
         return bool(self._whole.row(sql.format(kinds=self._visible.kinds), [space_id]))
 
+    def any_message(self, space_id: int) -> bool:
+        """Whether `messages` can find any."""
+        return self.any_conversation(space_id) or bool(self._forgotten(space_id, [FORGOTTEN_REF]))
+
     def messages(self, space_id: int, refs: Collection[str]) -> set[str]:
-        return self._missing("SELECT ref FROM messages WHERE space_id + 0 = ? AND ref IN (...)", space_id, refs)
+        """Those that are hidden, or were when they were forgotten."""
+        stored = self._missing("SELECT ref FROM messages WHERE space_id + 0 = ? AND ref IN (...)", space_id, refs)
+        return stored | self._forgotten(space_id, refs)
+
+    def keep_hidden(self, space_id: int, refs: Collection[str]) -> None:
+        """Note that these forgotten messages were not shared. The caller holds the transaction."""
+        MarkerTable(self._whole).add_ids(space_id, map(_unshared_key, {FORGOTTEN_REF, *refs}))
 
     def has_live_chat(self, space_id: int, chat_id: str) -> bool:
         sql = "SELECT id FROM conversations WHERE space_id = ? AND source = 'live' AND source_id IN (...)"
@@ -131,12 +142,22 @@ class HiddenRows:
             self._missing("SELECT id FROM preferences WHERE space_id = ? AND lookup IN (...)", space_id, [lookup])
         )
 
+    def _forgotten(self, space_id: int, refs: Collection[str]) -> set[str]:
+        if self._visible is self._whole or not refs:
+            return set()
+        keys = {_unshared_key(ref): ref for ref in refs}
+        return {keys[key] for key in MarkerTable(self._whole).ids_among(space_id, keys)}
+
     def _missing(self, sql: str, space_id: int, names: Collection[str]) -> set[Any]:
         if self._visible is self._whole or not names:
             return set()
         with self._whole.snapshot():
             stored, visible = (db.among(sql, [space_id], [*map(pack, names)]) for db in (self._whole, self._visible))
         return {value for (value,) in set(stored) - set(visible)}
+
+
+def _unshared_key(ref: str) -> int:
+    return digest(f"{ref} was not shared")
 
 
 @cache

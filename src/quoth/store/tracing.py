@@ -118,6 +118,12 @@ class TraceQueries:
         statements = (f"SELECT m.ref, {text} FROM messages m {join} WHERE m.id IN (...)" for text, join in joins)
         return [(ref, unpack(text)) for sql in statements for ref, text in self._db.among(sql, [], message_ids)]
 
+    def private_refs(self, message_ids: Collection[int]) -> list[str]:
+        """The refs of those of the messages that a coding agent sees only if their kind is shared."""
+        sql = """SELECT m.ref FROM messages m JOIN conversations c ON c.id = m.conversation_id
+                 WHERE c.shared_as <> 'coding' AND m.id IN (...)"""
+        return [ref for (ref,) in self._db.among(sql, [], message_ids)]
+
     def retracted(self, conversation_id: int) -> list[str]:
         sql = "SELECT turn_id FROM retracted WHERE conversation_id = ?"
         return [unpack(id) for id in self._db.column(sql, [conversation_id])]

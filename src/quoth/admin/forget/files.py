@@ -18,11 +18,11 @@ from quoth.store.scope import SpaceScope
 def forgotten_texts(scope: SpaceScope, order: ForgetOrder) -> ForgottenTexts:
     """The texts and refs that the vault is to lose."""
     said = [(ref, text) for ref, text in order.said]
-    whole = ForgottenTexts(said=lambda: said, phrases=[order.phrase] if order.phrase else [])
+    whole = ForgottenTexts(lambda: said, [order.phrase] if order.phrase else [], frozenset(order.private))
     if order.unattended_since is None or not _was_noted_before(scope, whole, order.unattended_since):
         return whole
     # Otherwise anyone in a chat could erase a note, by repeating its words and retracting them.
-    return ForgottenTexts(said=lambda: [(ref, "") for ref, _ in said])
+    return ForgottenTexts(lambda: [(ref, "") for ref, _ in said], private=whole.private)
 
 
 def clean_small_files(scope: SpaceScope, order: ForgetOrder) -> None:

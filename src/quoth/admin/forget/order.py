@@ -36,6 +36,8 @@ class ForgetOrder:
     everything: bool = False
     # The words that go, each with the ref by which a note may cite it.
     said: list[tuple[str | None, str]] = field(default_factory=list)
+    # Those of the refs whose notes have to stay hidden from coding agents.
+    private: list[str] = field(default_factory=list)
     # No owner saw it. It leaves conversations and senders be, and notes from before this time.
     unattended_since: int | None = None
 

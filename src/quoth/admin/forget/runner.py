@@ -154,6 +154,7 @@ def find_targets(scope: SpaceScope, order: ForgetOrder) -> ErasureTargets:
     """Give an order the words and the refs by which its copies are found, and see what it reaches."""
     store = scope.store
     order.said += store.tracing.wordings(order.messages)
+    order.private = store.tracing.private_refs(order.messages)
     for ids in store.tracing.by_conversation(scope.space_id, order.quoting).values():
         quotes = (quote_in(store.rosters.live.get(id).meta) for id in ids)
         order.said += [(None, quote.text) for quote in quotes if quote and quote.text]

@@ -37,6 +37,7 @@ from quoth.sources.base import is_made_from_text
 from quoth.store import Store
 from quoth.store.derived import Erased
 from quoth.store.erasure import count_labels
+from quoth.store.erasure_rules import Removal
 from quoth.store.lookups import KnownMessage
 from quoth.store.scope import SpaceScope
 from quoth.store.tracing import TracedConversation, TracedMessage
@@ -69,14 +70,18 @@ class ErasureTargets:
             and any(found := self._labels_to_remove(chat))
         }
         self._finder = store.row_finder(kinds.derived_tables())
-        self._removals = self._finder.made_from(Erased(space_id, order.messages, self._messages, self._emptied))
+        erased = Erased(space_id, order.messages, self._messages, self._emptied)
+        self._removals = self._finder.made_from(erased)
+        for kind in kinds.KINDS:
+            if kind.placed_in:
+                self._removals[Removal(kind.table.name)].update((id,) for id in kind.placed_in(scope, erased))
         self._add_holders()
         self._kept_notes = self._notes_after()
 
     @property
     def refs(self) -> list[str]:
-        """The refs of the conversations that go, which a note may cite as well."""
-        return [self._chats[id].ref for id in self._emptied]
+        """The refs of the conversations and the derived rows that go, which a note or a commit may name as well."""
+        return [*(self._chats[id].ref for id in self._emptied), *self._finder.refs(self._removals)]
 
     def counts(self) -> dict[str, int]:
         order = self._order

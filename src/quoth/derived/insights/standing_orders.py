@@ -87,6 +87,10 @@ class StandingOrders:
     def _is_coding(self, saying: Saying) -> bool:
         return self._store.work.folder(self._prompts[saying.number].conversation_id) is not None
 
+    def _is_from_coding(self, message_ref: str) -> bool:
+        place = self._store.messages.place(self._scope.space_id, message_ref)
+        return bool(place and self._store.work.folder(place.conversation_id) is not None)
+
     def _order(self, rule: Rule) -> _Order:
         """It belongs to its project, unless it was given in several or says that it is for all."""
         # The words are a coding session's where there is one, since every agent may see those.
@@ -102,6 +106,11 @@ class StandingOrders:
     def _is_known(self, order: _Order) -> bool:
         """Whether it is in the profile or the queue. One that still waits there gains the new times as evidence."""
         same = [each for each in self._earlier if _is_proposed(order, each)]
+        if self._is_from_coding(order.quotes[0].message_ref):
+            # With this as evidence, every agent would be shown what was worded in a private chat.
+            waiting = (each for each in same if each.status == "pending")
+            private = [each for each in waiting if not self._is_from_coding(each.evidence[0].message_ref)]
+            same = [each for each in same if each not in private]
         if same and all(each.status == "pending" for each in same):
             proposal = self._pending.get(same[0].ref, same[0])
             cited = {said.message_ref for said in proposal.evidence}

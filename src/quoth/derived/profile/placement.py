@@ -6,6 +6,7 @@ from quoth.core.errors import Ambiguous, NotFound
 from quoth.core.names import folded
 from quoth.core.times import PLACING_SLACK, SECOND, now_micros
 from quoth.store import Store
+from quoth.store.derived import Erased
 from quoth.store.handoffs import ConversationKey, SessionSpan
 from quoth.store.messages import END
 from quoth.store.preferences import Citation, EvidenceRow, OwnersTurn
@@ -125,3 +126,24 @@ def settle_evidence(scope: SpaceScope) -> None:
             for id, message_id in found.items():
                 if message_id:
                     store.preferences.tie_to_message(id, message_id)
+
+
+def handoffs_in(store: Store, erased: Erased) -> list[int]:
+    """The hand-offs that name no conversation, and were written in one that loses messages."""
+    if not (losing := {*erased.touched, *erased.emptied}):
+        return []
+    running = RunningConversation(store, erased.space_id)
+    placed = ((row.id, running.at(row.project, row.time)) for row in store.handoffs.unplaced(erased.space_id))
+    return [id for id, conversation in placed if conversation and conversation.id in losing]
+
+
+def preferences_in(store: Store, erased: Erased) -> set[int]:
+    """The preferences that lose their last evidence, once that which names no message has been given its own."""
+    if not (erased.messages and (ids := store.preferences.lacking_messages(erased.space_id, 0))):
+        return set()
+    finder, stored = EvidenceFinder(store, erased.space_id), store.preferences.all(erased.space_id)
+    supporting = (each for each in store.preferences.evidence(ids) if each.observation.action != "contradict")
+    rows = [finder.completed(each, stored[each.preference_id].value) for each in supporting]
+    messages = set(erased.messages)
+    kept = (each for each in rows if each.message_id not in messages and each.conversation_id not in erased.emptied)
+    return {each.preference_id for each in rows} - {each.preference_id for each in kept}

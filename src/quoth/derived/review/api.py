@@ -283,7 +283,7 @@ class Review:
     def _shows_hidden_note(self, proposal: Proposal) -> bool:
         """A diff quotes its notes. Of notes that have moved since, nothing tells what they cited."""
         hidden, space_id, vault = self._visible.hidden, self._scope.space_id, self._visible_vault
-        if proposal.kind != "change" or not hidden.any_conversation(space_id):
+        if proposal.kind != "change" or not hidden.any_message(space_id):
             return False
         paths = proposal.details["paths"]
         cited = {word for word in re.findall(r"\w+", proposal.diff or "") if is_ref(word, "m")}

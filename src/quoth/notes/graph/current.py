@@ -113,7 +113,7 @@ class CurrentGraph:
     def _visible(self, index: NoteIndex) -> Iterator[None]:
         """Leave out the notes that `Vault.hides`, going by what the index knows that they cite."""
         hidden, space_id = self._scope.store.hidden, self._scope.space_id
-        cited = index.citations() if hidden.any_conversation(space_id) else {}
+        cited = index.citations() if hidden.any_message(space_id) else {}
         unshared = hidden.messages(space_id, {ref for refs in cited.values() for ref in refs})
         with index.without([id for id, refs in cited.items() if not unshared.isdisjoint(refs)]):
             yield

@@ -10,6 +10,7 @@ from typing import Any
 from quoth.core.errors import InvalidInput, NotFound
 from quoth.core.names import is_ref
 from quoth.core.notes import EDGES, FACETS, SCOPES, TYPES, Note
+from quoth.core.sharing import FORGOTTEN_REF
 from quoth.notes.vault.links import Resolver
 from quoth.notes.vault.markdown import TAG_LETTERS, fold_name, links_in
 from quoth.notes.vault.parser import QUOTES, texts
@@ -123,7 +124,8 @@ class PropertyValues:
 
     def _citation(self, given: str) -> str:
         ref = given.strip().lower()
-        if not is_ref(ref, "m") or not self._scope.store.messages.place(self._scope.space_id, ref):
+        is_stored = is_ref(ref, "m") and self._scope.store.messages.place(self._scope.space_id, ref)
+        if not is_stored and ref != FORGOTTEN_REF:
             raise NotFound(f"No message in this space has the ref {given!r}. Cite the ref that a search gave.")
         return ref
 

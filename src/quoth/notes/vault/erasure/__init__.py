@@ -51,6 +51,7 @@ def erase(scope: SpaceScope, forgotten: ForgottenTexts) -> VaultTraces:
             search = _VaultSearch(scope, own, True, forgotten)
             found.append(search.traces())
             if found[0].notes or (own / JOURNAL).exists():
+                search.keep_hidden()
                 search.clean()
                 left = _VaultSearch(scope, own, True, forgotten).traces().notes
                 found.append(VaultTraces(failures=tuple(f"{own / each.path} could not be cleaned." for each in left)))
@@ -141,6 +142,12 @@ class _VaultSearch:
         if has_traces and (has_copies or len(self._history.indexes) > 1):
             yield f"The remotes, clones and other work trees of {self._root} keep its old history. Replace them."
 
+    def keep_hidden(self) -> None:
+        """A note was hidden by citing a private message, and may still say it in other words."""
+        if refs := self._cleaner.finder.private_refs:
+            with self._scope.store.transaction(self._scope.space):
+                self._scope.store.hidden.keep_hidden(self._scope.space_id, refs)
+
     def clean(self) -> None:
         """The files come last: their citations are what tells a second run which sentences came from a message."""
         journal, rewrite = self._root / JOURNAL, self._rewriter
@@ -194,6 +201,7 @@ def _search_users_vault(scope: SpaceScope, forgotten: ForgottenTexts, unquote: b
         return VaultTraces()
     search = _VaultSearch(scope, vault.folder, False, forgotten)
     if unquote:
+        search.keep_hidden()
         search.remove_quotes()
     return search.traces()
 

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from quoth.core.errors import InvalidInput
+from quoth.core.names import is_ref
+from quoth.core.sharing import FORGOTTEN_REF
 from quoth.notes.vault import editor
 from quoth.notes.vault.citations import citations_in, without_quotes
 from quoth.notes.vault.erasure.finder import (
@@ -27,7 +29,7 @@ from quoth.notes.vault.files import ARCHIVE
 from quoth.notes.vault.frontmatter import read_properties, split
 from quoth.notes.vault.links import is_note
 from quoth.notes.vault.markdown import fold_name
-from quoth.notes.vault.parser import QUOTES, quoted_ref, texts
+from quoth.notes.vault.parser import QUOTES, cited_refs, quoted_ref, texts
 from quoth.text.encoding import decode_exactly, encode_like
 
 # The marks that open a line, and the bars of a table, are in no sentence.
@@ -38,6 +40,8 @@ _SENTENCE = re.compile(
 )
 # A filed fact, which ends with its author and date, and the indented lines that belong to it.
 _DATED_FACT = re.compile(r"(?m)^- [^\r\n]*\(([^()\r\n]*\d{4}-\d\d-\d\d)\)(?:(?:\r?\n)+  [^\r\n]*)*(?=\r?$)")
+_DAY = len("2024-03-05")
+_REASON = re.compile(r"^.*\(Proposal (\w+)\)$", re.MULTILINE)
 _TRAILERS = re.compile(r"^Written-with: Quoth\n(?:Undoes: \w+\n)?\Z", re.MULTILINE)
 _UNTOUCHED_FOLDER = re.compile(rf"(?:{re.escape(ARCHIVE[:-1])}(?:/\d+)?|\.obsidian)(?:/|\Z)")
 # Properties that sort a note, and do not say anything.
@@ -110,7 +114,8 @@ class Cleaner:
     def message(self, message: str, removed: Collection[Words] = ()) -> str:
         """Clean a commit's message, which may hold the start of a sentence that was `removed` from its files."""
         end = found.start() if (found := _TRAILERS.search(message)) else len(message)
-        text = message[:end]
+        # The reason for a change ends with its proposal's ref, and goes whole with that proposal.
+        text = _REASON.sub(lambda found: MARK if self.finder.refs_in(found[1]) else found[0], message[:end])
         text = blanked(text, [span for span, said in _sentences(text) if any(is_within(said, e) for e in removed)])
         return self._prose(self._with_new_names(text), None, set()) + message[end:]
 
@@ -132,15 +137,19 @@ class Cleaner:
             return Cleaned(content, False, frozenset())
         refs, removed = self.finder.refs_in(text), set[Words]()
         uncited = self._uncited.get(_title(path), ())
+        of_others = _facts_of_other_days(text, refs) if refs and is_note(path) else ()
 
         def is_derived(said: Words) -> bool:
-            return said not in uncited and self._comes_from(_title(path), said, refs)
+            return said not in uncited and said not in of_others and self._comes_from(_title(path), said, refs)
 
         if is_note(path):
             text = self.unquoted(_without_facts(text, refs, removed) if refs else text)
             body = split(text).body
             cleaned = self._frontmatter(text[: len(text) - len(body)], is_derived if refs else None, removed)
             cleaned += self._prose(body, is_derived if refs else None, removed)
+            if refs and self.finder.private_refs.intersection(cited_refs(read_properties(split(text).source)[0])):
+                with suppress(InvalidInput):
+                    cleaned = editor.add_to_property(cleaned, "cites", [FORGOTTEN_REF])
         else:
             cleaned = self.plain(text)
         return Cleaned(encode_like(cleaned, content), bool(refs), frozenset(removed))
@@ -218,6 +227,17 @@ def _without_facts(text: str, refs: Collection[str], removed: set[Words]) -> str
 
     body = split(text).body
     return text[: len(text) - len(body)] + _DATED_FACT.sub(cleaned, body)
+
+
+def _facts_of_other_days(text: str, refs: Collection[str]) -> set[Words]:
+    """The sentences of the facts that other messages gave, on days of none of these. Like words do not count there."""
+    citations = citations_in(text)
+    if not {ref for ref in refs if is_ref(ref, "m")} <= {each.ref for each in citations}:
+        return set()
+    days = {each.source[-_DAY:] for each in citations if each.ref in refs}
+    others = {words(each.source) for each in citations if each.source[-_DAY:] not in days}
+    facts = (fact[0] for fact in _DATED_FACT.finditer(split(text).body) if words(fact[1]) in others)
+    return {said for fact in facts for _, said in _sentences(fact)}
 
 
 def _names(path: str) -> list[str]:

@@ -32,10 +32,14 @@ Span = tuple[int, int]
 
 @dataclass(frozen=True, repr=False)
 class ForgottenTexts:
-    """What to erase. `said` streams each message's ref, or None, and text. `phrases` go wherever they occur."""
+    """What to erase. `said` streams each message's ref, or None, and text. `phrases` go wherever they occur.
+
+    `private` has the refs whose notes a coding agent does not see.
+    """
 
     said: Callable[[], Iterable[tuple[str | None, str]]] = tuple
     phrases: Sequence[str] = ()
+    private: frozenset[str] = frozenset()
 
 
 class TraceFinder:
@@ -54,6 +58,7 @@ class TraceFinder:
                 self._cited[ref].append(words(text))
             for paragraph in _PARAGRAPH.findall(text):
                 self._learn(words(paragraph), openings)
+        self.private_refs = forgotten.private & refs
 
     def _learn(self, said: Words, openings: set[int]) -> None:
         shared = [(at, run) for at, run in enumerate(_runs(said, _WHOLE)) if hash(run) in openings]
