@@ -335,3 +335,11 @@ def test_what_an_agent_saved_under_only_a_project_goes_with_the_conversation_tha
     counts = forget(memory, conversations=["a"]).counts
     assert (counts["handoffs"], counts["preferences"], copies(memory)) == (1, 1, [])
     assert agent.handoffs.latest("shop").settled[0].text == "Another day's work"
+
+
+def test_what_the_owner_typed_while_a_conversation_ran_does_not_go_with_it(memory, tmp_path):
+    owner, now = memory.agent(name="cli"), START.replace(tzinfo=UTC) + timedelta(minutes=1)
+    owner.handoffs.write(settled="Ship on Friday", project="shop", now=now)
+    owner.profile.add("tabs", "Indent with tabs", category="workflow", project="shop", now=now)
+    memory.imports.run(claude_code(tmp_path / "a.jsonl", "a", [("u1", "Move the account"), ("a1", "Done.")]))
+    assert forget(memory, conversations=["a"]).counts == {"messages": 2, "conversations": 1}

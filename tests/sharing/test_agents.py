@@ -301,6 +301,15 @@ def test_a_note_stays_hidden_when_the_private_message_that_it_cited_is_forgotten
             assert memory.vault().read("Pets").cites == (FORGOTTEN_REF,) and memory.check().differences == ()
 
 
+def test_a_note_that_only_quoted_a_private_message_stays_hidden_when_that_is_forgotten(memory):
+    note(memory, "Pets", "She keeps a quokka.", [ref := memory.agent().record("family", "I adopted a marsupial").ref])
+    file = memory.vault().folder / "Pets.md"
+    file.write_text(file.read_text("utf-8").replace(f"cites:\n  - {ref}\n", ""), "utf-8")
+    assert "cites" not in memory.vault().read("Pets").properties
+    forget(memory, conversations=["family"])
+    assert "keeps a quokka" not in answers(memory, search("quokka pets"))[0]
+
+
 def test_a_note_stays_visible_when_the_coding_session_that_it_cited_is_forgotten(memory, tmp_path):
     memory.imports.run(claude_code(tmp_path / "a.jsonl", "a", [("u1", "Rename the marsupial")]))
     note(memory, "Pets", "She keeps a quokka.", [memory.search("marsupial")[0].ref])

@@ -129,11 +129,12 @@ def settle_evidence(scope: SpaceScope) -> None:
 
 
 def handoffs_in(store: Store, erased: Erased) -> list[int]:
-    """The hand-offs that name no conversation, and were written in one that loses messages."""
+    """The hand-offs that name no conversation, and that an agent wrote in one that loses messages."""
     if not (losing := {*erased.touched, *erased.emptied}):
         return []
     running = RunningConversation(store, erased.space_id)
-    placed = ((row.id, running.at(row.project, row.time)) for row in store.handoffs.unplaced(erased.space_id))
+    by_agents = (row for row in store.handoffs.unplaced(erased.space_id) if row.filed_by not in _BY_HAND)
+    placed = ((row.id, running.at(row.project, row.time)) for row in by_agents)
     return [id for id, conversation in placed if conversation and conversation.id in losing]
 
 
@@ -143,7 +144,10 @@ def preferences_in(store: Store, erased: Erased) -> set[int]:
         return set()
     finder, stored = EvidenceFinder(store, erased.space_id), store.preferences.all(erased.space_id)
     supporting = (each for each in store.preferences.evidence(ids) if each.observation.action != "contradict")
-    rows = [finder.completed(each, stored[each.preference_id].value) for each in supporting]
+    rows = [
+        each if each.observation.filed_by in _BY_HAND else finder.completed(each, stored[each.preference_id].value)
+        for each in supporting
+    ]
     messages = set(erased.messages)
     kept = (each for each in rows if each.message_id not in messages and each.conversation_id not in erased.emptied)
     return {each.preference_id for each in rows} - {each.preference_id for each in kept}

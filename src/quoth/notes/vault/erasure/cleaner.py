@@ -143,11 +143,12 @@ class Cleaner:
             return said not in uncited and said not in of_others and self._comes_from(_title(path), said, refs)
 
         if is_note(path):
+            was_hidden = bool(refs) and not self.finder.private_refs.isdisjoint(_cited(text))
             text = self.unquoted(_without_facts(text, refs, removed) if refs else text)
             body = split(text).body
             cleaned = self._frontmatter(text[: len(text) - len(body)], is_derived if refs else None, removed)
             cleaned += self._prose(body, is_derived if refs else None, removed)
-            if refs and self.finder.private_refs.intersection(cited_refs(read_properties(split(text).source)[0])):
+            if was_hidden:
                 with suppress(InvalidInput):
                     cleaned = editor.add_to_property(cleaned, "cites", [FORGOTTEN_REF])
         else:
@@ -227,6 +228,10 @@ def _without_facts(text: str, refs: Collection[str], removed: set[Words]) -> str
 
     body = split(text).body
     return text[: len(text) - len(body)] + _DATED_FACT.sub(cleaned, body)
+
+
+def _cited(text: str) -> set[str]:
+    return {*cited_refs(read_properties(split(text).source)[0]), *(each.ref for each in citations_in(text))}
 
 
 def _facts_of_other_days(text: str, refs: Collection[str]) -> set[Words]:
