@@ -68,8 +68,11 @@ class ThreadMarkers:
         """Mark these records, which are about to be erased."""
         stored, is_start = self._store.rosters.live.around(conversation_id, message_ids, REACH)
         stored = [each for each in stored if each.kind != "system"]
-        chosen = {each.id for each in stored if each.id in message_ids and each.role != "human"}
-        going = {at: is_own_id(each.source_id) for at, each in enumerate(stored) if each.id in chosen}
+        going = {
+            at: is_own_id(each.source_id)
+            for at, each in enumerate(stored)
+            if each.id in message_ids and each.role != "human"
+        }
         keys = {_by_id(key, going[at]) for at, key in self._run_keys(stored, going)}
         numbers, is_counted, closed_up = self.numbered(stored)[1:], is_start, 0
         for at, (each, number) in enumerate(zip(stored, numbers, strict=True)):

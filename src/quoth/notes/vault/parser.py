@@ -39,8 +39,7 @@ def parse_note(path: str, content: bytes) -> Note:
         type=next(iter(types_in(properties)), None),
         tags=_distinct(fold_name(tag).lstrip("#") for tag in tags),
         aliases=_distinct(_aliases(properties.get("aliases")) + _aliases(properties.get("alias"))),
-        # A quote counts too, so that its words stay hidden with their message if the ref was taken out of `cites`.
-        cites=_distinct([*cited_refs(properties), *map(quoted_ref, texts(properties.get(QUOTES)))]),
+        cites=source_refs(properties),
         requires_approval=_is_marked(mark) or "requires_approval" in map(fold_name, tags),
         properties=properties,
         links=(*_property_links(properties), *links),
@@ -54,6 +53,11 @@ def parse_note(path: str, content: bytes) -> Note:
 def cited_refs(properties: Mapping[str, Any]) -> tuple[str, ...]:
     """The refs of messages in `cites`."""
     return _distinct(ref for ref in _words(properties.get("cites")) if is_ref(ref, "m"))
+
+
+def source_refs(properties: Mapping[str, Any]) -> tuple[str, ...]:
+    """Those in `cites` and in `quotes`. A quote counts, so that its words stay hidden if its ref leaves `cites`."""
+    return _distinct([*cited_refs(properties), *map(quoted_ref, texts(properties.get(QUOTES)))])
 
 
 def quoted_ref(line: str) -> str:

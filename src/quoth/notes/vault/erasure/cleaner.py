@@ -29,7 +29,7 @@ from quoth.notes.vault.files import ARCHIVE
 from quoth.notes.vault.frontmatter import read_properties, split
 from quoth.notes.vault.links import is_note
 from quoth.notes.vault.markdown import fold_name
-from quoth.notes.vault.parser import QUOTES, cited_refs, quoted_ref, texts
+from quoth.notes.vault.parser import QUOTES, quoted_ref, source_refs, texts
 from quoth.text.encoding import decode_exactly, encode_like
 
 # The marks that open a line, and the bars of a table, are in no sentence.
@@ -143,12 +143,12 @@ class Cleaner:
             return said not in uncited and said not in of_others and self._comes_from(_title(path), said, refs)
 
         if is_note(path):
-            was_hidden = bool(refs) and not self.finder.private_refs.isdisjoint(_cited(text))
+            cited = source_refs(read_properties(split(text).source)[0]) if refs else ()
             text = self.unquoted(_without_facts(text, refs, removed) if refs else text)
             body = split(text).body
             cleaned = self._frontmatter(text[: len(text) - len(body)], is_derived if refs else None, removed)
             cleaned += self._prose(body, is_derived if refs else None, removed)
-            if was_hidden:
+            if self.finder.private_refs.intersection(cited):
                 with suppress(InvalidInput):
                     cleaned = editor.add_to_property(cleaned, "cites", [FORGOTTEN_REF])
         else:
@@ -228,10 +228,6 @@ def _without_facts(text: str, refs: Collection[str], removed: set[Words]) -> str
 
     body = split(text).body
     return text[: len(text) - len(body)] + _DATED_FACT.sub(cleaned, body)
-
-
-def _cited(text: str) -> set[str]:
-    return {*cited_refs(read_properties(split(text).source)[0]), *(each.ref for each in citations_in(text))}
 
 
 def _facts_of_other_days(text: str, refs: Collection[str]) -> set[Words]:
