@@ -15,6 +15,8 @@ from support.hosts import Live
 
 from quoth import Memory
 from quoth import __file__ as quoth_file
+from quoth.core.insights import Claim
+from quoth.core.review import Entity
 from quoth.core.sharing import FORGOTTEN_REF, NOT_SHARED
 from quoth.mcp.server import stdio_server
 
@@ -281,6 +283,23 @@ def test_a_persons_page_is_given_only_from_what_is_shared(memory):
     [hidden], [shared] = answers(memory, question), answers(memory, question, share="bots")
     assert "Costa" not in hidden and "quokka" not in hidden
     assert '<person name="Ines Costa"' in shared and "adopted a quokka" in shared
+
+
+@pytest.mark.parametrize("tie", ["link", "sender"])
+def test_a_person_stays_hidden_when_what_tied_them_to_a_private_chat_is_taken_back(memory, tie):
+    bot, review = memory.agent(), memory.review()
+    (ref,) = bot.record("group", "Ines Costa is my doctor.", author_id="wa:1", author_name="Ana").refs
+    if tie == "link":
+        (mention,) = bot.propose(Claim(kind="mention", ref=ref, quote="Ines Costa is my doctor.", text="Ines Costa"))
+        review.accept(mention.ref, entities={"Ines Costa": Entity("Ines Costa")})
+        review.reject(mention.ref)
+    else:
+        memory.people.link("wa:1", memory.people.add("Ines Costa").ref)
+        memory.people.unlink("wa:1")
+    question = ("memory_search", {"query": "What do I know about Ines?"})
+    [hidden], [shared] = answers(memory, question), answers(memory, question, share="all")
+    assert "Costa" not in hidden
+    assert "Ines Costa" in shared
 
 
 @pytest.mark.parametrize("is_the_users_own", [False, True])

@@ -43,10 +43,10 @@ def _handle(id: str) -> str:
     return f"({' OR '.join(f'EXISTS ({place})' for place in places)}) AND NOT ({' OR '.join(hidden)})"
 
 
-_LINKS = "SELECT 1 FROM links vl WHERE (vl.subject_id = t.id OR vl.object_id = t.id)"
-_HANDLES = "SELECT 1 FROM handles vh WHERE vh.person_id = t.id"
-_PERSON = f"""t.is_owner = 1 OR EXISTS ({_HANDLES} AND {_handle("vh.id")})
-    OR EXISTS ({_LINKS} AND {_proposal("vl.proposal_id")}) OR NOT (EXISTS ({_HANDLES}) OR EXISTS ({_LINKS}))"""
+# Something visible must name them. One with no sender or link may have lost those of a hidden conversation.
+_PERSON = f"""t.is_owner = 1 OR EXISTS (SELECT 1 FROM handles vh WHERE vh.person_id = t.id AND {_handle("vh.id")})
+    OR EXISTS (
+        SELECT 1 FROM links vl WHERE (vl.subject_id = t.id OR vl.object_id = t.id) AND {_proposal("vl.proposal_id")})"""
 
 # The record's own tables. The first of them hold nothing from a conversation.
 _VISIBLE = {
