@@ -91,3 +91,64 @@ def test_the_servers_environment_counts_only_while_that_conversation_is_in_a_tur
     start("claude-code", "first", moment)
     start("claude-code", "second")
     assert exclude("claude-code")[1] == [excluded]
+
+
+WRITES = [
+    ("note_write", {"text": "The quokka server listens on 5433."}),
+    ("preference_change", {"action": "add", "key": "pets", "value": "Likes a quokka", "category": "communication"}),
+    ("preference_change", {"action": "set_field", "key": "role", "value": "quokka keeper"}),
+    ("handoff", {"action": "write", "settled": ["The quokka is fed."]}),
+    ("memory_record", {"conversation": "aside", "text": "A quokka."}),
+]
+
+
+def refusals(memory, client, calls, meta=None):
+    """Which of the calls, made over one connection, were refused."""
+
+    async def main():
+        async with Client(stdio_server(memory, None), client_info=Implementation(name=client, version="1")) as session:
+            return [await session.call_tool(name, arguments, meta=meta) for name, arguments in calls]
+
+    results = anyio.run(main)
+    assert all("excluded" in each.content[0].text for each in results if each.is_error)
+    return [each.is_error for each in results]
+
+
+def saved(memory):
+    agent = memory.agent()
+    return [*memory.vault().notes(), *agent.profile.read().preferences, *memory.conversations.list()]
+
+
+@pytest.mark.parametrize("project", [False, True])
+@pytest.mark.parametrize("client", [*CLIENTS.values(), "Visual Studio Code"])
+def test_nothing_is_saved_from_an_excluded_conversation(client, project, start, memory):
+    for host in CLIENTS:
+        start(host, str(uuid4()))
+    calls = [("memory_exclude", {"project": project}), *WRITES, ("handoff", {"action": "read"}), ("profile_read", {})]
+    assert refusals(memory, client, calls) == [False, *[True] * len(WRITES), False, False]
+    assert saved(memory) == []
+
+
+def test_a_restarted_server_still_refuses_until_the_owner_includes_it(start, exclude, memory):
+    start("claude-code", "private")
+    exclude("claude-code")
+    assert all(refusals(memory, "claude-code", WRITES))
+    memory.capture().exclusions.include("private")
+    assert not any(refusals(memory, "claude-code", WRITES))
+    assert len(saved(memory)) == 3
+
+
+def test_the_next_conversation_saves_again(start, exclude, memory):
+    start("claude-code", "private")
+    exclude("claude-code")
+    start("claude-code", "private", "stop")
+    start("claude-code", "next")
+    assert not any(refusals(memory, "claude-code", WRITES))
+
+
+def test_codex_is_refused_by_the_session_that_it_names(start, exclude, memory):
+    start("codex", "open")
+    private, other = ({"x-codex-turn-metadata": {"session_id": each}} for each in ("unseen", "open"))
+    exclude("codex-mcp-client", private)
+    assert all(refusals(memory, "codex-mcp-client", WRITES, private))
+    assert not any(refusals(memory, "codex-mcp-client", WRITES, other))

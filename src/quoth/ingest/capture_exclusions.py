@@ -86,6 +86,15 @@ class Exclusions:
             return None
         return ExclusionRequests(self._scope).add(whole_project)
 
+    def covering(self, caller: Caller) -> Exclusion | None:
+        """An exclusion in force for the agent's project, or for a conversation from which it may be calling."""
+        if not (periods := active_exclusions(self._scope)):
+            return None
+        running = self._live_conversations.of_caller(caller)
+        places = [(caller.session, caller.folder), *((each.session, each.folder) for each in running)]
+        covering = (each for each in periods if any(covers(each, id, folder=folder) for id, folder in places))
+        return next(map(self._shown, covering), None)
+
     def settle_requests(self) -> None:
         """Exclude the conversations whose transcripts now hold such a mark. Every import does this first."""
         for chat, whole_project in ExclusionRequests(self._scope).found():

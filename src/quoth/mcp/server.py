@@ -28,7 +28,7 @@ from quoth.core.sharing import STDIO_AGENT, sharing_text
 from quoth.core.version import __version__
 from quoth.hooks.launcher import start_if_due
 from quoth.mcp import stdio
-from quoth.mcp.exclusion import exclude_tool
+from quoth.mcp.exclusion import ExclusionTool
 from quoth.mcp.proposals import OwnerPrompt, propose_tool
 from quoth.mcp.toolkit import Toolkit, with_tool_errors
 from quoth.mcp.tools import ConversationTools, ProfileTools, VaultTools
@@ -56,6 +56,9 @@ _HOSTS_OWN = "wait_for_previous"
 
 
 class _McpServer(MCPServer[None]):
+    # Hooks capture only on this machine, so a client over HTTP has nothing to exclude.
+    exclusion: ExclusionTool | None = None
+
     async def run_stdio_async(self) -> None:
         await stdio.serve(self._lowlevel_server)
 
@@ -71,6 +74,9 @@ class _McpServer(MCPServer[None]):
             given = {key: value for key, value in arguments.items() if key != _HOSTS_OWN}
             if refusal := next(_unknown_names(name, given, _offered_schema(tool)), None):
                 raise ToolError(f"{refusal} Nothing was done.")
+            if self.exclusion and not _only_reads(tool):
+                check = with_tool_errors(self.exclusion.check_write)
+                await to_thread.run_sync(lambda: check(name=name, arguments=given, context=context))
         return await super().call_tool(name, arguments, context)
 
 
@@ -87,7 +93,11 @@ class _TokenVerifier:
 
 def _is_allowed(tool: Tool) -> bool:
     token = get_access_token()
-    return not (token and _READ_ONLY in token.scopes) or bool(tool.annotations and tool.annotations.read_only_hint)
+    return not (token and _READ_ONLY in token.scopes) or _only_reads(tool)
+
+
+def _only_reads(tool: Tool) -> bool:
+    return bool(tool.annotations and tool.annotations.read_only_hint)
 
 
 def stdio_server(memory: Memory, space: str | None, share: str | None = None) -> MCPServer[None]:
@@ -102,8 +112,8 @@ def stdio_server(memory: Memory, space: str | None, share: str | None = None) ->
     server = _build(
         memory, lambda: agent, folder, owner, lambda: shared.hides_conversations(space), instructions=instructions
     )
-    # Hooks capture only on this machine, so a client over HTTP has nothing to exclude.
-    _add_tool(server, exclude_tool(folder, lambda: memory.capture(space)))
+    server.exclusion = ExclusionTool(folder, lambda: memory.capture(space))
+    _add_tool(server, server.exclusion.memory_exclude)
     return server
 
 
@@ -163,7 +173,7 @@ def _build(
     owner: OwnerPrompt | None,
     is_partial: Callable[[], bool] = lambda: False,
     **options: Any,
-) -> MCPServer[None]:
+) -> _McpServer:
     def catch_up(space: str) -> None:
         # The turn is stored, and is found by its words meanwhile. After an error it would be sent again.
         with suppress(OSError, Busy, StoreError):
