@@ -66,3 +66,15 @@ def page(browser, site):
     yield tab
     context.close()
     assert not faults
+
+
+@pytest.fixture
+def end_hold(page):
+    """Makes the wait after a sent form last until this is called, so that no test depends on a clock."""
+
+    def lengthen(route):
+        response = route.fetch()
+        route.fulfill(response=response, body=response.text() + "main.held { animation-duration: 1000s; }")
+
+    page.route("**/site.css", lengthen)
+    return lambda: page.locator("main").evaluate("main => main.getAnimations().forEach(each => each.finish())")

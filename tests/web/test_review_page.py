@@ -28,8 +28,12 @@ def change(memory):
     return memory.review().submit([proposed], by="curator").queued[0]
 
 
+def await_keys(page):
+    page.locator("main.scripted").evaluate("main => Promise.all(main.getAnimations().map(each => each.finished))")
+
+
 def press(page, key):
-    page.wait_for_selector("form.keyed")
+    await_keys(page)
     with page.expect_navigation():
         page.keyboard.press(key)
 
@@ -109,21 +113,19 @@ def tasks(memory, quote, *texts):
     return memory.review().submit([ProposedTask(quote=quote, text=text) for text in texts], by="rules").queued
 
 
-def test_a_second_press_does_not_accept_the_next_proposal_unseen(page, memory, quote):
+@pytest.mark.parametrize(("first", "accepted"), [("a", ["Book"]), ("s", [])])
+def test_a_second_press_does_not_accept_the_next_proposal_unseen(page, memory, quote, end_hold, first, accepted):
     tasks(memory, quote, "Book", "Pack")
-    page.clock.install(time=0)
     page.goto("/review")
-    page.clock.pause_at(60)
+    press(page, first)
+    main = page.locator("main.scripted")
+    main.evaluate("main => main.getAnimations()[0].currentTime = 500_000")
+    page.keyboard.press("a")
+    assert main.evaluate("main => main.getAnimations()[0].currentTime") < 500_000
+    assert summaries(memory, "accepted") == accepted
+    end_hold()
     press(page, "a")
-    page.wait_for_selector("main.scripted")
-    for _ in range(5):
-        page.clock.run_for(300)
-        page.keyboard.press("a")
-    expect(page.get_by_role("button", name="Accept")).to_be_disabled()
-    assert summaries(memory, "accepted") == ["Book"]
-    page.clock.run_for(1000)
-    press(page, "a")
-    assert summaries(memory, "accepted") == ["Book", "Pack"]
+    assert summaries(memory, "accepted") == [*accepted, "Pack"]
 
 
 def test_a_decision_is_reworded_followed_to_its_note_and_undone(page, memory, quote):
@@ -131,7 +133,7 @@ def test_a_decision_is_reworded_followed_to_its_note_and_undone(page, memory, qu
     page.goto("/review")
     expect(page.locator("main .facts")).to_contain_text("Said byAna")
     expect(page.locator("main .facts")).to_contain_text("a new note, Take the ferry")
-    page.wait_for_selector("form.keyed")
+    await_keys(page)
     page.keyboard.press("e")
     expect(page.get_by_label("Wording")).to_be_focused()
     page.get_by_label("Wording").fill("?")
@@ -231,7 +233,7 @@ def test_a_standing_order_is_found_from_its_project_reworded_with_enter_and_undo
     expect(page.locator(".page-head p")).to_have_text("tides")
     click(page, "Go to Review", "link")
     expect(page.locator(".proposed code")).to_have_text("pnpm")
-    page.wait_for_selector("form.keyed")
+    await_keys(page)
     page.keyboard.press("?")
     expect(page.get_by_role("dialog")).to_contain_text("Undo the last decision")
     page.keyboard.press("Escape")

@@ -4,12 +4,14 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 from support.accessibility import assert_accessible, violations
 from support.site_content import stored
 from support.web_server import multipart
 
 import quoth.web
+from quoth.core.review import ProposedTask, Quote
 
 CHAT = [{"author": "Ana", "text": "The purple walrus."}, {"author": "Ben", "text": "Ferry at nine."}]
 # What a double click comes to: the server gets the form twice, and the browser shows the second answer.
@@ -52,6 +54,34 @@ def test_a_double_click_links_trashes_and_forgets_once(page, memory):
     memory.forgetting().carry_out(memory.forgetting().plan(matching="secret"))
     page.reload()
     expect(page.get_by_role("status")).to_contain_text("no longer kept")
+
+
+@pytest.mark.parametrize("has_script", [True, False])
+def test_a_second_click_does_not_reach_the_row_that_moved_up(page, memory, end_hold, has_script):
+    quote = Quote(memory.agent().record("chat", "I will do it all", role="user").ref, "I will do it all")
+    proposed = [ProposedTask(quote=quote, text=text) for text in ("Book", "Pack", "Pay")]
+    for each in memory.review().submit(proposed, by="test").queued:
+        memory.review().accept(each.ref)
+    if not has_script:
+        page.route("**/site.js", lambda route: route.fulfill(content_type="text/javascript", body=""))
+    page.goto("/tasks")
+    done = page.get_by_role("button", name="Done")
+    done.first.click()
+    expect(done).to_have_count(2)
+    page.wait_for_load_state()
+    done.first.click(force=True)
+    assert len(memory.tasks().list()) == 2
+    end_hold()
+    done.first.click()
+    expect(done).to_have_count(1)
+
+
+def test_every_page_that_follows_a_form_holds_its_buttons(site, memory):
+    chat, ana = stored(memory, CHAT), memory.people.add("Ana")
+    asking = site.post(f"/people/{ana.ref}/remove")
+    with_notice, without = site.post("/trash/add", ref=chat.ref), site.post("/runs/start", job="insights")
+    pages = [asking, *(site.get(each.headers["Location"]) for each in (with_notice, without)), site.get("/trash")]
+    assert ['class="held"' in each.text for each in pages] == [True, True, True, False]
 
 
 def test_sendings_at_the_same_time_count_once_and_another_form_counts_anew(site, memory):

@@ -103,6 +103,11 @@ class Visit:
         return self._site.reports
 
     @property
+    def follows_form(self) -> bool:
+        """Whether this page takes the place of one whose form was sent."""
+        return self.request.method == "POST" or "done" in self.query
+
+    @property
     def wants_json(self) -> bool:
         return self.request.headers.get("accept") == "application/json"
 
@@ -134,7 +139,7 @@ class Visit:
     def redirect(self, path: str, /, notice: str | None = None, **query: object) -> Response:
         """After a change. The notice stays here and is shown once, so no address can put words on a page."""
         query = {"space": self.space} | query
-        done = self._site.notices.add(notice) if notice else None
+        done = self._site.notices.add(notice) if notice else "1" if self.follows_form else None
         return Redirect(self.url(path, **query, done=done), path, notice, query)
 
     def once(self, key: str, content: object, change: Callable[[], Response]) -> Response:

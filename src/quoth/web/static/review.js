@@ -1,30 +1,11 @@
-// The keys of the review page, and what keeps a second press from deciding the next proposal unseen.
+// The keys of the review page.
 
 import { isPlain } from "./fetching.js";
 
-const READING_MS = 900;
-
 export function decideByKey(main) {
-  const form = main.querySelector("[data-decide]");
-  const buttons = main.querySelectorAll(".decisions button");
   let isSent = false;
-  let timer;
-
-  function setReady(isReady) {
-    form?.classList.toggle("keyed", isReady);
-    for (const button of buttons) button.disabled = !isReady;
-  }
-
-  // Each early press starts the wait again, so drumming on a key decides nothing.
-  function wait() {
-    setReady(false);
-    clearTimeout(timer);
-    timer = setTimeout(setReady, READING_MS, true);
-  }
 
   main.classList.add("scripted");
-  if (form?.dataset.decide === "next") wait();
-  else setReady(true);
   main.addEventListener("submit", (event) => (isSent ? event.preventDefault() : (isSent = true)));
   addEventListener("pageshow", () => (isSent = false));
   // Whoever changes a name or picks a person means that answer.
@@ -42,7 +23,9 @@ export function decideByKey(main) {
     const control = main.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key.toLowerCase())}"]`);
     if (!control || isSent) return;
     event.preventDefault();
-    if (control.disabled) return wait();
+    // Each early press starts the page's hold again, so drumming on a key decides nothing.
+    const [hold] = main.getAnimations();
+    if (hold && control.matches(".decisions button")) return void (hold.currentTime = 0);
     control.click();
     if (control.parentElement.open) control.parentElement.querySelector("input, textarea").focus();
   });
