@@ -194,6 +194,46 @@ def test_an_excluded_session_and_its_fork_stay_out(host, memory):
     assert memory.capture().take(host.live()).added == memory.imports.run(host.path).added == 0
 
 
+def fork_and_delete(host, said):
+    host.session("ses_fork")
+    for role, words, time in said:
+        host.say(role, text(words), session="ses_fork", time=time)
+    host.say("user", text("And the peas"), session="ses_fork")
+    host.db.execute("DELETE FROM message WHERE session_id = 'ses_a'")
+    host.db.execute("DELETE FROM session WHERE id = 'ses_a'")
+
+
+@pytest.mark.parametrize("by_hook", [False, True])
+@pytest.mark.parametrize(
+    ("before", "kept"),
+    [
+        ("nothing", ["Sort the beans", "Sorted"]),
+        ("import", ["Sort the beans", "Sorted"]),
+        ("forget", ["Sort the beans"]),
+        ("exclude", []),
+    ],
+)
+def test_a_fork_that_outlives_its_parent_doubles_and_brings_back_nothing(host, quoth, memory, by_hook, before, kept):
+    said = [
+        (role, words, host.say(role, text(words)))
+        for role, words in (("user", "Sort the beans"), ("assistant", "Sorted"))
+    ]
+    if before == "exclude":
+        memory.capture().live_conversations.note(host.live())
+        memory.capture().exclusions.exclude("ses_a")
+    if before != "nothing":
+        memory.imports.run(host.path)
+    if before == "forget":
+        quoth("forget", "--matching", "Sorted", "--yes")
+    fork_and_delete(host, said)
+    if by_hook:
+        memory.capture().take(host.live("ses_fork"))
+    else:
+        memory.imports.run(host.path)
+    assert sorted(quoth.texts()) == ["And the peas", *kept]
+    assert memory.imports.run(host.path).added == 0
+
+
 def test_version_2_continues_what_version_1_wrote(host, memory):
     time = host.say("assistant", text("Old"), tool("bash", {"command": "ls"}))
     memory.imports.run(host.path)

@@ -13,7 +13,7 @@ from quoth.ingest import matching
 from quoth.ingest.fingerprints import shared_id_key
 from quoth.ingest.incoming import IncomingChat, Times
 from quoth.ingest.markers.keys import chat_key, form_key, recaps_key
-from quoth.sources.base import COPY, is_copy
+from quoth.sources.base import COPY, UNKNOWN_PARENT, is_copy
 from quoth.store import Store
 from quoth.store.lookups import KnownMessage
 from quoth.store.timeline import BatchOrigin, MessageDraft
@@ -33,14 +33,26 @@ class CopyMerger:
         self._origin = origin
         self._first_time: int | None = None
         self._is_past_originals = False
+        self._is_in_parent = False
 
     def merge(self, turns: _Timed) -> _Timed:
         """Return the turns that are still to be written. Stored copies of them become their originals first."""
+        turns = [each for each in turns if not self._is_parents(*each)]
         if turns and is_copy(turns[0][0].id):
             return self._after_originals(turns)
         if copies := self._store.lookups.by_id_prefix(self._origin.conversation_id, COPY):
             self._replace(copies, turns)
         return turns
+
+    def _is_parents(self, turn: Turn, times: Times) -> bool:
+        """Whether a fork's turn is in an exchange that was stored before the host deleted its parent."""
+        if turn.copied_from != UNKNOWN_PARENT:
+            return False
+        if (turn.role, turn.kind) == ("user", "message"):
+            origin = self._origin
+            holders = self._store.lookups.with_prompt(origin.space_id, self._incoming.source, times.time, turn.text)
+            self._is_in_parent = bool(holders) and origin.conversation_id not in holders
+        return self._is_in_parent
 
     def _after_originals(self, turns: _Timed) -> _Timed:
         if self._is_past_originals:

@@ -68,7 +68,7 @@ class Source:
 
 # The start of the id of a turn that is filed as a host's, but was read from another program's copy of the session.
 COPY = "copy-"
-# The `copied_from` of a turn that a fork repeats with neither the id nor the time that it had in the parent.
+# The `copied_from` of a turn that a fork repeats under a new id, from a parent that cannot be named.
 UNKNOWN_PARENT = "?"
 # The start of an id that replaced one which was made from a forgotten message's words.
 STAND_IN = "stand-in-"

@@ -66,6 +66,13 @@ class ImportLookups:
         sql = f"{_KNOWN} WHERE conversation_id = ? AND source_id > ? AND source_id < ? ORDER BY id"
         return [_known(row) for row in self._db.rows(sql, [conversation_id, pack(prefix), pack(f"{prefix}\x7f")])]
 
+    def with_prompt(self, space_id: int, source: str, time: int | None, text: str) -> list[int]:
+        """The conversations of a source in which the user wrote these words at this very time."""
+        sql = """SELECT m.conversation_id FROM messages m JOIN conversations c ON c.id = m.conversation_id
+                 WHERE m.space_id = ? AND m.role = 'user' AND m.kind = 'message' AND m.time = ? AND m.text = ?
+                 AND c.source = ?"""
+        return self._db.column(sql, [space_id, time, pack(text), source])
+
     def form_ends(self, conversation_id: int, prefix: str) -> dict[bool, int | None]:
         """The newest time of the messages whose source id starts so, and of the others, if there are any of each."""
         sql = """SELECT CASE WHEN source_id LIKE ? THEN 1 ELSE 0 END, max(time)

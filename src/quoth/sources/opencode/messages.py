@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from quoth.core.turns import Omitted, Turn, altered
+from quoth.sources.base import UNKNOWN_PARENT
 from quoth.sources.tools import work
 from quoth.sources.tools.calls import Result
 from quoth.sources.tools.content_blocks import blocks_of, faults_in, texts_of
-from quoth.sources.tools.jsonio import Record, as_dict, as_dicts, as_id, as_list, as_text, as_word
+from quoth.sources.tools.jsonio import Record, as_dict, as_dicts, as_id, as_list, as_size, as_text, as_word
 from quoth.sources.tools.posts import attachment
 from quoth.sources.tools.transcript import SessionReader, element, spoken
 
@@ -35,12 +36,15 @@ class OpenCodeReader(SessionReader):
 
     # The last prompt was a command that the person ran with `!`, which the next message holds as the model's call.
     is_own_command: bool = False
+    # When the session was made. A fork's copies are older, and nothing else marks them once the parent is deleted.
+    began: int = 0
 
     def describe(self, info: Record) -> None:
         """Take the labels from the session's own object."""
         own, starter, title = as_id(info.get("id")), as_id(info.get("parentID")), as_text(info.get("title"))
         self.session, self.agent = (starter, own) if starter else (own, None)
         self.title = None if _UNTITLED.match(title or "") else title
+        self.began = as_size(info.get("time_created") or as_dict(info.get("time")).get("created")) or 0
         self.move_to(info.get("directory"))
 
     def feed(self, record: Record, line: int) -> Iterator[Turn | Omitted]:
@@ -51,8 +55,9 @@ class OpenCodeReader(SessionReader):
         role, origin = as_word(info.get("role")), as_id(record.get("copied_from"))
         self.parent = origin or self.parent
         self.move_to(as_dict(info.get("path") or info.get("location")).get("cwd" if "path" in info else "directory"))
-        time = self.epoch_time_of(as_dict(info.get("time")).get("created"))
-        blank = Turn("", "assistant", id=as_id(info.get("id")), time=time, copied_from=origin)
+        created = as_dict(info.get("time")).get("created")
+        origin = origin or (UNKNOWN_PARENT if 0 < (as_size(created) or 0) < self.began else None)
+        blank = Turn("", "assistant", id=as_id(info.get("id")), time=self.epoch_time_of(created), copied_from=origin)
         parts = as_dicts(record.get("parts"))
         self.complaints += faults_in(blocks_of(parts, "text"))
         if role == "user":
