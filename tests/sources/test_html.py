@@ -25,3 +25,9 @@ from quoth.sources.tools.html import html_to_text
 )
 def test_html_reads_as_it_is_shown(markup, text):
     assert html_to_text(markup) == text
+
+
+def test_steps_keep_their_numbers_and_cells_their_bounds_where_that_is_asked_for():
+    steps = '<ol start="2"><li><p>Boil</p><ul><li>salted</li></ul></li><li>Drain</li></ol>'
+    table = "<table><tr><th>Soft egg</th><th>6 min</th></tr></table>"
+    assert html_to_text(steps + table, marks_layout=True) == "2. Boil\n\nsalted\n3. Drain\nSoft egg | 6 min"

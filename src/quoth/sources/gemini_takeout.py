@@ -176,7 +176,8 @@ def _read(file: File, options: ReadOptions) -> Iterator[Event]:
             if not isinstance(each, _Activity):
                 yield each
                 continue
-            each = each._replace(replies=list(filter(None, map(html_to_text, each.replies))))
+            replies = (html_to_text(reply, marks_layout=True) for reply in each.replies)
+            each = each._replace(replies=list(filter(None, replies)))
             oldest_first.add((each.time.replace(microsecond=0), each.title), each)
             is_english = is_english or bool(_PROMPTED.match(each.title))
             if each.replies:

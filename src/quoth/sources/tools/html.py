@@ -1,9 +1,10 @@
 """HTML as the text that a reader would see."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from html import unescape
 from html.parser import HTMLParser
+from itertools import count
 
 # Tells from an element's tag and classes whether it quotes someone else.
 QuoteTest = Callable[[str, list[str]], bool]
@@ -23,9 +24,14 @@ def decode_entities(text: str) -> str:
     return unescape(_HUGE_REFERENCE.sub("\ufffd", text))
 
 
-def html_to_text(markup: str, is_quote: QuoteTest = lambda tag, classes: tag == "blockquote") -> str:
-    """Blocks become lines, quoted lines start with `> `, and a link's address follows its words."""
-    renderer = _Renderer(is_quote)
+def html_to_text(
+    markup: str, is_quote: QuoteTest = lambda tag, classes: tag == "blockquote", *, marks_layout: bool = False
+) -> str:
+    """Blocks become lines, quoted lines start with `> `, and a link's address follows its words.
+
+    `marks_layout` also numbers ordered lists and puts a bar between cells. Mail lays out its prose in tables.
+    """
+    renderer = _Renderer(is_quote, marks_layout)
     # The last tag flushes the text. `close` would, too, but takes quadratic time on unfinished tags in older Pythons.
     renderer.feed(_HUGE_REFERENCE.sub("\ufffd", markup) + "<br>")
     return renderer.text()
@@ -53,9 +59,13 @@ class _Span:
 
 
 class _Renderer(HTMLParser):
-    def __init__(self, is_quote: QuoteTest) -> None:
+    def __init__(self, is_quote: QuoteTest, marks_layout: bool) -> None:
         super().__init__()
         self._is_quote = is_quote
+        self._marks_layout = marks_layout
+        # For each open list, its numbers if it has any; and the number that the next line starts with.
+        self._lists: list[Iterator[int] | None] = []
+        self._number = ""
         self._lines: list[str] = []
         self._pieces: list[str] = []
         self._unseen, self._quoted, self._verbatim = _Span(), _Span(), _Span()
@@ -77,8 +87,13 @@ class _Renderer(HTMLParser):
             self._end_line(blank_if_empty=True)
         elif tag in _BLOCKS:
             self._end_line()
+            if tag in ("ol", "ul") and self._marks_layout:
+                start = values.get("start", "")[:9]
+                self._lists.append(count(int(start) if start.isdecimal() else 1) if tag == "ol" else None)
+            elif tag == "li" and self._lists and (numbers := self._lists[-1]):
+                self._number = f"{next(numbers)}. "
         elif tag in ("td", "th"):
-            self.handle_data(" ")
+            self.handle_data(" | " if self._marks_layout and self._pieces else " ")
         elif tag == "a":
             self._address, self._link_words = values.get("href", "").strip(), []
         self._quoted.start(tag, self._is_quote(tag, values.get("class", "").split()))
@@ -92,6 +107,9 @@ class _Renderer(HTMLParser):
             self._end_link()
         elif tag in _BLOCKS and self._end_line() and tag in _PARAGRAPHS:
             self._end_line(blank_if_empty=True)
+        if tag in ("ol", "ul") and self._lists:
+            self._lists.pop()
+            self._number = ""
         self._quoted.end(tag)
         self._verbatim.end(tag)
 
@@ -131,6 +149,7 @@ class _Renderer(HTMLParser):
         line = "".join(self._pieces).replace("\xa0", " ").rstrip()
         self._pieces = []
         if line:
+            line, self._number = self._number + line, ""
             self._lines.append(f"> {line}" if self._quoted else line)
         elif blank_if_empty and self._lines and self._lines[-1]:
             self._lines.append("")
