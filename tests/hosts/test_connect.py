@@ -296,6 +296,36 @@ def test_another_server_of_the_name_is_put_back(name, quoth):
     assert "No host is connected" in quoth("doctor").out
 
 
+@pytest.mark.parametrize("name", ["copilot-cli", "codex"])
+def test_an_entry_that_the_user_wrote_is_put_back(name, quoth):
+    host, theirs = host_named(name), {"command": "quoth", "args": ["mcp", "--share", "all"], "env": {"K": "v"}}
+    toml = '[mcp_servers.quoth]\ncommand = "quoth"\nargs = ["mcp", "--share", "all"]\nenv = { K = "v" }\n'
+    a.write(host.servers_file, toml if name == "codex" else json.dumps({"mcpServers": {"quoth": theirs}}))
+    quoth("connect", name, "--yes")
+    quoth("connect", name, "--yes", "--space", "work")
+    assert "Disconnect again" in quoth("disconnect", name, "--yes").out
+    assert server_of(host) == theirs
+    quoth("disconnect", name, "--yes")
+    assert "quoth" not in host.servers_file.read_text()
+
+
+def test_a_file_with_nothing_but_a_comment_is_taken_as_empty(quoth):
+    host = host_named("vscode")
+    a.write(host.servers_file, "// no servers yet")
+    quoth("connect", "vscode", "--yes")
+    assert "mcp" in server_of(host)["args"]
+    quoth("disconnect", "vscode", "--yes")
+    assert parsed(host.servers_file) == {} and host.servers_file.read_text().startswith("// no servers yet\n")
+
+
+@pytest.mark.parametrize("editor", ["Code", "Cursor", "Windsurf"])
+def test_cline_is_connected_in_whichever_editor_has_it(editor, quoth):
+    extension = host_named("vscode").folder.parents[1] / editor / "User/globalStorage/saoudrizwan.claude-dev"
+    file = a.write(extension / "settings/cline_mcp_settings.json", '{"mcpServers": {}}')
+    quoth("connect", "cline", "--yes")
+    assert "mcp" in parsed(file)["mcpServers"]["quoth"]["args"]
+
+
 @pytest.mark.parametrize("line", ["QUOTH_SPACE=work quoth hook", "uvx quoth hook", "cd /x && '/a b/quoth' hook"])
 def test_a_handwritten_hook_is_pointed_out(line, quoth):
     a.write(host_named("cursor").hooks_file, json.dumps({"version": 1, "hooks": {"stop": [{"command": line}]}}))

@@ -4,8 +4,9 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import time
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from uuid import uuid4
 
@@ -18,6 +19,7 @@ from support.hosts import eventually
 
 from quoth.hooks import job, launcher
 from quoth.hooks.failures import recent_failures
+from quoth.hooks.hosts import hookless
 from quoth.hooks.hosts.catalogue import host_named
 from quoth.ingest.imports import import_lock
 from quoth.mcp.server import stdio_server
@@ -36,13 +38,13 @@ class Copilot:
         for prompt in prompts:
             self.say(prompt)
 
-    def say(self, prompt):
-        self.add("user.message", content=prompt)
+    def say(self, prompt, minutes_ago=15):
+        """By default, so long ago that no reply is waited for."""
+        self.add("user.message", minutes_ago, content=prompt)
 
-    def add(self, type, **data):
-        self._events.append(
-            {"type": type, "data": data, "id": str(uuid4()), "timestamp": datetime.now(UTC).isoformat()}
-        )
+    def add(self, type, minutes_ago=0, **data):
+        time = datetime.now(UTC) - timedelta(minutes=minutes_ago)
+        self._events.append({"type": type, "data": data, "id": str(uuid4()), "timestamp": time.isoformat()})
         written_now(a.write(self.path, self._events))
 
 
@@ -120,17 +122,72 @@ def test_exclusions_and_the_trash_hold(quoth, look):
     ]
 
 
+def excluding(memory, client="github-copilot-developer", project=False):
+    """The answer of `memory_exclude`."""
+
+    async def call():
+        async with Client(stdio_server(memory, None), client_info=Implementation(name=client, version="1")) as session:
+            return (await session.call_tool("memory_exclude", {"project": project})).content[0].text
+
+    return anyio.run(call)
+
+
+def test_a_new_prompt_waits_for_its_reply(quoth, look):
+    quoth("connect", "copilot-cli", "--yes")
+    session = Copilot()
+    session.say("a question", minutes_ago=0)
+    look()
+    assert quoth.texts() == []
+    session.add("assistant.message", content="an answer")
+    look()
+    assert quoth.texts() == ["a question", "an answer"]
+
+
+def test_a_prompt_that_never_gets_a_reply_is_stored_in_the_end(quoth, look, monkeypatch):
+    quoth("connect", "copilot-cli", "--yes")
+    Copilot().say("interrupted", minutes_ago=0)
+    monkeypatch.setattr(hookless, "_TICK_SECONDS", 0)
+    look()
+    monkeypatch.setattr(hookless, "_REPLY_SECONDS", 0)
+    look()
+    assert quoth.texts() == ["interrupted"]
+
+
+def test_the_prompt_that_asks_to_be_excluded_stays_out_for_good(quoth, look, memory):
+    quoth("connect", "copilot-cli", "--yes")
+    session = Copilot("before")
+    look()
+    session.say("do not remember this: a diagnosis", minutes_ago=1)
+    look()
+    session.add("tool.execution_complete", toolCallId="c", success=True, result={"content": excluding(memory)})
+    session.add("assistant.message", content="I will not")
+    look()
+    quoth("capture", "include", session.id)
+    quoth("import", session.path)
+    assert quoth.texts() == ["before"]
+
+
+def test_an_export_of_an_excluded_chat_stays_out(quoth, memory, tmp_path):
+    quoth("connect", "vscode", "--yes")
+    began, mark = int(time.time() - 30) * 1000, excluding(memory, "Visual Studio Code")
+    call = {"kind": "toolInvocationSerialized", "toolId": "x", "resultDetails": {"output": [{"value": mark}]}}
+    requests = [
+        {"requestId": "request_1", "timestamp": began, "message": {"text": "do not remember"}, "response": [call]},
+        {"requestId": "request_2", "timestamp": began + 9000, "message": {"text": "a secret"}, "response": []},
+    ]
+    chat = {"responderUsername": "Copilot", "requests": requests}
+    folder = host_named("vscode").folder / "workspaceStorage" / "w" / "chatSessions"
+    written_now(a.write(folder / "s.json", json.dumps({"sessionId": "s"} | chat)))
+    assert quoth.json("import", a.write(tmp_path / "chat.json", json.dumps(chat)))["added"] == 0
+
+
 @pytest.mark.parametrize("project", [False, True])
 @pytest.mark.parametrize("by_hand", [False, True])
 def test_an_agent_excludes_its_own_conversation_among_several(quoth, look, memory, project, by_hand):
-    async def call():
-        client = Implementation(name="github-copilot-developer", version="1")
-        async with Client(stdio_server(memory, None), client_info=client) as session:
-            return (await session.call_tool("memory_exclude", {"project": project})).content[0].text
-
     quoth("connect", "copilot-cli", "--yes")
     private, _, _ = Copilot("do not remember this"), Copilot("beside it"), Copilot("elsewhere", folder="/code/moon")
-    private.add("tool.execution_complete", toolCallId="c", success=True, result={"content": anyio.run(call)})
+    mark = excluding(memory, project=project)
+    private.add("tool.execution_complete", toolCallId="c", success=True, result={"content": mark})
     private.say("the secret")
     quoth("import", "--yes") if by_hand else look()
     private.say("a later secret")
@@ -155,6 +212,21 @@ def test_a_hook_starts_the_job_only_if_there_is_such_a_host(quoth, memory, monke
         quoth("connect", host, "--yes")
         launcher.start_if_due(memory, memory.capture(), looks_back=False)
         assert len(started) == jobs
+
+
+def test_the_job_finds_a_moved_folder_without_its_variable(quoth, home, tmp_path, monkeypatch):
+    monkeypatch.setenv("COPILOT_HOME", str(tmp_path / "moved"))
+    quoth("connect", "copilot-cli", "--yes")
+    Copilot("in another place")
+    monkeypatch.delenv("COPILOT_HOME")
+    subprocess.run([sys.executable, "-m", "quoth.hooks.job", home, "default"], check=True)
+    assert quoth.texts() == ["in another place"]
+
+
+def test_doctor_points_out_a_transcript_that_was_not_taken(quoth):
+    quoth("connect", "copilot-cli", "--yes")
+    os.utime(Copilot("missed").path, (later := time.time() + 3600, later))
+    assert "Nothing is stored yet of 1 of" in quoth("doctor", "copilot-cli").out
 
 
 def test_a_server_has_them_captured_at_its_start_and_its_end(quoth, memory, home):

@@ -22,7 +22,7 @@ from quoth.core.locks import file_lock
 from quoth.hooks.events import Event
 from quoth.hooks.failures import hooks_folder, log_failure, reason_of
 from quoth.hooks.handlers import live_conversation
-from quoth.hooks.hosts.hookless import capture_hookless
+from quoth.hooks.hosts.hookless import capture_hookless, folder_variables
 from quoth.hooks.launcher import EMBED_FLAG, LATE_FLAG
 from quoth.ingest.capture import Capture
 from quoth.memory import Memory
@@ -134,6 +134,7 @@ def main(home: Path, space: str, *events: str) -> None:
             space = take_over(home, space, Event(*json.loads(event)))
         # It is the starting host's. A hookless host that names no space must not have its turns filed there.
         os.environ.pop("QUOTH_SPACE", None)
+        os.environ.update(folder_variables(home))
         work(home, space)
 
 

@@ -27,7 +27,7 @@ _FIRST_LOOK_SECONDS = 1
 
 
 def connected_folder(home: Path) -> Path:
-    """It has an empty file for each host that was connected to this home."""
+    """It has a file for each host that was connected to this home."""
     return home / "hooks" / "connected"
 
 

@@ -20,8 +20,9 @@ from quoth.core.capture import Exclusion
 from quoth.core.errors import Ambiguous, InvalidInput, NotFound, Unreadable
 from quoth.core.times import instant, now_micros
 from quoth.ingest.exclusion_requests import ExclusionRequests, is_hookless_client
-from quoth.ingest.exclusions import CODING_SOURCES
+from quoth.ingest.exclusions import CODING_SOURCES, ExcludedTurns
 from quoth.ingest.transcripts import follow, is_behind
+from quoth.sources.base import ReadOptions
 from quoth.store.imports import ExclusionPeriod, Subject
 from quoth.store.scope import SpaceScope
 
@@ -97,10 +98,16 @@ class Exclusions:
 
     def settle_requests(self) -> None:
         """Exclude the conversations whose transcripts now hold such a mark. Every import does this first."""
-        for chat, whole_project in ExclusionRequests(self._scope).found():
+        for chat, export, whole_project in ExclusionRequests(self._scope).found():
             self._start("conversation", str(chat.id).partition("/")[0], None)
             if whole_project and chat.folder and project_of(chat.folder):
                 self.exclude(project=chat.folder)
+            # It was asked for a while ago, so all that is not stored by now stays out for good, also of an export.
+            turns = ExcludedTurns(self._store, self._scope.space, ReadOptions())
+            with suppress(Unreadable, OSError):
+                turns.read(export.source, export.file)
+            with self._store.transaction(self._scope.space):
+                self._store.captures.withhold(self._store.spaces.ensure(self._scope.space), turns.keys)
 
     def _start(self, kind: Subject, name: str, folder: str | None) -> Exclusion:
         with self._store.transaction(self._scope.space):

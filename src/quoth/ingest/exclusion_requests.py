@@ -43,7 +43,7 @@ class ExclusionRequests:
         write_atomically(private_folder(self._folder) / mark, _PROJECT * whole_project)
         return mark
 
-    def found(self) -> Iterator[tuple[Chat, bool]]:
+    def found(self) -> Iterator[tuple[Chat, Export, bool]]:
         """Yield each conversation that holds a mark, and whether its project is meant. The request is then dropped."""
         made = {path: path.stat().st_mtime for path in self._folder.glob("quoth-exclusion-*")}
         if not made:
@@ -56,7 +56,7 @@ class ExclusionRequests:
                         whole_project = request.read_bytes() == _PROJECT
                         events = export.source.read(export.file, ReadOptions())
                         if chats := [each for each in events if isinstance(each, Chat) and each.id]:
-                            yield chats[0], whole_project
+                            yield chats[0], export, whole_project
                             met.add(request)
         for request, since in made.items():
             if request in met or time.time() - since > _KEPT_SECONDS:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from quoth.core.command import Command
 from quoth.core.errors import InvalidInput
 from quoth.sources.tools.assistant_files import application_data, folder_in
+from quoth.sources.tools.editors import CLINE_EDITORS, VS_CODE_BUILDS, user_folders
 
 SERVER = "quoth"
 # The host's own limit, in seconds. The hook gives up well before it.
@@ -21,6 +22,12 @@ READ_ONLY_TOOLS = ("memory_search", "memory_read", "memory_list", "profile_read"
 # With nobody to ask, a host refuses any other tool, and a conversation would be stored against the owner's word.
 UNPROMPTED_TOOLS = (*READ_ONLY_TOOLS, "memory_exclude")
 CODEX_GRACE = "mcp_optional_startup_grace_ms"
+# What moves the folders of the hosts that have no hooks.
+HOOKLESS_VARIABLES = {
+    "copilot-cli": ("COPILOT_HOME",),
+    "vscode": ("XDG_CONFIG_HOME", "APPDATA"),
+    "cline": ("CLINE_DIR", "CLINE_DATA_DIR", "CLINE_MCP_SETTINGS_PATH", "XDG_CONFIG_HOME", "APPDATA"),
+}
 _ALLOWED = f"These tools only read or stop a capture, and may run without a prompt: {', '.join(UNPROMPTED_TOOLS)}."
 
 
@@ -219,7 +226,7 @@ def _copilot_cli() -> Host:
 
 
 def _vscode() -> Host:
-    files = [application_data() / build / "User" / "mcp.json" for build in ("Code", "Code - Insiders", "VSCodium")]
+    files = [application_data() / build / "User" / "mcp.json" for build in VS_CODE_BUILDS]
     folder = (next(filter(_names_server, files), None) or files[0]).parent
     folder = _first_present([folder, *(file.parent for file in files)]) or folder
     return Host(
@@ -240,8 +247,9 @@ def _vscode() -> Host:
 def _cline() -> Host:
     data = folder_in("CLINE_DATA_DIR") or (folder_in("CLINE_DIR") or Path.home() / ".cline") / "data"
     # Older versions of the extension have a file of their own.
-    extension = _vscode().folder / "globalStorage" / "saoudrizwan.claude-dev"
-    files = [each / "settings" / "cline_mcp_settings.json" for each in (data, extension)]
+    editors = dict.fromkeys([_vscode().folder, *user_folders(CLINE_EDITORS)])
+    extensions = (each / "globalStorage" / "saoudrizwan.claude-dev" for each in editors)
+    files = [each / "settings" / "cline_mcp_settings.json" for each in (data, *extensions)]
     file = folder_in("CLINE_MCP_SETTINGS_PATH") or _first_present(files) or files[0]
     return Host(
         name="cline",

@@ -216,9 +216,10 @@ def _read_memory(host: Host, home: Path, status: HostStatus) -> None:
     status.last_event = datetime.fromtimestamp(max(events), UTC) if events else None
     status.last_turn = max((each.end for each in stored if each.end), default=None)
     if unseen := _unseen_transcripts(host, settings, home, status):
+        missed = "No hook seems to have run for" if host.events else "Nothing is stored yet of"
         status.notices.append(
-            f"No hook seems to have run for {unseen:,} of its recent transcripts. Unless you excluded them,"
-            f" `quoth import` takes them. {host.next_step}"
+            f"{missed} {unseen:,} of its recent transcripts. Unless you excluded them, `quoth import` takes them."
+            f" {host.next_step}"
         )
     if settings.origins.get("database_url") == "QUOTH_DATABASE_URL":
         status.notices.append("It may start Quoth without QUOTH_DATABASE_URL. Set database_url in the home's settings.")
@@ -227,7 +228,7 @@ def _read_memory(host: Host, home: Path, status: HostStatus) -> None:
 def _unseen_transcripts(host: Host, settings: Settings, home: Path, status: HostStatus) -> int:
     """How many were written well after the connection was made and the host was last heard from."""
     receipt = Receipt.path(host)
-    if not (host.events and host.source and receipt.exists()):
+    if not ((host.events or host.name in HOOKLESS_HOSTS) and host.source and receipt.exists()):
         return 0
     heard = [each.timestamp() for each in (status.last_event, status.last_turn) if each]
     since = max([Receipt.of(host).since or receipt.stat().st_mtime, *heard]) + _LAG_SECONDS

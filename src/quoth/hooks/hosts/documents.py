@@ -102,6 +102,9 @@ class JsonDocument(Document):
         self._trailing_commas = trailing_commas
         super().__init__(path)
 
+    def _write(self, text: str) -> None:
+        super()._write(f"{text.rstrip()}\n{self._BLANK}" if jsonc.is_blank(text) else text)
+
     def _parse(self, text: str) -> Any:
         return jsonc.parse(text, self._trailing_commas)
 

@@ -26,6 +26,11 @@ def parse(text: str, trailing_commas: bool = False) -> Any:
     return json.loads(_bare(text) if trailing_commas else _without_comments(text))
 
 
+def is_blank(text: str) -> bool:
+    """Whether it holds nothing but comments."""
+    return not _without_comments(text).strip()
+
+
 def add(text: str, path: KeyPath, value: Any) -> str:
     """Put a new last member into the container at `path[:-1]`."""
     bare = _bare(text)

@@ -1,5 +1,6 @@
 """What connecting or disconnecting a host changes, worked out before anything is written."""
 
+import json
 import os
 import time
 from collections.abc import Mapping
@@ -11,13 +12,14 @@ from quoth.core.capture import HOOKLESS_HOSTS
 from quoth.core.command import Command, own_command
 from quoth.core.files import CONFIG_FILE, private_home
 from quoth.core.settings import platform_home
-from quoth.hooks.hosts.catalogue import CODEX_GRACE, UNPROMPTED_TOOLS, Host
+from quoth.hooks.hosts.catalogue import CODEX_GRACE, HOOKLESS_VARIABLES, UNPROMPTED_TOOLS, Host
 from quoth.hooks.hosts.changes import ChangeKind, SettingsChange, apply, remove_empty
 from quoth.hooks.hosts.documents import Document, read_if_there
 from quoth.hooks.hosts.obstacles import obstacles
 from quoth.hooks.hosts.wiring import HostSettings, Receipt
 from quoth.hooks.launcher import connected_folder
 from quoth.memory import Memory
+from quoth.sources.tools.assistant_files import folder_in
 
 SHIPPED = Path(__file__).parents[2] / "skills"
 
@@ -39,7 +41,10 @@ class ConnectPlan:
 
 
 def mark_of(home: Path, host: Host) -> Path:
-    """An empty file. A home that lacks it is not the one to which the host was connected, even at the same path."""
+    """A home that lacks it is not the one to which the host was connected, even at the same path.
+
+    For a host without hooks it holds the variables that move its folders, which the job may not inherit.
+    """
     return connected_folder(home) / host.name
 
 
@@ -98,6 +103,8 @@ def disconnecting(host: Host) -> ConnectPlan:
     wiring = HostSettings(host)
     plan = _removal(host, wiring)
     _leave_other_builds(host, plan)
+    if wiring.server_command:
+        plan.notes.append("Your own entry for Quoth's server is as it was before. Disconnect again to remove it.")
     if wiring.has_plugin:
         plan.notes.append("The Quoth plugin is still on. Remove it in Claude Code with /plugin uninstall quoth.")
     return plan
@@ -183,7 +190,8 @@ def _mark_changes(host: Host, receipt: Receipt, home: Path | None) -> list[Setti
     if receipt.home and has_moved and os.access(earlier := mark_of(Path(receipt.home), host), os.W_OK):
         marks[earlier] = None
     if home:
-        marks[mark_of(home, host)], receipt.home = b"", str(home)
+        moved = {name: str(folder) for name in HOOKLESS_VARIABLES.get(host.name, ()) if (folder := folder_in(name))}
+        marks[mark_of(home, host)], receipt.home = json.dumps(moved).encode() if moved else b"", str(home)
         receipt.since = time.time() if has_moved or not receipt.since else receipt.since
     return [SettingsChange(path, read_if_there(path), content, "receipt") for path, content in marks.items()]
 

@@ -30,7 +30,7 @@ class Receipt:
     # The home in which connecting left its mark, and since when the host is connected to it, in Unix time.
     home: str | None = None
     since: float | None = None
-    # The settings of another server of Quoth's name that were written over. None for one that it did not have.
+    # What was written over in an entry of Quoth's name that was there before. None for a key that it did not have.
     replaced: dict[str, Any] = field(default_factory=dict)
 
     @staticmethod
@@ -177,7 +177,8 @@ class HostSettings:
         present = self._servers.table(self._server_path)
         if not self._server_path[2:]:
             entry |= {key: value for key, value in host.server_defaults.items() if key not in present}
-        if self.has_other_server:
+        is_ours = self.receipt.replaced or self.receipt.lists(self._servers.path, self._server_path[:2])
+        if self.has_other_server or ("command" in present and present != entry and not is_ours):
             self.receipt.replaced = {key: present.get(key) for key in entry}
         if "command" in present:  # The user's own additions, such as `env`, stay.
             for key, value in entry.items():

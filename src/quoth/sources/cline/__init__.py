@@ -11,7 +11,7 @@ from quoth.sources.cline.sessions import MESSAGES_ENDING, MessagesReader
 from quoth.sources.cline.tasks import API_FILE, TaskReader
 from quoth.sources.files import File
 from quoth.sources.tools.assistant_files import coding_source, folder_in, opens_with, require
-from quoth.sources.tools.editors import VS_CODE_BUILDS, user_folders
+from quoth.sources.tools.editors import CLINE_EDITORS, user_folders
 from quoth.sources.tools.jsonio import as_dict, as_dicts, outline
 from quoth.sources.tools.transcript import read_whole
 
@@ -63,7 +63,7 @@ def _companions(file: File) -> list[File]:
 
 def _places() -> list[Path]:
     data = folder_in("CLINE_DATA_DIR") or (folder_in("CLINE_DIR") or Path.home() / ".cline") / "data"
-    users = user_folders((*VS_CODE_BUILDS, "Cursor", "Windsurf"))
+    users = user_folders(CLINE_EDITORS)
     in_editors = [user / "globalStorage" / each / "tasks" for user in users for each in _EXTENSIONS]
     return [data / "sessions", data / "tasks", *in_editors]
 

@@ -11,6 +11,7 @@ from quoth.sources.tools.assistant_files import application_data, small_object
 from quoth.sources.tools.jsonio import as_dict, as_text
 
 VS_CODE_BUILDS = ("Code", "Code - Insiders", "VSCodium")
+CLINE_EDITORS = (*VS_CODE_BUILDS, "Cursor", "Windsurf")
 
 
 def user_folders(builds: Iterable[str]) -> list[Path]:
