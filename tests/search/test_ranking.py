@@ -103,6 +103,13 @@ def test_an_empty_period_says_so(corpus):
     assert (list(hits), hits.notices) == ([], ["Nothing was said in that period."])
 
 
+def test_matches_from_outside_an_empty_period_say_so_and_keep_their_order(corpus):
+    corpus.say("The ferry leaves at nine.", "We missed the last ferry home.")
+    hits = corpus.search("What about the ferry in May 2021?")
+    assert hits.notices == ["Nothing that was said in that period matches. These hits are from other times."]
+    assert hits and hits.from_other_times == hits
+
+
 def test_a_month_without_a_year_is_the_latest_that_has_messages(corpus):
     assert len(corpus.search("what happened in March?", now=START + 800 * DAY).sessions) == 1
 

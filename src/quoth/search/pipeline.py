@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 _NO_PHRASE = "No message holds that exact phrase. Try it without the quotes."
 _ONLY_PERIOD = "Nothing matches those words. These are the sessions of that period."
 _PERIOD_FIRST = "Nothing in that period matches those words. Its sessions come first, then matches from other times."
+_OTHER_TIMES = "Nothing that was said in that period matches. These hits are from other times."
 _MISSING = "No message holds {}, so these hits may be beside the point."
 _NO_ANSWER = "Nothing seems to answer this. These hits are only the nearest."
 _EMPTY_PERIOD = "Nothing was said in that period."
@@ -104,6 +105,9 @@ class SearchPipeline:
         hits.has_more = len(chats) + len(work) > limit
         if misses_period(evidence) and (combined := self._period_first(question, hits, limit)):
             return combined
+        if _is_off_period(evidence, rows & passing, hits):
+            hits.notices.append(_OTHER_TIMES)
+            hits.from_other_times = list(hits)
         if missing := ", ".join(f'"{word}"' for word in missing_words(evidence)[:_MOST_NAMED]):
             hits.notices.append(_MISSING.format(missing))
         # Questions about chats are looser: they paraphrase more, and often need several messages.
@@ -146,6 +150,14 @@ class SearchPipeline:
         # The date alone can make a hit of a message.
         both.from_other_times = [hit for hit in others if not _is_within(hit, question)]
         return both
+
+
+def _is_off_period(evidence: QueryEvidence, allowed: Bools, hits: Hits) -> bool:
+    """Whether the question names a period, and neither a hit nor a match past the limit is from it."""
+    question = evidence.question
+    if not question.periods or (allowed & (evidence.signals["date: inside"] > 0)).any():
+        return False
+    return any(hit.time for hit in hits) and not any(_is_within(hit, question) for hit in hits)
 
 
 def _is_within(hit: Hit, question: Question) -> bool:
