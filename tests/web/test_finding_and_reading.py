@@ -2,13 +2,14 @@
 
 import json
 import re
+from datetime import timedelta
 
 import pytest
 from playwright.sync_api import expect
 from support import assistants
 from support.accessibility import assert_accessible
 from support.coding_session import claude_call, claude_refusal
-from support.site_content import SAMPLE, numbered, stored, write_notes
+from support.site_content import SAMPLE, START, numbered, stored, write_notes
 
 PHONE = {"width": 375, "height": 700}
 PICTURE = '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="20"><rect width="40" height="20"/></svg>'
@@ -240,3 +241,55 @@ def test_notes_are_found_by_alias_and_shown_as_in_obsidian(page, memory, site):
     (folder / "linked.png").symlink_to(memory.home / "records.png")
     (memory.home / "records.png").write_text("outside")
     assert {site.get(f"/notes/file?path={name}").status for name in ("linked.png", "../../../records.png")} == {404}
+
+
+def daily(memory, count):
+    """A session a day. The oldest match least, as they are the longest."""
+    said = (f"The ferry of day{n} {'is slow and ' * (count - n)}goes" for n in range(count))
+    times = ((START + timedelta(n)).isoformat() for n in range(count))
+    stored(memory, [{"author": "Ana", "time": time, "text": text} for time, text in zip(times, said, strict=True)])
+
+
+def days(page):
+    return [int(each) for each in re.findall(r"day(\d+)", page.locator("#results").inner_text())]
+
+
+@pytest.mark.parametrize("asked", ["q=ferry", "author=Ana", "q=What happened in 2024?"])
+def test_an_order_of_time_is_of_all_results_and_more_only_adds_to_it(page, memory, asked):
+    daily(memory, 45)
+    for sort, expected in (("oldest", [*range(45)]), ("newest", [*range(45)][::-1])):
+        page.goto(f"/search?{asked}&sort={sort}")
+        assert days(page) == expected[:20]
+        link(page, "Show more").click()
+        expect(page.locator(".hit")).to_have_count(40)
+        assert days(page) == expected[:40]
+        expect(page.locator("#results .notice")).to_have_count(0)
+
+
+def test_a_pool_that_was_cut_says_so(page, memory, monkeypatch):
+    monkeypatch.setattr("quoth.web.pages.search._POOL", 30)
+    daily(memory, 45)
+    page.goto("/search?q=ferry&sort=oldest")
+    expect(page.locator("#results .notice")).to_contain_text("Only the 30 best matches")
+
+
+@pytest.mark.parametrize("asked", ["What about the ferry in May 2021?", "slow ferry May 2021"])
+def test_hits_from_outside_an_empty_period_are_named_so(page, memory, asked):
+    daily(memory, 3)
+    page.goto(f"/search?q={asked}")
+    expect(page.locator("#results .notice")).to_contain_text("from other times")
+    expect(page.locator(".divider ~ .hits .hit")).to_have_count(3)
+    page.goto(f"/search?q={asked.replace('May 2021', 'March 2024')}")
+    expect(page.locator("#results .notice, .divider")).to_have_count(0)
+
+
+def test_the_assistant_is_an_author_like_any_other(page, memory):
+    daily(memory, 1)
+    for role in ("user", "assistant"):
+        memory.agent().record("ai", f"The {role}'s ferry", role=role, title="Question")
+    for asked in ("author=Assistant", "author=assistant&role=assistant"):
+        page.goto(f"/search?{asked}")
+        expect(page.locator(".hit h2")).to_have_text(["Question"])
+    page.goto("/search?q=ferry&author=Assistant&role=user")
+    expect(page.locator("#results")).to_have_text(re.compile(r"^\s*The author “Assistant” has no other role"))
+    expect(page.locator(".hit")).to_have_count(0)

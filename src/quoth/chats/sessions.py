@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from quoth.chats import conversations
+from quoth.chats.catalog import ASSISTANT
 from quoth.chats.identities import authors_named
 from quoth.chats.rooms import RoomRules
 from quoth.core.errors import InvalidInput
@@ -42,6 +43,7 @@ class Sessions(Feature):
         file: str | None = None,
         commit: str | None = None,
         branch: str | None = None,
+        oldest_first: bool = False,
         limit: int | None = 20,
     ) -> LimitedList[Session]:
         """List sessions, each with its time, participants, room and keywords, and what a coding session did.
@@ -53,16 +55,17 @@ class Sessions(Feature):
             project: Only those of this project.
             source: Only those from this source.
             room: Only those in this room.
-            author: Only those in which this person or handle wrote.
+            author: Only those in which this person or handle wrote, or "You" or "Assistant".
             file: Only those that changed this file. Give its last parts, or its whole path, which also finds it in the
                 project's other worktrees and on other machines.
             commit: Only those that made this commit. Give its hash or the start of that, or words of its subject.
             branch: Only those that were on this branch. Give its name or its last parts.
+            oldest_first: Start with the session that began first.
             limit: The most to return. None is no limit.
             space: The space. None means the `space` setting.
 
         Returns:
-            The sessions, the most recent first.
+            The sessions, by default the most recent first.
 
         Raises:
             NotFound: No conversation has that name.
@@ -74,14 +77,15 @@ class Sessions(Feature):
         with store.snapshot():
             if name and (session_id := store.sessions.by_ref(space_id, name)):
                 return LimitedList(self.manifests(space_id, [session_id]))
-            listed = iter(store.sessions.listed(space_id, bound(since, zone), bound(before, zone)))
+            listed = iter(store.sessions.listed(space_id, bound(since, zone), bound(before, zone), oldest_first))
             if (chosen := conversations.filtered_ids(store, space_id, name, project, source)) is not None:
                 listed = (each for each in listed if each.conversation_id in chosen)
             if author is not None:
                 handles, owner = authors_named(store, space_id, author)
+                roles = ["user"] if owner else ["assistant"] if author == ASSISTANT else []
                 theirs = store.conversations.with_handles(handles)
-                listed = (each for each in listed if owner or each.conversation_id in theirs)
-                listed = (each for each in listed if store.sessions.has_author(each.id, handles, owner))
+                listed = (each for each in listed if roles or each.conversation_id in theirs)
+                listed = (each for each in listed if store.sessions.has_author(each.id, handles, roles))
             if room is not None:
                 listed = (each for each in listed if self._current(each.id, each.topic).room == room)
             if (file, commit, branch) != (None, None, None):

@@ -48,13 +48,16 @@ class SessionTable:
         refs = {row[0]: row[1] for row in self._db.among("SELECT id, ref FROM sessions WHERE id IN (...)", [], ids)}
         return tuple(refs[id] for id in ids if id in refs)
 
-    def listed(self, space_id: int, since: int | None = None, before: int | None = None) -> list[SessionRow]:
-        """The sessions that reach into a period, the most recent first."""
+    def listed(
+        self, space_id: int, since: int | None = None, before: int | None = None, oldest_first: bool = False
+    ) -> list[SessionRow]:
+        """The sessions that reach into a period, by default the most recent first. Those with no time come last."""
         sql, params = f"SELECT s.id, c.id, s.records, s.digest, s.room, s.keywords {_SHOWN}", [space_id]
         for condition, bound in ((" AND s.last_time >= ?", since), (" AND s.first_time < ?", before)):
             if bound is not None:
                 sql, params = sql + condition, [*params, bound]
-        rows = self._db.rows(sql + " ORDER BY s.last_time DESC NULLS LAST, s.id DESC", params)
+        order = "s.first_time NULLS LAST, s.id" if oldest_first else "s.last_time DESC NULLS LAST, s.id DESC"
+        rows = self._db.rows(f"{sql} ORDER BY {order}", params)
         return [SessionRow(row[0], row[1], row[2], _topic(*row[3:])) for row in rows]
 
     def outdated(self, space_id: int, digest: str) -> list[int]:
@@ -88,9 +91,9 @@ class SessionTable:
         asked = MessageTable(self._db).asked_for([row[0] for row in rows])
         return [(unpack(text), unpack(author), asked.get(id)) for id, text, author in rows]
 
-    def has_author(self, session_id: int, handle_ids: Collection[int], owner: bool) -> bool:
+    def has_author(self, session_id: int, handle_ids: Collection[int], roles: Collection[str]) -> bool:
         senders = self._db.rows(f"SELECT DISTINCT m.handle_id, m.role {_MESSAGES}", [session_id])
-        return any(handle_id in handle_ids or (owner and role == "user") for handle_id, role in senders)
+        return any(handle_id in handle_ids or role in roles for handle_id, role in senders)
 
     def extent(self, session_id: int) -> tuple[int, int, int]:
         """The conversation, and the range of positions that the session covers."""

@@ -1,5 +1,6 @@
 """Search. The address holds the query and the filters."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -22,6 +23,9 @@ from quoth.web.visit import Visit, get
 
 _FILTERS = ("author", "conversation", "project", "source", "role", "kind", "label")
 _STEP, _MOST = 20, 200
+# How many of the best matches are put in order of time. It is fixed, so that showing more changes nothing above.
+_POOL = 1000
+_POOL_CUT = "Only the {:,} best matches are put in order of time. Add words or a period to reach the rest."
 
 
 @dataclass
@@ -33,12 +37,15 @@ class Results:
     groups: Sequence[Sequence[Hit]] = ()
     notices: list[str] = field(default_factory=list)
     has_more: bool = False
+    # Whether the hits are from outside the period that the question names.
+    is_off_period: bool = False
 
 
 def search(visit: Visit) -> Response:
     query, filters = visit.query.get("q", ""), PageFilters(visit, _FILTERS)
-    limit = min(whole_number(visit, "limit", _STEP), _MOST)
     sort: Sort = next((each for each in SORTS if each == visit.query.get("sort")), "relevance")
+    most = _MOST if sort == "relevance" else _POOL
+    limit = min(whole_number(visit, "limit", _STEP), most)
     results, problem = None, None
     try:
         results = _found(visit, query, dict(filters.given), limit, sort)
@@ -51,7 +58,7 @@ def search(visit: Visit) -> Response:
         sort=None if sort == "relevance" else sort,
         results=results,
         problem=problem,
-        more=limit + _STEP if limit < _MOST else None,
+        more=limit + _STEP if limit < most else None,
         choices={"role": ROLES, "kind": KINDS, "label": LABELS},
         prose=prose(visit),
         address=partial(match_address, visit),
@@ -59,28 +66,41 @@ def search(visit: Visit) -> Response:
 
 
 def _found(visit: Visit, query: str, given: dict[str, Any], limit: int, sort: Sort) -> Results | None:
-    """Search. With filters and no words, list the matching sessions. One more is asked for, to know of more."""
-    if given.get("author") == ASSISTANT:
-        given |= {"author": None, "role": "assistant"}
-    if not query.strip() and "label" not in given:
+    """Search. With filters and no words, list the matching sessions."""
+    is_assistant, has_words = given.get("author") == ASSISTANT, bool(query.strip())
+    if is_assistant and given.pop("role", "assistant") != "assistant":
+        raise InvalidInput("The author “Assistant” has no other role. Clear Author or Role.")
+    if not has_words and "label" not in given:
         return _sessions(visit, given, limit, sort) if given else None
-    hits = visit.memory.search(query, space=visit.space, limit=limit + 1, **given)
+    if is_assistant:
+        given |= {"author": None, "role": "assistant"}
+    # One more tells of more. Twice the pool leaves room for loose matches. A label's messages come newest first.
+    asked = limit + 1 if sort == "relevance" else 2 * _POOL if has_words or sort == "newest" else sys.maxsize
+    hits = visit.memory.search(query, space=visit.space, limit=asked, **given)
     notices = [each for each in hits.notices if each != NOTHING and RAISE_LIMIT not in each]
-    has_more = hits.has_more_sessions or len(hits.sessions) > limit
-    if hits.sessions:  # The other hits only open these.
+    is_off_period = bool(hits.sessions or hits.from_other_times)
+    if is_off_period:  # The other hits only open the sessions.
         hits[:] = hits.from_other_times
-    has_more = has_more or len(hits) > limit
-    del hits[limit:]
+    if sort != "relevance" and has_words:
+        # Far down, hits that hold none of the words are noise, which an order of time would bring to the top.
+        hits[_STEP:] = [hit for hit in hits[_STEP:] if hit.marks]
+        if len(hits) > _POOL or (hits.has_more and not hits.sessions):
+            del hits[_POOL:]
+            notices.append(_POOL_CUT.format(len(hits)))
     hits.sort_by(sort)
-    sessions = hits.sessions[:limit][:: -1 if sort == "oldest" else 1]
-    return Results(hits.notes, sessions, _grouped(hits, hits.is_by_time), notices, has_more)
+    sessions = hits.sessions[:: -1 if sort == "oldest" else 1]
+    has_more = hits.has_more_sessions or max(len(sessions), len(hits)) > limit
+    return Results(
+        hits.notes, sessions[:limit], _grouped(hits[:limit], hits.is_by_time), notices, has_more, is_off_period
+    )
 
 
 def _sessions(visit: Visit, given: dict[str, Any], limit: int, sort: Sort) -> Results:
     if given.keys() & {"role", "kind"}:
-        return Results(notices=["Type some words to search for among these messages."])
-    found = visit.memory.sessions.list(given.pop("conversation", None), space=visit.space, limit=limit, **given)
-    return Results(sessions=found[:: -1 if sort == "oldest" else 1], has_more=found.has_more)
+        raise InvalidInput("Type some words to search for among these messages.")
+    name = given.pop("conversation", None)
+    found = visit.memory.sessions.list(name, space=visit.space, oldest_first=sort == "oldest", limit=limit, **given)
+    return Results(sessions=found, has_more=found.has_more)
 
 
 def _grouped(hits: Sequence[Hit], is_by_time: bool) -> list[list[Hit]]:
