@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from quoth.web.lines import as_line, with_code
 from quoth.web.rendering import Prose, SiteLinks
 
 REF = "m0123456789"
@@ -156,3 +157,32 @@ def test_signs_that_only_look_like_obsidians_stay():
     text = "a == b and c == d, 5%% of 2^10"
     assert markdown(text, is_note=True).text == text
     assert markdown("`%%` a\n\n`%%` ==`b`==", is_note=True).tags == ["p", "code", "p", "code", "mark", "code"]
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("**`main.go`** has *one* [bug](https://a.example) (**see `x`**).", "main.go has one bug (see x)."),
+        ("## Plan\n\n> Run:\n```sh\nls **/*.py\n```\n---\n[[Pier|the pier]]", "Plan: Run: ls **/*.py the pier"),
+        ("| a | b |\n|---|:---|\n| 1 | 2 |", "| a | b | | 1 | 2 |"),
+        ("It was cut in **bold `code", "It was cut in bold code"),
+        ("It was cut after **`code`", "It was cut after code"),
+        ("Note:** it was cut before", "Note: it was cut before"),
+        *((each, each) for each in ("__init__ in 2*3*4 or 2 ** 3", "src/*.py, lib/*.js", "src/**/a **/b", "C:\\.git")),
+    ],
+)
+def test_a_line_has_no_signs_of_markdown_and_keeps_what_only_looks_like_them(text, line):
+    assert as_line(text) == line
+
+
+@pytest.mark.parametrize(
+    ("title", "html"),
+    [
+        ("Fix **`<b>`** now", "Fix <code>&lt;b&gt;</code> now"),
+        ("`explain` says `session not found…", "<code>explain</code> says session not found…"),
+        ("Ana`s **kwargs [here](https://a.example)", "Ana`s **kwargs [here](https://a.example)"),
+        ("", ""),
+    ],
+)
+def test_a_title_sets_code_and_hides_no_words(title, html):
+    assert with_code(title) == html

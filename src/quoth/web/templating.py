@@ -1,6 +1,5 @@
 """The templates' environment, with the filters that they share."""
 
-import re
 import secrets
 from datetime import date, datetime
 
@@ -12,13 +11,10 @@ from quoth.core.records import Message
 from quoth.notes.vault.parser import path_ref
 from quoth.render.plain import label
 from quoth.web import wording
+from quoth.web.lines import as_line, with_code
 from quoth.web.visit import digest, is_edited
 
 _LABEL_LENGTH = 200
-_WIKILINK = re.compile(r"!?\[\[([^\[\]\n]{1,300}+)\]\]")
-_MARKDOWN_SIGNS = re.compile(r"`++|\*\*(?=\w)|(?<=[\w:.])\*\*(?!/)")
-_HEADING = re.compile(r"^#{1,6} (.++)", re.MULTILINE)
-_CODE = re.compile(r"`([^`]++)`")
 _NAMELESS = {"user": "You", "assistant": "Assistant", "human": "Unknown"}
 
 
@@ -66,15 +62,7 @@ def speaker(message: Message) -> str:
 
 def plain(text: str, most: int = _LABEL_LENGTH, headings: bool = True) -> str:
     """The start of a text as one line, without the signs of Markdown."""
-    words = _WIKILINK.sub(lambda link: link[1].rpartition("|")[2], text[: 4 * most])
-    words = _HEADING.sub(lambda heading: f"{heading[1].rstrip(': ')}:" if headings else "", words)
-    return clipped(" ".join(_MARKDOWN_SIGNS.sub("", words).split()), most)
-
-
-def with_code(text: str) -> Markup:
-    """A title that was made from a prompt keeps its backticks. What they enclose is set as code."""
-    parts = _CODE.split(text)
-    return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts))
+    return clipped(as_line(text[: 4 * most], headings), most)
 
 
 def initial(name: str) -> str:
