@@ -293,3 +293,14 @@ def test_the_assistant_is_an_author_like_any_other(page, memory):
     page.goto("/search?q=ferry&author=Assistant&role=user")
     expect(page.locator("#results")).to_have_text(re.compile(r"^\s*The author “Assistant” has no other role"))
     expect(page.locator(".hit")).to_have_count(0)
+
+
+def test_an_untitled_chat_is_found_by_the_name_that_it_was_given(page, memory):
+    stored(
+        memory, [{"conversation": each, "author": "Ana", "text": "Ferry"} for each in ("Island summer trip", "Work")]
+    )
+    page.goto("/conversations?title=trip+island")
+    expect(page.locator(".listing li")).to_have_text([re.compile("Island summer trip")])
+    page.goto("/search?q=ferry&conversation=trip+island")
+    expect(page.locator("#results .notice")).to_have_count(0)
+    expect(page.locator(".hit")).to_have_count(1)

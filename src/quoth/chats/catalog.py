@@ -8,6 +8,7 @@ from functools import cached_property
 
 from quoth.chats.conversations import has_labels
 from quoth.chats.identities import YOU, authors_named
+from quoth.core.groups import LIVE
 from quoth.core.names import folded
 from quoth.core.records import Conversation
 from quoth.core.times import bound
@@ -25,6 +26,8 @@ class ConversationRow:
     conversation: Conversation
     participants: tuple[str, ...]
     opening: str
+    # The name that it was recorded under, if that is not its title.
+    name: str | None
 
 
 class Catalog:
@@ -44,7 +47,7 @@ class Catalog:
         since: datetime | None = None,
         before: datetime | None = None,
     ) -> list[Conversation]:
-        """The most recent first. `words` may stand in the title, the participants' names, the source or the project."""
+        """The most recent first. `words` may stand in its title or name, a participant, the source or the project."""
         ids = {id for id, each in self._stored.items() if has_labels(each, project, source)}
         if author is not None:
             ids &= self._written_in(author)
@@ -56,7 +59,7 @@ class Catalog:
         return [
             each
             for id, each in self._stored.items()
-            if id in ids and (not words or typed.are_in(each.title, each.source, each.project, *self._names(id)))
+            if id in ids and (not words or typed.are_in(*_labels(each), *self._names(id)))
         ]
 
     def rows(self, conversations: Sequence[Conversation]) -> list[ConversationRow]:
@@ -67,16 +70,17 @@ class Catalog:
             role, text = openings.get(ids[each.ref], ("human", ""))
             names = dict.fromkeys(person or name for name, person in self._senders[ids[each.ref]])
             unnamed = () if role == "human" else (YOU, ASSISTANT)
-            rows.append(ConversationRow(each, tuple(filter(None, names)) or unnamed, text[:_OPENING_LENGTH]))
+            participants = tuple(filter(None, names)) or unnamed
+            rows.append(ConversationRow(each, participants, text[:_OPENING_LENGTH], _given_name(each)))
         return rows
 
     def titled(self, typed: str) -> list[Conversation]:
-        """Those with this ref or this whole title, or else with these words in the title."""
+        """Those with this ref or this whole title, or else with these words in the title or the name."""
         stored, words, wanted = self._stored.values(), TypedWords(typed), folded(typed)
         return (
             [each for each in stored if typed in (each.ref, each.source_id)]
             or [each for each in stored if wanted and folded(each.title) == wanted]
-            or [each for each in stored if words.are_in(each.title)]
+            or [each for each in stored if words.are_in(each.title, _given_name(each))]
         )
 
     def authors(self, typed: str = "") -> list[str]:
@@ -120,3 +124,13 @@ class Catalog:
         handles, is_owner = authors_named(store, space_id, author)
         ids = store.conversations.with_handles(handles)
         return ids | store.browse.with_role(space_id, "user") if is_owner else ids
+
+
+def _labels(conversation: Conversation) -> tuple[str | None, ...]:
+    return conversation.title, _given_name(conversation), conversation.source, conversation.project
+
+
+def _given_name(conversation: Conversation) -> str | None:
+    """In these sources someone chose the id, so it may be words. In others it is random, and would match by chance."""
+    is_chosen = conversation.source in ("native", LIVE) and conversation.source_id != conversation.title
+    return conversation.source_id if is_chosen else None
