@@ -306,7 +306,8 @@ def test_a_projects_runs_show_their_estimate_first_and_then_their_progress(model
     expect(page.locator("[data-follow]")).to_contain_text("Summarizing")
     assert_plain(page)
     released.set()
-    expect(page.get_by_role("main")).to_contain_text("Made 1 summary in 1 session")
+    expect(page.get_by_role("main")).to_contain_text("Found 1 topic in 1 session")
+    expect(page.locator("main li")).to_have_text("The cache stays in Redis.")
 
     start(page, "Insights")
     page.get_by_label("Most tokens").fill("1")
@@ -328,6 +329,19 @@ def test_a_projects_runs_show_their_estimate_first_and_then_their_progress(model
     expect(page.get_by_role("main")).to_contain_text("1 proposal for you to review")
     assert "Create Billing cache" in summaries(memory, "pending")
     assert not any("Nothing for the model" in each.data for each in model.asked)
+
+
+def test_topics_without_a_sentence_show_their_keywords_in_the_report_and_the_outline(page, memory):
+    for chat, text in (("trip", "Ferry tickets, ferry times"), ("nod", "ok")):
+        memory.agent().record(chat, text, title=chat)
+    page.goto("/runs?job=summaries")
+    click(page, "Start")
+    expect(page.get_by_role("status")).to_contain_text("Found 2 topics in 2 sessions. With no model")
+    assert [chunk.summary for each in memory.sessions.list() for chunk in each.chunks] == ["", ""]
+    expect(page.locator("main li a")).to_have_text(["1 message", re.compile("ferry", re.IGNORECASE)])
+    assert_plain(page)
+    click(page, "trip", "link")
+    expect(page.locator("section:has(> h2:text-is('Topics')) a")).to_have_text(re.compile("ferry", re.IGNORECASE))
 
 
 def test_a_run_is_the_only_one_and_can_be_stopped(model, site, memory):

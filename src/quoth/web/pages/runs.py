@@ -1,12 +1,13 @@
 """Starting insights, summaries or the curator: the choice, its estimate, the progress and the report."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import cast
 
 from starlette.responses import Response
 
-from quoth.core.errors import InvalidInput, QuothError
+from quoth.core.errors import InvalidInput, NotFound, QuothError
 from quoth.core.llm import Estimate
 from quoth.core.notes import FilingEstimate
 from quoth.core.records import Progress
@@ -61,7 +62,12 @@ def show(visit: Visit) -> Response:
         return visit.redirect("/runs", "That report is no longer kept. What the run made is stored.")
     conversation, project = run.chosen["conversation"], run.chosen["project"]
     subject = Names(visit).of(conversation) if conversation else project or "All conversations"
-    return visit.render("runs/run.html", run=run, is_running=run.is_running, subject=subject)
+    is_running, summarized = run.is_running, []
+    if run.chosen["job"] == "summaries" and not is_running:
+        with suppress(NotFound):  # The conversation may be in the trash by now.
+            latest = visit.memory.sessions.list(conversation or None, space=visit.space, project=project or None)
+            summarized = [each for each in latest if each.chunks]
+    return visit.render("runs/run.html", run=run, is_running=is_running, subject=subject, summarized=summarized)
 
 
 def progress(visit: Visit) -> Response:
