@@ -70,7 +70,7 @@ def test_a_preview_names_and_lists_all_and_a_person_without_senders_is_removed(p
     shown = page.locator("blockquote").all_inner_texts()
     assert ana.ref not in page.locator("main").inner_text()
     assert_accessible(page)
-    click(page, "Next")
+    page.get_by_role("link", name="Next").click()
     expect(page.get_by_text("26 to 30 of 30")).to_be_visible()
     shown += page.locator("blockquote").all_inner_texts()
     assert [text.rpartition("Party number ")[2] for text in shown] == [f"{n}." for n in range(30)]
@@ -117,6 +117,7 @@ def test_advice_names_pages_and_not_commands_flags_or_refs(site, memory):
         (site.post("/trash/add", ref=chat.ref), "The Trash page"),
         (site.get("/people/p0000000000"), "There is no person at this address."),
     ]:
+        answer = site.get(answer.headers["Location"]) if answer.status == 303 else answer
         assert expected in answer.text
         words = re.sub("<[^>]*>", "", answer.text)
         assert not re.search(f"`|quoth |--[a-z]|{chat.ref}|{namesakes[0]}", words), words

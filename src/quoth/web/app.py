@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib import import_module
 
+import anyio
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -23,6 +24,7 @@ from quoth.web.api.routes import api_routes
 from quoth.web.failures import HttpFailure
 from quoth.web.guard import Guard, Keys, is_for_machines
 from quoth.web.monitoring import METRICS_PATH, Metrics, Probes
+from quoth.web.previews import Previews
 from quoth.web.runs import Runs
 from quoth.web.templating import environment
 from quoth.web.uploads.upload import Uploads
@@ -36,14 +38,16 @@ def create_app(memory: Memory, space: str | None, address: Address, keys: Keys) 
     # Without a host the SDK leaves Host and Origin to the guard, which knows the public address.
     mcp = http_app(memory, host="")
     mcp.add_exception_handler(HttpFailure, _failed)
-    uploads, probes, runs = Uploads(memory), Probes(memory), Runs()
+    uploads, previews, probes, runs = Uploads(memory), Previews(memory), Probes(memory), Runs()
     meter = Metrics(probes)
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        async with mcp.router.lifespan_context(mcp), uploads.sweeping():
+        async with mcp.router.lifespan_context(mcp), uploads.sweeping(), anyio.create_task_group() as tasks:
+            tasks.start_soon(previews.keep_tidy)
             yield
             await run_in_threadpool(runs.stop)
+            tasks.cancel_scope.cancel()
 
     app = Starlette(
         routes=[
@@ -61,6 +65,7 @@ def create_app(memory: Memory, space: str | None, address: Address, keys: Keys) 
     app.router.redirect_slashes = False
     app.state.site = Site(memory, space or memory.settings.space, keys, environment())
     app.state.uploads = uploads
+    app.state.previews = previews
     app.state.runs = runs
     app.state.probes = probes
     return app

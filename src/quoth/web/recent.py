@@ -36,3 +36,11 @@ class Recent(Generic[Value]):
     def pop(self, key: str) -> Value | None:
         with self._lock:
             return self._values.pop(key, None)
+
+    def items(self) -> list[tuple[str, Value]]:
+        with self._lock:
+            return list(self._values.items())
+
+    def clear(self) -> None:
+        with self._lock:
+            self._values.clear()

@@ -1,19 +1,23 @@
 """Forgetting for good: choose, preview, confirm, and read the report.
 
-The words to forget travel only in the bodies of forms. An address holds refs at most, and between the steps the
-server keeps only the report.
+The words to forget travel only in the bodies of forms. An address holds refs at most, or the key of a preview
+that the server keeps until something is erased.
 """
 
 import re
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 from starlette.responses import Response
 
+from quoth.chats.catalog import ASSISTANT
+from quoth.chats.identities import YOU
 from quoth.core.errors import InvalidInput, QuothError
 from quoth.core.forget import ForgetPlan
 from quoth.search.dates import parse_bound
 from quoth.web.failures import HttpFailure
+from quoth.web.pages.texts import whole_number
+from quoth.web.previews import Preview, Previews
 from quoth.web.visit import Visit, get, post
 from quoth.web.wording import Names
 
@@ -22,6 +26,7 @@ _FIELDS = (*_REFS, "senders", "since", "before", "matching", "everything")
 _CHANGED = "Nothing was forgotten, because what would go has changed since the preview. Check it again."
 _LISTED = 25
 _EXCERPT = 300
+_MOST_SUGGESTED = 2000
 
 Chosen = dict[str, str]
 
@@ -33,7 +38,15 @@ def choose(visit: Visit) -> Response:
 
 
 def preview(visit: Visit) -> Response:
-    return _preview(visit, _chosen(visit))
+    return _to_preview(visit, _chosen(visit))
+
+
+def previewed(visit: Visit) -> Response:
+    _previews(visit).tidy()
+    kept = _previews(visit).get(visit.path["key"])
+    if kept is None or kept.space != visit.space:
+        return visit.redirect("/forget", "That preview is no longer kept.")
+    return _preview(visit, kept.chosen, kept.refusal)
 
 
 def confirm(visit: Visit) -> Response:
@@ -41,10 +54,12 @@ def confirm(visit: Visit) -> Response:
     try:
         plan = _plan(visit, chosen)
         if visit.field("previewed") != plan.extent:
-            return _page(visit, chosen, plan, HttpFailure(409, _CHANGED))
+            return _to_preview(visit, chosen, HttpFailure(409, _CHANGED))
         if visit.field("sure") != (visit.space if plan.selection.everything else "yes"):
             advice = "Type the space's name" if plan.selection.everything else "Tick the box"
-            return _page(visit, chosen, plan, HttpFailure(400, f"Nothing was forgotten. {advice} to confirm."))
+            return _to_preview(visit, chosen, HttpFailure(400, f"Nothing was forgotten. {advice} to confirm."))
+        # Those of other spaces too, since they may hold the same words.
+        _previews(visit).clear()
         forgetting = visit.memory.forgetting(visit.space)
         done = forgetting.carry_out(plan)
     except QuothError as error:
@@ -62,9 +77,18 @@ def report(visit: Visit) -> Response:
     return visit.render("forget/report.html", report=done)
 
 
-def _preview(visit: Visit, chosen: Chosen) -> Response:
+def _previews(visit: Visit) -> Previews:
+    return cast(Previews, visit.request.app.state.previews)
+
+
+def _to_preview(visit: Visit, chosen: Chosen, refusal: HttpFailure | None = None) -> Response:
+    key = _previews(visit).add(Preview(visit.space, chosen, visit.memory.forgetting(visit.space).erasures, refusal))
+    return visit.redirect(f"/forget/preview/{key}")
+
+
+def _preview(visit: Visit, chosen: Chosen, refusal: HttpFailure | None = None) -> Response:
     try:
-        return _page(visit, chosen, _plan(visit, chosen))
+        return _page(visit, chosen, _plan(visit, chosen), refusal)
     except QuothError as error:
         return _page(visit, chosen, None, HttpFailure.of(error))
 
@@ -76,10 +100,19 @@ def _page(visit: Visit, chosen: Chosen, plan: ForgetPlan | None = None, failure:
         chosen=chosen,
         plan=plan,
         names=Names(visit),
+        suggestions=_suggestions(visit),
         listed=_listed(visit),
         excerpt=lambda text: _excerpt(text, chosen.get("matching", "")),
         is_unfinished=visit.memory.forgetting(visit.space).is_unfinished,
     )
+
+
+def _suggestions(visit: Visit) -> dict[str, list[str]]:
+    """The browser narrows them. To ask as one types, as Search does, would put the words in an address."""
+    catalog = visit.memory.browser(visit.space).catalog
+    titles = list(dict.fromkeys(each.title for each in catalog.conversations()))
+    names = [each for each in catalog.authors() if each not in (YOU, ASSISTANT)]  # These are roles, and nobody's name.
+    return {"conversation": titles[:_MOST_SUGGESTED], "person": names[:_MOST_SUGGESTED]}
 
 
 def _chosen(visit: Visit) -> Chosen:
@@ -103,8 +136,8 @@ def _plan(visit: Visit, chosen: Chosen) -> ForgetPlan:
 
 
 def _listed(visit: Visit) -> range:
-    """The messages on this page of the preview. Paging is by form too, since it needs the words."""
-    start = int(asked[:9]) if (asked := visit.field("from")).isdecimal() else 0
+    """The messages on this page of the preview."""
+    start = whole_number(visit, "from", 0)
     return range(start, start + _LISTED)
 
 
@@ -118,6 +151,7 @@ def _excerpt(text: str, words: str) -> str:
 ROUTES = [
     get("/forget", choose),
     post("/forget/preview", preview),
+    get("/forget/preview/{key}", previewed),
     post("/forget/confirm", confirm),
     get("/forget/report/{key}", report),
 ]
