@@ -1,4 +1,5 @@
 import json
+import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -6,6 +7,7 @@ from support import assistants as a
 from support.coding_session import REFUSAL, SCRIPTS, claude_call
 from support.hosts import Live, context_in
 
+from quoth.chats import projects
 from quoth.core.profile import SECTIONS
 from quoth.render.plain import tokens
 
@@ -302,6 +304,91 @@ def test_only_commands_that_work_here_are_told(script, briefing, tmp_path):
     for line in ("npm test", "make check"):
         session.call("Bash", "Exit code 1", fails=True, command=line)
     assert part(briefing(), "commands-that-worked").splitlines()[1:] == ["just fmt", "cd web &amp;&amp; CI=1 pnpm test"]
+
+
+def test_a_command_is_told_with_the_folder_that_the_session_had_moved_to(script, briefing, tmp_path):
+    session = script("a")
+    session.say("Check the forecast.")
+    root = session.folder
+    for session.folder, line in (
+        (root / "web", "pnpm test"),
+        (root / "web", "cd ../api && go vet"),
+        (root / "web", "cd .. && make lint"),
+        (tmp_path / "diary", "cargo test"),
+    ):
+        session.call("Bash", command=line)
+    assert part(briefing(), "commands-that-worked").replace("&amp;", "&").splitlines()[1:] == [
+        "cd web && pnpm test",
+        "cd api && go vet",
+        "make lint",
+    ]
+
+
+def test_a_habit_is_suggested_only_if_it_is_known_to_be_harmless(script, briefing):
+    drastic = ("docker compose down -v", "make db-wipe", "redis-cli FLUSHALL", "dropdb test", "./obliterate.sh")
+    for session in (script("a"), script("b", 1)):
+        session.say("Start afresh.")
+        for line in (*drastic, "pnpm install"):
+            session.call("Bash", command=line)
+    assert part(briefing(), "commands-that-worked").splitlines()[1:] == ["pnpm install"]
+
+
+@pytest.mark.parametrize(("file", "is_told"), [("surge.py", True), ("payroll.py", False), ("README.md", False)])
+def test_the_work_of_a_folder_that_is_gone_counts_if_its_files_are_here(script, briefing, tmp_path, file, is_told):
+    here = script("unused").folder
+    for name in ("surge.py", "README.md"):
+        a.write(here / name, "")
+    Script(tmp_path, "earlier", project="old/tides").work("Add a surge table to the forecast", file, "The table is in.")
+    briefing()
+    shutil.rmtree(tmp_path / "code" / "old")
+    assert ("surge table" in briefing()) == is_told
+
+
+def test_an_imported_session_outlasts_its_worktree(script, briefing, tmp_path):
+    main, worktree = script("unused").folder, script("side", project="tides-surge")
+    (main / ".git/worktrees/surge").mkdir(parents=True)
+    a.write(worktree.folder / ".git", f"gitdir: {main}/.git/worktrees/surge")
+    worktree.say("Never amend commits.", "Noted.")
+    assert "Never amend" in briefing()
+    shutil.rmtree(worktree.folder)
+    projects._repository.cache_clear()
+    assert "Never amend" in briefing()
+
+
+def test_the_last_handoff_of_a_folder_is_not_its_namesakes(script, handoff, memory, tmp_path):
+    own, namesake = script("own"), Script(tmp_path, "namesake", 2, project="other/tides")
+    for session, prompt in ((own, "Add a surge table"), (namesake, "Export the payroll")):
+        session.work(prompt, "main.py", "It is in.")
+        handoff(session)
+    latest = memory.agent().handoffs.latest
+    assert [latest(each).goal[0].text for each in (own.folder, "tides")] == ["Add a surge table", "Export the payroll"]
+
+
+def test_a_commit_that_was_reset_is_not_done(script, handoff, memory):
+    session = script("a")
+    session.say("Add surge tables and moon phases")
+    for hash, subject in (("aaa1111", "Add surges"), ("bbb2222", "Add moons")):
+        session.call("Bash", f"[main {hash}] {subject}", command=f'git commit -m "{subject}"')
+    session.call("Bash", command="git reset HEAD~1 moons.py")
+    session.call("Bash", "fatal: no", fails=True, command="git reset --hard HEAD~2")
+    session.call("Bash", command="git reset --hard HEAD~1")
+    assert handoff(session)["done"] == ["Commit aaa1111 Add surges"]
+    assert memory.sessions.list(commit="bbb2222")[0].match.text == "bbb2222 Add moons (undone)"
+
+
+def test_a_rollback_that_is_to_be_built_undoes_nothing(script, handoff):
+    session = script("a")
+    session.work("Write the migration for surges", "up.sql", "The migration is in.")
+    session.work("Now write the rollback script", "down.sql", "Wrote down.sql, which drops the surge table.")
+    assert handoff(session)["done"] == ["The migration is in."]
+
+
+def test_a_commit_in_another_repository_is_not_this_ones(script, handoff):
+    session, diary = script("a"), script("b", project="diary").folder
+    session.say("Add surge tables, and note it in my diary")
+    session.call("Bash", "[main aaa1111] Add surges", command='git commit -m "Add surges"')
+    session.call("Bash", "[main bbb2222] A bad day", command=f'git -C {diary} commit -m "A bad day"')
+    assert handoff(session)["done"] == ["Commit aaa1111 Add surges"]
 
 
 def test_nothing_is_told_of_other_projects_or_from_the_trash(script, briefing, memory, tmp_path):

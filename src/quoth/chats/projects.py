@@ -36,8 +36,11 @@ def checkout_root(path: str) -> str | None:
 
 def is_other_checkout(recorded: str | None, folder: str) -> bool:
     """Whether a transcript's folder is on this machine, and belongs to another project than `folder` does."""
-    is_here = recorded is not None and _is_local(recorded) and os.path.isdir(recorded)  # noqa: PTH112
-    return is_here and checkout_of(recorded or "") != checkout_of(folder)
+    return recorded is not None and is_on_this_machine(recorded) and checkout_of(recorded) != checkout_of(folder)
+
+
+def is_on_this_machine(folder: str) -> bool:
+    return _is_local(folder) and os.path.isdir(folder)  # noqa: PTH112
 
 
 def branch_of(folder: str) -> str | None:

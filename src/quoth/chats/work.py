@@ -96,6 +96,8 @@ class _WorkReader:
         self._branches: dict[str, Excerpt] = {}
         self._files: dict[str, ChangedFile] = {}
         self._commits: list[GitCommit] = []
+        # The places in that list of those that lead up to HEAD.
+        self._stack: list[int] = []
         self._pull_requests: list[PullRequest] = []
         # By the host's number of each, or else by its words: whether it is open, its words and their record.
         self._todos: dict[str, tuple[bool, str, WorkRecord]] = {}
@@ -157,11 +159,18 @@ class _WorkReader:
             )
         place = effects.joined(self._folder, _text(done, "folder"))
         is_inside = name_in(self._folder, f"{place}/x") != f"{place}/x" or not _text(done, "folder")
+        for _ in range(
+            min(count, len(self._stack)) if is_inside and isinstance(count := done.get("undone"), int) else 0
+        ):
+            at = self._stack.pop()
+            self._commits[at] = replace(self._commits[at], undone=True)
+        if is_inside and (branch := _text(done, "branch")):
+            self._enter(branch, record)
         if is_inside or not effects.is_temporary(place):
             for each in _items(done, "commits"):
                 self._commit(_text(each, "hash") or None, _text(each, "subject"), record)
-        if is_inside and (branch := _text(done, "branch")):
-            self._enter(branch, record)
+                if is_inside and (at := len(self._commits) - 1) not in self._stack[-1:]:
+                    self._stack.append(at)
         for each in _items(done, "pull_requests"):
             opened = PullRequest(url=_text(each, "url") or None, title=_text(each, "title"), ref=record.ref)
             self._pull_requests.append(opened)
@@ -175,6 +184,8 @@ class _WorkReader:
         self._uncommitted = None
 
     def _enter(self, branch: str, record: WorkRecord) -> None:
+        if next(reversed(self._branches), branch) != branch:
+            self._stack = []
         first = self._branches.pop(branch, None)
         self._branches[branch] = first or Excerpt(text=mask(branch), ref=record.ref)
 

@@ -47,17 +47,19 @@ class GitCommit:
         subject: The first line of its message. Empty if the transcript does not show it.
         ref: The ref of the call that made it.
         why: The request or the plan that led to the changes before it.
+        undone: Whether the session took it back with `git reset`.
     """
 
     hash: str | None
     subject: str
     ref: str
     why: Excerpt | None
+    undone: bool = False
 
     @property
     def line(self) -> str:
         """Its hash and its subject, as far as they are known."""
-        return f"{self.hash or ''} {self.subject}".strip() or "a commit"
+        return (f"{self.hash or ''} {self.subject}".strip() or "a commit") + " (undone)" * self.undone
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from quoth.chats.projects import project_of
+from quoth.chats.projects import checkout_of, is_on_this_machine, project_of
 from quoth.core.errors import Unreadable
 from quoth.core.imports import Summary
 from quoth.core.turns import Turn
@@ -55,6 +55,9 @@ def open_conversation(store: Store, space_id: int, incoming: IncomingChat, proje
     # An older export must not bring an old title back.
     is_latest = newest is None or incoming.last_time is None or incoming.last_time >= newest
     store.conversations.label(incoming.conversation_id, labels, replace_title=is_latest, replace_project=bool(project))
+    # A worktree tells its repository only while it is there.
+    if labels.folder and is_on_this_machine(labels.folder):
+        store.captures.note_checkout("conversations", incoming.conversation_id, checkout_of(labels.folder))
     return incoming.conversation_id
 
 

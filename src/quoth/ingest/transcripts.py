@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from quoth.chats.live_conversations import LiveConversation
-from quoth.chats.projects import checkout_of
 from quoth.core.errors import Unreadable
 from quoth.core.imports import Summary
 from quoth.core.turns import Chat, Event, Problem, Turn
@@ -198,8 +197,6 @@ class _TranscriptUpdate:
         matching.match_sequence(store, incoming)
         conversation_id = open_conversation(store, space_id, incoming, None)
         origin = BatchOrigin(space_id, conversation_id, None, _FILED_BY, self._source.version)
-        if incoming.chat.folder:
-            store.captures.note_checkout("conversations", origin.conversation_id, checkout_of(incoming.chat.folder))
         writer = self._writers[incoming] = ChatWriter(store, incoming, origin, self._summary)
         if is_resumed:
             writer.append_after(store.captures.last_message(origin.conversation_id))

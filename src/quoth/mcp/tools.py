@@ -324,7 +324,7 @@ class VaultTools(Toolkit):
 
 def _latest_handoff(kit: Toolkit, project: str | None, budget: int) -> str:
     agent = kit.agent()
-    latest = agent.handoffs.latest(kit.project(project))
+    latest = agent.handoffs.latest(project or kit.folder)
     return handoff_text(latest, budget, agent.zone) if latest else "There is no hand-off for this project."
 
 

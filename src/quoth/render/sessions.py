@@ -104,7 +104,8 @@ def _work(work: Work, most: int, with_reply: bool) -> Iterator[str]:
     if files:
         yield element("files", ", ".join(line_for_model(each.name, _ITEM_LENGTH) for each in files)) + "\n"
     for commit in work.commits[-most:]:
-        yield element("commit", line_for_model(commit.subject, _ITEM_LENGTH), hash=commit.hash, ref=commit.ref) + "\n"
+        subject = line_for_model(commit.subject, _ITEM_LENGTH) + " (undone)" * commit.undone
+        yield element("commit", subject, hash=commit.hash, ref=commit.ref) + "\n"
     for opened in work.pull_requests[-most:]:
         yield element("pull-request", line_for_model(opened.title, _ITEM_LENGTH), url=opened.url, ref=opened.ref) + "\n"
     yield from (_excerpt("open-todo", each, _ITEM_LENGTH) for each in work.todos[-most:])

@@ -36,7 +36,7 @@ class ProjectConversation(NamedTuple):
     source: str
     source_id: str | None
     folder: str | None
-    # The repository that a hook found its folder in.
+    # The repository that its folder was in when it was stored.
     checkout: str | None
 
 

@@ -12,6 +12,8 @@ from typing import Any
 from quoth.text.shell import ShellCommand, shell_commands
 
 EFFECTS = "effects"
+# Beside that: where a command ran, if not in the folder in which its session began.
+FOLDER = "folder"
 BRANCH_NOTICE = "Git branch: "
 TODO_TOOL = re.compile(
     r"todo_?write|write_?todos|update_plan|task_?(?:create|update)|(?:update|manage)_?todo(?:_?list)?", re.IGNORECASE
@@ -30,7 +32,8 @@ _LONGEST = 300
 _PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (?:(.{1,300}?)\\n(?=[@+*-])|(.{1,300})$)", re.M)
 # Every command with an effect holds one of these, so that most need not be parsed.
 _HINT = re.compile(
-    r"\b(?:commit|cherry-pick|revert|checkout|switch|status|create|sed|perl|tee|rm|mv|cp)\b|(?<![2=-])>(?!&| ?/dev/)"
+    r"\b(?:commit|cherry-pick|revert|reset|checkout|switch|status|create|sed|perl|tee|rm|mv|cp)\b"
+    r"|(?<![2=-])>(?!&| ?/dev/)"
 )
 # Gemini CLI puts a label before the first line of an output.
 _LINE = r"(?m)^(?:Output: |Stdout: |Stderr: )?"
@@ -43,6 +46,7 @@ _NOT_DONE = re.compile(
 _ON_BRANCH = re.compile(rf"{_LINE}(?:On branch |Switched to (?:a new )?branch ')([^\s']{{1,255}})")
 _REQUEST_URL = re.compile(r"https?://[\w.:-]{1,100}/[\w./-]{1,200}/(?:pull|pulls|merge_requests|pull-requests)/\d+")
 _OPENS_REQUEST = re.compile(r"(?i)create_?(?:pull|merge)_?request")
+_ANCESTOR = re.compile(r"HEAD(?:\^|~(\d{0,2}))")
 _NEW_TASK = re.compile(r"Task #(\w{1,20}) created")
 _NOT_LITERAL = re.compile(r"[$*?{}`\n…]|^-|^/dev/|^$")
 _HAS_SUFFIX = re.compile(r"[^/.]\.\w+$")
@@ -72,7 +76,7 @@ def patched_files(patch: str) -> list[str]:
 def intended(command: str, folder: str = "") -> dict[str, Any] | None:
     """What a shell line does if it succeeds: `files`, `commits`, `pull_requests`, `branch`, and the `folder` of git.
 
-    None if it plainly does nothing of the kind.
+    `undone` counts the commits that a reset takes back. None if it plainly does nothing of the kind.
     """
     if not _HINT.search(command):
         return None
@@ -103,7 +107,9 @@ def intended_by_tool(tool: str, arguments: Mapping[str, Any]) -> dict[str, Any] 
 
 def confirmed(intent: Mapping[str, Any], output: str, has_failed: bool) -> dict[str, Any]:
     """What came of an intent. A line that failed may have committed before it did, and its output then says so."""
-    effects = {} if has_failed else {key: intent[key] for key in ("files", "branch", "todos") if intent.get(key)}
+    effects = (
+        {} if has_failed else {key: intent[key] for key in ("files", "branch", "todos", "undone") if intent.get(key)}
+    )
     if "commits" in intent:
         if made := _COMMITTED.findall(output)[:_MOST]:
             effects["commits"] = [{"hash": hash, "subject": _line(subject)} for _, hash, subject in made]
@@ -118,7 +124,7 @@ def confirmed(intent: Mapping[str, Any], output: str, has_failed: bool) -> dict[
             effects["pull_requests"] = [each | {"url": url} for each, url in zip(requests, urls, strict=False)]
         elif not has_failed and not _NOT_DONE.search(output):
             effects["pull_requests"] = requests
-    if "folder" in intent and effects.keys() & {"commits", "branch"}:
+    if "folder" in intent and effects.keys() & {"commits", "branch", "undone"}:
         effects["folder"] = intent["folder"]
     return effects
 
@@ -147,6 +153,8 @@ def _read_git(command: ShellCommand, folder: str, effects: dict[str, Any]) -> No
         effects.setdefault("commits", []).append({"subject": _line("" if message.startswith("$") else message)})
     elif verb in ("cherry-pick", "revert"):
         effects.setdefault("commits", [])
+    elif verb == "reset" and arguments and (ancestor := _ANCESTOR.fullmatch(arguments[-1])):
+        effects["undone"] = int(ancestor[1] or 1)
     elif verb in ("checkout", "switch", "status"):
         created = "" if verb == "status" else _option(arguments, "-b", "-B", "-c", "-C")
         effects["branch"] = effects.get("branch", "") if _NOT_LITERAL.search(created) else created[:_LONGEST]

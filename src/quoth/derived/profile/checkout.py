@@ -1,11 +1,13 @@
 """The earlier work in one repository. It is read from the messages, so it is there as soon as they are."""
 
+import os
+import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate, islice
 
-from quoth.chats.projects import branch_of, checkout_of, project_of
-from quoth.chats.work import branch_in
+from quoth.chats.projects import branch_of, checkout_of, checkout_root, is_on_this_machine, project_of
+from quoth.chats.work import branch_in, changed_paths, effects_of, name_in
 from quoth.core.briefing import CompactedWork, PastSession, StandingRule
 from quoth.core.profile import SECTIONS, Handoff, Section
 from quoth.core.times import instant
@@ -21,6 +23,7 @@ from quoth.store.preferences import PreferenceRow
 from quoth.store.scope import SpaceScope
 from quoth.store.work import ProjectConversation
 from quoth.text.conflicts import conflict
+from quoth.text.effects import is_rooted
 from quoth.text.standing_rules import LONGEST_MESSAGE, Rule, is_same_rule, rules_in_force
 
 _SESSIONS, _ON_BRANCH, _RULES = 4, 2, 8
@@ -29,13 +32,16 @@ _WRITTEN: tuple[Section, ...] = ("settled", "unfinished", "unanswered", "discove
 _LAST_MESSAGES = 10
 # How many of the checkout's newest records are searched for each thing, so that a long history costs no more.
 _FOR_RULES, _FOR_BRANCH, _FOR_COMMANDS = 100_000, 20_000, 5000
+# How many folders that are gone are compared with this one, and by how many records of each last session.
+_GONE, _FOR_FILES = 8, 200
+_IN_ANY_REPOSITORY = re.compile(r"\..*|[A-Z]+\.md|\w*[Ff]ile|[\w-]+\.(?:json|toml|lock|txt|mod|sum|ya?ml)")
 
 
 class Checkout:
     """The sessions, rules and commands of the repository that a folder is in.
 
     A project's name is only a label, which another repository may have too. What has the name and no folder at all
-    counts as this checkout's.
+    counts as this checkout's, as does the work of a folder that is gone, if the files that it changed are here.
     """
 
     def __init__(self, scope: SpaceScope, folder: str) -> None:
@@ -43,6 +49,7 @@ class Checkout:
         self._store = scope.store
         self._project = project_of(folder)
         self._path = checkout_of(folder)
+        self._root = checkout_root(f"{folder}/.git") or folder
         self._handoffs = Handoffs(scope, "hook")
         self.branch = branch_of(folder)
 
@@ -116,19 +123,34 @@ class Checkout:
         return [each for each in stored if each.stated_at and can_meet(each.project, self._project)]
 
     @cached_property
-    def _named(self) -> list[ProjectConversation]:
-        return self._store.work.of_project(self._scope.space_id, self._project) if self._project else []
+    def _named(self) -> dict[ProjectConversation, str | None]:
+        """The conversations with the project's name, the newest first, each with the path of its checkout."""
+        named = self._store.work.of_project(self._scope.space_id, self._project) if self._project else []
+        path_of = cache(checkout_of)
+        return {each: each.checkout or (path_of(each.folder) if each.folder else None) for each in named}
 
     @cached_property
     def _own(self) -> list[ProjectConversation]:
         """The newest first. A subagent's prompts are not the owner's words, and its work is its parent's."""
-        places = {(each.checkout, each.folder) for each in self._named}
-        here = {(noted, folder) for noted, folder in places if self._is_here(noted, folder)}
-        own = (each for each in self._named if (each.checkout, each.folder) in here)
+        own = (each for each, path in self._named.items() if path in self._paths)
         return [each for each in own if "/agent-" not in (each.source_id or "")]
 
-    def _is_here(self, noted: str | None, folder: str | None) -> bool:
-        return (noted or (folder and checkout_of(folder))) in (None, self._path)
+    @cached_property
+    def _paths(self) -> set[str | None]:
+        """Where this checkout is, and where it was: before a move, in a worktree or on another machine."""
+        paths: set[str | None] = {None, self._path}
+        gone = (each for each in dict.fromkeys(self._named.values()) if each and not is_on_this_machine(each))
+        return paths.union(filter(self._has_files_of, islice((each for each in gone if each not in paths), _GONE)))
+
+    def _has_files_of(self, path: str) -> bool:
+        """Whether most of the files that the last sessions changed there are here."""
+        names: set[str] = set()
+        for each in islice((each for each, its in self._named.items() if its == path), _SESSIONS):
+            for call in self._store.work.records(each.id, self._store.work.start_of_last(each.id, _FOR_FILES), END):
+                changed = changed_paths(call, effects_of(call), each.folder or "")
+                names.update(name_in(path, whole) if whole.startswith(path) else name for name, whole in changed)
+        inside = [each for each in names if not is_rooted(each) and not _IN_ANY_REPOSITORY.fullmatch(each)]
+        return 2 * sum(os.path.exists(f"{self._root}/{each}") for each in inside) > len(inside)  # noqa: PTH110
 
     def _newest(self, records: int) -> list[ProjectConversation]:
         before = accumulate((each.records for each in self._own), initial=0)
@@ -140,9 +162,9 @@ class Checkout:
 
     def _was_left_here(self, handoff: HandoffRow) -> bool:
         if noted := self._store.captures.checkout("handoffs", self._scope.space_id, handoff.ref):
-            return noted == self._path
-        its = (each for each in self._named if handoff.conversation and each.id == handoff.conversation.id)
-        return all(self._is_here(each.checkout, each.folder) for each in its)
+            return noted in self._paths
+        its = handoff.conversation and handoff.conversation.id
+        return all(path in self._paths for each, path in self._named.items() if each.id == its)
 
 
 def compacted_work(scope: SpaceScope, conversation_id: int) -> CompactedWork:

@@ -1,5 +1,6 @@
 """The commands that work in a checkout, told from those that agents and the owner ran there."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -21,12 +22,19 @@ _GENERAL = frozenset(
     get-content select-string apply_patch
     """.split()  # noqa: SIM905
 )
-_PREPARING = ("cd", "source", ".", "export")
+_PREPARING = ("source", ".", "export")
+_PLAIN_PATH = re.compile(r"[\w./@+-]*")
 _TRIMMING = re.compile(r"(?s) (?:(?:2> ?/dev/null )?(?P<pipe>\| ?(?:head|tail|grep|rg|cat)\b.*)|2> ?/dev/null)$")
 _NOT_PLAIN = re.compile(r"[\n;|<>`…]|\$\(|&$| -[ce] |--help|--version")
+# Only what is known to be harmless is suggested, since no list could name every command that destroys something.
 _CHORE = re.compile(r"(?i)test|spec|lint|build|check|fmt|format|compile|clippy|mypy|tsc|vet\b|verify|\bdev\b")
-# That these ran once is no reason to suggest them.
-_DRASTIC = re.compile(r"(?i)\b(?:deploy|publish|release|destroy|delete|drop|reset|prune|push|apply|sudo|prod\w*)\b")
+# These count once they were run in several conversations.
+_ROUTINE = re.compile(r"(?i)\b(?:install|ci|serve|runserver|start|status|bench\w*|docs?|generate|ruff|tox|nox)\b")
+# A chore's name can have one of these beside it, as in `make deploy-test`.
+_DRASTIC = re.compile(
+    r"(?i)(?<![a-z])(?:deploy|publish|release|destroy|delete|drop(?:db)?|reset|prune|push|apply|sudo|prod(?:uction)?"
+    r"|wipe|purge|nuke|flush\w*|truncate|remove|rm|rimraf|down|teardown)(?![a-z])"
+)
 _FORBIDDING = r"(?i)\b(?:not|never|don['’]?t|stop|avoid|instead of|rather than)(?: us\w+| run\w*| with)? `?"
 
 
@@ -58,7 +66,7 @@ def working_commands(calls: Iterable[tuple[int, str, WorkRecord]], rules: Sequen
     read = cache(_read)
     for conversation_id, folder, call in calls:
         outcome = call.meta.get("outcome")
-        parts, is_piped = read(_line_of(call), folder)
+        parts, is_piped = read(_line_of(call), folder, str(call.meta.get(effects.FOLDER) or "."))
         for number, (command, family) in enumerate(parts, 1):
             runs = tried.setdefault(command, _Runs(family))
             if outcome in ("failed", "refused"):
@@ -72,7 +80,8 @@ def working_commands(calls: Iterable[tuple[int, str, WorkRecord]], rules: Sequen
                 runs.conversations.add(conversation_id)
     families: dict[tuple[str, ...], str] = {}
     for command, runs in sorted(tried.items(), key=lambda each: (-len(each[1].conversations), -each[1].passed)):
-        is_habit = len(runs.conversations) > 1 or _CHORE.search(" ".join(runs.family))
+        name = " ".join(runs.family)
+        is_habit = _CHORE.search(name) or (len(runs.conversations) > 1 and _ROUTINE.search(name))
         if len(families) < _MOST and runs.works and is_habit and _may_suggest(command, runs.family[0], rules):
             families.setdefault(runs.family, command)
     return list(families.values())
@@ -85,15 +94,17 @@ def _line_of(call: WorkRecord) -> str:
     return line.strip() if effects.SHELL_TOOL.fullmatch(tool) and not call.meta.get("output") else ""
 
 
-def _read(line: str, folder: str) -> tuple[list[tuple[str, tuple[str, ...]]], bool]:
+def _read(line: str, folder: str, start: str) -> tuple[list[tuple[str, tuple[str, ...]]], bool]:
     """The commands of a line, and whether a pipe hid the exit status of the last."""
     trimming = _TRIMMING.search(line)
-    return list(_parts(line[: trimming.start()] if trimming else line, folder)), bool(trimming and trimming["pipe"])
+    plain = line[: trimming.start()] if trimming else line
+    return list(_parts(plain, folder, start)), bool(trimming and trimming["pipe"])
 
 
-def _parts(line: str, folder: str) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Each command of a plain line, after what prepares it, with its family."""
-    prepared = ""
+def _parts(line: str, folder: str, start: str) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Each command of a plain line that ran in `start`, after what prepares it in `folder`, with its family."""
+    root, place = effects.joined(folder, "."), effects.joined(folder, start)
+    prepared, reached = "", root
     for part in [] if _NOT_PLAIN.search(line := line.replace(" 2>&1", "")) else line.split(" && "):
         if part.partition(" ")[0] in _GENERAL:
             continue
@@ -101,11 +112,13 @@ def _parts(line: str, folder: str) -> Iterator[tuple[str, tuple[str, ...]]]:
         if not words:
             return
         if words[0] == "cd":
-            root, place = effects.joined(folder, "."), effects.joined(folder, words[-1])
-            if not f"{place}/".startswith(f"{root}/") or " " in place.removeprefix(root):
-                return
-            prepared += f"cd {place.removeprefix(root + '/')} && " if place != root else ""
-        elif words[0] in _PREPARING:
+            place = effects.joined(place, words[-1])
+            continue
+        if not f"{place}/".startswith(f"{root}/") or not _PLAIN_PATH.fullmatch(place.removeprefix(root)):
+            return
+        if place != reached:
+            prepared, reached = f"{prepared}cd {posixpath.relpath(place, reached)} && ", place
+        if words[0] in _PREPARING:
             prepared += f"{part} && "
         elif words[0].rpartition("/")[2].lower() not in _GENERAL:
             names = [each for each in words[1:3] if re.fullmatch(r"-m|[a-z][\w:-]*", each)]

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from quoth.chats.live_conversations import LiveConversations, active_exclusions, covers
-from quoth.chats.projects import checkout_of, project_of
+from quoth.chats.projects import checkout_of, is_other_checkout, project_of
 from quoth.core.errors import InvalidInput, NotFound
 from quoth.core.lists import LimitedList, limited
 from quoth.core.names import HANDOFF_LETTER, folded, new_ref
@@ -116,16 +116,24 @@ class Handoffs:
                 raise NotFound(f"No hand-off in this space has the ref {mask(ref)[:80]!r}. Ask for a project's latest.")
             return self._with_points(placed)
 
-    def latest(self, project: str | None = None) -> Handoff | None:
+    def latest(self, project: str | Path | None = None) -> Handoff | None:
         """Find the newest hand-off.
 
         Args:
-            project: Look only in this project.
+            project: Look only in this project. The `Path` of a working folder also leaves out other repositories
+                of the same name.
 
         Returns:
             The hand-off, or None if there is none.
         """
-        return next(iter(self.list(project=project, limit=1)), None)
+        if not isinstance(project, Path):
+            return next(iter(self.list(project=project, limit=1)), None)
+        folder = str(project.absolute())
+        with self._store.snapshot():
+            own = (
+                each for each in self._current(project_of(folder)) if not is_other_checkout(self._place(each), folder)
+            )
+            return next(map(self._with_points, own), None)
 
     def list(self, *, project: str | None = None, limit: int = 20) -> LimitedList[Handoff]:
         """List hand-offs: one for each conversation, or two if work went on after its written one.
@@ -232,6 +240,11 @@ class Handoffs:
             if placed.conversation and not placed.automatic:
                 closed.add(placed.conversation)
             yield placed
+
+    def _place(self, row: HandoffRow) -> str | None:
+        """The folder in which it was left."""
+        noted = self._store.captures.checkout("handoffs", self._scope.space_id, row.ref)
+        return noted or (self._store.work.folder(row.conversation.id) if row.conversation else None)
 
     def _placed(self, row: HandoffRow, running: placement.RunningConversation) -> HandoffRow:
         return row._replace(conversation=row.conversation or running.at(row.project, row.time))

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
+from quoth.chats.projects import is_other_checkout
 from quoth.chats.work import changed_paths, effects_of, work_in
 from quoth.core.profile import Section
 from quoth.core.work import Excerpt, Work
@@ -68,7 +69,7 @@ class WorkLog:
         if _CHORE.match(task) or not topic_words(task):
             return any(effects.SHELL_TOOL.fullmatch(str(each.meta.get("tool"))) for each in later)
         refs = {each.ref for each in later}
-        told = [each.subject for each in self.work.commits if each.ref in refs]
+        told = [each.subject for each in self.work.commits if each.ref in refs and not each.undone]
         for report in (each for each in self.reports if each.ref in refs):
             told += [each.text for each in self.read(report) if not each.is_work_left]
         return tells_of(told, task)
@@ -92,6 +93,11 @@ class WorkLog:
     def is_inside(self, name: str, path: str) -> bool:
         """A file outside the checkout is scratch, or another project's."""
         return name != path or not self._folder
+
+    def is_elsewhere(self, ref: str) -> bool:
+        """Whether a call ran git in another repository of this machine."""
+        place = effects.joined(self._folder, str(effects_of(self.by_ref[ref]).get("folder") or "."))
+        return not f"{place}/".startswith(f"{self._folder}/") and is_other_checkout(place, self._folder)
 
     @cached_property
     def reports(self) -> list[WorkRecord]:

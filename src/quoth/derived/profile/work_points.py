@@ -22,7 +22,12 @@ _LATER_GOALS, _GOAL_LINES = 3, 5
 _REPORT_LENGTH, _PLAN_LENGTH, _CALL_LENGTH = 240, 700, 100
 _FEWEST_REPEATED = 8
 _PLAN_STEP = re.compile(r"(?im)^(?:#{2,4} +(?=(?:\d+[.):]|(?:step|task|phase|part) \d))|(?=\d+[.)] ))(.+)")
-_UNDOING = re.compile(r"(?i).{0,40}\b(?:revert|roll ?back|undo|abandon|scrap|discard|throw (?:\w+ )?away)\b(?!.*\?)")
+# After an article it is a thing to build: "write the rollback script".
+_UNDOING = re.compile(
+    r"(?i).{0,40}(?<!\bthe )(?<!\ba )(?<!\ban )\b(?:revert|roll ?back|undo|abandon|scrap|discard|throw (?:\w+ )?away)\b"
+    r"(?!.*\?)"
+)
+_NO_RESULT = ", with no result recorded:"
 _DISPUTE = re.compile(
     r"(?i)\bstill (?:fail|broken|not\b|doesn|see|get|happen|the same)|\b(?:did|does)(?:n't| not) (?:work|fix|help)"
     r"|\bsame (?:error|issue|problem)\b"
@@ -106,12 +111,14 @@ def _goals(log: WorkLog) -> Iterator[PointRow]:
 def _done(log: WorkLog) -> Iterator[PointRow]:
     """Only the last reports, so that none is shown without a later one that undid it."""
     # One with the subject of an earlier one has nearly always amended it.
-    for commit in list({each.subject or each.ref: each for each in log.work.commits}.values())[-_MOST_COMMITS:]:
-        is_pending = not commit.hash and commit.ref == log.records[-1].ref and "outcome" not in log.records[-1].meta
-        name = "Commit, with no result recorded:" if is_pending else "Commit"
+    commits = {each.subject or each.ref: each for each in log.work.commits}.values()
+    pending = log.records[-1].ref if log.records and "outcome" not in log.records[-1].meta else None
+    for commit in [each for each in commits if not (each.undone or log.is_elsewhere(each.ref))][-_MOST_COMMITS:]:
+        name = "Commit" + _NO_RESULT * (not commit.hash and commit.ref == pending)
         yield log.point("done", " ".join(filter(None, [name, commit.hash, commit.subject])), commit.ref)
     for opened in log.work.pull_requests[-_MOST_COMMITS:]:
-        yield log.point("done", " ".join(filter(None, ["Pull request", opened.url, opened.title])), opened.ref)
+        name = "Pull request" + _NO_RESULT * (not opened.url and opened.ref == pending)
+        yield log.point("done", " ".join(filter(None, [name, opened.url, opened.title])), opened.ref)
     reports = log.reports[-_MOST_REPORTS:]
     for prompt in filter(is_prompt, log.after(reports[0].id) if reports else ()):
         typed = log.read(prompt)[:2] if "\n" not in prompt.text.strip() else []

@@ -29,7 +29,7 @@ from quoth.sources.tools.jsonio import (
     parse_line,
 )
 from quoth.sources.tools.text import PAST_LIMIT, pass_line
-from quoth.text.effects import BRANCH_NOTICE
+from quoth.text.effects import BRANCH_NOTICE, FOLDER, joined
 from quoth.text.encoding import encoding_of
 
 Records = Iterator[tuple[int, Record] | Problem]
@@ -42,7 +42,7 @@ _SEAL_BYTES = 1024
 _AT_ONCE = "!"
 # The parts of a reader's state that hold a conversation's words.
 _WORDED = ("title", "summaries", "queued", "branch")
-_WORDED_IN_CALL = ("turn", "questions", "intent")
+_WORDED_IN_CALL = ("turn", "questions", "intent", "place")
 # What a reader yielded, and in which conversation: None for that of a subagent who was not asked for.
 _Placed = tuple[Chat | None, Event]
 
@@ -125,12 +125,15 @@ class TranscriptReader(ABC):
         elif turn and beside.role == "user":
             text = work.shortened(f"! {command_in(named)}", work.LONGEST_LIST)
             turn = altered(turn, text=text, role="user", since=work.SINCE)
-        intent = turn and work.intent_of(tool, arguments, self.working_folder())
-        if turn and intent:
-            turn = altered(turn, meta={"tool": tool} | work.effects_in(intent, Result("", None), self.branch))
+        folder = work.folder_of(arguments, self.working_folder())
+        intent = work.intent_of(tool, arguments, folder) if turn else None
+        has_moved = turn and folder and command_in(named) and folder not in (".", joined(self.chat().folder or "", "."))
+        place = {FOLDER: folder} if has_moved else {}
+        if turn and (intent or place):
+            turn = altered(turn, meta={"tool": tool} | place | work.effects_in(intent, Result("", None), self.branch))
         if key := as_id(call_id):
             call = {"tool": tool, "id": beside.id, "turn": turn and _saved(turn), "questions": work.questions_in(named)}
-            call["intent"] = intent
+            call |= {"intent": intent, "place": place}
             is_command = tool in self.command_tools or bool(command_in(named))
             remember(self.open_calls, key, call | {"is_own": is_own_call(tool, arguments), "is_command": is_command})
         if turn:
@@ -217,7 +220,7 @@ def _saved(turn: Turn) -> list[Any]:
 
 def _with_result(call: Record, facts: Record) -> Turn:
     text, role, kind, time, copied_from, since = call["turn"]
-    meta = {"tool": call["tool"]} | facts
+    meta = {"tool": call["tool"]} | (call.get("place") or {}) | facts
     return Turn(text, role, kind, call["id"], time=iso_time(time), meta=meta, copied_from=copied_from, since=since)
 
 

@@ -55,14 +55,16 @@ def list_in(tool: str, arguments: Mapping[str, Any]) -> str | None:
     return "\n".join(filter(None, lines)) or None
 
 
+def folder_of(arguments: Any, folder: str) -> str:
+    """The folder in which a call runs, given the one that its session has moved to."""
+    given = (as_text(as_dict(arguments).get(key)) for key in _FOLDER_KEYS if command_in(arguments))
+    return next((effects.joined(folder, each) for each in given if each), folder)
+
+
 def intent_of(tool: str, arguments: Any, folder: str) -> dict[str, Any] | None:
     """What a call does to the checkout if it succeeds. None for an edit of one file, which its record tells."""
     named = as_dict(arguments)
     command = command_in(arguments)
-    folder = next(
-        (effects.joined(folder, given) for key in _FOLDER_KEYS if command and (given := as_text(named.get(key)))),
-        folder,
-    )
     if files := [effects.joined(folder, each) for each in effects.patched_files(patch_in(arguments))]:
         # A script can apply a patch and run commands too.
         others = {} if "*** " in command else effects.intended(command, folder) or {}

@@ -28,6 +28,7 @@ class ApiGitCommit(Output):
     subject: str
     ref: str
     why: ApiExcerpt | None
+    undone: bool
 
 
 class ApiPullRequest(Output):
