@@ -328,17 +328,26 @@ def test_a_habit_is_suggested_only_if_it_is_known_to_be_harmless(script, briefin
     drastic = ("docker compose down -v", "make db-wipe", "redis-cli FLUSHALL", "dropdb test", "./obliterate.sh")
     for session in (script("a"), script("b", 1)):
         session.say("Start afresh.")
-        for line in (*drastic, "pnpm install"):
+        for line in (*drastic, "pnpm install", "make", "uv sync", "cargo run"):
             session.call("Bash", command=line)
-    assert part(briefing(), "commands-that-worked").splitlines()[1:] == ["pnpm install"]
+    assert part(briefing(), "commands-that-worked").splitlines()[1:] == ["pnpm install", "make", "uv sync", "cargo run"]
 
 
-@pytest.mark.parametrize(("file", "is_told"), [("surge.py", True), ("payroll.py", False), ("README.md", False)])
-def test_the_work_of_a_folder_that_is_gone_counts_if_its_files_are_here(script, briefing, tmp_path, file, is_told):
-    here = script("unused").folder
-    for name in ("surge.py", "README.md"):
+@pytest.mark.parametrize(
+    ("files", "is_told"),
+    [
+        ("surge.py moon.py", True),
+        ("surge.py payroll.py", False),
+        ("surge.py moon.py payroll.py staff.py tax.py", False),
+        ("README.md src/index.ts src/App.tsx", False),
+    ],
+)
+def test_the_work_of_a_folder_that_is_gone_counts_if_its_files_are_here(script, briefing, tmp_path, files, is_told):
+    here, earlier = script("unused").folder, Script(tmp_path, "earlier", project="old/tides")
+    for name in ("surge.py", "moon.py", "README.md", "src/index.ts", "src/App.tsx"):
         a.write(here / name, "")
-    Script(tmp_path, "earlier", project="old/tides").work("Add a surge table to the forecast", file, "The table is in.")
+    for file in files.split():
+        earlier.work("Add a surge table to the forecast", file, "The table is in.")
     briefing()
     shutil.rmtree(tmp_path / "code" / "old")
     assert ("surge table" in briefing()) == is_told
@@ -374,6 +383,16 @@ def test_a_commit_that_was_reset_is_not_done(script, handoff, memory):
     session.call("Bash", command="git reset --hard HEAD~1")
     assert handoff(session)["done"] == ["Commit aaa1111 Add surges"]
     assert memory.sessions.list(commit="bbb2222")[0].match.text == "bbb2222 Add moons (undone)"
+
+
+@pytest.mark.parametrize("lines", [("git merge dev", "git reset --hard HEAD~1"), ("git commit -q && git reset HEAD^",)])
+def test_a_reset_of_something_later_leaves_a_commit_done(script, handoff, lines):
+    session = script("a")
+    session.say("Add surge tables")
+    session.call("Bash", "[main aaa1111] Add surges", command='git commit -m "Add surges"')
+    for line in lines:
+        session.call("Bash", command=line)
+    assert handoff(session)["done"][0] == "Commit aaa1111 Add surges"
 
 
 def test_a_rollback_that_is_to_be_built_undoes_nothing(script, handoff):

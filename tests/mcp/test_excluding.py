@@ -152,3 +152,9 @@ def test_codex_is_refused_by_the_session_that_it_names(start, exclude, memory):
     exclude("codex-mcp-client", private)
     assert all(refusals(memory, "codex-mcp-client", WRITES, private))
     assert not any(refusals(memory, "codex-mcp-client", WRITES, other))
+
+
+def test_naming_the_conversation_does_not_get_a_handoff_past_a_pending_exclusion(memory):
+    memory.agent(name="mcp").record("chat", "Stored before.")
+    named = ("handoff", {"action": "write", "settled": ["A quokka."], "conversation": "chat"})
+    assert refusals(memory, "Visual Studio Code", [named, ("memory_exclude", {}), named]) == [False, False, True]

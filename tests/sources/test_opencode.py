@@ -208,7 +208,7 @@ def fork_and_delete(host, said):
     ("before", "kept"),
     [
         ("nothing", ["Sort the beans", "Sorted"]),
-        ("import", ["Sort the beans", "Sorted"]),
+        ("capture", ["Sort the beans", "Sorted"]),
         ("forget", ["Sort the beans"]),
         ("exclude", []),
     ],
@@ -222,7 +222,7 @@ def test_a_fork_that_outlives_its_parent_doubles_and_brings_back_nothing(host, q
         memory.capture().live_conversations.note(host.live())
         memory.capture().exclusions.exclude("ses_a")
     if before != "nothing":
-        memory.imports.run(host.path)
+        memory.capture().take(host.live())
     if before == "forget":
         quoth("forget", "--matching", "Sorted", "--yes")
     fork_and_delete(host, said)
@@ -232,6 +232,18 @@ def test_a_fork_that_outlives_its_parent_doubles_and_brings_back_nothing(host, q
         memory.imports.run(host.path)
     assert sorted(quoth.texts()) == ["And the peas", *kept]
     assert memory.imports.run(host.path).added == 0
+
+
+def test_a_fork_keeps_what_only_it_has_of_its_parent(host, quoth, memory):
+    said = [("user", "Sort the beans", host.say("user", text("Sort the beans")))]
+    host.session("ses_other")
+    host.say("user", text("Unrelated"), session="ses_other", time=START + 600_000)
+    memory.imports.run(host.path)
+    memory.capture().exclusions.exclude("ses_other")
+    quoth("forget", "--matching", "Unrelated", "--yes")
+    fork_and_delete(host, [*said, ("assistant", "Sorted", host.say("assistant", text("Sorted")))])
+    memory.imports.run(host.path)
+    assert sorted(quoth.texts()) == ["And the peas", "Sort the beans", "Sorted"]
 
 
 def test_version_2_continues_what_version_1_wrote(host, memory):

@@ -159,11 +159,8 @@ class _WorkReader:
             )
         place = effects.joined(self._folder, _text(done, "folder"))
         is_inside = name_in(self._folder, f"{place}/x") != f"{place}/x" or not _text(done, "folder")
-        for _ in range(
-            min(count, len(self._stack)) if is_inside and isinstance(count := done.get("undone"), int) else 0
-        ):
-            at = self._stack.pop()
-            self._commits[at] = replace(self._commits[at], undone=True)
+        if is_inside and isinstance(count := done.get("undone"), int):
+            self._undo(count)
         if is_inside and (branch := _text(done, "branch")):
             self._enter(branch, record)
         if is_inside or not effects.is_temporary(place):
@@ -171,6 +168,8 @@ class _WorkReader:
                 self._commit(_text(each, "hash") or None, _text(each, "subject"), record)
                 if is_inside and (at := len(self._commits) - 1) not in self._stack[-1:]:
                     self._stack.append(at)
+        if done.get("moved"):
+            self._stack = []
         for each in _items(done, "pull_requests"):
             opened = PullRequest(url=_text(each, "url") or None, title=_text(each, "title"), ref=record.ref)
             self._pull_requests.append(opened)
@@ -182,6 +181,11 @@ class _WorkReader:
             why = self._commits.pop().why
         self._commits.append(GitCommit(hash=hash, subject=subject, ref=record.ref, why=why))
         self._uncommitted = None
+
+    def _undo(self, count: int) -> None:
+        for _ in range(min(count, len(self._stack))):
+            at = self._stack.pop()
+            self._commits[at] = replace(self._commits[at], undone=True)
 
     def _enter(self, branch: str, record: WorkRecord) -> None:
         if next(reversed(self._branches), branch) != branch:

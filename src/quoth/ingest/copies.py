@@ -13,7 +13,7 @@ from quoth.ingest import matching
 from quoth.ingest.fingerprints import shared_id_key
 from quoth.ingest.incoming import IncomingChat, Times
 from quoth.ingest.markers.keys import chat_key, form_key, recaps_key
-from quoth.sources.base import COPY, UNKNOWN_PARENT, is_copy
+from quoth.sources.base import ABSENT_PARENT, COPY, is_copy
 from quoth.store import Store
 from quoth.store.lookups import KnownMessage
 from quoth.store.timeline import BatchOrigin, MessageDraft
@@ -33,7 +33,8 @@ class CopyMerger:
         self._origin = origin
         self._first_time: int | None = None
         self._is_past_originals = False
-        self._is_in_parent = False
+        # The times and words of the stored conversations that a fork turns out to repeat.
+        self._inherited: set[tuple[int | None, str]] = set()
 
     def merge(self, turns: _Timed) -> _Timed:
         """Return the turns that are still to be written. Stored copies of them become their originals first."""
@@ -45,14 +46,14 @@ class CopyMerger:
         return turns
 
     def _is_parents(self, turn: Turn, times: Times) -> bool:
-        """Whether a fork's turn is in an exchange that was stored before the host deleted its parent."""
-        if turn.copied_from != UNKNOWN_PARENT:
+        """Whether a fork's turn was stored with its parent, which the host has deleted since."""
+        if turn.copied_from != ABSENT_PARENT:
             return False
-        if (turn.role, turn.kind) == ("user", "message"):
-            origin = self._origin
-            holders = self._store.lookups.with_prompt(origin.space_id, self._incoming.source, times.time, turn.text)
-            self._is_in_parent = bool(holders) and origin.conversation_id not in holders
-        return self._is_in_parent
+        said, origin, lookups = (times.time, turn.text), self._origin, self._store.lookups
+        if (turn.role, turn.kind) == ("user", "message") and said not in self._inherited:
+            holders = lookups.with_prompt(origin.space_id, self._incoming.source, *said)
+            self._inherited |= lookups.times_and_texts(set(holders) - {origin.conversation_id})
+        return said in self._inherited
 
     def _after_originals(self, turns: _Timed) -> _Timed:
         if self._is_past_originals:

@@ -9,7 +9,7 @@ from quoth.core.times import to_micros
 from quoth.core.turns import Chat, Event, Omitted, Turn
 from quoth.ingest.fingerprints import shared_id_key
 from quoth.ingest.markers.keys import moment_key, recaps_key
-from quoth.sources.base import UNKNOWN_PARENT, ReadOptions, Source, is_copy
+from quoth.sources.base import UNKNOWN_PARENT, ReadOptions, Source, is_known_by_time
 from quoth.sources.files import DiskFile, File
 from quoth.store import Store
 from quoth.store.imports import ExclusionPeriod
@@ -66,7 +66,7 @@ class ExclusionFilter:
                 key = self._key(chat, event, number)
                 if (event.role, event.kind) == ("user", "message") and "/" not in (chat.id or ""):
                     exchange = moment_key(chat.source or self._source, time, True, "excluded") if time else None
-                    is_repeat = bool(exchange and is_copy(event.id) and self._has_key(exchange))
+                    is_repeat = bool(exchange and is_known_by_time(event) and self._has_key(exchange))
                 covering = [*periods, *(each for each in self._periods if covers(each, event.copied_from))]
                 is_private = any(each.start <= (time or 0) < (each.end or END) for each in covering)
                 # The version that kept its neighbour out left no key for a record that it did not know.

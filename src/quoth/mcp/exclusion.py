@@ -60,11 +60,11 @@ class ExclusionTool:
 
     def check_write(self, name: str, arguments: dict[str, Any], context: Context[Any, Any]) -> None:
         """Refuse a call of a writing tool that may come from an excluded conversation."""
+        if name == self.memory_exclude.__name__ or arguments.get("action") in _HARMLESS_ACTIONS:
+            return
         # A hand-off that names its conversation is judged by that one.
         is_placed = name == "handoff" and arguments.get("conversation")
-        if is_placed or name == self.memory_exclude.__name__ or arguments.get("action") in _HARMLESS_ACTIONS:
-            return
-        if excluded := self._capture().exclusions.covering(self._caller(context)):
+        if not is_placed and (excluded := self._capture().exclusions.covering(self._caller(context))):
             raise InvalidInput(
                 f"Nothing was saved, because the {excluded.kind} {excluded.name!r} is excluded from capture. Tell the"
                 " owner, who can save it themselves or end that with `quoth capture include`."

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from quoth.core.sharing import SharedKind
-from quoth.core.turns import Event
+from quoth.core.turns import Event, Turn
 from quoth.sources.files import File
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -68,8 +68,10 @@ class Source:
 
 # The start of the id of a turn that is filed as a host's, but was read from another program's copy of the session.
 COPY = "copy-"
-# The `copied_from` of a turn that a fork repeats under a new id, from a parent that cannot be named.
+# The `copied_from` of a turn that a fork repeats with neither the id nor the time that it had in the parent.
 UNKNOWN_PARENT = "?"
+# The same where it keeps its time, and the parent's records are not at hand.
+ABSENT_PARENT = "-"
 # The start of an id that replaced one which was made from a forgotten message's words.
 STAND_IN = "stand-in-"
 _MADE_FROM_TEXT = {
@@ -89,3 +91,8 @@ def is_made_from_text(source: str, id: str) -> bool:
 
 def is_copy(id: str | None) -> bool:
     return (id or "").startswith(COPY)
+
+
+def is_known_by_time(turn: Turn) -> bool:
+    """Whether only its time could tell that it repeats a turn of another session."""
+    return is_copy(turn.id) or turn.copied_from == ABSENT_PARENT

@@ -73,6 +73,10 @@ class ImportLookups:
                  AND c.source = ?"""
         return self._db.column(sql, [space_id, time, pack(text), source])
 
+    def times_and_texts(self, conversation_ids: Collection[int]) -> set[tuple[int | None, str]]:
+        rows = self._db.among("SELECT time, text FROM messages WHERE conversation_id IN (...)", [], conversation_ids)
+        return {(time, unpack(text)) for time, text in rows}
+
     def form_ends(self, conversation_id: int, prefix: str) -> dict[bool, int | None]:
         """The newest time of the messages whose source id starts so, and of the others, if there are any of each."""
         sql = """SELECT CASE WHEN source_id LIKE ? THEN 1 ELSE 0 END, max(time)

@@ -32,7 +32,7 @@ _LONGEST = 300
 _PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (?:(.{1,300}?)\\n(?=[@+*-])|(.{1,300})$)", re.M)
 # Every command with an effect holds one of these, so that most need not be parsed.
 _HINT = re.compile(
-    r"\b(?:commit|cherry-pick|revert|reset|checkout|switch|status|create|sed|perl|tee|rm|mv|cp)\b"
+    r"\b(?:commit|cherry-pick|revert|reset|merge|pull|rebase|checkout|switch|status|create|sed|perl|tee|rm|mv|cp)\b"
     r"|(?<![2=-])>(?!&| ?/dev/)"
 )
 # Gemini CLI puts a label before the first line of an output.
@@ -76,7 +76,8 @@ def patched_files(patch: str) -> list[str]:
 def intended(command: str, folder: str = "") -> dict[str, Any] | None:
     """What a shell line does if it succeeds: `files`, `commits`, `pull_requests`, `branch`, and the `folder` of git.
 
-    `undone` counts the commits that a reset takes back. None if it plainly does nothing of the kind.
+    `undone` counts the commits that a reset takes back, and `moved` says that HEAD went elsewhere in another way.
+    None if it plainly does nothing of the kind.
     """
     if not _HINT.search(command):
         return None
@@ -108,7 +109,9 @@ def intended_by_tool(tool: str, arguments: Mapping[str, Any]) -> dict[str, Any] 
 def confirmed(intent: Mapping[str, Any], output: str, has_failed: bool) -> dict[str, Any]:
     """What came of an intent. A line that failed may have committed before it did, and its output then says so."""
     effects = (
-        {} if has_failed else {key: intent[key] for key in ("files", "branch", "todos", "undone") if intent.get(key)}
+        {}
+        if has_failed
+        else {key: intent[key] for key in ("files", "branch", "todos", "undone", "moved") if intent.get(key)}
     )
     if "commits" in intent:
         if made := _COMMITTED.findall(output)[:_MOST]:
@@ -154,7 +157,9 @@ def _read_git(command: ShellCommand, folder: str, effects: dict[str, Any]) -> No
     elif verb in ("cherry-pick", "revert"):
         effects.setdefault("commits", [])
     elif verb == "reset" and arguments and (ancestor := _ANCESTOR.fullmatch(arguments[-1])):
-        effects["undone"] = int(ancestor[1] or 1)
+        effects |= {"moved": True} if effects.keys() & {"commits", "moved"} else {"undone": int(ancestor[1] or 1)}
+    elif verb in ("merge", "pull", "rebase") or (verb == "reset" and {"--hard", "--soft"} & {*arguments[:-1]}):
+        effects["moved"] = True
     elif verb in ("checkout", "switch", "status"):
         created = "" if verb == "status" else _option(arguments, "-b", "-B", "-c", "-C")
         effects["branch"] = effects.get("branch", "") if _NOT_LITERAL.search(created) else created[:_LONGEST]

@@ -34,7 +34,12 @@ _LAST_MESSAGES = 10
 _FOR_RULES, _FOR_BRANCH, _FOR_COMMANDS = 100_000, 20_000, 5000
 # How many folders that are gone are compared with this one, and by how many records of each last session.
 _GONE, _FOR_FILES = 8, 200
-_IN_ANY_REPOSITORY = re.compile(r"\..*|[A-Z]+\.md|\w*[Ff]ile|[\w-]+\.(?:json|toml|lock|txt|mod|sum|ya?ml)")
+# Two clients' repositories may both be called `api`, and share such files and one more by chance.
+_FEWEST_FILES = 2
+_IN_ANY_REPOSITORY = re.compile(
+    r"(?i)\..*|\w*file|[\w.-]+\.(?:md|json|toml|lock|txt|mod|sum|ya?ml|html)|(?:.*/)?"
+    r"(?:index|main|app|mod|lib|server|routes|urls|models|views|page|layout|config|settings|types|utils|__init__)\.\w+"
+)
 
 
 class Checkout:
@@ -150,7 +155,8 @@ class Checkout:
                 changed = changed_paths(call, effects_of(call), each.folder or "")
                 names.update(name_in(path, whole) if whole.startswith(path) else name for name, whole in changed)
         inside = [each for each in names if not is_rooted(each) and not _IN_ANY_REPOSITORY.fullmatch(each)]
-        return 2 * sum(os.path.exists(f"{self._root}/{each}") for each in inside) > len(inside)  # noqa: PTH110
+        here = sum(os.path.exists(f"{self._root}/{each}") for each in inside)  # noqa: PTH110
+        return here >= _FEWEST_FILES and 2 * here > len(inside)
 
     def _newest(self, records: int) -> list[ProjectConversation]:
         before = accumulate((each.records for each in self._own), initial=0)

@@ -29,7 +29,10 @@ _NOT_PLAIN = re.compile(r"[\n;|<>`…]|\$\(|&$| -[ce] |--help|--version")
 # Only what is known to be harmless is suggested, since no list could name every command that destroys something.
 _CHORE = re.compile(r"(?i)test|spec|lint|build|check|fmt|format|compile|clippy|mypy|tsc|vet\b|verify|\bdev\b")
 # These count once they were run in several conversations.
-_ROUTINE = re.compile(r"(?i)\b(?:install|ci|serve|runserver|start|status|bench\w*|docs?|generate|ruff|tox|nox)\b")
+_ROUTINE = re.compile(
+    r"(?i)\b(?:install|ci|serve|runserver|start|status|bench\w*|docs?|generate|ruff|tox|nox)\b"
+    r"|^(?:make|just|uv sync|(?:cargo|go|dotnet) run)$"
+)
 # A chore's name can have one of these beside it, as in `make deploy-test`.
 _DRASTIC = re.compile(
     r"(?i)(?<![a-z])(?:deploy|publish|release|destroy|delete|drop(?:db)?|reset|prune|push|apply|sudo|prod(?:uction)?"

@@ -13,7 +13,7 @@ from quoth.core.turns import Turn
 from quoth.ingest import matching
 from quoth.ingest.incoming import IncomingChat
 from quoth.ingest.markers.keys import moment_key
-from quoth.sources.base import UNKNOWN_PARENT, is_copy
+from quoth.sources.base import UNKNOWN_PARENT, is_copy, is_known_by_time
 from quoth.store import Store
 from quoth.store.tracing import TracedConversation
 
@@ -65,7 +65,7 @@ class ForkGuard:
         """By another session. Between two of the host's own, the ids tell."""
         if not (turn.time and turn.time.tzinfo):
             return False
-        scopes = [f"in {incoming.chat.id}", _OF_COPY, *[_OF_HOST] * is_copy(turn.id)]
+        scopes = [f"in {incoming.chat.id}", _OF_COPY, *[_OF_HOST] * is_known_by_time(turn)]
         own, *others = (moment_key(incoming.source, to_micros(turn.time), is_prompt, scope) for scope in scopes)
         found = self._store.markers.ids_among(space_id, [own, *others])
         return bool(found) and own not in found

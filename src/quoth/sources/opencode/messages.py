@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from quoth.core.turns import Omitted, Turn, altered
-from quoth.sources.base import UNKNOWN_PARENT
+from quoth.sources.base import ABSENT_PARENT
 from quoth.sources.tools import work
 from quoth.sources.tools.calls import Result
 from quoth.sources.tools.content_blocks import blocks_of, faults_in, texts_of
@@ -56,7 +56,7 @@ class OpenCodeReader(SessionReader):
         self.parent = origin or self.parent
         self.move_to(as_dict(info.get("path") or info.get("location")).get("cwd" if "path" in info else "directory"))
         created = as_dict(info.get("time")).get("created")
-        origin = origin or (UNKNOWN_PARENT if 0 < (as_size(created) or 0) < self.began else None)
+        origin = origin or (ABSENT_PARENT if 0 < (as_size(created) or 0) < self.began else None)
         blank = Turn("", "assistant", id=as_id(info.get("id")), time=self.epoch_time_of(created), copied_from=origin)
         parts = as_dicts(record.get("parts"))
         self.complaints += faults_in(blocks_of(parts, "text"))
