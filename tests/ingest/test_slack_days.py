@@ -70,6 +70,19 @@ def test_days_and_their_export_are_one_channel(memory, export, loose, order):
     assert not memory.read(memory.search("ask about")[0].ref).earlier
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_lists_beside_loose_days_give_their_names(memory, export, loose, step):
+    days = loose("general/2024-03-01.json", "general/2024-03-02.json")
+    lists = [
+        write(days[0].with_name(name), each) for name, each in (("users.json", USERS), ("channels.json", CHANNELS))
+    ]
+    assert not memory.imports.run(*(days + lists)[::step], unlinked=True).problems
+    assert [*held(memory).values()] == [GENERAL[:4]]
+    memory.imports.run(export(), unlinked=True)
+    assert memory.imports.run(*days, *lists, unlinked=True, project="again").added == 0
+    assert held(memory) == WHOLE
+
+
 def test_later_days_continue_the_channel(memory, export, loose):
     memory.imports.run(export("general/2024-03-01.json", "general/2024-03-02.json"), unlinked=True)
     memory.imports.run(*loose("general/2024-03-02.json", "general/2024-03-03.json"), unlinked=True)

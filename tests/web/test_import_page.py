@@ -1,3 +1,4 @@
+import json
 import re
 from datetime import datetime
 
@@ -149,3 +150,15 @@ def test_a_transcripts_unknown_types_and_refused_calls_are_shown(page, memory, t
     expect(page.get_by_text("records of the unknown type hologram: 1").first).to_be_visible()
     page.goto(f"/conversations/{next(memory.export())['conversation_ref']}")
     expect(page.locator(".turn.of-tool")).to_contain_text("Refused")
+
+
+def test_slack_days_that_are_dropped_with_their_users_get_the_names(page, memory):
+    files = {
+        "2024-03-01.json": [{"type": "message", "user": "U1", "ts": "1709251200.000100", "text": "Ferry at nine"}],
+        "users.json": [{"id": "U1", "real_name": "Ana Ruiz"}],
+        "channels.json": [{"id": "C1", "name": "general", "created": 1}],
+    }
+    preview(page, *({"name": n, "mimeType": "text/plain", "buffer": json.dumps(v).encode()} for n, v in files.items()))
+    expect(page.get_by_role("alert")).to_have_count(0)
+    finish(page)
+    assert linked(memory) == {"Ana Ruiz": None}

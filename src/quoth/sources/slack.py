@@ -372,7 +372,7 @@ def _read(file: File, options: ReadOptions) -> Iterator[Event]:
     if not directory.people:
         yield Omitted("names from Slack's users.json, which is not above the channel's folder (ids stand for them)")
     for folder, days in channels:
-        yield directory.chat(folder.name)
+        yield Chat() if folder is root else directory.chat(folder.name)
         for day in days:
             yield from _read_day(day, directory, None if day.label == file.label else day.label)
 
@@ -380,9 +380,11 @@ def _read(file: File, options: ReadOptions) -> Iterator[Event]:
 def _channels_of(file: File) -> tuple[Folder | None, list[tuple[Folder, list[File]]]]:
     """The export's top folder, if it is there, and the day files of each channel that this file stands for."""
     folder = file.folder
+    # Days that lie beside the lists get their names, and nothing tells their channel.
     if _stands_for_export(file):
-        return folder, [(channel, days) for channel in folder.folders() if (days := _days_in(channel))]
-    return _root_above(folder), [(folder, _days_in(folder) if _is_named_as_day(file) else [file])]
+        return folder, [(channel, days) for channel in (*folder.folders(), folder) if (days := _days_in(channel))]
+    root = _root_above(folder) or (folder if _is_root(folder) else None)
+    return root, [(folder, _days_in(folder) if _is_named_as_day(file) else [file])]
 
 
 def _companions(file: File) -> list[File]:
