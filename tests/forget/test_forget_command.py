@@ -164,6 +164,8 @@ def test_a_hook_that_runs_out_of_time_leaves_it_to_the_background_job(memory, ho
     (tmp_path / "event").write_text(Live("claude-code", tmp_path).event("prompt"))
     slow = "import quoth.admin.forget.runner as r, time; r.ForgetRunner._resume = lambda *_: time.sleep(60)"
     hook = f"{slow}; from quoth.hooks.runner import HookRun; HookRun(['--home', {str(home)!r}]).run()"
+    # It holds the lock until it has ended, which on a busy machine is after the job's start.
+    hook += "; time.sleep(3)"
     with (tmp_path / "event").open() as event:
         subprocess.run([sys.executable, "-c", hook], stdin=event, check=True)
     eventually(lambda: not memory.forgetting().is_unfinished)

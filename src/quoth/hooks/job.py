@@ -16,9 +16,9 @@ from itertools import chain
 from pathlib import Path
 
 from quoth.chats.live_conversations import LiveConversation
-from quoth.core.errors import Busy, Unreadable
-from quoth.core.files import private_folder
-from quoth.core.locks import file_lock
+from quoth.core.errors import Busy, QuothError, Unreadable
+from quoth.core.files import FORGET_JOURNAL, private_folder
+from quoth.core.locks import file_lock, home_lock
 from quoth.hooks.events import Event
 from quoth.hooks.failures import hooks_folder, log_failure, reason_of
 from quoth.hooks.handlers import live_conversation
@@ -31,6 +31,7 @@ LIMIT_SECONDS = 600
 # A script that deletes its home straight after an import finds nobody at work in it.
 GRACE_SECONDS = 2
 LATE_SECONDS = 10
+_HOOK_END_SECONDS = 30
 _DURING = "background job"
 
 
@@ -120,6 +121,13 @@ def _finish_captures(home: Path, capture: Capture) -> None:
             log_failure(home, _DURING, reason_of(error))
 
 
+def _wait_for_forget(home: Path) -> None:
+    """The hook that left a forget to this job holds its lock until that process has ended."""
+    if (home / FORGET_JOURNAL).exists():
+        with suppress(QuothError), home_lock(home, "forget", _HOOK_END_SECONDS):
+            pass
+
+
 def _give_way() -> None:
     if hasattr(os, "nice"):
         with suppress(OSError):
@@ -135,6 +143,7 @@ def main(home: Path, space: str, *events: str) -> None:
         # It is the starting host's. A hookless host that names no space must not have its turns filed there.
         os.environ.pop("QUOTH_SPACE", None)
         os.environ.update(folder_variables(home))
+        _wait_for_forget(home)
         work(home, space)
 
 
