@@ -19,7 +19,8 @@ _ANCHORED = {"match", "fullmatch"}
 _METHODS = _ANCHORED | {"search", "finditer", "findall", "sub", "subn", "split"}
 _ALPHABET = " a1A.-\n\t_/:*<>[](){}\"'`\\=@#,;|&%+~!?$é中\u200e\u0301"
 _ENDS = ("", "\0", "\n\0")
-_LENGTH = 1500
+# The cheapest quadratic pattern must take a notable time at this length, on a fast machine too.
+_LENGTH = 4000
 # Patterns that never meet a text longer than this, and need only be quick on such a one.
 _BOUNDED = {
     "quoth.derived.insights.rules:": 400,

@@ -73,7 +73,7 @@ def test_a_run_finds_a_field_of_the_wrong_type(tmp_path):
 def test_a_run_finds_a_quadratic_loop(tmp_path):
     def parse(sample, scratch):
         text = sample.text
-        return [text[:at].count("\n") for at in range(0, len(text), 2)]
+        return [text[:at].upper().count("\n") for at in range(len(text))]
 
     (sample,) = samples_of("a")
     assert Target("planted", parse, [sample], ()).slowness(sample, lambda length: b"a" * length, tmp_path)

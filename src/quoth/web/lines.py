@@ -14,7 +14,7 @@ _TEXT = MarkdownIt("zero").enable(["backticks", "emphasis", "link", "image", "he
 # The signs that the parser leaves as text because a cut took their other half. Globs and powers stay.
 _OPENERS = re.compile(r"(?<![\w*/])\*\*(?![\s*/.])|(?<!\w)`++")
 _CLOSERS = re.compile(r"(?<=[\w:.])\*\*(?![\w*/])")
-_TABLE_RULE = re.compile(r"(?:\| *+:?-{3,}+:? *+)++\|")
+_TABLE_RULE = re.compile(r"(?:\| *+:?-{3,}+:? *+){1,60}+\|")
 
 
 def as_line(text: str, headings: bool = True) -> str:
