@@ -233,3 +233,19 @@ def test_secrets_are_masked_in_every_field_and_kept_in_the_record(bot, memory):
 def test_the_lower_of_the_platforms_limit_and_the_setting_counts(bot, size, platform, limit):
     file = bot.check_attachment("talk.mp4", size=size * 10**6, limit=platform * 10**6)
     assert (file.usable, file.limit) == (limit is None, limit)
+
+
+def test_every_verbatim_match_is_shown_while_there_is_room(memory):
+    bot = memory.agent("shed")
+    for number in range(12):
+        bot.record("g", f"The kayak needs patch {number}", author_id="a")
+    for number in range(200):
+        bot.record("g", f"Chatter about nothing much, part {number}", author_id="b")
+    assert bot.context("g", "kayak", budget=4000).count("The kayak needs") == 12
+    assert '<earlier left-out="4">' in bot.context("g", "kayak", budget=1200)
+
+
+def test_a_match_is_shown_from_the_part_of_a_recent_message_that_the_history_cuts(memory):
+    bot, filler = memory.agent("shed"), "The river runs past the garden. " * 200
+    bot.record("g", f"{filler}The kayak is in shed seven. {filler}", author_id="a")
+    assert bot.context("g", "where is the kayak?").count("shed seven") == 1

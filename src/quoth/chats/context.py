@@ -14,7 +14,7 @@ from quoth.core.hits import Filters, Hit
 from quoth.core.limits import QUERY_CHARACTERS
 from quoth.core.profile import Portrait
 from quoth.core.records import Message
-from quoth.render.group import MOST_EARLIER, ChatContext, context_text, turns_always_shown
+from quoth.render.group import ChatContext, context_text, hits_wanted, turns_always_shown
 from quoth.search import SearchEngine
 from quoth.store.lookups import ChatPart
 from quoth.store.members import RosterEntry
@@ -82,7 +82,7 @@ class ContextBuilder:
         """The context as text, with the earlier messages that match `query`."""
         zone, budget, context = self._scope.settings.zone, self._budget, self._chat(portrait)
         if query and query.strip():
-            limit = MOST_EARLIER + min(turns_always_shown(context, zone, budget), _MOST_SPARE_HITS)
+            limit = hits_wanted(budget) + min(turns_always_shown(context, zone, budget), _MOST_SPARE_HITS)
             hits = self._search(engine, query, limit)
             context = context._replace(hits=hits, quotes={**context.quotes, **self._quotes(hits)})
         return context_text(context, zone, budget)

@@ -14,7 +14,10 @@ from quoth.render.markup import TurnRenderer, cut_for_model, element, exact_id
 from quoth.render.plain import quarters, within
 from quoth.render.profile import preferences_text
 
+# So many earlier messages are shown for their rank alone. Those after them must hold a word of the query.
 MOST_EARLIER = 8
+_TOKENS_A_HIT = 150
+_MOST_HITS = 40
 
 _OPENING = f"{CONTEXT_OPENING} Only attributes say who wrote a turn.\n"
 # In quarters of a token, as is all `room` here.
@@ -44,6 +47,10 @@ class ChatContext(NamedTuple):
     hits: Sequence[Hit] = ()
 
 
+def hits_wanted(budget: int) -> int:
+    return min(max(MOST_EARLIER, budget // _TOKENS_A_HIT), _MOST_HITS)
+
+
 def turns_always_shown(context: ChatContext, zone: tzinfo, budget: int) -> int:
     """How many of the latest turns get room before any hit does. Hits among them are dropped."""
     layout = ChatLayout(context, zone, budget)
@@ -70,6 +77,9 @@ class ChatLayout:
         self.sections = dict.fromkeys(("opening", "caller", "preferences", "roster", "notes", "earlier", "history"), "")
         self.in_history: set[str] = set()
         self._in_earlier: set[str] = set()
+        # By ref, how much of each message the history shows.
+        self._ends: dict[str, int] = {}
+        self._most_hits = max(self._most_earlier, hits_wanted(budget))
         self._context = context
         self._turns = TurnRenderer(zone)
         self._room = self._whole_room = 4 * budget - quarters(wrapped(""))
@@ -140,16 +150,24 @@ class ChatLayout:
     def _longer_history(self, room: int) -> str:
         """A longer history, unless it would show an earlier message twice."""
         text = self._history(room)
-        return "" if self.in_history & self._in_earlier else text
+        return (
+            "" if any(hit.ref in self._in_earlier for hit in filter(self._is_in_history, self._context.hits)) else text
+        )
+
+    def _is_in_history(self, hit: Hit) -> bool:
+        """The history has only the start of a long message."""
+        return hit.ref in self.in_history and hit.passage[0] < max(self._ends[hit.ref], 1)
 
     def _earlier(self, room: int) -> str:
-        hits = [hit for hit in self._context.hits if hit.ref not in self.in_history][: self._most_earlier]
+        unseen = (hit for hit in self._context.hits if not self._is_in_history(hit))
+        hits = [hit for rank, hit in enumerate(unseen) if rank < self._most_earlier or hit.marks]
 
         def line(hit: Hit) -> str:
             origin = self._context.others.get(hit.conversation_ref)
             return self._turns.line(hit, hit.passage, self._context.quotes.get(hit.ref), in_=origin)
 
-        kept = within(hits, room - quarters(section("earlier", "", len(hits))), lambda hit: quarters(line(hit)))
+        inside = room - quarters(section("earlier", "", len(hits)))
+        kept = within(hits[: self._most_hits], inside, lambda hit: quarters(line(hit)))
         self._in_earlier = {hit.ref for hit in kept}
         kept.sort(key=timestamp)
         return section("earlier", "".join(map(line, kept)), len(hits) - len(kept)) if kept else ""
@@ -159,6 +177,7 @@ class ChatLayout:
             quote = self._turns.shortened(quote, message, min(len(message.text), _LEAST_REPLY), room)
         # A header or the note on a file is never cut, so `listed` decides whether it fits.
         end = self._turns.reach(message, room, 0, quote) or min(len(message.text), 40)
+        self._ends[message.ref] = end
         return self._turns.line(message, (0, end), quote)
 
 
