@@ -90,3 +90,18 @@ def test_a_members_id_is_not_taken_for_a_card(bot):
     bot.record("home", "Mine is 4539148803436467", author_id="fb:4539148803436467", author_name="Cem")
     context = bot.context("home")
     assert 'id="fb:4539148803436467"' in context and "Mine is [masked card number]" in context
+
+
+@pytest.mark.parametrize("how", ["retract", "forget"])
+def test_it_stays_masked_once_its_question_is_erased(bot, memory, quoth, tmp_path, how):
+    chatter(bot, 3)
+    bot.record("home", "moonflower", reply_to="question", **BEN)
+    if how == "retract":
+        bot.retract(author_id=ANA["author_id"])
+    else:
+        quoth("forget", "--matching", "wifi", "--yes", "--space", "family")
+    (exported := tmp_path / "export.jsonl").write_text(quoth("export").out, "utf-8")
+    quoth("import", exported, "--space", "copy", "--unlinked")
+    for agent in (bot, memory.agent("copy")):
+        context = agent.context("home")
+        assert MASKED in context and "one sec" in context and "flower" not in context and "wifi" not in context

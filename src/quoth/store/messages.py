@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from quoth.core.records import Message
 from quoth.core.times import instant
-from quoth.store.codec import pack, unpack, unpack_json
+from quoth.store.codec import pack, pack_json, unpack, unpack_json
 from quoth.store.database import Database, Row
 
 if TYPE_CHECKING:
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 # Beyond every position and every time.
 END = 1 << 62
 _STUBS_AT_ONCE = 500
+# In `meta`: the kind of secret that a message gives in answer to a question that was erased.
+_ANSWERS = "answers_with_secret"
 _OPENING_RECORDS = 20
 # The space is only checked. As a plain condition, it makes a planner that takes spaces to be small walk all of one.
 _SELECT = """
@@ -102,9 +104,30 @@ class MessageTable:
         beside = f"SELECT {ending} FROM messages q WHERE q.conversation_id = m.conversation_id AND"
         before = f"{beside} q.position < m.position AND q.kind = 'message' ORDER BY q.position DESC LIMIT 1 OFFSET"
         earlier = [f"({beside} q.source_id = m.reply_to)", *(f"({before} {n})" for n in range(questions.OPEN_FOR))]
-        rows = self._db.among(f"SELECT m.id, {', '.join(earlier)} FROM messages m WHERE m.id IN (...)", [], ids)
+        sql = f"SELECT m.id, m.meta, {', '.join(earlier)} FROM messages m WHERE m.id IN (...)"
+        rows = self._db.among(sql, [], ids)
         asks = cache(questions.asked_for)
-        return {id: next(filter(None, map(asks, filter(None, texts))), None) for id, *texts in rows}
+        return {
+            id: next(filter(None, map(asks, filter(None, texts))), None) or questions.kind_named(_answered(meta))
+            for id, meta, *texts in rows
+        }
+
+    def keep_answers_masked(self, conversation_id: int, going: Collection[int]) -> None:
+        """Before messages are erased: where one asks for a secret, note its kind on the answers that stay."""
+        from quoth.text.secrets import questions
+
+        sql = "SELECT position, source_id, text FROM messages WHERE id IN (...)"
+        asking = [row[:2] for row in self._db.among(sql, [], going) if questions.asked_for(unpack(row[2]))]
+        select = "SELECT id, text, meta FROM messages WHERE conversation_id = ? AND kind = 'message' AND"
+        rows = self._db.among(f"{select} reply_to IN (...)", [conversation_id], [id for _, id in asking if id])
+        for position, _ in asking:
+            sql = f"{select} position > ? ORDER BY position LIMIT {questions.OPEN_FOR}"
+            rows += self._db.rows(sql, [conversation_id, position])
+        asked = self.asked_for({id for id, _, _ in rows}.difference(going))
+        for id, text, meta in rows:
+            if (kind := asked.get(id)) and any(questions.answers_in(unpack(text), kind)):
+                noted = pack_json(unpack_json(meta) | {_ANSWERS: kind})
+                self._db.run("UPDATE messages SET meta = ? WHERE id = ?", [noted, id])
 
     def maskers(self, ids: Collection[int]) -> dict[int, "Masker"]:
         """For masking what was quoted from these messages."""
@@ -207,6 +230,10 @@ class MessageTable:
         for id, kind in self.asked_for([id for id, each in loaded.items() if each["kind"] == "message"]).items():
             loaded[id]["asked_for"] = kind
         return loaded
+
+
+def _answered(meta: str | None) -> object:
+    return unpack_json(meta).get(_ANSWERS) if meta and _ANSWERS in meta else None
 
 
 def _fields(row: Row) -> dict[str, Any]:

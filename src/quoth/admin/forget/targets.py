@@ -114,6 +114,8 @@ class ErasureTargets:
             store.rosters.live.set_meta(message_id, {key: value for key, value in meta.items() if key != QUOTED})
         for id, message_ids in self._messages.items():
             leave_markers(store, space_id, self._chats[id], message_ids)
+            if id not in self._emptied:
+                store.messages.keep_answers_masked(id, message_ids)
             store.editor.erase(space_id, id, message_ids)
         if self._messages:
             store.curator.forget_what_was_seen(space_id, curated)

@@ -121,7 +121,7 @@ _BEFORE_NUMBER = (
 )
 _BACKUP_CODE = r"(?:(?=[A-Za-z-]{0,20}\d)[A-Za-z\d]{4,20}+(?:-[A-Za-z\d]{3,20}+){0,7}|[a-z]{5}-[a-z]{5})(?![\w-])"
 # Between the items of a list, which may be numbered.
-_NEXT_ITEM = r"(?:[\s,;*•`-]{1,12}+(?:\d{1,2}[.):] {0,3})?)"
+_NEXT_ITEM = r"""(?:[\s,;*•`"'-]{1,12}+(?:\d{1,2}[.):] {0,3})?)"""
 # These are in no seed phrase, and in most sentences.
 _NO_SEED = r"(?!(?:the|and|for|are|was|not|but|has|with|from|your|its|they|were|been|would|should)\b)"
 
@@ -203,8 +203,16 @@ FORMS: tuple[SecretPattern, ...] = (
     SecretPattern(
         "password",
         words.PASSWORD_CUES,
-        rf"{words.PASSWORD}\*{{0,2}}(?: {{0,40}}\| {{0,40}}| [-–—] )`?{_BARE}",
+        rf"{words.PASSWORD}\*{{0,2}}(?: {{0,40}}\| {{0,40}}| (?:[-–—→]|->) )`?{_BARE}",
         values.has_digit_or_sign,
+    ),
+    # The value comes first.
+    SecretPattern(
+        "password",
+        words.PASSWORD_CUES,
+        rf"""(?<!\S)["'`]?([^\s"'`]{{6,100}}+)["'`]? is (?:my|our|the|your)(?: [\w-]{{1,20}}){{0,2}}? """
+        rf"{words.PASSWORD}{_CLAUSE_END}",
+        values.is_marked_value,
     ),
     SecretPattern("password", ("password>",), r"(?i:<password>)([^<\n]{1,200})</", values.is_value),
     SecretPattern("key", ("--",), rf"--(?:[a-z]{{1,10}}-)?(?:token|key|secret) {_LONG_BARE}", values.is_bare_key),
@@ -228,6 +236,12 @@ FORMS: tuple[SecretPattern, ...] = (
         rf"{words.PASSWORD}{_WHAT_FOR}(?:{_ASSIGNED}|{_PLAINLY_IS}){_SPACED}(?:{_CLAUSE_END}|{_LINE_END})",
         values.is_spaced_value,
     ),
+    SecretPattern(
+        "password",
+        words.PASSWORD_CUES,
+        rf"{_LINE_START}[\w.-]{{0,40}}?{words.PASSWORD}{_ASSIGNED}{_SPACED}{_LINE_END}",
+        values.is_passphrase,
+    ),
     SecretPattern("key", ("secret", "token", "key"), rf"{_SETTING_END}{_ASSIGNED}{_QUOTED}", values.is_spaced_value),
     # In a connection string or a properties file, only a semicolon or the line's end closes a value.
     SecretPattern(
@@ -246,6 +260,7 @@ FORMS: tuple[SecretPattern, ...] = (
         rf"(?i:creds|credentials|login){_WHAT_FOR}(?::| is| are):? [\w.@-]{{1,60}}+(?: ?/ ?|:){_BARE}",
         values.is_marked_value,
     ),
+    SecretPattern("password", ("p:",), rf"(?i:\bu: ?\S{{1,60}}+[\s,/]{{1,5}}+p: ?){_BARE}", values.is_marked_value),
     # "pass" and "password" with no verb or sign after them.
     SecretPattern("password", _PASS_CUES, rf"{_PASS}(?:{_ASSIGNED}| is )(?:{_QUOTED}|{_BARE})", values.is_marked_value),
     SecretPattern(
@@ -264,11 +279,12 @@ FORMS: tuple[SecretPattern, ...] = (
     SecretPattern(
         "password", (" pass ",), rf"(?:{_LOGIN}:? \S{{1,60}}+|(?i:wi-?fi)) pass {_BARE}", values.is_marked_value
     ),
-    SecretPattern("password", ("password",), r"(?i:password) (\d{4,20})(?![\w-]|[.,]\d)"),
+    SecretPattern("password", ("password", "passcode"), r"(?i:pass(?:word|code)) (\d{4,20})(?![\w-]|[.,]\d)"),
     SecretPattern(
         "password",
         ("password",),
-        rf"(?i:(?:wi-?fi|wlan|(?:user(?:name)?|login):? (?!and |or |root )\S{{1,60}}+,?) password) {_BARE}{_LINE_END}",
+        rf"(?i:(?:wi-?fi|wlan|(?:user(?:name)?|login):? (?!and |or |root )\S{{1,60}}+,?"
+        rf"|@[\w.-]{{1,60}}+ and) password) {_BARE}{_LINE_END}",
         values.is_lone_word,
     ),
     SecretPattern(
@@ -381,7 +397,26 @@ FORMS: tuple[SecretPattern, ...] = (
     SecretPattern(
         "cookie", ("\ttrue\t", "\tfalse\t"), r"\t(?:TRUE|FALSE)\t\d{1,12}\t\S{1,100}\t(\S{6,2000})", values.is_literal
     ),
+    # As a browser's extension exports them.
+    SecretPattern(
+        "cookie",
+        ('"value"',),
+        r"""(?i:"(?:domain|httponly)"): ?[^{}]{0,400}?"value": ?"([^"\s]{12,2000})\"""",
+        values.is_random,
+    ),
+    SecretPattern(
+        "cookie", ('"value"',), r"""\"value": ?"([^"\s]{12,2000})"(?=[^{}]{0,400}?"httpOnly")""", values.is_random
+    ),
     # Numbers that words mark.
+    SecretPattern(
+        "password",
+        ("pin to",),
+        rf"(?i:(?:changed|set|reset) (?:the|my|our|your) \w{{1,15}} pin to) {words.DIGITS}",
+        values.is_code,
+    ),
+    # A bank's message says first what it is for.
+    SecretPattern("code", ("otp for",), rf"\bOTP for [^\n]{{1,80}}? is:? {words.DIGITS}", values.is_code),
+    SecretPattern("code", ("digits on the back",), r"(?i:digits on the back)(?: [a-z]{1,8}){0,4}:? (\d{3,4})(?![\w-])"),
     SecretPattern("password", ("pin",), rf"{words.PIN}{_BEFORE_NUMBER}{words.DIGITS}", values.is_code),
     SecretPattern("code", words.CODE_CUES, rf"{words.CODE}{_BEFORE_NUMBER}{words.DIGITS}", values.is_code),
     SecretPattern(
@@ -391,7 +426,7 @@ FORMS: tuple[SecretPattern, ...] = (
     SecretPattern(
         "code",
         ("keypad", "alarm", "lock", "safe"),
-        rf"(?i:\b(?:keypad|alarm|padlock|lock ?box|key ?safe)(?: is|:)) {words.DIGITS}",
+        rf"(?i:\b(?:keypad|alarm|padlock|lock ?box|key ?safe)(?: is|:|, (?:code|combo|combination))) {words.DIGITS}",
         values.is_code,
     ),
     # Marked by what it is typed for.

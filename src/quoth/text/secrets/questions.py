@@ -18,7 +18,7 @@ _MOST_WORDS_AROUND = 14
 _KINDS = (
     ("code", ("backup", "recovery"), words.BACKUP_CODES),
     ("code", words.CODE_CUES, words.CODE),
-    ("code", ("pin", "cvv", "cvc"), rf"(?:(?<!\bwe ){words.PIN}|(?i:\bcv[vc]\b))"),
+    ("code", ("pin", "cvv", "cvc"), rf"(?:{words.PIN}|(?i:\bcv[vc]\b))"),
     ("password", words.PASSWORD_CUES, rf"{words.PASSWORD}(?![A-Za-z_])"),
     ("password", ("wifi", "wi-fi", "wlan"), r"(?i:(?:wi-?fi|wlan) (?:pass|key|code)\b)"),
     ("code", ("code", "combination"), words.ANY_CODE + r"(?=\s?\?| (?:again|for|to|you|they|we|I|that|from)\b)"),
@@ -64,7 +64,8 @@ _MAY_REQUEST = r"(?i)\b(?:what|me\b|us\b|mir\b|need|please|pls|bitte|reply|can|[
 # "Which password manager?" is about passwords, and asks for none.
 _COMPOUND = (
     r"(?i)[ -](?:manager|field|polic|reset|hash|prompt|length|protect|file|auth|login|requirement|strength|rule"
-    r"|input|flow|count|usage|limit|budget|cost|expir|format|valid|change|recovery|stor|screen|box|dialog|header|type)"
+    r"|input|flow|count|usage|limit|budget|cost|expir|format|valid|change|recovery|stor|screen|box|dialog|header|type"
+    r"|service|form\b|librar|page|module|endpoint)"
 )
 
 # How a reply may begin: with whom it is for, and with words that say nothing yet.
@@ -89,6 +90,11 @@ def asked_for(text: str) -> str | None:
     """The kind of secret that the end of a message asks for, if any."""
     kinds = [kind for _, kind in _questions(text[-QUESTION_LENGTH:])]
     return kinds[-1] if kinds else None
+
+
+def kind_named(name: object) -> str | None:
+    """The kind of secret of that name, which any program may have written."""
+    return next((kind for kind, _, _ in _KINDS if kind == name), None) if name else None
 
 
 def answers_in(text: str, asked: str | None) -> Iterator[tuple[int, int, str]]:

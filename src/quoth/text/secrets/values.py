@@ -144,6 +144,12 @@ def is_spaced_value(value: str) -> bool:
     return not is_remark and sum(map(is_small_word, words)) <= len(words) // 4
 
 
+def is_passphrase(value: str) -> bool:
+    """All that follows "password:" on a line. It may begin as a remark does, if it does not go on as one."""
+    rest = value.partition(" ")[2]
+    return is_spaced_value(rest) and not any(map(is_small_word, rest.split())) and not re.search(_REMARK, value)
+
+
 def is_small_word(word: str) -> bool:
     """One that sentences are made of, or that says something about a password."""
     plain = word.lower().strip(".,!?:;()").replace("’", "'")

@@ -19,7 +19,7 @@ PASSWORD = (
     r"|contraseña|mot de passe|wachtwoord|hasło|şifre(?:si|m)?|lösenord|пароль|密[码碼]|パスワード|비밀번호)"
 )
 # "Pin to 2024" is the verb.
-PIN = r"(?i:(?<![a-z])(?<!gpio.)pin(?![a-z]| to \d)|(?:(?<=my )|(?<=the )|(?<=our ))pin\b|pincode)"
+PIN = r"(?i:(?<![a-z])(?<!gpio.)(?<!\bwe )pin(?![a-z]| to \d)|(?:(?<=my )|(?<=the )|(?<=our ))pin\b|pincode)"
 
 _LOCKED = (
     r"(?:door|gate|alarm|garage|safe|(?:pad)?lock|(?:lock|key) ?box|key ?safe|keypad|locker|building|entrance|entry"
@@ -74,7 +74,7 @@ IDENTITY_CUES = (
 )
 IDENTITY = (
     rf"(?i:(?<![a-z])(?:{_IDENTITY_ACRONYMS.replace(' ', '|')}|(?-i:SIN|NIE|EIN|TIN|NHS)"
-    r"|social(?:[ _](?:security|insurance)|(?=(?: is|:) \d{3}-))"
+    r"|social(?:[ _](?:security|insurance)|(?=(?: is|:) \d{3}[- ]\d\d[- ]))"
     r"|passport|national[ _](?:insurance|id|identity)|driv(?:er['’]?s?|ing)[ _]licen[cs]e|(?:id|identity) card"
     r"|tax[ _](?:id|file)|(?:ni|id|identity|identification|tax|medicare|insurance|bank account|account|routing|card)"
     r"(?= number)|steuer-?(?:id|nummer|identifikationsnummer)|(?:personal)?ausweis(?:nummer)?|reisepass(?:nummer)?"
