@@ -47,8 +47,11 @@ def test_an_outage_just_after_a_commit_is_no_error_for_the_agent(relay, memory, 
         async with Client(stdio_server(memory, None)) as client:
             return await Session(client)("memory_record", conversation="notes", text="second")
 
-    capture = memory.capture
-    monkeypatch.setattr(memory, "capture", lambda space: relay.go_down() or capture(space))
+    def start_in_an_outage(*given, **named):
+        relay.go_down()
+        launcher.start_if_due(*given, **named)
+
+    monkeypatch.setattr("quoth.mcp.server.start_if_due", start_in_an_outage)
     assert 'added="1"' in anyio.run(record)
     assert relay.refuses
 
