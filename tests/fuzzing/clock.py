@@ -1,7 +1,9 @@
 """Judging by CPU time, which other work on the machine hardly changes."""
 
+import logging
 import signal
 import time
+import traceback
 from contextlib import contextmanager
 
 # Four times the input may take this many times as long. Linear work takes 4, and quadratic work 16.
@@ -14,8 +16,12 @@ class Hang(BaseException):
 
 @contextmanager
 def cpu_cap(seconds):
-    def stop(*_):
-        raise Hang(f"over {seconds} s of CPU time")
+    def stop(_, frame):
+        # Raised in there, it can leave a handler's lock held, and any other thread that logs then waits for ever.
+        if any(each.f_globals is vars(logging) for each, _ in traceback.walk_stack(frame)):
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.001)
+        else:
+            raise Hang(f"over {seconds} s of CPU time")
 
     before = signal.signal(signal.SIGVTALRM, stop)
     signal.setitimer(signal.ITIMER_VIRTUAL, seconds)

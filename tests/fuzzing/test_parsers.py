@@ -1,8 +1,10 @@
 """The quick run, and proof that the harness can fail."""
 
 import json
+import logging
 import re
 import signal
+import time
 from contextlib import suppress
 from functools import cache
 
@@ -10,6 +12,7 @@ import pytest
 
 from fuzzing import patterns
 from fuzzing.campaign import Campaign, all_targets
+from fuzzing.clock import takes_over
 from fuzzing.target import Target, samples_of
 from quoth.core.errors import QuothError
 from quoth.sources import registry
@@ -77,3 +80,21 @@ def test_a_run_finds_a_quadratic_loop(tmp_path):
 
     (sample,) = samples_of("a")
     assert Target("planted", parse, [sample], ()).slowness(sample, lambda length: b"a" * length, tmp_path)
+
+
+def test_a_cap_does_not_strike_while_a_log_handler_is_locked():
+    class Slow(logging.Handler):
+        def emit(self, record):
+            started = time.thread_time()
+            while time.thread_time() < started + 0.1:
+                sum(range(10_000))
+            emitted.append(record)
+
+    emitted = []
+
+    def work(_):
+        Slow().handle(logging.makeLogRecord({}))
+        while True:
+            pass
+
+    assert takes_over(0.01, work, None) and emitted

@@ -4,6 +4,9 @@ import socket
 import threading
 from contextlib import suppress
 
+# A closing client sends it and waits for nothing, so it can arrive after the test has gone on.
+_GOODBYE = b"X\0\0\0\4"
+
 
 class Relay:
     """`cut` is what happens to the next commit: its request is lost, its answer is, or the client alone hangs up."""
@@ -57,7 +60,7 @@ class Relay:
         with suppress(OSError):
             while data := client.recv(65536):
                 if self.hangs:
-                    self.swallowed += 1
+                    self.swallowed += data != _GOODBYE
                     continue
                 if self.cut and self.at in data:
                     cut, self.cut = self.cut, None
