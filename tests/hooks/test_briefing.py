@@ -326,6 +326,7 @@ def test_a_command_is_told_with_the_folder_that_the_session_had_moved_to(script,
 
 def test_a_habit_is_suggested_only_if_it_is_known_to_be_harmless(script, briefing):
     drastic = ("docker compose down -v", "make db-wipe", "redis-cli FLUSHALL", "dropdb test", "./obliterate.sh")
+    drastic += ("make check-proddb",)
     for session in (script("a"), script("b", 1)):
         session.say("Start afresh.")
         for line in (*drastic, "pnpm install", "make", "uv sync", "cargo run"):

@@ -35,7 +35,7 @@ _ROUTINE = re.compile(
 )
 # A chore's name can have one of these beside it, as in `make deploy-test`.
 _DRASTIC = re.compile(
-    r"(?i)(?<![a-z])(?:deploy|publish|release|destroy|delete|drop(?:db)?|reset|prune|push|apply|sudo|prod(?:uction)?"
+    r"(?i)(?<![a-z])(?:deploy|publish|release|destroy|delete|drop(?:db)?|reset|prune|push|apply|sudo|prod\w*"
     r"|wipe|purge|nuke|flush\w*|truncate|remove|rm|rimraf|down|teardown)(?![a-z])"
 )
 _FORBIDDING = r"(?i)\b(?:not|never|don['’]?t|stop|avoid|instead of|rather than)(?: us\w+| run\w*| with)? `?"

@@ -74,7 +74,7 @@ IDENTITY_CUES = (
 )
 IDENTITY = (
     rf"(?i:(?<![a-z])(?:{_IDENTITY_ACRONYMS.replace(' ', '|')}|(?-i:SIN|NIE|EIN|TIN|NHS)"
-    r"|social(?:[ _](?:security|insurance)|(?=(?: is|:) \d{3}[- ]\d\d[- ]))"
+    r"|social(?:[ _](?:security|insurance)|(?=(?: is|:) \d{3}(?:-| \d\d[- ])))"
     r"|passport|national[ _](?:insurance|id|identity)|driv(?:er['’]?s?|ing)[ _]licen[cs]e|(?:id|identity) card"
     r"|tax[ _](?:id|file)|(?:ni|id|identity|identification|tax|medicare|insurance|bank account|account|routing|card)"
     r"(?= number)|steuer-?(?:id|nummer|identifikationsnummer)|(?:personal)?ausweis(?:nummer)?|reisepass(?:nummer)?"
