@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 
 from quoth.chats.conversations import has_labels
-from quoth.chats.identities import YOU, authors_named
+from quoth.chats.identities import ASSISTANT, YOU, authors_named
 from quoth.core.groups import LIVE
 from quoth.core.names import folded
 from quoth.core.records import Conversation
@@ -15,7 +15,6 @@ from quoth.core.times import bound
 from quoth.store.scope import SpaceScope
 from quoth.text.typed_words import TypedWords
 
-ASSISTANT = "Assistant"
 _OPENING_LENGTH = 600
 
 

@@ -9,6 +9,7 @@ from quoth.store import Store
 from quoth.store.people import PersonHandles
 
 YOU = "You"
+ASSISTANT = "Assistant"
 
 
 def person_named(store: Store, space_id: int, name: str) -> PersonHandles:

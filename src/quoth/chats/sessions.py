@@ -8,8 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from quoth.chats import conversations
-from quoth.chats.catalog import ASSISTANT
-from quoth.chats.identities import authors_named
+from quoth.chats.identities import ASSISTANT, authors_named
 from quoth.chats.rooms import RoomRules
 from quoth.core.errors import InvalidInput
 from quoth.core.lists import LimitedList, limited

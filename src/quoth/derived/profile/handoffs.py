@@ -130,9 +130,8 @@ class Handoffs:
             return next(iter(self.list(project=project, limit=1)), None)
         folder = str(project.absolute())
         with self._store.snapshot():
-            own = (
-                each for each in self._current(project_of(folder)) if not is_other_checkout(self._place(each), folder)
-            )
+            named = self._current(project_of(folder))
+            own = (each for each in named if not is_other_checkout(self._folder_of(each), folder))
             return next(map(self._with_points, own), None)
 
     def list(self, *, project: str | None = None, limit: int = 20) -> LimitedList[Handoff]:
@@ -241,7 +240,7 @@ class Handoffs:
                 closed.add(placed.conversation)
             yield placed
 
-    def _place(self, row: HandoffRow) -> str | None:
+    def _folder_of(self, row: HandoffRow) -> str | None:
         """The folder in which it was left."""
         noted = self._store.captures.checkout("handoffs", self._scope.space_id, row.ref)
         return noted or (self._store.work.folder(row.conversation.id) if row.conversation else None)

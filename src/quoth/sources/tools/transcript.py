@@ -117,24 +117,25 @@ class TranscriptReader(ABC):
         """
         tool, arguments = as_id(name) or "tool", parsed(arguments)
         named = as_dict(arguments)
+        command = command_in(named)
         turn = tool_call(beside, tool, arguments)
         if turn and (plan := plan or work.plan_in(tool, named)):
             turn = altered(turn, text=plan, kind="message", since=work.SINCE)
         elif turn and (items := work.list_in(tool, named)):
             turn = altered(turn, text=work.shortened(f"{tool}:\n{items}", work.LONGEST_LIST), since=work.SINCE)
         elif turn and beside.role == "user":
-            text = work.shortened(f"! {command_in(named)}", work.LONGEST_LIST)
+            text = work.shortened(f"! {command}", work.LONGEST_LIST)
             turn = altered(turn, text=text, role="user", since=work.SINCE)
         folder = work.folder_of(arguments, self.working_folder())
         intent = work.intent_of(tool, arguments, folder) if turn else None
-        has_moved = turn and folder and command_in(named) and folder not in (".", joined(self.chat().folder or "", "."))
+        has_moved = turn and folder and command and folder not in (".", joined(self.chat().folder or "", "."))
         place = {FOLDER: folder} if has_moved else {}
         if turn and (intent or place):
             turn = altered(turn, meta={"tool": tool} | place | work.effects_in(intent, Result("", None), self.branch))
         if key := as_id(call_id):
             call = {"tool": tool, "id": beside.id, "turn": turn and _saved(turn), "questions": work.questions_in(named)}
             call |= {"intent": intent, "place": place}
-            is_command = tool in self.command_tools or bool(command_in(named))
+            is_command = tool in self.command_tools or bool(command)
             remember(self.open_calls, key, call | {"is_own": is_own_call(tool, arguments), "is_command": is_command})
         if turn:
             yield turn

@@ -57,8 +57,8 @@ def list_in(tool: str, arguments: Mapping[str, Any]) -> str | None:
 
 def folder_of(arguments: Any, folder: str) -> str:
     """The folder in which a call runs, given the one that its session has moved to."""
-    given = (as_text(as_dict(arguments).get(key)) for key in _FOLDER_KEYS if command_in(arguments))
-    return next((effects.joined(folder, each) for each in given if each), folder)
+    given = next(filter(None, map(as_text, map(as_dict(arguments).get, _FOLDER_KEYS))), None)
+    return effects.joined(folder, given) if given and command_in(arguments) else folder
 
 
 def intent_of(tool: str, arguments: Any, folder: str) -> dict[str, Any] | None:

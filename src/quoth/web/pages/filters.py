@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date, datetime, time, timedelta
 from typing import Any, NamedTuple
 
-from quoth.chats.catalog import ASSISTANT
+from quoth.chats.identities import ASSISTANT
 from quoth.core.errors import InvalidInput
 from quoth.core.names import folded
 from quoth.search.dates import parse_bound

@@ -10,8 +10,7 @@ from typing import Any, cast
 
 from starlette.responses import Response
 
-from quoth.chats.catalog import ASSISTANT
-from quoth.chats.identities import YOU
+from quoth.chats.identities import ASSISTANT, YOU
 from quoth.core.errors import InvalidInput, QuothError
 from quoth.core.forget import ForgetPlan
 from quoth.search.dates import parse_bound

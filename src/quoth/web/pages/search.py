@@ -9,7 +9,7 @@ from typing import Any
 
 from starlette.responses import Response
 
-from quoth.chats.catalog import ASSISTANT
+from quoth.chats.identities import ASSISTANT
 from quoth.core.errors import Ambiguous, InvalidInput, NotFound
 from quoth.core.graph import NoteHit
 from quoth.core.hits import NOTHING, SORTS, Hit, Sort
