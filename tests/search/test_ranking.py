@@ -5,6 +5,7 @@ from support.search import START, Corpus
 
 from quoth.core.errors import InvalidInput
 from quoth.core.hits import Filters
+from quoth.search import listings
 
 DAY = timedelta(days=1)
 LOG = (
@@ -96,6 +97,22 @@ def test_a_question_with_no_topic_returns_the_periods_sessions(corpus, question)
     assert [hit.conversation for hit in hits] == ["two", "one", "one"]
     assert hits[1].text.startswith("Help me")
     assert [session.ref for session in hits.sessions] == [hit.session_ref for hit in hits[:2]]
+
+
+def test_a_busy_chat_hides_no_earlier_session_of_the_period(corpus, monkeypatch):
+    monkeypatch.setattr(listings, "BLOCKS_AT_ONCE", 2)
+    corpus.say("Planning the garden beds.", chat="garden", author="Ben", at=START + 8 * DAY)
+    corpus.say("Packing for the island.", chat="trip", at=START + 9 * DAY)
+    corpus.say(*(f"Line {number}" for number in range(640)), chat="busy", at=START + 10 * DAY)
+
+    def listed(question, **options):
+        hits = corpus.search(question, now=START + 16 * DAY, **options)
+        return [hit.text for hit in hits], len(hits.sessions), hits.has_more_sessions
+
+    first = ["Line 0", "Packing for the island.", "Planning the garden beds."]
+    assert listed("What happened last week?", limit=3) == (first, 3, False)
+    assert listed("What happened last week?", limit=2) == (first[:2], 2, True)
+    assert listed("What did Ben say last week?") == (first[2:], 1, False)
 
 
 def test_an_empty_period_says_so(corpus):

@@ -75,15 +75,13 @@ def nearest_texts(view: WordView, scan: "VectorScan") -> list[int]:
     return scan.nearest_among(view.searcher.digests, wanted)
 
 
-def blocks_of_period(view: WordView, period: QuestionPeriod, filters: Filters, count: int) -> CandidateTable:
-    """The latest blocks that reach into a period."""
-    if view.is_small:
-        return view.whole_table
+def blocks_of_period(view: WordView, period: QuestionPeriod, filters: Filters) -> list[list[int]]:
+    """The ids of the indexed blocks that reach into a period, the latest first, and the times at which they end."""
     start = max(period.start, to_micros(filters.since)) if filters.since else period.start
     end = min(period.end, to_micros(filters.before)) if filters.before else period.end
     reaching = [(Occur.Must, _between("end", start, None)), (Occur.Must, _between("start", None, end))]
     packed_blocks = _all(label("card"), [*reaching, *_conversation_limits(filters)])
-    return view.table(view.searcher.best(packed_blocks, count, "block", by="end")[0])
+    return view.searcher.best(packed_blocks, view.searcher.count(packed_blocks), "block", "end", by="end")
 
 
 def _scale(limit: int) -> float:

@@ -69,7 +69,7 @@ class QueryEvidence:
 
     def _metadata(self) -> Signals:
         return {
-            "author: named": self._named(),
+            "author: named": by_named_authors(self.table, self.question),
             "date: around": self.dated(DAY, 7 * DAY),
             "date: inside": self.dated(0, 0),
             "length: words": np.log(np.minimum(self.matches.lengths, LONGEST_TOKENS / 2)) / 5,
@@ -91,25 +91,6 @@ class QueryEvidence:
             "meaning in session: best": table.best_in_block(own),
         }
 
-    def _named(self) -> Bools:
-        table, question = self.table, self.question
-        named = question.names_owner & table.is_role("user")
-        if question.asker and (own := table.is_in("handle", question.asker)).any():
-            # Their turns to an assistant must not lose by it. In a coding session, "I" means the work of both.
-            named |= (own | (question.is_asked_by_owner & table.is_role("user"))) & ~table.is_work
-        if question.handles:
-            named |= table.is_in("handle", question.handles)
-        if not question.names:
-            return named
-        hashes = np.array([term_hash(name) for name in question.names], np.uint32)
-        name_words = np.stack([table[f"name{number}"] for number in range(NAME_WORDS)])
-        shared = np.isin(name_words, hashes).sum(axis=0)
-        # "Ana Ruiz" does not name Ana Silva; "Ana Ruiz and Ben" names both.
-        fits = (shared == shared.max()) | (shared == np.count_nonzero(name_words, axis=0))
-        if question.namesakes:
-            fits &= ~table.is_in("handle", question.namesakes)
-        return np.asarray(named | ((shared > 0) & fits))
-
     def dated(self, before: int, after: int) -> Floats:
         """Written in a period that the question names, or this long before or after it."""
         found = np.zeros(self.table.size, np.float32)
@@ -118,3 +99,23 @@ class QueryEvidence:
             for start, end, meant in sorted(self.question.periods, key=lambda period: period.meant):
                 found[(time >= start - before) & (time < end + after)] = 1 if meant else OTHER_YEAR
         return found
+
+
+def by_named_authors(table: CandidateTable, question: Question) -> Bools:
+    """The rows whose author the question names, or means by "I"."""
+    named = question.names_owner & table.is_role("user")
+    if question.asker and (own := table.is_in("handle", question.asker)).any():
+        # Their turns to an assistant must not lose by it. In a coding session, "I" means the work of both.
+        named |= (own | (question.is_asked_by_owner & table.is_role("user"))) & ~table.is_work
+    if question.handles:
+        named |= table.is_in("handle", question.handles)
+    if not question.names:
+        return named
+    hashes = np.array([term_hash(name) for name in question.names], np.uint32)
+    name_words = np.stack([table[f"name{number}"] for number in range(NAME_WORDS)])
+    shared = np.isin(name_words, hashes).sum(axis=0)
+    # "Ana Ruiz" does not name Ana Silva; "Ana Ruiz and Ben" names both.
+    fits = (shared == shared.max()) | (shared == np.count_nonzero(name_words, axis=0))
+    if question.namesakes:
+        fits &= ~table.is_in("handle", question.namesakes)
+    return np.asarray(named | ((shared > 0) & fits))
