@@ -136,3 +136,34 @@ async def test_saving_again_does_not_bring_back_what_was_forgotten(memory, ana, 
     forget(memory, ana.space, matching="zanzibar")
     await save_messages(ana, "t1", messages)
     assert said(ana, "t1") == ["Noted."]
+
+
+@pytest.mark.parametrize("how", ["stream", "iter", "tool"])
+async def test_a_reply_that_is_stopped_keeps_the_prompt(ana, model, how):
+    async def wait():
+        running.cancel()
+        await asyncio.sleep(60)
+
+    agent = Agent(MODEL, system_prompt="You help.", tools=[wait], capabilities=[QuothCapability(ana)])
+    await agent.run("Hello.", conversation_id="t1")
+
+    async def streamed():
+        async with agent.run_stream(FACT, conversation_id="t1") as result:
+            async for text in result.stream_text():
+                yield text
+
+    if how == "stream":
+        await anext(texts := streamed())
+        await texts.aclose()
+    elif how == "iter":
+        async with agent.iter(FACT, conversation_id="t1") as run:
+            async for node in run:
+                if Agent.is_call_tools_node(node):
+                    break
+    else:
+        model.script = [Call("wait")]
+        with pytest.raises(asyncio.CancelledError):
+            await (running := asyncio.ensure_future(agent.run(FACT, conversation_id="t1")))
+    await agent.run(QUESTION, conversation_id="t1")
+    assert [each.text for each in ana.history("t1") if each.role == "user"] == ["Hello.", FACT, QUESTION]
+    assert [model.last.count(words) for words in ("You help.", "peanuts")] == [1, 1]

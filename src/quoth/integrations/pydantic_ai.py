@@ -3,9 +3,10 @@
 import asyncio
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import KW_ONLY, dataclass
 from itertools import groupby, takewhile
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from quoth.core.groups import Id
 from quoth.core.records import Message
@@ -92,7 +93,7 @@ class QuothCapability(AbstractCapability[Any]):
     """Adds the memory tools and the user's context to an agent, and keeps the thread of each run.
 
     The thread is the run's `conversation_id`. A run that is given no history starts from the stored one, and a run
-    that succeeds is saved.
+    that succeeds or is cancelled is saved.
 
     Args:
         user: A user, or a function that gets the `RunContext` and returns its user.
@@ -110,6 +111,11 @@ class QuothCapability(AbstractCapability[Any]):
 
     def __post_init__(self) -> None:
         user_finder(self.user)
+        # The run's own list, which `wrap_run` is not given.
+        self._so_far: Sequence[ModelMessage] = ()
+
+    async def for_run(self, ctx: RunContext[Any]) -> Self:
+        return copy(self)
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -133,12 +139,20 @@ class QuothCapability(AbstractCapability[Any]):
         unanswered = list(takewhile(lambda each: isinstance(each, ModelRequest), reversed(ctx.messages)))[::-1]
         if not ctx.messages:
             ctx.messages[:] = await load_messages(user, thread)
-        result = await handler()
+        try:
+            result = await handler()
+        except asyncio.CancelledError:
+            # The user stopped the reply, and their words still count. A run that fails is left out instead: what a
+            # model refused would be sent again with each later one.
+            made = repair_messages([each for each in self._so_far if each.run_id == ctx.run_id])
+            await save_messages(user, thread, [*unanswered, *made])
+            raise
         await save_messages(user, thread, [*unanswered, *result.new_messages()])
         return result
 
     async def before_node_run(self, ctx: RunContext[Any], *, node: Any) -> Any:
         """Pydantic AI gives its system prompt only to a run with no history, and a thread may have begun elsewhere."""
+        self._so_far = ctx.messages
         prompts = (part for message in ctx.messages for part in message.parts if isinstance(part, SystemPromptPart))
         if isinstance(node, UserPromptNode) and ctx.messages and next(prompts, None) is None:
             texts = [*node.system_prompts, *[await each.run(ctx) for each in node.system_prompt_functions]]
