@@ -114,6 +114,14 @@ def test_every_session_that_edited_a_file_is_shown(work):
     assert len({hit.session_ref for hit in hits}) == 3
 
 
+def test_a_command_is_one_hit_however_its_output_was_shortened(work):
+    for ending in ("", " 2>&1", " 2>&1 | tail -20", " | grep FAIL | head -5", " | tail -1; make upload"):
+        work.session(user("Carry on"), bash(f"make soak{ending}"))
+    folded = {"upload" in hit.text: hit.folded for hit in work.search("make soak")}
+    assert folded == {False: 3, True: 0}
+    assert "grep FAIL" in work.texts("make soak FAIL")[0]
+
+
 def test_a_long_message_is_one_hit_with_its_passages_under_one_heading(work):
     filler = " ".join(f"Step {number} went through without any trouble at all." for number in range(40))
     text = f"The lighthouse feed needs a token. {filler} The lighthouse feed is slow at night. {filler}"

@@ -1,5 +1,6 @@
 """Turn ranked passages of coding sessions into hits: each is one message, with the passages of it that ranked."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from quoth.search.selection import AS_TYPED, RowHits, explained, other_sessions,
 from quoth.search.words.packed_blocks import text_digest
 from quoth.store import Store
 from quoth.text.prompts import is_small_talk
+from quoth.text.shell import untrimmed
 
 _MOST_PASSAGES = 5
 # What a call loses for each better call of its session, so that one busy session cannot hide the others.
@@ -29,6 +31,8 @@ _BEHIND = 8.0
 _ANSWERED, _ANSWERED_COVERAGE = 2, 0.6
 _SPARE_FOR_IDENTIFIERS = 50
 _LOADED_AT_ONCE = 32
+# What follows a pipe may be a command of its own.
+_RUNS_MORE = re.compile(r"[;\n]|&&|\|\|")
 
 
 @dataclass
@@ -151,7 +155,10 @@ class PassageSelector:
         """Calls are copies only within a session: that three sessions edited one file is three facts."""
         table, place = self._table, passage.place
         session = table.session[place] if table.genre[place] > Genre.COMMAND else None
-        words = copy_key(text[slice(*self._span(passage))], table.messages["handle"][table.row[place]], False)
+        shown = text[slice(*self._span(passage))]
+        if table.genre[place] == Genre.COMMAND and not _RUNS_MORE.search(shown):
+            shown = untrimmed(shown)[0]
+        words = copy_key(shown, table.messages["handle"][table.row[place]], False)
         return words, session, (self._evidence.counts[place] > 0).tobytes()
 
     def _phrases(self, row: int, text: str) -> list[Span] | None:

@@ -15,6 +15,7 @@ _TOKEN = re.compile(
 _QUOTING = re.compile(_PIECE, re.DOTALL)
 _ESCAPE = re.compile(r'\\(["\\$`])')
 _PREFIX = re.compile(r"\w+=.*|sudo|env|time|command|if|then|else|do|!|\{", re.DOTALL)
+_TRIMMING = re.compile(r"(?s) (?:(?:2> ?/dev/null )?(?P<pipe>\| ?(?:head|tail|grep|rg|cat)\b.*)|2> ?/dev/null)$")
 
 
 class ShellCommand(NamedTuple):
@@ -50,6 +51,13 @@ def shell_commands(line: str) -> Iterator[ShellCommand]:
             redirect = ""
     if words:  # A quotation that is never closed took the last line's end.
         yield ShellCommand(words, outputs, given)
+
+
+def untrimmed(line: str) -> tuple[str, bool]:
+    """A line without what only shortens its output, as `2>&1 | tail` does, and whether that took a pipe."""
+    trimming = _TRIMMING.search(line)
+    plain = line[: trimming.start()] if trimming else line
+    return plain.replace(" 2>&1", ""), bool(trimming and trimming["pipe"])
 
 
 def _unquoted(piece: re.Match[str]) -> str:

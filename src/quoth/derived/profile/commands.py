@@ -9,7 +9,7 @@ from functools import cache
 from quoth.store.work import WorkRecord
 from quoth.text import effects
 from quoth.text.secrets import mask
-from quoth.text.shell import shell_commands
+from quoth.text.shell import shell_commands, untrimmed
 
 _MOST = 6
 _LONGEST = 100
@@ -24,7 +24,6 @@ _GENERAL = frozenset(
 )
 _PREPARING = ("source", ".", "export")
 _PLAIN_PATH = re.compile(r"[\w./@+-]*")
-_TRIMMING = re.compile(r"(?s) (?:(?:2> ?/dev/null )?(?P<pipe>\| ?(?:head|tail|grep|rg|cat)\b.*)|2> ?/dev/null)$")
 _NOT_PLAIN = re.compile(r"[\n;|<>`…]|\$\(|&$| -[ce] |--help|--version")
 # Only what is known to be harmless is suggested, since no list could name every command that destroys something.
 _CHORE = re.compile(r"(?i)test|spec|lint|build|check|fmt|format|compile|clippy|mypy|tsc|vet\b|verify|\bdev\b")
@@ -99,16 +98,15 @@ def _line_of(call: WorkRecord) -> str:
 
 def _read(line: str, folder: str, start: str) -> tuple[list[tuple[str, tuple[str, ...]]], bool]:
     """The commands of a line, and whether a pipe hid the exit status of the last."""
-    trimming = _TRIMMING.search(line)
-    plain = line[: trimming.start()] if trimming else line
-    return list(_parts(plain, folder, start)), bool(trimming and trimming["pipe"])
+    plain, is_piped = untrimmed(line)
+    return list(_parts(plain, folder, start)), is_piped
 
 
 def _parts(line: str, folder: str, start: str) -> Iterator[tuple[str, tuple[str, ...]]]:
     """Each command of a plain line that ran in `start`, after what prepares it in `folder`, with its family."""
     root, place = effects.joined(folder, "."), effects.joined(folder, start)
     prepared, reached = "", root
-    for part in [] if _NOT_PLAIN.search(line := line.replace(" 2>&1", "")) else line.split(" && "):
+    for part in [] if _NOT_PLAIN.search(line) else line.split(" && "):
         if part.partition(" ")[0] in _GENERAL:
             continue
         words = next((each.words for each in shell_commands(part)), None)
