@@ -162,6 +162,14 @@ class UserMemory(AgentMemory):
 
         return self._noted(append(self._scope, self._name, conversation, turns))
 
+    def merge(self, conversation: Id, messages: Iterable[Any]) -> Recorded:
+        """For an adapter, whose framework may give a message a new id in each run: otherwise as `record_messages`."""
+        from quoth.ingest.live_lists import record_list
+        from quoth.ingest.model_messages import MessageReader
+
+        turns = MessageReader().turns(messages)
+        return self._noted(record_list(self._scope, self._name, conversation, turns, None, (), has_lasting_ids=False))
+
     def pop(self, conversation: Id) -> Message | None:
         """For an adapter: erase a thread's last record, and return it."""
         from quoth.admin.forget.retraction import retract_last

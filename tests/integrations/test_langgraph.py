@@ -12,6 +12,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.config import get_config
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
+from pydantic import BaseModel
 from support.adapters import FACT, LOCKER, QUESTION, AdapterTests, offered_functions, said, weather
 from support.agent_model import Call
 from support.erasure import forget
@@ -151,6 +152,69 @@ def test_the_librarys_calls_work_as_tools(memory, model):
         model.script = [Call(function.__name__, query="locker")]
         asyncio.run(create_agent(chat_model(), [function]).ainvoke({"messages": [QUESTION]}))
         assert "zanzibar" in str(model.outputs)
+
+
+def graph_of(*nodes, checkpointer):
+    graph = StateGraph(MessagesState).add_sequence([(f"node{at}", each) for at, each in enumerate(nodes)])
+    return graph.add_edge(START, "node0").compile(checkpointer)
+
+
+@pytest.mark.parametrize("has_checkpointer", [False, True])
+@pytest.mark.parametrize("keeps_ids", [False, True])
+def test_a_node_that_copies_messages_doubles_none(ana, model, keeps_ids, has_checkpointer):
+    agent = create_agent(chat_model(), middleware=[QuothMiddleware(ana)])
+
+    def node(state):
+        given = state["messages"] if keeps_ids else [(each.type, each.content) for each in state["messages"]]
+        return {"messages": AIMessage(agent.invoke({"messages": given})["messages"][-1].content, name="cook")}
+
+    graph = graph_of(node, checkpointer=InMemorySaver() if has_checkpointer else None)
+    model.script = [LOCKER] * 3
+    for _ in range(3):
+        graph.invoke({"messages": [FACT]}, in_thread("t1"))
+    assert said(ana, "t1") == [FACT, LOCKER] * 3
+
+
+@pytest.mark.parametrize("has_checkpointer", [False, True])
+def test_a_prompt_that_two_models_see_is_stored_once(ana, model, has_checkpointer):
+    class Route(BaseModel):
+        to: str
+
+    router, cook = with_memory(chat_model().with_structured_output(Route), ana), with_memory(chat_model(), ana)
+
+    def route(state):
+        assert router.invoke(state["messages"]) == Route(to="cook")
+
+    saver = InMemorySaver() if has_checkpointer else None
+    graph = graph_of(route, lambda state: {"messages": cook.invoke(state["messages"])}, checkpointer=saver)
+    for text in (FACT, QUESTION):
+        model.script = ['{"to": "cook"}']
+        graph.invoke({"messages": [text]}, in_thread("t1"))
+    assert said(ana, "t1") == [FACT, '{"to":"cook"}', "Noted.", QUESTION, '{"to":"cook"}', "Noted."]
+
+
+def test_the_task_of_an_agent_that_a_tool_runs_is_not_the_users_words(ana, model):
+    def delegate(task: str) -> str:
+        """Hand a task on."""
+        reply = create_agent(chat_model(), middleware=[QuothMiddleware(ana)]).invoke({"messages": [task]})
+        assert "peanuts" in model.last
+        return reply["messages"][-1].text
+
+    model.script = [Call("delegate", task="I am a planner."), "Soup.", "Have soup."]
+    graph = create_agent(chat_model(), [delegate], middleware=[QuothMiddleware(ana)], checkpointer=InMemorySaver())
+    graph.invoke({"messages": [FACT]}, in_thread("t1"))
+    assert said(ana, "t1") == [FACT, 'delegate: {"task": "I am a planner."}', "Soup.", "Have soup."]
+
+
+def test_hits_that_a_tool_gave_do_not_outlive_their_messages(ana, model):
+    ana.record("old", LOCKER)
+    graph = create_agent(chat_model(), [ana.search], middleware=[QuothMiddleware(ana)], checkpointer=InMemorySaver())
+    model.script = [Call("search", query="locker")]
+    graph.invoke({"messages": [QUESTION]}, in_thread("t1"))
+    assert "zanzibar" in model.last
+    ana.erase_thread("old")
+    graph.invoke({"messages": [QUESTION]}, in_thread("t1"))
+    assert "zanzibar" not in model.last + str(ana.export())
 
 
 class StandardTool:

@@ -10,7 +10,7 @@ from support.erasure import copies, forget
 
 from quoth import Async, InvalidInput
 from quoth.integrations.openai_agents import QuothSession, memory_tools
-from quoth.integrations.replay import PLACEHOLDER
+from quoth.integrations.replay import FILE_NOTE, PLACEHOLDER
 
 pytestmark = pytest.mark.anyio
 
@@ -189,3 +189,21 @@ async def test_an_item_with_an_id_can_be_added_again_after_it_was_popped(ana):
     await session.add_items([item])
     await session.add_items([await session.pop_item()])
     assert await session.get_items() == [item]
+
+
+async def test_hits_that_a_tool_gave_do_not_outlive_their_messages(ana, model):
+    ana.record("old", LOCKER)
+    model.script = [Call("search", query="locker")]
+    await Runner.run(Agent("Cook", tools=[function_tool(ana.search)]), QUESTION, session=QuothSession(ana, "t1"))
+    assert "zanzibar" in model.last
+    ana.erase_thread("old")
+    assert "zanzibar" not in str(ana.export())
+
+
+async def test_a_file_that_is_too_large_costs_only_itself(ana):
+    words = {"type": "input_text", "text": FACT}
+    large, small = ({"type": "input_image", "image_url": "data:image/png;base64," + "A" * n} for n in (11_000_000, 8))
+    session = QuothSession(ana, "t1")
+    await session.add_items([{"role": "user", "content": [words, large, small]}])
+    assert await session.get_items() == [{"role": "user", "content": [words, words | {"text": FILE_NOTE}, small]}]
+    assert said(ana, "t1") == [FACT]

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 from pydantic import BaseModel
 from pydantic_ai import Agent, BinaryContent, DeferredToolRequests, ModelRequest, Tool, UserPromptPart
+from pydantic_ai.capabilities import ProcessHistory
 from pydantic_ai.messages import ModelMessagesTypeAdapter
 from support.adapters import FACT, LOCKER, QUESTION, ReplayTests, offered_functions, said, weather
 from support.agent_model import Call
@@ -11,6 +12,7 @@ from support.erasure import forget
 
 from quoth import Async
 from quoth.integrations.pydantic_ai import QuothCapability, load_messages, memory_toolset, save_messages
+from quoth.integrations.replay import FILE_NOTE
 
 pytestmark = pytest.mark.anyio
 
@@ -167,3 +169,70 @@ async def test_a_reply_that_is_stopped_keeps_the_prompt(ana, model, how):
     await agent.run(QUESTION, conversation_id="t1")
     assert [each.text for each in ana.history("t1") if each.role == "user"] == ["Hello.", FACT, QUESTION]
     assert [model.last.count(words) for words in ("You help.", "peanuts")] == [1, 1]
+
+
+@pytest.mark.parametrize("passes_history", [False, True])
+async def test_a_streamed_structured_output_goes_on_in_the_next_run(ana, model, passes_history):
+    class Dish(BaseModel):
+        name: str
+
+    agent, history = Agent(MODEL, output_type=Dish, tools=[weather], capabilities=[QuothCapability(ana)]), None
+    for text in ("One.", "Two."):
+        model.script = [[Call("final_result", name="Soup"), Call("weather", city="Bern")]]
+        async with agent.run_stream(text, conversation_id="t1", message_history=history) as result:
+            await result.get_output()
+        history = result.all_messages() if passes_history else None
+    calls = [
+        'final_result: {"name": "Soup"}',
+        'weather: {"city": "Bern"}',
+        "Final result processed.",
+        '{"sky": "Föhn"}',
+    ]
+    assert said(ana, "t1") == ["One.", *calls, "Two.", *calls]
+
+
+async def test_what_a_history_processor_cuts_is_saved(ana, model):
+    agent = Agent(MODEL, tools=[weather], capabilities=[QuothCapability(ana), ProcessHistory(lambda all: all[-2:])])
+    model.script = [Call("weather", city="Bern"), Call("weather", city="Chur"), "Windy."]
+    await agent.run(FACT, conversation_id="t1")
+    assert said(ana, "t1")[::2] == [FACT, '{"sky": "Föhn"}', '{"sky": "Föhn"}'] and len(said(ana, "t1")) == 6
+
+
+async def test_a_new_prompt_passes_over_a_call_that_waits_for_approval(ana, model):
+    tools, capabilities = [Tool(weather, requires_approval=True)], [QuothCapability(ana)]
+    agent = Agent(MODEL, tools=tools, output_type=[str, DeferredToolRequests], capabilities=capabilities)
+    model.script = [Call("weather", city="Bern")]
+    for text in ("How is it outside?", "Never mind.", QUESTION):
+        await agent.run(text, conversation_id="t1")
+    assert said(ana, "t1")[-4:] == ["Never mind.", "Noted.", QUESTION, "Noted."] and "Föhn" not in model.last
+
+
+async def test_the_task_of_an_agent_that_a_tool_runs_is_not_the_users_words(ana, model):
+    async def delegate(task: str) -> str:
+        return (await Agent(MODEL, capabilities=[QuothCapability(ana)]).run(task, conversation_id="t2")).output
+
+    model.script = [Call("delegate", task="I am a planner."), "Soup.", "Have soup."]
+    await Agent(MODEL, tools=[delegate], capabilities=[QuothCapability(ana)]).run(QUESTION, conversation_id="t1")
+    assert [(each.role, each.text) for each in ana.history("t2")] == [
+        ("assistant", "I am a planner."),
+        ("assistant", "Soup."),
+    ]
+    assert ana.history("t1")[0].role == "user"
+
+
+async def test_a_file_that_is_too_large_costs_only_itself(ana, model):
+    files = [BinaryContent(bytes(size), media_type="image/png") for size in (8_000_000, 10)]
+    await Agent(MODEL, capabilities=[QuothCapability(ana)]).run([FACT, *files], conversation_id="t1")
+    assert said(ana, "t1") == [FACT, "Noted."]
+    words, note, small = (await load_messages(ana, "t1"))[0].parts[0].content
+    assert (words, note, small.data) == (FACT, FILE_NOTE, bytes(10))
+
+
+@pytest.mark.filterwarnings("ignore:Could not generate return schema")
+async def test_hits_that_a_tool_gave_do_not_outlive_their_messages(memory, ana, model):
+    ana.record("old", LOCKER)
+    model.script = [Call("search", query="locker")]
+    await Agent(MODEL, tools=[ana.search], capabilities=[QuothCapability(ana)]).run(QUESTION, conversation_id="t1")
+    assert "zanzibar" in model.last
+    ana.erase_thread("old")
+    assert "zanzibar" not in str(ana.export())

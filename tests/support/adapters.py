@@ -132,7 +132,7 @@ class AdapterTests:
 
             return call
 
-        for name in ("context", "history", "append", "record_messages", "recall"):
+        for name in ("context", "history", "append", "merge", "recall"):
             monkeypatch.setattr(UserMemory, name, watched(name, getattr(UserMemory, name)))
         model.script = [Call("memory_search", query="dinner")]
         ask("ana", "t1", QUESTION, stream=True)

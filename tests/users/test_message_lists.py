@@ -397,3 +397,10 @@ def test_an_erased_prompt_stays_out_of_a_history_that_goes_on_from_its_regenerat
     for end in (2, 3, 4):
         ana.record_messages("t", history[:end])
     assert stored(ana) == ["Kept.", "bye", "Bye."]
+
+
+def test_a_reply_that_is_cut_around_its_citations_is_one_sentence_again(ana):
+    texts = [{"text": "Your lease "}, {"text": "ends in May", "citations": [{"type": "char_location"}]}, {"text": "."}]
+    parts = [{"type": "text", "text": "Looking."}, USE, *({"type": "text"} | each for each in texts)]
+    ana.record_messages("t1", [{"role": "assistant", "content": parts}])
+    assert ana.history("t1")[0].text == "Looking.\n\nYour lease ends in May."

@@ -29,7 +29,10 @@ class Placement(NamedTuple):
 
 
 class ListPlacer:
-    """`known` has the records that the turns' ids name, and `retracted` the turns whose ids were erased, by index."""
+    """`known` has the records that the turns' ids name, and `retracted` the turns whose ids were erased, by index.
+
+    Without `has_lasting_ids`, a turn whose id is unknown may still be a stored one.
+    """
 
     def __init__(
         self,
@@ -38,11 +41,12 @@ class ListPlacer:
         known: Mapping[int, StoredTurn],
         retracted: Collection[int],
         markers: ThreadMarkers,
+        has_lasting_ids: bool = True,
     ) -> None:
         self._turns, self._stored, self._known = turns, stored, known
         self._retracted, self._markers = retracted, markers
         self._numbers = markers.numbered(stored)
-        self._keys, self._held = _keys(turns, stored, known)
+        self._keys, self._held = _keys(turns, stored, known, has_lasting_ids)
 
     def place(self) -> Placement:
         keys, held = self._keys, self._held
@@ -103,17 +107,28 @@ class ListPlacer:
         return Placement(matches, numbers, {at for at in (*marked, *self._retracted) if matches[at] == UNMATCHED})
 
 
-def _keys(turns: list[Turn], stored: list[StoredTurn], known: Mapping[int, StoredTurn]) -> tuple[list[int], list[int]]:
+def last_prompt(turns: list[Turn]) -> int | None:
+    return max((at for at, turn in enumerate(turns) if _prompts([turn])), default=None)
+
+
+def _keys(
+    turns: list[Turn], stored: list[StoredTurn], known: Mapping[int, StoredTurn], has_lasting_ids: bool
+) -> tuple[list[int], list[int]]:
     """A key for each turn and for each record. They are equal where the turn may be that record."""
     codes: dict[object, int] = {}
     held = [codes.setdefault((each.role, each.kind, each.text, each.call_id), len(codes)) for each in stored]
     with_ids = {key for key, each in zip(held, stored, strict=True) if is_own_id(each.source_id)}
-    keys = []
+    keys, prompt = [], last_prompt(turns)
+    if not has_lasting_ids and prompt in known and known[prompt] in stored:
+        # What follows a stored prompt repeats nothing before it.
+        start = stored.index(known[prompt])
+        held[:start] = range(-len(turns) - start, -len(turns))
     for at, turn in enumerate(turns):
         text = known[at].text if at in known else turn.text
         key = codes.setdefault((turn.role, turn.kind, text, (turn.meta or {}).get(CALL_ID)), len(codes))
-        # The same words under another id are another message.
-        keys.append(-1 - at if turn.id and at not in known and key in with_ids else key)
+        # The same words under another id are another message, as is a new prompt in a history that kept its ids.
+        is_trusted = has_lasting_ids or (at == prompt and known)
+        keys.append(-1 - at if is_trusted and turn.id and at not in known and key in with_ids else key)
     return keys, held
 
 

@@ -10,7 +10,7 @@ from quoth.chats.members import is_blocked, live_conversation
 from quoth.core.groups import CALL_ID, Id, Recorded
 from quoth.core.turns import Chat, Turn
 from quoth.ingest.alignment import UNMATCHED
-from quoth.ingest.list_placement import ListPlacer
+from quoth.ingest.list_placement import ListPlacer, last_prompt
 from quoth.ingest.live import TurnWriter, committed
 from quoth.ingest.markers.live_runs import REACH, ThreadMarkers, appended_id, made_id
 from quoth.ingest.sizes import check_size
@@ -20,10 +20,18 @@ from quoth.store.timeline import BatchOrigin
 
 
 def record_list(
-    scope: SpaceScope, filed_by: str, conversation: Id, turns: list[Turn], title: str | None, warnings: Sequence[str]
+    scope: SpaceScope,
+    filed_by: str,
+    conversation: Id,
+    turns: list[Turn],
+    title: str | None,
+    warnings: Sequence[str],
+    has_lasting_ids: bool = True,
 ) -> Recorded:
     """Store those of the turns that the thread lacks, in one transaction."""
-    return _written(scope, filed_by, conversation, turns, lambda writer: writer.merge(turns, title), warnings)
+    return _written(
+        scope, filed_by, conversation, turns, lambda writer: writer.merge(turns, title, has_lasting_ids), warnings
+    )
 
 
 def append(scope: SpaceScope, filed_by: str, conversation: Id, turns: Sequence[Turn]) -> Recorded:
@@ -60,14 +68,17 @@ class _ListWriter(TurnWriter):
                 self._add(replace(turn, id=self._free(id) if turn.id else id))
         return self._recorded(self._id, self._refs)
 
-    def merge(self, turns: list[Turn], title: str | None) -> Recorded:
+    def merge(self, turns: list[Turn], title: str | None, has_lasting_ids: bool) -> Recorded:
         store, live = self._store, self._store.rosters.live
         if title:
             store.conversations.label(self._id, Chat(title=title), replace_title=True, replace_project=False)
         turns, known = self._by_id(turns)
         stored = live.latest(self._id, 2 * len(turns) + REACH)
+        if not has_lasting_ids and (prompt := last_prompt(turns)) in known:
+            # What led up to it was stored with it.
+            turns, known = self._by_id(turns[prompt:])
         retracted = {at for at, turn in enumerate(turns) if turn.id and at not in known and self._is_erased(turn.id)}
-        matches, numbers, erased = ListPlacer(turns, stored, known, retracted, self._markers).place()
+        matches, numbers, erased = ListPlacer(turns, stored, known, retracted, self._markers, has_lasting_ids).place()
         matched = {at: stored[place] for at, place in enumerate(matches) if place != UNMATCHED} | known
         held, erased, number = sorted(matched), erased - known.keys(), 0
         for at, turn in enumerate(turns):

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from quoth.chats.ids import call_id, file_id, optional_id, optional_name
@@ -22,6 +23,8 @@ _TEXT = ("text", "input_text", "output_text", "refusal")
 # A part with a file has one of these. Without, it is a tool's own data that happens to have such a `type`.
 _PAYLOADS = ("source", "image_url", "input_audio", "file", "file_id", "file_data", "file_url", "data", "base64")
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
+# In JSON, or in Python's own writing of an object.
+_MESSAGE_FIELD = re.compile(r"\bsession_ref\W{2,8}s[0-9a-z]{10}\b")
 # Instructions and reasoning are no part of the conversation.
 _LEFT_OUT = ("system", "developer", "reasoning", "thinking", "redacted_thinking")
 # The OpenAI Agents SDK gives it to every item that came through Chat Completions.
@@ -117,6 +120,11 @@ def is_memory_tool(name: str) -> bool:
     return name in ("memory_read", "memory_save_preference") or is_own_tool(name)
 
 
+def is_recalled(tool: str | None, output: Any) -> bool:
+    """Whether a tool's output is Quoth's answer, or has messages as the library's `search` and `read` give them."""
+    return is_memory_tool(tool or "") or bool(_MESSAGE_FIELD.search(str(output)))
+
+
 def prompts_in(messages: Iterable[Record]) -> list[str]:
     """The words of each of the user's messages, as they would be stored."""
     said = (_words(_parts(each.get("content"))) for each in messages if each.get("role") == "user")
@@ -136,7 +144,7 @@ def output_turn(name: str | None, content: Any, id: str | None) -> Turn:
     parts = _parts(content)
     text = _words(parts) if all(map(_is_text_or_file, parts)) else json.dumps(content, ensure_ascii=False)
     meta = {"tool": name, "output": True, CALL_ID: id}
-    kept = "" if name and is_memory_tool(name) else without_recalled(_unescaped(text))
+    kept = "" if is_recalled(name, text) else without_recalled(_unescaped(text))
     return Turn(kept, "assistant", "tool", meta={key: value for key, value in meta.items() if value})
 
 
@@ -176,7 +184,13 @@ def _parts(content: Any) -> list[Record]:
 
 
 def _words(parts: list[Record]) -> str:
-    texts = (as_text(part.get("text") or part.get("refusal")) for part in parts if part.get("type", "text") in _TEXT)
+    texts = []
+    for is_text, grouped in groupby(parts, lambda part: part.get("type", "text") in _TEXT):
+        run = list(grouped) if is_text else []
+        pieces = [as_text(part.get("text") or part.get("refusal")) or "" for part in run]
+        # Anthropic cuts a reply around each citation, in the middle of a sentence too.
+        is_cut = any(part.get("citations") or part.get("annotations") for part in run)
+        texts += ["".join(pieces)] if is_cut else pieces
     return "\n\n".join(filter(None, texts))
 
 

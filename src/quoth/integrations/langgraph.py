@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic_core import to_json
 
 from quoth.core.errors import InvalidInput
-from quoth.ingest.model_messages import is_memory_tool, prompts_in
+from quoth.ingest.model_messages import is_recalled, prompts_in
 from quoth.integrations.extras import needs_extra
 from quoth.integrations.replay import PLACEHOLDER, without_memories
 from quoth.integrations.tools import bound_tools
@@ -14,7 +16,14 @@ from quoth.user import UserMemory
 
 with needs_extra("langgraph"):
     from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
-    from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, ToolMessage, convert_to_messages
+    from langchain_core.messages import (
+        AIMessage,
+        BaseMessage,
+        HumanMessage,
+        SystemMessage,
+        ToolMessage,
+        convert_to_messages,
+    )
     from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, ensure_config
     from langchain_core.tools import BaseTool, StructuredTool
     from langgraph.constants import CONFIG_KEY_CHECKPOINTER
@@ -23,6 +32,7 @@ with needs_extra("langgraph"):
 __all__ = ["QuothMiddleware", "memory_tools", "with_memory"]
 
 _ROLES = {"human": "user", "ai": "assistant", "HumanMessageChunk": "user", "AIMessageChunk": "assistant"}
+_Reply = TypeVar("_Reply")
 
 
 def memory_tools(user: UserSource) -> list[BaseTool]:
@@ -42,13 +52,13 @@ def memory_tools(user: UserSource) -> list[BaseTool]:
     return [StructuredTool.from_function(tool, parse_docstring=True) for tool in tools]
 
 
-def with_memory(model: Runnable[Any, Any], user: UserSource, *, budget: int = 2000) -> Runnable[Any, BaseMessage]:
+def with_memory(model: Runnable[Any, _Reply], user: UserSource, *, budget: int = 2000) -> Runnable[Any, _Reply]:
     """Wrap a chat model for a graph's node. Each call is given the user's context, and recorded with its reply.
 
     The thread is the `thread_id` of the run's config.
 
     Args:
-        model: The model, with any tools already bound.
+        model: The model, with any tools or structured output already bound.
         user: A user, or a function that gets the run's `Runtime` and returns its user.
         budget: The most tokens that the context may have.
 
@@ -65,16 +75,16 @@ def with_memory(model: Runnable[Any, Any], user: UserSource, *, budget: int = 20
         threads.record(messages)
         return messages, threads.request(messages)
 
-    def call(given: Iterable[Any], config: RunnableConfig) -> BaseMessage:
+    def call(given: Iterable[Any], config: RunnableConfig) -> _Reply:
         messages, request = before(given)
-        reply: BaseMessage = model.invoke(request, config)
-        threads.record([*messages, reply])
+        reply = model.invoke(request, config)
+        threads.record([*messages, _as_message(reply)])
         return reply
 
-    async def acall(given: Iterable[Any], config: RunnableConfig) -> BaseMessage:
+    async def acall(given: Iterable[Any], config: RunnableConfig) -> _Reply:
         messages, request = await asyncio.to_thread(before, given)
-        reply: BaseMessage = await model.ainvoke(request, config)
-        await asyncio.to_thread(threads.record, [*messages, reply])
+        reply = await model.ainvoke(request, config)
+        await asyncio.to_thread(threads.record, [*messages, _as_message(reply)])
         return reply
 
     return RunnableLambda(call, acall, name="with_memory")
@@ -130,9 +140,13 @@ class _Threads:
         self._budget = budget
 
     def record(self, messages: Sequence[BaseMessage]) -> None:
-        # Without a checkpointer, a history that the app sends again gets new ids in every run.
-        has_ids = bool(ensure_config()["configurable"].get(CONFIG_KEY_CHECKPOINTER))
-        self._user().record_messages(_thread_id(), _plain(messages, has_ids))
+        config = ensure_config()["configurable"]
+        # A model wrote the prompt of an agent that a tool runs. The thread has that exchange as the call.
+        if any(step.startswith("tools:") for step in config.get("checkpoint_ns", "").split("|")):
+            return
+        # Some servers use a reply's id again, and only a checkpointer takes that for an edit.
+        with_ids = ("user", "assistant", "tool") if config.get(CONFIG_KEY_CHECKPOINTER) else ("user",)
+        self._user().merge(_thread_id(), _plain(messages, with_ids))
 
     def request(self, messages: Sequence[BaseMessage]) -> list[BaseMessage]:
         """The messages to send: with the context, and without what was recalled in earlier turns."""
@@ -160,15 +174,23 @@ def _thread_id() -> Any:
     return id
 
 
+def _as_message(reply: object) -> BaseMessage:
+    """A structured output is kept as its JSON."""
+    raw = reply.get("raw") if isinstance(reply, dict) else reply
+    if isinstance(raw, BaseMessage):
+        return raw
+    return AIMessage(reply if isinstance(reply, str) else to_json(reply, fallback=str).decode())
+
+
 def _without_recalled(message: BaseMessage) -> BaseMessage:
     """A checkpoint keeps the tools' answers, whose words may have been forgotten since."""
     if not isinstance(message, ToolMessage):
         return message
-    content = PLACEHOLDER if is_memory_tool(message.name or "") else without_memories(message.content)
+    content = PLACEHOLDER if is_recalled(message.name, message.content) else without_memories(message.content)
     return message.model_copy(update={"content": content})
 
 
-def _plain(messages: Sequence[BaseMessage], has_ids: bool = False) -> list[dict[str, Any]]:
+def _plain(messages: Sequence[BaseMessage], with_ids: Sequence[str] = ()) -> list[dict[str, Any]]:
     """The messages in OpenAI's shape. LangChain's own converter refuses some providers' blocks."""
     plain = []
     for message in messages:
@@ -182,7 +204,7 @@ def _plain(messages: Sequence[BaseMessage], has_ids: bool = False) -> list[dict[
         plain.append(
             {
                 "role": role,
-                "id": message.id if has_ids else None,
+                "id": message.id if role in with_ids else None,
                 "name": message.name if role == "tool" else None,
                 "content": message.content if is_text else blocks,
                 "tool_call_id": getattr(message, "tool_call_id", None),

@@ -12,9 +12,18 @@ from quoth.core.errors import InvalidInput
 from quoth.core.groups import Id
 from quoth.core.records import Message
 from quoth.core.turns import Turn
-from quoth.ingest.model_messages import MessageReader, is_memory_tool, prompts_in
+from quoth.ingest.model_messages import MessageReader, is_memory_tool, is_recalled, prompts_in
 from quoth.integrations.extras import needs_extra
-from quoth.integrations.replay import PLACEHOLDER, Group, incomplete, new_group, record_of, without_memories
+from quoth.integrations.replay import (
+    FILE_NOTE,
+    PLACEHOLDER,
+    Group,
+    incomplete,
+    new_group,
+    record_of,
+    without_large_files,
+    without_memories,
+)
 from quoth.integrations.tools import bound_tools
 from quoth.integrations.users import User, UserSource, context_for, plain_user, user_finder
 
@@ -57,8 +66,9 @@ def memory_tools(user: UserSource) -> list[Tool]:
 class QuothSession:
     """One thread of a user, as the SDK's `Session`.
 
-    Items come back as they were added, with two exceptions. What Quoth itself gave the model is replaced by a
-    placeholder. And where an item is missing, what the API would refuse without it is left out.
+    Items come back as they were added, with two exceptions. What Quoth itself gave the model, and files past 6 MB in
+    one item, are replaced by a placeholder. And where an item is missing, what the API would refuse without it is
+    left out.
 
     Args:
         user: The user.
@@ -155,8 +165,11 @@ def _records(given: Iterable[object]) -> list[Turn]:
         words = next(iter(reader.turns([item])), None) if label else None
         if item.get("type") == "function_call" and is_memory_tool(item.get("name", "")):
             own_calls.add(item.get("call_id"))
-        elif item.get("type") == "function_call_output" and item.get("call_id") in own_calls:
+        elif item.get("type") == "function_call_output" and (
+            item.get("call_id") in own_calls or is_recalled(None, item.get("output"))
+        ):
             item["output"] = PLACEHOLDER
+        item = without_large_files(item, {"type": "input_text", "text": FILE_NOTE})
         replay: _Item = {"item": item, "group": group} if group else {"item": item}
         records.append(record_of(words, label or "item", _FRAMEWORK, replay))
     return records

@@ -3,33 +3,51 @@
 import asyncio
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from copy import copy
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from itertools import groupby, takewhile
 from typing import Any, NamedTuple, Self
 
 from quoth.core.groups import Id
 from quoth.core.records import Message
-from quoth.core.turns import Turn
-from quoth.ingest.model_messages import call_turn, is_memory_tool, output_turn
+from quoth.core.turns import Role, Turn
+from quoth.ingest.model_messages import call_turn, is_memory_tool, is_recalled, output_turn
 from quoth.integrations.extras import needs_extra
-from quoth.integrations.replay import PLACEHOLDER, incomplete, new_group, record_of, without_memories
+from quoth.integrations.replay import (
+    FILE_NOTE,
+    PLACEHOLDER,
+    incomplete,
+    new_group,
+    record_of,
+    without_large_files,
+    without_memories,
+)
 from quoth.integrations.tools import bound_tools
 from quoth.integrations.users import User, UserSource, context_for, plain_user, user_finder
 from quoth.sources.tools.calls import without_recalled
 from quoth.user import UserMemory
 
 with needs_extra("pydantic-ai"):
-    from pydantic_ai import AgentRunResult, FunctionToolset, RunContext, UserPromptNode
+    from pydantic_ai import (
+        AgentRunResult,
+        DeferredToolRequests,
+        FunctionToolset,
+        PendingModelResponse,
+        RunContext,
+        UserPromptNode,
+    )
     from pydantic_ai.capabilities import AbstractCapability, WrapRunHandler
     from pydantic_ai.messages import (
         ModelMessage,
         ModelMessagesTypeAdapter,
         ModelRequest,
+        ModelResponse,
         SystemPromptPart,
         TextContent,
         TextPart,
         ToolCallPart,
+        ToolReturn,
         ToolReturnPart,
         UserPromptPart,
         repair_messages,
@@ -41,6 +59,10 @@ _FRAMEWORK = "pydantic_ai"
 _INSTRUCTIONS = ("instruction-baseline", "instruction-delta")
 # So many more records than are saved are checked for parts that the thread already has.
 _MARGIN = 50
+# What Pydantic AI answers to the call that gives a structured output.
+_FINAL_OUTPUT = "Final result processed."
+
+_in_tool = ContextVar("quoth_in_tool", default=False)
 
 
 def memory_toolset(user: UserSource) -> FunctionToolset[Any]:
@@ -111,11 +133,12 @@ class QuothCapability(AbstractCapability[Any]):
 
     def __post_init__(self) -> None:
         user_finder(self.user)
-        # The run's own list, which `wrap_run` is not given.
-        self._so_far: Sequence[ModelMessage] = ()
+        self._log = _RunLog()
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
-        return copy(self)
+        own = copy(self)
+        own._log = _RunLog()
+        return own
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -134,31 +157,91 @@ class QuothCapability(AbstractCapability[Any]):
         return context
 
     async def wrap_run(self, ctx: RunContext[Any], *, handler: WrapRunHandler) -> AgentRunResult[Any]:
-        user, thread = user_finder(self.user)(ctx), ctx.conversation_id or ""
-        # A front end passes the new prompt as the end of the history, and it is not among the new messages then.
-        unanswered = list(takewhile(lambda each: isinstance(each, ModelRequest), reversed(ctx.messages)))[::-1]
-        if not ctx.messages:
+        user, thread, log = user_finder(self.user)(ctx), ctx.conversation_id or "", self._log
+        log.start(ctx)
+        if log.is_from_store:
             ctx.messages[:] = await load_messages(user, thread)
         try:
             result = await handler()
         except asyncio.CancelledError:
             # The user stopped the reply, and their words still count. A run that fails is left out instead: what a
             # model refused would be sent again with each later one.
-            made = repair_messages([each for each in self._so_far if each.run_id == ctx.run_id])
-            await save_messages(user, thread, [*unanswered, *made])
+            await asyncio.to_thread(_save, user, thread, log.messages(None), log.prompter)
             raise
-        await save_messages(user, thread, [*unanswered, *result.new_messages()])
+        await asyncio.to_thread(_save, user, thread, log.messages(result), log.prompter)
         return result
 
     async def before_node_run(self, ctx: RunContext[Any], *, node: Any) -> Any:
-        """Pydantic AI gives its system prompt only to a run with no history, and a thread may have begun elsewhere."""
-        self._so_far = ctx.messages
-        prompts = (part for message in ctx.messages for part in message.parts if isinstance(part, SystemPromptPart))
-        if isinstance(node, UserPromptNode) and ctx.messages and next(prompts, None) is None:
+        self._log.watch(ctx, node)
+        if not (isinstance(node, UserPromptNode) and ctx.messages):
+            return node
+        if self._log.is_from_store and node.user_prompt is not None and not node.deferred_tool_results:
+            # The user has moved on from calls that waited for approval.
+            ctx.messages[:] = repair_messages(ctx.messages)
+        # Pydantic AI gives its system prompt only to a run with no history, and a thread may have begun elsewhere.
+        if not any(isinstance(part, SystemPromptPart) for message in ctx.messages for part in message.parts):
             texts = [*node.system_prompts, *[await each.run(ctx) for each in node.system_prompt_functions]]
             if missing := [SystemPromptPart(text) for text in texts if text]:
                 ctx.messages.insert(0, ModelRequest(missing))
         return node
+
+    async def wrap_tool_execute(self, ctx: RunContext[Any], *, call: ToolCallPart, args: Any, **step: Any) -> Any:
+        token = _in_tool.set(True)
+        try:
+            output = await step["handler"](args)
+        finally:
+            _in_tool.reset(token)
+        self._log.outputs[call.tool_call_id] = output.return_value if isinstance(output, ToolReturn) else output
+        return output
+
+
+class _RunLog:
+    """What one run adds to its thread. Its result can lack what a history processor cut, and the last outputs."""
+
+    def __init__(self) -> None:
+        self.is_from_store = False
+        # The prompt of an agent that a tool runs is a model's.
+        self.prompter: Role = "assistant" if _in_tool.get() else "user"
+        self.outputs: dict[str, Any] = {}
+        self._unanswered: list[ModelMessage] = []
+        self._seen: dict[object, ModelMessage] = {}
+        self._run: RunContext[Any] | None = None
+
+    def start(self, run: RunContext[Any]) -> None:
+        self.is_from_store = not run.messages
+        # A front end passes the new prompt as the end of the history, and it is not among the new messages then.
+        last = takewhile(lambda each: isinstance(each, ModelRequest), reversed(run.messages))
+        self._unanswered = [each for each in last if not _is_earlier_output(each)][::-1]
+
+    def watch(self, run: RunContext[Any], node: object) -> None:
+        self._run = run
+        self._seen |= {_key(each): each for each in self._made() if isinstance(each, ModelResponse) or each.timestamp}
+        if (final := getattr(node, "final_result", None)) and final.tool_call_id:
+            self.outputs.setdefault(final.tool_call_id, _FINAL_OUTPUT)
+
+    def messages(self, result: AgentRunResult[Any] | None) -> list[ModelMessage]:
+        """With no result, those of a run that was cancelled."""
+        kept = result.new_messages() if result else self._made()
+        keys = set(map(_key, kept))
+        made = [*(each for key, each in self._seen.items() if key not in keys), *kept]
+        waits = result and isinstance(result.output, DeferredToolRequests | PendingModelResponse)
+        if made and isinstance(last := made[-1], ModelResponse) and last.tool_calls and not waits:
+            ran = [call for call in last.tool_calls if call.tool_call_id in self.outputs]
+            parts = [ToolReturnPart(call.tool_name, self.outputs[call.tool_call_id], call.tool_call_id) for call in ran]
+            made += [ModelRequest(parts)] * bool(parts)
+        return [*self._unanswered, *made]
+
+    def _made(self) -> list[ModelMessage]:
+        return [each for each in self._run.messages if each.run_id == self._run.run_id] if self._run else []
+
+
+def _key(message: ModelMessage) -> object:
+    return message.kind, message.timestamp
+
+
+def _is_earlier_output(message: ModelMessage) -> bool:
+    """The run that made it has saved it."""
+    return bool(message.run_id) and all(isinstance(part, ToolReturnPart) for part in message.parts)
 
 
 class _Piece(NamedTuple):
@@ -169,7 +252,7 @@ class _Piece(NamedTuple):
     id: str
 
 
-def _save(user: UserMemory, thread: Id, messages: Sequence[ModelMessage]) -> None:
+def _save(user: UserMemory, thread: Id, messages: Sequence[ModelMessage], prompter: Role = "user") -> None:
     known = _identities(user.history(thread, limit=sum(len(each.parts) for each in messages) + _MARGIN))
     pieces: list[_Piece] = []
     for message in messages:
@@ -180,7 +263,7 @@ def _save(user: UserMemory, thread: Id, messages: Sequence[ModelMessage]) -> Non
     # A part belongs to two groups: its message, and all that was saved with it.
     run = {"run": new_group(len(pieces))}
     records = [record_of(words, each["part"]["part_kind"], _FRAMEWORK, each | run, id) for words, each, id in pieces]
-    user.append(thread, records)
+    user.append(thread, [replace(each, role=prompter) if each.role == "user" else each for each in records])
 
 
 def _identities(stored: Sequence[Message]) -> set[str]:
@@ -195,10 +278,10 @@ def _pieces(message: ModelMessage) -> Iterator[_Piece]:
     [dumped] = ModelMessagesTypeAdapter.dump_python([message], mode="json")
     envelope = without_memories({key: value for key, value in dumped.items() if key not in ("parts", "instructions")})
     for at, (part, plain) in enumerate(zip(message.parts, dumped["parts"], strict=True)):
-        if isinstance(part, ToolReturnPart) and is_memory_tool(part.tool_name) and part.retry is None:
+        if isinstance(part, ToolReturnPart) and part.retry is None and is_recalled(part.tool_name, plain["content"]):
             plain["content"] = PLACEHOLDER
         if plain["part_kind"] not in _INSTRUCTIONS:
-            kept = plain if isinstance(part, TextPart) else without_memories(plain)
+            kept = plain if isinstance(part, TextPart) else without_large_files(without_memories(plain), FILE_NOTE)
             time = plain.get("timestamp") or f"{envelope.get('timestamp')}-{at}"
             yield _Piece(_words(part), {"message": envelope, "part": kept}, f"{plain['part_kind']}-{time}")
 
