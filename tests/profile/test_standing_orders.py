@@ -169,3 +169,11 @@ def test_an_order_that_is_repeated_to_a_coding_agent_is_proposed_without_a_priva
     assert "short and plain" in shown and "Glimmerpox" not in shown
     forget(memory, conversations=["chat"])
     assert copies(memory, "Glimmerpox") == []
+
+
+def test_an_order_for_this_repo_is_proposed_for_each_in_which_it_was_given(memory, said):
+    for project in ("shop", "blog"):
+        said(project, "In this repo we use black for formatting.", project=project)
+    for each in memory.insights().standing_orders():
+        memory.review().accept(each.ref)
+    assert ["black" in told(memory, project) for project in ("shop", "blog", "tides")] == [True, True, False]

@@ -113,3 +113,24 @@ def test_the_question_above_an_answer_is_not_the_users():
 )
 def test_conflicts(one, other, is_conflict):
     assert conflict(one, other) is conflict(other, one) is is_conflict
+
+
+@pytest.mark.parametrize(
+    ("later", "stays"),
+    [
+        ("Use npm, not pnpm, for the docs folder.", True),
+        ("From now on use npm, not pnpm.", False),
+        ("Use npm, not pnpm, for everything.", False),
+        ("In the future, use npm, not pnpm.", False),
+        ("In this repo use npm, not pnpm.", False),
+    ],
+)
+def test_an_exception_for_one_place_does_not_end_a_rule(later, stays):
+    rule = "Use pnpm, not npm."
+    assert {each.wording.words for each in rules_in_force(enumerate([rule, later]))} == {later, *[rule] * stays}
+
+
+@pytest.mark.parametrize("lead", ["Here is the error:", "I get this linter warning:", "From the README:"])
+def test_pasted_text_gives_no_orders(lead):
+    text = f"Never amend commits.\n{lead}\nAlways call close() before exit."
+    assert [each.words for each in standing_rules(text)] == ["Never amend commits."]

@@ -51,7 +51,9 @@ _TURN = r"[;.!](?:\s|$)|\s[-—–]\s|\bbut\b|(?:,|\band) (?=(?:use|run|always|p
 _PIECE = re.compile(rf"({_DENIAL})|({_TURN})")
 # What follows says when or why, and neither asks nor forbids.
 _CONDITION = re.compile(r"(?:\b(?:before|after|when|if|unless|because|since|so that)\b|, (?:it|they|too)\b)[^,;.]*")
-_PLACE = re.compile(r"\b(?:in|for|on) (?:the |my |our )?(?!(?:this|all|every|any)\b)(\w+)")
+_PLACE = re.compile(
+    r"\b(?:in|for|(?<!now )(?<!here )on) (?:the |my |our )?+(?!(?:this|all|every\w*|any\w*|future|general|good)\b)(\w+)"
+)
 _FAVOURITE = re.compile(r"\b(?:favou?rite|preferred) ((?:\w+ ){1,3})(?:is|are)\b")
 
 
@@ -92,13 +94,22 @@ def conflict(one: str, other: str) -> bool:
     """Whether one forbids what the other asks for, or they choose differently for the same purpose."""
     ours, theirs = stance_of(one), stance_of(other)
     # "Tabs in Go" and "spaces in Python" can both be had.
-    places = [set(_PLACE.findall(each.lower())) for each in (one, other)]
+    places = [_places(one), _places(other)]
     if all(places) and places[0].isdisjoint(places[1]):
         return False
     if _forbids(ours, theirs) or _forbids(theirs, ours) or _choose_differently(ours.wanted, theirs.wanted):
         return True
     kinds = [found[1] for each in (one, other) if (found := _FAVOURITE.search(each.lower()))]
     return len(kinds) == 2 and kinds[0] == kinds[1] and not _is_most_of(ours.wanted, theirs.wanted)
+
+
+def is_exception(order: str, rule: str) -> bool:
+    """Whether an order is for one place, as "in the docs folder", and the rule for all."""
+    return bool(_places(order)) and not _places(rule)
+
+
+def _places(text: str) -> set[str]:
+    return set(_PLACE.findall(text.lower()))
 
 
 def _forbids(one: Stance, other: Stance) -> bool:

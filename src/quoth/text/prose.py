@@ -36,6 +36,9 @@ _HANDED_OVER = re.compile(
     r"|(?:this|following|below|my|an?|the) (?:\w+ )?(?:text|e-?mail|letter|article|essay|passage|paragraph|transcript"
     r"|story|excerpt|review|sentences?|message|log|output)s?(?: below| \w+ \w+)? ?:|web search results|^you are an? )"
 )
+_BEFORE_PASTE = re.compile(
+    r"(?i)\b(?:this|these|following|an?|the) (?:\w+ )?(?:error|warning|trace(?:back)?|readme|diff)s?(?: \w+){0,3}:\s*$"
+)
 _ROLE_PLAY = re.compile(
     r"(?i)\b(?:role[- ]?play (?:as|with|a)|let['’]?s (?:role[- ]?play|pretend|play a game)|(?:stay|remain) in character"
     r"|you to (?:act as|pretend|role[- ]?play|play the (?:role|part)))\b"
@@ -97,7 +100,7 @@ def _turns_quotation(text: str) -> bool:
 def _introduces_anothers_text(line: str, role: str) -> bool:
     if _FORWARDED.search(line) or (line.rstrip().endswith(":") and _CITING.search(line)):
         return True
-    return bool(role == "user" and HEADING.match(line) and _HANDED_OVER.search(line))
+    return bool(role == "user" and HEADING.match(line) and (_HANDED_OVER.search(line) or _BEFORE_PASTE.search(line)))
 
 
 def _own_lines(text: str, role: str) -> Iterator[str]:

@@ -8,7 +8,7 @@ from enum import IntEnum
 from functools import cache
 from typing import NamedTuple
 
-from quoth.text.conflicts import are_rivals, conflict, stance_of
+from quoth.text.conflicts import are_rivals, conflict, is_exception, stance_of
 from quoth.text.cues import CLAUSE, OPENING, Sentence
 from quoth.text.prompts import content_words, topic_words
 from quoth.text.prose import is_hedged, is_question, own_sentences, starts_role_play
@@ -173,9 +173,10 @@ def rules_in_force(messages: Iterable[tuple[Hashable, str]]) -> list[Rule]:
                 if _is_about(lifted, rule.wording.words):
                     del book.rules[rule]
         for words, strength in standing_rules(text, Strength.SOFT):
-            # An order for the moment is an exception to a rule, and does not end it.
+            # An order for the moment, or for one place, is an exception to a rule, and does not end it.
             for rule in book.near(words) if strength > Strength.SOFT else ():
-                if rule.sayings[-1].number != number and conflict(rule.wording.words, words):
+                is_reversed = conflict(rule.wording.words, words) and not is_exception(words, rule.wording.words)
+                if is_reversed and rule.sayings[-1].number != number:
                     del book.rules[rule]
             book.add(Rule([Saying(words, strength, number, conversation)]))
     return book.standing()

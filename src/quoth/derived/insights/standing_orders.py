@@ -9,7 +9,7 @@ from typing import NamedTuple
 from quoth.core.names import folded
 from quoth.core.records import Conversation
 from quoth.core.review import Proposal, ProposedPreference, Quote
-from quoth.derived.profile.validation import is_same_project
+from quoth.derived.profile.validation import is_same_project, speaks_of_project
 from quoth.derived.review import Review
 from quoth.store.preferences import PreferenceRow
 from quoth.store.scope import SpaceScope
@@ -55,13 +55,15 @@ class StandingOrders:
 
     def propose(self) -> list[Proposal]:
         """Queue the new orders. Returns all that wait for review, the most repeated first."""
-        new = RuleBook()
+        books: dict[str | None, RuleBook] = defaultdict(RuleBook)
         for rule in self._rules():
-            if self._is_known(self._order(rule)):
+            if self._is_known(order := self._order(rule)):
                 self.known += 1
             else:
-                new.add(rule)
-        for rule in new.standing():
+                # "In this repo" is another order in each repository.
+                books[order.project if speaks_of_project(rule.wording.words) else None].add(rule)
+        new = [rule for book in books.values() for rule in book.standing()]
+        for rule in sorted(new, key=lambda each: each.weight, reverse=True):
             submission = self._review.submit([_proposed(self._order(rule))], by=_BY)
             self.queued += submission.queued
             self.known += len(submission.known)
