@@ -7,6 +7,8 @@ import pytest
 
 from quoth.chats.promises import dated, due_date
 from quoth.core.review import ProposedTask
+from quoth.derived.insights import todos
+from quoth.text.cues import Sentence
 from quoth.text.titles import title_of
 
 TUESDAY = datetime(2024, 3, 5, 14, tzinfo=UTC)
@@ -113,3 +115,32 @@ def test_a_note_says_who_decided(desk):
     )
     notes = [desk.vault.read(desk.queue.accept(desk.queued(each)).result) for each in (theirs, own)]
     assert "Decided by Ana, " in notes[0].body and "Decided by the owner, " in notes[1].body
+
+
+@pytest.mark.parametrize(
+    ("quote", "verb"),
+    [
+        ("The board decided to close the office", "Reported"),
+        ("It was agreed that the office closes", "Reported"),
+        ("Ben and I have decided to close the office", "Decided"),
+        ("OK, decided to close the office", "Decided"),
+    ],
+)
+def test_who_tells_of_a_decision_did_not_make_it(desk, quote, verb):
+    accepted = desk.queue.accept(desk.queued(desk.decision(quote, author="Ana", role="human")))
+    assert f"{verb} by Ana, " in desk.vault.read(accepted.result).body
+
+
+@pytest.mark.parametrize(
+    ("promise", "day"),
+    [
+        ("I'll call the landlord the day after tomorrow.", "2024-03-07"),
+        ("I'll review the notes from Monday tomorrow.", "2024-03-06"),
+        ("I'll pay the rent by Friday next week.", "2024-03-15"),
+        ("I'll pay the rent next week on Friday.", "2024-03-15"),
+        ("I'll book the room for Friday by tomorrow.", "2024-03-06"),
+        ("I'll pay the rent a week from tomorrow.", None),
+    ],
+)
+def test_a_promise_is_due_on_the_day_that_its_whole_phrase_names(promise, day):
+    assert due_date(todos.task(Sentence(promise))[1], TUESDAY) == day

@@ -12,6 +12,8 @@ _SUBSTANCE = (
     r"|(?:try|give|ask|check|see|take a|come|look|treat|go through)\b|\w+ (?:it|that|this|them|so)\b)\w"
 )
 _HEADING = re.compile(r"(?i)(?:key )?(?:decisions?|resolutions)(?: made| taken)?$")
+_DECIDING = re.compile(r"(?i)\b(?:decided|voted|opted|settled on|agreed|resolved|chose)\b")
+_SPEAKER = re.compile(r"(?i)\b(?:i|we)\b|^\W*(?:(?:ok(?:ay)?|so|yes|finally|just)\W+)*$")
 # Every cue holds one of these. Testing for them first spares most hooks from compiling the cues.
 _HINT = re.compile(r"(?i)deci[ds]|agreed|resol|voted|opted|settled|chose|let's|we(?:'ll| will|'re| are)")
 
@@ -22,6 +24,12 @@ def decision(sentence: Sentence) -> str | None:
         return sentence.statement(found.start("what"))
     is_listed = _HEADING.match(sentence.heading) and not re.match(r"(?i)no(?:ne)?\b", sentence.text)
     return sentence.statement(0) if is_listed and " " in sentence.text else None
+
+
+def is_reported(quote: str) -> bool:
+    """Whether someone other than the speaker decided, as in "The board decided to …"."""
+    found = _DECIDING.search(quote)
+    return bool(found and not _SPEAKER.search(quote, 0, found.start()))
 
 
 def tells_of_decision(text: str, *, by_assistant: bool) -> bool:

@@ -9,12 +9,18 @@ _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
 _DATE = rf"(?:(?:the )?{_DAY} (?:of )?{_MONTH}|{_MONTH} {_DAY}|the \d{{1,2}}(?:st|nd|rd|th)|\d{{4}}-\d\d-\d\d)"
 _CLOCK = r"(?:\d{1,2}(?::\d\d)? ?[ap]m|\d{1,2}:\d\d|noon|midnight)"
 _PERIOD = r"(?:week(?:end)?|month|quarter|sprint)"
+_WEEK = r"(?:this|next) week"
+_WEEKDAY = rf"(?:{_WEEK},? (?:on )?{WEEKDAY}|(?:this |next )?{WEEKDAY}(?:,? {_DATE}| (?:of )?{_WEEK})?)"
+# "The notes from Monday" and "a week from tomorrow" are not due on those days.
+_NOT_DUE = "".join(rf"(?<!\b{word} )" for word in ("from", "since", "last", "about", "after", "this", "next"))
 _DUE = re.compile(
-    rf"(?i)\b(?:(?:(?:by|before|on|due|until|for) )?(?:(?:this |next )?{WEEKDAY}(?:,? {_DATE})?|tomorrow|tonight|today"
+    rf"(?i)\b{_NOT_DUE}(?:(?:(?:by|before|on|due|until|for) )?"
+    rf"(?:{_WEEKDAY}|(?:(?:the )?day after )?tomorrow|tonight|today"
     rf"|(?:this|next) {_PERIOD}|this (?:morning|afternoon|evening))|(?:by|before|on|due) {_DATE}|(?:by|before) (?:"
     rf"{_CLOCK}|{_MONTH}|eo[dw]|(?:the )?end of (?:the )?(?:day|year|{_PERIOD}|{_MONTH}))|within \w+ (?:days?|weeks?))"
     rf"(?: (?:morning|afternoon|evening|night))?(?: at {_CLOCK})?\b(?!')"
 )
+_DEADLINE = re.compile(r"(?i)(?:by|before|due) ")
 
 # With one of these and a thing to do it to, a promise is a task even without a date.
 _ERRAND = (
@@ -72,8 +78,8 @@ def task(sentence: Sentence) -> tuple[str, str | None] | None:
         return None
     if _NOTHING.match(bare, start):
         return None
-    due = _DUE.search(bare, start) or _DUE.search(bare)
-    return sentence.statement(start), due[0] if due else None
+    days = [each[0] for each in [*_DUE.finditer(bare, start)] or _DUE.finditer(bare)]
+    return sentence.statement(start), next(filter(_DEADLINE.match, days), days[0] if days else None)
 
 
 def _promise(sentence: Sentence) -> re.Match[str] | None:

@@ -23,6 +23,7 @@ from quoth.render.escape import printable
 from quoth.render.plain import clock, label
 from quoth.store.people import PersonHandles
 from quoth.store.scope import SpaceScope
+from quoth.text.decisions import is_reported
 
 _MOST_CANDIDATES = 8
 _MARKUP = re.compile(r"[\\`*_\[\]<>#|~$%=]")
@@ -125,7 +126,7 @@ def _decider(scope: SpaceScope, said: Testimony) -> str:
     if said.by_owner:
         owners = (person.name for person in scope.store.people.names(scope.space_id) if person.owner)
         name = next(owners, None) or scope.store.preferences.fields(scope.space_id).get("given_name", "the owner")
-    return f"Decided by {label(name)}"
+    return f"{'Reported' if is_reported(said.quote) else 'Decided'} by {label(name)}"
 
 
 def _plain(text: str) -> str:
