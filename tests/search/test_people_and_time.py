@@ -55,6 +55,13 @@ def test_the_later_fact_comes_first(corpus, question, earlier, later):
     assert corpus.texts(question, limit=1) == [later]
 
 
+def test_another_sense_of_moving_is_no_change_of_home(corpus):
+    corpus.say("I live in Berlin.", chat="one")
+    corpus.say("I just moved the meeting to Tuesday.", chat="two", at=START + YEAR)
+    owned_by(corpus, "Ana")
+    assert corpus.texts("Where do I live?", limit=1) == ["I live in Berlin."]
+
+
 def test_what_another_says_of_someone_can_replace_their_own_words(corpus):
     corpus.say("I live in Berlin", chat="one")
     corpus.say("Ana moved to Lisbon", chat="two", author="Ben", at=START + YEAR)

@@ -164,12 +164,19 @@ class HitSelector:
         table, named = self._table, self._evidence.signals["author: named"]
         asked = set(self._evidence.question.text.lower().replace("?", " ").split())
         by_subject: dict[Hashable, list[tuple[_Candidate, bool]]] = defaultdict(list)
+        beside: list[_Candidate] = []
         for found in kept[:_READ_FOR_UPDATES]:
             role, is_speech = found.fields["role"], found.fields["kind"] == "message"
             if is_speech and role != "assistant" and (said := fact.statement(found.fields["text"], role)):
                 is_meant = named[found.row] if said.subject is None else said.subject.split()[0] in asked
                 author = found.fields["person"] or table["handle"][found.row]
                 by_subject[None if is_meant else said.subject or author].append((found, said.replaces))
+            elif None not in by_subject and fact.is_beside_point(found.fields["text"]):
+                beside.append(found)
+        for found in beside if None in by_subject else ():
+            drop = self._scores[by_subject[None][0][0].place] - 0.001 - self._scores[found.place]
+            self._added["words"][found.place] += drop
+            self._scores[found.place] += drop
         numbers = self._evidence.matches.holding([clause.word.isdigit() for clause in self._evidence.question.clauses])
         for (best, _), *others in by_subject.values():
             if numbers[best.row]:  # The question names this very value.

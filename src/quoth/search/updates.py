@@ -21,6 +21,8 @@ _CHANGE = (
 _LONG_AGO = r"(?i)\b(?:years ago|used to|when (?:i|we) (?:was|were)|as a (?:kid|child)|back (?:in|then)|in \d{4})\b"
 _OF_WHOM = r"(?:['’]s| do| does| is| am| are) (?:[\w'’-]+ ){1,3}"
 _END = r"(?: in| at| for)?(?: now| right now| these days| currently)?\W*$"
+# The related words in another sense, as in "I moved the meeting".
+_OTHER_SENSE = re.compile(r"(?i)\b(?:moved|relocated|joined|started) (?:the|an?|my|our|your|it|this|that|them)\b")
 _READ_LENGTH = 2000
 
 
@@ -68,6 +70,10 @@ class AskedFact:
     def statement(self, text: str, role: str) -> Statement | None:
         """How a message states the fact, if it does."""
         return max(self._statements(text[:_READ_LENGTH], role), key=lambda each: each.replaces, default=None)
+
+    def is_beside_point(self, text: str) -> bool:
+        """For a message that makes no statement: whether it was found for a related word in another sense."""
+        return bool(self.state and _OTHER_SENSE.search(text, 0, _READ_LENGTH))
 
     def _statements(self, text: str, role: str) -> Iterator[Statement]:
         for sentence in own_sentences(text, role):
