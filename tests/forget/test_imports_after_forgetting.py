@@ -153,6 +153,42 @@ def test_the_plain_export_does_too_and_has_only_records(quoth, memory, tmp_path)
             assert_brings_nothing(new, path)
 
 
+@pytest.mark.parametrize("name", ["dinner", "same"])
+class TestQuothsOwnExport:
+    """It lacks the forgotten messages, so their markers must not take others that were sent in the same minute."""
+
+    @pytest.fixture
+    def exported(self, quoth, memory, tmp_path, name):
+        load(memory, chat(name))
+        a.write(tmp_path / "before.jsonl", quoth.records())
+        forget(memory, people=[BEN])
+        return a.write(tmp_path / "after.jsonl", quoth.records())
+
+    def test_all_of_it_is_known(self, memory, exported):
+        summary = assert_brings_nothing(memory, exported)
+        assert (summary.known, summary.omitted, summary.warnings) == (len(held(memory)), {}, [])
+
+    @pytest.mark.sqlite_only
+    def test_twice_into_a_new_home(self, memory, exported, tmp_path):
+        with Memory(tmp_path / "new") as new:
+            load(new, exported)
+            assert not assert_brings_nothing(new, exported, project="read-again").omitted
+            assert held(new) == held(memory)
+
+    @pytest.mark.sqlite_only
+    def test_twice_into_another_space(self, memory, exported):
+        load(memory, exported, space="other")
+        assert not assert_brings_nothing(memory, exported, space="other", project="read-again").omitted
+        assert texts(memory, "other") == texts(memory, "default")
+
+    @pytest.mark.sqlite_only
+    def test_an_earlier_one_restores_nothing(self, memory, exported, tmp_path):
+        assert assert_brings_nothing(memory, tmp_path / "before.jsonl").known == len(held(memory))
+        forget(memory, matching="ok")
+        for path in (tmp_path / "before.jsonl", exported):
+            assert assert_brings_nothing(memory, path).known == len(held(memory))
+
+
 def test_a_plain_export_with_no_record_says_where_the_markers_are(quoth, memory):
     load(memory, chat("dinner"))
     forget(memory, everything=True)

@@ -90,6 +90,8 @@ class ExportOutline(Outline):
         super().__init__(source, chat_id)
         self.sketches = array("q")
         self.edited: set[int] = set()
+        # The id of the stored message that a turn is known to be. Such a turn pairs with no other entry.
+        self.stored_as: dict[int, int] = {}
         # The version of its reader that first kept each turn.
         self.since = array("h")
         # The chat and every turn have ids, in each export of it. No time zone or date order can change a clock.

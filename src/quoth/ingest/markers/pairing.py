@@ -94,6 +94,7 @@ class Pairing:
         self._has_forms = export.source in SEVERAL_FORMS
         # Two phones may differ in the seconds, but not two exports that name their chat.
         self._has_seconds = bool(export.chat_id) and not self._has_forms
+        self._has_stored_clocks = _has_stored_clocks(export, stored)
         self._first_places = [each.places[0] for each in stored.fingerprints]
 
         self._place_of = lay_runs(self._accepted_runs(), len(self._turns))
@@ -251,8 +252,10 @@ class Pairing:
         )
 
     def _is_alike(self, index: int, place: int) -> bool:
-        """Whether a turn can be an entry, going by id, or else by type and text. A marker fits any text."""
+        """Whether a turn can be an entry, going by ref or id, or else by type and text. A marker fits any text."""
         stored, id = self._stored, self._ids[index]
+        if message_id := self._export.stored_as.get(self._turns[index]):
+            return place in stored.messages and stored.messages[place].id == message_id
         key = stored.keys[place]
         if id and stored.ids[place] and (id == stored.ids[place] or key == ERASED):
             return id == stored.ids[place]
@@ -271,6 +274,8 @@ class Pairing:
             # A fork's copy of a message may have a new time.
             has_its_id = self._ids[index] == self._stored.ids[place] != 0 or self._stored.has_stand_in(place)
             return _ANY_SHIFT if has_its_id and self._stored.keys[place] == self._keys[index] else _IMPOSSIBLE
+        if self._has_stored_clocks:
+            return _IMPOSSIBLE
         if self._has_forms and self._export.offsets[self._turns[index]] == self._stored.offsets[place] is not None:
             return 0 if ours // MINUTE == theirs // MINUTE else _IMPOSSIBLE  # Two instants, written in one zone.
         if self._has_seconds and ours % MINUTE and theirs % MINUTE and (ours - theirs) % MINUTE:
@@ -405,6 +410,12 @@ class Pairing:
             covers_incoming=count == len(self._turns),
             covers_stored=count == len(self._stored),
         )
+
+
+def _has_stored_clocks(export: ExportOutline, stored: StoredOutline) -> bool:
+    """Whether the turns that are known to be stored show that no zone or date order has shifted the export."""
+    clocks = {message.id: stored.clocks[place] for place, message in stored.messages.items() if export.stored_as}
+    return {export.clocks[turn] == clocks[id] for turn, id in export.stored_as.items() if id in clocks} == {True}
 
 
 def _places_of(keyed: Iterable[tuple[int, int]]) -> dict[int, list[int]]:

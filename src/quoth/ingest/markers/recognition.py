@@ -142,6 +142,8 @@ class UnfilteredChat:
         self._shared_ids: set[str] = set()
         self._sequenced = array("q")
         self._made_ids: list[str | None] = []
+        # The turn that has each ref, in Quoth's own export.
+        self._turn_of_ref: dict[str, int] = {}
         # The id under which a turn is stored, where its own would tell of a forgotten one.
         self.stand_ins: dict[str | None, str] = {}
         self.matches: list[_OutlineMatch] = []
@@ -160,6 +162,8 @@ class UnfilteredChat:
             probe.add_fingerprint(turn, times)
         elif turn.id and probe.chat.shared_ids:
             self._shared_ids.add(turn.id)
+        if turn.ref:
+            self._turn_of_ref[turn.ref] = len(self.outline)
         self.outline.add(turn, times)
         if probe.source in stand_ins.SOURCES:
             self._made_ids.append(turn.id)
@@ -183,6 +187,7 @@ class UnfilteredChat:
         matching.match_sequence(self._store, probe)
         if probe.conversation_id:
             self.chat_id = self.chat_id or self._store.conversations.get(probe.conversation_id).source_id
+        self.outline.stored_as = self._find_stored()
         for chat, hints in self._candidates(index, is_resumed):
             id = self._store.conversations.by_ref(self._space_id, chat.ref)
             blocked = self._store.handles.blocked_in(id) if id else ()
@@ -195,7 +200,20 @@ class UnfilteredChat:
         if probe.anonymous and not (probe.aligned and probe.aligned[0]):
             self._recognise_by_name(index)
         self._find_stand_ins()
-        self._probe.prints, self._shared_ids, self._made_ids = None, set(), []
+        self._probe.prints, self._shared_ids, self._made_ids, self._turn_of_ref = None, set(), [], {}
+
+    def _find_stored(self) -> dict[int, int]:
+        """The stored message that each turn of Quoth's own export is.
+
+        That export lacks what was forgotten before it was made, so the markers would take other turns of their minute.
+        """
+        prints, aligned = self._probe.prints, self._probe.aligned
+        if found := self._store.tracing.by_refs(self._space_id, self._turn_of_ref):
+            return {self._turn_of_ref[ref]: id for ref, (id, _) in found.items()}
+        if not (self._turn_of_ref and prints and aligned and all(aligned)):
+            return {}
+        # A copy in another space has other refs. If it holds every turn, none of them is forgotten.
+        return dict(zip(self._sequenced, aligned, strict=True))
 
     def _find_stand_ins(self) -> None:
         """Choose the ids to replace. A turn that is stored keeps the id that it has there."""
