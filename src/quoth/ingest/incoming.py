@@ -10,6 +10,7 @@ from typing import NamedTuple
 from quoth.core.times import to_micros
 from quoth.core.turns import Chat, Event, Omitted, Problem, SpaceState, Turn
 from quoth.ingest.fingerprints import SEVERAL_FORMS, Fingerprints, text_key, weight_of
+from quoth.ingest.misreadings import shape_of
 from quoth.ingest.overlap import ChatTraits
 from quoth.ingest.sizes import chat_excess, excess, oversize_problem
 from quoth.store.people import HandleKey
@@ -98,6 +99,8 @@ class IncomingChat:
     conversation_id: int | None = None
     # For each turn that is matched by sequence: the stored message's id, or 0.
     aligned: "array[int] | None" = None
+    # Those of these messages that were stored with wrong letters.
+    misread: frozenset[int] = frozenset()
     # (number of the turn, stored id) wherever a stored turn follows new ones.
     anchors: list[tuple[int, int]] = field(default_factory=list)
     # Stored chats that it may continue, with the number of messages that it shares with each.
@@ -154,7 +157,8 @@ class IncomingChat:
         time, _, wall = times
         key, weight = text_key(self.source, turn, wall, self.anonymous), weight_of(turn.kind, len(turn.text))
         self.prints = self.prints or Fingerprints()
-        self.prints.add(key, time if wall is None else wall, weight, turn.author, bool(turn.edited))
+        shape = shape_of(turn.text, turn.author) if weight else 0
+        self.prints.add(key, time if wall is None else wall, weight, turn.author, bool(turn.edited), shape)
 
     def checksum(self, turn: Turn) -> int:
         """A hash of the turn, valid only within this process."""
@@ -204,6 +208,11 @@ class IncomingChats:
 
     def __iter__(self) -> Iterator[IncomingChat]:
         return (incoming for incoming in self._by_key.values() if incoming.turns)
+
+    @property
+    def with_empty_ones(self) -> list[IncomingChat]:
+        """Also the chats of which every turn was left out."""
+        return list(self._by_key.values())
 
     def assign(self, events: Iterable[Event]) -> Iterator[tuple[IncomingChat, Turn] | Problem | Omitted | SpaceState]:
         """Pair each turn with its chat. A turn that is past a size limit becomes a problem."""

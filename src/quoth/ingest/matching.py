@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from quoth.ingest.alignment import UNMATCHED
 from quoth.ingest.fingerprints import NO_CLOCK, Fingerprints, shared_id_key
 from quoth.ingest.incoming import IncomingChat, StoredPositions
+from quoth.ingest.misreadings import find_misread
 from quoth.ingest.overlap import ChatTraits, MatchVerdict, Overlap, judge_match, overlap, overlap_of_forms
 from quoth.store import Store
 from quoth.store.conversations import ConversationNames
@@ -24,6 +25,7 @@ class _Match:
     # For each turn that is matched by sequence: the stored message's id and handle, or 0.
     ids: "array[int]"
     handles: "array[int]"
+    misread: frozenset[int] = frozenset()
 
 
 def locate(store: Store, incoming: IncomingChat) -> None:
@@ -75,7 +77,7 @@ def match_sequence(store: Store, incoming: IncomingChat) -> "array[int] | None":
     if incoming.pins and (not is_located or incoming.conversation_id == incoming.pins.conversation_id):
         match = _apply_pins(store, incoming, incoming.prints, incoming.pins, match)
     if match:
-        incoming.conversation_id, incoming.aligned = match.conversation_id, match.ids
+        incoming.conversation_id, incoming.aligned, incoming.misread = match.conversation_id, match.ids, match.misread
     if incoming.any_form and incoming.conversation_id:
         space_id = store.spaces.find(incoming.space)
         incoming.author_ids = store.handles.ids_by_name(space_id, incoming.source, incoming.conversation_id)
@@ -184,7 +186,7 @@ def _candidates(store: Store, incoming: IncomingChat, prints: Fingerprints) -> I
     for id in stored:
         theirs = traits_of(store, id, stored[id])
         # A namesake may share only common texts, which were not counted.
-        if id in similar or (stored[id].records and ours.resembles(theirs)):
+        if id in similar or (stored[id].records and ours.in_any_code_page.resembles(theirs.in_any_code_page)):
             match = _compare(store, incoming, prints, id)
             # Two forms that share no message double nothing if they stay apart, so nobody is asked.
             if match.overlap.messages or (incoming.anonymous and not stored[id].has_id):
@@ -192,6 +194,10 @@ def _candidates(store: Store, incoming: IncomingChat, prints: Fingerprints) -> I
         elif incoming.anonymous and ours.resembles(theirs):
             # All of its messages were blocked, so its name and its senders are all that there is to go by.
             yield _unmatched(id, prints), MatchVerdict.SAME
+
+
+def _overlap(incoming: IncomingChat, ours: Fingerprints, stored: Fingerprints) -> Overlap:
+    return overlap_of_forms(ours, stored) if incoming.has_forms else overlap(ours, stored, incoming.is_placed)
 
 
 def _compare(store: Store, incoming: IncomingChat, prints: Fingerprints, conversation_id: int) -> _Match:
@@ -205,8 +211,13 @@ def _compare(store: Store, incoming: IncomingChat, prints: Fingerprints, convers
             ids.append(each.id)
             handles.append(each.handle_id or 0)
     ours = prints if kept is None else prints.only(kept)
-    found = overlap_of_forms(ours, stored) if incoming.has_forms else overlap(ours, stored, incoming.is_placed)
-    match = _Match(conversation_id, found, array("q", [0]) * len(prints), array("q", [0]) * len(prints))
+    found = _overlap(incoming, ours, stored)
+    if misread := find_misread(store, ours, stored, ids, found.matches):
+        for place, index in misread.items():
+            stored.keys[place] = ours.keys[index]
+        found = _overlap(incoming, ours, stored)
+    nothing = array("q", [0]) * len(prints)
+    match = _Match(conversation_id, found, nothing, nothing[:], frozenset(ids[place] for place in misread))
     for index, place in zip(kept or range(len(prints)), found.matches, strict=False):
         if place != UNMATCHED:
             match.ids[index], match.handles[index] = ids[place], handles[place]

@@ -9,7 +9,7 @@ from typing import NamedTuple, get_args
 from quoth.core.turns import Chat, Omitted, Problem, SpaceState, Turn
 from quoth.ingest.copies import OtherFormGuard
 from quoth.ingest.exclusions import CODING_SOURCES
-from quoth.ingest.fingerprints import SEVERAL_FORMS
+from quoth.ingest.fingerprints import NO_CLOCK, SEVERAL_FORMS
 from quoth.ingest.incoming import IncomingChat
 from quoth.ingest.markers.forks import ForkGuard
 from quoth.ingest.markers.held_back import HELD_BACK, HeldBack, MarkerVersions
@@ -89,7 +89,8 @@ class ForgottenFilter:
         def turns() -> Iterator[tuple[IncomingChat, Turn]]:
             return (item for item in read() if isinstance(item, tuple))
 
-        versions = dict(self._find_by_place(turns(), is_resumed) if self._has_place_markers(reader.name) else ())
+        has_places = self._has_place_markers(reader.name)
+        versions = dict(self._find_by_place(turns(), reader.version, is_resumed) if has_places else ())
         if reader.version > 1 and (versions or self._store.markers.has_ids(None)):
             self.held_back.find(turns, reader.version, versions, is_resumed)
 
@@ -100,12 +101,14 @@ class ForgottenFilter:
         return needs_id or markers.has_chats(None if source == "native" else source)
 
     def _find_by_place(
-        self, turns: Iterable[tuple[IncomingChat, Turn]], is_resumed: bool
+        self, turns: Iterable[tuple[IncomingChat, Turn]], version: int, is_resumed: bool
     ) -> Iterator[tuple[IncomingChat, MarkerVersions]]:
         """Pair each chat with the markers of place, and yield the reader versions of its markers."""
         chats: dict[IncomingChat, UnfilteredChat] = {}
         for incoming, turn in turns:
-            (chats.get(incoming) or chats.setdefault(incoming, UnfilteredChat(self._store, incoming))).add(turn)
+            if incoming not in chats:
+                chats[incoming] = UnfilteredChat(self._store, incoming, version)
+            chats[incoming].add(turn)
         since = min((min(chat.outline.clocks) for chat in chats.values()), default=0) if is_resumed else None
         for index in self._indexes.values():
             index.claimed.clear()
@@ -148,6 +151,14 @@ class ForgottenFilter:
         change(space_id, self.held_back.keys.get(incoming, ()))
         if (found := self._found.get(incoming)) and (has_grown or self.include_forgotten):
             found.chat.move_markers(self.include_forgotten)
+
+    def is_loose_guess(self, incoming: IncomingChat) -> bool:
+        """Whether a chat was matched only with markers that have no words or times behind them, and not one to one."""
+        if not (found := self._found.get(incoming)) or self.include_forgotten:
+            return False
+        outlines = [match.outline for match in found.chat.matches]
+        is_bare = not any(each.messages or each.fingerprints or set(each.clocks) != {NO_CLOCK} for each in outlines)
+        return is_bare and all(len(each) != len(found.chat.outline) for each in outlines)
 
     def _may_lose_turns(self, incoming: IncomingChat) -> bool:
         return (

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from quoth.core.markers import MarkedChat, Marker
@@ -86,9 +86,12 @@ class Outline:
 class ExportOutline(Outline):
     """A chat as a file has it, forgotten turns and all."""
 
-    def __init__(self, source: str, chat_id: str | None) -> None:
+    def __init__(self, source: str, chat_id: str | None, reader_version: int) -> None:
         super().__init__(source, chat_id)
+        self.reader_version = reader_version
         self.sketches = array("q")
+        # 1 for a turn with a time and with letters that a wrong code page would change.
+        self.can_be_misread = bytearray()
         self.edited: set[int] = set()
         # The id of the stored message that a turn is known to be. Such a turn pairs with no other entry.
         self.stored_as: dict[int, int] = {}
@@ -105,6 +108,7 @@ class ExportOutline(Outline):
         clock, offset = (time, offset or 0) if wall is None else (wall, None)
         self._add(turn, clock, offset, turn.author_id or turn.author, turn.id)
         self.since.append(turn.since)
+        self.can_be_misread.append(clock is not None and not turn.text.isascii())
         self.sketches.append(sketch(turn.text) if needs_fingerprint(self.source, self.chat_id, turn.id) else 0)
         self.is_exact &= bool(turn.id)
 
@@ -142,12 +146,21 @@ class StoredOutline(Outline):
         # Messages that were not forgotten are missing, as after an export that left the trash out.
         self.has_holes = any(marker.after_ref not in stored for marker in chat.markers)
 
+    def respell(self, keys: Mapping[int, int]) -> None:
+        """Give the messages with these ids the keys of their right letters."""
+        for place, message in self.messages.items():
+            self.keys[place] = keys.get(message.id, self.keys[place])
+
+    def reader_version(self, place: int) -> int:
+        """The version of the source that had read a marker's message."""
+        return self.chat.markers[self.markers[place]].reader_version
+
     def has_stand_in(self, place: int) -> bool:
         return place in self.messages and is_stand_in(self.messages[place].source_id)
 
     def could_hold(self, place: int, since: int) -> bool:
         """Whether the reader that stored an entry kept the turns that came with this version."""
-        return since == 1 or place not in self.markers or since <= self.chat.markers[self.markers[place]].reader_version
+        return since == 1 or place not in self.markers or since <= self.reader_version(place)
 
 
 def needs_fingerprint(source: str, chat_id: str | None, turn_id: str | None) -> bool:

@@ -303,6 +303,9 @@ class Pairing:
         weight = sum(min(3 + export.weights[turn], _SAME_NAME) for turn in turns)
         if fingerprint(run.salt, [export.sketches[turn] for turn in turns]) == run.value:
             return weight
+        is_outdated = self._stored.reader_version(run.places[0]) < export.reader_version
+        if is_outdated and any(export.can_be_misread[turn] for turn in turns):
+            return 0
         # Two forms of export may word a message differently.
         is_named = all(export.ids[turn] for turn in turns) and (self._hints.is_known or self._hints.has_its_name)
         return 0 if is_named or not export.edited.isdisjoint(turns) else -weight

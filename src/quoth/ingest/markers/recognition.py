@@ -129,11 +129,11 @@ class _OutlineMatch(NamedTuple):
 class UnfilteredChat:
     """A chat with all its turns, before any is left out. `add` each turn, then `recognise`."""
 
-    def __init__(self, store: Store, incoming: IncomingChat) -> None:
+    def __init__(self, store: Store, incoming: IncomingChat, reader_version: int) -> None:
         self._store = store
         self._space_id = store.spaces.find(incoming.space)
         self.incoming = incoming
-        self.outline = ExportOutline(incoming.source, incoming.chat.id)
+        self.outline = ExportOutline(incoming.source, incoming.chat.id, reader_version)
         # As an import would see it if nothing had been forgotten.
         self._probe = IncomingChat(incoming.chat, incoming.space, incoming.source, incoming.file_name)
         matching.locate(store, self._probe)
@@ -188,10 +188,13 @@ class UnfilteredChat:
         if probe.conversation_id:
             self.chat_id = self.chat_id or self._store.conversations.get(probe.conversation_id).source_id
         self.outline.stored_as = self._find_stored()
+        aligned = zip(self._sequenced, probe.aligned or (), strict=False)
+        respelt = {id: self.outline.keys[turn] for turn, id in aligned if id in probe.misread}
         for chat, hints in self._candidates(index, is_resumed):
             id = self._store.conversations.by_ref(self._space_id, chat.ref)
             blocked = self._store.handles.blocked_in(id) if id else ()
             stored = StoredOutline(self._store, chat, id)
+            stored.respell(respelt)
             pairing = Pairing(self.outline, stored, hints._replace(blocked=blocked))
             if pairing.is_one_chat():
                 self.matches.append(_OutlineMatch(stored, pairing.turns))
