@@ -216,6 +216,25 @@ def test_a_fork_that_names_its_origin_needs_no_other_file(quoth, tmp_path):
     assert texts(quoth) == ["before", "new words"]
 
 
+@pytest.mark.parametrize("has_forgotten", [False, True])
+def test_an_import_says_when_it_adds_words_that_a_forget_could_not_see(quoth, tmp_path, has_forgotten):
+    planned, other = Live("claude-code", tmp_path), Live("claude-code", tmp_path, session=a.FORK)
+    planned.say("make a plan", "Here it is")
+    planned.add(claude_call("plan", "ExitPlanMode", "Approved", plan=PLAN))
+    other.say("the secretpin is 7333", "Noted")
+    with first_version("claude-code"):
+        quoth("import", planned.path, other.path)
+    if has_forgotten:
+        quoth("forget", "--matching", "secretpin", "--yes")
+
+    def warns():
+        return any("forget --matching" in each for each in quoth.json("import", planned.path)["warnings"])
+
+    assert warns() == has_forgotten
+    planned.say("go on", "Done")
+    assert not warns()
+
+
 def test_a_record_that_was_stored_by_mistake_goes(quoth, tmp_path, monkeypatch):
     live = Live("codex", tmp_path)
     live.say("run it", "[external_agent_tool_call: Bash]\ncommand: ls\n[/external_agent_tool_call]")

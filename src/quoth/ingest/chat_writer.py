@@ -101,6 +101,8 @@ class ChatWriter:
         # The stored message that the next new one follows.
         self.cursor: int | None = None
         self.added = 0
+        # Whether an earlier version of the source had read the chat, and this one keeps words that it may have missed.
+        self._was_outdated = self._keeps_more = False
         self.restated: set[int] = set()
         # Stored messages whose clock now reads as another moment.
         self.shifted = 0
@@ -114,6 +116,11 @@ class ChatWriter:
         for sender, stats in incoming.senders.items():
             if stats.answer:
                 self._handle(sender, stats)
+
+    @property
+    def has_gained_words(self) -> bool:
+        """Whether a conversation that an earlier version of the source had read gained what that did not keep."""
+        return self._was_outdated and self._keeps_more
 
     def append_after(self, last_id: int | None) -> None:
         """Put all new turns after this message, as when a live transcript goes on."""
@@ -155,6 +162,7 @@ class ChatWriter:
                 self._update(known, draft)
             else:
                 self._unwritten.append(draft)
+                self._keeps_more |= turn.since > 1
                 if draft.handle_id and turn.author and not (incoming.lacks_names and turn.author == turn.author_id):
                     names[draft.handle_id] = turn.author, draft.time
         self._flush(self._next_stored())
@@ -311,12 +319,15 @@ class ChatWriter:
         is_outdated = known.reader_version < origin.reader_version and not self._incoming.any_form
         if is_outdated:
             self._reread.append(known.id)
+            self._was_outdated = True
         is_exact = turn.id == known.source_id and bool(turn.id or turn.kind == "message")
         if not (is_exact and (is_outdated or _RESULT_FACTS.intersection(turn.meta or ()))):
             return known
         # Other words are a better reading, unless the author's edit explains them.
         rewords = is_outdated and not (turn.edited or turn.earlier or (known.edited and turn.role == "human"))
-        self._summary.corrected += self._store.editor.correct(origin.space_id, known.id, draft, not rewords)
+        is_corrected = self._store.editor.correct(origin.space_id, known.id, draft, not rewords)
+        self._summary.corrected += is_corrected
+        self._keeps_more |= is_corrected and is_outdated
         return known._replace(text=turn.text) if rewords else known
 
     def _restate(self, known: KnownMessage, draft: MessageDraft, is_reread: bool) -> None:

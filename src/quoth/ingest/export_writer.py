@@ -35,6 +35,11 @@ class ExportWriter:
         self._is_reread = request.rebuild and store.imports.has_read(survey.summary.hash)
         self._keeps_path = True
 
+    @property
+    def gaining(self) -> list[IncomingChat]:
+        """The stored chats that gained words which an earlier version of their source did not keep."""
+        return [incoming for incoming, writer in self._writers.items() if writer.has_gained_words]
+
     def write(self) -> Iterator[tuple[int, int]]:
         """Store the export, one transaction a batch. Yields its numbers of sessions and of turns after each commit."""
         spaces = {incoming.space for incoming in self._survey.chats}

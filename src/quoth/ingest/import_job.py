@@ -1,6 +1,7 @@
 """One import, in three steps: `plan` reads, the caller answers the questions, `run` writes."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, nullcontext, suppress
 from pathlib import Path
@@ -20,6 +21,7 @@ from quoth.ingest.export_writer import BATCH_TURNS, ExportWriter, brought_by
 from quoth.ingest.incoming import IncomingChat, NewPerson
 from quoth.ingest.markers.filter import ForgottenFilter, forgotten_count
 from quoth.ingest.ordering import AmbiguousChat, arrange
+from quoth.ingest.plain_copies import PlainCopies
 from quoth.ingest.request import ImportRequest
 from quoth.ingest.roster_import import RosterImport
 from quoth.ingest.senders import Sender
@@ -51,6 +53,7 @@ class ImportJob:
         self._keep = keep
         self._cache = TranscriptCache(request.read_options)
         self._forgotten = ForgottenFilter(store, request.include_forgotten)
+        self._plain_copies = PlainCopies(store, request, self._forgotten)
         self._excluded = ExcludedTurns(store, request.space or request.settings.space, request.read_options)
         self._markers: list[SpaceMarkers] = []
         self._rosters = RosterImport(store, request)
@@ -62,6 +65,8 @@ class ImportJob:
         self._names: set[str] = set()
         self._spaces: list[str] = []
         self._extends = False
+        # By space: the stored conversations that gained words which an earlier version of their source did not keep.
+        self._gaining: Counter[str] = Counter()
         self._worker: WorkerProcess | None = None
         # The worker's latest turn at the word index, and how many records had been stored when that was queued.
         self._indexing: Future[None] | None = None
@@ -119,6 +124,7 @@ class ImportJob:
             turns += self._surveys[-1].turns if self._surveys and self._surveys[-1].export is export else 0
         if self._finder.refused and not self._files:
             raise Unreadable("\n".join(map(describe_problem, self._finder.refused[:_MOST_NAMED])))
+        self.warnings += self._plain_copies.warnings
         self._extends = any(incoming.conversation_id for incoming in self.chats)
         self._surveys, self._ambiguous_chats = arrange(self._store, self._surveys)
         self._spaces = list(dict.fromkeys(incoming.space for incoming in self.chats))
@@ -175,6 +181,7 @@ class ImportJob:
                     self._index_ahead(messages)
                     yield Progress(phase="storing", done=done, total=total, unit="sessions", messages=messages)
             self.warnings += self._rosters.write(self._markers)
+        self.warnings += self._unseen_by_forgets()
         self._index_ahead(None)
 
     def finish_beside_worker(self) -> Iterator[Progress]:
@@ -188,6 +195,7 @@ class ImportJob:
         """Free the plan once all is stored, since indexing needs the memory."""
         self._surveys, self._ambiguous_chats, self.senders, self._markers = [], [], [], []
         self._forgotten = ForgottenFilter(self._store)
+        self._plain_copies = PlainCopies(self._store, self.request, self._forgotten)
 
     def summary(self) -> ImportSummary:
         summary = ImportSummary(
@@ -209,6 +217,16 @@ class ImportJob:
                 "Forgotten records were left out. --include-forgotten imports them again on purpose."
             )
         return summary
+
+    def _unseen_by_forgets(self) -> Iterator[str]:
+        """A forget keeps no words, so only the human can tell whether the new ones hold what it was after."""
+        for space, count in self._gaining.items():
+            if self._store.spaces.erasures(self._store.spaces.find(space)):
+                yield (
+                    f"{count:,} stored conversation{'s' * (count != 1)} in the space {space} gained words that an"
+                    " earlier Quoth did not keep, so no earlier forget saw them. Repeat each `quoth forget --matching`"
+                    " that you ran there."
+                )
 
     def _topics(self) -> list[str]:
         if not self._sample:
@@ -273,6 +291,10 @@ class ImportJob:
                 return
             for _ in survey.scan(seen):
                 yield survey.turns
+            if refusal := self._plain_copies.refusal(survey):
+                self._files.append(refusal)
+                self._cache.drop(export)
+                return
         except Exception as error:
             self._finder.refused.append(Problem(_failure(error, export), file=summary.file))
             return
@@ -352,7 +374,9 @@ class ImportJob:
             if survey.turns > BATCH_TURNS and keys & touched:
                 survey.find_anchors()
             touched |= keys
-            yield from ExportWriter(self._store, self.request, survey).write()
+            writer = ExportWriter(self._store, self.request, survey)
+            yield from writer.write()
+            self._gaining.update(incoming.space for incoming in writer.gaining)
         except (Unreadable, OSError) as error:
             if self.request.rebuild:
                 raise Unreadable(f"{survey.summary.file}: {reason_of(error)}. Nothing was changed.") from error
