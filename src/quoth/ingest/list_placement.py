@@ -107,8 +107,8 @@ class ListPlacer:
         return Placement(matches, numbers, {at for at in (*marked, *self._retracted) if matches[at] == UNMATCHED})
 
 
-def last_prompt(turns: list[Turn]) -> int | None:
-    return max((at for at, turn in enumerate(turns) if _prompts([turn])), default=None)
+def last_prompt(turns: list[Turn]) -> int:
+    return max((at for at, turn in enumerate(turns) if _prompts([turn])), default=UNMATCHED)
 
 
 def _keys(
