@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from threading import Barrier
 
 import pytest
@@ -104,3 +105,26 @@ def test_reviewers_at_once_apply_it_once(desk, home, kind):
         attempts = [pool.submit(accept) for _ in range(4)]
     assert [type(each.exception()) for each in attempts if each.exception()] == [InvalidInput] * 3
     assert len(desk.memory.tasks().list()) + len(desk.files()) == 1
+
+
+@pytest.mark.parametrize("use", ["get", "accept"])
+def test_a_stale_change_waits_again_when_its_notes_are_as_they_were(desk, use):
+    ref, file = desk.queued(desk.merge()), desk.vault.folder / "B.md"
+    file.unlink()
+    assert "has gone" in desk.queue.get(ref).notice
+    file.write_bytes(b"mine\n")
+    with pytest.raises(Stale, match=r"B\.md has changed"):
+        desk.queue.accept(ref)
+    file.write_bytes(b"old B\n")
+    assert getattr(desk.queue, use)(ref).status == {"get": "pending", "accept": "accepted"}[use]
+
+
+def test_a_stale_change_stays_so_while_another_waits_on_its_notes(desk):
+    merge = desk.merge()
+    first, second = desk.queued(merge), desk.queued(desk.change(replace(merge.files[1], content=b"other A\n")))
+    desk.queue.accept(second)
+    assert desk.queue.list() == []
+    desk.queue.undo(second)
+    assert [each.ref for each in desk.queue.list()] == [second]
+    desk.queue.reject(second)
+    assert [each.ref for each in desk.queue.list()] == [first]

@@ -295,6 +295,9 @@ class ProposalTable:
             [pack(why), id, id],
         )
 
+    def revive(self, id: int) -> None:
+        self._db.run("UPDATE proposals SET status = 'pending', notice = NULL WHERE id = ? AND status = 'stale'", [id])
+
     def _testimony(self, ids: Collection[int]) -> dict[int, list["Testimony"]]:
         from quoth.core.review import Testimony
 

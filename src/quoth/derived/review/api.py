@@ -27,9 +27,10 @@ from quoth.derived.review import acceptance, reversal, rewording
 from quoth.derived.review.gate import ProposalGate, Refused
 from quoth.derived.review.journal import Journal
 from quoth.derived.review.links import dead_links_notice
-from quoth.derived.review.staleness import unrepaired_link, why_stale
+from quoth.derived.review.staleness import are_as_planned, unrepaired_link, why_stale
 from quoth.derived.review.tasks import Tasks
 from quoth.notes.vault import Vault
+from quoth.notes.vault.markdown import fold_name
 from quoth.notes.vault.writer import OWNER
 from quoth.store.scope import SpaceScope
 from quoth.text.secrets import mask
@@ -97,7 +98,9 @@ class Review:
         return Submission(queued=self._load([id])) if is_new else Submission(known=self._load([id]))
 
     def list(self, status: Status = "pending") -> builtins.list[Proposal]:
-        """List the proposals with one status, oldest first. Pending ones that no longer fit become stale.
+        """List the proposals with one status, oldest first.
+
+        Pending ones that no longer fit become stale, and a stale change that fits again becomes pending.
 
         Args:
             status: "pending", "accepted", "rejected" or "stale".
@@ -113,6 +116,7 @@ class Review:
         self._journal.recover()
         for id in self._proposals.with_status(self._scope.space_id, "pending"):
             self._mark_if_stale(id)
+        self._revive(self._proposals.with_status(self._scope.space_id, "stale"))
         return [*self._load(self._proposals.with_status(self._scope.space_id, status))]
 
     def get(self, ref: str) -> Proposal:
@@ -128,7 +132,7 @@ class Review:
             NotFound: No proposal in this space has that ref.
         """
         self._journal.recover()
-        id, proposal = self._find(ref)
+        id, proposal = self._revived(ref)
         return self._find(ref)[1] if proposal.status == "pending" and self._mark_if_stale(id) else proposal
 
     def candidates(self, entity: Entity) -> builtins.list[Person]:
@@ -164,7 +168,7 @@ class Review:
         self._find(ref)  # A wrong ref creates no home.
         with self._journal.deciding():
             id, proposal = self._undecided(ref)
-            if why := proposal.notice if proposal.status == "stale" else self._last_check(id, proposal):
+            if why := self._last_check(id, proposal) or _stale_notice(proposal):
                 raise Stale(f"{proposal.ref} is stale, and was not applied: {why}")
             if entities and not proposal.entities:
                 raise InvalidInput(f"{proposal.ref} is a {proposal.kind}, which names nobody to settle.")
@@ -216,7 +220,7 @@ class Review:
         rewording.check_fields(self._find(ref)[1].kind, given)
         with self._journal.deciding():
             id, proposal = self._undecided(ref)
-            if why := proposal.notice if proposal.status == "stale" else self._mark_if_stale(id):
+            if why := self._mark_if_stale(id) or _stale_notice(proposal):
                 raise Stale(f"The proposal is stale, and was not reworded: {why}")
             with self._store.transaction(self._scope.space):
                 if proposal.kind == "change":
@@ -296,18 +300,43 @@ class Review:
             return id, found[0]
         raise NotFound(f"No proposal in this space has the ref {mask(ref)[:80]!r}. `quoth review list` shows them.")
 
-    def _undecided(self, ref: str) -> tuple[int, Proposal]:
+    def _revived(self, ref: str) -> tuple[int, Proposal]:
         id, proposal = self._find(ref)
+        if proposal.status != "stale":
+            return id, proposal
+        self._revive([id])
+        return self._find(ref)
+
+    def _revive(self, stale: Iterable[int]) -> None:
+        """Let changes wait again whose notes are back as they were, unless another proposal waits on those now."""
+        proposals, space_id = self._proposals, self._scope.space_id
+
+        def paths(id: int) -> set[str]:
+            return {fold_name(file.path) for file in proposals.files(id)}
+
+        fitting = [id for id in stale if (files := proposals.files(id)) and are_as_planned(self._vault, files)]
+        taken = {path for id in proposals.with_status(space_id, "pending") for path in paths(id)} if fitting else set()
+        for id, proposal in proposals.load(space_id, fitting).items() if fitting else ():
+            if taken.isdisjoint(paths(id)) and not self._why_unfit(id, proposal):
+                taken |= paths(id)
+                with self._store.transaction(self._scope.space):
+                    proposals.revive(id)
+
+    def _undecided(self, ref: str) -> tuple[int, Proposal]:
+        id, proposal = self._revived(ref)
         if proposal.status == "accepted":
             raise InvalidInput(f"{proposal.ref} was accepted already, by {proposal.decided_by}. Undo that first.")
         return id, proposal
 
     def _last_check(self, id: int, proposal: Proposal) -> str | None:
         """Why it cannot be accepted now, if it cannot."""
+        return self._mark(id, self._why_unfit(id, proposal))
+
+    def _why_unfit(self, id: int, proposal: Proposal) -> str | None:
         why = why_stale(self._store, self._vault, id)
         if not why and proposal.kind == "change":
             why = unrepaired_link(self._vault, proposal.details["operation"], self._proposals.files(id))
-        return self._mark(id, why)
+        return why
 
     def _mark_if_stale(self, id: int) -> str | None:
         """Why it no longer fits, if it does not."""
@@ -318,3 +347,7 @@ class Review:
             with self._store.transaction(self._scope.space):
                 self._proposals.mark_stale(id, why)
         return why
+
+
+def _stale_notice(proposal: Proposal) -> str | None:
+    return proposal.notice if proposal.status == "stale" else None

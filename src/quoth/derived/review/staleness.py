@@ -6,10 +6,10 @@ from quoth.core.errors import QuothError
 from quoth.core.notes import FileChange, Link, Note, Stale
 from quoth.derived.review.validation import text_version
 from quoth.notes.vault import Vault, canvas
-from quoth.notes.vault.files import ARCHIVE
+from quoth.notes.vault.files import ARCHIVE, current
 from quoth.notes.vault.links import Resolver, is_note
 from quoth.notes.vault.markdown import anchor_key, anchors_of, blocks
-from quoth.notes.vault.parser import parse_note
+from quoth.notes.vault.parser import parse_note, version_of
 from quoth.store import Store
 
 
@@ -25,6 +25,16 @@ def why_stale(store: Store, vault: Vault, proposal_id: int) -> str | None:
     except (QuothError, OSError):  # A vault that is out of reach has not changed. Accepting reports it.
         return None
     return None
+
+
+def are_as_planned(vault: Vault, files: Sequence[FileChange]) -> bool:
+    """Whether the files are just as a change found them. In a vault that is out of reach, they are not."""
+    try:
+        vault.check_folder()
+        now = (current(vault.folder, file.path) for file in files)
+        return [None if each is None else version_of(each) for each in now] == [file.version for file in files]
+    except (QuothError, OSError):
+        return False
 
 
 def unrepaired_link(vault: Vault, operation: str, files: Sequence[FileChange]) -> str | None:
