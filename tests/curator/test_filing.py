@@ -1,12 +1,13 @@
 """Filing a history. The conversations are invented, and the answers are those of a capable model."""
 
 import json
+import re
 import subprocess
 from functools import partial
 
 import pytest
 from support.curator_notes import BACKUPS, operation, plan, write
-from support.erasure import forget
+from support.erasure import copies, forget, ref_of
 from support.exports import native
 from support.model_server import Act
 
@@ -14,6 +15,7 @@ from quoth import InvalidInput
 from quoth.core.insights import NoteEdit
 from quoth.core.notes import EDGES
 from quoth.core.sharing import STDIO_AGENT
+from quoth.notes.vault.citations import without_sources
 
 MEMORY, REDIS = "We keep the billing cache in memory.", "The billing cache moves to Redis, to survive a deploy."
 
@@ -86,6 +88,11 @@ def session(quoth, tmp_path):
     return imported
 
 
+def source(memory, text):
+    """What follows the date of a fact from the message with this text."""
+    return f"%%{ref_of(memory, text)}%%"
+
+
 def accept_all(memory):
     return [memory.review().accept(each.ref) for each in memory.review().list()]
 
@@ -111,8 +118,9 @@ def test_a_history_becomes_one_proposal_for_each_note_with_no_review_in_between(
     assert [said.quote for said in cache.evidence] == [MEMORY, REDIS, "Cache entries expire after an hour."]
     accept_all(memory)
     assert memory.vault().read("Billing cache").body == (
-        f"\n- {REDIS} (Ana, 2026-03-02)\n- Cache entries expire after an hour. (Ben, 2026-04-01)\n\n"
-        f"## Superseded\n\n- Until 2026-03-02: {MEMORY} (Ben, 2026-01-12)\n"
+        f"\n- {REDIS} (Ana, 2026-03-02) {source(memory, REDIS)}\n"
+        f"- Cache entries expire after an hour. (Ben, 2026-04-01) {source(memory, 'expire')}\n\n"
+        f"## Superseded\n\n- Until 2026-03-02: {MEMORY} (Ben, 2026-01-12) {source(memory, MEMORY)}\n"
     )
     assert "nothing new to file" in quoth("curate", "--all").err and len(server.asked) == 3
     assert memory.vault().lint().findings == ()
@@ -147,7 +155,8 @@ def test_a_superseded_fact_can_become_true_again(server, curate, chat, memory):
     curate(all=True)
     accept_all(memory)
     current, history = memory.vault().read("Billing cache").body.split("## Superseded")
-    assert (current.strip(), history.count("- Until")) == (f"- {MEMORY} (Ben, 2026-05-01)", 2)
+    may = next(record["ref"] for record in memory.export() if record["time"].startswith("2026-05"))
+    assert (current.strip(), history.count("- Until")) == (f"- {MEMORY} (Ben, 2026-05-01) %%{may}%%", 2)
 
 
 def test_of_the_owners_prose_only_the_contradicted_sentence_goes(server, curate, chat, folder, memory):
@@ -157,7 +166,8 @@ def test_of_the_owners_prose_only_the_contradicted_sentence_goes(server, curate,
     assert curate("Ops", threshold=0).steps[0].outcome == "queued"
     accept_all(memory)
     assert memory.vault().read("Backups").body == (
-        "Ask Ben first. Backups run every hour now. (Ana, 2026-02-01)\n\n## Restoring\n\nRun pg_restore.\n\n"
+        f"Ask Ben first. Backups run every hour now. (Ana, 2026-02-01) {source(memory, 'every hour')}\n\n"
+        "## Restoring\n\nRun pg_restore.\n\n"
         f"## Superseded\n\n- Until 2026-02-01: {BACKUPS}"
     )
 
@@ -276,7 +286,8 @@ def test_a_forget_takes_one_messages_fact_from_a_note_and_leaves_the_rest(server
     quoth("curate", "--all")
     accept_all(memory)
     quoth("forget", *what, "--yes")
-    assert memory.vault().read("Billing cache").body == f"\n- {MEMORY} (Ben, 2026-01-12)\n- [forgotten]\n"
+    kept = f"- {MEMORY} (Ben, 2026-01-12) {source(memory, MEMORY)}"
+    assert memory.vault().read("Billing cache").body == f"\n{kept}\n- [forgotten]\n"
     assert not [each for each in home.rglob("*") if each.is_file() and b"Valkey" in each.read_bytes()]
     quoth("check")
 
@@ -393,7 +404,8 @@ def test_an_agent_amends_a_note_that_is_only_proposed_if_it_may_see_that(server,
     assert (hidden.detail, amended.outcome) == (missing.detail.replace("Lock", "Key"), "queued")
     assert len(memory.review().list()) == 2
     memory.review().accept(amended.ref)
-    assert memory.vault().read("Billing cache").body.endswith("(user, 2026-01-12)\n\nIt needs REDIS_URL.\n")
+    ending = f"(user, 2026-01-12) {source(memory, REDIS)}\n\nIt needs REDIS_URL.\n"
+    assert memory.vault().read("Billing cache").body.endswith(ending)
 
 
 def test_accepting_names_a_link_to_a_note_that_was_retitled_in_review(server, curate, chat, memory):
@@ -422,3 +434,226 @@ def test_a_forget_takes_a_filed_fact_and_the_reason_for_it_and_spares_a_like_fac
     assert "- The billing cache is in Redis. (Ben, 2026-03-02)" in note.body and "memory" not in note.body
     log = subprocess.run(["git", "-C", memory.vault().folder, "log"], capture_output=True, text=True, check=True).stdout
     assert "Zorblat" not in log and "It moved" in log
+
+
+PORT, ZEBRA, DEAL = "The port is 5432.", "The zebra contract is worth 9 million.", "The big deal is valued at nine."
+
+
+@pytest.mark.parametrize("day", ["2026-01-10", "2026-01-11"])
+def test_a_forget_takes_a_fact_by_its_message_and_leaves_the_title(server, curate, chat, memory, day):
+    chat("Port", "2026-01-10", f"Ana: {PORT}")
+    chat("Deal", f"{day}T13:00:00Z", f"Ana: {ZEBRA}")
+    kept = fact("Postgres listens where it always does.", PORT)
+    server.script = [answer(create("Database", kept)), answer(update("Database", fact(DEAL, ZEBRA)))]
+    curate(all=True)
+    accept_all(memory)
+    assert forget(memory, matching="zebra").notes == ("Database.md",)
+    note, port = memory.vault().read("Database"), ref_of(memory, PORT)
+    assert note.body == f"\n- {kept['text']} (Ana, 2026-01-10) %%{port}%%\n- [forgotten]\n"
+    assert note.summary == "On Database." and copies(memory, "big deal") == []
+    assert memory.vault().history()[0].what == "Create Database"
+    server.answer = answer(create("Database", kept))
+    assert [step.outcome for step in curate(all=True).steps] == ["unchanged"]
+
+
+@pytest.mark.parametrize("title", ["Big deals", "Zebra matters"])
+def test_a_title_and_a_summary_go_if_only_what_is_forgotten_has_their_words(server, curate, chat, memory, title):
+    chat("Team", "2026-01-10", f"Ana: {PORT}", f"Ana: {ZEBRA}")
+    server.answer = answer(create(title, fact(PORT), fact(DEAL, ZEBRA), summary="Valued highly."))
+    curate(all=True)
+    accept_all(memory)
+    assert forget(memory, messages=[ref_of(memory, ZEBRA)]).notes == (f"{title}.md (renamed to Forgotten 1.md)",)
+    assert copies(memory, title) == copies(memory, "Valued") == []
+    assert PORT in memory.vault().read("Forgotten 1").body
+
+
+def test_a_title_goes_with_the_last_of_its_facts(server, curate, chat, memory):
+    chat("Team", "2026-01-10", f"Ana: {PORT}", f"Ana: {ZEBRA}")
+    server.answer = answer(create("Acquisition", fact(PORT), fact(DEAL, ZEBRA)))
+    curate(all=True)
+    accept_all(memory)
+    for text, title in ((PORT, "Acquisition"), (ZEBRA, "Forgotten 1")):
+        forget(memory, messages=[ref_of(memory, text)])
+        assert [note.title for note in memory.vault().notes()] == [title]
+    assert copies(memory, "Acquisition") == []
+
+
+def test_a_fact_goes_with_any_of_its_messages(server, curate, chat, memory):
+    chat("Team", "2026-01-10", f"Ben: {ZEBRA}", "Ana: Agreed.", f"Ana: {PORT}")
+    server.answer = answer(create("Database", fact(PORT), fact(DEAL) | {"cites": ["Agreed", ZEBRA]}))
+    curate(all=True)
+    accept_all(memory)
+    forget(memory, matching="zebra")
+    assert copies(memory, "big deal") == [] and PORT in memory.vault().read("Database").body
+
+
+def test_a_fact_that_names_no_message_goes_with_any_of_its_author_and_day(server, curate, chat, memory):
+    chat("Team", "2026-01-10", f"Ana: {PORT}", f"Ana: {ZEBRA}")
+    server.answer = answer(create("Database", fact(PORT), fact(DEAL, ZEBRA)))
+    (step,) = curate(all=True).steps
+    memory.review().reword(step.proposal, f"- {PORT} (Ana, 2026-01-10)\n- {DEAL} (Ana, 2026-01-10)")
+    accept_all(memory)
+    forget(memory, matching="zebra")
+    assert memory.vault().read("Database").body == f"- {PORT} (Ana, 2026-01-10)\n- [forgotten]\n"
+
+
+def test_a_fact_in_the_owners_prose_goes_and_the_prose_stays(server, curate, chat, memory):
+    about = {"summary": "Clients.", "type": "Entity", "tags": ["domain/sales"]}
+    memory.vault().create("Clients", "Ask Ben first. Nobody pays much. Invoices are monthly.", **about)
+    chat("Team", "2026-01-10", f"Ana: {ZEBRA}")
+    server.answer = answer(update("Clients", fact(DEAL, ZEBRA, "Nobody pays")))
+    curate(all=True)
+    accept_all(memory)
+    forget(memory, matching="zebra")
+    assert memory.vault().read("Clients").body.startswith("\nAsk Ben first. [forgotten] Invoices are monthly.\n")
+    assert copies(memory, "big deal") == []
+
+
+@pytest.mark.parametrize("day", ["2026-01-01", "2026-02-01"])
+def test_a_fact_in_prose_is_ordered_by_its_date_and_takes_its_refs_into_history(server, curate, chat, memory, day):
+    about = {"summary": "Clients.", "type": "Entity", "tags": ["domain/sales"]}
+    memory.vault().create("Clients", "Ask Ben first. Nobody pays much. Invoices are monthly.", **about)
+    chat("Team", "2026-01-10", f"Ana: {ZEBRA}")
+    chat("Other", day, "Ben: All is free. Tell the clients.")
+    server.script = [
+        answer(update("Clients", fact(DEAL, ZEBRA, "Nobody pays"))),
+        answer(update("Clients", fact("All is free.", replaces="big deal"))),
+    ]
+    for title in ("Team", "Other"):
+        curate(title)
+    accept_all(memory)
+    assert DEAL in server.asked[1].data
+    stands = f"{DEAL} (Ana, 2026-01-10)" if day < "2026-01-10" else f"All is free. (Ben, {day})"
+    assert without_sources(memory.vault().read("Clients").body).startswith(f"\nAsk Ben first. {stands} Invoices")
+    forget(memory, matching="zebra")
+    assert copies(memory, "big deal") == [] and "All is free." in memory.vault().read("Clients").body
+
+
+def test_a_facts_refs_are_not_shown_to_the_model_or_in_a_search(server, curate, chat, memory):
+    chat("Old", "2026-01-12", f"Ben: {MEMORY}")
+    chat("New", "2026-03-02", f"Ana: {REDIS}")
+    server.script = [answer(create("Billing cache", fact(MEMORY))), answer()]
+    curate(all=True)
+    accept_all(memory)
+    assert f"{MEMORY} (Ben, 2026-01-12)<" in server.asked[1].data
+    assert [hit.passage for hit in memory.search("billing cache").notes] == [f"- {MEMORY} (Ben, 2026-01-12)"]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["2026-01-10", "2026-03-10", "2026-05-10"],
+        ["2026-05-10T09:00:00Z", "2026-05-10T10:00:00Z", "2026-05-10T11:00:00Z"],
+    ],
+)
+@pytest.mark.parametrize("order", ["ACB", "CAB", "ABC"])
+def test_a_fact_that_is_said_again_is_as_new_as_its_last_saying(server, curate, chat, memory, times, order):
+    for name, time, text in zip("ABC", times, [MEMORY, REDIS, f"We went back. {MEMORY}"], strict=True):
+        chat(name, time, f"Ana: {text}")
+    facts = {"A": fact(MEMORY), "B": fact(REDIS, replaces="in memory"), "C": fact(MEMORY, replaces="to Redis")}
+    for name in order:
+        server.answer = answer(create("Billing cache", facts[name]))
+        curate(name)
+    accept_all(memory)
+    note = memory.vault().read("Billing cache")
+    current, history = without_sources(note.body).split("## Superseded")
+    assert current.strip() == f"- {MEMORY} (Ana, 2026-05-10)" and f"Until 2026-05-10: {REDIS}" in history
+    assert ref_of(memory, "went back") in note.cites
+    for name in order:
+        server.answer = answer(create("Billing cache", facts[name]))
+        assert [step.outcome for step in curate(name, redo=True).steps] == ["unchanged"]
+
+
+def test_a_known_fact_that_is_said_again_still_replaces_another(server, curate, chat, memory):
+    said = {"2026-01-12": (MEMORY, ""), "2026-03-02": (REDIS, ""), "2026-05-01": (MEMORY, "to Redis")}
+    for day, (text, replaces) in said.items():
+        chat(day, day, f"Ben: {text}")
+        server.script.append(answer(create("Billing cache", fact(text, replaces=replaces))))
+    curate(all=True)
+    accept_all(memory)
+    current, _ = without_sources(memory.vault().read("Billing cache").body).split("## Superseded")
+    assert current.strip() == f"- {MEMORY} (Ben, 2026-05-01)"
+
+
+@pytest.mark.parametrize(("hours", "stands"), [(("09", "18"), "1111"), (("18", "09"), "2222")])
+def test_facts_of_one_day_are_ordered_by_their_own_messages(server, curate, chat, memory, hours, stands):
+    chat("Backups", f"2026-01-10T{hours[0]}:00:00Z", "Ana: Backups run nightly.")
+    chat("Port", f"2026-01-10T{hours[1]}:00:00Z", "Ana: The port is 1111.")
+    chat("Noon", "2026-01-10T12:00:00Z", "Ana: The port is 2222.")
+    server.script = [
+        answer(create("Database", fact("Backups run nightly."), summary="It is on 1111.")),
+        answer(update("Database", fact("The port is 1111."))),
+        answer(update("Database", fact("The port is 2222.", replaces="port is 1111"), summary="It is on 2222.")),
+    ]
+    for title in ("Backups", "Port", "Noon"):
+        curate(title)
+    accept_all(memory)
+    note = memory.vault().read("Database")
+    assert re.findall(r"port is (\d+)", note.body.partition("## Superseded")[0]) == [stands]
+    assert note.summary == f"It is on {stands}."
+
+
+@pytest.mark.parametrize(("replaces", "summary"), [("in memory", REDIS), ("", MEMORY)])
+def test_creating_a_known_note_renews_its_summary_only_with_a_replaced_fact(
+    server, curate, chat, memory, replaces, summary
+):
+    chat("Old", "2026-01-12", f"Ben: {MEMORY}")
+    chat("New", "2026-03-02", f"Ana: {REDIS}")
+    server.script = [
+        answer(create("Billing cache", fact(MEMORY), summary=MEMORY)),
+        answer(create("Billing cache", fact(REDIS, replaces=replaces), summary=REDIS)),
+    ]
+    curate(all=True)
+    accept_all(memory)
+    assert memory.vault().read("Billing cache").summary == summary
+
+
+def test_rejecting_a_note_rejects_its_facts_and_not_its_title(server, curate, chat, memory):
+    chat("Team", "2026-01-10", f"Ana: {PORT} Backups run nightly.", "Ben: The replica is in Oslo.")
+    server.answer = answer(create("Database", fact(PORT)))
+    memory.review().reject(curate("Team").steps[0].proposal)
+    for same in (fact(PORT), fact("Its port: 5432.", PORT)):
+        server.answer = answer(create("Database", same))
+        assert [step.outcome for step in curate("Team", redo=True).steps] == ["known"]
+    server.answer = answer(create("Database", fact("The replica is in Oslo.")))
+    assert [step.outcome for step in curate("Team", redo=True, threshold=0).steps] == ["queued"]
+    server.answer = answer(create("Database", fact(PORT), fact("Backups run nightly.")))
+    (step,) = curate("Team", redo=True).steps
+    assert "Oslo" in step.diff and "nightly" in step.diff and "5432" not in step.diff
+    assert step.notice == "Left out 1 fact that you rejected before."
+
+
+@pytest.mark.parametrize("decision", ["accept", "reject", "get"])
+def test_an_agents_page_names_no_note_that_is_hidden_from_it(server, curate, session, chat, memory, decision):
+    chat("Private", "2026-01-01", "Ana: We are firing Bob.")
+    session("a", "shop", "2026-01-12", "The staging port is 5432.")
+    staging = create(
+        "Staging",
+        fact("The staging port is 5432, since [[Firing Bob|we fired him]]. See [[Ports]].", "5432"),
+        summary="Staging after [[Firing Bob]].",
+        links=link("relatesTo", "Firing Bob") + link("relatesTo", "Ports"),
+    )
+    server.script = [answer(create("Firing Bob", fact("firing Bob"))), answer(create("Ports", fact("5432")), staging)]
+    hidden, *shared = (step.proposal for step in curate(all=True).steps)
+    for each in shared:
+        memory.review().accept(each)
+    getattr(memory.review(), decision)(hidden)
+    session("b", "shop", "2026-02-12", "The staging port stays.")
+    page = memory.showing(memory.shared_kinds()).agent().file().text
+    assert 'links="relatesTo Ports"' in page and "is 5432, since […]. See [[Ports]]." in page
+    assert "Bob" not in page and "fired" not in page
+
+
+def test_an_undone_update_waits_again_once_its_note_is_back(server, curate, chat, memory):
+    chat("Old", "2026-01-12", f"Ben: {MEMORY}")
+    chat("New", "2026-03-02", f"Ana: {REDIS}")
+    server.script = [answer(create("Billing cache", fact(MEMORY))), answer(update("Billing cache", fact(REDIS)))]
+    review = memory.review()
+    created, updated = (review.accept(curate(title).steps[0].proposal).ref for title in ("Old", "New"))
+    review.undo(updated)
+    review.undo(created)
+    assert [each.ref for each in review.list()] == [created]
+    review.accept(created)
+    assert [(each.ref, each.notice) for each in review.list()] == [(updated, None)]
+    review.accept(updated)
+    assert REDIS in memory.vault().read("Billing cache").body and memory.check().differences == ()

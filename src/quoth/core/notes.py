@@ -127,6 +127,8 @@ class NoteTrace:
     cites: bool
     holds: bool
     history_only: bool
+    # Its path after the cleaning, if its name or its folder's goes too.
+    new_path: str | None = None
 
 
 @dataclass(frozen=True)

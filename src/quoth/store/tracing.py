@@ -1,6 +1,6 @@
 """Conversations and messages as a forget needs them. Unlike every other reader, this sees the trash too."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
@@ -109,14 +109,25 @@ class TraceQueries:
         return {id for id, text in rows if holds(unpack(text))}
 
     def wordings(self, message_ids: Collection[int]) -> list[tuple[str, str]]:
-        """(ref, text) for each wording of these messages, and for each summary of a proposal that cites one."""
-        joins = (
-            ("m.text", ""),
-            ("r.text", "JOIN revisions r ON r.message_id = m.id"),
-            ("p.summary", "JOIN proposal_evidence e ON e.message_id = m.id JOIN proposals p ON p.id = e.proposal_id"),
-        )
+        """(ref, text) for each wording of these messages, and for each summary of a proposal that rewords one."""
+        joins = (("m.text", ""), ("r.text", "JOIN revisions r ON r.message_id = m.id"))
         statements = (f"SELECT m.ref, {text} FROM messages m {join} WHERE m.id IN (...)" for text, join in joins)
-        return [(ref, unpack(text)) for sql in statements for ref, text in self._db.among(sql, [], message_ids)]
+        said = [(ref, unpack(text)) for sql in statements for ref, text in self._db.among(sql, [], message_ids)]
+        return said + self._summaries(message_ids)
+
+    def _summaries(self, message_ids: Collection[int]) -> list[tuple[str, str]]:
+        """That of an update names a note that was there before, and that of a new note is from all its evidence."""
+        sql = """SELECT m.ref, p.id, p.summary, p.details,
+                        (SELECT count(*) FROM proposal_evidence a WHERE a.proposal_id = p.id)
+                 FROM messages m JOIN proposal_evidence e ON e.message_id = m.id
+                 JOIN proposals p ON p.id = e.proposal_id WHERE m.id IN (...)"""
+        rows = list(self._db.among(sql, [], message_ids))
+        lost, found = Counter(row[1] for row in rows), []
+        for ref, id, summary, details, evidence in rows:
+            operation = unpack_json(details).get("operation")
+            if operation != "update" and (operation != "create" or lost[id] == evidence):
+                found.append((ref, unpack(summary)))
+        return found
 
     def private_refs(self, message_ids: Collection[int]) -> list[str]:
         """The refs of those of the messages that a coding agent sees only if their kind is shared."""

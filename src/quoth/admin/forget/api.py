@@ -161,7 +161,7 @@ class Forgetting:
         return ForgetReport(
             space=scope.space,
             counts=counts | ({"vaults": 1} if "vaults" in plan.counts else {}),
-            notes=tuple(map(_note_name, traces.notes)),
+            notes=tuple(map(_cleaned_name, traces.notes)),
             cleans_vault=any(each.managed for each in traces.notes),
             texts_checked=len(search.texts),
             files_checked=search.files,
@@ -257,3 +257,8 @@ def _namesake_notice(sender: Handle, is_whole: bool) -> str:
 def _note_name(trace: NoteTrace) -> str:
     name = trace.path if trace.managed else f"{trace.vault}/{trace.path}"
     return f"{name} (in the git history)" if trace.history_only else name
+
+
+def _cleaned_name(trace: NoteTrace) -> str:
+    is_renamed = trace.new_path and not trace.history_only
+    return f"{trace.path} (renamed to {trace.new_path})" if is_renamed else _note_name(trace)

@@ -11,10 +11,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from quoth.core.errors import InvalidInput
-from quoth.core.notes import Note, Stale, Step
+from quoth.core.notes import Link, Note, Stale, Step
 from quoth.core.records import Message
 from quoth.derived.curator.dispatch import UNUSABLE, OperationDispatcher, discarded
-from quoth.derived.curator.facts import current_text, latest_day
+from quoth.derived.curator.facts import current_text, latest_day, overrules
 from quoth.derived.curator.history import Blocked
 from quoth.derived.curator.operations import Discarded, Fact, Operation, Unfit, text_of
 from quoth.derived.curator.pages import FilingPage
@@ -29,8 +29,8 @@ from quoth.notes.graph.terms import terms_in
 from quoth.notes.vault import Vault
 from quoth.notes.vault.contract import safe_title
 from quoth.notes.vault.facts import project_tag
-from quoth.notes.vault.markdown import fold_name, links_in
-from quoth.render.plain import clock, quarters
+from quoth.notes.vault.markdown import fold_name, links_in, without_links
+from quoth.render.plain import CUT, clock, quarters
 from quoth.render.prompts import excerpt_for_curator, titles_for_curator, tombstones_for_curator
 from quoth.store.scope import SpaceScope
 from quoth.text.evidence import subject_of, supporting_sentence
@@ -47,10 +47,11 @@ _WIKILINK = re.compile(r"\[\[([^\[\]\n]+)\]\]")
 
 
 class Request(NamedTuple):
-    """The markup for a page, and the texts of the notes in it."""
+    """The markup for a page, the texts of the notes in it, and the refs of the messages behind those."""
 
     data: str
     notes: tuple[str, ...]
+    cites: tuple[str, ...]
 
 
 @dataclass
@@ -88,7 +89,7 @@ class Filer:
         paths = {note.path for note in notes}
         near = [note for note in self._related.nearest(said, _MOST_TITLES) if note.path in paths]
         shown, left, terms = [], int(4 * room * _EXCERPTS), terms_in(said)
-        for count, note in enumerate(near[:_MOST_EXCERPTS]):
+        for count, note in enumerate(map(self._without_hidden_links, near[:_MOST_EXCERPTS])):
             lines = [line for line in current_text(note).splitlines() if line.strip()]
             ranked = sorted(range(len(lines)), key=lambda at: -len(terms & terms_in(lines[at])))
             share = left // min(len(near) - count, _MOST_EXCERPTS - count, 2)
@@ -101,7 +102,15 @@ class Filer:
         left_out = {self._name(note) for note, text in zip(near, shown, strict=False) if text}
         data += titles_for_curator([name for name in names if name not in left_out], 4 * room - quarters(data))
         texts = tuple(map(text_of, near[:_MOST_EXCERPTS]))
-        return Request(without_repeats(data + page.text, texts, page.messages.values()), texts)
+        cites = tuple(ref for note in near[:_MOST_EXCERPTS] for ref in note.cites)
+        return Request(without_repeats(data + page.text, texts, page.messages.values()), texts, cites)
+
+    def messages(self, refs: Iterable[str]) -> list[Message]:
+        """Those that are still stored, each once."""
+        table, space_id = self._scope.store.messages, self._scope.space_id
+        ids = [place.id for ref in dict.fromkeys(refs) if (place := table.place(space_id, ref))]
+        loaded = table.load(space_id, ids)
+        return [loaded[id] for id in ids if id in loaded]
 
     def file(self, page: FilingPage, answer: Sequence[Asked], shown: str) -> Filed:
         """Carry out an answer, and mark its page. `shown` is the data that the reader had."""
@@ -145,12 +154,12 @@ class Filer:
         self, asked: Asked, page: FilingPage, coming: Collection[str]
     ) -> Iterator[tuple[Operation, str | None]]:
         """The operation for one item of an answer, with what was left out of it, and any that follow from it."""
-        operation, older = self._placed(asked, page), []
-        day = max((fact.day for fact in operation.facts), default="")
-        # What the note says was said later, so its summary stands.
-        if day and any(day < latest_day(note) or all(f.precedes for f in operation.facts) for note in operation.notes):
+        operation, refused = self._without_refused(self._placed(asked, page))
+        older, day = [], max((fact.day for fact in operation.facts), default="")
+        if any(_keeps_summary(note, operation.facts, asked) for note in operation.notes):
             operation = replace(operation, summary="")
-        operation, notice = self._without_dead_links(operation, coming)
+        operation, dead = self._without_dead_links(operation, coming)
+        notice = " ".join(filter(None, [refused, dead])) or None
         for link in operation.links.get("supersedes", ()):
             if day and (target := self._note(links_in(link)[0].target)) and day < latest_day(target):
                 older.append((link, target))
@@ -183,8 +192,9 @@ class Filer:
             operation = self._scoped(operation, page.project)
         if not facts:
             return operation
-        earlier = self._earliest(operation.notes[0].cites if operation.notes else ())
-        dated = [self._dated(fact, messages, earlier) for fact in facts]
+        cited = self.messages([*operation.cites, *(ref for note in operation.notes for ref in note.cites)])
+        times = {each.ref: each.time for each in cited if each.time}
+        dated = [self._dated(fact, messages, times) for fact in facts]
         quotes = [(ref, _quote(messages[ref], fact.text)) for fact in facts for ref in fact.cites if ref in messages]
         return replace(operation, facts=dated, text="\n".join(fact.text for fact in dated), quotes=quotes)
 
@@ -195,7 +205,7 @@ class Filer:
             title = safe_title(f"{title} ({project})")
             same = self._note(title)
         if same:
-            return replace(operation, name="update", notes=[same], title="", summary="", type="", tags=())
+            return replace(operation, name="update", notes=[same], title="", type="", tags=())
         tags = [*operation.tags]
         if project and GLOBAL not in tags:
             tags = [PROJECT, project_tag(project), *tags]
@@ -203,28 +213,43 @@ class Filer:
             tags.append(f"type/{fold_name(operation.type)}")
         return replace(operation, title=title, tags=tags)
 
-    def _dated(
-        self, fact: AskedFact, messages: Mapping[str, Message], earlier: Mapping[tuple[str, str], datetime]
-    ) -> Fact:
-        said = next((messages[ref] for ref in fact.cites if ref in messages), None)
-        if not said or not fact.text.strip():
+    def _dated(self, fact: AskedFact, messages: Mapping[str, Message], times: Mapping[str, datetime]) -> Fact:
+        refs = [ref for ref in fact.cites if ref in messages]
+        if not refs or not fact.text.strip():
             raise Discarded(f"Its fact {fact.text!r} lacks a text, or the turn that says it.")
+        said = messages[refs[0]]
         by, day = self._stamp(said)
-        precedes = {stamp for stamp, time in earlier.items() if said.time and said.time < time}
-        return Fact(text=plain(fact.text), by=by, day=day, replaces=plain(fact.replaces), precedes=precedes)
+        return Fact(
+            text=plain(fact.text),
+            by=by,
+            day=day,
+            refs=refs,
+            quote=_quote(said, fact.text),
+            replaces=plain(fact.replaces),
+            precedes=frozenset(ref for ref, time in times.items() if said.time and said.time < time),
+            follows=frozenset(ref for ref, time in times.items() if said.time and said.time > time),
+        )
 
     def _stamp(self, message: Message) -> tuple[str, str]:
         name = message.person or message.author or ("" if message.role == "human" else message.role)
         words = re.sub(r"[][()<>#|*`!,\\%$=~^]", " ", mask(name)).split()
         return " ".join(words), clock(message.time, self._scope.settings.zone)[:10]
 
-    def _earliest(self, refs: Iterable[str]) -> dict[tuple[str, str], datetime]:
-        """When each author first said, on each day, something that a note cites."""
-        table, space_id = self._scope.store.messages, self._scope.space_id
-        places = (table.place(space_id, ref) for ref in refs)
-        messages = table.load(space_id, [place.id for place in places if place]).values()
-        timed = sorted(((each.time, self._stamp(each)) for each in messages if each.time), reverse=True)
-        return {stamp: time for time, stamp in timed}
+    def _without_refused(self, operation: Operation) -> tuple[Operation, str | None]:
+        """New facts do not bring rejected ones back with them. With none that is new, it is a plain repeat."""
+        kept = [fact for fact in operation.facts if not self._dispatcher.history.refusal(operation, fact)]
+        if not kept or not (count := len(operation.facts) - len(kept)):
+            return operation, None
+        gone = {ref for fact in operation.facts for ref in fact.refs}.difference(*(fact.refs for fact in kept))
+        refused = {fact.quote for fact in operation.facts} - {fact.quote for fact in kept}
+        left = replace(
+            operation,
+            facts=kept,
+            text="\n".join(fact.text for fact in kept),
+            cites=[ref for ref in operation.cites if ref not in gone],
+            quotes=[(ref, quote) for ref, quote in operation.quotes if ref not in gone and quote not in refused],
+        )
+        return left, f"Left out {count} {'fact' if count == 1 else 'facts'} that you rejected before."
 
     def _without_dead_links(self, operation: Operation, coming: Collection[str]) -> tuple[Operation, str | None]:
         """A link to no note is not worth the facts around it."""
@@ -251,6 +276,23 @@ class Filer:
         )
         return kept, mask(f"Left out the link to {', '.join(dead)}: there is no such note.") if dead else None
 
+    def _without_hidden_links(self, note: Note) -> Note:
+        """A title tells of its note. So does a dead link, which may name one that was rejected or archived."""
+        if self._scope.store is self._scope.store.whole:
+            return note
+        catalogue = self._dispatcher.catalogue
+
+        def is_hidden(link: Link) -> bool:
+            path = catalogue.resolver.resolve(link.target, note.path) if link.target else note.path
+            return not path or (path in catalogue.notes and not self._may_see(catalogue.notes[path]))
+
+        return replace(
+            note,
+            links=tuple(link for link in note.links if not is_hidden(link)),
+            summary=note.summary and without_links(note.summary, is_hidden, CUT),
+            body=without_links(note.body, is_hidden, CUT),
+        )
+
     def _knowledge(self) -> list[Note]:
         return [note for note in self._dispatcher.catalogue.knowledge() if self._may_see(note)]
 
@@ -274,6 +316,14 @@ class Filer:
         title = plain(", ".join(asked.notes) or asked.title)
         known = Operation(name=asked.operation, title=title, rationale=asked.rationale, confidence=asked.confidence)
         return discarded(known, error)
+
+
+def _keeps_summary(note: Note, facts: Sequence[Fact], asked: Asked) -> bool:
+    """Unless a fact is replaced, a summary gives way neither to that of older facts nor to one written blind."""
+    if any(overrules(fact, note) for fact in facts):
+        return False
+    older = [fact.day and (fact.day < latest_day(note) or fact.precedes.intersection(note.cites)) for fact in facts]
+    return asked.operation == "create" or bool(older and all(older))
 
 
 def _is_of_another(note: Note, project: str | None) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from quoth.core.review import Proposal, ProposedChange
-from quoth.derived.curator.operations import Discarded, Operation
+from quoth.derived.curator.operations import Discarded, Fact, Operation
 from quoth.derived.review import Review
 from quoth.derived.review.validation import text_version
 from quoth.notes.vault import Vault
@@ -53,12 +53,20 @@ class ProposalHistory:
         return fold_name(path) in self._pending
 
     def remember(self, ref: str, operation: Operation) -> None:
-        store = self._scope.store
+        store, facts = self._scope.store, (_fact_marks(operation, fact) for fact in operation.facts)
+        marks = _intent_marks(operation).union(_subject_marks(operation), *facts)
         with store.transaction(self._scope.space):
-            store.curator.describe(self._scope.space_id, ref, _intent_marks(operation) | _subject_marks(operation))
+            store.curator.describe(self._scope.space_id, ref, marks)
+
+    def refusal(self, operation: Operation, fact: Fact) -> Proposal | None:
+        """The refused proposal that had this fact for the same note."""
+        return next(filter(self._was_refused, self._with(_fact_marks(operation, fact))), None)
 
     def same(self, operation: Operation, diff: str) -> Proposal | None:
         """The proposal that an operation repeats. A refusal holds for the idea, whatever the notes go on to say."""
+        refusals = [self.refusal(operation, fact) for fact in operation.facts]
+        if refusals and all(refusals):
+            return refusals[0]
         for each in self._with(_intent_marks(operation)):
             if self._was_refused(each) or (each.status == "pending" and operation.name in _STRUCTURAL):
                 return each
@@ -106,7 +114,14 @@ def _intent_marks(operation: Operation) -> set[str]:
 
 def _subject_marks(operation: Operation) -> set[str]:
     """Hashes of the notes that an operation acts on, and of the messages that it cites."""
-    return {_mark(name) for name in (*operation.cites, *(n for note in operation.notes for n in (note.ref, note.path)))}
+    names = [name for note in operation.notes for name in (note.ref, note.path)] or [fold_name(operation.title)]
+    return {_mark(name) for name in (*operation.cites, *names)}
+
+
+def _fact_marks(operation: Operation, fact: Fact) -> set[str]:
+    """Hashes of a fact under its note's title: of its words, and of the sentence that gave it, however reworded."""
+    title = fold_name(operation.notes[0].title if operation.notes else operation.title)
+    return {_mark("fact", title, _wording(fact.text)), _mark("quote", title, fact.refs[0], fact.quote)}
 
 
 def _asked(operation: Operation) -> list[list[str]]:
@@ -115,14 +130,18 @@ def _asked(operation: Operation) -> list[list[str]]:
     if operation.name == "split":
         said = sorted(part.title for part in operation.parts)
     elif operation.name in ("create", "rename"):
-        said = [operation.title]
+        said = [operation.title, *(fact.text for fact in operation.facts)]
     elif operation.text.strip():
         said = [operation.text]
     else:
         links = (f"{field} {target}" for field, targets in operation.links.items() for target in targets)
         said = [operation.replaces, operation.title, operation.summary, operation.type, *operation.tags, *links]
         said += [f"no {field} {target}" for field, targets in operation.unlinks.items() for target in targets]
-    return [re.findall(r"[^\s.,;:!*_]+", fold_name(text)) for text in said]
+    return [*map(_wording, said)]
+
+
+def _wording(text: str) -> list[str]:
+    return re.findall(r"[^\s.,;:!*_]+", fold_name(text))
 
 
 def _mark(*parts: object) -> str:

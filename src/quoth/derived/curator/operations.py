@@ -1,7 +1,7 @@
 """Operations on notes, the vault as one run sees it, and the draft of a change to it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -34,9 +34,13 @@ class Fact:
     text: str
     by: str
     day: str
+    # Its messages. `by`, `day` and `quote` are of the first.
+    refs: Sequence[str]
+    quote: str = ""
     replaces: str = ""
-    # The (author, day) of the note's facts that were said after it, which orders those of one day.
-    precedes: Collection[tuple[str, str]] = ()
+    # The messages of its note that were said after it, and before it, which orders the facts of one day.
+    precedes: frozenset[str] = frozenset()
+    follows: frozenset[str] = frozenset()
 
 
 class PendingNote(NamedTuple):

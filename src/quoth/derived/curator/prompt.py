@@ -52,7 +52,8 @@ Operations. `notes` holds ids of <note> elements. Leave empty each field that yo
 - create: a new note, with title, summary (one line), type, tags and text.
 - update: one note. `text` is added at its end; with `replaces`, it takes the place of that exact passage.
 - merge: notes on one and the same thing. The first is kept. In `text`, write its whole new body: each fact once, with \
-its author and date if it has them. If a note was cut, leave `text` empty, and it gains what only the others have.
+its author, date and %%refs%% if it has them. If a note was cut, leave `text` empty, and it gains what only the \
+others have.
 - split: one note. Each of `parts` is a new note, and takes the sections that it names by heading.
 - archive: one note that is obsolete as a whole.
 - no_change: nothing needs doing.

@@ -78,8 +78,9 @@ def file_with_model(
         if redo and not dry_run:
             history.reopen()
         for done, page in enumerate(history.pages(int(room * TURNS)), 1):
-            data, notes = filer.request(page, int(room * NOTES))
-            sources = [*page.messages.values()]
+            data, notes, cites = filer.request(page, int(room * NOTES))
+            # An answer copies words from the notes, so the cached one has to go with their messages too.
+            sources = [*page.messages.values(), *filer.messages(ref for ref in cites if ref not in page.messages)]
             plan = run.ask(FilingPlan, prompt, data, name=page.name, sources=sources, notes=notes, fresh=redo)
             if plan:
                 filed = filer.file(page, plan.operations, data)

@@ -11,6 +11,7 @@ from zlib import crc32
 from quoth.core.notes import Note
 from quoth.derived.curator.operations import Catalogue
 from quoth.notes.graph.terms import terms_in
+from quoth.notes.vault.citations import without_sources
 from quoth.notes.vault.markdown import fold_name
 from quoth.notes.vault.parser import texts
 from quoth.text.sentences import split_sentences
@@ -113,7 +114,7 @@ def _texts(catalogue: Catalogue) -> list[_NoteText]:
 
 
 def _prose_lines(note: Note) -> tuple[str, ...]:
-    lines = map(str.strip, fold_name(note.body).splitlines())
+    lines = map(str.strip, fold_name(without_sources(note.body)).splitlines())
     return tuple(line for line in lines if line and not _NOT_PROSE.match(line))
 
 
@@ -180,7 +181,7 @@ class _ComparedSentence(NamedTuple):
 
 def _contradict(first: str, second: str, ignored: Set[str]) -> bool:
     """Whether a sentence of one text stands in the other with another name or number, or denied."""
-    a, b = (set(split_sentences(text.replace("; ", ";\n"))) for text in (first, second))
+    a, b = (set(split_sentences(without_sources(text).replace("; ", ";\n"))) for text in (first, second))
     ours, theirs = ([_compared_sentence(sentence, ignored) for sentence in sorted(own)] for own in (a - b, b - a))
     return any(
         _sentences_contradict(each, max(theirs, key=lambda other: len(each.terms & other.terms)))

@@ -4,6 +4,7 @@ import re
 import time
 import zlib
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from hashlib import blake2b
 
 from quoth.core.errors import InvalidInput, NotFound, Unreadable
@@ -11,6 +12,7 @@ from quoth.core.graph import MENTIONS
 from quoth.core.notes import TYPES, Note
 from quoth.notes.graph.terms import FULL, key, term_weights
 from quoth.notes.vault import Vault
+from quoth.notes.vault.citations import without_sources
 from quoth.notes.vault.files import Listing
 from quoth.notes.vault.links import Resolver, name_key
 from quoth.notes.vault.parser import QUOTES, parse_note, texts
@@ -118,7 +120,7 @@ class _Batch:
         self._index.count_degrees(self._touched)
 
     def _add(self, note: Note, template: bool) -> None:
-        id = id_of(note.path)
+        id, note = id_of(note.path), replace(note, body=without_sources(note.body))
         row = NoteRow(id, note.path, note.version, template, note.ref, note.type, _summary(note), note.tags)
         self._index.add(row, note.body, note.cites)
         keys = {key("file", name_key(note.path)): FULL, key("ref", note.ref): FULL}

@@ -1,6 +1,7 @@
 """A note's `quotes`: for each message in its `cites`, a line that a person can read, with author, date and words.
 
 They are a property, so that no edit of the body parts them from the note, and no search takes them for its own words.
+A filed fact also names its own messages, in a comment after its date, which Obsidian does not show to a reader.
 """
 
 import re
@@ -28,6 +29,7 @@ _NEARBY, _SHORTEST_NEARBY = 25, 6
 _LINK_SIGNS = re.compile(r"(?<=\[)(?=\[)|(?<=\])(?=\()")
 _LINE = re.compile(r"(?P<source>.*?)(?:: “(?P<words>.*)”)? \((?P<ref>\w+)\)")
 _MASKED = re.compile(r"\[masked [^\]]*\]")
+SOURCES = re.compile(r" %%(?P<refs>m\w{10}(?: m\w{10})*)%%")
 
 
 class Citation(NamedTuple):
@@ -42,6 +44,15 @@ def citations_in(text: str) -> list[Citation]:
     lines = texts(read_properties(split(text).source)[0].get(QUOTES))
     found = (_LINE.fullmatch(line) for line in lines if quoted_ref(line))
     return [Citation(*each.groups("")) for each in found if each]
+
+
+def sources_comment(refs: Sequence[str]) -> str:
+    return f" %%{' '.join(dict.fromkeys(refs))}%%" if refs else ""
+
+
+def without_sources(text: str) -> str:
+    """The text without its facts' refs, which cost a model tokens and are no words of the note."""
+    return SOURCES.sub("", text)
 
 
 def with_quotes(scope: SpaceScope, text: str, old: Note | None = None, chosen: Mapping[str, str] | None = None) -> str:

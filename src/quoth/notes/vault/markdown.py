@@ -62,6 +62,11 @@ def with_targets(text: str, rewrite: Callable[[Link, str], str], *, is_body: boo
     return "".join(pieces) + text[at:]
 
 
+def without_links(text: str, goes: Callable[[Link], bool], mark: str) -> str:
+    """The text with `mark` in place of each link of which `goes` is true, label and all."""
+    return _LINK.sub(lambda found: mark if (link := _link(found, text, None)) and goes(link) else found[0], text)
+
+
 def without_fences(body: str) -> str:
     """The body at the same length, with line feeds for line ends and with fenced code blanked out."""
     text = body.replace("\r\n", " \n").replace("\r", "\n") if "\r" in body else body

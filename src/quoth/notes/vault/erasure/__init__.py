@@ -120,7 +120,10 @@ class _VaultSearch:
                 cites = cleaned.cites
                 if earlier := found.get(path):
                     cites, holds = cites or earlier.cites, holds or earlier.holds
-                found[path] = NoteTrace(str(self._root), path or ".git", self._managed, cites, holds, history_only)
+                new_path = self._cleaner.path(path) if is_renamed and self._managed else None
+                found[path] = NoteTrace(
+                    str(self._root), path or ".git", self._managed, cites, holds, history_only, new_path
+                )
         return found
 
     def _unreachable(self, has_traces: bool) -> Iterator[str]:

@@ -10,19 +10,19 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from quoth.core.errors import InvalidInput
-from quoth.core.names import is_ref
 from quoth.core.sharing import FORGOTTEN_REF
 from quoth.notes.vault import editor
 from quoth.notes.vault.citations import citations_in, without_quotes
+from quoth.notes.vault.erasure.filed import HeadingSources, facts_of_other_days, without_facts
 from quoth.notes.vault.erasure.finder import (
     MARK,
     ForgottenTexts,
-    Span,
     TraceFinder,
     Words,
     blanked,
     is_within,
     merged,
+    sentences,
     words,
 )
 from quoth.notes.vault.files import ARCHIVE
@@ -32,15 +32,6 @@ from quoth.notes.vault.markdown import fold_name
 from quoth.notes.vault.parser import QUOTES, quoted_ref, source_refs, texts
 from quoth.text.encoding import decode_exactly, encode_like
 
-# The marks that open a line, and the bars of a table, are in no sentence.
-_SENTENCE = re.compile(
-    r"^(?:[ \t>]|[-*+#]+ |\d+[.)] |\[[ xX]\] |`{3,}\w*|~{3,}\w*)++"
-    r"|([^\s|](?:\[\[[^\]\n]{0,300}\]\]|[^\r\n|])*?(?:[.!?](?=\s|\Z)|[。！？]|(?=[ \t]?[\r\n|])|\Z))",
-    re.MULTILINE,
-)
-# A filed fact, which ends with its author and date, and the indented lines that belong to it.
-_DATED_FACT = re.compile(r"(?m)^- [^\r\n]*\(([^()\r\n]*\d{4}-\d\d-\d\d)\)(?:(?:\r?\n)+  [^\r\n]*)*(?=\r?$)")
-_DAY = len("2024-03-05")
 _REASON = re.compile(r"^.*\(Proposal (\w+)\)$", re.MULTILINE)
 _TRAILERS = re.compile(r"^Written-with: Quoth\n(?:Undoes: \w+\n)?\Z", re.MULTILINE)
 _UNTOUCHED_FOLDER = re.compile(rf"(?:{re.escape(ARCHIVE[:-1])}(?:/\d+)?|\.obsidian)(?:/|\Z)")
@@ -85,13 +76,18 @@ class Cleaner:
                 self._still_quoted[_title(path)].update(words(each.words) for each in citations_in(self.unquoted(text)))
             if cited[_title(path)] and not self.finder.refs_in(text):
                 parts = [split(text).body, *texts(read_properties(split(text).source)[0])]
-                self._uncited.setdefault(_title(path), set()).update(said for t in parts for _, said in _sentences(t))
+                self._uncited.setdefault(_title(path), set()).update(said for t in parts for _, said in sentences(t))
+        self._headings: dict[str, HeadingSources] = defaultdict(HeadingSources)
+        for path, text in decoded:
+            if is_note(path) and cited[_title(path)]:
+                self._learn_headings(_title(path), text)
         self.renames = dict(renames)
         taken = {fold_name(name).partition(".")[0] for name in (*names, *renames.values())}
         free = (f"Forgotten {number}" for number in count(1) if f"forgotten {number}" not in taken)
         for name in sorted(names - renames.keys()):
-            is_derived = name not in self._uncited and self._comes_from(name, words(name), cited.get(name, ()))
-            if is_derived or self.finder.spans(name):
+            refs, said = cited.get(name), words(name)
+            is_derived = refs and (self._comes_from(name, said, refs) or self._headings[name].gave(said))
+            if (is_derived and name not in self._uncited) or self.finder.spans(name):
                 ending = PurePosixPath(name).suffix
                 keeps_ending = re.fullmatch(r"\.[a-z0-9]{2,6}", ending) and not self.finder.spans(ending)
                 self.renames[name] = next(free) + (ending if keeps_ending else "")
@@ -116,7 +112,7 @@ class Cleaner:
         end = found.start() if (found := _TRAILERS.search(message)) else len(message)
         # The reason for a change ends with its proposal's ref, and goes whole with that proposal.
         text = _REASON.sub(lambda found: MARK if self.finder.refs_in(found[1]) else found[0], message[:end])
-        text = blanked(text, [span for span, said in _sentences(text) if any(is_within(said, e) for e in removed)])
+        text = blanked(text, [span for span, said in sentences(text) if any(is_within(said, e) for e in removed)])
         return self._prose(self._with_new_names(text), None, set()) + message[end:]
 
     def plain(self, text: str, mark: str = MARK) -> str:
@@ -128,6 +124,13 @@ class Cleaner:
         """A note without the citations' lines that hold a trace. Each goes whole, with its author and date."""
         return without_quotes(text, lambda line: bool(self.finder.spans(line)))
 
+    def _learn_headings(self, title: str, text: str) -> None:
+        refs = self.finder.refs_in(text)
+        left, lost = without_facts(text, refs, self._uncited.get(title, ()))
+        summary = texts(read_properties(split(text).source)[0].get("summary"))
+        headings = [words(title), *(said for each in summary for _, said in sentences(each))]
+        self._headings[title].learn(self.unquoted(left), lost, self.finder.wordings(refs), headings)
+
     def _comes_from(self, title: str, said: Words, refs: Iterable[str]) -> bool:
         quoted = self._still_quoted.get(title, ())
         return self.finder.comes_from(said, refs) and not any(is_within(said, each) for each in quoted)
@@ -137,16 +140,24 @@ class Cleaner:
             return Cleaned(content, False, frozenset())
         refs, removed = self.finder.refs_in(text), set[Words]()
         uncited = self._uncited.get(_title(path), ())
-        of_others = _facts_of_other_days(text, refs) if refs and is_note(path) else ()
+        of_others = facts_of_other_days(text, refs) if refs and is_note(path) else ()
 
         def is_derived(said: Words) -> bool:
             return said not in uncited and said not in of_others and self._comes_from(_title(path), said, refs)
 
+        def is_derived_summary(said: Words) -> bool:
+            return is_derived(said) or (said not in uncited and self._headings[_title(path)].gave(said))
+
+        def in_property(key: str) -> _IsDerived | None:
+            return None if not refs or key in _LABELS else is_derived_summary if key == "summary" else is_derived
+
         if is_note(path):
             cited = source_refs(read_properties(split(text).source)[0]) if refs else ()
-            text = self.unquoted(_without_facts(text, refs, removed) if refs else text)
+            text, lost = without_facts(text, refs, uncited) if refs else (text, [])
+            removed.update(said for fact in lost for _, said in sentences(fact))
+            text = self.unquoted(text)
             body = split(text).body
-            cleaned = self._frontmatter(text[: len(text) - len(body)], is_derived if refs else None, removed)
+            cleaned = self._frontmatter(text[: len(text) - len(body)], in_property, removed)
             cleaned += self._prose(body, is_derived if refs else None, removed)
             if self.finder.private_refs.intersection(cited):
                 with suppress(InvalidInput):
@@ -155,11 +166,11 @@ class Cleaner:
             cleaned = self.plain(text)
         return Cleaned(encode_like(cleaned, content), bool(refs), frozenset(removed))
 
-    def _frontmatter(self, head: str, is_derived: _IsDerived | None, removed: set[Words]) -> str:
+    def _frontmatter(self, head: str, test_for: Callable[[str], _IsDerived | None], removed: set[Words]) -> str:
         for key, value in read_properties(split(head).source)[0].items():
             # What other messages said did not come from this one, however like it.
             is_quoted = key == QUOTES and all(map(quoted_ref, texts(value)))
-            cleaned = self._value(value, None if key in _LABELS or is_quoted else is_derived, removed)
+            cleaned = self._value(value, None if is_quoted else test_for(key), removed)
             with suppress(InvalidInput):
                 if self.finder.spans(str(key)) or (cleaned == [] != value):
                     head = editor.remove_property(head, key)
@@ -189,7 +200,7 @@ class Cleaner:
         text = self._link.sub(self._relink, text)
         spans = self.finder.spans(text)
         held = {at for span in spans for at in range(*span)}
-        for span, said in _sentences(text) if spans or is_derived else ():
+        for span, said in sentences(text) if spans or is_derived else ():
             is_mark = text[slice(*span)] == MARK
             if not is_mark and (not held.isdisjoint(range(*span)) or (is_derived and is_derived(said))):
                 spans.append(span)
@@ -214,33 +225,6 @@ def as_text(path: str, content: bytes) -> str | None:
     return text if is_note(path) or not re.search("[\0\udc80-\udcff]", text) else None
 
 
-def _without_facts(text: str, refs: Collection[str], removed: set[Words]) -> str:
-    """A fact whose author and date fit none of the note's messages but these came from them, whatever its words."""
-    citations = citations_in(text)
-    others = {words(each.source) for each in citations if each.ref not in refs}
-    sources = {words(each.source) for each in citations} - others
-
-    def cleaned(fact: re.Match[str]) -> str:
-        if words(fact[1]) not in sources:
-            return fact[0]
-        removed.update(said for _, said in _sentences(fact[0]))
-        return f"- {MARK}"
-
-    body = split(text).body
-    return text[: len(text) - len(body)] + _DATED_FACT.sub(cleaned, body)
-
-
-def _facts_of_other_days(text: str, refs: Collection[str]) -> set[Words]:
-    """The sentences of the facts that other messages gave, on days of none of these. Like words do not count there."""
-    citations = citations_in(text)
-    if not {ref for ref in refs if is_ref(ref, "m")} <= {each.ref for each in citations}:
-        return set()
-    days = {each.source[-_DAY:] for each in citations if each.ref in refs}
-    others = {words(each.source) for each in citations if each.source[-_DAY:] not in days}
-    facts = (fact[0] for fact in _DATED_FACT.finditer(split(text).body) if words(fact[1]) in others)
-    return {said for fact in facts for _, said in _sentences(fact)}
-
-
 def _names(path: str) -> list[str]:
     """The folders and the file, a note by its title."""
     path = path[found.end() :] if (found := _UNTOUCHED_FOLDER.match(path)) else path
@@ -254,7 +238,3 @@ def _title(path: str) -> str:
 def _escaped_values(text: str) -> Iterator[str]:
     source = split(text).source
     return texts(read_properties(source)[0] if "\\" in source else None)
-
-
-def _sentences(text: str) -> Iterator[tuple[Span, Words]]:
-    return ((found.span(1), words(found[1])) for found in _SENTENCE.finditer(text) if found[1])

@@ -24,6 +24,12 @@ _LOOSE = 8
 _WORD = re.compile(f"[{UNSPACED}]|(?:[^\\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0df3])+")
 _REF = re.compile(r"(?<![a-z0-9])[a-z][a-z0-9]{10}(?![a-z0-9])", re.IGNORECASE)
 _PARAGRAPH = re.compile(r"(?:^[^\S\n]*+\S[^\n]*+\n?)+", re.MULTILINE)
+# The marks that open a line, and the bars of a table, are in no sentence.
+_SENTENCE = re.compile(
+    r"^(?:[ \t>]|[-*+#]+ |\d+[.)] |\[[ xX]\] |`{3,}\w*|~{3,}\w*)++"
+    r"|([^\s|](?:\[\[[^\]\n]{0,300}\]\]|[^\r\n|])*?(?:[.!?](?=\s|\Z)|[。！？]|(?=[ \t]?[\r\n|])|\Z))",
+    re.MULTILINE,
+)
 _PLACEHOLDER = re.compile(rf"{re.escape(MARK)}|[Ff]orgotten[ -]\d+")
 
 Words = tuple[str, ...]
@@ -70,6 +76,9 @@ class TraceFinder:
     def refs_in(self, text: str) -> set[str]:
         return {ref.lower() for ref in _REF.findall(text)} & self._cited.keys()
 
+    def wordings(self, refs: Iterable[str]) -> Iterator[Words]:
+        return (said for ref in refs for said in self._cited[ref])
+
     def spans(self, text: str) -> list[Span]:
         """Where a phrase, a quote or a ref stands, in order and without overlap."""
         found = [each.span() for phrase in self._phrases for each in phrase.finditer(text)]
@@ -99,18 +108,26 @@ class TraceFinder:
 
     def comes_from(self, sentence: Words, refs: Iterable[str]) -> bool:
         """Whether a sentence quotes or rewords one of these messages. A citation makes less evidence enough."""
-        keywords = {word for word in sentence if word not in ENGLISH and word not in OTHER_SCRIPTS}
-        for said in (said for ref in refs for said in self._cited[ref]):
-            shared = keywords.intersection(said)
+        telling = keywords(sentence)
+        for said in self.wordings(refs):
+            shared = telling.intersection(said)
             if is_within(sentence, said) or (shared and is_within(said, sentence)):
                 return True
-            if len(shared) > max(1, len(keywords) / 2) or any(is_within(run, said) for run in _runs(sentence, _WHOLE)):
+            if len(shared) > max(1, len(telling) / 2) or any(is_within(run, said) for run in _runs(sentence, _WHOLE)):
                 return True
         return False
 
 
 def words(text: str) -> Words:
     return tuple(map(fold, _WORD.findall(text)))
+
+
+def keywords(said: Words) -> set[str]:
+    return {word for word in said if word not in ENGLISH and word not in OTHER_SCRIPTS}
+
+
+def sentences(text: str) -> Iterator[tuple[Span, Words]]:
+    return ((found.span(1), words(found[1])) for found in _SENTENCE.finditer(text) if found[1])
 
 
 def is_within(part: Words, whole: Words) -> bool:
