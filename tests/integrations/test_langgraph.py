@@ -154,6 +154,28 @@ def test_the_librarys_calls_work_as_tools(memory, model):
         assert "zanzibar" in str(model.outputs)
 
 
+@each_graph
+@pytest.mark.parametrize("has_checkpointer", [False, True])
+@pytest.mark.parametrize("whole", [False, True])
+def test_an_erased_prompt_stays_out_under_a_new_id(build, has_checkpointer, whole, memory, ana, model):
+    history = []
+    for text in ("Hello.", LOCKER, QUESTION, "Thanks.", "Bye."):
+        history += [("user", text)]
+        build(ana, InMemorySaver() if has_checkpointer else None).invoke({"messages": history}, in_thread("t1"))
+        history += [("ai", "Noted.")]
+        if text == QUESTION:
+            ana.erase_thread("t1") if whole else forget(memory, ana.space, matching="zanzibar")
+    assert said(ana, "t1") == [text for _, text in history[6 * whole :] if text != LOCKER]
+
+
+@each_graph
+def test_an_earlier_message_is_edited_without_a_new_prompt(build, ana, model):
+    graph = build(ana, InMemorySaver())
+    for message in (HumanMessage(LOCKER, id="first"), QUESTION, HumanMessage(FACT, id="first")):
+        graph.invoke({"messages": [message]}, in_thread("t1"))
+    assert said(ana, "t1")[:3] == [FACT, "Noted.", QUESTION]
+
+
 def graph_of(*nodes, checkpointer):
     graph = StateGraph(MessagesState).add_sequence([(f"node{at}", each) for at, each in enumerate(nodes)])
     return graph.add_edge(START, "node0").compile(checkpointer)

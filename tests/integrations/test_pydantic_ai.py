@@ -236,3 +236,41 @@ async def test_hits_that_a_tool_gave_do_not_outlive_their_messages(memory, ana, 
     assert "zanzibar" in model.last
     ana.erase_thread("old")
     assert "zanzibar" not in str(ana.export())
+
+
+@pytest.mark.parametrize("system_prompt", [(), "You help."])
+@pytest.mark.parametrize("passes_history", [False, True])
+async def test_a_cancelled_prompt_that_is_sent_again_counts_once(ana, model, passes_history, system_prompt):
+    agent, loop = (
+        Agent(MODEL, system_prompt=system_prompt, capabilities=[QuothCapability(ana)]),
+        asyncio.get_running_loop(),
+    )
+
+    def run():
+        given = {"message_history": [ModelRequest([UserPromptPart(FACT)])]} if passes_history else {"user_prompt": FACT}
+        return asyncio.ensure_future(agent.run(**given, conversation_id="t1"))
+
+    model.script = [lambda _: loop.call_soon_threadsafe(first.cancel) and "Late."]
+    with pytest.raises(asyncio.CancelledError):
+        await (first := run())
+    assert said(ana, "t1") == [FACT]
+    await run()
+    assert said(ana, "t1") == [FACT, "Noted."]
+    assert [model.last.count(words) for words in ("You help.", "peanuts")] == [bool(system_prompt), 1]
+
+
+async def test_a_task_that_outlasts_its_tool_runs_for_the_user_again(ana, model):
+    is_over, tasks = asyncio.Event(), []
+
+    async def later():
+        await is_over.wait()
+        await agent.run(FACT, conversation_id="t2")
+
+    async def start() -> None:
+        tasks.append(asyncio.create_task(later()))
+
+    agent, model.script = Agent(MODEL, tools=[start], capabilities=[QuothCapability(ana)]), [Call("start")]
+    await agent.run(QUESTION, conversation_id="t1")
+    is_over.set()
+    await tasks[0]
+    assert ana.history("t2")[0].role == "user"

@@ -7,6 +7,7 @@ ones, any of them twice, and with or without what has been erased since. The rea
 """
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -43,10 +44,19 @@ class ListPlacer:
         markers: ThreadMarkers,
         has_lasting_ids: bool = True,
     ) -> None:
+        prompt = UNMATCHED if has_lasting_ids else last_prompt(turns)
+        if not has_lasting_ids:
+            # Only a new prompt in a history that has kept its ids is surely another message.
+            new = prompt if known and prompt not in known else UNMATCHED
+            turns = [turn if at == new else replace(turn, id=None) for at, turn in enumerate(turns)]
         self._turns, self._stored, self._known = turns, stored, known
         self._retracted, self._markers = retracted, markers
         self._numbers = markers.numbered(stored)
-        self._keys, self._held = _keys(turns, stored, known, has_lasting_ids)
+        self._keys, self._held = _keys(turns, stored, known)
+        if prompt in known and known[prompt] in stored:
+            # What follows a stored prompt repeats nothing before it.
+            start = stored.index(known[prompt])
+            self._held[:start] = range(-len(turns) - start, -len(turns))
 
     def place(self) -> Placement:
         keys, held = self._keys, self._held
@@ -111,24 +121,17 @@ def last_prompt(turns: list[Turn]) -> int:
     return max((at for at, turn in enumerate(turns) if _prompts([turn])), default=UNMATCHED)
 
 
-def _keys(
-    turns: list[Turn], stored: list[StoredTurn], known: Mapping[int, StoredTurn], has_lasting_ids: bool
-) -> tuple[list[int], list[int]]:
+def _keys(turns: list[Turn], stored: list[StoredTurn], known: Mapping[int, StoredTurn]) -> tuple[list[int], list[int]]:
     """A key for each turn and for each record. They are equal where the turn may be that record."""
     codes: dict[object, int] = {}
     held = [codes.setdefault((each.role, each.kind, each.text, each.call_id), len(codes)) for each in stored]
     with_ids = {key for key, each in zip(held, stored, strict=True) if is_own_id(each.source_id)}
-    keys, prompt = [], last_prompt(turns)
-    if not has_lasting_ids and prompt in known and known[prompt] in stored:
-        # What follows a stored prompt repeats nothing before it.
-        start = stored.index(known[prompt])
-        held[:start] = range(-len(turns) - start, -len(turns))
+    keys = []
     for at, turn in enumerate(turns):
         text = known[at].text if at in known else turn.text
         key = codes.setdefault((turn.role, turn.kind, text, (turn.meta or {}).get(CALL_ID)), len(codes))
-        # The same words under another id are another message, as is a new prompt in a history that kept its ids.
-        is_trusted = has_lasting_ids or (at == prompt and known)
-        keys.append(-1 - at if is_trusted and turn.id and at not in known and key in with_ids else key)
+        # The same words under another id are another message.
+        keys.append(-1 - at if turn.id and at not in known and key in with_ids else key)
     return keys, held
 
 

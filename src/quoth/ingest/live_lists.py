@@ -75,7 +75,9 @@ class _ListWriter(TurnWriter):
         turns, known = self._by_id(turns)
         stored = live.latest(self._id, 2 * len(turns) + REACH)
         if not has_lasting_ids and (prompt := last_prompt(turns)) in known:
-            # What led up to it was stored with it.
+            # What led up to it was stored with it, and can only have been edited since.
+            for edited in (turns[at] for at, each in known.items() if at < prompt and each.text != turns[at].text):
+                self._add(edited)
             turns, known = self._by_id(turns[prompt:])
         retracted = {at for at, turn in enumerate(turns) if turn.id and at not in known and self._is_erased(turn.id)}
         matches, numbers, erased = ListPlacer(turns, stored, known, retracted, self._markers, has_lasting_ids).place()

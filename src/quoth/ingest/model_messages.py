@@ -24,7 +24,9 @@ _TEXT = ("text", "input_text", "output_text", "refusal")
 _PAYLOADS = ("source", "image_url", "input_audio", "file", "file_id", "file_data", "file_url", "data", "base64")
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 # In JSON, or in Python's own writing of an object.
-_MESSAGE_FIELD = re.compile(r"\bsession_ref\W{2,8}s[0-9a-z]{10}\b")
+_MESSAGE_FIELDS = [
+    re.compile(rf"\b{name}_ref\W{{2,8}}{name[0]}[0-9a-z]{{10}}\b") for name in ("session", "conversation")
+]
 # Instructions and reasoning are no part of the conversation.
 _LEFT_OUT = ("system", "developer", "reasoning", "thinking", "redacted_thinking")
 # The OpenAI Agents SDK gives it to every item that came through Chat Completions.
@@ -122,7 +124,8 @@ def is_memory_tool(name: str) -> bool:
 
 def is_recalled(tool: str | None, output: Any) -> bool:
     """Whether a tool's output is Quoth's answer, or has messages as the library's `search` and `read` give them."""
-    return is_memory_tool(tool or "") or bool(_MESSAGE_FIELD.search(str(output)))
+    text = str(output)
+    return is_memory_tool(tool or "") or all(field.search(text) for field in _MESSAGE_FIELDS)
 
 
 def prompts_in(messages: Iterable[Record]) -> list[str]:

@@ -62,7 +62,8 @@ _MARGIN = 50
 # What Pydantic AI answers to the call that gives a structured output.
 _FINAL_OUTPUT = "Final result processed."
 
-_in_tool = ContextVar("quoth_in_tool", default=False)
+# Set while the tool runs. A task that it starts inherits the event, and can outlast it.
+_in_tool: ContextVar[asyncio.Event | None] = ContextVar("quoth_in_tool", default=None)
 
 
 def memory_toolset(user: UserSource) -> FunctionToolset[Any]:
@@ -177,19 +178,22 @@ class QuothCapability(AbstractCapability[Any]):
             return node
         if self._log.is_from_store and node.user_prompt is not None and not node.deferred_tool_results:
             # The user has moved on from calls that waited for approval.
-            ctx.messages[:] = repair_messages(ctx.messages)
+            ctx.messages[:] = repair_messages(_without_last_prompt(ctx.messages, node.user_prompt))
         # Pydantic AI gives its system prompt only to a run with no history, and a thread may have begun elsewhere.
-        if not any(isinstance(part, SystemPromptPart) for message in ctx.messages for part in message.parts):
+        parts = [part for message in ctx.messages for part in message.parts]
+        if parts and not any(isinstance(part, SystemPromptPart) for part in parts):
             texts = [*node.system_prompts, *[await each.run(ctx) for each in node.system_prompt_functions]]
             if missing := [SystemPromptPart(text) for text in texts if text]:
                 ctx.messages.insert(0, ModelRequest(missing))
         return node
 
     async def wrap_tool_execute(self, ctx: RunContext[Any], *, call: ToolCallPart, args: Any, **step: Any) -> Any:
-        token = _in_tool.set(True)
+        token = _in_tool.set(running := asyncio.Event())
+        running.set()
         try:
             output = await step["handler"](args)
         finally:
+            running.clear()
             _in_tool.reset(token)
         self._log.outputs[call.tool_call_id] = output.return_value if isinstance(output, ToolReturn) else output
         return output
@@ -201,7 +205,7 @@ class _RunLog:
     def __init__(self) -> None:
         self.is_from_store = False
         # The prompt of an agent that a tool runs is a model's.
-        self.prompter: Role = "assistant" if _in_tool.get() else "user"
+        self.prompter: Role = "assistant" if (tool := _in_tool.get()) and tool.is_set() else "user"
         self.outputs: dict[str, Any] = {}
         self._unanswered: list[ModelMessage] = []
         self._seen: dict[object, ModelMessage] = {}
@@ -235,6 +239,14 @@ class _RunLog:
         return [each for each in self._run.messages if each.run_id == self._run.run_id] if self._run else []
 
 
+def _without_last_prompt(messages: list[ModelMessage], prompt: object) -> list[ModelMessage]:
+    """A prompt whose run was cancelled is often sent again."""
+    *earlier, last = messages
+    if isinstance(last, ModelRequest) and isinstance(part := last.parts[-1], UserPromptPart) and part.content == prompt:
+        return [*earlier, replace(last, parts=last.parts[:-1])] if last.parts[1:] else earlier
+    return messages
+
+
 def _key(message: ModelMessage) -> object:
     return message.kind, message.timestamp
 
@@ -253,10 +265,13 @@ class _Piece(NamedTuple):
 
 
 def _save(user: UserMemory, thread: Id, messages: Sequence[ModelMessage], prompter: Role = "user") -> None:
-    known = _identities(user.history(thread, limit=sum(len(each.parts) for each in messages) + _MARGIN))
+    stored = user.history(thread, limit=sum(len(each.parts) for each in messages) + _MARGIN)
+    known, waiting = _identities(stored), _unanswered_prompts(stored)
     pieces: list[_Piece] = []
     for message in messages:
-        new = [piece for piece in _pieces(message) if _identity(piece.replay) not in known]
+        waiting = waiting if isinstance(message, ModelRequest) else []
+        unknown = (piece for piece in _pieces(message) if _identity(piece.replay) not in known)
+        new = [piece for piece in unknown if _prompt_of(piece.replay) not in waiting]
         known |= {_identity(piece.replay) for piece in new}
         group = new_group(len(new))
         pieces += [piece._replace(replay=piece.replay | {"group": group}) for piece in new]
@@ -264,6 +279,16 @@ def _save(user: UserMemory, thread: Id, messages: Sequence[ModelMessage], prompt
     run = {"run": new_group(len(pieces))}
     records = [record_of(words, each["part"]["part_kind"], _FRAMEWORK, each | run, id) for words, each, id in pieces]
     user.append(thread, [replace(each, role=prompter) if each.role == "user" else each for each in records])
+
+
+def _unanswered_prompts(stored: Sequence[Message]) -> list[object]:
+    """Those at the thread's end. One that comes again has a new time."""
+    said = (each for each in reversed(stored) if each.kind != "system")
+    return list(takewhile(bool, (_prompt_of(_replay(each)) for each in said)))
+
+
+def _prompt_of(replay: dict[str, Any] | None) -> object:
+    return replay["part"]["content"] if replay and replay["part"]["part_kind"] == "user-prompt" else None
 
 
 def _identities(stored: Sequence[Message]) -> set[str]:
