@@ -36,8 +36,6 @@ class Fingerprints:
         self.clocks = array("q")
         # How much a match says: nothing for a notice, more for a longer text.
         self.weights = array("b")
-        # Of incoming messages: what stays of each under any code page, or 0.
-        self.shapes = array("q")
         self._authors = array("i")
         self._numbers: dict[str | None, int] = {}
         self._names: list[str | None] = []
@@ -49,7 +47,7 @@ class Fingerprints:
     def author(self, index: int) -> str | None:
         return self._names[self._authors[index]]
 
-    def add(self, key: int, clock: int | None, weight: int, author: str | None, edited: bool, shape: int = 0) -> None:
+    def add(self, key: int, clock: int | None, weight: int, author: str | None, edited: bool) -> None:
         if edited:
             self.edited.add(len(self.keys))
         if author not in self._numbers:
@@ -58,7 +56,6 @@ class Fingerprints:
         self.keys.append(key)
         self.clocks.append(NO_CLOCK if clock is None else clock)
         self.weights.append(weight)
-        self.shapes.append(shape)
         self._authors.append(self._numbers[author])
 
     def add_stored(self, stored: MessageFingerprint) -> None:
@@ -77,7 +74,7 @@ class Fingerprints:
     def only(self, indexes: list[int]) -> "Fingerprints":
         chosen = Fingerprints()
         for i in indexes:
-            chosen.add(self.keys[i], self.clocks[i], self.weights[i], self.author(i), i in self.edited, self.shapes[i])
+            chosen.add(self.keys[i], self.clocks[i], self.weights[i], self.author(i), i in self.edited)
         return chosen
 
 

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from quoth.core.times import to_micros
 from quoth.core.turns import Chat, Event, Omitted, Problem, SpaceState, Turn
 from quoth.ingest.fingerprints import SEVERAL_FORMS, Fingerprints, text_key, weight_of
-from quoth.ingest.misreadings import shape_of
 from quoth.ingest.overlap import ChatTraits
 from quoth.ingest.sizes import chat_excess, excess, oversize_problem
 from quoth.store.people import HandleKey
@@ -88,6 +87,8 @@ class IncomingChat:
     space: str
     source: str
     file_name: str | None = None
+    # The version of the source that reads it.
+    reader_version: int = 1
     turns: int = 0
     last_time: int | None = None
     senders: dict[SenderKey, SenderStats] = field(default_factory=dict)
@@ -157,8 +158,7 @@ class IncomingChat:
         time, _, wall = times
         key, weight = text_key(self.source, turn, wall, self.anonymous), weight_of(turn.kind, len(turn.text))
         self.prints = self.prints or Fingerprints()
-        shape = shape_of(turn.text, turn.author) if weight else 0
-        self.prints.add(key, time if wall is None else wall, weight, turn.author, bool(turn.edited), shape)
+        self.prints.add(key, time if wall is None else wall, weight, turn.author, bool(turn.edited))
 
     def checksum(self, turn: Turn) -> int:
         """A hash of the turn, valid only within this process."""
@@ -199,7 +199,10 @@ def times_of(turn: Turn, zone: tzinfo) -> Times:
 class IncomingChats:
     """The conversations of one file. A second reading of the file finds the same objects again."""
 
-    def __init__(self, source: str, file_name: str | None, forced_space: str | None, default_space: str) -> None:
+    def __init__(
+        self, source: str, file_name: str | None, forced_space: str | None, default_space: str, reader_version: int = 1
+    ) -> None:
+        self._reader_version = reader_version
         self._source = source
         self._file_name = file_name
         self._forced_space = forced_space
@@ -248,7 +251,7 @@ class IncomingChats:
         key = (space, source, chat.id or chat.ref or number)
         incoming = self._by_key.get(key)
         if incoming is None:
-            incoming = self._by_key[key] = IncomingChat(chat, space, source, self._file_name)
+            incoming = self._by_key[key] = IncomingChat(chat, space, source, self._file_name, self._reader_version)
         elif chat != incoming.chat:
             learnt = {each.name: value for each in fields(chat) if (value := getattr(chat, each.name))}
             incoming.chat = replace(incoming.chat, **learnt)

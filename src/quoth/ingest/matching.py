@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from quoth.core.turns import Role
 from quoth.ingest.alignment import UNMATCHED
 from quoth.ingest.fingerprints import NO_CLOCK, Fingerprints, shared_id_key
 from quoth.ingest.incoming import IncomingChat, StoredPositions
-from quoth.ingest.misreadings import find_misread
+from quoth.ingest.misreadings import find_misread, misread_names
 from quoth.ingest.overlap import ChatTraits, MatchVerdict, Overlap, judge_match, overlap, overlap_of_forms
 from quoth.store import Store
 from quoth.store.conversations import ConversationNames
@@ -183,10 +184,12 @@ def _candidates(store: Store, incoming: IncomingChat, prints: Fingerprints) -> I
         return
     similar = closest(store, incoming, prints)
     stored = similar | store.conversations.without_ids_named(space_id, incoming.source, ours.name)
+    right_names = misread_names(ours.senders) if stored else {}
     for id in stored:
         theirs = traits_of(store, id, stored[id])
+        respelt = theirs._replace(senders=frozenset(right_names.get(name, name) for name in theirs.senders))
         # A namesake may share only common texts, which were not counted.
-        if id in similar or (stored[id].records and ours.in_any_code_page.resembles(theirs.in_any_code_page)):
+        if id in similar or (stored[id].records and ours.resembles(respelt)):
             match = _compare(store, incoming, prints, id)
             # Two forms that share no message double nothing if they stay apart, so nobody is asked.
             if match.overlap.messages or (incoming.anonymous and not stored[id].has_id):
@@ -205,14 +208,18 @@ def _compare(store: Store, incoming: IncomingChat, prints: Fingerprints, convers
     blocked = store.handles.blocked_in(conversation_id)
     kept = [index for index in range(len(prints)) if prints.author(index) not in blocked] if blocked else None
     stored, ids, handles = Fingerprints(), array("q"), array("q")
+    outdated: dict[int, Role] = {}
     for each in store.lookups.fingerprints(conversation_id):
         if each.author not in blocked:
+            if each.reader_version < incoming.reader_version and each.kind == "message":
+                outdated[len(stored)] = each.role
             stored.add_stored(each)
             ids.append(each.id)
             handles.append(each.handle_id or 0)
     ours = prints if kept is None else prints.only(kept)
     found = _overlap(incoming, ours, stored)
-    if misread := find_misread(store, ours, stored, ids, found.matches):
+    misread = find_misread(store, incoming, ours, stored, ids, found.matches, outdated) if outdated else {}
+    if misread:
         for place, index in misread.items():
             stored.keys[place] = ours.keys[index]
         found = _overlap(incoming, ours, stored)

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from quoth.ingest.alignment import UNMATCHED, align, gaps
 from quoth.ingest.clocks import MINUTE, can_be_one_minute
 from quoth.ingest.fingerprints import NO_CLOCK, Fingerprints
-from quoth.ingest.misreadings import blurred
 
 # The weight of a sentence, as against an "ok".
 SENTENCE_WEIGHT = 5
@@ -222,10 +221,6 @@ class ChatTraits(NamedTuple):
     @property
     def name(self) -> str | None:
         return self.title or self.file_name
-
-    @property
-    def in_any_code_page(self) -> "ChatTraits":
-        return self._replace(senders=frozenset(map(blurred, self.senders)))
 
     def resembles(self, other: "ChatTraits") -> bool:
         shared = len(self.senders & other.senders)

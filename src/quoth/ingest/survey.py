@@ -54,7 +54,9 @@ class Survey:
         self._request = request
         self.export = export
         self.summary = summary
-        self.chats = IncomingChats(export.source.name, export.file.stem, request.space, request.settings.space)
+        self.chats = IncomingChats(
+            export.source.name, export.file.stem, request.space, request.settings.space, export.source.version
+        )
         self.turns = 0
         # Texts spread over the export, from which the summary names its topics.
         self.sample: list[str] = []

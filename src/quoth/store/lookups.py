@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from quoth.core.groups import CALL_ID, LIVE
+from quoth.core.turns import Role
 from quoth.store.codec import pack, pack_json, unpack, unpack_json
 from quoth.store.database import Database, Row
 from quoth.store.messages import END
@@ -49,6 +50,8 @@ class MessageFingerprint(NamedTuple):
     author: str | None
     handle_id: int | None
     edited: bool
+    role: Role
+    reader_version: int
 
 
 class ImportLookups:
@@ -107,15 +110,18 @@ class ImportLookups:
     def fingerprints(self, conversation_id: int) -> Iterator[MessageFingerprint]:
         """A conversation's messages that are matched by sequence, in order."""
         sql = """
-            SELECT position, id, match_key, coalesce(wall, time), kind, length(text), author, handle_id, edited
+            SELECT position, id, match_key, coalesce(wall, time), kind, length(text), author, handle_id, edited,
+                   role, reader_version
             FROM messages WHERE conversation_id = ? AND position > ? AND match_key IS NOT NULL
             AND (source_id IS NULL OR (SELECT source_id IS NULL OR shared_ids = 0 FROM conversations WHERE id = ?))
             ORDER BY position LIMIT ?"""
         position = -END
         while rows := self._db.rows(sql, [conversation_id, position, conversation_id, _PAGE]):
             position = rows[-1][0]
-            for _, id, key, clock, kind, length, author, handle_id, edited in rows:
-                yield MessageFingerprint(id, key, clock, kind, length, unpack(author), handle_id, bool(edited))
+            for _, id, key, clock, kind, length, author, handle_id, edited, role, version in rows:
+                yield MessageFingerprint(
+                    id, key, clock, kind, length, unpack(author), handle_id, bool(edited), role, version
+                )
 
 
 def _known(row: Row) -> KnownMessage:
