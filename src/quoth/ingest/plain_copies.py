@@ -10,7 +10,9 @@ from functools import cached_property
 from quoth.core.errors import Unreadable
 from quoth.core.imports import FileSummary
 from quoth.ingest.discovery import Export
+from quoth.ingest.incoming import IncomingChat
 from quoth.ingest.markers.filter import ForgottenFilter, forgotten_count
+from quoth.ingest.overlap import SENTENCE_WEIGHT
 from quoth.ingest.request import ImportRequest
 from quoth.ingest.survey import Survey
 from quoth.ingest.transcript_cache import TranscriptCache
@@ -18,6 +20,8 @@ from quoth.store import Store
 
 STORED_AS_PLAIN = "records of a conversation that was imported as a plain transcript before"
 _PLAIN = "plain"
+# Sentences that are more than a first exchange, which a task shares with its next attempt.
+_DISTINCTIVE = 3
 
 
 class PlainCopies:
@@ -33,8 +37,8 @@ class PlainCopies:
     def warnings(self) -> list[str]:
         """Of the exports that were let in, though they may be a forgotten one."""
         warning = (
-            f"A plain transcript that was forgotten had the file name of {self._doubtful:,} of these conversations,"
-            " and another length. If it is one of them, forget it again."
+            f"{self._doubtful:,} of these conversations may be a plain transcript in which something was forgotten."
+            " Too little was kept to tell, so none was left out. If forgotten text is back, forget it again."
         )
         return [warning] if self._doubtful else []
 
@@ -43,15 +47,15 @@ class PlainCopies:
         if not survey.turns or survey.summary.source == _PLAIN or any(each.conversation_id for each in survey.chats):
             return None
         for plain in self._plain_readings(survey.export) if self._has_any else ():
-            if id := next((each.conversation_id for each in plain.chats if each.conversation_id), None):
-                ref = self._store.conversations.get(id).ref
-                step = f"run `quoth forget --conversation {ref}`, then import it"
-            elif not forgotten_count(plain.summary.omitted):
+            chats, forgotten = plain.chats.with_empty_ones, forgotten_count(plain.summary.omitted)
+            proofs = (weights for each in chats if forgotten for weights in self._forgotten.proven_weights(each))
+            is_proven = any(_is_proof(weights, plain.turns + forgotten) for weights in proofs)
+            if not (is_proven or any(self._is_stored(plain, each) for each in chats)):
+                # Every task of Cline's has the same file name, so a guess would keep unrelated ones out.
+                self._doubtful += bool(forgotten)
                 continue
-            elif all(map(self._forgotten.is_loose_guess, plain.chats.with_empty_ones)):
-                # Every task of Cline's has the same file name, so one forget would keep them all out.
-                self._doubtful += 1
-                continue
+            if id := next((each.conversation_id for each in chats if each.conversation_id), None):
+                step = f"run `quoth forget --conversation {self._store.conversations.get(id).ref}`, then import it"
             else:
                 step = "which was forgotten, import it"
             summary = FileSummary(file=survey.summary.file, source=survey.summary.source, hash=survey.summary.hash)
@@ -62,6 +66,21 @@ class PlainCopies:
             )
             return summary
         return None
+
+    def _is_stored(self, plain: Survey, incoming: IncomingChat) -> bool:
+        """Whether the conversation that a chat resembles came from this very file, or is in it whole and in order."""
+        store, id = self._store, incoming.conversation_id
+        if not (id and incoming.prints and incoming.aligned):
+            return False
+        earlier = store.imports.of_export(store.spaces.find(incoming.space), plain.export.hash(), plain.summary.file)
+        if any(id in store.imports.conversations(each) for each in earlier):
+            return True
+        stored = dict.fromkeys(each.id for each in store.lookups.fingerprints(id))
+        weights = {
+            at: weight for at, weight in zip(incoming.aligned, incoming.prints.weights, strict=True) if at in stored
+        }
+        turns = plain.turns + forgotten_count(plain.summary.omitted)
+        return list(weights) == list(stored) and _is_proof(list(weights.values()), turns)
 
     @cached_property
     def _has_any(self) -> bool:
@@ -83,3 +102,8 @@ class PlainCopies:
                         pass
                     yield survey
             file.drop_head()
+
+
+def _is_proof(weights: list[int], turns: int) -> bool:
+    """Whether shared messages of these weights identify a file with so many turns."""
+    return len(weights) == turns or sum(weight >= SENTENCE_WEIGHT for weight in weights) >= _DISTINCTIVE

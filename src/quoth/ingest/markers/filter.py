@@ -9,7 +9,7 @@ from typing import NamedTuple, get_args
 from quoth.core.turns import Chat, Omitted, Problem, SpaceState, Turn
 from quoth.ingest.copies import OtherFormGuard
 from quoth.ingest.exclusions import CODING_SOURCES
-from quoth.ingest.fingerprints import NO_CLOCK, SEVERAL_FORMS
+from quoth.ingest.fingerprints import SEVERAL_FORMS
 from quoth.ingest.incoming import IncomingChat
 from quoth.ingest.markers.forks import ForkGuard
 from quoth.ingest.markers.held_back import HELD_BACK, HeldBack, MarkerVersions
@@ -152,13 +152,12 @@ class ForgottenFilter:
         if (found := self._found.get(incoming)) and (has_grown or self.include_forgotten):
             found.chat.move_markers(self.include_forgotten)
 
-    def is_loose_guess(self, incoming: IncomingChat) -> bool:
-        """Whether a chat was matched only with markers that have no words or times behind them, and not one to one."""
-        if not (found := self._found.get(incoming)) or self.include_forgotten:
-            return False
-        outlines = [match.outline for match in found.chat.matches]
-        is_bare = not any(each.messages or each.fingerprints or set(each.clocks) != {NO_CLOCK} for each in outlines)
-        return is_bare and all(len(each) != len(found.chat.outline) for each in outlines)
+    def proven_weights(self, incoming: IncomingChat) -> Iterator[list[int]]:
+        """For each conversation with markers that a chat holds whole, the weights of the turns that prove it."""
+        if found := self._found.get(incoming):
+            export = found.chat.outline
+            for match in found.chat.matches:
+                yield [export.weights[turn] for turn in match.proven_turns(export)]
 
     def _may_lose_turns(self, incoming: IncomingChat) -> bool:
         return (

@@ -125,6 +125,18 @@ class _OutlineMatch(NamedTuple):
         markers = self.outline.markers
         return {markers[place]: turn for place, turn in self.turns.items() if place in markers}
 
+    def proven_turns(self, export: ExportOutline) -> set[int]:
+        """The turns that words or fingerprints vouch for. None at all if the export lacks or contradicts an entry."""
+        stored, turns = self.outline, self.turns
+        if len(turns) < len(stored) or any(stored.keys[at] != export.keys[turns[at]] for at in stored.messages):
+            return set()
+        places = set(stored.messages)
+        for run in stored.fingerprints:
+            if fingerprint(run.salt, [export.sketches[turns[place]] for place in run.places]) != run.value:
+                return set()
+            places.update(run.places)
+        return {turns[place] for place in places}
+
 
 class UnfilteredChat:
     """A chat with all its turns, before any is left out. `add` each turn, then `recognise`."""
@@ -135,7 +147,7 @@ class UnfilteredChat:
         self.incoming = incoming
         self.outline = ExportOutline(incoming.source, incoming.chat.id, reader_version)
         # As an import would see it if nothing had been forgotten.
-        self._probe = IncomingChat(incoming.chat, incoming.space, incoming.source, incoming.file_name)
+        self._probe = IncomingChat(incoming.chat, incoming.space, incoming.source, incoming.file_name, reader_version)
         matching.locate(store, self._probe)
         self._probe.meets_other_form = matching.may_meet_other_form(store, self._probe)
         # The turns' ids, if they are shared; the numbers of those matched by sequence; ids that are made from words.
