@@ -441,7 +441,7 @@ PORT, ZEBRA, DEAL = "The port is 5432.", "The zebra contract is worth 9 million.
 
 @pytest.mark.parametrize("day", ["2026-01-10", "2026-01-11"])
 def test_a_forget_takes_a_fact_by_its_message_and_leaves_the_title(server, curate, chat, memory, day):
-    chat("Port", "2026-01-10", f"Ana: {PORT}")
+    chat("Port", "2026-01-10", f"Ana: {PORT} That is for both databases.")
     chat("Deal", f"{day}T13:00:00Z", f"Ana: {ZEBRA}")
     kept = fact("Postgres listens where it always does.", PORT)
     server.script = [answer(create("Database", kept)), answer(update("Database", fact(DEAL, ZEBRA)))]
@@ -467,34 +467,114 @@ def test_a_title_and_a_summary_go_if_only_what_is_forgotten_has_their_words(serv
     assert PORT in memory.vault().read("Forgotten 1").body
 
 
-def test_a_title_goes_with_the_last_of_its_facts(server, curate, chat, memory):
-    chat("Team", "2026-01-10", f"Ana: {PORT}", f"Ana: {ZEBRA}")
-    server.answer = answer(create("Acquisition", fact(PORT), fact(DEAL, ZEBRA)))
+def history(memory):
+    command = ["git", "-C", memory.vault().folder, "log", "--patch", "--all"]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def test_a_title_and_a_summary_stay_only_if_what_remains_bears_them_out(server, curate, chat, memory):
+    chat("Team", "2026-01-10", "Ana: Bob was diagnosed with leukaemia.", "Ben: Carla covers his shifts until March.")
+    facts = fact("Bob has leukaemia.", "leukaemia"), fact("Carla covers Bob's shifts.", "Carla")
+    server.answer = answer(create("Bob has cancer", *facts, summary="Bob has cancer. Carla covers until March."))
     curate(all=True)
     accept_all(memory)
-    for text, title in ((PORT, "Acquisition"), (ZEBRA, "Forgotten 1")):
-        forget(memory, messages=[ref_of(memory, text)])
-        assert [note.title for note in memory.vault().notes()] == [title]
-    assert copies(memory, "Acquisition") == []
+    assert forget(memory, matching="leukaemia").notes == ("Bob has cancer.md (renamed to Forgotten 1.md)",)
+    assert memory.vault().read("Forgotten 1").summary == "[forgotten] Carla covers until March."
+    assert copies(memory, "cancer") == [] and "cancer" not in history(memory)
+    assert forget(memory, matching="Carla").notes == ("Forgotten 1.md",)
+
+
+def test_a_title_from_before_the_forgotten_message_stays(server, curate, chat, memory):
+    chat("Port", "2026-01-10", f"Ana: {PORT}")
+    chat("Deal", "2026-01-11", f"Ana: {ZEBRA}")
+    server.script = [answer(create("Database", fact(PORT))), answer(update("Database", fact(DEAL, ZEBRA)))]
+    for title in ("Port", "Deal"):
+        curate(title)
+        accept_all(memory)
+    assert forget(memory, matching="zebra").notes == ("Database.md",)
+    assert memory.vault().read("Database").summary == "On Database."
+
+
+def test_the_title_and_summary_of_a_note_that_was_merged_away_go(server, curate, chat, memory):
+    chat("Team", "2026-01-10", f"Ana: {PORT}", f"Ana: {ZEBRA}", "Ben: Backups run nightly.")
+    okapi = create("Okapi takeover", fact(DEAL, ZEBRA), fact("Backups run nightly."), summary="We buy Okapi.")
+    server.answer = answer(create("Database", fact(PORT)), okapi)
+    curate(all=True)
+    accept_all(memory)
+    server.answer = plan(operation("merge", "Database", "Okapi takeover"))
+    curate()
+    accept_all(memory)
+    assert "We buy Okapi." in memory.vault().read("Database").body
+    forget(memory, matching="zebra")
+    assert copies(memory, "Okapi") == [] and "Okapi" not in history(memory)
+    assert "nightly" in memory.vault().read("Database").body
+
+
+@pytest.mark.parametrize(
+    ("edited", "left"),
+    [
+        ("- {port}\n    - Big deal. {by}\n", "- {port}\n    - [forgotten]\n"),
+        ("- {port}\n\t* Big\n\t  deal. {by}\n\t\t- Signed.\n", "- {port}\n\t* [forgotten]\n"),
+        ("- Mine\n  1. Big\n     deal. {by}\n  2. {port}\n", "- Mine\n  1. [forgotten]\n  2. {port}\n"),
+        ("- Big\ndeal. {by}\nMine.\n- {port}\n", "- [forgotten]\nMine.\n- {port}\n"),
+        ("- Big\r\n  deal. {by}\r\n- {port}\r\n", "- [forgotten]\r\n- {port}\r\n"),
+        ("- Big deal. {by}\n  - {port}\n    Mine.\n", "- [forgotten]\n  - {port}\n    Mine.\n"),
+        ("- Big deal. {by}\n  - {port}\n\n  Signed.\n", "- [forgotten]\n  - {port}\n\n  [forgotten]\n"),
+    ],
+)
+def test_a_fact_is_its_list_item_without_the_facts_under_it(server, curate, chat, memory, edited, left):
+    chat("Team", "2026-01-10", f"Ana: {PORT}", f"Ana: {ZEBRA}")
+    server.answer = answer(create("Port", fact(PORT), fact(DEAL, ZEBRA)))
+    curate(all=True)
+    accept_all(memory)
+    parts = {
+        "port": f"{PORT} (Ana, 2026-01-10) {source(memory, PORT)}",
+        "by": f"(Ana, 2026-01-10) {source(memory, ZEBRA)}",
+    }
+    file = memory.vault().folder / "Port.md"
+    file.write_bytes(file.read_bytes().partition(b"\n\n")[0] + f"\n\n{edited.format(**parts)}".encode())
+    forget(memory, matching="zebra")
+    assert file.read_bytes().decode().endswith(f"\n{left.format(**parts)}")
+
+
+@pytest.mark.parametrize(
+    "said", ["Backups run nightly.", "Backups run nightly from Oslo to the cold storage in Bergen."]
+)
+@pytest.mark.parametrize(("gone", "stamp"), [("Old", "Ben, 2026-02-10"), ("New", "Ana, 2026-01-10")])
+@pytest.mark.parametrize("more", ["", " Zebra is a fool."])
+def test_a_fact_that_was_said_twice_stays_with_the_message_that_remains(
+    server, curate, chat, memory, said, gone, stamp, more
+):
+    for title, day, author in (("Old", "2026-01-10", "Ana"), ("New", "2026-02-10", "Ben")):
+        chat(title, day, f"{author}: {said}{more * (title == gone)}")
+        server.answer = answer(create("Backups", fact(said)))
+        curate(title)
+        accept_all(memory)
+    forget(memory, conversations=[gone])
+    assert memory.vault().read("Backups").body.strip() == f"- {said} ({stamp}) {source(memory, said)}"
 
 
 def test_a_fact_goes_with_any_of_its_messages(server, curate, chat, memory):
     chat("Team", "2026-01-10", f"Ben: {ZEBRA}", "Ana: Agreed.", f"Ana: {PORT}")
-    server.answer = answer(create("Database", fact(PORT), fact(DEAL) | {"cites": ["Agreed", ZEBRA]}))
+    server.answer = answer(create("Port", fact(PORT), fact(DEAL) | {"cites": ["Agreed", ZEBRA]}))
     curate(all=True)
     accept_all(memory)
     forget(memory, matching="zebra")
-    assert copies(memory, "big deal") == [] and PORT in memory.vault().read("Database").body
+    assert copies(memory, "big deal") == [] and PORT in memory.vault().read("Port").body
 
 
-def test_a_fact_that_names_no_message_goes_with_any_of_its_author_and_day(server, curate, chat, memory):
-    chat("Team", "2026-01-10", f"Ana: {PORT}", f"Ana: {ZEBRA}")
-    server.answer = answer(create("Database", fact(PORT), fact(DEAL, ZEBRA)))
+@pytest.mark.parametrize(("author", "text"), [("Ben", DEAL), ("Ana", "The contract is worth millions.")])
+def test_a_fact_without_refs_goes_by_a_stamp_that_fits_no_other_message_or_by_its_words(
+    server, curate, chat, memory, author, text
+):
+    chat("Team", "2026-01-10", f"Ana: {PORT}", f"{author}: {ZEBRA}")
+    server.answer = answer(create("Port", fact(PORT), fact(DEAL, ZEBRA)))
     (step,) = curate(all=True).steps
-    memory.review().reword(step.proposal, f"- {PORT} (Ana, 2026-01-10)\n- {DEAL} (Ana, 2026-01-10)")
+    kept = "- Postgres listens on 5432. (Ana, 2026-01-10)\n"
+    memory.review().reword(step.proposal, f"{kept}- {text} ({author}, 2026-01-10)")
     accept_all(memory)
     forget(memory, matching="zebra")
-    assert memory.vault().read("Database").body == f"- {PORT} (Ana, 2026-01-10)\n- [forgotten]\n"
+    assert memory.vault().read("Port").body.startswith(f"{kept}- [forgotten]")
 
 
 def test_a_fact_in_the_owners_prose_goes_and_the_prose_stays(server, curate, chat, memory):

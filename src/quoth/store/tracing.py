@@ -95,6 +95,11 @@ class TraceQueries:
         sql = "SELECT ref, id, conversation_id FROM messages WHERE space_id = ? AND ref IN (...)"
         return {ref: (id, conversation) for ref, id, conversation in self._db.among(sql, [space_id], refs)}
 
+    def text(self, space_id: int, ref: str) -> str:
+        """A message's text, or an empty one if it is not stored."""
+        sql = "SELECT text FROM messages WHERE space_id = ? AND ref = ?"
+        return "".join(map(unpack, self._db.column(sql, [space_id, ref])))
+
     def by_conversation(self, space_id: int, message_ids: Collection[int]) -> dict[int, set[int]]:
         """Those of the messages that are still stored, by conversation."""
         found = defaultdict(set)

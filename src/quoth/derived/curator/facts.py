@@ -8,7 +8,7 @@ from textwrap import indent
 from quoth.core.notes import Note
 from quoth.derived.curator.operations import Discarded, Fact, text_of
 from quoth.notes.vault import editor
-from quoth.notes.vault.citations import SOURCES, citations_in, sources_comment, without_sources
+from quoth.notes.vault.citations import SOURCES, citations_in, sources_comment, stamp_of, without_sources
 from quoth.notes.vault.frontmatter import split
 from quoth.notes.vault.markdown import fold_name
 from quoth.text.sentences import sentences_around
@@ -72,8 +72,8 @@ def _is_known(body: str, fact: Fact) -> bool:
     current = _words(without_sources(_blanked(body)))
     if f"{_words(opening)} (" in current and _words(rest) in current:
         return True
-    said = (item for item in _ITEM.finditer(body) if _says(item, fact))
-    return any(fact.refs[0] in _refs(item) if item["refs"] else item["stamp"] == _stamp(fact) for item in said)
+    said, stamp = (item for item in _ITEM.finditer(body) if _says(item, fact)), stamp_of(fact.by, fact.day)
+    return any(fact.refs[0] in _refs(item) if item["refs"] else item["stamp"] == stamp for item in said)
 
 
 def _renewing(text: str, same: re.Match[str], fact: Fact) -> str:
@@ -149,12 +149,8 @@ def _blanked(body: str) -> str:
 
 def _item(fact: Fact) -> str:
     first, _, rest = fact.text.strip().removeprefix("- ").partition("\n")
-    line = f"- {first.strip()} ({_stamp(fact)}){sources_comment(fact.refs)}"
+    line = f"- {first.strip()} ({stamp_of(fact.by, fact.day)}){sources_comment(fact.refs)}"
     return f"{line}\n{indent(rest, '  ')}" if rest else line
-
-
-def _stamp(fact: Fact) -> str:
-    return ", ".join(filter(None, [fact.by, fact.day])) or "undated"
 
 
 def _refs(stamp: re.Match[str]) -> list[str]:

@@ -232,8 +232,7 @@ class Filer:
 
     def _stamp(self, message: Message) -> tuple[str, str]:
         name = message.person or message.author or ("" if message.role == "human" else message.role)
-        words = re.sub(r"[][()<>#|*`!,\\%$=~^]", " ", mask(name)).split()
-        return " ".join(words), clock(message.time, self._scope.settings.zone)[:10]
+        return mask(name), clock(message.time, self._scope.settings.zone)[:10]
 
     def _without_refused(self, operation: Operation) -> tuple[Operation, str | None]:
         """New facts do not bring rejected ones back with them. With none that is new, it is a plain repeat."""

@@ -28,7 +28,7 @@ _NEARBY, _SHORTEST_NEARBY = 25, 6
 # Obsidian follows a link in a property.
 _LINK_SIGNS = re.compile(r"(?<=\[)(?=\[)|(?<=\])(?=\()")
 _LINE = re.compile(r"(?P<source>.*?)(?:: “(?P<words>.*)”)? \((?P<ref>\w+)\)")
-_MASKED = re.compile(r"\[masked [^\]]*\]")
+_MASKED = re.compile(r"\[masked [^\[\]]*\]")
 SOURCES = re.compile(r" %%(?P<refs>m\w{10}(?: m\w{10})*)%%")
 
 
@@ -48,6 +48,12 @@ def citations_in(text: str) -> list[Citation]:
 
 def sources_comment(refs: Sequence[str]) -> str:
     return f" %%{' '.join(dict.fromkeys(refs))}%%" if refs else ""
+
+
+def stamp_of(name: str, day: str) -> str:
+    """A fact's author and date, without the signs that would be markup."""
+    plain = " ".join(re.sub(r"[][()<>#|*`!,\\%$=~^]", " ", name).split())
+    return ", ".join(filter(None, [plain, day])) or "undated"
 
 
 def without_sources(text: str) -> str:

@@ -3,14 +3,15 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from quoth.core.errors import Busy, QuothError
 from quoth.core.files import sync_folder, write_atomically
 from quoth.core.notes import NoteTrace, VaultTraces
 from quoth.notes.vault.erasure.cleaner import Cleaner, Version, as_text
-from quoth.notes.vault.erasure.finder import ForgottenTexts
-from quoth.notes.vault.erasure.history import GitHistory, decoded
+from quoth.notes.vault.erasure.finder import ForgottenTexts, Words
+from quoth.notes.vault.erasure.history import GONE, GitHistory, decoded
 from quoth.notes.vault.erasure.rewrite import HistoryRewriter, remove_partial_objects
 from quoth.notes.vault.erasure.worktree import JOURNAL, VaultFiles, remove_scratch_files, replace
 from quoth.notes.vault.files import vault_lock
@@ -53,7 +54,7 @@ def erase(scope: SpaceScope, forgotten: ForgottenTexts) -> VaultTraces:
             if found[0].notes or (own / JOURNAL).exists():
                 search.keep_hidden()
                 search.clean()
-                left = _VaultSearch(scope, own, True, forgotten).traces().notes
+                left = _VaultSearch(scope, own, True, forgotten, search.spared).traces().notes
                 found.append(VaultTraces(failures=tuple(f"{own / each.path} could not be cleaned." for each in left)))
     return _joined([*found, _search_users_vault(scope, forgotten, unquote=True)])
 
@@ -64,7 +65,11 @@ def _drop_copies(scope: SpaceScope, forgotten: ForgottenTexts) -> None:
     copies, diffs = list(undos.note_copies(scope.space_id)), undos.diffs(scope.space_id)
     if not copies and not diffs:
         return
-    cleaner = Cleaner(forgotten, {(path, content) for _, path, content in copies}, (diff for _, diff in diffs), {})
+    versions, stored = (
+        {(path, content) for _, path, content in copies},
+        partial(scope.store.tracing.text, scope.space_id),
+    )
+    cleaner = Cleaner(forgotten, versions, (diff for _, diff in diffs), {}, stored)
     holders = {id for id, diff in diffs if cleaner.finder.spans(diff)}
     for id, path, content in copies:
         if cleaner.path(path) != path or cleaner.file(path, content).content != content:
@@ -77,7 +82,9 @@ def _drop_copies(scope: SpaceScope, forgotten: ForgottenTexts) -> None:
 class _VaultSearch:
     """One vault's files and history, read once, to be searched and then cleaned."""
 
-    def __init__(self, scope: SpaceScope, root: Path, managed: bool, forgotten: ForgottenTexts) -> None:
+    def __init__(
+        self, scope: SpaceScope, root: Path, managed: bool, forgotten: ForgottenTexts, spared: Iterable[Words] = ()
+    ) -> None:
         self._scope = scope
         self._root = root
         self._managed = managed
@@ -85,10 +92,13 @@ class _VaultSearch:
         self._failures = list(self._folder.failures)
         self._history = GitHistory(root, managed)
         self._has_history = self._history.git.exists() and self._read_history()
-        self._past = {self._history.version(entry) for entry in self._history.entries()}
+        # A deletion is no version: it would pass for one from before the note cited anything.
+        self._past = {self._history.version(entry) for entry in self._history.entries() if entry.mode != GONE}
         names, refs = _read_journal(root / JOURNAL) if managed else ({}, {})
         versions = {*self._folder.files.items(), *self._past, *((path, b"") for path in self._folder.folders)}
-        self._cleaner = Cleaner(forgotten, versions, self._history.texts(), names)
+        stored = partial(scope.store.tracing.text, scope.space_id)
+        self._cleaner = Cleaner(forgotten, versions, self._history.texts(), names, stored, spared)
+        self.spared = self._cleaner.spared
         self._rewriter = HistoryRewriter(self._history, self._cleaner, refs)
 
     def _read_history(self) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from itertools import count
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
@@ -13,9 +14,10 @@ from quoth.core.errors import InvalidInput
 from quoth.core.sharing import FORGOTTEN_REF
 from quoth.notes.vault import editor
 from quoth.notes.vault.citations import citations_in, without_quotes
-from quoth.notes.vault.erasure.filed import HeadingSources, facts_of_other_days, without_facts
+from quoth.notes.vault.erasure.filed import Sifted, facts_of_other_days, is_filed, terms, without_facts
 from quoth.notes.vault.erasure.finder import (
     MARK,
+    PLACEHOLDER,
     ForgottenTexts,
     TraceFinder,
     Words,
@@ -29,11 +31,12 @@ from quoth.notes.vault.files import ARCHIVE
 from quoth.notes.vault.frontmatter import read_properties, split
 from quoth.notes.vault.links import is_note
 from quoth.notes.vault.markdown import fold_name
-from quoth.notes.vault.parser import QUOTES, quoted_ref, source_refs, texts
+from quoth.notes.vault.parser import QUOTES, cited_refs, quoted_ref, source_refs, texts
 from quoth.text.encoding import decode_exactly, encode_like
 
 _REASON = re.compile(r"^.*\(Proposal (\w+)\)$", re.MULTILINE)
 _TRAILERS = re.compile(r"^Written-with: Quoth\n(?:Undoes: \w+\n)?\Z", re.MULTILINE)
+_HEADING = re.compile(r"^#.*", re.MULTILINE)
 _UNTOUCHED_FOLDER = re.compile(rf"(?:{re.escape(ARCHIVE[:-1])}(?:/\d+)?|\.obsidian)(?:/|\Z)")
 # Properties that sort a note, and do not say anything.
 _LABELS = ("ref", "type", "tags")
@@ -50,7 +53,10 @@ class Cleaned(NamedTuple):
 
 
 class Cleaner:
-    """Cleans consistently across `versions`: all files, present and past. `renames` come from an interrupted run."""
+    """Cleans consistently across `versions`: all files, present and past. `renames` come from an interrupted run.
+
+    `stored` gives a message's text by its ref. `spared` is that of the cleaner whose work this one checks.
+    """
 
     def __init__(
         self,
@@ -58,36 +64,50 @@ class Cleaner:
         versions: Collection[Version],
         others: Iterable[str],
         renames: Mapping[str, str],
+        stored: Callable[[str], str],
+        spared: Iterable[Words] = (),
     ) -> None:
         decoded = [(path, as_text(path, content) or "") for path, content in versions]
         escaped = (text for path, whole in decoded if is_note(path) for text in _escaped_values(whole))
         names = {name for path, _ in versions for name in _names(path)}
         self.finder = TraceFinder(forgotten, [*(text for _, text in decoded), *escaped, *names, *others])
+        # In a preview, the forgotten messages are still stored.
+        self._remaining = cache(lambda ref: () if self.finder.refs_in(ref) else words(stored(ref)))
         self._done: dict[Version, Cleaned] = {}
         cited: dict[str, set[str]] = defaultdict(set)
         for path, text in decoded:
             cited[_title(path)] |= self.finder.refs_in(text)
         # What a note said while it did not cite a message did not come from that message.
         self._uncited: dict[str, set[Words]] = {}
-        # Nor did the words that it goes on quoting from other messages.
-        self._still_quoted: dict[str, set[Words]] = defaultdict(set)
         for path, text in decoded:
-            if is_note(path) and self.finder.refs_in(text):
-                self._still_quoted[_title(path)].update(words(each.words) for each in citations_in(self.unquoted(text)))
             if cited[_title(path)] and not self.finder.refs_in(text):
                 parts = [split(text).body, *texts(read_properties(split(text).source)[0])]
                 self._uncited.setdefault(_title(path), set()).update(said for t in parts for _, said in sentences(t))
-        self._headings: dict[str, HeadingSources] = defaultdict(HeadingSources)
-        for path, text in decoded:
-            if is_note(path) and cited[_title(path)]:
-                self._learn_headings(_title(path), text)
+        citing = [(_title(path), text) for path, text in decoded if is_note(path) and self.finder.refs_in(text)]
+        self._sifted = cache(
+            lambda title, text: without_facts(
+                text, self.finder.refs_in(text), self._uncited.get(title, ()), self._remaining
+            )
+        )
+        self.spared = {*spared, *(self._remaining(ref) for each in citing for _, ref in self._sifted(*each).restated)}
+        for said in self.spared:
+            self.finder.spare(said)
+        # Nor did the words that it goes on quoting from other messages.
+        self._still_quoted: dict[str, set[Words]] = defaultdict(set)
+        for title, text in citing:
+            self._still_quoted[title].update(words(each.words) for each in citations_in(self.unquoted(text)))
+        self._unfounded = self._unfounded_headings(citing)
+        # A merge copies a summary into another note's body.
+        self._unfounded_anywhere = set[Words]().union(*self._unfounded.values())
         self.renames = dict(renames)
         taken = {fold_name(name).partition(".")[0] for name in (*names, *renames.values())}
         free = (f"Forgotten {number}" for number in count(1) if f"forgotten {number}" not in taken)
         for name in sorted(names - renames.keys()):
             refs, said = cited.get(name), words(name)
-            is_derived = refs and (self._comes_from(name, said, refs) or self._headings[name].gave(said))
-            if (is_derived and name not in self._uncited) or self.finder.spans(name):
+            is_derived = refs and (self._comes_from(name, said, refs) or said in self._unfounded[name])
+            if (is_derived and name not in self._uncited and not PLACEHOLDER.fullmatch(name)) or self.finder.spans(
+                name
+            ):
                 ending = PurePosixPath(name).suffix
                 keeps_ending = re.fullmatch(r"\.[a-z0-9]{2,6}", ending) and not self.finder.spans(ending)
                 self.renames[name] = next(free) + (ending if keeps_ending else "")
@@ -124,12 +144,34 @@ class Cleaner:
         """A note without the citations' lines that hold a trace. Each goes whole, with its author and date."""
         return without_quotes(text, lambda line: bool(self.finder.spans(line)))
 
-    def _learn_headings(self, title: str, text: str) -> None:
-        refs = self.finder.refs_in(text)
-        left, lost = without_facts(text, refs, self._uncited.get(title, ()))
-        summary = texts(read_properties(split(text).source)[0].get("summary"))
-        headings = [words(title), *(said for each in summary for _, said in sentences(each))]
-        self._headings[title].learn(self.unquoted(left), lost, self.finder.wordings(refs), headings)
+    def _unfounded_headings(self, citing: Iterable[tuple[str, str]]) -> dict[str, set[Words]]:
+        """By filed note, its title and its summary's sentences if they have a word that nothing left bears out.
+
+        A model may put what is forgotten in any words, so to share none with it proves nothing.
+        """
+        headings: dict[str, set[Words]] = defaultdict(set)
+        borne: dict[str, set[str]] = defaultdict(set)
+        for title, text in citing:
+            properties = read_properties(split(text).source)[0]
+            if is_filed(text):
+                summary = (said for each in texts(properties.get("summary")) for _, said in sentences(each))
+                headings[title].update([words(title)] * (title not in self._uncited), summary)
+            left = self._sifted(title, text)
+            body, is_derived = _HEADING.sub("", split(left.text).body), self._derived_test(title, text, left)
+            kept = [said for span, said in sentences(body) if not self.finder.spans(body[slice(*span)])]
+            # A title may end with its project's name.
+            projects = [words(tag) for tag in texts(properties.get("tags")) if tag.startswith("project/")]
+            remains = [*(said for said in kept if not is_derived(said)), *map(self._remaining, cited_refs(properties))]
+            borne[title].update(*map(terms, [*remains, *self._still_quoted[title], *projects]))
+        for title, found in headings.items():
+            found -= {said for said in found if terms(said) <= borne[title]} | self._uncited.get(title, set())
+        return headings
+
+    def _derived_test(self, title: str, text: str, left: Sifted) -> _IsDerived:
+        """Whether a sentence of this version rewords a forgotten message that it cites."""
+        refs, uncited = self.finder.refs_in(text), self._uncited.get(title, ())
+        of_others = facts_of_other_days(text, refs) | {said for fact, _ in left.restated for _, said in sentences(fact)}
+        return lambda said: said not in uncited and said not in of_others and self._comes_from(title, said, refs)
 
     def _comes_from(self, title: str, said: Words, refs: Iterable[str]) -> bool:
         quoted = self._still_quoted.get(title, ())
@@ -138,32 +180,28 @@ class Cleaner:
     def _clean(self, path: str, content: bytes) -> Cleaned:
         if (text := as_text(path, content)) is None:
             return Cleaned(content, False, frozenset())
-        refs, removed = self.finder.refs_in(text), set[Words]()
-        uncited = self._uncited.get(_title(path), ())
-        of_others = facts_of_other_days(text, refs) if refs and is_note(path) else ()
+        if not is_note(path):
+            return Cleaned(encode_like(self.plain(text), content), bool(self.finder.refs_in(text)), frozenset())
+        refs, title = self.finder.refs_in(text), _title(path)
+        left = self._sifted(title, text) if refs else Sifted(text, [], [])
+        uncited = self._uncited.get(title, ())
+        rewords = self._derived_test(title, text, left) if refs else None
 
         def is_derived(said: Words) -> bool:
-            return said not in uncited and said not in of_others and self._comes_from(_title(path), said, refs)
-
-        def is_derived_summary(said: Words) -> bool:
-            return is_derived(said) or (said not in uncited and self._headings[_title(path)].gave(said))
+            return (said in self._unfounded_anywhere and said not in uncited) or bool(rewords and rewords(said))
 
         def in_property(key: str) -> _IsDerived | None:
-            return None if not refs or key in _LABELS else is_derived_summary if key == "summary" else is_derived
+            return None if not refs or key in _LABELS else is_derived
 
-        if is_note(path):
-            cited = source_refs(read_properties(split(text).source)[0]) if refs else ()
-            text, lost = without_facts(text, refs, uncited) if refs else (text, [])
-            removed.update(said for fact in lost for _, said in sentences(fact))
-            text = self.unquoted(text)
-            body = split(text).body
-            cleaned = self._frontmatter(text[: len(text) - len(body)], in_property, removed)
-            cleaned += self._prose(body, is_derived if refs else None, removed)
-            if self.finder.private_refs.intersection(cited):
-                with suppress(InvalidInput):
-                    cleaned = editor.add_to_property(cleaned, "cites", [FORGOTTEN_REF])
-        else:
-            cleaned = self.plain(text)
+        cited = source_refs(read_properties(split(text).source)[0]) if refs else ()
+        removed = {said for fact in left.lost for _, said in sentences(fact)}
+        text = self.unquoted(left.text)
+        body = split(text).body
+        cleaned = self._frontmatter(text[: len(text) - len(body)], in_property, removed)
+        cleaned += self._prose(body, is_derived if refs else None, removed)
+        if self.finder.private_refs.intersection(cited):
+            with suppress(InvalidInput):
+                cleaned = editor.add_to_property(cleaned, "cites", [FORGOTTEN_REF])
         return Cleaned(encode_like(cleaned, content), bool(refs), frozenset(removed))
 
     def _frontmatter(self, head: str, test_for: Callable[[str], _IsDerived | None], removed: set[Words]) -> str:

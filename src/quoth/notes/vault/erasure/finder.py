@@ -30,7 +30,7 @@ _SENTENCE = re.compile(
     r"|([^\s|](?:\[\[[^\]\n]{0,300}\]\]|[^\r\n|])*?(?:[.!?](?=\s|\Z)|[。！？]|(?=[ \t]?[\r\n|])|\Z))",
     re.MULTILINE,
 )
-_PLACEHOLDER = re.compile(rf"{re.escape(MARK)}|[Ff]orgotten[ -]\d+")
+PLACEHOLDER = re.compile(rf"{re.escape(MARK)}|[Ff]orgotten[ -]\d+")
 
 Words = tuple[str, ...]
 Span = tuple[int, int]
@@ -76,8 +76,11 @@ class TraceFinder:
     def refs_in(self, text: str) -> set[str]:
         return {ref.lower() for ref in _REF.findall(text)} & self._cited.keys()
 
-    def wordings(self, refs: Iterable[str]) -> Iterator[Words]:
-        return (said for ref in refs for said in self._cited[ref])
+    def spare(self, said: Words) -> None:
+        """Take no run of these words for a quote, since a message that remains has them too."""
+        for opening in self._quotes.keys() & set(_runs(said, _WHOLE)):
+            self._quotes[opening] = {each for each in self._quotes[opening] if not is_within(each, said)}
+        self._found.clear()
 
     def spans(self, text: str) -> list[Span]:
         """Where a phrase, a quote or a ref stands, in order and without overlap."""
@@ -89,7 +92,7 @@ class TraceFinder:
             if paragraph[0] not in self._found:
                 self._found[paragraph[0]] = list(self._quotes_in(paragraph[0]))
             found += [(paragraph.start() + start, paragraph.start() + end) for start, end in self._found[paragraph[0]]]
-        ours = {at for each in _PLACEHOLDER.finditer(text) for at in range(*each.span())} if found else set()
+        ours = {at for each in PLACEHOLDER.finditer(text) for at in range(*each.span())} if found else set()
         return merged(span for span in found if not ours.issuperset(range(*span)))
 
     def _phrases_in_other_forms(self, text: str) -> Iterator[Span]:
@@ -109,7 +112,7 @@ class TraceFinder:
     def comes_from(self, sentence: Words, refs: Iterable[str]) -> bool:
         """Whether a sentence quotes or rewords one of these messages. A citation makes less evidence enough."""
         telling = keywords(sentence)
-        for said in self.wordings(refs):
+        for said in (said for ref in refs for said in self._cited[ref]):
             shared = telling.intersection(said)
             if is_within(sentence, said) or (shared and is_within(said, sentence)):
                 return True
