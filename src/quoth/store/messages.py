@@ -1,6 +1,6 @@
 """Reading messages. Nothing here returns one from another space, nor from the trash unless it says so."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import timedelta
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -81,6 +81,12 @@ class MessageTable:
 
     def load(self, space_id: int, ids: Collection[int]) -> dict[int, Message]:
         return {id: Message(**fields) for id, fields in self.load_fields(space_id, ids).items()}
+
+    def load_by_refs(self, space_id: int, refs: Iterable[str]) -> list[Message]:
+        """Those that are stored outside the trash, in the order of their refs."""
+        ids = [place.id for ref in refs if (place := self.place(space_id, ref))]
+        loaded = self.load(space_id, ids) if ids else {}
+        return [loaded[id] for id in ids if id in loaded]
 
     def load_with_trash(self, space_id: int, ids: Collection[int]) -> dict[int, Message]:
         """For the owner, who is about to erase them."""

@@ -107,10 +107,7 @@ class Filer:
 
     def messages(self, refs: Iterable[str]) -> list[Message]:
         """Those that are still stored, each once."""
-        table, space_id = self._scope.store.messages, self._scope.space_id
-        ids = [place.id for ref in dict.fromkeys(refs) if (place := table.place(space_id, ref))]
-        loaded = table.load(space_id, ids)
-        return [loaded[id] for id in ids if id in loaded]
+        return self._scope.store.messages.load_by_refs(self._scope.space_id, dict.fromkeys(refs))
 
     def file(self, page: FilingPage, answer: Sequence[Asked], shown: str) -> Filed:
         """Carry out an answer, and mark its page. `shown` is the data that the reader had."""

@@ -123,12 +123,10 @@ class NoteNetwork:
     def messages(self, refs: Collection[str]) -> list[Message]:
         if not refs:
             return []
-        messages, space_id = self._scope.store.messages, self._scope.space_id
-        ids = [place.id for ref in refs if (place := messages.place(space_id, ref))]
-        loaded = messages.load(space_id, ids)
-        if len(loaded) < len(refs):
-            self.notices.append(f"Cited messages that are not in this space: {len(refs) - len(loaded)}.")
-        return [loaded[each] for each in ids if each in loaded]
+        found = self._scope.store.messages.load_by_refs(self._scope.space_id, refs)
+        if missing := len(refs) - len({each.ref for each in found}):
+            self.notices.append(f"Cited messages that are not in this space: {missing}.")
+        return found
 
     def _names(self, notes: Mapping[int, NoteRow]) -> dict[int, str]:
         """The title, or the path where another note has that title."""

@@ -5,7 +5,7 @@ A filed fact also names its own messages, in a comment after its date, which Obs
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import tzinfo
 from typing import NamedTuple
@@ -76,7 +76,7 @@ def with_quotes(scope: SpaceScope, text: str, old: Note | None = None, chosen: M
     said = " ".join([parts.body, *texts(properties.get("summary"))])
     subject = (subject_of(said) - subject_of(old.body) if old else set()) or subject_of(said)
     lines = []
-    for message in _messages(scope, [ref for ref in cited if ref not in known]):
+    for message in scope.store.messages.load_by_refs(scope.space_id, [ref for ref in cited if ref not in known]):
         words = (chosen or {}).get(message.ref) or supporting_sentence(message.text, subject)[0]
         lines.append(_line(message, words, secrets_near(scope, [message]), scope.settings.zone))
     # The owner's frontmatter may be of a form that cannot take them. The note is worth more than its quotes.
@@ -110,13 +110,6 @@ def secrets_near(scope: SpaceScope, cited: Sequence[Message]) -> set[str]:
 
 def _secrets_of(message: Message) -> set[str]:
     return {message.text[each.start : each.end] for each in secrets_in(message.text, message.asked_for)}
-
-
-def _messages(scope: SpaceScope, refs: Sequence[str]) -> Iterator[Message]:
-    messages, space_id = scope.store.messages, scope.space_id
-    ids = [place.id for ref in refs if (place := messages.place(space_id, ref))]
-    loaded = messages.load(space_id, ids) if ids else {}
-    return (loaded[id] for id in ids if id in loaded)
 
 
 def _line(message: Message, words: str, secrets: set[str], zone: tzinfo) -> str:
