@@ -44,8 +44,9 @@ class ListPlacer:
         markers: ThreadMarkers,
         has_lasting_ids: bool = True,
     ) -> None:
-        prompt = UNMATCHED if has_lasting_ids else last_prompt(turns)
+        prompt = UNMATCHED
         if not has_lasting_ids:
+            prompt = last_prompt(turns)
             # Only a new prompt in a history that has kept its ids is surely another message.
             new = prompt if known and prompt not in known else UNMATCHED
             turns = [turn if at == new else replace(turn, id=None) for at, turn in enumerate(turns)]

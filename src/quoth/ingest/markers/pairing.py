@@ -417,7 +417,9 @@ class Pairing:
 
 def _has_stored_clocks(export: ExportOutline, stored: StoredOutline) -> bool:
     """Whether the turns that are known to be stored show that no zone or date order has shifted the export."""
-    clocks = {message.id: stored.clocks[place] for place, message in stored.messages.items() if export.stored_as}
+    if not export.stored_as:
+        return False
+    clocks = {message.id: stored.clocks[place] for place, message in stored.messages.items()}
     return {export.clocks[turn] == clocks[id] for turn, id in export.stored_as.items() if id in clocks} == {True}
 
 

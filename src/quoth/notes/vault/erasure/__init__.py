@@ -65,10 +65,8 @@ def _drop_copies(scope: SpaceScope, forgotten: ForgottenTexts) -> None:
     copies, diffs = list(undos.note_copies(scope.space_id)), undos.diffs(scope.space_id)
     if not copies and not diffs:
         return
-    versions, stored = (
-        {(path, content) for _, path, content in copies},
-        partial(scope.store.tracing.text, scope.space_id),
-    )
+    versions = {(path, content) for _, path, content in copies}
+    stored = partial(scope.store.tracing.text, scope.space_id)
     cleaner = Cleaner(forgotten, versions, (diff for _, diff in diffs), {}, stored)
     holders = {id for id, diff in diffs if cleaner.finder.spans(diff)}
     for id, path, content in copies:

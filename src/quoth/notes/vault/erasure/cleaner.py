@@ -105,9 +105,8 @@ class Cleaner:
         for name in sorted(names - renames.keys()):
             refs, said = cited.get(name), words(name)
             is_derived = refs and (self._comes_from(name, said, refs) or said in self._unfounded[name])
-            if (is_derived and name not in self._uncited and not PLACEHOLDER.fullmatch(name)) or self.finder.spans(
-                name
-            ):
+            may_go = name not in self._uncited and not PLACEHOLDER.fullmatch(name)
+            if (is_derived and may_go) or self.finder.spans(name):
                 ending = PurePosixPath(name).suffix
                 keeps_ending = re.fullmatch(r"\.[a-z0-9]{2,6}", ending) and not self.finder.spans(ending)
                 self.renames[name] = next(free) + (ending if keeps_ending else "")
@@ -190,25 +189,22 @@ class Cleaner:
         def is_derived(said: Words) -> bool:
             return (said in self._unfounded_anywhere and said not in uncited) or bool(rewords and rewords(said))
 
-        def in_property(key: str) -> _IsDerived | None:
-            return None if not refs or key in _LABELS else is_derived
-
         cited = source_refs(read_properties(split(text).source)[0]) if refs else ()
         removed = {said for fact in left.lost for _, said in sentences(fact)}
         text = self.unquoted(left.text)
         body = split(text).body
-        cleaned = self._frontmatter(text[: len(text) - len(body)], in_property, removed)
+        cleaned = self._frontmatter(text[: len(text) - len(body)], is_derived if refs else None, removed)
         cleaned += self._prose(body, is_derived if refs else None, removed)
         if self.finder.private_refs.intersection(cited):
             with suppress(InvalidInput):
                 cleaned = editor.add_to_property(cleaned, "cites", [FORGOTTEN_REF])
         return Cleaned(encode_like(cleaned, content), bool(refs), frozenset(removed))
 
-    def _frontmatter(self, head: str, test_for: Callable[[str], _IsDerived | None], removed: set[Words]) -> str:
+    def _frontmatter(self, head: str, is_derived: _IsDerived | None, removed: set[Words]) -> str:
         for key, value in read_properties(split(head).source)[0].items():
             # What other messages said did not come from this one, however like it.
             is_quoted = key == QUOTES and all(map(quoted_ref, texts(value)))
-            cleaned = self._value(value, None if is_quoted else test_for(key), removed)
+            cleaned = self._value(value, None if key in _LABELS or is_quoted else is_derived, removed)
             with suppress(InvalidInput):
                 if self.finder.spans(str(key)) or (cleaned == [] != value):
                     head = editor.remove_property(head, key)
